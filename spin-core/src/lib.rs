@@ -1,0 +1,1 @@
+//! The semantics and the search engines of spin-dsl.
