@@ -1,0 +1,77 @@
+//! Keeps searches within the memory that they are allowed.
+//!
+//! `cargo test` runs checks side by side, so all the searches of a process draw on one budget: what the machine or its
+//! cgroup had free when the first of them grew large.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Below this, the process is not worth the system calls that find out how much is free.
+const SMALL: usize = 16 << 20;
+
+/// What a process needs besides its stores: code, stacks, batches and traces.
+const OVERHEAD: usize = 16 << 20;
+
+static PROCESS_USED: AtomicUsize = AtomicUsize::new(0);
+static PROCESS_LIMIT: LazyLock<usize> = LazyLock::new(|| {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    // A cgroup's page cache can be reclaimed, so only its resident memory counts as taken.
+    let cgroup = system.cgroup_limits().map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
+    usable(usize::try_from(system.available_memory().min(cgroup) / 10 * 9).unwrap_or(usize::MAX))
+});
+
+fn usable(limit: usize) -> usize {
+    limit - OVERHEAD.min(limit / 2)
+}
+
+/// The memory limit is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct OutOfMemory;
+
+/// The memory of one search. Dropping it returns all of that to the process.
+pub(crate) struct Account {
+    used: AtomicUsize,
+    limit: Option<usize>,
+}
+
+impl Account {
+    /// An account with a `limit` of its own, which replaces that of the process.
+    pub(crate) fn new(limit: Option<usize>) -> Self {
+        Self { used: AtomicUsize::new(0), limit: limit.map(usable) }
+    }
+
+    /// Takes `bytes`, if they are to be had.
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        let own = self.used.fetch_add(bytes, Relaxed) + bytes;
+        let all = PROCESS_USED.fetch_add(bytes, Relaxed) + bytes;
+        if self.limit.map_or_else(|| all <= SMALL || all <= *PROCESS_LIMIT, |limit| own <= limit) {
+            return Ok(());
+        }
+        self.used.fetch_sub(bytes, Relaxed);
+        PROCESS_USED.fetch_sub(bytes, Relaxed);
+        Err(OutOfMemory)
+    }
+
+    /// Raises `paid`, the bytes taken for something that grows, to at least `size`.
+    #[inline]
+    pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
+        if size > *paid {
+            // Small things are paid for in small steps, and large ones a huge page at a time.
+            let covered = size.next_multiple_of(size.next_power_of_two().min(2 << 20));
+            self.charge(covered - *paid)?;
+            *paid = covered;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        PROCESS_USED.fetch_sub(self.used(), Relaxed);
+    }
+}

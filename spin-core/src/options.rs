@@ -1,0 +1,38 @@
+//! What a check is asked to do, and within which limits.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::Statistics;
+
+/// The order in which a safety search visits states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Search {
+    /// Level by level, on all cores. Counterexamples are shortest.
+    #[default]
+    BreadthFirst,
+    /// Along one path at a time, on one core. It can reach a deep violation sooner, by a longer trace.
+    DepthFirst,
+}
+
+/// Is told now and then how a long search is getting on.
+pub type Progress = Arc<dyn Fn(&Statistics) + Send + Sync>;
+
+/// The settings of a check. `spin_dsl::Checker` describes each.
+#[derive(Clone, Default)]
+#[expect(missing_docs)]
+pub struct Options {
+    /// The names of the properties to check, or `None` for all.
+    pub only: Option<Vec<String>>,
+    pub search: Search,
+    pub threads: Option<NonZeroUsize>,
+    pub keep_going: bool,
+    pub max_states: Option<usize>,
+    pub max_depth: Option<usize>,
+    pub max_memory: Option<usize>,
+    pub max_time: Option<Duration>,
+    pub interrupt: Option<Arc<AtomicBool>>,
+    pub progress: Option<Progress>,
+}

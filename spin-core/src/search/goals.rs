@@ -1,0 +1,72 @@
+//! What a safety search looks for, and when it has seen enough.
+
+use super::Limits;
+use crate::Reason;
+use crate::system::Finding;
+
+/// How many more states the undecided properties get after the first violation.
+const GRACE: usize = 1_000_000;
+
+/// Any of these findings decides one property.
+pub(crate) struct Goal {
+    pub(crate) findings: Vec<Finding>,
+    /// Whether the search goes on for its sake once the others are reached.
+    pub(crate) required: bool,
+    /// Whether reaching it is a violation, rather than a witness.
+    pub(crate) violation: bool,
+}
+
+/// Which goals are reached, and where.
+pub(super) struct Tally<'a, T> {
+    goals: &'a [Goal],
+    pub(super) reached: Vec<Option<T>>,
+    /// The number of states at which the search gives up because of a violation.
+    deadline: Option<usize>,
+    /// Why some successors were never seen.
+    gap: Option<Reason>,
+}
+
+impl<'a, T> Tally<'a, T> {
+    pub(super) fn new(goals: &'a [Goal]) -> Self {
+        Self { goals, reached: goals.iter().map(|_| None).collect(), deadline: None, gap: None }
+    }
+
+    /// Records `findings`, which are equally deep and were found with `states` stored.
+    pub(super) fn record(&mut self, findings: &[Finding], states: usize, mut place: impl FnMut(Finding) -> T) {
+        for (finding, reason) in [(Finding::Error, Reason::RunTimeError), (Finding::Abandoned, Reason::StepTooLong)] {
+            if findings.contains(&finding) {
+                self.leave_gap(reason);
+            }
+        }
+        for (goal, reached) in self.goals.iter().zip(&mut self.reached) {
+            if reached.is_none()
+                && let Some(&finding) = goal.findings.iter().find(|finding| findings.contains(finding))
+            {
+                *reached = Some(place(finding));
+                if goal.violation {
+                    self.deadline.get_or_insert(states + GRACE);
+                }
+            }
+        }
+    }
+
+    pub(super) fn leave_gap(&mut self, reason: Reason) {
+        self.gap.get_or_insert(reason);
+    }
+
+    /// Whether a search that has stored `states` and has more to expand should stop.
+    pub(super) fn check(&self, states: usize, limits: &Limits<'_>) -> Result<(), Reason> {
+        let decided = || self.goals.iter().zip(&self.reached).all(|(goal, at)| at.is_some() || !goal.required);
+        match (self.deadline, limits.options.max_states) {
+            (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit)),
+            (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Reason::OtherViolation),
+            (Some(_), _) if decided() => Err(Reason::OtherViolation),
+            _ => Ok(()),
+        }
+    }
+
+    /// Why the goals that were not reached are undecided, given how the search ended.
+    pub(super) fn gap(&self, end: Result<(), Reason>) -> Option<Reason> {
+        end.err().or(self.gap.clone())
+    }
+}

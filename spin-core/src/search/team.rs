@@ -1,0 +1,165 @@
+//! Spreads the states of one level over threads.
+//!
+//! Threads last for one level and are started only for a wide one, so a small search never leaves the calling thread.
+//! By default they are borrowed from a pool that all the searches of the process share.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+
+use crossbeam_utils::CachePadded;
+
+use crate::Reason;
+use crate::store::{self, StateId, Store, Writer};
+use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
+
+/// How many states a thread takes at a time.
+const SHARE: usize = 256;
+
+/// A level is worth one thread for this many states.
+const STATES_PER_THREAD: usize = 2 * SHARE;
+
+/// A batch of long states is handed on at this size, so that it stays in the cache.
+const BATCH_BYTES: usize = 24 << 10;
+
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+static BUSY: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) struct Team<'a> {
+    system: &'a dyn TransitionSystem,
+    store: &'a Store<'a>,
+    threads: Option<NonZeroUsize>,
+    /// Never empty. The first is the calling thread's.
+    pub(super) workers: Vec<CachePadded<Worker<'a>>>,
+}
+
+/// What one thread works with.
+pub(super) struct Worker<'a> {
+    pub(super) expander: Box<dyn Expander + 'a>,
+    pub(super) batch: Batch,
+    pub(super) writer: Writer,
+    /// The states that `batch` has the successors of, each with the index after its last.
+    pub(super) sources: Vec<(StateId, usize)>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) transitions: u64,
+    words: Vec<[u8; WORD]>,
+}
+
+/// What to do with the states of a level.
+pub(super) trait Task: Sync {
+    /// Is told that the state `id` gives `findings`.
+    fn found(&self, id: StateId, findings: &[Finding]);
+
+    /// Deals with the successors in the worker's batch.
+    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Reason>;
+}
+
+impl<'a> Team<'a> {
+    pub(super) fn new(system: &'a dyn TransitionSystem, store: &'a Store<'a>, threads: Option<NonZeroUsize>) -> Self {
+        Self { system, store, threads, workers: vec![Worker::new(system).into()] }
+    }
+
+    /// Expands every state of `level`, unless `task` calls a halt.
+    pub(super) fn sweep(&mut self, level: &[Range<StateId>], task: &dyn Task) -> Result<(), Reason> {
+        let store = self.store;
+        let shares = level.iter().flat_map(|ids| {
+            ids.clone().step_by(SHARE).map(|start| start..ids.end.min(start.saturating_add(SHARE as StateId)))
+        });
+        let worth = level.iter().map(Range::len).sum::<usize>() / STATES_PER_THREAD;
+        if worth < 2 || store.len() < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
+            return self.workers[0].work(shares, store, task);
+        }
+
+        let lease = Lease::new(self.threads, worth);
+        while self.workers.len() < lease.0 {
+            self.workers.push(Worker::new(self.system).into());
+        }
+        let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
+        let work = |worker: &mut Worker<'_>| {
+            let claimed = std::iter::from_fn(|| shares.get(next.fetch_add(1, Relaxed)).cloned());
+            if let Err(reason) = worker.work(claimed, store, task) {
+                next.store(shares.len(), Relaxed);
+                halt.get_or_init(|| reason);
+            }
+        };
+        let (own, others) = self.workers[..lease.0].split_first_mut().expect("a lease includes the caller");
+        crossbeam_utils::thread::scope(|scope| {
+            for worker in others {
+                // If the system refuses a thread, the others take its shares.
+                drop(scope.builder().spawn(|_| work(worker)));
+            }
+            work(own);
+        })
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        halt.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+impl<'a> Worker<'a> {
+    fn new(system: &'a dyn TransitionSystem) -> Self {
+        let (batch, writer, sources, findings, words) = Default::default();
+        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words }
+    }
+
+    fn work(
+        &mut self,
+        shares: impl Iterator<Item = Range<StateId>>,
+        store: &Store<'_>,
+        task: &dyn Task,
+    ) -> Result<(), Reason> {
+        let mut words = std::mem::take(&mut self.words);
+        for ids in shares {
+            store.read(ids.clone(), &mut words);
+            for (state, id) in words.chunks_exact(words.len() / ids.len()).zip(ids) {
+                self.expander.expand(state.as_flattened(), &mut self.batch);
+                self.sources.push((id, self.batch.len()));
+                if !self.batch.findings.is_empty() {
+                    self.collect_findings(id, task);
+                }
+                // Stopping a little short means that the store seldom has to split the batch.
+                if self.batch.len() >= store::CHUNK - 16
+                    || self.batch.bytes.len() >= BATCH_BYTES
+                    || self.sources.len() >= SHARE
+                {
+                    self.flush(task)?;
+                }
+            }
+        }
+        self.words = words;
+        self.flush(task)
+    }
+
+    fn collect_findings(&mut self, id: StateId, task: &dyn Task) {
+        task.found(id, &self.batch.findings);
+        for finding in self.batch.findings.drain(..) {
+            if !self.findings.contains(&finding) {
+                self.findings.push(finding);
+            }
+        }
+    }
+
+    pub(super) fn flush(&mut self, task: &dyn Task) -> Result<(), Reason> {
+        let result = task.flush(self);
+        self.batch.clear();
+        self.sources.clear();
+        result
+    }
+}
+
+/// The threads that one level may use, the caller's included.
+struct Lease(usize);
+
+impl Lease {
+    fn new(threads: Option<NonZeroUsize>, worth: usize) -> Self {
+        let grant = |busy: usize| threads.map_or_else(|| CORES.saturating_sub(busy), NonZeroUsize::get).clamp(1, worth);
+        let (Ok(busy) | Err(busy)) = BUSY.fetch_update(Relaxed, Relaxed, |busy| Some(busy + grant(busy)));
+        Self(grant(busy))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        BUSY.fetch_sub(self.0, Relaxed);
+    }
+}

@@ -1,0 +1,42 @@
+//! What can go wrong within a step.
+
+use spin_lang::count;
+
+/// A failed assertion or a run-time error.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is described by its message")]
+pub enum Fault {
+    #[error("the assertion fails")]
+    Assertion,
+    #[error("the index {index} is out of range for an array of {length}")]
+    Index { index: i32, length: u32 },
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("a shift by {0} is out of range for a 32-bit value")]
+    Shift(i32),
+    #[error("the channel is not initialised, or its process has ended")]
+    NoChannel,
+    #[error("the channel carries {}, but this operation has {found}", count(*expected, "field"))]
+    FieldCount { expected: usize, found: usize },
+    #[error("a rendezvous channel holds no message to poll or copy")]
+    RendezvousPoll,
+    #[error("a `d_step` cannot send on a rendezvous channel")]
+    RendezvousInDStep,
+    #[error("the `d_step` blocks here")]
+    DStepBlocks,
+    #[error("the `d_step` never ends")]
+    DStepLoops,
+    #[error("a `D_proctype` has two executable options")]
+    NotDeterministic,
+    #[error("there would be more than 255 processes")]
+    TooManyProcesses,
+    #[error("there would be more than 255 channels")]
+    TooManyChannels,
+    #[error("a priority must be from 1 to 255, not {0}")]
+    Priority(i32),
+    #[error("`enabled` depends on itself")]
+    CircularEnabled,
+    #[error("{0}")]
+    Panic(String),
+}

@@ -1,0 +1,176 @@
+//! A model in the form that the scheduler runs, whichever front end it came from.
+//!
+//! A state is the globals, then each live process, then zeros up to a whole word. A process is the number of its place
+//! followed by its locals. Places are numbered from 1 across all proctypes, so the number also gives the size of the
+//! process, and 0 ends the list.
+
+use std::sync::Arc;
+
+use spin_lang::Position;
+use spin_lang::ir::{ChannelType, LabelId, Marks, Turn, Width};
+
+use super::Code;
+
+/// The automata, layout and code of a model.
+pub struct Machine {
+    pub(super) globals: Segment,
+    pub(super) proctypes: Vec<Proctype>,
+    pub(super) places: Vec<Place>,
+    pub(super) commands: Vec<Command>,
+    /// How the number of a place is stored.
+    pub(super) place_width: Width,
+    /// The offset of the global byte that holds the latest mover.
+    pub(super) last: Option<usize>,
+    /// Whether the first local byte of each process is its priority.
+    pub(super) priorities: bool,
+    /// The names in each mtype set, by value from 1.
+    pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
+}
+
+/// The globals, or the locals of one process.
+#[derive(Default)]
+pub(super) struct Segment {
+    pub(super) image: Vec<u8>,
+    /// Indices into [`Machine::commands`].
+    pub(super) initialisers: Vec<usize>,
+    pub(super) variables: Vec<Variable>,
+    pub(super) channels: Vec<Channel>,
+}
+
+/// One number that traces show.
+pub(super) struct Variable {
+    pub(super) name: String,
+    pub(super) storage: spin_lang::ir::Storage,
+    pub(super) width: Width,
+    pub(super) format: Format,
+}
+
+/// How a number is shown.
+#[derive(Clone)]
+pub(super) enum Format {
+    Number,
+    Bool,
+    /// By the name with that index from 1.
+    Names(Arc<[Arc<str>]>),
+    Channel,
+}
+
+pub(super) struct Channel {
+    pub(super) name: String,
+    pub(super) offset: usize,
+    pub(super) ty: Arc<ChannelType>,
+    pub(super) formats: Vec<Format>,
+}
+
+pub(super) struct Proctype {
+    pub(super) name: Arc<str>,
+    /// How many start with the system.
+    pub(super) active: u32,
+    pub(super) start: usize,
+    pub(super) locals: Segment,
+    /// The offset and type of each leaf of each parameter.
+    pub(super) parameters: Vec<(usize, spin_lang::ir::Scalar)>,
+}
+
+/// A guard and effect, and how traces cite them.
+pub(super) struct Command {
+    pub(super) code: Code,
+    pub(super) position: Position,
+    pub(super) text: Arc<str>,
+}
+
+/// Channels that some process is ready to receive from in a rendezvous, as a filter with no false negatives.
+/// Bit 0 is no channel: it is what an edge needs if it needs no partner.
+pub(super) type Listeners = u64;
+
+pub(super) const NO_PARTNER: Listeners = 1;
+pub(super) const ANY_CHANNEL: Listeners = !NO_PARTNER;
+
+#[inline]
+pub(super) fn listener(channel: i32) -> Listeners {
+    2 << (channel as u32 % 63)
+}
+
+#[derive(Default)]
+pub(super) struct Place {
+    pub(super) edges: Box<[Edge]>,
+    pub(super) proctype: usize,
+    /// The size of a process that is here.
+    pub(super) size: usize,
+    /// The union of [`Edge::needs`].
+    pub(super) needs: Listeners,
+    /// The union of [`Edge::listens`].
+    pub(super) listens: Listeners,
+    /// An edge that must be executable for the process to move at all.
+    pub(super) provided: Option<Box<Edge>>,
+    /// Whether two executable edges are a fault.
+    pub(super) deterministic: bool,
+    /// Whether a process that holds the turn here has at most one move, and needs nobody else for it.
+    pub(super) forced: bool,
+    pub(super) marks: Marks,
+    pub(super) labels: Vec<LabelId>,
+}
+
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub(super) code: Code,
+    pub(super) exit: Exit,
+    /// It is worth trying only if one of these bits is among the listeners.
+    pub(super) needs: Listeners,
+    /// The channels on which it may accept a rendezvous.
+    pub(super) listens: Listeners,
+    /// It is disabled if an edge from this index up to itself is executable.
+    pub(super) yields_from: u32,
+    /// It and all after it are disabled if any edge before it is executable.
+    pub(super) after_escape: bool,
+    pub(super) in_d_step: bool,
+    /// An index into [`Machine::commands`].
+    pub(super) command: usize,
+}
+
+/// Where an edge leads.
+#[derive(Clone, Copy)]
+pub(super) struct Exit {
+    /// 0 if the edge's code has removed the process.
+    pub(super) place: u32,
+    pub(super) turn: Turn,
+}
+
+/// A live process in some state.
+#[derive(Clone, Copy)]
+pub(super) struct Process<'m> {
+    pub(super) place: &'m Place,
+    /// The offset of its locals in the state.
+    pub(super) locals: usize,
+}
+
+impl Machine {
+    /// The live processes of `state`, by pid.
+    #[inline]
+    pub(super) fn processes<'m>(&'m self, state: &[u8]) -> impl Iterator<Item = Process<'m>> {
+        let (mut at, header) = (self.globals.image.len(), self.place_width as usize);
+        std::iter::from_fn(move || {
+            let number = if at + header <= state.len() { self.place_width.load(state, at) } else { 0 };
+            let process = Process { place: &self.places[number as usize], locals: at + header };
+            at += process.place.size;
+            (number != 0).then_some(process)
+        })
+    }
+
+    /// The length of `state` without its padding.
+    pub(super) fn len(&self, state: &[u8]) -> usize {
+        self.globals.image.len() + self.processes(state).map(|process| process.place.size).sum::<usize>()
+    }
+
+    pub(super) fn proctype(&self, process: Process<'_>) -> &Proctype {
+        &self.proctypes[process.place.proctype]
+    }
+
+    /// The live channels of `state` in the order of their numbers, each with the offset of its buffer.
+    pub(super) fn channels<'m>(&'m self, state: &[u8]) -> impl Iterator<Item = (&'m Channel, usize)> {
+        let locals = self.processes(state).map(|process| (&self.proctype(process).locals, process.locals));
+        std::iter::once((&self.globals, 0))
+            .chain(locals)
+            .flat_map(|(segment, base)| segment.channels.iter().map(move |channel| (channel, base + channel.offset)))
+    }
+}

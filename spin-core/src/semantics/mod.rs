@@ -1,0 +1,24 @@
+//! What a model means. Everything here lies below [`TransitionSystem`](crate::system::TransitionSystem).
+//!
+//! A front end supplies a [`Machine`]: automata whose edges carry [`Code`]. The scheduler alone decides which edges
+//! may fire, so rendezvous, `atomic`, `timeout`, `unless` and priorities mean the same for every front end.
+
+mod channel;
+mod evaluator;
+mod explain;
+mod fault;
+mod frame;
+mod machine;
+mod process;
+mod promela;
+mod scheduler;
+mod turns;
+mod view;
+
+pub use self::channel::{Message, Queue};
+pub(crate) use self::explain::explain;
+pub use self::fault::Fault;
+pub use self::frame::{Code, Frame, Native, Outcome};
+pub use self::machine::Machine;
+pub(crate) use self::scheduler::Scheduler;
+pub use self::view::State;

@@ -1,0 +1,176 @@
+//! Starting and removing processes, and what one can ask about another.
+
+use spin_lang::ir::{LabelId, ProcessQuery, ProctypeId, Scope, Width};
+use spin_lang::limits;
+
+use super::machine::{Process, Segment};
+use super::{Fault, Frame, Outcome};
+
+/// How deeply `enabled` may depend on `enabled`.
+const MAX_PROBING: u8 = 8;
+
+impl Frame {
+    /// Replaces the current state with the initial one.
+    pub(super) fn boot(&mut self) {
+        let machine = self.machine.clone();
+        self.load_state(&machine.globals.image, machine.globals.image.len());
+        self.resize(self.len);
+        self.initialise(&machine.globals);
+        for (id, proctype) in (0..).zip(&machine.proctypes) {
+            for _ in 0..proctype.active {
+                self.run(ProctypeId(id), &[], None);
+            }
+        }
+    }
+
+    fn initialise(&mut self, segment: &Segment) {
+        let machine = self.machine.clone();
+        for &command in &segment.initialisers {
+            machine.commands[command].code.run(self);
+        }
+    }
+
+    /// Starts a process, and gives its pid. Parameters with no argument are 0.
+    pub fn run(&mut self, proctype: ProctypeId, arguments: &[i32], priority: Option<i32>) -> i32 {
+        let machine = self.machine.clone();
+        let (proctype, pid) = (&machine.proctypes[proctype.0 as usize], self.process_count());
+        let channels = machine.channels(self.state()).count() + proctype.locals.channels.len();
+        if pid as u32 == limits::PROCESSES || channels > limits::CHANNELS as usize {
+            self.fail(if pid as u32 == limits::PROCESSES { Fault::TooManyProcesses } else { Fault::TooManyChannels });
+            return 0;
+        }
+
+        let (parent, start) = ((self.pid, self.bases[1]), self.len);
+        self.resize(start + machine.places[proctype.start].size);
+        self.enter(pid as usize, start + machine.place_width as usize);
+        self.go_to(proctype.start as u32);
+        let image = &proctype.locals.image;
+        self.bytes[self.bases[1]..][..image.len()].copy_from_slice(image);
+        for (&(offset, scalar), &value) in proctype.parameters.iter().zip(arguments) {
+            self.store(Scope::Local, offset, scalar, value);
+        }
+        if let Some(priority) = priority {
+            self.set_priority(pid, priority);
+        }
+        self.initialise(&proctype.locals);
+        (self.pid, self.bases[1]) = parent;
+        pid
+    }
+
+    /// Removes the moving process, if it is the youngest.
+    pub(super) fn exit(&mut self) -> Outcome {
+        let start = self.locals() - self.machine.place_width as usize;
+        if start + self.machine.places[self.place()].size != self.len {
+            return Outcome::Blocked;
+        }
+        self.resize(start);
+        Outcome::Done
+    }
+
+    /// The number of the moving process's place.
+    #[inline(always)]
+    pub(super) fn place(&self) -> usize {
+        let width = self.machine.place_width;
+        width.load(&self.bytes, self.bases[1] - width as usize) as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn go_to(&mut self, place: u32) {
+        let width = self.machine.place_width;
+        width.store(&mut self.bytes, self.bases[1] - width as usize, place as i32);
+    }
+
+    /// `_pid`
+    #[inline]
+    pub fn pid(&self) -> i32 {
+        self.pid as i32
+    }
+
+    /// `_nr_pr`
+    pub fn process_count(&self) -> i32 {
+        self.machine.processes(self.state()).count() as i32
+    }
+
+    /// The number of the moving process's channel with this `index`.
+    pub fn own_channel(&self, index: u32) -> i32 {
+        let machine = &*self.machine;
+        let elders = machine.processes(self.state()).take(self.pid);
+        let before: usize = elders.map(|process| machine.proctype(process).locals.channels.len()).sum();
+        (machine.globals.channels.len() + before + index as usize + 1) as i32
+    }
+
+    /// `np_`
+    pub fn non_progress(&self) -> bool {
+        !self.stopped && !self.machine.processes(self.state()).any(|process| process.place.marks.progress)
+    }
+
+    fn process(&self, pid: i32) -> Option<Process<'_>> {
+        self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)
+    }
+
+    /// The lowest pid of a live `proctype`, or -1.
+    pub fn first_pid(&self, proctype: ProctypeId) -> i32 {
+        let mut processes = self.machine.processes(self.state());
+        processes.position(|process| process.place.proctype == proctype.0 as usize).map_or(-1, |pid| pid as i32)
+    }
+
+    /// `P[pid]@label`
+    pub fn is_at(&self, pid: i32, label: LabelId) -> bool {
+        self.process(pid).is_some_and(|process| process.place.labels.contains(&label))
+    }
+
+    /// `P[pid]:variable`
+    pub fn remote_load(&self, proctype: ProctypeId, pid: i32, offset: usize, width: Width) -> i32 {
+        let process = self.process(pid).filter(|process| process.place.proctype == proctype.0 as usize);
+        process.map_or(0, |process| width.load(self.state(), process.locals + offset))
+    }
+
+    /// `enabled`, `pc_value` or `get_priority`. Each is 0 for a pid that is not live.
+    pub fn ask(&mut self, query: ProcessQuery, pid: i32) -> i32 {
+        let Some(Process { locals, .. }) = self.process(pid) else { return 0 };
+        let width = self.machine.place_width;
+        match query {
+            ProcessQuery::Enabled => self.can_move(pid as usize, locals).into(),
+            ProcessQuery::Place => width.load(self.state(), locals - width as usize),
+            ProcessQuery::Priority => self.state()[locals].into(),
+        }
+    }
+
+    /// `set_priority`, which does nothing for a pid that is not live.
+    pub fn set_priority(&mut self, pid: i32, priority: i32) {
+        match (self.process(pid).map(|process| process.locals), u8::try_from(priority)) {
+            (Some(locals), Ok(priority @ 1..)) => self.bytes[self.bases[0] + locals] = priority,
+            (Some(_), _) => self.fail(Fault::Priority(priority)),
+            (None, _) => {}
+        }
+    }
+
+    /// Whether a process has an executable edge. It tries them on a copy of the state, and leaves no trace of that.
+    pub(super) fn can_move(&mut self, pid: usize, locals: usize) -> bool {
+        if self.probing == MAX_PROBING {
+            self.fail(Fault::CircularEnabled);
+            return false;
+        }
+        let machine = self.machine.clone();
+        let saved = (self.pid, self.bases, self.len, self.has_news);
+        let (news, events, outgoing) = (self.take_news(), self.events.take(), std::mem::take(&mut self.outgoing));
+        let end = self.bytes.len();
+        self.bytes.extend_from_within(self.bases[0]..);
+        self.bases[0] = end;
+        self.enter(pid, locals);
+
+        self.probing += 1;
+        let edges = &machine.places[self.place()].edges;
+        let movable = edges.iter().any(|edge| edge.code.run(self) != Outcome::Blocked || self.news.error.is_some());
+        self.probing -= 1;
+
+        let circular = self.news.error == Some(Fault::CircularEnabled);
+        self.bytes.truncate(end);
+        (self.pid, self.bases, self.len, self.has_news) = saved;
+        (self.news, self.events, self.outgoing) = (news, events, outgoing);
+        if circular {
+            self.fail(Fault::CircularEnabled);
+        }
+        movable
+    }
+}

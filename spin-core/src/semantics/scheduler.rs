@@ -1,0 +1,453 @@
+//! Which steps a state has. Searching and replaying both come through here, for every front end.
+//!
+//! A *move* is one edge of one process, or a send together with the receive that accepts it. A *step* is a move and,
+//! for as long as the mover holds the turn and is not blocked, its next moves. Only the states between steps are stored.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use spin_lang::Position;
+use spin_lang::ir::Turn;
+
+use super::frame::padded;
+use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
+use super::turns::{Runaway, Turns, Watchdog};
+use super::{Fault, Frame, Machine, Outcome};
+use crate::system::{Batch, Expander, Finding, TransitionSystem};
+
+/// A machine as a transition system.
+pub(crate) struct Scheduler {
+    pub(super) machine: Arc<Machine>,
+    /// For each command, whether it has stored a value that did not fit.
+    truncations: Vec<AtomicBool>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(machine: Arc<Machine>) -> Self {
+        Self { truncations: machine.commands.iter().map(|_| AtomicBool::new(false)).collect(), machine }
+    }
+
+    /// The first line at which any step so far has stored a value that did not fit.
+    pub(crate) fn first_truncation(&self) -> Option<&Position> {
+        let commands = self.machine.commands.iter().zip(&self.truncations);
+        commands.filter(|(_, truncated)| truncated.load(Relaxed)).map(|(command, _)| &command.position).min()
+    }
+}
+
+impl TransitionSystem for Scheduler {
+    fn expander(&self) -> Box<dyn Expander + '_> {
+        Box::new(Stepper::new(self, ()))
+    }
+}
+
+/// Is told how each successor comes about. A search needs none of this, and pays nothing for it.
+pub(super) trait Recorder: Send {
+    /// Stands for the moves so far in a step. The default is none.
+    type Mark: Copy + Default + Send;
+
+    /// The frame's process has run `command`.
+    fn moved(&mut self, before: Self::Mark, command: usize, frame: &mut Frame) -> Self::Mark;
+
+    /// The next successor in the batch is reached by these moves.
+    fn arrived(&mut self, _moves: Self::Mark) {}
+
+    /// The last of these moves fails.
+    fn failed(&mut self, _moves: Self::Mark, _fault: Fault) {}
+}
+
+impl Recorder for () {
+    type Mark = ();
+
+    #[inline(always)]
+    fn moved(&mut self, (): (), _: usize, _: &mut Frame) {}
+}
+
+/// A state whose moves are being taken.
+struct Source<'s, 'm, M> {
+    bytes: &'s [u8],
+    len: usize,
+    processes: &'s [Process<'m>],
+    listeners: Listeners,
+    mark: M,
+}
+
+impl<'s, 'm, M> Source<'s, 'm, M> {
+    #[inline(always)]
+    fn new(machine: &'m Machine, state: &'s [u8], processes: &'s mut Vec<Process<'m>>, mark: M) -> Self {
+        let (mut len, mut listeners) = (machine.globals.image.len(), NO_PARTNER);
+        processes.clear();
+        for process in machine.processes(state) {
+            len += process.place.size;
+            listeners |= process.place.listens;
+            processes.push(process);
+        }
+        Self { bytes: &state[..padded(len)], len, processes, listeners, mark }
+    }
+
+    fn priority(&self, pid: usize) -> u8 {
+        self.bytes[self.processes[pid].locals]
+    }
+}
+
+/// What came of trying an edge.
+enum Fired<M> {
+    Blocked,
+    /// It ended in a run-time error, which counts as a move but leads nowhere.
+    Failed,
+    Moved(M, Turn),
+    Offered(M),
+}
+
+pub(super) struct Stepper<'m, R: Recorder> {
+    scheduler: &'m Scheduler,
+    machine: &'m Machine,
+    pub(super) frame: Frame,
+    pub(super) recorder: R,
+    /// The batch being filled, whose bytes are lent to the frame.
+    out: Batch,
+    /// Whether the frame holds an unchanged copy of the source, which an edge that blocks leaves for the next.
+    clean: bool,
+    turns: Turns<R::Mark>,
+    /// The moves of an `atomic` run that can go on for ever.
+    endless: Option<R::Mark>,
+    processes: Vec<Process<'m>>,
+    held: Vec<u8>,
+    half_done: Vec<u8>,
+}
+
+impl<R: Recorder> Expander for Stepper<'_, R> {
+    fn initial(&mut self, out: &mut Batch) {
+        self.borrow(out);
+        self.frame.boot();
+        match self.frame.take_news().error {
+            Some(fault) => self.fail(R::Mark::default(), fault),
+            None => self.emit(R::Mark::default()),
+        }
+        self.give_back(out);
+    }
+
+    fn expand(&mut self, state: &[u8], out: &mut Batch) {
+        self.borrow(out);
+        let mut processes = mem::take(&mut self.processes);
+        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
+        if !self.all_moves(&source) {
+            self.last_resort(&source);
+        }
+        let (state, len) = (source.bytes, source.len);
+        if !self.turns.is_empty() {
+            self.finish_turns(&mut processes);
+        }
+        // No other state is ever seen again, so to a property the endless run is this one repeating.
+        if let Some(mark) = self.endless.take() {
+            self.frame.load_state(state, len);
+            self.emit(mark);
+        }
+        self.processes = processes;
+        self.give_back(out);
+    }
+}
+
+impl<'m, R: Recorder> Stepper<'m, R> {
+    pub(super) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
+        let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
+        let (out, clean, endless, processes, held, half_done) = Default::default();
+        Self { scheduler, machine, frame, recorder, out, clean, turns: Turns::new(), endless, processes, held, half_done }
+    }
+
+    #[inline(always)]
+    fn borrow(&mut self, out: &mut Batch) {
+        mem::swap(&mut self.frame.bytes, &mut out.bytes);
+        mem::swap(&mut self.out.ends, &mut out.ends);
+        self.frame.bases[0] = self.frame.bytes.len();
+        self.clean = false;
+    }
+
+    #[inline(always)]
+    fn give_back(&mut self, out: &mut Batch) {
+        self.frame.bytes.truncate(self.frame.bases[0]);
+        mem::swap(&mut self.frame.bytes, &mut out.bytes);
+        mem::swap(&mut self.out.ends, &mut out.ends);
+        if !self.out.findings.is_empty() {
+            self.out.findings.drain(..).for_each(|finding| out.note(finding));
+        }
+    }
+
+    /// Takes the moves of every process that may move. Returns whether there were any.
+    #[inline(always)]
+    fn all_moves(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
+        if self.machine.priorities {
+            return self.highest_moves(source);
+        }
+        let mut any = false;
+        for pid in 0..source.processes.len() {
+            any |= self.moves(source, pid);
+        }
+        any
+    }
+
+    #[inline(never)]
+    fn highest_moves(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
+        let mut pids: Vec<_> = (0..source.processes.len()).collect();
+        pids.sort_by_key(|&pid| std::cmp::Reverse(source.priority(pid)));
+        pids.chunk_by(|&a, &b| source.priority(a) == source.priority(b))
+            .any(|peers| peers.iter().fold(false, |any, &pid| self.moves_out_of_line(source, pid) | any))
+    }
+
+    /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped.
+    #[inline(never)]
+    fn last_resort(&mut self, source: &Source<'_, 'm, R::Mark>) {
+        self.frame.timeout = true;
+        let moved = self.all_moves(source);
+        self.frame.timeout = false;
+        if !moved && !source.processes.iter().all(|process| process.place.marks.end) {
+            self.out.note(Finding::InvalidEnd);
+        }
+    }
+
+    #[inline(never)]
+    fn moves_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+        self.moves(source, pid)
+    }
+
+    /// Takes the moves of one process. Returns whether it had any.
+    #[inline(always)]
+    fn moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+        let place = source.processes[pid].place;
+        if place.needs & source.listeners == 0 {
+            return false;
+        }
+        self.each_move(source, pid, |edge| edge.needs & source.listeners != 0, |this, mark| this.handshake(source, pid, mark))
+    }
+
+    /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
+    #[inline(always)]
+    fn each_move(
+        &mut self,
+        source: &Source<'_, 'm, R::Mark>,
+        pid: usize,
+        worth: impl Fn(&Edge) -> bool,
+        offer: impl Fn(&mut Self, R::Mark) -> bool,
+    ) -> bool {
+        let Process { place, locals } = source.processes[pid];
+        if let Some(provided) = &place.provided
+            && let Some(moved) = self.is_held_back(source, pid, provided)
+        {
+            return moved;
+        }
+        // One more than the index of the latest executable edge.
+        let mut executable = 0;
+        for (count, edge) in (1..).zip(&place.edges) {
+            if executable > 0 && edge.after_escape {
+                break;
+            }
+            if executable > edge.yields_from || !worth(edge) {
+                continue;
+            }
+            self.prepare(source, pid, locals);
+            match self.fire(edge, source.mark) {
+                Fired::Blocked => continue,
+                Fired::Offered(mark) if !offer(self, mark) => continue,
+                Fired::Failed | Fired::Offered(_) => {}
+                Fired::Moved(mark, _) if executable > 0 && place.deterministic => self.fail(mark, Fault::NotDeterministic),
+                Fired::Moved(mark, Turn::Yield) => self.emit(mark),
+                Fired::Moved(mark, turn) => self.keep_turn(mark, turn),
+            }
+            executable = count;
+        }
+        executable > 0
+    }
+
+    /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.
+    #[inline(never)]
+    fn is_held_back(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, provided: &Edge) -> Option<bool> {
+        self.prepare(source, pid, source.processes[pid].locals);
+        let outcome = provided.code.run(&mut self.frame);
+        if self.frame.has_news && !self.survives_news(provided.command, source.mark) {
+            return Some(true);
+        }
+        (outcome == Outcome::Blocked).then_some(false)
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, locals: usize) {
+        if !self.clean {
+            self.frame.load_state(source.bytes, source.len);
+            self.clean = true;
+        }
+        self.frame.enter(pid, locals);
+    }
+
+    /// Tries one edge of the frame's process, on the frame's state.
+    #[inline(always)]
+    fn fire(&mut self, edge: &Edge, before: R::Mark) -> Fired<R::Mark> {
+        let outcome = edge.code.run(&mut self.frame);
+        if outcome == Outcome::Offered && edge.in_d_step {
+            self.frame.fail(Fault::RendezvousInDStep);
+        }
+        if self.frame.has_news && !self.survives_news(edge.command, before) {
+            return Fired::Failed;
+        }
+        if outcome == Outcome::Blocked {
+            return Fired::Blocked;
+        }
+        self.clean = false;
+        if edge.exit.place != 0 {
+            self.frame.go_to(edge.exit.place);
+        }
+        if let Some(offset) = self.machine.last {
+            self.frame.bytes[self.frame.bases[0] + offset] = self.frame.pid as u8;
+        }
+        let mark = self.recorder.moved(before, edge.command, &mut self.frame);
+        if outcome == Outcome::Offered { Fired::Offered(mark) } else { Fired::Moved(mark, edge.exit.turn) }
+    }
+
+    /// Reports what `command` has met. Returns whether its step goes on.
+    #[cold]
+    fn survives_news(&mut self, command: usize, before: R::Mark) -> bool {
+        let news = self.frame.take_news();
+        let truncated = &self.scheduler.truncations[command];
+        if news.truncated && news.error.is_none() && !truncated.load(Relaxed) {
+            truncated.store(true, Relaxed);
+        }
+        let survives = news.error.is_none();
+        for fault in news.assertion_failed.then_some(Fault::Assertion).into_iter().chain(news.error) {
+            self.fail_at(command, before, fault);
+        }
+        survives
+    }
+
+    fn fail_at(&mut self, command: usize, before: R::Mark, fault: Fault) {
+        let events = self.frame.events.clone();
+        let mark = self.recorder.moved(before, command, &mut self.frame);
+        if fault == Fault::Assertion {
+            self.frame.events = events;
+        }
+        self.fail(mark, fault);
+    }
+
+    #[cold]
+    fn fail(&mut self, moves: R::Mark, fault: Fault) {
+        self.clean = false;
+        self.out.note(if fault == Fault::Assertion { Finding::Assertion } else { Finding::Error });
+        self.recorder.failed(moves, fault);
+    }
+
+    /// Makes the frame's state a successor.
+    #[inline(always)]
+    fn emit(&mut self, moves: R::Mark) {
+        self.frame.bases[0] = self.frame.bytes.len();
+        self.out.ends.push(self.frame.bytes.len());
+        self.clean = false;
+        self.recorder.arrived(moves);
+    }
+
+    /// Offers the frame's outgoing message to every process but the `sender`. Returns whether any accepts.
+    #[inline(never)]
+    fn handshake(&mut self, source: &Source<'_, 'm, R::Mark>, sender: usize, mark: R::Mark) -> bool {
+        let wanted = listener(self.frame.outgoing.0);
+        if source.listeners & wanted == 0 {
+            return false;
+        }
+        let mut bytes = mem::take(&mut self.half_done);
+        bytes.clear();
+        bytes.extend_from_slice(self.frame.state());
+        let half_done = Source { bytes: &bytes, len: self.frame.len, mark, ..*source };
+        mem::swap(&mut self.frame.offer, &mut self.frame.outgoing);
+        self.clean = true;
+
+        let mut accepted = false;
+        for (pid, process) in source.processes.iter().enumerate() {
+            if process.place.listens & wanted != 0 && pid != sender {
+                accepted |= self.each_move(&half_done, pid, |edge| edge.listens & wanted != 0, |_, _| false);
+            }
+        }
+        self.frame.offer.0 = 0;
+        self.half_done = bytes;
+        self.clean = false;
+        accepted
+    }
+
+    /// Lets the frame's process go on while its moves are forced, in place and so with no copying.
+    #[inline(never)]
+    fn keep_turn(&mut self, mut mark: R::Mark, mut turn: Turn) {
+        let first_move = (mem::take(&mut self.frame.timeout), mem::take(&mut self.frame.offer.0));
+        let mut watchdog = Watchdog::default();
+        loop {
+            let place = &self.machine.places[self.frame.place()];
+            let verdict = match turn == Turn::DStep || place.forced {
+                true => watchdog.visit(self.frame.state()),
+                false => self.turns.push(self.frame.state(), self.frame.pid, mark),
+            };
+            if let Err(runaway) = verdict {
+                self.run_away(runaway, mark, turn);
+                break;
+            }
+            if turn == Turn::Atomic && !place.forced {
+                break;
+            }
+            match self.fire_first(place, mark) {
+                Fired::Moved(next, Turn::Yield) => self.emit(next),
+                Fired::Moved(next, next_turn) => {
+                    (mark, turn) = (next, next_turn);
+                    continue;
+                }
+                Fired::Blocked if turn == Turn::DStep => self.fail_at(place.edges[0].command, mark, Fault::DStepBlocks),
+                Fired::Blocked => self.emit(mark),
+                Fired::Failed => {}
+                Fired::Offered(_) => unreachable!("a place with a rendezvous send is not forced"),
+            }
+            break;
+        }
+        (self.frame.timeout, self.frame.offer.0) = first_move;
+    }
+
+    #[inline(always)]
+    fn fire_first(&mut self, place: &Place, before: R::Mark) -> Fired<R::Mark> {
+        for edge in &place.edges {
+            match self.fire(edge, before) {
+                Fired::Blocked => {}
+                fired => return fired,
+            }
+        }
+        Fired::Blocked
+    }
+
+    #[cold]
+    fn run_away(&mut self, runaway: Runaway, moves: R::Mark, turn: Turn) {
+        match runaway {
+            Runaway::Cycle if turn == Turn::DStep => self.fail(moves, Fault::DStepLoops),
+            Runaway::Cycle => self.endless = self.endless.or(Some(moves)),
+            Runaway::TooLong => self.out.note(Finding::Abandoned),
+        }
+    }
+
+    /// Follows the `atomic` runs that have reached a choice. Where the holder cannot go on, the turn lapses.
+    #[inline(never)]
+    fn finish_turns(&mut self, processes: &mut Vec<Process<'m>>) {
+        let mut state = mem::take(&mut self.held);
+        while let Some(held) = self.turns.pop(&mut state) {
+            let source = Source::new(self.machine, &state, processes, held.mark);
+            self.clean = false;
+            if self.machine.priorities && self.is_preempted(&source, held.pid) || !self.moves(&source, held.pid) {
+                self.prepare(&source, held.pid, 0);
+                self.emit(held.mark);
+            }
+        }
+        self.held = state;
+        self.endless = self.turns.finish().or(self.endless);
+    }
+
+    /// Whether a process of higher priority than `holder` has a move.
+    fn is_preempted(&mut self, source: &Source<'_, 'm, R::Mark>, holder: usize) -> bool {
+        let mut rivals = (0..source.processes.len()).filter(|&pid| source.priority(pid) > source.priority(holder));
+        rivals.any(|pid| {
+            let Process { place, locals } = source.processes[pid];
+            let held_back = place.provided.as_ref().and_then(|provided| self.is_held_back(source, pid, provided));
+            held_back.unwrap_or_else(|| {
+                self.prepare(source, pid, locals);
+                self.frame.can_move(pid, locals)
+            })
+        })
+    }
+}

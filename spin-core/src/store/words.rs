@@ -1,0 +1,69 @@
+//! Zeroed words that threads share, in pages of their own. This is the crate's only unsafe code.
+//!
+//! PERF: a search waits mostly for cache and TLB misses, which prefetching overlaps and huge pages avoid. Neither is
+//! within reach of safe code. `docs/benchmarks.md` has the gains.
+
+#![expect(unsafe_code)]
+
+use std::io;
+use std::ops::{Deref, Range};
+use std::sync::atomic::AtomicU64;
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use crate::system::WORD;
+
+/// The size of a huge page, in words.
+pub(super) const HUGE_PAGE: usize = (2 << 20) / WORD;
+
+/// A page costs memory only once it is touched.
+pub(super) struct Words {
+    map: MmapRaw,
+}
+
+impl Words {
+    /// `len` zeros. Those from `huge_from` on, a multiple of [`HUGE_PAGE`], lie in huge pages if the system has them.
+    pub(super) fn zeroed(len: usize, huge_from: usize) -> io::Result<Self> {
+        let map = MmapRaw::from(MmapOptions::new().len(len * WORD).no_reserve_swap().map_anon()?);
+        if len >= huge_from + HUGE_PAGE {
+            // This is only advice: the words work without it.
+            #[cfg(target_os = "linux")]
+            drop(map.advise_range(memmap2::Advice::HugePage, huge_from * WORD, (len - huge_from) * WORD));
+        }
+        Ok(Self { map })
+    }
+
+    /// Gives the pages of `range` back to the system, after which their words have no particular value.
+    pub(super) fn release(&mut self, range: Range<usize>) {
+        assert!(range.start % HUGE_PAGE == 0 && range.end % HUGE_PAGE == 0 && range.end <= self.len());
+        // SAFETY: The range is whole pages inside the map. `&mut self` shows that no reference into it exists, and
+        // any bits are a valid `AtomicU64`.
+        #[cfg(unix)]
+        drop(unsafe {
+            self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start * WORD, range.len() * WORD)
+        });
+    }
+}
+
+impl Deref for Words {
+    type Target = [AtomicU64];
+
+    #[inline]
+    fn deref(&self) -> &[AtomicU64] {
+        // SAFETY: The map is private, writable, initialised and page-aligned, and lives as long as `self`. Nothing
+        // reaches it except through this slice, whose elements allow shared mutation.
+        unsafe { std::slice::from_raw_parts(self.map.as_mut_ptr().cast(), self.map.len() / WORD) }
+    }
+}
+
+/// Asks for the cache line of `word`, without waiting for it.
+#[inline(always)]
+pub(super) fn prefetch(word: &AtomicU64) {
+    // SAFETY: SSE is part of x86-64, and a prefetch changes nothing that the program can see.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(word.as_ptr().cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(word.load(std::sync::atomic::Ordering::Relaxed));
+}

@@ -1,0 +1,91 @@
+//! The boundary between what a model means and how it is searched.
+//!
+//! A state is a string of whole words in canonical form: equal states have equal bytes and equal lengths. An engine
+//! may hand one back with zero words appended, so a system must be able to tell where a state ends.
+
+/// The number of bytes in a word. The length of every state is a multiple of it.
+pub(crate) const WORD: usize = 8;
+
+/// A graph of states, as engines see it.
+pub(crate) trait TransitionSystem: Sync {
+    /// The scratch space that one thread needs to walk the graph.
+    fn expander(&self) -> Box<dyn Expander + '_>;
+}
+
+/// One thread's view of a [`TransitionSystem`]. The same state always gives the same results in the same order.
+pub(crate) trait Expander: Send {
+    /// Appends the initial states.
+    fn initial(&mut self, out: &mut Batch);
+
+    /// Appends the successors of `state`, and what is found in it or in a step from it.
+    fn expand(&mut self, state: &[u8], out: &mut Batch);
+}
+
+/// Something that a search looks out for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Finding {
+    /// An assertion fails in a step. The step is completed all the same.
+    Assertion,
+    /// A step ends in a run-time error, and has no successor.
+    Error,
+    /// A step was abandoned as too long, so its successors are unknown.
+    Abandoned,
+    /// Nothing can move, and some process may not stay where it is.
+    InvalidEnd,
+}
+
+impl Finding {
+    /// Whether it lies in a step from the state that was expanded, and so is one deeper than that state.
+    pub(crate) fn is_in_step(self) -> bool {
+        matches!(self, Self::Assertion | Self::Error | Self::Abandoned)
+    }
+}
+
+/// States laid end to end, and the findings that came with them.
+#[derive(Default)]
+pub(crate) struct Batch {
+    /// The states. An expander builds each in place, after the last.
+    pub(crate) bytes: Vec<u8>,
+    /// Where each ends.
+    pub(crate) ends: Vec<usize>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Batch {
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The offset of the state with this index, or of the next one to be added.
+    #[inline]
+    pub(crate) fn start(&self, index: usize) -> usize {
+        if index == 0 { 0 } else { self.ends[index - 1] }
+    }
+
+    #[inline]
+    pub(crate) fn state(&self, index: usize) -> &[u8] {
+        &self.bytes[self.start(index)..self.ends[index]]
+    }
+
+    pub(crate) fn push(&mut self, state: &[u8]) {
+        self.bytes.extend_from_slice(state);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// Keeps the first `len` states.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.bytes.truncate(self.start(len));
+        self.ends.truncate(len);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.truncate(0);
+        self.findings.clear();
+    }
+
+    pub(crate) fn note(&mut self, finding: Finding) {
+        if !self.findings.contains(&finding) {
+            self.findings.push(finding);
+        }
+    }
+}

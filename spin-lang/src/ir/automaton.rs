@@ -1,0 +1,91 @@
+//! Control flow: the places where a process can be, and the edges between them.
+
+use super::{CommandId, LabelId};
+use crate::Span;
+
+/// An index into [`Automaton::places`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PlaceId(pub u32);
+
+/// The body of a proctype or claim. It starts at the first place.
+#[derive(Clone, Debug, Default)]
+pub struct Automaton {
+    /// The places that the text connects to the first.
+    pub places: Vec<Place>,
+}
+
+/// Where a process can be.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// The statement that the place is in front of.
+    pub span: Span,
+    /// The ways out, in the order in which they are tried.
+    pub edges: Vec<Edge>,
+    /// What its labels mean to the built-in properties.
+    pub marks: Marks,
+    /// Its labels.
+    pub labels: Vec<LabelId>,
+}
+
+/// The special labels of a place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// A process may stay here for ever.
+    pub end: bool,
+    /// A cycle through here is a violation.
+    pub accept: bool,
+    /// Every cycle must pass a place like this.
+    pub progress: bool,
+}
+
+impl Marks {
+    pub(crate) fn of_label(label: &str) -> Self {
+        let starts = |prefix| label.starts_with(prefix);
+        Self { end: starts("end"), accept: starts("accept"), progress: starts("progress") }
+    }
+
+    pub(crate) fn any(self) -> bool {
+        self != Self::default()
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.end |= other.end;
+        self.accept |= other.accept;
+        self.progress |= other.progress;
+    }
+}
+
+/// One way to leave a place.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    /// Its guard and effect.
+    pub command: CommandId,
+    /// Where it leads, or `None` if it removes the process.
+    pub target: Option<PlaceId>,
+    /// Who moves after it.
+    pub turn: Turn,
+    /// Which earlier edges of the place disable it.
+    pub precedence: Precedence,
+    /// Whether its command is part of a `d_step`, where a rendezvous send is a fault.
+    pub in_d_step: bool,
+}
+
+/// Who moves after an edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    /// Anybody.
+    Yield,
+    /// The same process, unless it is blocked.
+    Atomic,
+    /// The same process, by its first executable edge. It is a fault if there is none.
+    DStep,
+}
+
+/// How an edge gives way to those before it. This is all that is left of `else`, `unless` and a `d_step`'s choices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Precedence {
+    /// The edge is disabled if an edge from this index up to itself is executable.
+    pub yields_from: Option<u32>,
+    /// This edge and all after it are disabled if any edge before it is executable.
+    pub after_escape: bool,
+}

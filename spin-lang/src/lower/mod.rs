@@ -1,0 +1,232 @@
+//! Checks a syntax tree and lowers it to the IR.
+//!
+//! A mistake is recorded and replaced by something harmless, so that one run reports several. The result is used only
+//! if there was none.
+
+mod body;
+mod declare;
+mod expr;
+mod graph;
+mod names;
+mod places;
+mod shorthand;
+mod statement;
+mod survey;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use self::body::Body;
+use self::names::{Names, Symbol};
+use self::survey::Survey;
+use crate::ast::{self, Item};
+use crate::ir::{self, Claim, ClaimKind, Command, CommandId, Program, ProctypeId, Statement};
+use crate::ltl::Formula;
+use crate::{Diagnostics, Span, limits};
+
+/// Lowers `model` into `program`, which so far has only its sources and macros.
+pub(crate) fn model(model: &ast::Model, program: &mut Program, diagnostics: &mut Diagnostics) {
+    Lowerer::new(program, diagnostics, Survey::of(model)).model(model);
+}
+
+/// Lowers a formula over the names of a finished `program`, to which it adds a command for each proposition.
+pub(crate) fn formula(
+    formula: &Formula<ast::Expr>,
+    program: &mut Program,
+    diagnostics: &mut Diagnostics,
+) -> Formula<CommandId> {
+    Lowerer::new(program, diagnostics, Survey::default()).formula(formula)
+}
+
+struct Lowerer<'a> {
+    program: &'a mut Program,
+    diagnostics: &'a mut Diagnostics,
+    survey: Survey,
+    names: Names,
+    records: HashMap<Arc<str>, Arc<ir::Record>>,
+    owner: Owner,
+    /// The bytes in all segments so far.
+    allocated: u32,
+    /// Whether the expression being lowered may start a process.
+    may_run: bool,
+}
+
+/// What the text being lowered is part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Globals,
+    Proctype(ProctypeId),
+    Claim,
+    TraceBlock,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(program: &'a mut Program, diagnostics: &'a mut Diagnostics, survey: Survey) -> Self {
+        let names = Names::of(program);
+        Self { program, diagnostics, survey, names, records: HashMap::new(), owner: Owner::Globals, allocated: 0, may_run: false }
+    }
+
+    fn model(&mut self, model: &ast::Model) {
+        self.program.priorities = self.survey.priority.is_some();
+        if self.survey.mentions_last {
+            self.program.last = self.allocate(1, Span::default());
+        }
+        // Types and signatures come first, because `run` may precede its proctype.
+        for item in &model.items {
+            match item {
+                Item::Mtype { subtype, names } => self.mtype(subtype.as_ref(), names),
+                Item::Typedef { name, fields } => self.typedef(name, fields),
+                Item::Proctype(proctype) => self.signature(proctype),
+                _ => {}
+            }
+        }
+        let mut proctypes = (0..).map(ProctypeId);
+        for item in &model.items {
+            match item {
+                Item::Variables(variables) => {
+                    self.owner = Owner::Globals;
+                    variables.iter().for_each(|variable| self.declare_and_initialise(variable));
+                }
+                Item::Proctype(proctype) => self.proctype(proctypes.next().expect("the range is endless"), proctype),
+                _ => {}
+            }
+        }
+        // Properties come last, because they may precede what they speak of.
+        self.properties(&model.items);
+        self.check_whole();
+    }
+
+    fn signature(&mut self, proctype: &ast::Proctype) {
+        let id = ProctypeId(self.program.proctypes.len() as u32);
+        let name = &proctype.name;
+        if let Some(earlier) = self.names.proctypes.insert(name.text.clone(), id) {
+            let earlier = self.program.proctype(earlier).span;
+            self.redeclared(name, earlier);
+        }
+        let labels = self.survey.labels[id.0 as usize].iter().map(|label| (id, label.clone()));
+        self.program.labels.extend(labels);
+        let active = proctype.active.as_ref();
+        let active = active.map_or(0, |count| self.constant_in(count, 0..=limits::PROCESSES, "a number of processes"));
+        let priority = proctype.priority.as_ref().map_or(1, |value| self.constant_in(value, 1..=255, "a priority"));
+        let image = if self.program.priorities { vec![priority as u8] } else { Vec::new() };
+        self.program.proctypes.push(ir::Proctype {
+            name: name.text.clone(),
+            span: name.span,
+            active,
+            parameters: 0,
+            locals: ir::Segment { image, ..Default::default() },
+            provided: None,
+            deterministic: proctype.deterministic,
+            automaton: ir::Automaton::default(),
+            fleeting_labels: Vec::new(),
+        });
+
+        self.owner = Owner::Proctype(id);
+        proctype.parameters.iter().for_each(|parameter| self.parameter(parameter));
+        let lowered = &mut self.program.proctypes[id.0 as usize];
+        lowered.parameters = lowered.locals.variables.len();
+        self.owner = Owner::Globals;
+    }
+
+    fn proctype(&mut self, id: ProctypeId, proctype: &ast::Proctype) {
+        self.owner = Owner::Proctype(id);
+        self.names.open_scope();
+        for (index, parameter) in self.program.proctype(id).locals.variables.clone().into_iter().enumerate() {
+            self.bind(&ast::Name { text: parameter.name, span: parameter.span }, Symbol::Local(index));
+        }
+        let (automaton, fleeting_labels) = Body::lower(self, &proctype.body);
+        let provided = proctype.provided.as_ref().map(|condition| self.proposition(condition));
+        self.names.close_scope();
+
+        let lowered = &mut self.program.proctypes[id.0 as usize];
+        (lowered.automaton, lowered.fleeting_labels, lowered.provided) = (automaton, fleeting_labels, provided);
+    }
+
+    fn properties(&mut self, items: &[Item]) {
+        let mut named = HashMap::new();
+        let (mut nevers, mut ltls) = (0.., 0..);
+        for item in items {
+            let (name, (prefix, numbers), span, kind) = match item {
+                Item::Never { name, body } => {
+                    let kind = ClaimKind::Never(self.watcher(Owner::Claim, body));
+                    (name, ("never", &mut nevers), body.end, kind)
+                }
+                Item::Ltl { name, formula, span } => {
+                    (name, ("ltl", &mut ltls), *span, ClaimKind::Ltl(self.formula(formula)))
+                }
+                Item::Trace { negated, body } => {
+                    let automaton = self.watcher(Owner::TraceBlock, body);
+                    if self.program.trace.replace(ir::TraceBlock { negated: *negated, automaton }).is_some() {
+                        self.diagnostics.error(body.end, "a model can have only one `trace` or `notrace` block");
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            let name = name.clone().unwrap_or_else(|| {
+                let number: u32 = numbers.next().expect("the range is endless");
+                ast::Name { text: format!("{prefix}_{number}").into(), span }
+            });
+            if let Some(earlier) = named.insert(name.text.clone(), name.span) {
+                self.redeclared(&name, earlier);
+            }
+            self.program.claims.push(Claim { name: name.text, kind });
+        }
+    }
+
+    fn watcher(&mut self, owner: Owner, body: &ast::Block) -> ir::Automaton {
+        self.owner = owner;
+        self.names.open_scope();
+        let (automaton, _) = Body::lower(self, body);
+        self.names.close_scope();
+        automaton
+    }
+
+    fn formula(&mut self, formula: &Formula<ast::Expr>) -> Formula<CommandId> {
+        self.owner = Owner::Claim;
+        // Equal propositions must be one, or the automaton could not tell that `p && !p` is false.
+        let mut known = HashMap::new();
+        formula.map(|proposition| {
+            let id = self.proposition(proposition);
+            *known.entry(self.program.command(id).statements.clone()).or_insert(id)
+        })
+    }
+
+    /// A command that is executable exactly where `condition` holds.
+    fn proposition(&mut self, condition: &ast::Expr) -> CommandId {
+        let statements = vec![Statement::Guard(self.pure_expr(condition))];
+        let text = self.program.sources.slice(condition.span).into();
+        self.program.add_command(Command { statements, span: condition.span, text })
+    }
+
+    fn check_whole(&mut self) {
+        if self.program.has_rendezvous() {
+            for (span, what) in [(self.survey.priority, "priorities"), (self.survey.enabled, "`enabled`")] {
+                if let Some(span) = span {
+                    self.diagnostics.error(span, format!("a model with a rendezvous channel cannot use {what}"));
+                }
+            }
+        }
+        let mut processes = 0;
+        for proctype in &self.program.proctypes {
+            processes += proctype.active;
+            if processes > limits::PROCESSES {
+                let message = format!("with this proctype the model starts more than {} processes", limits::PROCESSES);
+                self.diagnostics.error(proctype.span, message);
+                return;
+            }
+        }
+        if processes == 0 && !self.diagnostics.has_errors() {
+            let span = self.program.proctypes.first().map(|proctype| proctype.span).unwrap_or_default();
+            self.diagnostics.error(span, "the model starts no process").help("add an `active proctype` or `init`");
+        }
+    }
+
+    fn redeclared(&mut self, name: &ast::Name, earlier: Span) {
+        let error = self.diagnostics.error(name.span, format!("`{}` is declared twice", name.text));
+        error.help("rename one of them");
+        if earlier != Span::default() {
+            error.related(earlier, "first declared here");
+        }
+    }
+}
