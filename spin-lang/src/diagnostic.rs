@@ -1,9 +1,11 @@
 //! What is wrong with a model, as data. It is rendered at the edge: as a source excerpt, or as a compile error.
 
+use std::collections::HashSet;
+
 use crate::Span;
 
 /// Whether a diagnostic stops the model from being checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
     /// The model is refused.
     Error,
@@ -12,7 +14,7 @@ pub enum Severity {
 }
 
 /// One mistake or doubt.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     /// Whether the model is refused.
     pub severity: Severity,
@@ -40,15 +42,27 @@ impl Diagnostic {
     }
 }
 
+/// Says that a pass gave up, and that the reason is among the diagnostics.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reported;
+
+impl From<&mut Diagnostic> for Reported {
+    fn from(_: &mut Diagnostic) -> Self {
+        Self
+    }
+}
+
 /// The diagnostics of one model, in the order found.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
+    errors: usize,
 }
 
 impl Diagnostics {
     /// Records an error.
     pub fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.errors += 1;
         self.push(Severity::Error, span, message.into())
     }
 
@@ -59,12 +73,33 @@ impl Diagnostics {
 
     /// Whether the model is refused.
     pub fn has_errors(&self) -> bool {
-        self.list.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.errors > 0
     }
 
-    /// The diagnostics.
+    /// The diagnostics. One that recurs, as it does for each call of a faulty inline, is given once.
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.list.iter()
+        let mut seen = HashSet::new();
+        self.list.iter().filter(move |&diagnostic| seen.insert((diagnostic.span, &diagnostic.message)))
+    }
+
+    /// How many errors have been recorded, repeats included.
+    pub(crate) fn error_count(&self) -> usize {
+        self.errors
+    }
+
+    pub(crate) fn last_error_span(&self) -> Option<Span> {
+        self.list.last().filter(|last| last.severity == Severity::Error).map(|last| last.span)
+    }
+
+    pub(crate) fn wrong_argument_count(
+        &mut self,
+        call: Span,
+        callee: &str,
+        takes: usize,
+        has: usize,
+    ) -> &mut Diagnostic {
+        let plural = if takes == 1 { "" } else { "s" };
+        self.error(call, format!("{callee} takes {takes} argument{plural}, but this call has {has}"))
     }
 
     fn push(&mut self, severity: Severity, span: Span, message: String) -> &mut Diagnostic {

@@ -1,0 +1,47 @@
+//! How large a model's text may be. Past a limit it is refused at once; below them, reading it takes linear time.
+
+use crate::diagnostic::Reported;
+use crate::{Diagnostics, Span};
+
+/// The most bytes in one file.
+pub const FILE_SIZE: usize = 16 << 20;
+
+/// The most tokens in a model, counting those of every `#include`, macro expansion and inline call each time.
+/// Long text that is copied counts as several.
+pub const TOKENS: usize = 4_000_000;
+
+/// The greatest depth of the syntax tree, statements and expressions together, and of macro calls within arguments.
+///
+/// `a + b + c` and `a unless b unless c` are a level deeper for each operator. Chains of `&&` and of `||` are built
+/// balanced, so they may have any length.
+pub const NESTING: usize = 200;
+
+/// The longest chain of files that include one another.
+pub const INCLUDE_DEPTH: usize = 64;
+
+/// The number of syntax errors after which the rest of a model is not read.
+pub const ERRORS: usize = 100;
+
+/// How much of [`TOKENS`] has been used.
+#[derive(Debug, Default)]
+pub(crate) struct Budget {
+    spent: usize,
+}
+
+impl Budget {
+    /// The number of tokens that this many bytes of text count as.
+    pub(crate) fn cost_of_text(bytes: usize) -> usize {
+        bytes / 32
+    }
+
+    pub(crate) fn spend(&mut self, tokens: usize, span: Span, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+        self.spent += tokens;
+        if self.spent <= TOKENS {
+            return Ok(());
+        }
+        diagnostics
+            .error(span, format!("the model grows to more than {TOKENS} tokens here"))
+            .help("every include, macro expansion and inline call counts; look for one that multiplies its text");
+        Err(Reported)
+    }
+}
