@@ -56,6 +56,8 @@ impl From<&mut Diagnostic> for Reported {
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
+    /// Where errors have been recorded.
+    faulty: HashSet<Span>,
     errors: usize,
 }
 
@@ -63,6 +65,7 @@ impl Diagnostics {
     /// Records an error.
     pub fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
         self.errors += 1;
+        self.faulty.insert(span);
         self.push(Severity::Error, span, message.into())
     }
 
@@ -87,8 +90,8 @@ impl Diagnostics {
         self.errors
     }
 
-    pub(crate) fn last_error_span(&self) -> Option<Span> {
-        self.list.last().filter(|last| last.severity == Severity::Error).map(|last| last.span)
+    pub(crate) fn has_error_at(&self, span: Span) -> bool {
+        self.faulty.contains(&span)
     }
 
     pub(crate) fn wrong_argument_count(

@@ -1,5 +1,6 @@
 //! Expressions, by precedence climbing over C's levels.
 
+use super::recover::embeds_c;
 use super::{Context, Parsed, Parser};
 use crate::ast::{ChannelQuery, Expr, ExprKind, Name, Path, Segment};
 use crate::lexer::character_value;
@@ -154,7 +155,7 @@ impl Parser<'_> {
             Kind::GetPriority => |this| this.parenthesised(Self::expr).map(ExprKind::GetPriority),
             Kind::Run => Self::run,
             Kind::Rust => Self::rust,
-            Kind::CCode | Kind::CDecl | Kind::CExpr | Kind::CState | Kind::CTrack => return Err(self.embedded_c()),
+            kind if embeds_c(kind) => return Err(self.embedded_c()),
             _ if self.at == self.statement_start => return Err(self.expected("a statement")),
             _ => return Err(self.expected("an expression")),
         };

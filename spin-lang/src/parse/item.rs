@@ -1,6 +1,6 @@
 //! What stands at the top level of a model.
 
-use super::recover::starts_item;
+use super::recover::{embeds_c, starts_item};
 use super::{Context, Parsed, Parser};
 use crate::ast::{Expr, ExprKind, Item, Model, Proctype, Variable};
 use crate::diagnostic::Reported;
@@ -40,7 +40,7 @@ impl Parser<'_> {
             Kind::Ltl => self.ltl()?,
             Kind::Typedef => self.typedef()?,
             Kind::Mtype if self.at_mtype_names() => self.mtype_names()?,
-            Kind::CCode | Kind::CDecl | Kind::CExpr | Kind::CState | Kind::CTrack => return Err(self.embedded_c()),
+            kind if embeds_c(kind) => return Err(self.embedded_c()),
             _ if self.at_declaration() => Item::Variables(self.declaration()?),
             _ if self.unbalanced => return Err(Reported),
             _ => return Err(self.expected("a declaration, `proctype`, `init`, `inline`, `never` or `ltl`")),

@@ -6,9 +6,9 @@ use crate::token::{Gap, Kind, Token};
 use crate::{Diagnostic, Span, limits};
 
 impl Parser<'_> {
-    /// Records an error, unless it would only follow from an earlier one.
+    /// Records an error, unless it would only follow from an earlier one or repeat it for another call of an inline.
     pub(super) fn report(&mut self, span: Span, message: impl Into<String>) -> Option<&mut Diagnostic> {
-        if self.halted || self.diagnostics.last_error_span() == Some(span) {
+        if self.halted || self.diagnostics.has_error_at(span) {
             return None;
         }
         self.halted = self.diagnostics.error_count() + 1 >= limits::ERRORS;
@@ -117,25 +117,27 @@ impl Parser<'_> {
     /// Skips the rest of the broken statement or declaration that starts at token `start`.
     pub(super) fn skip_statement(&mut self, start: usize) {
         let failed_at = std::mem::replace(&mut self.at, start);
-        let (mut blocks, mut parentheses) = (0_usize, 0_usize);
+        let (mut closers, mut parentheses) = (Vec::new(), 0_usize);
         loop {
-            let token = self.peek();
+            let Token { kind, gap, .. } = self.peek();
             let may_stop = self.at >= failed_at && self.at > start;
-            if may_stop && blocks == 0 && parentheses == 0 && token.gap >= Gap::Wrap && token.kind.is_word() {
-                return;
-            }
-            match token.kind {
+            let starts_statement = closers.is_empty() && parentheses == 0 && kind.is_word();
+            match kind {
                 Kind::End => return,
-                kind if may_stop && starts_item(kind) && token.gap >= Gap::Wrap => return,
-                Kind::Semicolon | Kind::ColonColon | Kind::CloseBrace | Kind::Fi | Kind::Od
-                    if may_stop && blocks == 0 =>
-                {
-                    return;
+                _ if may_stop && gap >= Gap::Wrap && (starts_statement || starts_item(kind)) => return,
+                Kind::Semicolon | Kind::ColonColon if may_stop && closers.is_empty() => return,
+                Kind::CloseBrace | Kind::Fi | Kind::Od => {
+                    let opened_at = closers.iter().rposition(|&closer| closer == kind);
+                    if opened_at.is_none() && may_stop {
+                        return;
+                    }
+                    closers.truncate(opened_at.unwrap_or(0));
                 }
                 // A keyword that was misused as a name opens nothing.
                 Kind::If | Kind::Do if self.at > start && self.nth(1).kind != Kind::ColonColon => {}
-                Kind::OpenBrace | Kind::If | Kind::Do => blocks += 1,
-                Kind::CloseBrace | Kind::Fi | Kind::Od => blocks = blocks.saturating_sub(1),
+                Kind::If => closers.push(Kind::Fi),
+                Kind::Do => closers.push(Kind::Od),
+                Kind::OpenBrace => closers.push(Kind::CloseBrace),
                 Kind::OpenParen | Kind::OpenBracket => parentheses += 1,
                 Kind::CloseParen | Kind::CloseBracket => parentheses = parentheses.saturating_sub(1),
                 _ => {}
@@ -153,7 +155,8 @@ impl Parser<'_> {
             let starts_line = token.gap >= Gap::Wrap && self.at >= failed_at && self.at > start;
             match token.kind {
                 Kind::End => return,
-                kind if starts_line && (starts_item(kind) || braces == 0 && self.at_declaration()) => return,
+                kind if starts_line && starts_item(kind) => return,
+                kind if starts_line && braces == 0 && (embeds_c(kind) || self.at_declaration()) => return,
                 Kind::OpenBrace => braces += 1,
                 Kind::CloseBrace => braces = braces.saturating_sub(1),
                 _ => {}
@@ -186,4 +189,8 @@ impl Parser<'_> {
 pub(super) fn starts_item(kind: Kind) -> bool {
     use Kind::{Active, DProctype, Init, Inline, Ltl, Never, Notrace, Proctype, Trace, Typedef};
     matches!(kind, Active | DProctype | Init | Inline | Ltl | Never | Notrace | Proctype | Trace | Typedef)
+}
+
+pub(super) fn embeds_c(kind: Kind) -> bool {
+    matches!(kind, Kind::CCode | Kind::CDecl | Kind::CExpr | Kind::CState | Kind::CTrack)
 }

@@ -129,9 +129,10 @@ impl Parser<'_> {
         }
         let mut options = Vec::new();
         while self.kind() == Kind::ColonColon {
-            let (marker, errors_before) = (self.bump(), self.diagnostics.error_count());
+            let marker = self.bump();
+            let start = self.at;
             let option = self.sequence(closer);
-            if option.is_empty() && self.diagnostics.error_count() == errors_before {
+            if self.tokens[start..self.at].iter().all(|token| matches!(token.kind, Kind::Semicolon | Kind::Arrow)) {
                 self.error_with_help(marker.span, "this option is empty", "write `skip` to do nothing");
             }
             options.push(option);
