@@ -1,1 +1,20 @@
-//! The semantics and the search engines of spin-dsl.
+//! The semantics and the search engines of spin-dsl. Users depend on `spin-dsl`, not on this crate.
+//!
+//! Two layers meet at the transition system in `system`. Below it, `semantics` says what the steps of a model are.
+//! Above it, `search` and `store` explore any such system, and `report` tells what they found.
+
+mod check;
+mod memory;
+mod options;
+mod problem;
+mod report;
+mod search;
+mod semantics;
+mod store;
+mod system;
+
+pub use check::check;
+pub use options::{Options, Progress, Search};
+pub use problem::{BUILT_IN, Problem, UnknownProperty};
+pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Verdict};
+pub use semantics::{Code, Fault, Frame, Machine, Message, Native, Outcome, Queue, State};

@@ -2,6 +2,8 @@
 
 use spin_lang::count;
 
+use crate::system::Finding;
+
 /// A failed assertion or a run-time error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -39,4 +41,10 @@ pub enum Fault {
     CircularEnabled,
     #[error("{0}")]
     Panic(String),
+}
+
+impl Fault {
+    pub(super) fn finding(&self) -> Finding {
+        if *self == Self::Assertion { Finding::Assertion } else { Finding::Error }
+    }
 }

@@ -101,8 +101,8 @@ pub(super) struct Place {
     pub(super) needs: Listeners,
     /// The union of [`Edge::listens`].
     pub(super) listens: Listeners,
-    /// An edge that must be executable for the process to move at all.
-    pub(super) provided: Option<Box<Edge>>,
+    /// The command that must be executable for the process to move at all.
+    pub(super) provided: Option<usize>,
     /// Whether two executable edges are a fault.
     pub(super) deterministic: bool,
     /// Whether a process that holds the turn here has at most one move, and needs nobody else for it.

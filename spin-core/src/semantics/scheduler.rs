@@ -230,7 +230,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         offer: impl Fn(&mut Self, R::Mark) -> bool,
     ) -> bool {
         let Process { place, locals } = source.processes[pid];
-        if let Some(provided) = &place.provided
+        if let Some(provided) = place.provided
             && let Some(moved) = self.is_held_back(source, pid, provided)
         {
             return moved;
@@ -260,10 +260,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
 
     /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.
     #[inline(never)]
-    fn is_held_back(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, provided: &Edge) -> Option<bool> {
+    fn is_held_back(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, provided: usize) -> Option<bool> {
         self.prepare(source, pid, source.processes[pid].locals);
-        let outcome = provided.code.run(&mut self.frame);
-        if self.frame.has_news && !self.survives_news(provided.command, source.mark) {
+        let outcome = self.machine.commands[provided].code.run(&mut self.frame);
+        if self.frame.has_news && !self.survives_news(provided, source.mark) {
             return Some(true);
         }
         (outcome == Outcome::Blocked).then_some(false)
@@ -329,7 +329,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[cold]
     fn fail(&mut self, moves: R::Mark, fault: Fault) {
         self.clean = false;
-        self.out.note(if fault == Fault::Assertion { Finding::Assertion } else { Finding::Error });
+        self.out.note(fault.finding());
         self.recorder.failed(moves, fault);
     }
 
@@ -443,7 +443,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let mut rivals = (0..source.processes.len()).filter(|&pid| source.priority(pid) > source.priority(holder));
         rivals.any(|pid| {
             let Process { place, locals } = source.processes[pid];
-            let held_back = place.provided.as_ref().and_then(|provided| self.is_held_back(source, pid, provided));
+            let held_back = place.provided.and_then(|provided| self.is_held_back(source, pid, provided));
             held_back.unwrap_or_else(|| {
                 self.prepare(source, pid, locals);
                 self.frame.can_move(pid, locals)

@@ -201,6 +201,17 @@ impl Expr {
         }
     }
 
+    /// Whether it and `other` are certainly never both true, as with `i < n` and `i >= n`.
+    pub fn excludes(&self, other: &Self) -> bool {
+        use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
+        let (Self::Binary(a @ (Eq | Ne | Lt | Le | Gt | Ge), left), Self::Binary(b @ (Eq | Ne | Lt | Le | Gt | Ge), right)) =
+            (self, other)
+        else {
+            return false;
+        };
+        left == right && (-1..=1).all(|order| a.apply(order, 0) == Some(0) || b.apply(order, 0) == Some(0))
+    }
+
     pub(crate) fn unary(op: UnaryOp, operand: Self) -> Self {
         match operand {
             Self::Constant(value) => Self::Constant(op.apply(value)),

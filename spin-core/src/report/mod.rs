@@ -1,0 +1,181 @@
+//! The result of a check: a verdict for each property, and the evidence for it.
+
+mod statistics;
+mod text;
+mod trace;
+
+use std::time::Duration;
+
+use spin_lang::Position;
+
+pub use self::statistics::Statistics;
+pub(crate) use self::trace::{Ending, ProcessStatus, Status};
+pub use self::trace::{Line, Step, Trace};
+
+/// The answer for one property, or for all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// Proved, by a search that saw everything that matters.
+    Holds,
+    /// Neither proved nor refuted.
+    Incomplete,
+    /// Refuted.
+    Violated,
+}
+
+/// Why a property is [`Verdict::Incomplete`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is described by its message")]
+pub enum Reason {
+    #[error("the search reached its limit of {0} states")]
+    StateLimit(usize),
+    #[error("the search reached its depth limit of {0}")]
+    DepthLimit(usize),
+    #[error("the search reached its memory limit")]
+    MemoryLimit,
+    #[error("the search reached its time limit of {0:?}")]
+    TimeLimit(Duration),
+    #[error("the search was interrupted")]
+    Interrupted,
+    #[error("the search stopped soon after another property was violated, and was not told to keep going")]
+    OtherViolation,
+    #[error("a run-time error cut some runs short")]
+    RunTimeError,
+    #[error("an `atomic` or `d_step` block ran for too long to be followed")]
+    StepTooLong,
+    #[error(
+        "a step is not deterministic: it gave another result when it was replayed. \
+         Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
+    )]
+    NotDeterministic,
+    #[error("this kind of property cannot be checked yet")]
+    Unsupported,
+}
+
+impl From<crate::memory::OutOfMemory> for Reason {
+    fn from(_: crate::memory::OutOfMemory) -> Self {
+        Self::MemoryLimit
+    }
+}
+
+/// What a check found for one property.
+#[derive(Clone, Debug)]
+pub struct PropertyReport {
+    pub(crate) name: String,
+    pub(crate) verdict: Verdict,
+    pub(crate) reason: Option<Reason>,
+    pub(crate) trace: Option<Trace>,
+}
+
+impl PropertyReport {
+    pub(crate) fn new(name: &str, verdict: Verdict) -> Self {
+        Self { name: name.to_owned(), verdict, reason: None, trace: None }
+    }
+
+    pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
+        Self { reason: Some(reason), ..Self::new(name, Verdict::Incomplete) }
+    }
+
+    /// The property's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it holds.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Why it is incomplete, if it is.
+    pub fn reason(&self) -> Option<&Reason> {
+        self.reason.as_ref()
+    }
+
+    /// The run that decides it, if one does.
+    pub fn trace(&self) -> Option<&Trace> {
+        self.trace.as_ref()
+    }
+}
+
+/// What a check found. It prints as a verdict for each property, with any counterexamples.
+#[derive(Clone, Debug, Default)]
+#[must_use = "a report proves nothing until it is looked at: call `assert_holds` or `verdict`"]
+pub struct Report {
+    pub(crate) properties: Vec<PropertyReport>,
+    /// Why the count of states is partial, in a check that has no property to say so.
+    pub(crate) gap: Option<Reason>,
+    pub(crate) statistics: Statistics,
+    pub(crate) truncation: Option<Position>,
+}
+
+impl Report {
+    /// `Violated` if any property is, or else `Incomplete` if any is, or else `Holds`.
+    pub fn verdict(&self) -> Verdict {
+        let least = if self.gap.is_some() { Verdict::Incomplete } else { Verdict::Holds };
+        self.properties.iter().map(PropertyReport::verdict).fold(least, Verdict::max)
+    }
+
+    /// Why the verdict is `Incomplete`, or why some property of a violated model is.
+    pub fn reason(&self) -> Option<&Reason> {
+        self.properties.iter().find_map(PropertyReport::reason).or(self.gap.as_ref())
+    }
+
+    /// Every property that was checked.
+    pub fn properties(&self) -> &[PropertyReport] {
+        &self.properties
+    }
+
+    /// The property of that name.
+    ///
+    /// # Panics
+    /// If none was checked.
+    #[track_caller]
+    pub fn property(&self, name: &str) -> &PropertyReport {
+        let Some(property) = self.properties.iter().find(|property| property.name == name) else {
+            let names: Vec<_> = self.properties.iter().map(PropertyReport::name).collect();
+            panic!("no property named `{name}` was checked, only {names:?}");
+        };
+        property
+    }
+
+    /// The number of states that the safety search stored.
+    pub fn states(&self) -> usize {
+        self.statistics.states
+    }
+
+    /// The size and cost of the search.
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
+    }
+
+    /// Remarks that do not change a verdict.
+    pub fn notes(&self) -> Vec<String> {
+        self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps")).collect()
+    }
+
+    /// Passes only if every property is proved.
+    ///
+    /// # Panics
+    /// With the whole report, if a property is violated or the search was incomplete.
+    #[track_caller]
+    pub fn assert_holds(&self) {
+        match self.verdict() {
+            Verdict::Holds => {}
+            Verdict::Incomplete => panic!("the check is incomplete\n\n{self}"),
+            Verdict::Violated => panic!("a property is violated\n\n{self}"),
+        }
+    }
+
+    /// The counterexample to the property of that name.
+    ///
+    /// # Panics
+    /// With the whole report, if there is none.
+    #[track_caller]
+    pub fn assert_violated(&self, name: &str) -> &Trace {
+        match self.property(name) {
+            PropertyReport { verdict: Verdict::Violated, trace: Some(trace), .. } => trace,
+            _ => panic!("there is no counterexample to `{name}`\n\n{self}"),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The size and cost of a search.
+
+use std::fmt;
+use std::time::Duration;
+
+use spin_lang::count;
+
+/// The size and cost of a search. Only `states`, `transitions` and `depth` are the same on every run.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The distinct states stored.
+    pub states: usize,
+    /// The steps taken from them.
+    pub transitions: u64,
+    /// The most steps from an initial state to a stored one, along the paths that the search took.
+    pub depth: usize,
+    /// The bytes in the longest state.
+    pub state_size: usize,
+    /// The bytes that the search held.
+    pub memory: usize,
+    /// How long the check took.
+    pub time: Duration,
+}
+
+impl Statistics {
+    /// States a second.
+    pub fn rate(&self) -> f64 {
+        self.states as f64 / self.time.as_secs_f64().max(1e-9)
+    }
+}
+
+impl fmt::Display for Statistics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { states, transitions, depth, state_size, memory, time } = *self;
+        let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
+        let (mebibytes, rate) = (memory as f64 / f64::from(1 << 20), self.rate());
+        write!(f, "{states}, {transitions}, depth {depth}; ")?;
+        write!(f, "{state_size} bytes a state, {mebibytes:.1} MiB, {time:.2?}, {rate:.0} states/s")
+    }
+}

@@ -1,0 +1,107 @@
+//! A run of the model, told step by step.
+
+use std::sync::Arc;
+
+use spin_lang::Position;
+
+use crate::{Fault, State};
+
+/// A counterexample or a witness. It has been replayed against the model.
+///
+/// It prints as numbered steps and then the final state. The middle of a long one is left out, except with `{:#}`.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    /// One more than there are steps.
+    pub(crate) states: Vec<State>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) ending: Ending,
+    /// The final values.
+    pub(crate) globals: Vec<String>,
+    pub(crate) processes: Vec<ProcessStatus>,
+}
+
+/// What makes the last state the last.
+#[derive(Clone, Debug)]
+pub(crate) enum Ending {
+    /// The last step fails, or if there is none, creating the initial state does.
+    Fault(Fault),
+    Deadlock,
+}
+
+/// One step. A handshake or an unbroken `atomic` run is a single step of several lines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Step {
+    /// The statements that ran, in order.
+    pub lines: Vec<Line>,
+}
+
+/// One statement that ran.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Line {
+    /// The process, with its pid.
+    pub process: String,
+    /// Where the statement is written.
+    pub position: Position,
+    /// The statement.
+    pub text: Arc<str>,
+    /// The messages that it passed, what it printed, and the variables that it changed.
+    pub effects: Vec<String>,
+}
+
+/// Where a process is left.
+#[derive(Clone, Debug)]
+pub(crate) struct ProcessStatus {
+    pub(crate) name: String,
+    pub(crate) status: Status,
+    pub(crate) position: Option<Position>,
+    /// The statements that it could go on with.
+    pub(crate) options: Vec<String>,
+    pub(crate) locals: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Finished,
+    /// It cannot move, and may stay where it is.
+    Idle,
+    Blocked,
+    /// The system has not stopped.
+    Next,
+}
+
+impl Trace {
+    /// The number of steps.
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Whether the initial state is all there is to it.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// The steps.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The initial state, and the state after each step.
+    pub fn states(&self) -> impl DoubleEndedIterator<Item = &State> + ExactSizeIterator {
+        self.states.iter()
+    }
+
+    /// The final state.
+    pub fn last(&self) -> &State {
+        self.states.last().expect("a trace has a state")
+    }
+
+    /// The failed assertion or run-time error that it ends in, if it ends in one.
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.ending {
+            Ending::Fault(fault) => Some(fault),
+            _ => None,
+        }
+    }
+}

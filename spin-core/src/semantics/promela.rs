@@ -1,0 +1,176 @@
+//! From a checked Promela program to a [`Machine`].
+
+use std::sync::Arc;
+
+use spin_lang::ir::{self, CommandId, Expr, Kind, Program, Statement, Storage, Width};
+
+use super::machine::{
+    ANY_CHANNEL, Channel, Command, Edge, Exit, Format, Listeners, NO_PARTNER, Place, Proctype, Segment, Variable,
+    listener,
+};
+use super::{Code, Frame, Machine, Native, evaluator};
+
+impl Machine {
+    /// The machine of `program`. Its first commands run as `natives`, and the evaluator compiles the rest.
+    pub fn from_promela(program: &Program, natives: &[Native]) -> Self {
+        let commands = program.commands.iter().enumerate().map(|(index, command)| Command {
+            code: match natives.get(index) {
+                Some(&native) if !command.statements.is_empty() => Code::Native(native),
+                _ => evaluator::compile(command),
+            },
+            position: program.sources.position(command.span),
+            text: command.text.clone(),
+        });
+        let place_count = program.proctypes.iter().map(|proctype| proctype.automaton.places.len()).sum();
+        let mut machine = Self {
+            globals: Segment::default(),
+            proctypes: Vec::new(),
+            places: vec![Place::default()],
+            commands: commands.collect(),
+            place_width: Self::place_width(place_count),
+            last: program.last.map(|offset| offset as usize),
+            priorities: program.priorities,
+            mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
+        };
+        machine.globals = machine.segment(&program.globals);
+        let translation = Translation { program, has_rendezvous: program.has_rendezvous() };
+        program.proctypes.iter().for_each(|proctype| translation.add_proctype(&mut machine, proctype));
+        machine
+    }
+
+    /// The narrowest way to store the numbers of this many places.
+    pub(super) fn place_width(places: usize) -> Width {
+        match places {
+            0..=0xff => Width::Byte,
+            0x100..=0x7fff => Width::Short,
+            _ => Width::Int,
+        }
+    }
+
+    pub(super) fn format(&self, kind: Kind) -> Format {
+        match kind {
+            Kind::Number => Format::Number,
+            Kind::Bool => Format::Bool,
+            Kind::Mtype(set) => Format::Names(self.mtypes[usize::from(set)].clone()),
+            Kind::Channel => Format::Channel,
+        }
+    }
+
+    fn segment(&self, segment: &ir::Segment) -> Segment {
+        let leaves = |variable: &ir::Variable| {
+            let (name, storage) = (variable.name.clone(), variable.storage);
+            variable.ty.leaves().into_iter().map(move |leaf| Variable {
+                name: format!("{name}{}", leaf.path),
+                storage: if let Storage::At(offset) = storage { Storage::At(offset + leaf.offset) } else { storage },
+                width: leaf.scalar.width,
+                format: self.format(leaf.scalar.kind),
+            })
+        };
+        let channel = |channel: &ir::Channel| Channel {
+            name: channel.name.clone(),
+            offset: channel.offset as usize,
+            ty: Arc::clone(&channel.ty),
+            formats: channel.ty.fields.iter().map(|(_, scalar)| self.format(scalar.kind)).collect(),
+        };
+        Segment {
+            image: segment.image.clone(),
+            initialisers: segment.initialisers.iter().map(|command| command.0 as usize).collect(),
+            variables: segment.variables.iter().flat_map(leaves).collect(),
+            channels: segment.channels.iter().map(channel).collect(),
+        }
+    }
+}
+
+struct Translation<'a> {
+    program: &'a Program,
+    has_rendezvous: bool,
+}
+
+impl Translation<'_> {
+    fn add_proctype(&self, machine: &mut Machine, proctype: &ir::Proctype) {
+        let start = machine.places.len();
+        let locals = machine.segment(&proctype.locals);
+        let parameters = proctype.locals.variables[..proctype.parameters].iter().flat_map(|parameter| {
+            let Storage::At(offset) = parameter.storage else { unreachable!("only globals are constant") };
+            parameter.ty.leaves().into_iter().map(move |leaf| ((offset + leaf.offset) as usize, leaf.scalar))
+        });
+
+        for place in &proctype.automaton.places {
+            let edges: Box<[_]> = place.edges.iter().map(|edge| self.edge(machine, edge, start)).collect();
+            let unchecked = proctype.provided.is_none() && !proctype.deterministic && !machine.priorities;
+            machine.places.push(Place {
+                proctype: machine.proctypes.len(),
+                size: machine.place_width as usize + locals.image.len(),
+                needs: edges.iter().fold(0, |all, edge| all | edge.needs),
+                listens: edges.iter().fold(0, |all, edge| all | edge.listens),
+                provided: proctype.provided.map(|command| command.0 as usize),
+                deterministic: proctype.deterministic,
+                forced: unchecked && self.is_forced(place),
+                marks: place.marks,
+                labels: place.labels.clone(),
+                edges,
+            });
+        }
+        let (name, active) = (proctype.name.clone(), proctype.active);
+        machine.proctypes.push(Proctype { name, active, start, locals, parameters: parameters.collect() });
+    }
+
+    fn edge(&self, machine: &Machine, edge: &ir::Edge, start: usize) -> Edge {
+        let command = edge.command.0 as usize;
+        let (needs, listens) = match self.first(edge.command) {
+            // A send that nobody could accept need not be tried, unless trying it could be a fault.
+            Some(Statement::Send { channel, fields, .. })
+                if self.is_rendezvous(channel) && !edge.in_d_step && fields.iter().all(Expr::is_harmless) =>
+            {
+                (self.rendezvous(channel), 0)
+            }
+            Some(Statement::Receive { receive, keep: false }) => {
+                (if self.is_rendezvous(&receive.channel) { 0 } else { NO_PARTNER }, self.rendezvous(&receive.channel))
+            }
+            _ => (NO_PARTNER, 0),
+        };
+        Edge {
+            code: if edge.target.is_some() { machine.commands[command].code.clone() } else { Code::Native(Frame::exit) },
+            exit: Exit { place: edge.target.map_or(0, |target| start as u32 + target.0), turn: edge.turn },
+            needs,
+            listens,
+            yields_from: edge.precedence.yields_from.unwrap_or(u32::MAX),
+            after_escape: edge.precedence.after_escape,
+            in_d_step: edge.in_d_step,
+            command,
+        }
+    }
+
+    fn first(&self, command: CommandId) -> Option<&Statement> {
+        self.program.command(command).statements.first()
+    }
+
+    fn is_rendezvous(&self, channel: &Expr) -> bool {
+        self.program.constant_channel(channel).is_some_and(|ty| ty.capacity == 0)
+    }
+
+    /// The rendezvous channels that `channel` may denote.
+    fn rendezvous(&self, channel: &Expr) -> Listeners {
+        match channel.constant() {
+            Some(number) if self.is_rendezvous(channel) => listener(number),
+            None if self.has_rendezvous => ANY_CHANNEL,
+            _ => 0,
+        }
+    }
+
+    fn is_forced(&self, place: &ir::Place) -> bool {
+        let may_offer = |edge: &ir::Edge| {
+            matches!(self.first(edge.command), Some(Statement::Send { channel, .. }) if self.rendezvous(channel) != 0)
+        };
+        let yields = |edge: &ir::Edge| edge.precedence.yields_from == Some(0) || edge.precedence.after_escape;
+        let exclusive = match &place.edges[..] {
+            [first, second] if !yields(second) => match (self.first(first.command), self.first(second.command)) {
+                (Some(Statement::Guard(first)), Some(Statement::Guard(second))) => first.excludes(second),
+                _ => false,
+            },
+            edges => edges.iter().skip(1).all(yields),
+        };
+        exclusive && !place.edges.iter().any(may_offer)
+    }
+}
+

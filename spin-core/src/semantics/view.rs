@@ -1,0 +1,127 @@
+//! States and values in the user's terms.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use spin_lang::ir::{Kind, Storage};
+
+use super::Machine;
+use super::machine::{Channel, Format, Segment, Variable};
+
+/// One state of a model.
+#[derive(Clone)]
+pub struct State {
+    pub(super) machine: Arc<Machine>,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl State {
+    /// The value of a Promela variable: a global such as `n` or `table[2].owner`, or a local such as `worker[1]:i`.
+    ///
+    /// # Panics
+    /// If there is no such variable in this state.
+    #[track_caller]
+    pub fn int(&self, name: &str) -> i32 {
+        let mut variables = Vec::new();
+        for (pid, segment, base) in self.segments() {
+            let prefix = pid.map(|pid| format!("{}:", self.process_name(pid))).unwrap_or_default();
+            variables.extend(segment.variables.iter().map(|it| (format!("{prefix}{}", it.name), self.value(it, base))));
+        }
+        if let Some(&(_, value)) = variables.iter().find(|(known, _)| known == name) {
+            return value;
+        }
+        match spin_lang::nearest(name, variables.iter().map(|(known, _)| known.as_str())) {
+            Some(nearest) => panic!("this state has no variable `{name}`; did you mean `{nearest}`?"),
+            None => panic!("this state has no variable `{name}`"),
+        }
+    }
+
+    /// The globals, and then the locals of each process, with their offsets.
+    pub(super) fn segments(&self) -> impl Iterator<Item = (Option<usize>, &Segment, usize)> {
+        let processes = self.machine.processes(&self.bytes).enumerate();
+        let locals = processes.map(|(pid, process)| (Some(pid), &self.machine.proctype(process).locals, process.locals));
+        std::iter::once((None, &self.machine.globals, 0)).chain(locals)
+    }
+
+    /// `name[pid]`, as in a remote reference.
+    pub(super) fn process_name(&self, pid: usize) -> String {
+        let process = self.machine.processes(&self.bytes).nth(pid).expect("the process is live");
+        format!("{}[{pid}]", self.machine.proctype(process).name)
+    }
+
+    pub(super) fn value(&self, variable: &Variable, base: usize) -> i32 {
+        match variable.storage {
+            Storage::At(offset) => variable.width.load(&self.bytes, base + offset as usize),
+            Storage::Constant(value) => value,
+        }
+    }
+
+    pub(super) fn show(&self, format: &Format, value: i32) -> String {
+        let index = (value as usize).wrapping_sub(1);
+        let name = match format {
+            Format::Number => None,
+            Format::Bool => ["false", "true"].get(value as usize).map(|&name| name.to_owned()),
+            Format::Names(names) => names.get(index).map(|name| name.to_string()),
+            Format::Channel => self.channel(value).map(|channel| channel.name.clone()),
+        };
+        name.unwrap_or_else(|| value.to_string())
+    }
+
+    pub(super) fn channel(&self, number: i32) -> Option<&Channel> {
+        self.machine.channels(&self.bytes).nth((number as usize).checked_sub(1)?).map(|(channel, _)| channel)
+    }
+
+    pub(super) fn show_message(&self, channel: &Channel, fields: impl IntoIterator<Item = i32>) -> String {
+        let fields: Vec<_> = channel.formats.iter().zip(fields).map(|(format, value)| self.show(format, value)).collect();
+        if let [field] = &fields[..] { field.clone() } else { format!("({})", fields.join(", ")) }
+    }
+
+    /// `name = value` for everything in a segment that can change.
+    pub(super) fn contents(&self, segment: &Segment, base: usize) -> Vec<String> {
+        let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
+        let variables = variables.map(|it| (&it.name, self.show(&it.format, self.value(it, base))));
+        let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
+            let (ty, at) = (&channel.ty, base + channel.offset);
+            let message = |index| {
+                let start = at + ty.message(index as usize);
+                let fields = ty.fields.iter().map(|(offset, it)| it.width.load(&self.bytes, start + *offset as usize));
+                self.show_message(channel, fields)
+            };
+            let messages: Vec<_> = (0..ty.length.load(&self.bytes, at)).map(message).collect();
+            (&channel.name, format!("[{}]", messages.join(", ")))
+        });
+        // A variable that still names its own channel says nothing.
+        variables.chain(channels).filter(|(name, value)| *name != value).map(|(name, value)| format!("{name} = {value}")).collect()
+    }
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{{ {} }}", self.contents(&self.machine.globals, 0).join(", "))
+    }
+}
+
+/// The text of a `printf`. Widths and flags are skipped, as SPIN's simulator skips them.
+pub(super) fn printf(machine: &Machine, format: &str, arguments: &[(Kind, i32)]) -> String {
+    let (mut text, mut chars, mut arguments) = (String::new(), format.chars(), arguments.iter());
+    while let Some(next) = chars.next() {
+        let conversion = if next == '%' { chars.find(|it| !matches!(it, '0'..='9' | '-' | '.' | 'l')) } else { None };
+        let Some((conversion, &(kind, value))) = conversion.filter(|&it| it != '%').and_then(|it| Some((it, arguments.next()?)))
+        else {
+            text.push(next);
+            continue;
+        };
+        let set = if let Kind::Mtype(set) = kind { set.into() } else { 0 };
+        let name = machine.mtypes.get(set).and_then(|names| names.get((value as usize).wrapping_sub(1)));
+        match (conversion, name) {
+            ('c', _) => write!(text, "{}", char::from(value as u8)),
+            ('e', Some(name)) => write!(text, "{name}"),
+            ('o', _) => write!(text, "{value:o}"),
+            ('u', _) => write!(text, "{}", value as u32),
+            ('x', _) => write!(text, "{value:x}"),
+            _ => write!(text, "{value}"),
+        }
+        .expect("writing to a string cannot fail");
+    }
+    text
+}
