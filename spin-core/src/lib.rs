@@ -1,1 +1,3 @@
 //! The semantics and the search engines of spin-dsl.
+
+pub mod automata;
