@@ -3,9 +3,11 @@
 //! Two layers meet at the transition system in `system`. Below it, `semantics` says what the steps of a model are.
 //! Above it, `search` and `store` explore any such system, and `report` tells what they found.
 
+pub mod automata;
 mod check;
 mod memory;
 mod options;
+pub mod panic;
 mod problem;
 mod report;
 mod search;
