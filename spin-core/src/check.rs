@@ -42,7 +42,9 @@ fn check_safety(scheduler: &Scheduler, selected: &[&Property], limits: &Limits<'
     let mut report = Report { statistics: exploration.statistics, ..Report::default() };
     for ((name, goal), path) in names.into_iter().zip(&goals).zip(exploration.paths) {
         report.properties.push(match (path.map(|path| semantics::explain(scheduler, &path?)), &exploration.gap) {
-            (Some(Ok(trace)), _) => PropertyReport { trace: Some(trace), ..PropertyReport::new(name, Verdict::Violated) },
+            (Some(Ok(trace)), _) => {
+                PropertyReport { trace: Some(trace), ..PropertyReport::new(name, Verdict::Violated) }
+            }
             (Some(Err(NotRepeatable)), _) => PropertyReport::incomplete(name, Reason::NotDeterministic),
             (None, _) if !goal.required => continue,
             (None, Some(reason)) => PropertyReport::incomplete(name, reason.clone()),

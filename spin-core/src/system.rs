@@ -67,6 +67,7 @@ impl Batch {
         &self.bytes[self.start(index)..self.ends[index]]
     }
 
+    #[cfg(test)]
     pub(crate) fn push(&mut self, state: &[u8]) {
         self.bytes.extend_from_slice(state);
         self.ends.push(self.bytes.len());

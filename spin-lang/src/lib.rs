@@ -3,10 +3,13 @@
 #![forbid(unsafe_code)]
 
 pub mod ast;
+mod compile;
 mod diagnostic;
 mod files;
+pub mod ir;
 mod lexer;
 pub mod limits;
+mod lower;
 pub mod ltl;
 mod operator;
 mod parse;
@@ -14,10 +17,13 @@ mod preprocess;
 mod render;
 mod source;
 mod token;
+mod wording;
 
+pub use compile::{Text, compile, compile_formula};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use files::{Disk, Files, decode};
 pub use operator::{BinaryOp, UnaryOp};
 pub use parse::{parse, parse_formula};
 pub use preprocess::{Macros, Preprocessor};
 pub use source::{FileId, Position, Sources, Span};
+pub use wording::{count, nearest};

@@ -22,6 +22,21 @@ pub const INCLUDE_DEPTH: usize = 64;
 /// The number of syntax errors after which the rest of a model is not read.
 pub const ERRORS: usize = 100;
 
+/// The most processes that can be alive at once, as in SPIN.
+pub const PROCESSES: u32 = 255;
+
+/// The most channels that can exist at once, as in SPIN.
+pub const CHANNELS: u32 = 255;
+
+/// The most bytes in the globals, or in the locals of one proctype.
+pub const SEGMENT_SIZE: u32 = 256 << 10;
+
+/// The most bytes in the globals and the locals of every proctype together.
+pub const DATA_SIZE: u32 = 1 << 20;
+
+/// The greatest depth of records within records.
+pub const RECORD_DEPTH: usize = 32;
+
 /// How much of [`TOKENS`] has been used.
 #[derive(Debug, Default)]
 pub(crate) struct Budget {

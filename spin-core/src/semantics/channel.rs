@@ -110,7 +110,8 @@ impl Frame {
         let mut index = queue.len;
         if sorted {
             // As in SPIN, values are compared before they are cut to their fields.
-            let stored = |index| ty.fields.iter().map(move |(offset, scalar)| (start(index) + *offset as usize, scalar));
+            let stored =
+                |index| ty.fields.iter().map(move |(offset, scalar)| (start(index) + *offset as usize, scalar));
             let is_larger = |&index: &usize| {
                 stored(index).map(|(at, scalar)| scalar.width.load(&self.bytes, at)).gt(fields.iter().copied())
             };
@@ -177,10 +178,11 @@ impl Frame {
     #[inline(always)]
     pub fn find(
         &mut self,
-        queue: Queue,
+        queue: Option<Queue>,
         random: bool,
         mut matches: impl FnMut(&mut Self, Message) -> bool,
     ) -> Option<Message> {
+        let queue = queue?;
         let candidates = if random { queue.len } else { queue.len.min(1) };
         (0..candidates).map(|index| Message { queue, index }).find(|&message| matches(self, message))
     }

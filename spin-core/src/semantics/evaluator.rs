@@ -213,7 +213,7 @@ impl Wanted {
 
     #[inline(always)]
     fn find(&self, frame: &mut Frame, queue: Option<super::Queue>) -> Option<Message> {
-        frame.find(queue?, self.random, |frame, message| {
+        frame.find(queue, self.random, |frame, message| {
             self.matches.iter().all(|(index, value)| value.get(frame) == frame.field(message, *index))
         })
     }
@@ -352,7 +352,8 @@ fn value(expr: &Expr) -> Value {
         }
         Expr::OwnChannel(index) => Box::new(move |frame| frame.own_channel(index)),
         Expr::Run { proctype, ref arguments, ref priority } => {
-            let (arguments, priority) = (arguments.iter().map(shape).collect::<Vec<_>>(), priority.as_deref().map(shape));
+            let (arguments, priority) =
+                (arguments.iter().map(shape).collect::<Vec<_>>(), priority.as_deref().map(shape));
             Box::new(move |frame| {
                 let arguments: Vec<_> = arguments.iter().map(|argument| argument.get(frame)).collect();
                 let priority = priority.as_ref().map(|priority| priority.get(frame));

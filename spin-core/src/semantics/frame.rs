@@ -5,6 +5,9 @@
 //!
 //! A fault does not unwind. It is recorded, the operation yields 0, and the scheduler discards the step afterwards.
 //! That keeps `Result` out of every expression.
+//!
+//! PERF: the operations that native code calls most are not inlined in debug builds. There they would be copied,
+//! unoptimised, into every command, where a call reaches code that the user's profile may have optimised.
 
 use std::sync::Arc;
 
@@ -145,13 +148,13 @@ impl Frame {
     }
 
     /// The number at `offset` in a segment.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self, scope: Scope, offset: usize, width: Width) -> i32 {
         width.load(&self.bytes, self.bases[scope as usize] + offset)
     }
 
     /// Stores as much of `value` as fits a `scalar`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store(&mut self, scope: Scope, offset: usize, scalar: Scalar, value: i32) {
         let value = self.cut(scalar, value);
         scalar.width.store(&mut self.bytes, self.bases[scope as usize] + offset, value);
@@ -172,7 +175,7 @@ impl Frame {
     }
 
     /// `index`, if it is in range for an array of `length`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn index(&mut self, index: i32, length: u32) -> usize {
         if (index as u32) < length { index as usize } else { self.bad_index(index, length) }
     }
@@ -184,7 +187,7 @@ impl Frame {
     }
 
     /// The value of an operator that can fault.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn binary(&mut self, op: BinaryOp, a: i32, b: i32) -> i32 {
         match op.apply(a, b) {
             Some(value) => value,
@@ -221,6 +224,14 @@ impl Frame {
     pub(super) fn take_news(&mut self) -> News {
         self.has_news = false;
         std::mem::take(&mut self.news)
+    }
+
+    /// The value of a `rust { .. }` expression. A panic in it is a run-time error.
+    pub fn embedded(&mut self, code: impl FnOnce() -> i32) -> i32 {
+        crate::panic::catch(code).unwrap_or_else(|message| {
+            self.fail(Fault::Panic(message));
+            0
+        })
     }
 
     /// `timeout`

@@ -130,7 +130,11 @@ impl Translation<'_> {
             _ => (NO_PARTNER, 0),
         };
         Edge {
-            code: if edge.target.is_some() { machine.commands[command].code.clone() } else { Code::Native(Frame::exit) },
+            code: if edge.target.is_some() {
+                machine.commands[command].code.clone()
+            } else {
+                Code::Native(Frame::exit)
+            },
             exit: Exit { place: edge.target.map_or(0, |target| start as u32 + target.0), turn: edge.turn },
             needs,
             listens,
@@ -159,9 +163,7 @@ impl Translation<'_> {
     }
 
     fn is_forced(&self, place: &ir::Place) -> bool {
-        let may_offer = |edge: &ir::Edge| {
-            matches!(self.first(edge.command), Some(Statement::Send { channel, .. }) if self.rendezvous(channel) != 0)
-        };
+        let may_offer = |edge: &ir::Edge| matches!(self.first(edge.command), Some(Statement::Send { channel, .. }) if self.rendezvous(channel) != 0);
         let yields = |edge: &ir::Edge| edge.precedence.yields_from == Some(0) || edge.precedence.after_escape;
         let exclusive = match &place.edges[..] {
             [first, second] if !yields(second) => match (self.first(first.command), self.first(second.command)) {
@@ -173,4 +175,3 @@ impl Translation<'_> {
         exclusive && !place.edges.iter().any(may_offer)
     }
 }
-

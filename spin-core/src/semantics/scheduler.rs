@@ -134,13 +134,13 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         if !self.all_moves(&source) {
             self.last_resort(&source);
         }
-        let (state, len) = (source.bytes, source.len);
+        let len = source.len;
         if !self.turns.is_empty() {
             self.finish_turns(&mut processes);
         }
         // No other state is ever seen again, so to a property the endless run is this one repeating.
         if let Some(mark) = self.endless.take() {
-            self.frame.load_state(state, len);
+            self.frame.load_state(&state[..padded(len)], len);
             self.emit(mark);
         }
         self.processes = processes;
@@ -152,7 +152,19 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
         let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
         let (out, clean, endless, processes, held, half_done) = Default::default();
-        Self { scheduler, machine, frame, recorder, out, clean, turns: Turns::new(), endless, processes, held, half_done }
+        Self {
+            scheduler,
+            machine,
+            frame,
+            recorder,
+            out,
+            clean,
+            turns: Turns::new(),
+            endless,
+            processes,
+            held,
+            half_done,
+        }
     }
 
     #[inline(always)]
@@ -217,7 +229,12 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         if place.needs & source.listeners == 0 {
             return false;
         }
-        self.each_move(source, pid, |edge| edge.needs & source.listeners != 0, |this, mark| this.handshake(source, pid, mark))
+        self.each_move(
+            source,
+            pid,
+            |edge| edge.needs & source.listeners != 0,
+            |this, mark| this.handshake(source, pid, mark),
+        )
     }
 
     /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
@@ -249,7 +266,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                 Fired::Blocked => continue,
                 Fired::Offered(mark) if !offer(self, mark) => continue,
                 Fired::Failed | Fired::Offered(_) => {}
-                Fired::Moved(mark, _) if executable > 0 && place.deterministic => self.fail(mark, Fault::NotDeterministic),
+                Fired::Moved(mark, _) if executable > 0 && place.deterministic => {
+                    self.fail(mark, Fault::NotDeterministic)
+                }
                 Fired::Moved(mark, Turn::Yield) => self.emit(mark),
                 Fired::Moved(mark, turn) => self.keep_turn(mark, turn),
             }

@@ -39,7 +39,8 @@ impl State {
     /// The globals, and then the locals of each process, with their offsets.
     pub(super) fn segments(&self) -> impl Iterator<Item = (Option<usize>, &Segment, usize)> {
         let processes = self.machine.processes(&self.bytes).enumerate();
-        let locals = processes.map(|(pid, process)| (Some(pid), &self.machine.proctype(process).locals, process.locals));
+        let locals =
+            processes.map(|(pid, process)| (Some(pid), &self.machine.proctype(process).locals, process.locals));
         std::iter::once((None, &self.machine.globals, 0)).chain(locals)
     }
 
@@ -72,7 +73,8 @@ impl State {
     }
 
     pub(super) fn show_message(&self, channel: &Channel, fields: impl IntoIterator<Item = i32>) -> String {
-        let fields: Vec<_> = channel.formats.iter().zip(fields).map(|(format, value)| self.show(format, value)).collect();
+        let fields: Vec<_> =
+            channel.formats.iter().zip(fields).map(|(format, value)| self.show(format, value)).collect();
         if let [field] = &fields[..] { field.clone() } else { format!("({})", fields.join(", ")) }
     }
 
@@ -91,7 +93,11 @@ impl State {
             (&channel.name, format!("[{}]", messages.join(", ")))
         });
         // A variable that still names its own channel says nothing.
-        variables.chain(channels).filter(|(name, value)| *name != value).map(|(name, value)| format!("{name} = {value}")).collect()
+        variables
+            .chain(channels)
+            .filter(|(name, value)| *name != value)
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect()
     }
 }
 
@@ -106,7 +112,8 @@ pub(super) fn printf(machine: &Machine, format: &str, arguments: &[(Kind, i32)])
     let (mut text, mut chars, mut arguments) = (String::new(), format.chars(), arguments.iter());
     while let Some(next) = chars.next() {
         let conversion = if next == '%' { chars.find(|it| !matches!(it, '0'..='9' | '-' | '.' | 'l')) } else { None };
-        let Some((conversion, &(kind, value))) = conversion.filter(|&it| it != '%').and_then(|it| Some((it, arguments.next()?)))
+        let Some((conversion, &(kind, value))) =
+            conversion.filter(|&it| it != '%').and_then(|it| Some((it, arguments.next()?)))
         else {
             text.push(next);
             continue;

@@ -73,7 +73,7 @@ impl Writer {
     fn record_added(&mut self, ids: Range<StateId>) {
         match self.added.last_mut() {
             _ if ids.is_empty() => {}
-            Some(last) if last.end == ids.start && ids.start % arena::BLOCK != 0 => last.end = ids.end,
+            Some(last) if last.end == ids.start && !ids.start.is_multiple_of(arena::BLOCK) => last.end = ids.end,
             _ => self.added.push(ids),
         }
     }

@@ -35,7 +35,9 @@ impl Words {
 
     /// Gives the pages of `range` back to the system, after which their words have no particular value.
     pub(super) fn release(&mut self, range: Range<usize>) {
-        assert!(range.start % HUGE_PAGE == 0 && range.end % HUGE_PAGE == 0 && range.end <= self.len());
+        assert!(
+            range.start.is_multiple_of(HUGE_PAGE) && range.end.is_multiple_of(HUGE_PAGE) && range.end <= self.len()
+        );
         // SAFETY: The range is whole pages inside the map. `&mut self` shows that no reference into it exists, and
         // any bits are a valid `AtomicU64`.
         #[cfg(unix)]

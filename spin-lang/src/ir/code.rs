@@ -204,8 +204,10 @@ impl Expr {
     /// Whether it and `other` are certainly never both true, as with `i < n` and `i >= n`.
     pub fn excludes(&self, other: &Self) -> bool {
         use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
-        let (Self::Binary(a @ (Eq | Ne | Lt | Le | Gt | Ge), left), Self::Binary(b @ (Eq | Ne | Lt | Le | Gt | Ge), right)) =
-            (self, other)
+        let (
+            Self::Binary(a @ (Eq | Ne | Lt | Le | Gt | Ge), left),
+            Self::Binary(b @ (Eq | Ne | Lt | Le | Gt | Ge), right),
+        ) = (self, other)
         else {
             return false;
         };

@@ -13,8 +13,8 @@ use indexmap::{IndexMap, IndexSet};
 
 pub use self::automaton::{Automaton, Edge, Marks, Place, PlaceId, Precedence, Turn};
 pub use self::code::{Capture, Captured, Cell, Command, Expr, Index, Pattern, ProcessQuery, Receive, Scope, Statement};
-pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};
 pub(crate) use self::data::Initialiser;
+pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};
 pub use crate::ast::ChannelQuery;
 use crate::ltl::Formula;
 use crate::{Macros, Sources, Span};

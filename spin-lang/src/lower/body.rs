@@ -107,7 +107,9 @@ impl<'a, 'p> Body<'a, 'p> {
 
     fn label(&mut self, label: &ast::Name, node: NodeId) {
         let same_name = self.labels.entry(label.text.clone()).or_default();
-        if let Some(earlier) = same_name.iter().rev().take_while(|it| it.blocks >= self.blocks).find(|it| it.blocks == self.blocks) {
+        if let Some(earlier) =
+            same_name.iter().rev().take_while(|it| it.blocks >= self.blocks).find(|it| it.blocks == self.blocks)
+        {
             self.lowerer.redeclared(label, earlier.span);
         }
         same_name.push(Mention { node, span: label.span, blocks: self.blocks.clone() });

@@ -212,9 +212,9 @@ impl Lowerer<'_> {
 
     /// Adds `size` bytes to the segment, and gives their offset.
     pub(super) fn allocate(&mut self, size: u32, span: Span) -> Option<u32> {
-
         let offset = self.segment().image.len() as u32;
-        if offset.saturating_add(size) > limits::SEGMENT_SIZE || self.allocated.saturating_add(size) > limits::DATA_SIZE {
+        if offset.saturating_add(size) > limits::SEGMENT_SIZE || self.allocated.saturating_add(size) > limits::DATA_SIZE
+        {
             let (segment, all) = (limits::SEGMENT_SIZE, limits::DATA_SIZE);
             self.diagnostics
                 .error(span, "with this declaration a state is too large")
@@ -245,7 +245,9 @@ impl Lowerer<'_> {
             ast::Type::Short => Scalar::SHORT,
             ast::Type::Int => Scalar::INT,
             ast::Type::Unsigned { width } => Scalar::unsigned(self.constant_in(width, 1..=31, "a number of bits")),
-            ast::Type::Mtype { subtype } => Scalar { kind: Kind::Mtype(self.mtype_set(subtype.as_ref())), ..Scalar::BYTE },
+            ast::Type::Mtype { subtype } => {
+                Scalar { kind: Kind::Mtype(self.mtype_set(subtype.as_ref())), ..Scalar::BYTE }
+            }
             ast::Type::Chan => Scalar { kind: Kind::Channel, ..Scalar::BYTE },
             ast::Type::Record(name) => {
                 if let Some(record) = self.records.get(&name.text) {

@@ -80,7 +80,16 @@ impl Graph {
     pub(super) fn add(&mut self, kind: Kind, span: Span, text: impl Into<Arc<str>>) -> NodeId {
         let (id, context) = (self.nodes.len(), self.context);
         let (marks, labels) = Default::default();
-        self.nodes.push(Node { kind, span, text: text.into(), next: id, context, inner: context.atomic, marks, labels });
+        self.nodes.push(Node {
+            kind,
+            span,
+            text: text.into(),
+            next: id,
+            context,
+            inner: context.atomic,
+            marks,
+            labels,
+        });
         id
     }
 

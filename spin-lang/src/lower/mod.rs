@@ -20,7 +20,7 @@ use self::body::Body;
 use self::names::{Names, Symbol};
 use self::survey::Survey;
 use crate::ast::{self, Item};
-use crate::ir::{self, Claim, ClaimKind, Command, CommandId, Program, ProctypeId, Statement};
+use crate::ir::{self, Claim, ClaimKind, Command, CommandId, ProctypeId, Program, Statement};
 use crate::ltl::Formula;
 use crate::{Diagnostics, Span, limits};
 
@@ -63,7 +63,16 @@ enum Owner {
 impl<'a> Lowerer<'a> {
     fn new(program: &'a mut Program, diagnostics: &'a mut Diagnostics, survey: Survey) -> Self {
         let names = Names::of(program);
-        Self { program, diagnostics, survey, names, records: HashMap::new(), owner: Owner::Globals, allocated: 0, may_run: false }
+        Self {
+            program,
+            diagnostics,
+            survey,
+            names,
+            records: HashMap::new(),
+            owner: Owner::Globals,
+            allocated: 0,
+            may_run: false,
+        }
     }
 
     fn model(&mut self, model: &ast::Model) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Lowerer;
-use crate::ir::{Program, ProctypeId, Scope, Variable};
+use crate::ir::{ProctypeId, Program, Scope, Variable};
 use crate::{Span, ast};
 
 #[derive(Clone, Copy)]
@@ -13,7 +13,10 @@ pub(super) enum Symbol {
     Global(usize),
     /// An index into the variables of the current proctype.
     Local(usize),
-    Mtype { set: u16, value: i32 },
+    Mtype {
+        set: u16,
+        value: i32,
+    },
     /// A declaration that was refused. Its uses are not reported as well.
     Refused,
 }

@@ -61,7 +61,8 @@ impl Builder<'_, '_> {
         for first in firsts {
             let Node { kind, span, context, .. } = &self.graph.nodes[first];
             // The options that open one `d_step` are adjacent, and only the first executable one counts.
-            let (d_step, group) = previous.filter(|&(it, _)| it == context.d_step).unwrap_or((context.d_step, edges.len()));
+            let (d_step, group) =
+                previous.filter(|&(it, _)| it == context.d_step).unwrap_or((context.d_step, edges.len()));
             previous = Some((d_step, group));
             let yields_from = match (kind, d_step) {
                 (Kind::Else, None) => {

@@ -45,7 +45,13 @@ impl Body<'_, '_> {
     }
 
     /// Rotates the channel once, running `body` on each message.
-    fn for_in_channel(&mut self, message: &ast::Path, channel: &ast::Path, body: &ast::Block, span: Span) -> Option<Fragment> {
+    fn for_in_channel(
+        &mut self,
+        message: &ast::Path,
+        channel: &ast::Path,
+        body: &ast::Block,
+        span: Span,
+    ) -> Option<Fragment> {
         let offset = self.lowerer.allocate(Scalar::INT.width as u32, span)?;
         let counter = Cell { scope: self.lowerer.scope(), offset, indices: Vec::new(), scalar: Scalar::INT };
         let fields = vec![ast::Pattern::Path(message.clone())];
@@ -82,7 +88,13 @@ impl Body<'_, '_> {
         self.graph.then(start, repetition)
     }
 
-    pub(super) fn select(&mut self, variable: &ast::Path, low: &ast::Expr, high: &ast::Expr, span: Span) -> Option<Fragment> {
+    pub(super) fn select(
+        &mut self,
+        variable: &ast::Path,
+        low: &ast::Expr,
+        high: &ast::Expr,
+        span: Span,
+    ) -> Option<Fragment> {
         let (cell, name) = (self.lowerer.cell(variable)?, self.text(variable.span));
         let literal = names_nothing(low) && names_nothing(high);
         let (low, high) = (self.lowerer.expr(low), self.lowerer.expr(high));

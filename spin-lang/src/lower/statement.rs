@@ -157,9 +157,13 @@ impl Lowerer<'_> {
 
     fn check_field_count(&mut self, ty: Option<&ChannelType>, found: usize, operation: &str, span: Span) {
         if let Some(expected) = ty.map(|ty| ty.fields.len()).filter(|&expected| expected != found) {
-            let fix = if found > expected { "add a field to the declaration, or drop one here" } else { "add the rest" };
+            let fix =
+                if found > expected { "add a field to the declaration, or drop one here" } else { "add the rest" };
             self.diagnostics
-                .error(span, format!("the channel carries {}, but this {operation} has {found}", count(expected, "field")))
+                .error(
+                    span,
+                    format!("the channel carries {}, but this {operation} has {found}", count(expected, "field")),
+                )
                 .help(fix);
         }
     }

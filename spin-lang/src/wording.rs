@@ -1,4 +1,4 @@
-//! "Did you mean ..?"
+//! Pieces of messages.
 
 /// The candidate that `name` is most likely a slip for, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -11,4 +11,9 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|&(distance, _)| distance <= tolerance && distance < name.len())
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// "1 field", "2 fields".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

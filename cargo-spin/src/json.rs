@@ -1,0 +1,39 @@
+//! A report as JSON. `docs/command-line.md` describes the format.
+
+use serde_json::{Value, json};
+use spin_dsl::{Line, PropertyReport, Report, Trace};
+
+pub(crate) fn report(report: &Report) -> Value {
+    let statistics = report.statistics();
+    json!({
+        "verdict": report.verdict().to_string(),
+        "reason": report.reason().map(ToString::to_string),
+        "states": statistics.states,
+        "transitions": statistics.transitions,
+        "depth": statistics.depth,
+        "state_bytes": statistics.state_size,
+        "memory_bytes": statistics.memory,
+        "seconds": statistics.time.as_secs_f64(),
+        "notes": report.notes(),
+        "properties": Value::from_iter(report.properties().iter().map(property)),
+    })
+}
+
+fn property(property: &PropertyReport) -> Value {
+    json!({
+        "name": property.name(),
+        "verdict": property.verdict().to_string(),
+        "reason": property.reason().map(ToString::to_string),
+        "trace": property.trace().map(trace),
+    })
+}
+
+fn trace(trace: &Trace) -> Value {
+    let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(line)));
+    json!({ "summary": trace.summary(), "steps": Value::from_iter(steps) })
+}
+
+fn line(line: &Line) -> Value {
+    let Line { process, position, text, effects, .. } = line;
+    json!({ "process": process, "file": *position.file, "line": position.line, "text": **text, "effects": effects })
+}

@@ -1,0 +1,124 @@
+//! The options of a check.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use spin_core::Options;
+
+use crate::{Error, Model, Report, Search, Statistics};
+
+/// A check of one model, with options. It comes from [`Model::checker`].
+///
+/// No option can turn a violation into a proof: a search that a limit cuts short is
+/// [`Incomplete`](crate::Verdict::Incomplete).
+///
+/// ```
+/// # use spin_dsl::prelude::*;
+/// let endless = promela! { int n; active proctype count() { do :: n++ od } };
+/// assert_eq!(endless.checker().max_states(1000).run().verdict(), Verdict::Incomplete);
+/// ```
+#[derive(Clone)]
+#[must_use = "a checker does nothing until `run` is called"]
+pub struct Checker<'m> {
+    model: &'m Model,
+    options: Options,
+}
+
+impl<'m> Checker<'m> {
+    pub(crate) fn new(model: &'m Model) -> Self {
+        Self { model, options: Options::default() }
+    }
+
+    /// Checks only these properties, and says nothing of the others. With none, it explores and counts.
+    ///
+    /// Unless `assertions` is among them a failing Promela assertion is stepped over, but a run-time error is reported.
+    pub fn only(mut self, properties: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.options.only = Some(properties.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The order of the safety search. The default is breadth-first.
+    pub fn search(mut self, search: Search) -> Self {
+        self.options.search = search;
+        self
+    }
+
+    /// Whether reductions may be used. With `false`, [`Report::states`] is certain to count the plain state graph.
+    /// There are no reductions yet, so it always does.
+    pub fn reduce(self, _reduce: bool) -> Self {
+        self
+    }
+
+    /// The most threads to use. The default, and 0, share the machine's cores with the other checks of this process.
+    /// Results do not depend on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.options.threads = NonZeroUsize::new(threads);
+        self
+    }
+
+    /// Whether to decide every property, however long that takes. By default, once one is violated the others get about
+    /// a million more states.
+    pub fn keep_going(mut self, keep_going: bool) -> Self {
+        self.options.keep_going = keep_going;
+        self
+    }
+
+    /// Stops once more than this many states are stored. A breadth-first search first finishes its level.
+    pub fn max_states(mut self, states: usize) -> Self {
+        self.options.max_states = Some(states);
+        self
+    }
+
+    /// Looks at no run longer than this many steps.
+    pub fn max_depth(mut self, steps: usize) -> Self {
+        self.options.max_depth = Some(steps);
+        self
+    }
+
+    /// Stays within this many bytes. By default all the checks of a process share what the machine or its cgroup has
+    /// free.
+    pub fn max_memory(mut self, bytes: usize) -> Self {
+        self.options.max_memory = Some(bytes);
+        self
+    }
+
+    /// Stops searching after this long.
+    pub fn max_time(mut self, time: Duration) -> Self {
+        self.options.max_time = Some(time);
+        self
+    }
+
+    /// Stops, with a report of what is known so far, once `flag` is set.
+    pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.options.interrupt = Some(flag);
+        self
+    }
+
+    /// Calls `progress` a few times a second during a long search.
+    pub fn on_progress(mut self, progress: impl Fn(&Statistics) + Send + Sync + 'static) -> Self {
+        self.options.progress = Some(Arc::new(progress));
+        self
+    }
+
+    /// Runs the check.
+    ///
+    /// # Panics
+    /// Where [`Self::try_run`] gives an error.
+    #[track_caller]
+    pub fn run(self) -> Report {
+        match self.try_run() {
+            Ok(report) => report,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Runs the check.
+    ///
+    /// # Errors
+    /// If the model was put together wrongly, or has no property of a name given to [`Self::only`].
+    pub fn try_run(self) -> Result<Report, Error> {
+        spin_core::check(&self.model.problem()?, &self.options).map_err(|error| Error::Usage(error.to_string()))
+    }
+}

@@ -1,0 +1,41 @@
+//! A SPIN-class model checker that lives in `cargo test`.
+//!
+//! Write a concurrent design, say what must hold, and get a proof or a shortest counterexample:
+//!
+//! ```
+//! use spin_dsl::prelude::*;
+//!
+//! let model = promela! {
+//!     byte n, done;
+//!     active [2] proctype increment() { byte seen; seen = n; n = seen + 1; done++ }
+//!     active proctype judge() { done == 2 -> assert(n == 2) }
+//! };
+//! let report = model.check();
+//! assert_eq!(report.assert_violated("assertions").last().int("n"), 1);
+//! ```
+//!
+//! A [`Model`] comes from [`promela!`], [`include_promela!`] or [`Model::load`]. [`Model::check`] checks everything
+//! that it states, and [`Model::checker`] takes options. Either gives a [`Report`].
+
+#![forbid(unsafe_code)]
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod checker;
+mod error;
+mod load;
+mod macros;
+mod model;
+
+pub use checker::Checker;
+pub use error::{Diagnostics, Error};
+pub use load::Loader;
+pub use model::Model;
+pub use spin_core::{Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict};
+pub use spin_lang::Position;
+
+/// The macros, and the types that a first model needs.
+pub mod prelude {
+    pub use crate::{Model, Report, Search, Verdict, include_promela, promela};
+}

@@ -1,0 +1,97 @@
+//! A design, and what must hold of it.
+
+use std::path::Path;
+
+use spin_core::{Native, Problem};
+use spin_lang::ir::Program;
+use spin_lang::{Files, Preprocessor, Text};
+
+use crate::{Checker, Diagnostics, Error, Loader, Report};
+
+/// A concurrent design and the properties that it should have.
+#[derive(Clone)]
+#[must_use = "a model proves nothing until it is checked: call `check`"]
+pub struct Model {
+    program: Program,
+    /// The commands that a macro has compiled. The evaluator runs the others.
+    natives: Vec<Native>,
+    warnings: spin_lang::Diagnostics,
+}
+
+impl Model {
+    /// The model that `text` spells out in Promela.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let model = Model::from_promela("byte n; active proctype up() { n++; assert(n == 1) }")?;
+    /// model.check().assert_holds();
+    /// # Ok::<(), spin_dsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the model has mistakes.
+    pub fn from_promela(text: &str) -> Result<Self, Error> {
+        Self::loader().parse(text)
+    }
+
+    /// The model in a Promela file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or the model has mistakes.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::loader().load(path)
+    }
+
+    /// Reads Promela with definitions or include directories.
+    pub fn loader() -> Loader {
+        Loader::default()
+    }
+
+    /// The doubts about the model's text, if there are any.
+    pub fn warnings(&self) -> Option<Diagnostics> {
+        self.warnings.iter().next()?;
+        Some(Diagnostics { list: Box::new(self.warnings.clone()), sources: self.program.sources.clone() })
+    }
+
+    /// Checks everything that the model states, with the default options.
+    ///
+    /// # Panics
+    /// If the model was put together wrongly.
+    #[track_caller]
+    pub fn check(&self) -> Report {
+        self.checker().run()
+    }
+
+    /// A check with options.
+    pub fn checker(&self) -> Checker<'_> {
+        Checker::new(self)
+    }
+
+    pub(crate) fn compile(
+        text: Text<'_>,
+        preprocessor: &Preprocessor,
+        files: &mut dyn Files,
+        natives: Option<&[Native]>,
+    ) -> Result<Self, Error> {
+        let (program, mut diagnostics) = spin_lang::compile(text, preprocessor, files);
+        for &span in program.rust_blocks.iter().filter(|_| natives.is_none()) {
+            diagnostics
+                .error(span, "`rust { .. }` cannot be loaded at run time")
+                .help("compile the model with `promela!` or `include_promela!`");
+        }
+        if diagnostics.has_errors() {
+            return Err(Error::Model(Diagnostics { list: Box::new(diagnostics), sources: program.sources }));
+        }
+        Ok(Self { program, natives: natives.unwrap_or_default().to_vec(), warnings: diagnostics })
+    }
+
+    pub(crate) fn problem(&self) -> Result<Problem, Error> {
+        Ok(Problem::from_promela(&self.program, &self.natives))
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Model").finish_non_exhaustive()
+    }
+}

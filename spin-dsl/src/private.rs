@@ -1,0 +1,83 @@
+//! What generated code calls. None of it is public API.
+
+use std::io;
+use std::path::Path;
+
+pub use spin_core::{Frame, Native, Outcome};
+pub use spin_lang::ir::{ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
+pub use spin_lang::{BinaryOp, Text, UnaryOp};
+use spin_lang::{Files, Preprocessor};
+pub use spin_macros::{include_promela, promela};
+
+use crate::Model;
+
+/// A Promela model that was checked and compiled by a macro.
+pub struct Embedded<'a> {
+    pub text: Text<'a>,
+    pub definitions: &'a [(&'a str, &'a str)],
+    pub files: &'a [(&'a str, &'a [u8])],
+    pub commands: &'a [Native],
+}
+
+impl Embedded<'_> {
+    #[track_caller]
+    pub fn into_model(mut self) -> Model {
+        let definitions = self.definitions.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let (text, commands) = (self.text, self.commands);
+        match Model::compile(text, &Preprocessor { definitions, include_dirs: Vec::new() }, &mut self, Some(commands)) {
+            Ok(model) => model,
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+impl Files for Embedded<'_> {
+    fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = self.files.iter().find(|(name, _)| Path::new(name) == path);
+        file.map(|(_, bytes)| bytes.to_vec()).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+/// Stands in for a model that has compile errors.
+pub fn refused() -> Model {
+    unreachable!("this is emitted only beside `compile_error!`")
+}
+
+/// The command with no statements.
+pub fn skip(_: &mut Frame) -> Outcome {
+    Outcome::Done
+}
+
+/// Runs a `rust { .. }` expression.
+pub fn embedded<T: Embeddable>(frame: &mut Frame, code: impl FnOnce() -> T) -> i32 {
+    frame.embedded(|| code().into_promela())
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `rust {{ .. }}` expression cannot have the type `{Self}`",
+    note = "Promela can use a `bool`, `()`, or an integer"
+)]
+pub trait Embeddable {
+    fn into_promela(self) -> i32;
+}
+
+impl Embeddable for () {
+    fn into_promela(self) -> i32 {
+        1
+    }
+}
+
+macro_rules! embeddable {
+    ($($ty:ty)*) => {$(
+        impl Embeddable for $ty {
+            fn into_promela(self) -> i32 {
+                fit(self)
+            }
+        }
+    )*};
+}
+embeddable!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+fn fit<T: TryInto<i32> + Copy + std::fmt::Display>(value: T) -> i32 {
+    value.try_into().unwrap_or_else(|_| panic!("{value} does not fit Promela's `int`"))
+}

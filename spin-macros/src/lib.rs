@@ -1,0 +1,23 @@
+//! The procedural macros of spin-dsl. Users reach them through `spin-dsl`, which documents them.
+//!
+//! Each function-like macro is called by a `macro_rules!` there, which puts `$crate` first so that the dependency may
+//! be renamed.
+
+#![forbid(unsafe_code)]
+
+mod promela;
+mod text;
+
+use proc_macro::TokenStream;
+
+/// See `spin_dsl::promela!`.
+#[proc_macro]
+pub fn promela(input: TokenStream) -> TokenStream {
+    promela::inline(input.into()).into()
+}
+
+/// See `spin_dsl::include_promela!`.
+#[proc_macro]
+pub fn include_promela(input: TokenStream) -> TokenStream {
+    promela::include(input.into()).into()
+}

@@ -1,0 +1,3 @@
+//! The public API, as the design states it.
+
+mod promela;

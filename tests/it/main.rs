@@ -1,0 +1,3 @@
+//! Tests that use spin-dsl as any other crate would.
+
+mod api;
