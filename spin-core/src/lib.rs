@@ -14,9 +14,10 @@ mod search;
 mod semantics;
 mod store;
 mod system;
+mod watch;
 
 pub use check::check;
 pub use options::{Options, Progress, Search};
-pub use problem::{BUILT_IN, Problem, UnknownProperty};
+pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Verdict};
-pub use semantics::{Code, Fault, Frame, Machine, Message, Native, Outcome, Queue, State};
+pub use semantics::{Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Queue, State};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use spin_lang::ir::{Marks, Program};
+use spin_lang::ir::Program;
 
-use crate::{Machine, Native};
+use crate::watch::{Bound, Scope};
+use crate::{Machine, Native, Predicate};
 
 /// The names of the properties that need no declaration.
 pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
@@ -13,11 +14,14 @@ pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "prog
 pub struct Problem {
     pub(crate) machine: Arc<Machine>,
     pub(crate) properties: Vec<Property>,
+    pub(crate) bounds: Vec<Bound>,
 }
 
 pub(crate) struct Property {
     pub(crate) name: String,
     pub(crate) kind: Kind,
+    /// Whether it is checked without being asked for.
+    stated: bool,
 }
 
 pub(crate) enum Kind {
@@ -25,57 +29,96 @@ pub(crate) enum Kind {
     Assertions,
     /// Wherever the system stops, every process may.
     EndStates,
+    Invariant(Predicate, Scope),
+    Reachable(Predicate),
     /// A property of whole runs.
     Temporal,
 }
 
-/// A check was asked for a property that the model does not have.
+/// Something that can be added to a [`Problem`] under a name. `spin_dsl::Model` describes each.
+#[derive(Clone)]
+#[expect(missing_docs)]
+pub enum Requirement {
+    Invariant(Predicate),
+    Reachable(Predicate),
+    AtEnd(Predicate),
+    Bound(Predicate),
+}
+
+/// A problem, or the options of its check, were put together wrongly.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("the model has no property `{name}`; it has {}", known.join(", "))]
-pub struct UnknownProperty {
-    name: String,
-    known: Vec<String>,
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is described by its message")]
+pub enum Misuse {
+    #[error("the model has no {what} `{name}`; it has {}", list(known))]
+    Unknown { what: &'static str, name: String, known: Vec<String> },
+    #[error("the model already has a property or bound named `{0}`")]
+    Duplicate(String),
+}
+
+fn list(names: &[String]) -> String {
+    if names.is_empty() { "none".to_owned() } else { format!("`{}`", names.join("`, `")) }
 }
 
 impl Problem {
+    /// `machine`, with the built-in properties.
+    pub fn new(machine: Machine) -> Self {
+        let built_in = [
+            ("assertions", Kind::Assertions, true),
+            ("end-states", Kind::EndStates, true),
+            ("acceptance", Kind::Temporal, machine.has_place(|marks| marks.accept)),
+            ("progress", Kind::Temporal, machine.has_place(|marks| marks.progress)),
+        ];
+        let properties = built_in.map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated }).into();
+        Self { machine: Arc::new(machine), properties, bounds: Vec::new() }
+    }
+
     /// Everything that `program` states. See [`Machine::from_promela`] for `natives`.
     pub fn from_promela(program: &Program, natives: &[Native]) -> Self {
         let mut problem = Self::new(Machine::from_promela(program, natives));
-        let marks = || program.proctypes.iter().flat_map(|it| &it.automaton.places).map(|place| place.marks);
-        let stated = [
-            ("acceptance", marks().any(|Marks { accept, .. }| accept)),
-            ("progress", marks().any(|Marks { progress, .. }| progress)),
-            ("trace", program.trace.is_some()),
-        ];
-        for (name, _) in stated.into_iter().filter(|&(_, stated)| stated) {
-            problem.properties.push(Property { name: name.to_owned(), kind: Kind::Temporal });
+        if program.trace.is_some() {
+            problem.state("trace".to_owned(), Kind::Temporal);
         }
-        program.claims.iter().for_each(|claim| problem.add(&claim.name, Kind::Temporal));
+        for claim in &program.claims {
+            let prefix = if BUILT_IN.contains(&&*claim.name) { "claim:" } else { "" };
+            problem.state(format!("{prefix}{}", claim.name), Kind::Temporal);
+        }
         problem
     }
 
-    fn new(machine: Machine) -> Self {
-        let built_in = [("assertions", Kind::Assertions), ("end-states", Kind::EndStates)];
-        let properties = built_in.map(|(name, kind)| Property { name: name.to_owned(), kind }).into();
-        Self { machine: Arc::new(machine), properties }
+    /// Adds a property or a bound.
+    ///
+    /// # Errors
+    /// If its name is taken.
+    pub fn add(&mut self, name: &str, requirement: Requirement) -> Result<(), Misuse> {
+        self.properties.retain(|property| property.stated || property.name != name);
+        if self.properties.iter().any(|it| it.name == name) || self.bounds.iter().any(|it| it.name == name) {
+            return Err(Misuse::Duplicate(name.to_owned()));
+        }
+        let name = name.to_owned();
+        match requirement {
+            Requirement::Invariant(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Everywhere)),
+            Requirement::AtEnd(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Ends)),
+            Requirement::Reachable(predicate) => self.state(name, Kind::Reachable(predicate)),
+            Requirement::Bound(predicate) => self.bounds.push(Bound { name, predicate }),
+        }
+        Ok(())
     }
 
-    /// Adds a property that the user has named. If a built-in one has that name, this becomes `claim:NAME`.
-    fn add(&mut self, name: &str, kind: Kind) {
-        let name = if BUILT_IN.contains(&name) { format!("claim:{name}") } else { name.to_owned() };
-        self.properties.push(Property { name, kind });
+    fn state(&mut self, name: String, kind: Kind) {
+        self.properties.push(Property { name, kind, stated: true });
     }
 
     /// The properties that `only` names, or all. A property that the user has named also answers to `claim:NAME`.
-    pub(crate) fn select(&self, only: Option<&[String]>) -> Result<Vec<&Property>, UnknownProperty> {
-        let Some(only) = only else { return Ok(self.properties.iter().collect()) };
+    pub(crate) fn select(&self, only: Option<&[String]>) -> Result<Vec<&Property>, Misuse> {
+        let Some(only) = only else { return Ok(self.properties.iter().filter(|it| it.stated).collect()) };
         let answers = |property: &Property, name: &str| {
             property.name == name
                 || name.strip_prefix("claim:").is_some_and(|name| property.name == name && !BUILT_IN.contains(&name))
         };
         if let Some(name) = only.iter().find(|name| !self.properties.iter().any(|it| answers(it, name))) {
-            let known = self.properties.iter().map(|property| format!("`{}`", property.name)).collect();
-            return Err(UnknownProperty { name: name.clone(), known });
+            let known = self.properties.iter().map(|property| property.name.clone()).collect();
+            return Err(Misuse::Unknown { what: "property", name: name.clone(), known });
         }
         Ok(self.properties.iter().filter(|property| only.iter().any(|name| answers(property, name))).collect())
     }

@@ -17,7 +17,7 @@ pub(crate) trait Expander: Send {
     /// Appends the initial states.
     fn initial(&mut self, out: &mut Batch);
 
-    /// Appends the successors of `state`, and what is found in it or in a step from it.
+    /// Appends the successors of `state`, and what is found in it or in a step from it. `out` has no findings yet.
     fn expand(&mut self, state: &[u8], out: &mut Batch);
 }
 
@@ -32,6 +32,12 @@ pub(crate) enum Finding {
     Abandoned,
     /// Nothing can move, and some process may not stay where it is.
     InvalidEnd,
+    /// The state is one that the property with this number looks for.
+    Sought(u32),
+    /// The property with this number cannot be evaluated in the state.
+    Undefined(u32),
+    /// The bound with this number cannot be evaluated in the state, so its successors are unknown.
+    BrokenBound(u32),
 }
 
 impl Finding {
@@ -82,6 +88,12 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         self.truncate(0);
         self.findings.clear();
+    }
+
+    /// Whether some step was begun that has no successor to show for it.
+    #[inline]
+    pub(crate) fn has_broken_step(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is_in_step() && *finding != Finding::Assertion)
     }
 
     pub(crate) fn note(&mut self, finding: Finding) {

@@ -27,6 +27,7 @@ mod error;
 mod load;
 mod macros;
 mod model;
+mod properties;
 
 pub use checker::Checker;
 pub use error::{Diagnostics, Error};

@@ -6,6 +6,7 @@ use spin_core::{Native, Problem};
 use spin_lang::ir::Program;
 use spin_lang::{Files, Preprocessor, Text};
 
+use crate::properties::Properties;
 use crate::{Checker, Diagnostics, Error, Loader, Report};
 
 /// A concurrent design and the properties that it should have.
@@ -16,6 +17,7 @@ pub struct Model {
     /// The commands that a macro has compiled. The evaluator runs the others.
     natives: Vec<Native>,
     warnings: spin_lang::Diagnostics,
+    pub(crate) properties: Properties,
 }
 
 impl Model {
@@ -82,11 +84,18 @@ impl Model {
         if diagnostics.has_errors() {
             return Err(Error::Model(Diagnostics { list: Box::new(diagnostics), sources: program.sources }));
         }
-        Ok(Self { program, natives: natives.unwrap_or_default().to_vec(), warnings: diagnostics })
+        Ok(Self {
+            program,
+            natives: natives.unwrap_or_default().to_vec(),
+            warnings: diagnostics,
+            properties: Properties::default(),
+        })
     }
 
     pub(crate) fn problem(&self) -> Result<Problem, Error> {
-        Ok(Problem::from_promela(&self.program, &self.natives))
+        let mut problem = Problem::from_promela(&self.program, &self.natives);
+        self.properties.add_to(&mut problem)?;
+        Ok(problem)
     }
 }
 

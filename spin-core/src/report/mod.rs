@@ -66,11 +66,14 @@ pub struct PropertyReport {
     pub(crate) verdict: Verdict,
     pub(crate) reason: Option<Reason>,
     pub(crate) trace: Option<Trace>,
+    pub(crate) bounds: Vec<String>,
+    /// The empty reason for which it holds.
+    pub(crate) vacuity: Option<String>,
 }
 
 impl PropertyReport {
     pub(crate) fn new(name: &str, verdict: Verdict) -> Self {
-        Self { name: name.to_owned(), verdict, reason: None, trace: None }
+        Self { name: name.to_owned(), verdict, reason: None, trace: None, bounds: Vec::new(), vacuity: None }
     }
 
     pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
@@ -90,6 +93,16 @@ impl PropertyReport {
     /// Why it is incomplete, if it is.
     pub fn reason(&self) -> Option<&Reason> {
         self.reason.as_ref()
+    }
+
+    /// Whether it holds for an empty reason, such as an antecedent that is never true.
+    pub fn is_vacuous(&self) -> bool {
+        self.vacuity.is_some()
+    }
+
+    /// The names of the bounds that kept states from the search, beyond which the verdict says nothing.
+    pub fn bounds(&self) -> &[String] {
+        &self.bounds
     }
 
     /// The run that decides it, if one does.
@@ -164,6 +177,18 @@ impl Report {
             Verdict::Holds => {}
             Verdict::Incomplete => panic!("the check is incomplete\n\n{self}"),
             Verdict::Violated => panic!("a property is violated\n\n{self}"),
+        }
+    }
+
+    /// The run that shows the `reachable` property of that name to hold.
+    ///
+    /// # Panics
+    /// With the whole report, if there is none.
+    #[track_caller]
+    pub fn witness(&self, name: &str) -> &Trace {
+        match self.property(name) {
+            PropertyReport { verdict: Verdict::Holds, trace: Some(trace), .. } => trace,
+            _ => panic!("there is no witness of `{name}`\n\n{self}"),
         }
     }
 

@@ -44,6 +44,15 @@ impl Display for Report {
 impl Display for PropertyReport {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.name, self.verdict)?;
+        if !self.bounds.is_empty() {
+            write!(f, " within `{}`", self.bounds.join("` and `"))?;
+        }
+        if let Some(vacuity) = &self.vacuity {
+            write!(f, ", but vacuously: {vacuity}")?;
+        }
+        if self.verdict == Verdict::Violated && self.trace.is_none() {
+            write!(f, ", because no run reaches it")?;
+        }
         if let Some(reason) = &self.reason {
             write!(f, ", because {reason}")?;
         }
@@ -78,7 +87,9 @@ impl Trace {
         match (&self.ending, self.steps.last().and_then(|step| step.lines.last())) {
             (Ending::Fault(fault), Some(Line { position, text, .. })) => format!("{position}: `{text}`: {fault}"),
             (Ending::Fault(fault), None) => format!("in an initialiser: {fault}"),
-            (Ending::Deadlock, _) => format!("after {steps} nothing can move, but not every process may stop"),
+            (Ending::Stopped(fact), _) => format!("after {steps} nothing can move, but {fact}"),
+            (Ending::Reached(fact), _) => format!("after {steps} {fact}"),
+            (Ending::Undefined(fault), _) => format!("after {steps} the property fails to evaluate: {fault}"),
         }
     }
 

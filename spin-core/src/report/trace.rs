@@ -25,7 +25,12 @@ pub struct Trace {
 pub(crate) enum Ending {
     /// The last step fails, or if there is none, creating the initial state does.
     Fault(Fault),
-    Deadlock,
+    /// Nothing can move, but this is so.
+    Stopped(String),
+    /// This is so in the last state.
+    Reached(String),
+    /// Evaluating the property fails in the last state.
+    Undefined(Fault),
 }
 
 /// One step. A handshake or an unbroken `atomic` run is a single step of several lines.
@@ -100,7 +105,7 @@ impl Trace {
     /// The failed assertion or run-time error that it ends in, if it ends in one.
     pub fn fault(&self) -> Option<&Fault> {
         match &self.ending {
-            Ending::Fault(fault) => Some(fault),
+            Ending::Fault(fault) | Ending::Undefined(fault) => Some(fault),
             _ => None,
         }
     }

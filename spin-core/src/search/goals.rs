@@ -33,10 +33,10 @@ impl<'a, T> Tally<'a, T> {
 
     /// Records `findings`, which are equally deep and were found with `states` stored.
     pub(super) fn record(&mut self, findings: &[Finding], states: usize, mut place: impl FnMut(Finding) -> T) {
-        for (finding, reason) in [(Finding::Error, Reason::RunTimeError), (Finding::Abandoned, Reason::StepTooLong)] {
-            if findings.contains(&finding) {
-                self.leave_gap(reason);
-            }
+        if findings.iter().any(|finding| matches!(finding, Finding::Error | Finding::BrokenBound(_))) {
+            self.leave_gap(Reason::RunTimeError);
+        } else if findings.contains(&Finding::Abandoned) {
+            self.leave_gap(Reason::StepTooLong);
         }
         for (goal, reached) in self.goals.iter().zip(&mut self.reached) {
             if reached.is_none()
@@ -60,7 +60,7 @@ impl<'a, T> Tally<'a, T> {
         match (self.deadline, limits.options.max_states) {
             (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit)),
             (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Reason::OtherViolation),
-            (Some(_), _) if decided() => Err(Reason::OtherViolation),
+            _ if self.reached.iter().any(Option::is_some) && decided() => Err(Reason::OtherViolation),
             _ => Ok(()),
         }
     }

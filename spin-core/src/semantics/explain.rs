@@ -64,8 +64,19 @@ pub(crate) fn explain(scheduler: &Scheduler, path: &Path) -> Result<Trace, NotRe
     let ending = match path.finding {
         Finding::Assertion | Finding::Error => replay.fail(path.finding)?,
         finding if !replay.batch.findings.contains(&finding) => return Err(NotRepeatable),
-        _ => Ending::Deadlock,
+        _ => Ending::Stopped("not every process may stop".to_owned()),
     };
+    Ok(replay.finish(ending))
+}
+
+/// The run through `states`, whose `ending` the caller has checked.
+pub(crate) fn explain_states(
+    scheduler: &Scheduler,
+    states: &[Vec<u8>],
+    ending: Ending,
+) -> Result<Trace, NotRepeatable> {
+    let mut replay = Replay::new(scheduler);
+    replay.follow(states)?;
     Ok(replay.finish(ending))
 }
 
@@ -132,7 +143,7 @@ impl<'m> Replay<'m> {
 
     fn finish(self, ending: Ending) -> Trace {
         let last = self.states.last().expect("a trace has a state");
-        let (machine, stopped) = (&*last.machine, matches!(ending, Ending::Deadlock));
+        let (machine, stopped) = (&*last.machine, matches!(ending, Ending::Stopped(_)));
         let processes = machine.processes(&last.bytes).enumerate().map(|(pid, process)| {
             let commands = process.place.edges.iter().map(|edge| &machine.commands[edge.command]);
             let status = match &process.place.edges[..] {

@@ -11,14 +11,17 @@ mod frame;
 mod machine;
 mod process;
 mod promela;
+mod reader;
 mod scheduler;
 mod turns;
 mod view;
 
 pub use self::channel::{Message, Queue};
-pub(crate) use self::explain::explain;
+pub(crate) use self::explain::{explain, explain_states};
 pub use self::fault::Fault;
 pub use self::frame::{Code, Frame, Native, Outcome};
 pub use self::machine::Machine;
+pub use self::reader::Predicate;
+pub(crate) use self::reader::Reader;
 pub(crate) use self::scheduler::Scheduler;
 pub use self::view::State;
