@@ -34,6 +34,13 @@ pub const SEGMENT_SIZE: u32 = 256 << 10;
 /// The most bytes in the globals and the locals of every proctype together.
 pub const DATA_SIZE: u32 = 1 << 20;
 
+/// The most bytes in a state: the globals and the locals of every live process.
+pub const STATE_SIZE: u32 = 1 << 20;
+
+/// The most items in what a model's text only implies: each number in a variable, each field each time that a record
+/// is sent, received or passed, and each way out of each place. Long names and indices count as several.
+pub const EXPANSION: usize = 4_000_000;
+
 /// The greatest depth of records within records.
 pub const RECORD_DEPTH: usize = 32;
 

@@ -35,6 +35,8 @@ pub enum Fault {
     TooManyProcesses,
     #[error("there would be more than 255 channels")]
     TooManyChannels,
+    #[error("the state would take more than {} bytes", spin_lang::limits::STATE_SIZE)]
+    StateTooLarge,
     #[error("a priority must be from 1 to 255, not {0}")]
     Priority(i32),
     #[error("`enabled` depends on itself")]

@@ -21,6 +21,8 @@ pub struct Machine {
     pub(super) place_width: Width,
     /// The offset of the global byte that holds the latest mover.
     pub(super) last: Option<usize>,
+    /// The bytes of the globals that no later step reads. They are zeroed, so as not to tell states apart.
+    pub(super) scratch: Vec<std::ops::Range<usize>>,
     /// Whether the first local byte of each process is its priority.
     pub(super) priorities: bool,
     /// The names in each mtype set, by value from 1.

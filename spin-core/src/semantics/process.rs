@@ -40,6 +40,11 @@ impl Frame {
             return 0;
         }
 
+        if self.len + proctype.locals.image.len() > limits::STATE_SIZE as usize {
+            self.fail(Fault::StateTooLarge);
+            return 0;
+        }
+
         let (parent, start) = ((self.pid, self.bases[1]), self.len);
         self.resize(start + machine.places[proctype.start].size);
         self.enter(pid as usize, start + machine.place_width as usize);

@@ -29,6 +29,7 @@ impl Machine {
             commands: commands.collect(),
             place_width: Self::place_width(place_count),
             last: program.last.map(|offset| offset as usize),
+            scratch: program.scratch(),
             priorities: program.priorities,
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
         };
@@ -120,7 +121,7 @@ impl Translation<'_> {
         let (needs, listens) = match self.first(edge.command) {
             // A send that nobody could accept need not be tried, unless trying it could be a fault.
             Some(Statement::Send { channel, fields, .. })
-                if self.is_rendezvous(channel) && !edge.in_d_step && fields.iter().all(Expr::is_harmless) =>
+                if self.is_rendezvous(channel) && !edge.in_d_step && self.is_harmless(channel, fields) =>
             {
                 (self.rendezvous(channel), 0)
             }
@@ -151,6 +152,12 @@ impl Translation<'_> {
 
     fn is_rendezvous(&self, channel: &Expr) -> bool {
         self.program.constant_channel(channel).is_some_and(|ty| ty.capacity == 0)
+    }
+
+    /// Whether offering `fields` on a constant `channel` cannot be a fault.
+    fn is_harmless(&self, channel: &Expr, fields: &[Expr]) -> bool {
+        let fits = self.program.constant_channel(channel).is_some_and(|ty| ty.fields.len() == fields.len());
+        fits && fields.iter().all(Expr::is_harmless)
     }
 
     /// The rendezvous channels that `channel` may denote.

@@ -355,6 +355,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Makes the frame's state a successor.
     #[inline(always)]
     fn emit(&mut self, moves: R::Mark) {
+        for bytes in &self.machine.scratch {
+            self.frame.bytes[self.frame.bases[0]..][bytes.clone()].fill(0);
+        }
         self.frame.bases[0] = self.frame.bytes.len();
         self.out.ends.push(self.frame.bytes.len());
         self.clean = false;

@@ -109,6 +109,8 @@ pub struct Record {
     pub fields: IndexMap<Arc<str>, Field>,
     pub(crate) size: u32,
     pub(crate) depth: usize,
+    /// The number of leaves, and the length of the longest path to one.
+    pub(crate) spread: (usize, usize),
 }
 
 /// A field of a [`Record`].
@@ -157,6 +159,24 @@ impl Type {
         leaves
     }
 
+    /// What its leaves take from [`EXPANSION`](crate::limits::EXPANSION), under a name of that length.
+    pub(crate) fn cost(&self, name: usize) -> usize {
+        let (leaves, path) = self.spread();
+        leaves.saturating_mul(1 + crate::limits::Budget::cost_of_text(name + path))
+    }
+
+    /// The number of leaves, and the length of the longest path to one, indices aside.
+    pub(crate) fn spread(&self) -> (usize, usize) {
+        match self {
+            Self::Scalar(_) => (1, 0),
+            Self::Array(element, length) => {
+                let (leaves, path) = element.spread();
+                (leaves.saturating_mul(*length as usize), path)
+            }
+            Self::Record(record) => record.spread,
+        }
+    }
+
     /// The type of an array's elements and their number. Any other type is its own single element.
     pub(crate) fn elements(&self) -> (&Self, u32) {
         match self {
@@ -193,6 +213,8 @@ pub struct Variable {
     pub ty: Type,
     /// Where its value is.
     pub storage: Storage,
+    /// Whether it is declared `hidden`.
+    pub hidden: bool,
     /// The type of the channels that it is declared with, if it is never assigned others.
     pub(crate) channel: Option<Arc<ChannelType>>,
 }

@@ -6,6 +6,8 @@
 mod automaton;
 mod code;
 mod data;
+mod hidden;
+mod walk;
 
 use std::sync::Arc;
 
@@ -140,10 +142,15 @@ impl Program {
         Some(&self.globals.channels.get(index)?.ty)
     }
 
+    /// Every channel that is declared, in the globals or in a proctype.
+    pub fn channels(&self) -> impl Iterator<Item = &Channel> {
+        let segments = self.proctypes.iter().map(|proctype| &proctype.locals).chain([&self.globals]);
+        segments.flat_map(|segment| &segment.channels)
+    }
+
     /// Whether any channel of the model has capacity 0.
     pub fn has_rendezvous(&self) -> bool {
-        let segments = self.proctypes.iter().map(|proctype| &proctype.locals).chain([&self.globals]);
-        segments.flat_map(|segment| &segment.channels).any(|channel| channel.ty.capacity == 0)
+        self.channels().any(|channel| channel.ty.capacity == 0)
     }
 
     pub(crate) fn add_command(&mut self, command: Command) -> CommandId {

@@ -1,9 +1,9 @@
 //! Control flow: from nested statements to a [`Graph`].
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::graph::{Escape, Fragment, Graph, Kind, NodeId};
+use super::labels::{BlockId, Labels};
 use super::statement::is_true;
 use super::{Lowerer, Owner, places};
 use crate::Span;
@@ -15,18 +15,8 @@ pub(super) struct Body<'a, 'p> {
     pub(super) graph: Graph,
     /// The exit of each loop around the statement being lowered.
     pub(super) loops: Vec<NodeId>,
-    /// The blocks around it, numbered as they open.
-    blocks: Vec<usize>,
-    blocks_opened: usize,
-    labels: HashMap<Arc<str>, Vec<Mention>>,
-    gotos: Vec<(Arc<str>, Mention)>,
-}
-
-/// A label or a `goto`.
-struct Mention {
-    node: NodeId,
-    span: Span,
-    blocks: Vec<usize>,
+    labels: Labels,
+    gotos: Vec<(NodeId, ast::Name, BlockId)>,
 }
 
 impl<'a, 'p> Body<'a, 'p> {
@@ -44,8 +34,8 @@ impl<'a, 'p> Body<'a, 'p> {
             statements = rest;
         }
 
-        let (graph, loops, blocks, labels, gotos) = Default::default();
-        let mut this = Self { lowerer, graph, loops, blocks, blocks_opened: 0, labels, gotos };
+        let (graph, loops, labels, gotos) = Default::default();
+        let mut this = Self { lowerer, graph, loops, labels, gotos };
         let fragment = this.sequence(statements);
         let end = this.graph.add(Kind::End, body.end, "}");
         this.graph.nodes[end].marks.end = true;
@@ -106,13 +96,9 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn label(&mut self, label: &ast::Name, node: NodeId) {
-        let same_name = self.labels.entry(label.text.clone()).or_default();
-        if let Some(earlier) =
-            same_name.iter().rev().take_while(|it| it.blocks >= self.blocks).find(|it| it.blocks == self.blocks)
-        {
-            self.lowerer.redeclared(label, earlier.span);
+        if let Some(earlier) = self.labels.define(label, node) {
+            self.lowerer.redeclared(label, earlier);
         }
-        same_name.push(Mention { node, span: label.span, blocks: self.blocks.clone() });
         let node = &mut self.graph.nodes[node];
         node.marks.add(Marks::of_label(&label.text));
         if let Owner::Proctype(id) = self.lowerer.owner {
@@ -132,7 +118,7 @@ impl<'a, 'p> Body<'a, 'p> {
             StatementKind::Else => self.graph.add(Kind::Else, span, text).into(),
             StatementKind::Goto(label) => {
                 let node = self.graph.add(Kind::Jump, span, text);
-                self.gotos.push((label.text.clone(), Mention { node, span: label.span, blocks: self.blocks.clone() }));
+                self.gotos.push((node, label.clone(), self.labels.current_block()));
                 node.into()
             }
             StatementKind::Break => {
@@ -194,7 +180,11 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn options(&mut self, options: &[Vec<ast::Statement>], span: Span) -> Vec<Fragment> {
-        options.iter().map(|option| self.option(option, span)).collect()
+        let in_d_step = self.graph.context.d_step.is_some();
+        let outer = std::mem::replace(&mut self.graph.context.choice_in_d_step, in_d_step);
+        let options = options.iter().map(|option| self.option(option, span)).collect();
+        self.graph.context.choice_in_d_step = outer;
+        options
     }
 
     /// SPIN deletes a `skip` that follows another or a print, unless it ends the option.
@@ -214,12 +204,11 @@ impl<'a, 'p> Body<'a, 'p> {
 
     /// The statements of `block`, in a scope of their own.
     pub(super) fn braces(&mut self, block: &ast::Block) -> Option<Fragment> {
-        self.blocks_opened += 1;
-        self.blocks.push(self.blocks_opened);
+        self.labels.open_block();
         self.lowerer.names.open_scope();
         let fragment = self.sequence(&block.statements);
         self.lowerer.names.close_scope();
-        self.blocks.pop();
+        self.labels.close_block();
         fragment
     }
 
@@ -252,12 +241,16 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn unless(&mut self, main: &ast::Statement, escape: &ast::Statement, labelled: bool, span: Span) -> Fragment {
-        if self.graph.context.d_step.is_some() {
-            self.lowerer.diagnostics.error(span, "`unless` cannot be used inside a `d_step`");
-        }
         let (index, outer) = (self.graph.escapes.len(), self.graph.context.escape);
         self.graph.escapes.push(Escape { entry: 0, outer });
-        self.graph.context.escape = Some(index);
+        if self.graph.context.d_step.is_none() {
+            self.graph.context.escape = Some(index);
+        } else {
+            self.lowerer
+                .diagnostics
+                .warning(span, "this escape is ignored, because nothing can interrupt a `d_step`")
+                .help("use `atomic`");
+        }
         let main = self.operand(main, labelled);
         self.graph.context.escape = outer;
         let escape = self.operand(escape, false);
@@ -278,14 +271,14 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn resolve_jumps(&mut self) {
-        for (name, goto) in &self.gotos {
-            let Some(candidates) = self.labels.get(name) else {
-                let name = ast::Name { text: name.clone(), span: goto.span };
-                let nearest = self.lowerer.nearest(&name, self.labels.keys());
-                self.lowerer.unknown(&name, "is not a label in this body", nearest);
-                continue;
-            };
-            self.graph.nodes[goto.node].next = closest(candidates, goto).node;
+        for (goto, name, block) in &self.gotos {
+            match self.labels.find(&name.text, *block) {
+                Some(target) => self.graph.nodes[*goto].next = target,
+                None => {
+                    let nearest = self.lowerer.nearest(name, self.labels.names());
+                    self.lowerer.unknown(name, "is not a label in this body", nearest);
+                }
+            }
         }
         for jump in 0..self.graph.nodes.len() {
             let node = &self.graph.nodes[jump];
@@ -302,11 +295,4 @@ impl<'a, 'p> Body<'a, 'p> {
             }
         }
     }
-}
-
-/// Each call of an inline has its own labels, so a `goto` means the label that shares the most blocks with it.
-fn closest<'m>(labels: &'m [Mention], goto: &Mention) -> &'m Mention {
-    let shared = |label: &Mention| label.blocks.iter().zip(&goto.blocks).take_while(|(a, b)| a == b).count();
-    let distance = |label: &&Mention| (std::cmp::Reverse(shared(label)), label.blocks.len());
-    labels.iter().min_by_key(distance).expect("a name is listed only with a label")
 }

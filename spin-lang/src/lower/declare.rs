@@ -38,12 +38,14 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn typedef(&mut self, name: &ast::Name, declared: &[ast::Variable]) {
-        let mut record = Record { name: name.text.clone(), fields: IndexMap::new(), size: 0, depth: 1 };
+        let mut record = Record { name: name.text.clone(), fields: IndexMap::new(), size: 0, depth: 1, spread: (0, 0) };
         for field in declared {
             let ty = self.type_of(field);
             let default = self.initialiser(field, &ty);
             let offset = record.size;
             record.size = offset.saturating_add(ty.size());
+            let ((leaves, longest), (more, path)) = (record.spread, ty.spread());
+            record.spread = (leaves.saturating_add(more), longest.max(field.name.text.len() + 1 + path));
             if let Type::Record(inner) = ty.elements().0 {
                 record.depth = record.depth.max(inner.depth + 1);
             }
@@ -65,8 +67,8 @@ impl Lowerer<'_> {
         if parameter.length.is_some() || parameter.initialiser.is_some() {
             self.diagnostics.error(parameter.name.span, "a parameter cannot be an array or have an initialiser");
         }
-        if let Some(offset) = self.allocate(ty.size(), parameter.name.span) {
-            self.add_variable(&parameter.name, ty, Storage::At(offset), None);
+        if let Some(offset) = self.allocate_variable(&parameter.name, &ty) {
+            self.add_variable(parameter, ty, Storage::At(offset), None);
         }
     }
 
@@ -95,19 +97,19 @@ impl Lowerer<'_> {
                 Some(Initialiser::Channel(channel)) => self.channel(name.text.to_string(), channel, name).constant(),
             };
             if let Some(value) = value {
-                let symbol = self.add_variable(name, ty, Storage::Constant(value), channel);
+                let symbol = self.add_variable(variable, ty, Storage::Constant(value), channel);
                 self.bind(name, symbol);
                 return Vec::new();
             }
         }
 
-        let Some(offset) = self.allocate(ty.size(), name.span) else {
+        let Some(offset) = self.allocate_variable(name, &ty) else {
             self.bind(name, Symbol::Refused);
             return Vec::new();
         };
         let initialiser = initialiser.unwrap_or_else(|| Initialiser::Values(vec![Expr::Constant(0)]));
         let assignments = self.create(&name.text, &ty, offset, &initialiser, name);
-        let symbol = self.add_variable(name, ty, Storage::At(offset), channel);
+        let symbol = self.add_variable(variable, ty, Storage::At(offset), channel);
         self.bind(name, symbol);
         assignments
     }
@@ -147,6 +149,12 @@ impl Lowerer<'_> {
                 let zero = Initialiser::Values(Vec::new());
                 for index in 0..count {
                     for (field_name, field) in &record.fields {
+                        // Each element has its own copy of the defaults.
+                        if let Some(Initialiser::Values(values)) = &field.default
+                            && !self.afford(values.iter().map(Expr::size).sum(), name.span)
+                        {
+                            return Vec::new();
+                        }
                         let (path, default) = (format!("{}.{field_name}", path(index)), field.default.as_ref());
                         let at = at(index) + field.offset;
                         for statement in self.create(&path, &field.ty, at, default.unwrap_or(&zero), name) {
@@ -196,18 +204,22 @@ impl Lowerer<'_> {
 
     fn add_variable(
         &mut self,
-        name: &ast::Name,
+        &ast::Variable { ref name, hidden, .. }: &ast::Variable,
         ty: Type,
         storage: Storage,
         channel: Option<Arc<ChannelType>>,
     ) -> Symbol {
         let variables = &mut self.segment_mut().variables;
         let index = variables.len();
-        variables.push(Variable { name: name.text.clone(), span: name.span, ty, storage, channel });
+        variables.push(Variable { name: name.text.clone(), span: name.span, ty, storage, hidden, channel });
         match self.scope() {
             Scope::Global => Symbol::Global(index),
             Scope::Local => Symbol::Local(index),
         }
+    }
+
+    fn allocate_variable(&mut self, name: &ast::Name, ty: &Type) -> Option<u32> {
+        self.allocate(ty.size(), name.span).filter(|_| self.afford(ty.cost(name.text.len()), name.span))
     }
 
     /// Adds `size` bytes to the segment, and gives their offset.
@@ -234,7 +246,25 @@ impl Lowerer<'_> {
             (Type::Scalar(scalar), ast::Type::Bit | ast::Type::Bool) => Type::Scalar(Scalar { mask: 0xff, ..scalar }),
             (element, _) => element,
         };
-        Type::Array(Box::new(element), self.constant_in(length, 1..=limits::SEGMENT_SIZE, "an array's length"))
+        Type::Array(Box::new(element), self.length(length))
+    }
+
+    /// SPIN takes a variable in an array's length for the constant that it is declared with.
+    fn length(&mut self, length: &ast::Expr) -> u32 {
+        let value = match self.expr(length) {
+            Expr::Load(Cell { scope, offset, indices, scalar }) if indices.is_empty() => {
+                let segment = if scope == Scope::Global { &self.program.globals } else { self.segment() };
+                let value = segment.image.get(offset as usize..).filter(|bytes| !bytes.is_empty());
+                let value = value.map(|bytes| scalar.width.load(bytes, 0)).filter(|&value| value > 0);
+                if let Some(value) = value {
+                    let message = format!("the array's length is {value}, whatever this variable becomes");
+                    self.diagnostics.warning(length.span, message).help("use a `#define`");
+                }
+                value
+            }
+            value => value.constant(),
+        };
+        self.in_range(value, 1..=limits::SEGMENT_SIZE, "an array's length", length.span)
     }
 
     fn element_type(&mut self, ty: &ast::Type) -> Type {
@@ -263,7 +293,7 @@ impl Lowerer<'_> {
     fn initialiser(&mut self, variable: &ast::Variable, ty: &Type) -> Option<Initialiser> {
         let (initialiser, span) = (variable.initialiser.as_ref()?, variable.name.span);
         let (&Type::Scalar(scalar), count) = ty.elements() else {
-            self.diagnostics.error(span, "a record cannot have an initialiser").help("give its fields defaults");
+            self.diagnostics.warning(span, "a record's initialiser is ignored").help("give its fields defaults");
             return None;
         };
         let values = match initialiser {
@@ -276,11 +306,13 @@ impl Lowerer<'_> {
                 return Some(Initialiser::Channel(Arc::new(self.channel_type(capacity, fields, span))));
             }
         };
-        if values.is_empty() || values.len() > count as usize {
-            self.diagnostics.error(span, format!("this list has {} values for {count} elements", values.len()));
-            return None;
+        if values.len() > count as usize {
+            let message =
+                format!("this list has {} values for {}", values.len(), crate::count(count as usize, "element"));
+            self.diagnostics.warning(span, message).help("the extra values are ignored");
         }
-        Some(Initialiser::Values(values.iter().map(|value| self.value_for(value, scalar)).collect()))
+        let values = values.iter().take(count as usize);
+        Some(Initialiser::Values(values.map(|value| self.value_for(value, scalar)).collect()))
     }
 
     fn channel_type(&mut self, capacity: &ast::Expr, fields: &[ast::Type], span: Span) -> ChannelType {
@@ -290,15 +322,26 @@ impl Lowerer<'_> {
             self.diagnostics.error(span, format!("a message can take at most {} bytes", limits::SEGMENT_SIZE));
             types.clear();
         }
-        ChannelType::new(capacity, types.iter().flat_map(Type::leaves).map(|leaf| leaf.scalar))
+        ChannelType::new(capacity, self.scalars(&types, span).unwrap_or_default())
+    }
+
+    /// The types of the leaves of `types`, unless the model has grown too large.
+    pub(super) fn scalars(&mut self, types: &[Type], span: Span) -> Option<Vec<Scalar>> {
+        let affordable = types.iter().all(|ty| self.afford(ty.cost(0), span));
+        affordable.then(|| types.iter().flat_map(Type::leaves).map(|leaf| leaf.scalar).collect())
     }
 
     /// The value of a constant that must lie in `range`.
     pub(super) fn constant_in(&mut self, expr: &ast::Expr, range: RangeInclusive<u32>, what: &str) -> u32 {
-        let (low, high) = (*range.start(), *range.end());
-        let value = self.expr(expr).constant().and_then(|value| u32::try_from(value).ok());
+        let value = self.expr(expr).constant();
+        self.in_range(value, range, what, expr.span)
+    }
+
+    fn in_range(&mut self, value: Option<i32>, range: RangeInclusive<u32>, what: &str, span: Span) -> u32 {
+        let value = value.and_then(|value| u32::try_from(value).ok());
         value.filter(|value| range.contains(value)).unwrap_or_else(|| {
-            self.diagnostics.error(expr.span, format!("{what} must be a constant from {low} to {high}"));
+            self.diagnostics
+                .error(span, format!("{what} must be a constant from {} to {}", range.start(), range.end()));
             1
         })
     }

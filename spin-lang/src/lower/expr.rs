@@ -51,6 +51,12 @@ impl Access {
         self.ty.leaves().into_iter().map(|leaf| (leaf.scalar, value(leaf.offset, leaf.scalar))).collect()
     }
 
+    /// What spelling out its leaves takes from [`limits::EXPANSION`](crate::limits::EXPANSION).
+    fn cost(&self) -> usize {
+        let indices: usize = self.indices.iter().map(|index| index.value.size()).sum();
+        self.ty.cost(0).saturating_mul(1 + indices)
+    }
+
     fn captured(&self) -> Captured {
         match &self.ty {
             Type::Scalar(scalar) => Captured::Scalar(*scalar, self.leaves().remove(0).1),
@@ -111,20 +117,34 @@ impl Lowerer<'_> {
     pub(super) fn value_for(&mut self, expr: &ast::Expr, target: Scalar) -> Expr {
         let ExprKind::Path(path) = &*expr.kind else { return self.expr(expr) };
         let (scalar, value) = self.typed_path(path);
-        self.check_mtypes(scalar, target, expr.span);
+        let is_name = matches!(self.names.get(&path.segments[0].name.text), Some(Symbol::Mtype { .. }));
+        match self.mtype_mismatch(scalar, target) {
+            Some(message) if is_name && self.mtype_name(target.kind).is_some_and(|set| set != "mtype") => {
+                self.diagnostics.error(expr.span, message).help("use a name from the variable's own set");
+            }
+            _ => self.check_mtypes(scalar, target, expr.span),
+        }
         value
     }
 
+    /// SPIN's verifier lets a value pass from one mtype set to another, as its number.
     pub(super) fn check_mtypes(&mut self, value: Scalar, target: Scalar, span: Span) {
-        if let (Kind::Mtype(found), Kind::Mtype(expected)) = (value.kind, target.kind)
-            && found != expected
-        {
-            let [found, expected] = [found, expected].map(|set| match self.program.mtypes.get_index(set.into()) {
-                Some((name, _)) if !name.is_empty() => format!("mtype:{name}"),
-                _ => "mtype".to_owned(),
-            });
-            self.diagnostics.error(span, format!("expected `{expected}`, found `{found}`"));
+        if let Some(message) = self.mtype_mismatch(value, target) {
+            self.diagnostics.warning(span, message).help("the number is kept, and so comes to mean another name");
         }
+    }
+
+    fn mtype_mismatch(&self, value: Scalar, target: Scalar) -> Option<String> {
+        if value.kind == target.kind {
+            return None;
+        }
+        Some(format!("expected `{}`, found `{}`", self.mtype_name(target.kind)?, self.mtype_name(value.kind)?))
+    }
+
+    fn mtype_name(&self, kind: Kind) -> Option<String> {
+        let Kind::Mtype(set) = kind else { return None };
+        let (name, _) = self.program.mtypes.get_index(set.into())?;
+        Some(if name.is_empty() { "mtype".to_owned() } else { format!("mtype:{name}") })
     }
 
     /// The values of a message or an argument list, in which a record stands for its leaves.
@@ -142,28 +162,38 @@ impl Lowerer<'_> {
 
     /// The scalars of a number or a record.
     pub(super) fn path_leaves(&mut self, path: &ast::Path) -> Vec<(Scalar, Expr)> {
-        let predefined = match (&*path.segments[0].name.text, self.owner) {
-            _ if path.segments.len() > 1 || path.segments[0].index.is_some() => None,
-            ("_pid", Owner::Proctype(_)) => Some(Expr::Pid),
-            ("_nr_pr", _) => Some(Expr::ProcessCount),
-            _ => None,
-        };
-        if let Some(value) = predefined {
+        if let Some(value) = self.predefined(path) {
             return vec![(Scalar::BYTE, value)];
         }
-        match self.access(path) {
-            Some(access) => self.first_element(access, path.span).leaves(),
-            None => vec![(Scalar::INT, REFUSED)],
-        }
+        let access = self.access(path).map(|access| self.first_element(access, path.span));
+        let access = access.filter(|it| matches!(it.ty, Type::Scalar(_)) || self.afford(it.cost(), path.span));
+        access.map_or_else(|| vec![(Scalar::INT, REFUSED)], |access| access.leaves())
     }
 
     /// The single number at `path`.
     pub(super) fn typed_path(&mut self, path: &ast::Path) -> (Scalar, Expr) {
-        let mut leaves = self.path_leaves(path);
-        if leaves.len() > 1 {
-            self.diagnostics.error(path.span, "expected a number, found a record").help("name one of its fields");
+        if let Some(value) = self.predefined(path) {
+            return (Scalar::BYTE, value);
         }
-        leaves.swap_remove(0)
+        self.access(path).and_then(|access| self.number(access, path.span)).unwrap_or((Scalar::INT, REFUSED))
+    }
+
+    fn number(&mut self, access: Access, span: Span) -> Option<(Scalar, Expr)> {
+        let access = self.first_element(access, span);
+        if let Type::Record(_) = access.ty {
+            self.diagnostics.error(span, "expected a number, found a record").help("name one of its fields");
+            return None;
+        }
+        access.leaves().pop()
+    }
+
+    fn predefined(&self, path: &ast::Path) -> Option<Expr> {
+        let [ast::Segment { name, index: None }] = &path.segments[..] else { return None };
+        match (&*name.text, self.owner) {
+            ("_pid", Owner::Proctype(_)) => Some(Expr::Pid),
+            ("_nr_pr", _) => Some(Expr::ProcessCount),
+            _ => None,
+        }
     }
 
     pub(super) fn access(&mut self, path: &ast::Path) -> Option<Access> {
@@ -267,7 +297,8 @@ impl Lowerer<'_> {
         let proctype = self.program.proctype(id);
         let declared = proctype.span;
         let parameters = &proctype.locals.variables[..proctype.parameters];
-        let parameters: Vec<_> = parameters.iter().flat_map(|parameter| parameter.ty.leaves()).collect();
+        let types: Vec<_> = parameters.iter().map(|parameter| parameter.ty.clone()).collect();
+        let parameters = self.scalars(&types, span)?;
         if values.len() != parameters.len() {
             let (expected, found) = (crate::count(parameters.len(), "value"), values.len());
             self.diagnostics
@@ -275,7 +306,7 @@ impl Lowerer<'_> {
                 .related(declared, "declared here");
         }
         for ((scalar, _, span), parameter) in values.iter().zip(&parameters) {
-            self.check_mtypes(*scalar, parameter.scalar, *span);
+            self.check_mtypes(*scalar, *parameter, *span);
         }
         let arguments = values.into_iter().map(|(_, value, _)| value).collect();
         Some(Expr::Run { proctype: id, arguments, priority: priority.map(|value| Box::new(self.expr(value))) })
@@ -312,11 +343,8 @@ impl Lowerer<'_> {
             return None;
         };
         let access = self.select(Access::of(Scope::Local, variable), path)?;
-        let [(_, Expr::Load(cell))] = &self.first_element(access, path.span).leaves()[..] else {
-            self.diagnostics.error(path.span, "expected a number, found a record").help("name one of its fields");
-            return None;
-        };
-        Some(Expr::RemoteLoad { proctype, pid: self.remote_pid(proctype, pid), cell: cell.clone() })
+        let (_, Expr::Load(cell)) = self.number(access, path.span)? else { unreachable!("only globals are constant") };
+        Some(Expr::RemoteLoad { proctype, pid: self.remote_pid(proctype, pid), cell })
     }
 
     fn rust(&mut self, names: &[ast::Name], span: Span) -> Expr {
@@ -331,7 +359,7 @@ impl Lowerer<'_> {
                 let (scalar, value) = self.typed_path(&path);
                 Some(Captured::Scalar(scalar, value))
             } else {
-                self.access(&path).map(|access| access.captured())
+                self.access(&path).filter(|access| self.afford(access.cost(), span)).map(|access| access.captured())
             };
             captures.extend(value.map(|value| Capture { name: name.text.clone(), value }));
         }

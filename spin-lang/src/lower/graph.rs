@@ -45,6 +45,8 @@ pub(super) struct Context {
     pub(super) atomic: bool,
     /// The [`Kind::DStepEnd`] of the outermost `d_step`.
     pub(super) d_step: Option<NodeId>,
+    /// Whether the innermost `if` or `do` is inside that `d_step` too.
+    pub(super) choice_in_d_step: bool,
     /// An index into [`Graph::escapes`], for the innermost `unless`.
     pub(super) escape: Option<usize>,
 }
@@ -124,6 +126,25 @@ impl Graph {
         let jump = self.add(Kind::Jump, span, text);
         self.nodes[jump].next = target;
         jump
+    }
+
+    /// For each node, where a process comes to rest by passing through connectors. One that holds the turn stops at a
+    /// connector that would take it out of its block, and any process stops somewhere on a loop of nothing but jumps.
+    pub(super) fn resting_places(&self, holds_turn: bool) -> Vec<NodeId> {
+        let passes = |Node { kind, next, .. }: &Node| {
+            matches!(kind, Kind::Jump | Kind::Join) && (!holds_turn || self.nodes[*next].inner)
+        };
+        let mut rests: Vec<_> = (0..self.nodes.len()).collect();
+        let (mut seen, mut path) = (vec![false; rests.len()], Vec::new());
+        for mut id in 0..rests.len() {
+            while !std::mem::replace(&mut seen[id], true) && passes(&self.nodes[id]) {
+                path.push(id);
+                id = self.nodes[id].next;
+            }
+            let rest = rests[id];
+            path.drain(..).for_each(|passed| rests[passed] = rest);
+        }
+        rests
     }
 
     fn head(&mut self, options: &[Fragment], join: NodeId, span: Span) -> NodeId {

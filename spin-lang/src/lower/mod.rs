@@ -7,6 +7,8 @@ mod body;
 mod declare;
 mod expr;
 mod graph;
+mod labels;
+mod message;
 mod names;
 mod places;
 mod shorthand;
@@ -17,6 +19,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use self::body::Body;
+use self::message::Miscount;
 use self::names::{Names, Symbol};
 use self::survey::Survey;
 use crate::ast::{self, Item};
@@ -35,7 +38,10 @@ pub(crate) fn formula(
     program: &mut Program,
     diagnostics: &mut Diagnostics,
 ) -> Formula<CommandId> {
-    Lowerer::new(program, diagnostics, Survey::default()).formula(formula)
+    let mut lowerer = Lowerer::new(program, diagnostics, Survey::of_formula(formula));
+    let formula = lowerer.formula(formula);
+    lowerer.check_features();
+    formula
 }
 
 struct Lowerer<'a> {
@@ -47,6 +53,9 @@ struct Lowerer<'a> {
     owner: Owner,
     /// The bytes in all segments so far.
     allocated: u32,
+    /// How much of [`limits::EXPANSION`] has been used.
+    expansion: usize,
+    miscounts: Vec<Miscount>,
     /// Whether the expression being lowered may start a process.
     may_run: bool,
 }
@@ -71,6 +80,8 @@ impl<'a> Lowerer<'a> {
             records: HashMap::new(),
             owner: Owner::Globals,
             allocated: 0,
+            expansion: 0,
+            miscounts: Vec::new(),
             may_run: false,
         }
     }
@@ -80,29 +91,32 @@ impl<'a> Lowerer<'a> {
         if self.survey.mentions_last {
             self.program.last = self.allocate(1, Span::default());
         }
-        // Types and signatures come first, because `run` may precede its proctype.
+        // Bodies come after all declarations, because `run` may precede its proctype.
         for item in &model.items {
             match item {
                 Item::Mtype { subtype, names } => self.mtype(subtype.as_ref(), names),
                 Item::Typedef { name, fields } => self.typedef(name, fields),
+                Item::Variables(variables) => variables.iter().for_each(|it| self.declare_and_initialise(it)),
                 Item::Proctype(proctype) => self.signature(proctype),
                 _ => {}
             }
         }
+        // But a body may reuse a name that is declared only after it.
+        let mut later = std::mem::take(&mut self.names.symbols);
         let mut proctypes = (0..).map(ProctypeId);
         for item in &model.items {
+            let mut reveal = |name: &ast::Name| self.names.symbols.extend(later.remove_entry(&name.text));
             match item {
-                Item::Variables(variables) => {
-                    self.owner = Owner::Globals;
-                    variables.iter().for_each(|variable| self.declare_and_initialise(variable));
-                }
+                Item::Mtype { names, .. } => names.iter().for_each(reveal),
+                Item::Variables(variables) => variables.iter().for_each(|variable| reveal(&variable.name)),
                 Item::Proctype(proctype) => self.proctype(proctypes.next().expect("the range is endless"), proctype),
                 _ => {}
             }
         }
         // Properties come last, because they may precede what they speak of.
         self.properties(&model.items);
-        self.check_whole();
+        self.check_features();
+        self.check_initial_state();
     }
 
     fn signature(&mut self, proctype: &ast::Proctype) {
@@ -208,7 +222,24 @@ impl<'a> Lowerer<'a> {
         self.program.add_command(Command { statements, span: condition.span, text })
     }
 
-    fn check_whole(&mut self) {
+    /// Takes `cost` from [`limits::EXPANSION`], and gives whether there was that much left.
+    fn afford(&mut self, cost: usize, span: Span) -> bool {
+        let before = self.expansion;
+        self.expansion = before.saturating_add(cost);
+        if before <= limits::EXPANSION && self.expansion > limits::EXPANSION {
+            self.diagnostics
+                .error(span, format!("spelt out, the model grows to more than {} items here", limits::EXPANSION))
+                .help("look for a large record that is sent or passed often, or a long escape around a long block");
+        }
+        self.expansion <= limits::EXPANSION
+    }
+
+    /// The checks that need to know all the channels.
+    fn check_features(&mut self) {
+        self.report_miscounts();
+        if let (Some(span), false) = (self.survey.priority, self.program.priorities) {
+            self.diagnostics.error(span, "priorities are not recorded, because the model itself never uses them");
+        }
         if self.program.has_rendezvous() {
             for (span, what) in [(self.survey.priority, "priorities"), (self.survey.enabled, "`enabled`")] {
                 if let Some(span) = span {
@@ -216,14 +247,22 @@ impl<'a> Lowerer<'a> {
                 }
             }
         }
-        let mut processes = 0;
+    }
+
+    fn check_initial_state(&mut self) {
+        let (mut processes, mut size) = (0, self.program.globals.image.len() as u32);
         for proctype in &self.program.proctypes {
             processes += proctype.active;
-            if processes > limits::PROCESSES {
-                let message = format!("with this proctype the model starts more than {} processes", limits::PROCESSES);
-                self.diagnostics.error(proctype.span, message);
-                return;
-            }
+            size += proctype.active * proctype.locals.image.len() as u32;
+            let message = if processes > limits::PROCESSES {
+                format!("with this proctype the model starts more than {} processes", limits::PROCESSES)
+            } else if size > limits::STATE_SIZE {
+                format!("with this proctype the initial state takes more than {} bytes", limits::STATE_SIZE)
+            } else {
+                continue;
+            };
+            self.diagnostics.error(proctype.span, message);
+            return;
         }
         if processes == 0 && !self.diagnostics.has_errors() {
             let span = self.program.proctypes.first().map(|proctype| proctype.span).unwrap_or_default();

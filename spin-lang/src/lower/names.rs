@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Lowerer;
 use crate::ir::{ProctypeId, Program, Scope, Variable};
-use crate::{Span, ast};
+use crate::{Span, ast, limits};
 
 #[derive(Clone, Copy)]
 pub(super) enum Symbol {
@@ -23,7 +23,7 @@ pub(super) enum Symbol {
 
 #[derive(Default)]
 pub(super) struct Names {
-    symbols: HashMap<Arc<str>, (Symbol, Span)>,
+    pub(super) symbols: HashMap<Arc<str>, (Symbol, Span)>,
     /// The names declared in each open pair of braces.
     scopes: Vec<Vec<Arc<str>>>,
     pub(super) proctypes: HashMap<Arc<str>, ProctypeId>,
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
         candidates: impl IntoIterator<Item = &'n Arc<str>>,
     ) -> Option<Arc<str>> {
         // The search is linear in the candidates, so it is not repeated for more errors than anybody reads.
-        let wanted = self.diagnostics.iter().nth(100).is_none();
+        let wanted = self.diagnostics.error_count() < limits::ERRORS;
         wanted.then(|| crate::nearest(&name.text, candidates.into_iter().map(|name| &**name)))?.map(Arc::from)
     }
 

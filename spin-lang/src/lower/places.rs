@@ -1,5 +1,7 @@
 //! Reads an automaton off a [`Graph`]: which nodes a process can rest at, and which steps leave each.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use super::Lowerer;
@@ -10,13 +12,19 @@ use crate::ir::{Automaton, Command, CommandId, Edge, LabelId, Place, PlaceId, Pr
 pub(super) fn automaton(graph: Graph, start: NodeId, lowerer: &mut Lowerer<'_>) -> (Automaton, Vec<LabelId>) {
     let jumps = graph.nodes.iter().filter(|node| matches!(node.kind, Kind::Jump));
     let fleeting = jumps.flat_map(|node| node.labels.clone()).collect();
-    let mut builder = Builder { steps: vec![None; graph.nodes.len()], graph, lowerer, places: IndexSet::new() };
+    let (steps, rests) = (vec![None; graph.nodes.len()], [false, true].map(|holds| graph.resting_places(holds)));
+    let mut builder = Builder { graph, lowerer, places: IndexSet::new(), steps, rests };
     builder.move_marks_past_guards();
     builder.places.insert(builder.follow(start, false));
 
     let mut places = Vec::new();
     while let Some(&node) = builder.places.get_index(places.len()) {
-        places.push(builder.place(node));
+        let place = builder.place(node);
+        // Every place repeats the edges of the escapes around it.
+        if !builder.lowerer.afford(place.edges.len(), place.span) {
+            break;
+        }
+        places.push(place);
     }
     (Automaton { places }, fleeting)
 }
@@ -28,29 +36,29 @@ struct Builder<'a, 'p> {
     places: IndexSet<NodeId>,
     /// The command of each node's step, and the last node that it covers.
     steps: Vec<Option<(CommandId, NodeId)>>,
+    /// [`Graph::resting_places`] without the turn, and with it.
+    rests: [Vec<NodeId>; 2],
 }
 
 impl Builder<'_, '_> {
     fn place(&mut self, id: NodeId) -> Place {
         let mut edges = Vec::new();
-        self.add_tiers(id, &mut Vec::new(), &mut edges);
+        self.add_tiers(id, &mut HashSet::new(), &mut edges);
         let Node { span, marks, labels, .. } = &self.graph.nodes[id];
         Place { span: *span, edges, marks: *marks, labels: labels.clone() }
     }
 
     /// Adds the steps of the escapes that cover `entry`, outermost first, and then its own.
-    fn add_tiers(&mut self, entry: NodeId, escapes: &mut Vec<usize>, edges: &mut Vec<Edge>) {
+    fn add_tiers(&mut self, entry: NodeId, escapes: &mut HashSet<usize>, edges: &mut Vec<Edge>) {
         let firsts = self.firsts(entry);
         let node = &self.graph.nodes[entry];
         if node.context.d_step.is_none() && !matches!(node.kind, Kind::Join) {
             for &first in &firsts {
                 let around = |&escape: &usize| self.graph.escapes[escape].outer;
-                let chain: Vec<_> = std::iter::successors(self.graph.nodes[first].context.escape, around).collect();
+                let chain = std::iter::successors(self.graph.nodes[first].context.escape, around);
+                let chain: Vec<_> = chain.take_while(|&escape| escapes.insert(escape)).collect();
                 for escape in chain.into_iter().rev() {
-                    if !escapes.contains(&escape) {
-                        escapes.push(escape);
-                        self.add_tiers(self.graph.escapes[escape].entry, escapes, edges);
-                    }
+                    self.add_tiers(self.graph.escapes[escape].entry, escapes, edges);
                 }
             }
         }
@@ -72,6 +80,8 @@ impl Builder<'_, '_> {
                     }
                     Some(tier as u32)
                 }
+                // In `:: d_step { else -> .. }` the `else` belongs to the choice outside.
+                (Kind::Else, Some(_)) if !context.choice_in_d_step => Some(tier as u32),
                 (_, Some(_)) if group < edges.len() => Some(group as u32),
                 _ => None,
             };
@@ -141,17 +151,8 @@ impl Builder<'_, '_> {
         (Some(self.follow(node.next, node.inner)), if node.inner { Turn::Atomic } else { Turn::Yield })
     }
 
-    /// Passes through connectors. A process that holds the turn stops at one that would take it out of its block,
-    /// and any process stops at a loop of nothing but jumps.
     fn follow(&self, start: NodeId, holds_turn: bool) -> NodeId {
-        let nodes = &self.graph.nodes;
-        let passes = |&id: &NodeId| {
-            let Node { kind, next, .. } = &nodes[id];
-            (matches!(kind, Kind::Jump | Kind::Join) && (!holds_turn || nodes[*next].inner)).then_some(*next)
-        };
-        let mut seen = IndexSet::new();
-        let mut path = std::iter::successors(Some(start), passes);
-        path.find(|&id| !seen.insert(id)).or(seen.pop()).expect("the path is not empty")
+        self.rests[usize::from(holds_turn)][start]
     }
 
     /// SPIN lets a special label on an option's first statement mark the places after that statement.

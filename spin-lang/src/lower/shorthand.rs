@@ -5,6 +5,7 @@ use super::graph::{Fragment, Kind};
 use super::statement::increment;
 use crate::ast::{self, Domain};
 use crate::ir::{self, Cell, ChannelQuery, Expr, Scalar, Statement, Type};
+use crate::limits::Budget;
 use crate::{BinaryOp, Span};
 
 /// The most values that a `select` chooses among in one step.
@@ -100,6 +101,10 @@ impl Body<'_, '_> {
         let (low, high) = (self.lowerer.expr(low), self.lowerer.expr(high));
         if let (true, Some(low), Some(high)) = (literal, low.constant(), high.constant())
             && (0..ONE_STEP_CHOICES).contains(&(i64::from(high) - i64::from(low)))
+            && self.lowerer.afford(
+                (high - low) as usize * (Expr::Load(cell.clone()).size() + Budget::cost_of_text(name.len())),
+                span,
+            )
         {
             let assign = |value| {
                 let assignment = Statement::Assign(cell.clone(), Expr::Constant(value));
@@ -123,8 +128,9 @@ impl Body<'_, '_> {
         self.graph.jump(*self.loops.last().expect("this is inside `repetition`"), span, text).into()
     }
 
-    fn text(&self, span: Span) -> String {
-        self.lowerer.program.sources.slice(span).to_owned()
+    fn text(&mut self, span: Span) -> String {
+        let affordable = self.lowerer.afford(Budget::cost_of_text((span.end - span.start) as usize), span);
+        if affordable { self.lowerer.program.sources.slice(span).to_owned() } else { String::new() }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::Span;
 use crate::ast::{self, Domain, ExprKind, Initialiser, Item, StatementKind};
+use crate::ltl::Formula;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -29,11 +30,21 @@ impl Survey {
         survey
     }
 
+    pub(super) fn of_formula(formula: &Formula<ast::Expr>) -> Self {
+        let mut survey = Self::default();
+        survey.formula(formula);
+        survey
+    }
+
+    fn formula(&mut self, formula: &Formula<ast::Expr>) {
+        drop(formula.map(|proposition| self.expr(proposition)));
+    }
+
     fn item(&mut self, item: &Item) {
         self.current_labels.clear();
         match item {
-            Item::Variables(variables) => self.variables(variables),
-            Item::Mtype { .. } | Item::Typedef { .. } => {}
+            Item::Variables(variables) | Item::Typedef { fields: variables, .. } => self.variables(variables),
+            Item::Mtype { .. } => {}
             Item::Proctype(proctype) => {
                 self.priority(proctype.priority.as_ref());
                 self.exprs(&proctype.provided);
@@ -41,14 +52,16 @@ impl Survey {
                 self.labels.push(std::mem::take(&mut self.current_labels));
             }
             Item::Never { body, .. } | Item::Trace { body, .. } => self.sequence(&body.statements),
-            Item::Ltl { formula, .. } => drop(formula.map(|proposition| self.expr(proposition))),
+            Item::Ltl { formula, .. } => self.formula(formula),
         }
     }
 
     fn variables(&mut self, variables: &[ast::Variable]) {
         for variable in variables {
-            if let Some(Initialiser::Value(value)) = &variable.initialiser {
-                self.expr(value);
+            match &variable.initialiser {
+                Some(Initialiser::Value(value)) => self.expr(value),
+                Some(Initialiser::List(values)) => self.exprs(values),
+                Some(Initialiser::Channel { .. }) | None => {}
             }
         }
     }
