@@ -1,4 +1,6 @@
 //! Tests that use spin-dsl as any other crate would.
 
 mod api;
+mod corpus;
+mod random;
 mod state_properties;

@@ -1,0 +1,78 @@
+//! Every row of `models/*/expected.tsv`, through both `include_promela!` and the evaluator.
+//!
+//! A row is a file, the arguments of `cargo spin verify`, SPIN's verdict, and perhaps SPIN's number of states.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use spin_dsl::prelude::*;
+
+type Compiled = (&'static str, fn() -> Model);
+
+const COMPILED: &[Compiled] = include!(concat!(env!("OUT_DIR"), "/compiled.rs"));
+
+#[test]
+fn semantics() {
+    check_folder("models/semantics");
+}
+
+#[test]
+fn lectures() {
+    check_folder("models/lectures");
+}
+
+#[test]
+fn reports() {
+    check_folder("models/reports");
+}
+
+fn check_folder(folder: &str) {
+    let table = fs::read_to_string(format!("{folder}/expected.tsv")).unwrap();
+    let mut unlisted: BTreeSet<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name()).collect();
+    for row in table.lines() {
+        let [file, arguments, verdict, states] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        unlisted.remove(std::ffi::OsStr::new(file));
+        if is_supported(arguments) {
+            check_row(&format!("{folder}/{file}"), arguments, verdict, states.parse().ok());
+        }
+    }
+    // SPIN's answer to a `bug-` probe is wrong, so `bugs.rs` has the right one.
+    unlisted.retain(|file| file != "expected.tsv" && !file.to_string_lossy().starts_with("bug-"));
+    assert!(unlisted.is_empty(), "these have no row: {unlisted:?}");
+}
+
+fn is_supported(arguments: &str) -> bool {
+    ["assertions", "end-states", "none"].iter().any(|check| arguments.contains(check))
+}
+
+fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) {
+    let expected = match verdict {
+        "holds" => Verdict::Holds,
+        "violated" => Verdict::Violated,
+        "rejected" => return assert!(Model::load(path).unwrap_err().to_string().contains(path)),
+        _ => panic!("{path}: `{verdict}` is no verdict"),
+    };
+    let (_, compiled) = COMPILED.iter().find(|(name, _)| *name == path).unwrap();
+    let [native, loaded] = [compiled(), Model::load(path).unwrap()].map(|model| verify(&model, arguments));
+    assert_eq!(loaded.verdict(), expected, "{path} {arguments}\n{loaded}");
+    assert_eq!(loaded.states(), states.unwrap_or(loaded.states()), "{path} {arguments}");
+    assert_eq!(findings(&native), findings(&loaded), "{path} {arguments}");
+}
+
+fn verify(model: &Model, arguments: &str) -> Report {
+    let (mut checker, mut words) = (model.checker(), arguments.split_whitespace());
+    while let Some(option) = words.next() {
+        checker = match option {
+            "--check" => checker.only(words.next().filter(|&what| what != "none")),
+            "--no-reduce" => checker.reduce(false),
+            _ => panic!("`{option}` is not an option"),
+        };
+    }
+    checker.run()
+}
+
+/// The counts, and each property's verdict and counterexample.
+fn findings(report: &Report) -> (usize, u64, Vec<(Verdict, Option<String>)>) {
+    let properties = report.properties().iter().map(|it| (it.verdict(), it.trace().map(ToString::to_string)));
+    (report.states(), report.statistics().transitions, properties.collect())
+}

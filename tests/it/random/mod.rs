@@ -1,0 +1,87 @@
+//! Random programs: nothing panics on them, the way of searching changes nothing, and SPIN agrees.
+
+mod generate;
+mod spin;
+
+use fastrand::Rng;
+use spin_dsl::Checker;
+use spin_dsl::prelude::*;
+
+/// A process that multiplies the states by about a thousand, which makes a search wide enough to start threads.
+const BALLAST: &str = "active proctype Ballast() { byte x, y; select (x : 0 .. 31); select (y : 0 .. 31); end: 0 }";
+
+const MAX_STATES: usize = 5000;
+
+#[test]
+fn threads_and_search_order_change_nothing() {
+    let mut widened = 0;
+    for seed in 0..200 {
+        let text = generate::program(seed);
+        let states = explore(&load(&text).checker().max_states(MAX_STATES)).states();
+        if states <= MAX_STATES {
+            compare_searches(&text);
+        }
+        if widened < 3 && (40..60).contains(&states) && !text.contains("priority") {
+            widened += usize::from(compare_searches(&(text + BALLAST)) > 30_000);
+        }
+    }
+    assert_eq!(widened, 3);
+}
+
+/// Gives the number of states.
+fn compare_searches(text: &str) -> usize {
+    let model = load(text);
+    let checker = model.checker().keep_going(true);
+    let searches = [checker.clone().threads(1), checker.clone().threads(4), checker.search(Search::DepthFirst)];
+    let [alone, together, deep] = searches.map(|checker| {
+        let (whole, report) = (explore(&checker), checker.run());
+        let (verdicts, traces): (Vec<_>, Vec<_>) =
+            report.properties().iter().map(|it| (it.verdict(), it.trace().map(ToString::to_string))).unzip();
+        ((whole.states(), whole.statistics().transitions, verdicts), traces)
+    });
+    assert_eq!(together, alone, "{text}");
+    assert_eq!(deep.0, alone.0, "{text}");
+    alone.0.0
+}
+
+fn load(text: &str) -> Model {
+    Model::from_promela(text).unwrap_or_else(|error| panic!("{text}\n{error}"))
+}
+
+/// Visits the whole plain state graph, which a check stops doing once every property is violated.
+fn explore(checker: &Checker<'_>) -> Report {
+    checker.clone().only(None::<&str>).reduce(false).run()
+}
+
+#[test]
+fn a_damaged_program_is_refused_or_checked() {
+    let (mut refused, mut checked) = (0, 0);
+    for seed in 0..1500 {
+        let text = mutate(&generate::program(seed), &mut Rng::with_seed(seed));
+        let attempt = || Model::from_promela(&text).map(|model| model.checker().max_states(200).run().to_string());
+        match std::panic::catch_unwind(attempt).unwrap_or_else(|_| panic!("seed {seed}\n{text}")) {
+            Ok(_) => checked += 1,
+            Err(error) => {
+                assert!(error.to_string().contains("<model>:"), "seed {seed}\n{error}");
+                refused += 1;
+            }
+        }
+    }
+    assert!(refused > 100 && checked > 100, "{refused} refused, {checked} checked");
+}
+
+/// Deletes, repeats, swaps or replaces a few words.
+fn mutate(text: &str, rng: &mut Rng) -> String {
+    let mut words: Vec<_> = text.split_inclusive([' ', '\n', '(', '[', ',', '!', '?']).collect();
+    for _ in 0..rng.usize(1..=2) {
+        let (here, there) = (rng.usize(..words.len()), rng.usize(..words.len()));
+        match rng.usize(..5) {
+            0 => _ = words.remove(here),
+            1 => words.insert(here, words[there]),
+            2 => words.swap(here, there),
+            3 => words[here] = words[there],
+            _ => words.insert(here, rng.choice(["-", "hidden ", "2147483647 + ", "1 / ", "\n#", "é", "/*"]).unwrap()),
+        }
+    }
+    words.concat()
+}
