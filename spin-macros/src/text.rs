@@ -46,6 +46,10 @@ impl Rebuilt {
                         Delimiter::Parenthesis => ("(", ")"),
                         Delimiter::Brace => ("{", "}"),
                         Delimiter::Bracket => ("[", "]"),
+                        // Another macro's `$e:expr` is one operand, as it is in Rust.
+                        Delimiter::None if matches!(syn::parse2(group.stream()), Ok(syn::Expr::Binary(_))) => {
+                            ("(", ")")
+                        }
                         Delimiter::None => ("", ""),
                     };
                     self.write(open, group.span_open(), &token);

@@ -249,8 +249,13 @@ impl Emitter<'_> {
             let (name, value) = (find_identifier(&block, name)?, self.captured(value));
             Some(quote!(#[allow(non_snake_case, unused_variables)] let #name = #value;))
         });
-        let (frame, private) = (&self.frame, self.private);
-        let code = quote_spanned!(block.span()=> #private::embedded(#frame, || #block));
+        // rustc blames a value of the wrong type on this path, so it has to lie where the block does.
+        let private = self.private.clone().into_iter().map(|mut token| {
+            token.set_span(token.span().located_at(block.span()));
+            token
+        });
+        let frame = &self.frame;
+        let code = quote_spanned!(block.span()=> #(#private)*::embedded(#frame, || #block));
         quote!({ #(#bindings)* #code })
     }
 
