@@ -1,0 +1,172 @@
+//! Measures spin-dsl against SPIN and stateright. `docs/benchmarks.md` gives the method.
+//!
+//! Each mode builds a [`Table`] of programs, and only then is anything timed.
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod pan;
+mod program;
+mod table;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::build::Profile;
+use crate::pan::Search;
+use crate::program::Program;
+use crate::table::{Agreement, Table};
+
+/// Measures spin-dsl against SPIN and stateright, and prints a Markdown table
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    mode: Mode,
+    /// Take the median of this many runs
+    #[arg(long, global = true, default_value = "3")]
+    runs: NonZeroUsize,
+    /// Build the programs and print their command lines, but time nothing
+    #[arg(long, global = true)]
+    build_only: bool,
+}
+
+#[derive(Subcommand)]
+enum Mode {
+    /// Explore the whole state graph of each Promela file
+    Safety {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+        /// What to run
+        #[arg(long, value_delimiter = ',', default_value = "spin,native,evaluator,native2")]
+        columns: Vec<Column>,
+    },
+    /// Check the one `ltl` block of each Promela file, without and with weak fairness
+    Liveness {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+        /// What to run: spin, evaluator or both
+        #[arg(long, value_delimiter = ',', default_value = "spin,evaluator")]
+        columns: Vec<Column>,
+    },
+    /// Build and check a model of 100 states, many times in one process
+    Small,
+    /// Explore Peterson's filter lock in debug builds, against stateright
+    Debug {
+        /// BEEM's peterson.4 in Promela
+        #[arg(value_parser = existing)]
+        model: PathBuf,
+    },
+    /// Compare release builds of Rust programs, which may use spin-dsl and stateright, and print {"states": N}
+    Rust {
+        #[arg(required = true, value_parser = existing)]
+        programs: Vec<PathBuf>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Column {
+    /// SPIN's verifier
+    Spin,
+    /// `include_promela!` on one thread
+    Native,
+    /// `cargo spin verify` on one thread
+    Evaluator,
+    /// `include_promela!` on two threads
+    Native2,
+}
+
+impl Column {
+    fn title(&self) -> &'static str {
+        match self {
+            Self::Spin => "SPIN",
+            Self::Native => "Native",
+            Self::Evaluator => "Evaluator",
+            Self::Native2 => "Native, two threads",
+        }
+    }
+}
+
+fn main() -> Result<()> {
+    let Arguments { mode, runs, build_only } = Arguments::parse();
+    let table = match mode {
+        Mode::Safety { models, columns } => safety(&models, &columns)?,
+        Mode::Liveness { models, columns } => liveness(&models, &columns)?,
+        Mode::Debug { model } => debug(model)?,
+        Mode::Rust { programs } => rust(&programs)?,
+        Mode::Small => {
+            let program = build::program(&build::root().join("bench/programs/small.rs"), Profile::Release)?;
+            println!("{}", if build_only { program.to_string() } else { program.output()?.trim_end().to_owned() });
+            return Ok(());
+        }
+    };
+    if build_only {
+        table.programs().for_each(|program| println!("{program}"));
+    } else {
+        print!("{}", table.measure(runs)?);
+    }
+    Ok(())
+}
+
+fn safety(models: &[PathBuf], columns: &[Column]) -> Result<Table> {
+    let native = || build::native(models, Profile::Release);
+    let mut table = Table::new(Agreement::States, columns.iter().map(Column::title));
+    for (index, model) in models.iter().enumerate() {
+        let programs = columns.iter().map(|column| match column {
+            Column::Spin => pan::build(model, Search::Safety),
+            Column::Native => Ok(native()?.args([index, 1])),
+            Column::Native2 => Ok(native()?.args([index, 2])),
+            Column::Evaluator => Ok(verify(model)?.args(["--check", "none"])),
+        });
+        table.push(name(model), programs.collect::<Result<_>>()?);
+    }
+    Ok(table)
+}
+
+fn liveness(models: &[PathBuf], columns: &[Column]) -> Result<Table> {
+    // Each tool makes its own automaton of the formula, so their products differ in size.
+    let mut table = Table::new(Agreement::Verdict, columns.iter().map(Column::title));
+    for model in models {
+        let claim = format!("claim:{}", pan::claim(model)?);
+        for (search, fair) in [(Search::Cycles, None), (Search::FairCycles, Some("--fair"))] {
+            let programs = columns.iter().map(|column| match column {
+                Column::Spin => pan::build(model, search),
+                Column::Evaluator => Ok(verify(model)?.args(["--check", &claim]).args(fair)),
+                Column::Native | Column::Native2 => bail!("liveness has only the columns spin and evaluator"),
+            });
+            table.push(name(model) + fair.map_or("", |_| ", fair"), programs.collect::<Result<_>>()?);
+        }
+    }
+    Ok(table)
+}
+
+fn debug(model: PathBuf) -> Result<Table> {
+    let (models, rival) = ([model], build::root().join("bench/programs/peterson_stateright.rs"));
+    let mut table = Table::new(Agreement::States, ["stateright", Column::Native.title()]);
+    for (title, profile) in [("plain debug", Profile::Debug), ("optimised dependencies", Profile::Mixed)] {
+        let programs = vec![build::program(&rival, profile)?, build::native(&models, profile)?.args([0, 1])];
+        table.push(format!("{}, {title}", name(&models[0])), programs);
+    }
+    Ok(table)
+}
+
+fn rust(sources: &[PathBuf]) -> Result<Table> {
+    let mut table = Table::new(Agreement::States, sources.iter().map(|source| name(source)));
+    let programs = sources.iter().map(|source| build::program(source, Profile::Release));
+    table.push("release".to_owned(), programs.collect::<Result<_>>()?);
+    Ok(table)
+}
+
+fn verify(model: &Path) -> Result<Program> {
+    Ok(build::cargo_spin()?.args(["verify", "--json", "--no-reduce", "--threads", "1"]).args([model.display()]))
+}
+
+fn existing(path: &str) -> Result<PathBuf> {
+    Path::new(path).canonicalize().context("there is no such file")
+}
+
+fn name(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,85 @@
+//! Runs a model checker as a whole process, and reads its answer.
+
+use std::fmt;
+use std::io::read_to_string;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use wait4::Wait4;
+
+/// A command line, and how to read what it prints.
+#[derive(Clone)]
+pub(crate) struct Program {
+    path: PathBuf,
+    arguments: Vec<String>,
+    read: Reader,
+}
+
+type Reader = fn(&str, ExitStatus) -> Result<Answer>;
+
+/// The result of a search that no limit has cut short.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Answer {
+    pub(crate) holds: bool,
+    pub(crate) states: u64,
+}
+
+/// The wall time and the peak resident memory of a process.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub(crate) seconds: f64,
+    pub(crate) mebibytes: f64,
+}
+
+impl Program {
+    pub(crate) fn new(path: PathBuf, read: Reader) -> Self {
+        Self { path, arguments: Vec::new(), read }
+    }
+
+    pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.to_string()));
+        self
+    }
+
+    pub(crate) fn measure(&self) -> Result<(Answer, Cost)> {
+        let (output, status, cost) = self.run()?;
+        Ok(((self.read)(&output, status).with_context(|| format!("`{self}` printed:\n{output}"))?, cost))
+    }
+
+    pub(crate) fn output(&self) -> Result<String> {
+        let (output, status, _) = self.run()?;
+        ensure!(status.success(), "`{self}` ended with {status}:\n{output}");
+        Ok(output)
+    }
+
+    fn run(&self) -> Result<(String, ExitStatus, Cost)> {
+        let mut command = Command::new(&self.path);
+        // pan leaves its trails in the current directory.
+        command.args(&self.arguments).current_dir(self.path.parent().context("a program is a file")?);
+        let started = Instant::now();
+        let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run `{self}`"))?;
+        let output = read_to_string(child.stdout.take().expect("it is piped"));
+        let ended = child.wait4()?;
+        let seconds = started.elapsed().as_secs_f64();
+        Ok((output?, ended.status, Cost { seconds, mebibytes: ended.rusage.maxrss as f64 / f64::from(1 << 20) }))
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.path.display(), self.arguments.join(" "))
+    }
+}
+
+/// Reads a program that answers as `cargo spin verify --json` does.
+pub(crate) fn read_json(output: &str, status: ExitStatus) -> Result<Answer> {
+    let holds = match status.code() {
+        Some(0) => true,
+        Some(1) => false,
+        _ => bail!("it ended with {status}"),
+    };
+    let report: serde_json::Value = serde_json::from_str(output)?;
+    Ok(Answer { holds, states: report["states"].as_u64().context("it gave no count of states")? })
+}
