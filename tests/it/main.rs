@@ -2,5 +2,9 @@
 
 mod api;
 mod corpus;
+mod macros;
 mod random;
+mod safety;
 mod state_properties;
+mod traces;
+mod ui;

@@ -1,0 +1,2 @@
+int x, y;
+active proctype walk() { do :: x++ :: y++ od }

@@ -1,0 +1,2 @@
+#include "five.h"
+#include "counter.pml"
