@@ -314,7 +314,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         if edge.exit.place != 0 {
             self.frame.go_to(edge.exit.place);
         }
-        if let Some(offset) = self.machine.last {
+        if let Some(offset) = self.machine.last
+            && edge.exit.turn != Turn::DStep
+        {
             self.frame.bytes[self.frame.bases[0] + offset] = self.frame.pid as u8;
         }
         let mark = self.recorder.moved(before, edge.command, &mut self.frame);
@@ -393,9 +395,11 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Lets the frame's process go on while its moves are forced, in place and so with no copying.
     #[inline(never)]
     fn keep_turn(&mut self, mut mark: R::Mark, mut turn: Turn) {
-        let first_move = (mem::take(&mut self.frame.timeout), mem::take(&mut self.frame.offer.0));
+        let first_move = (self.frame.timeout, mem::take(&mut self.frame.offer.0));
         let mut watchdog = Watchdog::default();
         loop {
+            // `timeout` is true for one statement, and a whole `d_step` is one.
+            self.frame.timeout &= turn == Turn::DStep;
             let place = &self.machine.places[self.frame.place()];
             let verdict = match turn == Turn::DStep || place.forced {
                 true => watchdog.visit(self.frame.state()),

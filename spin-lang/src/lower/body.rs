@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::graph::{Escape, Fragment, Graph, Kind, NodeId};
+use super::graph::{Escape, Fragment, Graph, Kind, Node, NodeId};
 use super::labels::{BlockId, Labels};
 use super::statement::is_true;
 use super::{Lowerer, Owner, places};
@@ -83,8 +83,23 @@ impl<'a, 'p> Body<'a, 'p> {
             let holder = self.step(None, statement.span, statement.text.clone());
             fragment = self.graph.then(holder, fragment);
         }
-        statement.labels.iter().for_each(|label| self.label(label, fragment.first));
+        let node = self.labelled_node(statement, fragment.first);
+        statement.labels.iter().for_each(|label| self.label(label, node));
         Some(fragment)
+    }
+
+    /// SPIN puts the labels of a `for`, or of a `select` that counts, after the assignment that starts it.
+    fn labelled_node(&mut self, statement: &ast::Statement, first: NodeId) -> NodeId {
+        let (StatementKind::For { .. } | StatementKind::Select { .. }, Node { kind: Kind::Basic(_), next, .. }) =
+            (&statement.kind, &self.graph.nodes[first])
+        else {
+            return first;
+        };
+        self.lowerer
+            .diagnostics
+            .warning(statement.labels[0].span, "this label marks the loop's test, so a jump to it keeps the counter")
+            .help("to start the loop afresh, put `skip;` after the label");
+        *next
     }
 
     /// Whether a property can tell that a process is at `label`.

@@ -53,7 +53,8 @@ impl Builder<'_, '_> {
         let firsts = self.firsts(entry);
         let node = &self.graph.nodes[entry];
         if node.context.d_step.is_none() && !matches!(node.kind, Kind::Join) {
-            for &first in &firsts {
+            // Where several options have an escape, SPIN prefers that of the last.
+            for &first in firsts.iter().rev() {
                 let around = |&escape: &usize| self.graph.escapes[escape].outer;
                 let chain = std::iter::successors(self.graph.nodes[first].context.escape, around);
                 let chain: Vec<_> = chain.take_while(|&escape| escapes.insert(escape)).collect();
