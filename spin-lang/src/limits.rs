@@ -12,8 +12,8 @@ pub const TOKENS: usize = 4_000_000;
 
 /// The greatest depth of the syntax tree, statements and expressions together, and of macro calls within arguments.
 ///
-/// `a + b + c` and `a unless b unless c` are a level deeper for each operator. Chains of `&&` and of `||` are built
-/// balanced, so they may have any length.
+/// `a - b - c` and `a unless b unless c` are a level deeper for each operator. A chain of one associative operator,
+/// such as `+` or `&&`, is built balanced, so it may have any length.
 pub const NESTING: usize = 200;
 
 /// The longest chain of files that include one another.

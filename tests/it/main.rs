@@ -1,7 +1,12 @@
 //! Tests that use spin-dsl as any other crate would.
 
 mod api;
+mod bugs;
 mod corpus;
+mod diagnostics;
+mod files;
+mod language;
+mod limits;
 mod macros;
 mod random;
 mod safety;

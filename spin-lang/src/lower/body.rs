@@ -197,9 +197,27 @@ impl<'a, 'p> Body<'a, 'p> {
     fn options(&mut self, options: &[Vec<ast::Statement>], span: Span) -> Vec<Fragment> {
         let in_d_step = self.graph.context.d_step.is_some();
         let outer = std::mem::replace(&mut self.graph.context.choice_in_d_step, in_d_step);
-        let options = options.iter().map(|option| self.option(option, span)).collect();
+        let options: Vec<_> = options.iter().map(|option| self.option(option, span)).collect();
         self.graph.context.choice_in_d_step = outer;
+        self.check_else(&options);
         options
+    }
+
+    /// SPIN tries a bare `else` last, but one in a block where it stands.
+    fn check_else(&mut self, options: &[Fragment]) {
+        let nodes = &self.graph.nodes;
+        for option in options.iter().rev().skip(1).filter(|option| matches!(nodes[option.first].kind, Kind::Block(_))) {
+            let mut first = &nodes[option.first];
+            while let Kind::Block(inside) = first.kind {
+                first = &nodes[inside];
+            }
+            if matches!(first.kind, Kind::Else) {
+                self.lowerer
+                    .diagnostics
+                    .warning(first.span, "the options below this `else` do not disable it, because it is in a block")
+                    .help("make it the last option");
+            }
+        }
     }
 
     /// SPIN deletes a `skip` that follows another or a print, unless it ends the option.

@@ -35,6 +35,12 @@ pub(crate) fn binary_operator(kind: Kind) -> Option<(BinaryOp, u8)> {
     })
 }
 
+/// Since arithmetic wraps, a chain of one of these has the same value however it is grouped.
+fn is_associative(operator: BinaryOp) -> bool {
+    use BinaryOp::{Add, And, BitAnd, BitOr, BitXor, Mul, Or};
+    matches!(operator, Add | Mul | BitAnd | BitOr | BitXor | And | Or)
+}
+
 impl Expr {
     pub(super) fn new(kind: ExprKind, span: Span) -> Self {
         Self { kind: Box::new(kind), span }
@@ -73,7 +79,8 @@ impl Parser<'_> {
         {
             let kind = self.bump().kind;
             let mut operands = vec![left, self.operand(level + 1)?];
-            while matches!(kind, Kind::AndAnd | Kind::OrOr) && self.eat(kind) {
+            while is_associative(operator) && self.continuation() == Some(kind) {
+                self.bump();
                 operands.push(self.operand(level + 1)?);
             }
             left = self.balance(operands, |left, right| Expr::binary(operator, left, right))?;

@@ -10,7 +10,7 @@ const NESTS: &[[&str; 5]] = &[
     ["init {", "(", "a", ")", "}"],
     ["init {", "- ", "a", "", "}"],
     ["init {", "a[", "0", "]", "}"],
-    ["init {", "", "a", " + a", "}"],
+    ["init {", "", "a", " - a", "}"],
     ["init {", "(a -> a : ", "a", ")", "}"],
     ["init {", "run P(", "a", ")", "}"],
     ["init {", "c?[eval(", "a", ")]", "}"],
@@ -22,7 +22,7 @@ const NESTS: &[[&str; 5]] = &[
     ["ltl {", "[]", "a", "", "}"],
     ["ltl {", "! ", "a", "", "}"],
     ["ltl {", "(", "a", ")", "}"],
-    ["ltl {", "", "a", " + a", "}"],
+    ["ltl {", "", "a", " - a", "}"],
     ["#if ", "(", "1", ")", "\n#endif"],
     ["#define f(a) a\ninit {", "f(", "a", ")", "}"],
 ];
@@ -47,7 +47,7 @@ fn nesting_past_the_limit_is_refused() {
 
 #[test]
 fn chains_within_chains_add_up() {
-    let closing = format!("{})", " + a".repeat(NESTING / 2));
+    let closing = format!("{})", " - a".repeat(NESTING / 2));
     check_error(&nest(["init {", "(", "a", &closing, "}"], 3), "nested more than");
 }
 
@@ -60,7 +60,9 @@ fn inlines_within_inlines_add_up() {
 }
 
 #[test]
-fn logical_chains_may_have_any_length() {
+fn associative_chains_may_have_any_length() {
+    parse(&nest(["init {", "", "a", " + a * a", "}"], 20_000)).items();
+    parse(&nest(["ltl {", "", "[] (a", " + a", " == 1) }"], 20_000)).items();
     parse(&nest(["init {", "", "a", " && a || a", "}"], 20_000)).items();
     parse(&nest(["ltl {", "", "a", " && a && <> a && a", "}"], 20_000)).items();
 }
