@@ -52,6 +52,14 @@ fn the_outer_escape_wins_at_the_entry_of_a_block() {
 }
 
 #[test]
+fn a_d_step_that_opens_with_an_assertion_cannot_split_a_handshake() {
+    let text = "chan c = [0] of { bit };
+        active proctype alone() { end: c!1; c?_; assert(false) }
+        active proctype bystander() { d_step { assert(true); skip } }";
+    check(text).assert_holds();
+}
+
+#[test]
 fn run_gives_the_declared_priority() {
     probe("run-ignores-declared-priority").check().assert_holds();
 }

@@ -36,7 +36,7 @@ pub(crate) fn binary_operator(kind: Kind) -> Option<(BinaryOp, u8)> {
 }
 
 /// Since arithmetic wraps, a chain of one of these has the same value however it is grouped.
-fn is_associative(operator: BinaryOp) -> bool {
+pub(super) fn is_associative(operator: BinaryOp) -> bool {
     use BinaryOp::{Add, And, BitAnd, BitOr, BitXor, Mul, Or};
     matches!(operator, Add | Mul | BitAnd | BitOr | BitXor | And | Or)
 }

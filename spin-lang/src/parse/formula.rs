@@ -4,7 +4,7 @@
 //! stays an expression for as long as it can. The levels are SPIN's, except that `[]`, `<>` and `X` take a whole
 //! comparison as their operand.
 
-use super::expr::{BIT_OR_LEVEL, binary_operator};
+use super::expr::{BIT_OR_LEVEL, binary_operator, is_associative};
 use super::{Parsed, Parser};
 use crate::ast::Expr;
 use crate::ltl::{Formula, Infix, Prefix};
@@ -61,7 +61,17 @@ impl Parser<'_> {
                     }
                     self.junction(connective, operands)?
                 }
-                _ => self.apply(operator, token, left, right)?,
+                Operator::Arithmetic(arithmetic) => {
+                    let mut operands = vec![self.value(left, token)?, self.value(right, token)?];
+                    while is_associative(arithmetic) && self.eat(token.kind) {
+                        operands.push(self.term(level + 1).and_then(|term| self.value(term, token))?);
+                    }
+                    Term::Proposition(self.balance(operands, |left, right| Expr::binary(arithmetic, left, right))?)
+                }
+                Operator::Connective(connective) => {
+                    self.sink(1)?;
+                    Term::Infix(connective, left.into(), right.into())
+                }
             };
         }
         Ok(left)
@@ -114,18 +124,17 @@ impl Parser<'_> {
         self.balance(merged, join)
     }
 
-    fn apply(&mut self, operator: Operator, token: Token, left: Term, right: Term) -> Parsed<Term> {
-        self.sink(1)?;
-        match (operator, left, right) {
-            (Operator::Connective(connective), left, right) => Ok(Term::Infix(connective, left.into(), right.into())),
-            (Operator::Arithmetic(operator), Term::Proposition(left), Term::Proposition(right)) => {
-                Ok(Term::Proposition(Expr::binary(operator, left, right)))
-            }
-            (Operator::Arithmetic(_), ..) => {
-                let message = format!("{} needs values, but is applied to a formula", self.lexicon.describe(token));
-                Err(self.error_with_help(token.span, message, "formulas are joined by `&&`, `||`, `->` and `<->`"))
-            }
-        }
+    /// `term` as an operand of the arithmetic `operator`.
+    fn value(&mut self, term: Term, operator: Token) -> Parsed<Expr> {
+        let Term::Proposition(value) = term else {
+            let message = format!("{} needs values, but is applied to a formula", self.lexicon.describe(operator));
+            return Err(self.error_with_help(
+                operator.span,
+                message,
+                "formulas are joined by `&&`, `||`, `->` and `<->`",
+            ));
+        };
+        Ok(value)
     }
 
     fn prefixed(&mut self) -> Parsed<Term> {

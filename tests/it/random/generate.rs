@@ -31,7 +31,8 @@ struct Context {
     in_d_step: bool,
     /// Whether it opens an option of a choice that has an `else`.
     beside_else: bool,
-    /// Whether it opens an operand of `unless`.
+    in_unless: bool,
+    /// Whether it opens a block or an option within `unless`.
     opens_unless: bool,
     may_run: bool,
 }
@@ -90,7 +91,7 @@ impl Generator {
     }
 
     fn sequence(&mut self, most: usize, context: Context) -> String {
-        let first = self.statement(context);
+        let first = self.statement(Context { opens_unless: context.in_unless, ..context });
         first + &self.rest(most - 1, context)
     }
 
@@ -139,12 +140,12 @@ impl Generator {
                     0 => self.receive(),
                     1 => self.condition(),
                     2 => format!("if :: {} -> a = 1 :: {} -> a = 2 fi", self.condition(), self.condition()),
-                    _ => self.action(),
+                    _ => self.assignment(),
                 };
                 format!("d_step {{ {first}{} }}", self.rest(2, Context { in_d_step: true, in_loop: false, ..later }))
             }
             10 if !context.opens_unless => {
-                let main = self.sequence(3, Context { opens_unless: true, ..inner });
+                let main = self.sequence(3, Context { in_unless: true, ..inner });
                 let guard = match self.rng.usize(..4) {
                     0 => self.receive(),
                     1 => self.send(),
@@ -205,8 +206,12 @@ impl Generator {
             1 => format!("printf(\"%d\\n\", {})", self.value()),
             2 => "skip".into(),
             3 => self.pick(&["u++", "u--", "f = a", "s = -b"]).into(),
-            _ => format!("{} = {}", self.variable(), self.value()),
+            _ => self.assignment(),
         }
+    }
+
+    fn assignment(&mut self) -> String {
+        format!("{} = {}", self.variable(), self.value())
     }
 
     fn send(&mut self) -> String {
