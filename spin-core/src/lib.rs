@@ -5,6 +5,7 @@
 
 pub mod automata;
 mod check;
+mod label;
 mod memory;
 mod options;
 pub mod panic;
@@ -17,7 +18,7 @@ mod system;
 mod watch;
 
 pub use check::check;
-pub use options::{Options, Progress, Search};
+pub use options::{Fairness, Options, Progress, Search};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Verdict};
-pub use semantics::{Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Queue, State};
+pub use semantics::{Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State};

@@ -17,6 +17,18 @@ pub enum Search {
     DepthFirst,
 }
 
+/// Which infinite runs count, by how long they may keep a process or an option waiting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fairness {
+    /// All of them.
+    #[default]
+    None,
+    /// What stays enabled is taken in the end.
+    Weak,
+    /// What is enabled again and again is taken in the end.
+    Strong,
+}
+
 /// Is told now and then how a long search is getting on.
 pub type Progress = Arc<dyn Fn(&Statistics) + Send + Sync>;
 
@@ -27,6 +39,9 @@ pub struct Options {
     /// The names of the properties to check, or `None` for all.
     pub only: Option<Vec<String>>,
     pub search: Search,
+    pub fairness: Fairness,
+    pub process_fairness: Vec<(String, Fairness)>,
+    pub option_fairness: Vec<(String, Fairness)>,
     pub threads: Option<NonZeroUsize>,
     pub keep_going: bool,
     pub max_states: Option<usize>,

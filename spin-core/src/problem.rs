@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use spin_lang::ir::Program;
+use spin_lang::ir::{ClaimKind, Program};
+use spin_lang::ltl::Formula;
 
-use crate::watch::{Bound, Scope};
-use crate::{Machine, Native, Predicate};
+use crate::automata::TooLarge;
+use crate::watch::{Bound, Never, Scope};
+use crate::{Machine, Native, Predicate, Proposition};
 
 /// The names of the properties that need no declaration.
 pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
@@ -31,8 +33,12 @@ pub(crate) enum Kind {
     EndStates,
     Invariant(Predicate, Scope),
     Reachable(Predicate),
-    /// A property of whole runs.
-    Temporal,
+    Acceptance,
+    Progress,
+    /// A `trace` or `notrace` block, as a machine that follows it and the condition for stopping.
+    Trace(Arc<Machine>, Predicate),
+    Never(Never),
+    Ltl(Formula<Proposition>),
 }
 
 /// Something that can be added to a [`Problem`] under a name. `spin_dsl::Model` describes each.
@@ -43,6 +49,7 @@ pub enum Requirement {
     Reachable(Predicate),
     AtEnd(Predicate),
     Bound(Predicate),
+    Ltl(Formula<Proposition>),
 }
 
 /// A problem, or the options of its check, were put together wrongly.
@@ -54,6 +61,8 @@ pub enum Misuse {
     Unknown { what: &'static str, name: String, known: Vec<String> },
     #[error("the model already has a property or bound named `{0}`")]
     Duplicate(String),
+    #[error("`{name}` cannot be checked: {cause}")]
+    TooLarge { name: String, cause: TooLarge },
 }
 
 fn list(names: &[String]) -> String {
@@ -66,8 +75,8 @@ impl Problem {
         let built_in = [
             ("assertions", Kind::Assertions, true),
             ("end-states", Kind::EndStates, true),
-            ("acceptance", Kind::Temporal, machine.has_place(|marks| marks.accept)),
-            ("progress", Kind::Temporal, machine.has_place(|marks| marks.progress)),
+            ("acceptance", Kind::Acceptance, machine.has_place(|marks| marks.accept)),
+            ("progress", Kind::Progress, machine.has_place(|marks| marks.progress)),
         ];
         let properties = built_in.map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated }).into();
         Self { machine: Arc::new(machine), properties, bounds: Vec::new() }
@@ -76,12 +85,17 @@ impl Problem {
     /// Everything that `program` states. See [`Machine::from_promela`] for `natives`.
     pub fn from_promela(program: &Program, natives: &[Native]) -> Self {
         let mut problem = Self::new(Machine::from_promela(program, natives));
-        if program.trace.is_some() {
-            problem.state("trace".to_owned(), Kind::Temporal);
+        if let Some(block) = &program.trace {
+            let (machine, may_stop) = Machine::with_trace_block(program, natives, block);
+            problem.state("trace".to_owned(), Kind::Trace(Arc::new(machine), may_stop));
         }
         for claim in &program.claims {
+            let kind = match &claim.kind {
+                ClaimKind::Never(automaton) => Kind::Never(Never::new(automaton, program, &problem.machine)),
+                ClaimKind::Ltl(formula) => Kind::Ltl(formula.map(|&it| Proposition::from_promela(program, it))),
+            };
             let prefix = if BUILT_IN.contains(&&*claim.name) { "claim:" } else { "" };
-            problem.state(format!("{prefix}{}", claim.name), Kind::Temporal);
+            problem.state(format!("{prefix}{}", claim.name), kind);
         }
         problem
     }
@@ -100,6 +114,7 @@ impl Problem {
             Requirement::Invariant(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Everywhere)),
             Requirement::AtEnd(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Ends)),
             Requirement::Reachable(predicate) => self.state(name, Kind::Reachable(predicate)),
+            Requirement::Ltl(formula) => self.state(name, Kind::Ltl(formula)),
             Requirement::Bound(predicate) => self.bounds.push(Bound { name, predicate }),
         }
         Ok(())

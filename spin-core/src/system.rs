@@ -30,6 +30,8 @@ pub(crate) enum Finding {
     Error,
     /// A step was abandoned as too long, so its successors are unknown.
     Abandoned,
+    /// A step breaks a `trace` or `notrace` block, and has no successor.
+    Event,
     /// Nothing can move, and some process may not stay where it is.
     InvalidEnd,
     /// The state is one that the property with this number looks for.
@@ -43,7 +45,7 @@ pub(crate) enum Finding {
 impl Finding {
     /// Whether it lies in a step from the state that was expanded, and so is one deeper than that state.
     pub(crate) fn is_in_step(self) -> bool {
-        matches!(self, Self::Assertion | Self::Error | Self::Abandoned)
+        matches!(self, Self::Assertion | Self::Error | Self::Abandoned | Self::Event)
     }
 }
 
@@ -54,6 +56,8 @@ pub(crate) struct Batch {
     pub(crate) bytes: Vec<u8>,
     /// Where each ends.
     pub(crate) ends: Vec<usize>,
+    /// The label of the step to each, in a system that is searched for cycles.
+    pub(crate) labels: Vec<crate::label::LabelId>,
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -73,7 +77,7 @@ impl Batch {
         &self.bytes[self.start(index)..self.ends[index]]
     }
 
-    #[cfg(test)]
+    #[inline]
     pub(crate) fn push(&mut self, state: &[u8]) {
         self.bytes.extend_from_slice(state);
         self.ends.push(self.bytes.len());
@@ -83,6 +87,7 @@ impl Batch {
     pub(crate) fn truncate(&mut self, len: usize) {
         self.bytes.truncate(self.start(len));
         self.ends.truncate(len);
+        self.labels.truncate(len);
     }
 
     pub(crate) fn clear(&mut self) {

@@ -9,8 +9,9 @@ use std::time::Duration;
 use spin_lang::Position;
 
 pub use self::statistics::Statistics;
-pub(crate) use self::trace::{Ending, ProcessStatus, Status};
+pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
+use crate::search::NotRepeatable;
 
 /// The answer for one property, or for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,8 +50,6 @@ pub enum Reason {
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
     )]
     NotDeterministic,
-    #[error("this kind of property cannot be checked yet")]
-    Unsupported,
 }
 
 impl From<crate::memory::OutOfMemory> for Reason {
@@ -78,6 +77,14 @@ impl PropertyReport {
 
     pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
         Self { reason: Some(reason), ..Self::new(name, Verdict::Incomplete) }
+    }
+
+    /// A `verdict` that `trace` shows, provided that it could be replayed.
+    pub(crate) fn shown(name: &str, verdict: Verdict, trace: Result<Trace, NotRepeatable>) -> Self {
+        match trace {
+            Ok(trace) => Self { trace: Some(trace), ..Self::new(name, verdict) },
+            Err(NotRepeatable) => Self::incomplete(name, Reason::NotDeterministic),
+        }
     }
 
     /// The property's name.
@@ -152,7 +159,7 @@ impl Report {
         property
     }
 
-    /// The number of states that the safety search stored.
+    /// The number of states that the safety search stored. If no property needed one, it counts the largest search.
     pub fn states(&self) -> usize {
         self.statistics.states
     }

@@ -4,7 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use spin_lang::count;
 
-use super::{Ending, Line, ProcessStatus, PropertyReport, Report, Status, Trace, Verdict};
+use super::{Cycle, Ending, Line, ProcessStatus, PropertyReport, Repetition, Report, Status, Trace, Verdict};
+use crate::Fairness;
 
 /// A longer trace is shown as its start and its end.
 const MAX_LINES: usize = 200;
@@ -76,7 +77,20 @@ impl Display for Trace {
         }
         writeln!(f, "\nfinal state:")?;
         write_list(f, "  ", &self.globals)?;
-        self.processes.iter().try_for_each(|process| process.fmt(f))
+        self.processes.iter().try_for_each(|process| process.fmt(f))?;
+        for (index, (process, fairness)) in self.starved().iter().enumerate() {
+            let (when, kind, option) = match fairness {
+                Fairness::Strong => ("again and again", "strong", "--fair=strong"),
+                _ => ("throughout the cycle", "weak", "--fair"),
+            };
+            writeln!(
+                f,
+                "{}{process} starves: it could move {when}, but never does",
+                if index == 0 { "\n" } else { "" }
+            )?;
+            writeln!(f, "  {kind} fairness rules this out: `{option}`, or `.fairness(Fairness::{fairness:?})`")?;
+        }
+        Ok(())
     }
 }
 
@@ -89,6 +103,14 @@ impl Trace {
             (Ending::Fault(fault), None) => format!("in an initialiser: {fault}"),
             (Ending::Stopped(fact), _) => format!("after {steps} nothing can move, but {fact}"),
             (Ending::Reached(fact), _) => format!("after {steps} {fact}"),
+            (&Ending::Cycle(Cycle { start, repetition, .. }), _) => {
+                let (prefix, cycle) = (count(start, "step"), count(self.len() - start, "step"));
+                match repetition {
+                    Repetition::Steps => format!("after {prefix} a cycle of {cycle} repeats for ever"),
+                    Repetition::LastState => format!("after {prefix} nothing can move, and the state stays for ever"),
+                    Repetition::EndlessStep => format!("after {prefix} an `atomic` block runs for ever"),
+                }
+            }
             (Ending::Undefined(fault), _) => format!("after {steps} the property fails to evaluate: {fault}"),
         }
     }
@@ -108,9 +130,14 @@ impl Trace {
         let process_width = widest(|line| line.process.chars().count());
         let position_width = widest(|line| line.position.to_string().chars().count());
         let text_width = widest(|line| Some(line.text.chars().count()).filter(|&it| it <= MAX_ALIGNED).unwrap_or(0));
+        let mut unmarked_cycle = self.cycle_start();
         for (index, (number, Line { process, position, text, effects })) in rows.iter().enumerate() {
             if omitted > 0 && index == head {
                 writeln!(f, "... {} left out ...", count(omitted, "line"))?;
+            }
+            // The start of the cycle may be among the lines that are left out.
+            if let Some(start) = unmarked_cycle.take_if(|&mut start| number.is_some_and(|number| number > start)) {
+                writeln!(f, "-- the cycle: from step {} on, this repeats for ever --", start + 1)?;
             }
             let (number, position) = (number.map(|it| it.to_string()).unwrap_or_default(), position.to_string());
             let mut row = format!("{number:>number_width$}  {process:process_width$}  {position:position_width$}  ");

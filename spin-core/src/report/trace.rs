@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spin_lang::Position;
 
-use crate::{Fault, State};
+use crate::{Fairness, Fault, State};
 
 /// A counterexample or a witness. It has been replayed against the model.
 ///
@@ -31,6 +31,27 @@ pub(crate) enum Ending {
     Reached(String),
     /// Evaluating the property fails in the last state.
     Undefined(Fault),
+    Cycle(Cycle),
+}
+
+/// The part of an infinite run that repeats.
+#[derive(Clone, Debug)]
+pub(crate) struct Cycle {
+    /// The index of its first step.
+    pub(crate) start: usize,
+    pub(crate) repetition: Repetition,
+    /// The processes that could move in it and never do, with the least fairness that makes them.
+    pub(crate) starved: Vec<(String, Fairness)>,
+}
+
+/// What it is that goes on for ever.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repetition {
+    Steps,
+    /// The system has stopped.
+    LastState,
+    /// The last step is an `atomic` run that never ends.
+    EndlessStep,
 }
 
 /// One step. A handshake or an unbroken `atomic` run is a single step of several lines.
@@ -100,6 +121,21 @@ impl Trace {
     /// The final state.
     pub fn last(&self) -> &State {
         self.states.last().expect("a trace has a state")
+    }
+
+    /// For an infinite run, the index of the first step that repeats. The state with that index is also the last. If
+    /// the run stops, this is [`Self::len`], and it is the last state that repeats.
+    pub fn cycle_start(&self) -> Option<usize> {
+        self.cycle().map(|cycle| cycle.start)
+    }
+
+    /// The processes that could move in the cycle and never do, each with the least fairness that would make it.
+    pub fn starved(&self) -> &[(String, Fairness)] {
+        self.cycle().map_or(&[], |cycle| &cycle.starved)
+    }
+
+    fn cycle(&self) -> Option<&Cycle> {
+        if let Ending::Cycle(cycle) = &self.ending { Some(cycle) } else { None }
     }
 
     /// The failed assertion or run-time error that it ends in, if it ends in one.

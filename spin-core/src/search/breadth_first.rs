@@ -3,8 +3,10 @@
 //! Which thread finds a state first is a race, but the set of states in each level is not. Every decision here is
 //! taken between levels, from those sets alone, so the result is the same for any number of threads.
 
+use super::cycles::{Acceptance, Cycles};
 use super::goals::Tally;
 use super::levels::Levels;
+use super::recover::End;
 use super::team::{Task, Team, Worker};
 use super::{Exploration, Goal, Limits, Path, recover};
 use crate::memory::{Account, OutOfMemory};
@@ -14,18 +16,21 @@ use crate::{Reason, Statistics};
 
 pub(super) fn explore(
     system: &dyn TransitionSystem,
+    acceptance: Option<Acceptance<'_>>,
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Result<Exploration, OutOfMemory> {
     let account = Account::new(limits.options.max_memory);
     let store = Store::new(&account)?;
     let mut search = BreadthFirst {
-        insert: Insert { store: &store, account: &account, limits, depth: 0 },
+        insert: Insert { store: &store, account: &account, limits, depth: 0, cycles: acceptance.map(Cycles::new) },
         team: Team::new(system, &store, limits.options.threads),
         levels: Levels::default(),
         tally: Tally::new(goals),
     };
     let end = search.run();
+    // Whatever stopped the search, the part that it has seen may have a violating cycle.
+    let end = search.insert.look_for_cycle(true).and(end);
 
     let BreadthFirst { insert, mut team, levels, tally } = search;
     let statistics = Statistics {
@@ -35,11 +40,15 @@ pub(super) fn explore(
         ..insert.statistics()
     };
     let mut path = |&(depth, finding): &(Option<usize>, Finding)| {
-        let states = depth.map_or(Ok(Vec::new()), |depth| recover::path(&mut team, &store, &levels, depth, finding))?;
+        let states = match depth {
+            Some(depth) => recover::path(&mut team, &store, &levels, depth, End::Giving(finding))?.0,
+            None => Vec::new(),
+        };
         Ok(Path { states, finding })
     };
     let paths = tally.reached.iter().map(|reached| reached.as_ref().map(&mut path)).collect();
-    Ok(Exploration { paths, gap: tally.gap(end), statistics })
+    let lasso = insert.cycles.and_then(|cycles| cycles.lasso(&mut team, &store, &levels));
+    Ok(Exploration { paths, lasso, gap: tally.gap(end), statistics })
 }
 
 struct BreadthFirst<'a> {
@@ -68,6 +77,7 @@ impl BreadthFirst<'_> {
                 return Err(Reason::DepthLimit(limit));
             }
             self.tally.check(store.len(), limits)?;
+            self.insert.look_for_cycle(false)?;
             self.insert.depth = depth;
             let swept = self.team.sweep(self.levels.get(depth), &self.insert);
             self.record(depth);
@@ -98,9 +108,23 @@ struct Insert<'a> {
     account: &'a Account,
     limits: &'a Limits<'a>,
     depth: usize,
+    cycles: Option<Cycles<'a>>,
 }
 
 impl Insert<'_> {
+    /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.
+    fn look_for_cycle(&mut self, last: bool) -> Result<(), Reason> {
+        let (limits, statistics) = (self.limits, self.statistics());
+        let Some(cycles) = self.cycles.as_mut().filter(|it| last || it.is_due(statistics.states)) else {
+            return Ok(());
+        };
+        if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? {
+            Err(Reason::OtherViolation)
+        } else {
+            Ok(())
+        }
+    }
+
     fn statistics(&self) -> Statistics {
         Statistics { states: self.store.len(), depth: self.depth, memory: self.account.used(), ..Default::default() }
     }
@@ -111,6 +135,9 @@ impl Task for Insert<'_> {
 
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Reason> {
         self.store.insert(&mut worker.writer, &worker.batch)?;
+        if let Some(cycles) = &self.cycles {
+            cycles.record(worker, self.store.len(), self.account)?;
+        }
         worker.transitions += worker.batch.len() as u64;
         self.limits.poll(|| self.statistics())
     }

@@ -24,7 +24,12 @@ pub(super) fn explore(
     let mut search = DepthFirst { store: &store, account: &account, limits, tally, writer, stack, path, statistics };
     let end = search.run(&mut *system.expander());
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
-    Ok(Exploration { paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(), gap, statistics })
+    Ok(Exploration {
+        paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(),
+        lasso: None,
+        gap,
+        statistics,
+    })
 }
 
 struct DepthFirst<'a> {

@@ -5,7 +5,7 @@ use crate::Reason;
 use crate::system::Finding;
 
 /// How many more states the undecided properties get after the first violation.
-const GRACE: usize = 1_000_000;
+pub(crate) const GRACE: usize = 1_000_000;
 
 /// Any of these findings decides one property.
 pub(crate) struct Goal {
@@ -14,6 +14,12 @@ pub(crate) struct Goal {
     pub(crate) required: bool,
     /// Whether reaching it is a violation, rather than a witness.
     pub(crate) violation: bool,
+}
+
+impl Goal {
+    pub(crate) fn violation(findings: &[Finding], required: bool) -> Self {
+        Self { findings: findings.to_vec(), required, violation: true }
+    }
 }
 
 /// Which goals are reached, and where.
@@ -60,6 +66,7 @@ impl<'a, T> Tally<'a, T> {
         match (self.deadline, limits.options.max_states) {
             (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit)),
             (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Reason::OtherViolation),
+            _ if limits.allowance.is_some_and(|allowance| states > allowance) => Err(Reason::OtherViolation),
             _ if self.reached.iter().any(Option::is_some) && decided() => Err(Reason::OtherViolation),
             _ => Ok(()),
         }

@@ -11,13 +11,20 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 /// The options of one check, and its clock.
 pub(crate) struct Limits<'a> {
     pub(crate) options: &'a Options,
+    /// The states after which this search gives way to the others of its check.
+    pub(super) allowance: Option<usize>,
     started: Instant,
     next_progress: Mutex<Duration>,
 }
 
 impl<'a> Limits<'a> {
     pub(crate) fn start(options: &'a Options) -> Self {
-        Self { options, started: Instant::now(), next_progress: Mutex::new(PROGRESS_INTERVAL) }
+        Self { options, allowance: None, started: Instant::now(), next_progress: Mutex::new(PROGRESS_INTERVAL) }
+    }
+
+    /// The limits of one search, on the same clock.
+    pub(crate) fn with_allowance(&self, allowance: Option<usize>) -> Self {
+        Self { allowance, next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL), ..*self }
     }
 
     pub(crate) fn elapsed(&self) -> Duration {

@@ -1,6 +1,7 @@
 //! The engines. They see a model only as a [`TransitionSystem`].
 
 mod breadth_first;
+mod cycles;
 mod depth_first;
 mod goals;
 mod levels;
@@ -8,8 +9,10 @@ mod limits;
 mod recover;
 mod team;
 
-pub(crate) use self::goals::Goal;
+pub(crate) use self::cycles::{Acceptance, Lasso};
+pub(crate) use self::goals::{GRACE, Goal};
 pub(crate) use self::limits::Limits;
+use crate::memory::OutOfMemory;
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Search, Statistics};
 
@@ -23,10 +26,12 @@ pub(crate) struct Path {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NotRepeatable;
 
-/// What a safety search has learnt.
+/// What a search has learnt.
 pub(crate) struct Exploration {
     /// For each goal, a path to it if one was found.
     pub(crate) paths: Vec<Option<Result<Path, NotRepeatable>>>,
+    /// A violating cycle, if one was sought and found.
+    pub(crate) lasso: Option<Result<Lasso, NotRepeatable>>,
     /// Why a goal with no path may still be reachable. `None` means that it is not.
     pub(crate) gap: Option<Reason>,
     pub(crate) statistics: Statistics,
@@ -34,13 +39,27 @@ pub(crate) struct Exploration {
 
 /// Looks for a path to each of `goals`.
 pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    let search = match limits.options.search {
-        Search::BreadthFirst => breadth_first::explore,
-        Search::DepthFirst => depth_first::explore,
+    let result = match limits.options.search {
+        Search::BreadthFirst => breadth_first::explore(system, None, goals, limits),
+        Search::DepthFirst => depth_first::explore(system, goals, limits),
     };
-    search(system, goals, limits).unwrap_or_else(|crate::memory::OutOfMemory| Exploration {
-        paths: goals.iter().map(|_| None).collect(),
-        gap: Some(Reason::MemoryLimit),
-        statistics: Statistics::default(),
-    })
+    result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+}
+
+/// Looks for a violating cycle as well, and stops at one.
+pub(crate) fn explore_cycles(
+    system: &dyn TransitionSystem,
+    acceptance: Acceptance<'_>,
+    goals: &[Goal],
+    limits: &Limits<'_>,
+) -> Exploration {
+    let result = breadth_first::explore(system, Some(acceptance), goals, limits);
+    result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+}
+
+impl Exploration {
+    fn not_started(goals: &[Goal]) -> Self {
+        let paths = goals.iter().map(|_| None).collect();
+        Self { paths, lasso: None, gap: Some(Reason::MemoryLimit), statistics: Statistics::default() }
+    }
 }

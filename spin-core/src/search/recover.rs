@@ -13,25 +13,40 @@ use crate::Reason;
 use crate::store::{ABSENT, StateId, Store};
 use crate::system::Finding;
 
-/// The states on the way to one at `depth` that gives `finding`.
+/// The states at which a path may end.
+#[derive(Clone, Copy)]
+pub(super) enum End<'a> {
+    Giving(Finding),
+    Among(&'a dyn Fn(StateId) -> bool),
+}
+
+/// The states on the way to an `end` at `depth`, and the id of the last.
 pub(super) fn path(
     team: &mut Team<'_>,
     store: &Store<'_>,
     levels: &Levels,
     depth: usize,
-    finding: Finding,
-) -> Result<Vec<Vec<u8>>, NotRepeatable> {
+    end: End<'_>,
+) -> Result<(Vec<Vec<u8>>, StateId), NotRepeatable> {
     let (marked, fresh) = (Marks::new(store), Marks::new(store));
     let ids = |level| levels.get(level).iter().cloned().flatten();
     for level in (0..=depth).rev() {
-        let task = Mark { store, marked: &marked, fresh: &fresh, finding: (level == depth).then_some(finding) };
+        let finding = match end {
+            _ if level < depth => None,
+            End::Giving(finding) => Some(finding),
+            End::Among(is_end) => {
+                ids(level).filter(|&id| is_end(id)).for_each(|id| marked.insert(id));
+                continue;
+            }
+        };
+        let task = Mark { store, marked: &marked, fresh: &fresh, finding };
         team.sweep(levels.get(level), &task).expect("marking never calls a halt");
         // Until now these marks were kept apart, since an edge within the level is on no shortest path.
         ids(level).filter(|&id| fresh.contains(id)).for_each(|id| marked.insert(id));
     }
 
     let Worker { expander, batch, writer, .. } = &mut *team.workers[0];
-    let mut states: Vec<Vec<u8>> = Vec::new();
+    let (mut states, mut last) = (Vec::<Vec<u8>>::new(), ABSENT);
     for level in 0..=depth {
         match states.last() {
             None => expander.initial(batch),
@@ -39,11 +54,13 @@ pub(super) fn path(
         }
         store.find(writer, batch);
         let on_path = |id: &StateId| marked.contains(*id) && levels.get(level).iter().any(|ids| ids.contains(id));
-        let state = writer.ids.iter().position(on_path).map(|index| batch.state(index).to_vec());
+        let state = writer.ids.iter().position(on_path).map(|index| (batch.state(index).to_vec(), writer.ids[index]));
         batch.clear();
-        states.push(state.ok_or(NotRepeatable)?);
+        let (state, id) = state.ok_or(NotRepeatable)?;
+        states.push(state);
+        last = id;
     }
-    Ok(states)
+    Ok((states, last))
 }
 
 /// Marks the states that give `finding`, or if there is none, those with a marked successor.

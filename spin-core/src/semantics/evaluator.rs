@@ -10,7 +10,7 @@ use spin_lang::ir::{Cell, Command, Expr, Index, Pattern, Receive, Scope, Stateme
 
 use super::{Code, Frame, Message, Outcome};
 
-type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
+pub(super) type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
 type Effect = Box<dyn Fn(&mut Frame) + Send + Sync>;
 
 /// An expression whose shape is known when the closure around it is compiled.
@@ -322,7 +322,7 @@ fn assign(cell: &Cell, value: &Expr) -> Effect {
     }))
 }
 
-fn value(expr: &Expr) -> Value {
+pub(super) fn value(expr: &Expr) -> Value {
     match *expr {
         Expr::Constant(value) => Box::new(move |_| value),
         Expr::Load(ref cell) => load(cell),

@@ -3,12 +3,14 @@
 //! The path is only a list of states. Each must turn up among the successors of the one before, as the scheduler
 //! computes them afresh, or no trace is made.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::frame::Event;
 use super::scheduler::{Recorder, Stepper};
-use super::{Code, Fault, Frame, Scheduler, State};
-use crate::report::{Ending, Line, ProcessStatus, Status, Step, Trace};
+use super::{Code, Fault, Frame, Hop, Run, Scheduler, State};
+use crate::Fairness;
+use crate::report::{Cycle, Ending, Line, ProcessStatus, Repetition, Status, Step, Trace};
 use crate::search::{NotRepeatable, Path};
 use crate::system::{Batch, Expander, Finding};
 
@@ -19,6 +21,7 @@ struct Log {
     /// The last move on the way to each successor.
     arrivals: Vec<Option<usize>>,
     failures: Vec<(Option<usize>, Fault)>,
+    last_is_endless: bool,
 }
 
 struct Move {
@@ -43,6 +46,10 @@ impl Recorder for Log {
         self.arrivals.push(moves);
     }
 
+    fn never_ends(&mut self) {
+        self.last_is_endless = true;
+    }
+
     fn failed(&mut self, moves: Option<usize>, fault: Fault) {
         self.failures.push((moves, fault));
     }
@@ -62,7 +69,7 @@ pub(crate) fn explain(scheduler: &Scheduler, path: &Path) -> Result<Trace, NotRe
     let mut replay = Replay::new(scheduler);
     replay.follow(&path.states)?;
     let ending = match path.finding {
-        Finding::Assertion | Finding::Error => replay.fail(path.finding)?,
+        Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding)?,
         finding if !replay.batch.findings.contains(&finding) => return Err(NotRepeatable),
         _ => Ending::Stopped("not every process may stop".to_owned()),
     };
@@ -77,6 +84,20 @@ pub(crate) fn explain_states(
 ) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::new(scheduler);
     replay.follow(states)?;
+    Ok(replay.finish(ending))
+}
+
+/// A finite `run` with its `ending`, or an infinite one with none.
+pub(crate) fn explain_run(scheduler: &Scheduler, run: &Run, ending: Option<Ending>) -> Result<Trace, NotRepeatable> {
+    let mut replay = Replay::after_prefix(scheduler, run)?;
+    let ending = ending.map_or_else(|| replay.go_round(&run.cycle).map(Ending::Cycle), Ok)?;
+    Ok(replay.finish(ending))
+}
+
+/// A finite `run`, and a step from its last state that ends in a run-time error.
+pub(crate) fn explain_failure(scheduler: &Scheduler, run: &Run) -> Result<Trace, NotRepeatable> {
+    let mut replay = Replay::after_prefix(scheduler, run)?;
+    let ending = replay.fail(Finding::Error)?;
     Ok(replay.finish(ending))
 }
 
@@ -108,6 +129,59 @@ impl<'m> Replay<'m> {
             self.expand_last();
         }
         Ok(())
+    }
+
+    fn after_prefix(scheduler: &'m Scheduler, run: &Run) -> Result<Self, NotRepeatable> {
+        let mut replay = Self::new(scheduler);
+        replay.follow(std::slice::from_ref(&run.initial))?;
+        run.prefix.iter().try_for_each(|hop| replay.hop(hop).map(drop))?;
+        Ok(replay)
+    }
+
+    /// Takes the step of `hop`. Gives the pids that could have started a step instead, and those that move.
+    fn hop(&mut self, hop: &Hop) -> Result<[BTreeSet<usize>; 2], NotRepeatable> {
+        let last = self.states.last_mut().expect("there is a state");
+        if last.bytes != hop.read {
+            return Err(NotRepeatable);
+        }
+        if let Some(edited) = &hop.edited {
+            last.bytes.clone_from(edited);
+            self.expand_last();
+        }
+        let (log, before) = (&self.stepper.recorder, self.states.last().expect("there is a state"));
+        let Some(index) = hop.step else { return Ok(Default::default()) };
+        if index >= self.batch.len() || self.batch.state(index) != hop.target {
+            return Err(NotRepeatable);
+        }
+        let moves = log.moves_to(log.arrivals[index]);
+        let starters = log.arrivals.iter().filter_map(|&last| Some(log.moves_to(last).first()?.pid));
+        let pids = [starters.collect(), moves.iter().map(|it| it.pid).collect()];
+        self.steps.push(step(before, &moves));
+        self.states.push(State { bytes: hop.target.clone(), ..before.clone() });
+        self.expand_last();
+        Ok(pids)
+    }
+
+    /// Takes the steps of `cycle` once, and finds out whom it starves.
+    fn go_round(&mut self, cycle: &[Hop]) -> Result<Cycle, NotRepeatable> {
+        let start = self.steps.len();
+        let (mut chances, mut movers) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
+        for hop in cycle {
+            let [enabled, moved] = self.hop(hop)?;
+            enabled.into_iter().for_each(|pid| *chances.entry(pid).or_default() += 1);
+            movers.extend(moved);
+        }
+        let last = self.states.last().filter(|last| cycle.first().is_some_and(|hop| hop.read == last.bytes));
+        let last = last.ok_or(NotRepeatable)?;
+        let starved = chances.into_iter().filter(|(pid, _)| !movers.contains(pid)).map(|(pid, chances)| {
+            (last.process_name(pid), if chances == cycle.len() { Fairness::Weak } else { Fairness::Strong })
+        });
+        let (start, repetition) = match self.stepper.recorder.last_is_endless {
+            _ if start < self.steps.len() => (start, Repetition::Steps),
+            true => (start.saturating_sub(1), Repetition::EndlessStep),
+            false => (start, Repetition::LastState),
+        };
+        Ok(Cycle { start, repetition, starved: starved.collect() })
     }
 
     fn expand_last(&mut self) {
@@ -143,7 +217,10 @@ impl<'m> Replay<'m> {
 
     fn finish(self, ending: Ending) -> Trace {
         let last = self.states.last().expect("a trace has a state");
-        let (machine, stopped) = (&*last.machine, matches!(ending, Ending::Stopped(_)));
+        let (machine, stopped) = (
+            &*last.machine,
+            matches!(ending, Ending::Stopped(_) | Ending::Cycle(Cycle { repetition: Repetition::LastState, .. })),
+        );
         let processes = machine.processes(&last.bytes).enumerate().map(|(pid, process)| {
             let commands = process.place.edges.iter().map(|edge| &machine.commands[edge.command]);
             let status = match &process.place.edges[..] {

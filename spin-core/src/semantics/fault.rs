@@ -41,12 +41,22 @@ pub enum Fault {
     Priority(i32),
     #[error("`enabled` depends on itself")]
     CircularEnabled,
+    #[error("the `trace` block has no step for this")]
+    Trace,
+    #[error("this completes the `notrace` block")]
+    NoTrace,
+    #[error("the `trace` or `notrace` block has two steps for this, and must be deterministic")]
+    AmbiguousTrace,
     #[error("{0}")]
     Panic(String),
 }
 
 impl Fault {
     pub(super) fn finding(&self) -> Finding {
-        if *self == Self::Assertion { Finding::Assertion } else { Finding::Error }
+        match self {
+            Self::Assertion => Finding::Assertion,
+            Self::Trace | Self::NoTrace => Finding::Event,
+            _ => Finding::Error,
+        }
     }
 }

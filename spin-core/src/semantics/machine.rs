@@ -17,6 +17,8 @@ pub struct Machine {
     pub(super) proctypes: Vec<Proctype>,
     pub(super) places: Vec<Place>,
     pub(super) commands: Vec<Command>,
+    /// Each label, with each command that its statement can start with. Fairness names options by these.
+    pub(super) labelled: Vec<(Arc<str>, usize)>,
     /// How the number of a place is stored.
     pub(super) place_width: Width,
     /// The offset of the global byte that holds the latest mover.

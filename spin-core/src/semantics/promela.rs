@@ -21,12 +21,15 @@ impl Machine {
             position: program.sources.position(command.span),
             text: command.text.clone(),
         });
+        let labelled =
+            program.labelled.iter().map(|(label, it)| (program.labels[label.0 as usize].1.clone(), it.0 as usize));
         let place_count = program.proctypes.iter().map(|proctype| proctype.automaton.places.len()).sum();
         let mut machine = Self {
             globals: Segment::default(),
             proctypes: Vec::new(),
             places: vec![Place::default()],
             commands: commands.collect(),
+            labelled: labelled.collect(),
             place_width: Self::place_width(place_count),
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),

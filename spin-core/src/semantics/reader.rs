@@ -1,21 +1,78 @@
 //! Asks questions of stored states, on behalf of properties.
 
+use std::fmt;
 use std::sync::Arc;
 
-use super::{Fault, Machine, State};
+use spin_lang::ir::{CommandId, Marks};
+
+use super::{Fault, Frame, Machine, Outcome, Scheduler, State};
 
 /// A condition on one state, written in Rust.
 pub type Predicate = Arc<dyn Fn(&State) -> bool + Send + Sync>;
 
-/// One thread's means of looking at states. It keeps its buffers, so a question allocates nothing.
-pub(crate) struct Reader {
-    state: State,
+/// What a formula says of single states.
+#[derive(Clone)]
+pub struct Proposition {
+    text: Arc<str>,
+    test: Test,
 }
 
-impl Reader {
-    pub(crate) fn new(scheduler: &super::Scheduler) -> Self {
-        let machine: Arc<Machine> = scheduler.machine.clone();
-        Self { state: State { machine, bytes: Vec::new() } }
+#[derive(Clone)]
+enum Test {
+    Command(CommandId),
+    Predicate(Predicate),
+}
+
+impl Proposition {
+    /// True where `predicate` is. Reports cite it as `text`.
+    pub fn new(text: &str, predicate: Predicate) -> Self {
+        Self { text: text.into(), test: Test::Predicate(predicate) }
+    }
+
+    /// True where a command of `program` is executable.
+    pub fn from_promela(program: &spin_lang::ir::Program, command: CommandId) -> Self {
+        Self { text: program.command(command).text.clone(), test: Test::Command(command) }
+    }
+}
+
+/// Whether they are certainly the same.
+impl PartialEq for Proposition {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.test, &other.test) {
+            (Test::Command(a), Test::Command(b)) => a == b,
+            (Test::Predicate(a), Test::Predicate(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Proposition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// What the model can do in a state, as far as `timeout` and `np_` depend on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Prospect {
+    Moves,
+    TimesOut,
+    Stops,
+}
+
+/// One thread's means of looking at states. It keeps its buffers, so a question allocates nothing.
+pub(crate) struct Reader<'m> {
+    machine: &'m Machine,
+    state: State,
+    /// Where commands run. It gets its copy of the state when the first one does.
+    frame: Frame,
+    frame_is_loaded: bool,
+}
+
+impl<'m> Reader<'m> {
+    pub(crate) fn new(Scheduler { machine, .. }: &'m Scheduler) -> Self {
+        let state = State { machine: machine.clone(), bytes: Vec::new() };
+        Self { machine, state, frame: Frame::new(machine.clone()), frame_is_loaded: false }
     }
 
     /// Makes `state` the one that questions are about.
@@ -23,17 +80,74 @@ impl Reader {
     pub(crate) fn load(&mut self, state: &[u8]) {
         self.state.bytes.clear();
         self.state.bytes.extend_from_slice(state);
+        self.frame_is_loaded = false;
+    }
+
+    #[inline]
+    pub(crate) fn set_prospect(&mut self, prospect: Prospect) {
+        (self.frame.timeout, self.frame.stopped) = (prospect != Prospect::Moves, prospect == Prospect::Stops);
+    }
+
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.frame.stopped
+    }
+
+    /// Whether some process is at a place with these marks.
+    #[inline]
+    pub(crate) fn is_at(&self, marked: impl Fn(Marks) -> bool) -> bool {
+        self.machine.processes(&self.state.bytes).any(|process| marked(process.place.marks))
     }
 
     #[inline]
     pub(crate) fn ask(&self, predicate: &Predicate) -> Result<bool, Fault> {
         crate::panic::catch(|| predicate(&self.state)).map_err(Fault::Panic)
     }
+
+    #[inline]
+    pub(crate) fn test(&mut self, proposition: &Proposition) -> Result<bool, Fault> {
+        match &proposition.test {
+            Test::Command(command) => self.run(*command),
+            Test::Predicate(predicate) => self.ask(predicate),
+        }
+    }
+
+    /// Runs a command that belongs to no process, and gives whether it was executable. Later ones see its effects.
+    #[inline]
+    pub(crate) fn run(&mut self, command: CommandId) -> Result<bool, Fault> {
+        if !self.frame_is_loaded {
+            self.rewind(None);
+        }
+        let outcome = self.machine.commands[command.0 as usize].code.run(&mut self.frame);
+        if self.frame.has_news {
+            let news = self.frame.take_news();
+            news.error.or(news.assertion_failed.then_some(Fault::Assertion)).map_or(Ok(()), Err)?;
+        }
+        Ok(outcome != Outcome::Blocked)
+    }
+
+    /// The state as commands have left it, unless that is as it was loaded.
+    pub(crate) fn edited(&self) -> Option<Vec<u8>> {
+        (self.frame_is_loaded && self.frame.state() != self.state.bytes).then(|| self.frame.state().to_vec())
+    }
+
+    /// Goes back to an earlier result of [`Self::edited`].
+    #[inline]
+    pub(crate) fn rewind(&mut self, edited: Option<&[u8]>) {
+        let state = edited.unwrap_or(&self.state.bytes);
+        self.frame.load_state(state, self.machine.len(state));
+        self.frame_is_loaded = true;
+    }
+
+    /// A command and its position, for a message.
+    pub(crate) fn cite(&self, command: CommandId) -> String {
+        let command = &self.machine.commands[command.0 as usize];
+        format!("`{}` at {}", command.text, command.position)
+    }
 }
 
 impl Machine {
     /// Whether some place has these marks.
-    pub(crate) fn has_place(&self, marked: impl Fn(spin_lang::ir::Marks) -> bool) -> bool {
+    pub(crate) fn has_place(&self, marked: impl Fn(Marks) -> bool) -> bool {
         self.places.iter().any(|place| marked(place.marks))
     }
 }

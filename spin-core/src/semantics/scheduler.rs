@@ -28,6 +28,11 @@ impl Scheduler {
         Self { truncations: machine.commands.iter().map(|_| AtomicBool::new(false)).collect(), machine }
     }
 
+    /// `state`, without any words that an engine has appended.
+    pub(crate) fn trim<'s>(&self, state: &'s [u8]) -> &'s [u8] {
+        &state[..padded(self.machine.len(state))]
+    }
+
     /// The first line at which any step so far has stored a value that did not fit.
     pub(crate) fn first_truncation(&self) -> Option<&Position> {
         let commands = self.machine.commands.iter().zip(&self.truncations);
@@ -51,6 +56,9 @@ pub(super) trait Recorder: Send {
 
     /// The next successor in the batch is reached by these moves.
     fn arrived(&mut self, _moves: Self::Mark) {}
+
+    /// The next successor, which is the last, stands for an `atomic` run that never ends.
+    fn never_ends(&mut self) {}
 
     /// The last of these moves fails.
     fn failed(&mut self, _moves: Self::Mark, _fault: Fault) {}
@@ -140,6 +148,7 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         }
         // No other state is ever seen again, so to a property the endless run is this one repeating.
         if let Some(mark) = self.endless.take() {
+            self.recorder.never_ends();
             self.frame.load_state(&state[..padded(len)], len);
             self.emit(mark);
         }

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::Predicate;
+use crate::search::Goal;
 use crate::semantics::Reader;
 use crate::system::{Batch, Finding};
+use crate::{Fault, Predicate};
 
 /// A state in which the predicate is false is neither expanded nor checked.
 pub(crate) struct Bound {
@@ -29,7 +30,7 @@ impl<'a> Bounds<'a> {
 
     /// Whether the reader's state is within them all.
     #[inline]
-    pub(super) fn admit(&self, reader: &Reader, out: &mut Batch) -> bool {
+    pub(super) fn admit(&self, reader: &Reader<'_>, out: &mut Batch) -> bool {
         (0..).zip(self.list).zip(&self.met).all(|((index, bound), met)| {
             let within = reader.ask(&bound.predicate);
             match within {
@@ -39,6 +40,18 @@ impl<'a> Bounds<'a> {
             }
             within == Ok(true)
         })
+    }
+
+    /// A bound that panics is reported as a violation under its own name.
+    pub(crate) fn goals(&self) -> impl Iterator<Item = (&'a str, Goal)> {
+        (0..)
+            .zip(self.list)
+            .map(|(index, bound)| (&*bound.name, Goal::violation(&[Finding::BrokenBound(index)], false)))
+    }
+
+    /// How the bound with this index fails in the reader's state.
+    pub(crate) fn fault(&self, index: u32, reader: &Reader<'_>) -> Option<Fault> {
+        reader.ask(&self.list[index as usize].predicate).err()
     }
 
     /// The names of those that have kept the search from some state.

@@ -1,7 +1,64 @@
 //! Properties as wrappers of a [`TransitionSystem`](crate::system::TransitionSystem), so that no engine knows of them.
+//!
+//! A property of single states is a [`Probe`]. A property of runs is a [`Watcher`], searched in [`Product`] with the
+//! model.
 
 mod bounds;
+mod formula;
+mod marks;
+mod never;
+mod product;
 mod states;
 
 pub(crate) use self::bounds::{Bound, Bounds};
+pub(crate) use self::formula::Negation;
+pub(crate) use self::marks::{AcceptLabels, ProgressLabels};
+pub(crate) use self::never::Never;
+use self::product::Viewer;
+pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::states::{Probe, Probed, Scope};
+use crate::report::Ending;
+use crate::semantics::{Reader, Run};
+
+/// An automaton that reads the states of a run, and accepts the bad runs. It starts at place 0.
+pub(crate) trait Watcher: Sync {
+    /// The marks that an accepting cycle sees, or 0 if it objects only to finite runs.
+    fn marks(&self) -> u64;
+
+    /// Appends its moves from `place` on reading the reader's state. With none, the run is of no more interest.
+    fn read(&self, place: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt>;
+
+    /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
+    fn confirms(&self, _run: &Run, _viewer: &mut Viewer<'_>) -> bool {
+        true
+    }
+}
+
+/// A step of a [`Watcher`].
+pub(crate) struct Move {
+    target: u32,
+    /// `None` if it lies on no accepting cycle.
+    marks: Option<u64>,
+    /// The state that the model goes on from, if that is not the one that was read.
+    edited: Option<Vec<u8>>,
+}
+
+impl Move {
+    fn new(target: u32, marks: Option<u64>) -> Self {
+        Self { target, marks, edited: None }
+    }
+}
+
+/// Why a [`Watcher`] goes no further.
+pub(crate) enum Halt {
+    /// The run so far is a violation.
+    Objection(Box<Ending>),
+    /// Its own step is too long to follow.
+    Abandoned,
+}
+
+impl From<Ending> for Halt {
+    fn from(ending: Ending) -> Self {
+        Self::Objection(Box::new(ending))
+    }
+}

@@ -12,6 +12,8 @@ pub(crate) struct Probe<'a> {
     pub(crate) predicate: &'a Predicate,
     pub(crate) sought: bool,
     pub(crate) scope: Scope,
+    /// What that value means, for a report.
+    pub(crate) meaning: &'static str,
 }
 
 /// The states that a [`Probe`] looks at.
@@ -54,7 +56,7 @@ impl TransitionSystem for Probed<'_> {
 struct Prober<'a> {
     system: &'a Probed<'a>,
     model: Box<dyn Expander + 'a>,
-    reader: Reader,
+    reader: Reader<'a>,
 }
 
 impl Expander for Prober<'_> {

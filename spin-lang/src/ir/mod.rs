@@ -54,6 +54,8 @@ pub struct Program {
     pub mtypes: IndexMap<Arc<str>, IndexSet<Arc<str>>>,
     /// Every label of every proctype.
     pub labels: IndexSet<(ProctypeId, Arc<str>)>,
+    /// Each label, with each command that its statement can start with.
+    pub labelled: Vec<(LabelId, CommandId)>,
     /// The offset of the global byte that holds `_last`, if the model mentions it.
     pub last: Option<u32>,
     /// Whether priorities are used. If so, a process's priority is the first byte of its locals.

@@ -26,6 +26,7 @@ pub(super) fn automaton(graph: Graph, start: NodeId, lowerer: &mut Lowerer<'_>) 
         }
         places.push(place);
     }
+    builder.list_labelled_commands();
     (Automaton { places }, fleeting)
 }
 
@@ -88,6 +89,14 @@ impl Builder<'_, '_> {
             };
             let precedence = Precedence { yields_from, after_escape: tier > 0 && edges.len() == tier };
             edges.push(self.edge(first, precedence));
+        }
+    }
+
+    fn list_labelled_commands(&mut self) {
+        for (id, node) in self.graph.nodes.iter().enumerate().filter(|(_, node)| !node.labels.is_empty()) {
+            for (command, _) in self.firsts(id).into_iter().filter_map(|first| self.steps[first]) {
+                self.lowerer.program.labelled.extend(node.labels.iter().map(|&label| (label, command)));
+            }
         }
     }
 

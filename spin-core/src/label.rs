@@ -1,0 +1,131 @@
+//! What a cycle search knows of a step: which acceptance sets it is in, and whom it does justice to.
+//!
+//! A graph has few distinct labels, so an edge holds only a number. Which label gets which number depends on the
+//! timing of threads, and nothing may be decided by it.
+
+use std::sync::Mutex;
+
+use indexmap::IndexSet;
+
+/// Stands for a [`Label`] in some [`Labels`].
+pub(crate) type LabelId = u32;
+
+/// The label that says nothing.
+pub(crate) const BLANK: LabelId = 0;
+
+/// Stands in for the label of a step that lies on no violating cycle.
+pub(crate) const ACYCLIC: LabelId = LabelId::MAX;
+
+/// Something that a fair run must not put off for ever: a process's next move, or one of its options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Duty(u32);
+
+impl Duty {
+    /// A `strong` duty is owed if it is enabled infinitely often, and any other if it stays enabled.
+    #[inline]
+    pub(crate) fn new(number: usize, strong: bool) -> Self {
+        Self((number as u32) << 1 | u32::from(strong))
+    }
+
+    pub(crate) fn is_strong(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// A small number that no other duty has.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Label {
+    pub(crate) marks: u64,
+    /// The duties that the step shows to be enabled in its source.
+    pub(crate) enabled: Vec<Duty>,
+    /// The duties that it discharges, which include those.
+    pub(crate) served: Vec<Duty>,
+}
+
+/// One thing that a label says.
+#[derive(Clone, Copy)]
+pub(crate) enum Fact {
+    Mark(u32),
+    Enabled(Duty),
+    Served(Duty),
+}
+
+/// The labels of one search.
+pub(crate) struct Labels(Mutex<IndexSet<Label>>);
+
+impl Labels {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(IndexSet::from([Label::default()])))
+    }
+
+    /// All of them so far, by id.
+    pub(crate) fn list(&self) -> Vec<Label> {
+        self.0.lock().expect("no thread panics with the labels").iter().cloned().collect()
+    }
+
+    fn extend(&self, id: LabelId, fact: Fact) -> LabelId {
+        fn insert(duties: &mut Vec<Duty>, duty: Duty) {
+            if let Err(at) = duties.binary_search(&duty) {
+                duties.insert(at, duty);
+            }
+        }
+        let mut labels = self.0.lock().expect("no thread panics with the labels");
+        let mut label = labels[id as usize].clone();
+        match fact {
+            Fact::Mark(mark) => label.marks |= 1 << mark,
+            Fact::Enabled(duty) => [&mut label.enabled, &mut label.served].into_iter().for_each(|it| insert(it, duty)),
+            Fact::Served(duty) => insert(&mut label.served, duty),
+        }
+        labels.insert_full(label).0 as LabelId
+    }
+}
+
+/// One thread's means of making labels. It takes the lock only for what it has not made before.
+pub(crate) struct Labeller<'a> {
+    labels: &'a Labels,
+    /// By label and fact, or [`BLANK`] if unknown.
+    known: Vec<Vec<LabelId>>,
+}
+
+impl<'a> Labeller<'a> {
+    pub(crate) fn new(labels: &'a Labels) -> Self {
+        Self { labels, known: Vec::new() }
+    }
+
+    /// The label that says `fact` besides what `id` says.
+    #[inline]
+    pub(crate) fn with(&mut self, id: LabelId, fact: Fact) -> LabelId {
+        let column = match fact {
+            Fact::Mark(mark) => 3 * mark as usize,
+            Fact::Enabled(duty) => 3 * duty.index() + 1,
+            Fact::Served(duty) => 3 * duty.index() + 2,
+        };
+        match self.known.get(id as usize).and_then(|row| row.get(column)) {
+            None | Some(&BLANK) => self.learn(id, fact, column),
+            Some(&known) => known,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with_marks(&mut self, mut id: LabelId, mut marks: u64) -> LabelId {
+        while marks != 0 {
+            id = self.with(id, Fact::Mark(marks.trailing_zeros()));
+            marks &= marks - 1;
+        }
+        id
+    }
+
+    #[cold]
+    fn learn(&mut self, id: LabelId, fact: Fact, column: usize) -> LabelId {
+        self.known.resize(self.known.len().max(id as usize + 1), Vec::new());
+        let row = &mut self.known[id as usize];
+        row.resize(row.len().max(column + 1), BLANK);
+        row[column] = self.labels.extend(id, fact);
+        row[column]
+    }
+}

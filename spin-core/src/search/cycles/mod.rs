@@ -1,0 +1,102 @@
+//! Finds fair accepting cycles in the graph that a breadth-first search leaves behind.
+//!
+//! The search keeps the edges that could lie on such a cycle. Whenever it has grown by a constant factor, and once more
+//! at the end, their strongly connected components are examined. So states are generated on all cores, a violation is
+//! found soon after its states are, and the examinations cost a constant number of passes in all.
+//!
+//! Only complete levels are examined, and ties go by successor order, so the lasso is the same for any number of
+//! threads.
+
+mod components;
+mod graph;
+mod ledger;
+mod tour;
+
+use std::sync::{Mutex, MutexGuard};
+
+use self::components::Components;
+use self::graph::{Graph, Journal};
+use super::NotRepeatable;
+use super::levels::Levels;
+use super::recover::{self, End};
+use super::team::{Team, Worker};
+use crate::Reason;
+use crate::label::{LabelId, Labels};
+use crate::memory::{Account, OutOfMemory};
+use crate::store::Store;
+
+/// The factor by which a search grows between examinations.
+const GROWTH: usize = 4;
+
+/// Which cycles are violations: those that are fair by their labels, and see all of `marks`.
+#[derive(Clone, Copy)]
+pub(crate) struct Acceptance<'a> {
+    pub(crate) marks: u64,
+    pub(crate) labels: &'a Labels,
+}
+
+/// A run that ends in a violating cycle.
+pub(crate) struct Lasso {
+    /// A shortest path to the first state of the cycle, with that state.
+    pub(crate) prefix: Vec<Vec<u8>>,
+    /// The label and target of each step of the cycle.
+    pub(crate) cycle: Vec<(LabelId, Vec<u8>)>,
+}
+
+pub(super) struct Cycles<'a> {
+    acceptance: Acceptance<'a>,
+    journal: Mutex<Journal>,
+    /// The numbers of states and edges at the latest examination.
+    examined: (usize, usize),
+    found: Option<(Graph, Components)>,
+}
+
+impl<'a> Cycles<'a> {
+    pub(super) fn new(acceptance: Acceptance<'a>) -> Self {
+        Self { acceptance, journal: Mutex::default(), examined: (0, 0), found: None }
+    }
+
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().expect("no thread panics with the journal")
+    }
+
+    /// Keeps the edges of the batch that `worker` has just stored.
+    pub(super) fn record(&self, worker: &Worker<'_>, states: usize, account: &Account) -> Result<(), OutOfMemory> {
+        self.journal().record(worker, states, account)
+    }
+
+    /// Whether a search that has this many `states` should be examined.
+    pub(super) fn is_due(&self, states: usize) -> bool {
+        states >= GROWTH * self.examined.0
+    }
+
+    /// Whether the edges so far have a violating cycle. It asks `poll` now and then whether it may go on.
+    pub(super) fn examine(&mut self, states: usize, poll: &dyn Fn() -> Result<(), Reason>) -> Result<bool, Reason> {
+        let edges = self.journal().len();
+        if std::mem::replace(&mut self.examined, (states, edges)).1 < edges && self.found.is_none() {
+            let graph = Graph::new(std::mem::take(&mut *self.journal()), self.acceptance);
+            match components::violating(&graph, poll)? {
+                Some(components) => self.found = Some((graph, components)),
+                None => *self.journal() = graph.into_journal(),
+            }
+        }
+        Ok(self.found.is_some())
+    }
+
+    /// The lasso whose cycle is nearest, if an examination has found any.
+    pub(super) fn lasso(
+        &self,
+        team: &mut Team<'_>,
+        store: &Store<'_>,
+        levels: &Levels,
+    ) -> Option<Result<Lasso, NotRepeatable>> {
+        let (graph, components) = self.found.as_ref()?;
+        let is_inside = |id| components.of(id).is_some();
+        let depth = (0..levels.len()).find(|&depth| levels.get(depth).iter().cloned().flatten().any(is_inside));
+        let depth = depth.expect("a state with edges is in some level");
+        Some(recover::path(team, store, levels, depth, End::Among(&is_inside)).map(|(prefix, entry)| {
+            let cycle = tour::from(entry, graph, components);
+            Lasso { prefix, cycle: cycle.iter().map(|edge| (edge.label, store.state(edge.target))).collect() }
+        }))
+    }
+}

@@ -1,0 +1,176 @@
+//! Who is owed a turn, and the steps of a state with the duties that each discharges.
+//!
+//! A process is enabled where it starts a step, so a rendezvous receiver never is, as in SPIN. It is served by any step
+//! in which it moves. A marked option is a duty of each process that has it, enabled and served by any step that runs
+//! its first statement.
+
+use super::scheduler::{Recorder, Stepper};
+use super::{Frame, Machine, Prospect, Scheduler};
+use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
+use crate::system::{Batch, Expander};
+use crate::{Fairness, Misuse, Options};
+
+/// The fairness settings of a check, with their names resolved.
+#[derive(Default)]
+pub(crate) struct Duties {
+    default: Fairness,
+    /// A proctype, perhaps one pid of it, and its setting. The last that applies counts.
+    processes: Vec<(usize, Option<usize>, Fairness)>,
+    /// For each command, the options that it opens, numbered from 1. Empty if no option is named.
+    options: Vec<Vec<(usize, Fairness)>>,
+    /// How many duties a process can have, or 0 if there are none at all.
+    per_process: usize,
+}
+
+impl Duties {
+    pub(crate) fn new(machine: &Machine, options: &Options) -> Result<Self, Misuse> {
+        let mut duties = Self { default: options.fairness, ..Self::default() };
+        for (name, fairness) in &options.process_fairness {
+            let split = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
+            let split = split.and_then(|(proctype, pid)| Some((proctype, Some(pid.parse().ok()?))));
+            let (proctype, pid) = split.unwrap_or((name, None));
+            for index in find("process", proctype, machine.proctypes.iter().map(|it| &*it.name).zip(0..))? {
+                duties.processes.push((index, pid, *fairness));
+            }
+        }
+        for (number, (label, fairness)) in (1..).zip(&options.option_fairness) {
+            duties.options.resize(machine.commands.len(), Vec::new());
+            for command in find("label", label, machine.labelled.iter().map(|(name, command)| (&**name, *command)))? {
+                duties.options[command].push((number, *fairness));
+            }
+        }
+        if duties.default != Fairness::None || !duties.processes.is_empty() || !duties.options.is_empty() {
+            duties.per_process = 1 + options.option_fairness.len();
+        }
+        Ok(duties)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.per_process == 0
+    }
+
+    fn of_process(&self, pid: usize, proctype: usize) -> Fairness {
+        let mut settings = self.processes.iter().rev();
+        let setting = settings.find(|&&(named, only, _)| named == proctype && only.is_none_or(|only| only == pid));
+        setting.map_or(self.default, |&(.., fairness)| fairness)
+    }
+
+    #[inline]
+    fn duty(&self, pid: usize, number: usize, fairness: Fairness) -> Option<Duty> {
+        (fairness != Fairness::None).then(|| Duty::new(pid * self.per_process + number, fairness == Fairness::Strong))
+    }
+}
+
+/// Everything that is called `name`, which must be something.
+fn find<'a>(
+    what: &'static str,
+    name: &str,
+    named: impl Iterator<Item = (&'a str, usize)> + Clone,
+) -> Result<Vec<usize>, Misuse> {
+    let found: Vec<_> = named.clone().filter(|&(it, _)| it == name).map(|(_, index)| index).collect();
+    if found.is_empty() {
+        let known: indexmap::IndexSet<_> = named.map(|(name, _)| name.to_owned()).collect();
+        return Err(Misuse::Unknown { what, name: name.to_owned(), known: known.into_iter().collect() });
+    }
+    Ok(found)
+}
+
+/// The steps of one state at a time, with their labels.
+pub(crate) struct Steps<'m> {
+    scheduler: &'m Scheduler,
+    stepper: Stepper<'m, Movers<'m>>,
+    pub(crate) batch: Batch,
+}
+
+impl<'m> Steps<'m> {
+    pub(crate) fn new(scheduler: &'m Scheduler, duties: &'m Duties, labels: &'m Labels) -> Self {
+        let (settings, arrivals, endless, timeout) = Default::default();
+        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, endless, timeout };
+        Self { scheduler, stepper: Stepper::new(scheduler, movers), batch: Batch::default() }
+    }
+
+    pub(crate) fn initial(&mut self) {
+        self.clear();
+        self.stepper.initial(&mut self.batch);
+    }
+
+    #[inline]
+    pub(crate) fn expand(&mut self, state: &[u8]) -> Prospect {
+        self.clear();
+        let Movers { duties, settings, .. } = &mut self.stepper.recorder;
+        if !duties.processes.is_empty() {
+            let processes = self.scheduler.machine.processes(state).enumerate();
+            settings.extend(processes.map(|(pid, process)| duties.of_process(pid, process.place.proctype)));
+        }
+        self.stepper.expand(state, &mut self.batch);
+        std::mem::swap(&mut self.batch.labels, &mut self.stepper.recorder.arrivals);
+        match self.stepper.recorder.timeout {
+            _ if self.batch.len() == 0 && !self.batch.has_broken_step() => Prospect::Stops,
+            true => Prospect::TimesOut,
+            false => Prospect::Moves,
+        }
+    }
+
+    /// Makes `state` its own only successor, by a step of nobody.
+    pub(crate) fn repeat(&mut self, state: &[u8]) {
+        self.clear();
+        self.batch.push(self.scheduler.trim(state));
+        self.batch.labels.push(BLANK);
+    }
+
+    /// Whether the last successor stands for an `atomic` run that never ends.
+    #[inline]
+    pub(crate) fn last_is_endless(&self) -> bool {
+        self.stepper.recorder.endless
+    }
+
+    #[inline]
+    fn clear(&mut self) {
+        let movers = &mut self.stepper.recorder;
+        (movers.endless, movers.timeout) = (false, false);
+        movers.settings.clear();
+        movers.arrivals.clear();
+        self.batch.clear();
+    }
+}
+
+struct Movers<'m> {
+    duties: &'m Duties,
+    labeller: Labeller<'m>,
+    /// The setting of each process of the source, if they may differ.
+    settings: Vec<Fairness>,
+    arrivals: Vec<LabelId>,
+    endless: bool,
+    timeout: bool,
+}
+
+impl Movers<'_> {
+    fn label(&mut self, before: Option<LabelId>, command: usize, pid: usize) -> LabelId {
+        let (duties, mut label) = (self.duties, before.unwrap_or(BLANK));
+        if let Some(duty) = duties.duty(pid, 0, self.settings.get(pid).copied().unwrap_or(duties.default)) {
+            label = self.labeller.with(label, if before.is_none() { Fact::Enabled(duty) } else { Fact::Served(duty) });
+        }
+        let options = duties.options.get(command).into_iter().flatten();
+        let opened = options.filter_map(|&(number, fairness)| duties.duty(pid, number, fairness));
+        opened.fold(label, |label, duty| self.labeller.with(label, Fact::Enabled(duty)))
+    }
+}
+
+impl Recorder for Movers<'_> {
+    type Mark = Option<LabelId>;
+
+    #[inline(always)]
+    fn moved(&mut self, before: Option<LabelId>, command: usize, frame: &mut Frame) -> Option<LabelId> {
+        self.timeout |= frame.timeout;
+        (!self.duties.is_empty()).then(|| self.label(before, command, frame.pid))
+    }
+
+    #[inline(always)]
+    fn arrived(&mut self, moves: Option<LabelId>) {
+        self.arrivals.push(moves.unwrap_or(BLANK));
+    }
+
+    fn never_ends(&mut self) {
+        self.endless = true;
+    }
+}

@@ -1,0 +1,33 @@
+//! The properties that `accept` and `progress` labels state. Neither needs any memory.
+
+use super::{Halt, Move, Watcher};
+use crate::semantics::Reader;
+
+/// Accepts the runs on which some process is at an `accept` label infinitely often, even by staying there.
+pub(crate) struct AcceptLabels;
+
+impl Watcher for AcceptLabels {
+    fn marks(&self) -> u64 {
+        1
+    }
+
+    fn read(&self, _: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
+        moves.push(Move::new(0, Some(reader.is_at(|marks| marks.accept).into())));
+        Ok(())
+    }
+}
+
+/// Accepts the runs that go on for ever with no process at a `progress` label.
+pub(crate) struct ProgressLabels;
+
+impl Watcher for ProgressLabels {
+    fn marks(&self) -> u64 {
+        1
+    }
+
+    fn read(&self, _: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
+        let idles = !reader.has_stopped() && !reader.is_at(|marks| marks.progress);
+        moves.push(Move::new(0, idles.then_some(1)));
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Hand-written never claims.
+
+use spin_lang::ir::{Automaton, PlaceId, Program, Statement, Turn};
+
+use super::{Halt, Move, Watcher};
+use crate::report::Ending;
+use crate::semantics::Reader;
+use crate::{Fault, Machine};
+
+/// The most places that one tick passes within `atomic` blocks.
+const MAX_PLACES: usize = 1 << 16;
+
+pub(crate) struct Never {
+    automaton: Automaton,
+    /// For each place, whether an accepting cycle may pass it.
+    cyclic: Vec<bool>,
+    /// Whether the model has `accept` labels, which count as the claim's own.
+    model_accepts: bool,
+    assigns: bool,
+}
+
+impl Never {
+    pub(crate) fn new(automaton: &Automaton, program: &Program, machine: &Machine) -> Self {
+        let (places, model_accepts) = (&automaton.places, machine.has_place(|marks| marks.accept));
+        let mut cyclic = vec![model_accepts; places.len()];
+        let mut pending: Vec<_> = places.iter().filter(|place| place.marks.accept).collect();
+        while let Some(place) = pending.pop() {
+            let targets = place.edges.iter().filter_map(|edge| Some(edge.target?.0 as usize));
+            pending.extend(targets.filter(|&it| !std::mem::replace(&mut cyclic[it], true)).map(|it| &places[it]));
+        }
+        let edges = places.iter().flat_map(|place| &place.edges);
+        let mut statements = edges.flat_map(|edge| &program.command(edge.command).statements);
+        let assigns = statements.any(|it| matches!(it, Statement::Assign(..) | Statement::Fill { .. }));
+        Self { automaton: automaton.clone(), cyclic, model_accepts, assigns }
+    }
+
+    /// `place`, if the claim can wait there for the next state.
+    fn rest(&self, place: Option<PlaceId>) -> Result<u32, Halt> {
+        match place {
+            Some(PlaceId(place)) if !self.automaton.places[place as usize].marks.end => Ok(place),
+            _ => Err(Ending::Reached("the claim reaches its end".to_owned()).into()),
+        }
+    }
+}
+
+impl Watcher for Never {
+    fn marks(&self) -> u64 {
+        self.cyclic.contains(&true).into()
+    }
+
+    fn read(&self, place: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
+        let (places, start) = (&self.automaton.places, self.rest(Some(PlaceId(place)))? as usize);
+        let accepts = places[start].marks.accept || self.model_accepts && reader.is_at(|marks| marks.accept);
+        let marks = self.cyclic[start].then_some(accepts.into());
+
+        let (mut first, mut pending) = (Some((PlaceId(place), Turn::Yield, None::<Vec<u8>>)), Vec::new());
+        for _ in 0..MAX_PLACES {
+            let Some((at, turn, edited)) = first.take().or_else(|| pending.pop()) else { return Ok(()) };
+            // One more than the index of the latest executable edge.
+            let mut executable = 0;
+            for (count, edge) in (1..).zip(&places[at.0 as usize].edges) {
+                if executable > 0 && (edge.precedence.after_escape || turn == Turn::DStep) {
+                    break;
+                }
+                if edge.precedence.yields_from.is_some_and(|from| executable > from) {
+                    continue;
+                }
+                if self.assigns {
+                    reader.rewind(edited.as_deref());
+                }
+                match reader.run(edge.command) {
+                    Ok(true) => executable = count,
+                    Ok(false) => continue,
+                    Err(Fault::Assertion) => Err(Ending::Reached(format!("{} fails", reader.cite(edge.command))))?,
+                    Err(fault) => Err(Ending::Undefined(fault))?,
+                }
+                let edited = if self.assigns { reader.edited() } else { None };
+                match edge.target {
+                    Some(target) if edge.turn != Turn::Yield => pending.push((target, edge.turn, edited)),
+                    target => moves.push(Move { target: self.rest(target)?, marks, edited }),
+                }
+            }
+            match turn {
+                Turn::Atomic if executable == 0 => moves.push(Move { target: self.rest(Some(at))?, marks, edited }),
+                Turn::DStep if executable == 0 => Err(Ending::Undefined(Fault::DStepBlocks))?,
+                _ => {}
+            }
+        }
+        Err(Halt::Abandoned)
+    }
+}
