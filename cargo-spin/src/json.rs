@@ -24,13 +24,14 @@ fn property(property: &PropertyReport) -> Value {
         "name": property.name(),
         "verdict": property.verdict().to_string(),
         "reason": property.reason().map(ToString::to_string),
+        "vacuous": property.is_vacuous(),
         "trace": property.trace().map(trace),
     })
 }
 
 fn trace(trace: &Trace) -> Value {
     let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(line)));
-    json!({ "summary": trace.summary(), "steps": Value::from_iter(steps) })
+    json!({ "summary": trace.summary(), "cycle_start": trace.cycle_start(), "steps": Value::from_iter(steps) })
 }
 
 fn line(line: &Line) -> Value {

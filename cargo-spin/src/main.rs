@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod json;
+mod ltl;
 mod verify;
 
 use std::io::{self, Write};
@@ -25,7 +26,10 @@ struct Arguments {
 enum Command {
     /// Check everything that a Promela model states
     #[command(args_override_self = true, after_help = "Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.")]
-    Verify(verify::Arguments),
+    Verify(Box<verify::Arguments>),
+    /// Print the Büchi automaton of a formula
+    #[command(args_override_self = true)]
+    Ltl(ltl::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +37,7 @@ fn main() -> ExitCode {
     let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "spin");
     let result = match Arguments::parse_from(arguments.map(|(_, argument)| argument)).command {
         Command::Verify(arguments) => verify::run(&arguments),
+        Command::Ltl(arguments) => ltl::run(&arguments),
     };
     result.unwrap_or_else(|error| {
         match error {

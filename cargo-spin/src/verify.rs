@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use spin_dsl::{Checker, Error, Model, Search, Verdict};
+use spin_dsl::ltl::Ltl;
+use spin_dsl::{Checker, Error, Fairness, Model, Search, Verdict};
 
 /// The status that a shell gives a process which Ctrl-C has killed.
 const KILLED: i32 = 130;
@@ -21,6 +22,18 @@ pub(crate) struct Arguments {
     /// Check only this: assertions, end-states, acceptance, progress, trace, claim:NAME, or none to just count states
     #[arg(long, value_name = "WHAT")]
     check: Vec<String>,
+    /// Check this formula too. Its text is its name
+    #[arg(long, value_name = "FORMULA")]
+    ltl: Vec<String>,
+    /// Count only the runs that are fair to every process
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "weak")]
+    fair: Option<Strength>,
+    /// Be fair to a proctype, or to one process such as 'P[2]' [default: weak]
+    #[arg(long, value_name = "NAME[=HOW]", value_parser = |text: &str| named(text, Strength::Weak))]
+    fair_process: Vec<(String, Fairness)>,
+    /// Be fair to the option with this label [default: strong]
+    #[arg(long, value_name = "LABEL[=HOW]", value_parser = |text: &str| named(text, Strength::Strong))]
+    fair_option: Vec<(String, Fairness)>,
     /// Explore the plain state graph
     #[arg(long)]
     no_reduce: bool,
@@ -67,8 +80,35 @@ enum Order {
     Dfs,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Strength {
+    /// What stays enabled is taken in the end
+    Weak,
+    /// What is enabled again and again is taken in the end
+    Strong,
+}
+
+impl From<Strength> for Fairness {
+    fn from(strength: Strength) -> Self {
+        match strength {
+            Strength::Weak => Self::Weak,
+            Strength::Strong => Self::Strong,
+        }
+    }
+}
+
+/// `NAME` or `NAME=HOW`
+fn named(text: &str, default: Strength) -> Result<(String, Fairness), &'static str> {
+    let (name, strength) = match text.split_once('=') {
+        Some((name, how)) => (name, Strength::from_str(how, false).or(Err("fairness is `weak` or `strong`"))?),
+        None => (text, default),
+    };
+    Ok((name.to_owned(), strength.into()))
+}
+
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let model = arguments.load()?;
+    let mut model = arguments.load()?;
+    arguments.ltl.iter().for_each(|formula| model.ltl(formula, Ltl::from_promela(formula)));
     if let Some(warnings) = model.warnings() {
         anstream::eprintln!("{}", warnings.coloured());
     }
@@ -127,8 +167,11 @@ impl Arguments {
             Order::Bfs => Search::BreadthFirst,
             Order::Dfs => Search::DepthFirst,
         };
-        let only = (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none"));
+        let only = (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none").chain(&self.ltl));
         let checker = checker.search(search).reduce(!self.no_reduce).keep_going(self.keep_going);
+        let checker = set(checker, self.fair.map(Fairness::from), Checker::fairness);
+        let checker = self.fair_process.iter().fold(checker, |it, (name, how)| it.process_fairness(name, *how));
+        let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));
         let checker = set(checker, only, Checker::only);
         let checker = set(checker, self.threads.map(NonZeroUsize::get), Checker::threads);
         let checker = set(checker, self.max_states, Checker::max_states);

@@ -1,7 +1,8 @@
 //! The motor controller of a hangar door, driven through every way that one trip can go.
 //!
 //! `cargo run --example hangar_door` proves that the motor never starts against a closed limit switch, and finds a flaw
-//! in the design: after a failed start, the controller is deaf to the Stop button.
+//! in the design: after a failed start, the controller is deaf to the Stop button. It then tries two temporal
+//! properties that fail, one for that flaw and one for a flaw of its own, and the repair of each.
 
 use spin_dsl::prelude::*;
 
@@ -98,8 +99,26 @@ fn hangar_door() -> Model {
     }
 }
 
+/// The door, with what its designer hoped of it.
+fn with_requirements() -> Model {
+    let mut door = hangar_door();
+
+    // This is the flaw again: the run ends in Failed with Stop on offer. The repair admits as much.
+    door.ltl("stop leads to idle", ltl!([] (stop_pressed -> <> (mode == Idle))));
+    door.ltl("stop leads to idle unless failed", ltl!([] (stop_pressed && mode != Failed -> <> (mode == Idle))));
+
+    // Here the formula is at fault. `at_top` stays true once the door has held and gone back to Idle, and asks for
+    // another hold. The repair speaks of a fact that lasts as long.
+    door.ltl("top leads to hold", ltl!([] (at_top -> <> (mode == Holding))));
+    door.ltl("top leads to a counted hold", ltl!([] (at_top -> <> (holds > 0))));
+
+    // The repair still needs its `<>`, since the switch closes before the controller hears of it.
+    door.ltl("top implies a counted hold", ltl!([] (at_top -> holds > 0)));
+    door
+}
+
 fn main() {
-    println!("{}", hangar_door().check());
+    println!("{}", with_requirements().check());
 }
 
 #[test]
@@ -118,4 +137,24 @@ fn stop_is_ignored_after_a_failed_start() {
 #[test]
 fn spin_counts_the_same_states() {
     assert_eq!(hangar_door().checker().reduce(false).keep_going(true).run().states(), 122);
+}
+
+#[test]
+fn stop_leads_to_idle_except_in_failed() {
+    let report = with_requirements().check();
+    let stuck = report.assert_violated("stop leads to idle");
+    assert_eq!(stuck.cycle_start(), Some(stuck.len()));
+    assert!(format!("{:?}", stuck.last()).contains("mode = Failed"));
+    assert_eq!(report.property("stop leads to idle unless failed").verdict(), Verdict::Holds);
+}
+
+#[test]
+fn the_top_switch_outlasts_the_hold_that_it_causes() {
+    let report = with_requirements().check();
+    let trip = report.assert_violated("top leads to hold");
+    assert_eq!(trip.cycle_start(), Some(trip.len()));
+    assert_eq!((trip.last().int("at_top"), trip.last().int("holds")), (1, 1));
+    assert!(format!("{:?}", trip.last()).contains("mode = Idle"));
+    assert_eq!(report.property("top leads to a counted hold").verdict(), Verdict::Holds);
+    report.assert_violated("top implies a counted hold");
 }

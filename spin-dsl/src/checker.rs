@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use spin_core::Options;
 
-use crate::{Error, Model, Report, Search, Statistics};
+use crate::{Error, Fairness, Model, Report, Search, Statistics};
 
 /// A check of one model, with options. It comes from [`Model::checker`].
 ///
@@ -36,6 +36,40 @@ impl<'m> Checker<'m> {
     /// Unless `assertions` is among them a failing Promela assertion is stepped over, but a run-time error is reported.
     pub fn only(mut self, properties: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.options.only = Some(properties.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Counts only the infinite runs that are this fair to every process. By default all runs count.
+    ///
+    /// As in SPIN, a process that waits to receive in a rendezvous is not enabled, and a process may always prefer one
+    /// of its options to another.
+    pub fn fairness(mut self, fairness: Fairness) -> Self {
+        self.options.fairness = fairness;
+        self
+    }
+
+    /// Overrides [`Self::fairness`] for all processes of a proctype, such as `"worker"`, or for one, `"worker[2]"`.
+    pub fn process_fairness(mut self, process: impl Into<String>, fairness: Fairness) -> Self {
+        self.options.process_fairness.push((process.into(), fairness));
+        self
+    }
+
+    /// Counts only the runs that are this fair to the option with that label, in each process that has it.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let model = promela! {
+    ///     chan wire = [0] of { bit };
+    ///     bool arrived;
+    ///     active proctype sender() { do :: wire!1 od }
+    ///     active proctype link() { do :: wire?_ -> if :: deliver: arrived = true :: skip fi od }
+    ///     ltl arrives { <> arrived }
+    /// };
+    /// model.checker().fairness(Fairness::Strong).run().assert_violated("arrives");
+    /// model.checker().option_fairness("deliver", Fairness::Strong).run().assert_holds();
+    /// ```
+    pub fn option_fairness(mut self, label: impl Into<String>, fairness: Fairness) -> Self {
+        self.options.option_fairness.push((label.into(), fairness));
         self
     }
 
@@ -117,7 +151,7 @@ impl<'m> Checker<'m> {
     /// Runs the check.
     ///
     /// # Errors
-    /// If the model was put together wrongly, or has no property of a name given to [`Self::only`].
+    /// If the model was put together wrongly, or an option names something that it does not have.
     pub fn try_run(self) -> Result<Report, Error> {
         spin_core::check(&self.model.problem()?, &self.options).map_err(|error| Error::Usage(error.to_string()))
     }

@@ -25,6 +25,7 @@ pub mod __private;
 mod checker;
 mod error;
 mod load;
+pub mod ltl;
 mod macros;
 mod model;
 mod properties;
@@ -33,10 +34,12 @@ pub use checker::Checker;
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
-pub use spin_core::{Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict};
+pub use spin_core::{
+    Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
+};
 pub use spin_lang::Position;
 
 /// The macros, and the types that a first model needs.
 pub mod prelude {
-    pub use crate::{Model, Report, Search, Verdict, include_promela, promela};
+    pub use crate::{Fairness, Model, Report, Search, Verdict, include_promela, ltl, promela};
 }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use spin_core::{Native, Problem};
+use spin_core::{Native, Problem, Proposition};
 use spin_lang::ir::Program;
+use spin_lang::ltl::Formula;
 use spin_lang::{Files, Preprocessor, Text};
 
 use crate::properties::Properties;
@@ -90,6 +91,20 @@ impl Model {
             warnings: diagnostics,
             properties: Properties::default(),
         })
+    }
+
+    /// Compiles a formula over the model's names.
+    pub(crate) fn compile_formula(&mut self, text: Text<'_>) -> Result<Formula<Proposition>, Diagnostics> {
+        let (mut program, mut diagnostics) = (self.program.clone(), self.warnings.clone());
+        let formula = spin_lang::compile_formula(text, &mut program, &mut diagnostics);
+        for &span in &program.rust_blocks[self.program.rust_blocks.len()..] {
+            diagnostics.error(span, "`rust { .. }` cannot be used in this formula").help("write it as `ltl!(|s| ..)`");
+        }
+        let Some(formula) = formula.filter(|_| !diagnostics.has_errors()) else {
+            return Err(Diagnostics { list: Box::new(diagnostics), sources: program.sources });
+        };
+        (self.program, self.warnings) = (program, diagnostics);
+        Ok(formula.map(|&command| Proposition::from_promela(&self.program, command)))
     }
 
     pub(crate) fn problem(&self) -> Result<Problem, Error> {

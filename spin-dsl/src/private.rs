@@ -7,9 +7,10 @@ pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
 pub use spin_lang::{BinaryOp, Text, UnaryOp};
 use spin_lang::{Files, Preprocessor};
-pub use spin_macros::{include_promela, promela};
+pub use spin_macros::{include_promela, ltl, promela};
 
-use crate::Model;
+pub use crate::Model;
+pub use crate::ltl::{self as connectives};
 
 /// A Promela model that was checked and compiled by a macro.
 pub struct Embedded<'a> {
@@ -38,8 +39,13 @@ impl Files for Embedded<'_> {
     }
 }
 
-/// Stands in for a model that has compile errors.
-pub fn refused() -> Model {
+/// A formula in Promela's syntax.
+pub fn formula(text: Text<'_>) -> connectives::Ltl {
+    connectives::Ltl::from_text(text)
+}
+
+/// Stands in for a model or formula that has compile errors.
+pub fn refused<T>() -> T {
     unreachable!("this is emitted only beside `compile_error!`")
 }
 

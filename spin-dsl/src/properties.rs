@@ -4,20 +4,28 @@ use std::sync::Arc;
 
 use spin_core::{Problem, Requirement};
 
-use crate::{Error, Model, State};
+use crate::ltl::Ltl;
+use crate::{Diagnostics, Error, Model, State};
 
 /// What has been added to a model, in order. Names are checked when a check starts.
 #[derive(Clone, Default)]
-pub(crate) struct Properties(Vec<(String, Requirement)>);
+pub(crate) struct Properties {
+    list: Vec<(String, Requirement)>,
+    /// What is wrong with the first formula that does not fit the model.
+    mistakes: Option<Diagnostics>,
+}
 
 impl Properties {
     pub(crate) fn add_to(&self, problem: &mut Problem) -> Result<(), Error> {
-        let added = self.0.iter().try_for_each(|(name, requirement)| problem.add(name, requirement.clone()));
+        if let Some(mistakes) = &self.mistakes {
+            return Err(Error::Model(mistakes.clone()));
+        }
+        let added = self.list.iter().try_for_each(|(name, requirement)| problem.add(name, requirement.clone()));
         added.map_err(|error| Error::Usage(error.to_string()))
     }
 }
 
-/// Properties over closures. A closure must depend on the state alone. If it panics, its property is violated.
+/// Properties. A closure must depend on the state alone. If it panics, its property is violated.
 impl Model {
     /// Requires `condition` in every reachable state.
     ///
@@ -49,7 +57,16 @@ impl Model {
         self.require(name, Requirement::Bound(Arc::new(condition)));
     }
 
+    /// Requires `formula` of every run, or of every fair one: see [`Checker::fairness`](crate::Checker::fairness).
+    /// [`ltl!`](crate::ltl!) has examples.
+    pub fn ltl(&mut self, name: impl Into<String>, formula: Ltl) {
+        match formula.bind(|text| self.compile_formula(text)) {
+            Ok(formula) => self.require(name, Requirement::Ltl(formula)),
+            Err(mistakes) => _ = self.properties.mistakes.get_or_insert(mistakes),
+        }
+    }
+
     fn require(&mut self, name: impl Into<String>, requirement: Requirement) {
-        self.properties.0.push((name.into(), requirement));
+        self.properties.list.push((name.into(), requirement));
     }
 }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod ltl;
 mod promela;
 mod text;
 
@@ -20,4 +21,10 @@ pub fn promela(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn include_promela(input: TokenStream) -> TokenStream {
     promela::include(input.into()).into()
+}
+
+/// See `spin_dsl::ltl!`.
+#[proc_macro]
+pub fn ltl(input: TokenStream) -> TokenStream {
+    ltl::expand(input.into()).into()
 }

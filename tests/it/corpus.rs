@@ -32,17 +32,11 @@ fn check_folder(folder: &str) {
     for row in table.lines() {
         let [file, arguments, verdict, states] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
         unlisted.remove(std::ffi::OsStr::new(file));
-        if is_supported(arguments) {
-            check_row(&format!("{folder}/{file}"), arguments, verdict, states.parse().ok());
-        }
+        check_row(&format!("{folder}/{file}"), arguments, verdict, states.parse().ok());
     }
     // SPIN's answer to a `bug-` probe is wrong, so `bugs.rs` has the right one.
     unlisted.retain(|file| file != "expected.tsv" && !file.to_string_lossy().starts_with("bug-"));
     assert!(unlisted.is_empty(), "these have no row: {unlisted:?}");
-}
-
-fn is_supported(arguments: &str) -> bool {
-    ["assertions", "end-states", "none"].iter().any(|check| arguments.contains(check))
 }
 
 fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) {
@@ -64,6 +58,7 @@ fn verify(model: &Model, arguments: &str) -> Report {
     while let Some(option) = words.next() {
         checker = match option {
             "--check" => checker.only(words.next().filter(|&what| what != "none")),
+            "--fair" => checker.fairness(Fairness::Weak),
             "--no-reduce" => checker.reduce(false),
             _ => panic!("`{option}` is not an option"),
         };

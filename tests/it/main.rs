@@ -7,6 +7,7 @@ mod diagnostics;
 mod files;
 mod language;
 mod limits;
+mod liveness;
 mod macros;
 mod random;
 mod safety;

@@ -101,6 +101,10 @@ impl Lowerer<'_> {
             ExprKind::RemoteVariable { proctype, pid, variable } => {
                 self.remote_variable(proctype, pid.as_ref(), variable).unwrap_or(REFUSED)
             }
+            ExprKind::Rust(_) if self.owner == Owner::TraceBlock => {
+                self.diagnostics.error(expr.span, "a `trace` block cannot use `rust { .. }`");
+                REFUSED
+            }
             ExprKind::Rust(names) => self.rust(names, expr.span),
         }
     }

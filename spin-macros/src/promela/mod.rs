@@ -91,7 +91,7 @@ fn rendered(diagnostics: &spin_lang::Diagnostics, program: &spin_lang::ir::Progr
 /// The errors, in an expression that still has the type of a model.
 fn stub(private: &TokenStream, errors: Vec<syn::Error>) -> TokenStream {
     let errors = errors.iter().map(syn::Error::to_compile_error);
-    quote!({ #(#errors)* #private::refused() })
+    quote!({ #(#errors)* #private::refused::<#private::Model>() })
 }
 
 fn embed(

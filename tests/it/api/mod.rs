@@ -1,3 +1,4 @@
 //! The public API, as the design states it.
 
+mod ltl;
 mod promela;
