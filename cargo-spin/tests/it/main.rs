@@ -1,5 +1,6 @@
 //! Tests that run the command line as a user would.
 
+mod ltl;
 mod verify;
 
 use std::process::Command;
