@@ -1,6 +1,6 @@
 /* Chang and Roberts's election on a ring, in which any station may stand. In the end there is one leader for good. */
 #ifndef N
-#define N 8
+#define N 7
 #endif
 
 mtype = { candidate, elected };
@@ -8,7 +8,7 @@ chan link[N] = [N] of { mtype, byte };
 byte leaders;
 
 active [N] proctype station() {
-  byte me = (_pid * 7 + 3) % N + 1, seen;
+  byte me = (_pid * 5 + 3) % N + 1, seen;
   bool standing;
   do
   :: !standing -> standing = true; link[(_pid + 1) % N]!candidate, me

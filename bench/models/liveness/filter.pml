@@ -4,7 +4,7 @@
 #endif
 
 byte level[N], victim[N];
-byte inside;
+byte inside, entries;
 
 active [N] proctype worker() {
   byte rung, other;
@@ -22,6 +22,7 @@ active [N] proctype worker() {
      :: else -> break
      od;
      inside++;
+     entries = (entries + 1) % 3;
      inside--;
      level[_pid] = 0
   od

@@ -1,9 +1,9 @@
 /* Bits flow through a chain of buffers. The buffers are finite, so a waiting item means that one comes out. */
 #ifndef STAGES
-#define STAGES 3
+#define STAGES 2
 #endif
 #ifndef ROOM
-#define ROOM 3
+#define ROOM 4
 #endif
 
 chan link[STAGES + 1] = [ROOM] of { bit };

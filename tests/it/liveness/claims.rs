@@ -69,3 +69,12 @@ fn a_system_may_not_stop_in_the_middle_of_a_trace_block() {
     assert_eq!(model(text).check().assert_violated("trace").len(), 1);
     model(&text.replace("LABEL", "end")).check().assert_holds();
 }
+
+#[test]
+fn the_probes_that_spin_gets_wrong_have_their_plain_meaning() {
+    let probe = |name| Model::load(format!("models/semantics/bug-{name}.pml")).unwrap().check();
+    probe("np-in-initial-state").assert_violated("never_0");
+    probe("trace-sees-refused-send").assert_holds();
+    probe("nr-pr-counts-claim").assert_holds();
+    probe("ltl-operator-inside-comparison").assert_holds();
+}
