@@ -145,13 +145,14 @@ struct Movers<'m> {
 }
 
 impl Movers<'_> {
+    #[inline(always)]
     fn label(&mut self, before: Option<LabelId>, command: usize, pid: usize) -> LabelId {
         let (duties, mut label) = (self.duties, before.unwrap_or(BLANK));
         if let Some(duty) = duties.duty(pid, 0, self.settings.get(pid).copied().unwrap_or(duties.default)) {
             label = self.labeller.with(label, if before.is_none() { Fact::Enabled(duty) } else { Fact::Served(duty) });
         }
-        let options = duties.options.get(command).into_iter().flatten();
-        let opened = options.filter_map(|&(number, fairness)| duties.duty(pid, number, fairness));
+        let Some(options) = duties.options.get(command) else { return label };
+        let opened = options.iter().filter_map(|&(number, fairness)| duties.duty(pid, number, fairness));
         opened.fold(label, |label, duty| self.labeller.with(label, Fact::Enabled(duty)))
     }
 }

@@ -162,6 +162,7 @@ impl Frame {
         let end = self.bytes.len();
         self.bytes.extend_from_within(self.bases[0]..);
         self.bases[0] = end;
+        self.len = machine.len(self.state());
         self.enter(pid, locals);
 
         self.probing += 1;

@@ -134,7 +134,8 @@ impl<'m> Reader<'m> {
     #[inline]
     pub(crate) fn rewind(&mut self, edited: Option<&[u8]>) {
         let state = edited.unwrap_or(&self.state.bytes);
-        self.frame.load_state(state, self.machine.len(state));
+        // PERF: finding the true length takes an eighth of a cycle search, and only `enabled` needs it.
+        self.frame.load_state(state, state.len());
         self.frame_is_loaded = true;
     }
 

@@ -78,3 +78,9 @@ fn the_probes_that_spin_gets_wrong_have_their_plain_meaning() {
     probe("nr-pr-counts-claim").assert_holds();
     probe("ltl-operator-inside-comparison").assert_holds();
 }
+
+#[test]
+fn a_claim_sees_that_a_finished_process_can_leave() {
+    let model = model("active proctype p() { skip } never { enabled(0); enabled(0); !enabled(0) }");
+    assert_eq!(model.check().assert_violated("never_0").len(), 2);
+}
