@@ -8,6 +8,7 @@
 
 chan link[STAGES + 1] = [ROOM] of { bit };
 bool delivered;
+bit parity;
 
 active proctype source() {
   do
@@ -25,7 +26,7 @@ active [STAGES] proctype stage() {
 
 active proctype sink() {
   do
-  :: link[STAGES]?_ -> delivered = true; delivered = false
+  :: link[STAGES]?_ -> d_step { delivered = true; parity = 1 - parity }; delivered = false
   od
 }
 

@@ -3,7 +3,7 @@
 #define N 6
 #endif
 
-byte dispenser, serving;
+byte dispenser, serving, visits;
 bool waiting[N];
 
 active [N] proctype client() {
@@ -12,7 +12,7 @@ active [N] proctype client() {
   :: work < 2 -> work++
   :: d_step { work == 2; work = 0; ticket = dispenser; dispenser = (dispenser + 1) % N; waiting[_pid] = true };
      d_step { serving == ticket; waiting[_pid] = false; ticket = 0 };
-     serving = (serving + 1) % N
+     d_step { serving = (serving + 1) % N; visits = (visits + (_pid == 0)) % 2 }
   od
 }
 
