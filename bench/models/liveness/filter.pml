@@ -18,7 +18,7 @@ active [N] proctype worker() {
         :: d_step { other < N && (other == _pid || level[other] < rung || victim[rung] != _pid) -> other++ }
         :: other == N -> break
         od;
-        d_step { other = 0; rung++ }
+        atomic { other = 0; rung++ }
      :: else -> break
      od;
      inside++;
