@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! mkdir -p fuzz/corpus/compile
-//! cargo fuzz run --sanitizer none compile fuzz/corpus/compile tests/models -- -max_total_time=600
+//! cargo fuzz run --sanitizer none compile fuzz/corpus/compile tests/models -- -max_len=2048 -max_total_time=600
 //! ```
 
 #![no_main]

@@ -58,6 +58,8 @@ struct File {
 impl Sources {
     /// Adds a text whose first line is line `first_line` of the file `name`. That is 1 except in a macro's body.
     pub fn add(&mut self, name: &str, text: &str, first_line: u32) -> FileId {
+        // As in GCC, a carriage return by itself ends a line too. The offsets stay as they are.
+        let text = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
         let line_starts = text.match_indices('\n').map(|(at, _)| at as u32 + 1).collect();
         self.files.push(File { name: name.into(), text: text.into(), first_line, line_starts });
         FileId(self.files.len() as u32 - 1)

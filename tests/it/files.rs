@@ -20,6 +20,7 @@ fn the_encoding_and_the_name_change_nothing() {
     let files = [
         ("no extension", MODEL.as_bytes().to_vec()),
         ("notepad.txt", windows.as_bytes().to_vec()),
+        ("classic mac.pml", MODEL.replace('\n', "\r").into_bytes()),
         ("little.PML", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("big.pr", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
         ("latin-1.prm", MODEL.chars().map(|it| u8::try_from(it).unwrap()).collect()),

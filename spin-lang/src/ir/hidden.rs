@@ -8,7 +8,9 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Cell, CommandId, Expr, Pattern, Proctype, Program, Scope, Statement, Storage, Turn};
-use crate::limits;
+
+/// The most edges to follow in search of exposed reads, which could otherwise take quadratic time.
+const MAX_EFFORT: usize = 1 << 20;
 
 impl Program {
     /// The bytes of the globals that can be zeroed after every step.
@@ -152,7 +154,7 @@ impl Flow {
     fn may_be_stale(&self, place: usize, offset: u32, seen: &mut HashSet<(usize, u32)>, effort: &mut usize) -> bool {
         let mut pending = vec![place];
         while let Some(place) = pending.pop() {
-            if self.starts[place] || *effort > limits::EXPANSION {
+            if self.starts[place] || *effort > MAX_EFFORT {
                 return true;
             }
             if seen.insert((place, offset)) {

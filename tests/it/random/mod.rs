@@ -54,6 +54,25 @@ fn explore(checker: &Checker<'_>) -> Report {
 }
 
 #[test]
+fn hiding_the_globals_changes_no_verdict() {
+    let mut smaller = 0;
+    for seed in 0..200 {
+        let plain = generate::program(seed);
+        let hidden = ["byte a", "bit f", "short s", "unsigned u", "Pair r"]
+            .iter()
+            .fold(plain.clone(), |text, global| text.replacen(global, &format!("hidden {global}"), 1));
+        let [plain, hidden] =
+            [plain, hidden].map(|text| load(&text).checker().keep_going(true).max_states(MAX_STATES).run());
+        if plain.reason().is_none() {
+            let verdicts = |report: &Report| Vec::from_iter(report.properties().iter().map(|it| it.verdict()));
+            assert_eq!(verdicts(&hidden), verdicts(&plain), "seed {seed}");
+            smaller += usize::from(hidden.states() < plain.states());
+        }
+    }
+    assert!(smaller > 5, "hiding saved states in only {smaller} programs");
+}
+
+#[test]
 fn a_damaged_program_is_refused_or_checked() {
     let (mut refused, mut checked) = (0, 0);
     for seed in 0..1500 {
