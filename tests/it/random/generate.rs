@@ -6,16 +6,27 @@ use fastrand::Rng;
 
 const LABELS: usize = 2;
 
+const SHORTHAND: &[&str] = &[
+    "bump(a)",
+    "j = next(b)",
+    "select (j : 0 .. 2)",
+    "select (i : 0 .. b)",
+    "for (i in v) { v[i] = j }",
+    "w!r; for (r in w) { a = r.x }; w?r",
+];
+
 pub(super) fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let priorities = rng.usize(..4) == 0;
-    Generator { rng, priorities, labels: 0, names: 0 }.program()
+    Generator { rng, priorities, may_watch: false, labels: 0, names: 0 }.program()
 }
 
 struct Generator {
     rng: Rng,
     /// A model can have priorities or a rendezvous channel, but not both.
     priorities: bool,
+    /// Whether the current body may refer to the first process.
+    may_watch: bool,
     /// How many labels the current body has.
     labels: usize,
     /// How many names have been made up.
@@ -61,6 +72,7 @@ impl Generator {
             "mtype = {{ ping, pong }};\ntypedef Pair {{ byte x; bit y = 1 }};\n\
              byte a, b = {start}, v[2]; bit f; short s; unsigned u : 2; Pair r;\n\
              chan q = [2] of {{ mtype, byte }};\nchan z = [{capacity}] of {{ mtype, byte }};\n\
+             chan w = [2] of {{ Pair }};\ninline next(n) {{ f = 0; return (n + 1) % 3 }}\n\
              inline bump(n) {{ n = (n + 1) % 3; f = !f }}\n"
         );
         text += &format!("proctype Worker(byte j; chan c) {{\n  byte i;\n  {}\n}}\n", self.body(2, false));
@@ -68,7 +80,8 @@ impl Generator {
             let copies = self.sometimes(8, |_| " [2]".into());
             let priority = self.priority();
             let provided = self.sometimes(8, |it| format!(" provided ({} != 2)", it.pick(&["a", "b", "v[0]"])));
-            let (channel, body) = (self.pick(&["q", "z"]), self.body(4, true));
+            let (channel, body) = (self.pick(&["q", "z", "[1] of { mtype, byte }"]), self.body(4, true));
+            self.may_watch |= index == 0 && body.contains("L0:");
             text += &format!("active{copies} proctype P{index}(){priority}{provided} {{\n");
             text += &format!("  byte i, j; chan c = {channel};\n  {body}\n}}\n");
         }
@@ -130,6 +143,7 @@ impl Generator {
             0 | 1 => format!("if {} fi", self.options(inner)),
             2 => format!("{{ {} }}", self.sequence(2, inner)),
             3 => format!("for (i : 0 .. 1) {{ {} = {} }}", self.pick(&["a", "j", "v[i]"]), self.value()),
+            4 if context.in_d_step => "j = 0; do :: j < a -> j++ :: else -> break od".into(),
             _ if context.in_d_step => self.action(),
             // Most loops in `atomic` would never end.
             4..=6 if !context.in_atomic => format!("do {} od", self.options(Context { in_loop: true, ..inner })),
@@ -153,7 +167,7 @@ impl Generator {
                 };
                 format!("{{ {main} }} unless {{ {guard}{} }}", self.rest(1, later))
             }
-            _ => self.pick(&["bump(a)", "bump(j)", "select (j : 0 .. 2)", "select (i : 0 .. b)"]).into(),
+            _ => self.pick(SHORTHAND).into(),
         }
     }
 
@@ -164,6 +178,10 @@ impl Generator {
         let mut options: Vec<_> = (0..count)
             .map(|index| match context.in_d_step {
                 true => self.condition() + &self.rest(1, context),
+                false if !context.in_unless && self.one_in(15) => format!("goto L{}", self.rng.usize(..LABELS)),
+                false if self.one_in(12) => {
+                    format!("{}: {}{}", self.fresh("end"), self.basic(Context::default()), self.rest(2, context))
+                }
                 false => {
                     let beside_else = context.beside_else || has_else || index > 0;
                     self.sequence(3, Context { beside_else, ..context })
@@ -186,7 +204,7 @@ impl Generator {
             7..=9 => self.receive(),
             10 => "timeout".into(),
             11 if context.may_run => {
-                let (value, channel, priority) = (self.value(), self.pick(&["q", "z"]), self.priority());
+                let (value, channel, priority) = (self.value(), self.pick(&["q", "z", "c"]), self.priority());
                 format!(
                     "atomic {{ _nr_pr < 4 -> {}run Worker({value}, {channel}){priority} }}",
                     self.pick(&["", "j = "])
@@ -235,6 +253,7 @@ impl Generator {
     fn condition(&mut self) -> String {
         match self.rng.usize(..10) {
             0 => self.pick(&["nempty(q)", "empty(q)", "nfull(q)", "q?[ping,_]", "q??[pong,1]", "_nr_pr > 1"]).into(),
+            2 if self.may_watch => self.pick(&["P0[0]@L0", "!(P0@L0)", "(P0[0]:j == 1)"]).into(),
             1 => format!("({} {} {})", self.operand(), self.pick(&["&&", "||"]), self.operand()),
             _ => format!("{} {} {}", self.operand(), self.pick(&["==", "!=", "!=", "<", "<=", ">="]), self.operand()),
         }

@@ -73,7 +73,8 @@ fn spin(text: &str, folder: &Path) -> Result<Answer, String> {
     run(compiler.as_ref(), "-O0 -w -DNOREDUCE -DSAFETY -o pan pan.c").map_err(|error| complaint.unwrap_or(error))?;
 
     let search = |flags| {
-        let said = run(&folder.join("pan"), &format!("-n -w16 -m100000 {flags}"))?;
+        // An endless `atomic` loop with a choice in it keeps pan busy for ever.
+        let said = run("timeout".as_ref(), &format!("3 ./pan -n -w16 -m100000 {flags}"))?;
         let states = said.lines().find_map(|line| line.trim().strip_suffix(" states, stored")?.parse().ok());
         let states = states.filter(|_| !said.contains("too small")).ok_or("SPIN does not finish")?;
         Ok::<_, String>((!said.contains("errors: 0"), states))
