@@ -8,6 +8,7 @@ use std::sync::Arc;
 use spin_lang::BinaryOp;
 use spin_lang::ir::{Cell, Command, Expr, Index, Pattern, Receive, Scope, Statement, Width};
 
+use super::condition::{self, Interval};
 use super::{Code, Frame, Message, Outcome};
 
 pub(super) type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
@@ -81,6 +82,16 @@ fn shape(expr: &Expr) -> Shape {
 }
 
 pub(super) fn compile(command: &Command) -> Code {
+    if let [Statement::Assign(cell, value)] = &command.statements[..]
+        && cell.indices.is_empty()
+    {
+        let Cell { scope, offset, scalar, .. } = *cell;
+        return specialise!(value = shape(value) => closure(move |frame| {
+            let value = value.get(frame);
+            frame.store(scope, offset as usize, scalar, value);
+            Outcome::Done
+        }));
+    }
     let Some((first, rest)) = command.statements.split_first() else { return Code::Skip };
     let effects = |statements: &[Statement]| statements.iter().map(effect).collect::<Box<[_]>>();
     match first {
@@ -102,10 +113,8 @@ fn finish(effects: &[Effect], frame: &mut Frame) -> Outcome {
     Outcome::Done
 }
 
-/// Most guards fail at their first conjunct, which is often a plain comparison, so that is tested with no call.
 fn guard(condition: &Expr, effects: Box<[Effect]>) -> Code {
-    let mut conjuncts = Vec::new();
-    split(condition, BinaryOp::And, &mut conjuncts);
+    let conjuncts = condition::terms(condition, BinaryOp::And);
     let (first, rest) = (Test::of(conjuncts[0]), conjuncts[1..].iter().copied().map(Test::of).collect::<Box<[_]>>());
     let Test { operand, range } = first;
     specialise!(operand = operand => closure(move |frame| {
@@ -114,64 +123,16 @@ fn guard(condition: &Expr, effects: Box<[Effect]>) -> Code {
     }))
 }
 
-/// The operands of a chain of `op`.
-fn split<'e>(expr: &'e Expr, op: BinaryOp, terms: &mut Vec<&'e Expr>) {
-    match expr {
-        Expr::Binary(found, operands) if *found == op => operands.iter().for_each(|it| split(it, op, terms)),
-        _ => terms.push(expr),
-    }
-}
-
-/// A condition in the form "the operand is in this range", which every comparison with a constant has.
+/// A condition in the form "the operand is in this range".
 struct Test {
     operand: Shape,
     range: Interval,
 }
 
-/// The values from `start` to `start + width`, wrapping round.
-#[derive(Clone, Copy)]
-struct Interval {
-    start: i32,
-    width: u32,
-}
-
-impl Interval {
-    fn between(start: i32, end: i32) -> Self {
-        Self { start, width: end.wrapping_sub(start) as u32 }
-    }
-
-    fn all_but(value: i32) -> Self {
-        Self::between(value.wrapping_add(1), value.wrapping_sub(1))
-    }
-
-    #[inline(always)]
-    fn contains(self, value: i32) -> bool {
-        value.wrapping_sub(self.start) as u32 <= self.width
-    }
-}
-
 impl Test {
     fn of(condition: &Expr) -> Self {
-        let comparison = match condition {
-            Expr::Unary(spin_lang::UnaryOp::Not, operand) => Some((&**operand, Interval::between(0, 0))),
-            Expr::Binary(op, operands) => Self::range(*op, &operands[1]).map(|range| (&operands[0], range)),
-            _ => None,
-        };
-        let (operand, range) = comparison.unwrap_or((condition, Interval::all_but(0)));
+        let (operand, range) = condition::as_range(condition);
         Self { operand: shape(operand), range }
-    }
-
-    fn range(op: BinaryOp, right: &Expr) -> Option<Interval> {
-        let bound = right.constant()?;
-        Some(match op {
-            BinaryOp::Eq => Interval::between(bound, bound),
-            BinaryOp::Ne => Interval::all_but(bound),
-            BinaryOp::Lt => Interval::between(i32::MIN, bound.checked_sub(1)?),
-            BinaryOp::Le => Interval::between(i32::MIN, bound),
-            BinaryOp::Gt => Interval::between(bound.checked_add(1)?, i32::MAX),
-            BinaryOp::Ge => Interval::between(bound, i32::MAX),
-            _ => return None,
-        })
     }
 
     #[inline(always)]
@@ -328,9 +289,7 @@ pub(super) fn value(expr: &Expr) -> Value {
         Expr::Load(ref cell) => load(cell),
         Expr::Unary(op, ref operand) => apply(operand, move |_, value| op.apply(value)),
         Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), _) => {
-            let mut terms = Vec::new();
-            split(expr, op, &mut terms);
-            let tests: Box<[_]> = terms.into_iter().map(Test::of).collect();
+            let tests: Box<[_]> = condition::terms(expr, op).into_iter().map(Test::of).collect();
             match op {
                 BinaryOp::And => Box::new(move |frame| tests.iter().all(|test| test.holds(frame)).into()),
                 _ => Box::new(move |frame| tests.iter().any(|test| test.holds(frame)).into()),

@@ -62,6 +62,8 @@ pub struct Frame {
     pub(super) bases: [usize; 2],
     /// The length of the current state without its padding.
     pub(super) len: usize,
+    /// The machine's, kept here to save a load in every move.
+    pub(super) place_width: Width,
     pub(super) pid: usize,
     pub(super) timeout: bool,
     /// Whether the system has stopped, which makes `np_` false.
@@ -97,6 +99,7 @@ pub(super) enum Event {
 impl Frame {
     pub(super) fn new(machine: Arc<Machine>) -> Self {
         Self {
+            place_width: machine.place_width,
             machine,
             bytes: Vec::new(),
             bases: [0; 2],

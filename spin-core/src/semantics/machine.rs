@@ -10,6 +10,7 @@ use spin_lang::Position;
 use spin_lang::ir::{ChannelType, LabelId, Marks, Turn, Width};
 
 use super::Code;
+use super::condition::Interval;
 
 /// The automata, layout and code of a model.
 pub struct Machine {
@@ -121,6 +122,7 @@ pub(super) struct Edge {
     pub(super) exit: Exit,
     /// It is worth trying only if one of these bits is among the listeners.
     pub(super) needs: Listeners,
+    pub(super) screen: Screen,
     /// The channels on which it may accept a rendezvous.
     pub(super) listens: Listeners,
     /// It is disabled if an edge from this index up to itself is executable.
@@ -130,6 +132,24 @@ pub(super) struct Edge {
     pub(super) in_d_step: bool,
     /// An index into [`Machine::commands`].
     pub(super) command: usize,
+}
+
+/// A test of one byte that an edge's guard implies. Most blocked edges fail it, and their code is never called.
+#[derive(Clone, Copy)]
+pub(super) struct Screen {
+    pub(super) offset: u32,
+    /// All ones if the offset counts from the process's locals, and 0 if from the globals.
+    pub(super) local: u32,
+    pub(super) values: Interval,
+}
+
+impl Screen {
+    pub(super) const OPEN: Self = Self { offset: 0, local: 0, values: Interval::between(i32::MIN, i32::MAX) };
+
+    #[inline(always)]
+    pub(super) fn admits(&self, state: &[u8], locals: usize) -> bool {
+        self.values.contains(state[(self.offset + (locals as u32 & self.local)) as usize].into())
+    }
 }
 
 /// Where an edge leads.
@@ -149,15 +169,21 @@ pub(super) struct Process<'m> {
 }
 
 impl Machine {
+    /// The place of the process that starts at the offset `at`. If none does, it is place 0, whose size is 0.
+    #[inline(always)]
+    pub(super) fn place_at(&self, state: &[u8], at: usize) -> &Place {
+        let number = if at + self.place_width as usize <= state.len() { self.place_width.load(state, at) } else { 0 };
+        &self.places[number as usize]
+    }
+
     /// The live processes of `state`, by pid.
     #[inline]
     pub(super) fn processes<'m>(&'m self, state: &[u8]) -> impl Iterator<Item = Process<'m>> {
         let (mut at, header) = (self.globals.image.len(), self.place_width as usize);
         std::iter::from_fn(move || {
-            let number = if at + header <= state.len() { self.place_width.load(state, at) } else { 0 };
-            let process = Process { place: &self.places[number as usize], locals: at + header };
+            let process = Process { place: self.place_at(state, at), locals: at + header };
             at += process.place.size;
-            (number != 0).then_some(process)
+            (process.place.size != 0).then_some(process)
         })
     }
 

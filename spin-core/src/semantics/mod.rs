@@ -4,6 +4,7 @@
 //! may fire, so rendezvous, `atomic`, `timeout`, `unless` and priorities mean the same for every front end.
 
 mod channel;
+mod condition;
 mod evaluator;
 mod explain;
 mod fairness;

@@ -75,13 +75,13 @@ impl Frame {
     /// The number of the moving process's place.
     #[inline(always)]
     pub(super) fn place(&self) -> usize {
-        let width = self.machine.place_width;
+        let width = self.place_width;
         width.load(&self.bytes, self.bases[1] - width as usize) as usize
     }
 
     #[inline(always)]
     pub(super) fn go_to(&mut self, place: u32) {
-        let width = self.machine.place_width;
+        let width = self.place_width;
         width.store(&mut self.bytes, self.bases[1] - width as usize, place as i32);
     }
 

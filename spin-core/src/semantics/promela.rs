@@ -5,10 +5,10 @@ use std::sync::Arc;
 use spin_lang::ir::{self, CommandId, Expr, Kind, Program, Statement, Storage, Width};
 
 use super::machine::{
-    ANY_CHANNEL, Channel, Command, Edge, Exit, Format, Listeners, NO_PARTNER, Place, Proctype, Segment, Variable,
-    listener,
+    ANY_CHANNEL, Channel, Command, Edge, Exit, Format, Listeners, NO_PARTNER, Place, Proctype, Screen, Segment,
+    Variable, listener,
 };
-use super::{Code, Frame, Machine, Native, evaluator};
+use super::{Code, Frame, Machine, Native, condition, evaluator};
 
 impl Machine {
     /// The machine of `program`. Its first commands run as `natives`, and the evaluator compiles the rest.
@@ -141,6 +141,10 @@ impl Translation<'_> {
             },
             exit: Exit { place: edge.target.map_or(0, |target| start as u32 + target.0), turn: edge.turn },
             needs,
+            screen: match self.first(edge.command) {
+                Some(Statement::Guard(guard)) => condition::screen(guard),
+                _ => Screen::OPEN,
+            },
             listens,
             yields_from: edge.precedence.yields_from.unwrap_or(u32::MAX),
             after_escape: edge.precedence.after_escape,

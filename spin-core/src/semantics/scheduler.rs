@@ -83,12 +83,23 @@ struct Source<'s, 'm, M> {
 impl<'s, 'm, M> Source<'s, 'm, M> {
     #[inline(always)]
     fn new(machine: &'m Machine, state: &'s [u8], processes: &'s mut Vec<Process<'m>>, mark: M) -> Self {
-        let (mut len, mut listeners) = (machine.globals.image.len(), NO_PARTNER);
-        processes.clear();
-        for process in machine.processes(state) {
-            len += process.place.size;
-            listeners |= process.place.listens;
-            processes.push(process);
+        // PERF: where a process lies depends on the place of the one before, and following that chain is slow. The
+        // processes nearly always lie where they did in the previous state, so that is checked instead.
+        let (header, mut listeners) = (machine.place_width as usize, NO_PARTNER);
+        let mut len = machine.globals.image.len();
+        let mut unchanged = 0;
+        for process in processes.iter_mut() {
+            let place = machine.place_at(state, process.locals - header);
+            if place.size != process.place.size {
+                break;
+            }
+            process.place = place;
+            (len, listeners, unchanged) = (len + place.size, listeners | place.listens, unchanged + 1);
+        }
+        processes.truncate(unchanged);
+        while let place @ Place { size: 1.., .. } = machine.place_at(state, len) {
+            processes.push(Process { place, locals: len + header });
+            (len, listeners) = (len + place.size, listeners | place.listens);
         }
         Self { bytes: &state[..padded(len)], len, processes, listeners, mark }
     }
@@ -267,7 +278,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             if executable > 0 && edge.after_escape {
                 break;
             }
-            if executable > edge.yields_from || !worth(edge) {
+            if executable > edge.yields_from || !worth(edge) || !edge.screen.admits(source.bytes, locals) {
                 continue;
             }
             self.prepare(source, pid, locals);
@@ -440,6 +451,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(always)]
     fn fire_first(&mut self, place: &Place, before: R::Mark) -> Fired<R::Mark> {
         for edge in &place.edges {
+            if !edge.screen.admits(self.frame.state(), self.frame.locals()) {
+                continue;
+            }
             match self.fire(edge, before) {
                 Fired::Blocked => {}
                 fired => return fired,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::StateId;
-use super::words::{HUGE_PAGE, Words};
+use super::words::{HUGE_PAGE, Words, prefetch};
 use crate::memory::OutOfMemory;
 use crate::system::WORD;
 
@@ -45,8 +45,20 @@ impl Arena {
     }
 
     #[inline(always)]
-    pub(super) fn state(&self, id: StateId) -> &[AtomicU64] {
-        self.states(id..id + 1)
+    fn state(&self, id: StateId) -> &[AtomicU64] {
+        let Block { words, stride } = &self.blocks[(id / BLOCK) as usize];
+        &words[(id % BLOCK) as usize * stride..][..*stride]
+    }
+
+    /// Asks for the start and the end of the state `id`, if there is one.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, id: StateId) {
+        if !self.blocks.is_empty()
+            && let [first, .., last] | [first @ last] = self.state(id)
+        {
+            prefetch(first);
+            prefetch(last);
+        }
     }
 
     /// The words of some states of one block.

@@ -1,20 +1,19 @@
 //! The visited set: exact, shared by all threads, and filled a batch at a time.
 //!
-//! Looking a state up costs two cache misses, one in the [`table`] and one in the [`arena`]. So a batch is taken in
-//! three passes, of which the first two only ask for the memory that the next will read, and the misses overlap.
+//! Looking a state up costs two cache misses, one in the [`table`] and one in the [`arena`]. So a batch goes through
+//! a pipeline: while one state is looked up, the memory for those behind it is already on its way.
 //! Threads hold a read lock while they insert. The write lock is for growing the table and adding a block.
 
 mod arena;
 mod table;
 mod words;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{RwLock, RwLockReadGuard};
 
 use self::arena::Arena;
 use self::table::Table;
-use self::words::prefetch;
 use crate::memory::{Account, OutOfMemory};
 use crate::system::{Batch, WORD};
 
@@ -26,6 +25,10 @@ pub(crate) const ABSENT: StateId = StateId::MAX;
 
 /// How many states are looked up together.
 pub(crate) const CHUNK: usize = 256;
+
+/// How many states ahead of its use each prefetch is issued. Asking for a whole batch at once overflows the processor's
+/// queue of misses, and it drops the rest.
+const AHEAD: usize = 12;
 
 /// Up to this many states, a search is small enough that setting up is most of its cost.
 pub(crate) const SMALL: usize = 10_000;
@@ -51,17 +54,10 @@ pub(crate) struct Writer {
     stride: usize,
     /// The bytes of that block that are paid for.
     paid: usize,
-    probes: Vec<Probe>,
     /// The id of each state of the last batch.
     pub(crate) ids: Vec<StateId>,
     /// The ids of the states that it has added, in order. No range spans two blocks.
     pub(crate) added: Vec<Range<StateId>>,
-}
-
-#[derive(Clone, Copy)]
-struct Probe {
-    hash: u32,
-    position: usize,
 }
 
 impl Writer {
@@ -112,15 +108,11 @@ impl<'a> Store<'a> {
     pub(crate) fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
         writer.ids.clear();
         for chunk in chunks(batch) {
-            let (mut start, mut longest) = (batch.start(chunk.start), 0);
-            for &end in &batch.ends[chunk.clone()] {
-                longest = longest.max(end - start);
-                start = end;
-            }
-            self.reserve_arena(writer, chunk.len(), longest / WORD)?;
+            let lengths = lengths(batch, chunk.clone());
+            self.reserve_arena(writer, chunk.len(), *lengths.end())?;
             let parts = self.reserve_table(chunk.len())?;
             let first = writer.free.start;
-            parts.look_up::<true>(writer, batch, chunk.clone());
+            parts.look_up::<true>(writer, batch, chunk.clone(), lengths);
             let added = first..writer.free.start;
             self.len.fetch_sub(chunk.len() - added.len(), Relaxed);
             writer.record_added(added);
@@ -132,7 +124,7 @@ impl<'a> Store<'a> {
     pub(crate) fn find(&self, writer: &mut Writer, batch: &Batch) {
         writer.ids.clear();
         let parts = self.parts();
-        chunks(batch).for_each(|chunk| parts.look_up::<false>(writer, batch, chunk));
+        chunks(batch).for_each(|chunk| parts.look_up::<false>(writer, batch, chunk.clone(), lengths(batch, chunk)));
     }
 
     fn reserve_arena(&self, writer: &mut Writer, count: usize, words: usize) -> Result<(), OutOfMemory> {
@@ -172,49 +164,84 @@ fn chunks(batch: &Batch) -> impl Iterator<Item = Range<usize>> {
     (0..len).step_by(CHUNK).map(move |start| start..len.min(start + CHUNK))
 }
 
+/// The lengths in words of the shortest and the longest state in `chunk`.
+fn lengths(batch: &Batch, chunk: Range<usize>) -> RangeInclusive<usize> {
+    let (mut start, mut shortest, mut longest) = (batch.start(chunk.start), u32::MAX, 0);
+    for &end in &batch.ends[chunk] {
+        let length = (end - std::mem::replace(&mut start, end)) as u32;
+        (shortest, longest) = (shortest.min(length), longest.max(length));
+    }
+    shortest as usize / WORD..=longest as usize / WORD
+}
+
 impl Parts {
-    fn look_up<const INSERT: bool>(&self, writer: &mut Writer, batch: &Batch, chunk: Range<usize>) {
-        let Self { table, arena } = self;
-        let Writer { probes, ids, free, .. } = writer;
+    /// PERF: most models have short states of one length, and loops over those are unrolled.
+    fn look_up<const INSERT: bool>(
+        &self,
+        writer: &mut Writer,
+        batch: &Batch,
+        chunk: Range<usize>,
+        lengths: RangeInclusive<usize>,
+    ) {
         let (words, _) = batch.bytes.as_chunks::<WORD>();
-        let (first, ends) = (batch.start(chunk.start) / WORD, &batch.ends[chunk]);
-
-        probes.clear();
-        let mut start = first;
-        probes.extend(ends.iter().map(|end| {
-            let hash = hash(&words[std::mem::replace(&mut start, end / WORD)..end / WORD]);
-            let position = table.home(hash);
-            table.prefetch(position);
-            Probe { hash, position }
-        }));
-
-        for Probe { hash, position } in probes.iter_mut() {
-            if let Some(id) = table.probe(position, *hash) {
-                let state = arena.state(id);
-                prefetch(&state[0]);
-                prefetch(&state[state.len() - 1]);
-            }
+        let (first, count) = (chunk.start, chunk.len());
+        macro_rules! unrolled {
+            ($($length:literal)*) => {
+                match lengths.into_inner() {
+                    $(($length, $length) if INSERT => {
+                        let (states, _) = words[batch.start(first) / WORD..].as_chunks::<$length>();
+                        self.pipeline::<INSERT>(writer, count, |index| &states[index]);
+                    })*
+                    _ => self.pipeline::<INSERT>(writer, count, |index| {
+                        &words[batch.start(first + index) / WORD..batch.ends[first + index] / WORD]
+                    }),
+                }
+            };
         }
+        unrolled!(1 2 3 4 5 6);
+    }
 
-        let mut start = first;
-        ids.extend(ends.iter().zip(probes).map(|(end, &mut Probe { hash, mut position })| {
-            let state = &words[std::mem::replace(&mut start, end / WORD)..end / WORD];
-            loop {
+    #[inline(never)]
+    fn pipeline<'s, const INSERT: bool>(
+        &self,
+        writer: &mut Writer,
+        count: usize,
+        state: impl Fn(usize) -> &'s [[u8; WORD]],
+    ) {
+        let (table, arena) = (self.table.view(), &self.arena);
+        let (mut hashes, mut ids, mut next_id) = ([0; CHUNK], [ABSENT; CHUNK], writer.free.start);
+        for front in 0..count + 2 * AHEAD {
+            if front < count {
+                hashes[front % CHUNK] = hash(state(front));
+                table.prefetch(hashes[front % CHUNK]);
+            }
+            let middle = front.wrapping_sub(AHEAD);
+            if middle < count {
+                arena.prefetch(table.guess(hashes[middle % CHUNK]));
+            }
+            let back = front.wrapping_sub(2 * AHEAD);
+            if back >= count {
+                continue;
+            }
+            let (state, hash) = (state(back), hashes[back % CHUNK]);
+            let mut position = table.home(hash);
+            ids[back % CHUNK] = loop {
                 match table.probe(&mut position, hash) {
-                    Some(id) if arena.holds(id, state) => return id,
+                    Some(id) if arena.holds(id, state) => break id,
                     Some(_) => position += 1,
                     None if INSERT => {
-                        let id = free.start;
-                        arena.write(id, state);
-                        if table.claim(position, hash, id) {
-                            free.start += 1;
-                            return id;
+                        arena.write(next_id, state);
+                        if table.claim(position, hash, next_id) {
+                            next_id += 1;
+                            break next_id - 1;
                         }
                     }
-                    None => return ABSENT,
+                    None => break ABSENT,
                 }
-            }
-        }));
+            };
+        }
+        writer.ids.extend_from_slice(&ids[..count]);
+        writer.free.start = next_id;
     }
 }
 

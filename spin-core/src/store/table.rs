@@ -3,6 +3,7 @@
 //! A slot holds 32 bits of hash above 32 bits of id, and never changes once filled. A state's home is the top bits of
 //! its hash, so slots lie nearly in hash order, and growing is one pass that reads nothing but the table.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::StateId;
@@ -32,37 +33,8 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn home(&self, hash: u32) -> usize {
-        (hash >> self.shift) as usize
-    }
-
-    #[inline(always)]
-    pub(super) fn prefetch(&self, position: usize) {
-        prefetch(&self.slots[position]);
-    }
-
-    /// Advances `position` to the first slot that is empty or has this hash, and gives the id in it.
-    #[inline(always)]
-    pub(super) fn probe(&self, position: &mut usize, hash: u32) -> Option<StateId> {
-        let slots = &*self.slots;
-        loop {
-            *position &= slots.len() - 1;
-            let slot = slots[*position].load(Acquire);
-            if slot == 0 {
-                return None;
-            }
-            if (slot >> 32) as u32 == hash {
-                return Some(slot as u32 - 1);
-            }
-            *position += 1;
-        }
-    }
-
-    /// Fills an empty slot, unless another thread just has. Whoever then finds `id` sees the state written for it.
-    #[inline(always)]
-    pub(super) fn claim(&self, position: usize, hash: u32, id: StateId) -> bool {
-        let slot = u64::from(hash) << 32 | u64::from(id + 1);
-        self.slots[position].compare_exchange(0, slot, Release, Relaxed).is_ok()
+    pub(super) fn view(&self) -> View<'_> {
+        View { slots: &self.slots, shift: self.shift }
     }
 
     /// Raises the capacity. Where memory allows no larger table, this one is filled further, at some cost in speed.
@@ -82,7 +54,7 @@ impl Table {
 
     /// The old pages are released as the new ones are touched, so the two tables never cost more than the new one.
     fn absorb(&mut self, mut old: Words) {
-        let slots = &*self.slots;
+        let view @ View { slots, .. } = self.view();
         let mut filled = [0; 256];
         for start in (0..old.len()).step_by(filled.len()) {
             // PERF: whether a slot is empty cannot be predicted, so the filled ones are gathered without a branch.
@@ -92,7 +64,7 @@ impl Table {
                 count += usize::from(filled[count % 256] != 0);
             }
             for &slot in &filled[..count] {
-                let mut position = self.home((slot >> 32) as u32);
+                let mut position = view.home((slot >> 32) as u32);
                 while slots[position].load(Relaxed) != 0 {
                     position = (position + 1) & (slots.len() - 1);
                 }
@@ -103,5 +75,60 @@ impl Table {
                 old.release(end - HUGE_PAGE..end);
             }
         }
+    }
+}
+
+/// A table as a value that can stay in registers.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    slots: &'a [AtomicU64],
+    shift: u32,
+}
+
+impl View<'_> {
+    #[inline(always)]
+    pub(super) fn home(&self, hash: u32) -> usize {
+        (hash >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, hash: u32) {
+        let home = self.home(hash);
+        prefetch(&self.slots[home]);
+        prefetch(&self.slots[(home + 2) & (self.slots.len() - 1)]);
+    }
+
+    /// The id that probably has this hash, or 0. It looks at three slots, with no branch to mispredict.
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u32) -> StateId {
+        let pick = |distance: usize, otherwise: u32| {
+            let slot = self.slots[(self.home(hash) + distance) & (self.slots.len() - 1)].load(Relaxed);
+            std::hint::select_unpredictable((slot >> 32) as u32 == hash, slot as u32, otherwise)
+        };
+        pick(0, pick(1, pick(2, 0))).saturating_sub(1)
+    }
+
+    /// Advances `position` to the first slot that is empty or has this hash, and gives the id in it.
+    #[inline(always)]
+    pub(super) fn probe(&self, position: &mut usize, hash: u32) -> Option<StateId> {
+        let slots = self.slots;
+        loop {
+            *position &= slots.len() - 1;
+            let slot = slots[*position].load(Acquire);
+            if slot == 0 {
+                return None;
+            }
+            if (slot >> 32) as u32 == hash {
+                return Some(slot as u32 - 1);
+            }
+            *position += 1;
+        }
+    }
+
+    /// Fills an empty slot, unless another thread just has. Whoever then finds `id` sees the state written for it.
+    #[inline(always)]
+    pub(super) fn claim(&self, position: usize, hash: u32, id: StateId) -> bool {
+        let slot = u64::from(hash) << 32 | u64::from(id + 1);
+        self.slots[position].compare_exchange(0, slot, Release, Relaxed).is_ok()
     }
 }
