@@ -63,6 +63,8 @@ pub enum Misuse {
     Duplicate(String),
     #[error("`{name}` cannot be checked: {cause}")]
     TooLarge { name: String, cause: TooLarge },
+    #[error("{0}")]
+    Design(String),
 }
 
 fn list(names: &[String]) -> String {

@@ -23,12 +23,15 @@
 #[path = "private.rs"]
 pub mod __private;
 mod checker;
+mod design;
 mod error;
+mod keywords;
 mod load;
 pub mod ltl;
 mod macros;
 mod model;
 mod properties;
+pub mod sync;
 
 pub use checker::Checker;
 pub use error::{Diagnostics, Error};
@@ -37,9 +40,15 @@ pub use model::Model;
 pub use spin_core::{
     Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
 };
+pub use spin_core::rust::{Blocking, Chan, Definition, Pid, Process, Shared, Value};
 pub use spin_lang::Position;
+#[doc = include_str!("proctype.md")]
+pub use spin_macros::proctype;
 
 /// The macros, and the types that a first model needs.
 pub mod prelude {
-    pub use crate::{Fairness, Model, Report, Search, Verdict, include_promela, ltl, promela};
+    pub use crate::{
+        Fairness, ltl, Chan, Model, Pid, Report, Search, Shared, Verdict, atomic, choose, end, include_promela, label, proctype,
+        progress, promela, select, spawn, wait,
+    };
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use spin_core::{Native, Problem, Proposition};
+use spin_core::rust::Design;
 use spin_lang::ir::Program;
 use spin_lang::ltl::Formula;
 use spin_lang::{Files, Preprocessor, Text};
@@ -11,13 +12,15 @@ use crate::properties::Properties;
 use crate::{Checker, Diagnostics, Error, Loader, Report};
 
 /// A concurrent design and the properties that it should have.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use = "a model proves nothing until it is checked: call `check`"]
 pub struct Model {
     program: Program,
     /// The commands that a macro has compiled. The evaluator runs the others.
     natives: Vec<Native>,
     warnings: spin_lang::Diagnostics,
+    /// The variables, channels and processes that were added in Rust.
+    pub(crate) design: Design,
     pub(crate) properties: Properties,
 }
 
@@ -85,12 +88,7 @@ impl Model {
         if diagnostics.has_errors() {
             return Err(Error::Model(Diagnostics { list: Box::new(diagnostics), sources: program.sources }));
         }
-        Ok(Self {
-            program,
-            natives: natives.unwrap_or_default().to_vec(),
-            warnings: diagnostics,
-            properties: Properties::default(),
-        })
+        Ok(Self { program, natives: natives.unwrap_or_default().to_vec(), warnings: diagnostics, ..Self::default() })
     }
 
     /// Compiles a formula over the model's names.
@@ -108,7 +106,13 @@ impl Model {
     }
 
     pub(crate) fn problem(&self) -> Result<Problem, Error> {
-        let mut problem = Problem::from_promela(&self.program, &self.natives);
+        let mut problem = match (self.program.proctypes.is_empty(), self.design.is_empty()) {
+            (true, _) => Problem::new(self.design.machine().map_err(|error| Error::Usage(error.to_string()))?),
+            (false, true) => Problem::from_promela(&self.program, &self.natives),
+            (false, false) => {
+                return Err(Error::Usage("a Promela model cannot be given Rust variables or processes".to_owned()));
+            }
+        };
         self.properties.add_to(&mut problem)?;
         Ok(problem)
     }

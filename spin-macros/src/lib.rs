@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod ltl;
+mod proctype;
 mod promela;
 mod text;
 
@@ -27,4 +28,10 @@ pub fn include_promela(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn ltl(input: TokenStream) -> TokenStream {
     ltl::expand(input.into()).into()
+}
+
+/// See `spin_dsl::proctype`.
+#[proc_macro_attribute]
+pub fn proctype(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    proctype::expand(arguments.into(), item.into()).into()
 }

@@ -9,6 +9,7 @@ mod language;
 mod limits;
 mod liveness;
 mod macros;
+mod proctype;
 mod random;
 mod safety;
 mod state_properties;

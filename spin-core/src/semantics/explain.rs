@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::frame::Event;
 use super::scheduler::{Recorder, Stepper};
 use super::{Code, Fault, Frame, Hop, Run, Scheduler, State};
@@ -187,6 +189,7 @@ impl<'m> Replay<'m> {
     fn expand_last(&mut self) {
         self.batch.clear();
         self.stepper.recorder = Log::default();
+        self.stepper.frame.rust.waits.clear();
         self.stepper.frame.events = Some(Vec::new());
         self.stepper.expand(&self.states.last().expect("there is a state").bytes, &mut self.batch);
     }
@@ -224,17 +227,26 @@ impl<'m> Replay<'m> {
         let processes = machine.processes(&last.bytes).enumerate().map(|(pid, process)| {
             let commands = process.place.edges.iter().map(|edge| &machine.commands[edge.command]);
             let status = match &process.place.edges[..] {
-                [edge] if edge.exit.place == 0 => Status::Finished,
+                [] => Status::Finished,
+                [edge] if edge.exit.place == 0 && !edge.free => Status::Finished,
                 _ if !stopped => Status::Next,
                 _ if process.place.marks.end => Status::Idle,
                 _ => Status::Blocked,
             };
+            let quoted = commands.clone().filter(|it| !it.text.is_empty()).map(|it| format!("`{}`", it.text));
+            // Operations that can say what they wait for are tried again under `timeout`.
+            let waits = self.stepper.frame.rust.waits.iter().filter(|(waiter, _)| stopped && *waiter == pid);
+            let waits: IndexSet<_> = waits.map(|(_, wait)| wait.clone()).collect();
             ProcessStatus {
                 name: last.process_name(pid),
                 status,
                 position: commands.clone().next().map(|command| command.position.clone()),
-                options: commands.filter(|it| !it.text.is_empty()).map(|it| format!("`{}`", it.text)).collect(),
-                locals: last.contents(&machine.proctype(process).locals, process.locals),
+                options: if waits.len() == process.place.edges.len() {
+                    waits.into_iter().collect()
+                } else {
+                    quoted.collect()
+                },
+                locals: last.locals(process),
             }
         });
         let (globals, processes) = (last.contents(&machine.globals, 0), processes.collect());
@@ -271,6 +283,7 @@ fn effects(before: &State, it: &Move) -> Vec<String> {
         .filter_map(|event| match event {
             Event::Sent { channel, fields } => message("sends", "to", channel, fields),
             Event::Received { channel, fields } => message("receives", "from", channel, fields),
+            Event::Noted(text) => Some(text.clone()),
             Event::Printed(text) => Some(format!("prints {:?}", text.trim_end())),
         })
         .collect();

@@ -14,7 +14,8 @@ use std::sync::Arc;
 use spin_lang::BinaryOp;
 use spin_lang::ir::{Kind, Scalar, Scope, Width};
 
-use super::{Fault, Machine};
+use super::choices::Choices;
+use super::{Fault, Machine, rust};
 use crate::system::WORD;
 
 /// A command that was compiled as Rust.
@@ -79,6 +80,8 @@ pub struct Frame {
     pub(super) news: News,
     /// What the command has done besides changing variables, when a trace is being made.
     pub(super) events: Option<Vec<Event>>,
+    pub(super) choices: Choices,
+    pub(super) rust: rust::Context,
 }
 
 /// The unusual things that a command has done.
@@ -91,9 +94,17 @@ pub(super) struct News {
 
 #[derive(Clone)]
 pub(super) enum Event {
-    Sent { channel: i32, fields: Vec<i32> },
-    Received { channel: i32, fields: Vec<i32> },
+    Sent {
+        channel: i32,
+        fields: Vec<i32>,
+    },
+    Received {
+        channel: i32,
+        fields: Vec<i32>,
+    },
     Printed(String),
+    /// Anything else, in words.
+    Noted(String),
 }
 
 impl Frame {
@@ -113,6 +124,8 @@ impl Frame {
             has_news: false,
             news: News::default(),
             events: None,
+            choices: Choices::default(),
+            rust: rust::Context::default(),
         }
     }
 
@@ -247,6 +260,12 @@ impl Frame {
     #[inline]
     pub fn is_recording(&self) -> bool {
         self.events.is_some()
+    }
+
+    pub(super) fn record(&mut self, event: Event) {
+        if let Some(events) = &mut self.events {
+            events.push(event);
+        }
     }
 
     /// `printf`

@@ -4,13 +4,14 @@
 //! followed by its locals. Places are numbered from 1 across all proctypes, so the number also gives the size of the
 //! process, and 0 ends the list.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use spin_lang::Position;
 use spin_lang::ir::{ChannelType, LabelId, Marks, Turn, Width};
 
 use super::Code;
 use super::condition::Interval;
+use super::rust::{TypeIndex, World};
 
 /// The automata, layout and code of a model.
 pub struct Machine {
@@ -30,6 +31,8 @@ pub struct Machine {
     pub(super) priorities: bool,
     /// The names in each mtype set, by value from 1.
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
+    /// The tables of a Rust model.
+    pub(super) world: Arc<OnceLock<World>>,
 }
 
 /// The globals, or the locals of one process.
@@ -58,6 +61,8 @@ pub(super) enum Format {
     /// By the name with that index from 1.
     Names(Arc<[Arc<str>]>),
     Channel,
+    /// As the Rust value that it stands for.
+    Value(TypeIndex),
 }
 
 pub(super) struct Channel {
@@ -114,6 +119,8 @@ pub(super) struct Place {
     pub(super) forced: bool,
     pub(super) marks: Marks,
     pub(super) labels: Vec<LabelId>,
+    /// The locals of a Rust process that are live here.
+    pub(super) slots: Vec<u32>,
 }
 
 #[derive(Clone)]
@@ -130,6 +137,9 @@ pub(super) struct Edge {
     /// It and all after it are disabled if any edge before it is executable.
     pub(super) after_escape: bool,
     pub(super) in_d_step: bool,
+    /// Whether its code has a free hand, as Rust's has: it may make choices, may leave the state changed when it blocks,
+    /// and picks its own exit.
+    pub(super) free: bool,
     /// An index into [`Machine::commands`].
     pub(super) command: usize,
 }
@@ -155,7 +165,7 @@ impl Screen {
 /// Where an edge leads.
 #[derive(Clone, Copy)]
 pub(super) struct Exit {
-    /// 0 if the edge's code has removed the process.
+    /// 0 if the edge's code moves or removes the process itself.
     pub(super) place: u32,
     pub(super) turn: Turn,
 }
@@ -185,6 +195,10 @@ impl Machine {
             at += process.place.size;
             (process.place.size != 0).then_some(process)
         })
+    }
+
+    pub(super) fn world(&self) -> &World {
+        self.world.get().expect("a handle is used with the model that made it")
     }
 
     /// The length of `state` without its padding.

@@ -4,6 +4,7 @@
 //! may fire, so rendezvous, `atomic`, `timeout`, `unless` and priorities mean the same for every front end.
 
 mod channel;
+mod choices;
 mod condition;
 mod evaluator;
 mod explain;
@@ -15,6 +16,7 @@ mod process;
 mod promela;
 mod reader;
 mod run;
+pub mod rust;
 mod scheduler;
 mod trace_block;
 mod turns;

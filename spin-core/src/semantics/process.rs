@@ -3,7 +3,7 @@
 use spin_lang::ir::{LabelId, ProcessQuery, ProctypeId, Scope, Width};
 use spin_lang::limits;
 
-use super::machine::{Process, Segment};
+use super::machine::{Process, Proctype, Segment};
 use super::{Fault, Frame, Outcome};
 
 /// How deeply `enabled` may depend on `enabled`.
@@ -35,7 +35,9 @@ impl Frame {
         let machine = self.machine.clone();
         let (proctype, pid) = (&machine.proctypes[proctype.0 as usize], self.process_count());
         let channels = machine.channels(self.state()).count() + proctype.locals.channels.len();
-        if pid as u32 == limits::PROCESSES || channels > limits::CHANNELS as usize {
+        if pid as u32 == limits::PROCESSES
+            || channels > limits::CHANNELS as usize && !proctype.locals.channels.is_empty()
+        {
             self.fail(if pid as u32 == limits::PROCESSES { Fault::TooManyProcesses } else { Fault::TooManyChannels });
             return 0;
         }
@@ -45,9 +47,33 @@ impl Frame {
             return 0;
         }
 
-        let (parent, start) = ((self.pid, self.bases[1]), self.len);
+        let start = self.len;
         self.resize(start + machine.places[proctype.start].size);
-        self.enter(pid as usize, start + machine.place_width as usize);
+        self.create(proctype, (pid, start + machine.place_width as usize), arguments, priority)
+    }
+
+    /// Like [`Self::run`], but takes over a finished process of the same proctype if there is one. A Rust process is
+    /// never removed, so this is what keeps a loop that spawns finite.
+    pub(super) fn run_or_restart(&mut self, id: ProctypeId, arguments: &[i32]) -> i32 {
+        let machine = self.machine.clone();
+        let is_spare = |(_, it): &(i32, Process<'_>)| it.place.proctype == id.0 as usize && it.place.edges.is_empty();
+        let spare = (0..).zip(machine.processes(self.state())).find(is_spare);
+        match spare {
+            Some((pid, process)) => self.create(machine.proctype(process), (pid, process.locals), arguments, None),
+            None => self.run(id, arguments, None),
+        }
+    }
+
+    /// Sets up the process `pid`, whose locals are at that offset.
+    fn create(
+        &mut self,
+        proctype: &Proctype,
+        (pid, locals): (i32, usize),
+        arguments: &[i32],
+        priority: Option<i32>,
+    ) -> i32 {
+        let parent = (self.pid, self.bases[1]);
+        self.enter(pid as usize, locals);
         self.go_to(proctype.start as u32);
         let image = &proctype.locals.image;
         self.bytes[self.bases[1]..][..image.len()].copy_from_slice(image);

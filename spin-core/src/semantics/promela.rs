@@ -34,6 +34,7 @@ impl Machine {
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),
             priorities: program.priorities,
+            world: Arc::default(),
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
         };
         machine.globals = machine.segment(&program.globals);
@@ -112,6 +113,7 @@ impl Translation<'_> {
                 forced: unchecked && self.is_forced(place),
                 marks: place.marks,
                 labels: place.labels.clone(),
+                slots: Vec::new(),
                 edges,
             });
         }
@@ -149,6 +151,7 @@ impl Translation<'_> {
             yields_from: edge.precedence.yields_from.unwrap_or(u32::MAX),
             after_escape: edge.precedence.after_escape,
             in_d_step: edge.in_d_step,
+            free: false,
             command,
         }
     }

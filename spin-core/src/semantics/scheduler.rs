@@ -138,10 +138,15 @@ pub(super) struct Stepper<'m, R: Recorder> {
 impl<R: Recorder> Expander for Stepper<'_, R> {
     fn initial(&mut self, out: &mut Batch) {
         self.borrow(out);
-        self.frame.boot();
-        match self.frame.take_news().error {
-            Some(fault) => self.fail(R::Mark::default(), fault),
-            None => self.emit(R::Mark::default()),
+        loop {
+            self.frame.boot();
+            match self.frame.take_news().error {
+                Some(fault) => self.fail(R::Mark::default(), fault),
+                None => self.emit(R::Mark::default()),
+            }
+            if !self.frame.choices.advance() {
+                break;
+            }
         }
         self.give_back(out);
     }
@@ -281,6 +286,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             if executable > edge.yields_from || !worth(edge) || !edge.screen.admits(source.bytes, locals) {
                 continue;
             }
+            if edge.free {
+                executable = if self.free_moves(source, pid, edge) { count } else { executable };
+                continue;
+            }
             self.prepare(source, pid, locals);
             match self.fire(edge, source.mark) {
                 Fired::Blocked => continue,
@@ -295,6 +304,37 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             executable = count;
         }
         executable > 0
+    }
+
+    /// Takes an edge whose code has a free hand, once for each combination of its choices.
+    #[inline(never)]
+    fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge) -> bool {
+        let mut moved = false;
+        loop {
+            self.prepare(source, pid, source.processes[pid].locals);
+            self.clean = false;
+            moved |= match self.fire(edge, source.mark) {
+                Fired::Blocked => false,
+                Fired::Failed => true,
+                Fired::Offered(mark) => {
+                    let choices = mem::take(&mut self.frame.choices);
+                    let accepted = self.handshake(source, pid, mark);
+                    self.frame.choices = choices;
+                    accepted
+                }
+                Fired::Moved(mark, _) => {
+                    if self.frame.rust.keeps_turn {
+                        self.keep_turn(mark, Turn::Atomic)
+                    } else {
+                        self.emit(mark)
+                    }
+                    true
+                }
+            };
+            if !self.frame.choices.advance() {
+                return moved;
+            }
+        }
     }
 
     /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spin_lang::ir::{Kind, Storage};
 
 use super::Machine;
-use super::machine::{Channel, Format, Segment, Variable};
+use super::machine::{Channel, Format, Process, Segment, Variable};
 
 /// One state of a model.
 #[derive(Clone)]
@@ -63,6 +63,7 @@ impl State {
             Format::Number => None,
             Format::Bool => ["false", "true"].get(value as usize).map(|&name| name.to_owned()),
             Format::Names(names) => names.get(index).map(|name| name.to_string()),
+            Format::Value(ty) => Some(self.machine.world().show(*ty, value)),
             Format::Channel => self.channel(value).map(|channel| channel.name.clone()),
         };
         name.unwrap_or_else(|| value.to_string())
@@ -78,18 +79,30 @@ impl State {
         if let [field] = &fields[..] { field.clone() } else { format!("({})", fields.join(", ")) }
     }
 
+    /// The fields of each message in a channel of the segment at `base`.
+    pub(super) fn messages(&self, channel: &Channel, base: usize) -> impl Iterator<Item = impl Iterator<Item = i32>> {
+        let (ty, at) = (&channel.ty, base + channel.offset);
+        let len = if ty.capacity == 0 { 0 } else { ty.length.load(&self.bytes, at) as usize };
+        (0..len).map(move |index| {
+            let start = at + ty.message(index);
+            ty.fields.iter().map(move |(offset, it)| it.width.load(&self.bytes, start + *offset as usize))
+        })
+    }
+
+    /// `name = value` for the locals of a process.
+    pub(super) fn locals(&self, process: Process<'_>) -> Vec<String> {
+        match self.machine.world.get() {
+            Some(world) => world.show_locals(&process.place.slots, &self.bytes[process.locals..]),
+            None => self.contents(&self.machine.proctype(process).locals, process.locals),
+        }
+    }
+
     /// `name = value` for everything in a segment that can change.
     pub(super) fn contents(&self, segment: &Segment, base: usize) -> Vec<String> {
         let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
         let variables = variables.map(|it| (&it.name, self.show(&it.format, self.value(it, base))));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
-            let (ty, at) = (&channel.ty, base + channel.offset);
-            let message = |index| {
-                let start = at + ty.message(index as usize);
-                let fields = ty.fields.iter().map(|(offset, it)| it.width.load(&self.bytes, start + *offset as usize));
-                self.show_message(channel, fields)
-            };
-            let messages: Vec<_> = (0..ty.length.load(&self.bytes, at)).map(message).collect();
+            let messages: Vec<_> = self.messages(channel, base).map(|it| self.show_message(channel, it)).collect();
             (&channel.name, format!("[{}]", messages.join(", ")))
         });
         // A variable that still names its own channel says nothing.

@@ -1,0 +1,55 @@
+//! Choices made in the middle of a command. The command is run again and again, and this counts through the
+//! combinations like an odometer.
+
+#[derive(Default)]
+pub(super) struct Choices {
+    /// The index taken at each choice so far, and how many there are to take.
+    made: Vec<(usize, usize)>,
+    /// How many of them this run has reached.
+    reached: usize,
+    empty_handed: bool,
+}
+
+impl Choices {
+    /// The index to take, if an earlier run has been at this choice.
+    pub(super) fn replay(&mut self) -> Option<usize> {
+        let &(index, _) = self.made.get(self.reached)?;
+        self.reached += 1;
+        Some(index)
+    }
+
+    /// Takes the first of `count` at a new choice.
+    pub(super) fn open(&mut self, count: usize) {
+        self.made.push((0, count));
+        self.reached += 1;
+    }
+
+    pub(super) fn choose(&mut self, count: usize) -> usize {
+        self.replay().unwrap_or_else(|| {
+            self.open(count);
+            0
+        })
+    }
+
+    /// Notes that this run has met a choice among nothing.
+    pub(super) fn come_up_empty(&mut self) {
+        self.empty_handed = true;
+    }
+
+    pub(super) fn is_empty_handed(&self) -> bool {
+        self.empty_handed
+    }
+
+    /// Sets up the next run, if any combination is left.
+    #[inline]
+    pub(super) fn advance(&mut self) -> bool {
+        (self.reached, self.empty_handed) = (0, false);
+        while let Some((index, count)) = self.made.pop() {
+            if index + 1 < count {
+                self.made.push((index + 1, count));
+                return true;
+            }
+        }
+        false
+    }
+}

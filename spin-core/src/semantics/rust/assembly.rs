@@ -1,0 +1,198 @@
+//! Puts the functions of a Rust model together into a [`Machine`].
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use spin_lang::Position;
+use spin_lang::ir::{Kind, Marks, ProctypeId, Scalar, Scope, Turn};
+
+use super::body::Setting;
+use super::resource::Parked;
+use super::route::{Node, Passage};
+use super::step::{Instance, StepCode};
+use super::world::Cell;
+use super::{Arm, Body, Definition, Step, Stored, World};
+use crate::semantics::machine::{ANY_CHANNEL, Command, Edge, Exit, NO_PARTNER, Place, Proctype, Screen, Segment};
+use crate::{Code, Machine, Misuse, Outcome};
+
+pub(super) struct Assembly {
+    pub(super) world: World,
+    /// Where the steps will find the world, once it is complete.
+    sealed: Arc<OnceLock<World>>,
+    pub(super) globals: Segment,
+    pub(super) proctypes: Vec<Proctype>,
+    places: Vec<Place>,
+    commands: Vec<Command>,
+    tags: u32,
+    spawnable: HashMap<TypeId, ProctypeId>,
+    /// The helpers being added, outermost first.
+    pub(super) calls: Vec<TypeId>,
+    misuse: Option<Misuse>,
+}
+
+impl Assembly {
+    pub(super) fn new(design: u32) -> Self {
+        let world = World::new(design);
+        world.values_of().encode(Vec::<Parked>::new());
+        let (sealed, globals, proctypes, commands, spawnable, calls) = Default::default();
+        let places = vec![Place::default()];
+        Self { world, sealed, globals, proctypes, places, commands, tags: 0, spawnable, calls, misuse: None }
+    }
+
+    pub(super) fn refuse(&mut self, message: String) {
+        self.misuse.get_or_insert(Misuse::Design(message));
+    }
+
+    /// The first of this many new nodes, and of this many new tags.
+    pub(super) fn reserve(&mut self, nodes: u32, tags: u32) -> (u32, u32) {
+        let first = (self.world.nodes.len() as u32, self.tags);
+        self.world.nodes.resize((first.0 + nodes) as usize, Node::Stop(0));
+        self.tags += tags;
+        first
+    }
+
+    pub(super) fn body(&mut self, proctype: usize, parked: Cell, exit: u32) -> Body<'_> {
+        let (parameters, inherited, result, file, place, glued, shared_constants) = Default::default();
+        let instance = Instance { nodes: 0, tags: 0, parked };
+        Body {
+            assembly: self,
+            proctype,
+            instance,
+            parameters,
+            inherited,
+            result,
+            exit,
+            file,
+            place,
+            glued,
+            shared_constants,
+        }
+    }
+
+    /// The proctype that `spawn!` starts for `D`.
+    pub(super) fn spawnable<D: Definition<Arguments: Stored>>(&mut self) -> ProctypeId {
+        if let Some(&known) = self.spawnable.get(&TypeId::of::<D>()) {
+            return known;
+        }
+        let id = ProctypeId(self.proctypes.len() as u32);
+        self.spawnable.insert(TypeId::of::<D>(), id);
+        let calls = std::mem::take(&mut self.calls);
+        self.add_proctype(D::NAME, 0, &D::Arguments::declare_cells, D::build);
+        self.calls = calls;
+        id
+    }
+
+    /// Adds a proctype, of which this many processes are `active` from the start.
+    pub(super) fn add_proctype(
+        &mut self,
+        name: &str,
+        active: u32,
+        declare_parameters: &dyn Fn(&mut Body<'_>),
+        build: fn(&mut Body<'_>),
+    ) {
+        let (id, mut locals) = (self.proctypes.len(), Segment::default());
+        let parked = self.world.allocate::<Vec<Parked>>(Scope::Local, &mut locals.image);
+        let finished =
+            self.add_place(id, &Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() });
+        let (exit, _) = self.reserve(1, 0);
+        self.world.nodes[exit as usize] = Node::Stop(finished);
+        let start = finished as usize;
+        self.proctypes.push(Proctype { name: name.into(), active, start, locals, parameters: Vec::new() });
+
+        let mut body = self.body(id, parked, exit);
+        declare_parameters(&mut body);
+        let cells = body.parameters.iter().filter_map(|&slot| body.assembly.world.slots[slot as usize].cell());
+        let parameters = cells.map(|cell| (cell.offset as usize, scalar(cell.width))).collect();
+        build(&mut body);
+
+        // The way to the first place is a route like any other, since a parameter can be dead on arrival.
+        let (instance, file) = (body.instance, body.file.into());
+        let code = self.add_command(instance, false, Arm::Statement, Box::new(|step| step.to(0)));
+        self.commands.push(Command { code, position: Position { file, line: 0 }, text: "".into() });
+        self.proctypes[id].parameters = parameters;
+        self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
+    }
+
+    pub(super) fn add_place(&mut self, proctype: usize, setting: &Setting) -> u32 {
+        let Setting { marks, labels, slots, .. } = setting.clone();
+        self.places.push(Place { proctype, marks, labels, slots, ..Place::default() });
+        self.places.len() as u32 - 1
+    }
+
+    pub(super) fn add_command(&self, instance: Instance, atomic: bool, arm: Arm, code: Box<StepCode>) -> Code {
+        let sealed = self.sealed.clone();
+        Code::Closure(Arc::new(move |frame| {
+            if arm == Arm::Stuck && !frame.timeout {
+                return Outcome::Blocked;
+            }
+            Step { world: sealed.get().expect("the machine is complete"), instance, rounds: 0.into() }.run(frame, atomic, &*code)
+        }))
+    }
+
+    /// Adds code that runs as the initial state is created.
+    pub(super) fn add_initialiser(&mut self, code: Code) {
+        self.globals.initialisers.push(self.commands.len());
+        self.commands.push(Command { code, position: Position { file: "".into(), line: 0 }, text: "".into() });
+    }
+
+    pub(super) fn add_edge(&mut self, place: u32, arm: Arm, code: Code, position: Position, text: &str) {
+        let has_rendezvous = self.globals.channels.iter().any(|channel| channel.ty.capacity == 0);
+        let edge = Edge {
+            code: code.clone(),
+            exit: Exit { place: 0, turn: Turn::Yield },
+            needs: NO_PARTNER,
+            screen: Screen::OPEN,
+            listens: if arm == Arm::Operation && has_rendezvous { ANY_CHANNEL } else { 0 },
+            yields_from: if arm == Arm::Else { 0 } else { u32::MAX },
+            after_escape: false,
+            in_d_step: false,
+            free: true,
+            command: self.commands.len(),
+        };
+        self.commands.push(Command { code, position, text: text.into() });
+        let place = &mut self.places[place as usize];
+        (place.needs, place.listens) = (NO_PARTNER, place.listens | edge.listens);
+        place.edges = std::mem::take(&mut place.edges).into_iter().chain([edge]).collect();
+    }
+
+    pub(super) fn finish(mut self) -> Result<Machine, Misuse> {
+        if let Some(misuse) = self.misuse {
+            return Err(misuse);
+        }
+        let place_width = Machine::place_width(self.places.len() - 1);
+        for place in &mut self.places[1..] {
+            place.size = place_width as usize + self.proctypes[place.proctype].locals.image.len();
+        }
+        skip_jumps(&mut self.world.nodes);
+        self.sealed.get_or_init(|| self.world);
+        let Self { globals, proctypes, places, commands, sealed, .. } = self;
+        let (last, priorities, mtypes, scratch) = Default::default();
+        Ok(Machine {
+            globals,
+            proctypes,
+            places,
+            commands,
+            place_width,
+            last,
+            priorities,
+            mtypes,
+            scratch,
+            world: sealed,
+        })
+    }
+}
+
+/// The type of a cell that holds codes.
+pub(super) fn scalar(width: spin_lang::ir::Width) -> Scalar {
+    Scalar { width, mask: -1, kind: Kind::Number }
+}
+
+/// Replaces each plain jump with what it leads to. The macro puts a step into any loop that has none.
+fn skip_jumps(nodes: &mut [Node]) {
+    for index in 0..nodes.len() {
+        while let Node::Pass(Passage::Nothing, next) = nodes[index] {
+            nodes[index] = nodes[next as usize].clone();
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! How a handle finds the state. A handle is only a number, and may sit deep in a user's collection, so the step that
+//! is running is kept in thread-local storage.
+//!
+//! While the checker itself has the frame in hand it is absent from that storage. The clones and drops that the checker
+//! makes are therefore *quiet*: a guard or a channel end sees no step, and does nothing.
+
+use std::cell::Cell;
+
+use scoped_tls_hkt::scoped_thread_local;
+
+use super::World;
+use crate::Frame;
+
+scoped_thread_local!(static mut FRAME: Frame);
+scoped_thread_local!(static WORLD: World);
+
+thread_local! {
+    /// While a local is going out of its step but not out of its scope, the tag of that local.
+    pub(super) static PARKING: Cell<Option<u32>> = const { Cell::new(None) };
+}
+
+/// What a frame knows about the Rust step that is running in it.
+#[derive(Default)]
+pub(crate) struct Context {
+    /// The line of the statement, if it was taken to use no handles.
+    pub(super) plain: Option<u32>,
+    pub(super) rendezvous: Rendezvous,
+    /// The variables that have a view open, and whether it has been written through.
+    pub(super) views: Vec<(u32, bool)>,
+    /// Whether a guard has been written through, and whether that is being published.
+    pub(super) unpublished: bool,
+    pub(super) publishing: bool,
+    /// The cell that lists what the process has parked.
+    pub(super) parked: Option<super::world::Cell>,
+    /// Whether the process holds the turn after the step.
+    pub(crate) keeps_turn: bool,
+    /// When a trace is being made, what each blocked process waits for.
+    pub(crate) waits: Vec<(usize, String)>,
+}
+
+/// The part that a step has taken in a rendezvous.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Rendezvous {
+    #[default]
+    None,
+    Offered,
+    Accepted,
+}
+
+/// Runs `code` as a step in `frame`.
+#[inline]
+pub(super) fn enter<R>(frame: &mut Frame, world: &World, code: impl FnOnce() -> R) -> R {
+    WORLD.set(world, || FRAME.set(frame, code))
+}
+
+pub(super) fn in_world<R>(world: &World, code: impl FnOnce() -> R) -> R {
+    WORLD.set(world, code)
+}
+
+/// The model whose values are being shown or changed, if there is one.
+pub(super) fn try_world<R>(code: impl FnOnce(&World) -> Option<R>) -> Option<R> {
+    if WORLD.is_set() { WORLD.with(code) } else { None }
+}
+
+#[inline]
+pub(super) fn is_active() -> bool {
+    FRAME.is_set()
+}
+
+/// The frame of the running step. `code` is quiet.
+#[inline]
+pub(super) fn frame<R>(code: impl FnOnce(&mut Frame) -> R) -> R {
+    FRAME.with(code)
+}
+
+#[inline]
+pub(super) fn quietly<R>(code: impl FnOnce() -> R) -> R {
+    if is_active() { FRAME.with(|_| code()) } else { code() }
+}
+
+/// The model, for an operation that the user's code performs on a handle from `design`.
+#[inline]
+#[track_caller]
+pub(super) fn operate<R>(design: u32, code: impl FnOnce(&World) -> R) -> R {
+    check_operation();
+    WORLD.with(|world| {
+        world.check_owner(design);
+        code(world)
+    })
+}
+
+#[track_caller]
+pub(super) fn check_operation() {
+    assert!(
+        is_active() && PARKING.get().is_none(),
+        "a handle can be used only by a statement of a proctype: not in a `Drop` or `Clone` of your own, and not in a \
+         property, which reads `state[handle]`"
+    );
+    if let Some(line) = frame(|frame| frame.rust.plain) {
+        panic!(
+            "the statement at line {line} seemed to use no handle, and so ran as one step, but it does use one. \
+             Put it in `atomic! {{ .. }}` if it is meant to be one step, or else take the handle as a parameter and \
+             loop without borrowing mutably"
+        );
+    }
+}

@@ -1,0 +1,109 @@
+//! The variables, channels and processes of a Rust model, as its user has listed them.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use spin_lang::ir::{ChannelType, Scope, Storage};
+use spin_lang::limits;
+
+use super::assembly::{Assembly, scalar};
+use super::process::Arguments;
+use super::value::Values;
+use super::{Chan, Definition, Pid, Process, Shared, Value, world};
+use crate::semantics::machine::{Channel, Format, Variable};
+use crate::{Code, Machine, Misuse, Outcome};
+
+type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
+
+/// A Rust model. Each check assembles it afresh, so interned values last only as long as its report.
+#[derive(Clone)]
+pub struct Design {
+    id: u32,
+    variables: Vec<Part>,
+    channels: Vec<Part>,
+    processes: Vec<Part>,
+}
+
+impl Default for Design {
+    fn default() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        Self { id: NEXT.fetch_add(1, Relaxed), variables: Vec::new(), channels: Vec::new(), processes: Vec::new() }
+    }
+}
+
+impl Design {
+    /// Whether nothing has been added.
+    pub fn is_empty(&self) -> bool {
+        self.variables.is_empty() && self.channels.is_empty() && self.processes.is_empty()
+    }
+
+    /// Adds a variable that starts as any of `initial`.
+    pub fn shared<T: Value>(&mut self, name: String, initial: Vec<T>) -> Shared<T> {
+        self.variables.push(Arc::new(move |assembly| {
+            let cell = assembly.world.allocate::<T>(Scope::Global, &mut assembly.globals.image);
+            let values = assembly.world.values(cell.ty);
+            let codes: Vec<_> = initial.iter().map(|value| values.encode(value.clone())).collect();
+            match codes[..] {
+                [] => assembly.refuse(format!("`{name}` has no initial value, so the model would have no state")),
+                [code] => cell.width.store(&mut assembly.globals.image, cell.offset as usize, code),
+                [first, ..] => {
+                    cell.width.store(&mut assembly.globals.image, cell.offset as usize, first);
+                    assembly.add_initialiser(Code::Closure(Arc::new(move |frame| {
+                        let index = frame.choices.choose(codes.len());
+                        cell.write(frame, codes[index]);
+                        Outcome::Done
+                    })));
+                }
+            }
+            if size_of::<T>() > 0 {
+                let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
+                assembly.globals.variables.push(Variable { name: name.clone(), storage, width: cell.width, format });
+            }
+            assembly.world.variables.push(world::Variable { name: name.clone(), cell });
+        }));
+        Shared { design: self.id, index: self.variables.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// Adds a channel.
+    pub fn chan<T: Value>(&mut self, name: String, capacity: usize) -> Chan<T> {
+        self.channels.push(Arc::new(move |assembly| {
+            let ty = ChannelType::new(u32::try_from(capacity).unwrap_or(u32::MAX), [scalar(Values::<T>::WIDTH)]);
+            let (offset, values) = (assembly.globals.image.len(), assembly.world.type_index::<T>());
+            if offset + ty.size() as usize > limits::SEGMENT_SIZE as usize {
+                let limit = limits::SEGMENT_SIZE;
+                assembly.refuse(format!("with `{name}` the buffers take more than {limit} bytes of every state"));
+            } else {
+                assembly.globals.image.resize(offset + ty.size() as usize, 0);
+            }
+            let formats = vec![Format::Value(values)];
+            assembly.globals.channels.push(Channel { name: name.clone(), offset, ty: Arc::new(ty), formats });
+            assembly.world.channels.push((name.clone(), values));
+        }));
+        Chan { design: self.id, index: self.channels.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// Adds a process that starts with the system.
+    pub fn spawn<D: Definition<Output = ()>>(&mut self, process: Process<D>) -> Pid {
+        let arguments = process.arguments;
+        self.processes.push(Arc::new(move |assembly| {
+            assembly.world.processes.push(D::NAME);
+            assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
+        }));
+        Pid::new(self.processes.len() - 1)
+    }
+
+    /// The machine of the model.
+    ///
+    /// # Errors
+    /// If its parts do not fit together.
+    pub fn machine(&self) -> Result<Machine, Misuse> {
+        let mut assembly = Assembly::new(self.id);
+        if !(1..=limits::PROCESSES as usize).contains(&self.processes.len()) {
+            let (count, limit) = (self.processes.len(), limits::PROCESSES);
+            return Err(Misuse::Design(format!("a model needs 1 to {limit} processes, and this one spawns {count}")));
+        }
+        self.variables.iter().chain(&self.channels).chain(&self.processes).for_each(|part| part(&mut assembly));
+        assembly.finish()
+    }
+}

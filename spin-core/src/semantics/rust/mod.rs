@@ -1,0 +1,34 @@
+//! Models whose processes are Rust functions, and whose variables hold Rust values.
+//!
+//! `#[proctype]` cuts a function into closures, one for each step, and emits a [`Definition`] that hands them to a
+//! [`Body`]. A [`Design`] lists the variables, channels and processes of a model, and assembles them into the same kind
+//! of [`Machine`](super::Machine) that Promela becomes. `docs/rust-models-internals.md` tells the whole story.
+
+mod assembly;
+mod blocking;
+mod body;
+mod chan;
+mod context;
+mod design;
+mod each;
+mod local;
+mod process;
+pub mod resource;
+mod route;
+mod shared;
+mod step;
+mod value;
+mod world;
+
+pub use self::blocking::{Awaitable, Blocking, Site};
+pub use self::body::{Arm, Body, Citation};
+pub use self::chan::{Chan, Receive, Send};
+pub(super) use self::context::Context;
+pub use self::design::Design;
+pub use self::each::Each;
+pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
+pub use self::process::{Arguments, Definition, Pid, Process, Spawner, Stored};
+pub use self::shared::{Shared, View};
+pub use self::step::{Flow, Step, choose, choose_or_unwind, print};
+pub use self::value::Value;
+pub(super) use self::world::{TypeIndex, World};

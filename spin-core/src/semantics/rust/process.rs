@@ -1,0 +1,170 @@
+//! Processes: what calling a `#[proctype]` gives, and how one is started.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use spin_lang::ir::{LabelId, ProctypeId};
+
+use super::local::Storage;
+use super::{Body, Step, Value, World, context};
+use crate::State;
+
+/// The body of a `#[proctype]`, as a type. Only the macro implements this.
+pub trait Definition: 'static {
+    /// What it returns.
+    type Output;
+    /// Its parameters, as `(A, (B, ()))`.
+    #[doc(hidden)]
+    type Arguments: Arguments;
+    #[doc(hidden)]
+    const NAME: &'static str;
+
+    #[doc(hidden)]
+    fn build(body: &mut Body<'_>);
+}
+
+/// A `#[proctype]` and its arguments. Nothing runs until it is given to `Model::spawn` or `spawn!`, or awaited.
+#[must_use = "a process does nothing until it is spawned or awaited"]
+pub struct Process<D: Definition> {
+    pub(super) arguments: D::Arguments,
+}
+
+impl<D: Definition> Process<D> {
+    #[doc(hidden)]
+    pub fn new(arguments: D::Arguments) -> Self {
+        Self { arguments }
+    }
+}
+
+impl<D: Definition> Clone for Process<D> {
+    fn clone(&self) -> Self {
+        Self::new(self.arguments.clone())
+    }
+}
+
+/// Arguments that can be constants of a process which starts with the system.
+pub trait Arguments: Clone + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn declare_constants(self, body: &mut Body<'_>);
+}
+
+impl Arguments for () {
+    fn declare_constants(self, _: &mut Body<'_>) {}
+}
+
+impl<T: Clone + Send + Sync + 'static, Rest: Arguments> Arguments for (T, Rest) {
+    fn declare_constants(self, body: &mut Body<'_>) {
+        body.add_parameter(Storage::constant(self.0));
+        self.1.declare_constants(body);
+    }
+}
+
+/// Arguments that can be kept in the state, as they must be when they are computed by a step.
+#[diagnostic::on_unimplemented(
+    message = "the arguments of this process cannot be part of a model's state",
+    note = "a process that another one starts needs arguments that are `Eq + Hash + Debug`"
+)]
+pub trait Stored {
+    #[doc(hidden)]
+    fn declare_cells(body: &mut Body<'_>);
+
+    #[doc(hidden)]
+    #[expect(private_interfaces, reason = "only this crate calls or implements it")]
+    fn encode(self, world: &World, out: &mut dyn FnMut(i32));
+}
+
+#[expect(private_interfaces)]
+impl Stored for () {
+    fn declare_cells(_: &mut Body<'_>) {}
+
+    fn encode(self, _: &World, _: &mut dyn FnMut(i32)) {}
+}
+
+#[expect(private_interfaces)]
+#[diagnostic::do_not_recommend]
+impl<T: Value, Rest: Stored> Stored for (T, Rest) {
+    fn declare_cells(body: &mut Body<'_>) {
+        let cell = body.allocate::<T>();
+        body.add_parameter(Storage::Cell { cell, owned: true });
+        Rest::declare_cells(body);
+    }
+
+    fn encode(self, world: &World, out: &mut dyn FnMut(i32)) {
+        out(world.values_of().encode(self.0));
+        self.1.encode(world, out);
+    }
+}
+
+/// Names a process. They are numbered from 0 as they start.
+///
+/// A process that `spawn!` starts takes over the pid of a finished one of the same proctype, if there is one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pid(u8);
+
+impl Pid {
+    pub(super) fn new(index: usize) -> Self {
+        Self(index as u8)
+    }
+
+    /// Its number.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl fmt::Debug for Pid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = context::try_world(|world| world.processes.get(self.index()).copied());
+        write!(f, "{}[{}]", name.unwrap_or("process"), self.0)
+    }
+}
+
+impl State {
+    /// Whether a process has returned.
+    pub fn finished(&self, pid: Pid) -> bool {
+        self.machine.processes(&self.bytes).nth(pid.index()).is_some_and(|process| process.place.edges.is_empty())
+    }
+
+    /// Whether a process is at the statement that `label!(label)` marks.
+    ///
+    /// # Panics
+    /// If the model has no such label.
+    #[track_caller]
+    pub fn at(&self, pid: Pid, label: &str) -> bool {
+        let labels = &self.machine.world().labels;
+        let Some(id) = labels.get_index_of(label) else { panic!("the model has no label `{label}`, only {labels:?}") };
+        let process = self.machine.processes(&self.bytes).nth(pid.index());
+        process.is_some_and(|process| process.place.labels.contains(&LabelId(id as u32)))
+    }
+}
+
+/// One `spawn!` in the text.
+pub struct Spawner<D> {
+    pub(super) proctype: ProctypeId,
+    pub(super) definition: PhantomData<fn() -> D>,
+}
+
+impl<D> Copy for Spawner<D> {}
+
+impl<D> Clone for Spawner<D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: Definition<Arguments: Stored>> Spawner<D> {
+    /// `spawn!(process)`
+    #[track_caller]
+    pub fn spawn(self, step: &Step<'_>, process: Process<D>) -> Pid {
+        context::check_operation();
+        context::frame(|frame| {
+            let mut arguments = Vec::new();
+            process.arguments.encode(step.world, &mut |code| arguments.push(code));
+            // Creating the process is a step of its own, run in the middle of this one.
+            let context = std::mem::take(&mut frame.rust);
+            let pid = frame.run_or_restart(self.proctype, &arguments);
+            frame.rust = context;
+            Pid::new(pid as usize)
+        })
+    }
+}

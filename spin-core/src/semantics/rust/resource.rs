@@ -1,0 +1,125 @@
+//! What a guard or a channel end needs in order to act when it is cloned or dropped.
+//!
+//! Such a *resource* is copied in and out of the state by the checker, which must go unnoticed, and is cloned and
+//! dropped by the user's code, which must not. A resource in a local that will never be read again leaves the state
+//! early, but Rust would drop it only at the end of its scope. Until then it is *parked* with its process.
+
+use super::context::{self, PARKING};
+use super::world::{Cell, TypeIndex, World};
+use super::{Pid, Shared, Value};
+use crate::Frame;
+
+/// Why a resource is being cloned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cloning {
+    /// The checker is copying it, and the copy takes its place.
+    Quietly,
+    /// It is about to be stored, and should first make known what was written through it. See [`mark_unpublished`].
+    ToPublish,
+    /// The user's code wants a second one.
+    ByUser,
+}
+
+/// Why the `clone` that calls this is running.
+pub fn cloning() -> Cloning {
+    match context::is_active().then(|| context::frame(|frame| frame.rust.publishing)) {
+        None => Cloning::Quietly,
+        Some(true) => Cloning::ToPublish,
+        Some(false) => Cloning::ByUser,
+    }
+}
+
+/// Asks that every local which this step stores be cloned [`Cloning::ToPublish`] first.
+pub fn mark_unpublished() {
+    if context::is_active() {
+        context::frame(|frame| frame.rust.unpublished = true);
+    }
+}
+
+/// Runs `code` so that the resources it clones or drops do nothing.
+pub fn quietly<R>(code: impl FnOnce() -> R) -> R {
+    context::quietly(code)
+}
+
+/// Whether the `drop` that calls this should release `resource` now. If it is parked instead, a copy of it is dropped
+/// when its scope ends.
+pub fn must_release<R: Value>(resource: &R) -> bool {
+    if !context::is_active() || std::thread::panicking() {
+        return false;
+    }
+    let Some(tag) = PARKING.get() else { return true };
+    context::try_world(|world| {
+        let ty = world.type_index::<R>();
+        context::frame(|frame| {
+            let code = world.values(ty).encode(resource.clone());
+            change_parked(frame, world, |parked| parked.push(Parked { tag, ty, code }));
+        });
+        Some(())
+    });
+    false
+}
+
+/// The process whose step is running.
+pub fn current_process() -> Pid {
+    context::check_operation();
+    Pid::new(context::frame(|frame| frame.pid))
+}
+
+/// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
+/// before anybody else takes it.
+pub fn lend<T: Value>(variable: Shared<T>) -> T {
+    variable.operate(|cell, values| context::frame(|frame| values.get(cell.read(frame)).into_owned()))
+}
+
+/// Sets a variable whose value was taken by [`lend`] to a copy of `value`, if a step is running.
+pub fn give_back<T: Value>(variable: Shared<T>, value: &T) {
+    if context::is_active() && !std::thread::panicking() {
+        context::try_world(|world| {
+            let cell = variable.cell(world);
+            context::frame(|frame| cell.write(frame, world.values(cell.ty).encode(value.clone())));
+            Some(())
+        });
+    }
+}
+
+/// A resource that waits for the end of the scope of the local `tag`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Parked {
+    pub(super) tag: u32,
+    ty: TypeIndex,
+    code: i32,
+}
+
+/// What the frame's process has parked, oldest first. The empty list is interned first, and so is 0.
+#[inline]
+pub(super) fn parked<'w>(frame: &Frame, world: &'w World) -> &'w [Parked] {
+    let cell = parked_cell(frame);
+    match cell.read(frame) {
+        0 => &[],
+        code => world.values::<Vec<Parked>>(cell.ty).reference(code),
+    }
+}
+
+#[inline]
+fn parked_cell(frame: &Frame) -> Cell {
+    frame.rust.parked.expect("a step sets this before it runs")
+}
+
+fn change_parked(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Vec<Parked>)) {
+    let (cell, mut list) = (parked_cell(frame), parked(frame, world).to_vec());
+    change(&mut list);
+    // The order in which locals died must not make two states of one.
+    list.sort_by_key(|parked| parked.tag);
+    cell.write(frame, world.values(cell.ty).encode(list));
+}
+
+/// Releases all that is parked under `tag`.
+pub(super) fn release_parked(world: &World, tag: u32) {
+    let mut due = Vec::new();
+    context::frame(|frame| {
+        if !parked(frame, world).is_empty() {
+            change_parked(frame, world, |parked| due.extend(parked.extract_if(.., |it| it.tag == tag)));
+        }
+    });
+    due.into_iter().for_each(|Parked { ty, code, .. }| world.any_values(ty).release(code));
+}

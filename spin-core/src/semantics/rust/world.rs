@@ -1,0 +1,123 @@
+//! The tables that the steps of a Rust model consult. They are complete before the first step runs, except that values
+//! are interned as they turn up.
+
+use std::any::Any;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexSet;
+use spin_lang::ir::{Scope, Width};
+
+use super::context;
+use super::local::Slot;
+use super::route::Node;
+use super::value::{AnyValues, Value, Values};
+use crate::Frame;
+
+#[derive(Default)]
+pub(crate) struct World {
+    /// The design that handles must come from.
+    pub(super) design: u32,
+    pub(super) variables: Vec<Variable>,
+    /// The name of each channel, and the type of its messages.
+    pub(super) channels: Vec<(String, TypeIndex)>,
+    /// The names of the processes that start with the system.
+    pub(super) processes: Vec<&'static str>,
+    pub(super) labels: IndexSet<&'static str>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) nodes: Vec<Node>,
+    /// Whether some function was compiled without overflow checks.
+    pub(crate) wraps: bool,
+    types: boxcar::Vec<Box<dyn AnyValues>>,
+    adding_type: Mutex<()>,
+    /// An estimate of the bytes in interned values.
+    pub(crate) memory: Arc<AtomicUsize>,
+}
+
+/// Names the table of one type's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TypeIndex(u32);
+
+/// A `Shared`.
+pub(super) struct Variable {
+    pub(super) name: String,
+    pub(super) cell: Cell,
+}
+
+/// Where a value stands in a state.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub(super) scope: Scope,
+    pub(super) offset: u32,
+    pub(super) width: Width,
+    pub(super) ty: TypeIndex,
+}
+
+impl Cell {
+    #[inline]
+    pub(super) fn read(self, frame: &Frame) -> i32 {
+        frame.load(self.scope, self.offset as usize, self.width)
+    }
+
+    #[inline]
+    pub(super) fn write(self, frame: &mut Frame, code: i32) {
+        self.width.store(&mut frame.bytes, frame.bases[self.scope as usize] + self.offset as usize, code);
+    }
+}
+
+impl World {
+    pub(super) fn new(design: u32) -> Self {
+        Self { design, ..Self::default() }
+    }
+
+    /// The table for `T`, which is added if there is none.
+    pub(super) fn type_index<T: Value>(&self) -> TypeIndex {
+        let find = || self.types.iter().find(|(_, values)| (&***values as &dyn Any).is::<Values<T>>()).map(|it| it.0);
+        let index = find().unwrap_or_else(|| {
+            let _alone = self.adding_type.lock().unwrap_or_else(PoisonError::into_inner);
+            find().unwrap_or_else(|| self.types.push(Box::new(Values::<T>::new(self.memory.clone()))))
+        });
+        TypeIndex(index as u32)
+    }
+
+    #[inline]
+    pub(super) fn values<T: 'static>(&self, ty: TypeIndex) -> &Values<T> {
+        (self.any_values(ty) as &dyn Any).downcast_ref().expect("a handle is used with the model that made it")
+    }
+
+    #[inline]
+    pub(super) fn any_values(&self, ty: TypeIndex) -> &dyn AnyValues {
+        &*self.types[ty.0 as usize]
+    }
+
+    pub(super) fn values_of<T: Value>(&self) -> &Values<T> {
+        self.values(self.type_index::<T>())
+    }
+
+    /// A new cell for a `T` at the end of `image`.
+    pub(super) fn allocate<T: Value>(&self, scope: Scope, image: &mut Vec<u8>) -> Cell {
+        let (offset, width) = (image.len(), Values::<T>::WIDTH);
+        image.resize(offset + width as usize, 0);
+        Cell { scope, offset: offset as u32, width, ty: self.type_index::<T>() }
+    }
+
+    /// A value as `Debug` shows it, with handles in it shown by name.
+    pub(crate) fn show(&self, ty: TypeIndex, code: i32) -> String {
+        context::in_world(self, || self.any_values(ty).show(code))
+    }
+
+    /// `name = value` for each of `slots` that is in the state, given a process's `locals`.
+    pub(crate) fn show_locals(&self, slots: &[u32], locals: &[u8]) -> Vec<String> {
+        let shown =
+            slots.iter().map(|&slot| &self.slots[slot as usize]).filter_map(|slot| Some((slot.name?, slot.cell()?)));
+        shown
+            .map(|(name, it)| format!("{name} = {}", self.show(it.ty, it.width.load(locals, it.offset as usize))))
+            .collect()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn check_owner(&self, design: u32) {
+        assert!(design == self.design, "this handle belongs to another model");
+    }
+}

@@ -1,0 +1,149 @@
+//! A function as steps and the ways between them.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Expr, Item, Pat, Type};
+
+pub(super) type NodeId = usize;
+pub(super) type VarId = usize;
+pub(super) type Vars = BTreeSet<VarId>;
+
+#[derive(Default)]
+pub(super) struct Graph {
+    /// Node 0 is the entry.
+    pub(super) nodes: Vec<Node>,
+    /// The places in source order, which is the order in which the compiler must meet them to infer types.
+    pub(super) places: Vec<NodeId>,
+    pub(super) vars: Vec<Var>,
+    pub(super) items: Vec<Item>,
+    /// How many `for` loops take steps.
+    pub(super) loops: usize,
+    pub(super) result: Option<VarId>,
+}
+
+/// A parameter, a binding or a temporary. Shadowing makes a new one.
+pub(super) struct Var {
+    pub(super) ident: Ident,
+    pub(super) role: Role,
+    pub(super) mutable: bool,
+    pub(super) ty: Option<Type>,
+    /// Whether traces show it.
+    pub(super) named: bool,
+    /// Whether it may be or hold a handle.
+    pub(super) tainted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// A local that holds its value.
+    Owned,
+    /// A local that may turn out to be a shared reference.
+    Probed,
+    Parameter(usize),
+    /// A parameter of type `Shared<T>`.
+    Shared(usize),
+    Result,
+}
+
+pub(super) enum Node {
+    /// Control gets here, and what it does next is not lowered yet.
+    Open,
+    Place(Place),
+    Pass(Passage, NodeId),
+    Finish,
+}
+
+/// Something that is no step.
+pub(super) enum Passage {
+    Jump,
+    LeaveAtomic,
+    /// The iterator of a `for` loop is dropped, as the temporary `owner`.
+    LeaveLoop {
+        each: usize,
+        bindings: Vec<VarId>,
+        owner: VarId,
+    },
+    EndScope {
+        vars: Vec<VarId>,
+        atomic: bool,
+        line: u32,
+    },
+}
+
+pub(super) struct Place {
+    pub(super) atomic: bool,
+    pub(super) marks: Marks,
+    pub(super) edges: Vec<Edge>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Marks {
+    pub(super) end: bool,
+    pub(super) progress: bool,
+    pub(super) labels: Vec<String>,
+}
+
+pub(super) struct Edge {
+    pub(super) arm: Arm,
+    pub(super) citation: Citation,
+    pub(super) needs: Needs,
+    pub(super) code: Code,
+    pub(super) exits: Vec<Exit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Arm {
+    Statement,
+    Operation,
+    Stuck,
+    Else,
+}
+
+#[derive(Clone)]
+pub(super) struct Citation {
+    pub(super) line: u32,
+    pub(super) text: String,
+}
+
+/// What the code of an edge refers to.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// The variables whose values it may read.
+    pub(super) uses: Vars,
+    /// The variables that it assigns whole before reading them.
+    pub(super) assigned: Vars,
+    pub(super) spawners: Vec<Ident>,
+}
+
+pub(super) enum Code {
+    /// Statements, each with the variables that it declares. There is one exit, or none if they diverge.
+    Run(Vec<(TokenStream, Vec<VarId>)>),
+    /// An exit for each arm. Temporaries of the scrutinee live on as `owner`.
+    Match { scrutinee: TokenStream, arms: Vec<TokenStream>, owner: Option<VarId>, blocks_otherwise: bool },
+    /// The one exit binds the result. If `glued`, the step after it is part of the same step.
+    Await { operation: Expr, glued: bool },
+    /// The header of a `for` loop, which on entry first collects the items. The exits are the body and the end.
+    Each { each: usize, entry: Option<Box<(Pat, Expr)>> },
+}
+
+pub(super) struct Exit {
+    /// The variables that get their first value on the way.
+    pub(super) binds: Vec<VarId>,
+    pub(super) next: NodeId,
+}
+
+impl Graph {
+    pub(super) fn places(&self) -> impl Iterator<Item = (NodeId, &Place)> {
+        self.places
+            .iter()
+            .filter_map(|&id| if let Node::Place(place) = &self.nodes[id] { Some((id, place)) } else { None })
+    }
+}
+
+impl Code {
+    /// Whether the library writes what the exits bind straight into the state, so that the closure never has it.
+    pub(super) fn binds_in_state(&self) -> bool {
+        matches!(self, Self::Await { .. } | Self::Each { .. })
+    }
+}

@@ -1,0 +1,33 @@
+//! Which variables may still be read at each node.
+//!
+//! A step writes a local back only while it is live. That lets a local be moved, and keeps dead values out of the state.
+
+use super::graph::{Graph, Node, Vars};
+
+pub(super) fn live(graph: &Graph) -> Vec<Vars> {
+    let mut live = vec![Vars::new(); graph.nodes.len()];
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (id, node) in graph.nodes.iter().enumerate().rev() {
+            let now = match node {
+                Node::Open => Vars::new(),
+                Node::Finish => graph.result.into_iter().collect(),
+                Node::Pass(_, next) => live[*next].clone(),
+                Node::Place(place) => {
+                    let mut now = Vars::new();
+                    for edge in &place.edges {
+                        now.extend(&edge.needs.uses);
+                        for exit in &edge.exits {
+                            let is_set = |var| exit.binds.contains(var) || edge.needs.assigned.contains(var);
+                            now.extend(live[exit.next].iter().filter(|var| !is_set(var)));
+                        }
+                    }
+                    now
+                }
+            };
+            changed |= now != live[id];
+            live[id] = now;
+        }
+    }
+    live
+}

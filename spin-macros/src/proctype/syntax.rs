@@ -1,0 +1,166 @@
+//! Small questions about Rust syntax, and the macros that `#[proctype]` can see into.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+use syn::{Block, Expr, Macro, Pat, PatIdent, Token};
+
+use super::graph::Citation;
+use crate::text::Rebuilt;
+
+/// Macros whose arguments are expressions that are evaluated once, in order.
+const TRANSPARENT: &[&str] = &[
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "format",
+    "format_args",
+    "print",
+    "println",
+    "eprint",
+    "eprintln",
+    "write",
+    "writeln",
+    "panic",
+    "unreachable",
+    "todo",
+    "unimplemented",
+    "vec",
+];
+
+/// Traces cut a statement to this many characters.
+const MAX_TEXT: usize = 72;
+
+pub(super) fn name(mac: &Macro) -> String {
+    mac.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+/// The macro that `expr` is, and its name.
+pub(super) fn as_macro(expr: &Expr) -> Option<(String, &Macro)> {
+    if let Expr::Macro(it) = expr { Some((name(&it.mac), &it.mac)) } else { None }
+}
+
+pub(super) fn is_transparent(mac: &Macro) -> bool {
+    TRANSPARENT.contains(&&*name(mac))
+}
+
+/// The arguments of a macro, if they are a list of expressions or have the form of `vec![x; n]`.
+pub(super) struct Arguments {
+    pub(super) exprs: Vec<Expr>,
+    repeat: bool,
+}
+
+impl Arguments {
+    pub(super) fn of(mac: &Macro) -> Option<Self> {
+        let list = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(mac.tokens.clone());
+        let list = list.map(|list| Self { exprs: list.into_iter().collect(), repeat: false });
+        let repeat = |input: ParseStream<'_>| {
+            let (value, _, count): (_, Token![;], _) = (input.parse()?, input.parse()?, input.parse()?);
+            Ok(Self { exprs: vec![value, count], repeat: true })
+        };
+        list.or_else(|_| repeat.parse2(mac.tokens.clone())).ok()
+    }
+
+    pub(super) fn tokens(&self) -> TokenStream {
+        let exprs = &self.exprs;
+        if self.repeat { quote!(#(#exprs);*) } else { quote!(#(#exprs),*) }
+    }
+}
+
+/// The body of `atomic!`.
+pub(super) fn block_of(mac: &Macro) -> syn::Result<Block> {
+    let brace_token = syn::token::Brace(*mac.delimiter.span());
+    Ok(Block { brace_token, stmts: mac.parse_body_with(Block::parse_within)? })
+}
+
+/// `expr` without the parentheses around it.
+pub(super) fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => bare(&inner.expr),
+        Expr::Group(inner) => bare(&inner.expr),
+        _ => expr,
+    }
+}
+
+pub(super) fn is_compound(expr: &Expr) -> bool {
+    matches!(expr, Expr::If(_) | Expr::Match(_) | Expr::Block(_) | Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_))
+}
+
+/// Whether `expr` is one of the standard macros that always panic.
+pub(super) fn diverges(expr: &Expr) -> bool {
+    as_macro(expr).is_some_and(|(name, _)| matches!(&*name, "panic" | "unreachable" | "todo" | "unimplemented"))
+}
+
+/// Whether the type of `expr` is probably settled only by how it is used later.
+pub(super) fn has_open_type(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::MethodCall(call) if matches!(&*call.method.to_string(), "unwrap" | "expect") => {
+            has_open_type(&call.receiver)
+        }
+        Expr::MethodCall(call) => {
+            matches!(&*call.method.to_string(), "into" | "try_into" | "collect" | "sum" | "product" | "parse")
+        }
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(it) if it.path.segments.iter().any(|it| it.ident == "default"))
+        }
+        _ => false,
+    }
+}
+
+/// The variables that a pattern binds. By convention a name in capitals is a constant or a variant.
+pub(super) fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
+    struct Bindings<'p>(Vec<&'p PatIdent>);
+    impl<'p> Visit<'p> for Bindings<'p> {
+        fn visit_pat_ident(&mut self, binding: &'p PatIdent) {
+            let is_constant = binding.ident.to_string().starts_with(char::is_uppercase);
+            if !is_constant && self.0.iter().all(|known| known.ident != binding.ident) {
+                self.0.push(binding);
+            }
+            syn::visit::visit_pat_ident(self, binding);
+        }
+    }
+    let mut bindings = Bindings(Vec::new());
+    bindings.visit_pat(pattern);
+    bindings.0
+}
+
+/// The names in `{name}`, `{name:?}` and `{:name$}`.
+pub(super) fn captures(format: &str) -> Vec<String> {
+    let format = format.replace("{{", "");
+    let placeholders = format.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let mut names = Vec::new();
+    for placeholder in placeholders {
+        let (name, options) = placeholder.split_once(':').unwrap_or((placeholder, ""));
+        names.push(name.trim().to_owned());
+        for before in options.split('$').rev().skip(1) {
+            let name = before.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default();
+            names.push(name.trim_start_matches('0').to_owned());
+        }
+    }
+    names
+}
+
+/// How a trace cites `syntax`.
+pub(super) fn cite(syntax: &impl ToTokens) -> Citation {
+    let rebuilt = Rebuilt::new(syntax.to_token_stream());
+    let text = rebuilt.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    Citation { line: rebuilt.first_line, text: shorten(text.trim_end_matches(';')) }
+}
+
+pub(super) fn shorten(text: &str) -> String {
+    match text.char_indices().nth(MAX_TEXT) {
+        Some((end, _)) => format!("{} ...", text[..end].trim_end()),
+        None => text.to_owned(),
+    }
+}
+
+/// The attributes in front of a statement.
+pub(super) fn leading_attributes(statement: &syn::Stmt) -> Vec<syn::Attribute> {
+    let parser = |input: ParseStream<'_>| Ok((syn::Attribute::parse_outer(input)?, input.parse::<TokenStream>()?).0);
+    parser.parse2(statement.to_token_stream()).unwrap_or_default()
+}
