@@ -3,8 +3,8 @@
 //! `cargo test` runs checks side by side, so all the searches of a process draw on one budget: what the machine or its
 //! cgroup had free when the first of them grew large.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 /// Below this, the process is not worth the system calls that find out how much is free.
 const SMALL: usize = 16 << 20;
@@ -33,12 +33,14 @@ pub(crate) struct OutOfMemory;
 pub(crate) struct Account {
     used: AtomicUsize,
     limit: Option<usize>,
+    /// The bytes that the model holds outside the search, and how many of them are paid for.
+    model: (Arc<AtomicUsize>, AtomicUsize),
 }
 
 impl Account {
     /// An account with a `limit` of its own, which replaces that of the process.
-    pub(crate) fn new(limit: Option<usize>) -> Self {
-        Self { used: AtomicUsize::new(0), limit: limit.map(usable) }
+    pub(crate) fn new(limit: Option<usize>, model: Arc<AtomicUsize>) -> Self {
+        Self { used: AtomicUsize::new(0), limit: limit.map(usable), model: (model, AtomicUsize::new(0)) }
     }
 
     /// Takes `bytes`, if they are to be had.
@@ -63,6 +65,17 @@ impl Account {
             *paid = covered;
         }
         Ok(())
+    }
+
+    /// Pays for what the model has taken since the last call.
+    #[inline]
+    pub(crate) fn settle(&self) -> Result<(), OutOfMemory> {
+        let (owed, paid) = (self.model.0.load(Relaxed), &self.model.1);
+        if owed <= paid.load(Relaxed) {
+            Ok(())
+        } else {
+            self.charge(owed.saturating_sub(paid.fetch_max(owed, Relaxed)))
+        }
     }
 
     pub(crate) fn used(&self) -> usize {

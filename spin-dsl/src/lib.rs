@@ -37,10 +37,10 @@ pub use checker::Checker;
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
+pub use spin_core::rust::{Blocking, Chan, Definition, Pid, Process, Shared, Value};
 pub use spin_core::{
     Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
 };
-pub use spin_core::rust::{Blocking, Chan, Definition, Pid, Process, Shared, Value};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;
@@ -48,7 +48,7 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Fairness, ltl, Chan, Model, Pid, Report, Search, Shared, Verdict, atomic, choose, end, include_promela, label, proctype,
-        progress, promela, select, spawn, wait,
+        Chan, Fairness, Model, Pid, Report, Search, Shared, Verdict, atomic, choose, end, include_promela, label, ltl,
+        proctype, progress, promela, select, spawn, wait,
     };
 }

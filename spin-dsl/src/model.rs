@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use spin_core::{Native, Problem, Proposition};
 use spin_core::rust::Design;
+use spin_core::{Native, Problem, Proposition};
 use spin_lang::ir::Program;
 use spin_lang::ltl::Formula;
 use spin_lang::{Files, Preprocessor, Text};

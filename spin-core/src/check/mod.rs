@@ -31,7 +31,7 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// # Errors
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
-    let limits = Limits::start(options);
+    let limits = Limits::start(options, problem.machine.interned_memory());
     let (scheduler, duties) = (Scheduler::new(problem.machine.clone()), Duties::new(&problem.machine, options)?);
     let context = Context { scheduler, bounds: &problem.bounds, duties };
     let (mut shared, mut searches) = (Vec::new(), Vec::new());
@@ -67,6 +67,7 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
         merge(&mut report, part);
     }
     report.truncation = context.scheduler.first_truncation().cloned();
+    report.overflow_wraps = problem.machine.overflow_wraps();
     report.statistics.time = limits.elapsed();
     Ok(report)
 }

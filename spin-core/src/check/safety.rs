@@ -48,7 +48,11 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
     let system = Probed::new(scheduler, &bounds, &probes);
     let exploration = search::explore(&system, &goals, limits);
 
-    let mut report = Report { statistics: exploration.statistics, ..Report::default() };
+    let mut report = Report {
+        statistics: exploration.statistics,
+        spread: scheduler.spread(exploration.sample),
+        ..Report::default()
+    };
     for ((name, goal), path) in names.into_iter().zip(&goals).zip(exploration.paths) {
         let (if_found, if_not) =
             if goal.violation { (Verdict::Violated, Verdict::Holds) } else { (Verdict::Holds, Verdict::Violated) };

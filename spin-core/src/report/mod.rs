@@ -127,6 +127,9 @@ pub struct Report {
     pub(crate) gap: Option<Reason>,
     pub(crate) statistics: Statistics,
     pub(crate) truncation: Option<Position>,
+    pub(crate) overflow_wraps: bool,
+    /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
+    pub(crate) spread: Vec<(String, usize)>,
 }
 
 impl Report {
@@ -171,7 +174,14 @@ impl Report {
 
     /// Remarks that do not change a verdict.
     pub fn notes(&self) -> Vec<String> {
-        self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps")).collect()
+        let truncation =
+            self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps"));
+        let overflow =
+            self.overflow_wraps.then(|| "overflow checks are off in this build, so arithmetic wraps".to_owned());
+        let counts: Vec<_> = self.spread.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
+        let spread = (!counts.is_empty())
+            .then(|| format!("the most distinct values in a sample of the states: {}", counts.join(", ")));
+        truncation.chain(overflow).chain(spread).collect()
     }
 
     /// Passes only if every property is proved.

@@ -20,7 +20,7 @@ pub(super) fn explore(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Result<Exploration, OutOfMemory> {
-    let account = Account::new(limits.options.max_memory);
+    let account = limits.account();
     let store = Store::new(&account)?;
     let mut search = BreadthFirst {
         insert: Insert { store: &store, account: &account, limits, depth: 0, cycles: acceptance.map(Cycles::new) },
@@ -48,7 +48,8 @@ pub(super) fn explore(
     };
     let paths = tally.reached.iter().map(|reached| reached.as_ref().map(&mut path)).collect();
     let lasso = insert.cycles.and_then(|cycles| cycles.lasso(&mut team, &store, &levels));
-    Ok(Exploration { paths, lasso, gap: tally.gap(end), statistics })
+    let gap = tally.gap(end);
+    Ok(Exploration { paths, lasso, sample: super::sample(&store, gap.as_ref()), gap, statistics })
 }
 
 struct BreadthFirst<'a> {

@@ -17,7 +17,7 @@ pub(super) fn explore(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Result<Exploration, OutOfMemory> {
-    let account = Account::new(limits.options.max_memory);
+    let account = limits.account();
     let store = Store::new(&account)?;
     let (writer, stack, path, statistics) = Default::default();
     let tally = Tally::new(goals);
@@ -25,6 +25,7 @@ pub(super) fn explore(
     let end = search.run(&mut *system.expander());
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
     Ok(Exploration {
+        sample: super::sample(&store, gap.as_ref()),
         paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(),
         lasso: None,
         gap,

@@ -1,9 +1,10 @@
 //! The limits that depend on the clock or on the user, and so can end a search at any point.
 
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::memory::Account;
 use crate::{Options, Reason, Statistics};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
@@ -13,18 +14,36 @@ pub(crate) struct Limits<'a> {
     pub(crate) options: &'a Options,
     /// The states after which this search gives way to the others of its check.
     pub(super) allowance: Option<usize>,
+    /// The bytes that the model holds outside any search.
+    model_memory: Arc<AtomicUsize>,
     started: Instant,
     next_progress: Mutex<Duration>,
 }
 
 impl<'a> Limits<'a> {
-    pub(crate) fn start(options: &'a Options) -> Self {
-        Self { options, allowance: None, started: Instant::now(), next_progress: Mutex::new(PROGRESS_INTERVAL) }
+    pub(crate) fn start(options: &'a Options, model_memory: Arc<AtomicUsize>) -> Self {
+        Self {
+            options,
+            allowance: None,
+            model_memory,
+            started: Instant::now(),
+            next_progress: Mutex::new(PROGRESS_INTERVAL),
+        }
     }
 
     /// The limits of one search, on the same clock.
     pub(crate) fn with_allowance(&self, allowance: Option<usize>) -> Self {
-        Self { allowance, next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL), ..*self }
+        Self {
+            allowance,
+            model_memory: self.model_memory.clone(),
+            next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL),
+            ..*self
+        }
+    }
+
+    /// The memory of a new search.
+    pub(super) fn account(&self) -> Account {
+        Account::new(self.options.max_memory, self.model_memory.clone())
     }
 
     pub(crate) fn elapsed(&self) -> Duration {

@@ -13,6 +13,7 @@ pub(crate) use self::cycles::{Acceptance, Lasso};
 pub(crate) use self::goals::{GRACE, Goal};
 pub(crate) use self::limits::Limits;
 use crate::memory::OutOfMemory;
+use crate::store::Store;
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Search, Statistics};
 
@@ -35,6 +36,8 @@ pub(crate) struct Exploration {
     /// Why a goal with no path may still be reachable. `None` means that it is not.
     pub(crate) gap: Option<Reason>,
     pub(crate) statistics: Statistics,
+    /// Some of the stored states, if a limit ended the search.
+    pub(crate) sample: Vec<Vec<u8>>,
 }
 
 /// Looks for a path to each of `goals`.
@@ -57,9 +60,23 @@ pub(crate) fn explore_cycles(
     result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
 }
 
+fn sample(store: &Store<'_>, gap: Option<&Reason>) -> Vec<Vec<u8>> {
+    use Reason::{DepthLimit, Interrupted, MemoryLimit, StateLimit, TimeLimit};
+    match gap {
+        Some(StateLimit(_) | DepthLimit(_) | MemoryLimit | TimeLimit(_) | Interrupted) => store.sample(),
+        _ => Vec::new(),
+    }
+}
+
 impl Exploration {
     fn not_started(goals: &[Goal]) -> Self {
         let paths = goals.iter().map(|_| None).collect();
-        Self { paths, lasso: None, gap: Some(Reason::MemoryLimit), statistics: Statistics::default() }
+        Self {
+            paths,
+            lasso: None,
+            gap: Some(Reason::MemoryLimit),
+            statistics: Statistics::default(),
+            sample: Vec::new(),
+        }
     }
 }

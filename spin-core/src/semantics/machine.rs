@@ -4,6 +4,7 @@
 //! followed by its locals. Places are numbered from 1 across all proctypes, so the number also gives the size of the
 //! process, and 0 ends the list.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use spin_lang::Position;
@@ -195,6 +196,16 @@ impl Machine {
             at += process.place.size;
             (process.place.size != 0).then_some(process)
         })
+    }
+
+    /// An estimate, kept up to date, of the bytes in the Rust values that states refer to.
+    pub(crate) fn interned_memory(&self) -> Arc<AtomicUsize> {
+        self.world.get().map(|world| world.memory.clone()).unwrap_or_default()
+    }
+
+    /// Whether some of its Rust was compiled without overflow checks.
+    pub(crate) fn overflow_wraps(&self) -> bool {
+        self.world.get().is_some_and(|world| world.wraps)
     }
 
     pub(super) fn world(&self) -> &World {

@@ -18,6 +18,7 @@ mod reader;
 mod run;
 pub mod rust;
 mod scheduler;
+mod spread;
 mod trace_block;
 mod turns;
 mod view;

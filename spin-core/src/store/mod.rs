@@ -30,6 +30,9 @@ pub(crate) const CHUNK: usize = 256;
 /// queue of misses, and it drops the rest.
 const AHEAD: usize = 12;
 
+/// The most states in a sample.
+const SAMPLE: usize = 2_000;
+
 /// Up to this many states, a search is small enough that setting up is most of its cost.
 pub(crate) const SMALL: usize = 10_000;
 
@@ -104,9 +107,20 @@ impl<'a> Store<'a> {
         words.into_flattened()
     }
 
+    /// Some of the states, picked by hash and so at random.
+    pub(crate) fn sample(&self) -> Vec<Vec<u8>> {
+        let (ids, mut bytes): (Vec<_>, _) = (self.parts().table.ids().take(SAMPLE).collect(), 0);
+        let fits = |state: &Vec<u8>| {
+            bytes += state.len();
+            bytes < SAMPLE * 256
+        };
+        ids.into_iter().map(|id| self.state(id)).take_while(fits).collect()
+    }
+
     /// Adds the states of `batch` that are new, and leaves the ids of all in `writer`.
     pub(crate) fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
         writer.ids.clear();
+        self.account.settle()?;
         for chunk in chunks(batch) {
             let lengths = lengths(batch, chunk.clone());
             self.reserve_arena(writer, chunk.len(), *lengths.end())?;
@@ -287,7 +301,7 @@ mod tests {
 
     #[test]
     fn racing_threads_give_each_state_one_id() {
-        let account = Account::new(None);
+        let account = Account::new(None, Default::default());
         let store = Store::new(&account).unwrap();
         let states = batch(0..300_000);
         let insert = || {
@@ -307,7 +321,7 @@ mod tests {
 
     #[test]
     fn finding_adds_nothing() {
-        let account = Account::new(None);
+        let account = Account::new(None, Default::default());
         let (store, mut writer) = (Store::new(&account).unwrap(), Writer::default());
         store.insert(&mut writer, &batch(0..2)).unwrap();
         store.find(&mut writer, &batch(1..3));
@@ -316,7 +330,7 @@ mod tests {
 
     #[test]
     fn a_full_store_refuses() {
-        let account = Account::new(Some(1 << 20));
+        let account = Account::new(Some(1 << 20), Default::default());
         let store = Store::new(&account).unwrap();
         assert_eq!(store.insert(&mut Writer::default(), &batch(0..300_000)), Err(OutOfMemory));
         assert!(account.used() <= 1 << 20);

@@ -37,6 +37,11 @@ impl Table {
         View { slots: &self.slots, shift: self.shift }
     }
 
+    /// The ids, nearly in the order of their hashes.
+    pub(super) fn ids(&self) -> impl Iterator<Item = StateId> {
+        self.slots.iter().filter_map(|slot| (slot.load(Relaxed) as u32).checked_sub(1))
+    }
+
     /// Raises the capacity. Where memory allows no larger table, this one is filled further, at some cost in speed.
     pub(super) fn grow(&mut self, account: &Account) -> Result<(), OutOfMemory> {
         let size = self.slots.len();

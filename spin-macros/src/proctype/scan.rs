@@ -149,7 +149,8 @@ impl Scanner<'_> {
             body.stmts.insert(0, syn::parse_quote!(#step.count_round();));
         }
         // As plain Rust, a loop with no way out would be a step that never ends.
-        self.facts.takes_steps |= matches!(expr, Expr::Loop(_)) && !taint::identifiers(expr.to_token_stream()).contains(&"break".to_owned());
+        self.facts.takes_steps |=
+            matches!(expr, Expr::Loop(_)) && !taint::identifiers(expr.to_token_stream()).contains(&"break".to_owned());
     }
 
     /// What to put in the place of a macro, if anything.

@@ -289,3 +289,27 @@ fn a_step_that_is_not_deterministic_is_reported() {
     model.invariant("zero", move |s| s[n] == 0);
     assert_eq!(model.check().property("zero").reason(), Some(&spin_dsl::Reason::NotDeterministic));
 }
+
+#[test]
+fn a_limit_names_what_has_the_most_values() {
+    #[proctype]
+    fn run(log: Shared<Vec<u32>>, flag: Shared<bool>) {
+        let mut round = 0;
+        loop {
+            round += 1;
+            log.push(round);
+            *flag = !*flag;
+        }
+    }
+    let mut model = Model::new();
+    let (log, flag) = (model.shared("log", Vec::new()), model.shared("flag", false));
+    model.spawn(run(log, flag));
+    // After 30 steps, the first of which declares `round`, it has been 0 to 10 and `log` has had 0 to 10 entries.
+    let notes = model.checker().max_states(30).run().notes();
+    assert!(notes.iter().any(|note| note.ends_with("`log` (11), `run[0]:round` (11), `flag` (2)")), "{notes:?}");
+
+    // The states are tiny. It is the interned vectors that fill the memory.
+    let report = model.checker().max_memory(8 << 20).run();
+    assert_eq!(report.reason(), Some(&spin_dsl::Reason::MemoryLimit));
+    assert!(report.states() < 5_000);
+}

@@ -126,7 +126,8 @@ impl Assembly {
             if arm == Arm::Stuck && !frame.timeout {
                 return Outcome::Blocked;
             }
-            Step { world: sealed.get().expect("the machine is complete"), instance, rounds: 0.into() }.run(frame, atomic, &*code)
+            Step { world: sealed.get().expect("the machine is complete"), instance, rounds: 0.into() }
+                .run(frame, atomic, &*code)
         }))
     }
 
@@ -165,10 +166,14 @@ impl Assembly {
             place.size = place_width as usize + self.proctypes[place.proctype].locals.image.len();
         }
         skip_jumps(&mut self.world.nodes);
+        let options = self.places.iter().flat_map(|place| place.labels.iter().map(move |label| (label, &place.edges)));
+        let options = options.flat_map(|(label, edges)| edges.iter().map(move |edge| (label.0 as usize, edge.command)));
+        let labelled = options.map(|(label, command)| (self.world.labels[label].into(), command)).collect();
         self.sealed.get_or_init(|| self.world);
         let Self { globals, proctypes, places, commands, sealed, .. } = self;
         let (last, priorities, mtypes, scratch) = Default::default();
         Ok(Machine {
+            labelled,
             globals,
             proctypes,
             places,

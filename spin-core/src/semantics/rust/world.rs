@@ -2,6 +2,7 @@
 //! are interned as they turn up.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -108,11 +109,18 @@ impl World {
 
     /// `name = value` for each of `slots` that is in the state, given a process's `locals`.
     pub(crate) fn show_locals(&self, slots: &[u32], locals: &[u8]) -> Vec<String> {
-        let shown =
-            slots.iter().map(|&slot| &self.slots[slot as usize]).filter_map(|slot| Some((slot.name?, slot.cell()?)));
-        shown
+        self.named(slots)
             .map(|(name, it)| format!("{name} = {}", self.show(it.ty, it.width.load(locals, it.offset as usize))))
             .collect()
+    }
+
+    /// The name of each of `slots` that is in the state, and its bytes among the locals.
+    pub(crate) fn parts(&self, slots: &[u32]) -> impl Iterator<Item = (&str, Range<usize>)> {
+        self.named(slots).map(|(name, it)| (name, it.offset as usize..it.offset as usize + it.width as usize))
+    }
+
+    fn named(&self, slots: &[u32]) -> impl Iterator<Item = (&str, Cell)> {
+        slots.iter().map(|&slot| &self.slots[slot as usize]).filter_map(|slot| Some((slot.name?, slot.cell()?)))
     }
 
     #[inline]
