@@ -39,6 +39,13 @@ fn a_jump_to_a_labelled_for_keeps_the_counter() {
 }
 
 #[test]
+fn loops_over_channels_in_one_block_share_a_counter() {
+    let text = "typedef T { bit b }; chan c = [1] of { T };
+        init { T t; c!t; if :: for (t in c) { skip } :: for (t in c) { skip } fi; c?t }";
+    holds(text, 17);
+}
+
+#[test]
 fn a_goto_means_the_label_of_its_own_call() {
     let text = "byte n; inline twice() { n++; again: n++; if :: n % 3 != 0 -> goto again :: else fi }
         init { twice(); twice(); assert(n == 6) }";

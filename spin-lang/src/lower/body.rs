@@ -1,5 +1,6 @@
 //! Control flow: from nested statements to a [`Graph`].
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::graph::{Escape, Fragment, Graph, Kind, Node, NodeId};
@@ -15,7 +16,9 @@ pub(super) struct Body<'a, 'p> {
     pub(super) graph: Graph,
     /// The exit of each loop around the statement being lowered.
     pub(super) loops: Vec<NodeId>,
-    labels: Labels,
+    /// The offset of the counter that the `for` loops over channels in a block share, as they do in SPIN.
+    pub(super) counters: HashMap<BlockId, u32>,
+    pub(super) labels: Labels,
     gotos: Vec<(NodeId, ast::Name, BlockId)>,
 }
 
@@ -34,8 +37,8 @@ impl<'a, 'p> Body<'a, 'p> {
             statements = rest;
         }
 
-        let (graph, loops, labels, gotos) = Default::default();
-        let mut this = Self { lowerer, graph, loops, labels, gotos };
+        let (graph, loops, counters, labels, gotos) = Default::default();
+        let mut this = Self { lowerer, graph, loops, counters, labels, gotos };
         let fragment = this.sequence(statements);
         let end = this.graph.add(Kind::End, body.end, "}");
         this.graph.nodes[end].marks.end = true;

@@ -1,5 +1,7 @@
 //! `for` and `select`, spelt out as SPIN spells them.
 
+use std::collections::hash_map::Entry;
+
 use super::body::Body;
 use super::graph::{Fragment, Kind};
 use super::statement::increment;
@@ -53,7 +55,10 @@ impl Body<'_, '_> {
         body: &ast::Block,
         span: Span,
     ) -> Option<Fragment> {
-        let offset = self.lowerer.allocate(Scalar::INT.width as u32, span)?;
+        let offset = match self.counters.entry(self.labels.current_block()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(self.lowerer.allocate(Scalar::INT.width as u32, span)?),
+        };
         let counter = Cell { scope: self.lowerer.scope(), offset, indices: Vec::new(), scalar: Scalar::INT };
         let fields = vec![ast::Pattern::Path(message.clone())];
         let (receive, _) = self.lowerer.receive(&ast::Receive { channel: channel.clone(), random: false, fields });

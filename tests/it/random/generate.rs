@@ -114,7 +114,10 @@ impl Generator {
         let mut text = String::new();
         for _ in 0..self.rng.usize(..=most) {
             let statement = self.statement(context);
-            let label = if context.in_d_step || statement.starts_with("d_step") { String::new() } else { self.label() };
+            // A label makes a block of an `unless`, and at the entry of a block SPIN misorders nested escapes.
+            let is_nested = context.in_unless && statement.contains("unless");
+            let unlabelled = context.in_d_step || statement.starts_with("d_step") || is_nested;
+            let label = if unlabelled { String::new() } else { self.label() };
             text += &format!(";\n{}{label}{statement}", "  ".repeat(context.depth + 1));
         }
         if context.in_loop && self.one_in(3) {
