@@ -24,6 +24,8 @@ pub(crate) struct Property {
     pub(crate) kind: Kind,
     /// Whether it is checked without being asked for.
     stated: bool,
+    /// Whether the `trace` block has labels that speak of it, which no search looks at.
+    pub(crate) in_trace_block: bool,
 }
 
 pub(crate) enum Kind {
@@ -63,6 +65,8 @@ pub enum Misuse {
     Duplicate(String),
     #[error("`{name}` cannot be checked: {cause}")]
     TooLarge { name: String, cause: TooLarge },
+    #[error("the option `{0}` cannot be made fair: it follows another choice in the same `atomic` or `d_step`")]
+    OptionBehindChoice(String),
     #[error("{0}")]
     Design(String),
 }
@@ -80,7 +84,9 @@ impl Problem {
             ("acceptance", Kind::Acceptance, machine.has_place(|marks| marks.accept)),
             ("progress", Kind::Progress, machine.has_place(|marks| marks.progress)),
         ];
-        let properties = built_in.map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated }).into();
+        let properties = built_in
+            .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
+            .into();
         Self { machine: Arc::new(machine), properties, bounds: Vec::new() }
     }
 
@@ -90,6 +96,14 @@ impl Problem {
         if let Some(block) = &program.trace {
             let (machine, may_stop) = Machine::with_trace_block(program, natives, block);
             problem.state("trace".to_owned(), Kind::Trace(Arc::new(machine), may_stop));
+            for property in &mut problem.properties {
+                property.in_trace_block = block.automaton.places.iter().any(|place| match property.kind {
+                    Kind::Acceptance => place.marks.accept,
+                    Kind::Progress => place.marks.progress,
+                    _ => false,
+                });
+                property.stated |= property.in_trace_block;
+            }
         }
         for claim in &program.claims {
             let kind = match &claim.kind {
@@ -111,6 +125,8 @@ impl Problem {
         if self.properties.iter().any(|it| it.name == name) || self.bounds.iter().any(|it| it.name == name) {
             return Err(Misuse::Duplicate(name.to_owned()));
         }
+        // A closure may read any variable, so none can be dropped from the state as scratch.
+        Arc::get_mut(&mut self.machine).expect("only a check shares the machine").keep_scratch();
         let name = name.to_owned();
         match requirement {
             Requirement::Invariant(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Everywhere)),
@@ -123,7 +139,7 @@ impl Problem {
     }
 
     fn state(&mut self, name: String, kind: Kind) {
-        self.properties.push(Property { name, kind, stated: true });
+        self.properties.push(Property { name, kind, stated: true, in_trace_block: false });
     }
 
     /// The properties that `only` names, or all. A property that the user has named also answers to `claim:NAME`.

@@ -90,6 +90,11 @@ impl Monitor {
         }
     }
 
+    /// Whether nothing that is read from `state` on can be a violation.
+    pub fn is_satisfied(&self, state: u32) -> bool {
+        self.roots[state as usize] == Outcome::State(state)
+    }
+
     fn build(formula: &Formula<usize>) -> Result<Option<Self>> {
         let (mut terms, root) = Terms::lower(formula, Unions::Whole, Budget::OPTIONAL)?;
         let known_safe = terms.is_syntactically_safe(root);

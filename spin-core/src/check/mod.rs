@@ -11,7 +11,7 @@ use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
 use crate::watch::{AcceptLabels, Bound, Negation, ProgressLabels};
-use crate::{Misuse, Options, Problem, Reason, Report, Verdict};
+use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
 
 /// How many states a search gets when it is first tried.
 const TRIAL: usize = 20_000;
@@ -80,6 +80,10 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
         Kind::Trace(machine, _) => {
             Box::new(move |limits| safety::check(&Scheduler::new(machine.clone()), context.bounds, &[property], limits))
         }
+        _ if property.in_trace_block => Box::new(move |_| Report {
+            properties: vec![PropertyReport::incomplete(name, Reason::LabelInTraceBlock)],
+            ..Report::default()
+        }),
         Kind::Acceptance => Box::new(move |limits| runs::check(context, name, &AcceptLabels, limits)),
         Kind::Progress => Box::new(move |limits| runs::check(context, name, &ProgressLabels, limits)),
         Kind::Never(claim) => Box::new(move |limits| runs::check(context, name, claim, limits)),

@@ -45,6 +45,8 @@ pub enum Reason {
     RunTimeError,
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
+    #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
+    LabelInTraceBlock,
     #[error(
         "a step is not deterministic: it gave another result when it was replayed. \
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"

@@ -4,6 +4,11 @@
 //! in which it moves. A marked option is a duty of each process that has it, enabled and served by any step that runs
 //! its first statement.
 
+use std::collections::HashSet;
+
+use spin_lang::ir::Turn;
+
+use super::machine::Place;
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
 use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
@@ -34,8 +39,12 @@ impl Duties {
             }
         }
         for (number, (label, fairness)) in (1..).zip(&options.option_fairness) {
+            let behind_choice = machine.commands_behind_choices();
             duties.options.resize(machine.commands.len(), Vec::new());
             for command in find("label", label, machine.labelled.iter().map(|(name, command)| (&**name, *command)))? {
+                if behind_choice.contains(&command) {
+                    return Err(Misuse::OptionBehindChoice(label.clone()));
+                }
                 duties.options[command].push((number, *fairness));
             }
         }
@@ -58,6 +67,25 @@ impl Duties {
     #[inline]
     fn duty(&self, pid: usize, number: usize, fairness: Fairness) -> Option<Duty> {
         (fairness != Fairness::None).then(|| Duty::new(pid * self.per_process + number, fairness == Fairness::Strong))
+    }
+}
+
+impl Machine {
+    /// The commands that a step can reach after it has already made a choice. A run may avoid one by never making that
+    /// choice, so it is not enabled just because some step of the state runs it.
+    fn commands_behind_choices(&self) -> HashSet<usize> {
+        let held = |place: &Place| {
+            place.edges.iter().filter(|it| it.exit.turn != Turn::Yield).map(|it| it.exit.place).collect::<Vec<_>>()
+        };
+        let mut pending: Vec<_> =
+            self.places.iter().filter(|it| it.edges.len() > 1 && !it.forced).flat_map(held).collect();
+        let mut places = HashSet::new();
+        while let Some(place) = pending.pop() {
+            if places.insert(place) {
+                pending.extend(held(&self.places[place as usize]));
+            }
+        }
+        places.into_iter().flat_map(|place| &self.places[place as usize].edges).map(|edge| edge.command).collect()
     }
 }
 
@@ -146,14 +174,18 @@ struct Movers<'m> {
 
 impl Movers<'_> {
     #[inline(always)]
-    fn label(&mut self, before: Option<LabelId>, command: usize, pid: usize) -> LabelId {
-        let (duties, mut label) = (self.duties, before.unwrap_or(BLANK));
+    fn label(&mut self, before: Option<LabelId>, command: usize, frame: &Frame) -> LabelId {
+        let (duties, mut label, pid) = (self.duties, before.unwrap_or(BLANK), frame.pid);
         if let Some(duty) = duties.duty(pid, 0, self.settings.get(pid).copied().unwrap_or(duties.default)) {
             label = self.labeller.with(label, if before.is_none() { Fact::Enabled(duty) } else { Fact::Served(duty) });
         }
         let Some(options) = duties.options.get(command) else { return label };
         let opened = options.iter().filter_map(|&(number, fairness)| duties.duty(pid, number, fairness));
-        opened.fold(label, |label, duty| self.labeller.with(label, Fact::Enabled(duty)))
+        // Any Rust statement may have chosen, so one in the middle of a step is not known to be enabled at its start.
+        let in_doubt = before.is_some() && frame.offer.0 == 0 && frame.machine.world.get().is_some();
+        opened.fold(label, |label, duty| {
+            self.labeller.with(label, if in_doubt { Fact::Served(duty) } else { Fact::Enabled(duty) })
+        })
     }
 }
 
@@ -163,7 +195,7 @@ impl Recorder for Movers<'_> {
     #[inline(always)]
     fn moved(&mut self, before: Option<LabelId>, command: usize, frame: &mut Frame) -> Option<LabelId> {
         self.timeout |= frame.timeout;
-        (!self.duties.is_empty()).then(|| self.label(before, command, frame.pid))
+        (!self.duties.is_empty()).then(|| self.label(before, command, frame))
     }
 
     #[inline(always)]

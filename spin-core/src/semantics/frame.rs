@@ -69,6 +69,8 @@ pub struct Frame {
     pub(super) timeout: bool,
     /// Whether the system has stopped, which makes `np_` false.
     pub(super) stopped: bool,
+    /// Whether it is in an `atomic` run that never ends, which makes `np_` true.
+    pub(super) frozen: bool,
     /// How many calls of `enabled` are in progress.
     pub(super) probing: u8,
     /// The message being sent, and its channel.
@@ -118,6 +120,7 @@ impl Frame {
             pid: 0,
             timeout: false,
             stopped: false,
+            frozen: false,
             probing: 0,
             outgoing: Default::default(),
             offer: Default::default(),

@@ -208,6 +208,10 @@ impl Machine {
         self.world.get().is_some_and(|world| world.wraps)
     }
 
+    pub(crate) fn keep_scratch(&mut self) {
+        self.scratch.clear();
+    }
+
     pub(super) fn world(&self) -> &World {
         self.world.get().expect("a handle is used with the model that made it")
     }

@@ -132,7 +132,8 @@ impl Frame {
 
     /// `np_`
     pub fn non_progress(&self) -> bool {
-        !self.stopped && !self.machine.processes(self.state()).any(|process| process.place.marks.progress)
+        self.frozen
+            || !self.stopped && !self.machine.processes(self.state()).any(|process| process.place.marks.progress)
     }
 
     fn process(&self, pid: i32) -> Option<Process<'_>> {

@@ -58,6 +58,8 @@ pub(crate) enum Prospect {
     Moves,
     TimesOut,
     Stops,
+    /// It is in an `atomic` run that never ends.
+    Frozen,
 }
 
 /// One thread's means of looking at states. It keeps its buffers, so a question allocates nothing.
@@ -85,11 +87,14 @@ impl<'m> Reader<'m> {
 
     #[inline]
     pub(crate) fn set_prospect(&mut self, prospect: Prospect) {
-        (self.frame.timeout, self.frame.stopped) = (prospect != Prospect::Moves, prospect == Prospect::Stops);
+        self.frame.timeout = matches!(prospect, Prospect::TimesOut | Prospect::Stops);
+        (self.frame.stopped, self.frame.frozen) = (prospect == Prospect::Stops, prospect == Prospect::Frozen);
     }
 
-    pub(crate) fn has_stopped(&self) -> bool {
-        self.frame.stopped
+    /// `np_`
+    #[inline]
+    pub(crate) fn makes_no_progress(&self) -> bool {
+        self.frame.frozen || !self.frame.stopped && !self.is_at(|marks| marks.progress)
     }
 
     /// Whether some process is at a place with these marks.

@@ -98,7 +98,10 @@ impl Watcher for Negation {
     }
 
     fn read(&self, place: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
-        let letter = self.letter(reader).map_err(Ending::Undefined)?;
+        // Once the formula is settled, it does not matter that a proposition has no value.
+        let is_settled = || matches!(&self.translation, Translation::Safety(monitor) if monitor.is_satisfied(place));
+        let letter =
+            self.letter(reader).or_else(|fault| if is_settled() { Ok(0) } else { Err(Ending::Undefined(fault)) })?;
         if letter & !self.seen.load(Relaxed) != 0 {
             self.seen.fetch_or(letter, Relaxed);
         }

@@ -178,7 +178,7 @@ impl<'a> Lockstep<'a> {
         if self.repeats {
             self.viewer.steps.repeat(state);
         }
-        prospect
+        if frozen { Prospect::Frozen } else { prospect }
     }
 
     /// Pairs a move with each of the model's steps.

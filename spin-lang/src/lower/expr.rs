@@ -333,6 +333,12 @@ impl Lowerer<'_> {
             self.diagnostics
                 .error(label.span, format!("no process is ever at `{}`, since a jump takes no step", label.text))
                 .help("put `skip` after the label, or move this formula into the model");
+        } else if let places @ [_, ..] = &self.program.proctype(proctype).automaton.places[..]
+            && !places.iter().any(|place| place.labels.contains(&id))
+        {
+            self.diagnostics
+                .warning(label.span, format!("no process is ever at `{}`, so this is always false", label.text))
+                .help("a process waits at an `if` or `do`, not at an option's first statement: move the label");
         }
         Some(Expr::RemoteLabel { pid: self.remote_pid(proctype, pid), label: id })
     }

@@ -1,6 +1,7 @@
 //! Properties of whole runs.
 
 mod claims;
+mod corners;
 mod fairness;
 mod formulas;
 mod reference;
