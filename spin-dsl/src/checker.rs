@@ -94,6 +94,9 @@ impl<'m> Checker<'m> {
 
     /// Whether to decide every property, however long that takes. By default, once one is violated the others get about
     /// a million more states.
+    ///
+    /// It also guarantees shortest counterexamples. By default, a search that has passed about two million states now and
+    /// then looks depth-first for a deep violation, and says so if that is how it found one.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
         self.options.keep_going = keep_going;
         self

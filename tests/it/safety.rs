@@ -239,3 +239,19 @@ fn a_misspelt_property_is_an_error_and_no_empty_proof() {
     let error = chain(1).checker().only(["assertion"]).try_run().unwrap_err();
     assert!(error.to_string().contains("assertions"), "{error}");
 }
+
+#[test]
+fn a_violation_below_levels_too_wide_to_finish_is_found() {
+    // There are 2^d states at depth d, and the assertion is 61 steps down. The array makes each count for more.
+    let model = Model::from_promela(
+        "byte ballast[8000], bits[60], depth;
+         active proctype P() {
+           do :: d_step { depth < 60; depth++ } :: d_step { depth < 60; bits[depth] = 1; depth++ }
+              :: d_step { depth == 60; assert(false) } od
+         }",
+    )
+    .unwrap();
+    let report = model.checker().only(["assertions"]).max_states(100_000).run();
+    assert_eq!(report.assert_violated("assertions").len(), 61);
+    assert!(report.notes().iter().any(|note| note.contains("may not be the shortest")));
+}

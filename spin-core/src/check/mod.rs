@@ -104,6 +104,7 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
 
 /// Any search can meet a run-time error, so `part` may speak of a name that `report` has already.
 fn merge(report: &mut Report, part: Report) {
+    report.dived |= part.dived;
     for property in part.properties {
         match report.properties.iter_mut().find(|known| known.name == property.name) {
             Some(known) if known.verdict < property.verdict => *known = property,

@@ -35,5 +35,5 @@ pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, li
         (None, Some(reason)) => PropertyReport::incomplete(name, reason),
         (None, None) => PropertyReport { bounds: bounds.met(), ..PropertyReport::new(name, Verdict::Holds) },
     });
-    Report { properties, statistics: exploration.statistics, ..Report::default() }
+    Report { properties, dived: exploration.dived, statistics: exploration.statistics, ..Report::default() }
 }

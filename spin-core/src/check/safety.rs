@@ -49,6 +49,7 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
     let exploration = search::explore(&system, &goals, limits);
 
     let mut report = Report {
+        dived: exploration.dived,
         statistics: exploration.statistics,
         spread: scheduler.spread(exploration.sample),
         ..Report::default()

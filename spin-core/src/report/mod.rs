@@ -130,6 +130,8 @@ pub struct Report {
     pub(crate) statistics: Statistics,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
+    /// Whether a counterexample comes from a depth-first dive.
+    pub(crate) dived: bool,
     /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
     pub(crate) spread: Vec<(String, usize)>,
 }
@@ -183,7 +185,9 @@ impl Report {
         let counts: Vec<_> = self.spread.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
         let spread = (!counts.is_empty())
             .then(|| format!("the most distinct values in a sample of the states: {}", counts.join(", ")));
-        truncation.chain(overflow).chain(spread).collect()
+        let dive = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
+            tell it to keep going if you need that";
+        truncation.chain(self.dived.then(|| dive.to_owned())).chain(overflow).chain(spread).collect()
     }
 
     /// Passes only if every property is proved.

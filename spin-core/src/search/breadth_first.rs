@@ -2,17 +2,33 @@
 //!
 //! Which thread finds a state first is a race, but the set of states in each level is not. Every decision here is
 //! taken between levels, from those sets alone, so the result is the same for any number of threads.
+//!
+//! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
+//! depth-first search meets. So a search that has grown large with no violation now and then *dives*.
 
 use super::cycles::{Acceptance, Cycles};
 use super::goals::Tally;
 use super::levels::Levels;
 use super::recover::End;
 use super::team::{Task, Team, Worker};
-use super::{Exploration, Goal, Limits, Path, recover};
+use super::{Exploration, Goal, Limits, Path, depth_first, recover};
 use crate::memory::{Account, OutOfMemory};
 use crate::store::{StateId, Store};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics};
+
+/// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
+const FIRST_DIVE: usize = 2_000_000;
+
+/// A dive gets this fraction of the size of the search, and the next waits until the search is this many times larger.
+const DIVE_RATIO: usize = 16;
+
+/// Where a goal is reached.
+enum Reached {
+    /// In a level, or before the first.
+    Level(Option<usize>, Finding),
+    Dive(Path),
+}
 
 pub(super) fn explore(
     system: &dyn TransitionSystem,
@@ -25,6 +41,8 @@ pub(super) fn explore(
     let mut search = BreadthFirst {
         insert: Insert { store: &store, account: &account, limits, depth: 0, cycles: acceptance.map(Cycles::new) },
         team: Team::new(system, &store, limits.options.threads),
+        system,
+        next_dive: FIRST_DIVE,
         levels: Levels::default(),
         tally: Tally::new(goals),
     };
@@ -32,32 +50,33 @@ pub(super) fn explore(
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
     let end = search.insert.look_for_cycle(true).and(end);
 
-    let BreadthFirst { insert, mut team, levels, tally } = search;
+    let BreadthFirst { insert, mut team, levels, tally, .. } = search;
     let statistics = Statistics {
         transitions: team.workers.iter().map(|worker| worker.transitions).sum(),
         depth: levels.len().saturating_sub(1),
         state_size: team.workers.iter().map(|worker| worker.writer.state_size()).max().unwrap_or_default(),
         ..insert.statistics()
     };
-    let mut path = |&(depth, finding): &(Option<usize>, Finding)| {
-        let states = match depth {
-            Some(depth) => recover::path(&mut team, &store, &levels, depth, End::Giving(finding))?.0,
-            None => Vec::new(),
-        };
-        Ok(Path { states, finding })
+    let (gap, dived) = (tally.gap(end), tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))));
+    let mut path = |reached| match reached {
+        Reached::Level(Some(depth), finding) => {
+            Ok(Path { states: recover::path(&mut team, &store, &levels, depth, End::Giving(finding))?.0, finding })
+        }
+        Reached::Level(None, finding) => Ok(Path { states: Vec::new(), finding }),
+        Reached::Dive(path) => Ok(path),
     };
-    let paths = tally.reached.iter().map(|reached| reached.as_ref().map(&mut path)).collect();
+    let paths = tally.reached.into_iter().map(|reached| reached.map(&mut path)).collect();
     let lasso = insert.cycles.and_then(|cycles| cycles.lasso(&mut team, &store, &levels));
-    let gap = tally.gap(end);
-    Ok(Exploration { paths, lasso, sample: super::sample(&store, gap.as_ref()), gap, statistics })
+    Ok(Exploration { paths, dived, lasso, sample: super::sample(&store, gap.as_ref()), gap, statistics })
 }
 
 struct BreadthFirst<'a> {
     insert: Insert<'a>,
     team: Team<'a>,
     levels: Levels,
-    /// A goal is reached in a level, or before the first.
-    tally: Tally<'a, (Option<usize>, Finding)>,
+    tally: Tally<'a, Reached>,
+    system: &'a dyn TransitionSystem,
+    next_dive: usize,
 }
 
 impl BreadthFirst<'_> {
@@ -65,7 +84,7 @@ impl BreadthFirst<'_> {
         let Insert { store, account, limits, .. } = self.insert;
         let first = &mut *self.team.workers[0];
         first.expander.initial(&mut first.batch);
-        self.tally.record(&first.batch.findings, 0, |finding| (None, finding));
+        self.tally.record(&first.batch.findings, 0, |finding| Reached::Level(None, finding));
         first.flush(&self.insert)?;
         first.transitions = 0;
 
@@ -77,6 +96,7 @@ impl BreadthFirst<'_> {
             if let Some(limit) = limits.options.max_depth.filter(|&limit| depth > limit) {
                 return Err(Reason::DepthLimit(limit));
             }
+            self.dive_if_due();
             self.tally.check(store.len(), limits)?;
             self.insert.look_for_cycle(false)?;
             self.insert.depth = depth;
@@ -87,6 +107,28 @@ impl BreadthFirst<'_> {
         Ok(())
     }
 
+    fn dive_if_due(&mut self) {
+        let Insert { store, account, limits, .. } = self.insert;
+        let longest = self.team.workers.iter().map(|worker| worker.writer.state_size()).max().unwrap_or_default();
+        let size = store.len() * longest.div_ceil(64);
+        if size < self.next_dive
+            || limits.options.keep_going
+            || self.insert.cycles.is_some()
+            || !self.tally.awaits_violation()
+        {
+            return;
+        }
+        let allowance = self.next_dive / DIVE_RATIO;
+        self.next_dive = size * DIVE_RATIO;
+        let limits = limits.with_allowance(Some(allowance));
+        let Ok(dive) = depth_first::explore(self.system, self.tally.goals, &limits, account) else { return };
+        for (goal, path) in dive.paths.into_iter().enumerate() {
+            if let Some(Ok(path)) = path.filter(|_| self.tally.goals[goal].violation) {
+                self.tally.reach(goal, store.len(), || Reached::Dive(path));
+            }
+        }
+    }
+
     fn record(&mut self, depth: usize) {
         let findings = self.team.workers.iter_mut().flat_map(|worker| worker.findings.drain(..));
         let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.is_in_step());
@@ -94,11 +136,11 @@ impl BreadthFirst<'_> {
             return;
         }
         let states = self.insert.store.len();
-        self.tally.record(&in_states, states, |finding| (Some(depth), finding));
+        self.tally.record(&in_states, states, |finding| Reached::Level(Some(depth), finding));
         if self.insert.limits.options.max_depth == Some(depth) && !in_steps.is_empty() {
             self.tally.leave_gap(Reason::DepthLimit(depth));
         } else {
-            self.tally.record(&in_steps, states, |finding| (Some(depth), finding));
+            self.tally.record(&in_steps, states, |finding| Reached::Level(Some(depth), finding));
         }
     }
 }

@@ -16,18 +16,19 @@ pub(super) fn explore(
     system: &dyn TransitionSystem,
     goals: &[Goal],
     limits: &Limits<'_>,
+    account: &Account,
 ) -> Result<Exploration, OutOfMemory> {
-    let account = limits.account();
-    let store = Store::new(&account)?;
+    let store = Store::new(account)?;
     let (writer, stack, path, statistics) = Default::default();
     let tally = Tally::new(goals);
-    let mut search = DepthFirst { store: &store, account: &account, limits, tally, writer, stack, path, statistics };
+    let mut search = DepthFirst { store: &store, account, limits, tally, writer, stack, path, statistics };
     let end = search.run(&mut *system.expander());
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
     Ok(Exploration {
         sample: super::sample(&store, gap.as_ref()),
         paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(),
         lasso: None,
+        dived: false,
         gap,
         statistics,
     })

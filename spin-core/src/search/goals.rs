@@ -24,7 +24,7 @@ impl Goal {
 
 /// Which goals are reached, and where.
 pub(super) struct Tally<'a, T> {
-    goals: &'a [Goal],
+    pub(super) goals: &'a [Goal],
     pub(super) reached: Vec<Option<T>>,
     /// The number of states at which the search gives up because of a violation.
     deadline: Option<usize>,
@@ -44,16 +44,24 @@ impl<'a, T> Tally<'a, T> {
         } else if findings.contains(&Finding::Abandoned) {
             self.leave_gap(Reason::StepTooLong);
         }
-        for (goal, reached) in self.goals.iter().zip(&mut self.reached) {
-            if reached.is_none()
-                && let Some(&finding) = goal.findings.iter().find(|finding| findings.contains(finding))
-            {
-                *reached = Some(place(finding));
-                if goal.violation {
-                    self.deadline.get_or_insert(states + GRACE);
-                }
+        for (index, goal) in self.goals.iter().enumerate() {
+            if let Some(&finding) = goal.findings.iter().find(|finding| findings.contains(finding)) {
+                self.reach(index, states, || place(finding));
             }
         }
+    }
+
+    /// Records that a goal is reached with `states` stored, unless it already was.
+    pub(super) fn reach(&mut self, goal: usize, states: usize, place: impl FnOnce() -> T) {
+        self.reached[goal].get_or_insert_with(place);
+        if self.goals[goal].violation {
+            self.deadline.get_or_insert(states + GRACE);
+        }
+    }
+
+    /// Whether some property could be violated, and none is yet.
+    pub(super) fn awaits_violation(&self) -> bool {
+        self.deadline.is_none() && self.goals.iter().any(|goal| goal.required && goal.violation)
     }
 
     pub(super) fn leave_gap(&mut self, reason: Reason) {

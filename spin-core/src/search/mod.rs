@@ -31,6 +31,8 @@ pub(crate) struct NotRepeatable;
 pub(crate) struct Exploration {
     /// For each goal, a path to it if one was found.
     pub(crate) paths: Vec<Option<Result<Path, NotRepeatable>>>,
+    /// Whether a breadth-first search found some path by a dive, so that it need not be shortest.
+    pub(crate) dived: bool,
     /// A violating cycle, if one was sought and found.
     pub(crate) lasso: Option<Result<Lasso, NotRepeatable>>,
     /// Why a goal with no path may still be reachable. `None` means that it is not.
@@ -44,7 +46,7 @@ pub(crate) struct Exploration {
 pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     let result = match limits.options.search {
         Search::BreadthFirst => breadth_first::explore(system, None, goals, limits),
-        Search::DepthFirst => depth_first::explore(system, goals, limits),
+        Search::DepthFirst => depth_first::explore(system, goals, limits, &limits.account()),
     };
     result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
 }
@@ -74,6 +76,7 @@ impl Exploration {
         Self {
             paths,
             lasso: None,
+            dived: false,
             gap: Some(Reason::MemoryLimit),
             statistics: Statistics::default(),
             sample: Vec::new(),
