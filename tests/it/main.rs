@@ -13,5 +13,6 @@ mod proctype;
 mod random;
 mod safety;
 mod state_properties;
+mod sync;
 mod traces;
 mod ui;

@@ -1,7 +1,10 @@
-//! Locks for [`proctype`](crate::proctype) models, named after those of std and tokio.
+//! Locks and channels for [`proctype`](crate::proctype) models, named after those of std and tokio.
+//!
+//! Each comes from a method of [`Model`](crate::Model), and all but [`Mutex`] can also be created by a process. Such a
+//! handle is like an `Arc`: clone it to share it. What a process has created is freed with its last handle.
 //!
 //! # Your own primitives
-//! All of these are built on [`Blocking`](crate::Blocking) and [`Shared`](crate::Shared), and yours can be too:
+//! Build them on [`Blocking`](crate::Blocking) and [`Shared`](crate::Shared):
 //!
 //! ```
 //! use spin_dsl::Blocking;
@@ -31,6 +34,59 @@
 //! assert_eq!(model.check().assert_violated("end-states").len(), 1);
 //! ```
 
+mod barrier;
+mod condvar;
+mod lent;
+pub mod mpsc;
 mod mutex;
+mod notify;
+pub mod oneshot;
+mod queue;
+mod rwlock;
+mod semaphore;
 
+use spin_core::rust::{Handle, Object};
+
+pub use self::barrier::{Barrier, BarrierWaitResult};
+pub use self::condvar::Condvar;
 pub use self::mutex::{Lock, Mutex, MutexGuard};
+pub use self::notify::{Listener, Notify};
+pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+pub use self::semaphore::{AcquireError, Semaphore, SemaphorePermit, TryAcquireError};
+use crate::{Blocking, Model};
+
+impl Model {
+    fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
+        Handle::to(self.shared(name, object), None)
+    }
+}
+
+/// An operation on `subject`. It is possible when `attempt` gives `Some`, and otherwise `waits_for` something.
+fn operation<S, T>(subject: S, attempt: fn(S) -> Option<T>, waits_for: fn(&S) -> String) -> impl Blocking<Output = T> {
+    struct Operation<S, T>(S, fn(S) -> Option<T>, fn(&S) -> String);
+
+    impl<S, T> Blocking for Operation<S, T> {
+        type Output = T;
+
+        fn attempt(self) -> Option<T> {
+            self.1(self.0)
+        }
+
+        fn waits_for(&self) -> Option<String> {
+            Some(self.2(&self.0))
+        }
+    }
+    Operation(subject, attempt, waits_for)
+}
+
+/// Implements `Debug` for a type around a [`Handle`], as the name of the object after `$prefix`.
+macro_rules! shown_as {
+    ($prefix:literal, $ty:ident $(<$parameter:ident>)?, $field:tt) => {
+        impl$(<$parameter: crate::Value>)? std::fmt::Debug for $ty$(<$parameter>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "{}{:?}", $prefix, self.$field)
+            }
+        }
+    };
+}
+use shown_as;

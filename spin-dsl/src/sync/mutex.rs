@@ -1,10 +1,12 @@
 //! Mutual exclusion.
 
 use std::fmt;
-use std::ops::{Deref, DerefMut, Index};
+use std::ops::{DerefMut, Index};
 
 use spin_core::rust::resource::{self, Cloning};
 
+use super::lent::{Lent, guard};
+use super::shown_as;
 use crate::{Blocking, Model, Pid, Shared, State, Value};
 
 /// A handle to a lock and the value that it protects. It comes from [`Model::mutex`].
@@ -35,7 +37,7 @@ impl<T: Value> Mutex<T> {
     pub fn try_lock(self) -> Option<MutexGuard<T>> {
         self.holder.get().is_none().then(|| {
             self.holder.set(Some(resource::current_process()));
-            MutexGuard { mutex: self, value: Some(resource::lend(self.value)) }
+            MutexGuard { mutex: self, value: Lent::new(resource::lend(self.value)) }
         })
     }
 }
@@ -82,18 +84,12 @@ impl<T: Value> Blocking for Lock<T> {
 #[derive(PartialEq, Eq, Hash)]
 #[must_use = "the lock is released as soon as the guard is dropped"]
 pub struct MutexGuard<T: Value> {
-    mutex: Mutex<T>,
-    /// `None` only while the guard is being dropped.
-    value: Option<T>,
+    pub(super) mutex: Mutex<T>,
+    value: Lent<T>,
 }
 
-impl<T: Value> MutexGuard<T> {
-    /// A clone of the value, as with std's guard. The guard's own `Clone` is for the checker.
-    #[expect(clippy::should_implement_trait, reason = "it hides the trait's method on purpose")]
-    pub fn clone(&self) -> T {
-        T::clone(self)
-    }
-}
+shown_as!("guard of ", MutexGuard<T>, mutex);
+guard!(MutexGuard);
 
 impl<T: Value> Clone for MutexGuard<T> {
     fn clone(&self) -> Self {
@@ -102,7 +98,7 @@ impl<T: Value> Clone for MutexGuard<T> {
             Cloning::ToPublish => resource::give_back(self.mutex.value, self),
             Cloning::ByUser => panic!("the guard of `{:?}` cannot be cloned", self.mutex),
         }
-        Self { mutex: self.mutex, value: resource::quietly(|| self.value.clone()) }
+        Self { mutex: self.mutex, value: self.value.clone() }
     }
 }
 
@@ -112,27 +108,11 @@ impl<T: Value> Drop for MutexGuard<T> {
         if resource::must_release(self) {
             resource::give_back(self.mutex.holder, &None);
         }
-        resource::quietly(|| self.value = None);
-    }
-}
-
-impl<T: Value> Deref for MutexGuard<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.value.as_ref().expect("a live guard has its value")
     }
 }
 
 impl<T: Value> DerefMut for MutexGuard<T> {
     fn deref_mut(&mut self) -> &mut T {
-        resource::mark_unpublished();
-        self.value.as_mut().expect("a live guard has its value")
-    }
-}
-
-impl<T: Value> fmt::Debug for MutexGuard<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "guard of {:?}", self.mutex)
+        &mut self.value
     }
 }

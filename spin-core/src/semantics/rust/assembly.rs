@@ -19,7 +19,7 @@ use crate::{Code, Machine, Misuse, Outcome};
 pub(super) struct Assembly {
     pub(super) world: World,
     /// Where the steps will find the world, once it is complete.
-    sealed: Arc<OnceLock<World>>,
+    pub(super) sealed: Arc<OnceLock<World>>,
     pub(super) globals: Segment,
     pub(super) proctypes: Vec<Proctype>,
     places: Vec<Place>,

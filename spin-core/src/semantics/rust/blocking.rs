@@ -1,5 +1,7 @@
 //! What `.await` does. No future or executor is involved: it marks a guarded command, or a call of another proctype.
 
+use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use super::process::Stored;
@@ -103,6 +105,27 @@ impl<D: Definition<Arguments: Stored, Output: Value>> Awaitable for Process<D> {
                 .encode(step.world, &mut |code| step.put(frame, slots.next().unwrap_or_default(), code, true));
         });
         Some(site.started)
+    }
+}
+
+// A call is a value, so that like a future it can be kept in a local and awaited later.
+impl<D: Definition<Arguments: Eq>> Eq for Process<D> {}
+
+impl<D: Definition<Arguments: Eq>> PartialEq for Process<D> {
+    fn eq(&self, Self { arguments }: &Self) -> bool {
+        self.arguments == *arguments
+    }
+}
+
+impl<D: Definition<Arguments: Hash>> Hash for Process<D> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.arguments.hash(state);
+    }
+}
+
+impl<D: Definition> fmt::Debug for Process<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}(..)", D::NAME)
     }
 }
 

@@ -10,7 +10,7 @@ use spin_lang::limits;
 use super::assembly::{Assembly, scalar};
 use super::process::Arguments;
 use super::value::Values;
-use super::{Chan, Definition, Pid, Process, Shared, Value, world};
+use super::{Chan, Definition, Pid, Process, Shared, Value, context, world};
 use crate::semantics::machine::{Channel, Format, Variable};
 use crate::{Code, Machine, Misuse, Outcome};
 
@@ -56,6 +56,11 @@ impl Design {
                     })));
                 }
             }
+            if std::mem::needs_drop::<T>() {
+                assembly.count_resources(move |world| {
+                    world.values::<T>(cell.ty).reference(context::frame(|frame| cell.read(frame))).clone()
+                });
+            }
             if size_of::<T>() > 0 {
                 let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
                 assembly.globals.variables.push(Variable { name: name.clone(), storage, width: cell.width, format });
@@ -88,6 +93,10 @@ impl Design {
         let arguments = process.arguments;
         self.processes.push(Arc::new(move |assembly| {
             assembly.world.processes.push(D::NAME);
+            if std::mem::needs_drop::<D::Arguments>() {
+                let arguments = arguments.clone();
+                assembly.count_resources(move |_| arguments.clone());
+            }
             assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
         }));
         Pid::new(self.processes.len() - 1)
@@ -104,6 +113,7 @@ impl Design {
             return Err(Misuse::Design(format!("a model needs 1 to {limit} processes, and this one spawns {count}")));
         }
         self.variables.iter().chain(&self.channels).chain(&self.processes).for_each(|part| part(&mut assembly));
+        assembly.world.add_heap(&mut assembly.globals.image);
         assembly.finish()
     }
 }

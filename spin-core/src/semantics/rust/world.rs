@@ -11,6 +11,7 @@ use spin_lang::ir::{Scope, Width};
 
 use super::context;
 use super::local::Slot;
+use super::object::Heap;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::Frame;
@@ -29,6 +30,7 @@ pub(crate) struct World {
     pub(super) nodes: Vec<Node>,
     /// Whether some function was compiled without overflow checks.
     pub(crate) wraps: bool,
+    heap: Option<Cell>,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
     /// An estimate of the bytes in interned values.
@@ -69,6 +71,16 @@ impl Cell {
 impl World {
     pub(super) fn new(design: u32) -> Self {
         Self { design, ..Self::default() }
+    }
+
+    /// Adds the cell for the [`Heap`] to the `globals`.
+    pub(super) fn add_heap(&mut self, globals: &mut Vec<u8>) {
+        self.values_of().encode(Heap::new());
+        self.heap = Some(self.allocate::<Heap>(Scope::Global, globals));
+    }
+
+    pub(super) fn heap(&self) -> Cell {
+        self.heap.expect("every Rust model has a heap")
     }
 
     /// The table for `T`, which is added if there is none.

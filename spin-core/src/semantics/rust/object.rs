@@ -1,0 +1,266 @@
+//! Synchronisation objects, which a model or a running process can create, and the counted handles to them.
+//!
+//! An object of the model is a variable. One that a process creates lives in the *heap*, a single cell of the globals,
+//! until its last handle is dropped. It takes the lowest free place there, so a loop that creates objects is finite.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::context;
+use super::resource::{self, Cloning};
+use super::world::{Cell, TypeIndex, World};
+use super::{Shared, Value};
+use crate::semantics::frame::Event;
+use crate::{Frame, State};
+
+/// The state of a lock, a channel or the like. Its methods run quietly.
+pub trait Object: Value {
+    /// What a handle can hold of it, such as a permit or an end.
+    type Claim: Value;
+    /// What may have to be dropped along with a claim.
+    type Remains;
+    /// What traces call one that a process has created.
+    const KIND: &'static str;
+
+    /// Counts a clone of `claim`, unless there must be only one. Returns whether it did.
+    fn duplicate(&mut self, _claim: &Self::Claim) -> bool {
+        false
+    }
+
+    /// Gives up `claim`.
+    fn release(&mut self, claim: &Self::Claim) -> Self::Remains;
+}
+
+/// A reference to an [`Object`] that keeps it alive, as an `Arc` would, and perhaps a claim on it.
+///
+/// The type has no bounds, since with them no message could hold a sender of its own kind. That is why `Clone` and
+/// `Drop` go through pointers.
+pub struct Handle<O, Claim = <O as Object>::Claim> {
+    address: Address<O>,
+    /// What is released when the handle is dropped.
+    pub claim: Option<Claim>,
+    on_clone: fn(&Self),
+    on_drop: fn(&Self),
+}
+
+enum Address<O> {
+    Variable(Shared<O>),
+    Heap(u8),
+}
+
+impl<O> Copy for Address<O> {}
+
+impl<O> Clone for Address<O> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// The objects that processes have created. It never ends in a free place, and the empty one has the code 0.
+pub(super) type Heap = Vec<Option<Entry>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    handles: u32,
+    ty: TypeIndex,
+    code: i32,
+}
+
+const UNCOUNTED: &str = "a handle has outlived its object: handles cannot be shared by an `Arc`, only by cloning them";
+
+impl<O: Object> Handle<O> {
+    /// A handle to an object of the model. Its claim counts once it is in the initial state.
+    pub fn to(variable: Shared<O>, claim: Option<O::Claim>) -> Self {
+        Self::at(Address::Variable(variable), claim)
+    }
+
+    /// Creates an object in the running step.
+    #[track_caller]
+    pub fn new(object: O) -> Self {
+        context::check_operation();
+        let place = in_step(|frame, world| {
+            let ty = world.type_index::<O>();
+            let entry = Entry { handles: 1, ty, code: world.values(ty).encode(object) };
+            change_heap(frame, world, |heap| {
+                heap.push(None);
+                let place = heap.iter().take_while(|entry| entry.is_some()).count();
+                heap[place] = Some(entry);
+                u8::try_from(place).expect("processes keep over 256 locks and channels alive: some are never dropped")
+            })
+        });
+        Self::at(Address::Heap(place), None)
+    }
+
+    /// Another handle, which holds a claim that the caller has entered in the object.
+    pub fn claiming(&self, claim: O::Claim) -> Self {
+        self.count(1);
+        Self::at(self.address, Some(claim))
+    }
+
+    /// Looks at the object. `look` runs quietly.
+    #[track_caller]
+    pub fn read<R>(&self, look: impl FnOnce(&O) -> R) -> R {
+        context::check_operation();
+        in_step(|frame, world| look(self.find(world, |cell| cell.read(frame))))
+    }
+
+    /// Changes the object. `change` runs quietly, so it must return whatever is to be dropped.
+    #[track_caller]
+    pub fn update<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        context::check_operation();
+        self.change(change)
+    }
+
+    /// [`update`](Self::update) for a `Clone` or a `Drop`. It does nothing unless a step is running.
+    pub fn publish(&self, change: impl FnOnce(&mut O)) {
+        if context::is_active() && !std::thread::panicking() {
+            self.change(change);
+        }
+    }
+
+    /// The object as it is in `state`.
+    pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
+        self.find(state.machine.world(), |cell| cell.width.load(&state.bytes, cell.offset as usize))
+    }
+
+    fn find<'w>(&self, world: &'w World, read: impl Fn(Cell) -> i32) -> &'w O {
+        let (ty, code) = match self.address {
+            Address::Variable(variable) => (variable.cell(world).ty, read(variable.cell(world))),
+            Address::Heap(place) => {
+                let heap: &Heap = world.values(world.heap().ty).reference(read(world.heap()));
+                let entry = heap.get(usize::from(place)).copied().flatten().expect(UNCOUNTED);
+                (entry.ty, entry.code)
+            }
+        };
+        world.values(ty).reference(code)
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        in_step(|frame, world| {
+            let mut object = self.find(world, |cell| cell.read(frame)).clone();
+            let result = change(&mut object);
+            match self.address {
+                Address::Variable(variable) => {
+                    let cell = variable.cell(world);
+                    cell.write(frame, world.values(cell.ty).encode(object));
+                }
+                Address::Heap(place) => {
+                    if frame.is_recording() {
+                        frame.record(Event::Noted(format!("{self:?} = {object:?}")));
+                    }
+                    change_heap(frame, world, |heap| {
+                        let entry = heap[usize::from(place)].as_mut().expect("the object was just found");
+                        entry.code = world.values(entry.ty).encode(object);
+                    });
+                }
+            }
+            result
+        })
+    }
+
+    /// Changes the number of handles, and frees the object if none is left.
+    fn count(&self, change: i32) {
+        let Address::Heap(place) = self.address else { return };
+        let freed = in_step(|frame, world| {
+            change_heap(frame, world, |heap| {
+                let place = heap.get_mut(usize::from(place)).expect(UNCOUNTED);
+                let entry = place.as_mut().expect(UNCOUNTED);
+                entry.handles = entry.handles.saturating_add_signed(change);
+                place.take_if(|entry| entry.handles == 0)
+            })
+        });
+        if let Some(Entry { ty, code, .. }) = freed {
+            with_world(|world| world.any_values(ty).release(code));
+        }
+    }
+
+    fn at(address: Address<O>, claim: Option<O::Claim>) -> Self {
+        Self { address, claim, on_clone: Self::duplicate, on_drop: Self::release }
+    }
+
+    fn duplicate(&self) {
+        if !self.is_inert() && resource::cloning() == Cloning::ByUser {
+            if let Some(claim) = &self.claim {
+                let is_counted = self.change(|object| object.duplicate(claim));
+                assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
+            }
+            self.count(1);
+        }
+    }
+
+    fn release(&self) {
+        if !self.is_inert() && resource::must_release(self) {
+            if let Some(claim) = &self.claim {
+                drop(self.change(|object| object.release(claim)));
+            }
+            self.count(-1);
+        }
+    }
+
+    /// Whether nothing happens when it is cloned or dropped.
+    fn is_inert(&self) -> bool {
+        self.claim.is_none() && matches!(self.address, Address::Variable(_))
+    }
+}
+
+impl<O, Claim> Handle<O, Claim> {
+    fn key(&self) -> (Result<Shared<O>, u8>, &Option<Claim>) {
+        match self.address {
+            Address::Variable(variable) => (Ok(variable), &self.claim),
+            Address::Heap(place) => (Err(place), &self.claim),
+        }
+    }
+}
+
+impl<O, Claim: Eq> Eq for Handle<O, Claim> {}
+
+impl<O, Claim: Eq> PartialEq for Handle<O, Claim> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl<O, Claim: Hash> Hash for Handle<O, Claim> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+impl<O, Claim: Clone> Clone for Handle<O, Claim> {
+    fn clone(&self) -> Self {
+        (self.on_clone)(self);
+        Self { claim: self.claim.clone(), ..*self }
+    }
+}
+
+impl<O, Claim> Drop for Handle<O, Claim> {
+    fn drop(&mut self) {
+        (self.on_drop)(self);
+    }
+}
+
+impl<O: Object> fmt::Debug for Handle<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.address {
+            Address::Variable(variable) => variable.fmt(f),
+            Address::Heap(place) => write!(f, "{}#{place}", O::KIND),
+        }
+    }
+}
+
+fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
+    context::try_world(|world| Some(code(world))).expect("a step is running")
+}
+
+fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
+    with_world(|world| context::frame(|frame| code(frame, world)))
+}
+
+fn change_heap<R>(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Heap) -> R) -> R {
+    let (cell, values) = (world.heap(), world.values::<Heap>(world.heap().ty));
+    let mut heap = values.reference(cell.read(frame)).clone();
+    let result = change(&mut heap);
+    while heap.pop_if(|entry| entry.is_none()).is_some() {}
+    cell.write(frame, values.encode(heap));
+    result
+}

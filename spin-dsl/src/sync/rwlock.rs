@@ -1,0 +1,192 @@
+//! A lock for many readers or one writer.
+//!
+//! Tokio makes new readers wait behind a waiting writer, and std leaves that to the platform. So each writer here may
+//! or may not hold readers back, and a design must be right either way.
+
+use std::collections::BTreeSet;
+use std::ops::{DerefMut, Index};
+
+use spin_core::rust::resource::{self, Cloning};
+use spin_core::rust::{Handle, Object, choose_or_unwind};
+
+use super::lent::{Lent, guard};
+use super::{operation, shown_as};
+use crate::{Blocking, Definition, Model, Pid, Process, State, Value, proctype};
+
+/// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
+///
+/// A waiting writer may hold back new readers, so a process that takes a second read guard can wait for ever.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct RwLock<T>(Handle<Locked<T>, Claim>);
+
+shown_as!("", RwLock<T>, 0);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Locked<T> {
+    value: T,
+    /// Sorted, with one entry for each guard.
+    readers: Vec<Pid>,
+    writer: Option<Pid>,
+    /// The waiting writers that hold readers back.
+    queued: BTreeSet<Pid>,
+}
+
+impl<T> Locked<T> {
+    fn new(value: T) -> Self {
+        Self { value, readers: Vec::new(), writer: None, queued: BTreeSet::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Claim {
+    ReadGuard(Pid),
+    WriteGuard,
+    Place(Pid),
+}
+
+impl<T: Value> Object for Locked<T> {
+    type Claim = Claim;
+    type Remains = ();
+    const KIND: &'static str = "rwlock";
+
+    fn release(&mut self, claim: &Claim) {
+        match claim {
+            Claim::ReadGuard(reader) => _ = self.readers.binary_search(reader).map(|index| self.readers.remove(index)),
+            Claim::WriteGuard => self.writer = None,
+            Claim::Place(writer) => _ = self.queued.remove(writer),
+        }
+    }
+}
+
+impl Model {
+    /// Adds a reader-writer lock around `value`.
+    pub fn rwlock<T: Value>(&mut self, name: impl Into<String>, value: T) -> RwLock<T> {
+        RwLock(self.object(name, Locked::new(value)))
+    }
+}
+
+impl<T: Value> RwLock<T> {
+    /// Creates a lock around `value`, in a process.
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self(Handle::new(Locked::new(value)))
+    }
+
+    /// Takes the lock for reading, once no writer is in the way.
+    pub fn read(&self) -> impl Blocking<Output = RwLockReadGuard<T>> {
+        operation(self, Self::try_read, |lock| lock.obstacle("read"))
+    }
+
+    /// Takes the lock for writing, once nobody holds it.
+    pub fn write(&self) -> Process<impl Definition<Output = RwLockWriteGuard<T>, Arguments = (Self, ())> + use<T>> {
+        write(self.clone())
+    }
+
+    /// Takes the lock for reading, if no writer is in the way.
+    #[track_caller]
+    pub fn try_read(&self) -> Option<RwLockReadGuard<T>> {
+        let reader = resource::current_process();
+        self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
+            self.0.update(|lock| lock.readers.insert(lock.readers.partition_point(|&it| it < reader), reader));
+            RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
+        })
+    }
+
+    /// Takes the lock for writing, if nobody holds it.
+    #[track_caller]
+    pub fn try_write(&self) -> Option<RwLockWriteGuard<T>> {
+        let writer = resource::current_process();
+        self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
+            self.0.update(|lock| lock.writer = Some(writer));
+            RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
+        })
+    }
+
+    fn lend(&self) -> Lent<T> {
+        self.0.read(|lock| Lent::new(lock.value.clone()))
+    }
+
+    fn join_queue(self) -> Self {
+        let writer = resource::current_process();
+        if choose_or_unwind([true, false]) {
+            self.0.update(|lock| lock.queued.insert(writer));
+        }
+        Self(self.0.claiming(Claim::Place(writer)))
+    }
+
+    fn write_when_free(self) -> impl Blocking<Output = RwLockWriteGuard<T>> {
+        operation(self, |lock| lock.try_write(), |lock| lock.obstacle("write"))
+    }
+
+    fn obstacle(&self, access: &str) -> String {
+        let list = |processes: &[Pid]| processes.iter().map(|it| format!("{it:?}")).collect::<Vec<_>>().join(", ");
+        let reason = self.0.read(|lock| match (lock.writer, lock.queued.first()) {
+            (Some(writer), _) => format!("which {writer:?} holds for writing"),
+            (None, Some(writer)) if access == "read" => format!("behind the writer {writer:?}"),
+            (None, _) => format!("which is held for reading by {}", list(&lock.readers)),
+        });
+        format!("the {access} lock `{self:?}`, {reason}")
+    }
+}
+
+#[proctype(crate = crate)]
+async fn write<T: Value>(lock: RwLock<T>) -> RwLockWriteGuard<T> {
+    let queued = lock.join_queue();
+    queued.write_when_free().await
+}
+
+impl<T: Value> Index<&RwLock<T>> for State {
+    type Output = T;
+
+    fn index(&self, lock: &RwLock<T>) -> &T {
+        &lock.0.in_state(self).value
+    }
+}
+
+/// An [`RwLock`] that is held for reading. It is released where Rust would drop it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[must_use = "the lock is released as soon as the guard is dropped"]
+pub struct RwLockReadGuard<T: Value> {
+    lock: Handle<Locked<T>>,
+    value: Lent<T>,
+}
+
+/// An [`RwLock`] that is held for writing. It is released where Rust would drop it.
+#[derive(PartialEq, Eq, Hash)]
+#[must_use = "the lock is released as soon as the guard is dropped"]
+pub struct RwLockWriteGuard<T: Value> {
+    lock: Handle<Locked<T>>,
+    value: Lent<T>,
+}
+
+shown_as!("read guard of ", RwLockReadGuard<T>, lock);
+shown_as!("write guard of ", RwLockWriteGuard<T>, lock);
+guard!(RwLockReadGuard);
+guard!(RwLockWriteGuard);
+
+impl<T: Value> RwLockWriteGuard<T> {
+    fn publish(&self) {
+        self.lock.publish(|lock| lock.value = T::clone(self));
+    }
+}
+
+impl<T: Value> Clone for RwLockWriteGuard<T> {
+    fn clone(&self) -> Self {
+        if resource::cloning() == Cloning::ToPublish {
+            self.publish();
+        }
+        Self { lock: self.lock.clone(), value: self.value.clone() }
+    }
+}
+
+impl<T: Value> Drop for RwLockWriteGuard<T> {
+    fn drop(&mut self) {
+        self.publish();
+    }
+}
+
+impl<T: Value> DerefMut for RwLockWriteGuard<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
