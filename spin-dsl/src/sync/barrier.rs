@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use spin_core::rust::{Handle, Object, resource};
+use spin_core::rust::{Awaitable, Handle, Object, resource};
 
 use super::{operation, shown_as};
-use crate::{Blocking, Definition, Model, Pid, Process, proctype};
+use crate::{Blocking, Model, Pid, proctype};
 
 /// A handle to a barrier, like std's. It can be used again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -52,7 +52,8 @@ impl Barrier {
     }
 
     /// Waits until enough processes have arrived. The last of them is the leader.
-    pub fn wait(&self) -> Process<impl Definition<Output = BarrierWaitResult, Arguments = (Self, ())> + use<>> {
+    #[must_use = "nothing waits until this is awaited"]
+    pub fn wait(&self) -> impl Awaitable<Output = BarrierWaitResult> + use<> {
         wait(self.clone())
     }
 

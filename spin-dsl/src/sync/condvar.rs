@@ -6,10 +6,10 @@
 
 use std::collections::BTreeSet;
 
-use spin_core::rust::{Handle, Object, choose_or_unwind, resource};
+use spin_core::rust::{Awaitable, Handle, Object, choose_or_unwind, resource};
 
 use super::{Mutex, MutexGuard, shown_as};
-use crate::{Blocking, Definition, Model, Pid, Process, Value, proctype};
+use crate::{Blocking, Model, Pid, Value, proctype};
 
 /// A handle to a condition variable, like std's. Any wait may end spuriously, so test the condition in a loop.
 ///
@@ -58,10 +58,8 @@ impl Condvar {
 
     /// Releases the lock and starts to wait, in one step. Takes the lock again once it is woken.
     #[track_caller]
-    pub fn wait<T: Value>(
-        &self,
-        guard: MutexGuard<T>,
-    ) -> Process<impl Definition<Output = MutexGuard<T>, Arguments = (Self, (Mutex<T>, ()))> + use<T>> {
+    #[must_use = "nothing waits until this is awaited"]
+    pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> impl Awaitable<Output = MutexGuard<T>> + use<T> {
         let waiter = resource::current_process();
         let is_spurious = choose_or_unwind([false, true]);
         if is_spurious {

@@ -89,6 +89,7 @@ shown_as!("sender of ", Sender<T>, queue);
 
 impl<T: Value> Sender<T> {
     /// Sends `message` once there is room, or gives it back once the receiver is closed or dropped.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn send(&self, message: T) -> impl Blocking<Output = Result<(), SendError<T>>> {
         operation(
             (self, message),
@@ -126,6 +127,7 @@ impl<T: Value> Sender<T> {
     }
 
     /// Waits until the receiver is closed or dropped.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn closed(&self) -> impl Blocking<Output = ()> {
         operation(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.queue))
     }
@@ -154,6 +156,7 @@ impl<T: Value> UnboundedSender<T> {
     }
 
     /// Waits until the receiver is closed or dropped.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn closed(&self) -> impl Blocking<Output = ()> {
         self.0.closed()
     }
@@ -169,6 +172,7 @@ shown_as!("receiver of ", Receiver<T>, 0);
 
 impl<T: Value> Receiver<T> {
     /// Takes the oldest message once there is one, or gives `None` once there can be no more.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn recv(&self) -> impl Blocking<Output = Option<T>> {
         operation(
             self,

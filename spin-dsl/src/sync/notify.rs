@@ -1,9 +1,9 @@
 //! Waking a process without a lock, as tokio's `Notify` does.
 
-use spin_core::rust::{Handle, Object};
+use spin_core::rust::{Awaitable, Handle, Object};
 
 use super::{operation, shown_as};
-use crate::{Blocking, Definition, Model, Process, proctype};
+use crate::{Blocking, Model, Value, proctype};
 
 /// A handle to a signal that carries no data, like tokio's.
 ///
@@ -86,7 +86,8 @@ impl Notify {
     /// Waits for a notification. It hears [`notify_waiters`](Self::notify_waiters) from this call on, and
     /// [`notify_one`](Self::notify_one) once it is awaited. In a `select!`, use [`listen`](Self::listen).
     #[track_caller]
-    pub fn notified(&self) -> Process<impl Definition<Output = (), Arguments = (Listener, ())> + use<>> {
+    #[must_use = "nothing waits until this is awaited"]
+    pub fn notified(&self) -> impl Awaitable<Output = ()> + Value + use<> {
         notified(self.listener())
     }
 
@@ -137,6 +138,7 @@ shown_as!("listener of ", Listener, 0);
 
 impl Listener {
     /// Waits until it has been notified. `() = notify.listen().notified()` can be an arm of `select!`.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn notified(&self) -> impl Blocking<Output = ()> {
         operation(self, Self::take, |listener| listener.awaited())
     }

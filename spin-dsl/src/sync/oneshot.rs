@@ -48,6 +48,7 @@ impl<T: Value> Sender<T> {
     }
 
     /// Waits until the receiver is closed or dropped.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn closed(&self) -> impl Blocking<Output = ()> {
         self.0.closed()
     }

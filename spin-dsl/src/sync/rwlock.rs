@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use std::ops::{DerefMut, Index};
 
 use spin_core::rust::resource::{self, Cloning};
-use spin_core::rust::{Handle, Object, choose_or_unwind};
+use spin_core::rust::{Awaitable, Handle, Object, choose_or_unwind};
 
 use super::lent::{Lent, guard};
 use super::{operation, shown_as};
-use crate::{Blocking, Definition, Model, Pid, Process, State, Value, proctype};
+use crate::{Blocking, Model, Pid, State, Value, proctype};
 
 /// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
 ///
@@ -73,12 +73,14 @@ impl<T: Value> RwLock<T> {
     }
 
     /// Takes the lock for reading, once no writer is in the way.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn read(&self) -> impl Blocking<Output = RwLockReadGuard<T>> {
         operation(self, Self::try_read, |lock| lock.obstacle("read"))
     }
 
     /// Takes the lock for writing, once nobody holds it.
-    pub fn write(&self) -> Process<impl Definition<Output = RwLockWriteGuard<T>, Arguments = (Self, ())> + use<T>> {
+    #[must_use = "nothing waits until this is awaited"]
+    pub fn write(&self) -> impl Awaitable<Output = RwLockWriteGuard<T>> + use<T> {
         write(self.clone())
     }
 

@@ -3,10 +3,10 @@
 //! Tokio's is first come, first served. A waiter for one permit need not queue here, since waiting is the same as
 //! coming late. A waiter for many must: it holds up those behind it, and that can be a deadlock.
 
-use spin_core::rust::{Handle, Object, resource};
+use spin_core::rust::{Awaitable, Handle, Object, resource};
 
 use super::{operation, shown_as};
-use crate::{Blocking, Definition, Model, Pid, Process, State, proctype};
+use crate::{Blocking, Model, Pid, State, proctype};
 
 /// A handle to a semaphore, like tokio's. A property reads `state[&semaphore]`, the permits that nobody holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -70,15 +70,14 @@ impl Semaphore {
     }
 
     /// Takes a permit once there is one, or fails once the semaphore is closed.
+    #[must_use = "nothing happens until this is awaited"]
     pub fn acquire(&self) -> impl Blocking<Output = Acquired> {
         take(self.clone(), 1)
     }
 
     /// Takes `count` permits at once. While it waits, those who come later get none of them.
-    pub fn acquire_many(
-        &self,
-        count: usize,
-    ) -> Process<impl Definition<Output = Acquired, Arguments = (Self, (usize, ()))> + use<>> {
+    #[must_use = "nothing waits until this is awaited"]
+    pub fn acquire_many(&self, count: usize) -> impl Awaitable<Output = Acquired> + use<> {
         acquire_many(self.clone(), count)
     }
 

@@ -87,8 +87,16 @@ fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream,
 
     let mut generics = generics.clone();
     let type_parameters: Vec<_> = generics.type_params().map(|parameter| parameter.ident.clone()).collect();
+    // Clippy wants the bounds of a parameter in one place.
+    let mut unbounded = Vec::new();
+    for parameter in generics.type_params_mut() {
+        match parameter.bounds.is_empty() {
+            true => unbounded.push(parameter.ident.clone()),
+            false => parameter.bounds.push(parse_quote!('static)),
+        }
+    }
     let predicates = &mut generics.make_where_clause().predicates;
-    predicates.extend(type_parameters.iter().map(|name| -> syn::WherePredicate { parse_quote!(#name: 'static) }));
+    predicates.extend(unbounded.iter().map(|name| -> syn::WherePredicate { parse_quote!(#name: 'static) }));
     if !type_parameters.is_empty() {
         predicates.push(parse_quote!(#arguments: #private::Arguments));
     }

@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                 let attempt = quote_spanned!(operation.span()=> #step.attempt(#code));
                 (quote!(#attempt?), tainted)
             }
-            None => (quote!(()), false),
+            None => (quote!(), false),
         };
         let (arms, exits) = self.cases(&[Case { pattern: &arm.pattern, guard }], tainted, &mut needs);
         let code =

@@ -65,27 +65,27 @@ fn finish(done: Shared<bool>, changed: Notify, notify: fn(&Notify)) {
 }
 
 #[derive(Clone, Copy)]
-enum Way {
-    CheckFirst,
-    NotifiedFirst,
-    ListenFirst,
+enum First {
+    Check,
+    Notified,
+    Listen,
 }
 
 #[proctype]
-async fn watch(done: Shared<bool>, changed: Notify, way: Way) {
-    match way {
-        Way::CheckFirst => {
+async fn watch(done: Shared<bool>, changed: Notify, first: First) {
+    match first {
+        First::Check => {
             if !*done {
                 changed.notified().await;
             }
         }
-        Way::NotifiedFirst => {
+        First::Notified => {
             let notified = changed.notified();
             if !*done {
                 notified.await;
             }
         }
-        Way::ListenFirst => {
+        First::Listen => {
             let listener = changed.listen();
             if !*done {
                 listener.notified().await;
@@ -95,26 +95,26 @@ async fn watch(done: Shared<bool>, changed: Notify, way: Way) {
     assert!(*done);
 }
 
-fn watched(watchers: usize, way: Way, notify: fn(&Notify)) -> Model {
+fn watched(watchers: usize, first: First, notify: fn(&Notify)) -> Model {
     model(|model| {
         let (done, changed) = (model.shared("done", false), model.notify("changed"));
         model.spawn(finish(done, changed.clone(), notify));
-        (0..watchers).for_each(|_| _ = model.spawn(watch(done, changed.clone(), way)));
+        (0..watchers).for_each(|_| _ = model.spawn(watch(done, changed.clone(), first)));
     })
 }
 
 #[test]
 fn notify_waiters_is_missed_by_one_who_checks_first() {
-    assert_deadlock(&watched(1, Way::CheckFirst, Notify::notify_waiters), "a notification on `changed`");
-    watched(2, Way::NotifiedFirst, Notify::notify_waiters).check().assert_holds();
+    assert_deadlock(&watched(1, First::Check, Notify::notify_waiters), "a notification on `changed`");
+    watched(2, First::Notified, Notify::notify_waiters).check().assert_holds();
 }
 
 #[test]
 fn notify_one_stores_a_single_permit() {
     let twice = |changed: &Notify| (0..2).for_each(|_| changed.notify_one());
-    watched(1, Way::CheckFirst, Notify::notify_one).check().assert_holds();
-    assert_deadlock(&watched(2, Way::NotifiedFirst, twice), "a notification on `changed`");
-    watched(2, Way::ListenFirst, twice).check().assert_holds();
+    watched(1, First::Check, Notify::notify_one).check().assert_holds();
+    assert_deadlock(&watched(2, First::Notified, twice), "a notification on `changed`");
+    watched(2, First::Listen, twice).check().assert_holds();
 }
 
 #[test]
