@@ -59,6 +59,10 @@ macro_rules! choose {
 /// processes run until it can go on, and the rest is then one step again. Sending on a rendezvous channel also ends the
 /// step.
 ///
+/// A [`choose!`] may block too, unless its items are an array or a range of literals, so a mutable borrow cannot be kept
+/// across its statement. If it finds no item inside an `if`, `match` or loop that does not otherwise block, the whole
+/// of that statement waits.
+///
 /// ```
 /// # use spin_dsl::prelude::*;
 /// #[proctype]
@@ -111,8 +115,8 @@ macro_rules! atomic {
 ///
 /// `stuck` is Promela's `timeout`. It is not a time-out: it never fires early, and a real one can.
 ///
-/// A receive on a rendezvous channel does not keep `else` from being taken, since the sender might not have got there
-/// yet. A condition that uses the bindings is tested just after the operation, and any other just before.
+/// An operation on a rendezvous channel does not keep `else` from being taken, since the partner might not have got
+/// there yet. A condition that uses the bindings is tested just after the operation, and any other just before.
 #[macro_export]
 macro_rules! select {
     ($($arms:tt)*) => {

@@ -52,30 +52,33 @@ impl Rebuilt {
                         }
                         Delimiter::None => ("", ""),
                     };
-                    self.write(open, group.span_open(), &token);
+                    // A group that syn has parsed and printed gives the span of all of it for each delimiter.
+                    let (start, end) = (group.span().start(), group.span().end());
+                    let opened = start..LineColumn { column: start.column + 1, ..start };
+                    let closed = LineColumn { column: end.column.saturating_sub(1), ..end }..end;
+                    self.write(open, opened, group.span_open(), &token);
                     self.stream(group.stream());
-                    self.write(close, group.span_close(), &token);
+                    self.write(close, closed, group.span_close(), &token);
                 }
                 // Rust hands on a comment that starts with `///` or `/**` as `#[doc = ".."]`.
                 TokenTree::Punct(hash) if hash.as_char() == '#' && is_comment(hash.span()) => {
                     tokens.find(|token| matches!(token, TokenTree::Group(_)));
                 }
-                _ => self.write(&token.to_string(), token.span(), &token),
+                _ => self.write(&token.to_string(), token.span().start()..token.span().end(), token.span(), &token),
             }
         }
     }
 
-    fn write(&mut self, text: &str, span: Span, token: &TokenTree) {
+    fn write(&mut self, text: &str, Range { start, end }: Range<LineColumn>, span: Span, token: &TokenTree) {
         if text.is_empty() {
             return;
         }
-        let start = span.start();
         let is_joint = matches!(self.tokens.last(), Some((_, _, TokenTree::Punct(it))) if it.spacing() == proc_macro2::Spacing::Joint);
-        if self.is_faithful && self.cursor <= start && span.end() <= self.end {
+        if self.is_faithful && self.cursor <= start && end <= self.end {
             let from = if start.line == self.cursor.line { self.cursor.column } else { 0 };
             self.text.extend(std::iter::repeat_n('\n', start.line - self.cursor.line));
             self.text.extend(std::iter::repeat_n(' ', start.column - from));
-            self.cursor = span.end();
+            self.cursor = end;
         } else if !is_joint {
             // The token was written elsewhere, and another macro has put it here.
             self.text.push(' ');

@@ -278,7 +278,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             return moved;
         }
         // One more than the index of the latest executable edge.
-        let mut executable = 0;
+        let (mut executable, mut met) = (0, false);
         for (count, edge) in (1..).zip(&place.edges) {
             if executable > 0 && edge.after_escape {
                 break;
@@ -287,7 +287,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                 continue;
             }
             if edge.free {
-                executable = if self.free_moves(source, pid, edge) { count } else { executable };
+                executable = if self.free_moves(source, pid, edge, &mut met) { count } else { executable };
                 continue;
             }
             self.prepare(source, pid, locals);
@@ -303,12 +303,13 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             }
             executable = count;
         }
-        executable > 0
+        executable > 0 || met
     }
 
-    /// Takes an edge whose code has a free hand, once for each combination of its choices.
+    /// Takes an edge whose code has a free hand, once for each combination of its choices. Gives whether it moved alone.
+    /// A rendezvous only sets `met`, and so does not disable `else`: a real partner might not have got there yet.
     #[inline(never)]
-    fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge) -> bool {
+    fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
         let mut moved = false;
         loop {
             self.prepare(source, pid, source.processes[pid].locals);
@@ -318,9 +319,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                 Fired::Failed => true,
                 Fired::Offered(mark) => {
                     let choices = mem::take(&mut self.frame.choices);
-                    let accepted = self.handshake(source, pid, mark);
+                    *met |= self.handshake(source, pid, mark);
                     self.frame.choices = choices;
-                    accepted
+                    false
                 }
                 Fired::Moved(mark, _) => {
                     if self.frame.rust.keeps_turn {

@@ -91,10 +91,8 @@ impl Lowerer<'_> {
                 return Ok(());
             }
             "wait" => {
-                let mut needs = Needs::default();
+                let mut needs = Needs { may_block: true, ..Needs::default() };
                 let (condition, blocked) = (boolean(&self.code(&mac.parse_body()?, &mut needs).0), emit::blocked());
-                // What comes before it in an `atomic!` has happened even if this blocks.
-                self.open_run = None;
                 self.run(cite(mac), quote!(if !#condition { #blocked }), Vec::new(), needs);
             }
             "label" => self.marks.labels.push(mac.parse_body::<Ident>()?.to_string()),
@@ -142,6 +140,7 @@ impl Lowerer<'_> {
         citation: Citation,
         scrutinee: &Expr,
         cases: &[Case<'_>],
+        is_condition: bool,
     ) -> Vec<(Option<NodeId>, Vec<VarId>)> {
         let (mut scrutinee, mut needs) = (scrutinee.clone(), Needs::default());
         if cases.iter().all(|case| case.guard.is_none()) {
@@ -152,7 +151,8 @@ impl Lowerer<'_> {
         let owner = tainted.then(|| self.temporary(scrutinee.span()));
         let (arms, exits) = self.cases(cases, tainted, &mut needs);
         let branches = exits.iter().map(|exit| (self.at.and(Some(exit.next)), exit.binds.clone())).collect();
-        let code = Code::Match { scrutinee: quote!(#code), arms, owner, blocks_otherwise: false };
+        let scrutinee = if is_condition { boolean(&code) } else { quote!(#code) };
+        let code = Code::Match { scrutinee, arms, owner, blocks_otherwise: false };
         self.place(vec![Edge { arm: Arm::Statement, citation, needs, code, exits }]);
         self.marks = Marks::default();
         branches
@@ -195,7 +195,7 @@ impl Lowerer<'_> {
         self.open_scope(condition.span());
         let cases = [Case { pattern, guard: None }, Case { pattern: &wild, guard: None }];
         let [(mut holds, binds), (fails, _)] =
-            <[_; 2]>::try_from(self.branch(citation, scrutinee, &cases)).expect("two cases");
+            <[_; 2]>::try_from(self.branch(citation, scrutinee, &cases, !is_let)).expect("two cases");
         let failures = self.leave_from(fails, depth);
         // The temporaries of a plain condition are dropped before the body, and those of `if let` after it.
         if !is_let {
@@ -248,7 +248,8 @@ impl Lowerer<'_> {
         let cases =
             it.arms.iter().map(|arm| Case { pattern: &arm.pat, guard: arm.guard.as_ref().map(|(_, it)| &**it) });
         self.scoped(it.span(), |this| {
-            let branches = this.branch(cite(&quote!(#keyword #scrutinee)), scrutinee, &cases.collect::<Vec<_>>());
+            let branches =
+                this.branch(cite(&quote!(#keyword #scrutinee)), scrutinee, &cases.collect::<Vec<_>>(), false);
             let ends = branches.into_iter().zip(&it.arms).filter_map(|((at, binds), arm)| {
                 this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into))
             });
@@ -268,7 +269,7 @@ impl Lowerer<'_> {
         let depth = self.scopes.len();
         self.open_scope(local.span());
         let [(matched, binds), (fails, _)] =
-            <[_; 2]>::try_from(self.branch(citation, value, &cases)).expect("two cases");
+            <[_; 2]>::try_from(self.branch(citation, value, &cases, false)).expect("two cases");
         let (matched, fails) = (self.leave_from(matched, depth).pop(), self.leave_from(fails, depth).pop());
         self.forget_scope();
         // Rust requires the block to diverge. If it does so by a call, this is never reached.
@@ -345,6 +346,13 @@ impl Lowerer<'_> {
         self.simplify(&mut items);
         if self.at.is_none() {
             return;
+        }
+        for closure in syntax::lazy_closures(&items) {
+            if self.facts(closure).uses.iter().any(|&var| matches!(self.graph.vars[var].role, Role::Shared(_))) {
+                let message = "a `for` loop takes all its items on entry, so this would read a shared variable too \
+                    early: test it in the loop's body, or add `.collect::<Vec<_>>()` if you mean a snapshot";
+                self.errors.push(Error::new_spanned(closure, message));
+            }
         }
         let (items, tainted) = self.code(&items, &mut needs);
         let (each, bindings) = (self.graph.loops, self.variables(pat, Role::Probed, tainted));

@@ -102,17 +102,21 @@ impl Emitter<'_> {
         self.graph.vars[var].ident.span().resolved_at(Span::mixed_site())
     }
 
+    fn step_at(&self, var: VarId) -> Ident {
+        Ident::new("__step", self.span(var))
+    }
+
     fn ids(&self, vars: impl IntoIterator<Item = VarId>) -> TokenStream {
         let slots = vars.into_iter().map(|var| self.slot(var));
         quote!(&[#(#slots.id()),*])
     }
 
     fn declare(&self, var: VarId) -> TokenStream {
-        let (Var { ident, role, mutable, ty, named, .. }, private) = (&self.graph.vars[var], self.private);
+        let (Var { ident, role, mutable, ty, name: shown, .. }, private) = (&self.graph.vars[var], self.private);
         let (slot, span, name) = (self.slot(var), self.span(var), ident.to_string());
         let (body, ty) = (Ident::new("__body", span), ty.as_ref().map_or(quote!(_), |ty| quote!(#ty)));
-        let shown =
-            if *named { quote!(::core::option::Option::Some(#name)) } else { quote!(::core::option::Option::None) };
+        let shown = shown.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
+        let shown = quote!(::core::option::Option::#shown);
         let created = match *role {
             Role::Probed => return quote_spanned!(span=> let #slot = #body.local(#shown);),
             Role::Owned => quote_spanned!(span=> #body.local(#shown)),
@@ -203,15 +207,19 @@ impl Emitter<'_> {
     }
 
     fn load(&self, edge: &Edge, var: VarId) -> TokenStream {
-        let (Var { ident, role, mutable, ty, .. }, step, slot) = (&self.graph.vars[var], step(), self.slot(var));
-        let (mutability, parks, tag) = (mutable.then(|| quote!(mut)), self.parks(&[var]), var as u32);
+        let (Var { ident, role, mutable, ty, .. }, step, slot) =
+            (&self.graph.vars[var], self.step_at(var), self.slot(var));
+        // With a `mut` of ours, the borrow checker would call the variable a temporary.
+        let (keyword, parks) = (syn::Token![mut](ident.span()), self.parks(&[var]));
+        let mutability = mutable.then_some(keyword);
         if matches!(role, Role::Shared(_)) {
-            quote!(#[allow(unused_variables)] let mut #ident = #step.view(#slot);)
+            quote!(#[allow(unused_variables)] let #keyword #ident = #step.view(#slot);)
         } else if edge.needs.uses.contains(&var) {
-            quote!(#[allow(unused_variables)] let #mutability #ident = #step.load(#slot); #parks)
+            let value = quote_spanned!(self.span(var)=> #step.load(#slot));
+            quote!(#[allow(unused_variables)] let #mutability #ident = #value; #parks)
         } else {
             let ty = ty.iter();
-            quote!(#step.overwrite(#tag); #[allow(unused_variables)] let #mutability #ident #(: #ty)*; #parks)
+            quote!(#[allow(unused_variables)] let #mutability #ident #(: #ty)*; #parks)
         }
     }
 
@@ -229,13 +237,21 @@ impl Emitter<'_> {
 
     /// Stores the live variables that `exit` binds.
     fn define(&self, exit: &Exit) -> TokenStream {
-        let live = exit.binds.iter().filter(|var| self.live[exit.next].contains(var));
-        live.map(|&var| {
-            let (ident, slot, probe) = (&self.graph.vars[var].ident, self.slot(var), self.probe(var));
-            let step = Ident::new("__step", self.span(var));
-            quote_spanned!(self.span(var)=> #probe #step.define(#slot, #ident);)
-        })
-        .collect()
+        exit.binds.iter().filter(|var| self.live[exit.next].contains(var)).map(|&var| self.store_new(var)).collect()
+    }
+
+    fn store_new(&self, var: VarId) -> TokenStream {
+        let (ident, slot, probe) = (&self.graph.vars[var].ident, self.slot(var), self.probe(var));
+        let step = self.step_at(var);
+        quote_spanned!(self.span(var)=> #probe #step.define(#slot, #ident);)
+    }
+
+    /// Goes after the declaration of `binds`. A first value that is never read still settles the type of its local.
+    fn declared(&self, binds: &[VarId], exit: Option<&Exit>) -> TokenStream {
+        let is_dead = |var: &VarId| exit.is_none_or(|exit| !self.live[exit.next].contains(var));
+        let unread = binds.iter().filter(|var| self.slotted.contains(var) && is_dead(var));
+        let (stores, blocked, parks) = (unread.map(|&var| self.store_new(var)), blocked(), self.parks(binds));
+        quote!(#(if false { #stores #blocked })* #parks)
     }
 
     /// Puts back or clears the variables that were declared before the edge.
@@ -244,7 +260,7 @@ impl Emitter<'_> {
         vars.map(|&var| {
             let (Var { ident, mutable, .. }, slot, span) = (&self.graph.vars[var], self.slot(var), self.span(var));
             let (step, is_live) =
-                (Ident::new("__step", span), self.live[exit.next].contains(&var) && !exit.binds.contains(&var));
+                (self.step_at(var), self.live[exit.next].contains(&var) && !exit.binds.contains(&var));
             match (is_live, self.is_loaded(edge, var)) {
                 (true, true) if *mutable => quote_spanned!(span=> #step.store(#slot, #ident);),
                 (true, true) => quote_spanned!(span=> #step.keep(#ident);),
@@ -271,8 +287,8 @@ impl Emitter<'_> {
             Code::Run(statements) => {
                 let statements = statements
                     .iter()
-                    .map(|(code, binds)| (code, self.parks(binds)))
-                    .map(|(code, parks)| quote!(#code #parks));
+                    .map(|(code, binds)| (code, self.declared(binds, edge.exits.first())))
+                    .map(|(code, declared)| quote!(#code #declared));
                 let define = edge.exits.first().map(|exit| self.define(exit));
                 let leave = leaves.first().cloned().unwrap_or_else(blocked);
                 quote!({ #(#statements)* #define } #leave)
@@ -313,9 +329,9 @@ impl Emitter<'_> {
                 let temporaries = owner.map(|owner| owner as u32).map(|tag| quote!(#step.park_temporaries(#tag);));
                 let arms =
                     arms.iter().zip(&edge.exits).zip(&leaves).enumerate().map(|(index, ((arm, exit), leave))| {
-                        let (define, parks) = (self.define(exit), self.parks(&exit.binds));
+                        let (define, declared) = (self.define(exit), self.declared(&exit.binds, Some(exit)));
                         let value = if after { quote!(#index) } else { leave.clone() };
-                        quote!(#arm => { #temporaries #parks #define #value })
+                        quote!(#arm => { #temporaries #declared #define #value })
                     });
                 let otherwise = blocks_otherwise.then(blocked).into_iter();
                 let matched = quote!(let #taken = match #scrutinee { #(#arms)* #(_ => #otherwise,)* };);

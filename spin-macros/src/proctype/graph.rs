@@ -28,8 +28,8 @@ pub(super) struct Var {
     pub(super) role: Role,
     pub(super) mutable: bool,
     pub(super) ty: Option<Type>,
-    /// Whether traces show it.
-    pub(super) named: bool,
+    /// What traces call it, if they show it.
+    pub(super) name: Option<String>,
     /// Whether it may be or hold a handle.
     pub(super) tainted: bool,
 }
@@ -114,6 +114,8 @@ pub(super) struct Needs {
     /// The variables that it assigns whole before reading them.
     pub(super) assigned: Vars,
     pub(super) spawners: Vec<Ident>,
+    /// Whether it may block. What comes before it in an `atomic!` has happened even then, so it cannot join that.
+    pub(super) may_block: bool,
 }
 
 pub(super) enum Code {

@@ -151,14 +151,14 @@ impl Lowerer<'_> {
         let first = self.graph.vars.len();
         self.graph.vars.extend(syntax::bindings(pattern).into_iter().map(|binding| {
             let (ident, mutable) = (binding.ident.clone(), binding.mutability.is_some() && binding.by_ref.is_none());
-            Var { ident, role, mutable, ty: None, named: true, tainted }
+            Var { name: Some(ident.to_string()), ident, role, mutable, ty: None, tainted }
         }));
         (first..self.graph.vars.len()).collect()
     }
 
     fn hidden(&mut self, span: Span, role: Role) -> VarId {
         let ident = Ident::new(&format!("__value{}", self.graph.vars.len()), span.resolved_at(Span::mixed_site()));
-        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, named: false, tainted: true });
+        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true });
         self.graph.vars.len() - 1
     }
 
@@ -245,6 +245,7 @@ impl Lowerer<'_> {
             var.tainted |= var.mutable && var.ty.as_ref().is_none_or(taint::may_hold_handle);
         }
         needs.uses.extend(facts.uses);
+        needs.may_block |= facts.may_block;
         needs.spawners.extend(facts.spawners);
         self.errors.extend(facts.errors);
         (code, facts.tainted)
@@ -254,6 +255,7 @@ impl Lowerer<'_> {
     pub(super) fn run(&mut self, citation: Citation, statement: TokenStream, binds: Vec<VarId>, needs: Needs) {
         let joinable = self.open_run.filter(|&(_, next)| self.at == Some(next) && self.marks == Marks::default());
         if let Some((place, _)) = joinable
+            && !needs.may_block
             && let Node::Place(Place { edges, .. }) = &mut self.graph.nodes[place]
             && let [Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, .. }] = &mut edges[..]
         {
@@ -292,6 +294,8 @@ impl Lowerer<'_> {
     /// Lowers `block`, and puts its value in `into`.
     pub(super) fn block(&mut self, block: &Block, into: Option<VarId>) {
         let end = block.brace_token.span.close();
+        // Joined to what is outside the block, its locals would hide those that they shadow for too long.
+        self.open_run = None;
         self.scoped(end, |this| {
             // An item is visible in all its block, even before it or after a jump.
             for statement in &block.stmts {
@@ -373,12 +377,16 @@ impl Lowerer<'_> {
                     value => self.expression(value, Some(var)),
                 }
             }
-            _ => self.scoped(local.span(), |this| {
-                this.simplify_last(&mut value);
-                let (mut needs, plain) = (Needs::default(), this.plain(&value));
-                let ((value, _), pattern) = (this.code(&value, &mut needs), &local.pat);
-                this.run(citation, quote!(#plain let #pattern = #value;), vars.clone(), needs);
-            }),
+            _ => {
+                let is_extended = syntax::extends_awaited_temporary(&value);
+                let mut lower = |this: &mut Self| {
+                    this.simplify_last(&mut value);
+                    let (mut needs, plain) = (Needs::default(), this.plain(&value));
+                    let ((value, _), pattern) = (this.code(&value, &mut needs), &local.pat);
+                    this.run(citation.clone(), quote!(#plain let #pattern = #value;), vars.clone(), needs);
+                };
+                if is_extended { lower(self) } else { self.scoped(local.span(), lower) }
+            }
         }
         self.bind(&vars);
     }
@@ -386,7 +394,8 @@ impl Lowerer<'_> {
     /// For a compound statement that is one step because it seems to use no handle, the check that it does not.
     fn plain(&self, expr: &Expr) -> Option<TokenStream> {
         let (step, line) = (emit::step(), cite(expr).line);
-        (syntax::is_compound(syntax::bare(expr)) && !self.atomic).then(|| quote!(#step.plain(#line);))
+        let is_compound = syntax::is_compound(syntax::bare(expr)) || self.facts(expr).doubts;
+        (is_compound && !self.atomic).then(|| quote!(#step.plain(#line);))
     }
 
     /// Lowers an expression that has no control flow of its own to lower.
@@ -427,10 +436,12 @@ impl Lowerer<'_> {
         let var = self.local_named(left)?;
         let (value, tainted) = self.code(right, needs);
         self.graph.vars[var].tainted |= tainted;
-        if !needs.uses.contains(&var) {
-            needs.assigned.insert(var);
+        if needs.uses.contains(&var) {
+            return Some(quote!(#left = #value));
         }
-        Some(quote!(#left = #value))
+        needs.assigned.insert(var);
+        let (step, tag) = (emit::step(), var as u32);
+        Some(quote!({ #left = #value; #step.overwrite(#tag) }))
     }
 
     /// The local that `expr` is the name of.

@@ -1,12 +1,12 @@
 //! Takes what needs steps out of the middle of an expression, into temporaries.
 //!
-//! An operand that Rust would evaluate earlier, and whose value other processes can change, is taken out as well, so
-//! that the order of evaluation stays Rust's.
+//! An operand that Rust would evaluate earlier is taken out as well if other processes can change its value, or if it
+//! shares a mutable local with what is taken out. So the order of evaluation stays Rust's.
 
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprAwait, parse_quote};
 
-use super::graph::{Arm, Citation, Code, Edge, Needs, Role, VarId};
+use super::graph::{Arm, Citation, Code, Edge, Needs, Role, VarId, Vars};
 use super::lower::Lowerer;
 use super::syntax::{self, Arguments, cite};
 
@@ -69,23 +69,31 @@ impl Lowerer<'_> {
         }
     }
 
-    fn simplify_in_order(&mut self, operands: Vec<(&mut Expr, Use)>) {
+    fn simplify_in_order(&mut self, mut operands: Vec<(&mut Expr, Use)>) {
         let last = operands.iter().rposition(|(operand, _)| self.needs_steps(operand));
-        for (index, (operand, usage)) in operands.into_iter().enumerate().take(last.map_or(0, |last| last + 1)) {
+        operands.truncate(last.map_or(0, |last| last + 1));
+        let mut rest = &mut operands[..];
+        while let [(operand, usage), later @ ..] = rest {
             self.simplify(operand);
-            if Some(index) < last {
-                self.settle(operand, usage);
+            if !later.is_empty() {
+                let uses = later.iter().flat_map(|(operand, _)| self.facts(operand).uses);
+                let contested = uses.filter(|&var| self.graph.vars[var].mutable).collect();
+                self.settle(operand, *usage, &contested);
             }
+            rest = later;
         }
     }
 
-    /// Evaluates now whatever in `operand` could give another value later.
-    fn settle(&mut self, operand: &mut Expr, usage: Use) {
+    /// Evaluates now whatever in `operand` could give another value later, or uses one of the `contested` locals.
+    fn settle(&mut self, operand: &mut Expr, usage: Use, contested: &Vars) {
         let is_place = matches!(syntax::bare(operand), Expr::Path(_) | Expr::Field(_) | Expr::Index(_))
             || matches!(syntax::bare(operand), Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)));
-        if matches!(operand, Expr::Closure(_) | Expr::Lit(_)) || !self.facts(operand).volatile {
-        } else if is_place && usage == Use::Place {
-            operands(operand).into_iter().for_each(|(operand, usage)| self.settle(operand, usage));
+        let facts = self.facts(operand);
+        if matches!(operand, Expr::Closure(_)) || !facts.volatile && facts.uses.is_disjoint(contested) {
+            return;
+        }
+        if is_place && usage == Use::Place {
+            operands(operand).into_iter().for_each(|(operand, usage)| self.settle(operand, usage, contested));
         } else {
             let probed = usage == Use::Place || matches!(operand, Expr::Reference(_));
             self.spill(operand, if probed { Role::Probed } else { Role::Owned });
@@ -95,6 +103,9 @@ impl Lowerer<'_> {
     fn spill(&mut self, expr: &mut Expr, role: Role) {
         let var = self.temporary(expr.span());
         self.graph.vars[var].role = role;
+        // An operation tells the trace itself what it has done.
+        let is_operation = matches!(syntax::bare(expr), Expr::Await(it) if matches!(*it.base, Expr::MethodCall(_)));
+        self.graph.vars[var].name = (!is_operation).then(|| "(value)".to_owned());
         self.expression(syntax::bare(expr), Some(var));
         *expr = self.path_to(var);
     }
@@ -113,7 +124,7 @@ impl Lowerer<'_> {
         }
         self.simplify(operation);
         if matches!(operation, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)) {
-            operands(operation).into_iter().for_each(|(operand, usage)| self.settle(operand, usage));
+            operands(operation).into_iter().for_each(|(operand, usage)| self.settle(operand, usage, &Vars::new()));
         }
     }
 

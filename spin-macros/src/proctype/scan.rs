@@ -20,8 +20,12 @@ pub(super) struct Facts {
     pub(super) takes_steps: bool,
     /// Whether it has a compound statement or an `atomic!` that involves handles.
     pub(super) splits: bool,
+    /// Whether it has a compound statement that may involve handles, but borrows mutably and so cannot be split.
+    pub(super) doubts: bool,
     /// Whether it chooses, or may give another value after another process has moved.
     pub(super) volatile: bool,
+    /// Whether it chooses among what may be nothing.
+    pub(super) may_block: bool,
     /// Whether its value may be or hold a handle.
     pub(super) tainted: bool,
     pub(super) spawners: Vec<Ident>,
@@ -144,6 +148,7 @@ impl Scanner<'_> {
         }
         let involves_handles = self.certain > certain || self.doubtful > doubtful && !borrows;
         self.facts.splits = splits || involves_handles;
+        self.facts.doubts |= self.doubtful > doubtful && !involves_handles;
         if let Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) = expr {
             let step = emit::step();
             body.stmts.insert(0, syn::parse_quote!(#step.count_round();));
@@ -165,6 +170,7 @@ impl Scanner<'_> {
         Ok(Some(match &*name {
             "choose" => {
                 let (items, chosen) = (argument(self)?, Ident::new("chosen", Span::mixed_site()));
+                self.facts.may_block |= !syntax::has_items(&items);
                 let (choose, blocked) = (quote_spanned!(span=> #private::choose(#items)), emit::blocked());
                 match self.closures {
                     0 => quote!((match #choose { ::core::option::Option::Some(#chosen) => #chosen, _ => #blocked })),
@@ -206,10 +212,12 @@ impl Scanner<'_> {
 
     fn foreign(&mut self, mac: &mut Macro) {
         let Some(mut arguments) = Arguments::of(mac).filter(|_| syntax::is_transparent(mac)) else {
+            let doubtful = self.doubtful;
             if self.tokens(mac.tokens.clone()) {
                 let message = "`#[proctype]` cannot see into this macro: bind what waits or jumps with `let` first";
                 self.refuse(&mac.path, message);
             }
+            self.facts.volatile |= self.doubtful > doubtful;
             return;
         };
         for argument in &mut arguments.exprs {
@@ -225,13 +233,14 @@ impl Scanner<'_> {
 
     /// Takes every name in `tokens` for a mention. Returns whether they wait or jump.
     fn tokens(&mut self, tokens: TokenStream) -> bool {
-        let (mut steps, mut dots) = (false, 0);
+        let (mut steps, mut dots, mut after_operand) = (false, 0, false);
         for token in tokens {
             match &token {
                 TokenTree::Group(group) => steps |= self.tokens(group.stream()),
                 TokenTree::Ident(ident) if matches!(&*ident.to_string(), "await" | "break" | "continue" | "return") => {
                     steps = true
                 }
+                TokenTree::Punct(punct) if punct.as_char() == '?' => steps |= after_operand && self.closures == 0,
                 TokenTree::Ident(ident) if dots != 1 => {
                     self.facts.volatile |= matches!(self.mention(&ident.to_string()), Some(Role::Shared(_)));
                 }
@@ -244,6 +253,7 @@ impl Scanner<'_> {
                 }
                 _ => {}
             }
+            after_operand = matches!(token, TokenTree::Ident(_) | TokenTree::Group(_));
             dots = if matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') { dots + 1 } else { 0 };
         }
         steps

@@ -96,6 +96,40 @@ pub(super) fn diverges(expr: &Expr) -> bool {
     as_macro(expr).is_some_and(|(name, _)| matches!(&*name, "panic" | "unreachable" | "todo" | "unimplemented"))
 }
 
+/// Whether an iterable is plainly not empty, as `[a, b]` and `0..3` are.
+pub(super) fn has_items(iterable: &Expr) -> bool {
+    let number = |end: &Option<Box<Expr>>| match end.as_deref()? {
+        Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => number.base10_parse::<u128>().ok(),
+        _ => None,
+    };
+    match bare(iterable) {
+        Expr::Array(array) => !array.elems.is_empty(),
+        Expr::Range(range) => number(&range.start).zip(number(&range.end)).is_some_and(|(start, end)| start < end),
+        _ => false,
+    }
+}
+
+/// Whether `let x = expr` borrows from the result of an `.await`, which then lives as long as `x` does.
+pub(super) fn extends_awaited_temporary(expr: &Expr) -> bool {
+    fn lies_in_await(place: &Expr) -> bool {
+        match bare(place) {
+            Expr::Field(syn::ExprField { base: inner, .. })
+            | Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => lies_in_await(inner),
+            place => matches!(place, Expr::Await(_)),
+        }
+    }
+    matches!(bare(expr), Expr::Reference(borrow) if lies_in_await(&borrow.expr))
+}
+
+/// The closures in a chain of method calls that may not have run by the time that the chain has a value.
+pub(super) fn lazy_closures(chain: &Expr) -> impl Iterator<Item = &Expr> {
+    let call = |expr| if let Expr::MethodCall(call) = bare(expr) { Some(call) } else { None };
+    let calls = std::iter::successors(call(chain), move |outer| call(&outer.receiver));
+    let arguments = calls.take_while(|call| call.method != "collect").flat_map(|call| &call.args);
+    arguments.filter(|argument| matches!(argument, Expr::Closure(_)))
+}
+
 /// Whether the type of `expr` is probably settled only by how it is used later.
 pub(super) fn has_open_type(expr: &Expr) -> bool {
     match bare(expr) {

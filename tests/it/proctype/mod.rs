@@ -1,9 +1,13 @@
 //! Models in plain Rust.
 
+mod agreement;
+mod fidelity;
 mod guards;
+mod hygiene;
 mod processes;
 mod steps;
 mod syntax;
+mod traces;
 
 use std::collections::BTreeSet;
 

@@ -24,6 +24,8 @@ thread_local! {
 pub(crate) struct Context {
     /// The line of the statement, if it was taken to use no handles.
     pub(super) plain: Option<u32>,
+    /// Whether a `for` loop is taking its items.
+    pub(super) collecting: bool,
     pub(super) rendezvous: Rendezvous,
     /// The variables that have a view open, and whether it has been written through.
     pub(super) views: Vec<(u32, bool)>,
@@ -96,7 +98,13 @@ pub(super) fn check_operation() {
         "a handle can be used only by a statement of a proctype: not in a `Drop` or `Clone` of your own, and not in a \
          property, which reads `state[handle]`"
     );
-    if let Some(line) = frame(|frame| frame.rust.plain) {
+    let (plain, collecting) = frame(|frame| (frame.rust.plain, frame.rust.collecting));
+    assert!(
+        !collecting,
+        "a `for` loop takes all its items on entry, so its iterator would use this handle too early: use it in the \
+         loop's body, or add `.collect::<Vec<_>>()` if you mean a snapshot"
+    );
+    if let Some(line) = plain {
         panic!(
             "the statement at line {line} seemed to use no handle, and so ran as one step, but it does use one. \
              Put it in `atomic! {{ .. }}` if it is meant to be one step, or else take the handle as a parameter and \

@@ -27,6 +27,7 @@ impl Step<'_> {
     #[track_caller]
     pub fn collect<const N: usize>(&self, each: Each, items: impl Iterator<Item = [i32; N]>) {
         let mut codes = vec![0];
+        context::frame(|frame| frame.rust.collecting = true);
         for item in items {
             assert!(
                 (codes[0] as usize) < MAX_ITEMS,
@@ -35,7 +36,10 @@ impl Step<'_> {
             codes[0] += 1;
             codes.extend(item);
         }
-        context::frame(|frame| each.items.write(frame, self.world.values(each.items.ty).encode(codes)));
+        context::frame(|frame| {
+            frame.rust.collecting = false;
+            each.items.write(frame, self.world.values(each.items.ty).encode(codes));
+        });
     }
 
     /// Binds the next item to the locals `slots`, if there is one.

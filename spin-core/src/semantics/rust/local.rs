@@ -90,6 +90,12 @@ impl<T, M> Local<T, M> {
 }
 
 /// How the type of a local relates to what the state keeps for it.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` cannot be kept from one step to the next",
+    label = "a later step uses this",
+    note = "keep an owned value that derives `Clone, Debug, PartialEq, Eq, Hash`, or an index in place of a borrow",
+    note = "to use it within one step, put the statements that need it in `atomic! {{ .. }}`"
+)]
 pub trait Mode<T: 'static> {
     /// The type of the local.
     type Loaded<'w>;
@@ -107,6 +113,7 @@ pub trait Mode<T: 'static> {
 /// The local holds the value itself.
 pub struct Owned;
 
+#[diagnostic::do_not_recommend]
 impl<T: Clone + 'static> Mode<T> for Owned {
     type Loaded<'w> = T;
     const OWNED: bool = true;
@@ -140,6 +147,7 @@ impl<T: Clone + 'static> Mode<T> for Owned {
 /// The local is a shared reference. What that refers to cannot change while it lives, so the state keeps a copy.
 pub struct Borrowed;
 
+#[diagnostic::do_not_recommend]
 impl<T: Clone + 'static> Mode<T> for Borrowed {
     type Loaded<'w> = &'w T;
     const OWNED: bool = false;

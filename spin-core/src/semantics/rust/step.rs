@@ -44,7 +44,7 @@ impl<'w> Step<'w> {
     pub(super) fn run(&self, frame: &mut Frame, atomic: bool, code: &StepCode) -> Outcome {
         let context = &mut frame.rust;
         (context.plain, context.rendezvous, context.parked) = (None, Rendezvous::None, Some(self.instance.parked));
-        (context.unpublished, context.publishing) = (false, false);
+        (context.unpublished, context.publishing, context.collecting) = (false, false, false);
         context.views.clear();
 
         let events = frame.events.as_ref().map(Vec::len);
@@ -87,9 +87,12 @@ impl<'w> Step<'w> {
         self.write(local, value, false);
     }
 
-    /// Gives a local its first value.
+    /// Gives a local its first value. The borrow checker takes no custom message, but it quotes the line of the bound.
     #[inline]
-    pub fn define<T: 'static, M: Mode<T>>(&self, local: Local<T, M>, value: M::Loaded<'_>) {
+    pub fn define<T: 'static, M>(&self, local: Local<T, M>, value: M::Loaded<'_>)
+    where
+        M: Mode<T>, // A later step uses this local, so it must own its data: add `.cloned()`, or use `atomic!`.
+    {
         self.write(local, value, true);
     }
 
@@ -109,7 +112,11 @@ impl<'w> Step<'w> {
         if frame.is_recording()
             && let Some(name) = slot.name.filter(|_| is_new || code != cell.read(frame))
         {
-            frame.record(Event::Noted(format!("{name} = {}", self.world.show(cell.ty, code))));
+            // A handle is shown as its name, which is often that of the local too.
+            let value = self.world.show(cell.ty, code);
+            if value != name {
+                frame.record(Event::Noted(format!("{name} = {value}")));
+            }
         }
         cell.write(frame, code);
     }

@@ -1,0 +1,42 @@
+//! How the counterexamples of proctypes read.
+
+use spin_dsl::prelude::*;
+use spin_dsl::sync::Mutex;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Request {
+    Withdraw(u8),
+}
+
+#[proctype]
+async fn balance_of(account: Mutex<u8>) -> u8 {
+    *account.lock().await
+}
+
+#[proctype]
+async fn teller(requests: Chan<Request>, account: Mutex<u8>) {
+    let Request::Withdraw(amount) = requests.recv().await;
+    if balance_of(account).await >= amount {
+        let mut balance = account.lock().await;
+        assert!(*balance >= amount, "overdrawn");
+        *balance -= amount;
+    }
+}
+
+#[proctype]
+async fn customer(requests: Chan<Request>) {
+    for _ in 0..2 {
+        requests.send(Request::Withdraw(choose!([1, 3]))).await;
+    }
+}
+
+#[test]
+fn a_trace_quotes_the_source_and_shows_values() {
+    let mut model = Model::new();
+    let (requests, account) = (model.chan("requests", 0), model.mutex("account", 5));
+    model.spawn(customer(requests));
+    model.spawn(teller(requests, account));
+    model.spawn(teller(requests, account));
+    let text = model.check().assert_violated("assertions").to_string();
+    insta::assert_snapshot!(text.replace(file!(), "traces.rs"));
+}
