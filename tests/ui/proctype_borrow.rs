@@ -1,0 +1,9 @@
+use spin_dsl::prelude::*;
+
+#[proctype]
+fn optional_borrow(list: Shared<Vec<u8>>, n: Shared<u8>) {
+    let first = list.first();
+    *n = first.copied().unwrap_or(0);
+}
+
+fn main() {}
