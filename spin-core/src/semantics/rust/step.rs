@@ -89,9 +89,10 @@ impl<'w> Step<'w> {
 
     /// Gives a local its first value. The borrow checker takes no custom message, but it quotes the line of the bound.
     #[inline]
-    pub fn define<T: 'static, M>(&self, local: Local<T, M>, value: M::Loaded<'_>)
+    pub fn define<T, M>(&self, local: Local<T, M>, value: M::Loaded<'_>)
     where
-        M: Mode<T>, // A later step uses this local, so it must own its data: add `.cloned()`, or use `atomic!`.
+        T: 'static, // A later step uses this local, so it must own its data: add `.cloned()`, or use `atomic!`.
+        M: Mode<T>,
     {
         self.write(local, value, true);
     }
