@@ -49,4 +49,14 @@ impl Door {
     fn run(&self) {}
 }
 
+const LIMIT: u8 = 1;
+
+#[proctype]
+fn hides_a_constant(n: Shared<u8>) {
+    if *n < LIMIT {
+        const LIMIT: u8 = 2;
+        *n = LIMIT;
+    }
+}
+
 fn main() {}

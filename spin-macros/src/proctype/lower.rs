@@ -19,7 +19,7 @@ use super::syntax::{self, cite};
 use super::{emit, scan, taint};
 
 pub(super) fn function(function: &ItemFn, parameters: &[PatType], private: &TokenStream) -> syn::Result<Graph> {
-    let (graph, scopes, visible, targets, marks, spawners, errors) = Default::default();
+    let (graph, scopes, visible, targets, marks, spawners, inner_items, errors) = Default::default();
     let mut lowerer = Lowerer {
         private,
         graph,
@@ -31,6 +31,7 @@ pub(super) fn function(function: &ItemFn, parameters: &[PatType], private: &Toke
         marks,
         atomic: false,
         spawners,
+        inner_items,
         errors,
     };
     lowerer.function(function, parameters);
@@ -53,6 +54,8 @@ pub(super) struct Lowerer<'a> {
     pub(super) marks: Marks,
     pub(super) atomic: bool,
     spawners: Cell<usize>,
+    /// The constants and functions of blocks, and how often each block has the name.
+    inner_items: Vec<(Ident, usize)>,
     pub(super) errors: Vec<Error>,
 }
 
@@ -112,6 +115,18 @@ impl Lowerer<'_> {
         unpacking.iter().for_each(|statement| self.statement(statement, None));
         self.block(&function.block, self.graph.result);
         self.finish();
+        self.refuse_leaking_items(&function.block);
+    }
+
+    /// Items are moved to the top of the function, where one from an inner block could hide its namesake in the module.
+    fn refuse_leaking_items(&mut self, body: &Block) {
+        let names = taint::identifiers(body.to_token_stream());
+        for (name, within) in &self.inner_items {
+            if names.iter().filter(|it| name == it).count() > *within {
+                let message = "this name is also used outside the block that declares it: rename it, or move it up";
+                self.errors.push(Error::new(name.span(), message));
+            }
+        }
     }
 
     /// Returns from the function.
@@ -305,6 +320,10 @@ impl Lowerer<'_> {
                     && !this.graph.items.iter().any(same)
                 {
                     this.graph.items.push(item.clone());
+                    if let Some(name) = syntax::value_name(item) {
+                        let names = taint::identifiers(block.to_token_stream());
+                        this.inner_items.push((name.clone(), names.iter().filter(|it| name == it).count()));
+                    }
                 }
             }
             let has_value = matches!(

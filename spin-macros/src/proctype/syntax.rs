@@ -146,6 +146,17 @@ pub(super) fn has_open_type(expr: &Expr) -> bool {
     }
 }
 
+/// The name of a constant, a static or a function.
+pub(super) fn value_name(item: &syn::Item) -> Option<&syn::Ident> {
+    match item {
+        syn::Item::Const(syn::ItemConst { ident, .. }) | syn::Item::Static(syn::ItemStatic { ident, .. }) => {
+            Some(ident)
+        }
+        syn::Item::Fn(function) => Some(&function.sig.ident),
+        _ => None,
+    }
+}
+
 /// The variables that a pattern binds. By convention a name in capitals is a constant or a variant.
 pub(super) fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
     struct Bindings<'p>(Vec<&'p PatIdent>);

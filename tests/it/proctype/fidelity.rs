@@ -1,7 +1,7 @@
 //! Places where cutting a function into steps could change what it means.
 
 use spin_dsl::prelude::*;
-use spin_dsl::sync::Mutex;
+use spin_dsl::sync::{Mutex, mpsc};
 
 use super::{outcomes, panic_in, results};
 
@@ -208,4 +208,23 @@ fn a_rendezvous_send_does_not_keep_else_from_being_taken() {
         model.spawn(receive(direct));
     });
     assert_eq!(seen, [1, 2]);
+}
+
+#[test]
+fn a_for_loop_can_clone_senders() {
+    #[proctype]
+    async fn run(senders: Vec<mpsc::Sender<u8>>, mut receiver: mpsc::Receiver<u8>, out: Shared<Vec<u8>>) {
+        for (sender, n) in senders.iter().cloned().zip([7]) {
+            sender.send(n).await.unwrap();
+        }
+        drop(senders);
+        while let Some(n) = receiver.recv().await {
+            out.push(n);
+        }
+    }
+    let seen = outcomes(Vec::new(), |model, out| {
+        let (sender, receiver) = model.mpsc("queue", 1);
+        model.spawn(run(vec![sender], receiver, out));
+    });
+    assert_eq!(seen, [[7]]);
 }
