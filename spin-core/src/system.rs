@@ -59,6 +59,9 @@ pub(crate) struct Batch {
     /// The label of the step to each, in a system that is searched for cycles.
     pub(crate) labels: Vec<crate::label::LabelId>,
     pub(crate) findings: Vec<Finding>,
+    /// Whether the latest state to be expanded has stopped, though mishaps may give it successors. If they do, it is
+    /// also its own.
+    pub(crate) rests: bool,
 }
 
 impl Batch {

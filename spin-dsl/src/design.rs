@@ -1,6 +1,6 @@
 //! Building a [`Model`] in Rust.
 
-use crate::{Chan, Definition, Model, Pid, Process, Shared, Value};
+use crate::{Chan, Definition, Faults, Link, Model, Pid, Process, Shared, Timer, Value};
 
 impl Model {
     /// A model with nothing in it yet, to be filled with [`proctype`](crate::proctype) processes.
@@ -20,7 +20,30 @@ impl Model {
 
     /// Adds a channel that holds up to `capacity` messages. With 0 it is a rendezvous.
     pub fn chan<T: Value>(&mut self, name: impl Into<String>, capacity: usize) -> Chan<T> {
-        self.design.chan(name.into(), capacity)
+        self.design.chan(name.into(), capacity, None)
+    }
+
+    /// Adds a buffered channel that may have these `faults`. A trace shows each one that strikes.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// # let mut model = Model::new();
+    /// let wire: Chan<u8> = model.faulty_chan("wire", 2, Faults::new().lose().reorder().budget(3));
+    /// ```
+    pub fn faulty_chan<T: Value>(&mut self, name: impl Into<String>, capacity: usize, faults: Faults) -> Chan<T> {
+        self.design.chan(name.into(), capacity, Some(faults))
+    }
+
+    /// Adds a link for channels to run [`over`](Faults::over). It may become partitioned by itself up to `outages`
+    /// times, and then may heal or not. A process can also [`partition`](Link::partition) and [`heal`](Link::heal) it.
+    pub fn link(&mut self, name: impl Into<String>, outages: u8) -> Link {
+        self.design.link(name.into(), outages)
+    }
+
+    /// Adds a timer, which is off. All the timers of a model count the same ticks.
+    #[track_caller]
+    pub fn timer(&mut self, name: impl Into<String>) -> Timer {
+        self.design.timer(name.into())
     }
 
     /// Adds a process, which starts with the system. A model can have up to 255.

@@ -111,9 +111,13 @@ macro_rules! atomic {
 /// | A message that does not fit the pattern | Is taken and lost, and the arm is disabled | Stays first in the channel |
 /// | The condition | Is tested once, on entry | Is tested whenever the arm might be taken |
 /// | `else` | Runs once every arm is disabled | Runs when no arm is ready now, so it never waits |
-/// | A time-out | `sleep(..)` as an arm | `if true`, which can fire at any time |
+/// | A time-out | `sleep(..)` as an arm | [`timer.expired()`](crate::Timer::expired) as an arm, or `if true`, which can fire at any time |
 ///
-/// `stuck` is Promela's `timeout`. It is not a time-out: it never fires early, and a real one can.
+/// With `biased;` before the arms, only the first that is ready is taken. A rendezvous stands outside that order: it
+/// holds up no later arm, and a receive does not give way to earlier ones.
+///
+/// `stuck` is Promela's `timeout`. It is not a time-out: it never fires early, and a real one can. It waits for every
+/// running [`Timer`](crate::Timer), and for no crash.
 ///
 /// An operation on a rendezvous channel does not keep `else` from being taken, since the partner might not have got
 /// there yet. A condition that uses the bindings is tested just after the operation, and any other just before.
@@ -124,7 +128,7 @@ macro_rules! select {
     };
 }
 
-/// Starts another process, and gives its [`Pid`](crate::Pid).
+/// Starts another process, and gives its [`JoinHandle`](crate::JoinHandle), to await, to abort or to ignore.
 ///
 /// Its arguments become part of the state, so they must be [`Value`](crate::Value)s.
 ///

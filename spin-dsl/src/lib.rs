@@ -37,7 +37,9 @@ pub use checker::Checker;
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
-pub use spin_core::rust::{Blocking, Chan, Definition, Pid, Process, Shared, Value};
+pub use spin_core::rust::{
+    Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
+};
 pub use spin_core::{
     Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
 };
@@ -48,7 +50,7 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Chan, Fairness, Model, Pid, Report, Search, Shared, Verdict, atomic, choose, end, include_promela, label, ltl,
-        proctype, progress, promela, select, spawn, wait,
+        Chan, Fairness, Faults, Link, Model, Pid, Report, Search, Shared, Timer, Verdict, atomic, choose, end,
+        include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
     };
 }

@@ -3,6 +3,7 @@
 mod api;
 mod bugs;
 mod corpus;
+mod designs;
 mod diagnostics;
 mod files;
 mod language;

@@ -71,6 +71,10 @@ impl Display for PropertyReport {
 impl Display for Trace {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.summary())?;
+        if !self.chosen.is_empty() {
+            writeln!(f, "\nstarting with:")?;
+            write_list(f, "  ", &self.chosen)?;
+        }
         if !self.is_empty() {
             writeln!(f)?;
             self.write_steps(f)?;
@@ -153,6 +157,7 @@ impl Display for ProcessStatus {
         let Self { name, status, position, options, locals } = self;
         let (verb, link) = match status {
             Status::Finished => ("has finished", None),
+            Status::Crashed => ("has crashed", None),
             Status::Idle => ("rests", Some(", waiting for")),
             Status::Blocked => ("waits", Some(" for")),
             Status::Next => ("is", Some(", before")),

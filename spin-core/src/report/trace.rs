@@ -15,6 +15,8 @@ pub struct Trace {
     pub(crate) states: Vec<State>,
     pub(crate) steps: Vec<Step>,
     pub(crate) ending: Ending,
+    /// The initial values that could have been others.
+    pub(crate) chosen: Vec<String>,
     /// The final values.
     pub(crate) globals: Vec<String>,
     pub(crate) processes: Vec<ProcessStatus>,
@@ -90,6 +92,7 @@ pub(crate) struct ProcessStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Finished,
+    Crashed,
     /// It cannot move, and may stay where it is.
     Idle,
     Blocked,

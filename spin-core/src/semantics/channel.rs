@@ -199,6 +199,15 @@ impl Frame {
         scalar.width.load(&self.bytes, queue.at + ty.message(index) + offset as usize)
     }
 
+    /// Moves a message of a buffered channel from one position to another.
+    pub(super) fn move_message(&mut self, channel: i32, from: usize, to: usize) {
+        let Some(queue) = self.locate(channel) else { return };
+        let ty = queue.ty(&self.machine);
+        let (start, size) = (|index| queue.at + ty.message(index), ty.message(1) - ty.message(0));
+        let span = &mut self.bytes[start(from.min(to))..start(from.max(to) + 1)];
+        if from < to { span.rotate_left(size) } else { span.rotate_right(size) }
+    }
+
     /// Ends a receive, and removes `message` unless told to `keep` it.
     pub fn finish_receive(&mut self, message: Message, keep: bool) {
         let Message { queue, index } = message;

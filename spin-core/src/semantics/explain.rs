@@ -32,6 +32,8 @@ struct Move {
     command: usize,
     events: Vec<Event>,
     after: State,
+    /// Whether it befell the process, which therefore is owed no such move.
+    is_mishap: bool,
 }
 
 impl Recorder for Log {
@@ -40,8 +42,16 @@ impl Recorder for Log {
     fn moved(&mut self, before: Option<usize>, command: usize, frame: &mut Frame) -> Option<usize> {
         let events = frame.events.replace(Vec::new()).unwrap_or_default();
         let after = State { machine: frame.machine.clone(), bytes: frame.state().to_vec() };
-        self.moves.push(Move { before, pid: frame.pid, command, events, after });
+        self.moves.push(Move { before, pid: frame.pid, command, events, after, is_mishap: false });
         Some(self.moves.len() - 1)
+    }
+
+    fn ticked(&mut self, command: usize, frame: &mut Frame) -> Option<usize> {
+        self.moved(None, command, frame)
+    }
+
+    fn struck(&mut self, command: usize, frame: &mut Frame) -> Option<usize> {
+        self.moved(None, command, frame).inspect(|&index| self.moves[index].is_mishap = true)
     }
 
     fn arrived(&mut self, moves: Option<usize>) {
@@ -156,7 +166,11 @@ impl<'m> Replay<'m> {
             return Err(NotRepeatable);
         }
         let moves = log.moves_to(log.arrivals[index]);
-        let starters = log.arrivals.iter().filter_map(|&last| Some(log.moves_to(last).first()?.pid));
+        if moves.is_empty() {
+            return Ok(Default::default());
+        }
+        let firsts = log.arrivals.iter().filter_map(|&last| log.moves_to(last).first().copied());
+        let starters = firsts.filter(|first| !first.is_mishap).map(|first| first.pid);
         let pids = [starters.collect(), moves.iter().map(|it| it.pid).collect()];
         self.steps.push(step(before, &moves));
         self.states.push(State { bytes: hop.target.clone(), ..before.clone() });
@@ -227,6 +241,7 @@ impl<'m> Replay<'m> {
         let processes = machine.processes(&last.bytes).enumerate().map(|(pid, process)| {
             let commands = process.place.edges.iter().map(|edge| &machine.commands[edge.command]);
             let status = match &process.place.edges[..] {
+                [] if process.place.crashed => Status::Crashed,
                 [] => Status::Finished,
                 [edge] if edge.exit.place == 0 && !edge.free => Status::Finished,
                 _ if !stopped => Status::Next,
@@ -250,7 +265,8 @@ impl<'m> Replay<'m> {
             }
         });
         let (globals, processes) = (last.contents(&machine.globals, 0), processes.collect());
-        Trace { states: self.states, steps: self.steps, ending, globals, processes }
+        let chosen = self.states[0].chosen();
+        Trace { chosen, states: self.states, steps: self.steps, ending, globals, processes }
     }
 }
 

@@ -3,12 +3,16 @@
 //! A process is enabled where it starts a step, so a rendezvous receiver never is, as in SPIN. It is served by any step
 //! in which it moves. A marked option is a duty of each process that has it, enabled and served by any step that runs
 //! its first statement.
+//!
+//! Under a fairness that covers every process, time does not stand still either. The clock's duty is strong, so that
+//! not even a process that keeps meeting due timers can stop it. That would force ticks into the short life of a timer
+//! which is set and cancelled again and again, so any step from a state where no timer runs also serves it.
 
 use std::collections::HashSet;
 
 use spin_lang::ir::Turn;
 
-use super::machine::Place;
+use super::machine::{CLOCK, Place};
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
 use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
@@ -64,6 +68,10 @@ impl Duties {
         setting.map_or(self.default, |&(.., fairness)| fairness)
     }
 
+    fn of_clock(&self) -> Option<Duty> {
+        self.duty(CLOCK, 0, Fairness::Strong).filter(|_| self.default != Fairness::None)
+    }
+
     #[inline]
     fn duty(&self, pid: usize, number: usize, fairness: Fairness) -> Option<Duty> {
         (fairness != Fairness::None).then(|| Duty::new(pid * self.per_process + number, fairness == Fairness::Strong))
@@ -112,8 +120,9 @@ pub(crate) struct Steps<'m> {
 
 impl<'m> Steps<'m> {
     pub(crate) fn new(scheduler: &'m Scheduler, duties: &'m Duties, labels: &'m Labels) -> Self {
-        let (settings, arrivals, endless, timeout) = Default::default();
-        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, endless, timeout };
+        let (settings, arrivals, endless, timeout, clock_idles) = Default::default();
+        let movers =
+            Movers { duties, labeller: Labeller::new(labels), settings, arrivals, endless, timeout, clock_idles };
         Self { scheduler, stepper: Stepper::new(scheduler, movers), batch: Batch::default() }
     }
 
@@ -132,8 +141,12 @@ impl<'m> Steps<'m> {
         }
         self.stepper.expand(state, &mut self.batch);
         std::mem::swap(&mut self.batch.labels, &mut self.stepper.recorder.arrivals);
+        if std::mem::take(&mut self.stepper.recorder.clock_idles) {
+            self.stepper.recorder.serve_clock(&mut self.batch.labels);
+        }
         match self.stepper.recorder.timeout {
             _ if self.batch.len() == 0 && !self.batch.has_broken_step() => Prospect::Stops,
+            _ if self.batch.rests => Prospect::Rests,
             true => Prospect::TimesOut,
             false => Prospect::Moves,
         }
@@ -170,9 +183,16 @@ struct Movers<'m> {
     arrivals: Vec<LabelId>,
     endless: bool,
     timeout: bool,
+    clock_idles: bool,
 }
 
 impl Movers<'_> {
+    fn serve_clock(&mut self, labels: &mut [LabelId]) {
+        if let Some(duty) = self.duties.of_clock() {
+            labels.iter_mut().for_each(|label| *label = self.labeller.with(*label, Fact::Served(duty)));
+        }
+    }
+
     #[inline(always)]
     fn label(&mut self, before: Option<LabelId>, command: usize, frame: &Frame) -> LabelId {
         let (duties, mut label, pid) = (self.duties, before.unwrap_or(BLANK), frame.pid);
@@ -201,6 +221,14 @@ impl Recorder for Movers<'_> {
     #[inline(always)]
     fn arrived(&mut self, moves: Option<LabelId>) {
         self.arrivals.push(moves.unwrap_or(BLANK));
+    }
+
+    fn ticked(&mut self, _: usize, _: &mut Frame) -> Option<LabelId> {
+        self.duties.of_clock().map(|duty| self.labeller.with(BLANK, Fact::Enabled(duty)))
+    }
+
+    fn clock_idles(&mut self) {
+        self.clock_idles = true;
     }
 
     fn never_ends(&mut self) {

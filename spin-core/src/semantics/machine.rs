@@ -34,7 +34,20 @@ pub struct Machine {
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
+    pub(super) environment: Option<Environment>,
 }
+
+/// What happens to a model besides the moves of its processes, as indices into [`Machine::commands`].
+#[derive(Default)]
+pub(super) struct Environment {
+    /// The passing of one tick, which is blocked if no timer is running.
+    pub(super) tick: Option<usize>,
+    /// What may befall a pid but never has to. No run has infinitely many.
+    pub(super) mishaps: Vec<(usize, usize)>,
+}
+
+/// Stands for the clock where a pid is needed. No process has it.
+pub(super) const CLOCK: usize = spin_lang::limits::PROCESSES as usize;
 
 /// The globals, or the locals of one process.
 #[derive(Default)]
@@ -122,6 +135,12 @@ pub(super) struct Place {
     pub(super) labels: Vec<LabelId>,
     /// The locals of a Rust process that are live here.
     pub(super) slots: Vec<u32>,
+    /// In a helper, the locals that its callers hold meanwhile.
+    pub(super) callers_slots: Box<[u32]>,
+    /// Whether a Rust process that is told to abort does so here.
+    pub(super) awaits: bool,
+    /// Whether a Rust process that is here has crashed.
+    pub(super) crashed: bool,
 }
 
 #[derive(Clone)]

@@ -52,11 +52,15 @@ impl Frame {
         self.create(proctype, (pid, start + machine.place_width as usize), arguments, priority)
     }
 
-    /// Like [`Self::run`], but takes over a finished process of the same proctype if there is one. A Rust process is
-    /// never removed, so this is what keeps a loop that spawns finite.
+    /// Like [`Self::run`], but takes over a finished process of the same proctype that nobody can join. A Rust
+    /// process is never removed, so this is what keeps a loop that spawns finite.
     pub(super) fn run_or_restart(&mut self, id: ProctypeId, arguments: &[i32]) -> i32 {
         let machine = self.machine.clone();
-        let is_spare = |(_, it): &(i32, Process<'_>)| it.place.proctype == id.0 as usize && it.place.edges.is_empty();
+        let is_spare = |(_, it): &(i32, Process<'_>)| {
+            it.place.proctype == id.0 as usize
+                && it.place.edges.is_empty()
+                && !super::rust::has_handle(&self.state()[it.locals..])
+        };
         let spare = (0..).zip(machine.processes(self.state())).find(is_spare);
         match spare {
             Some((pid, process)) => self.create(machine.proctype(process), (pid, process.locals), arguments, None),
@@ -136,7 +140,7 @@ impl Frame {
             || !self.stopped && !self.machine.processes(self.state()).any(|process| process.place.marks.progress)
     }
 
-    fn process(&self, pid: i32) -> Option<Process<'_>> {
+    pub(super) fn process(&self, pid: i32) -> Option<Process<'_>> {
         self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)
     }
 

@@ -35,6 +35,7 @@ impl Machine {
             scratch: program.scratch(),
             priorities: program.priorities,
             world: Arc::default(),
+            environment: None,
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
         };
         machine.globals = machine.segment(&program.globals);
@@ -113,8 +114,8 @@ impl Translation<'_> {
                 forced: unchecked && self.is_forced(place),
                 marks: place.marks,
                 labels: place.labels.clone(),
-                slots: Vec::new(),
                 edges,
+                ..Place::default()
             });
         }
         let (name, active) = (proctype.name.clone(), proctype.active);

@@ -57,6 +57,8 @@ impl fmt::Display for Proposition {
 pub(crate) enum Prospect {
     Moves,
     TimesOut,
+    /// It has stopped, but a mishap may still strike.
+    Rests,
     Stops,
     /// It is in an `atomic` run that never ends.
     Frozen,
@@ -87,8 +89,9 @@ impl<'m> Reader<'m> {
 
     #[inline]
     pub(crate) fn set_prospect(&mut self, prospect: Prospect) {
-        self.frame.timeout = matches!(prospect, Prospect::TimesOut | Prospect::Stops);
-        (self.frame.stopped, self.frame.frozen) = (prospect == Prospect::Stops, prospect == Prospect::Frozen);
+        let stopped = matches!(prospect, Prospect::Rests | Prospect::Stops);
+        self.frame.timeout = stopped || prospect == Prospect::TimesOut;
+        (self.frame.stopped, self.frame.frozen) = (stopped, prospect == Prospect::Frozen);
     }
 
     /// `np_`

@@ -3,6 +3,8 @@
 //! A *move* is one edge of one process, or a send together with the receive that accepts it. A *step* is a move and,
 //! for as long as the mover holds the turn and is not blocked, its next moves. Only the states between steps are stored.
 
+mod environment;
+
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -53,6 +55,19 @@ pub(super) trait Recorder: Send {
 
     /// The frame's process has run `command`.
     fn moved(&mut self, before: Self::Mark, command: usize, frame: &mut Frame) -> Self::Mark;
+
+    /// A tick has passed, by `command`.
+    fn ticked(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
+        Self::Mark::default()
+    }
+
+    /// A mishap has struck the frame's process, by `command`.
+    fn struck(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
+        Self::Mark::default()
+    }
+
+    /// Time can pass in the source, but no timer is running, so that changes nothing.
+    fn clock_idles(&mut self) {}
 
     /// The next successor in the batch is reached by these moves.
     fn arrived(&mut self, _moves: Self::Mark) {}
@@ -155,7 +170,9 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         self.borrow(out);
         let mut processes = mem::take(&mut self.processes);
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
-        if !self.all_moves(&source) {
+        if let Some(environment) = &self.machine.environment {
+            out.rests = self.moves_within(environment, &source);
+        } else if !self.all_moves(&source) {
             self.last_resort(&source);
         }
         let len = source.len;
@@ -231,15 +248,16 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             .any(|peers| peers.iter().fold(false, |any, &pid| self.moves_out_of_line(source, pid) | any))
     }
 
-    /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped.
+    /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped. Returns whether it moves.
     #[inline(never)]
-    fn last_resort(&mut self, source: &Source<'_, 'm, R::Mark>) {
+    fn last_resort(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
         self.frame.timeout = true;
         let moved = self.all_moves(source);
         self.frame.timeout = false;
         if !moved && !source.processes.iter().all(|process| process.place.marks.end) {
             self.out.note(Finding::InvalidEnd);
         }
+        moved
     }
 
     #[inline(never)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spin_lang::ir::{Kind, Storage};
 
 use super::Machine;
-use super::machine::{Channel, Format, Process, Segment, Variable};
+use super::machine::{CLOCK, Channel, Format, Process, Segment, Variable};
 
 /// One state of a model.
 #[derive(Clone)]
@@ -46,6 +46,9 @@ impl State {
 
     /// `name[pid]`, as in a remote reference.
     pub(super) fn process_name(&self, pid: usize) -> String {
+        if pid == CLOCK {
+            return "time".to_owned();
+        }
         let process = self.machine.processes(&self.bytes).nth(pid).expect("the process is live");
         format!("{}[{pid}]", self.machine.proctype(process).name)
     }
@@ -87,6 +90,13 @@ impl State {
             let start = at + ty.message(index);
             ty.fields.iter().map(move |(offset, it)| it.width.load(&self.bytes, start + *offset as usize))
         })
+    }
+
+    /// `name = value` for each variable that has a choice of initial values.
+    pub(super) fn chosen(&self) -> Vec<String> {
+        let indices = self.machine.world.get().into_iter().flat_map(|world| &world.chosen);
+        let variables = indices.filter_map(|&index| self.machine.globals.variables.get(index));
+        variables.map(|it| format!("{} = {}", it.name, self.show(&it.format, self.value(it, 0)))).collect()
     }
 
     /// `name = value` for the locals of a process.

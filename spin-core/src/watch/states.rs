@@ -72,7 +72,7 @@ impl Expander for Prober<'_> {
         }
         let before = out.len();
         self.model.expand(state, out);
-        let stopped = out.len() == before && !out.has_broken_step();
+        let stopped = out.rests || out.len() == before && !out.has_broken_step();
         if stopped && !has_end.load(Relaxed) {
             has_end.store(true, Relaxed);
         }

@@ -111,6 +111,11 @@ impl Emitter<'_> {
         quote!(&[#(#slots.id()),*])
     }
 
+    /// The slots of those `vars` that are the process's own: what a trace shows, and what a crash drops.
+    fn held(&self, vars: impl Iterator<Item = VarId>) -> TokenStream {
+        self.ids(vars.filter(|&var| !matches!(self.graph.vars[var].role, Role::Shared(_))))
+    }
+
     fn declare(&self, var: VarId) -> TokenStream {
         let (Var { ident, role, mutable, ty, name: shown, .. }, private) = (&self.graph.vars[var], self.private);
         let (slot, span, name) = (self.slot(var), self.span(var), ident.to_string());
@@ -139,7 +144,8 @@ impl Emitter<'_> {
             }
             Passage::EndScope { vars, atomic, line } => {
                 let tags = vars.iter().map(|&var| var as u32);
-                quote!(#body.end_scope(#node, #atomic, &[#(#tags),*], (#line, "(end of scope)"), #next);)
+                let slots = self.held(self.live[node as usize].iter().copied());
+                quote!(#body.end_scope(#node, #atomic, &[#(#tags),*], #slots, (#line, "(end of scope)"), #next);)
             }
         });
     }
@@ -158,12 +164,10 @@ impl Emitter<'_> {
     }
 
     fn place(&mut self, node: NodeId, Place { atomic, marks, edges }: &Place) -> TokenStream {
-        let (body, Marks { end, progress, labels }, id) = (body(), marks, node as u32);
-        let shown =
-            self.live[node].iter().copied().filter(|&var| !matches!(self.graph.vars[var].role, Role::Shared(_)));
-        let shown = self.ids(shown);
+        let (body, Marks { end, progress, labels, biased }, id) = (body(), marks, node as u32);
+        let (shown, bias) = (self.held(self.live[node].iter().copied()), biased.then(|| quote!(#body.bias();)));
         let edges: Vec<_> = edges.iter().map(|edge| self.edge(node, edge)).collect();
-        quote!(#body.place(#id, #atomic, #end, #progress, &[#(#labels),*], #shown); #(#edges)*)
+        quote!(#body.place(#id, #atomic, #end, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
     }
 
     fn edge(&mut self, node: NodeId, edge: &Edge) -> TokenStream {
@@ -184,7 +188,9 @@ impl Emitter<'_> {
             Code::Await { glued, operation } => {
                 let (site, result, done) = (ours("__site"), self.slot(edge.exits[0].binds[0]), targets[0]);
                 let body = Ident::new("__body", operation.span().resolved_at(Span::mixed_site()));
-                quote_spanned!(body.span()=> let #site = #body.site(#result.id(), #done, #glued);)
+                let Exit { binds, next } = &edge.exits[0];
+                let kept = self.held(self.live[*next].iter().copied().filter(|var| !binds.contains(var)));
+                quote_spanned!(body.span()=> let #site = #body.site(#result.id(), #done, #glued, #kept);)
             }
             _ => TokenStream::new(),
         };

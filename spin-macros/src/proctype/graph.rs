@@ -82,6 +82,8 @@ pub(super) struct Marks {
     pub(super) end: bool,
     pub(super) progress: bool,
     pub(super) labels: Vec<String>,
+    /// Whether each edge gives way to those before it.
+    pub(super) biased: bool,
 }
 
 pub(super) struct Edge {

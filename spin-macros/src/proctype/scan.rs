@@ -185,6 +185,7 @@ impl Scanner<'_> {
                     span.resolved_at(Span::mixed_site()),
                 );
                 self.facts.spawners.push(spawner.clone());
+                self.facts.tainted = true;
                 quote_spanned!(span=> #spawner.spawn(#step, #process))
             }
             "atomic" => {

@@ -56,7 +56,13 @@ impl Parse for SelectArm {
 
 impl Lowerer<'_> {
     pub(super) fn select(&mut self, mac: &Macro, into: Option<VarId>) -> syn::Result<()> {
+        let mut biased = false;
         let mut arms = mac.parse_body_with(|input: ParseStream<'_>| {
+            biased = input.peek2(Token![;]) && input.fork().parse::<Ident>().is_ok_and(|word| word == "biased");
+            if biased {
+                input.parse::<Ident>()?;
+                input.parse::<Token![;]>()?;
+            }
             std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect::<syn::Result<Vec<SelectArm>>>()
         })?;
         if arms.is_empty() || arms.iter().filter(|arm| arm.kind == Arm::Else).count() > 1 {
@@ -70,6 +76,7 @@ impl Lowerer<'_> {
             let edges: Vec<_> = arms.iter().map(|arm| this.select_edge(arm)).collect();
             let starts: Vec<_> =
                 edges.iter().map(|it| (this.at.and(Some(it.exits[0].next)), it.exits[0].binds.clone())).collect();
+            this.marks.biased = biased;
             this.place(edges);
             this.marks = Marks::default();
             let ends = starts.into_iter().zip(&arms).filter_map(|((at, binds), arm)| {

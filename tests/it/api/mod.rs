@@ -1,5 +1,6 @@
 //! The public API, as the design states it.
 
+mod designs;
 mod ltl;
 mod proctype;
 mod promela;

@@ -86,7 +86,7 @@ fn spawning_for_ever_is_finite_if_the_children_finish() {
     #[proctype]
     async fn parent(done: Chan<()>) {
         loop {
-            assert_eq!(spawn!(child(done)).index(), 1);
+            assert_eq!(spawn!(child(done)).pid().index(), 1);
             done.recv().await;
         }
     }

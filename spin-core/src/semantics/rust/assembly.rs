@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
+use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
 use spin_lang::Position;
@@ -12,17 +13,22 @@ use super::resource::Parked;
 use super::route::{Node, Passage};
 use super::step::{Instance, StepCode};
 use super::world::Cell;
-use super::{Arm, Body, Definition, Step, Stored, World};
-use crate::semantics::machine::{ANY_CHANNEL, Command, Edge, Exit, NO_PARTNER, Place, Proctype, Screen, Segment};
-use crate::{Code, Machine, Misuse, Outcome};
+use super::{Arm, Body, Definition, Step, Stored, World, task};
+use crate::semantics::machine::{
+    ANY_CHANNEL, Command, Edge, Environment, Exit, NO_PARTNER, Place, Proctype, Screen, Segment,
+};
+use crate::{Code, Frame, Machine, Misuse, Outcome};
 
 pub(super) struct Assembly {
     pub(super) world: World,
     /// Where the steps will find the world, once it is complete.
-    pub(super) sealed: Arc<OnceLock<World>>,
+    sealed: Arc<OnceLock<World>>,
     pub(super) globals: Segment,
     pub(super) proctypes: Vec<Proctype>,
-    places: Vec<Place>,
+    /// For each proctype, the node at which it has finished.
+    pub(super) exits: Vec<u32>,
+    pub(super) places: Vec<Place>,
+    pub(super) environment: Option<Environment>,
     commands: Vec<Command>,
     tags: u32,
     spawnable: HashMap<TypeId, ProctypeId>,
@@ -35,9 +41,22 @@ impl Assembly {
     pub(super) fn new(design: u32) -> Self {
         let world = World::new(design);
         world.values_of().encode(Vec::<Parked>::new());
-        let (sealed, globals, proctypes, commands, spawnable, calls) = Default::default();
+        let (sealed, globals, proctypes, commands, spawnable, calls, exits, environment) = Default::default();
         let places = vec![Place::default()];
-        Self { world, sealed, globals, proctypes, places, commands, tags: 0, spawnable, calls, misuse: None }
+        Self {
+            world,
+            sealed,
+            globals,
+            proctypes,
+            exits,
+            places,
+            environment,
+            commands,
+            tags: 0,
+            spawnable,
+            calls,
+            misuse: None,
+        }
     }
 
     pub(super) fn refuse(&mut self, message: String) {
@@ -53,7 +72,7 @@ impl Assembly {
     }
 
     pub(super) fn body(&mut self, proctype: usize, parked: Cell, exit: u32) -> Body<'_> {
-        let (parameters, inherited, result, file, place, glued, shared_constants) = Default::default();
+        let (parameters, inherited, result, file, place, glued, shared_constants, is_call) = Default::default();
         let instance = Instance { nodes: 0, tags: 0, parked };
         Body {
             assembly: self,
@@ -67,6 +86,7 @@ impl Assembly {
             place,
             glued,
             shared_constants,
+            is_call,
         }
     }
 
@@ -83,20 +103,25 @@ impl Assembly {
         id
     }
 
-    /// Adds a proctype, of which this many processes are `active` from the start.
+    /// Adds a proctype, of which this many processes are `active` from the start. Returns the copy of its function.
     pub(super) fn add_proctype(
         &mut self,
         name: &str,
         active: u32,
         declare_parameters: &dyn Fn(&mut Body<'_>),
         build: fn(&mut Body<'_>),
-    ) {
+    ) -> Instance {
         let (id, mut locals) = (self.proctypes.len(), Segment::default());
         let parked = self.world.allocate::<Vec<Parked>>(Scope::Local, &mut locals.image);
+        if active == 0 {
+            assert_eq!(locals.image.len(), task::FLAGS, "the flags of a spawned process follow what it has parked");
+            locals.image.push(0);
+        }
         let finished =
             self.add_place(id, &Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() });
         let (exit, _) = self.reserve(1, 0);
         self.world.nodes[exit as usize] = Node::Stop(finished);
+        self.exits.push(exit);
         let start = finished as usize;
         self.proctypes.push(Proctype { name: name.into(), active, start, locals, parameters: Vec::new() });
 
@@ -112,23 +137,36 @@ impl Assembly {
         self.commands.push(Command { code, position: Position { file, line: 0 }, text: "".into() });
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
+        instance
     }
 
     pub(super) fn add_place(&mut self, proctype: usize, setting: &Setting) -> u32 {
-        let Setting { marks, labels, slots, .. } = setting.clone();
-        self.places.push(Place { proctype, marks, labels, slots, ..Place::default() });
+        let Setting { marks, labels, slots, callers_slots, .. } = setting.clone();
+        let callers_slots = callers_slots.into();
+        self.places.push(Place { proctype, marks, labels, slots, callers_slots, ..Place::default() });
         self.places.len() as u32 - 1
     }
 
     pub(super) fn add_command(&self, instance: Instance, atomic: bool, arm: Arm, code: Box<StepCode>) -> Code {
-        let sealed = self.sealed.clone();
-        Code::Closure(Arc::new(move |frame| {
+        self.in_world(move |frame, world| {
             if arm == Arm::Stuck && !frame.timeout {
                 return Outcome::Blocked;
             }
-            Step { world: sealed.get().expect("the machine is complete"), instance, rounds: 0.into() }
-                .run(frame, atomic, &*code)
-        }))
+            Step { world, instance, rounds: 0.into() }.run(frame, atomic, &*code)
+        })
+    }
+
+    /// Code that is given the complete world.
+    pub(super) fn in_world(&self, code: impl Fn(&mut Frame, &World) -> Outcome + Send + Sync + 'static) -> Code {
+        let sealed = self.sealed.clone();
+        Code::Closure(Arc::new(move |frame| code(frame, sealed.get().expect("the machine is complete"))))
+    }
+
+    /// Adds a command that is on no edge, and that the call at `location` asked for. Returns its index.
+    pub(super) fn cite(&mut self, code: Code, location: &Location<'_>, text: &str) -> usize {
+        let position = Position { file: location.file().into(), line: location.line() };
+        self.commands.push(Command { code, position, text: text.into() });
+        self.commands.len() - 1
     }
 
     /// Adds code that runs as the initial state is created.
@@ -170,7 +208,7 @@ impl Assembly {
         let options = options.flat_map(|(label, edges)| edges.iter().map(move |edge| (label.0 as usize, edge.command)));
         let labelled = options.map(|(label, command)| (self.world.labels[label].into(), command)).collect();
         self.sealed.get_or_init(|| self.world);
-        let Self { globals, proctypes, places, commands, sealed, .. } = self;
+        let Self { globals, proctypes, places, commands, sealed, environment, .. } = self;
         let (last, priorities, mtypes, scratch) = Default::default();
         Ok(Machine {
             labelled,
@@ -184,6 +222,7 @@ impl Assembly {
             mtypes,
             scratch,
             world: sealed,
+            environment,
         })
     }
 }

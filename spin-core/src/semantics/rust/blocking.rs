@@ -99,10 +99,10 @@ impl<D: Definition<Arguments: Stored, Output: Value>> Awaitable for Process<D> {
     type Kind = Call<D>;
 
     fn start(self, step: &Step<'_>, site: Site<Call<D>>, _: Local<D::Output>) -> Flow {
+        let arguments = self.into_arguments();
         context::frame(|frame| {
             let mut slots = site.parameters..;
-            self.arguments
-                .encode(step.world, &mut |code| step.put(frame, slots.next().unwrap_or_default(), code, true));
+            arguments.encode(step.world, &mut |code| step.put(frame, slots.next().unwrap_or_default(), code, true));
         });
         Some(site.started)
     }
@@ -112,8 +112,8 @@ impl<D: Definition<Arguments: Stored, Output: Value>> Awaitable for Process<D> {
 impl<D: Definition<Arguments: Eq>> Eq for Process<D> {}
 
 impl<D: Definition<Arguments: Eq>> PartialEq for Process<D> {
-    fn eq(&self, Self { arguments }: &Self) -> bool {
-        self.arguments == *arguments
+    fn eq(&self, Self { arguments, crashes }: &Self) -> bool {
+        self.arguments == *arguments && self.crashes == *crashes
     }
 }
 

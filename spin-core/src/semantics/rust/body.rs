@@ -15,7 +15,7 @@ use super::local::{Mode, Slot, Storage};
 use super::route::{self, Node, Passage};
 use super::step::Instance;
 use super::world::Cell;
-use super::{Definition, Each, Flow, Local, Shared, Site, Spawner, Step, Stored, Value, resource};
+use super::{Definition, Each, Flow, Local, Shared, Site, Spawner, Step, Stored, Value, resource, task};
 
 /// How a trace cites a step: its line and its text.
 pub type Citation = (u32, &'static str);
@@ -41,6 +41,8 @@ pub(super) struct Setting {
     pub(super) labels: Vec<LabelId>,
     /// The slots that are live.
     pub(super) slots: Vec<u32>,
+    /// The slots that are live in the functions that have called this one.
+    pub(super) callers_slots: Vec<u32>,
 }
 
 /// One function, being added to one process.
@@ -58,6 +60,8 @@ pub struct Body<'a> {
     pub(super) place: (u32, Setting),
     /// Whether the step after the operation being described belongs to it.
     pub(super) glued: bool,
+    /// Whether the `.await` being described calls a helper.
+    pub(super) is_call: bool,
     pub(super) shared_constants: Vec<(u32, &'static str)>,
 }
 
@@ -175,14 +179,26 @@ impl Body<'_> {
         self.boxed_edge(arm, citation, Box::new(code));
     }
 
-    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, code: Box<super::step::StepCode>) {
+    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, mut code: Box<super::step::StepCode>) {
+        let is_call = std::mem::take(&mut self.is_call);
+        self.assembly.places[self.place.0 as usize].awaits |= arm == Arm::Operation && !is_call;
+        if self.assembly.proctypes[self.proctype].active == 0 {
+            let (exit, inner) = (self.assembly.exits[self.proctype], code);
+            code = Box::new(move |step| task::unless_aborted(step, exit, &*inner));
+        }
         let command = self.assembly.add_command(self.instance, self.place.1.atomic, arm, code);
         self.assembly.add_edge(self.place.0, arm, command, Position { file: self.file.into(), line }, text);
     }
 
+    /// Makes each edge of the latest place give way to those before it.
+    pub fn bias(&mut self) {
+        self.assembly.places[self.place.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);
+    }
+
     /// The `.await` of the latest place. Once `result` is set the function goes on at `done`, in the same step if
-    /// `glued`.
-    pub fn site<K: Kind>(&mut self, result: u32, done: u32, glued: bool) -> Site<K> {
+    /// `glued`. Meanwhile it holds the slots `kept`.
+    pub fn site<K: Kind>(&mut self, result: u32, done: u32, glued: bool, kept: &[u32]) -> Site<K> {
+        self.place.1.slots = kept.to_vec();
         self.glued = glued;
         let (started, parameters) = K::prepare(self, result, self.instance.nodes + done);
         Site { started, parameters, kind: PhantomData }
@@ -207,12 +223,13 @@ impl Body<'_> {
         let first_parameter = self.assembly.world.slots.len() as u32;
         let mut callee = self.assembly.body(self.proctype, self.instance.parked, done);
         (callee.inherited, callee.result) = (self.place.1.clone(), Some(result));
-        // The caller's locals are shown where it stands, and not all of them outlive the call.
-        callee.inherited.slots.clear();
+        // The caller's locals are shown only where it stands.
+        callee.inherited.callers_slots.append(&mut callee.inherited.slots);
         D::Arguments::declare_cells(&mut callee);
         D::build(&mut callee);
         let entry = callee.instance.nodes;
         self.assembly.calls.pop();
+        self.is_call = true;
         (entry, first_parameter)
     }
 
@@ -247,13 +264,15 @@ impl Body<'_> {
 
     /// The way out of a `for` loop whose pattern binds `slots`.
     pub fn leave_loop(&mut self, node: u32, each: Each, slots: &[u32], tag: u32, next: u32) {
+        self.assembly.world.loops.push((self.proctype, each, slots.into()));
         self.pass(node, Passage::LeaveLoop(each, slots.into(), self.instance.tags + tag), next);
     }
 
-    /// The end of the scope of `tags`, in the order in which they are dropped.
-    pub fn end_scope(&mut self, node: u32, atomic: bool, tags: &[u32], citation: Citation, next: u32) {
+    /// The end of the scope of `tags`, in the order in which they are dropped. The `slots` are live there.
+    pub fn end_scope(&mut self, node: u32, atomic: bool, tags: &[u32], slots: &[u32], citation: Citation, next: u32) {
         let tags: Box<[_]> = tags.iter().map(|tag| self.instance.tags + tag).collect();
-        let setting = Setting { atomic: atomic || self.inherited.atomic, ..Setting::default() };
+        let (slots, callers_slots) = (slots.to_vec(), self.inherited.callers_slots.clone());
+        let setting = Setting { atomic: atomic || self.inherited.atomic, slots, callers_slots, ..Setting::default() };
         self.place = (self.assembly.add_place(self.proctype, &setting), setting);
         self.pass(node, Passage::EndScope(tags.clone(), self.place.0), next);
         self.edge(Arm::Statement, citation, move |step| {

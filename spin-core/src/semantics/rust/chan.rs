@@ -7,6 +7,7 @@ use std::ops::Index;
 use spin_lang::ir::ChannelQuery;
 
 use super::context::{self, Rendezvous};
+use super::network::{Conduit, note};
 use super::shared::handle;
 use super::value::Values;
 use super::{Blocking, Value};
@@ -26,6 +27,9 @@ handle!(Chan);
 
 impl<T: Value> Chan<T> {
     /// Sends `message` once there is room, or on a rendezvous channel, once a receiver takes it.
+    ///
+    /// # Panics
+    /// When awaited, if the channel is closed, or is closed during the wait.
     pub fn send(self, message: T) -> Send<T> {
         Send { channel: self, message }
     }
@@ -35,17 +39,37 @@ impl<T: Value> Chan<T> {
         Receive { channel: self }
     }
 
+    /// Takes the oldest message, or gives `None` once the channel is closed and empty.
+    pub fn recv_or_closed(self) -> ReceiveOrClosed<T> {
+        ReceiveOrClosed(self.recv())
+    }
+
+    /// Allows no more sends. The messages in the channel can still be received.
+    #[track_caller]
+    pub fn close(self) {
+        let closed = self.conduit().closed;
+        context::frame(|frame| closed.write(frame, 1));
+        note(|| format!("closes {self:?}"));
+    }
+
+    /// Whether [`Self::close`] has been called.
+    #[track_caller]
+    pub fn is_closed(self) -> bool {
+        let closed = self.conduit().closed;
+        context::frame(|frame| closed.read(frame) != 0)
+    }
+
     /// Sends `message` if there is room.
     ///
     /// # Errors
-    /// Gives the message back if the channel is full.
+    /// Gives the message back if the channel is full or closed.
     ///
     /// # Panics
     /// On a rendezvous channel, where the answer depends on other processes. Use `select!` with an `else` arm.
     #[track_caller]
     pub fn try_send(self, message: T) -> Result<(), T> {
         self.assert_buffered("try_send");
-        self.put(message)
+        if self.is_closed() { Err(message) } else { self.put(message) }
     }
 
     /// Takes the oldest message, if there is one.
@@ -94,7 +118,30 @@ impl<T: Value> Chan<T> {
         assert!(capacity > 0, "`{method}` needs a buffer, and `{self:?}` has none: use `select!` with an `else` arm");
     }
 
+    #[track_caller]
+    fn conduit(self) -> Conduit {
+        context::operate(self.design, |world| world.conduits[self.index as usize])
+    }
+
+    /// Sends `message` if there is room, with whatever fault the channel allows.
     fn put(self, message: T) -> Result<(), T> {
+        if self.is_full() {
+            return Err(message);
+        }
+        let (conduit, ahead) = (self.conduit(), self.len());
+        if conduit.loses() {
+            note(|| format!("{self:?} loses {message:?}"));
+            return Ok(());
+        }
+        self.append(message)?;
+        if let overtaken @ 1.. = conduit.overtakes(ahead) {
+            context::frame(|frame| frame.move_message(self.number(), ahead, ahead - overtaken));
+            note(|| format!("{self:?} lets it overtake {overtaken}"));
+        }
+        Ok(())
+    }
+
+    fn append(self, message: T) -> Result<(), T> {
         self.operate(|frame, values| {
             let Some(queue) = frame.start_send(self.number()) else { return Err(message) };
             assert!(
@@ -140,6 +187,7 @@ impl<T: Value> Blocking for Send<T> {
     type Output = ();
 
     fn attempt(self) -> Option<()> {
+        assert!(!self.channel.is_closed(), "`{:?}` is closed, so nothing can be sent on it", self.channel);
         self.channel.put(self.message).ok()
     }
 
@@ -158,8 +206,10 @@ impl<T: Value> Blocking for Receive<T> {
     type Output = T;
 
     fn attempt(self) -> Option<T> {
-        self.channel.operate(|frame, values| {
-            let queue = frame.queue(self.channel.number(), 1, false);
+        let channel = self.channel;
+        let copy_at = channel.len().checked_sub(1).and_then(|others| channel.conduit().duplicates(others));
+        let value = channel.operate(|frame, values| {
+            let queue = frame.queue(channel.number(), 1, false);
             let message = frame.find(queue, false, |_, _| true)?;
             if frame.offer.0 != 0
                 && std::mem::replace(&mut frame.rust.rendezvous, Rendezvous::Accepted) != Rendezvous::None
@@ -167,12 +217,39 @@ impl<T: Value> Blocking for Receive<T> {
                 return None;
             }
             let value = values.get(frame.field(message, 0)).into_owned();
-            frame.finish_receive(message, false);
+            frame.finish_receive(message, copy_at.is_some());
             Some(value)
-        })
+        })?;
+        if let Some(position) = copy_at {
+            // The copy is a clone like the user's, so that a channel end in it is counted.
+            let copy = value.clone();
+            context::frame(|frame| {
+                drop(copy);
+                frame.move_message(channel.number(), 0, position);
+            });
+            note(|| format!("{channel:?} duplicates it"));
+        }
+        Some(value)
     }
 
     fn waits_for(&self) -> Option<String> {
         Some(format!("a message on `{:?}`", self.channel))
+    }
+}
+
+/// The operation of [`Chan::recv_or_closed`].
+#[must_use = "nothing is received until this is awaited"]
+pub struct ReceiveOrClosed<T>(Receive<T>);
+
+impl<T: Value> Blocking for ReceiveOrClosed<T> {
+    type Output = Option<T>;
+
+    fn attempt(self) -> Option<Option<T>> {
+        let channel = self.0.channel;
+        if channel.is_closed() && channel.is_empty() { Some(None) } else { self.0.attempt().map(Some) }
+    }
+
+    fn waits_for(&self) -> Option<String> {
+        Some(format!("a message on `{:?}`, or for it to be closed", self.0.channel))
     }
 }

@@ -34,6 +34,9 @@ pub(crate) struct Context {
     pub(super) publishing: bool,
     /// The cell that lists what the process has parked.
     pub(super) parked: Option<super::world::Cell>,
+    /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
+    pub(super) met_due_timer: bool,
+    pub(crate) is_urgent: bool,
     /// Whether the process holds the turn after the step.
     pub(crate) keeps_turn: bool,
     /// When a trace is being made, what each blocked process waits for.

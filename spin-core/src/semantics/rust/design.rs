@@ -1,6 +1,7 @@
 //! The variables, channels and processes of a Rust model, as its user has listed them.
 
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -8,9 +9,11 @@ use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, scalar};
+use super::network::{Conduit, LinkState};
 use super::process::Arguments;
+use super::timer::Countdown;
 use super::value::Values;
-use super::{Chan, Definition, Pid, Process, Shared, Value, context, world};
+use super::{Chan, Definition, Faults, Link, Pid, Process, Shared, Timer, Value, context, world};
 use crate::semantics::machine::{Channel, Format, Variable};
 use crate::{Code, Machine, Misuse, Outcome};
 
@@ -23,12 +26,16 @@ pub struct Design {
     variables: Vec<Part>,
     channels: Vec<Part>,
     processes: Vec<Part>,
+    timers: Vec<Timer>,
+    /// Where the first timer was added.
+    clock: Option<&'static Location<'static>>,
 }
 
 impl Default for Design {
     fn default() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(1);
-        Self { id: NEXT.fetch_add(1, Relaxed), variables: Vec::new(), channels: Vec::new(), processes: Vec::new() }
+        let (variables, channels, processes, timers, clock) = Default::default();
+        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, timers, clock }
     }
 }
 
@@ -62,6 +69,7 @@ impl Design {
                 });
             }
             if size_of::<T>() > 0 {
+                assembly.world.chosen.extend((initial.len() > 1).then_some(assembly.globals.variables.len()));
                 let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
                 assembly.globals.variables.push(Variable { name: name.clone(), storage, width: cell.width, format });
             }
@@ -70,9 +78,29 @@ impl Design {
         Shared { design: self.id, index: self.variables.len() as u32 - 1, ty: PhantomData }
     }
 
+    /// Adds a timer.
+    #[track_caller]
+    pub fn timer(&mut self, name: String) -> Timer {
+        let timer = Timer(self.shared(name, vec![Countdown(None)]));
+        self.clock.get_or_insert(Location::caller());
+        self.timers.push(timer);
+        timer
+    }
+
+    /// Adds a link that may fail by itself this many times.
+    pub fn link(&mut self, name: String, outages: u8) -> Link {
+        Link(self.shared(name, vec![LinkState::new(outages)]))
+    }
+
     /// Adds a channel.
-    pub fn chan<T: Value>(&mut self, name: String, capacity: usize) -> Chan<T> {
+    pub fn chan<T: Value>(&mut self, name: String, capacity: usize, faults: Option<Faults>) -> Chan<T> {
+        let budget = faults.and_then(|it| it.budget).map(|it| self.shared(format!("{name}.faults_left"), vec![it]));
         self.channels.push(Arc::new(move |assembly| {
+            if faults.is_some() && capacity == 0 {
+                assembly.refuse(format!("the faulty channel `{name}` needs a buffer: give it a capacity of 1 or more"));
+            }
+            let closed = assembly.world.allocate::<bool>(Scope::Global, &mut assembly.globals.image);
+            assembly.world.conduits.push(Conduit { closed, faults: faults.unwrap_or_default(), budget });
             let ty = ChannelType::new(u32::try_from(capacity).unwrap_or(u32::MAX), [scalar(Values::<T>::WIDTH)]);
             let (offset, values) = (assembly.globals.image.len(), assembly.world.type_index::<T>());
             if offset + ty.size() as usize > limits::SEGMENT_SIZE as usize {
@@ -90,16 +118,21 @@ impl Design {
 
     /// Adds a process that starts with the system.
     pub fn spawn<D: Definition<Output = ()>>(&mut self, process: Process<D>) -> Pid {
-        let arguments = process.arguments;
+        let (Process { arguments, crashes }, pid) = (process, self.processes.len());
         self.processes.push(Arc::new(move |assembly| {
             assembly.world.processes.push(D::NAME);
             if std::mem::needs_drop::<D::Arguments>() {
                 let arguments = arguments.clone();
                 assembly.count_resources(move |_| arguments.clone());
             }
-            assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
+            let proctype = assembly.proctypes.len();
+            let instance =
+                assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
+            if let Some(crashes) = crashes {
+                assembly.add_crashes((pid, proctype, instance), crashes, arguments.clone());
+            }
         }));
-        Pid::new(self.processes.len() - 1)
+        Pid::new(pid)
     }
 
     /// The machine of the model.
@@ -114,6 +147,9 @@ impl Design {
         }
         self.variables.iter().chain(&self.channels).chain(&self.processes).for_each(|part| part(&mut assembly));
         assembly.world.add_heap(&mut assembly.globals.image);
+        if let Some(location) = self.clock {
+            assembly.add_clock(&self.timers, location);
+        }
         assembly.finish()
     }
 }

@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 
 use spin_lang::ir::{LabelId, ProctypeId};
 
+use super::crash::Crashes;
 use super::local::Storage;
-use super::{Body, Step, Value, World, context};
+use super::{Body, JoinHandle, Step, Value, World, context};
 use crate::State;
 
 /// The body of a `#[proctype]`, as a type. Only the macro implements this.
@@ -27,18 +28,19 @@ pub trait Definition: 'static {
 #[must_use = "a process does nothing until it is spawned or awaited"]
 pub struct Process<D: Definition> {
     pub(super) arguments: D::Arguments,
+    pub(super) crashes: Option<Crashes>,
 }
 
 impl<D: Definition> Process<D> {
     #[doc(hidden)]
     pub fn new(arguments: D::Arguments) -> Self {
-        Self { arguments }
+        Self { arguments, crashes: None }
     }
 }
 
 impl<D: Definition> Clone for Process<D> {
     fn clone(&self) -> Self {
-        Self::new(self.arguments.clone())
+        Self { arguments: self.arguments.clone(), crashes: self.crashes }
     }
 }
 
@@ -97,7 +99,8 @@ impl<T: Value, Rest: Stored> Stored for (T, Rest) {
 
 /// Names a process. They are numbered from 0 as they start.
 ///
-/// A process that `spawn!` starts takes over the pid of a finished one of the same proctype, if there is one.
+/// A process that `spawn!` starts takes over the pid of a finished one of the same proctype, if there is one whose
+/// [`JoinHandle`] is gone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pid(u8);
 
@@ -120,9 +123,10 @@ impl fmt::Debug for Pid {
 }
 
 impl State {
-    /// Whether a process has returned.
+    /// Whether a process has returned or been aborted. One that has [`crashed`](Self::crashed) has not.
     pub fn finished(&self, pid: Pid) -> bool {
-        self.machine.processes(&self.bytes).nth(pid.index()).is_some_and(|process| process.place.edges.is_empty())
+        let process = self.machine.processes(&self.bytes).nth(pid.index());
+        process.is_some_and(|process| process.place.edges.is_empty() && !process.place.crashed)
     }
 
     /// Whether a process is at the statement that `label!(label)` marks.
@@ -155,16 +159,20 @@ impl<D> Clone for Spawner<D> {
 impl<D: Definition<Arguments: Stored>> Spawner<D> {
     /// `spawn!(process)`
     #[track_caller]
-    pub fn spawn(self, step: &Step<'_>, process: Process<D>) -> Pid {
+    pub fn spawn(self, step: &Step<'_>, process: Process<D>) -> JoinHandle {
         context::check_operation();
+        let values = process.into_arguments();
         context::frame(|frame| {
             let mut arguments = Vec::new();
-            process.arguments.encode(step.world, &mut |code| arguments.push(code));
+            values.encode(step.world, &mut |code| arguments.push(code));
             // Creating the process is a step of its own, run in the middle of this one.
             let context = std::mem::take(&mut frame.rust);
             let pid = frame.run_or_restart(self.proctype, &arguments);
             frame.rust = context;
-            Pid::new(pid as usize)
+            if let Some(fault) = &frame.news.error {
+                panic!("{fault}");
+            }
+            JoinHandle::new(frame, Pid::new(pid as usize))
         })
     }
 }

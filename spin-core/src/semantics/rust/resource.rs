@@ -4,13 +4,11 @@
 //! dropped by the user's code, which must not. A resource in a local that will never be read again leaves the state
 //! early, but Rust would drop it only at the end of its scope. Until then it is *parked* with its process.
 
-use std::sync::Arc;
-
 use super::assembly::Assembly;
 use super::context::{self, PARKING};
 use super::world::{Cell, TypeIndex, World};
 use super::{Pid, Shared, Value};
-use crate::{Code, Fault, Frame, Outcome};
+use crate::{Fault, Frame, Outcome};
 
 /// Why a resource is being cloned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,9 +87,7 @@ impl Assembly {
     /// Makes the resources in a value of the initial state count, by making a `copy` of it as the user's code would.
     /// So it does not matter how often they were cloned and dropped while the model was built.
     pub(super) fn count_resources<T>(&mut self, copy: impl Fn(&World) -> T + Send + Sync + 'static) {
-        let sealed = self.sealed.clone();
-        self.add_initialiser(Code::Closure(Arc::new(move |frame| {
-            let world = sealed.get().expect("the machine is complete");
+        self.add_initialiser(self.in_world(move |frame, world| {
             let count = || {
                 let copy = copy(world);
                 quietly(|| drop(copy));
@@ -102,7 +98,7 @@ impl Assembly {
             };
             frame.fail(Fault::Panic(message));
             Outcome::Blocked
-        })));
+        }));
     }
 }
 

@@ -45,6 +45,7 @@ impl<'w> Step<'w> {
         let context = &mut frame.rust;
         (context.plain, context.rendezvous, context.parked) = (None, Rendezvous::None, Some(self.instance.parked));
         (context.unpublished, context.publishing, context.collecting) = (false, false, false);
+        context.met_due_timer = false;
         context.views.clear();
 
         let events = frame.events.as_ref().map(Vec::len);
@@ -72,6 +73,7 @@ impl<'w> Step<'w> {
         };
         frame.go_to(place);
         frame.rust.keeps_turn = keeps_turn;
+        frame.rust.is_urgent |= frame.rust.met_due_timer;
         if frame.rust.rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }
     }
 

@@ -28,6 +28,11 @@ pub(crate) struct World {
     pub(super) labels: IndexSet<&'static str>,
     pub(super) slots: Vec<Slot>,
     pub(super) nodes: Vec<Node>,
+    pub(super) conduits: Vec<super::network::Conduit>,
+    /// Each `for` loop that takes steps, with its proctype and its bindings.
+    pub(super) loops: Vec<(usize, super::Each, Box<[u32]>)>,
+    /// Which of the globals that traces show have a choice of initial values.
+    pub(crate) chosen: Vec<usize>,
     /// Whether some function was compiled without overflow checks.
     pub(crate) wraps: bool,
     heap: Option<Cell>,

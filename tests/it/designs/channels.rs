@@ -1,0 +1,193 @@
+//! Channels that close, channels with faults, and links.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use spin_dsl::prelude::*;
+use spin_dsl::sync::mpsc::{self, Sender};
+
+use super::verdict;
+
+#[proctype]
+async fn produce(wire: Chan<u8>, count: u8, closes: bool) {
+    for item in 1..=count {
+        wire.send(item).await;
+    }
+    if closes {
+        wire.close();
+    }
+}
+
+#[proctype]
+async fn consume(wire: Chan<u8>, seen: Shared<Vec<u8>>) {
+    while let Some(item) = wire.recv_or_closed().await {
+        seen.push(item);
+    }
+}
+
+/// A model in which the numbers from 1 to `count` are sent over `wire`, and what arrives.
+fn transfer(count: u8, closes: bool, wire: impl FnOnce(&mut Model) -> Chan<u8>) -> (Model, Shared<Vec<u8>>) {
+    let mut model = Model::new();
+    let (wire, seen) = (wire(&mut model), model.shared("seen", Vec::new()));
+    model.spawn(produce(wire, count, closes));
+    model.spawn(consume(wire, seen));
+    (model, seen)
+}
+
+/// Every sequence that can arrive, as digits in alphabetical order.
+fn arrivals(count: u8, faults: impl FnOnce(&mut Model) -> Faults) -> Vec<String> {
+    let (mut model, seen) = transfer(count, true, |model| {
+        let faults = faults(model);
+        model.faulty_chan("wire", 3, faults)
+    });
+    let all = Arc::new(Mutex::new(BTreeSet::new()));
+    let sink = all.clone();
+    model.at_end("collect", move |s| {
+        sink.lock().unwrap().insert(s[seen].iter().map(u8::to_string).collect());
+        true
+    });
+    model.check().assert_holds();
+    all.lock().unwrap().iter().cloned().collect()
+}
+
+#[test]
+fn a_consumer_ends_only_if_the_channel_is_closed_and_misses_nothing() {
+    for capacity in [0, 2] {
+        transfer(2, false, |model| model.chan("wire", capacity)).0.check().assert_violated("end-states");
+        let (mut model, seen) = transfer(2, true, |model| model.chan("wire", capacity));
+        model.at_end("all arrive", move |s| s[seen] == [1, 2]);
+        model.check().assert_holds();
+    }
+}
+
+#[test]
+fn closing_under_another_sender_is_found() {
+    let mut model = Model::new();
+    let wire = model.chan("wire", 2);
+    model.spawn(produce(wire, 1, true));
+    model.spawn(produce(wire, 1, false));
+    assert!(model.check().assert_violated("assertions").summary().contains("`wire` is closed"));
+}
+
+#[test]
+fn each_fault_gives_the_sequences_that_it_should() {
+    let none = Faults::new();
+    assert_eq!(arrivals(3, |_| none), ["123"]);
+    assert_eq!(arrivals(2, |_| none.lose()), ["", "1", "12", "2"]);
+    assert_eq!(arrivals(3, |_| none.lose().budget(1)), ["12", "123", "13", "23"]);
+    assert_eq!(arrivals(2, |_| none.duplicate().budget(1)), ["112", "12", "122"]);
+    assert_eq!(arrivals(3, |_| none.reorder()), ["123", "132", "213", "231", "312", "321"]);
+    assert_eq!(arrivals(3, |_| none.reorder().budget(1)), ["123", "132", "213", "312"]);
+    assert_eq!(arrivals(2, |_| none.duplicate().reorder().budget(1)), ["112", "12", "121", "122", "21"]);
+}
+
+#[test]
+fn one_outage_loses_one_run_of_messages() {
+    assert_eq!(arrivals(3, |model| Faults::new().over(model.link("link", 1))), ["", "1", "12", "123", "13", "23", "3"]);
+}
+
+#[test]
+fn a_process_can_partition_and_heal_a_link() {
+    #[proctype]
+    async fn sender(wire: Chan<u8>, link: Link) {
+        wire.send(1).await;
+        link.partition();
+        wire.send(2).await;
+        link.heal();
+        wire.send(3).await;
+    }
+    let mut model = Model::new();
+    let link = model.link("link", 0);
+    let wire = model.faulty_chan("wire", 3, Faults::new().over(link));
+    model.spawn(sender(wire, link));
+    model.at_end("the second is lost", move |s| s[wire] == [1, 3] && s[link]);
+    model.reachable("down", move |s| !s[link]);
+    model.check().assert_holds();
+}
+
+#[test]
+fn a_trace_shows_the_faults() {
+    let faults = Faults::new().lose().duplicate().reorder().budget(3);
+    let (mut model, seen) = transfer(3, true, |model| model.faulty_chan("wire", 3, faults));
+    model.at_end("not garbled", move |s| s[seen] != [3, 2, 2]);
+    let trace = model.check().assert_violated("not garbled").to_string();
+    for fault in ["wire loses 1", "wire lets it overtake 1", "wire duplicates it"] {
+        assert!(trace.contains(fault), "{trace}");
+    }
+}
+
+#[test]
+fn a_fault_hides_no_deadlock() {
+    #[proctype]
+    async fn picky(wire: Chan<u8>) {
+        select! { 2 = wire.recv() => {} }
+    }
+    for capacity in [1, 2] {
+        let mut model = Model::new();
+        let wire = model.faulty_chan("wire", capacity, Faults::new().lose().duplicate().reorder());
+        model.spawn(produce(wire, 2, false));
+        model.spawn(picky(wire));
+        model.at_end("no jam", move |s| s[wire] != [1, 2][..capacity]);
+        model.checker().only(["no jam"]).run().assert_violated("no jam");
+    }
+}
+
+#[test]
+fn retrying_gets_through_a_budget_of_losses_only() {
+    #[proctype]
+    async fn retry(wire: Chan<u8>, got: Shared<bool>) {
+        while !*got {
+            _ = wire.try_send(1);
+        }
+    }
+    #[proctype]
+    async fn listen(wire: Chan<u8>, got: Shared<bool>) {
+        wire.recv().await;
+        *got = true;
+    }
+    let check = |faults| {
+        let mut model = Model::new();
+        let (wire, got) = (model.faulty_chan("wire", 1, faults), model.shared("got", false));
+        model.spawn(retry(wire, got));
+        model.spawn(listen(wire, got));
+        model.ltl("arrives", ltl!(|s| eventually(s[got])));
+        verdict(&model, "arrives", Fairness::Strong)
+    };
+    assert_eq!(check(Faults::new().lose()), Verdict::Violated);
+    assert_eq!(check(Faults::new().lose().budget(2)), Verdict::Holds);
+}
+
+#[test]
+fn a_channel_end_in_a_message_is_dropped_by_a_loss_and_counted_by_a_duplication() {
+    #[proctype]
+    async fn ask(wire: Chan<Sender<()>>, answers: Shared<u8>) {
+        let (reply, replies) = mpsc::channel(2);
+        wire.send(reply).await;
+        while replies.recv().await.is_some() {
+            *answers += 1;
+        }
+    }
+    #[proctype]
+    async fn answer(wire: Chan<Sender<()>>) {
+        loop {
+            end!();
+            let reply = wire.recv().await;
+            reply.send(()).await.unwrap();
+        }
+    }
+    let mut model = Model::new();
+    let wire = model.faulty_chan("wire", 1, Faults::new().lose().duplicate().budget(1));
+    let answers = model.shared("answers", 0);
+    let asker = model.spawn(ask(wire, answers));
+    model.spawn(answer(wire));
+    for count in 0..=2 {
+        model.reachable(format!("{count} answers"), move |s| s.finished(asker) && s[answers] == count);
+    }
+    model.check().assert_holds();
+}
+
+#[test]
+fn a_faulty_channel_needs_a_buffer() {
+    let (model, _) = transfer(1, true, |model| model.faulty_chan("wire", 0, Faults::new().lose()));
+    assert!(model.checker().try_run().unwrap_err().to_string().contains("needs a buffer"));
+}
