@@ -1,6 +1,7 @@
 //! `spin_dsl::sync`: the typical misuse of each primitive is found, and its right use is proved.
 
 mod channels;
+mod endings;
 mod locks;
 mod signals;
 
