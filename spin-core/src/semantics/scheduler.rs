@@ -341,6 +341,12 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     self.frame.choices = choices;
                     false
                 }
+                // An abort may strike, but the later arms may be taken instead.
+                Fired::Moved(mark, _) if self.frame.rust.aborts => {
+                    self.emit(mark);
+                    *met = true;
+                    false
+                }
                 Fired::Moved(mark, _) => {
                     if self.frame.rust.keeps_turn {
                         self.keep_turn(mark, Turn::Atomic)

@@ -1,11 +1,12 @@
 //! The copy of a protected value that a guard carries, so that it can hand out references.
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 
 use spin_core::rust::resource;
 
 /// A value that its lock still owns. Cloning or dropping it does nothing to the resources in it.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub(super) struct Lent<T>(Option<T>);
 
 impl<T> Lent<T> {
@@ -16,7 +17,15 @@ impl<T> Lent<T> {
 
 impl<T: Clone> Clone for Lent<T> {
     fn clone(&self) -> Self {
+        resource::sighted();
         Self(resource::quietly(|| self.0.clone()))
+    }
+}
+
+impl<T: Hash> Hash for Lent<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        resource::sighted();
+        self.0.hash(state);
     }
 }
 

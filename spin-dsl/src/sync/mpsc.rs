@@ -108,11 +108,9 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the channel is full or closed.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        let (senders, len) = self.queue.read(|queue| (queue.senders(), queue.messages.len()));
-        assert!(senders > 0, "this {self:?} was never counted: pass it as an argument, and not in an `Arc`");
         if self.is_closed() {
             Err(TrySendError::Closed(message))
-        } else if len >= self.capacity {
+        } else if self.queue.read(|queue| queue.messages.len()) >= self.capacity {
             Err(TrySendError::Full(message))
         } else {
             self.queue.update(|queue| queue.messages.push_back(message));

@@ -191,3 +191,20 @@ fn a_faulty_channel_needs_a_buffer() {
     let (model, _) = transfer(1, true, |model| model.faulty_chan("wire", 0, Faults::new().lose()));
     assert!(model.checker().try_run().unwrap_err().to_string().contains("needs a buffer"));
 }
+
+#[test]
+fn a_duplicate_cannot_be_what_enables_an_arm() {
+    #[proctype]
+    async fn echo(wire: Chan<u8>, in_condition: bool) {
+        wire.send(1).await;
+        select! { item = wire.recv(), if item == 1 && !(in_condition && wire.is_empty()) => assert!(wire.len() < 2) }
+    }
+    let check = |in_condition| {
+        let mut model = Model::new();
+        let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
+        model.spawn(echo(wire, in_condition));
+        model.check()
+    };
+    assert!(check(true).assert_violated("assertions").to_string().contains("may duplicate"));
+    check(false).assert_holds();
+}

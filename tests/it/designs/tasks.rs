@@ -142,17 +142,36 @@ fn an_abort_drops_the_channel_ends_and_a_dropped_handle_does_not() {
 }
 
 #[test]
-fn an_aborted_process_accepts_no_rendezvous() {
+fn an_aborted_process_need_not_accept_a_rendezvous() {
     #[proctype]
     async fn parent(gate: Chan<()>, n: Shared<u8>) {
         spawn!(add_after(gate, n)).abort();
-        end!();
         gate.send(()).await;
-        unreachable!();
     }
     let mut model = Model::new();
     let (gate, n) = (model.chan("gate", 0), model.shared("n", 0));
     model.spawn(parent(gate, n));
+    model.check().assert_violated("end-states");
+}
+
+#[test]
+fn an_aborted_process_may_run_past_an_await_that_is_ready() {
+    #[proctype]
+    async fn worker(idle: Chan<()>, jobs: Chan<()>, n: Shared<u8>) {
+        select! { biased; () = idle.recv() => {}, () = jobs.recv() => *n += 1 }
+    }
+    #[proctype]
+    async fn parent(idle: Chan<()>, jobs: Chan<()>, n: Shared<u8>) {
+        let child = spawn!(worker(idle, jobs, n));
+        child.abort();
+        jobs.send(()).await;
+        let _ = child.await;
+    }
+    let mut model = Model::new();
+    let (idle, jobs, n) = (model.chan("idle", 1), model.chan("jobs", 1), model.shared("n", 0));
+    let pid = model.spawn(parent(idle, jobs, n));
+    model.reachable("runs on", move |s| s[n] == 1);
+    model.reachable("stops", move |s| s.finished(pid) && s[n] == 0);
     model.check().assert_holds();
 }
 

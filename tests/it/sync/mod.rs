@@ -1,5 +1,6 @@
 //! `spin_dsl::sync`: the typical misuse of each primitive is found, and its right use is proved.
 
+mod arcs;
 mod channels;
 mod endings;
 mod locks;

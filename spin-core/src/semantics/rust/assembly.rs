@@ -115,7 +115,7 @@ impl Assembly {
         let parked = self.world.allocate::<Vec<Parked>>(Scope::Local, &mut locals.image);
         if active == 0 {
             assert_eq!(locals.image.len(), task::FLAGS, "the flags of a spawned process follow what it has parked");
-            locals.image.push(0);
+            locals.image.extend([0; 2]);
         }
         let finished =
             self.add_place(id, &Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() });

@@ -37,6 +37,10 @@ pub(crate) struct Context {
     /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
     pub(super) met_due_timer: bool,
     pub(crate) is_urgent: bool,
+    /// The channel that may have duplicated what the step has received.
+    pub(super) duplicating: Option<u32>,
+    /// Whether the step is the end of an aborted process.
+    pub(crate) aborts: bool,
     /// Whether the process holds the turn after the step.
     pub(crate) keeps_turn: bool,
     /// When a trace is being made, what each blocked process waits for.
@@ -65,6 +69,10 @@ pub(super) fn in_world<R>(world: &World, code: impl FnOnce() -> R) -> R {
 /// The model whose values are being shown or changed, if there is one.
 pub(super) fn try_world<R>(code: impl FnOnce(&World) -> Option<R>) -> Option<R> {
     if WORLD.is_set() { WORLD.with(code) } else { None }
+}
+
+pub(super) fn has_world() -> bool {
+    WORLD.is_set()
 }
 
 #[inline]

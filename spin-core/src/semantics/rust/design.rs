@@ -13,7 +13,7 @@ use super::network::{Conduit, LinkState};
 use super::process::Arguments;
 use super::timer::Countdown;
 use super::value::Values;
-use super::{Chan, Definition, Faults, Link, Pid, Process, Shared, Timer, Value, context, world};
+use super::{Chan, Definition, Faults, Link, Pid, Process, Shared, Timer, Value, context, resource, world};
 use crate::semantics::machine::{Channel, Format, Variable};
 use crate::{Code, Machine, Misuse, Outcome};
 
@@ -50,7 +50,7 @@ impl Design {
         self.variables.push(Arc::new(move |assembly| {
             let cell = assembly.world.allocate::<T>(Scope::Global, &mut assembly.globals.image);
             let values = assembly.world.values(cell.ty);
-            let codes: Vec<_> = initial.iter().map(|value| values.encode(value.clone())).collect();
+            let codes: Vec<_> = initial.iter().map(|value| values.encode(assembly.adopt(value))).collect();
             match codes[..] {
                 [] => assembly.refuse(format!("`{name}` has no initial value, so the model would have no state")),
                 [code] => cell.width.store(&mut assembly.globals.image, cell.offset as usize, code),
@@ -65,7 +65,9 @@ impl Design {
             }
             if std::mem::needs_drop::<T>() {
                 assembly.count_resources(move |world| {
-                    world.values::<T>(cell.ty).reference(context::frame(|frame| cell.read(frame))).clone()
+                    let value = world.values::<T>(cell.ty).reference(context::frame(|frame| cell.read(frame)));
+                    resource::assert_unshared(value);
+                    value.clone()
                 });
             }
             if size_of::<T>() > 0 {
@@ -121,6 +123,7 @@ impl Design {
         let (Process { arguments, crashes }, pid) = (process, self.processes.len());
         self.processes.push(Arc::new(move |assembly| {
             assembly.world.processes.push(D::NAME);
+            let arguments = assembly.adopt(&arguments);
             if std::mem::needs_drop::<D::Arguments>() {
                 let arguments = arguments.clone();
                 assembly.count_resources(move |_| arguments.clone());

@@ -16,7 +16,7 @@ use crate::semantics::frame::Event;
 #[must_use = "give this to `Model::faulty_chan`"]
 pub struct Faults {
     lose: bool,
-    duplicate: bool,
+    pub(super) duplicate: bool,
     reorder: bool,
     pub(super) budget: Option<u8>,
     link: Option<Link>,

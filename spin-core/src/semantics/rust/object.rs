@@ -7,7 +7,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::context;
-use super::resource::{self, Cloning};
+use super::resource::{self, Cloning, IN_ARC};
 use super::world::{Cell, TypeIndex, World};
 use super::{Shared, Value};
 use crate::semantics::frame::Event;
@@ -39,6 +39,8 @@ pub struct Handle<O, Claim = <O as Object>::Claim> {
     address: Address<O>,
     /// What is released when the handle is dropped.
     pub claim: Option<Claim>,
+    /// False for one that the builder of the model made, and that the checker has not copied.
+    is_adopted: bool,
     on_clone: fn(&Self),
     on_drop: fn(&Self),
 }
@@ -65,8 +67,6 @@ pub(super) struct Entry {
     ty: TypeIndex,
     code: i32,
 }
-
-const UNCOUNTED: &str = "a handle has outlived its object: handles cannot be shared by an `Arc`, only by cloning them";
 
 impl<O: Object> Handle<O> {
     /// A handle to an object of the model. Its claim counts once it is in the initial state.
@@ -101,6 +101,7 @@ impl<O: Object> Handle<O> {
     #[track_caller]
     pub fn read<R>(&self, look: impl FnOnce(&O) -> R) -> R {
         context::check_operation();
+        self.assert_counted();
         in_step(|frame, world| look(self.find(world, |cell| cell.read(frame))))
     }
 
@@ -128,7 +129,7 @@ impl<O: Object> Handle<O> {
             Address::Variable(variable) => (variable.cell(world).ty, read(variable.cell(world))),
             Address::Heap(place) => {
                 let heap: &Heap = world.values(world.heap().ty).reference(read(world.heap()));
-                let entry = heap.get(usize::from(place)).copied().flatten().expect(UNCOUNTED);
+                let entry = heap.get(usize::from(place)).copied().flatten().expect(IN_ARC);
                 (entry.ty, entry.code)
             }
         };
@@ -136,6 +137,7 @@ impl<O: Object> Handle<O> {
     }
 
     fn change<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        self.assert_counted();
         in_step(|frame, world| {
             let mut object = self.find(world, |cell| cell.read(frame)).clone();
             let result = change(&mut object);
@@ -163,8 +165,8 @@ impl<O: Object> Handle<O> {
         let Address::Heap(place) = self.address else { return };
         let freed = in_step(|frame, world| {
             change_heap(frame, world, |heap| {
-                let place = heap.get_mut(usize::from(place)).expect(UNCOUNTED);
-                let entry = place.as_mut().expect(UNCOUNTED);
+                let place = heap.get_mut(usize::from(place)).expect(IN_ARC);
+                let entry = place.as_mut().expect(IN_ARC);
                 entry.handles = entry.handles.saturating_add_signed(change);
                 place.take_if(|entry| entry.handles == 0)
             })
@@ -175,7 +177,12 @@ impl<O: Object> Handle<O> {
     }
 
     fn at(address: Address<O>, claim: Option<O::Claim>) -> Self {
-        Self { address, claim, on_clone: Self::duplicate, on_drop: Self::release }
+        Self { address, claim, is_adopted: context::has_world(), on_clone: Self::duplicate, on_drop: Self::release }
+    }
+
+    #[track_caller]
+    fn assert_counted(&self) {
+        assert!(self.is_adopted || self.is_inert(), "{IN_ARC}");
     }
 
     fn duplicate(&self) {
@@ -196,14 +203,20 @@ impl<O: Object> Handle<O> {
             self.count(-1);
         }
     }
+}
 
+impl<O, Claim> Handle<O, Claim> {
     /// Whether nothing happens when it is cloned or dropped.
     fn is_inert(&self) -> bool {
         self.claim.is_none() && matches!(self.address, Address::Variable(_))
     }
-}
 
-impl<O, Claim> Handle<O, Claim> {
+    fn sighted(&self) {
+        if !self.is_inert() {
+            resource::sighted();
+        }
+    }
+
     fn key(&self) -> (Result<Shared<O>, u8>, &Option<Claim>) {
         match self.address {
             Address::Variable(variable) => (Ok(variable), &self.claim),
@@ -222,6 +235,7 @@ impl<O, Claim: Eq> PartialEq for Handle<O, Claim> {
 
 impl<O, Claim: Hash> Hash for Handle<O, Claim> {
     fn hash<H: Hasher>(&self, state: &mut H) {
+        self.sighted();
         self.key().hash(state);
     }
 }
@@ -229,7 +243,8 @@ impl<O, Claim: Hash> Hash for Handle<O, Claim> {
 impl<O, Claim: Clone> Clone for Handle<O, Claim> {
     fn clone(&self) -> Self {
         (self.on_clone)(self);
-        Self { claim: self.claim.clone(), ..*self }
+        self.sighted();
+        Self { claim: self.claim.clone(), is_adopted: self.is_adopted || context::has_world(), ..*self }
     }
 }
 

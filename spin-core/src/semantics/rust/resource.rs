@@ -60,6 +60,29 @@ pub fn must_release<R: Value>(resource: &R) -> bool {
     false
 }
 
+pub(super) const IN_ARC: &str =
+    "a channel end, guard or handle is in an `Arc`, where its clones and drops cannot be counted: clone it instead";
+
+thread_local! {
+    static SIGHTINGS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
+/// Goes in both the `Hash` and the `Clone` of a resource. Only the first reaches one that is in an `Arc`.
+pub fn sighted() {
+    SIGHTINGS.set(SIGHTINGS.get().wrapping_add(1));
+}
+
+/// Refuses a value that has a resource which a clone of the value would share.
+pub(super) fn assert_unshared<T: Value>(value: &T) {
+    let count = |visit: &dyn Fn()| {
+        SIGHTINGS.set(0);
+        quietly(visit);
+        SIGHTINGS.get()
+    };
+    let held = count(&|| value.hash(&mut std::hash::DefaultHasher::new()));
+    assert!(held == 0 || held <= count(&|| drop(value.clone())), "{IN_ARC}");
+}
+
 /// The process whose step is running.
 pub fn current_process() -> Pid {
     context::check_operation();
@@ -84,6 +107,11 @@ pub fn give_back<T: Value>(variable: Shared<T>, value: &T) {
 }
 
 impl Assembly {
+    /// The model's own copy of `value`. Steps may use the channel ends that this clones, and no others of the builder's.
+    pub(super) fn adopt<T: Clone>(&self, value: &T) -> T {
+        context::in_world(&self.world, || value.clone())
+    }
+
     /// Makes the resources in a value of the initial state count, by making a `copy` of it as the user's code would.
     /// So it does not matter how often they were cloned and dropped while the model was built.
     pub(super) fn count_resources<T>(&mut self, copy: impl Fn(&World) -> T + Send + Sync + 'static) {

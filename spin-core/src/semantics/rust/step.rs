@@ -45,7 +45,7 @@ impl<'w> Step<'w> {
         let context = &mut frame.rust;
         (context.plain, context.rendezvous, context.parked) = (None, Rendezvous::None, Some(self.instance.parked));
         (context.unpublished, context.publishing, context.collecting) = (false, false, false);
-        context.met_due_timer = false;
+        (context.met_due_timer, context.duplicating, context.aborts) = (false, None, false);
         context.views.clear();
 
         let events = frame.events.as_ref().map(Vec::len);

@@ -1,9 +1,10 @@
 //! Joining and aborting a process that `spawn!` has started.
 //!
-//! Each such process has a byte of flags among its locals. While its handle lives its pid is not reused, so a handle
-//! always means the process that it was made for.
+//! Each such process has a byte of flags among its locals, and then a count of the `.await`s that it has passed since
+//! an abort. While its handle lives its pid is not reused, so a handle always means the process that it was made for.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::resource::{self, Cloning};
 use super::step::StepCode;
@@ -19,8 +20,11 @@ const UNSTARTED: u8 = 2;
 const MUST_ABORT: u8 = 4;
 const WAS_ABORTED: u8 = 8;
 
+/// How many operations tokio lets a task complete before it must yield, and so notice an abort.
+const BUDGET: u8 = 128;
+
 /// What `spawn!` gives. Awaiting it waits until the process has ended, and dropping it leaves the process running.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub struct JoinHandle(Pid);
 
 /// What awaiting a [`JoinHandle`] gives if the process was aborted before it could finish.
@@ -39,7 +43,8 @@ impl JoinHandle {
         self.0
     }
 
-    /// Makes the process end at its next `.await` or `select!` on an operation, and drop all that it holds.
+    /// Makes the process end at an `.await` or `select!` on an operation, and drop all that it holds. It may first run
+    /// past up to 128 that are ready.
     ///
     /// As in tokio, this does not wait, a process that has not begun may never begin, and one with no `.await` ahead
     /// of it finishes. Calling a helper and `wait!` are not places where it ends.
@@ -79,7 +84,15 @@ impl Blocking for JoinHandle {
 impl Clone for JoinHandle {
     fn clone(&self) -> Self {
         assert!(resource::cloning() != Cloning::ByUser, "a `JoinHandle` cannot be cloned");
+        resource::sighted();
         Self(self.0)
+    }
+}
+
+impl Hash for JoinHandle {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        resource::sighted();
+        self.0.hash(state);
     }
 }
 
@@ -114,12 +127,21 @@ pub(crate) fn has_handle(locals: &[u8]) -> bool {
     locals[FLAGS] & HAS_HANDLE != 0
 }
 
+/// Whether an aborted process tries the operation that it is at, as a task does that was running when it was aborted.
+fn runs_on(frame: &mut Frame) -> bool {
+    let passed = &mut frame.bytes[frame.bases[1] + FLAGS + 1];
+    let runs_on = *passed < BUDGET && frame.choices.choose(2) == 1;
+    *passed += u8::from(runs_on);
+    runs_on
+}
+
 /// Runs the `code` of an edge, unless the process must end here, which takes it to the node `exit`.
 pub(super) fn unless_aborted(step: &Step<'_>, exit: u32, code: &StepCode) -> Flow {
     let must_end = context::frame(|frame| {
         let flags = *own_flags(frame);
         *own_flags(frame) &= !UNSTARTED;
-        flags & MUST_ABORT != 0 && (flags & UNSTARTED != 0 || frame.machine.places[frame.place()].awaits)
+        flags & MUST_ABORT != 0
+            && (flags & UNSTARTED != 0 || frame.machine.places[frame.place()].awaits && !runs_on(frame))
     });
     if !must_end {
         return code(step);
@@ -128,6 +150,7 @@ pub(super) fn unless_aborted(step: &Step<'_>, exit: u32, code: &StepCode) -> Flo
     step.drop_locals();
     context::frame(|frame| {
         *own_flags(frame) = if has_handle { HAS_HANDLE | WAS_ABORTED } else { 0 };
+        frame.rust.aborts = true;
         frame.record(Event::Noted("is aborted before this".to_owned()));
     });
     Some(exit)

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use spin_lang::ir::Width;
 
-use super::context;
+use super::{context, resource};
 
 /// A type that can be part of a model's state. Every type with these standard traits is one.
 ///
@@ -70,6 +70,9 @@ impl<T: Value> Values<T> {
         let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&index) = shard.find(hash, |&index| self.list[index as usize] == value) {
             return index as usize;
+        }
+        if std::mem::needs_drop::<T>() && context::has_world() {
+            resource::assert_unshared(&value);
         }
         self.memory.fetch_add(weight(&value), Relaxed);
         let index = self.list.push(value);
