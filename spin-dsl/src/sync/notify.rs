@@ -137,8 +137,7 @@ pub struct Listener(Handle<Signal>);
 shown_as!("listener of ", Listener, 0);
 
 impl Listener {
-    /// Waits until it has been notified. This can be an arm of `select!`, but call [`Notify::listen`] before that:
-    /// a listener that is made in the arm is not there while the process waits, and misses `notify_waiters`.
+    /// Waits until it has been notified. `() = notify.listen().notified()` can be an arm of `select!`.
     #[must_use = "nothing happens until this is awaited"]
     pub fn notified(&self) -> impl Blocking<Output = ()> {
         operation(self, Self::take, |listener| listener.awaited())

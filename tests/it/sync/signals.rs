@@ -136,16 +136,21 @@ fn a_listener_that_is_dropped_passes_its_notification_on() {
 #[test]
 fn a_select_arm_hears_notify_waiters() {
     #[proctype]
-    async fn listen(signal: Notify, heard: Shared<bool>) {
-        select! {
-            () = signal.listen().notified() => *heard = true,
-            stuck => {}
+    async fn listen(signal: Notify, heard: Shared<bool>, at_once: bool) {
+        if at_once {
+            atomic! {
+                select! { () = signal.listen().notified() => *heard = true, stuck => {} }
+            }
+        } else {
+            select! { () = signal.listen().notified() => *heard = true, stuck => {} }
         }
     }
-    let mut model = Model::new();
-    let (done, heard, signal) = (model.shared("done", false), model.shared("heard", false), model.notify("signal"));
-    model.spawn(listen(signal.clone(), heard));
-    model.spawn(finish(done, signal, Notify::notify_waiters));
-    model.reachable("heard", move |s| s[heard]);
-    model.check().assert_holds();
+    for at_once in [false, true] {
+        let mut model = Model::new();
+        let (done, heard, signal) = (model.shared("done", false), model.shared("heard", false), model.notify("signal"));
+        model.spawn(listen(signal.clone(), heard, at_once));
+        model.spawn(finish(done, signal, Notify::notify_waiters));
+        model.reachable("heard", move |s| s[heard]);
+        model.check().assert_holds();
+    }
 }
