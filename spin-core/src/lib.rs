@@ -5,6 +5,7 @@
 
 pub mod automata;
 mod check;
+mod hash;
 mod label;
 mod memory;
 mod options;

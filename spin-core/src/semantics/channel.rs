@@ -41,6 +41,7 @@ impl Queue {
 impl Frame {
     #[inline(always)]
     fn locate(&mut self, number: i32) -> Option<Queue> {
+        self.touched.add_unknown();
         let index = (number as usize).wrapping_sub(1);
         match self.machine.globals.channels.get(index) {
             Some(channel) => Some(self.open(number, channel, (None, index as u32), 0)),

@@ -15,6 +15,7 @@ use spin_lang::BinaryOp;
 use spin_lang::ir::{Kind, Scalar, Scope, Width};
 
 use super::choices::Choices;
+use super::touched::Touched;
 use super::{Fault, Machine, rust};
 use crate::system::WORD;
 
@@ -83,6 +84,7 @@ pub struct Frame {
     /// What the command has done besides changing variables, when a trace is being made.
     pub(super) events: Option<Vec<Event>>,
     pub(super) choices: Choices,
+    pub(super) touched: Touched,
     pub(super) rust: rust::Context,
 }
 
@@ -128,6 +130,7 @@ impl Frame {
             news: News::default(),
             events: None,
             choices: Choices::default(),
+            touched: Touched::default(),
             rust: rust::Context::default(),
         }
     }

@@ -19,6 +19,7 @@ mod run;
 pub mod rust;
 mod scheduler;
 mod spread;
+mod touched;
 mod trace_block;
 mod turns;
 mod view;

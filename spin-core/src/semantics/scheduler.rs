@@ -5,6 +5,8 @@
 
 mod environment;
 
+mod memo;
+
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use spin_lang::Position;
 use spin_lang::ir::Turn;
 
+use self::memo::Memo;
 use super::frame::padded;
 use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
 use super::turns::{Runaway, Turns, Watchdog};
@@ -44,7 +47,7 @@ impl Scheduler {
 
 impl TransitionSystem for Scheduler {
     fn expander(&self) -> Box<dyn Expander + '_> {
-        Box::new(Stepper::new(self, ()))
+        Box::new(Stepper { memo: Memo::of(&self.machine), ..Stepper::new(self, ()) })
     }
 }
 
@@ -148,6 +151,8 @@ pub(super) struct Stepper<'m, R: Recorder> {
     processes: Vec<Process<'m>>,
     held: Vec<u8>,
     half_done: Vec<u8>,
+    /// Only a search has one. A recorder must see every move made.
+    memo: Option<Box<Memo<'m>>>,
 }
 
 impl<R: Recorder> Expander for Stepper<'_, R> {
@@ -172,6 +177,11 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
         if let Some(environment) = &self.machine.environment {
             out.rests = self.moves_within(environment, &source);
+        } else if let Some(mut memo) = self.memo.take() {
+            if !self.remembered_moves(&mut memo, &source) {
+                self.last_resort(&source);
+            }
+            self.memo = Some(memo);
         } else if !self.all_moves(&source) {
             self.last_resort(&source);
         }
@@ -206,6 +216,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             processes,
             held,
             half_done,
+            memo: None,
         }
     }
 

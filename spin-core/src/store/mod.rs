@@ -14,6 +14,7 @@ use std::sync::{RwLock, RwLockReadGuard};
 
 use self::arena::Arena;
 use self::table::Table;
+use crate::hash::state as hash;
 use crate::memory::{Account, OutOfMemory};
 use crate::system::{Batch, WORD};
 
@@ -257,29 +258,6 @@ impl Parts {
         writer.ids.extend_from_slice(&ids[..count]);
         writer.free.start = next_id;
     }
-}
-
-/// Folded multiplication, two words at a time. Storage is exact, so a poor hash could cost only time.
-#[inline(always)]
-fn hash(words: &[[u8; WORD]]) -> u32 {
-    // The fractional digits of pi and of the golden ratio.
-    const SEED: u64 = 0x243f_6a88_85a3_08d3;
-    const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-    #[inline(always)]
-    fn fold(a: u64, b: u64) -> u64 {
-        let product = a as u128 * b as u128;
-        product as u64 ^ (product >> 64) as u64
-    }
-
-    let (pairs, odd) = words.as_chunks::<2>();
-    let mut hash = SEED;
-    for [a, b] in pairs {
-        hash = fold(hash ^ u64::from_le_bytes(*a), MIX ^ u64::from_le_bytes(*b));
-    }
-    if let [a] = odd {
-        hash = fold(hash ^ u64::from_le_bytes(*a), MIX);
-    }
-    (hash.wrapping_mul(MIX) >> 32) as u32
 }
 
 #[cfg(test)]

@@ -313,3 +313,26 @@ fn a_limit_names_what_has_the_most_values() {
     assert_eq!(report.reason(), Some(&spin_dsl::Reason::MemoryLimit));
     assert!(report.states() < 5_000);
 }
+
+#[test]
+fn a_step_may_touch_other_variables_each_time() {
+    #[proctype]
+    fn copy(choice: Shared<usize>, sources: Vec<Shared<u8>>, out: Shared<u8>) {
+        loop {
+            *out = sources[*choice].get();
+        }
+    }
+    #[proctype]
+    fn change(choice: Shared<usize>, far: Shared<u8>) {
+        *choice = 1;
+        *far = 2;
+        *far = 3;
+    }
+    let mut model = Model::new();
+    let (choice, out) = (model.shared("choice", 0), model.shared("out", 0));
+    let (near, far) = (model.shared("near", 0), model.shared("far", 1));
+    model.spawn(copy(choice, vec![near, far], out));
+    model.spawn(change(choice, far));
+    // At the four places of `change`, `out` can be 0, then up to 1, 2 and 3.
+    assert_eq!(model.check().states(), 1 + 2 + 3 + 4);
+}

@@ -112,7 +112,11 @@ impl Assembly {
         build: fn(&mut Body<'_>),
     ) -> Instance {
         let (id, mut locals) = (self.proctypes.len(), Segment::default());
-        let parked = self.world.allocate::<Vec<Parked>>(Scope::Local, &mut locals.image);
+        // Every process has this cell and few ever use it, so it is narrower than its type asks for.
+        let parked = Cell {
+            ty: self.world.type_index::<Vec<Parked>>(),
+            ..self.world.allocate::<i16>(Scope::Local, &mut locals.image)
+        };
         if active == 0 {
             assert_eq!(locals.image.len(), task::FLAGS, "the flags of a spawned process follow what it has parked");
             locals.image.extend([0; 2]);

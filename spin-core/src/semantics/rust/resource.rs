@@ -158,7 +158,14 @@ fn change_parked(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Vec<
     change(&mut list);
     // The order in which locals died must not make two states of one.
     list.sort_by_key(|parked| parked.tag);
-    cell.write(frame, world.values(cell.ty).encode(list));
+    match i16::try_from(world.values(cell.ty).encode(list)) {
+        Ok(code) => cell.write(frame, code.into()),
+        Err(_) => frame.fail(crate::Fault::Panic(format!(
+            "guards and channel ends wait for the end of their scope in more than {} combinations: `drop` them where \
+             they are last used",
+            i16::MAX
+        ))),
+    }
 }
 
 /// Releases all that is parked under `tag`.

@@ -13,7 +13,7 @@ use crate::Frame;
 use crate::semantics::frame::Event;
 
 /// The offset of the flags, which follow the cell for what is parked.
-pub(super) const FLAGS: usize = 4;
+pub(super) const FLAGS: usize = 2;
 
 const HAS_HANDLE: u8 = 1;
 const UNSTARTED: u8 = 2;

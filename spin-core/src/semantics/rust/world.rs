@@ -64,12 +64,21 @@ pub(super) struct Cell {
 impl Cell {
     #[inline]
     pub(super) fn read(self, frame: &Frame) -> i32 {
+        self.touch(frame);
         frame.load(self.scope, self.offset as usize, self.width)
     }
 
     #[inline]
     pub(super) fn write(self, frame: &mut Frame, code: i32) {
+        self.touch(frame);
         self.width.store(&mut frame.bytes, frame.bases[self.scope as usize] + self.offset as usize, code);
+    }
+
+    #[inline]
+    fn touch(self, frame: &Frame) {
+        if self.scope == Scope::Global {
+            frame.touched.add(self.offset as usize..self.offset as usize + self.width as usize);
+        }
     }
 }
 

@@ -1,0 +1,27 @@
+//! Hashing by folded multiplication. Every table compares whole keys, so a poor hash could cost only time.
+
+use crate::system::WORD;
+
+// The fractional digits of pi and of the golden ratio.
+const SEED: u64 = 0x243f_6a88_85a3_08d3;
+pub(crate) const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline(always)]
+pub(crate) fn fold(a: u64, b: u64) -> u64 {
+    let product = a as u128 * b as u128;
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// The hash of a state, taken two words at a time.
+#[inline(always)]
+pub(crate) fn state(words: &[[u8; WORD]]) -> u32 {
+    let (pairs, odd) = words.as_chunks::<2>();
+    let mut hash = SEED;
+    for [a, b] in pairs {
+        hash = fold(hash ^ u64::from_le_bytes(*a), MIX ^ u64::from_le_bytes(*b));
+    }
+    if let [a] = odd {
+        hash = fold(hash ^ u64::from_le_bytes(*a), MIX);
+    }
+    (hash.wrapping_mul(MIX) >> 32) as u32
+}
