@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
     /// Count only the runs that are fair to every process
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "weak")]
     fair: Option<Strength>,
-    /// Be fair to a proctype, or to one process such as 'P[2]' [default: weak]
+    /// Be fair to a proctype, or to one process such as `P[2]` [default: weak]
     #[arg(long, value_name = "NAME[=HOW]", value_parser = |text: &str| named(text, Strength::Weak))]
     fair_process: Vec<(String, Fairness)>,
     /// Be fair to the option with this label [default: strong]
