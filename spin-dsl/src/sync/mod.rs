@@ -1,10 +1,10 @@
 //! Locks and channels for [`proctype`](crate::proctype) models, named after those of std and tokio.
 //!
-//! Each comes from a method of [`Model`](crate::Model), and all but [`Mutex`] can also be created by a process. Such a
+//! Each comes from a method of [`Model`], and all but [`Mutex`] can also be created by a process. Such a
 //! handle is like an `Arc`: clone it to share it. What a process has created is freed with its last handle.
 //!
 //! # Your own primitives
-//! Build them on [`Blocking`](crate::Blocking) and [`Shared`](crate::Shared):
+//! Build them on [`Blocking`] and [`Shared`]:
 //!
 //! ```
 //! use spin_dsl::Blocking;

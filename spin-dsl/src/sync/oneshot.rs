@@ -1,6 +1,6 @@
 //! Channels for one message, like tokio's. The receiver learns if the sender is dropped unused.
 //!
-//! Ends are counted as in [`mpsc`](super::mpsc), and a process can clone neither.
+//! Ends are counted as in [`mpsc`], and a process can clone neither.
 
 use super::mpsc::{self, SendError};
 use super::queue::{self, End, Ends};

@@ -164,7 +164,7 @@ impl<T: Clone + 'static> Mode<T> for Borrowed {
     fn publish(_: &&T) {}
 }
 
-/// Finds the [`Mode`] of a binding: `(&Probe::of(&x)).mode()` prefers [`ProbeBorrowed`], since that needs no autoref.
+/// Finds the mode of a binding: `(&Probe::of(&x)).mode()` prefers [`ProbeBorrowed`], since that needs no autoref.
 pub struct Probe<T>(PhantomData<T>);
 
 impl<T> Probe<T> {

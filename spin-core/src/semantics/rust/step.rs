@@ -15,7 +15,7 @@ pub(super) const MAX_ITEMS: usize = 1 << 16;
 /// The most times that the plain `loop`s and `while`s of one step may go round.
 const MAX_ROUNDS: u32 = 1 << 24;
 
-/// Where a step leads: a node of the [`route`](super::route), or `None` if it is blocked.
+/// Where a step leads: a node of the route to the next place, or `None` if it is blocked.
 pub type Flow = Option<u32>;
 
 /// The code of one edge.
