@@ -4,7 +4,7 @@
 //! handle is like an `Arc`: clone it to share it. What a process has created is freed with its last handle.
 //!
 //! # Your own primitives
-//! Build them on [`Blocking`] and [`Shared`]:
+//! Build them on [`Blocking`] and [`Shared`](crate::Shared):
 //!
 //! ```
 //! use spin_dsl::Blocking;
