@@ -136,8 +136,13 @@ impl Frame {
 
     /// `np_`
     pub fn non_progress(&self) -> bool {
-        self.frozen
-            || !self.stopped && !self.machine.processes(self.state()).any(|process| process.place.marks.progress)
+        self.non_progress_in(self.state())
+    }
+
+    /// `np_` in `state`, which need not be loaded.
+    #[inline]
+    pub(super) fn non_progress_in(&self, state: &[u8]) -> bool {
+        self.frozen || !self.stopped && !self.machine.processes(state).any(|process| process.place.marks.progress)
     }
 
     pub(super) fn process(&self, pid: i32) -> Option<Process<'_>> {

@@ -96,8 +96,8 @@ impl<'m> Reader<'m> {
 
     /// `np_`
     #[inline]
-    pub(crate) fn makes_no_progress(&self) -> bool {
-        self.frame.frozen || !self.frame.stopped && !self.is_at(|marks| marks.progress)
+    pub(crate) fn non_progress(&self) -> bool {
+        self.frame.non_progress_in(&self.state.bytes)
     }
 
     /// Whether some process is at a place with these marks.

@@ -26,7 +26,7 @@ impl Watcher for ProgressLabels {
     }
 
     fn read(&self, _: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
-        moves.push(Move::new(0, reader.makes_no_progress().then_some(1)));
+        moves.push(Move::new(0, reader.non_progress().then_some(1)));
         Ok(())
     }
 }
