@@ -74,7 +74,7 @@ pub(crate) struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Order {
-    /// Breadth-first, on all cores; counterexamples are shortest
+    /// Breadth-first, on all cores; counterexamples are shortest unless the report says otherwise
     Bfs,
     /// Depth-first, on one core
     Dfs,

@@ -10,7 +10,7 @@ use crate::Statistics;
 /// The order in which a safety search visits states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Search {
-    /// Level by level, on all cores. Counterexamples are shortest.
+    /// Level by level, on all cores. Counterexamples are shortest, unless the report notes otherwise.
     #[default]
     BreadthFirst,
     /// Along one path at a time, on one core. It can reach a deep violation sooner, by a longer trace.

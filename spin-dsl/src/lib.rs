@@ -1,6 +1,6 @@
 //! A SPIN-class model checker that lives in `cargo test`.
 //!
-//! Write a concurrent design, say what must hold, and get a proof or a shortest counterexample:
+//! Write a concurrent design, say what must hold, and get a proof or a short counterexample:
 //!
 //! ```
 //! use spin_dsl::prelude::*;
