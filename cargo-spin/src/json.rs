@@ -36,5 +36,6 @@ fn trace(trace: &Trace) -> Value {
 
 fn line(line: &Line) -> Value {
     let Line { process, position, text, effects, .. } = line;
+    let effects: Vec<_> = effects.iter().map(ToString::to_string).collect();
     json!({ "process": process, "file": *position.file, "line": position.line, "text": **text, "effects": effects })
 }

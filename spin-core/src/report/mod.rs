@@ -1,5 +1,6 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
+mod effect;
 mod statistics;
 mod text;
 mod trace;
@@ -8,6 +9,8 @@ use std::time::Duration;
 
 use spin_lang::Position;
 
+pub(crate) use self::effect::tuple;
+pub use self::effect::{Effect, Transfer};
 pub use self::statistics::Statistics;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};

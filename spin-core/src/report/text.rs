@@ -135,7 +135,7 @@ impl Trace {
         let position_width = widest(|line| line.position.to_string().chars().count());
         let text_width = widest(|line| Some(line.text.chars().count()).filter(|&it| it <= MAX_ALIGNED).unwrap_or(0));
         let mut unmarked_cycle = self.cycle_start();
-        for (index, (number, Line { process, position, text, effects })) in rows.iter().enumerate() {
+        for (index, (number, Line { process, position, text, effects, .. })) in rows.iter().enumerate() {
             if omitted > 0 && index == head {
                 writeln!(f, "... {} left out ...", count(omitted, "line"))?;
             }
@@ -145,6 +145,7 @@ impl Trace {
             }
             let (number, position) = (number.map(|it| it.to_string()).unwrap_or_default(), position.to_string());
             let mut row = format!("{number:>number_width$}  {process:process_width$}  {position:position_width$}  ");
+            let effects: Vec<_> = effects.iter().map(ToString::to_string).collect();
             write!(row, "{text:text_width$}  {}", effects.join(", "))?;
             writeln!(f, "{}", row.trim_end())?;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spin_lang::Position;
 
-use crate::{Fairness, Fault, State};
+use crate::{Effect, Fairness, Fault, State};
 
 /// A counterexample or a witness. It has been replayed against the model.
 ///
@@ -70,12 +70,14 @@ pub struct Step {
 pub struct Line {
     /// The process, with its pid.
     pub process: String,
+    /// The pid alone. The passing of time has none.
+    pub pid: Option<usize>,
     /// Where the statement is written.
     pub position: Position,
     /// The statement.
     pub text: Arc<str>,
     /// The messages that it passed, what it printed, and the variables that it changed.
-    pub effects: Vec<String>,
+    pub effects: Vec<Effect>,
 }
 
 /// Where a process is left.

@@ -215,7 +215,7 @@ impl Frame {
         let ty = queue.ty(&self.machine);
         if self.events.is_some() {
             let fields = (0..ty.fields.len()).map(|field| self.field(message, field)).collect();
-            self.events.get_or_insert_default().push(Event::Received { channel: queue.number, fields });
+            self.events.get_or_insert_default().push(Event::Received { channel: queue.number, fields, keep });
         }
         if queue.capacity > 0 && !keep {
             let start = |index| queue.at + ty.message(index);

@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::effects::effects;
 use super::frame::Event;
+use super::machine::CLOCK;
 use super::scheduler::{Recorder, Stepper};
 use super::{Code, Fault, Frame, Hop, Run, Scheduler, State};
 use crate::Fairness;
@@ -278,45 +280,13 @@ fn step<'a>(mut before: &'a State, moves: &[&'a Move]) -> Step {
         if !is_implied || moves.len() == 1 {
             lines.push(Line {
                 process: before.process_name(it.pid),
+                pid: (it.pid != CLOCK).then_some(it.pid),
                 position: command.position.clone(),
                 text: command.text.clone(),
-                effects: effects(before, it),
+                effects: effects(before, &it.events, &it.after),
             });
         }
         before = &it.after;
     }
     Step { lines }
-}
-
-/// The messages, output and changes of one move.
-fn effects(before: &State, it: &Move) -> Vec<String> {
-    let after = &it.after;
-    let message = |verb, preposition, channel: &i32, fields: &[i32]| {
-        let channel = after.channel(*channel)?;
-        Some(format!("{verb} {} {preposition} {}", after.show_message(channel, fields.iter().copied()), channel.name))
-    };
-    let mut effects: Vec<_> = (it.events.iter())
-        .filter_map(|event| match event {
-            Event::Sent { channel, fields } => message("sends", "to", channel, fields),
-            Event::Received { channel, fields } => message("receives", "from", channel, fields),
-            Event::Noted(text) => Some(text.clone()),
-            Event::Printed(text) => Some(format!("prints {:?}", text.trim_end())),
-        })
-        .collect();
-
-    let old_count = before.segments().count();
-    for (pid, segment, base) in after.segments() {
-        match pid {
-            Some(pid) if pid + 1 >= old_count => effects.push(format!("starts {}", after.process_name(pid))),
-            _ => effects.extend(segment.variables.iter().filter_map(|variable| {
-                let value = after.value(variable, base);
-                let changed = value != before.value(variable, base);
-                changed.then(|| format!("{} = {}", variable.name, after.show(&variable.format, value)))
-            })),
-        }
-    }
-    if after.segments().count() < old_count {
-        effects.push("ends".to_owned());
-    }
-    effects
 }

@@ -17,6 +17,7 @@ use spin_lang::ir::{Kind, Scalar, Scope, Width};
 use super::choices::Choices;
 use super::touched::Touched;
 use super::{Fault, Machine, rust};
+use crate::Effect;
 use crate::system::WORD;
 
 /// A command that was compiled as Rust.
@@ -105,10 +106,10 @@ pub(super) enum Event {
     Received {
         channel: i32,
         fields: Vec<i32>,
+        keep: bool,
     },
-    Printed(String),
-    /// Anything else, in words.
-    Noted(String),
+    /// Anything that is already in the user's terms.
+    Told(Effect),
 }
 
 impl Frame {
@@ -268,9 +269,9 @@ impl Frame {
         self.events.is_some()
     }
 
-    pub(super) fn record(&mut self, event: Event) {
+    pub(super) fn record(&mut self, effect: Effect) {
         if let Some(events) = &mut self.events {
-            events.push(event);
+            events.push(Event::Told(effect));
         }
     }
 
@@ -278,7 +279,7 @@ impl Frame {
     #[inline]
     pub fn print(&mut self, format: &str, arguments: &[(Kind, i32)]) {
         if let Some(events) = &mut self.events {
-            events.push(Event::Printed(super::view::printf(&self.machine, format, arguments)));
+            events.push(Event::Told(Effect::Printed(super::view::printf(&self.machine, format, arguments))));
         }
     }
 }

@@ -6,6 +6,7 @@
 mod channel;
 mod choices;
 mod condition;
+mod effects;
 mod evaluator;
 mod explain;
 mod fairness;

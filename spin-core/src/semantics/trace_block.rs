@@ -75,7 +75,7 @@ impl Block {
         let before = frame.load(Scope::Global, self.offset, Width::Int);
         let place = events.iter().fold(before, |place, event| match event {
             Event::Sent { channel, fields } => self.follow(place, true, *channel, fields, frame),
-            Event::Received { channel, fields } => self.follow(place, false, *channel, fields, frame),
+            Event::Received { channel, fields, .. } => self.follow(place, false, *channel, fields, frame),
             _ => place,
         });
         frame.store(Scope::Global, self.offset, Scalar::INT, place);

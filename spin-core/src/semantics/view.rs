@@ -7,6 +7,7 @@ use spin_lang::ir::{Kind, Storage};
 
 use super::Machine;
 use super::machine::{CLOCK, Channel, Format, Process, Segment, Variable};
+use crate::report::tuple;
 
 /// One state of a model.
 #[derive(Clone)]
@@ -76,10 +77,8 @@ impl State {
         self.machine.channels(&self.bytes).nth((number as usize).checked_sub(1)?).map(|(channel, _)| channel)
     }
 
-    pub(super) fn show_message(&self, channel: &Channel, fields: impl IntoIterator<Item = i32>) -> String {
-        let fields: Vec<_> =
-            channel.formats.iter().zip(fields).map(|(format, value)| self.show(format, value)).collect();
-        if let [field] = &fields[..] { field.clone() } else { format!("({})", fields.join(", ")) }
+    pub(super) fn show_fields(&self, channel: &Channel, fields: impl IntoIterator<Item = i32>) -> Vec<String> {
+        channel.formats.iter().zip(fields).map(|(format, value)| self.show(format, value)).collect()
     }
 
     /// The fields of each message in a channel of the segment at `base`.
@@ -112,7 +111,8 @@ impl State {
         let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
         let variables = variables.map(|it| (&it.name, self.show(&it.format, self.value(it, base))));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
-            let messages: Vec<_> = self.messages(channel, base).map(|it| self.show_message(channel, it)).collect();
+            let messages: Vec<_> =
+                self.messages(channel, base).map(|it| tuple(&self.show_fields(channel, it))).collect();
             (&channel.name, format!("[{}]", messages.join(", ")))
         });
         // A variable that still names its own channel says nothing.

@@ -35,7 +35,7 @@ use spin_core::rust::Handle;
 
 use super::queue::{self, End, Ends, Queue};
 use super::{operation, shown_as};
-use crate::{Blocking, Model, State, Value};
+use crate::{Blocking, Effect, Model, State, Value};
 
 impl Model {
     /// Adds a channel that holds up to `capacity` messages, and closes when its ends are dropped.
@@ -108,11 +108,13 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the channel is full or closed.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
+        let queued = self.queue.read(|queue| queue.messages.len());
         if self.is_closed() {
             Err(TrySendError::Closed(message))
-        } else if self.queue.read(|queue| queue.messages.len()) >= self.capacity {
+        } else if queued >= self.capacity {
             Err(TrySendError::Full(message))
         } else {
+            self.queue.tell(Effect::Sent, &message, queued + 1);
             self.queue.update(|queue| queue.messages.push_back(message));
             Ok(())
         }
@@ -191,8 +193,11 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        match self.0.update(|queue| queue.messages.pop_front()) {
-            Some(message) => Ok(message),
+        match self.0.update(|queue| Some((queue.messages.pop_front()?, queue.messages.len()))) {
+            Some((message, queued)) => {
+                self.0.tell(Effect::Received, &message, queued);
+                Ok(message)
+            }
             None if self.is_closed() => Err(TryRecvError::Disconnected),
             None => Err(TryRecvError::Empty),
         }

@@ -40,7 +40,10 @@ fn a_trace_shows_each_tick() {
     model.reachable("wakes", move |s| s[woke]);
     let report = model.check();
     let lines = report.witness("wakes").steps().iter().flat_map(|step| &step.lines);
-    let ticks: Vec<_> = lines.filter(|line| line.process == "time").map(|line| line.effects.join("")).collect();
+    let ticks: Vec<_> = lines
+        .filter(|line| line.process == "time")
+        .map(|line| line.effects.iter().map(ToString::to_string).collect::<String>())
+        .collect();
     assert_eq!(ticks, ["alarm = due in 1", "alarm = due"]);
 }
 

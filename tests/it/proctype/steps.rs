@@ -272,7 +272,8 @@ fn printing_goes_to_the_trace() {
     let n = model.shared("n", 0);
     model.spawn(run(n));
     model.invariant("zero", move |s| s[n] == 0);
-    assert_eq!(model.check().assert_violated("zero").steps()[0].lines[0].effects, [r#"prints "n is 0, and then 1""#]);
+    let printed = spin_dsl::Effect::Printed("n is 0, and then 1\n".to_owned());
+    assert_eq!(model.check().assert_violated("zero").steps()[0].lines[0].effects, [printed]);
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::ops::Index;
 
 use spin_lang::ir::ChannelQuery;
 
-use super::context::{self, Rendezvous};
-use super::network::{Conduit, note};
+use super::context::{self, Rendezvous, record};
+use super::network::Conduit;
 use super::shared::handle;
 use super::value::Values;
 use super::{Blocking, Value};
-use crate::{Frame, Outcome, State};
+use crate::{Effect, Frame, Outcome, State, Transfer};
 
 /// A handle to a first-in, first-out channel. It comes from `Model::chan`.
 ///
@@ -49,7 +49,7 @@ impl<T: Value> Chan<T> {
     pub fn close(self) {
         let closed = self.conduit().closed;
         context::frame(|frame| closed.write(frame, 1));
-        note(|| format!("closes {self:?}"));
+        record(|| Effect::Noted(format!("closes {self:?}")));
     }
 
     /// Whether [`Self::close`] has been called.
@@ -135,13 +135,22 @@ impl<T: Value> Chan<T> {
         }
         let (conduit, ahead) = (self.conduit(), self.len());
         if conduit.loses() {
-            note(|| format!("{self:?} loses {message:?}"));
+            record(|| {
+                Effect::Lost(Transfer {
+                    channel: format!("{self:?}"),
+                    number: Some(self.number() as usize),
+                    fields: vec![format!("{message:?}")],
+                    is_rendezvous: false,
+                    queued: ahead,
+                    is_kept: false,
+                })
+            });
             return Ok(());
         }
         self.append(message)?;
         if let overtaken @ 1.. = conduit.overtakes(ahead) {
             context::frame(|frame| frame.move_message(self.number(), ahead, ahead - overtaken));
-            note(|| format!("{self:?} lets it overtake {overtaken}"));
+            record(|| Effect::Noted(format!("{self:?} lets it overtake {overtaken}")));
         }
         Ok(())
     }
@@ -230,7 +239,7 @@ impl<T: Value> Receive<T> {
                 drop(copy);
                 frame.move_message(channel.number(), 0, position);
             });
-            note(|| format!("{channel:?} duplicates it"));
+            record(|| Effect::Noted(format!("{channel:?} duplicates it")));
         }
         Some(value)
     }

@@ -9,7 +9,7 @@ use std::cell::Cell;
 use scoped_tls_hkt::scoped_thread_local;
 
 use super::World;
-use crate::Frame;
+use crate::{Effect, Frame};
 
 scoped_thread_local!(static mut FRAME: Frame);
 scoped_thread_local!(static WORLD: World);
@@ -84,6 +84,15 @@ pub(super) fn is_active() -> bool {
 #[inline]
 pub(super) fn frame<R>(code: impl FnOnce(&mut Frame) -> R) -> R {
     FRAME.with(code)
+}
+
+/// Tells the trace of an `effect`, if one is being made.
+#[inline]
+pub(super) fn record(effect: impl FnOnce() -> Effect) {
+    if frame(|frame| frame.is_recording()) {
+        let effect = effect();
+        frame(|frame| frame.record(effect));
+    }
 }
 
 #[inline]

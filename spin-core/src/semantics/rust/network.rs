@@ -9,7 +9,6 @@ use std::ops::Index;
 use super::world::Cell;
 use super::{Shared, context};
 use crate::State;
-use crate::semantics::frame::Event;
 
 /// What may go wrong on a channel from `Model::faulty_chan`. Nothing has to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,14 +89,6 @@ impl Conduit {
             left.update(|left| *left -= 1);
         }
         fault
-    }
-}
-
-/// Tells the trace of a fault.
-pub(super) fn note(text: impl FnOnce() -> String) {
-    if context::frame(|frame| frame.is_recording()) {
-        let text = text();
-        context::frame(|frame| frame.record(Event::Noted(text)));
     }
 }
 

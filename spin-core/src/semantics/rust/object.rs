@@ -6,12 +6,11 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::context;
+use super::context::{self, record};
 use super::resource::{self, Cloning, IN_ARC};
 use super::world::{Cell, TypeIndex, World};
 use super::{Shared, Value};
-use crate::semantics::frame::Event;
-use crate::{Frame, State};
+use crate::{Effect, Frame, State, Transfer};
 
 /// The state of a lock, a channel or the like. Its methods run quietly.
 pub trait Object: Value {
@@ -119,6 +118,21 @@ impl<O: Object> Handle<O> {
         }
     }
 
+    /// Tells the trace, if one is being made, that `message` enters or leaves this object, which is a channel
+    /// that then has this many `queued`.
+    pub fn tell(&self, effect: fn(Transfer) -> Effect, message: &dyn fmt::Debug, queued: usize) {
+        record(|| {
+            effect(Transfer {
+                channel: format!("{self:?}"),
+                number: None,
+                fields: vec![format!("{message:?}")],
+                is_rendezvous: false,
+                queued,
+                is_kept: false,
+            })
+        });
+    }
+
     /// The object as it is in `state`.
     pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
         self.find(state.machine.world(), |cell| cell.width.load(&state.bytes, cell.offset as usize))
@@ -148,7 +162,11 @@ impl<O: Object> Handle<O> {
                 }
                 Address::Heap(place) => {
                     if frame.is_recording() {
-                        frame.record(Event::Noted(format!("{self:?} = {object:?}")));
+                        frame.record(Effect::Changed {
+                            pid: None,
+                            name: format!("{self:?}"),
+                            value: format!("{object:?}"),
+                        });
                     }
                     change_heap(frame, world, |heap| {
                         let entry = heap[usize::from(place)].as_mut().expect("the object was just found");

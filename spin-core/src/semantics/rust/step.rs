@@ -6,8 +6,7 @@ use super::context::{self, PARKING, Rendezvous};
 use super::local::Mode;
 use super::world::{Cell, World};
 use super::{Local, Shared, Value, View, resource};
-use crate::semantics::frame::Event;
-use crate::{Fault, Frame, Outcome};
+use crate::{Effect, Fault, Frame, Outcome};
 
 /// The most values that `choose!` or a `for` loop may range over.
 pub(super) const MAX_ITEMS: usize = 1 << 16;
@@ -118,7 +117,7 @@ impl<'w> Step<'w> {
             // A handle is shown as its name, which is often that of the local too.
             let value = self.world.show(cell.ty, code);
             if value != name {
-                frame.record(Event::Noted(format!("{name} = {value}")));
+                frame.record(Effect::Changed { pid: Some(frame.pid), name: name.to_owned(), value });
             }
         }
         cell.write(frame, code);
@@ -217,8 +216,5 @@ pub fn choose_or_unwind<I: IntoIterator>(items: I) -> I::Item {
 
 /// `println!`, which prints only into traces.
 pub fn print(text: fmt::Arguments<'_>) {
-    if context::frame(|frame| frame.is_recording()) {
-        let text = text.to_string();
-        context::frame(|frame| frame.record(Event::Printed(text)));
-    }
+    context::record(|| Effect::Printed(text.to_string()));
 }

@@ -9,8 +9,8 @@ use std::hash::{Hash, Hasher};
 use super::resource::{self, Cloning};
 use super::step::StepCode;
 use super::{Blocking, Flow, Pid, Step, context};
+use crate::Effect;
 use crate::Frame;
-use crate::semantics::frame::Event;
 
 /// The offset of the flags, which follow the cell for what is parked.
 pub(super) const FLAGS: usize = 2;
@@ -151,7 +151,7 @@ pub(super) fn unless_aborted(step: &Step<'_>, exit: u32, code: &StepCode) -> Flo
     context::frame(|frame| {
         *own_flags(frame) = if has_handle { HAS_HANDLE | WAS_ABORTED } else { 0 };
         frame.rust.aborts = true;
-        frame.record(Event::Noted("is aborted before this".to_owned()));
+        frame.record(Effect::Noted("is aborted before this".to_owned()));
     });
     Some(exit)
 }
