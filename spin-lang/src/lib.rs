@@ -11,6 +11,7 @@ mod lexer;
 pub mod limits;
 mod lower;
 pub mod ltl;
+pub mod module;
 mod operator;
 mod parse;
 mod preprocess;

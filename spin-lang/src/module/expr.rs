@@ -1,0 +1,149 @@
+//! Typed expressions.
+
+use super::{FunctionId, Type, Value, VarId};
+use crate::Span;
+
+/// An expression whose operands are known to fit.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    /// What it computes.
+    pub kind: ExprKind,
+    /// A type that holds its value, if it does not fault and every variable lies in its own type. For an integer this
+    /// is a range wherever one can be worked out.
+    pub ty: Type,
+    /// Its text.
+    pub span: Span,
+}
+
+/// What an expression computes. Integers and reals never meet: the checker puts in [`Unary::ToReal`].
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    /// A literal `bool`, integer, real or variant.
+    Constant(Value),
+    /// `x` or `next(x)`.
+    Variable(VarId, Time),
+    /// The variable of the enclosing quantifier whose [`Binder`] has this id.
+    Bound(usize),
+    /// An operator with one operand.
+    Unary(Unary, Box<Expr>),
+    /// An operator with two operands, which have the same type but for the bounds of integers.
+    Binary(Binary, Box<Expr>, Box<Expr>),
+    /// `if condition { then } else { otherwise }`
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// `[a, b, c]` or `[a; 3]`: every element, in the order of the indices of [`Expr::ty`].
+    Array(Vec<Expr>),
+    /// `array[index]`
+    Index(Box<Expr>, Box<Expr>),
+    /// An array, an index and a value: the same array but for that element.
+    Update(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// An uninterpreted function, applied.
+    Apply(FunctionId, Vec<Expr>),
+    /// `forall i: T => body` or `exists i: T => body`. Only a solver can take a type that is not finite.
+    Quantified(Quantifier, Binder, Box<Expr>),
+}
+
+/// Which end of a step a variable is read at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Time {
+    /// `x`
+    Current,
+    /// `next(x)`
+    Next,
+}
+
+/// An operator with one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// `!a`
+    Not,
+    /// `-a`
+    Negate,
+    /// `abs(a)`
+    Abs,
+    /// `real(a)`, of an integer.
+    ToReal,
+}
+
+/// An operator with two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    /// `a && b`
+    And,
+    /// `a || b`
+    Or,
+    /// `a => b`
+    Implies,
+    /// `a == b`, on any type.
+    Equal,
+    /// `a != b`, on any type.
+    NotEqual,
+    /// `a < b`
+    Less,
+    /// `a <= b`
+    LessOrEqual,
+    /// `a > b`
+    Greater,
+    /// `a >= b`
+    GreaterOrEqual,
+    /// `a + b`
+    Add,
+    /// `a - b`
+    Subtract,
+    /// `a * b`
+    Multiply,
+    /// `a / b`: exact between reals, and rounded toward zero between integers. Zero for `b` is a fault.
+    Divide,
+    /// `a % b`, between integers: `a - a / b * b`. Zero for `b` is a fault.
+    Remainder,
+    /// `min(a, b)`
+    Min,
+    /// `max(a, b)`
+    Max,
+}
+
+/// `forall` or `exists`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quantifier {
+    /// For every value.
+    Forall,
+    /// For some value.
+    Exists,
+}
+
+/// The variable of a quantifier.
+#[derive(Clone, Debug)]
+pub struct Binder {
+    /// What [`ExprKind::Bound`] calls it. No quantifier lies inside another with the same id.
+    pub id: usize,
+    /// What it ranges over. This is never an array.
+    pub ty: Type,
+}
+
+impl Expr {
+    /// Its direct operands, from left to right.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Constant(_) | ExprKind::Variable(..) | ExprKind::Bound(_) => Vec::new(),
+            ExprKind::Unary(_, a) | ExprKind::Quantified(_, _, a) => vec![a],
+            ExprKind::Binary(_, a, b) | ExprKind::Index(a, b) => vec![a, b],
+            ExprKind::If(a, b, c) | ExprKind::Update(a, b, c) => vec![a, b, c],
+            ExprKind::Array(all) | ExprKind::Apply(_, all) => all.iter().collect(),
+        }
+    }
+
+    /// Calls `visit` on it and on every expression inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+
+    /// The variables that it reads at `time`, with repeats.
+    pub fn reads(&self, time: Time) -> Vec<VarId> {
+        let mut read = Vec::new();
+        self.walk(&mut |expr| match expr.kind {
+            ExprKind::Variable(variable, at) if at == time => read.push(variable),
+            _ => {}
+        });
+        read
+    }
+}

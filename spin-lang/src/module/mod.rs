@@ -1,0 +1,184 @@
+//! Synchronous modules, after SAL: one typed IR for systems and observers, and for both kinds of engine.
+//!
+//! # What a module means
+//!
+//! - A *state* gives every variable a value. An input that no module writes is free in every state, state 0 included.
+//!   A definition is a variable whose value follows from the others in the same state.
+//! - In a *step*, every module fires one command whose guard holds, or its `else` if no guard does. What the command
+//!   does not assign keeps its value. A command that must choose from an empty set cannot fire, and does not make way
+//!   for `else`. A module with no `transition` block always steps, and changes nothing.
+//! - A state from which no step leads, for any next inputs, is a *deadlock*. An observer never causes one: where it
+//!   cannot fire, it keeps its values.
+//!
+//! # Arithmetic and faults
+//!
+//! Integers and reals are the mathematical ones: nothing wraps or rounds. Between integers, `/` rounds toward zero and
+//! `%` has the sign of its left operand, as in Rust.
+//!
+//! Three things are *faults*: dividing by zero (with `/` or `%`, reals included), an index outside its array, and
+//! giving a variable a value outside its type. A fault violates `assertions` and ends its run. It counts only where it
+//! is evaluated: `&&`, `||`, `=>`, `if` and the finite quantifiers go from left to right and stop once they know their
+//! result. Every definition is evaluated in every state, every guard in every step, and the assignments of the commands
+//! that fire.
+
+mod expr;
+mod system;
+mod types;
+mod value;
+
+use std::sync::Arc;
+
+pub use expr::{Binary, Binder, Expr, ExprKind, Quantifier, Time, Unary};
+pub use system::{Component, ComponentId, Flag, Stage, System};
+pub use types::{Enumeration, Type};
+pub use value::{Rational, Value};
+
+use crate::{Sources, Span};
+
+/// One module, checked. Its ids refer to its own tables.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// What messages and traces call it, if it was given a name.
+    pub name: Option<Arc<str>>,
+    /// Its inputs, outputs, locals, definitions and parameters, in the order written.
+    pub variables: Vec<Variable>,
+    /// Its uninterpreted functions.
+    pub functions: Vec<Function>,
+    /// What it takes for granted about functions and parameters. An axiom mentions no other variable.
+    pub axioms: Vec<Expr>,
+    /// Its `transition` block, if it has one.
+    pub transition: Option<Transition>,
+    /// The text that its spans point into.
+    pub sources: Sources,
+}
+
+impl Module {
+    /// The variable called `name`.
+    pub fn find(&self, name: &str) -> Option<VarId> {
+        self.variables.iter().position(|variable| &*variable.name == name).map(VarId)
+    }
+}
+
+/// An index into the `variables` of a [`Module`] or a [`System`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VarId(pub usize);
+
+/// An index into the `functions` of a [`Module`] or a [`System`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(pub usize);
+
+/// Something with a value in every state.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name. In a [`System`] no two are the same.
+    pub name: Arc<str>,
+    /// The values that it may take.
+    pub ty: Type,
+    /// Where its value comes from.
+    pub role: Role,
+    /// For an output or a local, its value in state 0; with none, it starts anywhere in its type. For a definition, its
+    /// value in every state, always [`Choice::Exactly`]. It reads only [`Time::Current`].
+    pub value: Option<Choice>,
+    /// In a [`System`], the component that writes it. Free inputs and parameters have none, nor has anything in a
+    /// [`Module`].
+    pub owner: Option<ComponentId>,
+    /// Its name, where it is declared.
+    pub span: Span,
+}
+
+/// Where a variable's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// From outside. In a [`System`], it is free in every state.
+    Input,
+    /// From its module's commands. Other modules can read it.
+    Output,
+    /// From its module's commands. Only observers and formulas can read it too.
+    Local,
+    /// From the other variables in the same state.
+    Define,
+    /// It is any one value of its type for a whole run. Modules share it by name.
+    Parameter,
+}
+
+/// An uninterpreted function: the same one for a whole run, and for all modules that declare its name.
+///
+/// Its results lie in `result`. It is total: an integer outside a parameter's range is no fault.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its name.
+    pub name: Arc<str>,
+    /// The types of its arguments.
+    pub parameters: Vec<Type>,
+    /// The type of its result.
+    pub result: Type,
+    /// Its name, where it is declared.
+    pub span: Span,
+}
+
+/// The ways in which a module can step.
+#[derive(Clone, Debug, Default)]
+pub struct Transition {
+    /// The commands, in the order written. Only the last can be an `else`.
+    pub commands: Vec<Command>,
+    /// The keyword `transition`.
+    pub span: Span,
+}
+
+/// `label: guard => { assignments }`
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// What coverage goals call it, if it has a label.
+    pub label: Option<Arc<str>>,
+    /// When it can fire, or `None` for `else`.
+    pub guard: Option<Expr>,
+    /// At most one for each variable: updates of elements are merged into one of their array.
+    pub assignments: Vec<Assignment>,
+    /// Its guard, or the keyword `else`.
+    pub span: Span,
+}
+
+impl Command {
+    /// What it does to `variable`, unless it leaves it as it is.
+    pub fn assignment(&self, variable: VarId) -> Option<&Assignment> {
+        self.assignments.iter().find(|assignment| assignment.target == variable)
+    }
+}
+
+/// `next(x) = e` or `next(x) in set`
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// An output or a local.
+    pub target: VarId,
+    /// Its next value.
+    pub value: Choice,
+    /// All of it.
+    pub span: Span,
+}
+
+/// The values that a variable can be given. It is a fault if one of them lies outside the variable's type.
+#[derive(Clone, Debug)]
+pub enum Choice {
+    /// `= e`
+    Exactly(Expr),
+    /// `in {a, b, c}`
+    OneOf(Vec<Expr>),
+    /// `in a..=b`, between integers or between reals, with both ends included. It may be empty.
+    Between(Expr, Expr),
+    /// `in { v | predicate }`: those values of the variable's type for which the predicate holds. There may be none.
+    ///
+    /// The predicate reads the candidate as the variable itself: at [`Time::Next`] in an assignment, and at
+    /// [`Time::Current`] in an initial value.
+    Such(Expr),
+}
+
+impl Choice {
+    /// The expressions in it.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Exactly(expr) | Self::Such(expr) => vec![expr],
+            Self::OneOf(values) => values.iter().collect(),
+            Self::Between(low, high) => vec![low, high],
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The types of variables and expressions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Value;
+
+/// A set of values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// `bool`
+    Bool,
+    /// `min..=max`, never empty.
+    Range {
+        /// The least value.
+        min: i64,
+        /// The greatest value.
+        max: i64,
+    },
+    /// `int`: every integer.
+    Int,
+    /// `nat`: zero and every integer above it.
+    Nat,
+    /// `real`
+    Real,
+    /// One of some names.
+    Enum(Arc<Enumeration>),
+    /// `[element; index]`. `[T; 4]` is short for `[T; 0..=3]`.
+    Array {
+        /// `bool`, a range or an enumeration.
+        index: Box<Type>,
+        /// The type of each element.
+        element: Box<Type>,
+    },
+    /// `sort Name;`: values that can only be compared, and passed to functions. Modules share it by name.
+    Sort(Arc<str>),
+}
+
+/// The names that make up a type. Two enumerations are the same if they have the same variants in the same order.
+#[derive(Clone, Debug, Eq)]
+pub struct Enumeration {
+    /// Its own name, unless it was written in place, as `{Up, Down}`.
+    pub name: Option<Arc<str>>,
+    /// At least one.
+    pub variants: Vec<Arc<str>>,
+}
+
+impl PartialEq for Enumeration {
+    fn eq(&self, other: &Self) -> bool {
+        self.variants == other.variants
+    }
+}
+
+impl Type {
+    /// Whether it is a range, `int` or `nat`.
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::Range { .. } | Self::Int | Self::Nat)
+    }
+
+    /// Whether its values can be listed.
+    pub fn is_finite(&self) -> bool {
+        match self {
+            Self::Array { element, .. } => element.is_finite(),
+            _ => self.bounds().is_some(),
+        }
+    }
+
+    /// The least and greatest *ordinal* of a finite type that is no array. The ordinal of an integer is itself, that of
+    /// a `bool` is 0 or 1, and that of a variant is its position.
+    pub fn bounds(&self) -> Option<(i64, i64)> {
+        match self {
+            Self::Bool => Some((0, 1)),
+            Self::Range { min, max } => Some((*min, *max)),
+            Self::Enum(enumeration) => Some((0, enumeration.variants.len() as i64 - 1)),
+            Self::Int | Self::Nat | Self::Real | Self::Array { .. } | Self::Sort(_) => None,
+        }
+    }
+
+    /// The value with this [ordinal](Self::bounds).
+    ///
+    /// # Panics
+    /// If the type is an enumeration with no such variant.
+    pub fn value(&self, ordinal: i64) -> Value {
+        match self {
+            Self::Bool => Value::Bool(ordinal != 0),
+            Self::Enum(enumeration) => Value::Variant(enumeration.variants[ordinal as usize].clone()),
+            _ => Value::Int(ordinal.into()),
+        }
+    }
+
+    /// Every value of a finite type that is no array, in order. Any other type yields none.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.bounds().into_iter().flat_map(|(min, max)| min..=max).map(|ordinal| self.value(ordinal))
+    }
+
+    /// Whether every value of `narrower` is one of this type. An integer is not a real until it is converted.
+    pub fn includes(&self, narrower: &Type) -> bool {
+        match (self, narrower) {
+            (Self::Int, _) => narrower.is_integer(),
+            (Self::Nat, Self::Range { min, .. }) => *min >= 0,
+            (Self::Range { min, max }, Self::Range { min: low, max: high }) => min <= low && high <= max,
+            (Self::Array { index, element }, Self::Array { index: other, element: inner }) => {
+                index == other && element.includes(inner)
+            }
+            _ => self == narrower,
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Range { min, max } => write!(f, "{min}..={max}"),
+            Self::Int => f.write_str("int"),
+            Self::Nat => f.write_str("nat"),
+            Self::Real => f.write_str("real"),
+            Self::Enum(enumeration) => write!(f, "{{{}}}", enumeration.variants.join(", ")),
+            Self::Array { index, element } => match **index {
+                Self::Range { min: 0, max } => write!(f, "[{element}; {}]", i128::from(max) + 1),
+                _ => write!(f, "[{element}; {index}]"),
+            },
+            Self::Sort(name) => f.write_str(name),
+        }
+    }
+}
