@@ -21,7 +21,7 @@ mod watch;
 pub use check::check;
 pub use options::{Fairness, Options, Progress, Search};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
-pub use report::{Effect, Transfer};
+pub use report::{Chart, Effect, Transfer};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Verdict};
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,

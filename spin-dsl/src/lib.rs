@@ -40,7 +40,7 @@ pub use model::Model;
 pub use spin_core::rust::{
     Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
-pub use spin_core::{Effect, Transfer};
+pub use spin_core::{Chart, Effect, Transfer};
 pub use spin_core::{
     Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
 };

@@ -2,6 +2,7 @@
 
 mod api;
 mod bugs;
+mod charts;
 mod corpus;
 mod designs;
 mod diagnostics;

@@ -1,6 +1,8 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
+mod chart;
 mod effect;
+mod post;
 mod statistics;
 mod text;
 mod trace;
@@ -9,6 +11,7 @@ use std::time::Duration;
 
 use spin_lang::Position;
 
+pub use self::chart::Chart;
 pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
 pub use self::statistics::Statistics;

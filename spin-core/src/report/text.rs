@@ -185,3 +185,8 @@ fn write_list(f: &mut Formatter<'_>, indent: &str, items: &[String]) -> fmt::Res
     }
     if line.is_empty() { Ok(()) } else { writeln!(f, "{indent}{line}") }
 }
+
+/// `text` on one line, with nothing in it that a terminal would obey.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
+}

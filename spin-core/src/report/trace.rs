@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spin_lang::Position;
 
-use crate::{Effect, Fairness, Fault, State};
+use crate::{Effect, Fairness, Fault, State, Transfer};
 
 /// A counterexample or a witness. It has been replayed against the model.
 ///
@@ -80,6 +80,16 @@ pub struct Line {
     pub effects: Vec<Effect>,
 }
 
+impl Line {
+    /// The messages that it sent or received.
+    pub fn transfers(&self) -> impl Iterator<Item = &Transfer> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Sent(transfer) | Effect::Received(transfer) => Some(transfer),
+            _ => None,
+        })
+    }
+}
+
 /// Where a process is left.
 #[derive(Clone, Debug)]
 pub(crate) struct ProcessStatus {
@@ -141,6 +151,11 @@ impl Trace {
 
     fn cycle(&self) -> Option<&Cycle> {
         if let Ending::Cycle(cycle) = &self.ending { Some(cycle) } else { None }
+    }
+
+    /// What is wrong with its last step, if anything is.
+    pub(super) fn failure(&self) -> Option<&Fault> {
+        if let Ending::Fault(fault) = &self.ending { Some(fault) } else { None }
     }
 
     /// The failed assertion or run-time error that it ends in, if it ends in one.
