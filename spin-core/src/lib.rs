@@ -8,6 +8,7 @@ mod check;
 mod hash;
 mod label;
 mod memory;
+mod observer;
 mod options;
 pub mod panic;
 mod problem;
@@ -19,6 +20,7 @@ mod system;
 mod watch;
 
 pub use check::check;
+pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Chart, Effect, Transfer};

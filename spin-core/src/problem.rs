@@ -1,13 +1,14 @@
 //! A machine, and what it is to be checked for.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use spin_lang::ir::{ClaimKind, Program};
 use spin_lang::ltl::Formula;
 
 use crate::automata::TooLarge;
-use crate::watch::{Bound, Never, Scope};
-use crate::{Machine, Native, Predicate, Proposition};
+use crate::watch::{Bound, Never, Scope, Seat};
+use crate::{AnyObserver, Attachment, Machine, Native, Predicate, Proposition, Role};
 
 /// The names of the properties that need no declaration.
 pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
@@ -17,6 +18,9 @@ pub struct Problem {
     pub(crate) machine: Arc<Machine>,
     pub(crate) properties: Vec<Property>,
     pub(crate) bounds: Vec<Bound>,
+    pub(crate) assumptions: Vec<Seat>,
+    /// An estimate of the bytes in the Rust values that states refer to.
+    pub(crate) interned: Arc<AtomicUsize>,
 }
 
 pub(crate) struct Property {
@@ -35,6 +39,8 @@ pub(crate) enum Kind {
     EndStates,
     Invariant(Predicate, Scope),
     Reachable(Predicate),
+    /// A requirement, a lemma or a purpose.
+    Observer(Seat),
     Acceptance,
     Progress,
     /// A `trace` or `notrace` block, as a machine that follows it and the condition for stopping.
@@ -61,12 +67,14 @@ pub enum Requirement {
 pub enum Misuse {
     #[error("the model has no {what} `{name}`; it has {}", list(known))]
     Unknown { what: &'static str, name: String, known: Vec<String> },
-    #[error("the model already has a property or bound named `{0}`")]
+    #[error("the model already has a property, bound or assumption named `{0}`")]
     Duplicate(String),
     #[error("`{name}` cannot be checked: {cause}")]
     TooLarge { name: String, cause: TooLarge },
     #[error("the option `{0}` cannot be made fair: it follows another choice in the same `atomic` or `d_step`")]
     OptionBehindChoice(String),
+    #[error("`{name}` cannot observe this model: {cause}")]
+    Observer { name: String, cause: String },
     #[error("{0}")]
     Design(String),
 }
@@ -87,7 +95,8 @@ impl Problem {
         let properties = built_in
             .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
             .into();
-        Self { machine: Arc::new(machine), properties, bounds: Vec::new() }
+        let interned = machine.interned_memory();
+        Self { machine: Arc::new(machine), properties, bounds: Vec::new(), assumptions: Vec::new(), interned }
     }
 
     /// Everything that `program` states. See [`Machine::from_promela`] for `natives`.
@@ -121,13 +130,7 @@ impl Problem {
     /// # Errors
     /// If its name is taken.
     pub fn add(&mut self, name: &str, requirement: Requirement) -> Result<(), Misuse> {
-        self.properties.retain(|property| property.stated || property.name != name);
-        if self.properties.iter().any(|it| it.name == name) || self.bounds.iter().any(|it| it.name == name) {
-            return Err(Misuse::Duplicate(name.to_owned()));
-        }
-        // A closure may read any variable, so none can be dropped from the state as scratch.
-        Arc::get_mut(&mut self.machine).expect("only a check shares the machine").keep_scratch();
-        let name = name.to_owned();
+        let name = self.make_room_for(name)?;
         match requirement {
             Requirement::Invariant(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Everywhere)),
             Requirement::AtEnd(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Ends)),
@@ -136,6 +139,42 @@ impl Problem {
             Requirement::Bound(predicate) => self.bounds.push(Bound { name, predicate }),
         }
         Ok(())
+    }
+
+    /// Adds an observer.
+    ///
+    /// # Errors
+    /// If its name is taken, or it does not fit the model.
+    pub fn attach(&mut self, Attachment { name, role, observer }: &Attachment) -> Result<(), Misuse> {
+        let name = self.make_room_for(name)?;
+        let observer = match observer {
+            AnyObserver::Closure(observer) => observer.bind(self.interned.clone()),
+            AnyObserver::Module(_) => Err("the explicit engine cannot run a module as an observer".to_owned()),
+        };
+        let observer = observer.map_err(|cause| Misuse::Observer { name: name.clone(), cause })?;
+        match role {
+            Role::Assumption => self.assumptions.push(Seat { name, role: *role, observer }),
+            _ => self.state(name.clone(), Kind::Observer(Seat { name, role: *role, observer })),
+        }
+        Ok(())
+    }
+
+    /// Prepares for something of the user's under `name`, which must be free.
+    fn make_room_for(&mut self, name: &str) -> Result<String, Misuse> {
+        self.properties.retain(|property| property.stated || property.name != name);
+        let others = self.bounds.iter().map(|it| &it.name).chain(self.assumptions.iter().map(|it| &it.name));
+        if self.properties.iter().map(|it| &it.name).chain(others).any(|known| known == name) {
+            return Err(Misuse::Duplicate(name.to_owned()));
+        }
+        // A closure may read any variable, so none can be dropped from the state as scratch.
+        let traced = self.properties.iter_mut().filter_map(|property| match &mut property.kind {
+            Kind::Trace(machine, _) => Some(machine),
+            _ => None,
+        });
+        for machine in traced.chain([&mut self.machine]) {
+            Arc::get_mut(machine).expect("only a check shares a machine").keep_scratch();
+        }
+        Ok(name.to_owned())
     }
 
     fn state(&mut self, name: String, kind: Kind) {

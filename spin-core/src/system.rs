@@ -40,6 +40,12 @@ pub(crate) enum Finding {
     Undefined(u32),
     /// The bound with this number cannot be evaluated in the state, so its successors are unknown.
     BrokenBound(u32),
+    /// The observer with this number has objected, or if it is a purpose, is met.
+    Settled(u32),
+    /// The observer with this number has had no answer.
+    Faulted(u32),
+    /// The assumption with this number has had no answer, so whether the state counts is unknown.
+    BrokenAssumption(u32),
 }
 
 impl Finding {
@@ -62,6 +68,8 @@ pub(crate) struct Batch {
     /// Whether the latest state to be expanded has stopped, though mishaps may give it successors. If they do, it is
     /// also its own.
     pub(crate) rests: bool,
+    /// Set when the last successor stands for an `atomic` run that never ends. Whoever asks clears it.
+    pub(crate) endless: bool,
 }
 
 impl Batch {

@@ -30,6 +30,7 @@ mod load;
 pub mod ltl;
 mod macros;
 mod model;
+pub mod observer;
 mod properties;
 pub mod sync;
 
@@ -40,10 +41,11 @@ pub use model::Model;
 pub use spin_core::rust::{
     Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
-pub use spin_core::{Chart, Effect, Transfer};
 pub use spin_core::{
-    Fairness, Fault, Line, PropertyReport, Reason, Report, Search, State, Statistics, Step, Trace, Verdict,
+    AnyObserver, Failure, Fairness, Fault, Line, Monitor, Observer, PropertyReport, Reason, Report, Search, State,
+    Statistics, Step, Trace, Verdict,
 };
+pub use spin_core::{Chart, Effect, Transfer};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;
@@ -51,7 +53,7 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Chan, Fairness, Faults, Link, Model, Pid, Report, Search, Shared, Timer, Verdict, atomic, choose, end,
-        include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
+        Chan, Fairness, Faults, Link, Model, Observer, Pid, Report, Search, Shared, Timer, Verdict, atomic, choose,
+        end, include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
     };
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use spin_core::rust::Design;
-use spin_core::{Native, Problem, Proposition};
+use spin_core::{Attachment, Native, Problem, Proposition};
 use spin_lang::ir::Program;
 use spin_lang::ltl::Formula;
 use spin_lang::{Files, Preprocessor, Text};
@@ -22,6 +22,7 @@ pub struct Model {
     /// The variables, channels and processes that were added in Rust.
     pub(crate) design: Design,
     pub(crate) properties: Properties,
+    pub(crate) observers: Vec<Attachment>,
 }
 
 impl Model {
@@ -114,6 +115,9 @@ impl Model {
             }
         };
         self.properties.add_to(&mut problem)?;
+        for observer in &self.observers {
+            problem.attach(observer).map_err(|error| Error::Usage(error.to_string()))?;
+        }
         Ok(problem)
     }
 }

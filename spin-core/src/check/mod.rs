@@ -3,6 +3,7 @@
 //! Properties of states and steps share the safety search, and each other property has a search of its own. Those are
 //! first tried briefly, so that a violation near the start does not wait for an endless search before it.
 
+mod assumptions;
 mod runs;
 mod safety;
 mod vacuity;
@@ -10,7 +11,7 @@ mod vacuity;
 use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
-use crate::watch::{AcceptLabels, Bound, Negation, ProgressLabels};
+use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels};
 use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
 
 /// How many states a search gets when it is first tried.
@@ -20,6 +21,7 @@ const TRIAL: usize = 20_000;
 struct Context<'a> {
     scheduler: Scheduler,
     bounds: &'a [Bound],
+    assumptions: Assumptions<'a>,
     duties: Duties,
 }
 
@@ -31,9 +33,10 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// # Errors
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
-    let limits = Limits::start(options, problem.machine.interned_memory());
+    let limits = Limits::start(options, problem.interned.clone());
     let (scheduler, duties) = (Scheduler::new(problem.machine.clone()), Duties::new(&problem.machine, options)?);
-    let context = Context { scheduler, bounds: &problem.bounds, duties };
+    let assumptions = Assumptions::new(&problem.assumptions);
+    let context = Context { scheduler, bounds: &problem.bounds, assumptions, duties };
     let (mut shared, mut searches) = (Vec::new(), Vec::new());
     for property in problem.select(options.only.as_deref())? {
         match own_search(&context, property)? {
@@ -57,7 +60,7 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
     };
     let mut report = Report::default();
     if needs_safety {
-        report = run(&|limits| safety::check(&context.scheduler, context.bounds, &shared, limits));
+        report = run(&|limits| safety::check(&context, &context.scheduler, &shared, limits));
     }
     for (search, trial) in searches.iter().zip(trials) {
         let part = trial.unwrap_or_else(|| run(search));
@@ -66,6 +69,7 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
         }
         merge(&mut report, part);
     }
+    assumptions::account_for(&context, &mut report, &limits);
     report.truncation = context.scheduler.first_truncation().cloned();
     report.overflow_wraps = problem.machine.overflow_wraps();
     report.statistics.time = limits.elapsed();
@@ -76,9 +80,11 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
 fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, Misuse> {
     let name = &*property.name;
     Ok(Some(match &property.kind {
-        Kind::Assertions | Kind::EndStates | Kind::Invariant(..) | Kind::Reachable(_) => return Ok(None),
+        Kind::Assertions | Kind::EndStates | Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => {
+            return Ok(None);
+        }
         Kind::Trace(machine, _) => {
-            Box::new(move |limits| safety::check(&Scheduler::new(machine.clone()), context.bounds, &[property], limits))
+            Box::new(move |limits| safety::check(context, &Scheduler::new(machine.clone()), &[property], limits))
         }
         _ if property.in_trace_block => Box::new(move |_| Report {
             properties: vec![PropertyReport::incomplete(name, Reason::LabelInTraceBlock)],
@@ -93,7 +99,9 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
                 let mut report = runs::check(context, name, &negation, limits);
                 // An antecedent can be far harder to settle than its formula, and is not worth much more.
                 let limits = limits.with_allowance(Some(GRACE + 4 * report.states()));
-                for property in report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds) {
+                for property in
+                    report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && !it.is_vacuous())
+                {
                     property.vacuity = vacuity::find(context, formula, &negation, &limits);
                 }
                 report

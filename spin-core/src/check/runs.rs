@@ -1,32 +1,58 @@
 //! The search for one property of whole runs.
 
-use super::Context;
+use super::{Context, assumptions};
 use crate::report::PropertyReport;
 use crate::search::{self, Goal, Limits};
 use crate::semantics::Duties;
 use crate::system::Finding;
-use crate::watch::{Bounds, OBJECTION, Product, Watcher};
+use crate::watch::{Bounds, Inner, OBJECTION, Observed, Observers, Product, Watcher};
 use crate::{Report, Verdict};
 
 /// A report on the property `name`, and on any run-time error that its search meets.
 pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, limits: &Limits<'_>) -> Report {
     // Every finite run is the start of a fair one.
-    let duties = if watcher.marks() == 0 { &Duties::default() } else { &context.duties };
-    let bounds = Bounds::new(context.bounds);
-    let product = Product::new(&context.scheduler, watcher, &bounds, duties);
+    if watcher.marks() == 0 {
+        return search(context, name, watcher, &Duties::default(), limits);
+    }
+    let mut report = search(context, name, watcher, &context.duties, limits);
+    if report.verdict() == Verdict::Holds {
+        report.properties[0].vacuity = assumptions::leave_no_run(context, report.states(), limits);
+    }
+    report
+}
+
+/// Looks for a run that `watcher` accepts, among those that keep the assumptions and are fair to `duties`.
+pub(super) fn search(
+    context: &Context<'_>,
+    name: &str,
+    watcher: &dyn Watcher,
+    duties: &Duties,
+    limits: &Limits<'_>,
+) -> Report {
+    let Context { scheduler, assumptions, .. } = context;
+    let (bounds, observers) = (Bounds::new(context.bounds), Observers::new(assumptions));
+    let product = Product::new(scheduler, watcher, &bounds, duties);
+    let inner = if duties.is_empty() { Inner::Product } else { Inner::FairProduct };
+    let system = Observed { system: &product, inner, observers: &observers, scheduler, bounds: &bounds };
 
     let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
-    goals.extend(bounds.goals());
+    goals.extend(bounds.goals().chain(observers.goals()));
     goals.push((name, Goal::violation(&[OBJECTION], true)));
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let exploration = match product.acceptance() {
-        Some(acceptance) => search::explore_cycles(&product, acceptance, &goals, limits),
-        None => search::explore(&product, &goals, limits),
+        Some(acceptance) => search::explore_cycles(&system, acceptance, &goals, limits),
+        None => search::explore(&system, &goals, limits),
     };
 
-    let mut traces: Vec<_> =
-        exploration.paths.into_iter().map(|it| it.map(|path| product.explain_path(&path?))).collect();
-    let own = traces.pop().flatten().or_else(|| exploration.lasso.map(|lasso| product.explain_lasso(&lasso?)));
+    let tell = |path| match system.replay(path)? {
+        (path, Some(ending)) => product.explain_states(&path.states, ending),
+        (path, None) => product.explain_path(&path),
+    };
+    let mut traces: Vec<_> = exploration.paths.into_iter().map(|it| it.map(|path| tell(path?))).collect();
+    let own = traces
+        .pop()
+        .flatten()
+        .or_else(|| exploration.lasso.map(|lasso| product.explain_lasso(&system.strip_lasso(lasso?))));
     let errors = names.into_iter().zip(traces);
     let mut properties: Vec<_> =
         errors.filter_map(|(name, trace)| Some(PropertyReport::shown(name, Verdict::Violated, trace?))).collect();

@@ -1,15 +1,21 @@
 //! The one search that decides every property of single states and steps.
 
+use super::Context;
 use crate::problem::{Kind, Property};
 use crate::report::{Ending, PropertyReport};
 use crate::search::{self, Goal, Limits, NotRepeatable, Path};
 use crate::semantics::{self, Reader, Scheduler};
 use crate::system::Finding;
-use crate::watch::{Bound, Bounds, Probe, Probed, Scope};
-use crate::{Report, Trace, Verdict};
+use crate::watch::{Bounds, Inner, Observed, Observers, Probe, Probed, Scope};
+use crate::{Report, Role, Trace, Verdict};
 
-pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Property], limits: &Limits<'_>) -> Report {
-    let (mut probes, mut goals) = (Vec::new(), Vec::new());
+pub(super) fn check(
+    context: &Context<'_>,
+    scheduler: &Scheduler,
+    selected: &[&Property],
+    limits: &Limits<'_>,
+) -> Report {
+    let (mut probes, mut goals, mut observers) = (Vec::new(), Vec::new(), Observers::new(&context.assumptions));
     // A run-time error is reported whether or not it was asked for.
     if !selected.iter().any(|property| matches!(property.kind, Kind::Assertions)) {
         goals.push(("assertions", Goal::violation(&[Finding::Error], false)));
@@ -33,6 +39,16 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
                 goals.push((name, Goal::violation(&[undefined], false)));
                 goals.push((name, Goal { findings: vec![sought], required: true, violation: false }));
             }
+            Kind::Observer(seat) => {
+                let index = observers.add(seat);
+                let (settled, faulted) = (Finding::Settled(index), Finding::Faulted(index));
+                if seat.role == Role::Purpose {
+                    goals.push((name, Goal::violation(&[faulted], false)));
+                    goals.push((name, Goal { findings: vec![settled], required: true, violation: false }));
+                } else {
+                    goals.push((name, Goal::violation(&[settled, faulted], true)));
+                }
+            }
             Kind::Trace(_, may_stop) => {
                 let meaning = "the `trace` block is not at an end";
                 probes.push(Probe { predicate: may_stop, sought: false, scope: Scope::Ends, meaning });
@@ -41,23 +57,24 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
             Kind::Acceptance | Kind::Progress | Kind::Never(_) | Kind::Ltl(_) => unreachable!("these need a product"),
         }
     }
-    let bounds = Bounds::new(bounds);
-    goals.extend(bounds.goals());
+    let bounds = Bounds::new(context.bounds);
+    goals.extend(bounds.goals().chain(observers.goals()));
 
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
-    let system = Probed::new(scheduler, &bounds, &probes);
+    let probed = Probed::new(scheduler, &bounds, &probes);
+    let system = Observed { system: &probed, inner: Inner::Model, observers: &observers, scheduler, bounds: &bounds };
     let exploration = search::explore(&system, &goals, limits);
 
     let mut report = Report {
         dived: exploration.dived,
         statistics: exploration.statistics,
-        spread: scheduler.spread(exploration.sample),
+        spread: scheduler.spread(exploration.sample.into_iter().map(|state| system.strip(state)).collect()),
         ..Report::default()
     };
     for ((name, goal), path) in names.into_iter().zip(&goals).zip(exploration.paths) {
         let (if_found, if_not) =
             if goal.violation { (Verdict::Violated, Verdict::Holds) } else { (Verdict::Holds, Verdict::Violated) };
-        let property = match (path.map(|path| tell(scheduler, &probes, &bounds, &path?)), &exploration.gap) {
+        let property = match (path.map(|path| tell(&system, &probes, path?)), &exploration.gap) {
             // A predicate that panics somewhere is violated, whatever else it does.
             _ if report.properties.last().is_some_and(|last| last.name == name) => continue,
             (Some(trace), _) => PropertyReport::shown(name, if_found, trace),
@@ -66,7 +83,7 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
             (None, None) => {
                 let only_at_ends =
                     matches!(goal.findings[0], Finding::Sought(at) if probes[at as usize].scope == Scope::Ends);
-                let vacuity = (only_at_ends && !system.has_end()).then(|| "the system never stops".to_owned());
+                let vacuity = (only_at_ends && !probed.has_end()).then(|| "the system never stops".to_owned());
                 PropertyReport { bounds: bounds.met(), vacuity, ..PropertyReport::new(name, if_not) }
             }
         };
@@ -79,7 +96,12 @@ pub(super) fn check(scheduler: &Scheduler, bounds: &[Bound], selected: &[&Proper
 }
 
 /// Replays `path`, and asks again whichever question its last state answered.
-fn tell(scheduler: &Scheduler, probes: &[Probe<'_>], bounds: &Bounds<'_>, path: &Path) -> Result<Trace, NotRepeatable> {
+fn tell(system: &Observed<'_>, probes: &[Probe<'_>], path: Path) -> Result<Trace, NotRepeatable> {
+    let Observed { scheduler, bounds, .. } = system;
+    let path = match system.replay(path)? {
+        (path, Some(ending)) => return semantics::explain_states(scheduler, &path.states, ending),
+        (path, None) => path,
+    };
     let mut reader = Reader::new(scheduler);
     path.states.last().inspect(|last| reader.load(last));
     let ending = match path.finding {
@@ -93,7 +115,7 @@ fn tell(scheduler: &Scheduler, probes: &[Probe<'_>], bounds: &Bounds<'_>, path: 
                 Ok(_) => Ending::Reached(meaning.to_owned()),
             }
         }
-        _ => return semantics::explain(scheduler, path),
+        _ => return semantics::explain(scheduler, &path),
     };
     semantics::explain_states(scheduler, &path.states, ending)
 }

@@ -140,6 +140,8 @@ pub struct Report {
     pub(crate) dived: bool,
     /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
     pub(crate) spread: Vec<(String, usize)>,
+    pub(crate) assumptions: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Report {
@@ -182,8 +184,22 @@ impl Report {
         &self.statistics
     }
 
+    /// The names of the assumptions. The verdicts say nothing of runs that break one.
+    pub fn assumptions(&self) -> &[String] {
+        &self.assumptions
+    }
+
+    /// Signs that the assumptions are stronger than was meant, such as that no run can keep them. They are also among
+    /// the [`notes`](Self::notes).
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// Remarks that do not change a verdict.
     pub fn notes(&self) -> Vec<String> {
+        let assumed = (!self.assumptions.is_empty())
+            .then(|| format!("a run counts only while it keeps `{}`", self.assumptions.join("` and `")));
+        let assumed = assumed.into_iter().chain(self.warnings.iter().cloned());
         let truncation =
             self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps"));
         let overflow =
@@ -193,7 +209,7 @@ impl Report {
             .then(|| format!("the most distinct values in a sample of the states: {}", counts.join(", ")));
         let dive = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
             tell it to keep going if you need that";
-        truncation.chain(self.dived.then(|| dive.to_owned())).chain(overflow).chain(spread).collect()
+        assumed.chain(truncation).chain(self.dived.then(|| dive.to_owned())).chain(overflow).chain(spread).collect()
     }
 
     /// Passes only if every property is proved.
@@ -209,7 +225,7 @@ impl Report {
         }
     }
 
-    /// The run that shows the `reachable` property of that name to hold.
+    /// The run that shows the `reachable` property or the purpose of that name to hold.
     ///
     /// # Panics
     /// With the whole report, if there is none.

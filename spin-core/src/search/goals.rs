@@ -39,7 +39,10 @@ impl<'a, T> Tally<'a, T> {
 
     /// Records `findings`, which are equally deep and were found with `states` stored.
     pub(super) fn record(&mut self, findings: &[Finding], states: usize, mut place: impl FnMut(Finding) -> T) {
-        if findings.iter().any(|finding| matches!(finding, Finding::Error | Finding::BrokenBound(_))) {
+        if findings
+            .iter()
+            .any(|finding| matches!(finding, Finding::Error | Finding::BrokenBound(_) | Finding::BrokenAssumption(_)))
+        {
             self.leave_gap(Reason::RunTimeError);
         } else if findings.contains(&Finding::Abandoned) {
             self.leave_gap(Reason::StepTooLong);

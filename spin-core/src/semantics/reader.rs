@@ -87,6 +87,12 @@ impl<'m> Reader<'m> {
         self.frame_is_loaded = false;
     }
 
+    /// The state that was loaded.
+    #[inline]
+    pub(crate) fn state(&self) -> &State {
+        &self.state
+    }
+
     #[inline]
     pub(crate) fn set_prospect(&mut self, prospect: Prospect) {
         let stopped = matches!(prospect, Prospect::Rests | Prospect::Stops);

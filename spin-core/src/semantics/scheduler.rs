@@ -192,6 +192,7 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         // No other state is ever seen again, so to a property the endless run is this one repeating.
         if let Some(mark) = self.endless.take() {
             self.recorder.never_ends();
+            out.endless = true;
             self.frame.load_state(&state[..padded(len)], len);
             self.emit(mark);
         }

@@ -1,19 +1,23 @@
 //! Properties as wrappers of a [`TransitionSystem`](crate::system::TransitionSystem), so that no engine knows of them.
 //!
 //! A property of single states is a [`Probe`]. A property of runs is a [`Watcher`], searched in [`Product`] with the
-//! model.
+//! model. Synchronous observers and assumptions go round either, as [`Observed`].
 
 mod bounds;
 mod formula;
+mod lifetime;
 mod marks;
 mod never;
+mod observed;
 mod product;
 mod states;
 
 pub(crate) use self::bounds::{Bound, Bounds};
 pub(crate) use self::formula::Negation;
+pub(crate) use self::lifetime::{AnyRun, StepCounter};
 pub(crate) use self::marks::{AcceptLabels, ProgressLabels};
 pub(crate) use self::never::Never;
+pub(crate) use self::observed::{Assumptions, Inner, Observed, Observers, Seat};
 use self::product::Viewer;
 pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::states::{Probe, Probed, Scope};

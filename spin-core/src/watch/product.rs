@@ -69,6 +69,11 @@ impl<'a> Product<'a> {
         semantics::explain_run(self.scheduler, &run, Some(ending))
     }
 
+    /// Replays the run through `states`, whose `ending` the caller has checked.
+    pub(crate) fn explain_states(&self, states: &[Vec<u8>], ending: Ending) -> Result<Trace, NotRepeatable> {
+        semantics::explain_run(self.scheduler, &Lockstep::new(self, Some(Notes::default())).run(states)?, Some(ending))
+    }
+
     /// Replays a lasso, and tells it in the model's terms.
     pub(crate) fn explain_lasso(&self, lasso: &Lasso) -> Result<Trace, NotRepeatable> {
         let mut lockstep = Lockstep::new(self, Some(Notes::default()));

@@ -41,4 +41,5 @@ pub(super) use self::task::has_handle;
 pub use self::task::{Aborted, JoinHandle};
 pub use self::timer::{Expired, Timer};
 pub use self::value::Value;
+pub(crate) use self::value::Values;
 pub(super) use self::world::{TypeIndex, World};

@@ -33,7 +33,7 @@ const FEW: usize = 8;
 const SHARDS: usize = 16;
 
 /// The values of one type that a search has met. It only grows, so references into it last.
-pub(super) struct Values<T: 'static> {
+pub(crate) struct Values<T: 'static> {
     primitive: Option<Primitive<T>>,
     list: boxcar::Vec<T>,
     shards: [Mutex<HashTable<u32>>; SHARDS],
@@ -53,7 +53,7 @@ struct Primitive<T: 'static> {
 }
 
 impl<T: Value> Values<T> {
-    pub(super) fn new(memory: Arc<AtomicUsize>) -> Self {
+    pub(crate) fn new(memory: Arc<AtomicUsize>) -> Self {
         let (list, shards, hasher) = Default::default();
         Self { primitive: primitive(), list, shards, hasher, intern: Self::intern, memory }
     }
@@ -84,7 +84,7 @@ impl<T: Value> Values<T> {
 
 impl<T: 'static> Values<T> {
     /// A type of one or two bytes has no more values than that many bytes can number.
-    pub(super) const WIDTH: Width = match size_of::<T>() {
+    pub(crate) const WIDTH: Width = match size_of::<T>() {
         0 | 1 => Width::Byte,
         2 => Width::Short,
         _ => Width::Int,
@@ -92,7 +92,7 @@ impl<T: 'static> Values<T> {
 
     /// What stands for `value` in a cell of [`Self::WIDTH`].
     #[inline]
-    pub(super) fn encode(&self, value: T) -> i32 {
+    pub(crate) fn encode(&self, value: T) -> i32 {
         let code = match &self.primitive {
             Some(primitive) => (primitive.encode)(&value),
             None => (self.intern)(self, value) as i32,
@@ -106,7 +106,7 @@ impl<T: 'static> Values<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self, code: i32) -> Cow<'_, T>
+    pub(crate) fn get(&self, code: i32) -> Cow<'_, T>
     where
         T: Clone,
     {

@@ -1,0 +1,58 @@
+//! Whether the assumptions are so strong that a proof says less than it seems to.
+//!
+//! The searches here are run only if the assumptions have cut something. They nearly always find a run that goes on for
+//! ever within a few states, and one that a limit stops says nothing.
+
+use super::{Context, runs};
+use crate::search::{GRACE, Limits};
+use crate::semantics::Duties;
+use crate::watch::{AnyRun, StepCounter, Watcher};
+use crate::{PropertyReport, Report, Verdict};
+
+/// Why a property of infinite runs, proved in so many `states`, had no run to judge, if it had none.
+pub(super) fn leave_no_run(context: &Context<'_>, states: usize, limits: &Limits<'_>) -> Option<String> {
+    let fair = if context.duties.is_empty() { "" } else { "fair " };
+    (context.assumptions.have_cut() && exhaust(context, &AnyRun, &context.duties, states, limits).is_some())
+        .then(|| format!("no {fair}run keeps the assumptions for ever"))
+}
+
+/// Adds to a finished `report` what it owes to the assumptions.
+pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &Limits<'_>) {
+    let Context { assumptions, .. } = context;
+    report.assumptions = assumptions.names();
+    // A witness is as good as it looks.
+    let is_proof = |property: &PropertyReport| property.verdict == Verdict::Holds && property.trace.is_none();
+    if assumptions.have_no_start() {
+        let reason = "no initial state keeps the assumptions";
+        report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.vacuity = Some(reason.to_owned()));
+        report.warnings.push(reason.to_owned());
+    } else if assumptions.have_dead_end() {
+        let search = |watcher| exhaust(context, watcher, &Duties::default(), report.states(), limits);
+        let warning = match search(&AnyRun)
+            .filter(|it| it.properties[0].bounds.is_empty())
+            .map(|_| search(&StepCounter))
+        {
+            Some(Some(longest)) => {
+                format!(
+                    "no run keeps the assumptions for more than {}",
+                    spin_lang::count(longest.statistics.depth, "step")
+                )
+            }
+            Some(None) => "no run keeps the assumptions for ever".to_owned(),
+            None => "in some states every step breaks an assumption; runs end there, which is no deadlock".to_owned(),
+        };
+        report.warnings.push(warning);
+    }
+}
+
+/// The report of a search that has seen every run and accepted none, if it can be had for a few times so many `states`.
+fn exhaust(
+    context: &Context<'_>,
+    watcher: &dyn Watcher,
+    duties: &Duties,
+    states: usize,
+    limits: &Limits<'_>,
+) -> Option<Report> {
+    let report = runs::search(context, "", watcher, duties, &limits.with_allowance(Some(GRACE + 4 * states)));
+    (report.verdict() == Verdict::Holds).then_some(report)
+}

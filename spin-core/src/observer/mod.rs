@@ -1,0 +1,78 @@
+//! Synchronous observers: state machines that step together with a system, and only read it.
+//!
+//! An observer sees state 0, and then both ends of each step within that same step. Each time it says whether all is
+//! well. What that means for a check is its [`Role`]. This layer makes observers runnable. `watch::Observed` puts them
+//! round a transition system, and a [`Monitor`] runs one with no checker at all.
+
+mod closure;
+mod memory;
+mod monitor;
+
+use std::sync::Arc;
+
+use spin_lang::module::Module;
+
+pub use self::closure::Observer;
+pub use self::monitor::{Failure, Monitor};
+use crate::{Fault, State};
+
+/// An observer as a model lists it.
+#[derive(Clone)]
+pub struct Attachment {
+    /// What reports call it.
+    pub name: String,
+    /// What its answers are for.
+    pub role: Role,
+    /// The observer.
+    pub observer: AnyObserver,
+}
+
+/// What a check makes of an observer's answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// All must be well in every state.
+    Requirement,
+    /// A requirement that an induction may rely on once it is proved.
+    Lemma,
+    /// A run counts only for as long as all is well.
+    Assumption,
+    /// Some run must reach a state in which the answer is yes.
+    Purpose,
+}
+
+/// An observer of either kind. An [`Observer`] and a module both convert into it.
+#[derive(Clone)]
+pub enum AnyObserver {
+    /// Rust code, which only the explicit engine can run.
+    Closure(Observer),
+    /// A module with an `ok` or an `alarm`.
+    Module(Arc<Module>),
+}
+
+impl From<Observer> for AnyObserver {
+    fn from(observer: Observer) -> Self {
+        Self::Closure(observer)
+    }
+}
+
+/// An observer that is ready to run on the states of one model. Its memory is a fixed number of bytes in each of them.
+pub(crate) trait Follow: Send + Sync {
+    /// The bytes in its memory.
+    fn size(&self) -> usize;
+
+    /// The scratch space that one thread needs to step it.
+    fn follower(&self) -> Box<dyn Follower + '_>;
+
+    /// A memory in the user's terms. It may be empty.
+    fn describe(&self, memory: &[u8]) -> Vec<String>;
+}
+
+/// One thread's view of a [`Follow`].
+pub(crate) trait Follower: Send {
+    /// Gives `emit` each way in which it can take a step, of which there is at least one. With no `memory` it is shown
+    /// state 0, at both ends.
+    fn step(&mut self, memory: Option<&[u8]>, before: &State, after: &State, emit: &mut dyn FnMut(Answer<'_>));
+}
+
+/// An observer's next memory, and whether it says yes.
+pub(crate) type Answer<'a> = Result<(&'a [u8], bool), Fault>;

@@ -1,0 +1,90 @@
+//! From the runs of an [`Observed`] system to those of the inner one, with the observers stepped afresh on the way.
+
+use spin_lang::count;
+
+use super::{Observed, Walker, run, status};
+use crate::Role;
+use crate::report::Ending;
+use crate::search::{Lasso, NotRepeatable, Path};
+use crate::system::{Batch, Expander, Finding};
+
+impl Observed<'_> {
+    /// The inner system's path, in which the repeating of a last state is no step. If the finding is an observer's, it
+    /// comes with the ending that tells of it.
+    pub(crate) fn replay(&self, path: Path) -> Result<(Path, Option<Ending>), NotRepeatable> {
+        if self.observers.is_empty() {
+            return Ok((path, None));
+        }
+        let size = self.observers.header();
+        let (mut walker, mut states, mut repeats) = (Walker::new(self), Vec::new(), 0);
+        for (index, state) in path.states.iter().enumerate() {
+            let (mut batch, inner) = (Batch::default(), self.trim(&state[size..]));
+            match index.checked_sub(1) {
+                Some(previous) => walker.expand(&path.states[previous], &mut batch),
+                None => walker.initial(&mut batch),
+            }
+            if !(0..batch.len()).any(|index| batch.state(index) == &state[..size + inner.len()]) {
+                return Err(NotRepeatable);
+            }
+            if walker.repeated() == Some(inner) {
+                repeats += 1;
+            } else {
+                states.push(inner.to_vec());
+                repeats = 0;
+            }
+        }
+        let ending = match path.finding {
+            Finding::Settled(seat) | Finding::Faulted(seat) | Finding::BrokenAssumption(seat) => {
+                Some(self.ending(&mut walker, seat as usize, &path.states, repeats)?)
+            }
+            _ => None,
+        };
+        Ok((Path { states, finding: path.finding }, ending))
+    }
+
+    /// The inner system's lasso.
+    pub(crate) fn strip_lasso(&self, Lasso { prefix, cycle }: Lasso) -> Lasso {
+        let cycle = cycle.into_iter().map(|(label, state)| (label, self.strip(state))).collect();
+        Lasso { prefix: prefix.into_iter().map(|state| self.strip(state)).collect(), cycle }
+    }
+
+    /// The inner system's state.
+    pub(crate) fn strip(&self, mut state: Vec<u8>) -> Vec<u8> {
+        state.drain(..self.observers.header());
+        state
+    }
+
+    /// What an observer makes of the last of `states`, which end in so many `repeats`.
+    fn ending(
+        &self,
+        walker: &mut Walker<'_>,
+        index: usize,
+        states: &[Vec<u8>],
+        repeats: usize,
+    ) -> Result<Ending, NotRepeatable> {
+        let ((seat, at), size) = (self.observers.seats[index], self.observers.header());
+        let (last, earlier) = states.split_last().ok_or(NotRepeatable)?;
+        walker.before.load(self.model_state(&earlier.last().unwrap_or(last)[size..]));
+        walker.after.load(self.model_state(&last[size..]));
+        let memory = earlier.last().map(|source| &source[at + 1..][..seat.observer.size()]);
+        let mut found = None;
+        walker.followers[index].step(memory, walker.before.state(), walker.after.state(), &mut |answer| {
+            if found.is_none() && status::after(seat.role, &answer) == last[at] {
+                found = Some(answer.map(|(memory, _)| seat.observer.describe(memory)));
+            }
+        });
+        let memory = match found.ok_or(NotRepeatable)? {
+            Ok(memory) => memory,
+            Err(fault) => return Ok(Ending::Undefined(fault)),
+        };
+        let mut fact =
+            if seat.role == Role::Purpose { "the purpose is met" } else { "the observer objects" }.to_owned();
+        if repeats > 0 {
+            fact += &format!(" once that state has repeated {}", count(repeats, "time"));
+        }
+        if !memory.is_empty() {
+            fact += &format!(" (it remembers {})", memory.join(", "));
+        }
+        Ok(if repeats > 0 && last[0] == run::GOING { Ending::Stopped(fact) } else { Ending::Reached(fact) })
+    }
+}

@@ -1,0 +1,169 @@
+//! The steps of an [`Observed`] system.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{Inner, Observed, run, status};
+use crate::Role;
+use crate::observer::Follower;
+use crate::semantics::Reader;
+use crate::system::{Batch, Expander, Finding};
+
+pub(super) struct Walker<'a> {
+    observed: &'a Observed<'a>,
+    inner: Box<dyn Expander + 'a>,
+    /// The steps of the inner system.
+    steps: Batch,
+    /// The index among them of the one that only repeats the state of a system that has stopped or is frozen.
+    repetition: Option<usize>,
+    pub(super) followers: Vec<Box<dyn Follower + 'a>>,
+    pub(super) before: Reader<'a>,
+    pub(super) after: Reader<'a>,
+    /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
+    headers: Vec<u8>,
+    spare: Vec<u8>,
+}
+
+impl Expander for Walker<'_> {
+    fn initial(&mut self, out: &mut Batch) {
+        self.steps.clear();
+        self.inner.initial(&mut self.steps);
+        if self.follow_steps(None, out) {
+            raise(&self.observed.observers.assumptions.no_start);
+        }
+    }
+
+    fn expand(&mut self, state: &[u8], out: &mut Batch) {
+        let Observed { observers, bounds, inner, .. } = self.observed;
+        let (header, state) = state.split_at(observers.header());
+        if header[0] == run::CUT {
+            return;
+        }
+        self.before.load(self.observed.model_state(state));
+        if !bounds.admit(&self.before, out) || !self.report(header, out) {
+            return;
+        }
+        self.steps.clear();
+        (self.steps.rests, self.steps.endless) = (false, false);
+        if header[0] == run::GOING {
+            self.inner.expand(state, &mut self.steps);
+        }
+        let stopped = *inner == Inner::Model && self.steps.len() == 0 && !self.steps.has_broken_step();
+        if stopped {
+            self.steps.push(self.observed.trim(state));
+        }
+        self.repetition = self.steps.len().checked_sub(1).filter(|_| stopped || self.steps.rests);
+        if self.follow_steps(Some(header), out) {
+            raise(&observers.assumptions.dead_end);
+        }
+    }
+}
+
+impl<'a> Walker<'a> {
+    pub(super) fn new(observed: &'a Observed<'a>) -> Self {
+        let (steps, repetition, headers, spare) = Default::default();
+        Self {
+            observed,
+            inner: observed.system.expander(),
+            steps,
+            repetition,
+            followers: observed.observers.seats.iter().map(|(seat, _)| seat.observer.follower()).collect(),
+            before: Reader::new(observed.scheduler),
+            after: Reader::new(observed.scheduler),
+            headers,
+            spare,
+        }
+    }
+
+    /// The state of the inner system that the latest expansion repeated, if it did.
+    pub(super) fn repeated(&self) -> Option<&[u8]> {
+        self.repetition.map(|index| self.steps.state(index))
+    }
+
+    /// Notes what the observers have found in a state. Returns false if it is not known to keep the assumptions.
+    fn report(&self, header: &[u8], out: &mut Batch) -> bool {
+        let mut counts = true;
+        for (index, &(seat, at)) in (0..).zip(&self.observed.observers.seats) {
+            match header[at] {
+                status::WATCHING => {}
+                _ if seat.role == Role::Assumption => {
+                    out.note(Finding::BrokenAssumption(index));
+                    counts = false;
+                }
+                _ if !counts => {}
+                status::SETTLED => out.note(Finding::Settled(index)),
+                _ => out.note(Finding::Faulted(index)),
+            }
+        }
+        counts
+    }
+
+    /// Shows the observers each of the inner system's steps, or with no `header`, each of its initial states. Returns
+    /// whether there were some, and the assumptions have cut them all.
+    fn follow_steps(&mut self, header: Option<&[u8]>, out: &mut Batch) -> bool {
+        let Observed { observers, inner, .. } = self.observed;
+        let (steps, size, mut kept) = (mem::take(&mut self.steps), observers.header(), false);
+        steps.findings.iter().for_each(|&finding| out.note(finding));
+        for index in 0..steps.len() {
+            let (mut target, frozen) = (steps.state(index), steps.endless && index + 1 == steps.len());
+            self.after.load(self.observed.model_state(target));
+            self.headers.clear();
+            self.headers.resize(size, 0);
+            self.headers[0] = if frozen { run::FROZEN } else { header.map_or(run::GOING, |header| header[0]) };
+            if (0..observers.seats.len()).all(|seat| self.follow(seat, header)) {
+                kept = true;
+            } else {
+                raise(&observers.assumptions.cut);
+                if *inner == Inner::FairProduct && header.is_some() {
+                    self.headers.resize(size, 0);
+                    (self.headers[0], target) = (run::CUT, &[]);
+                }
+            }
+            for header in self.headers.chunks_exact(size) {
+                out.bytes.extend_from_slice(header);
+                out.push(target);
+                out.labels.extend(steps.labels.get(index));
+            }
+        }
+        self.steps = steps;
+        !kept && self.steps.len() > 0
+    }
+
+    /// Steps one observer, and writes what comes of that into the headers. Returns whether any is left.
+    fn follow(&mut self, index: usize, source: Option<&[u8]>) -> bool {
+        let observers = self.observed.observers;
+        let ((seat, at), size) = (observers.seats[index], observers.header());
+        let memory = at + 1..at + 1 + seat.observer.size();
+        // To remember that an observer with no memory is settled would only double the states.
+        if let Some(source) = source.filter(|source| source[at] != status::WATCHING && !memory.is_empty()) {
+            self.headers.chunks_exact_mut(size).for_each(|header| header[at] = source[at]);
+            return true;
+        }
+        let Self { followers, before, after, headers, spare, .. } = self;
+        mem::swap(headers, spare);
+        headers.clear();
+        let before = if source.is_some() { before.state() } else { after.state() };
+        followers[index].step(source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+            let status = status::after(seat.role, &answer);
+            if status == status::SETTLED && seat.role == Role::Assumption {
+                return;
+            }
+            let start = headers.len();
+            headers.extend_from_slice(spare);
+            for header in headers[start..].chunks_exact_mut(size) {
+                header[at] = status;
+                if let (status::WATCHING, Ok((next, _))) = (status, &answer) {
+                    header[memory.clone()].copy_from_slice(next);
+                }
+            }
+        });
+        !headers.is_empty()
+    }
+}
+
+/// Sets a flag that all threads share, without writing to it again and again.
+fn raise(flag: &AtomicBool) {
+    if !flag.load(Relaxed) {
+        flag.store(true, Relaxed);
+    }
+}

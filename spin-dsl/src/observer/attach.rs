@@ -1,0 +1,46 @@
+//! Giving observers to a [`Model`].
+
+use spin_core::{AnyObserver, Attachment, Role};
+
+use crate::Model;
+
+/// Observers. Each is an [`Observer`](crate::Observer) or a module with a boolean `ok` or `alarm`, and sees state 0 and
+/// then both ends of every step. A system that has stopped repeats its last state for it. If it panics, or one of its
+/// variables leaves its range, that is a violation under its name.
+impl Model {
+    /// Requires `observer` to say yes in every reachable state.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let mut model = promela! { byte n; active proctype wheel() { do :: n = (n + 1) % 3 od } };
+    /// model.observe("never falls", Observer::new((), |(), before, after| after.int("n") >= before.int("n")));
+    /// assert_eq!(model.check().assert_violated("never falls").len(), 3);
+    /// ```
+    pub fn observe(&mut self, name: impl Into<String>, observer: impl Into<AnyObserver>) {
+        self.attach(name.into(), Role::Requirement, observer.into());
+    }
+
+    /// Counts a run only for as long as `observer` says yes, and so **misses any violation beyond that**. It applies to
+    /// every property, also under [`Checker::only`](crate::Checker::only).
+    ///
+    /// The state that it objects to is not checked, and a run that it cuts is no deadlock. An earlier violation stands.
+    /// Liveness is judged on the runs that keep it for ever. The report says if that leaves nothing to judge.
+    pub fn assume(&mut self, name: impl Into<String>, observer: impl Into<AnyObserver>) {
+        self.attach(name.into(), Role::Assumption, observer.into());
+    }
+
+    /// Requires some run on which `observer` comes to say yes. [`Report::witness`](crate::Report::witness) has a
+    /// shortest one.
+    pub fn purpose(&mut self, name: impl Into<String>, observer: impl Into<AnyObserver>) {
+        self.attach(name.into(), Role::Purpose, observer.into());
+    }
+
+    /// Like [`Self::observe`], and an induction may rely on it once it is proved. It is never taken on trust.
+    pub fn lemma(&mut self, name: impl Into<String>, observer: impl Into<AnyObserver>) {
+        self.attach(name.into(), Role::Lemma, observer.into());
+    }
+
+    fn attach(&mut self, name: String, role: Role, observer: AnyObserver) {
+        self.observers.push(Attachment { name, role, observer });
+    }
+}

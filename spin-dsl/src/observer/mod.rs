@@ -1,0 +1,3 @@
+//! Ready-made observers.
+
+mod attach;
