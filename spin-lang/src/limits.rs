@@ -44,6 +44,12 @@ pub const EXPANSION: usize = 4_000_000;
 /// The greatest depth of records within records.
 pub const RECORD_DEPTH: usize = 32;
 
+/// The most values in an array of a module, those of inner arrays included.
+pub const ARRAY_CELLS: usize = 1 << 16;
+
+/// The most operations in a module, counting those of a definition with parameters at each call.
+pub const MODULE_SIZE: usize = 1_000_000;
+
 /// How much of [`TOKENS`] has been used.
 #[derive(Debug, Default)]
 pub(crate) struct Budget {

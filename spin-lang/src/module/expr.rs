@@ -131,6 +131,21 @@ impl Expr {
         }
     }
 
+    pub(super) fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            ExprKind::Constant(_) | ExprKind::Variable(..) | ExprKind::Bound(_) => Vec::new(),
+            ExprKind::Unary(_, a) | ExprKind::Quantified(_, _, a) => vec![a],
+            ExprKind::Binary(_, a, b) | ExprKind::Index(a, b) => vec![a, b],
+            ExprKind::If(a, b, c) | ExprKind::Update(a, b, c) => vec![a, b, c],
+            ExprKind::Array(all) | ExprKind::Apply(_, all) => all.iter_mut().collect(),
+        }
+    }
+
+    /// The first expression in it that is `wanted`, which may be itself.
+    pub fn find(&self, wanted: &impl Fn(&Expr) -> bool) -> Option<&Expr> {
+        if wanted(self) { Some(self) } else { self.operands().into_iter().find_map(|operand| operand.find(wanted)) }
+    }
+
     /// Calls `visit` on it and on every expression inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);

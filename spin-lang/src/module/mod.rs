@@ -21,7 +21,13 @@
 //! result. Every definition is evaluated in every state, every guard in every step, and the assignments of the commands
 //! that fire.
 
+mod check;
+mod compose;
 mod expr;
+mod formula;
+mod order;
+mod parse;
+mod syntax;
 mod system;
 mod types;
 mod value;
@@ -33,7 +39,8 @@ pub use system::{Component, ComponentId, Flag, Stage, System};
 pub use types::{Enumeration, Type};
 pub use value::{Rational, Value};
 
-use crate::{Sources, Span};
+use crate::diagnostic::Reported;
+use crate::{Diagnostics, Sources, Span, Text, limits};
 
 /// One module, checked. Its ids refer to its own tables.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +59,71 @@ pub struct Module {
     pub sources: Sources,
 }
 
+/// What [`compile`] makes of a text.
+pub struct Compiled {
+    /// If the diagnostics have errors, it is good only for its sources.
+    pub module: Module,
+    /// Each `#NAME` and `#(expression)`, in order.
+    pub splices: Vec<Span>,
+    /// Its mistakes.
+    pub diagnostics: Diagnostics,
+}
+
+/// Checks a module. `values` has a `bool` or an integer for each splice. With `None` they are guessed, which finds
+/// the mistakes that do not depend on them, and gives a module that must not be run.
+pub fn compile(Text { file, first_line, text }: Text<'_>, values: Option<&[Value]>) -> Compiled {
+    let (mut module, mut diagnostics) = (Module::default(), Diagnostics::default());
+    let file = module.sources.add(file, text, first_line);
+    if text.len() > limits::FILE_SIZE {
+        diagnostics.error(Span::default(), format!("a module can have at most {} bytes", limits::FILE_SIZE));
+        return Compiled { module, splices: Vec::new(), diagnostics };
+    }
+    let (items, splices) = parse::module(text, file, &mut diagnostics);
+    if let Some(&span) = values.and_then(|values| splices.get(values.len())) {
+        diagnostics.error(span, "a Rust value can be spliced only into `module!`").help("declare a `const` instead");
+    }
+    if !diagnostics.has_errors() {
+        check::module(&items, if splices.is_empty() { Some(&[]) } else { values }, &mut module, &mut diagnostics);
+    }
+    if !diagnostics.has_errors() {
+        // This finds the cycles that lie within the one module.
+        (_, diagnostics) = System::compose(std::slice::from_ref(&module));
+    }
+    Compiled { module, splices, diagnostics }
+}
+
+fn within_nesting(depth: usize, span: Span, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    if depth <= limits::NESTING {
+        return Ok(());
+    }
+    let error = diagnostics.error(span, format!("this is nested more than {} levels deep", limits::NESTING));
+    Err(error.help("`define` names for its parts").into())
+}
+
 impl Module {
+    /// Gives the variable or function `old` the name `new`.
+    ///
+    /// # Errors
+    /// If the module has nothing called `old`, or has something else called `new`.
+    pub fn rename(&mut self, old: &str, new: &str) -> Result<(), Box<Diagnostics>> {
+        let variables = self.variables.iter_mut().map(|it| (&mut it.name, it.span));
+        let mut names: Vec<_> = variables.chain(self.functions.iter_mut().map(|it| (&mut it.name, it.span))).collect();
+        let mut diagnostics = Box::<Diagnostics>::default();
+        match [old, new].map(|name| names.iter().position(|(known, _)| ***known == *name)) {
+            [None, _] => {
+                let error = diagnostics.error(Span::default(), format!("this module has no `{old}` to rename"));
+                if let Some(nearest) = crate::nearest(old, names.iter().map(|(name, _)| &***name)) {
+                    error.help(format!("did you mean `{nearest}`?"));
+                }
+            }
+            [_, Some(taken)] if old != new => {
+                diagnostics.error(names[taken].1, format!("`{old}` cannot be renamed, since `{new}` is taken"));
+            }
+            [Some(index), _] => *names[index].0 = new.into(),
+        }
+        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(()) }
+    }
+
     /// The variable called `name`.
     pub fn find(&self, name: &str) -> Option<VarId> {
         self.variables.iter().position(|variable| &*variable.name == name).map(VarId)
@@ -178,6 +249,14 @@ impl Choice {
         match self {
             Self::Exactly(expr) | Self::Such(expr) => vec![expr],
             Self::OneOf(values) => values.iter().collect(),
+            Self::Between(low, high) => vec![low, high],
+        }
+    }
+
+    fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Exactly(expr) | Self::Such(expr) => vec![expr],
+            Self::OneOf(values) => values.iter_mut().collect(),
             Self::Between(low, high) => vec![low, high],
         }
     }

@@ -1,14 +1,9 @@
 //! Modules put together: one table of variables, each with at most one writer.
-//!
-//! `System::compose(&[Module])` joins the modules of a design. `system.attach(name, &observer)` then adds an observer
-//! as one more component, and returns its [`Flag`]. The observer's inputs become the system's variables of the same
-//! names, which must be of the same type or a narrower one. Its functions and parameters are shared by name. Its other
-//! variables are added under private names, `name.variable`. Ids that were given out before stay valid.
 
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::{Expr, Function, Transition, VarId, Variable};
+use super::{Command, Expr, Function, Transition, VarId, Variable};
 use crate::Sources;
 
 /// Modules that step together. All ids in it refer to its own tables, and all spans to its own sources.
@@ -28,6 +23,19 @@ pub struct System {
     pub sources: Sources,
 }
 
+impl System {
+    /// The variables that observers and formulas can name: all but those of observers.
+    pub fn visible(&self) -> impl Iterator<Item = (VarId, &Variable)> {
+        let variables = self.variables.iter().enumerate().map(|(index, variable)| (VarId(index), variable));
+        variables.filter(|(_, variable)| variable.owner.is_none_or(|owner| !self[owner].is_observer))
+    }
+
+    /// The variable called `name`.
+    pub fn find(&self, name: &str) -> Option<VarId> {
+        self.variables.iter().position(|variable| &*variable.name == name).map(VarId)
+    }
+}
+
 /// An index into [`System::components`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ComponentId(pub usize);
@@ -43,6 +51,13 @@ pub struct Component {
     pub axioms: Vec<Expr>,
     /// Its commands, unless it always steps and changes nothing.
     pub transition: Option<Transition>,
+}
+
+impl Component {
+    /// The commands of its transition.
+    pub fn commands(&self) -> &[Command] {
+        self.transition.as_ref().map_or(&[], |transition| &transition.commands)
+    }
 }
 
 /// A part of working out a step.

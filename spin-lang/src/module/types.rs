@@ -76,6 +76,21 @@ impl Type {
         }
     }
 
+    /// How many values a finite type that is no array has, up to `usize::MAX`. Any other type gives 0.
+    pub fn count(&self) -> usize {
+        self.bounds().map_or(0, |(min, max)| usize::try_from(max.abs_diff(min)).unwrap_or(usize::MAX).saturating_add(1))
+    }
+
+    /// How many values that are no arrays make up one of this type.
+    pub fn cells(&self) -> usize {
+        if let Self::Array { index, element } = self { index.count().saturating_mul(element.cells()) } else { 1 }
+    }
+
+    /// The type of those values.
+    pub fn cell(&self) -> &Type {
+        if let Self::Array { element, .. } = self { element.cell() } else { self }
+    }
+
     /// The value with this [ordinal](Self::bounds).
     ///
     /// # Panics

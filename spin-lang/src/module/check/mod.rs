@@ -1,0 +1,252 @@
+//! From syntax to the typed IR.
+//!
+//! A name may be used before it is declared, so each declaration is checked when it is first needed.
+//!
+//! A macro checks a module before the values that Rust splices into it are known. It takes each for 1, or for `true`,
+//! and keeps quiet about whatever depends on a size. The module is checked again, with the values, when it is built.
+
+mod command;
+mod expr;
+mod operator;
+mod types;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::syntax::{self, Item, Name};
+use super::{Choice, Expr, ExprKind, Function, FunctionId, Module, Role, System, Time, Type, Value, VarId, Variable};
+use crate::diagnostic::Reported;
+use crate::{Diagnostics, Span};
+
+type Checked<T> = Result<T, Reported>;
+
+/// Fills in `module`. `splices` is `None` if there are some, and their values are not known yet.
+pub(super) fn module(items: &[Item], splices: Option<&[Value]>, module: &mut Module, diagnostics: &mut Diagnostics) {
+    let mut checker = Checker::new(splices, diagnostics);
+    items.iter().for_each(|item| checker.declare(item));
+    // Enumerations come first, since an expression may name a variant before anything else needs its type.
+    items.iter().for_each(|item| checker.gather_variants(item));
+    for item in items {
+        // Each mistake is among the diagnostics, and the other items may have their own.
+        _ = checker.item(item, module);
+    }
+    (module.variables, module.functions) = (checker.variables, checker.functions);
+}
+
+/// Checks a condition on the states of `system`. It can name whatever an observer could.
+pub(super) fn condition(syntax: &syntax::Expr, system: &System, diagnostics: &mut Diagnostics) -> Checked<Expr> {
+    let mut checker = Checker::new(Some(&[]), diagnostics);
+    (checker.variables, checker.functions) = (system.variables.clone(), system.functions.clone());
+    for (id, Variable { name, ty, span, .. }) in system.visible() {
+        checker.names.insert(name.clone(), (*span, Entry::Known(Meaning::Variable(id))));
+        let mut ty = ty;
+        while let Type::Array { index, element } = ty {
+            checker.add_variants(index);
+            ty = element;
+        }
+        checker.add_variants(ty);
+    }
+    checker.typed(syntax, &Type::Bool)
+}
+
+struct Checker<'a> {
+    names: HashMap<Arc<str>, (Span, Entry<'a>)>,
+    /// The enumerations that have a variant of each name.
+    variants: HashMap<Arc<str>, Vec<Type>>,
+    /// What the variables of quantifiers and sets and the parameters of definitions stand for, innermost last.
+    bound: Vec<(Arc<str>, Expr)>,
+    variables: Vec<Variable>,
+    functions: Vec<Function>,
+    splices: Option<&'a [Value]>,
+    binders: usize,
+    /// How deep the checker has recursed, and how many nodes it has made.
+    depth: usize,
+    size: usize,
+    diagnostics: &'a mut Diagnostics,
+}
+
+enum Entry<'a> {
+    /// With the place that is kept for it, if it is a variable.
+    Unchecked(&'a Item, VarId),
+    InProgress,
+    Faulty,
+    Known(Meaning<'a>),
+}
+
+#[derive(Clone)]
+enum Meaning<'a> {
+    Variable(VarId),
+    Const(Arc<Expr>),
+    Macro(Vec<(&'a Name, Type)>, &'a syntax::Expr),
+    Function(FunctionId),
+    Type(Type),
+}
+
+impl<'a> Checker<'a> {
+    fn new(splices: Option<&'a [Value]>, diagnostics: &'a mut Diagnostics) -> Self {
+        let (names, variants, bound, variables, functions) = Default::default();
+        Self { names, variants, bound, variables, functions, splices, binders: 0, depth: 0, size: 0, diagnostics }
+    }
+
+    fn declare(&mut self, item: &'a Item) {
+        let Some(Name { text, span }) = item.name() else { return };
+        if let Some(&(first, _)) = self.names.get(text) {
+            self.diagnostics.error(*span, format!("`{text}` is declared twice")).related(first, "first declared here");
+            return;
+        }
+        self.names.insert(text.clone(), (*span, Entry::Unchecked(item, VarId(self.variables.len()))));
+        let role = match item {
+            Item::Variable { role, .. } => *role,
+            Item::Define { .. } => Role::Define,
+            _ => return,
+        };
+        self.variables.push(Variable {
+            name: text.clone(),
+            ty: Type::Bool,
+            role,
+            value: None,
+            owner: None,
+            span: *span,
+        });
+    }
+
+    fn item(&mut self, item: &'a Item, module: &mut Module) -> Checked<()> {
+        match (item, item.name().map(|name| self.resolve(name)).transpose()?) {
+            (Item::Variable { value: Some(value), .. }, Some(Meaning::Variable(id))) => {
+                let value = self.choice(value, id, Time::Current)?;
+                value.operands().into_iter().try_for_each(|it| self.within_one_state(it, "an initial value"))?;
+                self.variables[id.0].value = Some(value);
+            }
+            (Item::Axiom(axiom), _) => {
+                let axiom = self.typed(axiom, &Type::Bool)?;
+                self.within_one_state(&axiom, "an axiom")?;
+                if let Some(read) = axiom.find(&|it| self.varies(it)) {
+                    let error = self.diagnostics.error(read.span, "an axiom can read only functions and parameters");
+                    return Err(error.help("state what holds of variables as an assumption").into());
+                }
+                module.axioms.push(axiom);
+            }
+            (Item::Transition { commands, span }, _) => {
+                if let Some(first) = &module.transition {
+                    let error = self.diagnostics.error(*span, "a module has only one `transition` block");
+                    return Err(error.related(first.span, "the first is here").into());
+                }
+                module.transition = Some(self.transition(commands, *span));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn varies(&self, expr: &Expr) -> bool {
+        matches!(expr.kind, ExprKind::Variable(id, _) if self.variables[id.0].role != Role::Parameter)
+    }
+
+    fn within_one_state(&mut self, expr: &Expr, what: &str) -> Checked<()> {
+        let next = expr.find(&|it| matches!(it.kind, ExprKind::Variable(_, Time::Next)));
+        next.map_or(Ok(()), |next| {
+            let error =
+                self.diagnostics.error(next.span, format!("{what} speaks of one state, so it cannot use `next`"));
+            Err(error.help("only the commands of a `transition` block see both ends of a step").into())
+        })
+    }
+
+    /// What a declared name means.
+    fn resolve(&mut self, name: &Name) -> Checked<Meaning<'a>> {
+        let Some((_, entry)) = self.names.get_mut(&name.text) else { return Err(self.undeclared(name)) };
+        let (item, id) = match entry {
+            Entry::Known(meaning) => return Ok(meaning.clone()),
+            Entry::Faulty => return Err(Reported),
+            Entry::InProgress => {
+                let message = format!("`{}` is defined in terms of itself", name.text);
+                return Err(self.diagnostics.error(name.span, message).into());
+            }
+            &mut Entry::Unchecked(item, id) => (item, id),
+        };
+        *entry = Entry::InProgress;
+        let meaning = self.in_scope(Vec::new(), |this| this.meaning(item, id));
+        self.names.get_mut(&name.text).expect("it was there above").1 =
+            meaning.clone().map_or(Entry::Faulty, Entry::Known);
+        meaning
+    }
+
+    fn meaning(&mut self, item: &'a Item, id: VarId) -> Checked<Meaning<'a>> {
+        Ok(match item {
+            Item::Variable { ty, .. } => {
+                self.variables[id.0].ty = self.ty(ty)?;
+                Meaning::Variable(id)
+            }
+            Item::Define { ty, value, .. } => {
+                let ty = ty.as_ref().map(|ty| self.ty(ty)).transpose()?;
+                let value = if let Some(ty) = &ty { self.typed(value, ty) } else { self.expr(value, None) }?;
+                self.within_one_state(&value, "a definition")?;
+                self.variables[id.0].ty = ty.unwrap_or_else(|| value.ty.clone());
+                self.variables[id.0].value = Some(Choice::Exactly(value));
+                Meaning::Variable(id)
+            }
+            Item::Macro { parameters, body, .. } => {
+                let parameters: Vec<_> =
+                    parameters.iter().map(|(name, ty)| Ok((name, self.ty(ty)?))).collect::<Checked<_>>()?;
+                // Checking it once here finds its mistakes even if it is never called.
+                let stand_ins = parameters.iter().map(|(name, ty)| {
+                    (name.text.clone(), Expr { kind: ExprKind::Bound(0), ty: ty.clone(), span: name.span })
+                });
+                self.in_scope(stand_ins.collect(), |this| this.expr(body, None))?;
+                Meaning::Macro(parameters, body)
+            }
+            Item::Const { value, .. } => {
+                let value = self.expr(value, None)?;
+                self.require_constant(&value)?;
+                Meaning::Const(Arc::new(value))
+            }
+            Item::Function { name, parameters, result } => {
+                let parameters = parameters.iter().map(|ty| self.ty(ty)).collect::<Checked<_>>()?;
+                let result = self.ty(result)?;
+                self.functions.push(Function { name: name.text.clone(), parameters, result, span: name.span });
+                Meaning::Function(FunctionId(self.functions.len() - 1))
+            }
+            Item::Type { ty, .. } => Meaning::Type(self.ty(ty)?),
+            Item::Axiom(_) | Item::Transition { .. } => unreachable!("these have no name"),
+        })
+    }
+
+    /// Runs `check` with only these names bound.
+    fn in_scope<T>(&mut self, bound: Vec<(Arc<str>, Expr)>, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        let outer = std::mem::replace(&mut self.bound, bound);
+        let result = check(self);
+        self.bound = outer;
+        result
+    }
+
+    /// Runs `check` with one more name bound.
+    fn binding<T>(&mut self, name: &Name, value: Expr, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.bound.push((name.text.clone(), value));
+        let result = check(self);
+        self.bound.pop();
+        result
+    }
+
+    /// Runs `check` one level deeper.
+    fn nested<T>(&mut self, span: Span, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        self.depth += 1;
+        let result = super::within_nesting(self.depth, span, self.diagnostics).and_then(|()| check(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn undeclared(&mut self, Name { text, span }: &Name) -> Reported {
+        let known = self.names.keys().chain(self.variants.keys()).chain(self.bound.iter().map(|(name, _)| name));
+        let error = self.diagnostics.error(*span, format!("`{text}` is not declared"));
+        match crate::nearest(text, known.map(|name| &**name).chain(["bool", "int", "nat", "real"])) {
+            Some(nearest) => error.help(format!("did you mean `{nearest}`?")),
+            None if !text.contains(char::is_lowercase) => error.help(format!("a Rust constant is written `#{text}`")),
+            None => error,
+        }
+        .into()
+    }
+
+    /// Reports a mistake that depends on the value of some constant, unless that may be a guess.
+    fn size_error(&mut self, span: Span, message: String) -> Checked<()> {
+        self.splices.map_or(Ok(()), |_| Err(self.diagnostics.error(span, message).into()))
+    }
+}

@@ -1,0 +1,124 @@
+//! Operators, and the bounds of the integers that they give.
+
+use super::{Checked, Checker};
+use crate::Span;
+use crate::module::{Binary, Expr, ExprKind, Type, Unary, Value, syntax};
+
+impl Checker<'_> {
+    pub(super) fn unary(&mut self, operator: Unary, operand: &syntax::Expr, span: Span) -> Checked<Expr> {
+        let operand = match operator {
+            Unary::Not => self.typed(operand, &Type::Bool)?,
+            _ => self.expr(operand, None).and_then(|operand| self.require_number(&operand).map(|()| operand))?,
+        };
+        let ty = match (operator, &operand.kind, &operand.ty) {
+            (Unary::Negate, ExprKind::Constant(Value::Int(value)), _) => return Ok(integer(-value, span)),
+            (Unary::ToReal, _, Type::Real) => return Ok(operand),
+            (Unary::ToReal, ..) => Type::Real,
+            (Unary::Negate, _, &Type::Range { min, max }) => spanning(&[min, max].map(|end| -i128::from(end))),
+            (Unary::Abs, _, &Type::Range { min, max }) => {
+                spanning(&[min, max, 0.clamp(min, max)].map(|value| i128::from(value).abs()))
+            }
+            (Unary::Abs, _, Type::Int) => Type::Nat,
+            (Unary::Negate, _, Type::Nat) => Type::Int,
+            (_, _, ty) => ty.clone(),
+        };
+        Ok(Expr { kind: ExprKind::Unary(operator, Box::new(operand)), ty, span })
+    }
+
+    pub(super) fn binary(&mut self, operator: Binary, operands: [&syntax::Expr; 2], span: Span) -> Checked<Expr> {
+        let (operands, ty) = match operator {
+            Binary::And | Binary::Or | Binary::Implies => {
+                let [left, right] = operands.map(|operand| self.typed(operand, &Type::Bool));
+                (vec![left?, right?], Type::Bool)
+            }
+            Binary::Equal | Binary::NotEqual => (self.alike(&operands, None)?.0, Type::Bool),
+            _ => {
+                let [left, right] = operands.map(|operand| self.expr(operand, None));
+                self.numeric(operator, vec![left?, right?], span)?
+            }
+        };
+        let [left, right] = <[Expr; 2]>::try_from(operands).expect("there are two operands").map(Box::new);
+        Ok(Expr { kind: ExprKind::Binary(operator, left, right), ty, span })
+    }
+
+    fn numeric(&mut self, operator: Binary, mut operands: Vec<Expr>, span: Span) -> Checked<(Vec<Expr>, Type)> {
+        operands.iter().try_for_each(|operand| self.require_number(operand))?;
+        let ty = match (operator, self.unify(&mut operands)?) {
+            (Binary::Less | Binary::LessOrEqual | Binary::Greater | Binary::GreaterOrEqual, _) => Type::Bool,
+            (Binary::Remainder, Type::Real) => return Err(self.diagnostics.error(span, "`%` needs integers").into()),
+            (_, Type::Real) => Type::Real,
+            _ => arithmetic(operator, &operands[0].ty, &operands[1].ty),
+        };
+        Ok((operands, ty))
+    }
+
+    fn require_number(&mut self, expr: &Expr) -> Checked<()> {
+        if expr.ty == Type::Real { Ok(()) } else { self.union(&Type::Int, &expr.ty, expr.span).map(drop) }
+    }
+}
+
+pub(super) fn integer(value: i128, span: Span) -> Expr {
+    Expr { kind: ExprKind::Constant(Value::Int(value)), ty: spanning(&[value]), span }
+}
+
+/// A type for the result of an operator on integers. It has just one value if both operands have.
+fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Type {
+    let wide = |ty: &Type| ty.bounds().map(|(min, max)| (i128::from(min), i128::from(max)));
+    let (Some((a, b)), Some((c, d))) = (wide(left), wide(right)) else {
+        let is_natural = Type::Nat.includes(left) && Type::Nat.includes(right) && operator != Binary::Subtract;
+        return if is_natural { Type::Nat } else { Type::Int };
+    };
+    match operator {
+        Binary::Add => spanning(&[a + c, b + d]),
+        Binary::Subtract => spanning(&[a - d, b - c]),
+        Binary::Multiply => spanning(&[a * c, a * d, b * c, b * d]),
+        Binary::Min => spanning(&[a.min(c), b.min(d)]),
+        Binary::Max => spanning(&[a.max(c), b.max(d)]),
+        _ if (c, d) == (0, 0) => Type::Int,
+        Binary::Divide => {
+            let divisors = [c, d, -1, 1].into_iter().filter(|divisor| *divisor != 0 && (c..=d).contains(divisor));
+            spanning(&divisors.flat_map(|divisor| [a / divisor, b / divisor]).collect::<Vec<_>>())
+        }
+        _ if a == b && c == d => spanning(&[a % c]),
+        _ => {
+            let largest = c.abs().max(d.abs()) - 1;
+            spanning(&[a.clamp(-largest, 0), b.clamp(0, largest)])
+        }
+    }
+}
+
+/// The least range that holds `values`, or `int` if they pass 64 bits.
+fn spanning(values: &[i128]) -> Type {
+    match [values.iter().min(), values.iter().max()].map(|end| end.and_then(|&end| i64::try_from(end).ok())) {
+        [Some(min), Some(max)] => Type::Range { min, max },
+        _ => Type::Int,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_hold_every_result() {
+        let operators: [(Binary, fn(i64, i64) -> Option<i64>); 7] = [
+            (Binary::Add, i64::checked_add),
+            (Binary::Subtract, i64::checked_sub),
+            (Binary::Multiply, i64::checked_mul),
+            (Binary::Divide, i64::checked_div),
+            (Binary::Remainder, i64::checked_rem),
+            (Binary::Min, |a, b| Some(a.min(b))),
+            (Binary::Max, |a, b| Some(a.max(b))),
+        ];
+        let ranges = || (-4..=4).flat_map(|min| (min..=4).map(move |max| (min..=max, Type::Range { min, max })));
+        for (operator, apply) in operators {
+            for ((xs, left), (ys, right)) in ranges().flat_map(|left| ranges().map(move |right| (left.clone(), right)))
+            {
+                let ty = arithmetic(operator, &left, &right);
+                for value in xs.flat_map(|x| ys.clone().filter_map(move |y| apply(x, y))) {
+                    assert!(ty.includes(&Type::Range { min: value, max: value }), "{left} {operator:?} {right}: {ty}");
+                }
+            }
+        }
+    }
+}

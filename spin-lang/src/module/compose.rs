@@ -1,0 +1,273 @@
+//! Joins modules into a [`System`], and refuses those that do not fit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Component, ComponentId, Expr, ExprKind, Flag, FunctionId, Module, Role, System, Type, VarId, Variable};
+use crate::{Diagnostics, FileId, Span};
+
+impl System {
+    /// `modules`, stepping together. If the diagnostics have errors, the system is good only for its sources.
+    ///
+    /// A local or a definition keeps its name unless another variable has it too. It is then `module.name`.
+    pub fn compose(modules: &[Module]) -> (Self, Diagnostics) {
+        let (mut system, mut diagnostics) = (Self::default(), Diagnostics::default());
+        let mut namesakes = HashMap::<_, Vec<Role>>::new();
+        for variable in modules.iter().flat_map(|module| &module.variables) {
+            namesakes.entry(&*variable.name).or_default().push(variable.role);
+        }
+        let is_private = |variable: &Variable| match (variable.role, &namesakes[&*variable.name][..]) {
+            (Role::Local, [_, _, ..]) => true,
+            (Role::Define, all @ [_, _, ..]) => all.iter().all(|role| matches!(role, Role::Define | Role::Local)),
+            _ => false,
+        };
+
+        let mut linker = Linker::new(&mut system, &mut diagnostics);
+        let mut parts = Vec::new();
+        for (number, module) in (1..).zip(modules) {
+            let is_unique = |name: &Arc<str>| modules.iter().filter(|it| it.name.as_ref() == Some(name)).count() == 1;
+            let name = match &module.name {
+                Some(name) if is_unique(name) => name.clone(),
+                name => format!("{}{number}", name.as_deref().unwrap_or("module")).into(),
+            };
+            parts.push(linker.begin(module, name, false, is_private));
+        }
+        // Only now is every writer known.
+        parts.into_iter().for_each(|part| _ = linker.finish(part, Inputs::MayBeFree));
+        system.order(&mut diagnostics);
+        (system, diagnostics)
+    }
+
+    /// Adds an observer as one more component. Ids that were given out before stay valid.
+    ///
+    /// Its inputs become the [visible](Self::visible) variables of the same names, which must have the same type or a
+    /// narrower one. Its functions and parameters are shared by name. The rest is private, as `name.variable`.
+    pub fn attach(&mut self, name: &str, observer: &Module, diagnostics: &mut Diagnostics) -> Option<Flag> {
+        self.add_observer(name, observer, Inputs::MustMatch, diagnostics)
+    }
+
+    /// An observer by itself, so that all its inputs are free. Whoever steps it supplies them.
+    pub fn of_observer(name: &str, observer: &Module) -> (Self, Option<Flag>, Diagnostics) {
+        let (mut system, mut diagnostics) = (Self::default(), Diagnostics::default());
+        let flag = system.add_observer(name, observer, Inputs::MayBeFree, &mut diagnostics);
+        (system, flag, diagnostics)
+    }
+
+    fn add_observer(
+        &mut self,
+        name: &str,
+        module: &Module,
+        inputs: Inputs,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Flag> {
+        let errors = diagnostics.error_count();
+        let mut linker = Linker::new(self, diagnostics);
+        let part = linker.begin(module, name.into(), true, |_| true);
+        let (file, ids) = (part.file, linker.finish(part, inputs));
+        let own = |name| {
+            module
+                .find(name)
+                .map(|it| ids[it.0])
+                .filter(|&id| self[id].owner.is_some_and(|it| it.0 + 1 == self.components.len()))
+        };
+        let flag = match (own("ok"), own("alarm")) {
+            (Some(id), None) if self[id].ty == Type::Bool => Flag::Ok(id),
+            (None, Some(id)) if self[id].ty == Type::Bool => Flag::Alarm(id),
+            (None, None) if !module.axioms.is_empty() => Flag::Axioms,
+            (ok, alarm) => {
+                let span = alarm.or(ok).map_or(Span { file, start: 0, end: 0 }, |id| self[id].span);
+                let message = format!("the observer `{name}` needs one `bool` of its own, called `ok` or `alarm`");
+                diagnostics.error(span, message).help("for a condition on each state, write `define ok = ..;`");
+                return None;
+            }
+        };
+        if diagnostics.error_count() == errors {
+            self.order(diagnostics);
+        }
+        (diagnostics.error_count() == errors).then_some(flag)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Inputs {
+    MayBeFree,
+    MustMatch,
+}
+
+struct Linker<'a> {
+    system: &'a mut System,
+    /// What inputs can bind to.
+    public: HashMap<Arc<str>, VarId>,
+    diagnostics: &'a mut Diagnostics,
+}
+
+/// A module that is half added: its own variables have their ids, and its inputs have none yet.
+struct Part<'m> {
+    module: &'m Module,
+    component: ComponentId,
+    file: FileId,
+    variables: Vec<Option<VarId>>,
+}
+
+impl<'a> Linker<'a> {
+    fn new(system: &'a mut System, diagnostics: &'a mut Diagnostics) -> Self {
+        let public = system.visible().map(|(id, variable)| (variable.name.clone(), id)).collect();
+        Self { system, public, diagnostics }
+    }
+
+    fn begin<'m>(
+        &mut self,
+        module: &'m Module,
+        name: Arc<str>,
+        is_observer: bool,
+        is_private: impl Fn(&Variable) -> bool,
+    ) -> Part<'m> {
+        let (sources, own) = (&module.sources, FileId::default());
+        let file = self.system.sources.add(sources.name(own), sources.text(own), sources.first_line(own));
+        let component = ComponentId(self.system.components.len());
+        self.system.components.push(Component {
+            name: name.clone(),
+            is_observer,
+            axioms: Vec::new(),
+            transition: None,
+        });
+        let variables = module.variables.iter().map(|variable| {
+            let mut variable = Variable { span: Span { file, ..variable.span }, value: None, ..variable.clone() };
+            match variable.role {
+                Role::Input => return None,
+                Role::Parameter => return Some(self.publish(variable)),
+                _ => variable.owner = Some(component),
+            }
+            if !is_private(&variable) {
+                return Some(self.publish(variable));
+            }
+            Some(self.push(Variable { name: format!("{name}.{}", variable.name).into(), ..variable }))
+        });
+        Part { module, component, file, variables: variables.collect() }
+    }
+
+    /// Binds the inputs of `part`, and moves its expressions into the system. Returns the ids of its variables.
+    fn finish(&mut self, Part { module, component, file, variables }: Part<'_>, inputs: Inputs) -> Vec<VarId> {
+        let variables = variables.into_iter().zip(&module.variables).map(|(id, input)| {
+            id.unwrap_or_else(|| self.bind(Variable { span: Span { file, ..input.span }, ..input.clone() }, inputs))
+        });
+        let variables: Vec<_> = variables.collect();
+        let functions = module.functions.iter().map(|it| self.share(it, file)).collect();
+        let relocation = Relocation { variables, functions, file };
+
+        for (variable, id) in module.variables.iter().zip(&relocation.variables) {
+            if let Some(mut value) = variable.value.clone() {
+                value.operands_mut().into_iter().for_each(|operand| relocation.apply(operand));
+                self.system.variables[id.0].value = Some(value);
+            }
+        }
+        let Component { axioms, transition, .. } = &mut self.system.components[component.0];
+        (*axioms, *transition) = (module.axioms.clone(), module.transition.clone());
+        axioms.iter_mut().for_each(|axiom| relocation.apply(axiom));
+        transition.iter_mut().for_each(|transition| transition.span.file = file);
+        for command in transition.iter_mut().flat_map(|transition| &mut transition.commands) {
+            command.span.file = file;
+            command.guard.iter_mut().for_each(|guard| relocation.apply(guard));
+            for assignment in &mut command.assignments {
+                (assignment.target, assignment.span.file) = (relocation.variables[assignment.target.0], file);
+                assignment.value.operands_mut().into_iter().for_each(|operand| relocation.apply(operand));
+            }
+        }
+        relocation.variables
+    }
+
+    fn push(&mut self, variable: Variable) -> VarId {
+        self.system.variables.push(variable);
+        VarId(self.system.variables.len() - 1)
+    }
+
+    /// Adds a variable that others can name. Only a parameter may be there already.
+    fn publish(&mut self, variable: Variable) -> VarId {
+        let Some(&id) = self.public.get(&variable.name) else {
+            self.public.insert(variable.name.clone(), VarId(self.system.variables.len()));
+            return self.push(variable);
+        };
+        let (first, Variable { name, span, .. }) = (&self.system[id], &variable);
+        match [first.role, variable.role].map(|role| role == Role::Parameter) {
+            [true, true] if first.ty == variable.ty => return id,
+            [true, true] => self.mismatch(&variable, id, "a parameter has the same type wherever it is declared"),
+            [false, false] => {
+                let error = self.diagnostics.error(*span, format!("two modules write `{name}`"));
+                error.related(first.span, "it is also written here").help("`rename` one of them, or make it `local`");
+            }
+            _ => {
+                let error = self.diagnostics.error(*span, format!("`{name}` is both a parameter and a variable"));
+                error.related(first.span, "it is also declared here");
+            }
+        }
+        self.push(variable)
+    }
+
+    fn bind(&mut self, input: Variable, inputs: Inputs) -> VarId {
+        let Some(&id) = self.public.get(&input.name) else {
+            if inputs == Inputs::MustMatch {
+                self.unmatched(&input);
+            }
+            return self.publish(input);
+        };
+        let source = &self.system[id];
+        // Taking the narrower of two free inputs would hide some runs of the module that declares the wider.
+        if source.role == Role::Input && inputs == Inputs::MayBeFree && source.ty != input.ty {
+            self.mismatch(&input, id, "no module writes it, so all that read it must give it the same type");
+        } else if !input.ty.includes(&source.ty) {
+            self.mismatch(&input, id, "an input's type must include every value of the variable that it reads");
+        }
+        id
+    }
+
+    fn mismatch(&mut self, Variable { name, ty, span, .. }: &Variable, other: VarId, help: &str) {
+        let other = &self.system[other];
+        let error = self.diagnostics.error(*span, format!("`{name}` is `{ty}` here, but `{}` elsewhere", other.ty));
+        error.related(other.span, format!("it is `{}` here", other.ty)).help(help);
+    }
+
+    fn unmatched(&mut self, Variable { name, span, .. }: &Variable) {
+        let error =
+            self.diagnostics.error(*span, format!("the observer's input `{name}` matches nothing in the model"));
+        let known = || self.system.visible().map(|(_, variable)| &*variable.name);
+        if let Some(private) = known().find(|known| known.rsplit_once('.').is_some_and(|(_, it)| it == &**name)) {
+            error.help(format!("several modules have one; `rename` the input to `{private}`, say"));
+        } else if let Some(nearest) = crate::nearest(name, known()) {
+            error.help(format!("did you mean `{nearest}`?"));
+        }
+    }
+
+    fn share(&mut self, function: &super::Function, file: FileId) -> FunctionId {
+        let (functions, span) = (&mut self.system.functions, Span { file, ..function.span });
+        let index = functions.iter().position(|it| it.name == function.name).unwrap_or_else(|| {
+            functions.push(super::Function { span, ..function.clone() });
+            functions.len() - 1
+        });
+        let first = &functions[index];
+        if (&first.parameters, &first.result) != (&function.parameters, &function.result) {
+            let error =
+                self.diagnostics.error(span, format!("the function `{}` has other types elsewhere", first.name));
+            error.related(first.span, "it is also declared here");
+        }
+        FunctionId(index)
+    }
+}
+
+/// Where a module's ids and spans point in the system.
+struct Relocation {
+    variables: Vec<VarId>,
+    functions: Vec<FunctionId>,
+    file: FileId,
+}
+
+impl Relocation {
+    fn apply(&self, expr: &mut Expr) {
+        expr.span.file = self.file;
+        match &mut expr.kind {
+            ExprKind::Variable(id, _) => *id = self.variables[id.0],
+            ExprKind::Apply(id, _) => *id = self.functions[id.0],
+            _ => {}
+        }
+        expr.operands_mut().into_iter().for_each(|operand| self.apply(operand));
+    }
+}

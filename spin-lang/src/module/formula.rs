@@ -1,0 +1,78 @@
+//! Formulas over the names of a [`System`]. They are written in Promela's syntax, as for any other model, but their
+//! propositions are typed and mean what they would in a module.
+
+use super::syntax::{Expr as Syntax, ExprKind, Name};
+use super::{Binary, Expr, System, Unary, Value, check};
+use crate::diagnostic::Reported;
+use crate::ltl::Formula;
+use crate::{BinaryOp, Diagnostics, Macros, Sources, Text, UnaryOp, ast};
+
+impl System {
+    /// Checks a formula over the [visible](Self::visible) variables. Its text joins the sources.
+    pub fn formula(&mut self, formula: Text<'_>, diagnostics: &mut Diagnostics) -> Option<Formula<Expr>> {
+        let file = self.sources.add(formula.file, formula.text, formula.first_line);
+        let formula = crate::parse_formula(&mut self.sources, file, &Macros::default(), diagnostics)?;
+        let mut is_sound = true;
+        let checked = formula.map(|proposition| {
+            let syntax = translate(proposition, &self.sources, diagnostics);
+            syntax
+                .and_then(|syntax| check::condition(&syntax, self, diagnostics))
+                .inspect_err(|_| is_sound = false)
+                .ok()
+        });
+        is_sound.then(|| checked.map(|proposition| proposition.clone().expect("none has a mistake")))
+    }
+}
+
+fn translate(expr: &ast::Expr, sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Syntax, Reported> {
+    let mut inner = |expr| translate(expr, sources, diagnostics);
+    let kind = match &*expr.kind {
+        &ast::ExprKind::Constant(value) => {
+            let is_bool = sources.slice(expr.span).trim_start_matches(['(', ' ']).starts_with(['t', 'f']);
+            ExprKind::Literal(if is_bool { Value::Bool(value != 0) } else { Value::Int(value.into()) })
+        }
+        ast::ExprKind::Path(ast::Path { segments, span })
+            if segments.iter().rev().skip(1).all(|it| it.index.is_none()) =>
+        {
+            let text = segments.iter().map(|segment| &*segment.name.text).collect::<Vec<_>>().join(".").into();
+            let variable = ExprKind::Name(Name { text, span: *span });
+            match segments.last().and_then(|last| last.index.as_ref()) {
+                Some(index) => ExprKind::Index(Syntax::new(variable, *span), inner(index)?),
+                None => variable,
+            }
+        }
+        ast::ExprKind::Unary(UnaryOp::Not, operand) => ExprKind::Unary(Unary::Not, inner(operand)?),
+        ast::ExprKind::Unary(UnaryOp::Negate, operand) => ExprKind::Unary(Unary::Negate, inner(operand)?),
+        ast::ExprKind::Conditional(a, b, c) => ExprKind::If(inner(a)?, inner(b)?, inner(c)?),
+        ast::ExprKind::Binary(operator, a, b) => match binary(*operator) {
+            Some(operator) => ExprKind::Binary(operator, inner(a)?, inner(b)?),
+            None => return Err(foreign(expr, diagnostics)),
+        },
+        _ => return Err(foreign(expr, diagnostics)),
+    };
+    Ok(Syntax::new(kind, expr.span))
+}
+
+fn foreign(expr: &ast::Expr, diagnostics: &mut Diagnostics) -> Reported {
+    let error = diagnostics.error(expr.span, "this has no meaning in a model made of modules");
+    error.help("`define` a name for the condition in a module, and use that").into()
+}
+
+fn binary(operator: BinaryOp) -> Option<Binary> {
+    Some(match operator {
+        BinaryOp::Add => Binary::Add,
+        BinaryOp::Sub => Binary::Subtract,
+        BinaryOp::Mul => Binary::Multiply,
+        BinaryOp::Div => Binary::Divide,
+        BinaryOp::Rem => Binary::Remainder,
+        BinaryOp::Eq => Binary::Equal,
+        BinaryOp::Ne => Binary::NotEqual,
+        BinaryOp::Lt => Binary::Less,
+        BinaryOp::Le => Binary::LessOrEqual,
+        BinaryOp::Gt => Binary::Greater,
+        BinaryOp::Ge => Binary::GreaterOrEqual,
+        BinaryOp::And => Binary::And,
+        BinaryOp::Or => Binary::Or,
+        BinaryOp::Shl | BinaryOp::Shr | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => return None,
+    })
+}

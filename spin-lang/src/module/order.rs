@@ -1,0 +1,103 @@
+//! The order in which the values of a state are worked out. A cycle has none, and is refused.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Choice, ComponentId, Role, Stage, System, Time, VarId};
+use crate::{Diagnostics, Span};
+
+impl System {
+    pub(super) fn order(&mut self, diagnostics: &mut Diagnostics) {
+        let ids = || (0..self.variables.len()).map(VarId);
+        let settle: Vec<_> = ids().map(Stage::Settle).collect();
+        let stages =
+            [settle.clone(), (0..self.components.len()).map(|it| Stage::Fire(ComponentId(it))).collect()].concat();
+
+        let initial = ids().map(|id| self[id].value.iter().flat_map(|it| reads(it, id, Time::Current)).collect());
+        match self.sort(&settle, &initial.collect::<Vec<_>>()) {
+            Ok(order) => self.initial_order = order.into_iter().map(VarId).collect(),
+            Err(cycle) => return self.refuse(&cycle, Time::Current, diagnostics),
+        }
+        match self.sort(&stages, &stages.iter().map(|&stage| self.needs(stage)).collect::<Vec<_>>()) {
+            Ok(order) => {
+                let is_needed = |stage: &Stage| !matches!(*stage, Stage::Fire(id) if self[id].transition.is_none());
+                self.step_order = order.into_iter().map(|index| stages[index]).filter(is_needed).collect();
+            }
+            Err(cycle) => self.refuse(&cycle, Time::Next, diagnostics),
+        }
+    }
+
+    /// The stages that must come before `stage` in a step. Variables are numbered first, and then components.
+    fn needs(&self, stage: Stage) -> Vec<usize> {
+        match stage {
+            Stage::Fire(id) => {
+                let guards = self[id].commands().iter().filter_map(|command| command.guard.as_ref());
+                guards.flat_map(|guard| guard.reads(Time::Next)).map(|read| read.0).collect()
+            }
+            Stage::Settle(id) => match (&self[id].value, self[id].owner) {
+                (Some(value), _) if self[id].role == Role::Define => reads(value, id, Time::Current),
+                (_, Some(owner)) => {
+                    let assignments = self[owner].commands().iter().filter_map(|command| command.assignment(id));
+                    let read = assignments.flat_map(|assignment| reads(&assignment.value, id, Time::Next));
+                    read.chain([self.variables.len() + owner.0]).collect()
+                }
+                (_, None) => Vec::new(),
+            },
+        }
+    }
+
+    /// The indices of `stages`, each after those that it `needs`, or else a cycle of them.
+    ///
+    /// Guards come as early as they can, and free inputs as late. An engine that tries every input then repeats the
+    /// least work.
+    fn sort(&self, stages: &[Stage], needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<Stage>> {
+        let mut users = vec![Vec::new(); stages.len()];
+        needs.iter().enumerate().for_each(|(user, needs)| needs.iter().for_each(|&need| users[need].push(user)));
+        let rank = |index: usize| match stages[index] {
+            Stage::Fire(_) => Reverse((0, index)),
+            Stage::Settle(id) if self[id].role != Role::Input => Reverse((1, index)),
+            Stage::Settle(_) => Reverse((2 + usize::from(users[index].is_empty()), index)),
+        };
+        let mut waiting: Vec<_> = needs.iter().map(Vec::len).collect();
+        let mut ready: BinaryHeap<_> = (0..stages.len()).filter(|&index| waiting[index] == 0).map(rank).collect();
+        let mut order = Vec::new();
+        while let Some(Reverse((_, index))) = ready.pop() {
+            order.push(index);
+            for &user in &users[index] {
+                waiting[user] -= 1;
+                ready.extend((waiting[user] == 0).then(|| rank(user)));
+            }
+        }
+
+        let Some(mut at) = waiting.iter().position(|&count| count > 0) else { return Ok(order) };
+        let mut path = indexmap::IndexSet::new();
+        while path.insert(at) {
+            at = *needs[at].iter().find(|&&need| waiting[need] > 0).expect("what waits, waits for something");
+        }
+        Err(path.into_iter().skip_while(|&index| index != at).map(|index| stages[index]).collect())
+    }
+
+    fn refuse(&self, cycle: &[Stage], time: Time, diagnostics: &mut Diagnostics) {
+        let cite = |stage: &Stage| match *stage {
+            Stage::Settle(id) if time == Time::Next => (format!("`next({})`", self[id].name), self[id].span),
+            Stage::Settle(id) => (format!("`{}`", self[id].name), self[id].span),
+            Stage::Fire(id) => {
+                let span = self[id].transition.as_ref().map(|transition| transition.span).unwrap_or_default();
+                (format!("the guards of `{}`", self[id].name), span)
+            }
+        };
+        let (names, spans): (Vec<String>, Vec<Span>) = cycle.iter().map(cite).unzip();
+        let through = if names.len() > 1 { format!(", through {}", names[1..].join(" and ")) } else { String::new() };
+        let error = diagnostics.error(spans[0], format!("{} depends on itself{through}", names[0]));
+        spans[1..].iter().for_each(|&span| _ = error.related(span, "this is on the cycle"));
+        if time == Time::Next {
+            error.help("read the current value of one of them instead");
+        }
+    }
+}
+
+/// The other variables that `choice` reads at the `time` at which it gives `target` its value.
+fn reads(choice: &Choice, target: VarId, time: Time) -> Vec<usize> {
+    let read = choice.operands().into_iter().flat_map(|operand| operand.reads(time));
+    read.filter(|&id| id != target || !matches!(choice, Choice::Such(_))).map(|id| id.0).collect()
+}

@@ -1,0 +1,216 @@
+//! Expressions. Their operators bind as Rust's do, and `=>` binds loosest of all.
+
+use super::lexer::{Kind, Token};
+use super::{Parsed, Parser, RESERVED};
+use crate::module::syntax::{Expr, ExprKind};
+use crate::module::{Binary, Quantifier, Rational, Unary, Value};
+
+const OR: u8 = 0;
+const AND: u8 = 1;
+const COMPARISON: u8 = 2;
+const SUM: u8 = 3;
+const PRODUCT: u8 = 4;
+
+impl Parser<'_> {
+    pub(super) fn expr(&mut self) -> Parsed<Expr> {
+        let left = self.operators(OR)?;
+        // A `=>` before a brace belongs to a command.
+        if self.nth(1).text != "{" && self.eat("=>") {
+            return Ok(Expr::binary(Binary::Implies, left, self.nested(Self::expr)?));
+        }
+        Ok(left)
+    }
+
+    /// An expression with no comparison or connective at its top.
+    pub(super) fn sum(&mut self) -> Parsed<Expr> {
+        self.operators(SUM)
+    }
+
+    fn operators(&mut self, loosest: u8) -> Parsed<Expr> {
+        self.nested(|this| {
+            let (mut left, mut has_compared) = (this.prefixed()?, false);
+            while let Some((operator, level)) = infix(this.peek().text).filter(|&(_, level)| level >= loosest) {
+                let token = this.bump();
+                this.sink()?;
+                if level == COMPARISON && std::mem::replace(&mut has_compared, true) {
+                    let error = this.diagnostics.error(token.span, "comparisons cannot be chained");
+                    return Err(error.help("join them with `&&`, or add parentheses").into());
+                }
+                left = match operator {
+                    None => {
+                        let (start, set) = (left.span, this.set()?);
+                        Expr::new(ExprKind::Member(left, set), this.span_from(start))
+                    }
+                    Some(operator @ (Binary::And | Binary::Or)) => {
+                        let mut operands = vec![left, this.operators(level + 1)?];
+                        while this.eat(token.text) {
+                            operands.push(this.operators(level + 1)?);
+                        }
+                        balanced(operator, operands)
+                    }
+                    Some(operator) => Expr::binary(operator, left, this.operators(level + 1)?),
+                };
+            }
+            Ok(left)
+        })
+    }
+
+    fn prefixed(&mut self) -> Parsed<Expr> {
+        let operator = match self.peek().text {
+            "!" => Unary::Not,
+            "-" => Unary::Negate,
+            _ => return self.postfixed(),
+        };
+        let (start, operand) = (self.bump().span, self.nested(Self::prefixed)?);
+        Ok(Expr::new(ExprKind::Unary(operator, operand), self.span_from(start)))
+    }
+
+    pub(super) fn postfixed(&mut self) -> Parsed<Expr> {
+        self.primary().and_then(|primary| self.indices(primary))
+    }
+
+    fn indices(&mut self, mut array: Expr) -> Parsed<Expr> {
+        while self.eat("[") {
+            self.sink()?;
+            let (start, index) = (array.span, self.expr()?);
+            self.expect("]")?;
+            array = Expr::new(ExprKind::Index(array, index), self.span_from(start));
+        }
+        Ok(array)
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        let Token { kind, text, span } = self.peek();
+        let kind = match kind {
+            Kind::Number => ExprKind::Literal(self.number()?),
+            Kind::Splice => {
+                let span = self.bump().span;
+                self.splices.push(span);
+                ExprKind::Splice(self.splices.len() - 1)
+            }
+            Kind::Word if !RESERVED.contains(&text) => self.named()?,
+            _ if self.eat("true") || self.eat("false") => ExprKind::Literal(Value::Bool(text == "true")),
+            _ if self.eat("next") => self.next()?,
+            _ if self.eat("if") => self.conditional()?,
+            _ if self.eat("forall") => self.quantified(Quantifier::Forall)?,
+            _ if self.eat("exists") => self.quantified(Quantifier::Exists)?,
+            _ if self.eat("[") => self.array()?,
+            _ if text == "(" => *self.enclosed("(", ")")?.kind,
+            _ => return Err(self.expected("an expression")),
+        };
+        Ok(Expr::new(kind, self.span_from(span)))
+    }
+
+    fn named(&mut self) -> Parsed<ExprKind> {
+        let name = self.name()?;
+        Ok(if self.eat("(") {
+            ExprKind::Call(name, self.list(")", Self::expr)?)
+        } else if self.eat("::") {
+            ExprKind::Variant(name, self.name()?)
+        } else {
+            ExprKind::Name(name)
+        })
+    }
+
+    /// `next(a[i])` is `next(a)[i]`, on both sides of an assignment.
+    fn next(&mut self) -> Parsed<ExprKind> {
+        let name = self.after("(", Self::name)?;
+        let span = name.span;
+        let place = self.indices(Expr::new(ExprKind::Next(name), span))?;
+        if !self.eat(")") {
+            let error = self.diagnostics.error(self.tokens[self.at].span, "`next` takes a variable or an element");
+            return Err(error.help("apply it to each variable, or `define` a name for the expression").into());
+        }
+        Ok(*place.kind)
+    }
+
+    fn conditional(&mut self) -> Parsed<ExprKind> {
+        let (condition, then) = (self.expr()?, self.enclosed("{", "}")?);
+        self.expect("else")?;
+        let otherwise = if self.peek().text == "if" { self.nested(Self::primary) } else { self.enclosed("{", "}") }?;
+        Ok(ExprKind::If(condition, then, otherwise))
+    }
+
+    /// `i: T, j: U => body`
+    fn quantified(&mut self, quantifier: Quantifier) -> Parsed<ExprKind> {
+        let name = self.name()?;
+        if !self.eat("in") {
+            self.expect(":")?;
+        }
+        let ty = self.ty()?;
+        let body = if self.eat(",") {
+            let start = self.peek().span;
+            Expr::new(self.nested(|this| this.quantified(quantifier))?, self.span_from(start))
+        } else {
+            self.after("=>", Self::expr)?
+        };
+        Ok(ExprKind::Quantified(quantifier, name, ty, body))
+    }
+
+    fn array(&mut self) -> Parsed<ExprKind> {
+        let first = self.expr()?;
+        if self.eat(";") {
+            let index = self.ty()?;
+            return self.expect("]").map(|()| ExprKind::Repeat(first, index));
+        }
+        let mut elements = vec![first];
+        if !self.eat("]") {
+            elements.extend(self.after(",", |this| this.list("]", Self::expr))?);
+        }
+        Ok(ExprKind::Array(elements))
+    }
+
+    fn enclosed(&mut self, opener: &str, closer: &str) -> Parsed<Expr> {
+        let inside = self.after(opener, Self::expr)?;
+        self.expect(closer).map(|()| inside)
+    }
+
+    fn number(&mut self) -> Parsed<Value> {
+        let Token { text, span, .. } = self.bump();
+        number(&text.replace('_', "")).ok_or_else(|| {
+            let error = self.diagnostics.error(span, format!("`{text}` is not a number that a module can hold"));
+            error.help("write an integer of up to 64 bits, or a decimal such as `1.5`, with no suffix").into()
+        })
+    }
+}
+
+fn number(digits: &str) -> Option<Value> {
+    if let Some((whole, fraction)) = digits.split_once('.') {
+        let scale = 10_i128.checked_pow(fraction.len().try_into().ok()?)?;
+        return Rational::new(format!("{whole}{fraction}").parse().ok()?, scale).map(Value::Real);
+    }
+    let prefixed = [("0x", 16), ("0b", 2)].into_iter().find_map(|(it, radix)| Some((digits.strip_prefix(it)?, radix)));
+    let (digits, radix) = prefixed.unwrap_or((digits, 10));
+    i64::from_str_radix(digits, radix).ok().map(|value| Value::Int(value.into()))
+}
+
+/// The operator that `text` spells, or `None` for `in`, and how tightly it binds.
+fn infix(text: &str) -> Option<(Option<Binary>, u8)> {
+    let (operator, level) = match text {
+        "in" => return Some((None, COMPARISON)),
+        "||" => (Binary::Or, OR),
+        "&&" => (Binary::And, AND),
+        "==" => (Binary::Equal, COMPARISON),
+        "!=" => (Binary::NotEqual, COMPARISON),
+        "<" => (Binary::Less, COMPARISON),
+        "<=" => (Binary::LessOrEqual, COMPARISON),
+        ">" => (Binary::Greater, COMPARISON),
+        ">=" => (Binary::GreaterOrEqual, COMPARISON),
+        "+" => (Binary::Add, SUM),
+        "-" => (Binary::Subtract, SUM),
+        "*" => (Binary::Multiply, PRODUCT),
+        "/" => (Binary::Divide, PRODUCT),
+        "%" => (Binary::Remainder, PRODUCT),
+        _ => return None,
+    };
+    Some((Some(operator), level))
+}
+
+/// One or more `operands` joined by an associative operator, in a shallow tree so that they may be any number.
+pub(in crate::module) fn balanced(operator: Binary, mut operands: Vec<Expr>) -> Expr {
+    if operands.len() == 1 {
+        return operands.remove(0);
+    }
+    let right = operands.split_off(operands.len().div_ceil(2));
+    Expr::binary(operator, balanced(operator, operands), balanced(operator, right))
+}

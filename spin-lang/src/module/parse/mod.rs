@@ -1,0 +1,304 @@
+//! From a module's text to its syntax. After a mistake the parser skips to the next declaration.
+
+mod expr;
+mod lexer;
+
+pub(super) use self::expr::balanced;
+use self::lexer::{Kind, Token};
+use super::Role;
+use super::syntax::{Assignment, Choice, Command, Expr, ExprKind, Item, Name, Range, Type, TypeKind};
+use crate::diagnostic::Reported;
+use crate::{Diagnostics, FileId, Span, limits};
+
+type Parsed<T> = Result<T, Reported>;
+
+const DECLARATIONS: [&str; 12] = [
+    "input",
+    "output",
+    "local",
+    "define",
+    "transition",
+    "parameter",
+    "function",
+    "axiom",
+    "const",
+    "enum",
+    "sort",
+    "type",
+];
+
+/// The words that start an expression or a command, and so cannot name anything.
+const RESERVED: [&str; 8] = ["if", "else", "in", "next", "forall", "exists", "true", "false"];
+
+/// The items of a module, and where its splices stand.
+pub(super) fn module(text: &str, file: FileId, diagnostics: &mut Diagnostics) -> (Vec<Item>, Vec<Span>) {
+    let mut parser = Parser { tokens: lexer::tokens(text, file), at: 0, depth: 0, splices: Vec::new(), diagnostics };
+    let mut items = Vec::new();
+    while parser.peek().kind != Kind::End && parser.diagnostics.error_count() < limits::ERRORS {
+        let start = parser.at;
+        if parser.item(&mut items).is_err() {
+            (parser.at, parser.depth) = (parser.at.max(start + 1), 0);
+            parser.skip_to_declaration();
+        }
+    }
+    (items, parser.splices)
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    at: usize,
+    /// How deep the cursor lies in the syntax tree.
+    depth: usize,
+    splices: Vec<Span>,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl<'a> Parser<'a> {
+    fn item(&mut self, items: &mut Vec<Item>) -> Parsed<()> {
+        if !DECLARATIONS.contains(&self.peek().text) {
+            let Token { text, span, .. } = self.peek();
+            let help = match crate::nearest(text, DECLARATIONS) {
+                Some(keyword) => format!("did you mean `{keyword}`?"),
+                None => format!("a declaration starts with one of `{}`", DECLARATIONS.join("`, `")),
+            };
+            return Err(self
+                .diagnostics
+                .error(span, format!("expected a declaration, found `{text}`"))
+                .help(help)
+                .into());
+        }
+        let keyword = self.bump();
+        let item = match keyword.text {
+            "input" => return self.variables(Role::Input, items),
+            "output" => return self.variables(Role::Output, items),
+            "local" => return self.variables(Role::Local, items),
+            "parameter" => return self.variables(Role::Parameter, items),
+            "transition" => Item::Transition { commands: self.commands()?, span: keyword.span },
+            "axiom" => Item::Axiom(self.expr()?),
+            _ => self.named_item(keyword.text)?,
+        };
+        items.push(item);
+        if !self.eat(";") && !matches!(keyword.text, "transition" | "enum") {
+            return Err(self.expected("`;`"));
+        }
+        Ok(())
+    }
+
+    fn named_item(&mut self, keyword: &str) -> Parsed<Item> {
+        let name = self.name()?;
+        let declared = |name: Name, kind| Item::Type { ty: Type { kind: Box::new(kind), span: name.span }, name };
+        Ok(match keyword {
+            "define" if self.eat("(") => {
+                let parameters = self.list(")", |this| Ok((this.name()?, this.after(":", Self::ty)?)))?;
+                Item::Macro { name, parameters, body: self.after("=", Self::expr)? }
+            }
+            "define" => {
+                let ty = self.eat(":").then(|| self.ty()).transpose()?;
+                Item::Define { name, ty, value: self.after("=", Self::expr)? }
+            }
+            "function" => {
+                let parameters = self.after("(", |this| this.list(")", Self::ty))?;
+                Item::Function { name, parameters, result: self.after("->", Self::ty)? }
+            }
+            "const" => Item::Const { name, value: self.after("=", Self::expr)? },
+            "type" => Item::Type { name, ty: self.after("=", Self::ty)? },
+            "enum" => {
+                let variants = self.after("{", |this| this.list("}", Self::name))?;
+                declared(name.clone(), TypeKind::Enum(Some(name), variants))
+            }
+            _ => declared(name.clone(), TypeKind::Sort(name)),
+        })
+    }
+
+    /// `a, b: T = e;`
+    fn variables(&mut self, role: Role, items: &mut Vec<Item>) -> Parsed<()> {
+        let mut names = vec![self.name()?];
+        while self.eat(",") {
+            names.push(self.name()?);
+        }
+        let ty = self.after(":", Self::ty)?;
+        let has_value = matches!(self.peek().text, "=" | "in");
+        if has_value && matches!(role, Role::Input | Role::Parameter) {
+            let error = self.diagnostics.error(self.tokens[self.at].span, "an input or parameter has no initial value");
+            return Err(error.help("narrow its type, or state what you know of it as an assumption").into());
+        }
+        let value = has_value.then(|| self.choice()).transpose()?;
+        items.extend(names.into_iter().map(|name| Item::Variable { role, name, ty: ty.clone(), value: value.clone() }));
+        self.expect(";")
+    }
+
+    fn ty(&mut self) -> Parsed<Type> {
+        let start = self.peek().span;
+        let kind = self.nested(|this| {
+            if this.eat("{") {
+                return Ok(TypeKind::Enum(None, this.list("}", Self::name)?));
+            }
+            if this.eat("[") {
+                let (element, index) = (this.ty()?, this.after(";", Self::ty)?);
+                return this.expect("]").map(|()| TypeKind::Array { element, index });
+            }
+            let first = this.sum()?;
+            if this.peek().text.starts_with("..") {
+                this.range(first).map(TypeKind::Range)
+            } else {
+                Ok(TypeKind::Expr(first))
+            }
+        })?;
+        Ok(Type { kind: Box::new(kind), span: self.span_from(start) })
+    }
+
+    fn range(&mut self, low: Expr) -> Parsed<Range> {
+        let is_inclusive = self.bump().text == "..=";
+        Ok(Range { low, high: self.sum()?, is_inclusive })
+    }
+
+    fn commands(&mut self) -> Parsed<Vec<Command>> {
+        self.expect("{")?;
+        let mut commands = Vec::new();
+        while !self.eat("}") {
+            let label = (self.nth(1).text == ":").then(|| self.name().inspect(|_| self.at += 1)).transpose()?;
+            let start = self.peek().span;
+            let guard = (!self.eat("else")).then(|| self.expr()).transpose()?;
+            let span = self.span_from(start);
+            self.expect("=>")?;
+            self.expect("{")?;
+            let mut assignments = Vec::new();
+            while !self.eat("}") {
+                assignments.push(self.assignment()?);
+                if self.peek().text != "}" {
+                    self.expect(";")?;
+                }
+            }
+            self.eat(",");
+            commands.push(Command { label, guard, assignments, span });
+        }
+        Ok(commands)
+    }
+
+    fn assignment(&mut self) -> Parsed<Assignment> {
+        let Token { kind, text, span } = self.peek();
+        if text != "next" {
+            return Err(match kind {
+                Kind::Word => self
+                    .diagnostics
+                    .error(span, "a command can assign only next values")
+                    .help(format!("write `next({text})`"))
+                    .into(),
+                _ => self.expected("`next` or `}`"),
+            });
+        }
+        let (mut place, mut indices) = (self.postfixed()?, Vec::new());
+        let target = loop {
+            match *place.kind {
+                ExprKind::Index(array, index) => (place, _) = (array, indices.insert(0, index)),
+                ExprKind::Next(name) => break name,
+                _ => unreachable!("what starts with `next` is a variable and its indices"),
+            }
+        };
+        Ok(Assignment { target, indices, value: self.choice()?, span: self.span_from(span) })
+    }
+
+    /// `= e` or `in set`
+    fn choice(&mut self) -> Parsed<Choice> {
+        if self.eat("=") {
+            self.expr().map(Choice::Exactly)
+        } else if self.eat("in") {
+            self.set()
+        } else {
+            Err(self.expected("`=` or `in`"))
+        }
+    }
+
+    fn set(&mut self) -> Parsed<Choice> {
+        if self.eat("{") {
+            if self.nth(1).text != "|" {
+                return self.list("}", Self::expr).map(Choice::OneOf);
+            }
+            let (name, predicate) = (self.name()?, self.after("|", Self::expr)?);
+            return self.expect("}").map(|()| Choice::Such(name, predicate));
+        }
+        let first = self.sum()?;
+        match &*first.kind {
+            _ if self.peek().text.starts_with("..") => self.range(first).map(Choice::Between),
+            ExprKind::Name(name) => Ok(Choice::All(name.clone())),
+            _ => Err(self.expected("`..=` or `..`")),
+        }
+    }
+
+    fn skip_to_declaration(&mut self) {
+        while self.peek().kind != Kind::End
+            && !(matches!(self.tokens[self.at - 1].text, ";" | "}") && DECLARATIONS.contains(&self.peek().text))
+        {
+            self.at += 1;
+        }
+    }
+
+    /// Items with commas between them, up to and including `closer`.
+    fn list<T>(&mut self, closer: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(closer) {
+            items.push(item(self)?);
+            if !self.eat(",") && self.peek().text != closer {
+                return Err(self.expected(&format!("`,` or `{closer}`")));
+            }
+        }
+        Ok(items)
+    }
+
+    fn name(&mut self) -> Parsed<Name> {
+        if self.peek().kind != Kind::Word || RESERVED.contains(&self.peek().text) {
+            return Err(self.expected("a name"));
+        }
+        let Token { text, span, .. } = self.bump();
+        Ok(Name { text: text.into(), span })
+    }
+
+    /// Runs `parse` one level deeper, and comes back from any levels that it [sinks](Self::sink).
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.depth;
+        self.sink()?;
+        parse(self).inspect(|_| self.depth = depth)
+    }
+
+    fn sink(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        super::within_nesting(self.depth, self.peek().span, self.diagnostics)
+    }
+
+    fn after<T>(&mut self, mark: &str, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.expect(mark).and_then(|()| parse(self))
+    }
+
+    fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    fn expected(&mut self, what: &str) -> Reported {
+        let Token { kind, text, span } = self.peek();
+        let found = if kind == Kind::End { "the end of the module".to_owned() } else { format!("`{text}`") };
+        self.diagnostics.error(span, format!("expected {what}, found {found}")).into()
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let matches = self.peek().text == text;
+        self.at += usize::from(matches);
+        matches
+    }
+
+    fn bump(&mut self) -> Token<'a> {
+        self.at += 1;
+        self.tokens[self.at - 1]
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.nth(0)
+    }
+
+    fn nth(&self, ahead: usize) -> Token<'a> {
+        self.tokens[(self.at + ahead).min(self.tokens.len() - 1)]
+    }
+
+    fn span_from(&self, start: Span) -> Span {
+        start.to(self.tokens[self.at - 1].span)
+    }
+}

@@ -1,0 +1,147 @@
+//! A module as it was written. Nothing here is resolved or checked.
+
+use super::{Binary, Quantifier, Role, Unary, Value};
+use crate::Span;
+pub(super) use crate::ast::Name;
+
+pub(super) enum Item {
+    /// An input, output, local or parameter.
+    Variable {
+        role: Role,
+        name: Name,
+        ty: Type,
+        value: Option<Choice>,
+    },
+    Define {
+        name: Name,
+        ty: Option<Type>,
+        value: Expr,
+    },
+    /// A `define` with parameters, which is expanded at each call.
+    Macro {
+        name: Name,
+        parameters: Vec<(Name, Type)>,
+        body: Expr,
+    },
+    Const {
+        name: Name,
+        value: Expr,
+    },
+    Function {
+        name: Name,
+        parameters: Vec<Type>,
+        result: Type,
+    },
+    /// `type`, `enum` or `sort`.
+    Type {
+        name: Name,
+        ty: Type,
+    },
+    Axiom(Expr),
+    Transition {
+        commands: Vec<Command>,
+        span: Span,
+    },
+}
+
+impl Item {
+    pub(super) fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Variable { name, .. }
+            | Self::Define { name, .. }
+            | Self::Macro { name, .. }
+            | Self::Const { name, .. }
+            | Self::Function { name, .. }
+            | Self::Type { name, .. } => Some(name),
+            Self::Axiom(_) | Self::Transition { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Type {
+    pub(super) kind: Box<TypeKind>,
+    pub(super) span: Span,
+}
+
+#[derive(Clone)]
+pub(super) enum TypeKind {
+    Range(Range),
+    Enum(Option<Name>, Vec<Name>),
+    Sort(Name),
+    Array {
+        element: Type,
+        index: Type,
+    },
+    /// The name of a type or, as the index of an array, its length.
+    Expr(Expr),
+}
+
+#[derive(Clone)]
+pub(super) struct Range {
+    pub(super) low: Expr,
+    pub(super) high: Expr,
+    pub(super) is_inclusive: bool,
+}
+
+pub(super) struct Command {
+    pub(super) label: Option<Name>,
+    pub(super) guard: Option<Expr>,
+    pub(super) assignments: Vec<Assignment>,
+    pub(super) span: Span,
+}
+
+pub(super) struct Assignment {
+    pub(super) target: Name,
+    pub(super) indices: Vec<Expr>,
+    pub(super) value: Choice,
+    pub(super) span: Span,
+}
+
+#[derive(Clone)]
+pub(super) enum Choice {
+    Exactly(Expr),
+    OneOf(Vec<Expr>),
+    Between(Range),
+    Such(Name, Expr),
+    /// `any`, or the name of a type.
+    All(Name),
+}
+
+#[derive(Clone)]
+pub(super) struct Expr {
+    pub(super) kind: Box<ExprKind>,
+    pub(super) span: Span,
+}
+
+#[derive(Clone)]
+pub(super) enum ExprKind {
+    Literal(Value),
+    /// The Rust value with this index.
+    Splice(usize),
+    Name(Name),
+    /// `Mode::Climb`
+    Variant(Name, Name),
+    Next(Name),
+    Unary(Unary, Expr),
+    Binary(Binary, Expr, Expr),
+    /// `x in set`
+    Member(Expr, Choice),
+    If(Expr, Expr, Expr),
+    Array(Vec<Expr>),
+    Repeat(Expr, Type),
+    Index(Expr, Expr),
+    Call(Name, Vec<Expr>),
+    Quantified(Quantifier, Name, Type, Expr),
+}
+
+impl Expr {
+    pub(super) fn new(kind: ExprKind, span: Span) -> Self {
+        Self { kind: Box::new(kind), span }
+    }
+
+    pub(super) fn binary(operator: Binary, left: Self, right: Self) -> Self {
+        let span = left.span.to(right.span);
+        Self::new(ExprKind::Binary(operator, left, right), span)
+    }
+}
