@@ -1,7 +1,7 @@
 //! A report as JSON. `docs/command-line.md` describes the format.
 
 use serde_json::{Value, json};
-use spin_dsl::{Line, PropertyReport, Report, Trace};
+use spin_dsl::{Line, PropertyReport, Report, Trace, Unreached};
 
 pub(crate) fn report(report: &Report) -> Value {
     let statistics = report.statistics();
@@ -15,8 +15,14 @@ pub(crate) fn report(report: &Report) -> Value {
         "memory_bytes": statistics.memory,
         "seconds": statistics.time.as_secs_f64(),
         "notes": report.notes(),
+        "unreached": report.unreached().map(|statements| Value::from_iter(statements.iter().map(unreached))),
         "properties": Value::from_iter(report.properties().iter().map(property)),
     })
+}
+
+fn unreached(statement: &Unreached) -> Value {
+    let Unreached { proctype, position, text, .. } = statement;
+    json!({ "proctype": **proctype, "file": *position.file, "line": position.line, "text": **text })
 }
 
 fn property(property: &PropertyReport) -> Value {

@@ -45,7 +45,7 @@ pub use spin_core::{
     AnyObserver, Failure, Fairness, Fault, Line, Monitor, Observer, PropertyReport, Reason, Report, Search, State,
     Statistics, Step, Trace, Verdict,
 };
-pub use spin_core::{Chart, Effect, Transfer};
+pub use spin_core::{Chart, Effect, Transfer, Unreached};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;

@@ -4,6 +4,7 @@ mod api;
 mod bugs;
 mod charts;
 mod corpus;
+mod coverage;
 mod designs;
 mod diagnostics;
 mod files;

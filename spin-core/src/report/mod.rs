@@ -1,6 +1,7 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
 mod chart;
+mod coverage;
 mod effect;
 mod post;
 mod statistics;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use spin_lang::Position;
 
 pub use self::chart::Chart;
+pub use self::coverage::Unreached;
 pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
 pub use self::statistics::Statistics;
@@ -142,6 +144,7 @@ pub struct Report {
     pub(crate) spread: Vec<(String, usize)>,
     pub(crate) assumptions: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) unreached: Option<Vec<Unreached>>,
 }
 
 impl Report {

@@ -35,6 +35,7 @@ impl Display for Report {
         if let Some(reason) = &self.gap {
             writeln!(f, "incomplete: {reason}")?;
         }
+        self.write_unreached(f)?;
         for note in self.notes() {
             writeln!(f, "note: {note}")?;
         }

@@ -4,7 +4,7 @@
 //! followed by its locals. Places are numbered from 1 across all proctypes, so the number also gives the size of the
 //! process, and 0 ends the list.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use spin_lang::Position;
@@ -22,6 +22,8 @@ pub struct Machine {
     pub(super) commands: Vec<Command>,
     /// Each label, with each command that its statement can start with. Fairness names options by these.
     pub(super) labelled: Vec<(Arc<str>, usize)>,
+    /// The statements that no text leads to, and that so have no place, each with its proctype.
+    pub(super) disconnected: Vec<(usize, Citation)>,
     /// How the number of a place is stored.
     pub(super) place_width: Width,
     /// The offset of the global byte that holds the latest mover.
@@ -103,6 +105,9 @@ pub(super) struct Command {
     pub(super) text: Arc<str>,
 }
 
+/// Where a statement is written, and its text.
+pub(super) type Citation = (Position, Arc<str>);
+
 /// Channels that some process is ready to receive from in a rendezvous, as a filter with no false negatives.
 /// Bit 0 is no channel: it is what an edge needs if it needs no partner.
 pub(super) type Listeners = u64;
@@ -141,6 +146,8 @@ pub(super) struct Place {
     pub(super) awaits: bool,
     /// Whether a Rust process that is here has crashed.
     pub(super) crashed: bool,
+    /// Whether the scheduler has met a process here.
+    pub(super) reached: AtomicBool,
 }
 
 #[derive(Clone)]

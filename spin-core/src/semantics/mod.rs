@@ -6,6 +6,7 @@
 mod channel;
 mod choices;
 mod condition;
+mod coverage;
 mod effects;
 mod evaluator;
 mod explain;

@@ -30,6 +30,7 @@ impl Machine {
             places: vec![Place::default()],
             commands: commands.collect(),
             labelled: labelled.collect(),
+            disconnected: Vec::new(),
             place_width: Self::place_width(place_count),
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),
@@ -117,6 +118,9 @@ impl Translation<'_> {
                 edges,
                 ..Place::default()
             });
+        }
+        for (span, text) in &proctype.automaton.disconnected {
+            machine.disconnected.push((machine.proctypes.len(), (self.program.sources.position(*span), text.clone())));
         }
         let (name, active) = (proctype.name.clone(), proctype.active);
         machine.proctypes.push(Proctype { name, active, start, locals, parameters: parameters.collect() });

@@ -111,11 +111,13 @@ impl<'s, 'm, M> Source<'s, 'm, M> {
             if place.size != process.place.size {
                 break;
             }
+            place.reach();
             process.place = place;
             (len, listeners, unchanged) = (len + place.size, listeners | place.listens, unchanged + 1);
         }
         processes.truncate(unchanged);
         while let place @ Place { size: 1.., .. } = machine.place_at(state, len) {
+            place.reach();
             processes.push(Process { place, locals: len + header });
             (len, listeners) = (len + place.size, listeners | place.listens);
         }
@@ -498,6 +500,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             // `timeout` is true for one statement, and a whole `d_step` is one.
             self.frame.timeout &= turn == Turn::DStep;
             let place = &self.machine.places[self.frame.place()];
+            place.reach();
             let verdict = match turn == Turn::DStep || place.forced {
                 true => watchdog.visit(self.frame.state()),
                 false => self.turns.push(self.frame.state(), self.frame.pid, mark),

@@ -1,5 +1,7 @@
 //! Control flow: the places where a process can be, and the edges between them.
 
+use std::sync::Arc;
+
 use super::{CommandId, LabelId};
 use crate::Span;
 
@@ -12,6 +14,8 @@ pub struct PlaceId(pub u32);
 pub struct Automaton {
     /// The places that the text connects to the first.
     pub places: Vec<Place>,
+    /// The statements that it does not connect, with their text. The closing brace may be one.
+    pub disconnected: Vec<(Span, Arc<str>)>,
 }
 
 /// Where a process can be.

@@ -1,11 +1,13 @@
 //! Reads an automaton off a [`Graph`]: which nodes a process can rest at, and which steps leave each.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::Lowerer;
 use super::graph::{Graph, Kind, Node, NodeId};
+use crate::Span;
 use crate::ir::{Automaton, Command, CommandId, Edge, LabelId, Place, PlaceId, Precedence, Statement, Turn};
 
 /// The automaton that starts at `start`, and the labels that it passes without stopping.
@@ -27,7 +29,7 @@ pub(super) fn automaton(graph: Graph, start: NodeId, lowerer: &mut Lowerer<'_>) 
         places.push(place);
     }
     builder.list_labelled_commands();
-    (Automaton { places }, fleeting)
+    (Automaton { places, disconnected: builder.disconnected() }, fleeting)
 }
 
 struct Builder<'a, 'p> {
@@ -98,6 +100,20 @@ impl Builder<'_, '_> {
                 self.lowerer.program.labelled.extend(node.labels.iter().map(|&label| (label, command)));
             }
         }
+    }
+
+    /// The statements that are in no command.
+    fn disconnected(&self) -> Vec<(Span, Arc<str>)> {
+        let nodes = &self.graph.nodes;
+        let mut covered = vec![false; nodes.len()];
+        for (first, step) in self.steps.iter().enumerate() {
+            let Some((_, last)) = *step else { continue };
+            let merged = std::iter::successors(Some(first), |&id| (id != last).then_some(nodes[id].next));
+            merged.for_each(|id| covered[id] = true);
+        }
+        let missed = nodes.iter().zip(covered).filter(|(_, covered)| !covered).map(|(node, _)| node);
+        let statements = missed.filter(|node| matches!(node.kind, Kind::Basic(_) | Kind::Else | Kind::End));
+        statements.map(|node| (node.span, node.text.clone())).collect()
     }
 
     /// The nodes whose steps `entry` offers.

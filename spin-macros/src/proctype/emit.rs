@@ -63,6 +63,7 @@ pub(super) fn build(graph: &Graph, private: &TokenStream) -> syn::Result<TokenSt
     let (body, items, routes) = (body(), &graph.items, emitter.routes);
     let (nodes, tags, number) = (emitter.nodes as u32, graph.vars.len() as u32, ours("number"));
     let loops = (0..graph.loops).map(each);
+    let disconnected = graph.disconnected.iter().map(|Citation { line, text }| quote!((#line, #text)));
     Ok(quote! {
         #[allow(unused_imports)]
         use #private::{ProbeBorrowed as _, ProbeOwned as _};
@@ -74,6 +75,7 @@ pub(super) fn build(graph: &Graph, private: &TokenStream) -> syn::Result<TokenSt
         #[allow(unused_mut, unused_assignments, unreachable_code, unreachable_patterns)]
         { #(#places)* }
         #(#routes)*
+        #(#body.disconnected(#disconnected);)*
     })
 }
 

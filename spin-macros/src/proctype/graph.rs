@@ -20,6 +20,8 @@ pub(super) struct Graph {
     /// How many `for` loops take steps.
     pub(super) loops: usize,
     pub(super) result: Option<VarId>,
+    /// The statements that control cannot get to.
+    pub(super) disconnected: Vec<Citation>,
 }
 
 /// A parameter, a binding or a temporary. Shadowing makes a new one.

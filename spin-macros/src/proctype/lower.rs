@@ -353,8 +353,8 @@ impl Lowerer<'_> {
             self.errors.push(Error::new_spanned(cfg, "`#[cfg]` on a statement is not supported: use `if cfg!(..)`"));
         }
         match statement {
-            _ if self.at.is_none() => {}
             Stmt::Item(_) => {}
+            _ if self.at.is_none() => self.graph.disconnected.push(cite(statement)),
             Stmt::Local(local) => self.local(local),
             Stmt::Expr(expr, _) => self.expression(expr, into),
             Stmt::Macro(it) => self.expression(&syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() }.into(), into),

@@ -15,7 +15,7 @@ use super::step::{Instance, StepCode};
 use super::world::Cell;
 use super::{Arm, Body, Definition, Step, Stored, World, task};
 use crate::semantics::machine::{
-    ANY_CHANNEL, Command, Edge, Environment, Exit, NO_PARTNER, Place, Proctype, Screen, Segment,
+    ANY_CHANNEL, Citation, Command, Edge, Environment, Exit, NO_PARTNER, Place, Proctype, Screen, Segment,
 };
 use crate::{Code, Frame, Machine, Misuse, Outcome};
 
@@ -29,6 +29,7 @@ pub(super) struct Assembly {
     pub(super) exits: Vec<u32>,
     pub(super) places: Vec<Place>,
     pub(super) environment: Option<Environment>,
+    pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
     tags: u32,
     spawnable: HashMap<TypeId, ProctypeId>,
@@ -52,6 +53,7 @@ impl Assembly {
             places,
             environment,
             commands,
+            disconnected: Vec::new(),
             tags: 0,
             spawnable,
             calls,
@@ -212,10 +214,11 @@ impl Assembly {
         let options = options.flat_map(|(label, edges)| edges.iter().map(move |edge| (label.0 as usize, edge.command)));
         let labelled = options.map(|(label, command)| (self.world.labels[label].into(), command)).collect();
         self.sealed.get_or_init(|| self.world);
-        let Self { globals, proctypes, places, commands, sealed, environment, .. } = self;
+        let Self { globals, proctypes, places, commands, sealed, environment, disconnected, .. } = self;
         let (last, priorities, mtypes, scratch) = Default::default();
         Ok(Machine {
             labelled,
+            disconnected,
             globals,
             proctypes,
             places,

@@ -190,6 +190,11 @@ impl Body<'_> {
         self.assembly.add_edge(self.place.0, arm, command, Position { file: self.file.into(), line }, text);
     }
 
+    /// A statement that follows a jump or an endless loop, and so has no place.
+    pub fn disconnected(&mut self, (line, text): Citation) {
+        self.assembly.disconnected.push((self.proctype, (Position { file: self.file.into(), line }, text.into())));
+    }
+
     /// Makes each edge of the latest place give way to those before it.
     pub fn bias(&mut self) {
         self.assembly.places[self.place.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);

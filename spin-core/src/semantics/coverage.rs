@@ -1,0 +1,80 @@
+//! Which statements some process has stood in front of.
+//!
+//! The scheduler marks each place that it meets, between steps or within one. The mark lies in the place itself, beside
+//! what the scheduler reads anyway, and is written once. So it costs a test that is always predicted.
+
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+use indexmap::IndexMap;
+
+use super::machine::{Citation, Command, Place};
+use super::{Machine, Scheduler};
+use crate::Unreached;
+
+/// How traces cite the steps that a front end adds, which are no statements of the user's.
+const IMPLIED: [&str; 4] = ["", "()", "(nothing)", "(end of scope)"];
+
+impl Place {
+    #[inline(always)]
+    pub(super) fn reach(&self) {
+        if !self.reached.load(Relaxed) {
+            self.reached.store(true, Relaxed);
+        }
+    }
+}
+
+impl Scheduler {
+    /// The statements that no step so far has come to.
+    pub(crate) fn unreached(&self) -> Vec<Unreached> {
+        let machine = &*self.machine;
+        let statements = |reached: bool| {
+            let places = machine.places.iter().filter(move |place| place.reached.load(Relaxed) == reached);
+            places.flat_map(|place| place.edges.iter().map(|edge| (place.proctype, edge.command)))
+        };
+        let reached: HashSet<_> = statements(true).map(|(_, command)| machine.identity(command)).collect();
+        let missed = statements(false).filter(|&(_, command)| !reached.contains(&machine.identity(command)));
+        let missed = missed.map(|(proctype, command)| (proctype, machine.commands[command].citation(), false));
+        let disconnected = machine.disconnected.iter().map(|(proctype, citation)| (*proctype, citation.clone(), true));
+
+        let mut by_name: IndexMap<_, _> = machine.proctypes.iter().map(|it| (&it.name, Vec::new())).collect();
+        for (proctype, (position, text), is_disconnected) in missed.chain(disconnected) {
+            if !IMPLIED.contains(&&*text) && !text.starts_with("unreachable!") {
+                let name = &machine.proctypes[proctype].name;
+                let mut statement = Unreached { proctype: name.clone(), position, text, is_intended: false };
+                statement.is_intended = is_disconnected && statement.is_end();
+                by_name[name].push(statement);
+            }
+        }
+        let mut listed = HashSet::new();
+        let sorted = by_name.into_values().flat_map(|mut statements| {
+            statements.sort_by(|a, b| (&a.position, a.is_end()).cmp(&(&b.position, b.is_end())));
+            statements
+        });
+        sorted.filter(|it| listed.insert((it.proctype.clone(), it.position.clone(), it.text.clone()))).collect()
+    }
+}
+
+/// What makes two commands the same statement.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    /// Each expansion of a Promela `inline` counts by itself, since the call is no statement.
+    Command(usize),
+    /// A Rust function is copied for each process and each call, and is reached if any copy is.
+    Written(Citation),
+}
+
+impl Machine {
+    fn identity(&self, command: usize) -> Identity {
+        match self.world.get() {
+            None => Identity::Command(command),
+            Some(_) => Identity::Written(self.commands[command].citation()),
+        }
+    }
+}
+
+impl Command {
+    fn citation(&self) -> Citation {
+        (self.position.clone(), self.text.clone())
+    }
+}
