@@ -12,6 +12,7 @@ pub(crate) fn report(report: &Report) -> Value {
         "transitions": statistics.transitions,
         "depth": statistics.depth,
         "state_bytes": statistics.state_size,
+        "store": statistics.store.name(),
         "memory_bytes": statistics.memory,
         "seconds": statistics.time.as_secs_f64(),
         "notes": report.notes(),

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
 use spin_dsl::ltl::Ltl;
-use spin_dsl::{Checker, Error, Fairness, Model, Search, Verdict};
+use spin_dsl::{Checker, Error, Fairness, Model, Search, Store, Verdict};
 
 /// The status that a shell gives a process which Ctrl-C has killed.
 const KILLED: i32 = 130;
@@ -44,8 +45,8 @@ pub(crate) struct Arguments {
     #[arg(long, default_value = "bfs")]
     search: Order,
     /// How states are stored
-    #[arg(long, value_name = "KIND", default_value = "exact", value_parser = ["exact"])]
-    store: String,
+    #[arg(long, value_name = "KIND", default_value = "auto", value_parser = stores())]
+    store: Store,
     /// Stop once more than this many states are stored
     #[arg(long, value_name = "N")]
     max_states: Option<usize>,
@@ -95,6 +96,11 @@ impl From<Strength> for Fairness {
             Strength::Strong => Self::Strong,
         }
     }
+}
+
+fn stores() -> impl TypedValueParser<Value = Store> {
+    let named = |name: String| Store::ALL.into_iter().find(|store| store.name() == name).expect("it is one of these");
+    PossibleValuesParser::new(Store::ALL.map(Store::name)).map(named)
 }
 
 /// `NAME` or `NAME=HOW`
@@ -168,7 +174,7 @@ impl Arguments {
             Order::Dfs => Search::DepthFirst,
         };
         let only = (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none").chain(&self.ltl));
-        let checker = checker.search(search).reduce(!self.no_reduce).keep_going(self.keep_going);
+        let checker = checker.search(search).store(self.store).reduce(!self.no_reduce).keep_going(self.keep_going);
         let checker = set(checker, self.fair.map(Fairness::from), Checker::fairness);
         let checker = self.fair_process.iter().fold(checker, |it, (name, how)| it.process_fairness(name, *how));
         let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));

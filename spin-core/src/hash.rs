@@ -1,4 +1,4 @@
-//! Hashing by folded multiplication. Every table compares whole keys, so a poor hash could cost only time.
+//! Hashing by folded multiplication. Only lossy stores trust a hash, and they never give a proof.
 
 use crate::system::WORD;
 
@@ -24,4 +24,23 @@ pub(crate) fn state(words: &[[u8; WORD]]) -> u32 {
         hash = fold(hash ^ u64::from_le_bytes(*a), MIX);
     }
     (hash.wrapping_mul(MIX) >> 32) as u32
+}
+
+/// 64 bits that stand for a state, however it is padded. Each `seed` gives another function.
+#[inline]
+pub(crate) fn fingerprint(state: &[u8], seed: u64) -> u64 {
+    let mut words = state.as_chunks::<WORD>().0;
+    while let [rest @ .., [0, 0, 0, 0, 0, 0, 0, 0]] = words {
+        words = rest;
+    }
+    let key = fold(SEED ^ seed, MIX);
+    let (pairs, odd) = words.as_chunks::<2>();
+    let mut hash = SEED ^ key.rotate_left(32);
+    for [a, b] in pairs {
+        hash = fold(hash ^ u64::from_le_bytes(*a), key ^ u64::from_le_bytes(*b));
+    }
+    if let [a] = odd {
+        hash = fold(hash ^ u64::from_le_bytes(*a), key);
+    }
+    fold(hash, MIX)
 }

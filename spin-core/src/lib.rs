@@ -21,7 +21,7 @@ mod watch;
 
 pub use check::check;
 pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
-pub use options::{Fairness, Options, Progress, Search};
+pub use options::{Fairness, Options, Progress, Search, Store};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Chart, Effect, Transfer};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Unreached, Verdict};

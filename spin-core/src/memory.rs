@@ -32,6 +32,7 @@ pub(crate) struct OutOfMemory;
 /// The memory of one search. Dropping it returns all of that to the process.
 pub(crate) struct Account {
     used: AtomicUsize,
+    peak: AtomicUsize,
     limit: Option<usize>,
     /// The bytes that the model holds outside the search, and how many of them are paid for.
     model: (Arc<AtomicUsize>, AtomicUsize),
@@ -40,7 +41,13 @@ pub(crate) struct Account {
 impl Account {
     /// An account with a `limit` of its own, which replaces that of the process.
     pub(crate) fn new(limit: Option<usize>, model: Arc<AtomicUsize>) -> Self {
-        Self { used: AtomicUsize::new(0), limit: limit.map(usable), model: (model, AtomicUsize::new(0)) }
+        let (used, peak, paid) = Default::default();
+        Self { used, peak, limit: limit.map(usable), model: (model, paid) }
+    }
+
+    /// A part of it for something that may not last as long.
+    pub(crate) fn holding(&self) -> Holding<'_> {
+        Holding { account: self, bytes: AtomicUsize::new(0) }
     }
 
     /// Takes `bytes`, if they are to be had.
@@ -48,11 +55,16 @@ impl Account {
         let own = self.used.fetch_add(bytes, Relaxed) + bytes;
         let all = PROCESS_USED.fetch_add(bytes, Relaxed) + bytes;
         if self.limit.map_or_else(|| all <= SMALL || all <= *PROCESS_LIMIT, |limit| own <= limit) {
+            self.peak.fetch_max(own, Relaxed);
             return Ok(());
         }
+        self.refund(bytes);
+        Err(OutOfMemory)
+    }
+
+    fn refund(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Relaxed);
         PROCESS_USED.fetch_sub(bytes, Relaxed);
-        Err(OutOfMemory)
     }
 
     /// Raises `paid`, the bytes taken for something that grows, to at least `size`.
@@ -78,13 +90,50 @@ impl Account {
         }
     }
 
-    pub(crate) fn used(&self) -> usize {
-        self.used.load(Relaxed)
+    /// The most bytes that it has held.
+    pub(crate) fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
     }
 }
 
 impl Drop for Account {
     fn drop(&mut self) {
-        PROCESS_USED.fetch_sub(self.used(), Relaxed);
+        self.refund(self.used.load(Relaxed));
+    }
+}
+
+/// The memory of one part of a search. Dropping it returns that to the account.
+pub(crate) struct Holding<'a> {
+    account: &'a Account,
+    bytes: AtomicUsize,
+}
+
+impl<'a> Holding<'a> {
+    pub(crate) fn account(&self) -> &'a Account {
+        self.account
+    }
+
+    /// As [`Account::charge`].
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.account.charge(bytes)?;
+        self.bytes.fetch_add(bytes, Relaxed);
+        Ok(())
+    }
+
+    /// As [`Account::cover`].
+    #[inline]
+    pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
+        let before = *paid;
+        if size > before {
+            self.account.cover(paid, size)?;
+            self.bytes.fetch_add(*paid - before, Relaxed);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Holding<'_> {
+    fn drop(&mut self) {
+        self.account.refund(*self.bytes.get_mut());
     }
 }

@@ -1,5 +1,6 @@
 //! What a check is asked to do, and within which limits.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -15,6 +16,36 @@ pub enum Search {
     BreadthFirst,
     /// Along one path at a time, on one core. It can reach a deep violation sooner, by a longer trace.
     DepthFirst,
+}
+
+/// How a search keeps the states that it has seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Store {
+    /// Whichever lossless store suits the search.
+    #[default]
+    Auto,
+    /// Whole states. A search for cycles always uses this one.
+    Exact,
+}
+
+impl Store {
+    /// Every store.
+    pub const ALL: [Self; 2] = [Self::Auto, Self::Exact];
+
+    /// Its name on the command line and in a report.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Exact => "exact",
+        }
+    }
+}
+
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
 }
 
 /// Which infinite runs count, by how long they may keep a process or an option waiting.
@@ -39,6 +70,7 @@ pub struct Options {
     /// The names of the properties to check, or `None` for all.
     pub only: Option<Vec<String>>,
     pub search: Search,
+    pub store: Store,
     pub fairness: Fairness,
     pub process_fairness: Vec<(String, Fairness)>,
     pub option_fairness: Vec<(String, Fairness)>,

@@ -88,6 +88,10 @@ impl Batch {
         &self.bytes[self.start(index)..self.ends[index]]
     }
 
+    pub(crate) fn states(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.state(index))
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, state: &[u8]) {
         self.bytes.extend_from_slice(state);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use spin_core::Options;
 
-use crate::{Error, Fairness, Model, Report, Search, Statistics};
+use crate::{Error, Fairness, Model, Report, Search, Statistics, Store};
 
 /// A check of one model, with options. It comes from [`Model::checker`].
 ///
@@ -76,6 +76,12 @@ impl<'m> Checker<'m> {
     /// The order of the safety search. The default is breadth-first.
     pub fn search(mut self, search: Search) -> Self {
         self.options.search = search;
+        self
+    }
+
+    /// How states are kept. The default is lossless, and compresses them once the search is large.
+    pub fn store(mut self, store: Store) -> Self {
+        self.options.store = store;
         self
     }
 

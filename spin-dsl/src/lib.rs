@@ -43,7 +43,7 @@ pub use spin_core::rust::{
 };
 pub use spin_core::{
     AnyObserver, Failure, Fairness, Fault, Line, Monitor, Observer, PropertyReport, Reason, Report, Search, State,
-    Statistics, Step, Trace, Verdict,
+    Statistics, Step, Store, Trace, Verdict,
 };
 pub use spin_core::{Chart, Effect, Transfer, Unreached};
 pub use spin_lang::Position;
@@ -53,7 +53,7 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Chan, Fairness, Faults, Link, Model, Observer, Pid, Report, Search, Shared, Timer, Verdict, atomic, choose,
-        end, include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
+        Chan, Fairness, Faults, Link, Model, Observer, Pid, Report, Search, Shared, Store, Timer, Verdict, atomic,
+        choose, end, include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
     };
 }

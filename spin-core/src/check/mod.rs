@@ -49,7 +49,7 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
     let hurry = !options.keep_going;
     let try_first = hurry && searches.len() + usize::from(needs_safety) > 1;
     let trial = |search: &Search<'_>| try_first.then(|| search(&limits.with_allowance(Some(TRIAL))));
-    let is_final = |report: &Report| report.reason() != Some(&Reason::OtherViolation);
+    let is_final = |report: &Report| !report.remarks.gave_way;
     let trials: Vec<_> = searches.iter().map(|search| trial(search).filter(is_final)).collect();
 
     let mut violated = trials.iter().flatten().any(|report| report.verdict() == Verdict::Violated);
@@ -112,7 +112,7 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
 
 /// Any search can meet a run-time error, so `part` may speak of a name that `report` has already.
 fn merge(report: &mut Report, part: Report) {
-    report.dived |= part.dived;
+    report.remarks.merge(part.remarks);
     for property in part.properties {
         match report.properties.iter_mut().find(|known| known.name == property.name) {
             Some(known) if known.verdict < property.verdict => *known = property,

@@ -61,5 +61,5 @@ pub(super) fn search(
         (None, Some(reason)) => PropertyReport::incomplete(name, reason),
         (None, None) => PropertyReport { bounds: bounds.met(), ..PropertyReport::new(name, Verdict::Holds) },
     });
-    Report { properties, dived: exploration.dived, statistics: exploration.statistics, ..Report::default() }
+    Report { properties, remarks: exploration.remarks, statistics: exploration.statistics, ..Report::default() }
 }

@@ -66,7 +66,7 @@ pub(super) fn check(
     let exploration = search::explore(&system, &goals, limits);
 
     let mut report = Report {
-        dived: exploration.dived,
+        remarks: exploration.remarks,
         statistics: exploration.statistics,
         spread: scheduler.spread(exploration.sample.into_iter().map(|state| system.strip(state)).collect()),
         unreached: exploration.gap.is_none().then(|| scheduler.unreached()),

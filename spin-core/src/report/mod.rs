@@ -4,6 +4,7 @@ mod chart;
 mod coverage;
 mod effect;
 mod post;
+mod remarks;
 mod statistics;
 mod text;
 mod trace;
@@ -16,6 +17,7 @@ pub use self::chart::Chart;
 pub use self::coverage::Unreached;
 pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
+pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
@@ -138,8 +140,7 @@ pub struct Report {
     pub(crate) statistics: Statistics,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
-    /// Whether a counterexample comes from a depth-first dive.
-    pub(crate) dived: bool,
+    pub(crate) remarks: Remarks,
     /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
     pub(crate) spread: Vec<(String, usize)>,
     pub(crate) assumptions: Vec<String>,
@@ -210,9 +211,7 @@ impl Report {
         let counts: Vec<_> = self.spread.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
         let spread = (!counts.is_empty())
             .then(|| format!("the most distinct values in a sample of the states: {}", counts.join(", ")));
-        let dive = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
-            tell it to keep going if you need that";
-        assumed.chain(truncation).chain(self.dived.then(|| dive.to_owned())).chain(overflow).chain(spread).collect()
+        assumed.chain(truncation).chain(self.remarks.notes()).chain(overflow).chain(spread).collect()
     }
 
     /// Passes only if every property is proved.

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use spin_lang::count;
 
+use crate::Store;
+
 /// The size and cost of a search. Only `states`, `transitions` and `depth` are the same on every run.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -17,7 +19,9 @@ pub struct Statistics {
     pub depth: usize,
     /// The bytes in the longest state.
     pub state_size: usize,
-    /// The bytes that the search held.
+    /// The store that held them in the end.
+    pub store: Store,
+    /// The most bytes that the search held.
     pub memory: usize,
     /// How long the check took.
     pub time: Duration,
@@ -32,10 +36,10 @@ impl Statistics {
 
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { states, transitions, depth, state_size, memory, time } = *self;
+        let Self { states, transitions, depth, state_size, store, memory, time } = *self;
         let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
         let (mebibytes, rate) = (memory as f64 / f64::from(1 << 20), self.rate());
         write!(f, "{states}, {transitions}, depth {depth}; ")?;
-        write!(f, "{state_size} bytes a state, {mebibytes:.1} MiB, {time:.2?}, {rate:.0} states/s")
+        write!(f, "{state_size} bytes a state, {mebibytes:.1} MiB in the {store} store, {time:.2?}, {rate:.0} states/s")
     }
 }

@@ -8,14 +8,14 @@
 
 use super::cycles::{Acceptance, Cycles};
 use super::goals::Tally;
-use super::levels::Levels;
 use super::recover::End;
 use super::team::{Task, Team, Worker};
-use super::{Exploration, Goal, Limits, Path, depth_first, recover};
+use super::{Exploration, Goal, Limits, Path, Stop, depth_first, recover};
 use crate::memory::{Account, OutOfMemory};
-use crate::store::{StateId, Store};
+use crate::report::Remarks;
+use crate::store::{self, Levels, Position, Visited};
 use crate::system::{Finding, TransitionSystem};
-use crate::{Reason, Statistics};
+use crate::{Reason, Statistics, Store};
 
 /// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
 const FIRST_DIVE: usize = 2_000_000;
@@ -36,71 +36,73 @@ pub(super) fn explore(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Result<Exploration, OutOfMemory> {
-    let account = limits.account();
-    let store = Store::new(&account)?;
+    let (account, asked) = (limits.account(), limits.options.store);
     let mut search = BreadthFirst {
-        insert: Insert { store: &store, account: &account, limits, depth: 0, cycles: acceptance.map(Cycles::new) },
-        team: Team::new(system, &store, limits.options.threads),
-        system,
-        next_dive: FIRST_DIVE,
-        levels: Levels::default(),
+        levels: Levels::new(if acceptance.is_some() { Store::Exact } else { asked }, &account)?,
+        team: Team::new(system, limits.options.threads),
+        cycles: acceptance.map(Cycles::new),
         tally: Tally::new(goals),
+        system,
+        limits,
+        account: &account,
+        next_dive: FIRST_DIVE,
     };
     let end = search.run();
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
-    let end = search.insert.look_for_cycle(true).and(end);
+    let end = search.look_for_cycle(true).and(end);
 
-    let BreadthFirst { insert, mut team, levels, tally, .. } = search;
-    let statistics = Statistics {
-        transitions: team.workers.iter().map(|worker| worker.transitions).sum(),
-        depth: levels.len().saturating_sub(1),
-        state_size: team.workers.iter().map(|worker| worker.writer.state_size()).max().unwrap_or_default(),
-        ..insert.statistics()
+    let (transitions, statistics) = (search.team.workers.iter().map(|it| it.transitions).sum(), search.statistics());
+    let BreadthFirst { mut team, levels, tally, cycles, .. } = search;
+    let remarks = Remarks {
+        dived: tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
+        refused: (cycles.is_some() && !matches!(asked, Store::Auto | Store::Exact)).then_some(asked),
+        gave_way: end == Err(Stop::Spent),
     };
-    let (gap, dived) = (tally.gap(end), tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))));
+    let gap = tally.gap(end);
     let mut path = |reached| match reached {
         Reached::Level(Some(depth), finding) => {
-            Ok(Path { states: recover::path(&mut team, &store, &levels, depth, End::Giving(finding))?.0, finding })
+            Ok(Path { states: recover::path(&mut team, &levels, depth, End::Giving(finding))?.0, finding })
         }
         Reached::Level(None, finding) => Ok(Path { states: Vec::new(), finding }),
         Reached::Dive(path) => Ok(path),
     };
     let paths = tally.reached.into_iter().map(|reached| reached.map(&mut path)).collect();
-    let lasso = insert.cycles.and_then(|cycles| cycles.lasso(&mut team, &store, &levels));
-    Ok(Exploration { paths, dived, lasso, sample: super::sample(&store, gap.as_ref()), gap, statistics })
+    let lasso = cycles.and_then(|cycles| cycles.lasso(&mut team, &levels));
+    let (sample, statistics) = (super::sample(levels.store(), gap.as_ref()), Statistics { transitions, ..statistics });
+    Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
 }
 
 struct BreadthFirst<'a> {
-    insert: Insert<'a>,
+    levels: Levels<'a>,
     team: Team<'a>,
-    levels: Levels,
+    cycles: Option<Cycles<'a>>,
     tally: Tally<'a, Reached>,
     system: &'a dyn TransitionSystem,
+    limits: &'a Limits<'a>,
+    account: &'a Account,
     next_dive: usize,
 }
 
 impl BreadthFirst<'_> {
-    fn run(&mut self) -> Result<(), Reason> {
-        let Insert { store, account, limits, .. } = self.insert;
+    fn run(&mut self) -> Result<(), Stop> {
+        let Self { limits, account, .. } = *self;
         let first = &mut *self.team.workers[0];
         first.expander.initial(&mut first.batch);
         self.tally.record(&first.batch.findings, 0, |finding| Reached::Level(None, finding));
-        first.flush(&self.insert)?;
+        first.flush(&Insert { store: self.levels.store(), cycles: self.cycles.as_ref(), account, limits, depth: 0 })?;
         first.transitions = 0;
 
-        for depth in 0.. {
-            let added = self.team.workers.iter_mut().flat_map(|worker| worker.writer.added.drain(..));
-            if !self.levels.push(added, account)? {
-                break;
-            }
+        while self.levels.close()? {
+            let depth = self.levels.len() - 1;
             if let Some(limit) = limits.options.max_depth.filter(|&limit| depth > limit) {
-                return Err(Reason::DepthLimit(limit));
+                return Err(Reason::DepthLimit(limit).into());
             }
             self.dive_if_due();
-            self.tally.check(store.len(), limits)?;
-            self.insert.look_for_cycle(false)?;
-            self.insert.depth = depth;
-            let swept = self.team.sweep(self.levels.get(depth), &self.insert);
+            self.tally.check(self.levels.store().len(), limits)?;
+            self.look_for_cycle(false)?;
+            let store = self.levels.store();
+            let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
+            let swept = self.team.sweep(store, self.levels.get(depth), &insert);
             self.record(depth);
             swept?;
         }
@@ -108,25 +110,30 @@ impl BreadthFirst<'_> {
     }
 
     fn dive_if_due(&mut self) {
-        let Insert { store, account, limits, .. } = self.insert;
-        let longest = self.team.workers.iter().map(|worker| worker.writer.state_size()).max().unwrap_or_default();
-        let size = store.len() * longest.div_ceil(64);
-        if size < self.next_dive
-            || limits.options.keep_going
-            || self.insert.cycles.is_some()
-            || !self.tally.awaits_violation()
+        let (Self { limits, account, .. }, store) = (&*self, self.levels.store());
+        let size = store.len() * store.state_size().div_ceil(64);
+        if size < self.next_dive || limits.options.keep_going || self.cycles.is_some() || !self.tally.awaits_violation()
         {
             return;
         }
-        let allowance = self.next_dive / DIVE_RATIO;
+        let (limits, account) = (limits.with_allowance(Some(self.next_dive / DIVE_RATIO)), *account);
         self.next_dive = size * DIVE_RATIO;
-        let limits = limits.with_allowance(Some(allowance));
-        let Ok(dive) = depth_first::explore(self.system, self.tally.goals, &limits, account) else { return };
+        let Ok(seen) = store::visited(Store::Auto, account) else { return };
+        let dive = depth_first::explore(self.system, self.tally.goals, &limits, &*seen, account);
         for (goal, path) in dive.paths.into_iter().enumerate() {
             if let Some(Ok(path)) = path.filter(|_| self.tally.goals[goal].violation) {
                 self.tally.reach(goal, store.len(), || Reached::Dive(path));
             }
         }
+    }
+
+    /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.
+    fn look_for_cycle(&mut self, last: bool) -> Result<(), Stop> {
+        let (limits, statistics) = (self.limits, self.statistics());
+        let Some(cycles) = self.cycles.as_mut().filter(|it| last || it.is_due(statistics.states)) else {
+            return Ok(());
+        };
+        if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? { Err(Stop::Found) } else { Ok(()) }
     }
 
     fn record(&mut self, depth: usize) {
@@ -135,53 +142,41 @@ impl BreadthFirst<'_> {
         if in_steps.is_empty() && in_states.is_empty() {
             return;
         }
-        let states = self.insert.store.len();
+        let states = self.levels.store().len();
         self.tally.record(&in_states, states, |finding| Reached::Level(Some(depth), finding));
-        if self.insert.limits.options.max_depth == Some(depth) && !in_steps.is_empty() {
+        if self.limits.options.max_depth == Some(depth) && !in_steps.is_empty() {
             self.tally.leave_gap(Reason::DepthLimit(depth));
         } else {
             self.tally.record(&in_steps, states, |finding| Reached::Level(Some(depth), finding));
         }
     }
+
+    fn statistics(&self) -> Statistics {
+        Statistics {
+            depth: self.levels.len().saturating_sub(1),
+            ..super::statistics(self.levels.store(), self.account)
+        }
+    }
 }
 
 /// Stores the successors of a level.
-struct Insert<'a> {
-    store: &'a Store<'a>,
+struct Insert<'a, 'c> {
+    store: &'a dyn Visited,
+    cycles: Option<&'a Cycles<'c>>,
     account: &'a Account,
     limits: &'a Limits<'a>,
     depth: usize,
-    cycles: Option<Cycles<'a>>,
 }
 
-impl Insert<'_> {
-    /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.
-    fn look_for_cycle(&mut self, last: bool) -> Result<(), Reason> {
-        let (limits, statistics) = (self.limits, self.statistics());
-        let Some(cycles) = self.cycles.as_mut().filter(|it| last || it.is_due(statistics.states)) else {
-            return Ok(());
-        };
-        if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? {
-            Err(Reason::OtherViolation)
-        } else {
-            Ok(())
-        }
-    }
+impl Task for Insert<'_, '_> {
+    fn found(&self, _: Position, _: &[Finding]) {}
 
-    fn statistics(&self) -> Statistics {
-        Statistics { states: self.store.len(), depth: self.depth, memory: self.account.used(), ..Default::default() }
-    }
-}
-
-impl Task for Insert<'_> {
-    fn found(&self, _: StateId, _: &[Finding]) {}
-
-    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Reason> {
+    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         self.store.insert(&mut worker.writer, &worker.batch)?;
-        if let Some(cycles) = &self.cycles {
+        if let Some(cycles) = self.cycles {
             cycles.record(worker, self.store.len(), self.account)?;
         }
         worker.transitions += worker.batch.len() as u64;
-        self.limits.poll(|| self.statistics())
+        Ok(self.limits.poll(|| Statistics { depth: self.depth, ..super::statistics(self.store, self.account) })?)
     }
 }

@@ -1,14 +1,14 @@
 //! Depth-first search. The stack is on the heap, since a path can be millions of steps long.
 //!
 //! The successors of a state are stored together, as in a breadth-first search, and the new ones are then entered in
-//! order. So the stack needs only their ids.
-
-use std::ops::Range;
+//! order. It only ever asks whether a state is new, so any store will do.
 
 use super::goals::Tally;
-use super::{Exploration, Goal, Limits, Path};
-use crate::memory::{Account, OutOfMemory};
-use crate::store::{StateId, Store, Writer};
+use super::stack::Stack;
+use super::{Exploration, Goal, Limits, Path, Stop};
+use crate::memory::{Account, Holding};
+use crate::report::Remarks;
+use crate::store::{Visited, Writer};
 use crate::system::{Batch, Expander, TransitionSystem};
 use crate::{Reason, Statistics};
 
@@ -16,91 +16,94 @@ pub(super) fn explore(
     system: &dyn TransitionSystem,
     goals: &[Goal],
     limits: &Limits<'_>,
+    store: &dyn Visited,
     account: &Account,
-) -> Result<Exploration, OutOfMemory> {
-    let store = Store::new(account)?;
-    let (writer, stack, path, statistics) = Default::default();
-    let tally = Tally::new(goals);
-    let mut search = DepthFirst { store: &store, account, limits, tally, writer, stack, path, statistics };
+) -> Exploration {
+    let (writer, stack, paid, is_cut, statistics) = Default::default();
+    let (tally, memory) = (Tally::new(goals), account.holding());
+    let mut search = DepthFirst { store, limits, tally, writer, stack, memory, paid, is_cut, statistics };
     let end = search.run(&mut *system.expander());
+    let remarks = Remarks { gave_way: end == Err(Stop::Spent), ..Remarks::default() };
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
-    Ok(Exploration {
-        sample: super::sample(&store, gap.as_ref()),
+    Exploration {
+        sample: super::sample(store, gap.as_ref()),
         paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(),
         lasso: None,
-        dived: false,
+        remarks,
         gap,
         statistics,
-    })
+    }
 }
 
 struct DepthFirst<'a> {
-    store: &'a Store<'a>,
-    account: &'a Account,
+    store: &'a dyn Visited,
     limits: &'a Limits<'a>,
     tally: Tally<'a, Path>,
     writer: Writer,
-    /// The states that are still to be entered, and their depth.
-    stack: Vec<(Range<StateId>, u32)>,
-    /// The states from an initial one to the one being expanded.
-    path: Vec<StateId>,
+    stack: Stack,
+    memory: Holding<'a>,
+    /// The bytes of the stack that are paid for.
+    paid: usize,
+    /// Whether the depth limit has kept something from the search.
+    is_cut: bool,
     statistics: Statistics,
 }
 
 impl DepthFirst<'_> {
-    fn run(&mut self, expander: &mut dyn Expander) -> Result<(), Reason> {
-        let (mut batch, mut words, mut paid) = (Batch::default(), Vec::new(), 0);
+    fn run(&mut self, expander: &mut dyn Expander) -> Result<(), Stop> {
+        let mut batch = Batch::default();
         expander.initial(&mut batch);
         self.absorb(&mut batch)?;
         self.statistics.transitions = 0;
 
-        while let Some(id) = self.enter_next() {
+        while let Some(state) = self.stack.enter_next() {
             self.tally.check(self.store.len(), self.limits)?;
-            self.limits.poll(|| self.statistics())?;
-            self.account.cover(&mut paid, 2 * size_of_val(&self.stack[..]) + size_of_val(&self.path[..]))?;
-            self.store.read(id..id + 1, &mut words);
-            expander.expand(words.as_flattened(), &mut batch);
+            expander.expand(state, &mut batch);
+            self.statistics.depth = self.statistics.depth.max(self.stack.len() - 1);
             self.absorb(&mut batch)?;
+            self.limits.poll(|| self.statistics())?;
         }
         Ok(())
     }
 
-    fn enter_next(&mut self) -> Option<StateId> {
-        let (ids, depth) = self.stack.last_mut()?;
-        let (id, depth) = (ids.next().expect("spent ranges are popped"), *depth as usize);
-        if Range::is_empty(ids) {
-            self.stack.pop();
-        }
-        self.path.truncate(depth);
-        self.path.push(id);
-        self.statistics.depth = self.statistics.depth.max(depth);
-        Some(id)
-    }
-
     /// Deals with what was generated from the end of the path.
-    fn absorb(&mut self, batch: &mut Batch) -> Result<(), Reason> {
-        let Self { store, path, .. } = self;
-        if let Some(limit) = self.limits.options.max_depth.filter(|&limit| path.len() > limit) {
-            store.find(&mut self.writer, batch);
-            if self.writer.ids.contains(&crate::store::ABSENT) || batch.findings.iter().any(|it| it.is_in_step()) {
-                self.tally.leave_gap(Reason::DepthLimit(limit));
-            }
-            batch.truncate(0);
-            batch.findings.retain(|finding| !finding.is_in_step());
+    fn absorb(&mut self, batch: &mut Batch) -> Result<(), Stop> {
+        if let Some(limit) = self.limits.options.max_depth.filter(|&limit| self.stack.len() > limit) {
+            self.cut(batch, limit)?;
         }
         if !batch.findings.is_empty() {
-            let states = || path.iter().map(|&id| store.state(id)).collect();
-            self.tally.record(&batch.findings, store.len(), |finding| Path { states: states(), finding });
+            let path = |finding| Path { states: self.stack.path(), finding };
+            self.tally.record(&batch.findings, self.store.len(), path);
         }
-        store.insert(&mut self.writer, batch)?;
-        self.stack.extend(self.writer.added.drain(..).rev().map(|ids| (ids, path.len() as u32)));
+        self.store.insert(&mut self.writer, batch)?;
+        // With no room to go deeper there may still be much to see above.
+        match self.memory.cover(&mut self.paid, self.stack.bytes()) {
+            Ok(()) => self.writer.fresh.iter().rev().for_each(|&index| self.stack.push(batch.state(index as usize))),
+            Err(error) => self.tally.leave_gap(error.into()),
+        }
         self.statistics.transitions += batch.len() as u64;
         batch.clear();
         Ok(())
     }
 
+    /// Drops the steps of `batch`, which pass the depth `limit`. That loses nothing if they all lead to known states.
+    /// Only inserting them can tell, so once one is new no more are asked about: a shorter path may yet reach them.
+    fn cut(&mut self, batch: &mut Batch, limit: usize) -> Result<(), Stop> {
+        self.is_cut |= batch.findings.iter().any(|finding| finding.is_in_step());
+        if !self.is_cut {
+            self.store.insert(&mut self.writer, batch)?;
+            self.is_cut = !self.writer.fresh.is_empty();
+        }
+        if self.is_cut {
+            self.tally.leave_gap(Reason::DepthLimit(limit));
+        }
+        batch.truncate(0);
+        batch.findings.retain(|finding| !finding.is_in_step());
+        Ok(())
+    }
+
     fn statistics(&self) -> Statistics {
-        let (states, memory) = (self.store.len(), self.account.used());
-        Statistics { states, memory, state_size: self.writer.state_size(), ..self.statistics }
+        let Statistics { transitions, depth, .. } = self.statistics;
+        Statistics { transitions, depth, ..super::statistics(self.store, self.memory.account()) }
     }
 }

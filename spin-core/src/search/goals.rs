@@ -1,6 +1,6 @@
 //! What a safety search looks for, and when it has seen enough.
 
-use super::Limits;
+use super::{Limits, Stop};
 use crate::Reason;
 use crate::system::Finding;
 
@@ -72,19 +72,19 @@ impl<'a, T> Tally<'a, T> {
     }
 
     /// Whether a search that has stored `states` and has more to expand should stop.
-    pub(super) fn check(&self, states: usize, limits: &Limits<'_>) -> Result<(), Reason> {
+    pub(super) fn check(&self, states: usize, limits: &Limits<'_>) -> Result<(), Stop> {
         let decided = || self.goals.iter().zip(&self.reached).all(|(goal, at)| at.is_some() || !goal.required);
         match (self.deadline, limits.options.max_states) {
-            (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit)),
-            (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Reason::OtherViolation),
-            _ if limits.allowance.is_some_and(|allowance| states > allowance) => Err(Reason::OtherViolation),
-            _ if self.reached.iter().any(Option::is_some) && decided() => Err(Reason::OtherViolation),
+            (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit).into()),
+            (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Stop::Found),
+            _ if self.reached.iter().any(Option::is_some) && decided() => Err(Stop::Found),
+            _ if limits.allowance.is_some_and(|allowance| states > allowance) => Err(Stop::Spent),
             _ => Ok(()),
         }
     }
 
     /// Why the goals that were not reached are undecided, given how the search ended.
-    pub(super) fn gap(&self, end: Result<(), Reason>) -> Option<Reason> {
-        end.err().or(self.gap.clone())
+    pub(super) fn gap(&self, end: Result<(), Stop>) -> Option<Reason> {
+        end.err().map(Stop::reason).or(self.gap.clone())
     }
 }

@@ -4,18 +4,24 @@ mod breadth_first;
 mod cycles;
 mod depth_first;
 mod goals;
-mod levels;
 mod limits;
 mod recover;
+mod stack;
+mod stop;
 mod team;
 
 pub(crate) use self::cycles::{Acceptance, Lasso};
 pub(crate) use self::goals::{GRACE, Goal};
 pub(crate) use self::limits::Limits;
-use crate::memory::OutOfMemory;
-use crate::store::Store;
+use self::stop::Stop;
+use crate::memory::{Account, OutOfMemory};
+use crate::report::Remarks;
+use crate::store::{self, Visited};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Search, Statistics};
+
+/// The most states in a sample, and the most bytes.
+const SAMPLE: (usize, usize) = (2_000, 512_000);
 
 /// The states from an initial one to one that gives a finding. It is empty if the finding precedes any state.
 pub(crate) struct Path {
@@ -31,8 +37,7 @@ pub(crate) struct NotRepeatable;
 pub(crate) struct Exploration {
     /// For each goal, a path to it if one was found.
     pub(crate) paths: Vec<Option<Result<Path, NotRepeatable>>>,
-    /// Whether a breadth-first search found some path by a dive, so that it need not be shortest.
-    pub(crate) dived: bool,
+    pub(crate) remarks: Remarks,
     /// A violating cycle, if one was sought and found.
     pub(crate) lasso: Option<Result<Lasso, NotRepeatable>>,
     /// Why a goal with no path may still be reachable. `None` means that it is not.
@@ -46,7 +51,11 @@ pub(crate) struct Exploration {
 pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     let result = match limits.options.search {
         Search::BreadthFirst => breadth_first::explore(system, None, goals, limits),
-        Search::DepthFirst => depth_first::explore(system, goals, limits, &limits.account()),
+        Search::DepthFirst => {
+            let account = limits.account();
+            let store = store::visited(limits.options.store, &account);
+            store.map(|store| depth_first::explore(system, goals, limits, &*store, &account))
+        }
     };
     result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
 }
@@ -62,10 +71,18 @@ pub(crate) fn explore_cycles(
     result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
 }
 
-fn sample(store: &Store<'_>, gap: Option<&Reason>) -> Vec<Vec<u8>> {
+/// As much as a store and its account can tell.
+fn statistics(store: &dyn Visited, account: &Account) -> Statistics {
+    let (states, state_size, memory) = (store.len(), store.state_size(), account.peak());
+    Statistics { states, state_size, store: store.kind(), memory, ..Statistics::default() }
+}
+
+fn sample(store: &dyn Visited, gap: Option<&Reason>) -> Vec<Vec<u8>> {
     use Reason::{DepthLimit, Interrupted, MemoryLimit, StateLimit, TimeLimit};
     match gap {
-        Some(StateLimit(_) | DepthLimit(_) | MemoryLimit | TimeLimit(_) | Interrupted) => store.sample(),
+        Some(StateLimit(_) | DepthLimit(_) | MemoryLimit | TimeLimit(_) | Interrupted) => {
+            store.sample(SAMPLE.0.min(SAMPLE.1 / store.state_size().max(1)))
+        }
         _ => Vec::new(),
     }
 }
@@ -76,7 +93,7 @@ impl Exploration {
         Self {
             paths,
             lasso: None,
-            dived: false,
+            remarks: Remarks::default(),
             gap: Some(Reason::MemoryLimit),
             statistics: Statistics::default(),
             sample: Vec::new(),

@@ -1,110 +1,131 @@
 //! Rebuilds a shortest path from the levels of a breadth-first search, which keeps no parents.
 //!
 //! Going up, a state is marked if it has a marked successor in the level below. Going down, the path always takes the
-//! first marked successor. So it is the least shortest path in successor order, whatever ids the states were given.
-//! This costs at most one more expansion of each state, and two bits for each.
+//! first marked successor. So it is the least shortest path in successor order, wherever the states were put.
+//!
+//! The store is only read, never asked, so this works for every archive. It costs at most one more expansion of each
+//! state, a bit for each, and fingerprints of the marked states of one level.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::NotRepeatable;
-use super::levels::Levels;
+use hashbrown::{HashMap, HashSet};
+
 use super::team::{Task, Team, Worker};
-use crate::Reason;
-use crate::store::{ABSENT, StateId, Store};
+use super::{NotRepeatable, Stop};
+use crate::hash;
+use crate::store::{self, Levels, Position};
 use crate::system::Finding;
 
 /// The states at which a path may end.
 #[derive(Clone, Copy)]
 pub(super) enum End<'a> {
     Giving(Finding),
-    Among(&'a dyn Fn(StateId) -> bool),
+    Among(&'a dyn Fn(Position) -> bool),
 }
 
-/// The states on the way to an `end` at `depth`, and the id of the last.
+/// The states on the way to an `end` at `depth`, and the position of the last.
 pub(super) fn path(
     team: &mut Team<'_>,
-    store: &Store<'_>,
-    levels: &Levels,
+    levels: &Levels<'_>,
     depth: usize,
     end: End<'_>,
-) -> Result<(Vec<Vec<u8>>, StateId), NotRepeatable> {
-    let (marked, fresh) = (Marks::new(store), Marks::new(store));
-    let ids = |level| levels.get(level).iter().cloned().flatten();
-    for level in (0..=depth).rev() {
-        let finding = match end {
-            _ if level < depth => None,
-            End::Giving(finding) => Some(finding),
-            End::Among(is_end) => {
-                ids(level).filter(|&id| is_end(id)).for_each(|id| marked.insert(id));
-                continue;
-            }
-        };
-        let task = Mark { store, marked: &marked, fresh: &fresh, finding };
-        team.sweep(levels.get(level), &task).expect("marking never calls a halt");
-        // Until now these marks were kept apart, since an edge within the level is on no shortest path.
-        ids(level).filter(|&id| fresh.contains(id)).for_each(|id| marked.insert(id));
+) -> Result<(Vec<Vec<u8>>, Position), NotRepeatable> {
+    let marks = Marks::new(levels);
+    let mut sweep = |level, finding, targets| {
+        let task = Mark { marks: &marks, finding, targets };
+        team.sweep(levels.store(), levels.get(level), &task).expect("marking never calls a halt");
+    };
+    match end {
+        End::Giving(finding) => sweep(depth, Some(finding), HashSet::new()),
+        End::Among(is_end) => {
+            levels.get(depth).iter().cloned().flatten().filter(|&it| is_end(it)).for_each(|it| marks.insert(it));
+        }
+    }
+    for level in (0..depth).rev() {
+        let mut targets = HashSet::new();
+        marks.for_each(level + 1, |_, state| _ = targets.insert(fingerprint(state)));
+        sweep(level, None, targets);
     }
 
-    let Worker { expander, batch, writer, .. } = &mut *team.workers[0];
-    let (mut states, mut last) = (Vec::<Vec<u8>>::new(), ABSENT);
+    let Worker { expander, batch, .. } = &mut *team.workers[0];
+    let (mut states, mut last) = (Vec::<Vec<u8>>::new(), 0);
     for level in 0..=depth {
         match states.last() {
             None => expander.initial(batch),
             Some(state) => expander.expand(state, batch),
         }
-        store.find(writer, batch);
-        let on_path = |id: &StateId| marked.contains(*id) && levels.get(level).iter().any(|ids| ids.contains(id));
-        let state = writer.ids.iter().position(on_path).map(|index| (batch.state(index).to_vec(), writer.ids[index]));
+        let mut marked = HashMap::new();
+        marks.for_each(level, |position, state| _ = marked.insert(fingerprint(state), position));
+        let next = batch.states().find_map(|state| Some((state.to_vec(), *marked.get(&fingerprint(state))?)));
         batch.clear();
-        let (state, id) = state.ok_or(NotRepeatable)?;
+        let (state, position) = next.ok_or(NotRepeatable)?;
         states.push(state);
-        last = id;
+        last = position;
     }
     Ok((states, last))
 }
 
-/// Marks the states that give `finding`, or if there is none, those with a marked successor.
+/// 128 bits. Even a collision could give no false trace, since every step of the path is a real one and is replayed.
+type Fingerprint = [u64; 2];
+
+fn fingerprint(state: &[u8]) -> Fingerprint {
+    [hash::fingerprint(state, 0), hash::fingerprint(state, 1)]
+}
+
+/// Marks the states that give `finding`, or have a successor among `targets`.
 struct Mark<'a> {
-    store: &'a Store<'a>,
-    marked: &'a Marks,
-    fresh: &'a Marks,
+    marks: &'a Marks<'a>,
     finding: Option<Finding>,
+    targets: HashSet<Fingerprint>,
 }
 
 impl Task for Mark<'_> {
-    fn found(&self, id: StateId, findings: &[Finding]) {
+    fn found(&self, position: Position, findings: &[Finding]) {
         if self.finding.is_some_and(|finding| findings.contains(&finding)) {
-            self.fresh.insert(id);
+            self.marks.insert(position);
         }
     }
 
-    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Reason> {
-        if self.finding.is_none() {
-            self.store.find(&mut worker.writer, &worker.batch);
-            let mut start = 0;
-            for &(id, end) in &worker.sources {
-                if worker.writer.ids[start..end].iter().any(|&successor| self.marked.contains(successor)) {
-                    self.fresh.insert(id);
-                }
-                start = end;
+    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
+        let mut start = 0;
+        for &(position, end) in &worker.sources {
+            if (start..end).any(|index| self.targets.contains(&fingerprint(worker.batch.state(index)))) {
+                self.marks.insert(position);
             }
+            start = end;
         }
         Ok(())
     }
 }
 
-struct Marks(Vec<AtomicU64>);
+/// A set of the states in some levels.
+struct Marks<'a> {
+    levels: &'a Levels<'a>,
+    bits: Vec<AtomicU64>,
+}
 
-impl Marks {
-    fn new(store: &Store<'_>) -> Self {
-        Self(std::iter::repeat_with(AtomicU64::default).take(store.id_limit().div_ceil(64)).collect())
+impl<'a> Marks<'a> {
+    fn new(levels: &'a Levels<'a>) -> Self {
+        let words = levels.position_limit().div_ceil(64);
+        Self { levels, bits: std::iter::repeat_with(AtomicU64::default).take(words).collect() }
     }
 
-    fn insert(&self, id: StateId) {
-        self.0[id as usize / 64].fetch_or(1 << (id % 64), Relaxed);
+    fn insert(&self, position: Position) {
+        self.bits[position / 64].fetch_or(1 << (position % 64), Relaxed);
     }
 
-    fn contains(&self, id: StateId) -> bool {
-        id != ABSENT && self.0[id as usize / 64].load(Relaxed) >> (id % 64) & 1 != 0
+    fn contains(&self, position: Position) -> bool {
+        self.bits[position / 64].load(Relaxed) >> (position % 64) & 1 != 0
+    }
+
+    /// Visits the marked states at `depth`.
+    fn for_each(&self, depth: usize, mut visit: impl FnMut(Position, &[u8])) {
+        let (mut words, has_mark) = (Vec::new(), |share: &Range<_>| share.clone().any(|it| self.contains(it)));
+        for share in store::shares(self.levels.get(depth)).filter(has_mark) {
+            self.levels.store().read(share.clone(), &mut words);
+            let marked = store::split(&words, share).filter(|&(position, _)| self.contains(position));
+            marked.for_each(|(position, state)| visit(position, state));
+        }
     }
 }

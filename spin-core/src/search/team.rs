@@ -10,15 +10,12 @@ use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
-use crate::Reason;
-use crate::store::{self, StateId, Store, Writer};
+use super::Stop;
+use crate::store::{self, Archive, CHUNK, Position, Writer};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 
-/// How many states a thread takes at a time.
-const SHARE: usize = 256;
-
 /// A level is worth one thread for this many states.
-const STATES_PER_THREAD: usize = 2 * SHARE;
+const STATES_PER_THREAD: usize = 2 * CHUNK;
 
 /// A batch of long states is handed on at this size, so that it stays in the cache.
 const BATCH_BYTES: usize = 24 << 10;
@@ -28,7 +25,6 @@ static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) struct Team<'a> {
     system: &'a dyn TransitionSystem,
-    store: &'a Store<'a>,
     threads: Option<NonZeroUsize>,
     /// Never empty. The first is the calling thread's.
     pub(super) workers: Vec<CachePadded<Worker<'a>>>,
@@ -40,7 +36,7 @@ pub(super) struct Worker<'a> {
     pub(super) batch: Batch,
     pub(super) writer: Writer,
     /// The states that `batch` has the successors of, each with the index after its last.
-    pub(super) sources: Vec<(StateId, usize)>,
+    pub(super) sources: Vec<(Position, usize)>,
     pub(super) findings: Vec<Finding>,
     pub(super) transitions: u64,
     words: Vec<[u8; WORD]>,
@@ -48,24 +44,26 @@ pub(super) struct Worker<'a> {
 
 /// What to do with the states of a level.
 pub(super) trait Task: Sync {
-    /// Is told that the state `id` gives `findings`.
-    fn found(&self, id: StateId, findings: &[Finding]);
+    /// Is told that the state at `position` gives `findings`.
+    fn found(&self, position: Position, findings: &[Finding]);
 
     /// Deals with the successors in the worker's batch.
-    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Reason>;
+    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop>;
 }
 
 impl<'a> Team<'a> {
-    pub(super) fn new(system: &'a dyn TransitionSystem, store: &'a Store<'a>, threads: Option<NonZeroUsize>) -> Self {
-        Self { system, store, threads, workers: vec![Worker::new(system).into()] }
+    pub(super) fn new(system: &'a dyn TransitionSystem, threads: Option<NonZeroUsize>) -> Self {
+        Self { system, threads, workers: vec![Worker::new(system, 0).into()] }
     }
 
     /// Expands every state of `level`, unless `task` calls a halt.
-    pub(super) fn sweep(&mut self, level: &[Range<StateId>], task: &dyn Task) -> Result<(), Reason> {
-        let store = self.store;
-        let shares = level.iter().flat_map(|ids| {
-            ids.clone().step_by(SHARE).map(|start| start..ids.end.min(start.saturating_add(SHARE as StateId)))
-        });
+    pub(super) fn sweep(
+        &mut self,
+        store: &dyn Archive,
+        level: &[Range<Position>],
+        task: &dyn Task,
+    ) -> Result<(), Stop> {
+        let shares = store::shares(level);
         let worth = level.iter().map(Range::len).sum::<usize>() / STATES_PER_THREAD;
         if worth < 2 || store.len() < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
             return self.workers[0].work(shares, store, task);
@@ -73,14 +71,14 @@ impl<'a> Team<'a> {
 
         let lease = Lease::new(self.threads, worth);
         while self.workers.len() < lease.0 {
-            self.workers.push(Worker::new(self.system).into());
+            self.workers.push(Worker::new(self.system, self.workers.len()).into());
         }
         let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
         let work = |worker: &mut Worker<'_>| {
             let claimed = std::iter::from_fn(|| shares.get(next.fetch_add(1, Relaxed)).cloned());
-            if let Err(reason) = worker.work(claimed, store, task) {
+            if let Err(stop) = worker.work(claimed, store, task) {
                 next.store(shares.len(), Relaxed);
-                halt.get_or_init(|| reason);
+                halt.get_or_init(|| stop);
             }
         };
         let (own, others) = self.workers[..lease.0].split_first_mut().expect("a lease includes the caller");
@@ -97,30 +95,30 @@ impl<'a> Team<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(system: &'a dyn TransitionSystem) -> Self {
-        let (batch, writer, sources, findings, words) = Default::default();
+    fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
+        let (writer, (batch, sources, findings, words)) = (Writer::new(lane), Default::default());
         Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words }
     }
 
     fn work(
         &mut self,
-        shares: impl Iterator<Item = Range<StateId>>,
-        store: &Store<'_>,
+        shares: impl Iterator<Item = Range<Position>>,
+        store: &dyn Archive,
         task: &dyn Task,
-    ) -> Result<(), Reason> {
+    ) -> Result<(), Stop> {
         let mut words = std::mem::take(&mut self.words);
-        for ids in shares {
-            store.read(ids.clone(), &mut words);
-            for (state, id) in words.chunks_exact(words.len() / ids.len()).zip(ids) {
-                self.expander.expand(state.as_flattened(), &mut self.batch);
-                self.sources.push((id, self.batch.len()));
+        for share in shares {
+            store.read(share.clone(), &mut words);
+            for (position, state) in store::split(&words, share) {
+                self.expander.expand(state, &mut self.batch);
+                self.sources.push((position, self.batch.len()));
                 if !self.batch.findings.is_empty() {
-                    self.collect_findings(id, task);
+                    self.collect_findings(position, task);
                 }
                 // Stopping a little short means that the store seldom has to split the batch.
-                if self.batch.len() >= store::CHUNK - 16
+                if self.batch.len() >= CHUNK - 16
                     || self.batch.bytes.len() >= BATCH_BYTES
-                    || self.sources.len() >= SHARE
+                    || self.sources.len() >= CHUNK
                 {
                     self.flush(task)?;
                 }
@@ -130,8 +128,8 @@ impl<'a> Worker<'a> {
         self.flush(task)
     }
 
-    fn collect_findings(&mut self, id: StateId, task: &dyn Task) {
-        task.found(id, &self.batch.findings);
+    fn collect_findings(&mut self, position: Position, task: &dyn Task) {
+        task.found(position, &self.batch.findings);
         for finding in self.batch.findings.drain(..) {
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
@@ -139,7 +137,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    pub(super) fn flush(&mut self, task: &dyn Task) -> Result<(), Reason> {
+    pub(super) fn flush(&mut self, task: &dyn Task) -> Result<(), Stop> {
         let result = task.flush(self);
         self.batch.clear();
         self.sources.clear();

@@ -46,7 +46,7 @@ impl Journal {
             let kept = steps.filter(|&(_, &label)| label != ACYCLIC);
             self.edges.extend(kept.map(|(&target, &label)| Edge { target, label }));
             if self.edges.len() > before {
-                self.sources.push((source, self.edges.len() as u32));
+                self.sources.push((source as StateId, self.edges.len() as u32));
             }
             start = end;
         }

@@ -17,13 +17,12 @@ use std::sync::{Mutex, MutexGuard};
 use self::components::Components;
 use self::graph::{Graph, Journal};
 use super::NotRepeatable;
-use super::levels::Levels;
 use super::recover::{self, End};
 use super::team::{Team, Worker};
 use crate::Reason;
 use crate::label::{LabelId, Labels};
 use crate::memory::{Account, OutOfMemory};
-use crate::store::Store;
+use crate::store::{self, Levels, StateId};
 
 /// The factor by which a search grows between examinations.
 const GROWTH: usize = 4;
@@ -84,19 +83,17 @@ impl<'a> Cycles<'a> {
     }
 
     /// The lasso whose cycle is nearest, if an examination has found any.
-    pub(super) fn lasso(
-        &self,
-        team: &mut Team<'_>,
-        store: &Store<'_>,
-        levels: &Levels,
-    ) -> Option<Result<Lasso, NotRepeatable>> {
+    pub(super) fn lasso(&self, team: &mut Team<'_>, levels: &Levels<'_>) -> Option<Result<Lasso, NotRepeatable>> {
         let (graph, components) = self.found.as_ref()?;
-        let is_inside = |id| components.of(id).is_some();
+        let is_inside = |position| components.of(position as StateId).is_some();
         let depth = (0..levels.len()).find(|&depth| levels.get(depth).iter().cloned().flatten().any(is_inside));
         let depth = depth.expect("a state with edges is in some level");
-        Some(recover::path(team, store, levels, depth, End::Among(&is_inside)).map(|(prefix, entry)| {
-            let cycle = tour::from(entry, graph, components);
-            Lasso { prefix, cycle: cycle.iter().map(|edge| (edge.label, store.state(edge.target))).collect() }
+        Some(recover::path(team, levels, depth, End::Among(&is_inside)).map(|(prefix, entry)| {
+            let cycle = tour::from(entry as StateId, graph, components);
+            Lasso {
+                prefix,
+                cycle: cycle.iter().map(|edge| (edge.label, store::state(levels.store(), edge.target))).collect(),
+            }
         }))
     }
 }

@@ -7,8 +7,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::StateId;
-use super::words::{HUGE_PAGE, Words, prefetch};
 use crate::memory::OutOfMemory;
+use crate::store::CHUNK;
+use crate::store::words::{HUGE_PAGE, Words, prefetch};
 use crate::system::WORD;
 
 /// The number of ids in a block. It makes every block a whole number of huge pages.
@@ -30,7 +31,7 @@ struct Block {
 impl Arena {
     /// Adds a block for states of up to `stride` words, and gives its ids.
     pub(super) fn add_block(&mut self, stride: usize, small: bool) -> Result<Range<StateId>, OutOfMemory> {
-        let capacity = (BLOCK as usize).min(MAX_BLOCK_WORDS / stride).max(super::CHUNK);
+        let capacity = (BLOCK as usize).min(MAX_BLOCK_WORDS / stride).max(CHUNK);
         let first = u32::try_from(self.id_limit()).map_err(|_| OutOfMemory)?;
         first.checked_add(BLOCK).ok_or(OutOfMemory)?;
         // Clearing a huge page takes longer than the whole of a small search.
@@ -40,7 +41,7 @@ impl Arena {
     }
 
     /// A number above every id.
-    pub(super) fn id_limit(&self) -> usize {
+    fn id_limit(&self) -> usize {
         self.blocks.len() * BLOCK as usize
     }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::StateId;
-use super::words::{HUGE_PAGE, Words, prefetch};
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::{Holding, OutOfMemory};
+use crate::store::words::{HUGE_PAGE, Words, prefetch};
 use crate::system::WORD;
 
 const FIRST_SIZE: usize = 1 << 10;
@@ -22,8 +22,8 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(account: &Account) -> Result<Self, OutOfMemory> {
-        account.charge(FIRST_SIZE * WORD)?;
+    pub(super) fn new(memory: &Holding<'_>) -> Result<Self, OutOfMemory> {
+        memory.charge(FIRST_SIZE * WORD)?;
         Self::with_size(FIRST_SIZE)
     }
 
@@ -43,10 +43,10 @@ impl Table {
     }
 
     /// Raises the capacity. Where memory allows no larger table, this one is filled further, at some cost in speed.
-    pub(super) fn grow(&mut self, account: &Account) -> Result<(), OutOfMemory> {
+    pub(super) fn grow(&mut self, memory: &Holding<'_>) -> Result<(), OutOfMemory> {
         let size = self.slots.len();
         let larger = if size < HUGE_PAGE { size * 4 } else { size * 2 };
-        if account.charge((larger - size) * WORD).is_ok() {
+        if memory.charge((larger - size) * WORD).is_ok() {
             let old = std::mem::replace(self, Self::with_size(larger)?);
             self.absorb(old.slots);
         } else if self.capacity < size / 16 * 15 {

@@ -1,0 +1,30 @@
+//! What there is to say about how a search went, apart from its verdicts.
+
+use crate::Store;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Remarks {
+    /// Whether a counterexample comes from a depth-first dive.
+    pub(crate) dived: bool,
+    /// The store that was asked for, if a search for cycles could not use it.
+    pub(crate) refused: Option<Store>,
+    /// Whether the search stopped because its allowance was spent.
+    pub(crate) gave_way: bool,
+}
+
+impl Remarks {
+    /// Adds what a user should know of an `other` search of the same check.
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.dived |= other.dived;
+        self.refused = self.refused.or(other.refused);
+    }
+
+    pub(super) fn notes(self) -> impl Iterator<Item = String> {
+        let dive = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
+            tell it to keep going if you need that";
+        let refusal = |store| {
+            format!("a search for cycles needs an id for each state, so it used the exact store and not `{store}`")
+        };
+        self.dived.then(|| dive.to_owned()).into_iter().chain(self.refused.map(refusal))
+    }
+}

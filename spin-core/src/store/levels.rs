@@ -1,0 +1,56 @@
+//! The states of a breadth-first search, by depth. An archive holds their bytes, so a level is just ranges of positions.
+
+use std::ops::Range;
+
+use super::{Archive, Position};
+use crate::Store;
+use crate::memory::{Account, Holding, OutOfMemory};
+
+/// The frontier of a breadth-first search, and the levels before it.
+pub(crate) struct Levels<'a> {
+    store: Box<dyn Archive + 'a>,
+    ranges: Vec<Range<Position>>,
+    /// Where each level's ranges end.
+    ends: Vec<usize>,
+    memory: Holding<'a>,
+    paid: usize,
+}
+
+impl<'a> Levels<'a> {
+    /// No levels yet, in a lossless store of this `kind`.
+    pub(crate) fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
+        let store = super::archive(kind, account)?;
+        Ok(Self { store, ranges: Vec::new(), ends: Vec::new(), memory: account.holding(), paid: 0 })
+    }
+
+    /// What is inserted here goes into the next level.
+    pub(crate) fn store(&self) -> &(dyn Archive + 'a) {
+        &*self.store
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn get(&self, depth: usize) -> &[Range<Position>] {
+        &self.ranges[depth.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[depth]]
+    }
+
+    /// A number above every position in a level.
+    pub(crate) fn position_limit(&self) -> Position {
+        self.ranges.iter().map(|range| range.end).max().unwrap_or(0)
+    }
+
+    /// Makes a level of the states that were added since the last, unless there are none. Returns whether it did.
+    pub(crate) fn close(&mut self) -> Result<bool, OutOfMemory> {
+        let before = self.ranges.len();
+        self.store.seal(&mut self.ranges)?;
+        if self.ranges.len() == before {
+            return Ok(false);
+        }
+        // A deep, narrow graph needs as much memory here as in the store. A vector that grows may exist twice.
+        self.memory.cover(&mut self.paid, 2 * size_of_val(&self.ranges[..]) + size_of_val(&self.ends[..]))?;
+        self.ends.push(self.ranges.len());
+        Ok(true)
+    }
+}
