@@ -68,7 +68,7 @@ pub(crate) struct Batch {
     /// Whether the latest state to be expanded has stopped, though mishaps may give it successors. If they do, it is
     /// also its own.
     pub(crate) rests: bool,
-    /// Set when the last successor stands for an `atomic` run that never ends. Whoever asks clears it.
+    /// Whether some successor, which is the last of its source, stands for an `atomic` run that never ends.
     pub(crate) endless: bool,
 }
 
@@ -108,6 +108,7 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         self.truncate(0);
         self.findings.clear();
+        (self.rests, self.endless) = (false, false);
     }
 
     /// Whether some step was begun that has no successor to show for it.

@@ -12,6 +12,7 @@ mod language;
 mod limits;
 mod liveness;
 mod macros;
+mod observers;
 mod proctype;
 mod random;
 mod safety;

@@ -23,6 +23,10 @@ impl State {
     /// If there is no such variable in this state.
     #[track_caller]
     pub fn int(&self, name: &str) -> i32 {
+        // PERF: a property asks in every state, and nearly always for a global, whose name need not be spelt out.
+        if let Some(global) = self.machine.globals.variables.iter().find(|it| it.name == name) {
+            return self.value(global, 0);
+        }
         let mut variables = Vec::new();
         for (pid, segment, base) in self.segments() {
             let prefix = pid.map(|pid| format!("{}:", self.process_name(pid))).unwrap_or_default();

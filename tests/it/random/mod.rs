@@ -1,6 +1,7 @@
 //! Random programs: nothing panics on them, the way of searching changes nothing, and SPIN agrees.
 
 mod generate;
+mod observers;
 mod spin;
 
 use fastrand::Rng;

@@ -44,7 +44,6 @@ impl Expander for Walker<'_> {
             return;
         }
         self.steps.clear();
-        (self.steps.rests, self.steps.endless) = (false, false);
         if header[0] == run::GOING {
             self.inner.expand(state, &mut self.steps);
         }

@@ -1,0 +1,116 @@
+//! An observer and the formula that says the same agree on random programs, as do an assumption and an antecedent.
+
+use std::collections::HashMap;
+
+use fastrand::Rng;
+use spin_dsl::ltl::{self, Ltl, always, eventually, next};
+use spin_dsl::observer::{self, Sequence};
+use spin_dsl::prelude::*;
+use spin_dsl::{PropertyReport, State};
+
+use super::{generate, load};
+
+/// A condition on the globals of a random program.
+#[derive(Clone, Copy, Debug)]
+struct Condition(&'static str, i32, bool);
+
+impl Condition {
+    fn random(rng: &mut Rng) -> Self {
+        Self(["a", "b"][rng.usize(..2)], rng.i32(0..3), rng.bool())
+    }
+
+    fn holds(self, state: &State) -> bool {
+        (state.int(self.0) == self.1) == self.2
+    }
+
+    fn observer(self) -> Observer {
+        Observer::from(move |state: &State| self.holds(state))
+    }
+
+    fn formula(self) -> Ltl {
+        Ltl::proposition("p", move |state| self.holds(state))
+    }
+}
+
+/// Small programs, each with three conditions.
+fn cases(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (String, Model, [Condition; 3])> {
+    seeds.filter_map(|seed| {
+        let (text, mut rng) = (generate::program(seed), Rng::with_seed(seed));
+        let mut model = load(&text);
+        model.invariant("keeps every variable", |_| true);
+        let states = model.checker().only([""; 0]).keep_going(true).max_states(300).run().states();
+        (5..300).contains(&states).then(|| (text, model, [(); 3].map(|()| Condition::random(&mut rng))))
+    })
+}
+
+/// Observers, each with a safety formula that has the same bad prefixes.
+fn equivalents([p, q, r]: [Condition; 3]) -> [(Observer, Ltl); 7] {
+    let whenever = |p: Ltl, q| always(ltl::implies(p, q));
+    let (p_then_q, r_until_p) = (Sequence::of(p.observer()).then(q.observer()), Sequence::of(r.observer()).repeat(..));
+    [
+        (p.observer() | q.observer(), always(p.formula() | q.formula())),
+        (
+            observer::within(2, p.observer(), q.observer()),
+            whenever(p.formula(), q.formula() | next(q.formula() | next(q.formula()))),
+        ),
+        (observer::lasts(1, p.observer(), q.observer()), whenever(p.formula(), q.formula() & next(q.formula()))),
+        (observer::precedes(p.observer(), q.observer()), ltl::weak_until(!q.formula(), p.formula())),
+        (observer::stable(p.observer()), whenever(p.formula(), always(p.formula()))),
+        (
+            observer::implies(observer::since(p.observer(), q.observer()), r.observer()),
+            whenever(q.formula(), r.formula() & next(ltl::weak_until(r.formula(), !p.formula()))),
+        ),
+        (
+            p_then_q.implies_next(r_until_p.then(p.observer())),
+            whenever(p.formula() & next(q.formula()), next(next(ltl::weak_until(r.formula(), p.formula())))),
+        ),
+    ]
+}
+
+fn check(model: &Model, name: &str, fairness: Fairness) -> PropertyReport {
+    model.checker().only([name]).fairness(fairness).keep_going(true).run().property(name).clone()
+}
+
+#[test]
+fn an_observer_and_its_safety_formula_have_the_same_counterexample() {
+    let mut tally = HashMap::<_, usize>::new();
+    for (text, model, conditions) in cases(0..120) {
+        for (index, (observer, formula)) in equivalents(conditions).into_iter().enumerate() {
+            let mut model = model.clone();
+            model.observe("observer", observer);
+            model.ltl("formula", formula);
+            let [observed, stated] = ["observer", "formula"].map(|name| {
+                let property = check(&model, name, Fairness::None);
+                (property.verdict(), property.trace().map(|it| format!("{:?}", Vec::from_iter(it.states()))))
+            });
+            assert_eq!(observed, stated, "pattern {index} of {conditions:?} in\n{text}");
+            *tally.entry(observed.0 as u8).or_default() += 1;
+        }
+    }
+    assert!([Verdict::Holds, Verdict::Violated].iter().all(|&it| tally[&(it as u8)] > 50), "{tally:?}");
+}
+
+#[test]
+fn an_assumption_is_an_antecedent() {
+    let mut differences = 0;
+    for (text, plain, conditions @ [p, q, _]) in cases(120..400) {
+        // A formula would meet the run-time errors that lie beyond the assumption.
+        if plain.checker().only([""; 0]).run().verdict() != Verdict::Holds {
+            continue;
+        }
+        let mut rng = Rng::with_seed(text.len() as u64);
+        let (assumption, kept) = equivalents([(); 3].map(|()| Condition::random(&mut rng)))[rng.usize(..7)].clone();
+        let fairness = [Fairness::None, Fairness::Weak, Fairness::Strong][rng.usize(..3)];
+        for goal in [eventually(always(p.formula())), ltl::leads_to(p.formula(), q.formula())] {
+            let (mut plain, mut assuming) = (plain.clone(), plain.clone());
+            plain.ltl("goal", goal.clone());
+            plain.ltl("conditional", ltl::implies(kept.clone(), goal.clone()));
+            assuming.assume("kept", assumption.clone());
+            assuming.ltl("goal", goal);
+            let verdict = check(&assuming, "goal", fairness).verdict();
+            assert_eq!(verdict, check(&plain, "conditional", fairness).verdict(), "{conditions:?} in\n{text}");
+            differences += usize::from(verdict != check(&plain, "goal", fairness).verdict());
+        }
+    }
+    assert!(differences > 10, "{differences}");
+}
