@@ -123,8 +123,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let line = ProgressBar::new_spinner();
     let shown = line.clone();
     let checker = arguments.configure(model.checker()).interrupt_on(interrupt_flag()).on_progress(move |now| {
-        let (states, depth, mebibytes, rate) = (now.states, now.depth, now.memory >> 20, now.rate());
-        shown.set_message(format!("{states} states, depth {depth}, {mebibytes} MiB, {rate:.0} states/s"));
+        shown.set_message(now.so_far());
         shown.tick();
     });
     let report = checker.try_run();

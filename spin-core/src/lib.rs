@@ -5,6 +5,7 @@
 
 pub mod automata;
 mod check;
+mod graph;
 mod hash;
 mod label;
 mod memory;
@@ -20,6 +21,7 @@ mod system;
 mod watch;
 
 pub use check::check;
+pub use graph::Graph;
 pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
@@ -28,3 +30,6 @@ pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, 
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
 };
+
+/// Whether the engines were compiled with optimisation.
+pub const IS_OPTIMISED: bool = !cfg!(unoptimised);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use spin_lang::Sources;
 use spin_lang::ir::{ClaimKind, Program};
 use spin_lang::ltl::Formula;
 
@@ -18,6 +19,8 @@ pub struct Problem {
     pub(crate) machine: Arc<Machine>,
     pub(crate) properties: Vec<Property>,
     pub(crate) bounds: Vec<Bound>,
+    /// The model's text, for reports.
+    pub(crate) sources: Sources,
     pub(crate) assumptions: Vec<Seat>,
     /// An estimate of the bytes in the Rust values that states refer to.
     pub(crate) interned: Arc<AtomicUsize>,
@@ -96,12 +99,20 @@ impl Problem {
             .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
             .into();
         let interned = machine.interned_memory();
-        Self { machine: Arc::new(machine), properties, bounds: Vec::new(), assumptions: Vec::new(), interned }
+        Self {
+            sources: machine.function_texts(),
+            machine: Arc::new(machine),
+            properties,
+            bounds: Vec::new(),
+            assumptions: Vec::new(),
+            interned,
+        }
     }
 
     /// Everything that `program` states. See [`Machine::from_promela`] for `natives`.
     pub fn from_promela(program: &Program, natives: &[Native]) -> Self {
-        let mut problem = Self::new(Machine::from_promela(program, natives));
+        let mut problem =
+            Self { sources: program.sources.clone(), ..Self::new(Machine::from_promela(program, natives)) };
         if let Some(block) = &program.trace {
             let (machine, may_stop) = Machine::with_trace_block(program, natives, block);
             problem.state("trace".to_owned(), Kind::Trace(Arc::new(machine), may_stop));

@@ -140,6 +140,8 @@ impl<'m> Checker<'m> {
     }
 
     /// Calls `progress` a few times a second during a long search.
+    ///
+    /// By default a long check under Cargo writes a line to standard error now and then, unless `SPIN_PROGRESS=0`.
     pub fn on_progress(mut self, progress: impl Fn(&Statistics) + Send + Sync + 'static) -> Self {
         self.options.progress = Some(Arc::new(progress));
         self
@@ -161,7 +163,11 @@ impl<'m> Checker<'m> {
     ///
     /// # Errors
     /// If the model was put together wrongly, or an option names something that it does not have.
-    pub fn try_run(self) -> Result<Report, Error> {
+    #[track_caller]
+    pub fn try_run(mut self) -> Result<Report, Error> {
+        if self.options.progress.is_none() {
+            self.options.progress = crate::progress::under_cargo();
+        }
         spin_core::check(&self.model.problem()?, &self.options).map_err(|error| Error::Usage(error.to_string()))
     }
 }

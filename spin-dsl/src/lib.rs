@@ -25,12 +25,14 @@ pub mod __private;
 mod checker;
 mod design;
 mod error;
+mod graphs;
 mod keywords;
 mod load;
 pub mod ltl;
 mod macros;
 mod model;
 pub mod observer;
+mod progress;
 mod properties;
 pub mod sync;
 
@@ -45,7 +47,7 @@ pub use spin_core::{
     AnyObserver, Failure, Fairness, Fault, Line, Monitor, Observer, PropertyReport, Reason, Report, Search, State,
     Statistics, Step, Store, Trace, Verdict,
 };
-pub use spin_core::{Chart, Effect, Transfer, Unreached};
+pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;

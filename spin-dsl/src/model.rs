@@ -15,7 +15,7 @@ use crate::{Checker, Diagnostics, Error, Loader, Report};
 #[derive(Clone, Default)]
 #[must_use = "a model proves nothing until it is checked: call `check`"]
 pub struct Model {
-    program: Program,
+    pub(crate) program: Program,
     /// The commands that a macro has compiled. The evaluator runs the others.
     natives: Vec<Native>,
     warnings: spin_lang::Diagnostics,

@@ -65,6 +65,11 @@ impl Sources {
         FileId(self.files.len() as u32 - 1)
     }
 
+    /// Every text, in the order in which they were added.
+    pub fn texts(&self) -> impl Iterator<Item = crate::Text<'_>> {
+        self.files.iter().map(|it| crate::Text { file: &it.name, first_line: it.first_line, text: &it.text })
+    }
+
     /// The name that the text was added under.
     pub fn name(&self, file: FileId) -> &Arc<str> {
         &self.file(file).name

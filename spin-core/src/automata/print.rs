@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::limits::{MAX_MARKS, MAX_PROPOSITIONS, Result};
 use super::{Automaton, Cube};
+use crate::graph;
 
 impl Automaton {
     /// A never claim that accepts the same words. `names[i]` is the Promela expression for proposition `i`.
@@ -74,15 +75,17 @@ impl Automaton {
     /// # Panics
     ///
     /// If a proposition has no name.
-    pub fn dot(&self, names: &[String]) -> String {
+    pub fn dot(&self, title: &str, names: &[String]) -> String {
         let operand = |index: usize| {
             let name = &names[index];
             if name.chars().all(|c| c.is_alphanumeric() || c == '_') { name.clone() } else { format!("({name})") }
         };
+        let caption =
+            format!("{title}: accepts a run that sees each of{} infinitely often", mark_list(self.all_marks()));
         let mut lines = vec![
-            "digraph automaton {".to_owned(),
+            format!("digraph {} {{", graph::quote(title)),
             "  rankdir=LR;".to_owned(),
-            format!("  label=\"accepts a run that sees each of{} infinitely often\";", mark_list(self.all_marks())),
+            format!("  label={};", graph::quote(&caption)),
             "  node [shape=circle];".to_owned(),
             "  start [shape=point];".to_owned(),
             "  start -> 0;".to_owned(),
@@ -90,7 +93,7 @@ impl Automaton {
         for state in 0..self.states() {
             for ((target, marks), cubes) in self.bundles(state) {
                 let label = PROMELA.guard(&cubes, operand) + &mark_list(marks);
-                lines.push(format!("  {state} -> {target} [label={}];", quote(&label)));
+                lines.push(format!("  {state} -> {target} [label={}];", graph::quote(&label)));
             }
         }
         lines.join("\n") + "\n}\n"
@@ -133,7 +136,7 @@ fn mark_list(marks: u64) -> String {
     if numbers.is_empty() { String::new() } else { format!(" {{{}}}", numbers.join(" ")) }
 }
 
-/// A string literal of HOA or of Graphviz.
+/// A string literal of HOA.
 fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }

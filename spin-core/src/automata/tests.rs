@@ -276,6 +276,6 @@ fn prints_each_format() {
     assert!(hoa.contains(r#"AP: 2 "busy" "c == '\"' || c == '\\\\'""#), "{hoa}");
     assert!(hoa.ends_with("State: 0\n[0&!1] 0\n[1] 1\nState: 1\n[t] 1 {0}\n--END--\n"), "{hoa}");
 
-    let dot = automaton.dot(&names);
+    let dot = automaton.dot("quotes", &names);
     assert!(dot.contains(r#"0 -> 1 [label="(c == '\"' || c == '\\\\')"];"#), "{dot}");
 }

@@ -71,6 +71,7 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
     }
     assumptions::account_for(&context, &mut report, &limits);
     report.truncation = context.scheduler.first_truncation().cloned();
+    report.sources = problem.sources.clone();
     report.overflow_wraps = problem.machine.overflow_wraps();
     report.statistics.time = limits.elapsed();
     Ok(report)

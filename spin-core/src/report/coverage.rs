@@ -53,9 +53,9 @@ impl Report {
     #[track_caller]
     pub fn assert_all_reached(&self) {
         match self.unreached() {
-            None => panic!("no search saw every state, so it is not known what is unreached\n\n{self}"),
+            None => self.fail("no search saw every state, so it is not known what is unreached"),
             Some(unreached) if unreached.iter().all(|it| it.is_intended) => {}
-            Some(_) => panic!("a statement is never reached\n\n{self}"),
+            Some(_) => self.fail("a statement is never reached"),
         }
     }
 

@@ -54,6 +54,14 @@ impl Transfer {
     pub fn message(&self) -> String {
         tuple(&self.fields)
     }
+
+    pub(super) fn as_send(&self) -> String {
+        format!("{}!{}", self.channel, self.message())
+    }
+
+    pub(super) fn as_receive(&self) -> String {
+        format!("{}?{}", self.channel, self.message())
+    }
 }
 
 pub(crate) fn tuple(fields: &[String]) -> String {

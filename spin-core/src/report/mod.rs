@@ -1,8 +1,11 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
 mod chart;
+mod colour;
 mod coverage;
 mod effect;
+#[cfg(feature = "html")]
+mod html;
 mod post;
 mod remarks;
 mod statistics;
@@ -11,7 +14,7 @@ mod trace;
 
 use std::time::Duration;
 
-use spin_lang::Position;
+use spin_lang::{Position, Sources};
 
 pub use self::chart::Chart;
 pub use self::coverage::Unreached;
@@ -19,6 +22,7 @@ pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
 pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
+pub(crate) use self::text::printable;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
 use crate::search::NotRepeatable;
@@ -140,6 +144,8 @@ pub struct Report {
     pub(crate) statistics: Statistics,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
+    /// The model's text.
+    pub(crate) sources: Sources,
     pub(crate) remarks: Remarks,
     /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
     pub(crate) spread: Vec<(String, usize)>,
@@ -222,8 +228,8 @@ impl Report {
     pub fn assert_holds(&self) {
         match self.verdict() {
             Verdict::Holds => {}
-            Verdict::Incomplete => panic!("the check is incomplete\n\n{self}"),
-            Verdict::Violated => panic!("a property is violated\n\n{self}"),
+            Verdict::Incomplete => self.fail("the check is incomplete"),
+            Verdict::Violated => self.fail("a property is violated"),
         }
     }
 
@@ -235,7 +241,7 @@ impl Report {
     pub fn witness(&self, name: &str) -> &Trace {
         match self.property(name) {
             PropertyReport { verdict: Verdict::Holds, trace: Some(trace), .. } => trace,
-            _ => panic!("there is no witness of `{name}`\n\n{self}"),
+            _ => self.fail(format_args!("there is no witness of `{name}`")),
         }
     }
 
@@ -247,7 +253,7 @@ impl Report {
     pub fn assert_violated(&self, name: &str) -> &Trace {
         match self.property(name) {
             PropertyReport { verdict: Verdict::Violated, trace: Some(trace), .. } => trace,
-            _ => panic!("there is no counterexample to `{name}`\n\n{self}"),
+            _ => self.fail(format_args!("there is no counterexample to `{name}`")),
         }
     }
 }

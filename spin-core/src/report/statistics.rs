@@ -32,6 +32,11 @@ impl Statistics {
     pub fn rate(&self) -> f64 {
         self.states as f64 / self.time.as_secs_f64().max(1e-9)
     }
+
+    /// How far a search that is still running has come, in a few words.
+    pub fn so_far(&self) -> String {
+        format!("{} states, depth {}, {} MiB, {:.0} states/s", self.states, self.depth, self.memory >> 20, self.rate())
+    }
 }
 
 impl fmt::Display for Statistics {

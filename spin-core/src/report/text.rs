@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use spin_lang::count;
 
+use super::colour::{ASIDE, CYCLE, EFFECT, HEADING, Ink, NOTE};
 use super::{Cycle, Ending, Line, ProcessStatus, PropertyReport, Repetition, Report, Status, Trace, Verdict};
 use crate::Fairness;
 
@@ -28,38 +29,64 @@ impl Display for Verdict {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for property in &self.properties {
-            property.fmt(f)?;
-            writeln!(f)?;
-        }
-        if let Some(reason) = &self.gap {
-            writeln!(f, "incomplete: {reason}")?;
-        }
-        self.write_unreached(f)?;
-        for note in self.notes() {
-            writeln!(f, "note: {note}")?;
-        }
-        write!(f, "{}", self.statistics)
+        self.write(f, Ink::Plain)
     }
 }
 
 impl Display for PropertyReport {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, self.verdict)?;
+        self.write(f, Ink::Plain)
+    }
+}
+
+impl Display for Trace {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let is_whole = f.alternate();
+        self.write(f, Ink::Plain, is_whole)
+    }
+}
+
+impl Report {
+    pub(super) fn write(&self, f: &mut Formatter<'_>, ink: Ink) -> fmt::Result {
+        for property in &self.properties {
+            property.write(f, ink)?;
+            writeln!(f)?;
+        }
+        if let Some(reason) = &self.gap {
+            writeln!(f, "{}", ink.paint(Verdict::Incomplete.style(), &format!("incomplete: {reason}")))?;
+        }
+        self.write_unreached(f)?;
+        for note in self.notes() {
+            writeln!(f, "{}", ink.paint(NOTE, &format!("note: {note}")))?;
+        }
+        f.write_str(&ink.paint(ASIDE, &self.statistics.to_string()))
+    }
+}
+
+impl PropertyReport {
+    /// The name and the verdict, with all that qualifies it.
+    pub(super) fn sentence(&self) -> String {
+        let mut text = format!("{}: {}", self.name, self.verdict);
         if !self.bounds.is_empty() {
-            write!(f, " within `{}`", self.bounds.join("` and `"))?;
+            text += &format!(" within `{}`", self.bounds.join("` and `"));
         }
         if let Some(vacuity) = &self.vacuity {
-            write!(f, ", but vacuously: {vacuity}")?;
+            text += &format!(", but vacuously: {vacuity}");
         }
         if self.verdict == Verdict::Violated && self.trace.is_none() {
-            write!(f, ", because no run reaches it")?;
+            text += ", because no run reaches it";
         }
         if let Some(reason) = &self.reason {
-            write!(f, ", because {reason}")?;
+            text += &format!(", because {reason}");
         }
+        text
+    }
+
+    fn write(&self, f: &mut Formatter<'_>, ink: Ink) -> fmt::Result {
+        f.write_str(&ink.paint(self.verdict.style(), &self.sentence()))?;
         if let Some(trace) = &self.trace {
-            let text = if f.alternate() { format!("{trace:#}") } else { trace.to_string() };
+            let mut text = String::new();
+            trace.write(&mut text, ink, f.alternate())?;
             for line in text.lines() {
                 write!(f, "\n{}{line}", if line.is_empty() { "" } else { "  " })?;
             }
@@ -69,37 +96,40 @@ impl Display for PropertyReport {
     }
 }
 
-impl Display for Trace {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.summary())?;
+impl Trace {
+    fn write(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
+        writeln!(f, "{}", ink.paint(HEADING, &self.summary()))?;
         if !self.chosen.is_empty() {
-            writeln!(f, "\nstarting with:")?;
+            writeln!(f, "\n{}", ink.paint(HEADING, "starting with:"))?;
             write_list(f, "  ", &self.chosen)?;
         }
         if !self.is_empty() {
             writeln!(f)?;
-            self.write_steps(f)?;
+            self.write_steps(f, ink, is_whole)?;
         }
-        writeln!(f, "\nfinal state:")?;
+        writeln!(f, "\n{}", ink.paint(HEADING, "final state:"))?;
         write_list(f, "  ", &self.globals)?;
-        self.processes.iter().try_for_each(|process| process.fmt(f))?;
-        for (index, (process, fairness)) in self.starved().iter().enumerate() {
+        self.processes.iter().try_for_each(|process| write!(f, "{process}"))?;
+        for (index, [fact, remedy]) in self.starvation().enumerate() {
+            writeln!(f, "{}{}\n  {remedy}", if index == 0 { "\n" } else { "" }, ink.paint(NOTE, &fact))?;
+        }
+        Ok(())
+    }
+
+    /// For each process that starves, that it does and what would rule that out.
+    pub(super) fn starvation(&self) -> impl Iterator<Item = [String; 2]> {
+        self.starved().iter().map(|(process, fairness)| {
             let (when, kind, option) = match fairness {
                 Fairness::Strong => ("again and again", "strong", "--fair=strong"),
                 _ => ("throughout the cycle", "weak", "--fair"),
             };
-            writeln!(
-                f,
-                "{}{process} starves: it could move {when}, but never does",
-                if index == 0 { "\n" } else { "" }
-            )?;
-            writeln!(f, "  {kind} fairness rules this out: `{option}`, or `.fairness(Fairness::{fairness:?})`")?;
-        }
-        Ok(())
+            [
+                format!("{process} starves: it could move {when}, but never does"),
+                format!("{kind} fairness rules this out: `{option}`, or `.fairness(Fairness::{fairness:?})`"),
+            ]
+        })
     }
-}
 
-impl Trace {
     /// What the trace shows, in one line.
     pub fn summary(&self) -> String {
         let steps = count(self.len(), "step");
@@ -120,12 +150,12 @@ impl Trace {
         }
     }
 
-    fn write_steps(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_steps(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
         let numbered = self.steps.iter().zip(1..).flat_map(|(step, number)| {
             step.lines.iter().enumerate().map(move |(index, line)| ((index == 0).then_some(number), line))
         });
         let mut rows: Vec<(Option<usize>, &Line)> = numbered.collect();
-        let (head, omitted) = (MAX_LINES / 4, if f.alternate() { 0 } else { rows.len().saturating_sub(MAX_LINES) });
+        let (head, omitted) = (MAX_LINES / 4, if is_whole { 0 } else { rows.len().saturating_sub(MAX_LINES) });
         if omitted > 0 {
             rows.drain(head..head + omitted);
         }
@@ -142,12 +172,13 @@ impl Trace {
             }
             // The start of the cycle may be among the lines that are left out.
             if let Some(start) = unmarked_cycle.take_if(|&mut start| number.is_some_and(|number| number > start)) {
-                writeln!(f, "-- the cycle: from step {} on, this repeats for ever --", start + 1)?;
+                writeln!(f, "{}", ink.paint(CYCLE, &cycle_marker(start + 1)))?;
             }
-            let (number, position) = (number.map(|it| it.to_string()).unwrap_or_default(), position.to_string());
-            let mut row = format!("{number:>number_width$}  {process:process_width$}  {position:position_width$}  ");
+            let number = number.map(|it| it.to_string()).unwrap_or_default();
+            let position = ink.paint(ASIDE, &format!("{:position_width$}", position.to_string()));
+            let mut row = format!("{number:>number_width$}  {process:process_width$}  {position}  ");
             let effects: Vec<_> = effects.iter().map(ToString::to_string).collect();
-            write!(row, "{text:text_width$}  {}", effects.join(", "))?;
+            write!(row, "{text:text_width$}  {}", ink.paint(EFFECT, &effects.join(", ")))?;
             writeln!(f, "{}", row.trim_end())?;
         }
         Ok(())
@@ -156,7 +187,15 @@ impl Trace {
 
 impl Display for ProcessStatus {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { name, status, position, options, locals } = self;
+        writeln!(f, "  {}", self.sentence())?;
+        write_list(f, "    ", &self.locals)
+    }
+}
+
+impl ProcessStatus {
+    /// Where the process is, and what it does there.
+    pub(super) fn sentence(&self) -> String {
+        let Self { name, status, position, options, .. } = self;
         let (verb, link) = match status {
             Status::Finished => ("has finished", None),
             Status::Crashed => ("has crashed", None),
@@ -164,19 +203,23 @@ impl Display for ProcessStatus {
             Status::Blocked => ("waits", Some(" for")),
             Status::Next => ("is", Some(", before")),
         };
-        write!(f, "  {name} {verb}")?;
+        let mut text = format!("{name} {verb}");
         if let (Some(link), Some(position)) = (link, position) {
-            write!(f, " at {position}")?;
+            text += &format!(" at {position}");
             for (index, option) in options.iter().enumerate() {
-                write!(f, "{} {option}", if index == 0 { link } else { " or" })?;
+                text += &format!("{} {option}", if index == 0 { link } else { " or" });
             }
         }
-        writeln!(f)?;
-        write_list(f, "    ", locals)
+        text
     }
 }
 
-fn write_list(f: &mut Formatter<'_>, indent: &str, items: &[String]) -> fmt::Result {
+/// The line in front of `step`, which is the first that repeats.
+pub(super) fn cycle_marker(step: usize) -> String {
+    format!("-- the cycle: from step {step} on, this repeats for ever --")
+}
+
+fn write_list(f: &mut dyn Write, indent: &str, items: &[String]) -> fmt::Result {
     let mut line = String::new();
     for item in items {
         if !line.is_empty() && line.len() + item.len() > WIDTH {

@@ -19,6 +19,8 @@ mod promela;
 mod reader;
 mod run;
 pub mod rust;
+#[cfg(feature = "html")]
+mod scene;
 mod scheduler;
 mod spread;
 mod touched;

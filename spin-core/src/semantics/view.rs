@@ -104,14 +104,22 @@ impl State {
 
     /// `name = value` for the locals of a process.
     pub(super) fn locals(&self, process: Process<'_>) -> Vec<String> {
+        equations(self.local_values(process))
+    }
+
+    pub(super) fn local_values(&self, process: Process<'_>) -> Vec<(String, String)> {
         match self.machine.world.get() {
             Some(world) => world.show_locals(&process.place.slots, &self.bytes[process.locals..]),
-            None => self.contents(&self.machine.proctype(process).locals, process.locals),
+            None => self.values(&self.machine.proctype(process).locals, process.locals),
         }
     }
 
     /// `name = value` for everything in a segment that can change.
     pub(super) fn contents(&self, segment: &Segment, base: usize) -> Vec<String> {
+        equations(self.values(segment, base))
+    }
+
+    pub(super) fn values(&self, segment: &Segment, base: usize) -> Vec<(String, String)> {
         let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
         let variables = variables.map(|it| (&it.name, self.show(&it.format, self.value(it, base))));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
@@ -123,9 +131,13 @@ impl State {
         variables
             .chain(channels)
             .filter(|(name, value)| *name != value)
-            .map(|(name, value)| format!("{name} = {value}"))
+            .map(|(name, value)| (name.clone(), value))
             .collect()
     }
+}
+
+fn equations(values: Vec<(String, String)>) -> Vec<String> {
+    values.into_iter().map(|(name, value)| format!("{name} = {value}")).collect()
 }
 
 impl fmt::Debug for State {

@@ -25,7 +25,8 @@ enum Translation {
 }
 
 impl Negation {
-    pub(crate) fn of(formula: &Formula<Proposition>) -> Result<Self, TooLarge> {
+    /// `formula` over the indices of its distinct propositions.
+    fn number(formula: &Formula<Proposition>) -> Result<(Formula<usize>, Vec<Proposition>), TooLarge> {
         let mut propositions = Vec::new();
         let formula = formula.map(|proposition| {
             propositions.iter().position(|known| known == proposition).unwrap_or_else(|| {
@@ -33,9 +34,17 @@ impl Negation {
                 propositions.len() - 1
             })
         });
-        if propositions.len() > u64::BITS as usize {
-            return Err(TooLarge::Propositions);
-        }
+        if propositions.len() > u64::BITS as usize { Err(TooLarge::Propositions) } else { Ok((formula, propositions)) }
+    }
+
+    /// The Büchi automaton, even of a safety property, and the text of each proposition.
+    pub(crate) fn automaton(formula: &Formula<Proposition>) -> Result<(Automaton, Vec<String>), TooLarge> {
+        let (formula, propositions) = Self::number(formula)?;
+        Ok((Automaton::new(&!formula)?, propositions.iter().map(ToString::to_string).collect()))
+    }
+
+    pub(crate) fn of(formula: &Formula<Proposition>) -> Result<Self, TooLarge> {
+        let (formula, propositions) = Self::number(formula)?;
         let translation = match Monitor::new(&formula)? {
             Some(monitor) => Translation::Safety(monitor),
             None => Translation::Liveness(Automaton::new(&!formula.clone())?),

@@ -40,7 +40,7 @@ pub fn translate(formula: &str, format: Format) -> Result<String, Error> {
     let text = Automaton::new(&formula).and_then(|automaton| match format {
         Format::Never => automaton.never_claim(&atoms.names),
         Format::Hoa => Ok(automaton.hoa(&atoms.names)),
-        Format::Dot => Ok(automaton.dot(&atoms.names)),
+        Format::Dot => Ok(automaton.dot("formula", &atoms.names)),
     });
     text.map_err(|error| Error::Usage(error.to_string()))
 }

@@ -29,7 +29,7 @@ pub(super) fn blocked() -> TokenStream {
     quote!(return ::core::option::Option::None)
 }
 
-pub(super) fn build(graph: &Graph, private: &TokenStream) -> syn::Result<TokenStream> {
+pub(super) fn build(graph: &Graph, (line, text): (u32, String), private: &TokenStream) -> syn::Result<TokenStream> {
     let live = liveness::live(graph);
     let is_parameter = |var: &VarId| matches!(graph.vars[*var].role, Role::Parameter(_) | Role::Shared(_));
     if let Some(&var) = live[0].iter().find(|var| !is_parameter(var)) {
@@ -69,6 +69,7 @@ pub(super) fn build(graph: &Graph, private: &TokenStream) -> syn::Result<TokenSt
         use #private::{ProbeBorrowed as _, ProbeOwned as _};
         #(#items)*
         #body.begin(::core::file!(), #nodes, #tags, |#number| #number + 1);
+        #body.text(#line, #text);
         #(#slots)*
         #(let #loops = #body.each();)*
         // The user's statements are torn apart and followed by ours, which is all that these lints would see.
@@ -200,12 +201,14 @@ impl Emitter<'_> {
             let body = Ident::new("__body", spawner.span());
             quote_spanned!(spawner.span()=> let #spawner = #body.spawner();)
         });
+        let cases = (0..targets.len()).map(|exit| edge.code.case(exit));
         let loads = needs.uses.iter().chain(&needs.assigned).map(|&var| self.load(edge, var));
         let (arm, code) = (format_ident!("{arm:?}"), self.code(edge, &targets));
         quote! {
             #site
             #(#spawners)*
             #body.edge(#private::Arm::#arm, (#line, #text), move |#step| { #(#loads)* #code });
+            #body.branches(&[#((#targets, #cases)),*]);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::{Expr, Item, Pat, Type};
 
 pub(super) type NodeId = usize;
@@ -148,6 +148,24 @@ impl Graph {
 }
 
 impl Code {
+    /// What a picture says of the exit with this index, which is nothing unless there is a choice.
+    pub(super) fn case(&self, exit: usize) -> String {
+        match self {
+            Self::Match { arms, .. } if arms.len() > 1 => {
+                let is_pattern = |token: &TokenTree| !matches!(token, TokenTree::Ident(word) if word == "if");
+                let pattern: TokenStream = arms[exit].clone().into_iter().take_while(is_pattern).collect();
+                let is_guarded = !arms[exit].clone().into_iter().all(|token| is_pattern(&token));
+                match super::syntax::cite(&pattern).text {
+                    pattern if is_guarded => pattern + " if ..",
+                    pattern if pattern == "_" => "otherwise".to_owned(),
+                    pattern => pattern,
+                }
+            }
+            Self::Each { .. } => ["next item", "no more"][exit].to_owned(),
+            _ => String::new(),
+        }
+    }
+
     /// Whether the library writes what the exits bind straight into the state, so that the closure never has it.
     pub(super) fn binds_in_state(&self) -> bool {
         matches!(self, Self::Await { .. } | Self::Each { .. })

@@ -20,23 +20,39 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Pat, PatType, ReturnType, Signature, Type, parse_quote};
 
+use crate::text::Rebuilt;
+
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let parts = || Ok::<_, Error>((facade(arguments)?, syn::parse2::<ItemFn>(item.clone())?));
     let (facade, mut function) = match parts() {
         Ok(parts) => parts,
         Err(error) => return error.to_compile_error(),
     };
-    let private = quote!(#facade::__private);
+    let (private, text) = (quote!(#facade::__private), text(&function));
     let parameters = match parameters(&mut function.sig) {
         Ok(parameters) => parameters,
         Err(error) => return error.to_compile_error(),
     };
     // With mistakes in its body the function is still declared, so that its callers have none.
     let build = match lower::function(&function, &parameters, &private) {
-        Ok(graph) => emit::build(&graph, &private).unwrap_or_else(Error::into_compile_error),
+        Ok(graph) => emit::build(&graph, text, &private).unwrap_or_else(Error::into_compile_error),
         Err(error) => error.to_compile_error(),
     };
     constructor(&function, &parameters, &private, &build)
+}
+
+/// The line on which `function` starts, and its text for reports. The body keeps its comments where it can.
+fn text(ItemFn { vis, sig, block, .. }: &ItemFn) -> (u32, String) {
+    let Rebuilt { first_line, text: head, .. } = Rebuilt::new(quote!(#vis #sig));
+    let braces = block.brace_token.span.join();
+    let body = braces.source_text().unwrap_or_else(|| Rebuilt::new(quote!(#block)).text);
+    let space = match (braces.start().line + 1).checked_sub(first_line as usize + head.lines().count()) {
+        Some(0) => " ".to_owned(),
+        Some(lines) => "\n".repeat(lines) + &" ".repeat(braces.start().column),
+        // Another macro has put the two together, and it is the body that steps cite.
+        None => return (braces.start().line as u32, body),
+    };
+    (first_line, head + &space + &body)
 }
 
 /// `#[proctype(crate = path)]` is for a user who has renamed the dependency.

@@ -6,7 +6,7 @@ mod terminal;
 use indexmap::IndexMap;
 
 use super::post::Post;
-use super::{Effect, Line, Step, Trace, Transfer};
+use super::{Effect, Line, Step, Trace};
 
 /// A message sequence chart. It prints as a drawing for the terminal, and [`Self::mermaid`] gives it for a document.
 ///
@@ -101,25 +101,24 @@ impl Chart {
     }
 
     fn draw(&mut self, lane: usize, line: &Line, effect: &Effect) {
-        let label = |transfer: &Transfer, sign| format!("{}{sign}{}", transfer.channel, transfer.message());
         match effect {
             Effect::Sent(transfer) => {
                 self.post.send(transfer, (lane, self.steps));
                 if !transfer.is_rendezvous {
-                    self.add(lane, Shape::Buffer, label(transfer, '!'));
+                    self.add(lane, Shape::Buffer, transfer.as_send());
                 }
             }
             Effect::Received(transfer) => match self.post.receive(transfer) {
                 Some((from, _)) if transfer.is_rendezvous => {
-                    self.add(lane, Shape::Arrow(Arrow::Rendezvous, from), label(transfer, '!'));
+                    self.add(lane, Shape::Arrow(Arrow::Rendezvous, from), transfer.as_send());
                 }
                 Some((from, step)) => {
                     let shape = if from == lane { Shape::Buffer } else { Shape::Arrow(Arrow::Delivery, from) };
-                    self.add(lane, shape, format!("{} from step {step}", label(transfer, '?')));
+                    self.add(lane, shape, format!("{} from step {step}", transfer.as_receive()));
                 }
-                None => self.add(lane, Shape::Buffer, label(transfer, '?')),
+                None => self.add(lane, Shape::Buffer, transfer.as_receive()),
             },
-            Effect::Lost(transfer) => self.add(lane, Shape::Loss, format!("{} is lost", label(transfer, '!'))),
+            Effect::Lost(transfer) => self.add(lane, Shape::Loss, format!("{} is lost", transfer.as_send())),
             Effect::Started(process) => {
                 let started = self.lane(process, None);
                 self.add(started, Shape::Arrow(Arrow::Start, lane), "starts".to_owned());

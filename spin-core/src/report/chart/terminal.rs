@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Arrow, Chart, Row, Shape};
-use crate::report::text::printable;
+use crate::report::text::{cycle_marker, printable};
 
 /// Labels widen the gap after their lane up to this. One that is longer still goes to the right of its row.
 const MAX_GAP: usize = 44;
@@ -22,7 +22,7 @@ impl Display for Chart {
         let (prefix, cycle) = self.split_at_cycle();
         for (rows, first_repeated) in [(prefix, None), (cycle, self.cycle)] {
             if let Some(step) = first_repeated {
-                writeln!(f, "-- the cycle: from step {step} on, this repeats for ever --")?;
+                writeln!(f, "{}", cycle_marker(step))?;
             }
             let mut latest = 0;
             for row in rows {

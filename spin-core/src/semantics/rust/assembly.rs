@@ -74,7 +74,8 @@ impl Assembly {
     }
 
     pub(super) fn body(&mut self, proctype: usize, parked: Cell, exit: u32) -> Body<'_> {
-        let (parameters, inherited, result, file, place, glued, shared_constants, is_call) = Default::default();
+        let (parameters, inherited, result, file, place, glued, shared_constants, is_call, started) =
+            Default::default();
         let instance = Instance { nodes: 0, tags: 0, parked };
         Body {
             assembly: self,
@@ -89,6 +90,7 @@ impl Assembly {
             glued,
             shared_constants,
             is_call,
+            started,
         }
     }
 
@@ -141,6 +143,7 @@ impl Assembly {
         let (instance, file) = (body.instance, body.file.into());
         let code = self.add_command(instance, false, Arm::Statement, Box::new(|step| step.to(0)));
         self.commands.push(Command { code, position: Position { file, line: 0 }, text: "".into() });
+        self.world.outline.entries.insert(id, instance.nodes);
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
         instance

@@ -12,6 +12,7 @@ use spin_lang::ir::{LabelId, Marks, Scope};
 use super::assembly::Assembly;
 use super::blocking::Kind;
 use super::local::{Mode, Slot, Storage};
+use super::outline::Branch;
 use super::route::{self, Node, Passage};
 use super::step::Instance;
 use super::world::Cell;
@@ -62,6 +63,8 @@ pub struct Body<'a> {
     pub(super) glued: bool,
     /// Whether the `.await` being described calls a helper.
     pub(super) is_call: bool,
+    /// The node that the `.await` being described leads to.
+    pub(super) started: Option<u32>,
     pub(super) shared_constants: Vec<(u32, &'static str)>,
 }
 
@@ -71,6 +74,11 @@ impl Body<'_> {
         self.file = file;
         (self.instance.nodes, self.instance.tags) = self.assembly.reserve(nodes, tags);
         self.assembly.world.wraps |= crate::panic::catch(|| increment(std::hint::black_box(u8::MAX))).is_ok();
+    }
+
+    /// The function's text, which starts at `line`.
+    pub fn text(&mut self, line: u32, text: &'static str) {
+        self.assembly.world.outline.texts.insert((self.file, line, text));
     }
 
     pub(super) fn allocate<T: Value>(&mut self) -> Cell {
@@ -195,6 +203,16 @@ impl Body<'_> {
         self.assembly.disconnected.push((self.proctype, (Position { file: self.file.into(), line }, text.into())));
     }
 
+    /// Where the latest edge can lead.
+    pub fn branches(&mut self, branches: &[Branch]) {
+        let branches = match self.started.take() {
+            Some(started) => vec![(started, "")],
+            None => branches.iter().map(|&(node, case)| (self.instance.nodes + node, case)).collect(),
+        };
+        let edge = self.assembly.places[self.place.0 as usize].edges.last().expect("there is an edge");
+        self.assembly.world.outline.branches.insert(edge.command, branches);
+    }
+
     /// Makes each edge of the latest place give way to those before it.
     pub fn bias(&mut self) {
         self.assembly.places[self.place.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);
@@ -206,6 +224,7 @@ impl Body<'_> {
         self.place.1.slots = kept.to_vec();
         self.glued = glued;
         let (started, parameters) = K::prepare(self, result, self.instance.nodes + done);
+        self.started = Some(started);
         Site { started, parameters, kind: PhantomData }
     }
 

@@ -15,6 +15,7 @@ mod each;
 mod local;
 mod network;
 mod object;
+mod outline;
 mod process;
 pub mod resource;
 mod route;

@@ -35,6 +35,7 @@ pub(crate) struct World {
     pub(crate) chosen: Vec<usize>,
     /// Whether some function was compiled without overflow checks.
     pub(crate) wraps: bool,
+    pub(super) outline: super::outline::Outline,
     heap: Option<Cell>,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
@@ -133,10 +134,10 @@ impl World {
         context::in_world(self, || self.any_values(ty).show(code))
     }
 
-    /// `name = value` for each of `slots` that is in the state, given a process's `locals`.
-    pub(crate) fn show_locals(&self, slots: &[u32], locals: &[u8]) -> Vec<String> {
+    /// The name and value of each of `slots` that is in the state, given a process's `locals`.
+    pub(crate) fn show_locals(&self, slots: &[u32], locals: &[u8]) -> Vec<(String, String)> {
         self.named(slots)
-            .map(|(name, it)| format!("{name} = {}", self.show(it.ty, it.width.load(locals, it.offset as usize))))
+            .map(|(name, it)| (name.to_owned(), self.show(it.ty, it.width.load(locals, it.offset as usize))))
             .collect()
     }
 

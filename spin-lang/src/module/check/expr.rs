@@ -63,7 +63,9 @@ impl Checker<'_> {
                 }
                 (_, Some(ty)) | ([ty], _) => ty.clone(),
                 _ => {
-                    return Err(self.misused(name, "is a variant of several enumerations; say which, as in `Mode::Off`"));
+                    return Err(
+                        self.misused(name, "is a variant of several enumerations; say which, as in `Mode::Off`")
+                    );
                 }
             };
             return Ok(Expr { kind: ExprKind::Constant(Value::Variant(name.text.clone())), ty, span: name.span });

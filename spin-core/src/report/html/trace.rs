@@ -1,0 +1,102 @@
+//! A trace as the page's script reads it. Processes and statements are listed once, and cited by index.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+use spin_lang::Position;
+
+use super::data::statement;
+use super::history::Histories;
+use crate::report::post::Post;
+use crate::report::{Effect, Line, Status, Trace, Transfer};
+
+pub(super) fn trace(trace: &Trace) -> Value {
+    let mut tables = Tables::default();
+    let (mut places, mut variables) = (Histories::new(), Histories::new());
+    for state in trace.states() {
+        let (mut standing, mut values) = (Vec::new(), Vec::new());
+        values.extend(state.global_values().into_iter().map(|(name, value)| ((None, name), value)));
+        for process in state.process_views() {
+            let lane = tables.lane(&process.name);
+            // A process that has finished is still there, though in front of no statement.
+            standing.push((lane, process.position.map_or(-1, |it| tables.statement(it, "".into()) as i64)));
+            values.extend(process.locals.into_iter().map(|(name, value)| ((Some(lane), name), value)));
+        }
+        places.push(standing);
+        variables.push(values);
+    }
+    let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(|line| tables.line(line))));
+    let steps = Value::from_iter(steps);
+
+    let lanes = tables.lanes.iter().enumerate().map(
+        |(lane, name)| json!({ "name": name, "places": places.entries.get(&lane).map_or(&[][..], Vec::as_slice) }),
+    );
+    let variables =
+        variables.entries.iter().map(|((lane, name), values)| json!({ "lane": lane, "name": name, "values": values }));
+    json!({
+        "summary": trace.summary(),
+        "remarks": remarks(trace),
+        "cycle": trace.cycle_start(),
+        "fails": trace.failure().is_some(),
+        "synchronous": false,
+        "lanes": Value::from_iter(lanes),
+        "statements": Value::from_iter(tables.statements.iter().map(|(position, text)| statement(position, text))),
+        "steps": steps,
+        "variables": Value::from_iter(variables),
+    })
+}
+
+/// What there is to say of the last state.
+fn remarks(trace: &Trace) -> Vec<String> {
+    let stuck = trace.processes.iter().filter(|process| matches!(process.status, Status::Blocked | Status::Crashed));
+    let back = trace.cycle_start().filter(|&start| start < trace.len());
+    let back = back.map(|start| format!("The run now goes on with step {}, for ever.", start + 1));
+    let starved = trace.starvation().map(|[fact, remedy]| format!("{fact}; {remedy}"));
+    stuck.map(|process| process.sentence()).chain(back).chain(starved).collect()
+}
+
+#[derive(Default)]
+struct Tables {
+    lanes: IndexSet<String>,
+    statements: IndexSet<(Position, Arc<str>)>,
+    /// The index of the line that sent each message, among all lines.
+    post: Post<usize>,
+    lines: usize,
+}
+
+impl Tables {
+    fn lane(&mut self, process: &str) -> usize {
+        self.lanes.insert_full(process.to_owned()).0
+    }
+
+    fn statement(&mut self, position: Position, text: Arc<str>) -> usize {
+        self.statements.insert_full((position, text)).0
+    }
+
+    fn line(&mut self, Line { process, position, text, effects, .. }: &Line) -> Value {
+        let effects = Value::from_iter(effects.iter().map(|effect| self.effect(effect)));
+        self.lines += 1;
+        let (lane, statement) = (self.lane(process), self.statement(position.clone(), text.clone()));
+        json!({ "lane": lane, "statement": statement, "effects": effects })
+    }
+
+    fn effect(&mut self, effect: &Effect) -> Value {
+        let mut value = match effect {
+            Effect::Sent(transfer) => {
+                self.post.send(transfer, self.lines);
+                json!({ "kind": "send", "message": transfer.as_send() })
+            }
+            Effect::Received(transfer @ Transfer { is_rendezvous, .. }) => {
+                let (message, sent) = (transfer.as_receive(), self.post.receive(transfer));
+                json!({ "kind": "receive", "message": message, "rendezvous": is_rendezvous, "sent": sent })
+            }
+            Effect::Lost(transfer) => json!({ "kind": "loss", "message": transfer.as_send() }),
+            Effect::Started(process) => json!({ "kind": "start", "lane": self.lane(process) }),
+            Effect::Changed { .. } => json!({ "kind": "change" }),
+            _ => json!({ "kind": "other" }),
+        };
+        value["text"] = effect.to_string().into();
+        value
+    }
+}

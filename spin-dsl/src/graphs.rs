@@ -1,0 +1,32 @@
+//! Pictures of a model.
+
+use crate::{Error, Graph, Model};
+
+/// Pictures, for Graphviz.
+impl Model {
+    /// The automaton of each proctype: a node for each place where a process can be, and an edge for each statement.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let model = promela! { bool on; active proctype lamp() { do :: on = !on od } };
+    /// let graphs = model.proctype_graphs()?;
+    /// assert!(graphs[0].to_string().starts_with("digraph \"lamp\""));
+    /// # Ok::<(), spin_dsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the model was put together wrongly.
+    pub fn proctype_graphs(&self) -> Result<Vec<Graph>, Error> {
+        Ok([Graph::of_proctypes(&self.program), self.problem()?.function_graphs()].concat())
+    }
+
+    /// The automaton of each `never` claim and `trace` block. For each formula, it is the automaton that accepts the
+    /// runs which violate it.
+    ///
+    /// # Errors
+    /// If the model was put together wrongly, or a formula is too large.
+    pub fn claim_graphs(&self) -> Result<Vec<Graph>, Error> {
+        let formulas = self.problem()?.formula_graphs().map_err(|error| Error::Usage(error.to_string()))?;
+        Ok([Graph::of_claims(&self.program), formulas].concat())
+    }
+}

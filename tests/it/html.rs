@@ -1,0 +1,133 @@
+//! The HTML report, as far as it can be judged without a browser. `tests/browser` drives the pages that these leave.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use spin_dsl::prelude::*;
+
+/// Writes the page of `report`, and gives the data in it.
+fn page(name: &str, report: &Report) -> Value {
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reports");
+    std::fs::create_dir_all(&directory).unwrap();
+    let path = directory.join(name).with_extension("html");
+    report.write_html(&path).unwrap();
+
+    let page = std::fs::read_to_string(path).unwrap();
+    assert_eq!([page.matches("<script").count(), page.matches("</script").count()], [2, 2]);
+    assert!(!page.contains("<!--") && !page.contains(" src=") && !page.contains(" href="));
+    let (_, island) = page.split_once(r#"id="report">"#).unwrap();
+    serde_json::from_str(island.split_once("</script>").unwrap().0).unwrap()
+}
+
+fn trace<'a>(page: &'a Value, property: &str) -> &'a Value {
+    &page["properties"].as_array().unwrap().iter().find(|it| it["name"] == property).unwrap()["trace"]
+}
+
+fn history<'a>(trace: &'a Value, name: &str) -> &'a Value {
+    &trace["variables"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["values"]
+}
+
+/// Checks that the text of every statement in `trace` is on the line that it cites.
+#[track_caller]
+fn assert_source_is_in_step(page: &Value, trace: &Value) {
+    let number = |value: &Value| value["line"].as_u64().unwrap() as usize;
+    for statement in trace["statements"].as_array().unwrap() {
+        let line = page["excerpts"].as_array().unwrap().iter().find_map(|excerpt| {
+            excerpt["text"].as_str().unwrap().lines().nth(number(statement).checked_sub(number(excerpt))?)
+        });
+        assert!(line.unwrap().contains(statement["text"].as_str().unwrap()), "{statement} is not in {line:?}");
+    }
+}
+
+#[test]
+fn a_page_has_the_verdicts_the_source_and_what_is_unreached() {
+    let page =
+        page("payment", &include_promela!("it/fixtures/payment.pml").checker().reduce(false).keep_going(true).run());
+    assert_eq!([&page["title"], &page["verdict"]], ["it/fixtures/payment.pml", "violated"]);
+    assert_eq!(page["excerpts"][0]["text"], include_str!("fixtures/payment.pml"));
+    let refund = json!({ "file": page["title"], "line": 35, "text": "cash = cash + sum", "proctype": "ledger" });
+    assert!(page["unreached"].as_array().unwrap().contains(&refund), "{}", page["unreached"]);
+
+    let balances = history(trace(&page, "assertions"), "cash").as_array().unwrap();
+    assert_eq!(Vec::from_iter(balances.iter().map(|change| &change[1])), ["100", "70", "40"]);
+}
+
+#[test]
+fn a_lasso_in_a_macro() {
+    let model = promela! {
+        bool ready, done;
+        byte turn;
+        active proctype spinner() {
+            ready = true;
+            do
+            :: turn = (turn + 1) % 3
+            od
+        }
+        active proctype finisher() { done = true }
+        ltl finishes { <> done }
+    };
+    let page = page("lasso", &model.check());
+    let trace = trace(&page, "finishes");
+    assert_eq!(
+        (&trace["cycle"], history(trace, "turn")),
+        (&json!(1), &json!([[0, "0"], [2, "1"], [3, "2"], [4, "0"]]))
+    );
+    assert_source_is_in_step(&page, trace);
+}
+
+#[test]
+fn a_rust_model_brings_its_source_and_its_locals() {
+    #[proctype]
+    async fn producer(jobs: Chan<&'static str>) {
+        // The comment is part of the source.
+        jobs.send("</script>").await;
+    }
+
+    #[rustfmt::skip]
+    #[proctype]
+    async fn consumer(
+        jobs: Chan<&'static str>,
+    )
+    {
+        let job = jobs.recv().await;
+        assert!(job.is_empty(), "<!--<script>");
+    }
+
+    let mut model = Model::new();
+    let jobs = model.chan("<i>jobs</i>", 1);
+    model.spawn(producer(jobs));
+    model.spawn(consumer(jobs));
+    let page = page("rust", &model.check());
+    let trace = trace(&page, "assertions");
+    assert_eq!(history(trace, "job")[0], json!([2, "\"</script>\""]));
+    assert!(page["excerpts"][0]["text"].as_str().unwrap().contains("// The comment is part of the source."));
+    assert_source_is_in_step(&page, trace);
+}
+
+#[test]
+fn text_from_the_model_cannot_end_the_script() {
+    let text = r#"/* <img src =x onerror="document.title = 'taken'"> */
+        init { printf("</script><script>document.title = 'taken'</script><!--"); skip }"#;
+    let mut model = Model::from_promela(text).unwrap();
+    model.at_end("</script><b>bold</b>", |_| false);
+    let page = page("markup", &model.check());
+    assert_eq!(page["excerpts"][0]["text"], text);
+}
+
+#[test]
+fn a_page_keeps_only_changes() {
+    let model =
+        Model::from_promela("short n; byte still[200];\ninit { do :: n < 5000 -> n++ od; still[still[0]]++ }").unwrap();
+    let page = page("long", &model.checker().reduce(false).run());
+    let trace = trace(&page, "end-states");
+    assert_eq!(trace["steps"].as_array().unwrap().len(), 10_000);
+    assert_eq!(history(trace, "still[199]"), &json!([[0, "0"]]));
+    assert_eq!(history(trace, "n")[5000], json!([10_000, "5000"]));
+}
+
+#[test]
+fn an_incomplete_search_does_not_look_like_a_proof() {
+    let page = page("incomplete", &promela! { int n; init { do :: n++ od } }.checker().max_states(10).run());
+    assert_eq!([&page["verdict"], &page["properties"][0]["verdict"]], ["incomplete", "incomplete"]);
+    assert_eq!(page["unreached"], Value::Null);
+}
