@@ -16,11 +16,13 @@ mod problem;
 mod report;
 mod search;
 mod semantics;
+mod simulation;
 mod store;
 mod system;
+mod trail;
 mod watch;
 
-pub use check::check;
+pub use check::{check, replay};
 pub use graph::Graph;
 pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
@@ -30,6 +32,10 @@ pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, 
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
 };
+pub use simulation::{Halt, Simulation};
+#[cfg(feature = "serde")]
+pub use trail::NotATrail;
+pub use trail::{Misfit, Trail};
 
 /// Whether the engines were compiled with optimisation.
 pub const IS_OPTIMISED: bool = !cfg!(unoptimised);

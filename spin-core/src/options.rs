@@ -76,6 +76,7 @@ pub struct Options {
     pub option_fairness: Vec<(String, Fairness)>,
     pub threads: Option<NonZeroUsize>,
     pub keep_going: bool,
+    pub shorten: bool,
     pub max_states: Option<usize>,
     pub max_depth: Option<usize>,
     pub max_memory: Option<usize>,

@@ -85,6 +85,14 @@ impl<'m> Checker<'m> {
         self
     }
 
+    /// Whether to shorten the traces that a depth-first search finds, by searching breadth-first around them.
+    ///
+    /// That takes some 32 MiB. The result is a shortest trace if they cover the model, and otherwise need not be.
+    pub fn shorten(mut self, shorten: bool) -> Self {
+        self.options.shorten = shorten;
+        self
+    }
+
     /// Whether reductions may be used. With `false`, [`Report::states`] is certain to count the plain state graph.
     /// There are no reductions yet, so it always does.
     pub fn reduce(self, _reduce: bool) -> Self {

@@ -18,6 +18,9 @@ pub enum Error {
     /// The model has mistakes.
     #[error("{0}")]
     Model(Diagnostics),
+    /// A trail is no run of the model, or no longer shows what it did.
+    #[error(transparent)]
+    Misfit(#[from] crate::Misfit),
     /// The options do not fit the model.
     #[error("{0}")]
     Usage(String),

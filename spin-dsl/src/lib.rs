@@ -34,12 +34,15 @@ mod model;
 pub mod observer;
 mod progress;
 mod properties;
+mod simulate;
 pub mod sync;
 
 pub use checker::Checker;
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
+#[cfg(feature = "serde")]
+pub use spin_core::NotATrail;
 pub use spin_core::rust::{
     Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
@@ -48,6 +51,7 @@ pub use spin_core::{
     Statistics, Step, Store, Trace, Verdict,
 };
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
+pub use spin_core::{Halt, Misfit, Simulation, Trail};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;

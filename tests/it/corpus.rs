@@ -47,10 +47,14 @@ fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) 
         _ => panic!("{path}: `{verdict}` is no verdict"),
     };
     let (_, compiled) = COMPILED.iter().find(|(name, _)| *name == path).unwrap();
-    let [native, loaded] = [compiled(), Model::load(path).unwrap()].map(|model| verify(&model, arguments));
+    let models = [compiled(), Model::load(path).unwrap()];
+    let [native, loaded] = models.each_ref().map(|model| verify(model, arguments));
     assert_eq!(loaded.verdict(), expected, "{path} {arguments}\n{loaded}");
     assert_eq!(loaded.states(), states.unwrap_or(loaded.states()), "{path} {arguments}");
     assert_eq!(findings(&native), findings(&loaded), "{path} {arguments}");
+    for model in &models {
+        crate::trails::assert_replays(model, &loaded);
+    }
 }
 
 fn verify(model: &Model, arguments: &str) -> Report {

@@ -4,10 +4,12 @@
 //! first tried briefly, so that a violation near the start does not wait for an endless search before it.
 
 mod assumptions;
+mod replay;
 mod runs;
 mod safety;
 mod vacuity;
 
+pub use self::replay::replay;
 use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
@@ -33,7 +35,11 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// # Errors
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
-    let limits = Limits::start(options, problem.interned.clone());
+    check_within(problem, Limits::start(options, problem.interned.clone()))
+}
+
+fn check_within(problem: &Problem, limits: Limits<'_>) -> Result<Report, Misuse> {
+    let options = limits.options;
     let (scheduler, duties) = (Scheduler::new(problem.machine.clone()), Duties::new(&problem.machine, options)?);
     let assumptions = Assumptions::new(&problem.assumptions);
     let context = Context { scheduler, bounds: &problem.bounds, assumptions, duties };

@@ -108,8 +108,7 @@ impl Trace {
             self.write_steps(f, ink, is_whole)?;
         }
         writeln!(f, "\n{}", ink.paint(HEADING, "final state:"))?;
-        write_list(f, "  ", &self.globals)?;
-        self.processes.iter().try_for_each(|process| write!(f, "{process}"))?;
+        write!(f, "{}", self.final_state())?;
         for (index, [fact, remedy]) in self.starvation().enumerate() {
             writeln!(f, "{}{}\n  {remedy}", if index == 0 { "\n" } else { "" }, ink.paint(NOTE, &fact))?;
         }
@@ -148,6 +147,18 @@ impl Trace {
             }
             (Ending::Undefined(fault), _) => format!("after {steps} the property fails to evaluate: {fault}"),
         }
+    }
+
+    /// The last values, and where each process is left.
+    pub fn final_state(&self) -> impl Display {
+        struct FinalState<'a>(&'a Trace);
+        impl Display for FinalState<'_> {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                write_list(f, "  ", &self.0.globals)?;
+                self.0.processes.iter().try_for_each(|process| process.fmt(f))
+            }
+        }
+        FinalState(self)
     }
 
     fn write_steps(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {

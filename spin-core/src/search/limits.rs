@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::Guide;
 use crate::memory::Account;
 use crate::{Options, Reason, Statistics};
 
@@ -14,6 +15,8 @@ pub(crate) struct Limits<'a> {
     pub(crate) options: &'a Options,
     /// The states after which this search gives way to the others of its check.
     pub(super) allowance: Option<usize>,
+    /// The one run that a replay may follow.
+    pub(super) guide: Option<&'a Guide>,
     /// The bytes that the model holds outside any search.
     model_memory: Arc<AtomicUsize>,
     started: Instant,
@@ -25,10 +28,16 @@ impl<'a> Limits<'a> {
         Self {
             options,
             allowance: None,
+            guide: None,
             model_memory,
             started: Instant::now(),
             next_progress: Mutex::new(PROGRESS_INTERVAL),
         }
+    }
+
+    /// Confines every search to one run.
+    pub(crate) fn along(self, guide: &'a Guide) -> Self {
+        Self { guide: Some(guide), ..self }
     }
 
     /// The limits of one search, on the same clock.

@@ -4,14 +4,17 @@ mod breadth_first;
 mod cycles;
 mod depth_first;
 mod goals;
+mod guide;
 mod limits;
 mod recover;
+mod shorten;
 mod stack;
 mod stop;
 mod team;
 
 pub(crate) use self::cycles::{Acceptance, Lasso};
 pub(crate) use self::goals::{GRACE, Goal};
+pub(crate) use self::guide::{Guide, Repeats};
 pub(crate) use self::limits::Limits;
 use self::stop::Stop;
 use crate::memory::{Account, OutOfMemory};
@@ -49,6 +52,15 @@ pub(crate) struct Exploration {
 
 /// Looks for a path to each of `goals`.
 pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    let mut exploration = guide::confine(limits.guide, system, |system| search(system, goals, limits));
+    if limits.options.shorten {
+        let paths = exploration.paths.iter_mut().flatten().flatten();
+        paths.for_each(|path| shorten::shorten(system, path, limits, exploration.statistics));
+    }
+    exploration
+}
+
+fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     let result = match limits.options.search {
         Search::BreadthFirst => breadth_first::explore(system, None, goals, limits),
         Search::DepthFirst => {
@@ -67,8 +79,10 @@ pub(crate) fn explore_cycles(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Exploration {
-    let result = breadth_first::explore(system, Some(acceptance), goals, limits);
-    result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+    guide::confine(limits.guide, system, |system| {
+        let result = breadth_first::explore(system, Some(acceptance), goals, limits);
+        result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+    })
 }
 
 /// As much as a store and its account can tell.

@@ -3,11 +3,14 @@
 //! The path is only a list of states. Each must turn up among the successors of the one before, as the scheduler
 //! computes them afresh, or no trace is made.
 
+mod menu;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+pub(crate) use self::menu::{Arrival, Entry, Menu};
 use super::effects::effects;
 use super::frame::Event;
 use super::machine::CLOCK;
@@ -216,19 +219,12 @@ impl<'m> Replay<'m> {
         let mut failures = log.failures.iter();
         let (last, fault) = failures.find(|(_, fault)| fault.finding() == finding).ok_or(NotRepeatable)?.clone();
         let moves = log.moves_to(last);
-        let (Some(before), Some((failed, earlier))) = (self.states.last(), moves.split_last()) else {
+        let Some(before) = self.states.last().filter(|_| !moves.is_empty()) else {
             self.states.push(State { machine: machine.clone(), bytes: machine.globals.image.clone() });
             return Ok(Ending::Fault(fault));
         };
 
-        let mut step = step(before, &moves);
-        // What a command wrote around a run-time error is nonsense.
-        let after = if fault == Fault::Assertion {
-            failed.after.clone()
-        } else {
-            step.lines.last_mut().into_iter().for_each(|line| line.effects.clear());
-            earlier.last().map_or(before, |it| &it.after).clone()
-        };
+        let (step, after) = failed_step(before, &moves, &fault);
         self.steps.push(step);
         self.states.push(after);
         Ok(Ending::Fault(fault))
@@ -270,6 +266,17 @@ impl<'m> Replay<'m> {
         let chosen = self.states[0].chosen();
         Trace { chosen, states: self.states, steps: self.steps, ending, globals, processes }
     }
+}
+
+/// The step whose last move ends in `fault`, and the state that it leaves.
+fn failed_step(before: &State, moves: &[&Move], fault: &Fault) -> (Step, State) {
+    let (mut step, mut completed) = (step(before, moves), moves.iter());
+    // What a command wrote around a run-time error is nonsense.
+    if *fault != Fault::Assertion {
+        step.lines.last_mut().into_iter().for_each(|line| line.effects.clear());
+        completed.next_back();
+    }
+    (step, completed.next_back().map_or(before, |it| &it.after).clone())
 }
 
 fn step<'a>(mut before: &'a State, moves: &[&'a Move]) -> Step {

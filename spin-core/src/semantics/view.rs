@@ -96,7 +96,7 @@ impl State {
     }
 
     /// `name = value` for each variable that has a choice of initial values.
-    pub(super) fn chosen(&self) -> Vec<String> {
+    pub(crate) fn chosen(&self) -> Vec<String> {
         let indices = self.machine.world.get().into_iter().flat_map(|world| &world.chosen);
         let variables = indices.filter_map(|&index| self.machine.globals.variables.get(index));
         variables.map(|it| format!("{} = {}", it.name, self.show(&it.format, self.value(it, 0)))).collect()

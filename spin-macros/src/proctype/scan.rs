@@ -202,11 +202,11 @@ impl Scanner<'_> {
             }
             _ => {
                 self.foreign(mac);
-                let (arguments, newline) = (&mac.tokens, mac.tokens.is_empty().then(|| quote!("")));
+                let (arguments, empty) = (&mac.tokens, mac.tokens.is_empty().then(|| quote!("")));
+                let end = if name.ends_with("ln") { "\n" } else { "" };
                 let prints = matches!(&*name, "print" | "println" | "eprint" | "eprintln");
-                return Ok(
-                    prints.then(|| quote_spanned!(span=> #private::print(::core::format_args!(#arguments #newline))))
-                );
+                return Ok(prints
+                    .then(|| quote_spanned!(span=> #private::print(::core::format_args!(#arguments #empty), #end))));
             }
         }))
     }

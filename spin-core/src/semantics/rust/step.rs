@@ -214,7 +214,7 @@ pub fn choose_or_unwind<I: IntoIterator>(items: I) -> I::Item {
     })
 }
 
-/// `println!`, which prints only into traces.
-pub fn print(text: fmt::Arguments<'_>) {
-    context::record(|| Effect::Printed(text.to_string()));
+/// `print!`, or with a line break as its `end`, `println!`. They print only into traces.
+pub fn print(text: fmt::Arguments<'_>, end: &str) {
+    context::record(|| Effect::Printed(format!("{text}{end}")));
 }

@@ -1,0 +1,47 @@
+//! Takes the steps of a trail again, and checks its property along them.
+
+use crate::problem::Kind;
+use crate::search::{Guide, Limits};
+use crate::semantics::{self, Run, Scheduler};
+use crate::trail::End;
+use crate::{Misfit, Misuse, Options, Problem, Trace, Trail, simulation};
+
+/// The run that `trail` records, provided that it still shows what it did.
+///
+/// # Errors
+/// If `problem` lacks the trail's property, or within that, if the trail does not fit.
+pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>, Misuse> {
+    // A bound or an assumption that cannot be evaluated is reported under its name by any search.
+    let mut others = problem.bounds.iter().map(|it| &*it.name).chain(problem.assumptions.iter().map(|it| &*it.name));
+    let only = Vec::from_iter(trail.property().filter(|&name| !others.any(|it| it == name)).map(str::to_owned));
+    let machine = match problem.select(Some(&only))?.first().map(|property| &property.kind) {
+        Some(Kind::Trace(machine, _)) => machine,
+        _ => &problem.machine,
+    };
+    let scheduler = Scheduler::new(machine.clone());
+    let mut course = match trail.follow(&scheduler) {
+        Ok(course) => course,
+        Err(misfit) => return Ok(Err(misfit)),
+    };
+    let halt = course.halt.take().or_else(|| scheduler.menu(&course.states[course.steps.len()]).halt());
+    let plain = || scheduler.trace(course.states, course.steps, simulation::ending(halt));
+    let Some(name) = trail.property().filter(|_| !course.stations.is_empty()) else { return Ok(Ok(plain())) };
+
+    let cycle = if let End::Cycle(start) = trail.ending { Some(start) } else { None };
+    let (guide, options) =
+        (Guide { stations: course.stations, cycle }, Options { only: Some(only), ..Options::default() });
+    let report = super::check_within(problem, Limits::start(&options, problem.interned.clone()).along(&guide))?;
+    let decided = report.properties.into_iter().find(|it| it.name == name && Some(it.verdict) == trail.verdict());
+    let confirmed = decided.and_then(|property| property.trace);
+
+    // The search sees only states. Where several steps lead to the same one, or fail, the trail's own are shown.
+    let trace = confirmed.and_then(|trace| match trail.ending {
+        End::Failure => Some(plain()),
+        End::Cycle(start) if start < trail.len() => {
+            let (initial, cycle) = (guide.stations[0].0.clone(), course.hops.split_off(start));
+            semantics::explain_run(&scheduler, &Run { initial, prefix: course.hops, cycle }, None).ok()
+        }
+        _ => Some(trace),
+    });
+    Ok(trace.ok_or_else(|| Misfit::Verdict(name.to_owned())))
+}

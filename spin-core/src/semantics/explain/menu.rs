@@ -1,0 +1,166 @@
+//! The steps that one state offers, for a simulation or a trail to choose from.
+//!
+//! They are read off the scheduler's log of one expansion, so they are exactly the steps that a search takes.
+
+use spin_lang::ir::Storage;
+
+use super::{Log, Move, Replay, Stepper, step};
+use crate::report::{Ending, Step, Trace};
+use crate::semantics::{Hop, Scheduler, State};
+use crate::system::{Batch, Finding};
+use crate::{Fault, Halt};
+
+pub(crate) struct Menu {
+    source: State,
+    log: Log,
+    batch: Batch,
+    entries: Vec<Entry>,
+}
+
+/// One step.
+pub(crate) struct Entry {
+    /// Its last move in the log.
+    last: usize,
+    /// The index of its successor, or why it has none.
+    result: Result<usize, Fault>,
+}
+
+/// A state, with what keeps a run from going on there whatever steps it has.
+pub(crate) type Arrival = (State, Option<Halt>);
+
+impl Scheduler {
+    /// The initial states. A failed initialiser gives one that has halted.
+    pub(crate) fn starts(&self) -> Vec<Arrival> {
+        let Replay { stepper, batch, .. } = Replay::new(self);
+        let state = |bytes: &[u8]| State { machine: self.machine.clone(), bytes: bytes.to_vec() };
+        let faults = stepper.recorder.failures.into_iter().map(|(_, fault)| Some(Halt::Failed(fault)));
+        let failed = faults.map(|halt| (state(&self.machine.globals.image), halt));
+        (0..batch.len()).map(|index| (state(batch.state(index)), None)).chain(failed).collect()
+    }
+
+    pub(crate) fn menu(&self, source: &State) -> Menu {
+        let Replay { stepper: Stepper { recorder: log, .. }, batch, .. } = Replay::at(self, vec![source.clone()], true);
+        let arrivals = (0..).zip(&log.arrivals).map(|(index, &last)| (last, Ok(index)));
+        let failures = log.failures.iter().map(|(last, fault)| (*last, Err(fault.clone())));
+        let entries = arrivals.chain(failures).filter_map(|(last, result)| Some(Entry { last: last?, result }));
+        let mut menu = Menu { source: source.clone(), entries: entries.collect(), log, batch };
+        menu.entries.sort_by_key(|entry| menu.log.moves_to(Some(entry.last))[0].pid);
+        menu
+    }
+
+    /// The trace of `steps` that were taken from menus.
+    pub(crate) fn trace(&self, states: Vec<State>, steps: Vec<Step>, ending: Ending) -> Trace {
+        Replay { steps, ..Replay::at(self, states, matches!(ending, Ending::Stopped(_))) }.finish(ending)
+    }
+}
+
+impl<'m> Replay<'m> {
+    fn at(scheduler: &'m Scheduler, states: Vec<State>, expand: bool) -> Self {
+        let stepper = Stepper::new(scheduler, Log::default());
+        let mut replay = Self { stepper, batch: Batch::default(), states, steps: Vec::new() };
+        if expand {
+            replay.expand_last();
+        }
+        replay
+    }
+}
+
+impl Entry {
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.result.as_ref().err()
+    }
+}
+
+impl Menu {
+    /// Every step, by pid. One with a failing assertion is there twice: as it fails, and as a search steps over that.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Whether `entry` goes on past a failing assertion.
+    pub(crate) fn steps_over_failure(&self, entry: &Entry) -> bool {
+        let failed = self.entries.iter().filter(|it| it.fault() == Some(&Fault::Assertion));
+        failed.map(|it| &self.log.moves[it.last]).any(|failed| {
+            let is_same = |it: &&Move| (it.before, it.pid, it.command) == (failed.before, failed.pid, failed.command);
+            entry.fault().is_none() && self.moves(entry).iter().any(is_same)
+        })
+    }
+
+    /// The pid that starts a step, or `None` for a mishap.
+    pub(crate) fn starter(&self, entry: &Entry) -> Option<usize> {
+        Some(self.moves(entry)[0]).filter(|first| !first.is_mishap).map(|first| first.pid)
+    }
+
+    pub(crate) fn step(&self, entry: &Entry) -> Step {
+        match entry.fault() {
+            None => step(&self.source, &self.moves(entry)),
+            Some(fault) => super::failed_step(&self.source, &self.moves(entry), fault).0,
+        }
+    }
+
+    pub(crate) fn arrival(&self, entry: &Entry) -> Arrival {
+        match &entry.result {
+            &Ok(index) => {
+                let is_endless = self.log.last_is_endless && index + 1 == self.batch.len();
+                let bytes = self.batch.state(index).to_vec();
+                (State { machine: self.source.machine.clone(), bytes }, is_endless.then_some(Halt::EndlessStep))
+            }
+            Err(fault) => {
+                (super::failed_step(&self.source, &self.moves(entry), fault).1, Some(Halt::Failed(fault.clone())))
+            }
+        }
+    }
+
+    /// `entry` as a watcher sees it, unless it fails. The watcher has `read` the state before a claim made it the source.
+    pub(crate) fn hop(&self, read: &State, entry: &Entry) -> Option<Hop> {
+        let index = *entry.result.as_ref().ok()?;
+        let edited = (read.bytes != self.source.bytes).then(|| self.source.bytes.clone());
+        Some(Hop { read: read.bytes.clone(), edited, step: Some(index), target: self.batch.state(index).to_vec() })
+    }
+
+    /// Why no process can move, if none can. A mishap may still be on the menu.
+    pub(crate) fn halt(&self) -> Option<Halt> {
+        let has = |finding| self.batch.findings.contains(&finding);
+        match self.entries.is_empty() || self.batch.rests {
+            false => None,
+            true if has(Finding::Abandoned) => Some(Halt::StepTooLong),
+            true if has(Finding::InvalidEnd) => Some(Halt::Deadlock),
+            true => Some(Halt::ValidEnd),
+        }
+    }
+
+    fn moves(&self, entry: &Entry) -> Vec<&Move> {
+        self.log.moves_to(Some(entry.last))
+    }
+}
+
+/// What a trail needs to know of states.
+impl State {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn scheduler(&self) -> Scheduler {
+        Scheduler::new(self.machine.clone())
+    }
+
+    /// All of the state that a claim cannot assign.
+    pub(crate) fn process_bytes(&self) -> &[u8] {
+        &self.bytes[self.machine.globals.image.len()..]
+    }
+
+    /// The globals that have other values in `edited`, with those.
+    pub(crate) fn edits(&self, edited: &Self) -> Vec<(String, i32)> {
+        let changed = self.machine.globals.variables.iter().filter(|it| self.value(it, 0) != edited.value(it, 0));
+        changed.map(|variable| (variable.name.clone(), edited.value(variable, 0))).collect()
+    }
+
+    /// Sets a global of a Promela model. Gives `None` if it has no such variable.
+    pub(crate) fn edit(&mut self, name: &str, value: i32) -> Option<()> {
+        let variables = self.machine.world.get().is_none().then_some(&self.machine.globals.variables)?;
+        let variable = variables.iter().find(|variable| variable.name == name)?;
+        let Storage::At(offset) = variable.storage else { return None };
+        variable.width.store(&mut self.bytes, offset as usize, value);
+        Some(())
+    }
+}
