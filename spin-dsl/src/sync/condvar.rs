@@ -63,7 +63,7 @@ impl Condvar {
         let waiter = resource::current_process();
         let is_spurious = choose_or_unwind([false, true]);
         if is_spurious {
-            spin_core::rust::print(format_args!("this wait on `{self:?}` will end spuriously\n"));
+            spin_core::rust::print(format_args!("this wait on `{self:?}` will end spuriously"), "\n");
         } else {
             self.0.update(|waiters| waiters.0.insert(waiter));
         }
