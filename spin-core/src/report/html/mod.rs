@@ -24,6 +24,9 @@ const MODULES: [&str; 8] = [
     include_str!("page/main.js"),
 ];
 
+const STYLES: [&str; 3] =
+    [include_str!("page/frame.css"), include_str!("page/charts.css"), include_str!("page/code.css")];
+
 impl Report {
     /// Writes a self-contained web page with the verdicts, the source, and a stepper for each trace.
     ///
@@ -48,7 +51,7 @@ impl Report {
         let lines = MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
         format!(
             include_str!("page/page.html"),
-            style = include_str!("page/style.css"),
+            style = STYLES.concat(),
             // Only `<` can end a script element or change how it is read, and in JSON it occurs only in strings.
             data = data::report(self).to_string().replace('<', "\\u003c"),
             script = lines.collect::<Vec<_>>().join("\n"),

@@ -13,7 +13,12 @@ const report = JSON.parse(document.getElementById("report")?.textContent ?? "");
 const source = sourceView(report);
 const stage = html("main");
 const choices = report.properties.map((property) =>
-  button({ class: `property ${property.verdict}` }, () => select(property, Infinity), html("span", {}, property.name), html("small", {}, property.verdict)),
+  button(
+    { class: `property ${property.verdict}` },
+    () => select(property, Infinity),
+    html("span", {}, property.name),
+    html("small", {}, property.verdict),
+  ),
 );
 
 /** @type {(key: string) => boolean} */
@@ -42,7 +47,12 @@ function select(property, state) {
     choice.setAttribute("aria-pressed", String(report.properties[index] === property));
   });
   const title = property && html("h2", { class: property.verdict }, prose(property.sentence));
-  const heading = html("div", { class: "heading" }, title ?? null, html("p", {}, prose(property?.trace?.summary ?? "")));
+  const heading = html(
+    "div",
+    { class: "heading" },
+    title ?? null,
+    html("p", {}, prose(property?.trace?.summary ?? "")),
+  );
   if (property?.trace) {
     showTrace(property, property.trace, heading, state);
     return;
@@ -89,7 +99,11 @@ function showTrace(property, trace, heading, first) {
   }
 
   const charted = pane("chart", html("span", { class: "tabs" }, tabs), chart.element);
-  stage.replaceChildren(heading, stepper.element, html("div", { class: "panes" }, charted, source.element, variables.element));
+  stage.replaceChildren(
+    heading,
+    stepper.element,
+    html("div", { class: "panes" }, charted, source.element, variables.element),
+  );
   press = stepper.press;
   go(first);
 }
@@ -109,8 +123,25 @@ function coverage() {
 /** @returns {HTMLElement} */
 function sidebar() {
   /** @type {[string, string][]} */
-  const keys = [["← →", "step"], ["PgUp PgDn", "ten steps"], ["Home End", "first, last"], ["g", "go to a step"], ["c", "start of the cycle"]];
-  const help = keys.map(([names, meaning]) => html("p", {}, html("span", {}, names.split(" ").map((name) => html("kbd", {}, name))), meaning));
+  const keys = [
+    ["← →", "step"],
+    ["PgUp PgDn", "ten steps"],
+    ["Home End", "first, last"],
+    ["g", "go to a step"],
+    ["c", "start of the cycle"],
+  ];
+  const help = keys.map(([names, meaning]) =>
+    html(
+      "p",
+      {},
+      html(
+        "span",
+        {},
+        names.split(" ").map((name) => html("kbd", {}, name)),
+      ),
+      meaning,
+    ),
+  );
   return html(
     "nav",
     {},
@@ -125,7 +156,9 @@ function sidebar() {
 
 /** @returns {HTMLElement} */
 function masthead() {
-  const figures = report.statistics.map(([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value.toLocaleString())));
+  const figures = report.statistics.map(([label, value]) =>
+    html("div", {}, html("dt", {}, label), html("dd", {}, value.toLocaleString())),
+  );
   const verdict = html("strong", { class: `verdict ${report.verdict}` }, report.verdict);
   return html("header", {}, verdict, html("h1", {}, report.title), html("dl", {}, figures));
 }

@@ -38,7 +38,8 @@ function layOut(trace) {
       const box = { line, step: index + 1, row, label: messages || trace.statements[line.statement].text || "…" };
       boxes.push(box);
       for (const { sent, rendezvous, lane } of line.effects) {
-        if (typeof sent === "number") arrows.push({ from: boxes[sent], to: box, kind: rendezvous ? "rendezvous" : "delivery" });
+        if (typeof sent === "number")
+          arrows.push({ from: boxes[sent], to: box, kind: rendezvous ? "rendezvous" : "delivery" });
         if (lane !== undefined) arrows.push({ from: box, to: lane, kind: "start" });
       }
     }
@@ -58,7 +59,9 @@ export function sequenceView(trace, go) {
   const states = trace.steps.length + 1;
   /** @type {[number, number][]} */
   const stepsByRow = firstRows.slice(0, states).map((row, step) => [row, step]);
-  const names = trace.lanes.map(({ name }, lane) => html("div", {}, html("b", { style: tint(lane), title: name }, name)));
+  const names = trace.lanes.map(({ name }, lane) =>
+    html("div", {}, html("b", { style: tint(lane), title: name }, name)),
+  );
   const heading = html("div", { class: "lanes", style: `padding-left:${GUTTER}px` }, names);
   const sheet = html("div", { class: "sheet" });
   const element = html("div", { class: "sequence scroller" }, heading, sheet);
@@ -73,7 +76,8 @@ export function sequenceView(trace, go) {
   /** @type {(row: number) => number} */
   const middle = (row) => (row + 0.5) * ROW;
   /** @type {(first: number, end: number) => string} */
-  const rowsOf = (first, end) => `top:${firstRows[first] * ROW}px;height:${(firstRows[end] - firstRows[first]) * ROW}px`;
+  const rowsOf = (first, end) =>
+    `top:${firstRows[first] * ROW}px;height:${(firstRows[end] - firstRows[first]) * ROW}px`;
 
   /** @type {(box: Box) => HTMLElement} */
   function drawBox(box) {
@@ -124,10 +128,14 @@ export function sequenceView(trace, go) {
         return svg("line", { class: "lifeline", style: tint(lane), x1: centre(lane), x2: centre(lane), y1, y2 });
       }),
     );
-    const inSight = arrows.filter(({ from, to }) => from.row < bottom && (typeof to === "number" ? from : to).row > top);
+    const inSight = arrows.filter(
+      ({ from, to }) => from.row < bottom && (typeof to === "number" ? from : to).row > top,
+    );
     const cycle = trace.cycle !== null && trace.cycle + 1 < states ? trace.cycle + 1 : null;
     sheet.replaceChildren(
-      ...(cycle === null ? [] : [html("div", { class: "cycle", style: rowsOf(cycle, states) }, html("b", {}, "↻ repeats for ever"))]),
+      ...(cycle === null
+        ? []
+        : [html("div", { class: "cycle", style: rowsOf(cycle, states) }, html("b", {}, "↻ repeats for ever"))]),
       ...rows,
       svg("svg", {}, lifelines, inSight.map(drawArrow)),
       ...boxes.filter(({ row }) => top < row && row < bottom).map(drawBox),

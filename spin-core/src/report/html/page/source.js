@@ -98,7 +98,12 @@ export function sourceView(report) {
     const row = rowAt(position);
     if (!row) return;
     open(position.file);
-    scroller.scrollTop = revealing(scroller.scrollTop, scroller.clientHeight, row.offsetTop, row.offsetTop + row.offsetHeight);
+    scroller.scrollTop = revealing(
+      scroller.scrollTop,
+      scroller.clientHeight,
+      row.offsetTop,
+      row.offsetTop + row.offsetHeight,
+    );
   }
 
   /** @type {(HTMLElement | undefined)[]} */

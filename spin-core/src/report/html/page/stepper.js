@@ -43,7 +43,12 @@ export function stepperView(trace, go) {
   const counter = html("label", {}, "step", field, `of ${last}`);
 
   return {
-    element: html("div", { class: "stepper" }, html("div", { class: "controls" }, html("span", {}, buttons), slider, counter), story),
+    element: html(
+      "div",
+      { class: "stepper" },
+      html("div", { class: "controls" }, html("span", {}, buttons), slider, counter),
+      story,
+    ),
     show(state) {
       current = state;
       slider.value = field.value = String(state);

@@ -15,7 +15,9 @@ const CELL = 16;
 export function variablesView(trace, go) {
   const scroller = html("div", { class: "scroller" });
   // Decided once, so that nothing moves from one step to the next.
-  const wide = new Set(trace.variables.filter(({ name, values }) => values.some(([, it]) => name.length + 2 * (it?.length ?? 0) > CELL)));
+  const wide = new Set(
+    trace.variables.filter(({ name, values }) => values.some(([, it]) => name.length + 2 * (it?.length ?? 0) > CELL)),
+  );
 
   /** @type {(variable: Variable, state: number) => HTMLElement[]} */
   function drawVariable(variable, state) {

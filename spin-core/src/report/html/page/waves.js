@@ -19,7 +19,9 @@ const DIGIT = 7.25;
 export function wavesView(trace, go) {
   const states = trace.steps.length + 1;
   const height = RULER + trace.variables.length * TRACK;
-  const isBit = trace.variables.map(({ values }) => values.every(([, it]) => it === null || it === "true" || it === "false"));
+  const isBit = trace.variables.map(({ values }) =>
+    values.every(([, it]) => it === null || it === "true" || it === "false"),
+  );
   const readings = trace.variables.map(() => html("code"));
   const entries = trace.variables.map(({ lane, name }, index) => {
     const title = lane === null ? name : `${trace.lanes[lane].name}:${name}`;
@@ -55,7 +57,8 @@ export function wavesView(trace, go) {
     const first = Math.max(Math.floor(element.scrollLeft / pitch) - 2, 0);
     const end = Math.min(first + Math.ceil(element.clientWidth / pitch) + 4, states);
     /** @type {(kind: string, start: number, end: number) => SVGElement} */
-    const band = (kind, start, end) => svg("rect", { class: kind, x: start * pitch, width: (end - start) * pitch, height });
+    const band = (kind, start, end) =>
+      svg("rect", { class: kind, x: start * pitch, width: (end - start) * pitch, height });
     const ticks = Array.from({ length: Math.max(end - first, 0) }, (_, offset) => first + offset).flatMap((state) => [
       svg("line", { class: "tick", x1: state * pitch, x2: state * pitch, y2: height }),
       svg("text", { class: "tick", x: (state + 0.5) * pitch, y: RULER / 2 }, String(state)),
@@ -65,11 +68,15 @@ export function wavesView(trace, go) {
       ...(trace.cycle === null ? [] : [band("cycle", trace.cycle, states)]),
       band("cursor", current, current + 1),
       ...ticks,
-      ...trace.variables.flatMap((it, index) => (top < index && index < bottom ? [drawTrack(it, index, first, end)] : [])),
+      ...trace.variables.flatMap((it, index) =>
+        top < index && index < bottom ? [drawTrack(it, index, first, end)] : [],
+      ),
     );
   }
 
-  plot.addEventListener("click", (event) => go(Math.floor((event.clientX - plot.getBoundingClientRect().left) / pitch)));
+  plot.addEventListener("click", (event) =>
+    go(Math.floor((event.clientX - plot.getBoundingClientRect().left) / pitch)),
+  );
   onSight(element, draw);
   return {
     element,
@@ -79,7 +86,12 @@ export function wavesView(trace, go) {
         readings[index].textContent = readings[index].title = valueAt(values, state) ?? "";
       });
       draw();
-      element.scrollLeft = revealing(element.scrollLeft, element.clientWidth - LEGEND, state * pitch, (state + 1) * pitch);
+      element.scrollLeft = revealing(
+        element.scrollLeft,
+        element.clientWidth - LEGEND,
+        state * pitch,
+        (state + 1) * pitch,
+      );
       draw();
     },
   };
