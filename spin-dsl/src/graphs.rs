@@ -29,4 +29,13 @@ impl Model {
         let formulas = self.problem()?.formula_graphs().map_err(|error| Error::Usage(error.to_string()))?;
         Ok([Graph::of_claims(&self.program), formulas].concat())
     }
+
+    /// Every state, with its values, and every step. It takes no notice of properties, bounds or assumptions.
+    ///
+    /// # Errors
+    /// If the model was put together wrongly, or has more than [`Graph::MAX_STATES`] states or [`Graph::MAX_STEPS`]
+    /// steps.
+    pub fn state_graph(&self) -> Result<Graph, Error> {
+        self.problem()?.state_graph().map_err(|error| Error::Usage(error.to_string()))
+    }
 }

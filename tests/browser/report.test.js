@@ -83,7 +83,7 @@ onPage("a number, a box, a variable and a button each jump", "payment.html", asy
   assert.equal(await step(page), 2);
   await page.locator('.variable[data-name="cash"]').click();
   assert.deepEqual(await texts(page, ".changed[data-name=cash] :is(del, code)"), ["100", "70"]);
-  assert.deepEqual(await texts(page, ".line.current i"), ["25", "34"]);
+  assert.deepEqual(await texts(page, ".line.current i"), ["25", "34", "35"]);
   assert.ok(await isInSight(page, '.line[data-line="34"]'));
   await page.locator(".box", { hasText: "tries++" }).first().click();
   assert.equal(await step(page), 3);
@@ -102,7 +102,7 @@ onPage("each message is an arrow", "payment.html", async (page) => {
 onPage("a property with no trace shows the source and what is unreached", "payment.html", async (page) => {
   await page.getByRole("button", { name: "end-states" }).click();
   assert.deepEqual(await texts(page, "h2, .line.current"), ["end-states: holds"]);
-  assert.deepEqual(await texts(page, ".line.unreached i"), ["28", "35", "37"]);
+  assert.deepEqual(await texts(page, ".line.unreached i"), ["28", "37", "39"]);
 });
 
 onPage("the address names a step", "payment.html#property=assertions&step=3", async (page) => {

@@ -75,3 +75,40 @@ fn text_from_the_model_stays_text() {
     let model = Model::from_promela(r#"init { printf("\"]; &lt;b> \\N") }"#).unwrap();
     assert_eq!(edges(&model.proctype_graphs().unwrap()[0]), [r#"0 -> 1 printf(\"\\\"]; &amp;lt;b> \\\\N\")"#]);
 }
+
+#[test]
+fn a_state_graph_marks_ends_deadlocks_and_failures() {
+    let text = "byte n;
+        init {
+            if
+            :: n = 1; false
+            :: assert(n == 1)
+            :: n = 1 / n
+            fi
+        }";
+    assert_snapshot!(Model::from_promela(text).unwrap().state_graph().unwrap());
+}
+
+#[test]
+fn a_state_graph_has_every_interleaving() {
+    #[proctype]
+    fn raise(flag: Shared<bool>) {
+        *flag = true;
+    }
+
+    let mut model = Model::new();
+    for name in ["a", "b", "c"] {
+        let flag = model.shared(name, false);
+        model.spawn(raise(flag));
+    }
+    // It is a cube.
+    let graph = model.state_graph().unwrap();
+    assert_eq!((graph.to_string().matches("[label=\"a = ").count(), edges(&graph).len()), (8, 12));
+}
+
+#[test]
+fn a_large_state_graph_is_refused() {
+    let ring = |size| Model::from_promela(&format!("int n; init {{ do :: n = (n + 1) % {size} od }}")).unwrap();
+    assert_eq!(edges(&ring(Graph::MAX_STATES).state_graph().unwrap()).len(), Graph::MAX_STATES);
+    assert!(ring(Graph::MAX_STATES + 1).state_graph().unwrap_err().to_string().contains("more than 500 states"));
+}

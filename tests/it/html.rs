@@ -45,7 +45,7 @@ fn a_page_has_the_verdicts_the_source_and_what_is_unreached() {
         page("payment", &include_promela!("it/fixtures/payment.pml").checker().reduce(false).keep_going(true).run());
     assert_eq!([&page["title"], &page["verdict"]], ["it/fixtures/payment.pml", "violated"]);
     assert_eq!(page["excerpts"][0]["text"], include_str!("fixtures/payment.pml"));
-    let refund = json!({ "file": page["title"], "line": 35, "text": "cash = cash + sum", "proctype": "ledger" });
+    let refund = json!({ "file": page["title"], "line": 37, "text": "cash = cash + sum", "proctype": "ledger" });
     assert!(page["unreached"].as_array().unwrap().contains(&refund), "{}", page["unreached"]);
 
     let balances = history(trace(&page, "assertions"), "cash").as_array().unwrap();

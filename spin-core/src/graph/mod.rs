@@ -1,6 +1,7 @@
 //! Pictures of automata and of small state spaces, in the language of Graphviz.
 
 mod promela;
+mod states;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -19,7 +20,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// The name of the proctype or claim.
+    /// The name of the proctype or claim, or `states`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -87,7 +88,7 @@ impl Sketch {
     pub(crate) fn place(&mut self, node: usize, line: Option<u32>, labels: impl Iterator<Item = String>, marks: Marks) {
         let position = line.map_or_else(|| "finished".to_owned(), |line| format!("line {line}"));
         let label: Vec<_> = labels.map(|label| label + ":").chain([position]).collect();
-        let looks = [(marks.end || line.is_none(), "peripheries=2"), (marks.progress, GOOD), (marks.accept, BAD)];
+        let looks = [(marks.end || line.is_none(), FINAL), (marks.progress, GOOD), (marks.accept, BAD)];
         self.node(node, &label, &Vec::from_iter(looks.into_iter().filter_map(|(is, look)| is.then_some(look))));
     }
 
@@ -97,11 +98,12 @@ impl Sketch {
     }
 }
 
+const FINAL: &str = "peripheries=2";
 const GOOD: &str = "color=forestgreen, penwidth=2";
-pub(crate) const BAD: &str = "color=red, penwidth=2";
+const BAD: &str = "color=red, penwidth=2";
 
 /// How an edge looks if its process keeps the turn after it.
-pub(crate) const ATOMIC: &str = "style=dashed";
+const ATOMIC: &str = "style=dashed";
 
 fn describe(label: &[String], attributes: &[&str]) -> String {
     let lines: Vec<_> = label.iter().map(|line| escape(line)).collect();

@@ -19,7 +19,6 @@ mod promela;
 mod reader;
 mod run;
 pub mod rust;
-#[cfg(feature = "html")]
 mod scene;
 mod scheduler;
 mod spread;

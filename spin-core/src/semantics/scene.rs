@@ -1,4 +1,4 @@
-//! A whole state as data, for a report that lets its reader look at any state of a run.
+//! A whole state as data, for the pictures that show more than the last state of a run.
 
 use spin_lang::Position;
 
