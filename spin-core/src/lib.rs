@@ -28,6 +28,7 @@ pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Chart, Effect, Transfer};
+pub use report::{FunctionTable, Signal, Waveform};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Unreached, Verdict};
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,

@@ -31,6 +31,7 @@ mod load;
 pub mod ltl;
 mod macros;
 mod model;
+pub mod module;
 pub mod observer;
 mod progress;
 mod properties;
@@ -41,6 +42,7 @@ pub use checker::Checker;
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
+pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
@@ -59,7 +61,7 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Chan, Fairness, Faults, Link, Model, Observer, Pid, Report, Search, Shared, Store, Timer, Verdict, atomic,
-        choose, end, include_promela, label, ltl, proctype, progress, promela, select, spawn, wait,
+        Chan, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search, Shared, Store, Timer, Verdict,
+        atomic, choose, end, include_promela, label, ltl, module, proctype, progress, promela, select, spawn, wait,
     };
 }

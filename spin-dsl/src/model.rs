@@ -1,11 +1,13 @@
 //! A design, and what must hold of it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use spin_core::rust::Design;
 use spin_core::{Attachment, Native, Problem, Proposition};
 use spin_lang::ir::Program;
 use spin_lang::ltl::Formula;
+use spin_lang::module::System;
 use spin_lang::{Files, Preprocessor, Text};
 
 use crate::properties::Properties;
@@ -21,6 +23,8 @@ pub struct Model {
     warnings: spin_lang::Diagnostics,
     /// The variables, channels and processes that were added in Rust.
     pub(crate) design: Design,
+    /// The modules that it is made of, if it is. This is good only for its sources if `properties` has mistakes.
+    pub(crate) system: Option<Arc<System>>,
     pub(crate) properties: Properties,
     pub(crate) observers: Vec<Attachment>,
 }
@@ -94,6 +98,13 @@ impl Model {
 
     /// Compiles a formula over the model's names.
     pub(crate) fn compile_formula(&mut self, text: Text<'_>) -> Result<Formula<Proposition>, Diagnostics> {
+        if let Some(system) = self.system.as_mut().map(Arc::make_mut) {
+            let mut list = Box::default();
+            return match system.formula(text, &mut list) {
+                Some(formula) => Ok(formula.map(|condition| Proposition::from_modules(system, condition.clone()))),
+                None => Err(Diagnostics { list, sources: system.sources.clone() }),
+            };
+        }
         let (mut program, mut diagnostics) = (self.program.clone(), self.warnings.clone());
         let formula = spin_lang::compile_formula(text, &mut program, &mut diagnostics);
         for &span in &program.rust_blocks[self.program.rust_blocks.len()..] {
@@ -108,6 +119,7 @@ impl Model {
 
     pub(crate) fn problem(&self) -> Result<Problem, Error> {
         let mut problem = match (self.program.proctypes.is_empty(), self.design.is_empty()) {
+            _ if self.system.is_some() => Problem::new(self.machine_of_modules()?),
             (true, _) => Problem::new(self.design.machine().map_err(|error| Error::Usage(error.to_string()))?),
             (false, true) => Problem::from_promela(&self.program, &self.natives),
             (false, false) => {

@@ -11,10 +11,11 @@ pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
 pub use spin_lang::{BinaryOp, Text, UnaryOp};
 use spin_lang::{Files, Preprocessor};
-pub use spin_macros::{include_promela, ltl, promela};
+pub use spin_macros::{include_promela, ltl, module, promela};
 
 pub use crate::Model;
 pub use crate::ltl::{self as connectives};
+use crate::module::Value;
 
 /// A Promela model that was checked and compiled by a macro.
 pub struct Embedded<'a> {
@@ -47,6 +48,36 @@ impl Files for Embedded<'_> {
 pub fn formula(text: Text<'_>) -> connectives::Ltl {
     connectives::Ltl::from_text(text)
 }
+
+/// A module that a macro has checked, with the values of its splices.
+pub fn build_module(text: Text<'_>, values: &[Value]) -> crate::Module {
+    crate::Module::build(text, values)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot be spliced into a module",
+    note = "a module can use a `bool`, or an integer of up to 64 bits"
+)]
+pub trait Splice {
+    fn splice(self) -> Value;
+}
+
+impl Splice for bool {
+    fn splice(self) -> Value {
+        Value::Bool(self)
+    }
+}
+
+macro_rules! splice {
+    ($($ty:ty)*) => {$(
+        impl Splice for $ty {
+            fn splice(self) -> Value {
+                Value::Int(self as i128)
+            }
+        }
+    )*};
+}
+splice!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// Stands in for a model or formula that has compile errors.
 pub fn refused<T>() -> T {

@@ -11,8 +11,8 @@ use crate::{Diagnostics, Error, Model, State};
 #[derive(Clone, Default)]
 pub(crate) struct Properties {
     list: Vec<(String, Requirement)>,
-    /// What is wrong with the first formula that does not fit the model.
-    mistakes: Option<Diagnostics>,
+    /// What is wrong with the model's modules, or else with the first formula that does not fit it.
+    pub(crate) mistakes: Option<Diagnostics>,
 }
 
 impl Properties {

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod ltl;
+mod module;
 mod proctype;
 mod promela;
 mod text;
@@ -28,6 +29,12 @@ pub fn include_promela(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn ltl(input: TokenStream) -> TokenStream {
     ltl::expand(input.into()).into()
+}
+
+/// See `spin_dsl::module!`.
+#[proc_macro]
+pub fn module(input: TokenStream) -> TokenStream {
+    module::expand(input.into()).into()
 }
 
 /// See `spin_dsl::proctype`.

@@ -35,12 +35,20 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// # Errors
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
-    check_within(problem, Limits::start(options, problem.interned.clone()))
+    let limits = Limits::start(options, problem.interned.clone());
+    loop {
+        let scheduler = Scheduler::folding(problem.machine.clone());
+        let (folded, is_stale) = (scheduler.folded(), scheduler.staleness());
+        let report = check_within(problem, scheduler, limits.with_allowance(None))?;
+        if !is_stale() {
+            return Ok(Report { folded, ..report });
+        }
+    }
 }
 
-fn check_within(problem: &Problem, limits: Limits<'_>) -> Result<Report, Misuse> {
+fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> Result<Report, Misuse> {
     let options = limits.options;
-    let (scheduler, duties) = (Scheduler::new(problem.machine.clone()), Duties::new(&problem.machine, options)?);
+    let duties = Duties::new(&problem.machine, options)?;
     let assumptions = Assumptions::new(&problem.assumptions);
     let context = Context { scheduler, bounds: &problem.bounds, assumptions, duties };
     let (mut shared, mut searches) = (Vec::new(), Vec::new());

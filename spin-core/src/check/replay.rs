@@ -30,7 +30,8 @@ pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>,
     let cycle = if let End::Cycle(start) = trail.ending { Some(start) } else { None };
     let (guide, options) =
         (Guide { stations: course.stations, cycle }, Options { only: Some(only), ..Options::default() });
-    let report = super::check_within(problem, Limits::start(&options, problem.interned.clone()).along(&guide))?;
+    let limits = Limits::start(&options, problem.interned.clone()).along(&guide);
+    let report = super::check_within(problem, Scheduler::new(problem.machine.clone()), limits)?;
     let decided = report.properties.into_iter().find(|it| it.name == name && Some(it.verdict) == trail.verdict());
     let confirmed = decided.and_then(|property| property.trace);
 

@@ -11,6 +11,7 @@ mod remarks;
 mod statistics;
 mod text;
 mod trace;
+mod waveform;
 
 use std::time::Duration;
 
@@ -25,6 +26,7 @@ pub use self::statistics::Statistics;
 pub(crate) use self::text::printable;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
+pub use self::waveform::{FunctionTable, Signal, Waveform};
 use crate::search::NotRepeatable;
 
 /// The answer for one property, or for all of them.
@@ -144,6 +146,8 @@ pub struct Report {
     pub(crate) statistics: Statistics,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
+    /// The inputs of modules whose values were taken for one where they made no difference.
+    pub(crate) folded: Vec<String>,
     /// The model's text.
     pub(crate) sources: Sources,
     pub(crate) remarks: Remarks,
@@ -217,7 +221,10 @@ impl Report {
         let counts: Vec<_> = self.spread.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
         let spread = (!counts.is_empty())
             .then(|| format!("the most distinct values in a sample of the states: {}", counts.join(", ")));
-        assumed.chain(truncation).chain(self.remarks.notes()).chain(overflow).chain(spread).collect()
+        let folded = (!self.folded.is_empty()).then(|| {
+            format!("values of `{}` that make no difference in a state count as one", self.folded.join("` and `"))
+        });
+        assumed.chain(folded).chain(truncation).chain(self.remarks.notes()).chain(overflow).chain(spread).collect()
     }
 
     /// Passes only if every property is proved.

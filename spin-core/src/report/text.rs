@@ -99,6 +99,11 @@ impl PropertyReport {
 impl Trace {
     fn write(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
         writeln!(f, "{}", ink.paint(HEADING, &self.summary()))?;
+        if let Some(waveform) = &self.waveform {
+            writeln!(f)?;
+            // A step that faults leads to no state.
+            return waveform.write(f, waveform.states - usize::from(self.failure().is_some()), is_whole);
+        }
         if !self.chosen.is_empty() {
             writeln!(f, "\n{}", ink.paint(HEADING, "starting with:"))?;
             write_list(f, "  ", &self.chosen)?;

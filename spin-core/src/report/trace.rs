@@ -20,6 +20,7 @@ pub struct Trace {
     /// The final values.
     pub(crate) globals: Vec<String>,
     pub(crate) processes: Vec<ProcessStatus>,
+    pub(crate) waveform: Option<Arc<super::Waveform>>,
 }
 
 /// What makes the last state the last.
@@ -131,6 +132,11 @@ impl Trace {
     /// The initial state, and the state after each step.
     pub fn states(&self) -> impl DoubleEndedIterator<Item = &State> + ExactSizeIterator {
         self.states.iter()
+    }
+
+    /// The value of every variable in every state, if the model is made of modules. Such a trace prints as this table.
+    pub fn waveform(&self) -> Option<&super::Waveform> {
+        self.waveform.as_deref()
     }
 
     /// The final state.

@@ -88,6 +88,7 @@ pub(crate) fn explain(scheduler: &Scheduler, path: &Path) -> Result<Trace, NotRe
     let ending = match path.finding {
         Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding)?,
         finding if !replay.batch.findings.contains(&finding) => return Err(NotRepeatable),
+        _ if scheduler.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
         _ => Ending::Stopped("not every process may stop".to_owned()),
     };
     Ok(replay.finish(ending))
@@ -264,7 +265,8 @@ impl<'m> Replay<'m> {
         });
         let (globals, processes) = (last.contents(&machine.globals, 0), processes.collect());
         let chosen = self.states[0].chosen();
-        Trace { chosen, states: self.states, steps: self.steps, ending, globals, processes }
+        let waveform = machine.modules().map(|modules| Arc::new(modules.waveform(&self.states)));
+        Trace { waveform, chosen, states: self.states, steps: self.steps, ending, globals, processes }
     }
 }
 

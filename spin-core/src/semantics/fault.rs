@@ -1,6 +1,7 @@
 //! What can go wrong within a step.
 
 use spin_lang::count;
+use spin_lang::module::{Value, Variable};
 
 use crate::system::Finding;
 
@@ -47,11 +48,28 @@ pub enum Fault {
     NoTrace,
     #[error("the `trace` or `notrace` block has two steps for this, and must be deterministic")]
     AmbiguousTrace,
+    #[error("the index {index} is outside `{min}..={max}`")]
+    Subscript { index: i128, min: i64, max: i64 },
+    #[error("`{name}` would be {value}, which is outside `{ty}`")]
+    OutOfRange { name: Box<str>, value: Box<str>, ty: Box<str> },
+    #[error("an integer outgrows the 64 bits that the explicit engine computes with")]
+    Overflow,
+    #[error("`{0}` outgrows the 32 bits that the explicit engine stores")]
+    TooLargeToStore(String),
+    #[error("one step has more choices than the explicit engine will try")]
+    TooManyChoices,
+    #[error("no state satisfies the initial values and the axioms, so the system has no runs")]
+    NoInitialState,
     #[error("{0}")]
     Panic(String),
 }
 
 impl Fault {
+    pub(crate) fn out_of_range(variable: &Variable, value: &Value) -> Self {
+        let (name, value, ty) = ((*variable.name).into(), value.to_string().into(), variable.ty.to_string().into());
+        Self::OutOfRange { name, value, ty }
+    }
+
     pub(super) fn finding(&self) -> Finding {
         match self {
             Self::Assertion => Finding::Assertion,

@@ -37,6 +37,10 @@ pub struct Machine {
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
+    /// If it is made of modules, they take its steps, and it has no processes.
+    pub(super) modules: Option<super::modules::Modules>,
+    /// If it only stands for a run that another engine has found, that run.
+    pub(super) recording: Option<Arc<crate::Waveform>>,
 }
 
 /// What happens to a model besides the moves of its processes, as indices into [`Machine::commands`].
@@ -76,6 +80,8 @@ pub(super) enum Format {
     Bool,
     /// By the name with that index from 1.
     Names(Arc<[Arc<str>]>),
+    /// By the variant with that index from 0.
+    Variants(Arc<spin_lang::module::Enumeration>),
     Channel,
     /// As the Rust value that it stands for.
     Value(TypeIndex),
@@ -206,6 +212,27 @@ pub(super) struct Process<'m> {
 }
 
 impl Machine {
+    /// A machine with no variables and no processes.
+    pub(super) fn empty() -> Self {
+        Self {
+            globals: Segment::default(),
+            proctypes: Vec::new(),
+            places: vec![Place::default()],
+            commands: Vec::new(),
+            labelled: Vec::new(),
+            disconnected: Vec::new(),
+            place_width: Width::Byte,
+            last: None,
+            scratch: Vec::new(),
+            priorities: false,
+            mtypes: Vec::new(),
+            world: Arc::default(),
+            environment: None,
+            modules: None,
+            recording: None,
+        }
+    }
+
     /// The place of the process that starts at the offset `at`. If none does, it is place 0, whose size is 0.
     #[inline(always)]
     pub(super) fn place_at(&self, state: &[u8], at: usize) -> &Place {

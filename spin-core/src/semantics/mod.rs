@@ -5,6 +5,7 @@
 
 mod channel;
 mod choices;
+pub(crate) mod circuit;
 mod condition;
 mod coverage;
 mod effects;
@@ -14,6 +15,7 @@ mod fairness;
 mod fault;
 mod frame;
 mod machine;
+pub(crate) mod modules;
 mod process;
 mod promela;
 mod reader;
@@ -38,3 +40,4 @@ pub(crate) use self::reader::{Prospect, Reader};
 pub(crate) use self::run::{Hop, Run};
 pub(crate) use self::scheduler::Scheduler;
 pub use self::view::State;
+pub(crate) use self::view::no_variable;

@@ -25,9 +25,6 @@ impl Machine {
             program.labelled.iter().map(|(label, it)| (program.labels[label.0 as usize].1.clone(), it.0 as usize));
         let place_count = program.proctypes.iter().map(|proctype| proctype.automaton.places.len()).sum();
         let mut machine = Self {
-            globals: Segment::default(),
-            proctypes: Vec::new(),
-            places: vec![Place::default()],
             commands: commands.collect(),
             labelled: labelled.collect(),
             disconnected: Vec::new(),
@@ -35,9 +32,8 @@ impl Machine {
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),
             priorities: program.priorities,
-            world: Arc::default(),
-            environment: None,
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
+            ..Self::empty()
         };
         machine.globals = machine.segment(&program.globals);
         let translation = Translation { program, has_rendezvous: program.has_rendezvous() };

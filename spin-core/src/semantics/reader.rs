@@ -4,7 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use spin_lang::ir::{CommandId, Marks};
+use spin_lang::module::{Expr, System};
 
+use super::circuit::Registers;
+use super::modules::Formulated;
 use super::{Fault, Frame, Machine, Outcome, Scheduler, State};
 
 /// A condition on one state, written in Rust.
@@ -21,6 +24,7 @@ pub struct Proposition {
 enum Test {
     Command(CommandId),
     Predicate(Predicate),
+    Formulated(Arc<Formulated>),
 }
 
 impl Proposition {
@@ -33,6 +37,17 @@ impl Proposition {
     pub fn from_promela(program: &spin_lang::ir::Program, command: CommandId) -> Self {
         Self { text: program.command(command).text.clone(), test: Test::Command(command) }
     }
+
+    /// True where a condition on the variables of `system` is.
+    pub fn from_modules(system: &System, condition: Expr) -> Self {
+        let formulated = Formulated::new(system, condition);
+        Self { text: formulated.text.clone(), test: Test::Formulated(Arc::new(formulated)) }
+    }
+
+    /// The condition, if it came [from modules](Self::from_modules).
+    pub fn condition(&self) -> Option<&Expr> {
+        if let Test::Formulated(formulated) = &self.test { Some(&formulated.expr) } else { None }
+    }
 }
 
 /// Whether they are certainly the same.
@@ -41,6 +56,7 @@ impl PartialEq for Proposition {
         match (&self.test, &other.test) {
             (Test::Command(a), Test::Command(b)) => a == b,
             (Test::Predicate(a), Test::Predicate(b)) => Arc::ptr_eq(a, b),
+            (Test::Formulated(a), Test::Formulated(b)) => a.text == b.text,
             _ => false,
         }
     }
@@ -71,12 +87,14 @@ pub(crate) struct Reader<'m> {
     /// Where commands run. It gets its copy of the state when the first one does.
     frame: Frame,
     frame_is_loaded: bool,
+    /// Where conditions on modules are evaluated.
+    registers: Option<Registers>,
 }
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(Scheduler { machine, .. }: &'m Scheduler) -> Self {
         let state = State { machine: machine.clone(), bytes: Vec::new() };
-        Self { machine, state, frame: Frame::new(machine.clone()), frame_is_loaded: false }
+        Self { machine, state, frame: Frame::new(machine.clone()), frame_is_loaded: false, registers: None }
     }
 
     /// Makes `state` the one that questions are about.
@@ -122,6 +140,7 @@ impl<'m> Reader<'m> {
         match &proposition.test {
             Test::Command(command) => self.run(*command),
             Test::Predicate(predicate) => self.ask(predicate),
+            Test::Formulated(formulated) => formulated.holds(&self.state, &mut self.registers),
         }
     }
 

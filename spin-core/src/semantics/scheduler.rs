@@ -6,6 +6,7 @@
 mod environment;
 
 mod memo;
+mod synchronous;
 
 use std::mem;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use spin_lang::ir::Turn;
 use self::memo::Memo;
 use super::frame::padded;
 use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
+use super::modules::Fold;
 use super::turns::{Runaway, Turns, Watchdog};
 use super::{Fault, Frame, Machine, Outcome};
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
@@ -26,11 +28,13 @@ pub(crate) struct Scheduler {
     pub(super) machine: Arc<Machine>,
     /// For each command, whether it has stored a value that did not fit.
     truncations: Vec<AtomicBool>,
+    /// How the states of modules are folded, if they are.
+    fold: Option<Arc<Fold>>,
 }
 
 impl Scheduler {
     pub(crate) fn new(machine: Arc<Machine>) -> Self {
-        Self { truncations: machine.commands.iter().map(|_| AtomicBool::new(false)).collect(), machine }
+        Self { truncations: machine.commands.iter().map(|_| AtomicBool::new(false)).collect(), machine, fold: None }
     }
 
     /// `state`, without any words that an engine has appended.
@@ -155,11 +159,16 @@ pub(super) struct Stepper<'m, R: Recorder> {
     half_done: Vec<u8>,
     /// Only a search has one. A recorder must see every move made.
     memo: Option<Box<Memo<'m>>>,
+    lockstep: Option<Box<synchronous::Lockstep<'m>>>,
 }
 
 impl<R: Recorder> Expander for Stepper<'_, R> {
     fn initial(&mut self, out: &mut Batch) {
         self.borrow(out);
+        if let Some(modules) = &self.machine.modules {
+            self.synchronous_steps(modules, None);
+            return self.give_back(out);
+        }
         loop {
             self.frame.boot();
             match self.frame.take_news().error {
@@ -175,6 +184,10 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
         self.borrow(out);
+        if let Some(modules) = &self.machine.modules {
+            self.synchronous_steps(modules, Some(state));
+            return self.give_back(out);
+        }
         let mut processes = mem::take(&mut self.processes);
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
         if let Some(environment) = &self.machine.environment {
@@ -220,6 +233,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             held,
             half_done,
             memo: None,
+            lockstep: None,
         }
     }
 

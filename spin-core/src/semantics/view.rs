@@ -18,6 +18,7 @@ pub struct State {
 
 impl State {
     /// The value of a Promela variable: a global such as `n` or `table[2].owner`, or a local such as `worker[1]:i`.
+    /// For a variable of a module it is an integer, 0 or 1 for a `bool`, or the position of a variant.
     ///
     /// # Panics
     /// If there is no such variable in this state.
@@ -27,6 +28,9 @@ impl State {
         if let Some(global) = self.machine.globals.variables.iter().find(|it| it.name == name) {
             return self.value(global, 0);
         }
+        if let Some(ordinal) = self.ordinal(name) {
+            return ordinal;
+        }
         let mut variables = Vec::new();
         for (pid, segment, base) in self.segments() {
             let prefix = pid.map(|pid| format!("{}:", self.process_name(pid))).unwrap_or_default();
@@ -35,10 +39,7 @@ impl State {
         if let Some(&(_, value)) = variables.iter().find(|(known, _)| known == name) {
             return value;
         }
-        match spin_lang::nearest(name, variables.iter().map(|(known, _)| known.as_str())) {
-            Some(nearest) => panic!("this state has no variable `{name}`; did you mean `{nearest}`?"),
-            None => panic!("this state has no variable `{name}`"),
-        }
+        no_variable(name, variables.iter().map(|(known, _)| known.as_str()))
     }
 
     /// The globals, and then the locals of each process, with their offsets.
@@ -53,6 +54,9 @@ impl State {
     pub(super) fn process_name(&self, pid: usize) -> String {
         if pid == CLOCK {
             return "time".to_owned();
+        }
+        if let Some(modules) = &self.machine.modules {
+            return modules.mover(pid).to_owned();
         }
         let process = self.machine.processes(&self.bytes).nth(pid).expect("the process is live");
         format!("{}[{pid}]", self.machine.proctype(process).name)
@@ -71,6 +75,7 @@ impl State {
             Format::Number => None,
             Format::Bool => ["false", "true"].get(value as usize).map(|&name| name.to_owned()),
             Format::Names(names) => names.get(index).map(|name| name.to_string()),
+            Format::Variants(it) => it.variants.get(value as usize).map(|name| name.to_string()),
             Format::Value(ty) => Some(self.machine.world().show(*ty, value)),
             Format::Channel => self.channel(value).map(|channel| channel.name.clone()),
         };
@@ -98,7 +103,8 @@ impl State {
     /// `name = value` for each variable that has a choice of initial values.
     pub(crate) fn chosen(&self) -> Vec<String> {
         let indices = self.machine.world.get().into_iter().flat_map(|world| &world.chosen);
-        let variables = indices.filter_map(|&index| self.machine.globals.variables.get(index));
+        let indices = indices.copied().chain(self.machine.modules().into_iter().flat_map(|modules| modules.chosen()));
+        let variables = indices.filter_map(|index| self.machine.globals.variables.get(index));
         variables.map(|it| format!("{} = {}", it.name, self.show(&it.format, self.value(it, 0)))).collect()
     }
 
@@ -142,7 +148,16 @@ fn equations(values: Vec<(String, String)>) -> Vec<String> {
 
 impl fmt::Debug for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{{ {} }}", self.contents(&self.machine.globals, 0).join(", "))
+        let values = self.assignments().unwrap_or_else(|| self.contents(&self.machine.globals, 0));
+        write!(f, "{{ {} }}", values.join(", "))
+    }
+}
+
+#[track_caller]
+pub(crate) fn no_variable<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> ! {
+    match spin_lang::nearest(name, known) {
+        Some(nearest) => panic!("this state has no variable `{name}`; did you mean `{nearest}`?"),
+        None => panic!("this state has no variable `{name}`"),
     }
 }
 

@@ -33,8 +33,10 @@ impl System {
             parts.push(linker.begin(module, name, false, is_private));
         }
         // Only now is every writer known.
-        parts.into_iter().for_each(|part| _ = linker.finish(part, Inputs::MayBeFree));
-        system.order(&mut diagnostics);
+        if modules.iter().all(|module| !module.mistakes.has_errors()) {
+            parts.into_iter().for_each(|part| _ = linker.finish(part, Inputs::MayBeFree));
+            system.order(&mut diagnostics);
+        }
         (system, diagnostics)
     }
 
@@ -63,6 +65,9 @@ impl System {
         let errors = diagnostics.error_count();
         let mut linker = Linker::new(self, diagnostics);
         let part = linker.begin(module, name.into(), true, |_| true);
+        if module.mistakes.has_errors() {
+            return None;
+        }
         let (file, ids) = (part.file, linker.finish(part, inputs));
         let own = |name| {
             module
@@ -124,6 +129,12 @@ impl<'a> Linker<'a> {
     ) -> Part<'m> {
         let (sources, own) = (&module.sources, FileId::default());
         let file = self.system.sources.add(sources.name(own), sources.text(own), sources.first_line(own));
+        for mistake in module.mistakes.iter() {
+            let error = self.diagnostics.error(Span { file, ..mistake.span }, &mistake.message);
+            error.related =
+                mistake.related.iter().map(|(span, label)| (Span { file, ..*span }, label.clone())).collect();
+            error.help.clone_from(&mistake.help);
+        }
         let component = ComponentId(self.system.components.len());
         self.system.components.push(Component {
             name: name.clone(),

@@ -57,16 +57,16 @@ pub struct Module {
     pub transition: Option<Transition>,
     /// The text that its spans point into.
     pub sources: Sources,
+    /// What is wrong with it. If anything is, the rest means nothing, and a [`System`] refuses it with these.
+    pub mistakes: Diagnostics,
 }
 
 /// What [`compile`] makes of a text.
 pub struct Compiled {
-    /// If the diagnostics have errors, it is good only for its sources.
+    /// The module, with any mistakes.
     pub module: Module,
     /// Each `#NAME` and `#(expression)`, in order.
     pub splices: Vec<Span>,
-    /// Its mistakes.
-    pub diagnostics: Diagnostics,
 }
 
 /// Checks a module. `values` has a `bool` or an integer for each splice. With `None` they are guessed, which finds
@@ -76,7 +76,7 @@ pub fn compile(Text { file, first_line, text }: Text<'_>, values: Option<&[Value
     let file = module.sources.add(file, text, first_line);
     if text.len() > limits::FILE_SIZE {
         diagnostics.error(Span::default(), format!("a module can have at most {} bytes", limits::FILE_SIZE));
-        return Compiled { module, splices: Vec::new(), diagnostics };
+        return Compiled { module: Module { mistakes: diagnostics, ..module }, splices: Vec::new() };
     }
     let (items, splices) = parse::module(text, file, &mut diagnostics);
     if let Some(&span) = values.and_then(|values| splices.get(values.len())) {
@@ -89,7 +89,7 @@ pub fn compile(Text { file, first_line, text }: Text<'_>, values: Option<&[Value
         // This finds the cycles that lie within the one module.
         (_, diagnostics) = System::compose(std::slice::from_ref(&module));
     }
-    Compiled { module, splices, diagnostics }
+    Compiled { module: Module { mistakes: diagnostics, ..module }, splices }
 }
 
 fn within_nesting(depth: usize, span: Span, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
@@ -101,14 +101,11 @@ fn within_nesting(depth: usize, span: Span, diagnostics: &mut Diagnostics) -> Re
 }
 
 impl Module {
-    /// Gives the variable or function `old` the name `new`.
-    ///
-    /// # Errors
-    /// If the module has nothing called `old`, or has something else called `new`.
-    pub fn rename(&mut self, old: &str, new: &str) -> Result<(), Box<Diagnostics>> {
+    /// Gives the variable or function `old` the name `new`. It is a mistake if there is none, or if `new` is taken.
+    pub fn rename(&mut self, old: &str, new: &str) {
         let variables = self.variables.iter_mut().map(|it| (&mut it.name, it.span));
         let mut names: Vec<_> = variables.chain(self.functions.iter_mut().map(|it| (&mut it.name, it.span))).collect();
-        let mut diagnostics = Box::<Diagnostics>::default();
+        let diagnostics = &mut self.mistakes;
         match [old, new].map(|name| names.iter().position(|(known, _)| ***known == *name)) {
             [None, _] => {
                 let error = diagnostics.error(Span::default(), format!("this module has no `{old}` to rename"));
@@ -121,7 +118,6 @@ impl Module {
             }
             [Some(index), _] => *names[index].0 = new.into(),
         }
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(()) }
     }
 
     /// The variable called `name`.

@@ -13,12 +13,18 @@ impl System {
         let stages =
             [settle.clone(), (0..self.components.len()).map(|it| Stage::Fire(ComponentId(it))).collect()].concat();
 
-        let initial = ids().map(|id| self[id].value.iter().flat_map(|it| reads(it, id, Time::Current)).collect());
+        let initial =
+            ids().map(|id| self[id].value.iter().flat_map(|it| reads(it, id, Time::Current)).map(|it| it.0).collect());
         match self.sort(&settle, &initial.collect::<Vec<_>>()) {
             Ok(order) => self.initial_order = order.into_iter().map(VarId).collect(),
             Err(cycle) => return self.refuse(&cycle, Time::Current, diagnostics),
         }
-        match self.sort(&stages, &stages.iter().map(|&stage| self.needs(stage)).collect::<Vec<_>>()) {
+        let position = |stage| match stage {
+            Stage::Settle(id) => id.0,
+            Stage::Fire(id) => settle.len() + id.0,
+        };
+        let needs: Vec<_> = stages.iter().map(|&it| self.needs(it).into_iter().map(position).collect()).collect();
+        match self.sort(&stages, &needs) {
             Ok(order) => {
                 let is_needed = |stage: &Stage| !matches!(*stage, Stage::Fire(id) if self[id].transition.is_none());
                 self.step_order = order.into_iter().map(|index| stages[index]).filter(is_needed).collect();
@@ -27,23 +33,23 @@ impl System {
         }
     }
 
-    /// The stages that must come before `stage` in a step. Variables are numbered first, and then components.
-    fn needs(&self, stage: Stage) -> Vec<usize> {
-        match stage {
+    /// The stages that must come before `stage` in a step.
+    pub fn needs(&self, stage: Stage) -> Vec<Stage> {
+        let (read, owner) = match stage {
             Stage::Fire(id) => {
                 let guards = self[id].commands().iter().filter_map(|command| command.guard.as_ref());
-                guards.flat_map(|guard| guard.reads(Time::Next)).map(|read| read.0).collect()
+                (guards.flat_map(|guard| guard.reads(Time::Next)).collect(), None)
             }
             Stage::Settle(id) => match (&self[id].value, self[id].owner) {
-                (Some(value), _) if self[id].role == Role::Define => reads(value, id, Time::Current),
-                (_, Some(owner)) => {
-                    let assignments = self[owner].commands().iter().filter_map(|command| command.assignment(id));
-                    let read = assignments.flat_map(|assignment| reads(&assignment.value, id, Time::Next));
-                    read.chain([self.variables.len() + owner.0]).collect()
+                (Some(value), _) if self[id].role == Role::Define => (reads(value, id, Time::Current), None),
+                (_, owner) => {
+                    let commands = owner.iter().flat_map(|&owner| self[owner].commands());
+                    let assignments = commands.filter_map(|command| command.assignment(id));
+                    (assignments.flat_map(|assignment| reads(&assignment.value, id, Time::Next)).collect(), owner)
                 }
-                (_, None) => Vec::new(),
             },
-        }
+        };
+        read.into_iter().map(Stage::Settle).chain(owner.map(Stage::Fire)).collect()
     }
 
     /// The indices of `stages`, each after those that it `needs`, or else a cycle of them.
@@ -97,7 +103,7 @@ impl System {
 }
 
 /// The other variables that `choice` reads at the `time` at which it gives `target` its value.
-fn reads(choice: &Choice, target: VarId, time: Time) -> Vec<usize> {
+fn reads(choice: &Choice, target: VarId, time: Time) -> Vec<VarId> {
     let read = choice.operands().into_iter().flat_map(|operand| operand.reads(time));
-    read.filter(|&id| id != target || !matches!(choice, Choice::Such(_))).map(|id| id.0).collect()
+    read.filter(|&id| id != target || !matches!(choice, Choice::Such(_))).collect()
 }

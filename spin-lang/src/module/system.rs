@@ -30,6 +30,11 @@ impl System {
         variables.filter(|(_, variable)| variable.owner.is_none_or(|owner| !self[owner].is_observer))
     }
 
+    /// The text at `span`, on one line.
+    pub fn quote(&self, span: crate::Span) -> Arc<str> {
+        self.sources.slice(span).split_whitespace().collect::<Vec<_>>().join(" ").into()
+    }
+
     /// The variable called `name`.
     pub fn find(&self, name: &str) -> Option<VarId> {
         self.variables.iter().position(|variable| &*variable.name == name).map(VarId)

@@ -103,6 +103,26 @@ impl Type {
         }
     }
 
+    /// The [ordinal](Self::bounds) of a `bool`, of an integer that fits 64 bits, or of one of this type's variants.
+    pub fn ordinal(&self, value: &Value) -> Option<i64> {
+        match (value, self) {
+            (Value::Bool(value), _) => Some(i64::from(*value)),
+            (Value::Int(value), _) => i64::try_from(*value).ok(),
+            (Value::Variant(name), Self::Enum(it)) => it.variants.iter().position(|it| it == name).map(|at| at as i64),
+            _ => None,
+        }
+    }
+
+    /// The value whose [cells](Self::cells) have these ordinals.
+    pub fn assemble(&self, cells: &[i64]) -> Value {
+        match self {
+            Self::Array { element, .. } => {
+                Value::Array(cells.chunks(element.cells()).map(|cells| element.assemble(cells)).collect())
+            }
+            _ => self.value(cells[0]),
+        }
+    }
+
     /// Every value of a finite type that is no array, in order. Any other type yields none.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.bounds().into_iter().flat_map(|(min, max)| min..=max).map(|ordinal| self.value(ordinal))

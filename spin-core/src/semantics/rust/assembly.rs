@@ -233,6 +233,7 @@ impl Assembly {
             scratch,
             world: sealed,
             environment,
+            ..Machine::empty()
         })
     }
 }

@@ -14,7 +14,7 @@ impl Checker<'_> {
         self.grow(1, span)?;
         self.nested(span, |this| match &*syntax.kind {
             Syntax::Literal(value) => Ok(literal(value.clone(), span)),
-            Syntax::Splice(index) => Ok(this.splice(*index, hint, span)),
+            Syntax::Splice(index) => this.splice(*index, hint, span),
             Syntax::Name(name) => this.name(name, hint),
             Syntax::Variant(ty, variant) => this.qualified_variant(ty, variant),
             Syntax::Next(name) => this.variable(name).map(|id| this.read(id, Time::Next, span)),
@@ -47,9 +47,14 @@ impl Checker<'_> {
         }
     }
 
-    fn splice(&self, index: usize, hint: Option<&Type>, span: Span) -> Expr {
+    fn splice(&mut self, index: usize, hint: Option<&Type>, span: Span) -> Checked<Expr> {
         let guess = if hint == Some(&Type::Bool) { Value::Bool(true) } else { Value::Int(1) };
-        literal(self.splices.map_or(guess, |values| values[index].clone()), span)
+        match self.splices.map_or(guess, |values| values[index].clone()) {
+            Value::Int(value) if i64::try_from(value).is_err() => {
+                Err(self.diagnostics.error(span, format!("{value} does not fit 64 bits with a sign")).into())
+            }
+            value => Ok(literal(value, span)),
+        }
     }
 
     fn name(&mut self, name: &Name, hint: Option<&Type>) -> Checked<Expr> {

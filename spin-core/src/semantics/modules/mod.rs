@@ -1,0 +1,191 @@
+//! A system of modules as a [`Machine`], so that every search, observer and replay works on it as on any other model.
+//!
+//! The machine has globals and no processes. One synchronous step of its [`Circuit`] is one step, which is told as a
+//! line for each module's command and a last line for whatever else has changed.
+
+mod fold;
+pub(crate) mod recording;
+mod view;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use spin_lang::ir::{Storage, Width};
+use spin_lang::module::{Choice, ComponentId, Role, System, Type, VarId};
+use spin_lang::{Span, limits};
+
+pub(super) use self::fold::{Fold, Folder};
+pub(super) use self::view::Formulated;
+use super::circuit::{Circuit, MAX_CHOICES, combinations};
+use super::machine::{Command, Format, Variable};
+use super::{Code, Machine};
+use crate::{Fault, Misuse};
+
+/// What a machine that is made of modules has besides its globals.
+pub(crate) struct Modules {
+    pub(crate) circuit: Circuit,
+    /// For each cell of the circuit, where it lies in a state.
+    pub(super) cells: Vec<Cell>,
+    /// The variable and the cells that each name stands for, the names of elements included.
+    names: HashMap<String, (VarId, Range<usize>, Type)>,
+    /// For each variable, whether some property has looked at it. See [`fold`].
+    watched: Vec<AtomicBool>,
+    /// The modules that have commands, each with the index of its first in [`Machine::commands`].
+    pub(super) movers: Vec<(ComponentId, usize)>,
+    /// The command that tells of inputs and definitions.
+    pub(super) rest: Option<usize>,
+    /// The pid and the command to cite for a fault at each span.
+    pub(super) sites: HashMap<Span, (usize, usize)>,
+}
+
+pub(super) struct Cell {
+    pub(super) variable: VarId,
+    offset: usize,
+    width: Width,
+}
+
+impl Machine {
+    /// The machine of a system that has no observers in it.
+    ///
+    /// # Errors
+    /// If only a solver can handle the system, or it is too large.
+    pub fn from_modules(system: Arc<System>) -> Result<Self, Misuse> {
+        let refuse = |cause: String| Misuse::Design(format!("the explicit engine cannot check this model: {cause}"));
+        let circuit = Circuit::new(system.clone(), &[]).map_err(refuse)?;
+        within_limits(&system).map_err(refuse)?;
+        let (cells, names, movers, sites) = Default::default();
+        let watched = system.variables.iter().map(|_| AtomicBool::new(false)).collect();
+        let mut modules = Modules { circuit, cells, names, watched, movers, rest: None, sites };
+        let mut machine = Self::empty();
+        for (id, variable) in system.visible() {
+            modules.lay_out(id, variable.name.to_string(), &variable.ty, &mut machine);
+        }
+        modules.cite(&system, &mut machine);
+        machine.modules = Some(modules);
+        Ok(machine)
+    }
+
+    /// Its modules, if it is made of them.
+    pub(crate) fn modules(&self) -> Option<&Modules> {
+        self.modules.as_ref()
+    }
+}
+
+fn within_limits(system: &System) -> Result<(), String> {
+    let variables = || system.variables.iter();
+    let free = |is_free: fn(&spin_lang::module::Variable) -> bool| {
+        variables().filter(|it| is_free(it)).fold(1, |all: usize, it| all.saturating_mul(combinations(&it.ty)))
+    };
+    if free(|it| it.role == Role::Input) > MAX_CHOICES {
+        Err(format!("its inputs can take more than {MAX_CHOICES} values in one state"))
+    } else if free(|it| it.value.is_none()) > MAX_CHOICES {
+        Err(format!("it has more than {MAX_CHOICES} initial states"))
+    } else if variables().map(|it| it.ty.cells() * width(it.ty.cell()) as usize).sum::<usize>()
+        > limits::STATE_SIZE as usize
+    {
+        Err(Fault::StateTooLarge.to_string())
+    } else if system.components.len() >= limits::PROCESSES as usize {
+        Err(format!("it has {} modules or more", limits::PROCESSES))
+    } else {
+        Ok(())
+    }
+}
+
+fn width(ty: &Type) -> Width {
+    match ty.bounds() {
+        Some((0.., ..=0xff)) => Width::Byte,
+        Some((-0x8000.., ..=0x7fff)) => Width::Short,
+        _ => Width::Int,
+    }
+}
+
+impl Modules {
+    /// Makes room in the globals for a variable, or for the element of it that is called `name`.
+    fn lay_out(&mut self, variable: VarId, name: String, ty: &Type, machine: &mut Machine) {
+        self.names.insert(name.clone(), (variable, self.cells.len()..self.cells.len() + ty.cells(), ty.clone()));
+        let format = match ty {
+            Type::Array { index, element } => {
+                return index.values().for_each(|it| self.lay_out(variable, format!("{name}[{it}]"), element, machine));
+            }
+            Type::Bool => Format::Bool,
+            Type::Enum(enumeration) => Format::Variants(enumeration.clone()),
+            _ => Format::Number,
+        };
+        let (offset, width) = (machine.globals.image.len(), width(ty));
+        machine.globals.image.resize(offset + width as usize, 0);
+        machine.globals.variables.push(Variable { name, storage: Storage::At(offset as u32), width, format });
+        self.cells.push(Cell { variable, offset, width });
+    }
+
+    /// Makes a command of everything that a trace may cite. None of them is ever run.
+    fn cite(&mut self, system: &System, machine: &mut Machine) {
+        let mut add = |span, text: Arc<str>| {
+            machine.commands.push(Command { code: Code::Skip, position: system.sources.position(span), text });
+            machine.commands.len() - 1
+        };
+        let mut labelled = Vec::new();
+        for (pid, component) in system.components.iter().enumerate() {
+            for (index, command) in component.commands().iter().enumerate() {
+                let cited = add(command.span, system.quote(command.span));
+                self.sites.insert(command.span, (pid, cited));
+                self.movers.extend((index == 0).then_some((ComponentId(pid), cited)));
+                labelled.extend(command.label.clone().map(|label| (label, cited)));
+            }
+            let assignments = component.commands().iter().flat_map(|command| &command.assignments);
+            for span in assignments.map(|it| it.span).chain(component.axioms.iter().map(|axiom| axiom.span)) {
+                self.sites.insert(span, (pid, add(span, system.quote(span))));
+            }
+        }
+        for variable in &system.variables {
+            let pid = variable.owner.map_or(system.components.len(), |owner| owner.0);
+            self.sites.insert(variable.span, (pid, add(variable.span, variable.name.clone())));
+        }
+        let loose = system.variables.iter().find(|variable| matches!(variable.role, Role::Input | Role::Define));
+        let span = loose.map(|variable| variable.span).or(self.movers.is_empty().then(Span::default));
+        self.rest = span.map(|span| add(span, "(inputs and definitions)".into()));
+        machine.labelled = labelled;
+    }
+
+    /// The cells that have a choice of initial values.
+    pub(super) fn chosen(&self) -> impl Iterator<Item = usize> {
+        let variables = self.circuit.system.visible().filter(|(_, it)| !matches!(it.value, Some(Choice::Exactly(_))));
+        variables.flat_map(|(id, _)| self.circuit.cells(id))
+    }
+
+    /// What a trace calls the mover with this pid.
+    pub(super) fn mover(&self, pid: usize) -> &str {
+        self.circuit.system.components.get(pid).map_or("environment", |component| &component.name)
+    }
+
+    /// Reads some `cells` of a state into the same cells of a `row`. It is no look by a property: see [`Self::watch`].
+    #[inline]
+    pub(crate) fn unpack(&self, state: &[u8], cells: Range<usize>, row: &mut [i64]) {
+        for (cell, value) in self.cells[cells.clone()].iter().zip(&mut row[cells]) {
+            *value = cell.width.load(state, cell.offset).into();
+        }
+    }
+
+    /// Writes the `wanted` cells of a `row` into a state. Gives any variable whose value is too large to be stored.
+    #[inline]
+    pub(super) fn pack(&self, row: &[i64], wanted: impl Fn(&Cell) -> bool, state: &mut [u8]) -> Result<(), VarId> {
+        for (cell, &value) in self.cells.iter().zip(row) {
+            if value as i32 as i64 != value {
+                return Err(cell.variable);
+            }
+            if wanted(cell) {
+                cell.width.store(state, cell.offset, value as i32);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that a property looks at a variable, so that no search may take two of its values for one.
+    #[inline]
+    pub(crate) fn watch(&self, id: VarId) {
+        if !self.watched[id.0].load(Relaxed) {
+            self.watched[id.0].store(true, Relaxed);
+        }
+    }
+}

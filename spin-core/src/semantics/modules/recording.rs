@@ -1,0 +1,56 @@
+//! A [`Trace`] of a run that some other engine has found. Its states are columns of its [`Waveform`].
+
+use std::sync::Arc;
+
+use spin_lang::module::{System, Value, VarId};
+
+use crate::report::Ending;
+use crate::{Effect, FunctionTable, Line, Machine, State, Step, Trace, Waveform};
+
+/// A run of a [`System`], as plain values.
+pub(crate) struct Recorded {
+    /// For each state, the value of each variable. A last step that faults leads to a copy of the state before it.
+    pub(crate) states: Vec<Vec<Value>>,
+    /// For each step and each component, the index of the command that it fires, if it fires one.
+    pub(crate) fired: Vec<Vec<Option<usize>>>,
+    pub(crate) functions: Vec<FunctionTable>,
+}
+
+impl Recorded {
+    /// The caller has checked that this is a run of `system`, and that it ends so.
+    pub(crate) fn into_trace(self, system: &System, ending: Ending) -> Trace {
+        let steps = self.fired.iter().zip(self.states.windows(2)).map(|(fired, ends)| step(system, fired, ends));
+        let (steps, waveform) = (steps.collect(), Arc::new(Waveform::new(system, &self.states, self.functions)));
+        let machine = Arc::new(Machine { recording: Some(waveform.clone()), ..Machine::empty() });
+        let state = |index: usize| State { machine: machine.clone(), bytes: index.to_le_bytes().into() };
+        let (chosen, globals, processes) = Default::default();
+        let states = (0..self.states.len()).map(state).collect();
+        Trace { states, steps, ending, chosen, globals, processes, waveform: Some(waveform) }
+    }
+}
+
+fn step(system: &System, fired: &[Option<usize>], ends: &[Vec<Value>]) -> Step {
+    let lines = system.components.iter().zip(fired).enumerate().filter_map(|(pid, (component, fired))| {
+        let command = component.commands().get((*fired)?).filter(|_| !component.is_observer)?;
+        let changed = command.assignments.iter().map(|it| it.target).filter(|id| ends[0][id.0] != ends[1][id.0]);
+        let effect = |id: VarId| Effect::Changed {
+            pid: None,
+            name: system[id].name.to_string(),
+            value: ends[1][id.0].to_string(),
+        };
+        Some(Line {
+            process: component.name.to_string(),
+            pid: Some(pid),
+            position: system.sources.position(command.span),
+            text: system.quote(command.span),
+            effects: changed.map(effect).collect(),
+        })
+    });
+    Step { lines: lines.collect() }
+}
+
+impl State {
+    pub(super) fn recorded_index(&self) -> usize {
+        usize::from_le_bytes(self.bytes[..].try_into().expect("a recorded state is its index"))
+    }
+}
