@@ -24,7 +24,7 @@ mod watch;
 
 pub use check::{check, replay};
 pub use graph::Graph;
-pub use observer::{AnyObserver, Attachment, Failure, Monitor, Observer, Role};
+pub use observer::{AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Chart, Effect, Transfer};

@@ -8,8 +8,10 @@ use spin_lang::ir::{ClaimKind, Program};
 use spin_lang::ltl::Formula;
 
 use crate::automata::TooLarge;
+use crate::semantics::{Reader, Scheduler};
+use crate::system::{Batch, TransitionSystem};
 use crate::watch::{Bound, Never, Scope, Seat};
-use crate::{AnyObserver, Attachment, Machine, Native, Predicate, Proposition, Role};
+use crate::{Attachment, Machine, Names, Native, Predicate, Proposition, Role, State};
 
 /// The names of the properties that need no declaration.
 pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
@@ -152,22 +154,30 @@ impl Problem {
         Ok(())
     }
 
-    /// Adds an observer.
+    /// Adds the observers of a model that has these `names`.
     ///
     /// # Errors
-    /// If its name is taken, or it does not fit the model.
-    pub fn attach(&mut self, Attachment { name, role, observer }: &Attachment) -> Result<(), Misuse> {
-        let name = self.make_room_for(name)?;
-        let observer = match observer {
-            AnyObserver::Closure(observer) => observer.bind(self.interned.clone()),
-            AnyObserver::Module(_) => Err("the explicit engine cannot run a module as an observer".to_owned()),
-        };
-        let observer = observer.map_err(|cause| Misuse::Observer { name: name.clone(), cause })?;
-        match role {
-            Role::Assumption => self.assumptions.push(Seat { name, role: *role, observer }),
-            _ => self.state(name.clone(), Kind::Observer(Seat { name, role: *role, observer })),
+    /// If the name of one is taken, or it does not fit the model.
+    pub fn attach(&mut self, observers: &[Attachment], names: &Names) -> Result<(), Misuse> {
+        for (index, attachment) in observers.iter().enumerate() {
+            let (name, role) = (self.make_room_for(&attachment.name)?, attachment.role);
+            let observer = attachment.bind(&observers[..index], names, &self.interned);
+            let observer = observer.map_err(|cause| Misuse::Observer { name: name.clone(), cause })?;
+            match role {
+                Role::Assumption => self.assumptions.push(Seat { name, role, observer }),
+                _ => self.state(name.clone(), Kind::Observer(Seat { name, role, observer })),
+            }
         }
         Ok(())
+    }
+
+    /// The first of the machine's initial states, if it has any.
+    pub fn first_state(&self) -> Option<State> {
+        let (scheduler, mut initial) = (Scheduler::new(self.machine.clone()), Batch::default());
+        scheduler.expander().initial(&mut initial);
+        let mut reader = Reader::new(&scheduler);
+        reader.load((initial.len() > 0).then(|| initial.state(0))?);
+        Some(reader.state().clone())
     }
 
     /// Prepares for something of the user's under `name`, which must be free.

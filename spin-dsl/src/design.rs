@@ -15,7 +15,10 @@ impl Model {
 
     /// Adds a shared variable that starts as any of `values`. Each is checked.
     pub fn shared_any<T: Value>(&mut self, name: impl Into<String>, values: impl IntoIterator<Item = T>) -> Shared<T> {
-        self.design.shared(name.into(), values.into_iter().collect())
+        let name = name.into();
+        let variable = self.design.shared(name.clone(), values.into_iter().collect());
+        self.expose_if_primitive(&name, &variable);
+        variable
     }
 
     /// Adds a channel that holds up to `capacity` messages. With 0 it is a rendezvous.

@@ -49,8 +49,8 @@ pub use spin_core::rust::{
     Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
 pub use spin_core::{
-    AnyObserver, Failure, Fairness, Fault, Line, Monitor, Observer, PropertyReport, Reason, Report, Search, State,
-    Statistics, Step, Store, Trace, Verdict,
+    AnyObserver, Exposable, Failure, Fairness, Fault, Inputs, Line, Monitor, Observer, PropertyReport, Reason, Report,
+    Search, State, Statistics, Step, Store, Trace, Verdict,
 };
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
 pub use spin_core::{Halt, Misfit, Simulation, Trail};

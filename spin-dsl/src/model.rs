@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use spin_core::rust::Design;
-use spin_core::{Attachment, Native, Problem, Proposition};
+use spin_core::{Attachment, Names, Native, Problem, Proposition};
 use spin_lang::ir::Program;
 use spin_lang::ltl::Formula;
 use spin_lang::module::System;
@@ -27,6 +27,8 @@ pub struct Model {
     pub(crate) system: Option<Arc<System>>,
     pub(crate) properties: Properties,
     pub(crate) observers: Vec<Attachment>,
+    /// The names that Rust code has given to parts of a state.
+    pub(crate) exposed: Names,
 }
 
 impl Model {
@@ -98,6 +100,10 @@ impl Model {
 
     /// Compiles a formula over the model's names.
     pub(crate) fn compile_formula(&mut self, text: Text<'_>) -> Result<Formula<Proposition>, Diagnostics> {
+        let mut words = text.text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        if self.system.is_none() && self.program.proctypes.is_empty() || words.any(|word| self.exposed.has(word)) {
+            return self.names().formula(text).map_err(|(list, sources)| Diagnostics { list, sources });
+        }
         if let Some(system) = self.system.as_mut().map(Arc::make_mut) {
             let mut list = Box::default();
             return match system.formula(text, &mut list) {
@@ -127,8 +133,8 @@ impl Model {
             }
         };
         self.properties.add_to(&mut problem)?;
-        for observer in &self.observers {
-            problem.attach(observer).map_err(|error| Error::Usage(error.to_string()))?;
+        if !self.observers.is_empty() {
+            problem.attach(&self.observers, &self.names()).map_err(|error| Error::Usage(error.to_string()))?;
         }
         Ok(problem)
     }

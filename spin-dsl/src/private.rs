@@ -62,22 +62,16 @@ pub trait Splice {
     fn splice(self) -> Value;
 }
 
-impl Splice for bool {
-    fn splice(self) -> Value {
-        Value::Bool(self)
-    }
-}
-
 macro_rules! splice {
     ($($ty:ty)*) => {$(
         impl Splice for $ty {
             fn splice(self) -> Value {
-                Value::Int(self as i128)
+                self.into()
             }
         }
     )*};
 }
-splice!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+splice!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// Stands in for a model or formula that has compile errors.
 pub fn refused<T>() -> T {

@@ -5,15 +5,21 @@
 //! round a transition system, and a [`Monitor`] runs one with no checker at all.
 
 mod closure;
+mod formula;
 mod memory;
+mod module;
 mod monitor;
+mod names;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
-use spin_lang::module::Module;
+use spin_lang::module::{self as ir, Module};
 
 pub use self::closure::Observer;
+pub use self::module::Inputs;
 pub use self::monitor::{Failure, Monitor};
+pub use self::names::{Exposable, Names};
 use crate::{Fault, State};
 
 /// An observer as a model lists it.
@@ -25,6 +31,35 @@ pub struct Attachment {
     pub role: Role,
     /// The observer.
     pub observer: AnyObserver,
+}
+
+impl Attachment {
+    /// Makes it ready to observe a model that has these `names`, beside the `others`. Its tables are counted in
+    /// `interned`.
+    pub(crate) fn bind(
+        &self,
+        others: &[Self],
+        names: &Names,
+        interned: &Arc<AtomicUsize>,
+    ) -> Result<Box<dyn Follow>, String> {
+        // Each observer runs by itself, so two would choose the value of a parameter independently.
+        for parameter in self.parameters().filter(|parameter| !names.has(parameter)) {
+            if let Some(Self { name, .. }) = others.iter().find(|other| other.parameters().any(|it| it == parameter)) {
+                return Err(format!(
+                    "it shares the parameter `{parameter}` with `{name}`, so the model must have it too"
+                ));
+            }
+        }
+        match &self.observer {
+            AnyObserver::Closure(observer) => observer.bind(interned.clone()),
+            AnyObserver::Module(observer) => module::bind(&self.name, self.role, observer, names),
+        }
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &str> {
+        let variables = if let AnyObserver::Module(module) = &self.observer { &module.variables[..] } else { &[] };
+        variables.iter().filter(|it| it.role == ir::Role::Parameter).map(|it| &*it.name)
+    }
 }
 
 /// What a check makes of an observer's answers.

@@ -25,12 +25,20 @@ enum Test {
     Command(CommandId),
     Predicate(Predicate),
     Formulated(Arc<Formulated>),
+    Fallible(Arc<Fallible>),
 }
+
+type Fallible = dyn Fn(&State) -> Result<bool, Fault> + Send + Sync;
 
 impl Proposition {
     /// True where `predicate` is. Reports cite it as `text`.
     pub fn new(text: &str, predicate: Predicate) -> Self {
         Self { text: text.into(), test: Test::Predicate(predicate) }
+    }
+
+    /// Like [`Self::new`], for a `test` that reports its own faults, and never panics.
+    pub(crate) fn fallible(text: &str, test: impl Fn(&State) -> Result<bool, Fault> + Send + Sync + 'static) -> Self {
+        Self { text: text.into(), test: Test::Fallible(Arc::new(test)) }
     }
 
     /// True where a command of `program` is executable.
@@ -57,6 +65,7 @@ impl PartialEq for Proposition {
             (Test::Command(a), Test::Command(b)) => a == b,
             (Test::Predicate(a), Test::Predicate(b)) => Arc::ptr_eq(a, b),
             (Test::Formulated(a), Test::Formulated(b)) => a.text == b.text,
+            (Test::Fallible(a), Test::Fallible(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
     }
@@ -140,6 +149,7 @@ impl<'m> Reader<'m> {
         match &proposition.test {
             Test::Command(command) => self.run(*command),
             Test::Predicate(predicate) => self.ask(predicate),
+            Test::Fallible(test) => test(&self.state),
             Test::Formulated(formulated) => formulated.holds(&self.state, &mut self.registers),
         }
     }

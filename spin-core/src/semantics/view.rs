@@ -42,6 +42,31 @@ impl State {
         no_variable(name, variables.iter().map(|(known, _)| known.as_str()))
     }
 
+    /// Gives a global of Promela or of a module another value, so that a [`Monitor`](crate::Monitor) can be shown it.
+    ///
+    /// # Panics
+    /// If there is no such variable that the model assigns, or its bytes cannot hold `value`.
+    #[track_caller]
+    pub fn set_int(&mut self, name: &str, value: i32) {
+        let globals = self.machine.globals.variables.iter().filter(|it| !matches!(it.format, Format::Value(_)));
+        let Some(&Variable { storage, width, .. }) = globals.clone().find(|it| it.name == name) else {
+            no_variable(name, globals.map(|it| &*it.name))
+        };
+        let Storage::At(offset) = storage else { panic!("the model never assigns `{name}`, so it is a constant") };
+        width.store(&mut self.bytes, offset as usize, value);
+        assert!(width.load(&self.bytes, offset as usize) == value, "{value} does not fit `{name}`");
+    }
+
+    /// The number with this index among the globals, where the elements of an array count one by one.
+    #[inline]
+    pub(crate) fn global(&self, index: usize) -> i32 {
+        self.value(&self.machine.globals.variables[index], 0)
+    }
+
+    pub(crate) fn modules(&self) -> Option<&super::modules::Modules> {
+        self.machine.modules()
+    }
+
     /// The globals, and then the locals of each process, with their offsets.
     pub(super) fn segments(&self) -> impl Iterator<Item = (Option<usize>, &Segment, usize)> {
         let processes = self.machine.processes(&self.bytes).enumerate();

@@ -16,6 +16,7 @@
 //! ```
 
 mod attach;
+mod expose;
 mod past;
 mod patterns;
 mod positions;

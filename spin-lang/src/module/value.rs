@@ -20,6 +20,36 @@ pub enum Value {
     Opaque(Arc<str>),
 }
 
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+/// The variant of that name.
+impl From<&str> for Value {
+    fn from(name: &str) -> Self {
+        Self::Variant(name.into())
+    }
+}
+
+impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
+    fn from(elements: [T; N]) -> Self {
+        Self::Array(elements.map(T::into).into())
+    }
+}
+
+macro_rules! from_integers {
+    ($($ty:ty)*) => {$(
+        impl From<$ty> for Value {
+            fn from(value: $ty) -> Self {
+                Self::Int(value as i128)
+            }
+        }
+    )*};
+}
+from_integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 i128 isize);
+
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -2,5 +2,6 @@
 
 mod designs;
 mod ltl;
+mod observers;
 mod proctype;
 mod promela;

@@ -1,7 +1,10 @@
 //! Synchronous observers, assumptions, purposes and monitors.
 
 mod assumptions;
+mod cases;
 mod closures;
+mod modules;
+mod names;
 mod patterns;
 mod sequences;
 

@@ -120,6 +120,15 @@ impl<T> fmt::Debug for Shared<T> {
     }
 }
 
+impl State {
+    /// Gives a variable another value, so that a [`Monitor`](crate::Monitor) can be shown it.
+    pub fn set<T: Value>(&mut self, variable: Shared<T>, value: T) {
+        let world = self.machine.world();
+        let cell = variable.cell(world);
+        cell.width.store(&mut self.bytes, cell.offset as usize, world.values(cell.ty).encode(value));
+    }
+}
+
 impl<T: Value> Index<Shared<T>> for State {
     type Output = T;
 
