@@ -1,9 +1,11 @@
-//! A report as JSON. `docs/command-line.md` describes the format.
+//! Results as JSON. `docs/command-line.md` describes the formats.
+
+use std::path::Path;
 
 use serde_json::{Value, json};
-use spin_dsl::{Line, PropertyReport, Report, Trace, Unreached};
+use spin_dsl::{Halt, Line, PropertyReport, Report, Simulation, Trace, Trail, Unreached};
 
-pub(crate) fn report(report: &Report) -> Value {
+pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
     let statistics = report.statistics();
     json!({
         "verdict": report.verdict().to_string(),
@@ -17,8 +19,23 @@ pub(crate) fn report(report: &Report) -> Value {
         "seconds": statistics.time.as_secs_f64(),
         "notes": report.notes(),
         "unreached": report.unreached().map(|statements| Value::from_iter(statements.iter().map(unreached))),
+        "trail": trail.map(Path::to_string_lossy),
         "properties": Value::from_iter(report.properties().iter().map(property)),
     })
+}
+
+pub(crate) fn simulation(simulation: &Simulation, seed: u64) -> Value {
+    let halt = simulation.halt().map(|halt| match halt {
+        Halt::ValidEnd => "valid-end",
+        Halt::Deadlock => "deadlock",
+        Halt::Failed(_) => "failure",
+        _ => "endless-step",
+    });
+    json!({ "seed": seed, "halt": halt, "output": simulation.output(), "trace": trace(&simulation.trace()) })
+}
+
+pub(crate) fn replay(trail: &Trail, replayed: &Trace) -> Value {
+    json!({ "name": trail.property(), "verdict": trail.verdict().map(|it| it.to_string()), "trace": trace(replayed) })
 }
 
 fn unreached(statement: &Unreached) -> Value {
@@ -38,7 +55,12 @@ fn property(property: &PropertyReport) -> Value {
 
 fn trace(trace: &Trace) -> Value {
     let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(line)));
-    json!({ "summary": trace.summary(), "cycle_start": trace.cycle_start(), "steps": Value::from_iter(steps) })
+    json!({
+        "summary": trace.summary(),
+        "cycle_start": trace.cycle_start(),
+        "steps": Value::from_iter(steps),
+        "final_state": trace.final_state().to_string(),
+    })
 }
 
 fn line(line: &Line) -> Value {

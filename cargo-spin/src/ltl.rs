@@ -5,6 +5,11 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use spin_dsl::{Error, ltl};
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  cargo spin ltl '!([] (p -> <> q))'
+  cargo spin ltl 'p U q' --format dot | dot -Tsvg > until.svg";
+
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// A formula in Promela's syntax. It is not negated
@@ -30,6 +35,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
         Format::Hoa => ltl::Format::Hoa,
         Format::Dot => ltl::Format::Dot,
     };
-    crate::print(ltl::translate(&arguments.formula, format)?.trim_end())?;
+    crate::console::print(ltl::translate(&arguments.formula, format)?.trim_end())?;
     Ok(ExitCode::SUCCESS)
 }

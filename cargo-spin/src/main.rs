@@ -2,43 +2,73 @@
 
 #![forbid(unsafe_code)]
 
+mod console;
+mod graph;
+mod habits;
+mod interactive;
 mod json;
 mod ltl;
+mod narrator;
+mod replay;
+mod simulate;
+mod source;
 mod verify;
 
-use std::io::{self, Write};
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use spin_dsl::Error;
+use clap::{CommandFactory, Parser, Subcommand};
+use spin_dsl::{Error, Verdict};
 
 const BAD_INPUT: u8 = 2;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo spin verify model.pml              Check everything that the model states
+  cargo spin replay model.pml              Go through the counterexample that verify has saved
+  cargo spin simulate model.pml --seed 7   Take one random run
+
+SPIN's flags work too:
+  cargo spin model.pml                     Simulate, with -p -g -l -s -r -c -i -nN -uN -DX=Y
+  cargo spin -t -p model.pml               Replay
+  cargo spin -run -ltl NAME model.pml      Verify, with -a -l -f -E -A -mN -wN -bfs -noreduce -safety
+  cargo spin -f '[] (p -> <> q)'           Print a never claim
+
+Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
+
 /// A SPIN-class model checker
 #[derive(Parser)]
-#[command(name = "cargo-spin", bin_name = "cargo spin", version)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
+#[command(name = "cargo-spin", bin_name = "cargo spin", version, after_help = EXAMPLES, args_override_self = true)]
 enum Command {
     /// Check everything that a Promela model states
-    #[command(args_override_self = true, after_help = "Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.")]
+    #[command(after_help = verify::EXAMPLES)]
     Verify(Box<verify::Arguments>),
+    /// Take one run of a model, at random or by hand
+    #[command(after_help = simulate::EXAMPLES)]
+    Simulate(simulate::Arguments),
+    /// Go through a saved run, and check that it still shows what it did
+    #[command(after_help = replay::EXAMPLES)]
+    Replay(replay::Arguments),
+    /// Draw a model for Graphviz
+    #[command(after_help = graph::EXAMPLES)]
+    Graph(graph::Arguments),
     /// Print the Büchi automaton of a formula
-    #[command(args_override_self = true)]
+    #[command(after_help = ltl::EXAMPLES)]
     Ltl(ltl::Arguments),
+    /// Print a script that completes the arguments of `cargo-spin`
+    #[command(after_help = "Example:\n  source <(cargo spin completions bash)")]
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
     // Cargo passes the name of its subcommand as the first argument.
-    let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "spin");
-    let result = match Arguments::parse_from(arguments.map(|(_, argument)| argument)).command {
-        Command::Verify(arguments) => verify::run(&arguments),
-        Command::Ltl(arguments) => ltl::run(&arguments),
-    };
+    let mut words = std::env::args_os().skip(1).peekable();
+    words.next_if_eq("spin");
+    let words: Vec<_> = words.collect();
+    let result = if is_spin_usage(&words) { habits::run(words) } else { Command::of(words).run() };
     result.unwrap_or_else(|error| {
         match error {
             Error::Model(diagnostics) => anstream::eprintln!("{}", diagnostics.coloured()),
@@ -48,12 +78,41 @@ fn main() -> ExitCode {
     })
 }
 
-/// Prints a result. A reader that has gone away has no use for it, and that is no error.
-fn print(result: impl std::fmt::Display) -> Result<(), Error> {
-    match writeln!(io::stdout().lock(), "{result}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::Usage(format!("cannot write the result: {error}")))
-        }
-        _ => Ok(()),
+/// Whether `words` start with a short flag or a file, as SPIN's do. Any other word is a command, if perhaps a misspelt one.
+fn is_spin_usage(words: &[OsString]) -> bool {
+    let Some(first) = words.first() else { return false };
+    match &*first.to_string_lossy() {
+        "-h" | "-V" if words.len() == 1 => false,
+        word if word == "help" || word.starts_with("--") || Command::has_subcommand(word) => false,
+        word => word.starts_with('-') || word.contains(['.', '/']) || std::path::Path::new(first).is_file(),
     }
+}
+
+impl Command {
+    fn of(words: impl IntoIterator<Item = OsString>) -> Self {
+        Self::parse_from(["cargo-spin".into()].into_iter().chain(words))
+    }
+
+    fn run(self) -> Result<ExitCode, Error> {
+        match self {
+            Self::Verify(arguments) => verify::run(&arguments),
+            Self::Simulate(arguments) => simulate::run(&arguments),
+            Self::Replay(arguments) => replay::run(&arguments),
+            Self::Graph(arguments) => graph::run(&arguments),
+            Self::Ltl(arguments) => ltl::run(&arguments),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "cargo-spin", &mut script);
+                console::print(String::from_utf8_lossy(&script).trim_end()).map(|()| ExitCode::SUCCESS)
+            }
+        }
+    }
+}
+
+fn status(verdict: Verdict) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Holds => 0,
+        Verdict::Violated => 1,
+        Verdict::Incomplete => 3,
+    })
 }

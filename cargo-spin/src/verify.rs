@@ -3,29 +3,33 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum, ValueHint};
 use indicatif::ProgressBar;
-use spin_dsl::ltl::Ltl;
-use spin_dsl::{Checker, Error, Fairness, Model, Search, Store, Verdict};
+use spin_dsl::{Checker, Error, Fairness, Model, Report, Search, Store, Verdict};
 
-/// The status that a shell gives a process which Ctrl-C has killed.
-const KILLED: i32 = 130;
+use crate::narrator::Form;
+use crate::source::Source;
+use crate::{console, json};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  cargo spin verify model.pml
+  cargo spin verify model.pml --check claim:responds --fair -D N=3
+  cargo spin verify model.pml --ltl '[] (critical <= 1)' --html report.html
+  cargo spin verify model.pml --search dfs --shorten --max-time 10m
+
+Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The Promela file
-    model: PathBuf,
+    #[command(flatten)]
+    pub(crate) source: Source,
     /// Check only this: assertions, end-states, acceptance, progress, trace, claim:NAME, or none to just count states
     #[arg(long, value_name = "WHAT")]
-    check: Vec<String>,
-    /// Check this formula too. Its text is its name
-    #[arg(long, value_name = "FORMULA")]
-    ltl: Vec<String>,
+    pub(crate) check: Vec<String>,
     /// Count only the runs that are fair to every process
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "weak")]
     fair: Option<Strength>,
@@ -44,6 +48,9 @@ pub(crate) struct Arguments {
     /// The order of the safety search
     #[arg(long, default_value = "bfs")]
     search: Order,
+    /// Shorten what a depth-first search finds
+    #[arg(long)]
+    shorten: bool,
     /// How states are stored
     #[arg(long, value_name = "KIND", default_value = "auto", value_parser = stores())]
     store: Store,
@@ -62,12 +69,19 @@ pub(crate) struct Arguments {
     /// Decide every property, even after one is violated
     #[arg(long)]
     keep_going: bool,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    definitions: Vec<String>,
-    /// Look for includes here too
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
+    /// Save the first counterexample here [default: MODEL.trail.json, but nowhere with --json]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, overrides_with = "no_trail")]
+    trail: Option<PathBuf>,
+    /// Save no counterexample
+    #[arg(long)]
+    no_trail: bool,
+    /// Write the report as a web page too
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    html: Option<PathBuf>,
+    /// Draw each trace as a message sequence chart too
+    #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    #[arg(conflicts_with = "json")]
+    chart: Option<Form>,
     /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
@@ -113,51 +127,46 @@ fn named(text: &str, default: Strength) -> Result<(String, Fairness), &'static s
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    let mut model = arguments.load()?;
-    arguments.ltl.iter().for_each(|formula| model.ltl(formula, Ltl::from_promela(formula)));
-    if let Some(warnings) = model.warnings() {
-        anstream::eprintln!("{}", warnings.coloured());
-    }
+    Ok(crate::status(check(&arguments.source.load()?, arguments)?.verdict()))
+}
 
+/// Checks `model`, and prints and saves what it finds.
+pub(crate) fn check(model: &Model, arguments: &Arguments) -> Result<Report, Error> {
     // The line draws itself only on a terminal.
     let line = ProgressBar::new_spinner();
     let shown = line.clone();
-    let checker = arguments.configure(model.checker()).interrupt_on(interrupt_flag()).on_progress(move |now| {
-        shown.set_message(now.so_far());
-        shown.tick();
-    });
+    let checker =
+        arguments.configure(model.checker()).interrupt_on(console::interrupt_flag()).on_progress(move |now| {
+            shown.set_message(now.so_far());
+            shown.tick();
+        });
     let report = checker.try_run();
     line.finish_and_clear();
 
     let report = report?;
-    if arguments.json { crate::print(crate::json::report(&report)) } else { crate::print(&report) }?;
-    Ok(ExitCode::from(match report.verdict() {
-        Verdict::Holds => 0,
-        Verdict::Violated => 1,
-        Verdict::Incomplete => 3,
-    }))
-}
-
-/// The first Ctrl-C asks for a partial report, and the second does not wait for it.
-fn interrupt_flag() -> Arc<AtomicBool> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let set = flag.clone();
-    let handler = move || {
-        if set.swap(true, Relaxed) {
-            std::process::exit(KILLED);
-        }
-    };
-    // Without a handler Ctrl-C still ends the run, only with no report.
-    drop(ctrlc::set_handler(handler));
-    flag
+    arguments.publish(&report)?;
+    Ok(report)
 }
 
 impl Arguments {
-    fn load(&self) -> Result<Model, Error> {
-        let definitions =
-            self.definitions.iter().map(|definition| definition.split_once('=').unwrap_or((definition, "1")));
-        let loader = definitions.fold(Model::loader(), |loader, (name, value)| loader.define(name, value));
-        self.include_dirs.iter().fold(loader, |loader, directory| loader.include_dir(directory)).load(&self.model)
+    fn publish(&self, report: &Report) -> Result<(), Error> {
+        let path = self.trail.clone().or_else(|| (!self.json && !self.no_trail).then(|| self.source.default_trail()));
+        let mut violated = report.properties().iter().filter(|property| property.verdict() == Verdict::Violated);
+        let saved = path.and_then(|path| Some((self.source.save(&violated.find_map(|it| it.trail())?, &path)?, path)));
+        console::stream(|out| {
+            if self.json {
+                return writeln!(out, "{}", json::report(report, saved.as_ref().map(|(_, path)| &**path)));
+            }
+            writeln!(out, "{}", report.coloured())?;
+            for property in report.properties() {
+                if let Some((form, trace)) = self.chart.zip(property.trace()) {
+                    writeln!(out, "\n{}:\n{}", property.name(), form.draw(trace))?;
+                }
+            }
+            saved.iter().try_for_each(|(note, _)| writeln!(out, "{note}"))
+        })?;
+        let write_html = |path: &PathBuf| self.source.write_beside(path, || report.write_html(path));
+        self.html.iter().try_for_each(write_html).map_err(Error::Usage)
     }
 
     fn configure<'m>(&self, checker: Checker<'m>) -> Checker<'m> {
@@ -172,8 +181,14 @@ impl Arguments {
             Order::Bfs => Search::BreadthFirst,
             Order::Dfs => Search::DepthFirst,
         };
-        let only = (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none").chain(&self.ltl));
-        let checker = checker.search(search).store(self.store).reduce(!self.no_reduce).keep_going(self.keep_going);
+        let only =
+            (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none").chain(&self.source.ltl));
+        let checker = checker
+            .search(search)
+            .store(self.store)
+            .reduce(!self.no_reduce)
+            .keep_going(self.keep_going)
+            .shorten(self.shorten);
         let checker = set(checker, self.fair.map(Fairness::from), Checker::fairness);
         let checker = self.fair_process.iter().fold(checker, |it, (name, how)| it.process_fairness(name, *how));
         let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));

@@ -202,6 +202,11 @@ impl Problem {
         self.properties.push(Property { name, kind, stated: true, in_trace_block: false });
     }
 
+    /// The names of the properties that are checked without being asked for.
+    pub fn names(&self) -> Vec<String> {
+        self.properties.iter().filter(|it| it.stated).map(|it| it.name.clone()).collect()
+    }
+
     /// The properties that `only` names, or all. A property that the user has named also answers to `claim:NAME`.
     pub(crate) fn select(&self, only: Option<&[String]>) -> Result<Vec<&Property>, Misuse> {
         let Some(only) = only else { return Ok(self.properties.iter().filter(|it| it.stated).collect()) };

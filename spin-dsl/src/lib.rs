@@ -52,8 +52,8 @@ pub use spin_core::{
     AnyObserver, Exposable, Failure, Fairness, Fault, Inputs, Line, Monitor, Observer, PropertyReport, Reason, Report,
     Search, State, Statistics, Step, Store, Trace, Verdict,
 };
+pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
-pub use spin_core::{Halt, Misfit, Simulation, Trail};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;

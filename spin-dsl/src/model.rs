@@ -75,6 +75,14 @@ impl Model {
         self.checker().run()
     }
 
+    /// The names of the properties that [`Self::check`] checks: the built-in ones, and then the others in order.
+    ///
+    /// # Errors
+    /// If the model was put together wrongly.
+    pub fn property_names(&self) -> Result<Vec<String>, Error> {
+        Ok(self.problem()?.names())
+    }
+
     /// A check with options.
     pub fn checker(&self) -> Checker<'_> {
         Checker::new(self)

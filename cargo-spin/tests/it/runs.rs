@@ -1,0 +1,162 @@
+//! `simulate` and `replay`, and the files that `verify` writes.
+
+use std::fs;
+
+use insta::assert_snapshot;
+
+use crate::{Folder, Run, cargo_spin, run};
+
+#[test]
+fn a_simulation_shows_output_messages_changes_and_the_final_state() {
+    let Run { status, stdout, stderr } = run("simulate echo.pml --seed 5");
+    assert_eq!((status, &*stderr), (0, ""));
+    assert_snapshot!(stdout);
+    assert_eq!(run("simulate echo.pml --show=output").stdout, "calling with 4\n");
+    assert!(run("simulate echo.pml --chart=mermaid").stdout.starts_with("sequenceDiagram"));
+    let json = run("simulate echo.pml --json --seed 5").json();
+    assert_eq!([&json["halt"], &json["output"]], ["valid-end", "calling with 4\n"]);
+}
+
+#[test]
+fn the_printed_seed_repeats_the_run() {
+    let first = run("simulate starving.pml --max-steps 60");
+    let seed = first.stderr.trim().strip_prefix("note: the seed is ").unwrap();
+    assert!(first.stdout.contains(&format!("stopped after 60 steps, though the run could go on (seed {seed})")));
+    assert_eq!(run(&format!("simulate starving.pml --max-steps 60 --seed {seed}")).stdout, first.stdout);
+}
+
+#[test]
+fn a_simulation_that_goes_wrong_has_status_1() {
+    for (definition, summary) in
+        [("BAD=2", "after 2 steps: counter.pml:16: "), ("STUCK", "after 3 steps nothing can move, but")]
+    {
+        let Run { status, stdout, .. } = run(&format!("simulate counter.pml -D {definition}"));
+        assert!(status == 1 && stdout.contains(summary), "{stdout}");
+    }
+}
+
+#[test]
+fn steps_are_chosen_undone_and_saved_by_hand() {
+    let folder = Folder::new();
+    let input = "1\n2\nstate\nundo\n7\nundo x\nfly\nu 9\nu\nrun 1\n2\nsave\nquit\n1\n";
+    let session = folder.type_into("simulate starving.pml -i --seed 1", input);
+    assert_eq!((session.status, &*session.stderr), (0, ""));
+    assert_snapshot!(session.stdout);
+
+    let replay = folder.type_into("replay starving.pml --interactive", "undo\nstate\n");
+    assert!(
+        replay.status == 0 && replay.stdout.contains("> state\n  open = 1, through = false\n"),
+        "{}",
+        replay.stdout
+    );
+}
+
+#[test]
+fn verify_writes_a_trail_beside_the_model_and_says_how_to_replay_it() {
+    let folder = Folder::new();
+    fs::write(folder.path("starving.pml.trail"), "SPIN's").unwrap();
+    let verify = folder.run("verify starving.pml --ltl <>through -DX=1");
+    assert!(verify.stdout.ends_with("cargo spin replay starving.pml '-DX=1' --ltl '<>through'\n"), "{}", verify.stdout);
+    assert_eq!(folder.written(), ["starving.pml.trail", "starving.pml.trail.json"]);
+    assert_eq!(fs::read_to_string(folder.path("starving.pml.trail")).unwrap(), "SPIN's");
+
+    let replay = folder.run("replay starving.pml --ltl <>through");
+    assert_eq!((replay.status, &*replay.stderr), (1, ""));
+    assert_snapshot!(replay.stdout);
+}
+
+#[test]
+fn otherwise_a_trail_is_written_only_when_asked_for() {
+    let folder = Folder::new();
+    for options in ["", "--trail none.json", "-DSTUCK --json", "-DSTUCK --no-trail"] {
+        folder.run(&format!("verify counter.pml {options}"));
+    }
+    assert_eq!(folder.written(), [""; 0]);
+
+    let report = folder.run("verify counter.pml -DBAD=2 --json --trail saved.json").json();
+    assert_eq!((folder.written(), report["trail"].as_str()), (vec!["saved.json".to_owned()], Some("saved.json")));
+    let replay = folder.run("replay counter.pml saved.json -DBAD=2 --json").json();
+    assert_eq!([&replay["name"], &replay["verdict"]], ["assertions", "violated"]);
+    assert_eq!(replay["trace"], report["properties"][0]["trace"]);
+}
+
+#[test]
+fn a_trail_that_cannot_be_written_is_a_warning() {
+    let folder = Folder::new();
+    for path in ["absent/run.json", "include", "counter.pml"] {
+        let Run { status, stdout, stderr } = folder.run(&format!("verify counter.pml -DSTUCK --trail {path}"));
+        assert!(status == 1 && stdout.contains("end-states: violated") && !stdout.contains("wrote"), "{stdout}");
+        assert!(stderr.starts_with(&format!("warning: cannot write `{path}`")), "{stderr}");
+    }
+    assert_eq!(folder.run("verify counter.pml").status, 0);
+}
+
+#[test]
+fn a_trail_that_is_missing_foreign_or_stale_is_bad_input() {
+    let folder = Folder::new();
+    folder.run("verify counter.pml -DSTUCK");
+    fs::write(folder.path("spin.trail"), "-4:-4:-4\n1:0:0\n").unwrap();
+    let cases = [
+        ("echo.pml", "cannot read `echo.pml.trail.json`"),
+        ("counter.pml spin.trail", "SPIN's own trails cannot be replayed"),
+        ("echo.pml --trail counter.pml.trail.json", "step 1 of the trail does not fit"),
+        ("counter.pml", "no longer decides `end-states`"),
+    ];
+    for (arguments, message) in cases {
+        let Run { status, stdout, stderr } = folder.run(&format!("replay {arguments}"));
+        assert!(status == 2 && stdout.is_empty() && stderr.contains(message), "{arguments}: {stderr}");
+    }
+}
+
+#[test]
+fn unreached_statements_are_in_the_text_and_in_the_json() {
+    assert!(run("verify echo.pml").stdout.contains("unreached in listener:\n  echo.pml:17  (the end)\n"));
+    let expected = serde_json::json!([{"proctype": "listener", "file": "echo.pml", "line": 17, "text": "}"}]);
+    assert_eq!(run("verify echo.pml --json").json()["unreached"], expected);
+    assert!(run("verify echo.pml --json --max-depth 1").json()["unreached"].is_null());
+}
+
+#[test]
+fn pages_charts_and_graphs_are_made_on_request() {
+    let folder = Folder::new();
+    let verify = folder.run("verify counter.pml -DBAD=1 --no-trail --html report.html --chart=mermaid");
+    assert!(verify.status == 1 && verify.stdout.contains("assertions:\nsequenceDiagram"), "{}", verify.stdout);
+    assert!(fs::read_to_string(folder.path("report.html")).unwrap().contains("counter.pml"));
+    assert_eq!(folder.run("verify counter.pml --html counter.pml").status, 2);
+
+    assert_eq!(run("graph echo.pml").stdout.matches("digraph").count(), 2);
+    assert!(run("graph claims.pml --of claims --name grows").stdout.starts_with("digraph \"grows\""));
+    assert!(run("graph echo.pml --name nobody").stderr.contains("it has `caller`, `listener`"));
+}
+
+#[test]
+fn help_has_examples_and_completions_know_the_options() {
+    for command in ["", "verify", "simulate", "replay", "graph", "ltl"] {
+        assert!(run(&format!("{command} --help")).stdout.contains(&format!("Examples:\n  cargo spin {command}")));
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(run(&format!("completions {shell}")).stdout.contains("max-steps"));
+    }
+    assert!(run("verfy counter.pml").stderr.contains("'verify'"));
+}
+
+#[test]
+fn a_closed_pipe_ends_every_command_quietly() {
+    let folder = Folder::new();
+    folder.run("verify counter.pml -DSTUCK");
+    let cases = [
+        ("-p -n1 endless.pml", 0),
+        ("simulate starving.pml -i --seed 1", 0),
+        ("replay counter.pml -DSTUCK", 1),
+        ("-run counter.pml -DSTUCK", 1),
+        ("graph counter.pml", 0),
+        ("-f <>p", 0),
+        ("completions bash", 0),
+        ("--help", 0),
+    ];
+    for (arguments, status) in cases {
+        let closed = std::io::pipe().unwrap().1;
+        let run = Run::from(cargo_spin(arguments).current_dir(&folder.0).stdout(closed).output().unwrap());
+        assert_eq!((run.status, &*run.stderr), (status, ""), "{arguments}");
+    }
+}
