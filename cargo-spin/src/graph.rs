@@ -11,7 +11,7 @@ use crate::source::Source;
 pub(crate) const EXAMPLES: &str = "\
 Examples:
   cargo spin graph model.pml --name worker | dot -Tsvg > worker.svg
-  cargo spin graph model.pml --of claims";
+  cargo spin graph model.pml --of states -D N=2";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -31,6 +31,8 @@ enum Subject {
     Proctypes,
     /// The automaton of each claim
     Claims,
+    /// Every state and step of a small model
+    States,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
@@ -38,6 +40,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let (what, graphs) = match arguments.of {
         Subject::Proctypes => ("proctype", model.proctype_graphs()?),
         Subject::Claims => ("claim", model.claim_graphs()?),
+        Subject::States => ("state graph", vec![model.state_graph()?]),
     };
     let is_wanted = |graph: &&Graph| arguments.name.as_ref().is_none_or(|name| graph.name() == name);
     let wanted: String = graphs.iter().filter(is_wanted).map(ToString::to_string).collect();

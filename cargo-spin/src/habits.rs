@@ -138,7 +138,9 @@ impl Translation {
             (Some(model), None) if searches => {
                 match run_flags.first().map(String::as_str).or(replays.then_some("-t")) {
                     Some(flag) => {
-                        return Err(format!("`{flag}` before `-run` is for simulations; put a search's flags after it"));
+                        return Err(format!(
+                            "`{flag}` before `-run` is for simulations; put a search's flags after it"
+                        ));
                     }
                     None => ("verify", model),
                 }

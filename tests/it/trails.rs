@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use spin_dsl::prelude::*;
-use spin_dsl::{Error, Misfit, NotATrail, Observer, Trail};
+use spin_dsl::{Error, Halt, Misfit, NotATrail, Observer, Trail};
 
 /// Every trace of `report` comes back the same from its JSON.
 #[track_caller]
@@ -140,6 +140,35 @@ fn every_kind_of_property_of_a_rust_model_replays() {
     model.ltl("grows", ltl!(|s| eventually(s[total] > 1)));
     model.observe("gentle", Observer::new((), move |(), before, after| after[total] < before[total] + 2));
     check(&model, &["end-states", "small", "even", "grows", "gentle"]);
+}
+
+fn counter() -> Module {
+    module! {
+        input speed: 0..=100;
+        output n: 0..=3 = 0;
+        transition {
+            speed > 60 => { next(n) = n + 1 }
+            else => {}
+        }
+    }
+}
+
+#[test]
+fn modules_are_simulated_and_replayed() {
+    let mut model = Model::from_modules([counter()]);
+    model.observe("skips two", module! { input n: int; define ok = n != 2; });
+    model.purpose("reaches three", module! { input n: int; define ok = n == 3; });
+    model.ltl("moves", ltl!(|s| eventually(s.int("n") > 0)));
+    check(&model, &["assertions", "skips two", "moves"]);
+    assert_eq!(model.check().unreached(), None);
+
+    let mut run = model.simulate(0);
+    assert_eq!((run.starts().len(), run.enabled().len()), (101, 101));
+    run.restart(61);
+    run.take(7);
+    assert_eq!(["n", "speed"].map(|name| run.state().int(name)), [1, 7]);
+    assert!(matches!(run.run(1000), Some(Halt::Failed(_))));
+    assert_eq!(model.replay(&run.trail().unwrap()).unwrap().to_string(), run.trace().to_string());
 }
 
 #[test]

@@ -126,6 +126,7 @@ fn pages_charts_and_graphs_are_made_on_request() {
 
     assert_eq!(run("graph echo.pml").stdout.matches("digraph").count(), 2);
     assert!(run("graph claims.pml --of claims --name grows").stdout.starts_with("digraph \"grows\""));
+    assert!(run("graph counter.pml --of states").stdout.contains("n = 3"));
     assert!(run("graph echo.pml --name nobody").stderr.contains("it has `caller`, `listener`"));
 }
 

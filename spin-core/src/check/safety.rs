@@ -69,7 +69,7 @@ pub(super) fn check(
         remarks: exploration.remarks,
         statistics: exploration.statistics,
         spread: scheduler.spread(exploration.sample.into_iter().map(|state| system.strip(state)).collect()),
-        unreached: exploration.gap.is_none().then(|| scheduler.unreached()),
+        unreached: exploration.gap.is_none().then(|| scheduler.unreached()).flatten(),
         ..Report::default()
     };
     for ((name, goal), path) in names.into_iter().zip(&goals).zip(exploration.paths) {

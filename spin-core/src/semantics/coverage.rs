@@ -25,9 +25,9 @@ impl Place {
 }
 
 impl Scheduler {
-    /// The statements that no step so far has come to.
-    pub(crate) fn unreached(&self) -> Vec<Unreached> {
-        let machine = &*self.machine;
+    /// The statements that no step so far has come to. Modules have no places, so for them that is not known.
+    pub(crate) fn unreached(&self) -> Option<Vec<Unreached>> {
+        let machine = Some(&*self.machine).filter(|machine| machine.modules.is_none())?;
         let statements = |reached: bool| {
             let places = machine.places.iter().filter(move |place| place.reached.load(Relaxed) == reached);
             places.flat_map(|place| place.edges.iter().map(|edge| (place.proctype, edge.command)))
@@ -51,7 +51,7 @@ impl Scheduler {
             statements.sort_by(|a, b| (&a.position, a.is_end()).cmp(&(&b.position, b.is_end())));
             statements
         });
-        sorted.filter(|it| listed.insert((it.proctype.clone(), it.position.clone(), it.text.clone()))).collect()
+        Some(sorted.filter(|it| listed.insert((it.proctype.clone(), it.position.clone(), it.text.clone()))).collect())
     }
 }
 

@@ -13,7 +13,7 @@ pub use self::follow::Misfit;
 pub use self::json::NotATrail;
 use crate::report::{Cycle, Ending, Repetition};
 use crate::semantics::{Arrival, Entry, Menu};
-use crate::{Effect, Halt, Line, PropertyReport, Step, Trace, Verdict};
+use crate::{Effect, Halt, Line, PropertyReport, State, Step, Trace, Verdict};
 
 /// A run that can be saved and replayed, and what it is meant to show.
 ///
@@ -73,7 +73,7 @@ pub(crate) enum End {
 }
 
 impl PropertyReport {
-    /// The run that decides it, in a form that can be saved and replayed.
+    /// The run that decides it, in a form that can be saved and replayed. A run that a solver has found has none.
     pub fn trail(&self) -> Option<Trail> {
         let (property, witness) = (Some(self.name.clone()), self.verdict == Verdict::Holds);
         Some(Trail { property, witness, ..Trail::of(self.trace()?)? })
@@ -106,7 +106,7 @@ impl Trail {
     /// A trace has each state as a claim has left it, so where the next state differs from what a step leads to, that is
     /// the claim's doing.
     pub(crate) fn of(trace: &Trace) -> Option<Self> {
-        let (ending, scheduler) = (End::of(trace), trace.last().scheduler());
+        let (ending, scheduler) = (End::of(trace), trace.last().scheduler()?);
         let (first, values) = (&trace.states[0], trace.states[0].chosen());
         let starts =
             scheduler.starts().into_iter().filter(|it| Start::admits(&values, ending.fails_at(0, trace.len()), it));
@@ -126,7 +126,7 @@ impl Trail {
 }
 
 /// The first of `states` that is `wanted`, or else that a claim could have turned into it, with its index.
-fn nearest(mut states: Vec<crate::State>, wanted: &crate::State) -> Option<(usize, crate::State)> {
+fn nearest(mut states: Vec<State>, wanted: &State) -> Option<(usize, State)> {
     let same = states.iter().position(|state| state.bytes() == wanted.bytes());
     let index = same.or_else(|| states.iter().position(|state| state.process_bytes() == wanted.process_bytes()))?;
     Some((index, states.swap_remove(index)))

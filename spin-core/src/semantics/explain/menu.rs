@@ -140,8 +140,9 @@ impl State {
         &self.bytes
     }
 
-    pub(crate) fn scheduler(&self) -> Scheduler {
-        Scheduler::new(self.machine.clone())
+    /// The scheduler of its model. A state that a solver has found has none.
+    pub(crate) fn scheduler(&self) -> Option<Scheduler> {
+        self.machine.recording.is_none().then(|| Scheduler::new(self.machine.clone()))
     }
 
     /// All of the state that a claim cannot assign.
@@ -157,8 +158,8 @@ impl State {
 
     /// Sets a global of a Promela model. Gives `None` if it has no such variable.
     pub(crate) fn edit(&mut self, name: &str, value: i32) -> Option<()> {
-        let variables = self.machine.world.get().is_none().then_some(&self.machine.globals.variables)?;
-        let variable = variables.iter().find(|variable| variable.name == name)?;
+        let is_promela = self.machine.world.get().is_none() && self.machine.modules.is_none();
+        let variable = self.machine.globals.variables.iter().find(|variable| is_promela && variable.name == name)?;
         let Storage::At(offset) = variable.storage else { return None };
         variable.width.store(&mut self.bytes, offset as usize, value);
         Some(())
