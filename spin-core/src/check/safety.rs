@@ -99,8 +99,11 @@ pub(super) fn check(
 /// Replays `path`, and asks again whichever question its last state answered.
 fn tell(system: &Observed<'_>, probes: &[Probe<'_>], path: Path) -> Result<Trace, NotRepeatable> {
     let Observed { scheduler, bounds, .. } = system;
+    let signals = system.signals(&path);
     let path = match system.replay(path)? {
-        (path, Some(ending)) => return semantics::explain_states(scheduler, &path.states, ending),
+        (path, Some(ending)) => {
+            return Ok(semantics::explain_states(scheduler, &path.states, ending)?.with_signals(signals));
+        }
         (path, None) => path,
     };
     let mut reader = Reader::new(scheduler);

@@ -20,7 +20,7 @@ pub use self::closure::Observer;
 pub use self::module::Inputs;
 pub use self::monitor::{Failure, Monitor};
 pub use self::names::{Exposable, Names};
-use crate::{Fault, State};
+use crate::{Fault, Signal, State};
 
 /// An observer as a model lists it.
 #[derive(Clone)]
@@ -100,6 +100,11 @@ pub(crate) trait Follow: Send + Sync {
 
     /// A memory in the user's terms. It may be empty.
     fn describe(&self, memory: &[u8]) -> Vec<String>;
+
+    /// Its own variables along a run, given each state with the memory that it left. A closure has none.
+    fn signals(&self, _run: &[(State, Vec<u8>)]) -> Vec<Signal> {
+        Vec::new()
+    }
 }
 
 /// One thread's view of a [`Follow`].

@@ -139,6 +139,15 @@ impl Trace {
         self.waveform.as_deref()
     }
 
+    /// Adds rows to its table, if it has one. Any values beyond its last state are dropped.
+    pub(crate) fn with_signals(mut self, mut signals: Vec<super::Signal>) -> Self {
+        if let Some(waveform) = self.waveform.as_mut().map(Arc::make_mut) {
+            signals.iter_mut().for_each(|signal| signal.values.truncate(waveform.states));
+            waveform.signals.extend(signals);
+        }
+        self
+    }
+
     /// The final state.
     pub fn last(&self) -> &State {
         self.states.last().expect("a trace has a state")

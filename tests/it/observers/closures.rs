@@ -167,3 +167,34 @@ fn a_monitor_fails_where_the_counterexample_ends_and_stays_failed() {
     assert_eq!(passed, [true, true, true, true, false]);
     assert_eq!(monitor.step(trace.last()).unwrap_err().to_string(), "after 4 steps the observer objects");
 }
+
+#[test]
+fn its_counterexample_can_be_replayed_and_is_found_by_any_search() {
+    let mut model =
+        promela! { byte n; active proctype climbs() { end: do :: d_step { n < 3 -> n++ } :: n == 1 -> n = 0 od } };
+    model.assume("never falls", Observer::new((), |(), before, after| after.int("n") >= before.int("n")));
+    model.observe("brief", fewer_steps_than(6));
+    model.ltl("returns", ltl!([] <> (n == 0)));
+    let report = model.check();
+    for name in ["brief", "returns"] {
+        let (trace, trail) = (report.assert_violated(name), report.property(name).trail().unwrap());
+        assert_eq!((trace.len(), model.replay(&trail).unwrap().summary()), (3, trace.summary()));
+    }
+    assert_eq!(model.checker().search(Search::DepthFirst).run().assert_violated("brief").len(), 3);
+}
+
+#[test]
+fn threads_change_nothing() {
+    let mut model = promela! { byte x, y; active proctype roams() { do :: x = (x + 1) % 150 :: y = (y + x) % 150 od } };
+    let recent = Observer::new((0, 0), |(old, new), _, after| {
+        (*old, *new) = (*new, after.int("y") % 3);
+        *old != 2 || after.int("x") + after.int("y") < 298
+    });
+    model.observe("recent", recent);
+    let [alone, together] = [1, 4].map(|threads| {
+        let report = model.checker().threads(threads).run();
+        (report.states(), report.assert_violated("recent").to_string())
+    });
+    assert!(alone.0 > 20_000);
+    assert_eq!(alone, together);
+}

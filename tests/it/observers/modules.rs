@@ -135,3 +135,14 @@ fn a_monitor_says_what_is_wrong_with_its_inputs() {
         assert_eq!(step(&inputs), Err(Some(cause.to_owned())));
     }
 }
+
+#[test]
+fn the_table_of_a_counterexample_has_the_observers_variables() {
+    let mut model = Model::from_modules([module! { output n: 0..=9 = 0; transition { n < 9 => { next(n) = n + 1 } } }]);
+    let sums = module! { input n: int; local sum: nat = 0; define ok = sum < 6; transition { true => { next(sum) = sum + next(n) } } };
+    model.observe("sums", sums);
+    let report = model.check();
+    let waveform = report.assert_violated("sums").waveform().unwrap();
+    let row = |name| Vec::from_iter(waveform.signal(name).unwrap().values.iter().map(ToString::to_string)).join(" ");
+    assert_eq!([row("n"), row("sums.sum"), row("sums.ok")], ["0 1 2 3", "0 1 3 6", "true true true false"]);
+}

@@ -1,7 +1,5 @@
 //! An observer and the formula that says the same agree on random programs, as do an assumption and an antecedent.
 
-use std::collections::HashMap;
-
 use fastrand::Rng;
 use spin_dsl::ltl::{self, Ltl, always, eventually, next};
 use spin_dsl::observer::{self, Sequence};
@@ -27,6 +25,11 @@ impl Condition {
         Observer::from(move |state: &State| self.holds(state))
     }
 
+    /// As a module writes it.
+    fn text(self) -> String {
+        format!("{} {} {}", self.0, if self.2 { "==" } else { "!=" }, self.1)
+    }
+
     fn formula(self) -> Ltl {
         Ltl::proposition("p", move |state| self.holds(state))
     }
@@ -40,6 +43,35 @@ fn cases(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (String, Model, [C
         model.invariant("keeps every variable", |_| true);
         let states = model.checker().only([""; 0]).keep_going(true).max_states(300).run().states();
         (5..300).contains(&states).then(|| (text, model, [(); 3].map(|()| Condition::random(&mut rng))))
+    })
+}
+
+/// A small system of modules. It may stop, and the wide input `b` is folded until a property reads it.
+fn modules(rng: &mut Rng) -> (String, Model) {
+    let guards = ["go", "!go", "a == 0", "a != c", "c < 2", "b > 20", "b == 1", "next(go)"];
+    let values = ["= 0", "= (a + 1) % 3", "= c", "in 1..=2", "= b % 3"];
+    let mut text = "input go: bool; input b: 0..=33; output a: 0..=2 = 0; local c: 0..=2; transition {".to_owned();
+    for _ in 0..rng.usize(2..6) {
+        let ([p, q], [x, y]) = ([(); 2].map(|()| guards[rng.usize(..8)]), [(); 2].map(|()| values[rng.usize(..5)]));
+        text += &format!(" {p} && {q} => {{ next(a) {x}; next(c) {y} }}");
+    }
+    text += if rng.bool() { " else => {} }" } else { " }" };
+    let model = Model::from_modules([Module::parse(&text).unwrap()]);
+    (text, model)
+}
+
+/// The first four of [`equivalents`], as modules.
+fn module_equivalents([p, q, _]: [Condition; 3]) -> [Module; 4] {
+    let bodies = [
+        "define ok = p || q;",
+        "local age: 0..=2 = 0; define waits = (p || age > 0) && !q; define alarm = waits && age == 2;
+         transition { true => { next(age) = if waits { age + 1 } else { 0 } } }",
+        "output ok: bool = !p || q; transition { true => { next(ok) = !p && !next(p) || next(q) } }",
+        "local seen: bool = p; define ok = seen || !q; transition { next(p) => { next(seen) = true } }",
+    ];
+    let inputs = if p.0 == q.0 { format!("input {}: nat;", p.0) } else { "input a: int; input b: int;".to_owned() };
+    bodies.map(|body| {
+        Module::parse(&format!("{inputs} define p = {}; define q = {}; {body}", p.text(), q.text())).unwrap()
     })
 }
 
@@ -73,7 +105,7 @@ fn check(model: &Model, name: &str, fairness: Fairness) -> PropertyReport {
 
 #[test]
 fn an_observer_and_its_safety_formula_have_the_same_counterexample() {
-    let mut tally = HashMap::<_, usize>::new();
+    let mut verdicts = Vec::new();
     for (text, model, conditions) in cases(0..120) {
         for (index, (observer, formula)) in equivalents(conditions).into_iter().enumerate() {
             let mut model = model.clone();
@@ -84,10 +116,37 @@ fn an_observer_and_its_safety_formula_have_the_same_counterexample() {
                 (property.verdict(), property.trace().map(|it| format!("{:?}", Vec::from_iter(it.states()))))
             });
             assert_eq!(observed, stated, "pattern {index} of {conditions:?} in\n{text}");
-            *tally.entry(observed.0 as u8).or_default() += 1;
+            verdicts.push(observed.0);
         }
     }
-    assert!([Verdict::Holds, Verdict::Violated].iter().all(|&it| tally[&(it as u8)] > 50), "{tally:?}");
+    assert!(
+        [Verdict::Holds, Verdict::Violated]
+            .iter()
+            .all(|wanted| verdicts.iter().filter(|&it| it == wanted).count() > 50)
+    );
+}
+
+#[test]
+fn a_module_and_its_safety_formula_agree_on_promela_and_on_modules() {
+    let systems = (0..12).map(Rng::with_seed).map(|mut rng| {
+        let (text, model) = modules(&mut rng);
+        (text, model, [(); 3].map(|()| Condition::random(&mut rng)))
+    });
+    let mut violated = [0, 0];
+    for (text, model, conditions) in cases(400..460).chain(systems) {
+        for (module, (_, formula)) in module_equivalents(conditions).into_iter().zip(equivalents(conditions)) {
+            let mut model = model.clone();
+            model.observe("module", module);
+            model.ltl("formula", formula);
+            let [observed, stated] = ["module", "formula"].map(|name| {
+                let property = check(&model, name, Fairness::None);
+                (property.verdict(), property.trace().map(|trace| trace.len()))
+            });
+            assert_eq!(observed, stated, "{conditions:?} in\n{text}");
+            violated[usize::from(observed.0 == Verdict::Violated)] += 1;
+        }
+    }
+    assert!(violated.iter().all(|&count| count > 20), "{violated:?}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::Compiled;
 use super::binding::Binding;
 use crate::observer::{Answer, Follow, Follower, Names};
 use crate::semantics::circuit::{Program, Registers};
-use crate::{Fault, Role, State};
+use crate::{Fault, Role, Signal, State, Waveform};
 
 /// Makes `module` ready to observe the model that has these `names`.
 pub(crate) fn bind(name: &str, role: Role, module: &Module, names: &Names) -> Result<Box<dyn Follow>, String> {
@@ -89,6 +89,15 @@ impl Bound {
         let read = || self.bindings.iter().try_for_each(|binding| binding.read(&self.observer, state, row));
         crate::panic::catch(read).map_err(Fault::Panic)?
     }
+
+    /// Makes the next state of the registers the one in which it has seen `state`, and has this `memory`.
+    fn restore(&self, memory: &[u8], state: &State, registers: &mut Registers) -> Result<(), Fault> {
+        self.unpack(memory, registers.next());
+        self.read_inputs(state, registers.next())?;
+        let mut outcome = Ok(());
+        self.observer.circuit.run(&self.definitions, registers, &mut |_, result| outcome = result);
+        outcome.map_err(|mishap| mishap.fault)
+    }
 }
 
 impl Follow for Bound {
@@ -109,6 +118,18 @@ impl Follow for Bound {
         let name = |id: VarId| circuit.system[id].name.strip_prefix(&private).unwrap_or(&circuit.system[id].name);
         self.own.iter().map(|&id| format!("{} = {}", name(id), circuit.value(id, &row))).collect()
     }
+
+    fn signals(&self, run: &[(State, Vec<u8>)]) -> Vec<Signal> {
+        let (circuit, mut registers) = (&self.observer.circuit, self.observer.circuit.registers());
+        let states = run.iter().map(|(state, memory)| {
+            self.restore(memory, state, &mut registers).ok()?;
+            Some((0..circuit.system.variables.len()).map(|id| circuit.value(VarId(id), registers.next())).collect())
+        });
+        let Some(states) = states.collect::<Option<Vec<_>>>() else { return Vec::new() };
+        let Waveform { mut signals, .. } = Waveform::new(&circuit.system, &states, Vec::new());
+        signals.retain(|signal| signal.is_observer);
+        signals
+    }
 }
 
 struct Running<'a> {
@@ -128,11 +149,7 @@ impl Running<'_> {
             return Ok(());
         }
         let (mut known, mut state) = source.take().unwrap_or_default();
-        bound.unpack(memory, registers.next());
-        bound.read_inputs(before, registers.next())?;
-        let mut outcome = Ok(());
-        bound.observer.circuit.run(&bound.definitions, registers, &mut |_, result| outcome = result);
-        outcome.map_err(|mishap| mishap.fault)?;
+        bound.restore(memory, before, registers)?;
         registers.next().clone_into(row);
         registers.current().copy_from_slice(row);
         memory.clone_into(&mut known);

@@ -3,10 +3,10 @@
 use spin_lang::count;
 
 use super::{Observed, Walker, run, status};
-use crate::Role;
 use crate::report::Ending;
 use crate::search::{Lasso, NotRepeatable, Path};
 use crate::system::{Batch, Expander, Finding};
+use crate::{Fault, Role, Signal};
 
 impl Observed<'_> {
     /// The inner system's path, in which the repeating of a last state is no step. If the finding is an observer's, it
@@ -42,6 +42,19 @@ impl Observed<'_> {
         Ok((Path { states, finding: path.finding }, ending))
     }
 
+    /// The variables along `path` of the observer that it settles, if it settles one. Repeats are included.
+    pub(crate) fn signals(&self, path: &Path) -> Vec<Signal> {
+        let Finding::Settled(index) = path.finding else { return Vec::new() };
+        let ((seat, at), mut walker) = (self.observers.seats[index as usize], Walker::new(self));
+        let Ok(Ok(last)) = self.last_memory(&mut walker, index as usize, &path.states) else { return Vec::new() };
+        let earlier = path.states[..path.states.len() - 1].iter().map(|state| state[at + 1..][..last.len()].to_vec());
+        let run = path.states.iter().zip(earlier.chain([last.clone()])).map(|(state, memory)| {
+            walker.after.load(self.model_state(&state[self.observers.header()..]));
+            (walker.after.state().clone(), memory)
+        });
+        seat.observer.signals(&run.collect::<Vec<_>>())
+    }
+
     /// The inner system's lasso.
     pub(crate) fn strip_lasso(&self, Lasso { prefix, cycle }: Lasso) -> Lasso {
         let cycle = cycle.into_iter().map(|(label, state)| (label, self.strip(state))).collect();
@@ -62,19 +75,9 @@ impl Observed<'_> {
         states: &[Vec<u8>],
         repeats: usize,
     ) -> Result<Ending, NotRepeatable> {
-        let ((seat, at), size) = (self.observers.seats[index], self.observers.header());
-        let (last, earlier) = states.split_last().ok_or(NotRepeatable)?;
-        walker.before.load(self.model_state(&earlier.last().unwrap_or(last)[size..]));
-        walker.after.load(self.model_state(&last[size..]));
-        let memory = earlier.last().map(|source| &source[at + 1..][..seat.observer.size()]);
-        let mut found = None;
-        walker.followers[index].step(memory, walker.before.state(), walker.after.state(), &mut |answer| {
-            if found.is_none() && status::after(seat.role, &answer) == last[at] {
-                found = Some(answer.map(|(memory, _)| seat.observer.describe(memory)));
-            }
-        });
-        let memory = match found.ok_or(NotRepeatable)? {
-            Ok(memory) => memory,
+        let (seat, last) = (self.observers.seats[index].0, states.last().ok_or(NotRepeatable)?);
+        let memory = match self.last_memory(walker, index, states)? {
+            Ok(memory) => seat.observer.describe(&memory),
             Err(fault) => return Ok(Ending::Undefined(fault)),
         };
         let mut fact =
@@ -86,5 +89,27 @@ impl Observed<'_> {
             fact += &format!(" (it remembers {})", memory.join(", "));
         }
         Ok(if repeats > 0 && last[0] == run::GOING { Ending::Stopped(fact) } else { Ending::Reached(fact) })
+    }
+
+    /// The memory with which an observer is settled in the last of `states`, which that state no longer has, or else how
+    /// it faults there.
+    fn last_memory(
+        &self,
+        walker: &mut Walker<'_>,
+        index: usize,
+        states: &[Vec<u8>],
+    ) -> Result<Result<Vec<u8>, Fault>, NotRepeatable> {
+        let ((seat, at), size) = (self.observers.seats[index], self.observers.header());
+        let (last, earlier) = states.split_last().ok_or(NotRepeatable)?;
+        walker.before.load(self.model_state(&earlier.last().unwrap_or(last)[size..]));
+        walker.after.load(self.model_state(&last[size..]));
+        let memory = earlier.last().map(|source| &source[at + 1..][..seat.observer.size()]);
+        let mut found = None;
+        walker.followers[index].step(memory, walker.before.state(), walker.after.state(), &mut |answer| {
+            if found.is_none() && status::after(seat.role, &answer) == last[at] {
+                found = Some(answer.map(|(memory, _)| memory.to_vec()));
+            }
+        });
+        found.ok_or(NotRepeatable)
     }
 }
