@@ -24,12 +24,13 @@ impl State {
     /// If there is no such variable in this state.
     #[track_caller]
     pub fn int(&self, name: &str) -> i32 {
+        // This comes first, since a look at the variable of a module must be noted.
+        if let Some(ordinal) = self.ordinal(name) {
+            return ordinal;
+        }
         // PERF: a property asks in every state, and nearly always for a global, whose name need not be spelt out.
         if let Some(global) = self.machine.globals.variables.iter().find(|it| it.name == name) {
             return self.value(global, 0);
-        }
-        if let Some(ordinal) = self.ordinal(name) {
-            return ordinal;
         }
         let mut variables = Vec::new();
         for (pid, segment, base) in self.segments() {

@@ -146,3 +146,21 @@ fn the_table_of_a_counterexample_has_the_observers_variables() {
     let row = |name| Vec::from_iter(waveform.signal(name).unwrap().values.iter().map(ToString::to_string)).join(" ");
     assert_eq!([row("n"), row("sums.sum"), row("sums.ok")], ["0 1 2 3", "0 1 3 6", "true true true false"]);
 }
+
+#[test]
+fn every_value_of_an_input_is_seen_though_the_system_never_reads_it() {
+    let watchers: [fn(&mut Model); 4] = [
+        |model| model.observe("never 77", module! { input v: int; define ok = v != 77; }),
+        |model| model.observe("never 77", Observer::new((), |(), _, after| after.int("v") != 77)),
+        |model| model.invariant("never 77", |s| s.int("v") != 77),
+        |model| {
+            model.expose("twice", |s| 2 * s.int("v"));
+            model.ltl("never 77", ltl!([](twice != 154)));
+        },
+    ];
+    for watch in watchers {
+        let mut model = Model::from_modules([module! { input v: 0..=100; }]);
+        watch(&mut model);
+        assert_eq!(model.check().assert_violated("never 77").len(), 0);
+    }
+}

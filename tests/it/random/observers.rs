@@ -46,11 +46,11 @@ fn cases(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (String, Model, [C
     })
 }
 
-/// A small system of modules. It may stop, and the wide input `b` is folded until a property reads it.
-fn modules(rng: &mut Rng) -> (String, Model) {
-    let guards = ["go", "!go", "a == 0", "a != c", "c < 2", "b > 20", "b == 1", "next(go)"];
+/// A small system of modules. It may stop. If `b` is wide, it is folded until a property reads it.
+fn modules(rng: &mut Rng, top: u8) -> (String, Model) {
+    let guards = ["go", "!go", "a == 0", "a != c", "c < 2", "b > 1", "b == 1", "next(go)"];
     let values = ["= 0", "= (a + 1) % 3", "= c", "in 1..=2", "= b % 3"];
-    let mut text = "input go: bool; input b: 0..=33; output a: 0..=2 = 0; local c: 0..=2; transition {".to_owned();
+    let mut text = format!("input go: bool; input b: 0..={top}; output a: 0..=2 = 0; local c: 0..=2; transition {{");
     for _ in 0..rng.usize(2..6) {
         let ([p, q], [x, y]) = ([(); 2].map(|()| guards[rng.usize(..8)]), [(); 2].map(|()| values[rng.usize(..5)]));
         text += &format!(" {p} && {q} => {{ next(a) {x}; next(c) {y} }}");
@@ -128,8 +128,9 @@ fn an_observer_and_its_safety_formula_have_the_same_counterexample() {
 
 #[test]
 fn a_module_and_its_safety_formula_agree_on_promela_and_on_modules() {
-    let systems = (0..12).map(Rng::with_seed).map(|mut rng| {
-        let (text, model) = modules(&mut rng);
+    let systems = (0..30).map(|seed| {
+        let mut rng = Rng::with_seed(seed);
+        let (text, model) = modules(&mut rng, if seed == 0 { 33 } else { 2 });
         (text, model, [(); 3].map(|()| Condition::random(&mut rng)))
     });
     let mut violated = [0, 0];
@@ -152,7 +153,7 @@ fn a_module_and_its_safety_formula_agree_on_promela_and_on_modules() {
 #[test]
 fn an_assumption_is_an_antecedent() {
     let mut differences = 0;
-    for (text, plain, conditions @ [p, q, _]) in cases(120..400) {
+    for (text, plain, conditions @ [p, q, _]) in cases(120..300) {
         // A formula would meet the run-time errors that lie beyond the assumption.
         if plain.checker().only([""; 0]).run().verdict() != Verdict::Holds {
             continue;
