@@ -19,6 +19,7 @@ mod semantics;
 mod simulation;
 mod store;
 mod system;
+mod testing;
 mod trail;
 mod watch;
 
@@ -34,6 +35,7 @@ pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
 };
 pub use simulation::{Halt, Simulation};
+pub use testing::{Test, TestGoal, TestSuite, Vector, generate_tests};
 #[cfg(feature = "serde")]
 pub use trail::NotATrail;
 pub use trail::{Misfit, Trail};

@@ -77,6 +77,7 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     pub keep_going: bool,
     pub shorten: bool,
+    pub unreduced: bool,
     pub max_states: Option<usize>,
     pub max_depth: Option<usize>,
     pub max_memory: Option<usize>,

@@ -22,8 +22,8 @@ use crate::{Error, Fairness, Model, Report, Search, Statistics, Store};
 #[derive(Clone)]
 #[must_use = "a checker does nothing until `run` is called"]
 pub struct Checker<'m> {
-    model: &'m Model,
-    options: Options,
+    pub(crate) model: &'m Model,
+    pub(crate) options: Options,
 }
 
 impl<'m> Checker<'m> {
@@ -94,8 +94,8 @@ impl<'m> Checker<'m> {
     }
 
     /// Whether reductions may be used. With `false`, [`Report::states`] is certain to count the plain state graph.
-    /// There are no reductions yet, so it always does.
-    pub fn reduce(self, _reduce: bool) -> Self {
+    pub fn reduce(mut self, reduce: bool) -> Self {
+        self.options.unreduced = !reduce;
         self
     }
 

@@ -14,6 +14,7 @@ mod language;
 mod limits;
 mod liveness;
 mod macros;
+mod modules;
 mod observers;
 mod proctype;
 mod random;

@@ -36,14 +36,10 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
     let limits = Limits::start(options, problem.interned.clone());
-    loop {
-        let scheduler = Scheduler::folding(problem.machine.clone());
-        let (folded, is_stale) = (scheduler.folded(), scheduler.staleness());
-        let report = check_within(problem, scheduler, limits.with_allowance(None))?;
-        if !is_stale() {
-            return Ok(Report { folded, ..report });
-        }
-    }
+    Scheduler::with_folding(&problem.machine, options, |scheduler| {
+        let folded = scheduler.folded();
+        check_within(problem, scheduler, limits.with_allowance(None)).map(|report| Report { folded, ..report })
+    })
 }
 
 fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> Result<Report, Misuse> {

@@ -10,6 +10,7 @@ mod marks;
 mod never;
 mod observed;
 mod product;
+mod quest;
 mod states;
 
 pub(crate) use self::bounds::{Bound, Bounds};
@@ -20,6 +21,7 @@ pub(crate) use self::never::Never;
 pub(crate) use self::observed::{Assumptions, Inner, Observed, Observers, Seat};
 use self::product::Viewer;
 pub(crate) use self::product::{OBJECTION, Product};
+pub(crate) use self::quest::{ARRIVAL, Quest};
 pub(crate) use self::states::{Probe, Probed, Scope};
 use crate::report::Ending;
 use crate::semantics::{Reader, Run};

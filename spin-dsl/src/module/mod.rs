@@ -1,13 +1,16 @@
 //! Synchronous modules: one language for systems and for their observers. [`module!`](crate::module!) describes it.
 
+mod generator;
+
 use std::sync::Arc;
 
 use spin_core::{AnyObserver, Machine};
-pub use spin_core::{FunctionTable, Signal, Waveform};
+pub use spin_core::{FunctionTable, Signal, Test, TestSuite, Vector, Waveform};
 use spin_lang::Text;
 use spin_lang::module::{self as ir, System};
 pub use spin_lang::module::{Enumeration, Rational, Role, Type, Value};
 
+pub use self::generator::TestGenerator;
 use crate::{Diagnostics, Error, Model};
 
 /// A state machine that steps together with others. It is a part of a system for [`Model::from_modules`], or an

@@ -7,19 +7,20 @@ use crate::semantics::circuit::{Mishap, Registers};
 use crate::semantics::frame::padded;
 use crate::semantics::modules::{Cell, Fold, Folder, Modules};
 use crate::system::Finding;
-use crate::{Fault, Machine};
+use crate::{Fault, Machine, Options};
 
 impl Scheduler {
-    /// Like [`Self::new`], but takes the input values of modules for one where they make no difference. What a search
-    /// of it finds counts only if it is not [stale](Self::staleness) afterwards.
-    pub(crate) fn folding(machine: Arc<Machine>) -> Self {
-        Self { fold: machine.modules().and_then(Fold::new).map(Arc::new), ..Self::new(machine) }
-    }
-
-    /// A test of whether some property has looked at a variable that this folds.
-    pub(crate) fn staleness(&self) -> impl Fn() -> bool + use<> {
-        let (fold, machine) = (self.fold.clone(), self.machine.clone());
-        move || fold.as_ref().zip(machine.modules()).is_some_and(|(fold, modules)| fold.is_stale(modules))
+    /// Gives `search` a scheduler that takes the input values of modules for one where they make no difference. If some
+    /// property then looks at such an input, the result is thrown away, and it is given one that folds less.
+    pub(crate) fn with_folding<T>(machine: &Arc<Machine>, options: &Options, mut search: impl FnMut(Self) -> T) -> T {
+        loop {
+            let modules = machine.modules().filter(|_| !options.unreduced);
+            let fold = modules.and_then(Fold::new).map(Arc::new);
+            let result = search(Self { fold: fold.clone(), ..Self::new(machine.clone()) });
+            if !fold.zip(modules).is_some_and(|(fold, modules)| fold.is_stale(modules)) {
+                return result;
+            }
+        }
     }
 
     /// The names of the inputs that it folds.

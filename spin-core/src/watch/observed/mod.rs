@@ -94,7 +94,7 @@ impl<'a> Observers<'a> {
         (0..).zip(self.assumptions.seats).map(move |(index, seat)| (&*seat.name, goal(index)))
     }
 
-    fn header(&self) -> usize {
+    pub(super) fn header(&self) -> usize {
         if self.is_empty() { 0 } else { self.size.next_multiple_of(WORD) }
     }
 }

@@ -1,0 +1,84 @@
+//! Taking input values for one must change no verdict and no depth.
+
+use fastrand::Rng;
+use spin_dsl::prelude::*;
+
+use super::{assert_mentions, parsed};
+
+const THRESHOLD: &str = "input v: 0..=99; output high: bool = false; transition { true => { next(high) = v > 70 } }";
+
+#[test]
+fn values_that_make_no_difference_count_as_one_unless_reductions_are_off() {
+    let (folded, plain) = (parsed(THRESHOLD).check(), parsed(THRESHOLD).checker().reduce(false).run());
+    assert_eq!((folded.states(), plain.states()), (2 * 2, 2 * 100));
+    assert_mentions(&folded.to_string(), "values of `v` that make no difference");
+}
+
+#[test]
+fn whatever_looks_at_an_input_sees_every_value() {
+    let ways: [fn(&mut Model); 5] = [
+        |model| model.invariant("not 33", |s| !s.bool("high") || s.int("v") != 33),
+        |model| model.invariant("not 33", |s| !format!("{s:?}").contains("v = 33, high = true")),
+        |model| model.ltl("not 33", ltl!([] (high -> v != 33))),
+        |model| model.observe("not 33", module! { input v: int; input high: bool; define alarm = high && v == 33; }),
+        |model| model.observe("not 33", Observer::new((), |(), _, s| !s.bool("high") || s.int("v") != 33)),
+    ];
+    for require in ways {
+        let mut model = parsed(THRESHOLD);
+        require(&mut model);
+        assert_eq!(model.check().assert_violated("not 33").len(), 1);
+    }
+}
+
+/// A number from 0 to 3, which now and then faults.
+fn number(rng: &mut Rng, names: &[&str]) -> String {
+    let [a, b] = [(); 2].map(|()| rng.choice(names).unwrap());
+    match rng.u8(..12) {
+        0 => format!("min(3, abs({a} / ({b} - {})))", rng.u8(..60)),
+        1..4 => format!("({a} + {b}) % 4"),
+        4..8 => format!("(if {a} > {} {{ {b} % 4 }} else {{ {} }})", rng.u8(..34), rng.u8(..4)),
+        _ => format!("{a} / {} % 4", rng.u8(1..20)),
+    }
+}
+
+fn random_module(rng: &mut Rng, own: &str, other: &str, next: &[&str]) -> Module {
+    let names = [&[own, own, other, "v", "w", "dx", "dy"], next].concat();
+    let names: Vec<_> = names.into_iter().filter(|name| *name == own || rng.u8(..4) > 0).collect();
+    let mut commands = String::new();
+    for _ in 0..rng.u8(1..4) {
+        let [guard, first, second] = [(); 3].map(|()| number(rng, &names));
+        let value = if rng.bool() { format!("= {first}") } else { format!("in {first}..={second}") };
+        commands += &format!("{guard} != {} => {{ next({own}) {value} }} ", rng.u8(..4));
+    }
+    let (start, definition) = (if rng.u8(..4) == 0 { "w" } else { "0" }, number(rng, &[own, other, "v", "w"]));
+    let text = format!(
+        "input v: 0..=33; input w: 0..=1; input {other}, d{other}: int; output {own}: 0..=3 = {start};
+         define d{own} = {definition}; transition {{ {commands} {} }}",
+        if rng.bool() { "else => {}" } else { "" }
+    );
+    Module::parse(&text).unwrap()
+}
+
+#[test]
+fn random_systems_have_the_same_verdicts_and_depths() {
+    let (mut smaller, mut violated) = (0, 0);
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let early = *rng.choice(&[&[][..], &[], &["next(w)"]]).unwrap();
+        let modules = [random_module(rng, "x", "y", early), random_module(rng, "y", "x", &["next(x)"])];
+        let mut model = Model::from_modules(modules);
+        for name in ["x", "y", "w", "dx"].into_iter().filter(|_| rng.bool()).collect::<Vec<_>>() {
+            let (value, y) = (rng.i32(..4).rem_euclid(4), rng.i32(0..4));
+            model.invariant(name, move |s| s.int("y") != y || s.int(name) != value);
+        }
+        let [folded, plain] = [true, false].map(|reduce| model.checker().reduce(reduce).keep_going(true).run());
+        let answers = |report: &Report| {
+            let answers = report.properties().iter().map(|it| (it.verdict(), it.trace().map(|trace| trace.len())));
+            answers.collect::<Vec<_>>()
+        };
+        assert_eq!(answers(&folded), answers(&plain), "seed {seed}");
+        smaller += usize::from(folded.states() < plain.states());
+        violated += usize::from(plain.verdict() == Verdict::Violated);
+    }
+    assert!(smaller > 30 && (10..58).contains(&violated), "{smaller} were folded, and {violated} violated");
+}
