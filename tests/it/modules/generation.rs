@@ -85,7 +85,7 @@ fn a_limit_or_a_fault_leaves_a_goal_undecided() {
 fn a_goal_sees_every_value_of_a_wide_input() {
     let model = parsed("input v: 0..=99; output high: bool = false; transition { true => { next(high) = v > 70 } }");
     let suite = model.tests().goal("33 after high", |s| s.bool("high") && s.int("v") == 33).generate();
-    assert!(matches!(values(&suite.tests[0], "v")[..], [71.., 33]));
+    assert!(matches!(values(&suite.tests[0], "v")[..], [71..=99, 33]));
 }
 
 #[test]

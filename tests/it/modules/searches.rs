@@ -77,3 +77,27 @@ fn a_long_table_wraps_and_its_middle_is_left_out() {
     assert_eq!(left_out.map(|steps| steps + brief.matches('*').count()), Some(999));
     assert!(brief.ends_with("*999\n"));
 }
+
+#[test]
+fn a_counterexample_replays_even_if_its_search_was_folded() {
+    let text = "input v: 0..=99; output n: 0..=2 in 0..=1; transition { v > 70 => { next(n) = n + 1 } else => {} }";
+    let mut model = parsed(text);
+    model.ltl("rises", ltl!(<> (n == 2)));
+    let report = model.checker().keep_going(true).run();
+    for name in ["assertions", "rises"] {
+        let replayed = model.replay(&report.property(name).trail().unwrap()).unwrap();
+        assert_eq!(replayed.waveform(), report.assert_violated(name).waveform());
+    }
+    let trail = report.property("assertions").trail().unwrap();
+    assert!(parsed(&text.replace("0..=2", "0..=3")).replay(&trail).is_err());
+}
+
+#[test]
+fn a_simulation_offers_every_input_and_follows_the_commands() {
+    let mut simulation = Model::from_modules([counter()]).simulate(7);
+    assert_eq!((simulation.starts().len(), simulation.enabled().len()), (2, 2));
+    assert_eq!(simulation.run(40), None);
+    let trace = simulation.trace();
+    let ticks = trace.states().take(40).filter(|state| state.bool("tick")).count();
+    assert_eq!((trace.len(), trace.last().int("n")), (40, ticks as i32 % 6));
+}
