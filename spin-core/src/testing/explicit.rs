@@ -80,7 +80,8 @@ impl Extender for Explicit<'_> {
         let (mut reader, mut reached) = (Reader::new(self.model.scheduler), indexmap::IndexSet::new());
         for state in &states {
             reader.load(quest.model_state(state));
-            reached.extend(wanted.iter().filter(|&&goal| reader.test(&self.goals[goal].condition) == Ok(true)).copied());
+            reached
+                .extend(wanted.iter().filter(|&&goal| reader.test(&self.goals[goal].condition) == Ok(true)).copied());
         }
         self.states.extend(states);
         if reached.is_empty() { Err(Reason::NotDeterministic) } else { Ok(reached.into_iter().collect()) }
@@ -91,7 +92,8 @@ impl Extender for Explicit<'_> {
         let states = states.iter().map(|state| quest.strip(state).to_vec()).collect();
         let ending = Ending::Reached("the test has reached its goals".to_owned());
         let replayed = self.model.replay(Path { states, finding: Finding::Sought(0) });
-        let trace = replayed.and_then(|(path, _)| semantics::explain_states(self.model.scheduler, &path.states, ending));
+        let trace =
+            replayed.and_then(|(path, _)| semantics::explain_states(self.model.scheduler, &path.states, ending));
         trace.map_err(|NotRepeatable| Reason::NotDeterministic)
     }
 }

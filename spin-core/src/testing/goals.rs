@@ -72,7 +72,8 @@ fn record_commands(system: &mut System, owner: ComponentId) -> Option<VarId> {
     let (id, component) = (VarId(system.variables.len()), &mut system.components[owner.0]);
     let transition = component.transition.as_mut().filter(|_| !component.is_observer)?;
     let (ty, span) = (Type::Range { min: 0, max: transition.commands.len() as i64 }, transition.span);
-    let number = |value, span: Span| Choice::Exactly(Expr { kind: ExprKind::Constant(Value::Int(value)), ty: ty.clone(), span });
+    let number =
+        |value, span: Span| Choice::Exactly(Expr { kind: ExprKind::Constant(Value::Int(value)), ty: ty.clone(), span });
     for (value, command) in (1..).zip(&mut transition.commands) {
         command.assignments.push(Assignment { target: id, value: number(value, span), span });
     }

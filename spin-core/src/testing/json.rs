@@ -8,7 +8,8 @@ use super::{Test, TestSuite};
 impl TestSuite {
     /// The tests, and the goals that have none, as JSON.
     pub fn to_json(&self) -> String {
-        let undecided = self.undecided.iter().map(|(goal, reason)| json!({ "goal": goal, "reason": reason.to_string() }));
+        let undecided =
+            self.undecided.iter().map(|(goal, reason)| json!({ "goal": goal, "reason": reason.to_string() }));
         let suite = json!({
             "tests": Vec::from_iter(self.tests.iter().map(Test::json)),
             "unreachable": self.unreachable,
@@ -25,7 +26,8 @@ impl Test {
     }
 
     fn json(&self) -> Json {
-        let vectors = self.vectors().map(|it| json!({ "inputs": object(it.inputs()), "outputs": object(it.outputs()) }));
+        let vectors =
+            self.vectors().map(|it| json!({ "inputs": object(it.inputs()), "outputs": object(it.outputs()) }));
         let functions = self.waveform().functions.iter().map(|function| {
             let entries = function.entries.iter().map(|(arguments, result)| {
                 json!({ "arguments": Json::from_iter(arguments.iter().map(value)), "result": value(result) })

@@ -100,7 +100,8 @@ impl<'a> IntoIterator for &'a TestSuite {
 impl Display for TestSuite {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let reached: usize = self.tests.iter().map(|test| test.goals().len()).sum();
-        let (goals, steps) = (reached + self.unreachable.len() + self.undecided.len(), self.tests.iter().map(Test::len));
+        let (goals, steps) =
+            (reached + self.unreachable.len() + self.undecided.len(), self.tests.iter().map(Test::len));
         let (tests, steps) = (count(self.tests.len(), "test"), count(steps.sum(), "step"));
         write!(f, "{reached} of {} reached by {tests}, of {steps} in all", count(goals, "goal"))?;
         self.unreachable.iter().try_for_each(|goal| write!(f, "\n  unreachable: {goal}"))?;

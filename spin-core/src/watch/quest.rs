@@ -126,7 +126,8 @@ impl Seeker<'_> {
                 emit(&[], true);
                 continue;
             };
-            let (memory, start) = (source.map(|it| &it[MEMORY..quest.size]), if source.is_some() { &*before } else { &*after });
+            let (memory, start) =
+                (source.map(|it| &it[MEMORY..quest.size]), if source.is_some() { &*before } else { &*after });
             follower.step(memory, start.state(), after.state(), &mut |answer| match answer {
                 Ok((memory, yes)) => emit(memory, yes),
                 Err(fault) => quest.fail(&purpose.name, &fault),

@@ -108,7 +108,8 @@ impl TestGenerator<'_> {
     pub fn try_generate(self) -> Result<TestSuite, Error> {
         let usage = |misuse: spin_core::Misuse| Error::Usage(misuse.to_string());
         let mut system = (**self.checker.model.system()?).clone();
-        let mut goals: Vec<_> = self.predicates.iter().map(|(name, it)| TestGoal::of_predicate(name, it.clone())).collect();
+        let mut goals: Vec<_> =
+            self.predicates.iter().map(|(name, it)| TestGoal::of_predicate(name, it.clone())).collect();
         for name in &self.variables {
             goals.push(TestGoal::of_variable(&system, name).map_err(usage)?);
         }
@@ -121,6 +122,7 @@ impl TestGenerator<'_> {
         }
         let mut model = self.checker.model.clone();
         model.system = Some(Arc::new(system));
-        spin_core::generate_tests(&model.problem()?, &goals, self.purpose.as_deref(), &self.checker.options).map_err(usage)
+        spin_core::generate_tests(&model.problem()?, &goals, self.purpose.as_deref(), &self.checker.options)
+            .map_err(usage)
     }
 }

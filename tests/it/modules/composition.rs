@@ -10,7 +10,9 @@ fn refused(texts: [&str; 2]) -> String {
 
 #[test]
 fn what_does_not_fit_is_refused_by_name() {
-    let copy = |from, to| format!("input {from}: bool; output {to}: bool; transition {{ true => {{ next({to}) = next({from}) }} }}");
+    let copy = |from, to| {
+        format!("input {from}: bool; output {to}: bool; transition {{ true => {{ next({to}) = next({from}) }} }}")
+    };
     for (texts, message) in [
         (["output x: bool;", "output x: bool;"], "two modules write `x`"),
         (["output x: bool;", "define x = true;"], "two modules write `x`"),

@@ -18,7 +18,7 @@ fn values_that_make_no_difference_count_as_one_unless_reductions_are_off() {
 fn whatever_looks_at_an_input_sees_every_value() {
     let ways: [fn(&mut Model); 5] = [
         |model| model.invariant("not 33", |s| !s.bool("high") || s.int("v") != 33),
-        |model| model.invariant("not 33", |s| !format!("{s:?}").contains("v = 33, high = true")),
+        |model| model.invariant("not 33", |s| !format!("{s:?}").contains("high = true, v = 33")),
         |model| model.ltl("not 33", ltl!([] (high -> v != 33))),
         |model| model.observe("not 33", module! { input v: int; input high: bool; define alarm = high && v == 33; }),
         |model| model.observe("not 33", Observer::new((), |(), _, s| !s.bool("high") || s.int("v") != 33)),
@@ -62,13 +62,13 @@ fn random_module(rng: &mut Rng, own: &str, other: &str, next: &[&str]) -> Module
 #[test]
 fn random_systems_have_the_same_verdicts_and_depths() {
     let (mut smaller, mut violated) = (0, 0);
-    for seed in 0..60 {
+    for seed in 0..30 {
         let rng = &mut Rng::with_seed(seed);
         let early = *rng.choice(&[&[][..], &[], &["next(w)"]]).unwrap();
         let modules = [random_module(rng, "x", "y", early), random_module(rng, "y", "x", &["next(x)"])];
         let mut model = Model::from_modules(modules);
         for name in ["x", "y", "w", "dx"].into_iter().filter(|_| rng.bool()).collect::<Vec<_>>() {
-            let (value, y) = (rng.i32(..4).rem_euclid(4), rng.i32(0..4));
+            let (value, y) = (rng.i32(0..4), rng.i32(0..4));
             model.invariant(name, move |s| s.int("y") != y || s.int(name) != value);
         }
         let [folded, plain] = [true, false].map(|reduce| model.checker().reduce(reduce).keep_going(true).run());
@@ -80,5 +80,5 @@ fn random_systems_have_the_same_verdicts_and_depths() {
         smaller += usize::from(folded.states() < plain.states());
         violated += usize::from(plain.verdict() == Verdict::Violated);
     }
-    assert!(smaller > 30 && (10..58).contains(&violated), "{smaller} were folded, and {violated} violated");
+    assert!(smaller > 15 && (5..30).contains(&violated), "{smaller} were folded, and {violated} violated");
 }

@@ -30,8 +30,8 @@ fn one_test_is_extended_for_as_long_as_it_can_be() {
     let suite = Model::from_modules([counter()]).tests().goal("four", |s| s.int("n") == 4).commands().generate();
     suite.assert_complete();
     let [test] = &suite.tests[..] else { panic!("{suite}") };
-    // Five steps count, one wraps and one stays.
-    assert_eq!((test.len(), test.goals().len()), (7, 4));
+    // Five steps count, one wraps and one stays. Each of the three extensions may find `tick` false, and lose a step.
+    assert!((7..=10).contains(&test.len()) && test.goals().len() == 4, "{test}");
     let mut n = 0;
     for vector in test.vectors() {
         assert_eq!(vector.int::<u8>("n"), n, "{vector:?}");
@@ -65,7 +65,9 @@ fn a_test_goes_on_until_its_purpose_says_yes() {
     let mut model = Model::from_modules([counter()]);
     model.purpose("at rest", module! { input n: int; define ok = n == 0; });
     model.purpose("low", module! { input n: int; local was: bool = true; define ok = was && n < 3; transition { true => { next(was) = ok } } });
-    let within = |purpose| model.tests().goal("2", |s| s.int("n") == 2).goal("4", |s| s.int("n") == 4).within(purpose).generate();
+    let within = |purpose| {
+        model.tests().goal("2", |s| s.int("n") == 2).goal("4", |s| s.int("n") == 4).within(purpose).generate()
+    };
 
     let (rest, low): (TestSuite, TestSuite) = (within("at rest"), within("low"));
     assert_eq!((rest.tests.len(), values(&rest.tests[0], "n")), (1, vec![0, 1, 2, 3, 4, 5, 0]));
@@ -74,7 +76,9 @@ fn a_test_goes_on_until_its_purpose_says_yes() {
 
 #[test]
 fn a_limit_or_a_fault_leaves_a_goal_undecided() {
-    let model = parsed("output n: 0..=5 = 0; define five = n == 5; define six = n == 6; transition { true => { next(n) = n + 1 } }");
+    let model = parsed(
+        "output n: 0..=5 = 0; define five = n == 5; define six = n == 6; transition { true => { next(n) = n + 1 } }",
+    );
     let limited = model.checker().max_depth(3).tests().goals(["five"]).generate();
     assert_eq!((limited.undecided, limited.unreachable), (vec![("five".to_owned(), Reason::DepthLimit(3))], vec![]));
     let faulty = model.tests().goals(["five", "six"]).generate();

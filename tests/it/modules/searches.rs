@@ -16,7 +16,10 @@ fn formulas_over_names_and_closures() {
     assert_eq!(verdict(ltl!([] <> tick -> [] <> (n == 5)), |it| it), Verdict::Holds);
     assert_eq!(verdict(ltl!([] <> (n == 5)), |it| it), Verdict::Violated);
     assert_eq!(verdict(ltl!(tick == true), |it| it), Verdict::Violated);
-    assert_eq!(verdict(ltl!(|s| leads_to(s.bool("tick") && s.int("n") == 5, s.int("n") == 0)), |it| it), Verdict::Holds);
+    assert_eq!(
+        verdict(ltl!(|s| leads_to(s.bool("tick") && s.int("n") == 5, s.int("n") == 0)), |it| it),
+        Verdict::Holds
+    );
 
     let mut model = Model::from_modules([counter()]);
     model.ltl("typo", ltl!([] tock));
