@@ -102,7 +102,7 @@ impl Problem {
             .into();
         let interned = machine.interned_memory();
         Self {
-            sources: machine.function_texts(),
+            sources: machine.modules().map_or_else(|| machine.function_texts(), |it| it.circuit.system.sources.clone()),
             machine: Arc::new(machine),
             properties,
             bounds: Vec::new(),

@@ -160,3 +160,11 @@ onPage("of 10,000 steps only those in sight are drawn", "long.html", async (page
   assert.ok((await texts(page, '.track[data-name="n"] text')).includes("4500"));
   assert.ok((await page.locator(".waves svg *").count()) < 300);
 });
+
+onPage("modules are shown as waveforms", "modules.html", async (page) => {
+  assert.deepEqual(await texts(page, '.track[data-name="light"] text'), ["Red", "Green", "Amber"]);
+  assert.equal(await page.locator('.track[data-name="walk"] .bit').count(), 2);
+  await page.locator('.track[data-name="light"] .bus').nth(1).click();
+  assert.deepEqual([await step(page), await value(page, "light")], [3, "Green"]);
+  assert.match(await page.locator(".line.current").last().textContent(), /light == Red && waited == 2/);
+});

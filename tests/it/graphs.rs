@@ -112,3 +112,12 @@ fn a_large_state_graph_is_refused() {
     assert_eq!(edges(&ring(Graph::MAX_STATES).state_graph().unwrap()).len(), Graph::MAX_STATES);
     assert!(ring(Graph::MAX_STATES + 1).state_graph().unwrap_err().to_string().contains("more than 500 states"));
 }
+
+#[test]
+fn modules_have_a_state_graph() {
+    let latch = module! { input set: bool; output on: bool = false; transition { true => { next(on) = on || set } } };
+    let graph = Model::from_modules([latch]).state_graph().unwrap();
+    // All four states are reached, and in each the input is free to go either way.
+    assert_eq!((graph.to_string().matches("start -> ").count(), edges(&graph).len()), (2, 8));
+    assert!(graph.to_string().contains(r#"[label="on = true\nset = false"]"#), "{graph}");
+}

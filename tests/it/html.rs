@@ -31,7 +31,10 @@ fn history<'a>(trace: &'a Value, name: &str) -> &'a Value {
 #[track_caller]
 fn assert_source_is_in_step(page: &Value, trace: &Value) {
     let number = |value: &Value| value["line"].as_u64().unwrap() as usize;
-    for statement in trace["statements"].as_array().unwrap() {
+    // What is in parentheses is no statement, but a remark in the place of one.
+    for statement in
+        trace["statements"].as_array().unwrap().iter().filter(|it| !it["text"].as_str().unwrap().starts_with('('))
+    {
         let line = page["excerpts"].as_array().unwrap().iter().find_map(|excerpt| {
             excerpt["text"].as_str().unwrap().lines().nth(number(statement).checked_sub(number(excerpt))?)
         });
@@ -130,4 +133,27 @@ fn an_incomplete_search_does_not_look_like_a_proof() {
     let page = page("incomplete", &promela! { int n; init { do :: n++ od } }.checker().max_states(10).run());
     assert_eq!([&page["verdict"], &page["properties"][0]["verdict"]], ["incomplete", "incomplete"]);
     assert_eq!(page["unreached"], Value::Null);
+}
+
+#[test]
+fn modules_have_waveforms() {
+    let lights = module! {
+        input button: bool;
+        output light: {Red, Green, Amber} = Red;
+        output waited: 0..=3 = 0;
+        output walk: bool = false;
+        transition {
+            light == Red && waited == 2 => { next(light) = Green; next(waited) = 0 }
+            light == Red && waited < 2 => { next(waited) = waited + 1 }
+            light == Green && button => { next(light) = Amber; next(walk) = true }
+            else => {}
+        }
+    };
+    let mut model = Model::from_modules([lights]);
+    model.invariant("walk on red", |s| !s.bool("walk") || s.is("light", "Red"));
+    let page = page("modules", &model.check());
+    let trace = trace(&page, "walk on red");
+    assert_eq!(trace["synchronous"], true);
+    assert_eq!(history(trace, "light"), &json!([[0, "Red"], [3, "Green"], [4, "Amber"]]));
+    assert_source_is_in_step(&page, trace);
 }

@@ -97,12 +97,22 @@ impl Waveform {
         }
     }
 
+    /// The name and values of each variable. An array has a row for each element, so that it is plain which has changed.
+    pub(super) fn scalars(&self) -> Vec<(String, Vec<&Value>)> {
+        let mut rows = Vec::new();
+        for Signal { name, ty, values, .. } in &self.signals {
+            add_scalars(&mut rows, name.to_string(), ty, values.iter().collect());
+        }
+        rows
+    }
+
     /// Writes the first `states` columns, and the functions.
     pub(super) fn write(&self, f: &mut dyn fmt::Write, states: usize, is_whole: bool) -> fmt::Result {
         let mut rows = vec![("step".to_owned(), (0..states).map(|index| format!(" {index}")).collect())];
-        for Signal { name, ty, values, .. } in &self.signals {
-            add_rows(&mut rows, name.to_string(), ty, &values[..states].iter().collect::<Vec<_>>());
-        }
+        rows.extend(self.scalars().into_iter().map(|(name, values)| {
+            let mark = |at: usize| if at > 0 && values[at] != values[at - 1] { '*' } else { ' ' };
+            (name, (0..states).map(|at| format!("{}{}", mark(at), values[at])).collect())
+        }));
         let widest =
             |cell: &dyn Fn(&Row) -> &String| rows.iter().map(|row| cell(row).chars().count()).max().unwrap_or(0);
         let (margin, widths) =
@@ -132,15 +142,11 @@ impl Waveform {
 
 type Row = (String, Vec<String>);
 
-/// An array gets a row for each element, so that it is plain which has changed.
-fn add_rows(rows: &mut Vec<Row>, name: String, ty: &Type, values: &[&Value]) {
-    let Type::Array { index, element } = ty else {
-        let mark = |at: usize| if at > 0 && values[at] != values[at - 1] { '*' } else { ' ' };
-        return rows.push((name, (0..values.len()).map(|at| format!("{}{}", mark(at), values[at])).collect()));
-    };
+fn add_scalars<'a>(rows: &mut Vec<(String, Vec<&'a Value>)>, name: String, ty: &Type, values: Vec<&'a Value>) {
+    let Type::Array { index, element } = ty else { return rows.push((name, values)) };
     for (position, index) in index.values().enumerate() {
         let elements = values.iter().map(|&value| if let Value::Array(all) = value { &all[position] } else { value });
-        add_rows(rows, format!("{name}[{index}]"), element, &elements.collect::<Vec<_>>());
+        add_scalars(rows, format!("{name}[{index}]"), element, elements.collect());
     }
 }
 

@@ -9,14 +9,19 @@ use spin_lang::Position;
 use super::data::statement;
 use super::history::Histories;
 use crate::report::post::Post;
-use crate::report::{Effect, Line, Status, Trace, Transfer};
+use crate::report::{Effect, Line, Status, Trace, Transfer, Waveform};
 
 pub(super) fn trace(trace: &Trace) -> Value {
     let mut tables = Tables::default();
     let (mut places, mut variables) = (Histories::new(), Histories::new());
-    for state in trace.states() {
-        let (mut standing, mut values) = (Vec::new(), Vec::new());
-        values.extend(state.global_values().into_iter().map(|(name, value)| ((None, name), value)));
+    let signals = trace.waveform().map(Waveform::scalars);
+    for (index, state) in trace.states().enumerate() {
+        let globals = match &signals {
+            Some(signals) => signals.iter().map(|(name, values)| (name.clone(), values[index].to_string())).collect(),
+            None => state.global_values(),
+        };
+        let mut values: Vec<_> = globals.into_iter().map(|(name, value)| ((None, name), value)).collect();
+        let mut standing = Vec::new();
         for process in state.process_views() {
             let lane = tables.lane(&process.name);
             // A process that has finished is still there, though in front of no statement.
@@ -39,7 +44,7 @@ pub(super) fn trace(trace: &Trace) -> Value {
         "remarks": remarks(trace),
         "cycle": trace.cycle_start(),
         "fails": trace.failure().is_some(),
-        "synchronous": false,
+        "synchronous": signals.is_some(),
         "lanes": Value::from_iter(lanes),
         "statements": Value::from_iter(tables.statements.iter().map(|(position, text)| statement(position, text))),
         "steps": steps,
@@ -53,7 +58,9 @@ fn remarks(trace: &Trace) -> Vec<String> {
     let back = trace.cycle_start().filter(|&start| start < trace.len());
     let back = back.map(|start| format!("The run now goes on with step {}, for ever.", start + 1));
     let starved = trace.starvation().map(|[fact, remedy]| format!("{fact}; {remedy}"));
-    stuck.map(|process| process.sentence()).chain(back).chain(starved).collect()
+    let functions = trace.waveform().into_iter().flat_map(|it| &it.functions).filter(|it| !it.entries.is_empty());
+    let functions = functions.map(|table| Vec::from_iter(table.to_string().lines()).join(", "));
+    stuck.map(|process| process.sentence()).chain(back).chain(starved).chain(functions).collect()
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ import { valueAt } from "./data.js";
 import { button, html, pane, revealing, tint } from "./dom.js";
 
 const KEYWORDS = `active as assert async atomic await bit bool break byte chan continue d_step define do else false fi fn
-  for goto if in init inline input int let local loop ltl match module mtype mut never od of output printf proctype pub
+  for goto if in init inline input int let local loop ltl match module mtype next mut never od of output printf proctype pub
   return run select short skip timeout transition true typedef unless unsigned while`;
 const TOKEN = new RegExp(
   String.raw`(?<comment>//.*|/\*[^]*?(?:\*/|$))|(?<string>"(?:\\.|[^"\\\n])*")|(?<number>\b\d\w*)` +
