@@ -102,7 +102,13 @@ function showTrace(property, trace, heading, first) {
   stage.replaceChildren(
     heading,
     stepper.element,
-    html("div", { class: trace.synchronous ? "panes synchronous" : "panes" }, charted, source.element, variables.element),
+    html(
+      "div",
+      { class: trace.synchronous ? "panes synchronous" : "panes" },
+      charted,
+      source.element,
+      variables.element,
+    ),
   );
   press = stepper.press;
   go(first);

@@ -63,7 +63,8 @@ export function sequenceView(trace, go) {
     html("div", {}, html("b", { style: tint(lane), title: name }, name)),
   );
   const heading = html("div", { class: "lanes", style: `padding-left:${GUTTER}px` }, names);
-  const sheet = html("div", { class: "sheet" });
+  const sheetHeight = firstRows[states] * ROW;
+  const sheet = html("div", { class: "sheet", style: `height:${sheetHeight}px` });
   const element = html("div", { class: "sequence scroller" }, heading, sheet);
   const longest = boxes.reduce((most, { label }) => Math.max(most, label.length), 0);
   const narrowest = clamp(longest * CHARACTER + PADDING + BETWEEN, NARROWEST_LANE, USUAL_LANE);
@@ -109,13 +110,16 @@ export function sequenceView(trace, go) {
     );
   }
 
-  function draw() {
+  /** @returns {void} */
+  function fit() {
     laneWidth = clamp(Math.floor((element.clientWidth - GUTTER) / trace.lanes.length), narrowest, WIDEST_LANE);
-    const [sheetWidth, sheetHeight] = [GUTTER + laneWidth * trace.lanes.length, firstRows[states] * ROW];
     element.style.setProperty("--lane", `${laneWidth}px`);
-    heading.style.width = sheet.style.width = `${sheetWidth}px`;
-    sheet.style.height = `${sheetHeight}px`;
+    heading.style.width = sheet.style.width = `${GUTTER + laneWidth * trace.lanes.length}px`;
+  }
 
+  /** @returns {void} */
+  function draw() {
+    fit();
     const [top, bottom] = [element.scrollTop / ROW - 8, (element.scrollTop + element.clientHeight) / ROW + 8];
     const steps = stretches(stepsByRow, top, bottom).map((stretch) => stretch.value);
     const rows = steps.map((step) => {
@@ -150,7 +154,7 @@ export function sequenceView(trace, go) {
     element,
     show(state) {
       current = state;
-      draw();
+      fit();
       const height = element.clientHeight - heading.offsetHeight;
       element.scrollTop = revealing(element.scrollTop, height, firstRows[state] * ROW, firstRows[state + 1] * ROW);
       const left = GUTTER + (trace.steps[state - 1]?.[0]?.lane ?? 0) * laneWidth;

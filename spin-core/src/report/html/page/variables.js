@@ -13,39 +13,25 @@ const CELL = 16;
  * @returns {View}
  */
 export function variablesView(trace, go) {
-  const scroller = html("div", { class: "scroller" });
-  // Decided once, so that nothing moves from one step to the next.
-  const wide = new Set(
-    trace.variables.filter(({ name, values }) => values.some(([, it]) => name.length + 2 * (it?.length ?? 0) > CELL)),
-  );
-
-  /** @type {(variable: Variable, state: number) => HTMLElement[]} */
-  function drawVariable(variable, state) {
-    const { name, values } = variable;
-    const [value, old] = [valueAt(values, state), valueAt(values, state - 1)];
-    if (value === null) return [];
-    const changed = state > 0 && value !== old;
-    const [nextChange] = values[entryAt(values, state) + 1] ?? values[0];
-    const classes = ["variable", changed ? "changed" : "", wide.has(variable) ? "wide" : ""].join(" ");
-    const attributes = { class: classes, title: `Go to the next change of ${name}` };
-    const before = changed && old !== null ? html("del", {}, old) : null;
-    const reading = html("span", {}, before, html("code", {}, value));
-    return [button({ ...attributes, "data-name": name }, () => go(nextChange), html("span", {}, name, " ="), reading)];
-  }
-
-  /** @type {(lane: number | null, state: number) => HTMLElement[]} */
-  function drawScope(lane, state) {
-    const rows = trace.variables.filter((it) => it.lane === lane).flatMap((it) => drawVariable(it, state));
-    if (rows.length === 0) return [];
-    const name = lane === null ? "globals" : trace.lanes[lane].name;
-    const title = html("h4", lane === null ? {} : { class: "process", style: tint(lane) }, name);
-    return [html("div", { class: "scope", "data-scope": name }, title, html("div", {}, rows))];
-  }
+  const scopes = [null, ...trace.lanes.keys()].map((lane) => {
+    const cells = trace.variables.filter((it) => it.lane === lane).map((it) => cellView(it, go));
+    const title =
+      lane === null
+        ? html("h4", {}, "globals")
+        : html("h4", { class: "process", style: tint(lane) }, trace.lanes[lane].name);
+    const elements = cells.map((cell) => cell.element);
+    return { cells, element: html("div", { class: "scope" }, title, html("div", {}, elements)) };
+  });
+  const elements = scopes.map((scope) => scope.element);
+  const scroller = html("div", { class: "scroller" }, elements);
 
   return {
     element: pane("variables", "Variables", scroller),
     show(state) {
-      scroller.replaceChildren(...[null, ...trace.lanes.keys()].flatMap((lane) => drawScope(lane, state)));
+      for (const { cells, element } of scopes) {
+        for (const cell of cells) cell.show(state);
+        element.hidden = cells.every((cell) => cell.element.hidden);
+      }
       const changed = scroller.querySelector(".changed");
       if (changed instanceof HTMLElement) {
         const [top, bottom] = [changed.offsetTop, changed.offsetTop + changed.offsetHeight];
@@ -53,4 +39,44 @@ export function variablesView(trace, go) {
       }
     },
   };
+}
+
+/**
+ * One variable. Most steps leave it as it is, and then so does `show`.
+ * @param {Variable} variable
+ * @param {Go} go
+ * @returns {View}
+ */
+function cellView({ name, values }, go) {
+  // Decided once, so that nothing moves from one step to the next.
+  const isWide = values.some(([, value]) => name.length + 2 * (value?.length ?? 0) > CELL);
+  const [before, now] = [html("del"), html("code")];
+  let nextChange = 0;
+  const element = button(
+    { class: isWide ? "variable wide" : "variable", title: `Go to the next change of ${name}`, "data-name": name },
+    () => go(nextChange),
+    html("span", {}, name, " ="),
+    html("span", {}, before, now),
+  );
+  return {
+    element,
+    show(state) {
+      const [value, old] = [valueAt(values, state), valueAt(values, state - 1)];
+      const changed = state > 0 && value !== null && value !== old;
+      [nextChange] = values[entryAt(values, state) + 1] ?? values[0];
+      element.toggleAttribute("hidden", value === null);
+      element.classList.toggle("changed", changed);
+      write(before, changed ? old : null);
+      write(now, value);
+    },
+  };
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {string | null} text
+ * @returns {void}
+ */
+function write(element, text) {
+  if (element.textContent !== (text ?? "")) element.textContent = text;
 }

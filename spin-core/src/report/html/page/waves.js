@@ -51,9 +51,15 @@ export function wavesView(trace, go) {
     return svg("g", { class: "track", "data-name": name }, shapes);
   }
 
-  function draw() {
+  /** @returns {void} */
+  function fit() {
     pitch = clamp(Math.floor((element.clientWidth - LEGEND) / states), NARROWEST_STATE, WIDEST_STATE);
     plot.setAttribute("width", String(states * pitch));
+  }
+
+  /** @returns {void} */
+  function draw() {
+    fit();
     const first = Math.max(Math.floor(element.scrollLeft / pitch) - 2, 0);
     const end = Math.min(first + Math.ceil(element.clientWidth / pitch) + 4, states);
     /** @type {(kind: string, start: number, end: number) => SVGElement} */
@@ -85,7 +91,7 @@ export function wavesView(trace, go) {
       trace.variables.forEach(({ values }, index) => {
         readings[index].textContent = readings[index].title = valueAt(values, state) ?? "";
       });
-      draw();
+      fit();
       element.scrollLeft = revealing(
         element.scrollLeft,
         element.clientWidth - LEGEND,
