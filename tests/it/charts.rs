@@ -116,7 +116,7 @@ fn rust_channels_of_both_kinds_are_charted() {
     let (wire, (sender, receiver)) = (model.faulty_chan("wire", 1, Faults::new().lose()), model.mpsc("log", 1));
     model.spawn(client(wire, sender));
     model.spawn(auditor(wire, receiver));
-    let chart = model.check().assert_violated("assertions").chart().to_string();
+    let chart = model.checker().reduce(false).run().assert_violated("assertions").chart().to_string();
     let (drawing, _caption) = chart.split_once(file!()).unwrap();
     assert_snapshot!(drawing);
 }

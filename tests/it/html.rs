@@ -69,7 +69,7 @@ fn a_lasso_in_a_macro() {
         active proctype finisher() { done = true }
         ltl finishes { <> done }
     };
-    let page = page("lasso", &model.check());
+    let page = page("lasso", &model.checker().reduce(false).run());
     let trace = trace(&page, "finishes");
     assert_eq!(
         (&trace["cycle"], history(trace, "turn")),
@@ -100,7 +100,7 @@ fn a_rust_model_brings_its_source_and_its_locals() {
     let jobs = model.chan("<i>jobs</i>", 1);
     model.spawn(producer(jobs));
     model.spawn(consumer(jobs));
-    let page = page("rust", &model.check());
+    let page = page("rust", &model.checker().reduce(false).run());
     let trace = trace(&page, "assertions");
     assert_eq!(history(trace, "job")[0], json!([2, "\"</script>\""]));
     assert!(page["excerpts"][0]["text"].as_str().unwrap().contains("// The comment is part of the source."));
@@ -113,7 +113,7 @@ fn text_from_the_model_cannot_end_the_script() {
         init { printf("</script><script>document.title = 'taken'</script><!--"); skip }"#;
     let mut model = Model::from_promela(text).unwrap();
     model.at_end("</script><b>bold</b>", |_| false);
-    let page = page("markup", &model.check());
+    let page = page("markup", &model.checker().reduce(false).run());
     assert_eq!(page["excerpts"][0]["text"], text);
 }
 
@@ -151,7 +151,7 @@ fn modules_have_waveforms() {
     };
     let mut model = Model::from_modules([lights]);
     model.invariant("walk on red", |s| !s.bool("walk") || s.is("light", "Red"));
-    let page = page("modules", &model.check());
+    let page = page("modules", &model.checker().reduce(false).run());
     let trace = trace(&page, "walk on red");
     assert_eq!([&trace["synchronous"], &page["unreached"]], [&json!(true), &Value::Null]);
     assert_eq!(history(trace, "light"), &json!([[0, "Red"], [3, "Green"], [4, "Amber"]]));
