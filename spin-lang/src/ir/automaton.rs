@@ -18,6 +18,29 @@ pub struct Automaton {
     pub disconnected: Vec<(Span, Arc<str>)>,
 }
 
+impl Automaton {
+    /// The indices of its places, each after those that it leads to, except by an edge that closes a loop.
+    pub fn postorder(&self) -> Vec<usize> {
+        let (mut order, mut seen) = (Vec::new(), vec![false; self.places.len()]);
+        for root in 0..self.places.len() {
+            let mut stack = Vec::new();
+            let mut next = Some(root);
+            loop {
+                if let Some(place) = next.filter(|&place| !std::mem::replace(&mut seen[place], true)) {
+                    stack.push((place, self.places[place].edges.iter().filter_map(|edge| edge.target)));
+                }
+                let Some((place, targets)) = stack.last_mut() else { break };
+                next = targets.next().map(|target| target.0 as usize);
+                if next.is_none() {
+                    order.push(*place);
+                    stack.pop();
+                }
+            }
+        }
+        order
+    }
+}
+
 /// Where a process can be.
 #[derive(Clone, Debug)]
 pub struct Place {

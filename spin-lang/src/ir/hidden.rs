@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Cell, CommandId, Expr, Pattern, Proctype, Program, Scope, Statement, Storage, Turn};
+use super::{Cell, CommandId, Expr, Proctype, Program, Scope, Statement, Storage, Turn};
 
 /// The most edges to follow in search of exposed reads, which could otherwise take quadratic time.
 const MAX_EFFORT: usize = 1 << 20;
@@ -56,11 +56,11 @@ impl Analysis<'_> {
         for statement in self.program.commands.iter().flat_map(|command| &command.statements) {
             let mut operands = statement.operands();
             match statement {
-                Statement::Print { .. } => operands = operands.into_iter().flat_map(fallible).collect(),
+                Statement::Print { .. } => operands = operands.into_iter().flat_map(Expr::fallible_parts).collect(),
                 Statement::Assign(cell, value) => {
                     if let Some(target) = self.variable(cell) {
                         sources[target].extend(self.reads([value]).map(|(source, _)| source));
-                        operands = cell.indices.iter().map(|index| &index.value).chain(fallible(value)).collect();
+                        operands = cell.operands().chain(value.fallible_parts()).collect();
                     }
                 }
                 _ => {}
@@ -170,23 +170,6 @@ impl Flow {
 
 /// The offsets of the globals that `statement` is certain to write.
 fn overwritten(statement: &Statement) -> Vec<u32> {
-    let certain = |cell: &Cell| (cell.scope == Scope::Global && cell.indices.is_empty()).then_some(cell.offset);
-    match statement {
-        Statement::Assign(cell, _) => certain(cell).into_iter().collect(),
-        Statement::Receive { receive, .. } => (receive.fields.iter())
-            .filter_map(|field| if let Pattern::Store(cell) = field { certain(cell) } else { None })
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// The parts of `expr` whose values decide whether evaluating it faults or has an effect.
-fn fallible(expr: &Expr) -> Vec<&Expr> {
-    use crate::BinaryOp::{Add, Mul, Sub};
-    match expr {
-        Expr::Load(_) => expr.operands(),
-        Expr::Unary(..) | Expr::Binary(Add | Sub | Mul, _) => expr.operands().into_iter().flat_map(fallible).collect(),
-        _ if expr.is_harmless() => Vec::new(),
-        _ => vec![expr],
-    }
+    let targets = statement.targets(|_| None).into_iter();
+    targets.filter(|(cell, _)| cell.scope == Scope::Global && cell.indices.is_empty()).flat_map(|it| it.1).collect()
 }

@@ -7,6 +7,7 @@ mod automaton;
 mod code;
 mod data;
 mod hidden;
+mod relevance;
 mod walk;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use self::automaton::{Automaton, Edge, Marks, Place, PlaceId, Precedence, Tu
 pub use self::code::{Capture, Captured, Cell, Command, Expr, Index, Pattern, ProcessQuery, Receive, Scope, Statement};
 pub(crate) use self::data::Initialiser;
 pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};
+pub use self::relevance::{Interest, Relevance};
 pub use crate::ast::ChannelQuery;
 use crate::ltl::Formula;
 use crate::{Macros, Sources, Span};

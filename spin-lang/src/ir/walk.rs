@@ -14,6 +14,21 @@ impl Statement {
             Self::SetPriority { pid, priority } => vec![pid, priority],
         }
     }
+
+    /// The cells that it stores in, each with the offsets that it may reach. See [`Cell::offsets`] for `value_of`.
+    pub fn targets(&self, value_of: impl Fn(&Expr) -> Option<i32>) -> Vec<(&Cell, Vec<u32>)> {
+        match self {
+            Self::Assign(cell, _) => vec![(cell, cell.offsets(value_of))],
+            Self::Fill { first, count, .. } => {
+                vec![(first, (0..*count).map(|index| first.offset + index * first.scalar.width as u32).collect())]
+            }
+            Self::Receive { receive, .. } | Self::Sent(receive) => (receive.fields.iter())
+                .filter_map(|field| if let Pattern::Store(cell) = field { Some(cell) } else { None })
+                .map(|cell| (cell, cell.offsets(&value_of)))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Expr {
@@ -46,13 +61,35 @@ impl Expr {
         std::iter::from_fn(move || pending.pop().inspect(|part| pending.extend(part.operands())))
     }
 
+    /// The parts whose values decide whether evaluating it faults or has an effect.
+    pub(super) fn fallible_parts(&self) -> Vec<&Self> {
+        use crate::BinaryOp::{Add, Mul, Sub};
+        match self {
+            Self::Load(_) => self.operands(),
+            Self::Unary(..) | Self::Binary(Add | Sub | Mul, _) => {
+                self.operands().into_iter().flat_map(Self::fallible_parts).collect()
+            }
+            _ if self.is_harmless() => Vec::new(),
+            _ => vec![self],
+        }
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.parts().count()
     }
 }
 
 impl Cell {
-    fn operands(&self) -> impl Iterator<Item = &Expr> {
+    /// The offsets at which it may lie, given the `value_of` those of its indices that are known.
+    pub fn offsets(&self, value_of: impl Fn(&Expr) -> Option<i32>) -> Vec<u32> {
+        self.indices.iter().fold(vec![self.offset], |offsets, index| {
+            let known = value_of(&index.value).map(i32::cast_unsigned).filter(|&value| value < index.length);
+            let values = known.map_or(0..index.length, |value| value..value + 1);
+            offsets.iter().flat_map(|offset| values.clone().map(move |value| offset + value * index.stride)).collect()
+        })
+    }
+
+    pub(super) fn operands(&self) -> impl Iterator<Item = &Expr> {
         self.indices.iter().map(|index| &index.value)
     }
 }
