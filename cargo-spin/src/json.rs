@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use spin_dsl::{Halt, Line, PropertyReport, Report, Simulation, Trace, Trail, Unreached};
+use spin_dsl::{Halt, Line, PropertyReport, Reductions, Report, Simulation, Trace, Trail, Unreached};
 
 pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
     let statistics = report.statistics();
@@ -17,6 +17,7 @@ pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
         "store": statistics.store.name(),
         "memory_bytes": statistics.memory,
         "seconds": statistics.time.as_secs_f64(),
+        "reductions": reductions(report.reductions()),
         "notes": report.notes(),
         "unreached": report.unreached().map(|statements| Value::from_iter(statements.iter().map(unreached))),
         "trail": trail.map(Path::to_string_lossy),
@@ -38,6 +39,12 @@ pub(crate) fn replay(trail: &Trail, replayed: &Trace) -> Value {
     json!({ "name": trail.property(), "verdict": trail.verdict().map(|it| it.to_string()), "trace": trace(replayed) })
 }
 
+fn reductions(reductions: &Reductions) -> Value {
+    Value::from_iter(reductions.iter().map(|(technique, obstacle)| {
+        json!({ "name": technique.to_string(), "on": obstacle.is_none(), "reason": obstacle.map(|it| it.to_string()) })
+    }))
+}
+
 fn unreached(statement: &Unreached) -> Value {
     let Unreached { proctype, position, text, .. } = statement;
     json!({ "proctype": **proctype, "file": *position.file, "line": position.line, "text": **text })
@@ -49,6 +56,7 @@ fn property(property: &PropertyReport) -> Value {
         "verdict": property.verdict().to_string(),
         "reason": property.reason().map(ToString::to_string),
         "vacuous": property.is_vacuous(),
+        "reductions": reductions(property.reductions()),
         "trace": property.trace().map(trace),
     })
 }

@@ -31,6 +31,7 @@ pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
 pub use report::{Chart, Effect, Transfer};
 pub use report::{FunctionTable, Signal, Waveform};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Unreached, Verdict};
+pub use report::{Obstacle, Reductions, Technique};
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
 };

@@ -93,7 +93,15 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// Whether reductions may be used. With `false`, [`Report::states`] is certain to count the plain state graph.
+    /// Whether to use the reductions that are sound for each property, as is the default. They change no verdict.
+    /// With `false`, [`Report::states`] counts the plain state graph.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let model = promela! { active [4] proctype count() { byte n; n++; n++; assert(n == 2) } };
+    /// assert!(model.check().states() < 10);
+    /// assert!(model.checker().reduce(false).run().states() > 256);
+    /// ```
     pub fn reduce(mut self, reduce: bool) -> Self {
         self.options.unreduced = !reduce;
         self

@@ -54,6 +54,7 @@ pub use spin_core::{
 };
 pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
+pub use spin_core::{Obstacle, Reductions, Technique};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;

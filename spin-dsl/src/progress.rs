@@ -72,7 +72,7 @@ mod tests {
     fn messages(advice_is_due: &AtomicBool) -> Vec<(u64, String)> {
         let ticker = Ticker { name: "test".to_owned(), due: FIRST.into(), advice_is_due };
         let mut now = Statistics::default();
-        let poll = |tenths| {
+        let poll = |tenths: u64| {
             now.time = Duration::from_millis(100 * tenths);
             Some((tenths / 10, ticker.message(&now)?))
         };

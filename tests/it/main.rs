@@ -18,6 +18,7 @@ mod modules;
 mod observers;
 mod proctype;
 mod random;
+mod reductions;
 mod safety;
 mod simulation;
 mod state_properties;

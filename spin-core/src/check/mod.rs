@@ -4,6 +4,7 @@
 //! first tried briefly, so that a violation near the start does not wait for an endless search before it.
 
 mod assumptions;
+mod reduced;
 mod replay;
 mod runs;
 mod safety;
@@ -75,7 +76,7 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
     for (search, trial) in searches.iter().zip(trials) {
         let part = trial.unwrap_or_else(|| run(search));
         if !needs_safety && part.states() >= report.states() {
-            report.statistics = part.statistics;
+            (report.statistics, report.reductions) = (part.statistics, part.reductions.clone());
         }
         merge(&mut report, part);
     }

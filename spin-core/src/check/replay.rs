@@ -28,8 +28,10 @@ pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>,
     let Some(name) = trail.property().filter(|_| !course.stations.is_empty()) else { return Ok(Ok(plain())) };
 
     let cycle = if let End::Cycle(start) = trail.ending { Some(start) } else { None };
-    let (guide, options) =
-        (Guide { stations: course.stations, cycle }, Options { only: Some(only), ..Options::default() });
+    let (guide, options) = (
+        Guide { stations: course.stations, cycle },
+        Options { only: Some(only), unreduced: true, ..Options::default() },
+    );
     let limits = Limits::start(&options, problem.interned.clone()).along(&guide);
     let report = super::check_within(problem, Scheduler::new(problem.machine.clone()), limits)?;
     let decided = report.properties.into_iter().find(|it| it.name == name && Some(it.verdict) == trail.verdict());

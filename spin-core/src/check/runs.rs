@@ -1,12 +1,12 @@
 //! The search for one property of whole runs.
 
-use super::{Context, assumptions};
+use super::{Context, assumptions, reduced};
 use crate::report::PropertyReport;
 use crate::search::{self, Goal, Limits};
-use crate::semantics::Duties;
+use crate::semantics::{Duties, Scheduler, Sight};
 use crate::system::Finding;
 use crate::watch::{Bounds, Inner, OBJECTION, Observed, Observers, Product, Watcher};
-use crate::{Report, Verdict};
+use crate::{Obstacle, Report, Verdict};
 
 /// A report on the property `name`, and on any run-time error that its search meets.
 pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, limits: &Limits<'_>) -> Report {
@@ -29,8 +29,20 @@ pub(super) fn search(
     duties: &Duties,
     limits: &Limits<'_>,
 ) -> Report {
-    let Context { scheduler, assumptions, .. } = context;
-    let (bounds, observers) = (Bounds::new(context.bounds), Observers::new(assumptions));
+    let fair = Sight { sees_order: (!duties.is_empty()).then_some(Obstacle::Fairness), ..Sight::default() };
+    reduced::search(context, &context.scheduler, watcher.sight().and(fair), limits, &|scheduler, limits| {
+        search_product(context, scheduler, (name, watcher), duties, limits)
+    })
+}
+
+fn search_product(
+    context: &Context<'_>,
+    scheduler: &Scheduler,
+    (name, watcher): (&str, &dyn Watcher),
+    duties: &Duties,
+    limits: &Limits<'_>,
+) -> Report {
+    let (bounds, observers) = (Bounds::new(context.bounds), Observers::new(&context.assumptions));
     let product = Product::new(scheduler, watcher, &bounds, duties);
     let inner = if duties.is_empty() { Inner::Product } else { Inner::FairProduct };
     let system = Observed { system: &product, inner, observers: &observers, scheduler, bounds: &bounds };

@@ -1,20 +1,29 @@
 //! The one search that decides every property of single states and steps.
 
-use super::Context;
+use super::{Context, reduced};
 use crate::problem::{Kind, Property};
 use crate::report::{Ending, PropertyReport};
 use crate::search::{self, Goal, Limits, NotRepeatable, Path};
-use crate::semantics::{self, Reader, Scheduler};
+use crate::semantics::{self, Reader, Scheduler, Sight};
 use crate::system::Finding;
 use crate::watch::{Bounds, Inner, Observed, Observers, Probe, Probed, Scope};
-use crate::{Report, Role, Trace, Verdict};
+use crate::{Obstacle, Report, Role, Trace, Verdict};
 
-pub(super) fn check(
-    context: &Context<'_>,
-    scheduler: &Scheduler,
-    selected: &[&Property],
-    limits: &Limits<'_>,
-) -> Report {
+pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[&Property], limits: &Limits<'_>) -> Report {
+    let sights = selected.iter().map(|property| match property.kind {
+        Kind::Assertions => Sight { assertions: true, ..Sight::default() },
+        Kind::EndStates => Sight::default(),
+        // Reordering keeps every state in which the system stops.
+        Kind::Invariant(_, Scope::Ends) => Sight { sees_values: Some(Obstacle::Closure), ..Sight::default() },
+        Kind::Trace(..) => Sight::unlimited(Obstacle::TraceBlock),
+        Kind::Observer(_) => Sight::unlimited(Obstacle::Observer),
+        _ => Sight::unlimited(Obstacle::Closure),
+    });
+    let sight = sights.fold(Sight::default(), Sight::and);
+    reduced::search(context, plain, sight, limits, &|scheduler, limits| search(context, scheduler, selected, limits))
+}
+
+fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], limits: &Limits<'_>) -> Report {
     let (mut probes, mut goals, mut observers) = (Vec::new(), Vec::new(), Observers::new(&context.assumptions));
     // A run-time error is reported whether or not it was asked for.
     if !selected.iter().any(|property| matches!(property.kind, Kind::Assertions)) {

@@ -7,6 +7,7 @@ mod effect;
 #[cfg(feature = "html")]
 mod html;
 mod post;
+mod reductions;
 mod remarks;
 mod statistics;
 mod text;
@@ -21,6 +22,7 @@ pub use self::chart::Chart;
 pub use self::coverage::Unreached;
 pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
+pub use self::reductions::{Obstacle, Reductions, Technique};
 pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
 pub(crate) use self::text::printable;
@@ -86,11 +88,20 @@ pub struct PropertyReport {
     pub(crate) bounds: Vec<String>,
     /// The empty reason for which it holds.
     pub(crate) vacuity: Option<String>,
+    pub(crate) reductions: Reductions,
 }
 
 impl PropertyReport {
     pub(crate) fn new(name: &str, verdict: Verdict) -> Self {
-        Self { name: name.to_owned(), verdict, reason: None, trace: None, bounds: Vec::new(), vacuity: None }
+        Self {
+            name: name.to_owned(),
+            verdict,
+            reason: None,
+            trace: None,
+            bounds: Vec::new(),
+            vacuity: None,
+            reductions: Reductions::default(),
+        }
     }
 
     pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
@@ -130,6 +141,11 @@ impl PropertyReport {
         &self.bounds
     }
 
+    /// The reductions of the search that decided it.
+    pub fn reductions(&self) -> &Reductions {
+        &self.reductions
+    }
+
     /// The run that decides it, if one does.
     pub fn trace(&self) -> Option<&Trace> {
         self.trace.as_ref()
@@ -144,6 +160,7 @@ pub struct Report {
     /// Why the count of states is partial, in a check that has no property to say so.
     pub(crate) gap: Option<Reason>,
     pub(crate) statistics: Statistics,
+    pub(crate) reductions: Reductions,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
     /// The inputs of modules whose values were taken for one where they made no difference.
@@ -191,6 +208,11 @@ impl Report {
     /// The number of states that the safety search stored. If no property needed one, it counts the largest search.
     pub fn states(&self) -> usize {
         self.statistics.states
+    }
+
+    /// The reductions of the search that [`Self::states`] counts.
+    pub fn reductions(&self) -> &Reductions {
+        &self.reductions
     }
 
     /// The size and cost of the search.

@@ -6,6 +6,8 @@ use crate::Store;
 pub(crate) struct Remarks {
     /// Whether a counterexample comes from a depth-first dive.
     pub(crate) dived: bool,
+    /// Whether a counterexample comes from a graph in which steps were reordered and merged.
+    pub(crate) reordered: bool,
     /// The store that was asked for, if a search for cycles could not use it.
     pub(crate) refused: Option<Store>,
     /// Whether the search stopped because its allowance was spent.
@@ -16,6 +18,7 @@ impl Remarks {
     /// Adds what a user should know of an `other` search of the same check.
     pub(crate) fn merge(&mut self, other: Self) {
         self.dived |= other.dived;
+        self.reordered |= other.reordered;
         self.refused = self.refused.or(other.refused);
     }
 
@@ -25,6 +28,9 @@ impl Remarks {
         let refusal = |store| {
             format!("a search for cycles needs an id for each state, so it used the exact store and not `{store}`")
         };
-        self.dived.then(|| dive.to_owned()).into_iter().chain(self.refused.map(refusal))
+        let reordering = "a counterexample is from the reduced graph, and may not be the shortest; \
+            turn reductions off if you need that";
+        let unshortened = if self.dived { Some(dive) } else { self.reordered.then_some(reordering) };
+        unshortened.map(str::to_owned).into_iter().chain(self.refused.map(refusal))
     }
 }

@@ -59,6 +59,9 @@ impl Report {
         for note in self.notes() {
             writeln!(f, "{}", ink.paint(NOTE, &format!("note: {note}")))?;
         }
+        for line in self.reduction_lines() {
+            writeln!(f, "{}", ink.paint(ASIDE, &line))?;
+        }
         f.write_str(&ink.paint(ASIDE, &self.statistics.to_string()))
     }
 }

@@ -54,6 +54,7 @@ pub(super) fn explore(
     let (transitions, statistics) = (search.team.workers.iter().map(|it| it.transitions).sum(), search.statistics());
     let BreadthFirst { mut team, levels, tally, cycles, .. } = search;
     let remarks = Remarks {
+        reordered: false,
         dived: tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
         refused: (cycles.is_some() && !matches!(asked, Store::Auto | Store::Exact)).then_some(asked),
         gave_way: end == Err(Stop::Spent),

@@ -14,6 +14,7 @@ pub(crate) use self::menu::{Arrival, Entry, Menu};
 use super::effects::effects;
 use super::frame::Event;
 use super::machine::CLOCK;
+use super::reduce::{Aim, restore, restore_states};
 use super::scheduler::{Recorder, Stepper};
 use super::{Code, Fault, Frame, Hop, Run, Scheduler, State};
 use crate::Fairness;
@@ -84,7 +85,8 @@ impl Log {
 
 pub(crate) fn explain(scheduler: &Scheduler, path: &Path) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::new(scheduler);
-    replay.follow(&path.states)?;
+    let aim = if path.finding.is_in_step() { Aim::Step(path.finding) } else { Aim::Whole };
+    replay.follow(&restore_states(scheduler, &path.states, aim)?)?;
     let ending = match path.finding {
         Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding)?,
         finding if !replay.batch.findings.contains(&finding) => return Err(NotRepeatable),
@@ -101,12 +103,13 @@ pub(crate) fn explain_states(
     ending: Ending,
 ) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::new(scheduler);
-    replay.follow(states)?;
+    replay.follow(&restore_states(scheduler, states, Aim::Whole)?)?;
     Ok(replay.finish(ending))
 }
 
 /// A finite `run` with its `ending`, or an infinite one with none.
 pub(crate) fn explain_run(scheduler: &Scheduler, run: &Run, ending: Option<Ending>) -> Result<Trace, NotRepeatable> {
+    let run = &*restore(scheduler, run, if ending.is_some() { Aim::Sequence } else { Aim::Whole })?;
     let mut replay = Replay::after_prefix(scheduler, run)?;
     let ending = ending.map_or_else(|| replay.go_round(&run.cycle).map(Ending::Cycle), Ok)?;
     Ok(replay.finish(ending))
@@ -114,7 +117,7 @@ pub(crate) fn explain_run(scheduler: &Scheduler, run: &Run, ending: Option<Endin
 
 /// A finite `run`, and a step from its last state that ends in a run-time error.
 pub(crate) fn explain_failure(scheduler: &Scheduler, run: &Run) -> Result<Trace, NotRepeatable> {
-    let mut replay = Replay::after_prefix(scheduler, run)?;
+    let mut replay = Replay::after_prefix(scheduler, &*restore(scheduler, run, Aim::Whole)?)?;
     let ending = replay.fail(Finding::Error)?;
     Ok(replay.finish(ending))
 }

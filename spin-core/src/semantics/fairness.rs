@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use spin_lang::ir::Turn;
 
 use super::machine::{CLOCK, Place};
+use super::reduce::Reducer;
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
 use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
@@ -115,15 +116,21 @@ fn find<'a>(
 pub(crate) struct Steps<'m> {
     scheduler: &'m Scheduler,
     stepper: Stepper<'m, Movers<'m>>,
+    /// It takes the stepper's place where steps may be reordered, which is only where there are no duties.
+    reducer: Option<Reducer<'m>>,
     pub(crate) batch: Batch,
 }
 
 impl<'m> Steps<'m> {
     pub(crate) fn new(scheduler: &'m Scheduler, duties: &'m Duties, labels: &'m Labels) -> Self {
-        let (settings, arrivals, endless, timeout, clock_idles) = Default::default();
-        let movers =
-            Movers { duties, labeller: Labeller::new(labels), settings, arrivals, endless, timeout, clock_idles };
-        Self { scheduler, stepper: Stepper::new(scheduler, movers), batch: Batch::default() }
+        let (settings, arrivals, timeout, clock_idles) = Default::default();
+        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, timeout, clock_idles };
+        Self {
+            scheduler,
+            stepper: Stepper::new(scheduler, movers).forgetful(),
+            reducer: Reducer::of(scheduler),
+            batch: Batch::default(),
+        }
     }
 
     pub(crate) fn initial(&mut self) {
@@ -139,8 +146,13 @@ impl<'m> Steps<'m> {
             let processes = self.scheduler.machine.processes(state).enumerate();
             settings.extend(processes.map(|(pid, process)| duties.of_process(pid, process.place.proctype)));
         }
-        self.stepper.expand(state, &mut self.batch);
-        std::mem::swap(&mut self.batch.labels, &mut self.stepper.recorder.arrivals);
+        if let Some(reducer) = &mut self.reducer {
+            reducer.expand(state, &mut self.batch);
+            self.batch.labels.resize(self.batch.len(), BLANK);
+        } else {
+            self.stepper.expand(state, &mut self.batch);
+            std::mem::swap(&mut self.batch.labels, &mut self.stepper.recorder.arrivals);
+        }
         if std::mem::take(&mut self.stepper.recorder.clock_idles) {
             self.stepper.recorder.serve_clock(&mut self.batch.labels);
         }
@@ -162,13 +174,13 @@ impl<'m> Steps<'m> {
     /// Whether the last successor stands for an `atomic` run that never ends.
     #[inline]
     pub(crate) fn last_is_endless(&self) -> bool {
-        self.stepper.recorder.endless
+        self.batch.endless
     }
 
     #[inline]
     fn clear(&mut self) {
         let movers = &mut self.stepper.recorder;
-        (movers.endless, movers.timeout) = (false, false);
+        movers.timeout = false;
         movers.settings.clear();
         movers.arrivals.clear();
         self.batch.clear();
@@ -181,7 +193,6 @@ struct Movers<'m> {
     /// The setting of each process of the source, if they may differ.
     settings: Vec<Fairness>,
     arrivals: Vec<LabelId>,
-    endless: bool,
     timeout: bool,
     clock_idles: bool,
 }
@@ -229,9 +240,5 @@ impl Recorder for Movers<'_> {
 
     fn clock_idles(&mut self) {
         self.clock_idles = true;
-    }
-
-    fn never_ends(&mut self) {
-        self.endless = true;
     }
 }

@@ -15,6 +15,7 @@ use spin_lang::BinaryOp;
 use spin_lang::ir::{Kind, Scalar, Scope, Width};
 
 use super::choices::Choices;
+use super::reduce::Dying;
 use super::touched::Touched;
 use super::{Fault, Machine, rust};
 use crate::Effect;
@@ -86,6 +87,7 @@ pub struct Frame {
     pub(super) events: Option<Vec<Event>>,
     pub(super) choices: Choices,
     pub(super) touched: Touched,
+    pub(super) dying: Dying,
     pub(super) rust: rust::Context,
 }
 
@@ -132,6 +134,7 @@ impl Frame {
             events: None,
             choices: Choices::default(),
             touched: Touched::default(),
+            dying: Dying::default(),
             rust: rust::Context::default(),
         }
     }

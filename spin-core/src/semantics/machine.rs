@@ -34,6 +34,8 @@ pub struct Machine {
     pub(super) priorities: bool,
     /// The names in each mtype set, by value from 1.
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
+    /// The source of a Promela model, for reductions to analyse.
+    pub(super) program: Option<Arc<spin_lang::ir::Program>>,
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
@@ -227,6 +229,7 @@ impl Machine {
             priorities: false,
             mtypes: Vec::new(),
             world: Arc::default(),
+            program: None,
             environment: None,
             modules: None,
             recording: None,
@@ -238,6 +241,11 @@ impl Machine {
     pub(super) fn place_at(&self, state: &[u8], at: usize) -> &Place {
         let number = if at + self.place_width as usize <= state.len() { self.place_width.load(state, at) } else { 0 };
         &self.places[number as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn place_number(&self, state: &[u8], process: Process<'_>) -> usize {
+        self.place_width.load(state, process.locals - self.place_width as usize) as usize
     }
 
     /// The live processes of `state`, by pid.

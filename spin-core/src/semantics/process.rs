@@ -88,6 +88,7 @@ impl Frame {
             self.set_priority(pid, priority);
         }
         self.initialise(&proctype.locals);
+        self.forget(proctype.start as u32);
         (self.pid, self.bases[1]) = parent;
         pid
     }
@@ -113,6 +114,14 @@ impl Frame {
     pub(super) fn go_to(&mut self, place: u32) {
         let width = self.place_width;
         width.store(&mut self.bytes, self.bases[1] - width as usize, place as i32);
+    }
+
+    /// Clears the locals that die as the moving process arrives at `place`.
+    #[inline(always)]
+    pub(super) fn forget(&mut self, place: u32) {
+        for &offset in self.dying.get(place as usize).into_iter().flatten() {
+            self.bytes[self.bases[1] + offset as usize] = 0;
+        }
     }
 
     /// `_pid`

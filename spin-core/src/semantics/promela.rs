@@ -32,6 +32,7 @@ impl Machine {
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),
             priorities: program.priorities,
+            program: Some(Arc::new(program.clone())),
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
             ..Self::empty()
         };

@@ -8,7 +8,8 @@ use spin_lang::module::{Expr, System};
 
 use super::circuit::Registers;
 use super::modules::Formulated;
-use super::{Fault, Frame, Machine, Outcome, Scheduler, State};
+use super::{Fault, Frame, Machine, Outcome, Scheduler, Sight, State};
+use crate::Obstacle;
 
 /// A condition on one state, written in Rust.
 pub type Predicate = Arc<dyn Fn(&State) -> bool + Send + Sync>;
@@ -39,6 +40,14 @@ impl Proposition {
     /// Like [`Self::new`], for a `test` that reports its own faults, and never panics.
     pub(crate) fn fallible(text: &str, test: impl Fn(&State) -> Result<bool, Fault> + Send + Sync + 'static) -> Self {
         Self { text: text.into(), test: Test::Fallible(Arc::new(test)) }
+    }
+
+    /// What a search sees by asking it.
+    pub(crate) fn sight(&self) -> Sight {
+        match self.test {
+            Test::Command(command) => Sight { commands: vec![command], ..Sight::default() },
+            _ => Sight::unlimited(Obstacle::Closure),
+        }
     }
 
     /// True where a command of `program` is executable.

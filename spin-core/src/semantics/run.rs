@@ -12,6 +12,7 @@ pub(crate) struct Hop {
     pub(crate) target: Vec<u8>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) initial: Vec<u8>,
     pub(crate) prefix: Vec<Hop>,

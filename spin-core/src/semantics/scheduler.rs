@@ -9,6 +9,7 @@ mod memo;
 mod synchronous;
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -19,6 +20,7 @@ use self::memo::Memo;
 use super::frame::padded;
 use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
 use super::modules::Fold;
+use super::reduce::{Footprint, Reducer, Reduction};
 use super::turns::{Runaway, Turns, Watchdog};
 use super::{Fault, Frame, Machine, Outcome};
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
@@ -27,14 +29,34 @@ use crate::system::{Batch, Expander, Finding, TransitionSystem};
 pub(crate) struct Scheduler {
     pub(super) machine: Arc<Machine>,
     /// For each command, whether it has stored a value that did not fit.
-    truncations: Vec<AtomicBool>,
+    truncations: Arc<[AtomicBool]>,
     /// How the states of modules are folded, if they are.
     fold: Option<Arc<Fold>>,
+    pub(super) reduction: Reduction,
 }
 
 impl Scheduler {
     pub(crate) fn new(machine: Arc<Machine>) -> Self {
-        Self { truncations: machine.commands.iter().map(|_| AtomicBool::new(false)).collect(), machine, fold: None }
+        let truncations = machine.commands.iter().map(|_| AtomicBool::new(false)).collect();
+        Self { machine, truncations, fold: None, reduction: Reduction::default() }
+    }
+
+    /// The same machine with `reduction`. What either meets, the other knows.
+    pub(crate) fn reduced(&self, reduction: Reduction) -> Self {
+        Self {
+            machine: self.machine.clone(),
+            truncations: self.truncations.clone(),
+            fold: self.fold.clone(),
+            reduction,
+        }
+    }
+
+    pub(super) fn is_reduced(&self) -> bool {
+        self.reduction.forgetting.is_some() || self.reduction.reorders()
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.machine
     }
 
     /// `state`, without any words that an engine has appended.
@@ -44,14 +66,17 @@ impl Scheduler {
 
     /// The first line at which any step so far has stored a value that did not fit.
     pub(crate) fn first_truncation(&self) -> Option<&Position> {
-        let commands = self.machine.commands.iter().zip(&self.truncations);
+        let commands = self.machine.commands.iter().zip(&*self.truncations);
         commands.filter(|(_, truncated)| truncated.load(Relaxed)).map(|(command, _)| &command.position).min()
     }
 }
 
 impl TransitionSystem for Scheduler {
     fn expander(&self) -> Box<dyn Expander + '_> {
-        Box::new(Stepper { memo: Memo::of(&self.machine), ..Stepper::new(self, ()) })
+        match Reducer::of(self) {
+            Some(reducer) => Box::new(reducer),
+            None => Box::new(Stepper::for_search(self)),
+        }
     }
 }
 
@@ -155,8 +180,12 @@ pub(super) struct Stepper<'m, R: Recorder> {
     /// The moves of an `atomic` run that can go on for ever.
     endless: Option<R::Mark>,
     processes: Vec<Process<'m>>,
+    /// The processes of a state in the middle of a step.
+    holders: Vec<Process<'m>>,
     held: Vec<u8>,
     half_done: Vec<u8>,
+    /// The bytes of the globals to clear after each step.
+    scratch: &'m [Range<usize>],
     /// Only a search has one. A recorder must see every move made.
     memo: Option<Box<Memo<'m>>>,
     lockstep: Option<Box<synchronous::Lockstep<'m>>>,
@@ -216,10 +245,16 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
     }
 }
 
+impl<'m> Stepper<'m, ()> {
+    pub(super) fn for_search(scheduler: &'m Scheduler) -> Self {
+        Self { memo: Memo::of(&scheduler.machine), ..Self::new(scheduler, ()).forgetful() }
+    }
+}
+
 impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
         let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
-        let (out, clean, endless, processes, held, half_done) = Default::default();
+        let (out, clean, endless, processes, holders, held, half_done) = Default::default();
         Self {
             scheduler,
             machine,
@@ -230,11 +265,63 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             turns: Turns::new(),
             endless,
             processes,
+            holders,
             held,
             half_done,
+            scratch: &machine.scratch,
             memo: None,
             lockstep: None,
         }
+    }
+
+    /// Makes it clear the values that the scheduler's reduction has no use for.
+    pub(super) fn forgetful(mut self) -> Self {
+        if let Some(forgetting) = &self.scheduler.reduction.forgetting {
+            (self.scratch, self.frame.dying) = (&forgetting.scratch, forgetting.dying.clone());
+        }
+        self
+    }
+
+    /// Appends the steps that each of `pids` starts, and tells `after` how many there are so far. Nothing is noted of
+    /// the state as a whole, and there are no steps on a `timeout`.
+    #[inline(always)]
+    pub(super) fn expand_each(
+        &mut self,
+        state: &[u8],
+        pids: Range<usize>,
+        out: &mut Batch,
+        mut after: impl FnMut(usize),
+    ) {
+        self.borrow(out);
+        let (mut processes, mut holders) = (mem::take(&mut self.processes), mem::take(&mut self.holders));
+        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
+        let mut memo = self.memo.take();
+        for pid in pids {
+            match &mut memo {
+                Some(memo) => _ = self.remembered_steps(memo, &source, pid),
+                None => _ = self.whole_steps(&source, pid, &mut holders),
+            }
+            after(self.out.len());
+        }
+        out.endless |= self.endless.take().is_some();
+        (self.processes, self.holders, self.memo) = (processes, holders, memo);
+        self.give_back(out);
+    }
+
+    /// Takes the steps of one process, each to its end. Returns whether it had any.
+    #[inline(never)]
+    fn whole_steps(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, holders: &mut Vec<Process<'m>>) -> bool {
+        let moved = self.moves(source, pid);
+        if !self.turns.is_empty() {
+            self.frame.touched.has_offered = false;
+            self.finish_turns(holders);
+            // Whether the turn lapses then depends on where every other process is.
+            if self.frame.touched.has_offered {
+                self.frame.touched.add_resources(Footprint::EVERYTHING);
+                self.frame.touched.attribute(pid);
+            }
+        }
+        moved
     }
 
     #[inline(always)]
@@ -360,10 +447,13 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         loop {
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
-            moved |= match self.fire(edge, source.mark) {
+            let fired = self.fire(edge, source.mark);
+            self.frame.touched.attribute(pid);
+            moved |= match fired {
                 Fired::Blocked => false,
                 Fired::Failed => true,
                 Fired::Offered(mark) => {
+                    self.frame.touched.has_offered = true;
                     let choices = mem::take(&mut self.frame.choices);
                     *met |= self.handshake(source, pid, mark);
                     self.frame.choices = choices;
@@ -426,6 +516,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.clean = false;
         if edge.exit.place != 0 {
             self.frame.go_to(edge.exit.place);
+            self.frame.forget(edge.exit.place);
         }
         if let Some(offset) = self.machine.last
             && edge.exit.turn != Turn::DStep
@@ -441,7 +532,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     fn survives_news(&mut self, command: usize, before: R::Mark) -> bool {
         let news = self.frame.take_news();
         let truncated = &self.scheduler.truncations[command];
-        if news.truncated && news.error.is_none() && !truncated.load(Relaxed) {
+        let is_garbled =
+            || self.scheduler.reduction.forgetting.as_ref().is_some_and(|it| it.garbled.contains(&command));
+        if news.truncated && news.error.is_none() && !truncated.load(Relaxed) && !is_garbled() {
             truncated.store(true, Relaxed);
         }
         let survives = news.error.is_none();
@@ -470,7 +563,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Makes the frame's state a successor.
     #[inline(always)]
     fn emit(&mut self, moves: R::Mark) {
-        for bytes in &self.machine.scratch {
+        for bytes in self.scratch {
             self.frame.bytes[self.frame.bases[0]..][bytes.clone()].fill(0);
         }
         self.frame.bases[0] = self.frame.bytes.len();

@@ -7,8 +7,8 @@ use spin_lang::ltl::{Formula, Infix, Layer, Prefix};
 use super::{Halt, Move, Viewer, Watcher};
 use crate::automata::{Automaton, Monitor, TooLarge, holds_on_lasso};
 use crate::report::Ending;
-use crate::semantics::{Reader, Run};
-use crate::{Fault, Proposition};
+use crate::semantics::{Reader, Run, Sight};
+use crate::{Fault, Obstacle, Proposition};
 
 /// Accepts the runs that violate a formula.
 pub(crate) struct Negation {
@@ -99,6 +99,16 @@ impl Negation {
 }
 
 impl Watcher for Negation {
+    fn sight(&self) -> Sight {
+        let has_next = self.formula.fold(|layer| match layer {
+            Layer::Constant(_) | Layer::Proposition(_) => false,
+            Layer::Prefix(connective, operand) => operand || connective == Prefix::Next,
+            Layer::Infix(_, left, right) => left || right,
+        });
+        let own = Sight { sees_order: has_next.then_some(Obstacle::Next), ..Sight::default() };
+        self.propositions.iter().map(Proposition::sight).fold(own, Sight::and)
+    }
+
     fn marks(&self) -> u64 {
         match &self.translation {
             Translation::Safety(_) => 0,

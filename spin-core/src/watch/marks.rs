@@ -1,12 +1,16 @@
 //! The properties that `accept` and `progress` labels state. Neither needs any memory.
 
 use super::{Halt, Move, Watcher};
-use crate::semantics::Reader;
+use crate::semantics::{Reader, Sight};
 
 /// Accepts the runs on which some process is at an `accept` label infinitely often, even by staying there.
 pub(crate) struct AcceptLabels;
 
 impl Watcher for AcceptLabels {
+    fn sight(&self) -> Sight {
+        Sight { marks: Some(|marks| marks.accept), ..Sight::default() }
+    }
+
     fn marks(&self) -> u64 {
         1
     }
@@ -21,6 +25,10 @@ impl Watcher for AcceptLabels {
 pub(crate) struct ProgressLabels;
 
 impl Watcher for ProgressLabels {
+    fn sight(&self) -> Sight {
+        Sight { marks: Some(|marks| marks.progress), ..Sight::default() }
+    }
+
     fn marks(&self) -> u64 {
         1
     }

@@ -24,7 +24,7 @@ pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::quest::{ARRIVAL, Quest};
 pub(crate) use self::states::{Probe, Probed, Scope};
 use crate::report::Ending;
-use crate::semantics::{Reader, Run};
+use crate::semantics::{Reader, Run, Sight};
 
 /// An automaton that reads the states of a run, and accepts the bad runs. It starts at place 0.
 pub(crate) trait Watcher: Sync {
@@ -33,6 +33,11 @@ pub(crate) trait Watcher: Sync {
 
     /// Appends its moves from `place` on reading the reader's state. With none, the run is of no more interest.
     fn read(&self, place: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt>;
+
+    /// What it looks at, which decides the reductions that its search may use.
+    fn sight(&self) -> Sight {
+        Sight::unlimited(crate::Obstacle::Observer)
+    }
 
     /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
     fn confirms(&self, _run: &Run, _viewer: &mut Viewer<'_>) -> bool {

@@ -4,8 +4,8 @@ use spin_lang::ir::{Automaton, PlaceId, Program, Statement, Turn};
 
 use super::{Halt, Move, Watcher};
 use crate::report::Ending;
-use crate::semantics::Reader;
-use crate::{Fault, Machine};
+use crate::semantics::{Reader, Sight};
+use crate::{Fault, Machine, Obstacle};
 
 /// The most places that one tick passes within `atomic` blocks.
 const MAX_PLACES: usize = 1 << 16;
@@ -44,6 +44,15 @@ impl Never {
 }
 
 impl Watcher for Never {
+    fn sight(&self) -> Sight {
+        Sight {
+            commands: self.automaton.places.iter().flat_map(|place| &place.edges).map(|edge| edge.command).collect(),
+            sees_order: Some(Obstacle::Claim),
+            sees_values: self.assigns.then_some(Obstacle::ClaimAssigns),
+            ..Sight::default()
+        }
+    }
+
     fn marks(&self) -> u64 {
         self.cyclic.contains(&true).into()
     }

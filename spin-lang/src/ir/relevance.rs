@@ -31,7 +31,7 @@ pub struct Relevance {
     globals: FixedBitSet,
     /// By proctype and place.
     locals: Vec<Vec<FixedBitSet>>,
-    /// By proctype, the locals that others read, which are relevant everywhere.
+    /// By proctype, the locals that others read, or the scheduler does, which are relevant everywhere.
     remote: Vec<FixedBitSet>,
 }
 
@@ -55,11 +55,14 @@ impl Program {
         if sizes.clone().map(|(places, size)| places * size.div_ceil(64)).sum::<usize>() > MAX_EFFORT / 16 {
             return None;
         }
-        let relevance = Relevance {
+        let mut relevance = Relevance {
             globals: FixedBitSet::with_capacity(self.globals.image.len()),
             locals: sizes.clone().map(|(places, size)| vec![FixedBitSet::with_capacity(size); places]).collect(),
             remote: sizes.map(|(_, size)| FixedBitSet::with_capacity(size)).collect(),
         };
+        if self.priorities {
+            relevance.remote.iter_mut().for_each(|locals| locals.insert(0));
+        }
         let mut analysis = Analysis { program: self, interest, relevance, grown: true, effort: 0 };
         let initialisers = self.proctypes.iter().flat_map(|proctype| &proctype.locals.initialisers);
         for &command in interest.commands.iter().chain(initialisers) {
@@ -131,7 +134,9 @@ impl Analysis<'_> {
             let (cell, relevant, is_lasting) = match part {
                 Expr::Load(cell) if cell.scope == Scope::Local => (cell, &mut *live, false),
                 Expr::Load(cell) => (cell, &mut self.relevance.globals, true),
-                Expr::RemoteLoad { proctype, cell, .. } => (cell, &mut self.relevance.remote[proctype.0 as usize], true),
+                Expr::RemoteLoad { proctype, cell, .. } => {
+                    (cell, &mut self.relevance.remote[proctype.0 as usize], true)
+                }
                 _ => continue,
             };
             for offset in cell.offsets(|_| None) {

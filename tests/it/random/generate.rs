@@ -15,7 +15,7 @@ const SHORTHAND: &[&str] = &[
     "w!r; for (r in w) { a = r.x }; w?r",
 ];
 
-pub(super) fn program(seed: u64) -> String {
+pub(crate) fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let priorities = rng.usize(..4) == 0;
     Generator { rng, priorities, may_watch: false, labels: 0, names: 0 }.program()

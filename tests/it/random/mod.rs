@@ -1,6 +1,6 @@
 //! Random programs: nothing panics on them, the way of searching changes nothing, and SPIN agrees.
 
-mod generate;
+pub(crate) mod generate;
 mod observers;
 mod spin;
 

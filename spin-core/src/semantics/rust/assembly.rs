@@ -231,6 +231,7 @@ impl Assembly {
             priorities,
             mtypes,
             scratch,
+            program: None,
             world: sealed,
             environment,
             ..Machine::empty()

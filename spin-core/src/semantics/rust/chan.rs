@@ -11,6 +11,7 @@ use super::network::Conduit;
 use super::shared::handle;
 use super::value::Values;
 use super::{Blocking, Value};
+use crate::semantics::reduce::{self, Footprint};
 use crate::{Effect, Frame, Outcome, State, Transfer};
 
 /// A handle to a first-in, first-out channel. It comes from `Model::chan`.
@@ -113,7 +114,10 @@ impl<T: Value> Chan<T> {
                 context::frame(|frame| frame.rust.duplicating) != Some(self.index),
                 "`{self:?}` may duplicate, so a condition on its message cannot also look at it: use the arm's body"
             );
-            context::frame(|frame| code(frame, world.values(world.channels[self.index as usize].1)))
+            context::frame(|frame| {
+                frame.touched.add_resources(Footprint::writing(reduce::channel(self.number())));
+                code(frame, world.values(world.channels[self.index as usize].1))
+            })
         })
     }
 

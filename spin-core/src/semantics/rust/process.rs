@@ -9,6 +9,7 @@ use super::crash::Crashes;
 use super::local::Storage;
 use super::{Body, JoinHandle, Step, Value, World, context};
 use crate::State;
+use crate::semantics::reduce::{Footprint, TASKS};
 
 /// The body of a `#[proctype]`, as a type. Only the macro implements this.
 pub trait Definition: 'static {
@@ -169,6 +170,7 @@ impl<D: Definition<Arguments: Stored>> Spawner<D> {
             let context = std::mem::take(&mut frame.rust);
             let pid = frame.run_or_restart(self.proctype, &arguments);
             frame.rust = context;
+            frame.touched.add_resources(Footprint::writing(TASKS));
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }

@@ -6,6 +6,7 @@ use super::context::{self, PARKING, Rendezvous};
 use super::local::Mode;
 use super::world::{Cell, World};
 use super::{Local, Shared, Value, View, resource};
+use crate::semantics::reduce::{Footprint, TASKS};
 use crate::{Effect, Fault, Frame, Outcome};
 
 /// The most values that `choose!` or a `for` loop may range over.
@@ -71,6 +72,9 @@ impl<'w> Step<'w> {
             return Outcome::Blocked;
         };
         frame.go_to(place);
+        if frame.machine.places[place as usize].edges.is_empty() {
+            frame.touched.add_resources(Footprint::reading(TASKS));
+        }
         frame.rust.keeps_turn = keeps_turn;
         frame.rust.is_urgent |= frame.rust.met_due_timer;
         if frame.rust.rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }

@@ -11,6 +11,7 @@ use super::step::StepCode;
 use super::{Blocking, Flow, Pid, Step, context};
 use crate::Effect;
 use crate::Frame;
+use crate::semantics::reduce::{ABORTS, Footprint, TASKS};
 
 /// The offset of the flags, which follow the cell for what is parked.
 pub(super) const FLAGS: usize = 2;
@@ -52,6 +53,7 @@ impl JoinHandle {
     pub fn abort(&self) {
         if !self.is_finished() {
             context::frame(|frame| {
+                frame.touched.add_resources(Footprint::writing(ABORTS));
                 if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choices.choose(2) == 0 {
                     *flags(frame, self.0) &= !UNSTARTED;
                 }
@@ -64,7 +66,10 @@ impl JoinHandle {
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         context::check_operation();
-        context::frame(|frame| frame.process(self.0.index() as i32).is_some_and(|it| it.place.edges.is_empty()))
+        context::frame(|frame| {
+            frame.touched.add_resources(Footprint::writing(TASKS));
+            frame.process(self.0.index() as i32).is_some_and(|it| it.place.edges.is_empty())
+        })
     }
 }
 
@@ -114,11 +119,13 @@ impl fmt::Debug for JoinHandle {
 }
 
 fn flags(frame: &mut Frame, pid: Pid) -> &mut u8 {
+    frame.touched.add_resources(Footprint::writing(TASKS));
     let locals = frame.process(pid.index() as i32).expect("a Rust process is never removed").locals;
     &mut frame.bytes[frame.bases[0] + locals + FLAGS]
 }
 
 fn own_flags(frame: &mut Frame) -> &mut u8 {
+    frame.touched.add_resources(Footprint::reading(ABORTS));
     &mut frame.bytes[frame.bases[1] + FLAGS]
 }
 

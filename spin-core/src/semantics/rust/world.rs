@@ -15,6 +15,7 @@ use super::object::Heap;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::Frame;
+use crate::semantics::reduce::{self, Footprint};
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -65,19 +66,20 @@ pub(super) struct Cell {
 impl Cell {
     #[inline]
     pub(super) fn read(self, frame: &Frame) -> i32 {
-        self.touch(frame);
+        self.touch(frame, Footprint::reading);
         frame.load(self.scope, self.offset as usize, self.width)
     }
 
     #[inline]
     pub(super) fn write(self, frame: &mut Frame, code: i32) {
-        self.touch(frame);
+        self.touch(frame, Footprint::writing);
         self.width.store(&mut frame.bytes, frame.bases[self.scope as usize] + self.offset as usize, code);
     }
 
     #[inline]
-    fn touch(self, frame: &Frame) {
+    fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
         if self.scope == Scope::Global {
+            frame.touched.add_resources(access(reduce::cell(self.offset as usize)));
             frame.touched.add(self.offset as usize..self.offset as usize + self.width as usize);
         }
     }

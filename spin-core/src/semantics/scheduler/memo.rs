@@ -78,11 +78,18 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Takes the steps of every process, each to its end. Returns whether there were any.
     #[inline(never)]
     pub(super) fn remembered_moves(&mut self, memo: &mut Memo<'m>, source: &Source<'_, 'm, R::Mark>) -> bool {
-        let width = self.machine.place_width;
-        (0..source.processes.len()).fold(false, |any, pid| {
-            let place = width.load(source.bytes, source.processes[pid].locals - width as usize) as usize;
-            self.recall(memo, place, source).unwrap_or_else(|| self.learn(memo, place, source, pid)) | any
-        })
+        (0..source.processes.len()).fold(false, |any, pid| self.remembered_steps(memo, source, pid) | any)
+    }
+
+    #[inline]
+    pub(super) fn remembered_steps(
+        &mut self,
+        memo: &mut Memo<'m>,
+        source: &Source<'_, 'm, R::Mark>,
+        pid: usize,
+    ) -> bool {
+        let place = self.machine.place_number(source.bytes, source.processes[pid]);
+        self.recall(memo, place, source).unwrap_or_else(|| self.learn(memo, place, source, pid))
     }
 
     #[inline]
@@ -109,10 +116,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let Memo { places, used, processes, .. } = memo;
         let (place, first, start) = (&mut places[place], self.out.len(), self.frame.bases[0]);
         self.frame.touched.start(!place.opaque && *used < CAPACITY);
-        let moved = self.moves_out_of_line(source, pid);
-        if !self.turns.is_empty() {
-            self.finish_turns(processes);
-        }
+        let moved = self.whole_steps(source, pid, processes);
         let Some(touched) = self.frame.touched.finish() else { return moved };
         place.opaque = touched.opaque;
         if place.opaque || !self.out.findings.is_empty() || self.endless.is_some() {

@@ -1,0 +1,183 @@
+//! Smaller state graphs that give the same verdicts. `docs/reductions.md` says why they do.
+//!
+//! A search says in a [`Sight`] what it looks at, and gets a scheduler with the [`Reduction`] that is sound for that. No
+//! engine knows of it, and a run that the search finds is [restored](restore) to one of the plain model.
+
+mod analysis;
+mod dataflow;
+mod footprint;
+mod learnt;
+mod resources;
+mod restore;
+mod sample;
+mod stubborn;
+mod survey;
+
+use std::sync::Arc;
+
+use spin_lang::ir::{CommandId, Expr, Interest, Marks, Program, Statement};
+
+use self::analysis::Analysis;
+pub(super) use self::dataflow::{Dying, Forgetting};
+pub(super) use self::footprint::Footprint;
+use self::footprint::Outlook;
+use self::learnt::Learnt;
+pub(super) use self::learnt::{ABORTS, TASKS, cell, channel};
+pub(super) use self::restore::{Aim, restore, restore_states};
+pub(super) use self::stubborn::Reducer;
+use super::Scheduler;
+use crate::{Machine, Obstacle, Reductions, Technique};
+
+/// What a search looks at, besides where the system stops and which steps fault.
+#[derive(Clone, Default)]
+pub(crate) struct Sight {
+    pub(crate) assertions: bool,
+    /// The commands of its claim or formula.
+    pub(crate) commands: Vec<CommandId>,
+    /// The places that it tells from the others.
+    pub(crate) marks: Option<fn(Marks) -> bool>,
+    /// Why it can tell the order of independent steps, if it can.
+    pub(crate) sees_order: Option<Obstacle>,
+    /// Why it may read any value, if it may.
+    pub(crate) sees_values: Option<Obstacle>,
+}
+
+impl Sight {
+    /// It sees everything, for this reason.
+    pub(crate) fn unlimited(obstacle: Obstacle) -> Self {
+        Self { sees_order: Some(obstacle), sees_values: Some(obstacle), ..Self::default() }
+    }
+
+    /// What two properties see together.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.commands.extend(other.commands);
+        Self {
+            assertions: self.assertions || other.assertions,
+            commands: self.commands,
+            marks: match (self.marks, other.marks) {
+                (Some(_), Some(_)) => unreachable!("each property of runs has a search of its own"),
+                (own, other) => own.or(other),
+            },
+            sees_order: self.sees_order.or(other.sees_order),
+            sees_values: self.sees_values.or(other.sees_values),
+        }
+    }
+}
+
+/// What a scheduler leaves out. By default, nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Reduction {
+    pub(super) forgetting: Option<Arc<Forgetting>>,
+    partial_order: Option<(Arc<Independence>, Tactics)>,
+    /// What a report says of it.
+    pub(crate) account: Reductions,
+}
+
+/// How it is known which steps commute.
+enum Independence {
+    Analysed(Analysis),
+    /// With the outlook from each place.
+    Learnt(Learnt, Vec<Outlook>),
+}
+
+/// The uses of [`Independence`] that are worth their time.
+#[derive(Clone, Copy)]
+struct Tactics {
+    choose: bool,
+    rush: bool,
+}
+
+impl Reduction {
+    /// All that is sound for `sight`, short of slicing unless told to `slice`.
+    pub(crate) fn new(machine: &Machine, sight: &Sight, slice: bool) -> Self {
+        let mut reduction = Self::default();
+        let independence = match &machine.program {
+            Some(program) => {
+                reduction.forget(machine, program, sight, slice);
+                let forgetting = reduction.forgetting.as_deref();
+                let scratch = forgetting.map_or(&machine.scratch, |it| &it.scratch);
+                let is_kept = |offset: u32| !scratch.iter().any(|bytes| bytes.contains(&(offset as usize)));
+                let analyse = || Analysis::new(program.clone(), &sight.commands, sight.marks, is_kept);
+                sight
+                    .sees_order
+                    .or_else(|| obstacle(program, sight))
+                    .map_or_else(|| Ok(Independence::Analysed(analyse())), Err)
+            }
+            None if machine.world.get().is_none() => return reduction,
+            None => {
+                let obstacle = sight.sees_order.or(machine.environment.as_ref().map(|_| Obstacle::Environment));
+                obstacle.map_or_else(|| Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks))), Err)
+            }
+        };
+        reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
+        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics { choose: true, rush: true }));
+        reduction
+    }
+
+    fn forget(&mut self, machine: &Machine, program: &Program, sight: &Sight, slice: bool) {
+        let interest = Interest { assertions: sight.assertions, commands: sight.commands.clone(), slice };
+        let relevance = sight.sees_values.map_or_else(|| program.relevance(&interest).ok_or(Obstacle::Size), Err);
+        let obstacle = relevance.as_ref().err().copied();
+        self.account.set(Technique::Dataflow, obstacle);
+        self.account.set(Technique::Slicing, obstacle.or((!slice).then_some(Obstacle::OpenCycle)));
+        self.forgetting = relevance.ok().map(|relevance| Arc::new(Forgetting::new(machine, program, relevance)));
+    }
+
+    pub(crate) fn reorders(&self) -> bool {
+        self.partial_order.is_some()
+    }
+
+    /// Turns partial-order reduction off.
+    pub(crate) fn keep_order(&mut self, obstacle: Obstacle) {
+        self.partial_order = None;
+        self.account.set(Technique::PartialOrder, Some(obstacle));
+    }
+
+    /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case
+    /// those searches prove nothing.
+    pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
+        let Some((independence, _)) = &mut self.partial_order else { return false };
+        let Independence::Learnt(learnt, _) = &**independence else { return false };
+        learnt.revised().map(|learnt| *independence = Arc::new(Independence::learnt(machine, learnt))).is_some()
+    }
+
+    /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay.
+    pub(crate) fn tune(&mut self, plain: &Scheduler) {
+        while self.reorders() {
+            let tactics = sample::worthwhile(&plain.reduced(self.clone()));
+            if !self.revise(&plain.machine) {
+                match (&mut self.partial_order, tactics) {
+                    (_, Tactics { choose: false, rush: false }) => self.keep_order(Obstacle::Cost),
+                    (partial_order, _) => partial_order.iter_mut().for_each(|it| it.1 = tactics),
+                }
+                return;
+            }
+        }
+    }
+}
+
+impl Independence {
+    fn learnt(machine: &Machine, learnt: Learnt) -> Self {
+        let outlooks = learnt.outlooks(machine);
+        Self::Learnt(learnt, outlooks)
+    }
+}
+
+/// What in `program` or the property makes every step depend on every other.
+fn obstacle(program: &Program, sight: &Sight) -> Option<Obstacle> {
+    let parts = |command: CommandId| {
+        program.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
+    };
+    let commands = program.proctypes.iter().flat_map(analysis::commands).chain(sight.commands.iter().copied());
+    let is_global_view = |part: &Expr| matches!(part, Expr::Process(..) | Expr::NonProgress);
+    if program.priorities {
+        Some(Obstacle::Priorities)
+    } else if program.last.is_some()
+        || commands.flat_map(parts).any(is_global_view)
+        || sight.commands.iter().copied().flat_map(parts).any(|part| *part == Expr::Timeout)
+    {
+        Some(Obstacle::Introspection)
+    } else {
+        None
+    }
+}

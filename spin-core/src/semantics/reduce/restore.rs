@@ -1,0 +1,225 @@
+//! Turns a run of a reduced graph into one of the plain model, with every step and true values.
+//!
+//! The steps that were rushed are put back, those that the ending does not depend on are taken out, and the rest are
+//! taken again by a scheduler that forgets nothing.
+
+use std::borrow::Cow;
+
+use super::Reducer;
+use super::footprint::Footprint;
+use super::survey::Survey;
+use crate::search::NotRepeatable;
+use crate::semantics::scheduler::Stepper;
+use crate::semantics::{Hop, Run, Scheduler};
+use crate::system::{Batch, Expander, Finding};
+
+/// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
+const MAX_LAPS: usize = 3;
+
+/// What a run is there to show.
+#[derive(Clone, Copy)]
+pub(in crate::semantics) enum Aim {
+    /// A step from its last state gives this finding.
+    Step(Finding),
+    /// The changes that the property can see.
+    Sequence,
+    /// Where every process ends up.
+    Whole,
+}
+
+/// [`restore`], for a finite run that is given as its states.
+pub(in crate::semantics) fn restore_states<'s>(
+    scheduler: &Scheduler,
+    states: &'s [Vec<u8>],
+    aim: Aim,
+) -> Result<Cow<'s, [Vec<u8>]>, NotRepeatable> {
+    let Some(initial) = states.first().filter(|_| scheduler.is_reduced()) else { return Ok(states.into()) };
+    let hop = |pair: &[Vec<u8>]| hop(scheduler.trim(&pair[0]), 0, scheduler.trim(&pair[1]));
+    let run = Run { initial: initial.clone(), prefix: states.windows(2).map(hop).collect(), cycle: Vec::new() };
+    let Run { initial, prefix, .. } = restore(scheduler, &run, aim)?.into_owned();
+    Ok(std::iter::once(initial).chain(prefix.into_iter().map(|hop| hop.target)).collect())
+}
+
+pub(in crate::semantics) fn restore<'r>(
+    scheduler: &Scheduler,
+    run: &'r Run,
+    aim: Aim,
+) -> Result<Cow<'r, Run>, NotRepeatable> {
+    if !scheduler.is_reduced() {
+        return Ok(Cow::Borrowed(run));
+    }
+    let (initial, mut prefix, mut cycle) = (scheduler.trim(&run.initial), run.prefix.clone(), run.cycle.clone());
+    if let Some(mut reducer) = Reducer::of(scheduler) {
+        (prefix, cycle) = (unfold(scheduler, &mut reducer, &prefix)?, unfold(scheduler, &mut reducer, &cycle)?);
+        prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
+    }
+
+    let mut walker =
+        Walker { scheduler, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
+    walker.stepper.initial(&mut walker.batch);
+    walker.arrive(0, initial)?;
+    let (initial, mut prefix) = (walker.at.clone(), walker.follow(&prefix)?);
+    for _ in 0..MAX_LAPS {
+        let (start, cycle) = (walker.at.clone(), walker.follow(&cycle)?);
+        if walker.at == start {
+            let mut run = Run { initial, prefix, cycle };
+            run.tighten();
+            return Ok(Cow::Owned(run));
+        }
+        prefix.extend(cycle);
+    }
+    Err(NotRepeatable)
+}
+
+/// The index of a step is only a hint until the run is restored, except that this one is the last of all.
+const ENDLESS: usize = usize::MAX;
+
+fn hop(source: &[u8], step: usize, target: &[u8]) -> Hop {
+    Hop { read: source.to_vec(), edited: None, step: Some(step), target: target.to_vec() }
+}
+
+/// Puts back the steps that were rushed.
+fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
+    let (mut stepper, mut batch, mut unfolded) = (Stepper::for_search(scheduler), Batch::default(), Vec::new());
+    for it in hops {
+        batch.clear();
+        reducer.expand(&it.read, &mut batch);
+        if it.step.is_none() || batch.endless && it.step == Some(batch.len() - 1) && it.read == it.target {
+            unfolded.push(Hop { step: it.step.and(Some(ENDLESS)), ..it.clone() });
+            continue;
+        }
+        batch.clear();
+        stepper.expand(&it.read, &mut batch);
+        let ways = (0..batch.len() - usize::from(batch.endless)).filter_map(|index| {
+            let mut states = vec![it.read.clone(), batch.state(index).to_vec()];
+            reducer.rush(batch.state(index), &mut |state| states.push(state.to_vec()));
+            states.truncate(2 + states[1..].iter().position(|state| *state == it.target)?);
+            Some(states)
+        });
+        let states = ways.min_by_key(Vec::len).ok_or(NotRepeatable)?;
+        unfolded.extend(states.windows(2).map(|pair| hop(&pair[0], 0, &pair[1])));
+    }
+    Ok(unfolded)
+}
+
+/// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
+fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
+    let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
+    let (mut survey, mut stepper) = (Survey::new(&scheduler.machine, independence), Stepper::for_search(scheduler));
+    let mut steps_of = |state: &[u8], pid: usize| {
+        let mut batch = Batch::default();
+        stepper.expand_each(state, pid..pid + 1, &mut batch, |_| {});
+        batch
+    };
+    let (last, mut needs) = (&hops.last()?.target, Needs::default());
+    survey.load(last);
+    let culprit = match aim {
+        Aim::Step(finding) => {
+            Some((0..survey.places.len()).find(|&pid| steps_of(last, pid).findings.contains(&finding))?)
+        }
+        Aim::Sequence => None,
+        Aim::Whole => return None,
+    };
+    culprit.inspect(|&pid| needs.add(&survey, &party(&survey, pid)));
+
+    // Each step is known by its process, and by its rank among the steps of that. One on a `timeout` has none, and needs
+    // all before it.
+    let (mut kept, mut untouched) = (Vec::new(), hops.len());
+    for it in hops.iter().rev() {
+        survey.load(&it.read);
+        let mut rank_in = |pid| {
+            let steps = steps_of(&it.read, pid);
+            (0..steps.len()).find(|&rank| steps.state(rank) == it.target).map(|rank| (pid, rank))
+        };
+        let Some((pid, rank)) = it.step.and_then(|_| (0..survey.places.len()).find_map(&mut rank_in)) else { break };
+        let party = party(&survey, pid);
+        if needs.include(&survey, &party) || scheduler.machine.processes(&it.target).count() > survey.places.len() {
+            needs.add(&survey, &party);
+            kept.push((pid, rank));
+        }
+        untouched -= 1;
+    }
+
+    let mut stripped = hops[..untouched].to_vec();
+    let mut at = stripped.last().map_or(&hops[0].read, |hop| &hop.target).clone();
+    for (pid, rank) in kept.into_iter().rev() {
+        let steps = (pid < scheduler.machine.processes(&at).count()).then(|| steps_of(&at, pid))?;
+        let target = (rank < steps.len()).then(|| steps.state(rank))?;
+        stripped.push(hop(&std::mem::replace(&mut at, target.to_vec()), 0, target));
+    }
+    let mut still_fails = |(pid, finding)| steps_of(&at, pid).findings.contains(&finding);
+    let failure = if let Aim::Step(finding) = aim { culprit.zip(Some(finding)) } else { None };
+    failure.is_none_or(&mut still_fails).then_some(stripped)
+}
+
+/// `pid`, and the processes that a step of it may take along.
+fn party(survey: &Survey<'_>, pid: usize) -> Vec<usize> {
+    let (outlooks, mut party) = (&survey.outlooks, vec![pid]);
+    while let Some(partner) = (0..outlooks.len()).find(|other| {
+        let meets = |&member: &usize| outlooks[member].now.conflicts(outlooks[*other].now);
+        outlooks[*other].listens && !party.contains(other) && party.iter().any(meets)
+    }) {
+        party.push(partner);
+    }
+    party
+}
+
+/// What the later steps that are kept depend on.
+#[derive(Default)]
+struct Needs {
+    pids: Vec<usize>,
+    footprint: Footprint,
+}
+
+impl Needs {
+    fn include(&self, survey: &Survey<'_>, party: &[usize]) -> bool {
+        party.iter().any(|pid| {
+            let outlook = &survey.outlooks[*pid];
+            outlook.is_visible || self.pids.contains(pid) || outlook.now.conflicts(self.footprint)
+        })
+    }
+
+    fn add(&mut self, survey: &Survey<'_>, party: &[usize]) {
+        for pid in party {
+            self.footprint |= survey.outlooks[*pid].now | survey.outlooks[*pid].wake;
+            self.pids.extend((!self.pids.contains(pid)).then_some(pid));
+        }
+    }
+}
+
+/// Takes steps of the plain model that look like given ones, once the irrelevant values are forgotten.
+struct Walker<'m> {
+    scheduler: &'m Scheduler,
+    stepper: Stepper<'m, ()>,
+    batch: Batch,
+    at: Vec<u8>,
+}
+
+impl Walker<'_> {
+    fn follow(&mut self, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
+        let follow = |it: &Hop| {
+            let read = self.at.clone();
+            self.batch.clear();
+            self.stepper.expand(&read, &mut self.batch);
+            let step = it.step.map(|hint| self.arrive(hint, &it.target)).transpose()?;
+            Ok(Hop { read, edited: None, step, target: self.at.clone() })
+        };
+        hops.iter().map(follow).collect()
+    }
+
+    /// Goes to a state of the batch that looks like `target`, and gives its index. It tries the `hint` first, since under
+    /// fairness it matters which of two such steps is taken.
+    fn arrive(&mut self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
+        let (machine, last) = (&self.scheduler.machine, self.batch.len().checked_sub(1).ok_or(NotRepeatable)?);
+        let fits = |&index: &usize| {
+            let mut state = self.batch.state(index).to_vec();
+            if let (Some(forgetting), Some(program)) = (&self.scheduler.reduction.forgetting, &machine.program) {
+                forgetting.apply(machine, program, &mut state);
+            }
+            state == target
+        };
+        let index = std::iter::once(hint.min(last)).chain(0..=last).find(fits).ok_or(NotRepeatable)?;
+        self.at = self.batch.state(index).to_vec();
+        Ok(index)
+    }
+}

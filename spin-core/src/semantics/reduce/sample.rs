@@ -1,0 +1,50 @@
+//! Whether partial-order reduction saves more than it costs, judged by a few seeded walks.
+//!
+//! Looking for stubborn sets costs about as much as storing a state, so it has to pay off often. The sample depends on
+//! the model alone, so the choice is the same on every run.
+
+use indexmap::IndexSet;
+
+use super::{Reducer, Tactics};
+use crate::hash::{MIX, fold};
+use crate::semantics::Scheduler;
+use crate::system::{Batch, Expander, Finding};
+
+/// The most states to expand, and the most bytes to keep of those that turn up.
+const STATES: usize = 2_000;
+const BYTES: usize = 4 << 20;
+
+/// A walk goes this far before the next starts from some state that was passed by.
+const WALK: usize = 100;
+
+/// A tactic must act on one step in this many. PERF: on the speed models each nearly doubles the time for a step, and
+/// those on which it acts less often lose.
+const RATIO: usize = 4;
+
+pub(super) fn worthwhile(scheduler: &Scheduler) -> Tactics {
+    let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
+    let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
+    let mut bytes = 0;
+    reducer.initial(&mut batch);
+    for round in 0..STATES {
+        let known = pending.len();
+        for index in 0..batch.len() {
+            let (id, is_new) = seen.insert_full(batch.state(index).into());
+            pending.extend(is_new.then_some(id));
+            bytes += batch.state(index).len() * usize::from(is_new);
+        }
+        if pending.is_empty() {
+            // That was the whole graph, so time does not matter.
+            return Tactics { choose: true, rush: true };
+        }
+        if bytes > BYTES || batch.findings.contains(&Finding::Abandoned) {
+            break;
+        }
+        let first = if round % WALK == 0 || known == pending.len() { 0 } else { known };
+        let next = pending.swap_remove(first + fold(round as u64 + 1, MIX) as usize % (pending.len() - first));
+        batch.clear();
+        reducer.expand(&seen[next], &mut batch);
+    }
+    let tally = reducer.tally;
+    Tactics { choose: tally.skipped * RATIO > tally.steps, rush: tally.rushed * RATIO > tally.steps - tally.skipped }
+}

@@ -1,0 +1,202 @@
+//! What each reduction achieves, and the traps that it must not fall into.
+
+use spin_dsl::prelude::*;
+use spin_dsl::{Obstacle, Technique};
+
+fn load(text: &str) -> Model {
+    Model::from_promela(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Asserts that `property` is violated, although partial-order reduction was on.
+#[track_caller]
+fn is_found(property: &str, text: &str) {
+    let report = load(text).checker().only([property]).run();
+    report.assert_violated(property);
+    assert!(report.property(property).reductions().used(Technique::PartialOrder), "{report}");
+}
+
+/// Makes the plain graph too large for the search that looks for a shorter trace.
+const CROWD: &str = "active [12] proctype idle() { byte n; n++; n++; n++; assert(n == 3) }";
+
+#[test]
+fn a_pipeline_needs_no_hints() {
+    let model = load(
+        "chan link[7] = [2] of { byte };
+        proctype stage(chan in, out) { byte n; end: do :: in?n -> out!n + 1 od }
+        init {
+            byte i, n;
+            atomic { for (i : 0 .. 5) { run stage(link[i], link[i + 1]) } };
+            link[0]!0; link[0]!10; link[6]?n; assert(n == 6); link[6]?n; assert(n == 16)
+        }",
+    );
+    let report = model.check();
+    report.assert_holds();
+    // Every step is independent of all that the others do, so there is one run, and it is rushed.
+    assert!(report.states() <= 3, "{report}");
+    assert!(model.checker().reduce(false).run().states() > 50);
+}
+
+#[test]
+fn elements_that_the_pid_chooses_are_independent() {
+    let model = load("byte cell[8]; active [8] proctype p() { cell[_pid]++; cell[_pid]++; assert(cell[_pid] == 2) }");
+    let report = model.check();
+    report.assert_holds();
+    assert!(report.states() <= 3, "{report}");
+}
+
+#[test]
+fn a_local_loop_does_not_hide_the_others() {
+    is_found(
+        "assertions",
+        "active proctype spin() { bit b; do :: b = !b :: b -> skip od } active proctype p() { bit b; if :: b = 1 :: skip fi; if :: skip :: skip :: skip fi; assert(!b) }",
+    );
+    is_found(
+        "live",
+        "bit g; active proctype spin() { do :: skip od } active proctype p() { g = 1 } ltl live { [] !g }",
+    );
+}
+
+#[test]
+fn a_send_races_with_whatever_looks_at_the_channel() {
+    let sender = "chan c = [1] of { bit }; active proctype sender() { c!1 }";
+    is_found("assertions", &format!("{sender} active proctype p() {{ if :: c?_ :: else -> assert(false) fi }}"));
+    is_found("assertions", &format!("{sender} active proctype p() {{ skip; assert(len(c) == 1) }}"));
+    is_found("assertions", &format!("{sender} active proctype p() {{ if :: c?_ -> assert(false) :: skip fi }}"));
+}
+
+#[test]
+fn getting_ready_for_a_rendezvous_races_with_an_else() {
+    is_found(
+        "assertions",
+        "chan c = [0] of { bit };
+        active proctype receiver() { skip; end: c?_ }
+        active proctype sender() { if :: skip :: skip fi; if :: c!1 :: else -> assert(false) fi }",
+    );
+}
+
+#[test]
+fn a_run_races_with_an_exit() {
+    for pid in [1, 2] {
+        let clerk = format!("proctype clerk() {{ assert(_pid != {pid}) }}");
+        is_found(
+            "assertions",
+            &format!("active proctype boss() {{ run clerk() }} active proctype idler() {{ skip }} {clerk}"),
+        );
+    }
+}
+
+#[test]
+fn the_priority_of_a_process_is_never_dead() {
+    let model =
+        load("byte n; active proctype a() priority 3 { _priority = 2; n = 1 } active proctype b() { assert(n == 1) }");
+    model.check().assert_holds();
+}
+
+#[test]
+fn a_counter_that_nothing_depends_on_is_sliced_away() {
+    let model =
+        load("int laps; bit b; active proctype p() { do :: laps++; b = !b; assert(b < 2); printf(\"%d\", laps) od }");
+    let report = model.check();
+    report.assert_holds();
+    assert!(report.reductions().used(Technique::Slicing));
+    assert_eq!(report.notes(), [""; 0]);
+}
+
+#[test]
+fn an_index_and_a_divisor_are_relevant() {
+    is_found("assertions", "byte i, out, v[3]; active proctype p() { do :: i++; out = v[i] od }");
+    is_found("assertions", "byte i = 3, out; active proctype p() { do :: i--; out = 6 / i od }");
+}
+
+#[test]
+fn a_trace_has_true_values_and_no_step_that_does_not_matter() {
+    let model = load(&format!(
+        "int laps; {CROWD}
+        active proctype p() {{ byte i, dead; for (i : 1 .. 10) {{ laps = laps + i; dead = i }}; assert(i == 10) }}"
+    ));
+    let report = model.check();
+    let trace = report.assert_violated("assertions");
+    assert!(trace.steps().iter().flat_map(|step| &step.lines).all(|line| line.process == "p[12]"), "{report}");
+    assert_eq!(trace.last().int("laps"), 55);
+    assert!(report.to_string().contains("dead = 10"), "{report}");
+    assert!(report.notes().iter().any(|note| note.contains("may not be the shortest")), "{report}");
+}
+
+#[test]
+fn a_lasso_closes_with_true_values() {
+    let model = load("byte laps; bit g; active proctype p() { do :: laps = (laps + 1) % 5 od } ltl live { <> g }");
+    let report = model.checker().only(["live"]).run();
+    let trace = report.assert_violated("live");
+    assert_eq!((trace.cycle_start(), trace.len()), (Some(0), 5));
+    assert_eq!(report.reductions().obstacle(Technique::Slicing), Some(Obstacle::OpenCycle));
+}
+
+#[test]
+fn the_report_says_why_a_reduction_is_off() {
+    let mut model = load(
+        "bit g; active proctype p() { g = 1 }
+        ltl plain { <> g } ltl counts { X g } never claim { do :: g > 1 -> break :: else od }",
+    );
+    let obstacle = |report: &Report, name| report.property(name).reductions().obstacle(Technique::PartialOrder);
+    let report = model.check();
+    let found = ["assertions", "plain", "counts", "claim"].map(|name| obstacle(&report, name));
+    assert_eq!(found, [None, None, Some(Obstacle::Next), Some(Obstacle::Claim)]);
+    assert!(
+        report.to_string().contains("for `counts`: dataflow, slicing; no partial order, because `next` counts steps")
+    );
+    assert_eq!(obstacle(&model.checker().fairness(Fairness::Weak).run(), "plain"), Some(Obstacle::Fairness));
+    assert_eq!(obstacle(&model.checker().max_depth(9).run(), "assertions"), Some(Obstacle::DepthLimit));
+    assert_eq!(model.checker().reduce(false).run().reductions().iter().count(), 0);
+
+    model.invariant("closure", |_| true);
+    assert_eq!(obstacle(&model.check(), "assertions"), Some(Obstacle::Closure));
+}
+
+#[test]
+fn it_backs_off_where_everything_conflicts() {
+    let model = load(
+        "byte n; active [2] proctype p() { byte k; do :: d_step { n = n * 3 + k; k = (k + n) % 7; assert(n < 256) } od }",
+    );
+    assert_eq!(model.check().reductions().obstacle(Technique::PartialOrder), Some(Obstacle::Cost));
+}
+
+#[proctype]
+fn tally(own: Shared<u8>) {
+    for _ in 0..3 {
+        *own += 1;
+    }
+}
+
+#[test]
+fn rust_processes_that_share_nothing_are_independent() {
+    let mut model = Model::new();
+    for index in 0..8 {
+        let own = model.shared(format!("own{index}"), 0u8);
+        model.spawn(tally(own));
+    }
+    let report = model.check();
+    report.assert_holds();
+    assert!(report.states() <= 3, "{report}");
+}
+
+#[test]
+fn a_handle_that_arrives_late_is_noticed() {
+    #[proctype]
+    fn thief(inbox: Chan<Shared<u8>>) {
+        let stolen = inbox.recv().await;
+        stolen.set(9);
+    }
+    #[proctype]
+    fn owner(own: Shared<u8>, outbox: Chan<Shared<u8>>, handles: Vec<Shared<u8>>) {
+        outbox.send(handles[0]).await;
+        *own = 1;
+        assert_eq!(*own, 1);
+    }
+    let mut model = Model::new();
+    let (own, post) = (model.shared("own", 0u8), model.chan("post", 1));
+    model.spawn(owner(own, post, vec![own]));
+    model.spawn(thief(post));
+    let report = model.check();
+    report.assert_violated("assertions");
+    assert!(report.reductions().used(Technique::PartialOrder));
+}

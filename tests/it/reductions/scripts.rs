@@ -1,0 +1,125 @@
+//! Small random Rust models. Each process interprets a script.
+
+use fastrand::Rng;
+use spin_dsl::State;
+use spin_dsl::prelude::*;
+use spin_dsl::sync::Mutex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Op {
+    Think,
+    Set(Shared<u8>, u8),
+    Get(Shared<u8>),
+    Put(Shared<u8>),
+    Wait(Shared<u8>, u8),
+    Deny(u8),
+    Send(Chan<u8>),
+    Receive(Chan<u8>),
+    TryReceive(Chan<u8>),
+    Prefer(Shared<u8>, Chan<u8>),
+    SetAndSend(Shared<u8>, Chan<u8>),
+    Bump(Mutex<u8>),
+    Start(Shared<u8>, Ending),
+    Progress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Ending {
+    Join,
+    Abort,
+    Peek,
+}
+
+#[proctype]
+fn child(cell: Shared<u8>) {
+    let seen = *cell;
+    *cell = (seen + 1) % 3;
+}
+
+#[proctype]
+fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
+    let (mut x, mut at) = (0u8, 0usize);
+    while at < script.len() {
+        match script[at] {
+            Op::Think => x = choose!(0..2),
+            Op::Set(cell, value) => cell.set(value),
+            Op::Get(cell) => x = cell.get(),
+            Op::Put(cell) => cell.set((x + 1) % 3),
+            Op::Wait(cell, value) => wait!(cell.get() != value),
+            Op::Deny(value) => assert_ne!(x, value),
+            Op::Send(channel) => channel.send(x).await,
+            Op::Receive(channel) => x = (channel.recv().await + 1) % 3,
+            Op::TryReceive(channel) => select! {
+                message = channel.recv() => x = message,
+                else => x = 2,
+            },
+            Op::Prefer(cell, channel) => select! {
+                biased;
+                if cell.get() == 0 => x = 1,
+                _ = channel.recv() => x = 2,
+            },
+            Op::SetAndSend(cell, channel) => atomic! {
+                cell.set(1);
+                channel.send(0).await;
+                cell.set(2);
+            },
+            Op::Bump(mutex) => {
+                let mut count = mutex.lock().await;
+                x = *count;
+                *count = (x + 1) % 3;
+            }
+            Op::Start(cell, ending) => {
+                let handle = spawn!(child(cell));
+                if ending == Ending::Abort {
+                    handle.abort();
+                } else if ending == Ending::Peek {
+                    x = u8::from(handle.is_finished());
+                }
+                x += u8::from(handle.await.is_err());
+                x %= 3;
+            }
+            Op::Progress => {
+                progress!();
+                x = 0;
+            }
+        }
+        at = if repeats { (at + 1) % script.len() } else { at + 1 };
+    }
+    *result = x;
+}
+
+/// A model, and a way to tell its states apart.
+pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Sync + 'static) {
+    let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
+    let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
+    let channels: Vec<_> = (0..2).map(|index| model.chan::<u8>(format!("chan{index}"), rng.usize(..2))).collect();
+    let mutex = model.mutex("count", 0u8);
+    for index in 0..rng.usize(2..=3) {
+        let script = (0..rng.usize(1..=3)).map(|_| {
+            let (cell, channel, value) = (cells[rng.usize(..3)], channels[rng.usize(..4) / 3], rng.u8(1..3));
+            let ending = [Ending::Join, Ending::Abort, Ending::Peek][rng.usize(..3)];
+            let ops = [
+                Op::Think,
+                Op::Set(cell, value),
+                Op::Get(cell),
+                Op::Put(cell),
+                Op::Wait(cell, value - 1),
+                Op::Deny(value),
+                Op::Send(channel),
+                Op::Send(channel),
+                Op::Receive(channel),
+                Op::TryReceive(channel),
+                Op::Prefer(cell, channel),
+                Op::SetAndSend(cell, channel),
+                Op::Bump(mutex),
+                Op::Start(cell, ending),
+                Op::Progress,
+            ];
+            ops[rng.usize(..ops.len())]
+        });
+        let script = script.collect();
+        cells.push(model.shared(format!("result{index}"), 3u8));
+        model.spawn(interpreter(script, rng.usize(..5) == 0, cells[3 + index]));
+    }
+    (model, move |state: &State| cells.iter().map(|&cell| state[cell].to_string()).collect())
+}
