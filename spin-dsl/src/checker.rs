@@ -16,7 +16,7 @@ use crate::{Error, Fairness, Model, Report, Search, Statistics, Store};
 ///
 /// ```
 /// # use spin_dsl::prelude::*;
-/// let endless = promela! { int n; active proctype count() { do :: n++ od } };
+/// let endless = promela! { int n; active proctype count() { do :: n++; assert(n != 0) od } };
 /// assert_eq!(endless.checker().max_states(1000).run().verdict(), Verdict::Incomplete);
 /// ```
 #[derive(Clone)]

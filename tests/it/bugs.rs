@@ -8,7 +8,7 @@ fn probe(name: &str) -> Model {
 }
 
 fn check(text: &str) -> Report {
-    Model::from_promela(text).unwrap().check()
+    Model::from_promela(text).unwrap().checker().reduce(false).run()
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn dead_locals_do_not_multiply_states() {
     let mut model = Model::new();
     let n = model.shared("n", 0);
     model.spawn(run(n));
-    assert_eq!(model.check().states(), 1 + 10 + 1 + 1);
+    assert_eq!(model.checker().reduce(false).run().states(), 1 + 10 + 1 + 1);
 }
 
 #[test]
@@ -335,5 +335,5 @@ fn a_step_may_touch_other_variables_each_time() {
     model.spawn(copy(choice, vec![near, far], out));
     model.spawn(change(choice, far));
     // At the four places of `change`, `out` can be 0, then up to 1, 2 and 3.
-    assert_eq!(model.check().states(), 1 + 2 + 3 + 4);
+    assert_eq!(model.checker().reduce(false).run().states(), 1 + 2 + 3 + 4);
 }

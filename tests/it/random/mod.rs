@@ -63,7 +63,7 @@ fn hiding_the_globals_changes_no_verdict() {
             .iter()
             .fold(plain.clone(), |text, global| text.replacen(global, &format!("hidden {global}"), 1));
         let [plain, hidden] =
-            [plain, hidden].map(|text| load(&text).checker().keep_going(true).max_states(MAX_STATES).run());
+            [plain, hidden].map(|text| load(&text).checker().reduce(false).keep_going(true).max_states(MAX_STATES).run());
         if plain.reason().is_none() {
             let verdicts = |report: &Report| Vec::from_iter(report.properties().iter().map(|it| it.verdict()));
             assert_eq!(verdicts(&hidden), verdicts(&plain), "seed {seed}");
