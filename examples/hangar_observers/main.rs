@@ -16,6 +16,7 @@ const STOPS: &str = "stop stops the motor at once";
 const RESTS: &str = "no restart for ten ticks";
 
 type Firmware = fn(&mut Controller, Event);
+type Signal = fn(&Controller) -> bool;
 
 /// An observer of the production type itself.
 fn stops_at_once() -> Observer<Controller> {
@@ -38,7 +39,7 @@ fn rests_after_an_error() -> Module {
 }
 
 /// What that module sees of the controller.
-const SIGNALS: [(&str, fn(&Controller) -> bool); 3] = [
+const SIGNALS: [(&str, Signal); 3] = [
     ("tick", |it| it.latest() == Some(Event::Tick)),
     ("error", Controller::shows_error),
     ("motor", Controller::motor_is_on),

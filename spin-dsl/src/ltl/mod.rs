@@ -188,8 +188,8 @@ pub fn objective(p: Ltl, q: Ltl, r: Ltl) -> Ltl {
 /// A formula of linear temporal logic, an [`Ltl`](crate::ltl::Ltl), in Promela's syntax or in Rust's.
 ///
 /// # Promela's syntax
-/// The names are those of the model that the formula is given to. Bad syntax is a compile error, and an unknown name
-/// is reported by the check, with the nearest match.
+/// The names are those of the model that the formula is given to, with any that it [exposes](crate::Model::expose). Bad
+/// syntax is a compile error, and an unknown name is reported by the check, with the nearest match.
 ///
 /// ```
 /// # use spin_dsl::prelude::*;
