@@ -1,6 +1,6 @@
 //! Ready-made observers: the past-time operators, common requirements, and regular expressions.
 //!
-//! Every operand is an [`Observer`](crate::Observer) or a condition on one state, so they nest freely. They work on the
+//! Every operand is an [`Observer`] or a condition on one state, so they nest freely. They work on the
 //! states of a model, and on values of any other type.
 //!
 //! ```
