@@ -101,7 +101,8 @@ mod tests {
 
     #[test]
     fn bounds_hold_every_result() {
-        let operators: [(Binary, fn(i64, i64) -> Option<i64>); 7] = [
+        type Apply = fn(i64, i64) -> Option<i64>;
+        let operators: [(Binary, Apply); 7] = [
             (Binary::Add, i64::checked_add),
             (Binary::Subtract, i64::checked_sub),
             (Binary::Multiply, i64::checked_mul),
