@@ -51,6 +51,22 @@ enum Mode {
         #[arg(long, value_delimiter = ',', default_value = "spin,evaluator")]
         columns: Vec<Column>,
     },
+    /// Explore each Promela file with each lossless store, and give the time and the bytes for a state
+    Stores {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+        /// Which stores
+        #[arg(long, value_delimiter = ',', default_value = "exact,auto,tree,automaton")]
+        columns: Vec<String>,
+    },
+    /// The same for one model of about 1, 10 and 100 million states
+    Scaling {
+        /// Which stores
+        #[arg(long, value_delimiter = ',', default_value = "exact,auto")]
+        columns: Vec<String>,
+    },
+    /// Check that model at 577 million states, with the default store on all cores
+    Huge,
     /// Build and check a model of 100 states, many times in one process
     Small,
     /// Explore Peterson's filter lock in debug builds, against stateright
@@ -94,6 +110,9 @@ fn main() -> Result<()> {
     let table = match mode {
         Mode::Safety { models, columns } => safety(&models, &columns)?,
         Mode::Liveness { models, columns } => liveness(&models, &columns)?,
+        Mode::Stores { models, columns } => stores(models.iter().map(|it| Ok((name(it), verify(it)?))), &columns)?,
+        Mode::Scaling { columns } => stores([6, 10, 16].into_iter().map(rounds), &columns)?,
+        Mode::Huge => huge()?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {
@@ -140,6 +159,30 @@ fn liveness(models: &[PathBuf], columns: &[Column]) -> Result<Table> {
         }
     }
     Ok(table)
+}
+
+fn stores(rows: impl Iterator<Item = Result<(String, Program)>>, stores: &[String]) -> Result<Table> {
+    let mut table = Table::new(Agreement::States, stores).per_state();
+    for row in rows {
+        let (name, program) = row?;
+        table.push(
+            name,
+            stores.iter().map(|store| program.clone().args(["--check", "none", "--store", store])).collect(),
+        );
+    }
+    Ok(table)
+}
+
+fn huge() -> Result<Table> {
+    let (mut table, (name, program)) = (Table::new(Agreement::States, ["All cores"]).per_state(), rounds(22)?);
+    table.push(name, vec![program.args(["--threads".to_owned(), std::thread::available_parallelism()?.to_string()])]);
+    Ok(table)
+}
+
+/// A model of `112 * k^5` states.
+fn rounds(k: u32) -> Result<(String, Program)> {
+    let program = verify(&build::root().join("bench/models/scaling/rounds.pml"))?;
+    Ok((format!("rounds, K = {k}"), program.args([format!("-DK={k}")])))
 }
 
 fn debug(model: PathBuf) -> Result<Table> {

@@ -18,6 +18,7 @@ pub(crate) enum Agreement {
 /// The programs to run: a row for each model and a column for each tool.
 pub(crate) struct Table {
     agreement: Agreement,
+    per_state: bool,
     columns: Vec<String>,
     rows: Vec<(String, Vec<Program>)>,
 }
@@ -25,6 +26,7 @@ pub(crate) struct Table {
 /// A table that has been measured. It prints as Markdown.
 pub(crate) struct Results {
     agreement: Agreement,
+    per_state: bool,
     columns: Vec<String>,
     rows: Vec<Row>,
 }
@@ -37,7 +39,12 @@ struct Row {
 
 impl Table {
     pub(crate) fn new(agreement: Agreement, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { agreement, columns: columns.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Self { agreement, per_state: false, columns: columns.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    /// Also gives each cost divided by the number of states.
+    pub(crate) fn per_state(self) -> Self {
+        Self { per_state: true, ..self }
     }
 
     pub(crate) fn push(&mut self, name: String, programs: Vec<Program>) {
@@ -50,7 +57,12 @@ impl Table {
 
     pub(crate) fn measure(self, runs: NonZeroUsize) -> Result<Results> {
         let rows = self.rows.iter().map(|(name, programs)| self.measure_row(name, programs, runs));
-        Ok(Results { rows: rows.collect::<Result<_>>()?, agreement: self.agreement, columns: self.columns })
+        Ok(Results {
+            rows: rows.collect::<Result<_>>()?,
+            agreement: self.agreement,
+            per_state: self.per_state,
+            columns: self.columns,
+        })
     }
 
     /// The programs take turns, so that a slow spell of the machine falls on all of them.
@@ -80,7 +92,11 @@ impl Agreement {
 
 impl Display for Results {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { agreement, columns, rows } = self;
+        let Self { agreement, per_state, columns, rows } = self;
+        let show = |cost: Cost, states: f64| {
+            let (nanoseconds, bytes) = (cost.seconds * 1e9 / states, cost.mebibytes * f64::from(1 << 20) / states);
+            if *per_state { format!("{cost} ({nanoseconds:.0} ns, {bytes:.1} B)") } else { cost.to_string() }
+        };
         let mut line = |first: &str, second: &str, cell: &dyn Fn(usize) -> String| {
             writeln!(f, "| {first} | {second} | {} |", Vec::from_iter((0..columns.len()).map(cell)).join(" | "))
         };
@@ -89,7 +105,9 @@ impl Display for Results {
         line("---", "---:", &|_| "---:".to_owned())?;
         for Row { name, answers, costs } in rows {
             match agreement {
-                Agreement::States => line(name, &answers[0].states.to_string(), &|column| costs[column].to_string()),
+                Agreement::States => {
+                    line(name, &answers[0].states.to_string(), &|column| show(costs[column], answers[0].states as f64))
+                }
                 Agreement::Verdict => line(name, if answers[0].holds { "holds" } else { "violated" }, &|column| {
                     format!("{}, {} states", costs[column], answers[column].states)
                 }),
@@ -97,7 +115,8 @@ impl Display for Results {
         }
 
         let mean = |column: usize| summarise(rows.iter().map(|row| &row.costs[column]), geometric_mean);
-        line("Geometric mean", "", &|column| mean(column).to_string())?;
+        let states = geometric_mean(rows.iter().map(|row| row.answers[0].states as f64).collect());
+        line("Geometric mean", "", &|column| show(mean(column), states))?;
         for (base, title) in columns.iter().enumerate().take(columns.len() - 1) {
             line(&format!("Against {title}"), "", &|column| {
                 let (old, new) = (mean(base), mean(column));

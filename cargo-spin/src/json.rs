@@ -10,6 +10,7 @@ pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
     json!({
         "verdict": report.verdict().to_string(),
         "reason": report.reason().map(ToString::to_string),
+        "estimated_coverage": report.reason().and_then(spin_dsl::Reason::estimated_coverage),
         "states": statistics.states,
         "transitions": statistics.transitions,
         "depth": statistics.depth,

@@ -51,9 +51,15 @@ pub(crate) struct Arguments {
     /// Shorten what a depth-first search finds
     #[arg(long)]
     shorten: bool,
-    /// How states are stored
+    /// How states are stored. bitstate and hash-compact can find violations, but prove nothing
     #[arg(long, value_name = "KIND", default_value = "auto", value_parser = stores())]
     store: Store,
+    /// Hunt for violations with N small, varied, lossy searches; this proves nothing [default: 40]
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "40")]
+    swarm: Option<NonZeroUsize>,
+    /// Make a swarm or a lossy store miss other states
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
     /// Stop once more than this many states are stored
     #[arg(long, value_name = "N")]
     max_states: Option<usize>,
@@ -186,6 +192,7 @@ impl Arguments {
         let checker = checker
             .search(search)
             .store(self.store)
+            .seed(self.seed)
             .reduce(!self.no_reduce)
             .keep_going(self.keep_going)
             .shorten(self.shorten);
@@ -194,6 +201,7 @@ impl Arguments {
         let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));
         let checker = set(checker, only, Checker::only);
         let checker = set(checker, self.threads.map(NonZeroUsize::get), Checker::threads);
+        let checker = set(checker, self.swarm.map(NonZeroUsize::get), Checker::swarm);
         let checker = set(checker, self.max_states, Checker::max_states);
         let checker = set(checker, self.max_depth, Checker::max_depth);
         let checker = set(checker, self.max_memory.map(|it| it.try_into().unwrap_or(usize::MAX)), Checker::max_memory);

@@ -44,3 +44,15 @@ pub(crate) fn fingerprint(state: &[u8], seed: u64) -> u64 {
     }
     fold(hash, MIX)
 }
+
+/// Random-looking bits for `value`, and others for each `seed`.
+#[inline]
+pub(crate) fn scramble(value: u64, seed: u64) -> u64 {
+    fold(fold(value ^ SEED, MIX) ^ seed, MIX)
+}
+
+/// A number below `bound`, by the top bits of `hash`.
+#[inline(always)]
+pub(crate) fn scale(hash: u64, bound: usize) -> usize {
+    ((u128::from(hash) * bound as u128) >> 64) as usize
+}

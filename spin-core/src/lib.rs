@@ -20,6 +20,7 @@ mod simulation;
 mod store;
 mod system;
 mod testing;
+mod threads;
 mod trail;
 mod watch;
 

@@ -90,6 +90,19 @@ impl Account {
         }
     }
 
+    /// The bytes that are still to be had.
+    pub(crate) fn room(&self) -> usize {
+        match self.limit {
+            Some(limit) => limit.saturating_sub(self.used.load(Relaxed)),
+            None => PROCESS_LIMIT.saturating_sub(PROCESS_USED.load(Relaxed)),
+        }
+    }
+
+    /// Whether that is at least `bytes`. While the process is small, this does not ask the system.
+    pub(crate) fn has_room(&self, bytes: usize) -> bool {
+        self.limit.is_none() && PROCESS_USED.load(Relaxed) + bytes <= SMALL || self.room() >= bytes
+    }
+
     /// The most bytes that it has held.
     pub(crate) fn peak(&self) -> usize {
         self.peak.load(Relaxed)

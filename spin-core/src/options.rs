@@ -22,22 +22,40 @@ pub enum Search {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Store {
-    /// Whichever lossless store suits the search.
+    /// Whole states while there are few, and then the tree.
     #[default]
     Auto,
     /// Whole states. A search for cycles always uses this one.
     Exact,
+    /// States packed into the bits that vary, and folded into trees that share their parts.
+    Tree,
+    /// A minimised automaton. It is much slower, and far smaller if the states have a regular structure.
+    Automaton,
+    /// Three bits for each state. It can miss violations, and never gives a proof.
+    Bitstate,
+    /// A 64-bit hash of each state. It is unlikely to miss a violation, but never gives a proof.
+    HashCompact,
 }
 
 impl Store {
     /// Every store.
-    pub const ALL: [Self; 2] = [Self::Auto, Self::Exact];
+    pub const ALL: [Self; 6] =
+        [Self::Auto, Self::Exact, Self::Tree, Self::Automaton, Self::Bitstate, Self::HashCompact];
+
+    /// Whether it may take a new state for one that it has seen.
+    pub fn is_lossy(self) -> bool {
+        matches!(self, Self::Bitstate | Self::HashCompact)
+    }
 
     /// Its name on the command line and in a report.
     pub fn name(self) -> &'static str {
         match self {
             Self::Auto => "auto",
             Self::Exact => "exact",
+            Self::Tree => "tree",
+            Self::Automaton => "automaton",
+            Self::Bitstate => "bitstate",
+            Self::HashCompact => "hash-compact",
         }
     }
 }
@@ -71,6 +89,8 @@ pub struct Options {
     pub only: Option<Vec<String>>,
     pub search: Search,
     pub store: Store,
+    pub swarm: usize,
+    pub seed: u64,
     pub fairness: Fairness,
     pub process_fairness: Vec<(String, Fairness)>,
     pub option_fairness: Vec<(String, Fairness)>,

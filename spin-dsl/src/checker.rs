@@ -80,6 +80,16 @@ impl<'m> Checker<'m> {
     }
 
     /// How states are kept. The default is lossless, and compresses them once the search is large.
+    ///
+    /// A [lossy](Store::is_lossy) store can miss violations. It searches depth-first on one core, and where it finds none
+    /// the verdict is `Incomplete`, with an estimate of the coverage.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let model = promela! { byte n; active proctype count() { do :: n++ od } };
+    /// model.checker().store(Store::Tree).run().assert_holds();
+    /// assert_eq!(model.checker().store(Store::Bitstate).run().verdict(), Verdict::Incomplete);
+    /// ```
     pub fn store(mut self, store: Store) -> Self {
         self.options.store = store;
         self
@@ -104,6 +114,21 @@ impl<'m> Checker<'m> {
     /// ```
     pub fn reduce(mut self, reduce: bool) -> Self {
         self.options.unreduced = !reduce;
+        self
+    }
+
+    /// Hunts for violations with this many small, lossy searches across the cores, each unlike the others. It can miss
+    /// some, and where it finds none the verdict is `Incomplete`. The default, 0, is one ordinary search.
+    ///
+    /// It overrides [`Self::store`], and what it finds depends on the timing of threads.
+    pub fn swarm(mut self, searches: usize) -> Self {
+        self.options.swarm = searches;
+        self
+    }
+
+    /// Makes a swarm or a lossy store miss other states. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
         self
     }
 

@@ -5,7 +5,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use spin_dsl::Checker;
 use spin_dsl::prelude::*;
+
+use crate::stores::{self, findings};
 
 type Compiled = (&'static str, fn() -> Model);
 
@@ -48,16 +51,19 @@ fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) 
     };
     let (_, compiled) = COMPILED.iter().find(|(name, _)| *name == path).unwrap();
     let models = [compiled(), Model::load(path).unwrap()];
-    let [native, loaded] = models.each_ref().map(|model| verify(model, arguments));
+    let [native, loaded] = models.each_ref().map(|model| checker(model, arguments).run());
     assert_eq!(loaded.verdict(), expected, "{path} {arguments}\n{loaded}");
     assert_eq!(loaded.states(), states.unwrap_or(loaded.states()), "{path} {arguments}");
     assert_eq!(findings(&native), findings(&loaded), "{path} {arguments}");
+    if loaded.states() < 2000 {
+        stores::compare(&checker(&models[0], arguments), &format!("{path} {arguments}"));
+    }
     for model in &models {
         crate::trails::assert_replays(model, &loaded);
     }
 }
 
-fn verify(model: &Model, arguments: &str) -> Report {
+fn checker<'m>(model: &'m Model, arguments: &str) -> Checker<'m> {
     let (mut checker, mut words) = (model.checker(), arguments.split_whitespace());
     while let Some(option) = words.next() {
         checker = match option {
@@ -67,11 +73,5 @@ fn verify(model: &Model, arguments: &str) -> Report {
             _ => panic!("`{option}` is not an option"),
         };
     }
-    checker.run()
-}
-
-/// The counts, and each property's verdict and counterexample.
-fn findings(report: &Report) -> (usize, u64, Vec<(Verdict, Option<String>)>) {
-    let properties = report.properties().iter().map(|it| (it.verdict(), it.trace().map(ToString::to_string)));
-    (report.states(), report.statistics().transitions, properties.collect())
+    checker
 }

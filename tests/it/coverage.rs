@@ -92,7 +92,12 @@ fn a_loop_that_only_fails_to_end_does_not() {
 #[test]
 #[should_panic(expected = "no search saw every state")]
 fn nothing_is_asserted_of_a_partial_search() {
-    promela! { byte n; active proctype p() { do :: n++ od } }.checker().reduce(false).max_states(9).run().assert_all_reached();
+    promela! { byte n; active proctype p() { do :: n++ od } }
+        .checker()
+        .reduce(false)
+        .max_states(9)
+        .run()
+        .assert_all_reached();
 }
 
 #[proctype]

@@ -130,7 +130,8 @@ fn a_page_keeps_only_changes() {
 
 #[test]
 fn an_incomplete_search_does_not_look_like_a_proof() {
-    let page = page("incomplete", &promela! { int n; init { do :: n++ od } }.checker().reduce(false).max_states(10).run());
+    let page =
+        page("incomplete", &promela! { int n; init { do :: n++ od } }.checker().reduce(false).max_states(10).run());
     assert_eq!([&page["verdict"], &page["properties"][0]["verdict"]], ["incomplete", "incomplete"]);
     assert_eq!(page["unreached"], Value::Null);
 }

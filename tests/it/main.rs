@@ -22,6 +22,7 @@ mod reductions;
 mod safety;
 mod simulation;
 mod state_properties;
+mod stores;
 mod sync;
 mod terminal;
 mod traces;

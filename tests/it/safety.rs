@@ -180,7 +180,8 @@ fn a_failure_late_in_an_endless_atomic_loop_is_found() {
 
 #[test]
 fn an_atomic_block_too_large_to_follow_is_incomplete() {
-    let report = model("int x, y; active proctype p() { atomic { do :: x++ :: y++ od } }").checker().reduce(false).run();
+    let report =
+        model("int x, y; active proctype p() { atomic { do :: x++ :: y++ od } }").checker().reduce(false).run();
     assert_incomplete(&report, "assertions", &Reason::StepTooLong);
 }
 

@@ -59,6 +59,8 @@ pub enum Reason {
     Interrupted,
     #[error("the search stopped soon after another property was violated, and was not told to keep going")]
     OtherViolation,
+    #[error("a lossy search proves nothing; {}", describe_loss(*stored, *missed))]
+    Lossy { stored: usize, missed: usize },
     #[error("a run-time error cut some runs short")]
     RunTimeError,
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
@@ -70,6 +72,28 @@ pub enum Reason {
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
     )]
     NotDeterministic,
+}
+
+impl Reason {
+    /// The share of the states that a lossy search is estimated to have seen, from 0 to 1. It errs on the high side,
+    /// since what lies only behind a missed state cannot be counted.
+    pub fn estimated_coverage(&self) -> Option<f64> {
+        let &Self::Lossy { stored, missed } = self else { return None };
+        Some(coverage(stored, missed))
+    }
+}
+
+fn coverage(stored: usize, missed: usize) -> f64 {
+    if missed == 0 { 1.0 } else { stored as f64 / (stored as f64 + missed as f64) }
+}
+
+fn describe_loss(stored: usize, missed: usize) -> String {
+    // Rounding up could make it read as all of them.
+    let percent = (coverage(stored, missed) * 1e4).floor() / 1e2;
+    match missed {
+        0 => "its estimated coverage is 100%".to_owned(),
+        _ => format!("its estimated coverage is {percent}% at best, with {missed} or more states missed"),
+    }
 }
 
 impl From<crate::memory::OutOfMemory> for Reason {

@@ -8,6 +8,8 @@ pub(crate) struct Remarks {
     pub(crate) dived: bool,
     /// Whether a counterexample comes from a graph in which steps were reordered and merged.
     pub(crate) reordered: bool,
+    /// Whether one comes from a lossy search, and lies too deep for a shortest one to be found.
+    pub(crate) wandered: bool,
     /// The store that was asked for, if a search for cycles could not use it.
     pub(crate) refused: Option<Store>,
     /// Whether the search stopped because its allowance was spent.
@@ -19,18 +21,21 @@ impl Remarks {
     pub(crate) fn merge(&mut self, other: Self) {
         self.dived |= other.dived;
         self.reordered |= other.reordered;
+        self.wandered |= other.wandered;
         self.refused = self.refused.or(other.refused);
     }
 
     pub(super) fn notes(self) -> impl Iterator<Item = String> {
         let dive = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
             tell it to keep going if you need that";
+        let lossy = "a lossy search is depth-first, so a counterexample may not be the shortest";
         let refusal = |store| {
             format!("a search for cycles needs an id for each state, so it used the exact store and not `{store}`")
         };
         let reordering = "a counterexample is from the reduced graph, and may not be the shortest; \
             turn reductions off if you need that";
-        let unshortened = if self.dived { Some(dive) } else { self.reordered.then_some(reordering) };
-        unshortened.map(str::to_owned).into_iter().chain(self.refused.map(refusal))
+        let detours = [(self.dived, dive), (self.wandered, lossy), (self.reordered, reordering)];
+        let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
+        detour.into_iter().chain(self.refused.map(refusal))
     }
 }

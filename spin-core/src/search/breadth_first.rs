@@ -7,6 +7,7 @@
 //! depth-first search meets. So a search that has grown large with no violation now and then *dives*.
 
 use super::cycles::{Acceptance, Cycles};
+use super::depth_first::Plan;
 use super::goals::Tally;
 use super::recover::End;
 use super::team::{Task, Team, Worker};
@@ -35,10 +36,11 @@ pub(super) fn explore(
     acceptance: Option<Acceptance<'_>>,
     goals: &[Goal],
     limits: &Limits<'_>,
+    store: Store,
 ) -> Result<Exploration, OutOfMemory> {
-    let (account, asked) = (limits.account(), limits.options.store);
+    let account = limits.account();
     let mut search = BreadthFirst {
-        levels: Levels::new(if acceptance.is_some() { Store::Exact } else { asked }, &account)?,
+        levels: Levels::new(store, &account)?,
         team: Team::new(system, limits.options.threads),
         cycles: acceptance.map(Cycles::new),
         tally: Tally::new(goals),
@@ -56,8 +58,8 @@ pub(super) fn explore(
     let remarks = Remarks {
         reordered: false,
         dived: tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
-        refused: (cycles.is_some() && !matches!(asked, Store::Auto | Store::Exact)).then_some(asked),
         gave_way: end == Err(Stop::Spent),
+        ..Remarks::default()
     };
     let gap = tally.gap(end);
     let mut path = |reached| match reached {
@@ -119,8 +121,8 @@ impl BreadthFirst<'_> {
         }
         let (limits, account) = (limits.with_allowance(Some(self.next_dive / DIVE_RATIO)), *account);
         self.next_dive = size * DIVE_RATIO;
-        let Ok(seen) = store::visited(Store::Auto, account) else { return };
-        let dive = depth_first::explore(self.system, self.tally.goals, &limits, &*seen, account);
+        let Ok(seen) = store::visited(store.kind(), 0, account) else { return };
+        let dive = depth_first::explore(self.system, self.tally.goals, &limits, Plan::default(), &*seen, account);
         for (goal, path) in dive.paths.into_iter().enumerate() {
             if let Some(Ok(path)) = path.filter(|_| self.tally.goals[goal].violation) {
                 self.tally.reach(goal, store.len(), || Reached::Dive(path));

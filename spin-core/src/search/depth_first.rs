@@ -3,6 +3,8 @@
 //! The successors of a state are stored together, as in a breadth-first search, and the new ones are then entered in
 //! order. It only ever asks whether a state is new, so any store will do.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::goals::Tally;
 use super::stack::Stack;
 use super::{Exploration, Goal, Limits, Path, Stop};
@@ -10,19 +12,38 @@ use crate::memory::{Account, Holding};
 use crate::report::Remarks;
 use crate::store::{Visited, Writer};
 use crate::system::{Batch, Expander, TransitionSystem};
-use crate::{Reason, Statistics};
+use crate::{Reason, Statistics, hash};
+
+/// How one search of a swarm differs from the others. The default is a plain search.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan<'a> {
+    /// The seed of the order in which successors are entered.
+    pub(super) shuffle: Option<u64>,
+    /// The depth below which it enters no state.
+    pub(super) horizon: Option<usize>,
+    /// Is set when another has found enough.
+    pub(super) halt: Option<&'a AtomicBool>,
+}
 
 pub(super) fn explore(
     system: &dyn TransitionSystem,
     goals: &[Goal],
     limits: &Limits<'_>,
+    plan: Plan<'_>,
     store: &dyn Visited,
     account: &Account,
 ) -> Exploration {
-    let (writer, stack, paid, is_cut, statistics) = Default::default();
+    let (writer, stack, paid, is_cut, dropped, statistics) = Default::default();
     let (tally, memory) = (Tally::new(goals), account.holding());
-    let mut search = DepthFirst { store, limits, tally, writer, stack, memory, paid, is_cut, statistics };
+    let mut search =
+        DepthFirst { store, limits, plan, tally, writer, stack, memory, paid, is_cut, dropped, statistics };
     let end = search.run(&mut *system.expander());
+    if store.kind().is_lossy() {
+        let (stored, missed) = (store.len() - search.dropped, store.missed().saturating_add(search.dropped));
+        search.tally.leave_gap(Reason::Lossy { stored, missed });
+    } else if search.dropped > 0 {
+        search.tally.leave_gap(Reason::MemoryLimit);
+    }
     let remarks = Remarks { gave_way: end == Err(Stop::Spent), ..Remarks::default() };
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
     Exploration {
@@ -38,6 +59,7 @@ pub(super) fn explore(
 struct DepthFirst<'a> {
     store: &'a dyn Visited,
     limits: &'a Limits<'a>,
+    plan: Plan<'a>,
     tally: Tally<'a, Path>,
     writer: Writer,
     stack: Stack,
@@ -46,6 +68,8 @@ struct DepthFirst<'a> {
     paid: usize,
     /// Whether the depth limit has kept something from the search.
     is_cut: bool,
+    /// How many new states were not entered, for want of memory or because of the horizon.
+    dropped: usize,
     statistics: Statistics,
 }
 
@@ -58,6 +82,9 @@ impl DepthFirst<'_> {
 
         while let Some(state) = self.stack.enter_next() {
             self.tally.check(self.store.len(), self.limits)?;
+            if self.plan.halt.is_some_and(|halt| halt.load(Relaxed)) {
+                return Err(Stop::Found);
+            }
             expander.expand(state, &mut batch);
             self.statistics.depth = self.statistics.depth.max(self.stack.len() - 1);
             self.absorb(&mut batch)?;
@@ -76,10 +103,17 @@ impl DepthFirst<'_> {
             self.tally.record(&batch.findings, self.store.len(), path);
         }
         self.store.insert(&mut self.writer, batch)?;
+        let fresh = &mut self.writer.fresh;
+        if let Some(seed) = self.plan.shuffle {
+            fresh.sort_by_key(|&index| hash::scramble(self.statistics.transitions + u64::from(index), seed));
+        }
         // With no room to go deeper there may still be much to see above.
-        match self.memory.cover(&mut self.paid, self.stack.bytes()) {
-            Ok(()) => self.writer.fresh.iter().rev().for_each(|&index| self.stack.push(batch.state(index as usize))),
-            Err(error) => self.tally.leave_gap(error.into()),
+        if self.plan.horizon.is_some_and(|depth| self.stack.len() > depth)
+            || self.memory.cover(&mut self.paid, self.stack.bytes()).is_err()
+        {
+            self.dropped += fresh.len();
+        } else {
+            fresh.iter().rev().for_each(|&index| self.stack.push(batch.state(index as usize)));
         }
         self.statistics.transitions += batch.len() as u64;
         batch.clear();

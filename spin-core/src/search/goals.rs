@@ -8,6 +8,7 @@ use crate::system::Finding;
 pub(crate) const GRACE: usize = 1_000_000;
 
 /// Any of these findings decides one property.
+#[derive(Clone)]
 pub(crate) struct Goal {
     pub(crate) findings: Vec<Finding>,
     /// Whether the search goes on for its sake once the others are reached.

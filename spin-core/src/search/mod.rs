@@ -10,9 +10,11 @@ mod recover;
 mod shorten;
 mod stack;
 mod stop;
+mod swarm;
 mod team;
 
 pub(crate) use self::cycles::{Acceptance, Lasso};
+use self::depth_first::Plan;
 pub(crate) use self::goals::{GRACE, Goal};
 pub(crate) use self::guide::{Guide, Repeats};
 pub(crate) use self::limits::Limits;
@@ -21,10 +23,13 @@ use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
 use crate::store::{self, Visited};
 use crate::system::{Finding, TransitionSystem};
-use crate::{Reason, Search, Statistics};
+use crate::{Reason, Search, Statistics, Store};
 
 /// The most states in a sample, and the most bytes.
 const SAMPLE: (usize, usize) = (2_000, 512_000);
+
+/// How many states a breadth-first search gets, to better the paths of a lossy one.
+const NEAR: usize = 500_000;
 
 /// The states from an initial one to one that gives a finding. It is empty if the finding precedes any state.
 pub(crate) struct Path {
@@ -61,15 +66,21 @@ pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Li
 }
 
 fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    let result = match limits.options.search {
-        Search::BreadthFirst => breadth_first::explore(system, None, goals, limits),
-        Search::DepthFirst => {
+    let (options, kind) = (limits.options, store_asked(limits));
+    let mut exploration = match options.search {
+        _ if options.swarm > 0 => Ok(swarm::explore(system, goals, limits)),
+        Search::BreadthFirst if !kind.is_lossy() => breadth_first::explore(system, None, goals, limits, kind),
+        _ => {
             let account = limits.account();
-            let store = store::visited(limits.options.store, &account);
-            store.map(|store| depth_first::explore(system, goals, limits, &*store, &account))
+            let store = store::visited(kind, options.seed, &account);
+            store.map(|store| depth_first::explore(system, goals, limits, Plan::default(), &*store, &account))
         }
-    };
-    result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+    }
+    .unwrap_or_else(|OutOfMemory| Exploration::not_started(goals));
+    if kind.is_lossy() && options.search == Search::BreadthFirst {
+        prefer_shortest(&mut exploration, system, goals, limits);
+    }
+    exploration
 }
 
 /// Looks for a violating cycle as well, and stops at one.
@@ -79,10 +90,32 @@ pub(crate) fn explore_cycles(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Exploration {
-    guide::confine(limits.guide, system, |system| {
-        let result = breadth_first::explore(system, Some(acceptance), goals, limits);
+    let mut exploration = guide::confine(limits.guide, system, |system| {
+        let result = breadth_first::explore(system, Some(acceptance), goals, limits, Store::Exact);
         result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
-    })
+    });
+    exploration.remarks.refused = Some(store_asked(limits)).filter(|kind| !matches!(kind, Store::Auto | Store::Exact));
+    exploration
+}
+
+fn store_asked(limits: &Limits<'_>) -> Store {
+    if limits.options.swarm > 0 { Store::Bitstate } else { limits.options.store }
+}
+
+/// Replaces the paths of a lossy search, which wander, with those of a breadth-first one where they are near.
+fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) {
+    let (paths, goals): (Vec<_>, Vec<_>) = (lossy.paths.iter_mut().zip(goals))
+        .filter_map(|(path, goal)| Some((path.as_mut()?, Goal { required: true, ..goal.clone() })))
+        .unzip();
+    if paths.is_empty() {
+        return;
+    }
+    let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
+    let near = near.unwrap_or_else(|OutOfMemory| Exploration::not_started(&goals));
+    lossy.remarks.wandered = near.remarks.dived || near.paths.iter().any(Option::is_none);
+    for (path, shortest) in paths.into_iter().zip(near.paths) {
+        shortest.into_iter().for_each(|shortest| *path = shortest);
+    }
 }
 
 /// As much as a store and its account can tell.

@@ -1,27 +1,24 @@
 //! Spreads the states of one level over threads.
 //!
 //! Threads last for one level and are started only for a wide one, so a small search never leaves the calling thread.
-//! By default they are borrowed from a pool that all the searches of the process share.
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
 use super::Stop;
 use crate::store::{self, Archive, CHUNK, Position, Writer};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
+use crate::threads::{self, Lease};
 
 /// A level is worth one thread for this many states.
 const STATES_PER_THREAD: usize = 2 * CHUNK;
 
 /// A batch of long states is handed on at this size, so that it stays in the cache.
 const BATCH_BYTES: usize = 24 << 10;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
-static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) struct Team<'a> {
     system: &'a dyn TransitionSystem,
@@ -70,7 +67,7 @@ impl<'a> Team<'a> {
         }
 
         let lease = Lease::new(self.threads, worth);
-        while self.workers.len() < lease.0 {
+        while self.workers.len() < lease.threads() {
             self.workers.push(Worker::new(self.system, self.workers.len()).into());
         }
         let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
@@ -81,15 +78,7 @@ impl<'a> Team<'a> {
                 halt.get_or_init(|| stop);
             }
         };
-        let (own, others) = self.workers[..lease.0].split_first_mut().expect("a lease includes the caller");
-        crossbeam_utils::thread::scope(|scope| {
-            for worker in others {
-                // If the system refuses a thread, the others take its shares.
-                drop(scope.builder().spawn(|_| work(worker)));
-            }
-            work(own);
-        })
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        threads::together(&mut self.workers[..lease.threads()], |worker| work(worker));
         halt.into_inner().map_or(Ok(()), Err)
     }
 }
@@ -142,22 +131,5 @@ impl<'a> Worker<'a> {
         self.batch.clear();
         self.sources.clear();
         result
-    }
-}
-
-/// The threads that one level may use, the caller's included.
-struct Lease(usize);
-
-impl Lease {
-    fn new(threads: Option<NonZeroUsize>, worth: usize) -> Self {
-        let grant = |busy: usize| threads.map_or_else(|| CORES.saturating_sub(busy), NonZeroUsize::get).clamp(1, worth);
-        let (Ok(busy) | Err(busy)) = BUSY.fetch_update(Relaxed, Relaxed, |busy| Some(busy + grant(busy)));
-        Self(grant(busy))
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        BUSY.fetch_sub(self.0, Relaxed);
     }
 }

@@ -4,16 +4,14 @@ use std::sync::{Mutex, MutexGuard};
 
 use crossbeam_utils::CachePadded;
 
-use super::Writer;
-
 /// A `T` for each lane that has been used. Its lock is taken once a batch, and is not contended.
 #[derive(Default)]
 pub(super) struct Lanes<T>(boxcar::Vec<CachePadded<Mutex<T>>>);
 
 impl<T: Default> Lanes<T> {
-    pub(super) fn of(&self, writer: &Writer) -> MutexGuard<'_, T> {
+    pub(super) fn of(&self, lane: usize) -> MutexGuard<'_, T> {
         loop {
-            match self.0.get(writer.lane) {
+            match self.0.get(lane) {
                 Some(lane) => return lock(lane),
                 None => self.0.push(CachePadded::default()),
             };

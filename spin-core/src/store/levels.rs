@@ -2,13 +2,23 @@
 
 use std::ops::Range;
 
-use super::{Archive, Position};
+use super::{Archive, Position, Writer};
 use crate::Store;
 use crate::memory::{Account, Holding, OutOfMemory};
+use crate::system::Batch;
+
+/// [`Store::Auto`] moves from the exact store to the tree when the states take this many bytes. Until then they are in
+/// the cache, and whole states are quicker.
+const COMPRESS_FROM: usize = 2 << 20;
+
+/// And this many for each level. The tree spends time and memory on each, so a deep and narrow graph is better as it is.
+const PER_LEVEL: usize = 1024;
 
 /// The frontier of a breadth-first search, and the levels before it.
 pub(crate) struct Levels<'a> {
     store: Box<dyn Archive + 'a>,
+    /// Whether it may yet move to the tree store.
+    may_move: bool,
     ranges: Vec<Range<Position>>,
     /// Where each level's ranges end.
     ends: Vec<usize>,
@@ -20,7 +30,14 @@ impl<'a> Levels<'a> {
     /// No levels yet, in a lossless store of this `kind`.
     pub(crate) fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
         let store = super::archive(kind, account)?;
-        Ok(Self { store, ranges: Vec::new(), ends: Vec::new(), memory: account.holding(), paid: 0 })
+        Ok(Self {
+            store,
+            may_move: kind == Store::Auto,
+            ranges: Vec::new(),
+            ends: Vec::new(),
+            memory: account.holding(),
+            paid: 0,
+        })
     }
 
     /// What is inserted here goes into the next level.
@@ -51,6 +68,28 @@ impl<'a> Levels<'a> {
         // A deep, narrow graph needs as much memory here as in the store. A vector that grows may exist twice.
         self.memory.cover(&mut self.paid, 2 * size_of_val(&self.ranges[..]) + size_of_val(&self.ends[..]))?;
         self.ends.push(self.ranges.len());
+        if self.may_move && self.store.len() * self.store.state_size() >= COMPRESS_FROM.max(self.len() * PER_LEVEL) {
+            self.may_move = false;
+            if let Ok(compressed) = self.copy_to(Store::Tree) {
+                *self = compressed;
+            }
+        }
         Ok(true)
+    }
+
+    /// The same levels in a store of another `kind`, which must not mind that the states are padded.
+    fn copy_to(&self, kind: Store) -> Result<Self, OutOfMemory> {
+        let mut copy = Self::new(kind, self.memory.account())?;
+        let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
+        for depth in 0..self.len() {
+            for share in super::shares(self.get(depth)) {
+                self.store.read(share.clone(), &mut words);
+                batch.clear();
+                super::split(&words, share).for_each(|(_, state)| batch.push(state));
+                copy.store.insert(&mut writer, &batch)?;
+            }
+            copy.close()?;
+        }
+        Ok(copy)
     }
 }

@@ -11,15 +11,26 @@
 //! No store keeps parents: a trace is rebuilt from the levels, or is the stack of a depth-first search. Threads share a
 //! store, and make one dynamic call for each batch.
 
+mod automaton;
 mod exact;
+mod keys;
 mod lanes;
 mod levels;
+mod lossy;
+#[cfg(test)]
+mod tests;
+mod tree;
 mod words;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{RwLock, RwLockReadGuard};
 
+use self::automaton::Automaton;
 pub(crate) use self::exact::{Exact, StateId};
 pub(crate) use self::levels::Levels;
+pub(crate) use self::lossy::{Lossy, SKETCH};
+use self::tree::Tree;
 use crate::Store;
 use crate::memory::{Account, OutOfMemory};
 use crate::system::{Batch, WORD};
@@ -52,6 +63,11 @@ pub(crate) trait Visited: Sync {
 
     /// Up to `count` of the states, picked with no regard to their values.
     fn sample(&self, count: usize) -> Vec<Vec<u8>>;
+
+    /// How many states a lossy store expects to have taken for others.
+    fn missed(&self) -> usize {
+        0
+    }
 }
 
 /// A visited set that can give its states back.
@@ -83,14 +99,21 @@ impl Writer {
     }
 }
 
-/// An empty visited set of this `kind`.
-pub(crate) fn visited(kind: Store, account: &Account) -> Result<Box<dyn Visited + '_>, OutOfMemory> {
-    Ok(archive(kind, account)?)
+/// An empty visited set of this `kind`. A lossy one loses other states for each `seed`.
+pub(crate) fn visited(kind: Store, seed: u64, account: &Account) -> Result<Box<dyn Visited + '_>, OutOfMemory> {
+    Ok(match kind {
+        Store::Auto => archive(Store::Tree, account)?,
+        Store::Exact | Store::Tree | Store::Automaton => archive(kind, account)?,
+        Store::Bitstate | Store::HashCompact => Box::new(Lossy::new(kind, seed, account)?),
+    })
 }
 
+/// An empty archive of this `kind`. Only a lossless store can be one, so the exact store stands in for the others.
 fn archive(kind: Store, account: &Account) -> Result<Box<dyn Archive + '_>, OutOfMemory> {
     Ok(match kind {
-        Store::Auto | Store::Exact => Box::new(Exact::new(account)?),
+        Store::Auto | Store::Exact | Store::Bitstate | Store::HashCompact => Box::new(Exact::new(account)?),
+        Store::Tree => Box::new(Tree::new(account)?),
+        Store::Automaton => Box::new(Automaton::new(account)?),
     })
 }
 
@@ -113,4 +136,37 @@ pub(crate) fn state(store: &dyn Archive, id: StateId) -> Vec<u8> {
 
 fn chunks(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(CHUNK).map(move |start| start..range.end.min(start + CHUNK))
+}
+
+/// The lengths in words of the shortest and the longest state in `chunk`.
+fn lengths(batch: &Batch, chunk: Range<usize>) -> RangeInclusive<usize> {
+    let (mut start, mut shortest, mut longest) = (batch.start(chunk.start), u32::MAX, 0);
+    for &end in &batch.ends[chunk] {
+        let length = (end - std::mem::replace(&mut start, end)) as u32;
+        (shortest, longest) = (shortest.min(length), longest.max(length));
+    }
+    shortest as usize / WORD..=longest as usize / WORD
+}
+
+/// Counts `count` more entries into `len`, and locks a `table` that has the `capacity` for them. One thread grows it.
+fn make_room<'t, T>(
+    table: &'t RwLock<T>,
+    len: &AtomicUsize,
+    count: usize,
+    capacity: impl Fn(&T) -> usize,
+    grow: impl Fn(&mut T) -> Result<(), OutOfMemory>,
+) -> Result<RwLockReadGuard<'t, T>, OutOfMemory> {
+    loop {
+        let shared = table.read().expect(NO_PANIC);
+        let before = capacity(&shared);
+        if len.fetch_add(count, Relaxed) + count <= before {
+            return Ok(shared);
+        }
+        len.fetch_sub(count, Relaxed);
+        drop(shared);
+        let table = &mut *table.write().expect(NO_PANIC);
+        if capacity(table) == before {
+            grow(table)?;
+        }
+    }
 }

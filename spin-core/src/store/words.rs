@@ -16,6 +16,9 @@ use crate::system::WORD;
 /// The size of a huge page, in words.
 pub(super) const HUGE_PAGE: usize = (2 << 20) / WORD;
 
+/// The size of a cache line, in words.
+pub(super) const LINE: usize = 8;
+
 /// A page costs memory only once it is touched.
 pub(super) struct Words {
     map: MmapRaw,

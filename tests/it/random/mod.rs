@@ -29,6 +29,22 @@ fn threads_and_search_order_change_nothing() {
     assert_eq!(widened, 3);
 }
 
+#[test]
+fn stores_change_nothing() {
+    let mut compared = 0;
+    for seed in 0..120 {
+        let text = generate::program(seed);
+        let model = load(&text);
+        let checker = model.checker().keep_going(true);
+        if explore(&checker.clone().max_states(MAX_STATES)).states() <= MAX_STATES {
+            let search = if seed % 3 == 0 { Search::DepthFirst } else { Search::BreadthFirst };
+            crate::stores::compare(&checker.search(search), &text);
+            compared += 1;
+        }
+    }
+    assert!(compared > 80, "only {compared} programs were small enough");
+}
+
 /// Gives the number of states.
 fn compare_searches(text: &str) -> usize {
     let model = load(text);
@@ -62,8 +78,8 @@ fn hiding_the_globals_changes_no_verdict() {
         let hidden = ["byte a", "bit f", "short s", "unsigned u", "Pair r"]
             .iter()
             .fold(plain.clone(), |text, global| text.replacen(global, &format!("hidden {global}"), 1));
-        let [plain, hidden] =
-            [plain, hidden].map(|text| load(&text).checker().reduce(false).keep_going(true).max_states(MAX_STATES).run());
+        let [plain, hidden] = [plain, hidden]
+            .map(|text| load(&text).checker().reduce(false).keep_going(true).max_states(MAX_STATES).run());
         if plain.reason().is_none() {
             let verdicts = |report: &Report| Vec::from_iter(report.properties().iter().map(|it| it.verdict()));
             assert_eq!(verdicts(&hidden), verdicts(&plain), "seed {seed}");

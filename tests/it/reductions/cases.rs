@@ -154,9 +154,7 @@ fn the_report_says_why_a_reduction_is_off() {
 
 #[test]
 fn it_backs_off_where_everything_conflicts() {
-    let model = load(
-        "short n; active [2] proctype p() { do :: n = (n + 1 + _pid) % 5000 :: assert(n < 5000) od }",
-    );
+    let model = load("short n; active [2] proctype p() { do :: n = (n + 1 + _pid) % 5000 :: assert(n < 5000) od }");
     assert_eq!(model.check().reductions().obstacle(Technique::PartialOrder), Some(Obstacle::Cost));
 }
 

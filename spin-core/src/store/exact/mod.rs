@@ -14,7 +14,7 @@ use std::sync::{RwLock, RwLockReadGuard};
 use self::arena::Arena;
 use self::table::Table;
 use super::lanes::Lanes;
-use super::{AHEAD, Archive, CHUNK, NO_PANIC, Position, SMALL, Visited, Writer, chunks};
+use super::{AHEAD, Archive, CHUNK, NO_PANIC, Position, SMALL, Visited, Writer, chunks, lengths};
 use crate::Store;
 use crate::hash::state as hash;
 use crate::memory::{Account, Holding, OutOfMemory};
@@ -64,7 +64,7 @@ impl Visited for Exact<'_> {
         writer.fresh.clear();
         writer.ids.clear();
         self.memory.account().settle()?;
-        let lane = &mut *self.lanes.of(writer);
+        let lane = &mut *self.lanes.of(writer.lane);
         for chunk in chunks(0..batch.len()) {
             let lengths = lengths(batch, chunk.clone());
             self.reserve_arena(lane, chunk.len(), *lengths.end())?;
@@ -119,6 +119,18 @@ impl<'a> Exact<'a> {
         Ok(Self { parts: RwLock::new(parts), lanes, len, state_size, memory })
     }
 
+    /// Roughly the memory that its states need.
+    pub(super) fn bytes(&self) -> usize {
+        self.len() * (self.state_size() + 2 * WORD)
+    }
+
+    /// Replaces `out` with the first word of each of the states `ids`.
+    pub(super) fn read_first_words(&self, ids: &[StateId], out: &mut Vec<u64>) {
+        let arena = &self.parts().arena;
+        out.clear();
+        out.extend(ids.iter().map(|&id| arena.first_word(id)));
+    }
+
     fn reserve_arena(&self, lane: &mut Lane, count: usize, words: usize) -> Result<(), OutOfMemory> {
         if lane.free.len() < count || lane.stride < words {
             lane.stride = lane.stride.max(words).max(1);
@@ -131,34 +143,12 @@ impl<'a> Exact<'a> {
     }
 
     fn reserve_table(&self, count: usize) -> Result<RwLockReadGuard<'_, Parts>, OutOfMemory> {
-        loop {
-            let parts = self.parts();
-            let capacity = parts.table.capacity;
-            if self.len.fetch_add(count, Relaxed) + count <= capacity {
-                return Ok(parts);
-            }
-            self.len.fetch_sub(count, Relaxed);
-            drop(parts);
-            let table = &mut self.parts.write().expect(NO_PANIC).table;
-            if table.capacity == capacity {
-                table.grow(&self.memory)?;
-            }
-        }
+        super::make_room(&self.parts, &self.len, count, |it| it.table.capacity, |it| it.table.grow(&self.memory))
     }
 
     fn parts(&self) -> RwLockReadGuard<'_, Parts> {
         self.parts.read().expect(NO_PANIC)
     }
-}
-
-/// The lengths in words of the shortest and the longest state in `chunk`.
-fn lengths(batch: &Batch, chunk: Range<usize>) -> RangeInclusive<usize> {
-    let (mut start, mut shortest, mut longest) = (batch.start(chunk.start), u32::MAX, 0);
-    for &end in &batch.ends[chunk] {
-        let length = (end - std::mem::replace(&mut start, end)) as u32;
-        (shortest, longest) = (shortest.min(length), longest.max(length));
-    }
-    shortest as usize / WORD..=longest as usize / WORD
 }
 
 impl Parts {
