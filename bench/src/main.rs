@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod build;
+mod cluster;
 mod pan;
 mod program;
 mod table;
@@ -67,6 +68,14 @@ enum Mode {
     },
     /// Check that model at 577 million states, with the default store on all cores
     Huge,
+    /// Explore the whole state graph of each Promela file on one thread, and on one-thread ranks over loopback
+    Cluster {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+        /// How many ranks to start
+        #[arg(long, default_value = "2")]
+        ranks: NonZeroUsize,
+    },
     /// Build and check a model of 100 states, many times in one process
     Small,
     /// Explore Peterson's filter lock in debug builds, against stateright
@@ -113,6 +122,7 @@ fn main() -> Result<()> {
         Mode::Stores { models, columns } => stores(models.iter().map(|it| Ok((name(it), verify(it)?))), &columns)?,
         Mode::Scaling { columns } => stores([6, 10, 16].into_iter().map(rounds), &columns)?,
         Mode::Huge => huge()?,
+        Mode::Cluster { models, ranks } => cluster::table(&models, ranks.get())?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {

@@ -99,7 +99,7 @@ fn answer(output: &str) -> Result<Answer> {
     // pan reports `errors: 0` and exits with 0 even after it has met a limit.
     let limits = ["too small", "out of memory", "MEMLIM", "VECTORSZ", "too many", "aborting"];
     ensure!(!limits.iter().any(|limit| output.contains(limit)), "its search was cut short");
-    Ok(Answer { holds: output.contains(", errors: 0"), states: number_before(output, " states, stored")? })
+    Ok(Answer { holds: output.contains(", errors: 0"), states: number_before(output, " states, stored")?, sent: 0 })
 }
 
 fn number_before(output: &str, marker: &str) -> Result<u64> {

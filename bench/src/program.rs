@@ -15,6 +15,8 @@ pub(crate) struct Program {
     path: PathBuf,
     arguments: Vec<String>,
     read: Reader,
+    /// What runs at the same time, and counts towards its cost.
+    companions: Vec<Program>,
 }
 
 type Reader = fn(&str, ExitStatus) -> Result<Answer>;
@@ -24,6 +26,8 @@ type Reader = fn(&str, ExitStatus) -> Result<Answer>;
 pub(crate) struct Answer {
     pub(crate) holds: bool,
     pub(crate) states: u64,
+    /// The bytes that the ranks of a cluster sent each other.
+    pub(crate) sent: u64,
 }
 
 /// The wall time and the peak resident memory of a process.
@@ -35,7 +39,11 @@ pub(crate) struct Cost {
 
 impl Program {
     pub(crate) fn new(path: PathBuf, read: Reader) -> Self {
-        Self { path, arguments: Vec::new(), read }
+        Self { path, arguments: Vec::new(), read, companions: Vec::new() }
+    }
+
+    pub(crate) fn beside(self, companions: impl IntoIterator<Item = Self>) -> Self {
+        Self { companions: companions.into_iter().collect(), ..self }
     }
 
     pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl ToString>) -> Self {
@@ -54,7 +62,20 @@ impl Program {
         Ok(output)
     }
 
+    /// The time is that of the slowest, and the memory that of all together.
     fn run(&self) -> Result<(String, ExitStatus, Cost)> {
+        std::thread::scope(|scope| {
+            let companions: Vec<_> = self.companions.iter().map(|it| scope.spawn(|| it.run_alone())).collect();
+            let (output, status, mut cost) = self.run_alone()?;
+            for companion in companions {
+                let (.., other) = companion.join().expect("running a program does not panic")?;
+                cost = Cost { seconds: cost.seconds.max(other.seconds), mebibytes: cost.mebibytes + other.mebibytes };
+            }
+            Ok((output, status, cost))
+        })
+    }
+
+    fn run_alone(&self) -> Result<(String, ExitStatus, Cost)> {
         let mut command = Command::new(&self.path);
         // pan leaves its trails in the current directory.
         command.args(&self.arguments).current_dir(self.path.parent().context("a program is a file")?);
@@ -69,6 +90,7 @@ impl Program {
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.companions.iter().try_for_each(|companion| write!(f, "{companion} & "))?;
         write!(f, "{} {}", self.path.display(), self.arguments.join(" "))
     }
 }
@@ -81,5 +103,6 @@ pub(crate) fn read_json(output: &str, status: ExitStatus) -> Result<Answer> {
         _ => bail!("it ended with {status}"),
     };
     let report: serde_json::Value = serde_json::from_str(output)?;
-    Ok(Answer { holds, states: report["states"].as_u64().context("it gave no count of states")? })
+    let states = report["states"].as_u64().context("it gave no count of states")?;
+    Ok(Answer { holds, states, sent: report["sent_bytes"].as_u64().unwrap_or(0) })
 }

@@ -105,9 +105,12 @@ impl Display for Results {
         line("---", "---:", &|_| "---:".to_owned())?;
         for Row { name, answers, costs } in rows {
             match agreement {
-                Agreement::States => {
-                    line(name, &answers[0].states.to_string(), &|column| show(costs[column], answers[0].states as f64))
-                }
+                Agreement::States => line(name, &answers[0].states.to_string(), &|column| {
+                    let (Answer { states, sent, .. }, cost) = (answers[column], costs[column]);
+                    let traffic =
+                        (sent > 0).then(|| format!(", {:.1} bytes sent a state", sent as f64 / states as f64));
+                    show(cost, states as f64) + &traffic.unwrap_or_default()
+                }),
                 Agreement::Verdict => line(name, if answers[0].holds { "holds" } else { "violated" }, &|column| {
                     format!("{}, {} states", costs[column], answers[column].states)
                 }),

@@ -17,6 +17,8 @@ pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
         "state_bytes": statistics.state_size,
         "store": statistics.store.name(),
         "memory_bytes": statistics.memory,
+        "ranks": statistics.ranks,
+        "sent_bytes": statistics.sent,
         "seconds": statistics.time.as_secs_f64(),
         "reductions": reductions(report.reductions()),
         "notes": report.notes(),

@@ -91,6 +91,9 @@ pub(crate) struct Arguments {
     /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
+    #[cfg(feature = "cluster")]
+    #[command(flatten)]
+    membership: crate::cluster::Membership,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -146,10 +149,17 @@ pub(crate) fn check(model: &Model, arguments: &Arguments) -> Result<Report, Erro
             shown.set_message(now.so_far());
             shown.tick();
         });
+    #[cfg(feature = "cluster")]
+    let checker = arguments.membership.configure(checker)?;
     let report = checker.try_run();
     line.finish_and_clear();
 
     let report = report?;
+    #[cfg(feature = "cluster")]
+    if let Some(aside) = arguments.membership.aside(&report) {
+        anstream::eprintln!("{aside}");
+        return Ok(report);
+    }
     arguments.publish(&report)?;
     Ok(report)
 }

@@ -5,6 +5,9 @@
 
 pub mod automata;
 mod check;
+#[cfg(feature = "cluster")]
+mod cluster;
+mod facts;
 mod graph;
 mod hash;
 mod label;
@@ -25,6 +28,8 @@ mod trail;
 mod watch;
 
 pub use check::{check, replay};
+#[cfg(feature = "cluster")]
+pub use cluster::{BadHosts, Cluster};
 pub use graph::Graph;
 pub use observer::{AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};

@@ -104,4 +104,6 @@ pub struct Options {
     pub max_time: Option<Duration>,
     pub interrupt: Option<Arc<AtomicBool>>,
     pub progress: Option<Progress>,
+    #[cfg(feature = "cluster")]
+    pub cluster: Option<crate::Cluster>,
 }

@@ -20,6 +20,12 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|payload| describe(&*payload))
 }
 
+/// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
+#[cfg(feature = "cluster")]
+pub(crate) fn silence_thread() {
+    begin();
+}
+
 #[inline]
 fn begin() -> bool {
     static HOOK: Once = Once::new();

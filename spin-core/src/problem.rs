@@ -82,6 +82,8 @@ pub enum Misuse {
     Observer { name: String, cause: String },
     #[error("{0}")]
     Design(String),
+    #[error("{0}")]
+    Cluster(String),
 }
 
 fn list(names: &[String]) -> String {

@@ -3,6 +3,8 @@
 //! A state is a string of whole words in canonical form: equal states have equal bytes and equal lengths. An engine
 //! may hand one back with zero words appended, so a system must be able to tell where a state ends.
 
+use crate::facts::Facts;
+
 /// The number of bytes in a word. The length of every state is a multiple of it.
 pub(crate) const WORD: usize = 8;
 
@@ -10,6 +12,10 @@ pub(crate) const WORD: usize = 8;
 pub(crate) trait TransitionSystem: Sync {
     /// The scratch space that one thread needs to walk the graph.
     fn expander(&self) -> Box<dyn Expander + '_>;
+
+    /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.
+    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    fn facts(&self, facts: &mut Facts<'_>);
 }
 
 /// One thread's view of a [`TransitionSystem`]. The same state always gives the same results in the same order.
@@ -22,7 +28,8 @@ pub(crate) trait Expander: Send {
 }
 
 /// Something that a search looks out for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Finding {
     /// An assertion fails in a step. The step is completed all the same.
     Assertion,

@@ -188,6 +188,25 @@ impl<'m> Checker<'m> {
         self
     }
 
+    /// Shares the check with the other ranks of `cluster`, each of which keeps a part of the states. They all make this
+    /// same call on the same model, and get the same verdicts and traces. Threads, memory and time are for each to choose.
+    ///
+    /// It is an error to ask for a property of infinite runs, or for a model whose states hold any Rust value but `bool`
+    /// and integers of up to 32 bits. If a rank is lost or never shows up, the check is incomplete.
+    ///
+    /// ```no_run
+    /// # use spin_dsl::{Cluster, prelude::*};
+    /// let model = promela! { byte n; active [9] proctype add() { n++; assert(n <= 9) } };
+    /// let rank = std::env::var("SLURM_PROCID")?.parse()?;
+    /// model.checker().cluster(Cluster::from_file("hosts.txt", rank)?).run().assert_holds();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "cluster")]
+    pub fn cluster(mut self, cluster: crate::Cluster) -> Self {
+        self.options.cluster = Some(cluster);
+        self
+    }
+
     /// Runs the check.
     ///
     /// # Panics

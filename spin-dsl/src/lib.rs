@@ -53,6 +53,8 @@ pub use spin_core::{
     Search, State, Statistics, Step, Store, Trace, Verdict,
 };
 pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
+#[cfg(feature = "cluster")]
+pub use spin_core::{BadHosts, Cluster};
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
 pub use spin_core::{Obstacle, Reductions, Technique};
 pub use spin_lang::Position;

@@ -3,6 +3,7 @@
 mod api;
 mod bugs;
 mod charts;
+mod cluster;
 mod corpus;
 mod coverage;
 mod designs;

@@ -1,5 +1,7 @@
 //! Tests that run the command line as a user would.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod habits;
 mod ltl;
 mod runs;

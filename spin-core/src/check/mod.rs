@@ -36,8 +36,16 @@ type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
 /// # Errors
 /// If the options name something that it does not have, or a formula is too large.
 pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
-    let limits = Limits::start(options, problem.interned.clone());
-    Scheduler::with_folding(&problem.machine, options, |scheduler| {
+    #[cfg(feature = "cluster")]
+    if let Some(cluster) = &options.cluster {
+        return crate::cluster::join(cluster, problem, options, check_folded);
+    }
+    check_folded(problem, Limits::start(options, problem.interned.clone()))
+}
+
+/// Starts again for as long as a property turns out to look at what was folded.
+fn check_folded(problem: &Problem, limits: Limits<'_>) -> Result<Report, Misuse> {
+    Scheduler::with_folding(&problem.machine, limits.options, |scheduler| {
         let folded = scheduler.folded();
         check_within(problem, scheduler, limits.with_allowance(None)).map(|report| Report { folded, ..report })
     })

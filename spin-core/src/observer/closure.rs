@@ -33,8 +33,24 @@ impl Observer {
     pub(crate) fn bind(&self, interned: Arc<AtomicUsize>) -> Result<Box<dyn Follow>, String> {
         let mut layout = Layout { interned: Some(interned), ..Layout::default() };
         let step = (self.0)(&mut layout);
-        let Layout { image, shown, refusal, .. } = layout;
-        refusal.map_or(Ok(Box::new(Bound { step, image, shown })), Err)
+        let Layout {
+            image,
+            shown,
+            refusal,
+            #[cfg(feature = "cluster")]
+            interned_type,
+            ..
+        } = layout;
+        refusal.map_or(
+            Ok(Box::new(Bound {
+                step,
+                image,
+                shown,
+                #[cfg(feature = "cluster")]
+                interned_type,
+            })),
+            Err,
+        )
     }
 }
 
@@ -148,9 +164,16 @@ struct Bound {
     step: Step<State>,
     image: Vec<u8>,
     shown: Vec<Show>,
+    #[cfg(feature = "cluster")]
+    interned_type: Option<&'static str>,
 }
 
 impl Follow for Bound {
+    #[cfg(feature = "cluster")]
+    fn interned_type(&self) -> Option<&'static str> {
+        self.interned_type
+    }
+
     fn size(&self) -> usize {
         self.image.len()
     }

@@ -105,6 +105,12 @@ pub(crate) trait Follow: Send + Sync {
     fn signals(&self, _run: &[(State, Vec<u8>)]) -> Vec<Signal> {
         Vec::new()
     }
+
+    /// The type of a value that its memory holds only as an index into a table, if there is one.
+    #[cfg(feature = "cluster")]
+    fn interned_type(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// One thread's view of a [`Follow`].

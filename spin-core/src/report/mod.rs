@@ -72,6 +72,8 @@ pub enum Reason {
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
     )]
     NotDeterministic,
+    #[error("{0}")]
+    Cluster(String),
 }
 
 impl Reason {

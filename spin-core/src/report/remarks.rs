@@ -14,6 +14,8 @@ pub(crate) struct Remarks {
     pub(crate) refused: Option<Store>,
     /// Whether the search stopped because its allowance was spent.
     pub(crate) gave_way: bool,
+    /// The rank of a cluster whose own limit has stopped the search.
+    pub(crate) halted_by: Option<usize>,
 }
 
 impl Remarks {
@@ -22,6 +24,7 @@ impl Remarks {
         self.dived |= other.dived;
         self.reordered |= other.reordered;
         self.wandered |= other.wandered;
+        self.halted_by = self.halted_by.or(other.halted_by);
         self.refused = self.refused.or(other.refused);
     }
 
@@ -36,6 +39,7 @@ impl Remarks {
             turn reductions off if you need that";
         let detours = [(self.dived, dive), (self.wandered, lossy), (self.reordered, reordering)];
         let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
-        detour.into_iter().chain(self.refused.map(refusal))
+        let halt = self.halted_by.map(|rank| format!("it was rank {rank} that stopped the search"));
+        detour.into_iter().chain(self.refused.map(refusal)).chain(halt)
     }
 }

@@ -25,6 +25,10 @@ pub struct Statistics {
     pub memory: usize,
     /// How long the check took.
     pub time: Duration,
+    /// The ranks that shared the search, or 0 outside a cluster. The counts and the memory are then those of them all.
+    pub ranks: usize,
+    /// The bytes that they sent each other.
+    pub sent: u64,
 }
 
 impl Statistics {
@@ -41,10 +45,17 @@ impl Statistics {
 
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { states, transitions, depth, state_size, store, memory, time } = *self;
+        let Self { states, transitions, depth, state_size, store, memory, time, ranks, sent } = *self;
         let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
         let (mebibytes, rate) = (memory as f64 / f64::from(1 << 20), self.rate());
         write!(f, "{states}, {transitions}, depth {depth}; ")?;
-        write!(f, "{state_size} bytes a state, {mebibytes:.1} MiB in the {store} store, {time:.2?}, {rate:.0} states/s")
+        write!(
+            f,
+            "{state_size} bytes a state, {mebibytes:.1} MiB in the {store} store, {time:.2?}, {rate:.0} states/s"
+        )?;
+        match ranks {
+            0 => Ok(()),
+            _ => write!(f, "; {}, {:.1} MiB sent", count(ranks, "rank"), sent as f64 / f64::from(1 << 20)),
+        }
     }
 }

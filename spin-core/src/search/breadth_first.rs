@@ -19,13 +19,13 @@ use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics, Store};
 
 /// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
-const FIRST_DIVE: usize = 2_000_000;
+pub(super) const FIRST_DIVE: usize = 2_000_000;
 
 /// A dive gets this fraction of the size of the search, and the next waits until the search is this many times larger.
-const DIVE_RATIO: usize = 16;
+pub(super) const DIVE_RATIO: usize = 16;
 
 /// Where a goal is reached.
-enum Reached {
+pub(super) enum Reached {
     /// In a level, or before the first.
     Level(Option<usize>, Finding),
     Dive(Path),

@@ -5,6 +5,7 @@
 //! counts the steps taken.
 
 use super::{Exploration, Lasso};
+use crate::facts::Facts;
 use crate::label::ACYCLIC;
 use crate::system::{Batch, Expander, TransitionSystem, WORD};
 
@@ -64,6 +65,10 @@ struct Guided<'a> {
 }
 
 impl TransitionSystem for Guided<'_> {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        self.system.facts(facts);
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         Box::new(Follower { guided: *self, inner: self.system.expander() })
     }

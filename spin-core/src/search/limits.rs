@@ -17,6 +17,12 @@ pub(crate) struct Limits<'a> {
     pub(super) allowance: Option<usize>,
     /// The one run that a replay may follow.
     pub(super) guide: Option<&'a Guide>,
+    /// The other ranks that take part in every search.
+    #[cfg(feature = "cluster")]
+    pub(super) link: Option<&'a crate::cluster::Link>,
+    /// Whether each of them runs the whole of this search by itself.
+    #[cfg(feature = "cluster")]
+    pub(super) is_replica: bool,
     /// The bytes that the model holds outside any search.
     model_memory: Arc<AtomicUsize>,
     started: Instant,
@@ -29,6 +35,10 @@ impl<'a> Limits<'a> {
             options,
             allowance: None,
             guide: None,
+            #[cfg(feature = "cluster")]
+            link: None,
+            #[cfg(feature = "cluster")]
+            is_replica: false,
             model_memory,
             started: Instant::now(),
             next_progress: Mutex::new(PROGRESS_INTERVAL),
@@ -38,6 +48,17 @@ impl<'a> Limits<'a> {
     /// Confines every search to one run.
     pub(crate) fn along(self, guide: &'a Guide) -> Self {
         Self { guide: Some(guide), ..self }
+    }
+
+    /// Shares every search with the ranks on `link`.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn linked(self, link: &'a crate::cluster::Link) -> Self {
+        Self { link: Some(link), ..self }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(super) fn for_replica(&self) -> Self {
+        Self { is_replica: true, ..self.with_allowance(self.allowance) }
     }
 
     /// The limits of one search, on the same clock.
@@ -65,6 +86,8 @@ impl<'a> Limits<'a> {
         if interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
             return Err(Reason::Interrupted);
         }
+        #[cfg(feature = "cluster")]
+        self.link.map_or(Ok(()), |link| link.check().map_err(|lost| lost.0))?;
         if let Some(limit) = max_time.filter(|&limit| self.elapsed() > limit) {
             return Err(Reason::TimeLimit(limit));
         }

@@ -3,6 +3,8 @@
 mod breadth_first;
 mod cycles;
 mod depth_first;
+#[cfg(feature = "cluster")]
+mod distributed;
 mod goals;
 mod guide;
 mod limits;
@@ -66,6 +68,10 @@ pub(crate) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Li
 }
 
 fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    #[cfg(feature = "cluster")]
+    if let Some(link) = limits.link {
+        return distributed::explore(link, system, goals, limits);
+    }
     let (options, kind) = (limits.options, store_asked(limits));
     let mut exploration = match options.search {
         _ if options.swarm > 0 => Ok(swarm::explore(system, goals, limits)),
@@ -90,6 +96,12 @@ pub(crate) fn explore_cycles(
     goals: &[Goal],
     limits: &Limits<'_>,
 ) -> Exploration {
+    // No property that needs cycles gets this far, but the question whether assumptions leave any run does.
+    #[cfg(feature = "cluster")]
+    if let Some(link) = limits.link.filter(|_| !limits.is_replica) {
+        let search = || explore_cycles(system, acceptance, goals, &limits.for_replica());
+        return distributed::replicate(link, system, goals, search);
+    }
     let mut exploration = guide::confine(limits.guide, system, |system| {
         let result = breadth_first::explore(system, Some(acceptance), goals, limits, Store::Exact);
         result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))

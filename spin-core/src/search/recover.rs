@@ -67,17 +67,17 @@ pub(super) fn path(
 }
 
 /// 128 bits. Even a collision could give no false trace, since every step of the path is a real one and is replayed.
-type Fingerprint = [u64; 2];
+pub(super) type Fingerprint = [u64; 2];
 
-fn fingerprint(state: &[u8]) -> Fingerprint {
+pub(super) fn fingerprint(state: &[u8]) -> Fingerprint {
     [hash::fingerprint(state, 0), hash::fingerprint(state, 1)]
 }
 
 /// Marks the states that give `finding`, or have a successor among `targets`.
-struct Mark<'a> {
-    marks: &'a Marks<'a>,
-    finding: Option<Finding>,
-    targets: HashSet<Fingerprint>,
+pub(super) struct Mark<'a> {
+    pub(super) marks: &'a Marks<'a>,
+    pub(super) finding: Option<Finding>,
+    pub(super) targets: HashSet<Fingerprint>,
 }
 
 impl Task for Mark<'_> {
@@ -100,13 +100,13 @@ impl Task for Mark<'_> {
 }
 
 /// A set of the states in some levels.
-struct Marks<'a> {
+pub(super) struct Marks<'a> {
     levels: &'a Levels<'a>,
     bits: Vec<AtomicU64>,
 }
 
 impl<'a> Marks<'a> {
-    fn new(levels: &'a Levels<'a>) -> Self {
+    pub(super) fn new(levels: &'a Levels<'a>) -> Self {
         let words = levels.position_limit().div_ceil(64);
         Self { levels, bits: std::iter::repeat_with(AtomicU64::default).take(words).collect() }
     }
@@ -120,7 +120,7 @@ impl<'a> Marks<'a> {
     }
 
     /// Visits the marked states at `depth`.
-    fn for_each(&self, depth: usize, mut visit: impl FnMut(Position, &[u8])) {
+    pub(super) fn for_each(&self, depth: usize, mut visit: impl FnMut(Position, &[u8])) {
         let (mut words, has_mark) = (Vec::new(), |share: &Range<_>| share.clone().any(|it| self.contains(it)));
         for share in store::shares(self.levels.get(depth)).filter(has_mark) {
             self.levels.store().read(share.clone(), &mut words);

@@ -269,6 +269,17 @@ impl Machine {
         self.world.get().is_some_and(|world| world.wraps)
     }
 
+    /// A digest of its layout and its statements, wherever their files are.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn digest(&self) -> u64 {
+        let proctypes: Vec<_> = self.proctypes.iter().map(|it| (&it.name, it.active, &it.locals.image)).collect();
+        let commands: Vec<_> = self.commands.iter().map(|it| &it.text).collect();
+        // A module's text does not have the values that were spliced into it.
+        let modules =
+            self.modules().map(|it| format!("{:?}", (&it.circuit.system.variables, &it.circuit.system.components)));
+        crate::cluster::digest(&(&self.globals.image, proctypes, self.places.len(), commands, modules))
+    }
+
     pub(crate) fn keep_scratch(&mut self) {
         self.scratch.clear();
     }

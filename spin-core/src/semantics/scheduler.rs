@@ -23,6 +23,7 @@ use super::modules::Fold;
 use super::reduce::{Footprint, Reducer, Reduction};
 use super::turns::{Runaway, Turns, Watchdog};
 use super::{Fault, Frame, Machine, Outcome};
+use crate::facts::Facts;
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
 
 /// A machine as a transition system.
@@ -72,6 +73,13 @@ impl Scheduler {
 }
 
 impl TransitionSystem for Scheduler {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        let Self { machine, truncations, fold: _, reduction } = self;
+        reduction.facts(facts);
+        facts.flags(truncations.iter().chain(machine.places.iter().map(|place| &place.reached)));
+        facts.flags(machine.modules().into_iter().flat_map(|modules| &modules.watched));
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         match Reducer::of(self) {
             Some(reducer) => Box::new(reducer),

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::facts::Facts;
 use crate::search::Goal;
 use crate::semantics::Reader;
 use crate::system::{Batch, Finding};
@@ -52,6 +53,10 @@ impl<'a> Bounds<'a> {
     /// How the bound with this index fails in the reader's state.
     pub(crate) fn fault(&self, index: u32, reader: &Reader<'_>) -> Option<Fault> {
         reader.ask(&self.list[index as usize].predicate).err()
+    }
+
+    pub(super) fn facts(&self, facts: &mut Facts<'_>) {
+        facts.flags(&self.met);
     }
 
     /// The names of those that have kept the search from some state.

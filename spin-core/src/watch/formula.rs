@@ -6,6 +6,7 @@ use spin_lang::ltl::{Formula, Infix, Layer, Prefix};
 
 use super::{Halt, Move, Viewer, Watcher};
 use crate::automata::{Automaton, Monitor, TooLarge, holds_on_lasso};
+use crate::facts::Facts;
 use crate::report::Ending;
 use crate::semantics::{Reader, Run, Sight};
 use crate::{Fault, Obstacle, Proposition};
@@ -107,6 +108,10 @@ impl Watcher for Negation {
         });
         let own = Sight { sees_order: has_next.then_some(Obstacle::Next), ..Sight::default() };
         self.propositions.iter().map(Proposition::sight).fold(own, Sight::and)
+    }
+
+    fn facts(&self, facts: &mut Facts<'_>) {
+        facts.word(&self.seen);
     }
 
     fn marks(&self) -> u64 {

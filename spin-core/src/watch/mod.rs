@@ -23,6 +23,7 @@ use self::product::Viewer;
 pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::quest::{ARRIVAL, Quest};
 pub(crate) use self::states::{Probe, Probed, Scope};
+use crate::facts::Facts;
 use crate::report::Ending;
 use crate::semantics::{Reader, Run, Sight};
 
@@ -38,6 +39,9 @@ pub(crate) trait Watcher: Sync {
     fn sight(&self) -> Sight {
         Sight::unlimited(crate::Obstacle::Observer)
     }
+
+    /// Shows what it notes on the side, if anything.
+    fn facts(&self, _facts: &mut Facts<'_>) {}
 
     /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
     fn confirms(&self, _run: &Run, _viewer: &mut Viewer<'_>) -> bool {

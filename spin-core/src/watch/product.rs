@@ -6,6 +6,7 @@
 
 use super::{Bounds, Halt, Move, Watcher};
 use crate::Trace;
+use crate::facts::Facts;
 use crate::label::{ACYCLIC, LabelId, Labeller, Labels};
 use crate::report::Ending;
 use crate::search::{Acceptance, Lasso, NotRepeatable, Path};
@@ -27,6 +28,12 @@ pub(crate) struct Product<'a> {
 }
 
 impl TransitionSystem for Product<'_> {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        self.watcher.facts(facts);
+        self.bounds.facts(facts);
+        self.scheduler.facts(facts);
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         Box::new(Lockstep::new(self, None))
     }

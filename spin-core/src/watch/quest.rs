@@ -6,6 +6,7 @@
 use std::sync::Mutex;
 
 use super::{Observed, Seat};
+use crate::facts::Facts;
 use crate::observer::Follower;
 use crate::semantics::Reader;
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
@@ -65,6 +66,10 @@ impl<'a> Quest<'a> {
 }
 
 impl TransitionSystem for Quest<'_> {
+    fn facts(&self, _: &mut Facts<'_>) {
+        unreachable!("tests are generated on one machine");
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         let [before, after] = [(); 2].map(|()| Reader::new(self.model.scheduler));
         let follower = self.purpose.map(|purpose| purpose.observer.follower());

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Bounds;
 use crate::Predicate;
+use crate::facts::Facts;
 use crate::semantics::{Reader, Scheduler};
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
 
@@ -44,6 +45,13 @@ impl<'a> Probed<'a> {
 }
 
 impl TransitionSystem for Probed<'_> {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        let Self { scheduler, bounds, probes: _, has_end } = self;
+        facts.flags([has_end]);
+        bounds.facts(facts);
+        scheduler.facts(facts);
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         let model = self.scheduler.expander();
         if self.probes.is_empty() && self.bounds.is_empty() {

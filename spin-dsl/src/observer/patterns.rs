@@ -22,10 +22,12 @@ pub fn within_ticks<I: 'static>(
     response: impl Into<Observer<I>>,
 ) -> Observer<I> {
     // Only the oldest trigger matters, since a response answers them all.
-    gate([tick.into(), trigger.into(), response.into()], None, move |left, [tick, trigger, response]| {
-        let pending = left.map(|left: u32| left.saturating_sub(tick.into())).or(trigger.then_some(ticks));
-        *left = pending.filter(|_| !response);
-        *left != Some(0)
+    // The memory is 0, or one more than the ticks that are left: a plain number is not interned.
+    gate([tick.into(), trigger.into(), response.into()], 0, move |memory: &mut u32, [tick, trigger, response]| {
+        let pending = memory.checked_sub(1).map(|left| left.saturating_sub(tick.into())).or(trigger.then_some(ticks));
+        let left = pending.filter(|_| !response);
+        *memory = left.map_or(0, |left| left.saturating_add(1));
+        left != Some(0)
     })
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Modules {
     /// The variable and the cells that each name stands for, the names of elements included.
     names: HashMap<String, (VarId, Range<usize>, Type)>,
     /// For each variable, whether some property has looked at it. See [`fold`].
-    watched: Vec<AtomicBool>,
+    pub(super) watched: Vec<AtomicBool>,
     /// The modules that have commands, each with the index of its first in [`Machine::commands`].
     pub(super) movers: Vec<(ComponentId, usize)>,
     /// The command that tells of inputs and definitions.

@@ -11,6 +11,7 @@ use spin_lang::ir::Marks;
 
 use super::footprint::{Footprint, Outlook, Resources};
 use crate::Machine;
+use crate::facts::Facts;
 use crate::semantics::machine::Place;
 
 /// Every step reads it, so that whatever writes it depends on them all.
@@ -68,6 +69,13 @@ impl Learnt {
 
     pub(super) fn note(&self, place: usize, footprint: Footprint) {
         self.seen.lock().expect("no thread panics with the footprints")[place] |= footprint;
+    }
+
+    pub(super) fn facts(&self, facts: &mut Facts<'_>) {
+        for Footprint { touches, writes } in &mut *self.seen.lock().expect("no thread panics with the footprints") {
+            facts.set(touches);
+            facts.set(writes);
+        }
     }
 
     /// By place. Where a step leads is known only once it has run, so a process may always get to any of its places.

@@ -26,6 +26,7 @@ pub(super) use self::learnt::{ABORTS, TASKS, cell, channel};
 pub(super) use self::restore::{Aim, restore, restore_states};
 pub(super) use self::stubborn::Reducer;
 use super::Scheduler;
+use crate::facts::Facts;
 use crate::{Machine, Obstacle, Reductions, Technique};
 
 /// What a search looks at, besides where the system stops and which steps fault.
@@ -131,6 +132,13 @@ impl Reduction {
     pub(crate) fn keep_order(&mut self, obstacle: Obstacle) {
         self.partial_order = None;
         self.account.set(Technique::PartialOrder, Some(obstacle));
+    }
+
+    /// What steps have been seen to touch is what [`Self::revise`] goes by.
+    pub(super) fn facts(&self, facts: &mut Facts<'_>) {
+        if let Some(Independence::Learnt(learnt, _)) = self.partial_order.as_ref().map(|(it, _)| &**it) {
+            learnt.facts(facts);
+        }
     }
 
     /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case

@@ -12,6 +12,8 @@ mod context;
 mod crash;
 mod design;
 mod each;
+#[cfg(feature = "cluster")]
+mod interning;
 mod local;
 mod network;
 mod object;

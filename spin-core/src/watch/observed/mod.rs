@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use self::walker::Walker;
 use super::Bounds;
 use crate::Role;
+use crate::facts::Facts;
 use crate::observer::Follow;
 use crate::search::Goal;
 use crate::semantics::Scheduler;
@@ -122,6 +123,12 @@ pub(crate) struct Observed<'a> {
 }
 
 impl TransitionSystem for Observed<'_> {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        let Assumptions { seats: _, cut, dead_end, no_start } = self.observers.assumptions;
+        facts.flags([cut, dead_end, no_start]);
+        self.system.facts(facts);
+    }
+
     fn expander(&self) -> Box<dyn Expander + '_> {
         if self.observers.is_empty() { self.system.expander() } else { Box::new(Walker::new(self)) }
     }

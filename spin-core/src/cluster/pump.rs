@@ -1,0 +1,211 @@
+//! The thread that is this rank's timely worker. Its dataflow is one exchange, from every rank to every rank.
+//!
+//! A timestamp is a round, and then the bytes that a rank has sent in it. So timely's frontier does two jobs. A round
+//! is over when the frontier has left it. And a rank sends only while it is within a [`WINDOW`] of the frontier, which a
+//! parcel holds back until its receiver has room for it. That bounds every buffer on the way.
+//!
+//! It is apart from the threads that search, so it gives signs of life whatever they are busy with.
+
+use std::cell::RefCell;
+use std::io;
+use std::net::{Shutdown, TcpStream};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError};
+use serde::{Deserialize, Serialize};
+use timely::communication::allocator::ProcessBuilder;
+use timely::communication::allocator::zero_copy::initialize::{CommsGuard, initialize_networking_from_sockets};
+use timely::communication::{Allocator, Hooks};
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::InputHandle;
+use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::operators::Input;
+use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
+use timely::scheduling::Activator;
+use timely::worker::{Config, Worker};
+
+use super::Parcel;
+use super::wire::{Health, Wire};
+
+/// How many bytes a rank may be ahead of the slowest sender or receiver.
+const WINDOW: Time = 4 << 20;
+
+/// How many parcels may wait for the search before no more are taken from timely.
+const INBOX: usize = 64;
+
+/// How often a rank with nothing to send says so. It is a fraction of the shortest time-out.
+const HEARTBEAT: Duration = Duration::from_millis(200);
+
+/// How soon to look again at a full inbox.
+const RECHECK: Duration = Duration::from_millis(1);
+
+type Time = u128;
+
+/// The times in one round.
+const ROUND: Time = 1 << 64;
+
+pub(super) enum Outgoing {
+    To(usize, Parcel),
+    /// This rank has no more to send in this round.
+    Done,
+}
+
+pub(super) enum Incoming {
+    Parcel(Parcel),
+    /// Every parcel of the round has arrived, on every rank.
+    Over,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Letter {
+    to: usize,
+    round: u64,
+    /// A sign of life has none.
+    parcel: Option<Parcel>,
+}
+
+/// What the end of the dataflow has seen.
+#[derive(Default)]
+struct Arrivals {
+    letters: Vec<Letter>,
+    frontier: Time,
+    is_paused: bool,
+}
+
+/// Carries parcels until `outgoing` is closed on every rank, or something is lost. It never panics or prints.
+pub(super) fn run(
+    sockets: &[Option<TcpStream>],
+    health: &Arc<Health>,
+    outgoing: Receiver<Outgoing>,
+    incoming: Sender<Incoming>,
+) {
+    let mut threads = None;
+    let result = crate::panic::catch(|| {
+        let (worker, guard) = start(sockets, health)?;
+        threads = Some(guard);
+        Ok::<_, io::Error>(Pump::new(worker, health, &outgoing, &incoming).run())
+    });
+    let result = result.and_then(|result| result.map_err(|error| error.to_string()));
+    if let Err(cause) = &result {
+        health.lose(format!("the exchange between the ranks failed: {cause}"));
+    }
+    drop((outgoing, incoming));
+    if result != Ok(true) {
+        // The others should hear of a lost rank from that rank's socket, or they would blame this one.
+        std::thread::sleep(HEARTBEAT);
+        sockets.iter().flatten().for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+    }
+    // This joins timely's threads, and panics if one of them has.
+    _ = crate::panic::catch(|| drop(threads));
+}
+
+fn start(sockets: &[Option<TcpStream>], health: &Arc<Health>) -> io::Result<(Worker, CommsGuard)> {
+    let wire = |(rank, socket): (_, &Option<_>)| socket.as_ref().map(|it| Wire::new(it, rank, health)).transpose();
+    let wires = sockets.iter().enumerate().map(wire).collect::<io::Result<_>>()?;
+    // Each of timely's threads asks for its logger first, which is the one chance to keep its panics quiet.
+    let log_fn = Arc::new(|_| {
+        crate::panic::silence_thread();
+        None
+    });
+    let hooks = Hooks { log_fn, ..Hooks::default() };
+    let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
+    let (mut builders, guard) = initialize_networking_from_sockets(local, wires, health.cluster.rank, 1, hooks)?;
+    let allocator = Allocator::Tcp(builders.pop().expect("one worker was asked for").build());
+    // The cores are for the search. A worker with no clock never parks.
+    Ok((Worker::new(Config::default().idle_spin(Duration::ZERO), allocator, Some(Instant::now())), guard))
+}
+
+struct Pump<'a> {
+    /// `None` once the search has no more to say.
+    input: Option<InputHandle<Time, CapacityContainerBuilder<Vec<Letter>>>>,
+    worker: Worker,
+    sink: Activator,
+    arrivals: Rc<RefCell<Arrivals>>,
+    /// The round whose parcels the search is getting. Some of the next may have arrived.
+    round: u64,
+    health: &'a Health,
+    outgoing: &'a Receiver<Outgoing>,
+    incoming: &'a Sender<Incoming>,
+}
+
+impl<'a> Pump<'a> {
+    fn new(
+        mut worker: Worker,
+        health: &'a Health,
+        outgoing: &'a Receiver<Outgoing>,
+        incoming: &'a Sender<Incoming>,
+    ) -> Self {
+        let arrivals = Rc::<RefCell<Arrivals>>::default();
+        let (input, address) = worker.dataflow(|scope| {
+            let (input, stream) = scope.new_input::<Vec<Letter>>();
+            let (mut sink, arrivals) = (OperatorBuilder::new("inbox".to_owned(), scope), arrivals.clone());
+            let mut letters = sink.new_input(stream, Exchange::new(|letter: &Letter| letter.to as u64));
+            let address = sink.operator_info().address;
+            sink.build(|_| {
+                move |frontiers| {
+                    let arrivals = &mut *arrivals.borrow_mut();
+                    arrivals.frontier = frontiers[0].frontier().first().copied().unwrap_or(Time::MAX);
+                    if !arrivals.is_paused {
+                        letters.for_each(|_, letters| arrivals.letters.append(letters));
+                    }
+                }
+            });
+            (input, address)
+        });
+        let sink = worker.activator_for(address);
+        Self { input: Some(input), worker, sink, arrivals, round: 0, health, outgoing, incoming }
+    }
+
+    /// Returns whether all ranks have come to the end together.
+    fn run(mut self) -> bool {
+        let mut next_beat = Instant::now() + HEARTBEAT;
+        while self.health.loss.get().is_none() && self.worker.has_dataflows() {
+            if Instant::now() >= next_beat {
+                next_beat = Instant::now() + HEARTBEAT;
+                (0..self.health.cluster.ranks()).for_each(|rank| self.post(rank, None));
+            }
+            self.send();
+            let is_full = self.incoming.len() >= INBOX;
+            if std::mem::replace(&mut self.arrivals.borrow_mut().is_paused, is_full) && !is_full {
+                self.sink.activate();
+            }
+            self.worker.step_or_park(Some(if is_full { RECHECK } else { HEARTBEAT }));
+            self.deliver();
+        }
+        !self.worker.has_dataflows()
+    }
+
+    fn send(&mut self) {
+        let limit = self.arrivals.borrow().frontier.saturating_add(WINDOW);
+        while let Some(input) = self.input.as_mut().filter(|input| *input.time() < limit) {
+            match self.outgoing.try_recv() {
+                Ok(Outgoing::To(rank, parcel)) => self.post(rank, Some(parcel)),
+                Ok(Outgoing::Done) => input.advance_to((input.time() / ROUND + 1) * ROUND),
+                Err(TryRecvError::Empty) => return,
+                Err(TryRecvError::Disconnected) => self.input = None,
+            }
+        }
+    }
+
+    fn post(&mut self, to: usize, parcel: Option<Parcel>) {
+        let Some(input) = &mut self.input else { return };
+        let (now, size) = (*input.time(), parcel.as_ref().map_or(0, |parcel| parcel.bytes.len()));
+        input.send(Letter { to, round: (now / ROUND) as u64, parcel });
+        input.advance_to(now + 1 + size as Time);
+    }
+
+    fn deliver(&mut self) {
+        let Arrivals { letters, frontier, .. } = &mut *self.arrivals.borrow_mut();
+        while self.input.is_some() {
+            let due = letters.extract_if(.., |letter| letter.round <= self.round).filter_map(|letter| letter.parcel);
+            due.for_each(|parcel| _ = self.incoming.send(Incoming::Parcel(parcel)));
+            if *frontier / ROUND <= self.round.into() {
+                return;
+            }
+            _ = self.incoming.send(Incoming::Over);
+            self.round += 1;
+        }
+    }
+}

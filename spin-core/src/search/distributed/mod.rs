@@ -1,0 +1,273 @@
+//! Breadth-first search on a cluster, with the states partitioned by hash (Stern and Dill, 1997).
+//!
+//! A level is two rounds. In the first, each rank expands its part and [routes](route) the successors to their owners.
+//! In the second, each tells all how that went. Every decision is taken from what was told, so the ranks take the same
+//! ones, and the same as [`breadth_first`](super::breadth_first) takes on one machine.
+
+mod audit;
+mod codec;
+mod dive;
+mod halt;
+mod recover;
+mod route;
+
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use self::audit::Audit;
+use self::halt::Halt;
+use self::route::{Route, Routed, Tray};
+use super::breadth_first::{FIRST_DIVE, Reached};
+use super::goals::Tally;
+use super::team::{Team, Worker};
+use super::{Exploration, Goal, Limits, Path, Stop};
+use crate::cluster::{Link, Lost, digest};
+use crate::facts::Facts;
+use crate::memory::{Account, OutOfMemory};
+use crate::report::Remarks;
+use crate::store::{self, Levels};
+use crate::system::{Finding, TransitionSystem};
+use crate::{Reason, Statistics};
+
+/// Looks for a path to each of `goals`, together with the other ranks. All get the same result.
+pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    let account = limits.account();
+    let levels = Levels::new(limits.options.store, &account);
+    let halt = levels.as_ref().err().map(|&error| Halt::new(link.rank(), error.into()));
+    let exploration = match (begin(link, system, goals, limits, halt), levels) {
+        (Ok(None), Ok(levels)) => Distributed {
+            levels,
+            own_levels: Vec::new(),
+            team: Team::new(system, limits.options.threads),
+            tally: Tally::new(goals),
+            next_dive: FIRST_DIVE,
+            trays: Mutex::default(),
+            statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
+            sent_before: link.sent(),
+            halt: None,
+            system,
+            link,
+            limits,
+            account: &account,
+        }
+        .explore(),
+        (Ok(None), Err(OutOfMemory)) => unreachable!("a rank hears its own halt"),
+        (Ok(Some(halt)), _) => halted(goals, &halt),
+        (Err(Lost(reason)), _) => return Exploration { gap: Some(reason), ..Exploration::not_started(goals) },
+    };
+    pool_facts(link, system, exploration)
+}
+
+/// Runs a `search` that cannot be distributed on every rank. Its result counts only if no rank met a limit of its own.
+pub(super) fn replicate(
+    link: &Link,
+    system: &dyn TransitionSystem,
+    goals: &[Goal],
+    search: impl FnOnce() -> Exploration,
+) -> Exploration {
+    let own = search();
+    let halt = own.gap.clone().map(|reason| Halt::new(link.rank(), reason)).filter(Halt::is_limit);
+    let halts = link.gather("replicated", &halt).unwrap_or_default();
+    pool_facts(link, system, halts.into_iter().flatten().min().map_or(own, |halt| halted(goals, &halt)))
+}
+
+/// Makes sure that all ranks are about to start the same search, and tells why not if one cannot.
+fn begin(
+    link: &Link,
+    system: &dyn TransitionSystem,
+    goals: &[Goal],
+    limits: &Limits<'_>,
+    halt: Option<Halt>,
+) -> Result<Option<Halt>, Lost> {
+    let mut starts = Default::default();
+    system.expander().initial(&mut starts);
+    let goals: Vec<_> = goals.iter().map(|goal| (&goal.findings, goal.required, goal.violation)).collect();
+    let search = digest(&(goals, limits.allowance, audit::of_batch(&starts)));
+    Ok(link.gather(&format!("search {search}"), &halt)?.into_iter().flatten().min())
+}
+
+fn halted(goals: &[Goal], halt: &Halt) -> Exploration {
+    let remarks = Remarks { halted_by: halt.is_limit().then_some(halt.rank), ..Remarks::default() };
+    Exploration { gap: Some(halt.reason()), remarks, ..Exploration::not_started(goals) }
+}
+
+/// Without the facts of every rank, even a search that has seen all states proves nothing.
+fn pool_facts(link: &Link, system: &dyn TransitionSystem, exploration: Exploration) -> Exploration {
+    let mut own = Vec::new();
+    system.facts(&mut Facts::new(&mut |bits| {
+        own.push(bits);
+        bits
+    }));
+    match link.gather(&format!("{} facts", own.len()), &own) {
+        Ok(all) => {
+            let mut pooled = (0..own.len()).map(|index| all.iter().fold(0, |bits, facts| bits | facts[index]));
+            system.facts(&mut Facts::new(&mut |_| pooled.next().expect("a system keeps its number of facts")));
+            exploration
+        }
+        Err(Lost(reason)) => Exploration { gap: Some(reason), ..exploration },
+    }
+}
+
+struct Distributed<'a> {
+    levels: Levels<'a>,
+    /// For each depth, which of `levels` has this rank's states there, if it has any.
+    own_levels: Vec<Option<usize>>,
+    team: Team<'a>,
+    tally: Tally<'a, Reached>,
+    next_dive: usize,
+    trays: Mutex<Vec<Tray>>,
+    /// Those of all ranks together.
+    statistics: Statistics,
+    sent_before: u64,
+    halt: Option<Halt>,
+    system: &'a dyn TransitionSystem,
+    link: &'a Link,
+    limits: &'a Limits<'a>,
+    account: &'a Account,
+}
+
+/// What a rank tells the others after a level.
+#[derive(Serialize, Deserialize)]
+struct Status {
+    states: usize,
+    state_size: usize,
+    memory: usize,
+    sent: u64,
+    /// These are of the one level.
+    transitions: u64,
+    findings: Vec<Finding>,
+    halt: Option<Halt>,
+}
+
+impl From<Lost> for Stop {
+    fn from(Lost(reason): Lost) -> Self {
+        reason.into()
+    }
+}
+
+impl Distributed<'_> {
+    fn explore(mut self) -> Exploration {
+        let end = self.run();
+        let remarks = Remarks {
+            dived: self.tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
+            gave_way: end == Err(Stop::Spent),
+            halted_by: self.halt.take().filter(Halt::is_limit).map(|halt| halt.rank),
+            ..Remarks::default()
+        };
+        let (gap, reached) = (self.tally.gap(end), std::mem::take(&mut self.tally.reached));
+        // A path that is lost with a rank leaves its goal undecided, and pooling the facts then gives the reason.
+        let mut path = |reached| match reached {
+            Reached::Level(Some(depth), finding) => {
+                Some(self.path(depth, finding).ok()?.map(|states| Path { states, finding }))
+            }
+            Reached::Level(None, finding) => Some(Ok(Path { states: Vec::new(), finding })),
+            Reached::Dive(path) => Some(Ok(path)),
+        };
+        let paths = reached.into_iter().map(|reached| path(reached?)).collect();
+        let sample = super::sample(self.levels.store(), gap.as_ref());
+        Exploration { paths, remarks, lasso: None, gap, statistics: self.statistics, sample }
+    }
+
+    fn run(&mut self) -> Result<(), Stop> {
+        self.start()?;
+        let mut states = 0;
+        while self.statistics.states > states {
+            states = self.statistics.states;
+            let depth = self.own_levels.len() - 1;
+            self.statistics.depth = depth;
+            if let Some(limit) = self.limits.options.max_depth.filter(|&limit| depth > limit) {
+                return Err(Reason::DepthLimit(limit).into());
+            }
+            self.dive_if_due()?;
+            self.tally.check(states, self.limits)?;
+            let routed = self.expand(depth)?;
+            let findings = self.close(routed)?;
+            self.record(findings, depth);
+            self.heed_halt()?;
+        }
+        Ok(())
+    }
+
+    /// Every rank makes all the initial states, and keeps its own.
+    fn start(&mut self) -> Result<(), Stop> {
+        let (Worker { expander, batch, writer, .. }, mut all) = (&mut *self.team.workers[0], Default::default());
+        expander.initial(&mut all);
+        self.tally.record(&all.findings, 0, |finding| Reached::Level(None, finding));
+        all.states().filter(|it| route::owner(it, self.link.ranks()) == self.link.rank()).for_each(|it| batch.push(it));
+        let halt = self.levels.store().insert(writer, batch).err().map(|it| Halt::new(self.link.rank(), it.into()));
+        batch.clear();
+        self.close(Routed { transitions: 0, audit: None, halt })?;
+        self.heed_halt()
+    }
+
+    fn expand(&mut self, depth: usize) -> Result<Routed, Lost> {
+        let (store, level) = (self.levels.store(), self.own_levels[depth].map_or(&[][..], |it| self.levels.get(it)));
+        let route = Route::new(store, self.link, self.limits, self.statistics, &self.trays);
+        if let Some(share) = store::shares(level).next().filter(|_| self.link.ranks() > 1) {
+            let (Worker { expander, writer, .. }, mut words) = (&mut *self.team.workers[0], Vec::new());
+            store.read(share.clone(), &mut words);
+            let states = store::split(&words, share).take(Audit::SIZE).map(|(_, state)| state.to_vec());
+            route.submit(&Audit::new(self.link.rank(), states.collect(), &mut **expander), writer)?;
+        }
+        // Whatever ends the sweep early is known to the route or to the link.
+        _ = self.team.sweep(store, level, &route);
+        route.finish(&mut self.team.workers[0].writer)
+    }
+
+    /// Makes a level of what was stored, hears from all ranks, and gives their findings.
+    fn close(&mut self, Routed { transitions, audit, halt }: Routed) -> Result<Vec<Finding>, Lost> {
+        let halt = halt.or_else(|| self.seal(audit).err().map(|reason| Halt::new(self.link.rank(), reason)));
+        let findings = self.team.workers.iter_mut().flat_map(|worker| worker.findings.drain(..)).collect();
+        let own = super::statistics(self.levels.store(), self.account);
+        let Statistics { states, state_size, memory, .. } = own;
+        let sent = self.link.sent() - self.sent_before;
+        let all =
+            self.link.gather("level", &Status { states, state_size, memory, sent, transitions, findings, halt })?;
+
+        self.statistics = Statistics {
+            states: all.iter().map(|it| it.states).sum(),
+            transitions: self.statistics.transitions + all.iter().map(|it| it.transitions).sum::<u64>(),
+            state_size: all.iter().map(|it| it.state_size).fold(0, usize::max),
+            memory: all.iter().map(|it| it.memory).sum(),
+            sent: all.iter().map(|it| it.sent).sum(),
+            store: own.store,
+            ..self.statistics
+        };
+        self.halt = all.iter().filter_map(|it| it.halt.clone()).min();
+        Ok(all.into_iter().flat_map(|it| it.findings).collect())
+    }
+
+    /// Ends this rank's part of a level, provided that its states can be trusted. None is expanded before that is told.
+    fn seal(&mut self, audit: Option<Audit>) -> Result<(), Reason> {
+        if let Some(message) = self.link.unsendable() {
+            return Err(Reason::Cluster(message));
+        }
+        if let Some(audit) = audit.filter(|audit| !audit.passes(&mut *self.team.workers[0].expander)) {
+            return Err(Reason::Cluster(format!(
+                "rank {} and rank {} take different steps from one state: their models differ, or are not deterministic",
+                audit.rank,
+                self.link.rank()
+            )));
+        }
+        let has_states = self.levels.close()?;
+        self.own_levels.push(has_states.then(|| self.levels.len() - 1));
+        Ok(())
+    }
+
+    fn heed_halt(&self) -> Result<(), Stop> {
+        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.reason().into()))
+    }
+
+    /// A finding in a step lies beyond a depth limit that the level has reached.
+    fn record(&mut self, findings: Vec<Finding>, depth: usize) {
+        let is_last = self.limits.options.max_depth == Some(depth);
+        let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.is_in_step());
+        let (states, place) = (self.statistics.states, |finding| Reached::Level(Some(depth), finding));
+        self.tally.record(&in_states, states, place);
+        match in_steps[..] {
+            [_, ..] if is_last => self.tally.leave_gap(Reason::DepthLimit(depth)),
+            _ => self.tally.record(&in_steps, states, place),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! One round of the exchange: the successors of a level go to the ranks that own them, and those that come are stored.
+//!
+//! The threads that expand states also store what arrives, between their batches and whenever they wait to send.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use super::audit::Audit;
+use super::codec::{Decoder, Encoder};
+use super::halt::Halt;
+use crate::cluster::{Link, Lost, Parcel};
+use crate::search::team::{Task, Worker};
+use crate::search::{Limits, Stop};
+use crate::store::{CHUNK, Position, Visited, Writer};
+use crate::system::{Batch, Finding};
+use crate::{Reason, Statistics, hash};
+
+/// The bytes that one thread collects for all other ranks before it sends some, and the range for one parcel.
+const COLLECTED: usize = 256 << 10;
+const PARCEL: (usize, usize) = (8 << 10, 64 << 10);
+
+/// A batch is stored at this many bytes, so that it stays in the cache.
+const BATCH_BYTES: usize = 32 << 10;
+
+/// The topics of parcels.
+const STATES: u64 = 0;
+const HALT: u64 = 1;
+const AUDIT: u64 = 2;
+
+/// No store hashes with this, so the states of one rank are as spread out in it as any.
+const OWNER_SEED: u64 = u64::from_le_bytes(*b"owner of");
+
+/// The rank that stores and expands `state`.
+#[inline]
+pub(super) fn owner(state: &[u8], ranks: usize) -> usize {
+    hash::scale(hash::fingerprint(state, OWNER_SEED), ranks)
+}
+
+/// The states that some thread has not dealt with yet. Any thread may carry on with them.
+#[derive(Default)]
+pub(super) struct Tray {
+    own: Batch,
+    /// By rank.
+    others: Vec<Encoder>,
+}
+
+pub(super) struct Route<'a> {
+    store: &'a dyn Visited,
+    link: &'a Link,
+    limits: &'a Limits<'a>,
+    /// Those of the cluster when the round began, and the states that this rank had then.
+    before: (Statistics, usize),
+    trays: &'a Mutex<Vec<Tray>>,
+    transitions: AtomicU64,
+    audit: OnceLock<Audit>,
+    /// Once this is set, the states that are left are dropped.
+    halt: OnceLock<Halt>,
+}
+
+/// How a round went on one rank.
+pub(super) struct Routed {
+    pub(super) transitions: u64,
+    pub(super) audit: Option<Audit>,
+    pub(super) halt: Option<Halt>,
+}
+
+impl<'a> Route<'a> {
+    pub(super) fn new(
+        store: &'a dyn Visited,
+        link: &'a Link,
+        limits: &'a Limits<'a>,
+        statistics: Statistics,
+        trays: &'a Mutex<Vec<Tray>>,
+    ) -> Self {
+        let (transitions, audit, halt) = Default::default();
+        Self { store, link, limits, before: (statistics, store.len()), trays, transitions, audit, halt }
+    }
+
+    /// Gives the next rank an `audit` to repeat.
+    pub(super) fn submit(&self, audit: &Audit, writer: &mut Writer) -> Result<(), Lost> {
+        let next = (self.link.rank() + 1) % self.link.ranks();
+        self.with_tray(|own, _| self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, own, writer)))
+    }
+
+    /// Sends what is left, or else word of a halt, and stores all that is still to come.
+    pub(super) fn finish(self, writer: &mut Writer) -> Result<Routed, Lost> {
+        let mut trays = std::mem::take(&mut *self.trays());
+        for Tray { own, others } in &mut trays {
+            self.send(others, 1, &mut |parcel| self.take(parcel, own, writer))?;
+            self.store(own, writer);
+        }
+        *self.trays() = trays;
+        self.with_tray(|own, _| {
+            let take = &mut |parcel| self.take(parcel, own, writer);
+            if let Some(halt) = self.halt.get().filter(|halt| halt.rank == self.link.rank()) {
+                self.link.broadcast(&Parcel::of(HALT, halt), take)?;
+            }
+            self.link.end_round(take)?;
+            self.store(own, writer);
+            self.link.check()
+        })?;
+        let (audit, halt) = (self.audit.into_inner(), self.halt.into_inner());
+        Ok(Routed { transitions: self.transitions.into_inner(), audit, halt })
+    }
+
+    fn route(&self, batch: &Batch, writer: &mut Writer) -> Result<(), Lost> {
+        let (rank, ranks) = (self.link.rank(), self.link.ranks());
+        self.with_tray(|own, others| {
+            for state in batch.states() {
+                match owner(state, ranks) {
+                    owner if owner == rank => self.keep(own, writer, |own| own.push(state)),
+                    owner => others[owner].push(state),
+                }
+            }
+            let take = &mut |parcel| self.take(parcel, own, writer);
+            self.send(others, (COLLECTED / ranks).clamp(PARCEL.0, PARCEL.1), take)?;
+            self.link.collect(take)
+        })
+    }
+
+    /// Sends to each rank for which there are `enough` bytes.
+    fn send(&self, others: &mut [Encoder], enough: usize, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+        let mut due = others.iter_mut().enumerate().filter(|(_, states)| states.len() >= enough);
+        due.try_for_each(|(rank, states)| self.link.send(rank, Parcel { topic: STATES, bytes: states.take() }, take))
+    }
+
+    fn take(&self, parcel: Parcel, own: &mut Batch, writer: &mut Writer) {
+        let understood = match parcel.topic {
+            STATES => {
+                let (mut decoder, mut understood) = (Decoder::new(&parcel.bytes), Some(()));
+                while understood.is_some() && !decoder.is_done() {
+                    self.keep(own, writer, |own| understood = decoder.read(own));
+                }
+                understood
+            }
+            HALT => parcel.read().map(|halt| _ = self.halt.set(halt)),
+            AUDIT => parcel.read().and_then(|audit| self.audit.set(audit).ok()),
+            _ => None,
+        };
+        if understood.is_none() {
+            self.link.out_of_step();
+        }
+    }
+
+    /// Lets `add` append a state to this rank's `own`.
+    #[inline]
+    fn keep(&self, own: &mut Batch, writer: &mut Writer, add: impl FnOnce(&mut Batch)) {
+        add(own);
+        if own.len() >= CHUNK || own.bytes.len() >= BATCH_BYTES {
+            self.store(own, writer);
+        }
+    }
+
+    fn store(&self, own: &mut Batch, writer: &mut Writer) {
+        if self.halt.get().is_none()
+            && let Err(error) = self.store.insert(writer, own)
+        {
+            self.call_halt(error.into());
+        }
+        own.clear();
+    }
+
+    fn call_halt(&self, reason: Reason) {
+        self.halt.get_or_init(|| Halt::new(self.link.rank(), reason));
+    }
+
+    fn with_tray<T>(&self, work: impl FnOnce(&mut Batch, &mut [Encoder]) -> T) -> T {
+        let mut tray = self.trays().pop().unwrap_or_default();
+        tray.others.resize_with(self.link.ranks(), Encoder::default);
+        let result = work(&mut tray.own, &mut tray.others);
+        self.trays().push(tray);
+        result
+    }
+
+    fn trays(&self) -> MutexGuard<'_, Vec<Tray>> {
+        self.trays.lock().expect("no thread panics with the trays")
+    }
+}
+
+impl Task for Route<'_> {
+    fn found(&self, _: Position, _: &[Finding]) {}
+
+    fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
+        self.transitions.fetch_add(worker.batch.len() as u64, Relaxed);
+        self.route(&worker.batch, &mut worker.writer).map_err(|Lost(reason)| reason)?;
+        // The others grow as this rank does, which is near enough for a line of progress.
+        let (statistics, states) = self.before;
+        let grown = || self.store.len().saturating_sub(states) * self.link.ranks();
+        if let Err(reason) = self.limits.poll(|| Statistics { states: statistics.states + grown(), ..statistics }) {
+            self.call_halt(reason);
+        }
+        self.halt.get().map_or(Ok(()), |halt| Err(halt.reason().into()))
+    }
+}
