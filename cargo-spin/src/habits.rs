@@ -11,11 +11,15 @@ use spin_dsl::{BUILT_IN, Error, Reason, Report, Verdict};
 use crate::{Command, console, verify};
 
 /// The flags after `-run` that are only other spellings of ours.
-const SPELLINGS: [(&[&str], &str); 4] = [
+const SPELLINGS: [(&[&str], &str); 8] = [
     (&["-f"], "--fair"),
     (&["-i", "-I"], "--shorten"),
     (&["-bfs", "-bfspar", "-DBFS"], "--search=bfs"),
     (&["-noreduce", "-DNOREDUCE"], "--no-reduce"),
+    (&["-collapse", "-DCOLLAPSE"], "--store=tree"),
+    (&["-bitstate", "-bit", "-DBITSTATE"], "--store=bitstate"),
+    (&["-hc", "-DHC", "-DHC4"], "--store=hash-compact"),
+    (&["-swarm"], "--swarm"),
 ];
 
 /// The flags before `-run` that each show one more part of a run.
@@ -104,15 +108,17 @@ impl Translation {
         Ok(())
     }
 
+    /// `-wN` is accepted and dropped, since every store sizes itself.
     fn verifier_flag(&mut self, flag: &str) -> Result<(), String> {
         if let Some((_, option)) = SPELLINGS.iter().find(|(flags, _)| flags.contains(&flag)) {
             self.options.push(option.into());
         } else if let Some(depth) = number(flag, "-m") {
             self.options.push(format!("--max-depth={depth}").into());
+        } else if number(flag, "-DMA=").is_some() {
+            self.options.push("--store=automaton".into());
         } else if let Some(mebibytes) = number(flag, "-DMEMLIM=") {
             self.options.push(format!("--max-memory={mebibytes}MiB").into());
         } else if number(flag, "-w").is_none() {
-            // The table grows as it must, so its first size does not matter.
             return self.definition(flag, " after `-run`");
         }
         Ok(())

@@ -34,6 +34,7 @@ SPIN's flags work too:
   cargo spin model.pml                     Simulate, with -p -g -l -s -r -c -i -nN -uN -DX=Y
   cargo spin -t -p model.pml               Replay
   cargo spin -run -ltl NAME model.pml      Verify, with -a -l -f -E -A -mN -wN -bfs -noreduce -safety
+                                           -noclaim -collapse -bitstate -hc -swarm
   cargo spin -f '[] (p -> <> q)'           Print a never claim
 
 Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";

@@ -70,6 +70,21 @@ fn a_search_that_is_cut_short_says_so_and_fails() {
 }
 
 #[test]
+fn stores_carry_over_and_a_lossy_one_proves_nothing() {
+    for (flag, status) in [("-collapse", 0), ("-DMA=20", 0), ("-bitstate", 3), ("-hc", 3), ("-swarm", 3)] {
+        let run = run(&format!("-run {flag} -DMEMLIM=64 counter.pml"));
+        assert_eq!((run.status, run.stdout.contains("Search not completed")), (status, status == 3), "{flag}");
+    }
+    assert!(run("-run -collapse counter.pml").stdout.contains("tree store"));
+
+    let folder = Folder::new();
+    assert_eq!(
+        ["-run -bitstate", "-t"].map(|flags| folder.run(&format!("-DBAD=2 {flags} counter.pml")).status),
+        [1, 1]
+    );
+}
+
+#[test]
 fn the_trail_of_a_search_is_replayed() {
     let folder = Folder::new();
     folder.run("-DBAD=2 -run counter.pml");
