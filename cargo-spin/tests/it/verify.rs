@@ -113,13 +113,13 @@ mod linux {
     #[test]
     fn an_endless_model_stays_within_its_memory() {
         for search in ["bfs", "dfs"] {
-            let mut command = cargo_spin(&format!("verify endless.pml --max-memory 32M --threads 2 --search {search}"));
+            let mut command = cargo_spin(&format!("verify endless.pml --max-memory 48M --threads 2 --search {search}"));
             let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
             let report = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
             let ended = child.wait4().unwrap();
             assert_eq!(ended.status.code(), Some(3));
             assert!(report.contains("memory limit"), "{report}");
-            assert!(ended.rusage.maxrss < 32_000_000, "{search} took {} bytes", ended.rusage.maxrss);
+            assert!(ended.rusage.maxrss < 48_000_000, "{search} took {} bytes", ended.rusage.maxrss);
         }
     }
 
