@@ -286,6 +286,6 @@ mod tests {
         let mut fresh = fresh.into_inner().unwrap();
         fresh.sort_unstable();
         assert!(fresh == keys);
-        assert_eq!(insert(0), []);
+        assert!(insert(0).is_empty());
     }
 }

@@ -82,7 +82,7 @@ fn lossless_stores_give_back_each_level_whatever_the_threads_do() {
                 assert!(fresh == *expected, "{kind}");
                 assert!(levels.close().unwrap());
             }
-            assert_eq!(levels.store().len(), expected.iter().map(Vec::len).sum(), "{kind}");
+            assert_eq!(levels.store().len(), expected.iter().map(Vec::len).sum::<usize>(), "{kind}");
             assert!((0..walk.len()).all(|depth| read(&levels, depth) == expected[depth]), "{kind}");
             assert!(!levels.close().unwrap());
         }
