@@ -77,6 +77,8 @@ pub(crate) struct Batch {
     pub(crate) rests: bool,
     /// Whether some successor, which is the last of its source, stands for an `atomic` run that never ends.
     pub(crate) endless: bool,
+    /// Whether the successors of the latest state to be expanded needed a `timeout`. Whoever asks clears it.
+    pub(crate) times_out: bool,
 }
 
 impl Batch {
@@ -115,7 +117,7 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         self.truncate(0);
         self.findings.clear();
-        (self.rests, self.endless) = (false, false);
+        (self.rests, self.endless, self.times_out) = (false, false, false);
     }
 
     /// Whether some step was begun that has no successor to show for it.

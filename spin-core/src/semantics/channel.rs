@@ -41,7 +41,6 @@ impl Queue {
 impl Frame {
     #[inline(always)]
     fn locate(&mut self, number: i32) -> Option<Queue> {
-        self.touched.add_unknown();
         let index = (number as usize).wrapping_sub(1);
         match self.machine.globals.channels.get(index) {
             Some(channel) => Some(self.open(number, channel, (None, index as u32), 0)),
@@ -67,7 +66,7 @@ impl Frame {
     #[inline(always)]
     fn open(&self, number: i32, channel: &Channel, declaration: (Option<u32>, u32), segment: usize) -> Queue {
         let (at, capacity) = (self.bases[0] + segment + channel.offset, channel.ty.capacity as usize);
-        let len = if capacity == 0 { 0 } else { channel.ty.length.load(&self.bytes, at) as usize };
+        let len = if capacity == 0 { 0 } else { self.get(at, channel.ty.length) as usize };
         Queue { number, declaration, at, len, capacity }
     }
 
@@ -131,6 +130,10 @@ impl Frame {
             }
         }
         if queue.capacity > 0 {
+            let offset = |index| start(index) - self.bases[0];
+            self.touched.read(offset(0), if sorted { offset(queue.len) - offset(0) } else { 0 });
+            self.touched.write(offset(index), offset(queue.len + 1) - offset(index));
+            self.touched.write(queue.at - self.bases[0], ty.length as usize);
             ty.length.store(&mut self.bytes, queue.at, queue.len as i32 + 1);
         }
         if let Some(events) = &mut self.events {
@@ -197,7 +200,7 @@ impl Frame {
         }
         let ty = queue.ty(&self.machine);
         let (offset, scalar) = ty.fields[field];
-        scalar.width.load(&self.bytes, queue.at + ty.message(index) + offset as usize)
+        self.get(queue.at + ty.message(index) + offset as usize, scalar.width)
     }
 
     /// Moves a message of a buffered channel from one position to another.
@@ -205,7 +208,10 @@ impl Frame {
         let Some(queue) = self.locate(channel) else { return };
         let ty = queue.ty(&self.machine);
         let (start, size) = (|index| queue.at + ty.message(index), ty.message(1) - ty.message(0));
-        let span = &mut self.bytes[start(from.min(to))..start(from.max(to) + 1)];
+        let span = start(from.min(to))..start(from.max(to) + 1);
+        self.touched.read(span.start - self.bases[0], span.len());
+        self.touched.write(span.start - self.bases[0], span.len());
+        let span = &mut self.bytes[span];
         if from < to { span.rotate_left(size) } else { span.rotate_right(size) }
     }
 
@@ -219,6 +225,10 @@ impl Frame {
         }
         if queue.capacity > 0 && !keep {
             let start = |index| queue.at + ty.message(index);
+            let offset = |index| start(index) - self.bases[0];
+            self.touched.read(offset(index + 1), offset(queue.len) - offset(index + 1));
+            self.touched.write(offset(index), offset(queue.len) - offset(index));
+            self.touched.write(queue.at - self.bases[0], ty.length as usize);
             if index + 1 < queue.len {
                 self.bytes.copy_within(start(index + 1)..start(queue.len), start(index));
             }

@@ -13,11 +13,10 @@ use std::collections::HashSet;
 use spin_lang::ir::Turn;
 
 use super::machine::{CLOCK, Place};
-use super::reduce::Reducer;
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
 use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
-use crate::system::{Batch, Expander};
+use crate::system::{Batch, Expander, TransitionSystem};
 use crate::{Fairness, Misuse, Options};
 
 /// The fairness settings of a check, with their names resolved.
@@ -116,19 +115,19 @@ fn find<'a>(
 pub(crate) struct Steps<'m> {
     scheduler: &'m Scheduler,
     stepper: Stepper<'m, Movers<'m>>,
-    /// It takes the stepper's place where steps may be reordered, which is only where there are no duties.
-    reducer: Option<Reducer<'m>>,
+    /// It takes the stepper's place if there are no duties, so that it does not matter who moves.
+    anonymous: Option<Box<dyn Expander + 'm>>,
     pub(crate) batch: Batch,
 }
 
 impl<'m> Steps<'m> {
     pub(crate) fn new(scheduler: &'m Scheduler, duties: &'m Duties, labels: &'m Labels) -> Self {
-        let (settings, arrivals, timeout, clock_idles) = Default::default();
-        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, timeout, clock_idles };
+        let (settings, arrivals, clock_idles) = Default::default();
+        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, clock_idles };
         Self {
             scheduler,
             stepper: Stepper::new(scheduler, movers).forgetful(),
-            reducer: Reducer::of(scheduler),
+            anonymous: duties.is_empty().then(|| scheduler.expander()),
             batch: Batch::default(),
         }
     }
@@ -146,8 +145,8 @@ impl<'m> Steps<'m> {
             let processes = self.scheduler.machine.processes(state).enumerate();
             settings.extend(processes.map(|(pid, process)| duties.of_process(pid, process.place.proctype)));
         }
-        if let Some(reducer) = &mut self.reducer {
-            reducer.expand(state, &mut self.batch);
+        if let Some(anonymous) = &mut self.anonymous {
+            anonymous.expand(state, &mut self.batch);
             self.batch.labels.resize(self.batch.len(), BLANK);
         } else {
             self.stepper.expand(state, &mut self.batch);
@@ -156,7 +155,7 @@ impl<'m> Steps<'m> {
         if std::mem::take(&mut self.stepper.recorder.clock_idles) {
             self.stepper.recorder.serve_clock(&mut self.batch.labels);
         }
-        match self.stepper.recorder.timeout {
+        match self.batch.times_out {
             _ if self.batch.len() == 0 && !self.batch.has_broken_step() => Prospect::Stops,
             _ if self.batch.rests => Prospect::Rests,
             true => Prospect::TimesOut,
@@ -180,7 +179,6 @@ impl<'m> Steps<'m> {
     #[inline]
     fn clear(&mut self) {
         let movers = &mut self.stepper.recorder;
-        movers.timeout = false;
         movers.settings.clear();
         movers.arrivals.clear();
         self.batch.clear();
@@ -193,7 +191,6 @@ struct Movers<'m> {
     /// The setting of each process of the source, if they may differ.
     settings: Vec<Fairness>,
     arrivals: Vec<LabelId>,
-    timeout: bool,
     clock_idles: bool,
 }
 
@@ -225,7 +222,6 @@ impl Recorder for Movers<'_> {
 
     #[inline(always)]
     fn moved(&mut self, before: Option<LabelId>, command: usize, frame: &mut Frame) -> Option<LabelId> {
-        self.timeout |= frame.timeout;
         (!self.duties.is_empty()).then(|| self.label(before, command, frame))
     }
 

@@ -168,6 +168,7 @@ impl Frame {
 
     /// Cuts or extends the state to `len` bytes. New bytes and the padding are zero.
     pub(super) fn resize(&mut self, len: usize) {
+        self.touched.add_unknown();
         self.bytes.truncate(self.bases[0] + len.min(self.len));
         self.bytes.resize(self.bases[0] + padded(len), 0);
         self.len = len;
@@ -176,14 +177,27 @@ impl Frame {
     /// The number at `offset` in a segment.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self, scope: Scope, offset: usize, width: Width) -> i32 {
-        width.load(&self.bytes, self.bases[scope as usize] + offset)
+        self.get(self.bases[scope as usize] + offset, width)
     }
 
     /// Stores as much of `value` as fits a `scalar`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn store(&mut self, scope: Scope, offset: usize, scalar: Scalar, value: i32) {
         let value = self.cut(scalar, value);
-        scalar.width.store(&mut self.bytes, self.bases[scope as usize] + offset, value);
+        self.set(self.bases[scope as usize] + offset, scalar.width, value);
+    }
+
+    /// The number at that offset in the frame.
+    #[inline(always)]
+    pub(super) fn get(&self, at: usize, width: Width) -> i32 {
+        self.touched.read(at - self.bases[0], width as usize);
+        width.load(&self.bytes, at)
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, at: usize, width: Width, value: i32) {
+        self.touched.write(at - self.bases[0], width as usize);
+        width.store(&mut self.bytes, at, value);
     }
 
     /// Stores `value` in `count` adjacent cells.

@@ -101,6 +101,8 @@ pub(super) struct Proctype {
     /// How many start with the system.
     pub(super) active: u32,
     pub(super) start: usize,
+    /// The union of [`Place::listens`].
+    pub(super) listens: Listeners,
     pub(super) locals: Segment,
     /// The offset and type of each leaf of each parameter.
     pub(super) parameters: Vec<(usize, spin_lang::ir::Scalar)>,

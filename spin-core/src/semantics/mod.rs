@@ -15,6 +15,7 @@ mod fairness;
 mod fault;
 mod frame;
 mod machine;
+mod memo;
 pub(crate) mod modules;
 mod process;
 mod promela;

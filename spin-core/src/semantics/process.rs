@@ -113,13 +113,14 @@ impl Frame {
     #[inline(always)]
     pub(super) fn go_to(&mut self, place: u32) {
         let width = self.place_width;
-        width.store(&mut self.bytes, self.bases[1] - width as usize, place as i32);
+        self.set(self.bases[1] - width as usize, width, place as i32);
     }
 
     /// Clears the locals that die as the moving process arrives at `place`.
     #[inline(always)]
     pub(super) fn forget(&mut self, place: u32) {
         for &offset in self.dying.get(place as usize).into_iter().flatten() {
+            self.touched.write(self.locals() + offset as usize, 1);
             self.bytes[self.bases[1] + offset as usize] = 0;
         }
     }
@@ -145,6 +146,7 @@ impl Frame {
 
     /// `np_`
     pub fn non_progress(&self) -> bool {
+        self.touched.add_unknown();
         self.non_progress_in(self.state())
     }
 
@@ -155,6 +157,7 @@ impl Frame {
     }
 
     pub(super) fn process(&self, pid: i32) -> Option<Process<'_>> {
+        self.touched.add_unknown();
         self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)
     }
 

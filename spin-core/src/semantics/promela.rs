@@ -120,7 +120,8 @@ impl Translation<'_> {
             machine.disconnected.push((machine.proctypes.len(), (self.program.sources.position(*span), text.clone())));
         }
         let (name, active) = (proctype.name.clone(), proctype.active);
-        machine.proctypes.push(Proctype { name, active, start, locals, parameters: parameters.collect() });
+        let listens = machine.places[start..].iter().fold(0, |all, place| all | place.listens);
+        machine.proctypes.push(Proctype { name, active, start, listens, locals, parameters: parameters.collect() });
     }
 
     fn edge(&self, machine: &Machine, edge: &ir::Edge, start: usize) -> Edge {

@@ -3,9 +3,8 @@
 //! A *move* is one edge of one process, or a send together with the receive that accepts it. A *step* is a move and,
 //! for as long as the mover holds the turn and is not blocked, its next moves. Only the states between steps are stored.
 
+mod atomic;
 mod environment;
-
-mod memo;
 mod synchronous;
 
 use std::mem;
@@ -16,12 +15,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use spin_lang::Position;
 use spin_lang::ir::Turn;
 
-use self::memo::Memo;
 use super::frame::padded;
 use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
+use super::memo::Memo;
 use super::modules::Fold;
-use super::reduce::{Footprint, Reducer, Reduction};
-use super::turns::{Runaway, Turns, Watchdog};
+use super::reduce::{Reducer, Reduction};
+use super::turns::Turns;
 use super::{Fault, Frame, Machine, Outcome};
 use crate::facts::Facts;
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
@@ -83,7 +82,7 @@ impl TransitionSystem for Scheduler {
     fn expander(&self) -> Box<dyn Expander + '_> {
         match Reducer::of(self) {
             Some(reducer) => Box::new(reducer),
-            None => Box::new(Stepper::for_search(self)),
+            None => Box::new(Memo::new(self)),
         }
     }
 }
@@ -194,8 +193,6 @@ pub(super) struct Stepper<'m, R: Recorder> {
     half_done: Vec<u8>,
     /// The bytes of the globals to clear after each step.
     scratch: &'m [Range<usize>],
-    /// Only a search has one. A recorder must see every move made.
-    memo: Option<Box<Memo<'m>>>,
     lockstep: Option<Box<synchronous::Lockstep<'m>>>,
 }
 
@@ -229,33 +226,12 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
         if let Some(environment) = &self.machine.environment {
             out.rests = self.moves_within(environment, &source);
-        } else if let Some(mut memo) = self.memo.take() {
-            if !self.remembered_moves(&mut memo, &source) {
-                self.last_resort(&source);
-            }
-            self.memo = Some(memo);
         } else if !self.all_moves(&source) {
             self.last_resort(&source);
         }
-        let len = source.len;
-        if !self.turns.is_empty() {
-            self.finish_turns(&mut processes);
-        }
-        // No other state is ever seen again, so to a property the endless run is this one repeating.
-        if let Some(mark) = self.endless.take() {
-            self.recorder.never_ends();
-            out.endless = true;
-            self.frame.load_state(&state[..padded(len)], len);
-            self.emit(mark);
-        }
+        self.finish_expansion(&source, out);
         self.processes = processes;
         self.give_back(out);
-    }
-}
-
-impl<'m> Stepper<'m, ()> {
-    pub(super) fn for_search(scheduler: &'m Scheduler) -> Self {
-        Self { memo: Memo::of(&scheduler.machine), ..Self::new(scheduler, ()).forgetful() }
     }
 }
 
@@ -277,7 +253,6 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             held,
             half_done,
             scratch: &machine.scratch,
-            memo: None,
             lockstep: None,
         }
     }
@@ -290,44 +265,45 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self
     }
 
-    /// Appends the steps that each of `pids` starts, and tells `after` how many there are so far. Nothing is noted of
-    /// the state as a whole, and there are no steps on a `timeout`.
-    #[inline(always)]
-    pub(super) fn expand_each(
-        &mut self,
-        state: &[u8],
-        pids: Range<usize>,
-        out: &mut Batch,
-        mut after: impl FnMut(usize),
-    ) {
+    /// Appends the steps that `pid` starts, but none on a `timeout` and none for an `atomic` run that never ends.
+    pub(super) fn expand_process(&mut self, state: &[u8], pid: usize, out: &mut Batch) {
         self.borrow(out);
-        let (mut processes, mut holders) = (mem::take(&mut self.processes), mem::take(&mut self.holders));
-        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
-        let mut memo = self.memo.take();
-        for pid in pids {
-            match &mut memo {
-                Some(memo) => _ = self.remembered_steps(memo, &source, pid),
-                None => _ = self.whole_steps(&source, pid, &mut holders),
-            }
-            after(self.out.len());
-        }
+        let mut processes = mem::take(&mut self.processes);
+        self.steps(&Source::new(self.machine, state, &mut processes, R::Mark::default()), pid);
         out.endless |= self.endless.take().is_some();
-        (self.processes, self.holders, self.memo) = (processes, holders, memo);
+        self.processes = processes;
         self.give_back(out);
     }
 
+    /// Expands a state in which no process has a step without a `timeout`.
+    pub(super) fn expand_stuck(&mut self, state: &[u8], out: &mut Batch) {
+        self.borrow(out);
+        let mut processes = mem::take(&mut self.processes);
+        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
+        self.last_resort(&source);
+        self.finish_expansion(&source, out);
+        self.processes = processes;
+        self.give_back(out);
+    }
+
+    #[inline(always)]
+    fn finish_expansion(&mut self, source: &Source<'_, 'm, R::Mark>, out: &mut Batch) {
+        out.times_out = mem::take(&mut self.out.times_out);
+        // No other state is ever seen again, so to a property the endless run is this one repeating.
+        if let Some(mark) = self.endless.take() {
+            self.recorder.never_ends();
+            out.endless = true;
+            self.frame.load_state(source.bytes, source.len);
+            self.emit(mark);
+        }
+    }
+
     /// Takes the steps of one process, each to its end. Returns whether it had any.
-    #[inline(never)]
-    fn whole_steps(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, holders: &mut Vec<Process<'m>>) -> bool {
+    #[inline(always)]
+    fn steps(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
         let moved = self.moves(source, pid);
         if !self.turns.is_empty() {
-            self.frame.touched.has_offered = false;
-            self.finish_turns(holders);
-            // Whether the turn lapses then depends on where every other process is.
-            if self.frame.touched.has_offered {
-                self.frame.touched.add_resources(Footprint::EVERYTHING);
-                self.frame.touched.attribute(pid);
-            }
+            self.finish_turns(pid);
         }
         moved
     }
@@ -358,7 +334,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         }
         let mut any = false;
         for pid in 0..source.processes.len() {
-            any |= self.moves(source, pid);
+            any |= self.steps(source, pid);
         }
         any
     }
@@ -368,7 +344,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let mut pids: Vec<_> = (0..source.processes.len()).collect();
         pids.sort_by_key(|&pid| std::cmp::Reverse(source.priority(pid)));
         pids.chunk_by(|&a, &b| source.priority(a) == source.priority(b))
-            .any(|peers| peers.iter().fold(false, |any, &pid| self.moves_out_of_line(source, pid) | any))
+            .any(|peers| peers.iter().fold(false, |any, &pid| self.steps_out_of_line(source, pid) | any))
     }
 
     /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped. Returns whether it moves.
@@ -376,7 +352,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     fn last_resort(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
         self.frame.timeout = true;
         let moved = self.all_moves(source);
-        self.frame.timeout = false;
+        (self.frame.timeout, self.out.times_out) = (false, moved);
         if !moved && !source.processes.iter().all(|process| process.place.marks.end) {
             self.out.note(Finding::InvalidEnd);
         }
@@ -384,14 +360,15 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     }
 
     #[inline(never)]
-    fn moves_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
-        self.moves(source, pid)
+    fn steps_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+        self.steps(source, pid)
     }
 
     /// Takes the moves of one process. Returns whether it had any.
     #[inline(always)]
     fn moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
         let place = source.processes[pid].place;
+        self.trace_listeners(source, place.needs);
         if place.needs & source.listeners == 0 {
             return false;
         }
@@ -401,6 +378,26 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             |edge| edge.needs & source.listeners != 0,
             |this, mark| this.handshake(source, pid, mark),
         )
+    }
+
+    /// Notes that the step depends on where those processes are that may ever listen on `channels`.
+    #[inline(always)]
+    fn trace_listeners(&self, source: &Source<'_, 'm, R::Mark>, channels: Listeners) {
+        if self.frame.touched.is_traced() {
+            let header = self.machine.place_width as usize;
+            let may_listen = |it: &&Process<'_>| self.machine.proctype(**it).listens & channels != 0;
+            source
+                .processes
+                .iter()
+                .filter(may_listen)
+                .for_each(|it| self.frame.touched.read(it.locals - header, header));
+        }
+    }
+
+    /// Whether `edge` is certainly blocked, by a test that needs no call. While steps are traced, none is.
+    #[inline(always)]
+    fn is_screened(&self, edge: &Edge, state: &[u8], locals: usize) -> bool {
+        !edge.screen.admits(state, locals) && !self.frame.touched.is_traced()
     }
 
     /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
@@ -424,7 +421,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             if executable > 0 && edge.after_escape {
                 break;
             }
-            if executable > edge.yields_from || !worth(edge) || !edge.screen.admits(source.bytes, locals) {
+            if executable > edge.yields_from || !worth(edge) || self.is_screened(edge, source.bytes, locals) {
                 continue;
             }
             if edge.free {
@@ -458,7 +455,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             let fired = self.fire(edge, source.mark);
             self.frame.touched.attribute(pid);
             moved |= match fired {
-                Fired::Blocked => false,
+                Fired::Blocked => {
+                    self.frame.touched.drain_writes().for_each(drop);
+                    false
+                }
                 Fired::Failed => true,
                 Fired::Offered(mark) => {
                     self.frame.touched.has_offered = true;
@@ -584,6 +584,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     fn handshake(&mut self, source: &Source<'_, 'm, R::Mark>, sender: usize, mark: R::Mark) -> bool {
         let wanted = listener(self.frame.outgoing.0);
+        self.trace_listeners(source, wanted);
         if source.listeners & wanted == 0 {
             return false;
         }
@@ -604,94 +605,5 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.half_done = bytes;
         self.clean = false;
         accepted
-    }
-
-    /// Lets the frame's process go on while its moves are forced, in place and so with no copying.
-    #[inline(never)]
-    fn keep_turn(&mut self, mut mark: R::Mark, mut turn: Turn) {
-        let first_move = (self.frame.timeout, mem::take(&mut self.frame.offer.0));
-        let mut watchdog = Watchdog::default();
-        loop {
-            // `timeout` is true for one statement, and a whole `d_step` is one.
-            self.frame.timeout &= turn == Turn::DStep;
-            let place = &self.machine.places[self.frame.place()];
-            place.reach();
-            let verdict = match turn == Turn::DStep || place.forced {
-                true => watchdog.visit(self.frame.state()),
-                false => self.turns.push(self.frame.state(), self.frame.pid, mark),
-            };
-            if let Err(runaway) = verdict {
-                self.run_away(runaway, mark, turn);
-                break;
-            }
-            if turn == Turn::Atomic && !place.forced {
-                break;
-            }
-            match self.fire_first(place, mark) {
-                Fired::Moved(next, Turn::Yield) => self.emit(next),
-                Fired::Moved(next, next_turn) => {
-                    (mark, turn) = (next, next_turn);
-                    continue;
-                }
-                Fired::Blocked if turn == Turn::DStep => self.fail_at(place.edges[0].command, mark, Fault::DStepBlocks),
-                Fired::Blocked => self.emit(mark),
-                Fired::Failed => {}
-                Fired::Offered(_) => unreachable!("a place with a rendezvous send is not forced"),
-            }
-            break;
-        }
-        (self.frame.timeout, self.frame.offer.0) = first_move;
-    }
-
-    #[inline(always)]
-    fn fire_first(&mut self, place: &Place, before: R::Mark) -> Fired<R::Mark> {
-        for edge in &place.edges {
-            if !edge.screen.admits(self.frame.state(), self.frame.locals()) {
-                continue;
-            }
-            match self.fire(edge, before) {
-                Fired::Blocked => {}
-                fired => return fired,
-            }
-        }
-        Fired::Blocked
-    }
-
-    #[cold]
-    fn run_away(&mut self, runaway: Runaway, moves: R::Mark, turn: Turn) {
-        match runaway {
-            Runaway::Cycle if turn == Turn::DStep => self.fail(moves, Fault::DStepLoops),
-            Runaway::Cycle => self.endless = self.endless.or(Some(moves)),
-            Runaway::TooLong => self.out.note(Finding::Abandoned),
-        }
-    }
-
-    /// Follows the `atomic` runs that have reached a choice. Where the holder cannot go on, the turn lapses.
-    #[inline(never)]
-    fn finish_turns(&mut self, processes: &mut Vec<Process<'m>>) {
-        let mut state = mem::take(&mut self.held);
-        while let Some(held) = self.turns.pop(&mut state) {
-            let source = Source::new(self.machine, &state, processes, held.mark);
-            self.clean = false;
-            if self.machine.priorities && self.is_preempted(&source, held.pid) || !self.moves(&source, held.pid) {
-                self.prepare(&source, held.pid, 0);
-                self.emit(held.mark);
-            }
-        }
-        self.held = state;
-        self.endless = self.turns.finish().or(self.endless);
-    }
-
-    /// Whether a process of higher priority than `holder` has a move.
-    fn is_preempted(&mut self, source: &Source<'_, 'm, R::Mark>, holder: usize) -> bool {
-        let mut rivals = (0..source.processes.len()).filter(|&pid| source.priority(pid) > source.priority(holder));
-        rivals.any(|pid| {
-            let Process { place, locals } = source.processes[pid];
-            let held_back = place.provided.and_then(|provided| self.is_held_back(source, pid, provided));
-            held_back.unwrap_or_else(|| {
-                self.prepare(source, pid, locals);
-                self.frame.can_move(pid, locals)
-            })
-        })
     }
 }

@@ -1,4 +1,4 @@
-//! What Rust steps read and write: as bytes for the scheduler's memo, and as resources for partial-order reduction.
+//! What steps read and write: as bytes for the memo, and those of Rust also as resources for partial-order reduction.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -8,7 +8,7 @@ use super::reduce::Footprint;
 #[derive(Default)]
 pub(super) struct Touched {
     /// `None` unless somebody is watching.
-    seen: Option<RefCell<Seen>>,
+    seen: Option<Box<RefCell<Seen>>>,
     /// The resources of the move that is running.
     resources: Cell<Footprint>,
     /// The resources of the finished moves, each with its pid. `None` unless somebody audits them.
@@ -17,26 +17,47 @@ pub(super) struct Touched {
 }
 
 #[derive(Default)]
-pub(super) struct Seen {
-    pub(super) bytes: Vec<usize>,
-    /// Whether they have also reached the state in a way that is not listed.
-    pub(super) opaque: bool,
+struct Seen {
+    reads: Vec<Range<usize>>,
+    /// Those of the move that is running.
+    writes: Vec<Range<usize>>,
+    /// Whether the state has also been reached in a way that is not listed.
+    is_opaque: bool,
 }
 
 impl Touched {
-    pub(super) fn start(&mut self, watch: bool) {
-        self.seen = watch.then(RefCell::default);
+    pub(super) fn start(&mut self) {
+        self.seen = Some(Box::default());
     }
 
-    pub(super) fn finish(&mut self) -> Option<Seen> {
-        self.seen.take().map(RefCell::into_inner)
+    /// Stops tracing, and gives what was read if that is known.
+    pub(super) fn finish(&mut self) -> Option<Vec<Range<usize>>> {
+        self.seen.take().map(|seen| seen.into_inner()).filter(|seen| !seen.is_opaque).map(|seen| seen.reads)
     }
 
-    #[inline]
-    pub(super) fn add(&self, bytes: Range<usize>) {
+    #[inline(always)]
+    pub(super) fn is_traced(&self) -> bool {
+        self.seen.is_some()
+    }
+
+    /// Notes that `len` bytes at that offset in the state are read.
+    #[inline(always)]
+    pub(super) fn read(&self, at: usize, len: usize) {
         if let Some(seen) = &self.seen {
-            seen.borrow_mut().bytes.extend(bytes);
+            note(seen, at..at + len, false);
         }
+    }
+
+    /// Notes that they are certainly overwritten.
+    #[inline(always)]
+    pub(super) fn write(&self, at: usize, len: usize) {
+        if let Some(seen) = &self.seen {
+            note(seen, at..at + len, true);
+        }
+    }
+
+    pub(super) fn drain_writes(&mut self) -> impl Iterator<Item = Range<usize>> {
+        self.seen.iter_mut().flat_map(|seen| seen.get_mut().writes.drain(..))
     }
 
     #[inline]
@@ -63,10 +84,19 @@ impl Touched {
         self.moves.iter_mut().flat_map(|moves| moves.drain(..))
     }
 
-    #[inline(always)]
-    pub(super) fn add_unknown(&mut self) {
-        if let Some(seen) = &mut self.seen {
-            seen.get_mut().opaque = true;
-        }
+    #[inline]
+    pub(super) fn add_unknown(&self) {
+        self.seen.iter().for_each(|seen| seen.borrow_mut().is_opaque = true);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
+    let Seen { reads, writes, .. } = &mut *seen.borrow_mut();
+    if is_write {
+        writes.push(bytes);
+    } else if !writes.contains(&bytes) {
+        reads.push(bytes);
     }
 }

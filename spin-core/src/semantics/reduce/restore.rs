@@ -9,6 +9,7 @@ use super::Reducer;
 use super::footprint::Footprint;
 use super::survey::Survey;
 use crate::search::NotRepeatable;
+use crate::semantics::memo::Memo;
 use crate::semantics::scheduler::Stepper;
 use crate::semantics::{Hop, Run, Scheduler};
 use crate::system::{Batch, Expander, Finding};
@@ -80,7 +81,7 @@ fn hop(source: &[u8], step: usize, target: &[u8]) -> Hop {
 
 /// Puts back the steps that were rushed.
 fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-    let (mut stepper, mut batch, mut unfolded) = (Stepper::for_search(scheduler), Batch::default(), Vec::new());
+    let (mut stepper, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Vec::new());
     for it in hops {
         batch.clear();
         reducer.expand(&it.read, &mut batch);
@@ -105,7 +106,7 @@ fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Res
 /// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
 fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
     let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
-    let (mut survey, mut stepper) = (Survey::new(&scheduler.machine, independence), Stepper::for_search(scheduler));
+    let (mut survey, mut stepper) = (Survey::new(&scheduler.machine, independence), Memo::new(scheduler));
     let mut steps_of = |state: &[u8], pid: usize| {
         let mut batch = Batch::default();
         stepper.expand_each(state, pid..pid + 1, &mut batch, |_| {});

@@ -14,7 +14,7 @@ use super::footprint::{Footprint, Outlook};
 use super::survey::Survey;
 use super::{Independence, Tactics};
 use crate::semantics::Scheduler;
-use crate::semantics::scheduler::Stepper;
+use crate::semantics::memo::Memo;
 use crate::system::{Batch, Expander};
 
 /// A set of pids. The states that have more processes are not reduced.
@@ -25,7 +25,7 @@ const MAX_RUSH: usize = 256;
 
 /// Expands states of a scheduler that has an [`Independence`].
 pub(in crate::semantics) struct Reducer<'m> {
-    stepper: Stepper<'m, ()>,
+    memo: Memo<'m>,
     survey: Survey<'m>,
     independence: &'m Independence,
     tactics: Tactics,
@@ -49,10 +49,10 @@ pub(super) struct Tally {
 
 impl Expander for Reducer<'_> {
     fn initial(&mut self, out: &mut Batch) {
-        self.stepper.initial(out);
+        self.memo.initial(out);
         // What creating the state has touched belongs to no step.
-        self.stepper.frame.touched.attribute(0);
-        self.stepper.frame.touched.drain_audit().for_each(drop);
+        self.memo.frame().touched.attribute(0);
+        self.memo.frame().touched.drain_audit().for_each(drop);
     }
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
@@ -91,11 +91,11 @@ impl Expander for Reducer<'_> {
 impl<'m> Reducer<'m> {
     pub(in crate::semantics) fn of(scheduler: &'m Scheduler) -> Option<Self> {
         let (independence, tactics) = scheduler.reduction.partial_order.as_ref()?;
-        let (mut stepper, survey) = (Stepper::for_search(scheduler), Survey::new(&scheduler.machine, independence));
-        stepper.frame.touched.audit(matches!(**independence, Independence::Learnt(..)));
+        let (mut memo, survey) = (Memo::new(scheduler), Survey::new(&scheduler.machine, independence));
+        memo.frame().touched.audit(matches!(**independence, Independence::Learnt(..)));
         let (steps, ends, rushed, next, milestone, tally) = Default::default();
         let tactics = *tactics;
-        Some(Self { stepper, survey, independence, tactics, steps, ends, rushed, next, milestone, tally })
+        Some(Self { memo, survey, independence, tactics, steps, ends, rushed, next, milestone, tally })
     }
 
     /// Leaves every step of `state` in `steps`, and gives a stubborn set that has only some of them, if there is one.
@@ -105,14 +105,14 @@ impl<'m> Reducer<'m> {
         let is_audited = matches!(self.independence, Independence::Learnt(..));
         if self.tactics.choose || is_audited {
             self.survey.load(state);
-            self.stepper.expand_each(state, 0..self.survey.places.len(), steps, |end| self.ends.push(end));
+            self.memo.expand_each(state, 0..self.survey.places.len(), steps, |end| self.ends.push(end));
             self.audit();
             if steps.len() > 0 && !steps.endless && !steps.has_broken_step() {
                 return self.choose(steps.len());
             }
             steps.clear();
         }
-        self.stepper.expand(state, steps);
+        self.memo.expand(state, steps);
         self.audit();
         None
     }
@@ -180,7 +180,7 @@ impl<'m> Reducer<'m> {
     fn lone_step(&mut self, settled: &mut Pids) -> Option<usize> {
         for pid in members(loners(&self.survey.outlooks) & !*settled) {
             self.next.clear();
-            self.stepper.expand_each(&self.rushed, pid..pid + 1, &mut self.next, |_| {});
+            self.memo.expand_each(&self.rushed, pid..pid + 1, &mut self.next, |_| {});
             self.audit();
             if self.next.len() == 1 && self.next.findings.is_empty() && !self.next.endless {
                 return Some(pid);
@@ -194,7 +194,7 @@ impl<'m> Reducer<'m> {
     #[inline]
     fn audit(&mut self) {
         let Independence::Learnt(learnt, _) = self.independence else { return };
-        for (pid, footprint) in self.stepper.frame.touched.drain_audit() {
+        for (pid, footprint) in self.memo.frame().touched.drain_audit() {
             // Only a step that is already taken to touch everything gets as far as moving a process that it has started.
             match self.survey.places.get(pid) {
                 Some(&place) if !learnt.covers(place, footprint) => learnt.note(place, footprint),

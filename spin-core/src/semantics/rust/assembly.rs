@@ -131,7 +131,7 @@ impl Assembly {
         self.world.nodes[exit as usize] = Node::Stop(finished);
         self.exits.push(exit);
         let start = finished as usize;
-        self.proctypes.push(Proctype { name: name.into(), active, start, locals, parameters: Vec::new() });
+        self.proctypes.push(Proctype { name: name.into(), active, start, listens: 0, locals, parameters: Vec::new() });
 
         let mut body = self.body(id, parked, exit);
         declare_parameters(&mut body);
@@ -201,6 +201,7 @@ impl Assembly {
         self.commands.push(Command { code, position, text: text.into() });
         let place = &mut self.places[place as usize];
         (place.needs, place.listens) = (NO_PARTNER, place.listens | edge.listens);
+        self.proctypes[place.proctype].listens |= edge.listens;
         place.edges = std::mem::take(&mut place.edges).into_iter().chain([edge]).collect();
     }
 

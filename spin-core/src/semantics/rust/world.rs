@@ -73,14 +73,13 @@ impl Cell {
     #[inline]
     pub(super) fn write(self, frame: &mut Frame, code: i32) {
         self.touch(frame, Footprint::writing);
-        self.width.store(&mut frame.bytes, frame.bases[self.scope as usize] + self.offset as usize, code);
+        frame.set(frame.bases[self.scope as usize] + self.offset as usize, self.width, code);
     }
 
     #[inline]
     fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
         if self.scope == Scope::Global {
             frame.touched.add_resources(access(reduce::cell(self.offset as usize)));
-            frame.touched.add(self.offset as usize..self.offset as usize + self.width as usize);
         }
     }
 }
