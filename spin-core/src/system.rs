@@ -25,6 +25,13 @@ pub(crate) trait Expander: Send {
 
     /// Appends the successors of `state`, and what is found in it or in a step from it. `out` has no findings yet.
     fn expand(&mut self, state: &[u8], out: &mut Batch);
+
+    /// Expands one or more of the first of `states`, which take `stride` words each, and appends to `ends` the length of
+    /// `out` after each. Only the last can have findings.
+    fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
+        self.expand(states[..stride].as_flattened(), out);
+        ends.push(out.len());
+    }
 }
 
 /// Something that a search looks out for.

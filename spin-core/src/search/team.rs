@@ -37,6 +37,7 @@ pub(super) struct Worker<'a> {
     pub(super) findings: Vec<Finding>,
     pub(super) transitions: u64,
     words: Vec<[u8; WORD]>,
+    ends: Vec<usize>,
 }
 
 /// What to do with the states of a level.
@@ -85,8 +86,8 @@ impl<'a> Team<'a> {
 
 impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
-        let (writer, (batch, sources, findings, words)) = (Writer::new(lane), Default::default());
-        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words }
+        let (writer, (batch, sources, findings, words, ends)) = (Writer::new(lane), Default::default());
+        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words, ends }
     }
 
     fn work(
@@ -98,11 +99,15 @@ impl<'a> Worker<'a> {
         let mut words = std::mem::take(&mut self.words);
         for share in shares {
             store.read(share.clone(), &mut words);
-            for (position, state) in store::split(&words, share) {
-                self.expander.expand(state, &mut self.batch);
-                self.sources.push((position, self.batch.len()));
+            let (stride, mut next) = (words.len() / share.len(), share.start);
+            while next < share.end {
+                let states = &words[(next - share.start) * stride..];
+                self.expander.expand_many(states, stride, &mut self.batch, &mut self.ends);
+                let positions = next..next + self.ends.len();
+                next = positions.end;
+                self.sources.extend(positions.zip(self.ends.drain(..)));
                 if !self.batch.findings.is_empty() {
-                    self.collect_findings(position, task);
+                    self.collect_findings(next - 1, task);
                 }
                 // Stopping a little short means that the store seldom has to split the batch.
                 if self.batch.len() >= CHUNK - 16

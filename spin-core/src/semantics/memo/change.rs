@@ -1,6 +1,9 @@
 //! What remembered steps do to a state.
 
 use std::collections::HashMap;
+use std::num::NonZeroU32;
+
+use hashbrown::DefaultHashBuilder;
 
 use super::tracer::Bytes;
 use crate::system::{Batch, WORD};
@@ -11,23 +14,15 @@ const PATCHES: usize = 3;
 /// How many steps of a process are queued without a branch.
 const BURST: usize = 4;
 
-/// Some adjacent [`Changes`], one for each step of a process.
-#[derive(Clone, Copy)]
-pub(super) struct Steps {
-    first: u32,
-    count: u32,
-}
+/// An entry of a [`Queue`] has the index of a change below this bit, and that of a state from it up.
+const STATE_SHIFT: u32 = 24;
+
+/// The steps of a process, as where their list starts above how long it is. [`Steps::UNKNOWN`] is an empty list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Steps(pub(super) u64);
 
 impl Steps {
-    /// This is never 0.
-    pub(super) fn to_word(self) -> u64 {
-        u64::from(self.first + 1) << 32 | u64::from(self.count)
-    }
-
-    #[inline(always)]
-    pub(super) fn from_word(word: u64) -> Option<Self> {
-        Some(Self { first: ((word >> 32) as u32).checked_sub(1)?, count: word as u32 })
-    }
+    pub(super) const UNKNOWN: Self = Self(0);
 }
 
 /// A word of the state, the bits of it that are kept, and those that are set.
@@ -37,110 +32,125 @@ type Patch = (u32, u64, u64);
 #[repr(align(64))]
 struct Change {
     words: [u32; PATCHES],
-    /// The index of a change with more patches of the same step.
-    more: Option<std::num::NonZeroU32>,
+    /// One more than the index of a change with more patches of the same step.
+    more: Option<NonZeroU32>,
     kept: [u64; PATCHES],
     set: [u64; PATCHES],
 }
 
-/// Every distinct list of changes. Far fewer of them turn up than keys do, so they stay in the cache.
-#[derive(Default)]
+/// Every distinct change, and list of them. Far fewer turn up than keys do, so they stay in the cache.
 pub(super) struct Changes {
     all: Vec<Change>,
-    known: HashMap<Vec<Vec<Patch>>, Steps, hashbrown::DefaultHashBuilder>,
+    /// Lists of indices into `all`, with room for a whole burst after each start.
+    lists: Vec<u32>,
+    known: HashMap<Box<[Patch]>, u32, DefaultHashBuilder>,
+    known_lists: HashMap<Box<[u32]>, Steps, DefaultHashBuilder>,
 }
 
-/// The changes that are still to be applied to a state, each to a copy of its own.
+/// The changes that are still to be applied, each to a copy of one of some states.
 #[derive(Default)]
-pub(super) struct Queue(Vec<u32>);
-
-impl Queue {
-    #[inline(always)]
-    pub(super) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    #[inline(always)]
-    pub(super) fn push(&mut self, Steps { first, count }: Steps) {
-        let len = self.0.len() + count as usize;
-        self.0.extend_from_slice(&std::array::from_fn::<_, BURST, _>(|index| first + index as u32));
-        if count as usize > BURST {
-            self.0.extend(first + BURST as u32..first + count);
-        }
-        self.0.truncate(len);
-    }
+pub(super) struct Queue {
+    /// Those from `len` on mean nothing.
+    entries: Vec<u32>,
+    pub(super) len: usize,
 }
 
 impl Changes {
+    pub(super) fn new() -> Self {
+        Self { all: Vec::new(), lists: vec![0; BURST + 1], known: HashMap::default(), known_lists: HashMap::default() }
+    }
+
     /// Roughly the bytes that it takes.
     pub(super) fn size(&self) -> usize {
-        3 * size_of_val(&self.all[..])
+        3 * size_of_val(&self.all[..]) + 2 * size_of_val(&self.lists[..]) + 48 * self.known_lists.len()
     }
 
     /// The steps that wrote those bytes of those successors.
     pub(super) fn add<'a>(&mut self, successors: impl Iterator<Item = (&'a Bytes, &'a [u8])>) -> Steps {
-        let patches = successors.map(|(written, state)| {
+        let list = successors.map(|(written, state)| {
             let (words, _) = state.as_chunks::<WORD>();
-            written
-                .0
-                .iter()
-                .map(|&(word, bits)| (word, !bits, u64::from_le_bytes(words[word as usize]) & bits))
-                .collect()
+            let patch = |&(word, bits): &(u32, u64)| (word, !bits, u64::from_le_bytes(words[word as usize]) & bits);
+            self.add_change(written.0.iter().map(patch).collect())
         });
-        *self.known.entry(patches.collect()).or_insert_with_key(|steps| {
-            let first = self.all.len();
-            self.all.extend(steps.iter().map(|patches| Change::of(patches)));
-            for (mut last, patches) in (first..).zip(steps) {
-                for rest in patches.chunks(PATCHES).skip(1) {
-                    self.all[last].more = std::num::NonZeroU32::new(self.all.len() as u32);
-                    last = self.all.len();
-                    self.all.push(Change::of(rest));
-                }
-            }
-            Steps { first: first as u32, count: steps.len() as u32 }
+        let list = list.collect();
+        *self.known_lists.entry(list).or_insert_with_key(|list| {
+            let start = self.lists.len() - BURST;
+            self.lists.splice(start..start, list.iter().copied());
+            Steps((start as u64) << 32 | list.len() as u64)
         })
     }
 
-    /// Empties the `queue` into successors of `state`.
+    fn add_change(&mut self, patches: Box<[Patch]>) -> u32 {
+        *self.known.entry(patches).or_insert_with_key(|patches| {
+            let last = patches.chunks(PATCHES).fold(None, |more, patches| {
+                // If there are too few, one is repeated, which does no harm.
+                let patches: [Patch; PATCHES] = std::array::from_fn(|index| patches[index % patches.len()]);
+                let (kept, set) = (patches.map(|it| it.1), patches.map(|it| it.2));
+                self.all.push(Change { words: patches.map(|it| it.0), more, kept, set });
+                NonZeroU32::new(self.all.len() as u32)
+            });
+            last.expect("a step writes the place of its process").get() - 1
+        })
+    }
+
+    /// Queues each of `steps` for the state with that `index`.
     #[inline(always)]
-    pub(super) fn apply(&self, queue: &mut Queue, state: &[[u8; WORD]], out: &mut Batch) {
+    pub(super) fn enqueue(&self, steps: impl Iterator<Item = Steps>, index: usize, queue: &mut Queue) {
+        let (tag, mut len) = ((index as u32) << STATE_SHIFT, queue.len);
+        for Steps(steps) in steps {
+            let (start, count) = ((steps >> 32) as usize, steps as u32 as usize);
+            match (queue.entries.get_mut(len..len + BURST), self.lists.get(start..start + BURST)) {
+                (Some(room), Some(burst)) if count <= BURST => {
+                    room.copy_from_slice(&std::array::from_fn::<_, BURST, _>(|index| burst[index] | tag));
+                }
+                _ => queue.extend(len, &self.lists[start..start + count], tag),
+            }
+            len += count;
+        }
+        queue.len = len;
+    }
+
+    /// Empties the `queue` into `out`. The `states` take `stride` words each, of which their successors have `len`.
+    #[inline(never)]
+    pub(super) fn apply(&self, queue: &mut Queue, states: &[[u8; WORD]], stride: usize, len: usize, out: &mut Batch) {
+        let (entries, start) = (&queue.entries[..std::mem::take(&mut queue.len)], out.bytes.len());
+        out.bytes.resize(start + entries.len() * len * WORD, 0);
+        out.ends.extend((1..entries.len() + 1).map(|count| start + count * len * WORD));
+        let (successors, _) = out.bytes[start..].as_chunks_mut::<WORD>();
         macro_rules! unrolled {
-            ($($length:literal)*) => {
-                match state.len() {
-                    $($length => self.apply_each(&queue.0, &state[..$length], out),)*
-                    _ => self.apply_each(&queue.0, state, out),
+            ($($len:literal)*) => {
+                match len {
+                    $($len => self.apply_each(entries, states, stride, $len, successors),)*
+                    _ => self.apply_each(entries, states, stride, len, successors),
                 }
             };
         }
         unrolled!(1 2 3 4 5 6);
-        queue.0.clear();
     }
 
     #[inline(always)]
-    fn apply_each(&self, queue: &[u32], state: &[[u8; WORD]], out: &mut Batch) {
-        for &index in queue {
-            let start = out.bytes.len();
-            out.push(state.as_flattened());
-            let (successor, _) = out.bytes[start..][..size_of_val(state)].as_chunks_mut::<WORD>();
-            let mut change = &self.all[index as usize];
+    fn apply_each(&self, entries: &[u32], states: &[[u8; WORD]], stride: usize, len: usize, out: &mut [[u8; WORD]]) {
+        for (&entry, successor) in entries.iter().zip(out.chunks_exact_mut(len)) {
+            let state = &states[(entry >> STATE_SHIFT) as usize * stride..][..len];
+            successor.copy_from_slice(state);
+            let mut change = &self.all[entry as usize % (1 << STATE_SHIFT)];
             loop {
                 for patch in 0..PATCHES {
                     let word = change.words[patch] as usize;
-                    successor[word] =
-                        (u64::from_le_bytes(state[word]) & change.kept[patch] | change.set[patch]).to_le_bytes();
+                    let value = u64::from_le_bytes(state[word]) & change.kept[patch] | change.set[patch];
+                    successor[word] = value.to_le_bytes();
                 }
                 let Some(more) = change.more else { break };
-                change = &self.all[more.get() as usize];
+                change = &self.all[more.get() as usize - 1];
             }
         }
     }
 }
 
-impl Change {
-    /// The first few of `patches`. If there are too few, one is repeated, which does no harm.
-    fn of(patches: &[Patch]) -> Self {
-        let patch = |index| *patches.get(index).or(patches.first()).unwrap_or(&(0, u64::MAX, 0));
-        let patches: [Patch; PATCHES] = std::array::from_fn(patch);
-        Self { words: patches.map(|it| it.0), more: None, kept: patches.map(|it| it.1), set: patches.map(|it| it.2) }
+impl Queue {
+    #[inline(never)]
+    fn extend(&mut self, len: usize, changes: &[u32], tag: u32) {
+        self.entries.resize(self.entries.len().max(len + changes.len() + BURST), 0);
+        self.entries[len..].iter_mut().zip(changes).for_each(|(entry, change)| *entry = change | tag);
     }
 }

@@ -15,7 +15,9 @@ mod tracer;
 
 use std::ops::Range;
 
-use self::change::{Changes, Queue};
+use spin_lang::ir::Width;
+
+use self::change::{Changes, Queue, Steps};
 use self::table::Seat;
 use self::tracer::Tracer;
 use super::frame::padded;
@@ -29,6 +31,9 @@ const CAPACITY: usize = 6 << 20;
 /// The most lists of live processes to remember steps for.
 const MAX_LAYOUTS: usize = 16;
 
+/// How many states are looked up together.
+const LANES: usize = 32;
+
 /// Expands the states of a search.
 pub(super) struct Memo<'m> {
     machine: &'m Machine,
@@ -37,6 +42,8 @@ pub(super) struct Memo<'m> {
     layouts: Vec<Layout>,
     changes: Changes,
     queue: Queue,
+    /// For each seat, its steps in each of some states.
+    found: Vec<[Steps; LANES]>,
     budget: Budget,
 }
 
@@ -89,13 +96,43 @@ impl Expander for Memo<'_> {
             self.stepper.expand_stuck(state, out);
         }
     }
+
+    /// PERF: one seat is looked up in all the states before the next, so that the lookups overlap. That halves the time.
+    fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
+        let first = states[..stride].as_flattened();
+        if !self.find_layout(first) {
+            self.stepper.expand(first, out);
+            return ends.push(out.len());
+        }
+        let (states, Layout { len, seats }) = (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
+        let (len, words) = (*len, padded(*len) / WORD);
+        self.found.resize(seats.len(), [Steps::UNKNOWN; LANES]);
+        seats.iter().zip(&mut self.found).for_each(|(seat, found)| seat.find(states.chunks_exact(stride), found));
+        self.budget.credit += (states.len() / stride) as isize - 1;
+
+        for (lane, state) in states.chunks_exact(stride).map(<[_]>::as_flattened).enumerate() {
+            let (before, mut is_known) = (self.queue.len, !self.machine.has_process_at(state, len));
+            let steps = self.found.iter().map(|found| found[lane]).inspect(|&it| is_known &= it != Steps::UNKNOWN);
+            self.changes.enqueue(steps, lane, &mut self.queue);
+            if !is_known || self.queue.len == before {
+                self.queue.len = before;
+                self.changes.apply(&mut self.queue, states, stride, words, out);
+                self.expand(state, out);
+            }
+            ends.push(out.len() + self.queue.len);
+            if !out.findings.is_empty() {
+                return;
+            }
+        }
+        self.changes.apply(&mut self.queue, states, stride, words, out);
+    }
 }
 
 impl<'m> Memo<'m> {
     pub(super) fn new(scheduler: &'m Scheduler) -> Self {
         let (machine, stepper) = (&*scheduler.machine, Stepper::new(scheduler, Tracer::default()).forgetful());
-        let (layouts, changes, queue) = Default::default();
-        Self { machine, stepper, layouts, changes, queue, budget: Budget::of(machine) }
+        let (layouts, queue, found) = Default::default();
+        Self { machine, stepper, layouts, changes: Changes::new(), queue, found, budget: Budget::of(machine) }
     }
 
     pub(super) fn frame(&mut self) -> &mut Frame {
@@ -141,25 +178,23 @@ impl<'m> Memo<'m> {
 
     #[inline(always)]
     fn steps_of(&mut self, state: &[u8], pids: Range<usize>, out: &mut Batch, mut after: impl FnMut(usize)) {
-        let (state, width) = (&state[..padded(self.layouts[0].len)], self.machine.place_width);
-        let (words, _) = state.as_chunks::<WORD>();
+        let (words, _) = state[..padded(self.layouts[0].len)].as_chunks::<WORD>();
         for pid in pids {
-            let seat = &self.layouts[0].seats[pid];
-            match seat.find(seat.index(width, state), words) {
-                Some(steps) => self.queue.push(steps),
-                None => self.take_afresh(state, pid, out),
+            let mut found = [Steps::UNKNOWN];
+            self.layouts[0].seats[pid].find(std::iter::once(words), &mut found);
+            match found {
+                [Steps::UNKNOWN] => self.take_afresh(words, pid, out),
+                _ => self.changes.enqueue(found.into_iter(), 0, &mut self.queue),
             }
-            after(out.len() + self.queue.len());
+            after(out.len() + self.queue.len);
         }
-        self.changes.apply(&mut self.queue, words, out);
+        self.changes.apply(&mut self.queue, words, 0, words.len(), out);
     }
 
     #[inline(never)]
-    fn take_afresh(&mut self, state: &[u8], pid: usize, out: &mut Batch) {
-        let (words, _) = state.as_chunks::<WORD>();
-        self.changes.apply(&mut self.queue, words, out);
-        let seat = &mut self.layouts[0].seats[pid];
-        let index = seat.index(self.machine.place_width, state);
+    fn take_afresh(&mut self, words: &[[u8; WORD]], pid: usize, out: &mut Batch) {
+        let (state, seat) = (words.as_flattened(), &mut self.layouts[0].seats[pid]);
+        self.changes.apply(&mut self.queue, words, 0, words.len(), out);
         if !self.budget.spend() {
             return self.stepper.expand_process(state, pid, out);
         }
@@ -168,7 +203,7 @@ impl<'m> Memo<'m> {
         let before = self.changes.size() + seat.size();
         let successors = (first..).map(|index| out.state(index));
         let steps = self.changes.add(lesson.writes.iter().zip(successors));
-        seat.insert(index, &lesson.reads, words, steps);
+        seat.insert(words, &lesson.reads, steps);
         self.budget.bytes = self.budget.bytes + self.changes.size() + seat.size() - before;
     }
 }
@@ -181,15 +216,26 @@ impl Layout {
     #[inline(always)]
     fn fits(&self, machine: &Machine, state: &[u8]) -> bool {
         state.len() >= self.len
-            && self.seats.iter().all(|seat| seat.is_taken(machine.place_width, state))
-            && machine.place_at(state, self.len).size == 0
+            && self.seats.iter().all(|seat| seat.is_taken(state.as_chunks().0))
+            && !machine.has_process_at(state, self.len)
     }
 }
 
 impl Machine {
+    #[inline(always)]
+    fn has_process_at(&self, state: &[u8], at: usize) -> bool {
+        let byte = |at| state.get(at).copied().unwrap_or(0);
+        byte(at) | byte(at + self.place_width as usize - 1) != 0
+    }
+
     /// Whether the steps of one process can be taken without those of the others, through accesses that are all traced.
     fn has_separate_steps(&self) -> bool {
         let spawns = self.world.get().is_some() && self.proctypes.iter().any(|proctype| proctype.active == 0);
-        self.environment.is_none() && self.modules.is_none() && self.last.is_none() && !self.priorities && !spawns
+        self.place_width != Width::Int
+            && self.environment.is_none()
+            && self.modules.is_none()
+            && self.last.is_none()
+            && !self.priorities
+            && !spawns
     }
 }
