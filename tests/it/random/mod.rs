@@ -45,6 +45,26 @@ fn stores_change_nothing() {
     assert!(compared > 80, "only {compared} programs were small enough");
 }
 
+/// Under fairness no step is remembered, since it matters who moves. A search remembers none until it is some way in.
+#[test]
+fn remembering_steps_changes_nothing() {
+    let mut compared = 0;
+    for seed in 0..300 {
+        let text = generate::program(seed);
+        let states = explore(&load(&text).checker().max_states(100)).states();
+        if (20..40).contains(&states) && !text.contains("priority") && !text.contains("_last") && compared < 8 {
+            let model = load(&format!("{text}{BALLAST} ltl settles {{ <> [] (a < 200) }}"));
+            let [remembered, afresh] = [Fairness::None, Fairness::Weak].map(|fairness| {
+                let report = model.checker().only(["settles"]).reduce(false).keep_going(true).fairness(fairness).run();
+                (report.verdict(), report.states(), report.statistics().transitions)
+            });
+            assert_eq!(remembered, afresh, "{text}");
+            compared += usize::from(afresh.1 > 10_000);
+        }
+    }
+    assert_eq!(compared, 8);
+}
+
 /// Gives the number of states.
 fn compare_searches(text: &str) -> usize {
     let model = load(text);
