@@ -6,6 +6,7 @@
 
 mod build;
 mod cluster;
+mod defaults;
 mod pan;
 mod program;
 mod table;
@@ -76,6 +77,21 @@ enum Mode {
         #[arg(long, default_value = "2")]
         ranks: NonZeroUsize,
     },
+    /// Search each Promela file without and with reductions
+    Reductions {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+    },
+    /// Count the states that SPIN and spin-dsl store by default, for the larger models in folders of the corpus
+    Savings {
+        #[arg(required = true, value_parser = existing)]
+        folders: Vec<PathBuf>,
+    },
+    /// Time `spin -run` and `cargo spin verify`, each with its defaults
+    Verdict {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
+    },
     /// Build and check a model of 100 states, many times in one process
     Small,
     /// Explore Peterson's filter lock in debug builds, against stateright
@@ -123,6 +139,9 @@ fn main() -> Result<()> {
         Mode::Scaling { columns } => stores([6, 10, 16].into_iter().map(rounds), &columns)?,
         Mode::Huge => huge()?,
         Mode::Cluster { models, ranks } => cluster::table(&models, ranks.get())?,
+        Mode::Reductions { models } => defaults::reductions(&models)?,
+        Mode::Savings { folders } => return defaults::savings(&folders),
+        Mode::Verdict { models } => defaults::verdict(&models)?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::build;
 use crate::program::{Answer, Program};
 
-/// What pan is to look for. Reductions are always off.
+/// What pan is to look for, with its reductions off.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Search {
     /// Nothing: it explores and counts.
@@ -37,6 +37,26 @@ pub(crate) fn build(model: &Path, search: Search) -> Result<Program> {
     let listed = listed_sizes(model).filter(|_| search == Search::Safety);
     let sizes = listed.or_else(|| fs::read_to_string(&saved).ok()).map_or_else(|| trial(&program, &saved), Ok)?;
     Ok(program.args(sizes.split_whitespace()))
+}
+
+/// pan with SPIN's default reductions, to count its states. It is not optimised, since it is not timed.
+pub(crate) fn reduced(model: &Path) -> Result<Program> {
+    let directory = build::scratch("pan/reduced")?;
+    build::run(Command::new("spin").arg("-a").arg(model).current_dir(&directory))?;
+    let flags = ["-w", "-DSAFETY", "-DNOCLAIM", "-DVECTORSZ=4096", "pan.c", "-o", "pan"];
+    build::run(Command::new("gcc").args(flags).current_dir(&directory))?;
+    Ok(Program::new(directory.join("pan"), read).args(["-E", "-A", "-n", "-m2000000"]))
+}
+
+/// `spin -run` on a copy of `model`, since it writes beside it, with the depth that is listed for it.
+pub(crate) fn spin_run(model: &Path) -> Result<Program> {
+    let directory = build::scratch("pan/run")?;
+    let file = model.file_name().context("a model is a file")?;
+    fs::copy(model, directory.join(file))?;
+    let sizes = listed_sizes(model).unwrap_or_default();
+    let depth = sizes.split_whitespace().filter(|flag| flag.starts_with("-m"));
+    let spin = Program::new("spin".into(), |output, _| answer(output)).within(directory);
+    Ok(spin.args(["-run"]).args(depth).args([file.display()]))
 }
 
 /// The name of the model's one `ltl` block.

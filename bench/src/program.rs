@@ -14,6 +14,8 @@ use wait4::Wait4;
 pub(crate) struct Program {
     path: PathBuf,
     arguments: Vec<String>,
+    /// Where it runs. pan leaves its trails there.
+    directory: PathBuf,
     read: Reader,
     /// What runs at the same time, and counts towards its cost.
     companions: Vec<Program>,
@@ -39,7 +41,12 @@ pub(crate) struct Cost {
 
 impl Program {
     pub(crate) fn new(path: PathBuf, read: Reader) -> Self {
-        Self { path, arguments: Vec::new(), read, companions: Vec::new() }
+        let directory = path.parent().map(PathBuf::from).unwrap_or_default();
+        Self { path, arguments: Vec::new(), directory, read, companions: Vec::new() }
+    }
+
+    pub(crate) fn within(self, directory: PathBuf) -> Self {
+        Self { directory, ..self }
     }
 
     pub(crate) fn beside(self, companions: impl IntoIterator<Item = Self>) -> Self {
@@ -77,8 +84,7 @@ impl Program {
 
     fn run_alone(&self) -> Result<(String, ExitStatus, Cost)> {
         let mut command = Command::new(&self.path);
-        // pan leaves its trails in the current directory.
-        command.args(&self.arguments).current_dir(self.path.parent().context("a program is a file")?);
+        command.args(&self.arguments).current_dir(&self.directory);
         let started = Instant::now();
         let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run `{self}`"))?;
         let output = read_to_string(child.stdout.take().expect("it is piped"));

@@ -13,6 +13,7 @@ pub(crate) enum Agreement {
     /// The verdict and the number of states.
     States,
     Verdict,
+    Nothing,
 }
 
 /// The programs to run: a row for each model and a column for each tool.
@@ -86,7 +87,11 @@ impl Table {
 
 impl Agreement {
     fn holds(self, a: Answer, b: Answer) -> bool {
-        a.holds == b.holds && (matches!(self, Self::Verdict) || a.states == b.states)
+        match self {
+            Self::States => a.holds == b.holds && a.states == b.states,
+            Self::Verdict => a.holds == b.holds,
+            Self::Nothing => true,
+        }
     }
 }
 
@@ -111,7 +116,7 @@ impl Display for Results {
                         (sent > 0).then(|| format!(", {:.1} bytes sent a state", sent as f64 / states as f64));
                     show(cost, states as f64) + &traffic.unwrap_or_default()
                 }),
-                Agreement::Verdict => line(name, if answers[0].holds { "holds" } else { "violated" }, &|column| {
+                _ => line(name, &verdicts(answers), &|column| {
                     format!("{}, {} states", costs[column], answers[column].states)
                 }),
             }?;
@@ -137,6 +142,12 @@ impl Display for Cost {
     }
 }
 
+fn verdicts(answers: &[Answer]) -> String {
+    let mut verdicts: Vec<_> = answers.iter().map(|answer| if answer.holds { "holds" } else { "violated" }).collect();
+    verdicts.dedup();
+    verdicts.join(", ")
+}
+
 fn summarise<'a>(costs: impl Iterator<Item = &'a Cost>, average: fn(Vec<f64>) -> f64) -> Cost {
     let (seconds, mebibytes) = costs.map(|cost| (cost.seconds, cost.mebibytes)).unzip();
     Cost { seconds: average(seconds), mebibytes: average(mebibytes) }
@@ -147,6 +158,6 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
-fn geometric_mean(values: Vec<f64>) -> f64 {
+pub(crate) fn geometric_mean(values: Vec<f64>) -> f64 {
     (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
 }
