@@ -78,7 +78,7 @@ function tell(trace, state) {
     ),
   );
   const remarks = [];
-  if (state === 0) remarks.push("The initial state.");
+  if (state === 0) remarks.push("The first state.");
   else if (lines.length === 0) remarks.push(`State ${state}.`);
   if (state === trace.cycle && state < trace.steps.length) remarks.push("The cycle starts from this state.");
   if (state === trace.steps.length) remarks.push(...trace.remarks);
