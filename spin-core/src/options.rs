@@ -22,7 +22,7 @@ pub enum Search {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Store {
-    /// Whole states while there are few, and then the tree.
+    /// Whole states at first, and the tree once they are many and long, or memory is getting short.
     #[default]
     Auto,
     /// Whole states. A search for cycles always uses this one.

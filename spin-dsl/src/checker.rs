@@ -79,7 +79,7 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// How states are kept. The default is lossless, and compresses them once the search is large.
+    /// How states are kept. The default is lossless, and compresses them when that pays.
     ///
     /// A [lossy](Store::is_lossy) store can miss violations. It searches depth-first on one core, and where it finds none
     /// the verdict is `Incomplete`, with an estimate of the coverage.

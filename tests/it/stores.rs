@@ -91,6 +91,15 @@ fn compression_finishes_where_whole_states_do_not_fit() {
 }
 
 #[test]
+fn short_states_are_compressed_when_memory_is_getting_short() {
+    let model = model(include_str!("../../bench/models/scaling/rounds.pml").replace("K 6", "K 5").as_str());
+    let checker = model.checker().reduce(false).max_memory(17 << 20);
+    assert_eq!(checker.clone().store(Store::Exact).run().reason(), Some(&Reason::MemoryLimit));
+    let report = checker.run();
+    assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 112 * 5usize.pow(5)), "{report}");
+}
+
+#[test]
 fn every_store_stops_at_the_memory_limit() {
     let endless = model("int x = 1; active proctype mix() { do :: x = x * 69069 + 1 :: x = x * 40503 + 7 od }");
     for store in [Store::Tree, Store::Automaton, Store::HashCompact] {

@@ -10,7 +10,6 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, RwLock, RwLockReadGuard};
 
-use super::lanes::Lanes;
 use super::words::{HUGE_PAGE, LINE, Words, prefetch};
 use super::{AHEAD, CHUNK, NO_PANIC, Writer};
 use crate::hash::{MIX, fold, scale};
@@ -25,17 +24,12 @@ const FIRST_SIZE: usize = 1 << 7;
 /// With fewer buckets than this, a table lies in small pages and grows fourfold.
 const LARGE: usize = HUGE_PAGE / LINE;
 
-/// Each thread remembers this many keys.
-const RECENT: usize = 1 << 14;
-
 /// How many buckets a thread moves at a time when the table grows.
 const PIECE: usize = 1 << 13;
 
 /// No key is 0, which marks an empty slot.
 pub(super) struct Keys<'a> {
     table: RwLock<Table>,
-    /// Keys that each thread has inserted lately, by a hash.
-    recent: Lanes<Vec<u64>>,
     /// The keys, and those being inserted.
     len: AtomicUsize,
     /// How many threads insert. They wait while the table grows, so that many can help.
@@ -56,44 +50,30 @@ impl<'a> Keys<'a> {
         let memory = account.holding();
         memory.charge(FIRST_SIZE * size_of::<Bucket>())?;
         let table = Table { slots: reserve(FIRST_SIZE)?, homes: FIRST_SIZE, capacity: FIRST_SIZE * LINE / 2 };
-        Ok(Self {
-            table: RwLock::new(table),
-            recent: Lanes::default(),
-            len: AtomicUsize::new(0),
-            threads: AtomicUsize::new(1),
-            memory,
-        })
+        Ok(Self { table: RwLock::new(table), len: AtomicUsize::new(0), threads: AtomicUsize::new(1), memory })
     }
 
     /// Adds a chunk of `keys`, and appends those that are new to the writer's fresh ones, numbered from `first`.
-    ///
-    /// PERF: about half of the keys were inserted a moment ago. They are sifted out first, without a branch.
     pub(super) fn insert(&self, writer: &mut Writer, first: usize, keys: &[u64]) -> Result<(), OutOfMemory> {
         if writer.lane >= self.threads.load(Relaxed) {
             self.threads.fetch_max(writer.lane + 1, Relaxed);
         }
         let table = self.make_room(keys.len())?;
-        let (buckets, recent) = (table.buckets(), &mut *self.recent.of(writer.lane));
-        recent.resize(RECENT, 0);
-        let (mut unknown, mut count) = ([(0, 0); CHUNK], 0);
-        for (index, &key) in keys.iter().enumerate() {
-            unknown[count % CHUNK] = (index, home(key, table.homes));
-            count +=
-                usize::from(std::mem::replace(&mut recent[..RECENT][scale(key.wrapping_mul(MIX), RECENT)], key) != key);
-        }
+        let (buckets, mut pending, mut count) = (table.buckets(), [(0, 0); CHUNK], keys.len());
+        keys.iter().enumerate().for_each(|(index, &key)| pending[index] = (index, home(key, table.homes)));
         // A key whose bucket is full waits for another round, so that the next bucket can be fetched meanwhile.
         let mut is_fresh = [false; CHUNK];
         while count > 0 {
             let round = std::mem::take(&mut count);
-            unknown[..round.min(AHEAD)].iter().for_each(|&(_, home)| prefetch(&buckets[home][0]));
+            pending[..round.min(AHEAD)].iter().for_each(|&(_, home)| prefetch(&buckets[home][0]));
             for at in 0..round {
                 if at + AHEAD < round {
-                    prefetch(&buckets[unknown[(at + AHEAD) % CHUNK].1][0]);
+                    prefetch(&buckets[pending[(at + AHEAD) % CHUNK].1][0]);
                 }
-                let (index, home) = unknown[at % CHUNK];
+                let (index, home) = pending[at % CHUNK];
                 let outcome = offer(&buckets[home], keys[index]);
                 is_fresh[index % CHUNK] = outcome == Some(true);
-                unknown[count % CHUNK] = (index, home + 1);
+                pending[count % CHUNK] = (index, home + 1);
                 count += usize::from(outcome.is_none());
             }
         }
@@ -110,7 +90,6 @@ impl<'a> Keys<'a> {
     /// Replaces every key. There must be no more `keys` than it had.
     pub(super) fn refill(&mut self, keys: impl Iterator<Item = Vec<u64>>) {
         let table = self.table.get_mut().expect(NO_PANIC);
-        self.recent = Lanes::default();
         table.used().as_flattened().iter().for_each(|slot| slot.store(0, Relaxed));
         for keys in keys {
             keys.iter().for_each(|&key| prefetch(&table.buckets()[home(key, table.homes)][0]));
@@ -184,30 +163,48 @@ impl Table {
 
     /// Moves each key to its place among this many `homes`.
     ///
-    /// It works down from the top, in rounds. A round empties the buckets whose keys now belong above them all, so its
-    /// pieces can be moved in any order. The few keys that lay too far from home for that wait until the end.
+    /// It works down from the top, in rounds. A round fills the buckets that the one before has emptied, from those
+    /// below them. Each piece of it has buckets of its own to fill, so threads need not mind each other. The few keys
+    /// that cross the end of a piece wait until the rest have moved.
     fn spread(&self, homes: usize, threads: usize) {
-        let (buckets, waiting, mut top) = (self.buckets(), Mutex::new(Vec::new()), self.used().len());
-        while top > 0 {
-            let bottom =
-                if top <= FIRST_SIZE { 0 } else { (top as u128 * self.homes as u128 / homes as u128) as usize };
-            let pieces = Mutex::new(buckets[bottom..top].chunks(PIECE));
-            let next = || pieces.lock().expect(NO_PANIC).next();
-            threads::together(0..threads.min((top - bottom).div_ceil(PIECE)), |_| {
-                for block in std::iter::from_fn(next).flat_map(|piece| piece.as_flattened().chunks(CHUNK)) {
-                    let mut keys = [0; CHUNK];
-                    for &key in take_keys(block, &mut keys) {
-                        match home(key, homes) {
-                            home if home >= top => place(buckets, home, key),
-                            _ => waiting.lock().expect(NO_PANIC).push(key),
-                        }
-                    }
+        let (buckets, source) =
+            (self.buckets(), |to: usize| (to as u128 * self.homes as u128 / homes as u128) as usize);
+        let mut waiting = Vec::new();
+        drain(&self.used()[self.homes..], |key| waiting.push(key));
+        let (waiting, mut top) = (Mutex::new(waiting), homes);
+        while top > FIRST_SIZE {
+            let round = source(top)..top;
+            let starts = Mutex::new(round.clone().step_by(PIECE));
+            let next = || starts.lock().expect(NO_PANIC).next();
+            threads::together(0..threads.min(round.len().div_ceil(PIECE)), |_| {
+                for start in std::iter::from_fn(next) {
+                    let end = top.min(start + PIECE);
+                    let strays = transfer(&buckets[source(start)..source(end)], &buckets[start..end], start, homes);
+                    waiting.lock().expect(NO_PANIC).extend(strays);
                 }
             });
-            top = bottom;
+            top = round.start;
         }
-        waiting.into_inner().expect(NO_PANIC).into_iter().for_each(|key| place(buckets, home(key, homes), key));
+        let mut waiting = waiting.into_inner().expect(NO_PANIC);
+        drain(&buckets[..source(top)], |key| waiting.push(key));
+        waiting.into_iter().for_each(|key| place(buckets, home(key, homes), key));
     }
+}
+
+/// Moves keys `from` some buckets `to` empty ones, which `start` at that index among so many `homes`. Gives those that
+/// do not belong or fit there.
+fn transfer(from: &[Bucket], to: &[Bucket], start: usize, homes: usize) -> Vec<u64> {
+    let (mut filled, mut strays) = (vec![0u8; to.len()], Vec::new());
+    drain(from, |key| {
+        let mut at = home(key, homes).wrapping_sub(start);
+        while filled.get(at) == Some(&(LINE as u8)) {
+            at += 1;
+        }
+        let Some(filled) = filled.get_mut(at) else { return strays.push(key) };
+        to[at][usize::from(*filled)].store(key, Relaxed);
+        *filled += 1;
+    });
+    strays
 }
 
 /// Address space for a table of this many `homes`, and if the system allows, for several steps of its growth.
@@ -220,18 +217,21 @@ fn reserve(homes: usize) -> Result<Words, OutOfMemory> {
         .ok_or(OutOfMemory)
 }
 
-/// Empties `block` into `keys`.
+/// Empties `buckets`, and visits their keys.
 ///
 /// PERF: whether a slot is empty cannot be predicted, so the filled ones are gathered without a branch.
-fn take_keys<'k>(block: &[AtomicU64], keys: &'k mut [u64; CHUNK]) -> &'k [u64] {
-    let mut count = 0;
-    for slot in block {
-        let key = slot.load(Relaxed);
-        slot.store(0, Relaxed);
-        keys[count % CHUNK] = key;
-        count += usize::from(key != 0);
+fn drain(buckets: &[Bucket], mut visit: impl FnMut(u64)) {
+    let mut keys = [0; CHUNK];
+    for block in buckets.as_flattened().chunks(CHUNK) {
+        let mut count = 0;
+        for slot in block {
+            let key = slot.load(Relaxed);
+            slot.store(0, Relaxed);
+            keys[count % CHUNK] = key;
+            count += usize::from(key != 0);
+        }
+        keys[..count].iter().for_each(|&key| visit(key));
     }
-    &keys[..count]
 }
 
 #[inline(always)]

@@ -5,14 +5,19 @@ use std::ops::Range;
 use super::{Archive, Position, Writer};
 use crate::Store;
 use crate::memory::{Account, Holding, OutOfMemory};
-use crate::system::Batch;
+use crate::system::{Batch, WORD};
 
-/// [`Store::Auto`] moves from the exact store to the tree when the states take this many bytes. Until then they are in
-/// the cache, and whole states are quicker.
-const COMPRESS_FROM: usize = 2 << 20;
+/// [`Store::Auto`] keeps whole states, which is quicker, while they take fewer bytes than this.
+const CACHED: usize = 2 << 20;
 
-/// And this many for each level. The tree spends time and memory on each, so a deep and narrow graph is better as it is.
-const PER_LEVEL: usize = 1024;
+/// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
+const NARROW: usize = 1 << 10;
+
+/// From then on it moves to the tree if a state has this many bytes.
+const LONG: usize = 64;
+
+/// For shorter ones that saves only half the memory, so it waits until they take this much, or memory is getting short.
+const BULKY: usize = 1 << 30;
 
 /// The frontier of a breadth-first search, and the levels before it.
 pub(crate) struct Levels<'a> {
@@ -68,13 +73,20 @@ impl<'a> Levels<'a> {
         // A deep, narrow graph needs as much memory here as in the store. A vector that grows may exist twice.
         self.memory.cover(&mut self.paid, 2 * size_of_val(&self.ranges[..]) + size_of_val(&self.ends[..]))?;
         self.ends.push(self.ranges.len());
-        if self.may_move && self.store.len() * self.store.state_size() >= COMPRESS_FROM.max(self.len() * PER_LEVEL) {
+        if self.may_move && self.is_worth_compressing() {
             self.may_move = false;
             if let Ok(compressed) = self.copy_to(Store::Tree) {
                 *self = compressed;
             }
         }
         Ok(true)
+    }
+
+    fn is_worth_compressing(&self) -> bool {
+        let (states, size) = (self.store.len(), self.store.state_size());
+        // There must be room for a copy, even if the next level is as large as all before it.
+        let is_cramped = || !self.memory.account().has_room(2 * states * (size + 2 * WORD));
+        states * size >= CACHED.max(self.len() * NARROW) && (size >= LONG || states * size >= BULKY || is_cramped())
     }
 
     /// The same levels in a store of another `kind`, which must not mind that the states are padded.

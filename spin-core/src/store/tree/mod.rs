@@ -30,7 +30,7 @@ use crate::memory::{Account, OutOfMemory};
 use crate::system::{Batch, WORD};
 
 /// How many keys a lane sorts together. The more there are, the less they differ.
-const RUN: usize = 64 * CHUNK;
+const RUN: usize = 32 * CHUNK;
 
 /// A patchy packing is laid out again once the store is this many times larger than when it last was.
 const REVIEW_RATIO: usize = 4;
