@@ -30,7 +30,9 @@ pub(super) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Li
         for number in numbers.take_while(|&number| number < options.swarm && !swarm.halt.load(Relaxed)) {
             let result = swarm.search(number);
             let mut harvest = harvest.lock().expect("no thread panics with the harvest");
-            let (part, sketch) = result.unwrap_or_else(|OutOfMemory| (Exploration::not_started(goals), Vec::new()));
+            let (mut part, sketch) = result.unwrap_or_else(|OutOfMemory| (Exploration::not_started(goals), Vec::new()));
+            // Why the swarm ends is known by now, and this search may only have been told to stop.
+            part.gap.take_if(|_| swarm.halt.load(Relaxed));
             harvest.add(part, sketch);
             if harvest.is_enough(goals, options.keep_going) {
                 swarm.halt.store(true, Relaxed);
