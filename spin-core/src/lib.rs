@@ -7,6 +7,7 @@ pub mod automata;
 mod check;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod engine;
 mod facts;
 mod graph;
 mod hash;
@@ -21,6 +22,8 @@ mod search;
 mod semantics;
 mod simulation;
 mod store;
+#[cfg(feature = "smt")]
+pub mod symbolic;
 mod system;
 mod testing;
 mod threads;
@@ -30,6 +33,7 @@ mod watch;
 pub use check::{check, replay};
 #[cfg(feature = "cluster")]
 pub use cluster::{BadHosts, Cluster};
+pub use engine::{Engine, Solver};
 pub use graph::Graph;
 pub use observer::{AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
@@ -38,6 +42,8 @@ pub use report::{Chart, Effect, Transfer};
 pub use report::{FunctionTable, Signal, Waveform};
 pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Unreached, Verdict};
 pub use report::{Obstacle, Reductions, Technique};
+#[cfg(feature = "smt")]
+pub use report::{Solution, Synthesis};
 pub use semantics::{
     Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
 };

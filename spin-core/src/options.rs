@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::Statistics;
+use crate::{Engine, Solver, Statistics};
 
 /// The order in which a safety search visits states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -87,6 +88,9 @@ pub type Progress = Arc<dyn Fn(&Statistics) + Send + Sync>;
 pub struct Options {
     /// The names of the properties to check, or `None` for all.
     pub only: Option<Vec<String>>,
+    pub engine: Option<Engine>,
+    pub solver: Solver,
+    pub query_log: Option<PathBuf>,
     pub search: Search,
     pub store: Store,
     pub swarm: usize,

@@ -80,10 +80,17 @@ pub enum Misuse {
     OptionBehindChoice(String),
     #[error("`{name}` cannot observe this model: {cause}")]
     Observer { name: String, cause: String },
+    #[error("`{name}` cannot be checked with a solver: {cause}")]
+    Unsupported { name: String, cause: &'static str },
     #[error("{0}")]
     Design(String),
     #[error("{0}")]
     Cluster(String),
+}
+
+/// Whether `name` picks the property called `property`. One that the user has named also answers to `claim:NAME`.
+pub(crate) fn answers_to(property: &str, name: &str) -> bool {
+    property == name || name.strip_prefix("claim:").is_some_and(|name| property == name && !BUILT_IN.contains(&name))
 }
 
 fn list(names: &[String]) -> String {
@@ -212,10 +219,7 @@ impl Problem {
     /// The properties that `only` names, or all. A property that the user has named also answers to `claim:NAME`.
     pub(crate) fn select(&self, only: Option<&[String]>) -> Result<Vec<&Property>, Misuse> {
         let Some(only) = only else { return Ok(self.properties.iter().filter(|it| it.stated).collect()) };
-        let answers = |property: &Property, name: &str| {
-            property.name == name
-                || name.strip_prefix("claim:").is_some_and(|name| property.name == name && !BUILT_IN.contains(&name))
-        };
+        let answers = |property: &Property, name: &str| answers_to(&property.name, name);
         if let Some(name) = only.iter().find(|name| !self.properties.iter().any(|it| answers(it, name))) {
             let known = self.properties.iter().map(|property| property.name.clone()).collect();
             return Err(Misuse::Unknown { what: "property", name: name.clone(), known });

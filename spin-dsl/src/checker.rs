@@ -1,13 +1,14 @@
 //! The options of a check.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use spin_core::Options;
 
-use crate::{Error, Fairness, Model, Report, Search, Statistics, Store};
+use crate::{Engine, Error, Fairness, Model, Report, Search, Solver, Statistics, Store};
 
 /// A check of one model, with options. It comes from [`Model::checker`].
 ///
@@ -70,6 +71,24 @@ impl<'m> Checker<'m> {
     /// ```
     pub fn option_fairness(mut self, label: impl Into<String>, fairness: Fairness) -> Self {
         self.options.option_fairness.push((label.into(), fairness));
+        self
+    }
+
+    /// The engine. By default a system of modules that is not finite goes to the solver, and any other model does not.
+    pub fn engine(mut self, engine: Engine) -> Self {
+        self.options.engine = Some(engine);
+        self
+    }
+
+    /// The solver that [`Engine::Bounded`] and [`Engine::Induction`] ask. The default is the `z3` on the path.
+    pub fn solver(mut self, solver: Solver) -> Self {
+        self.options.solver = solver;
+        self
+    }
+
+    /// Writes all that is said to the solver to a file that it can run, with its answers as comments.
+    pub fn save_queries(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.query_log = Some(path.into());
         self
     }
 
@@ -155,7 +174,7 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// Looks at no run longer than this many steps.
+    /// Looks at no run longer than this many steps. With a solver it also bounds k, and the default is 20.
     pub fn max_depth(mut self, steps: usize) -> Self {
         self.options.max_depth = Some(steps);
         self
@@ -228,6 +247,14 @@ impl<'m> Checker<'m> {
         if self.options.progress.is_none() {
             self.options.progress = crate::progress::under_cargo();
         }
+        if self.uses_solver() {
+            return crate::symbolic::check(self.model, &self.options);
+        }
         spin_core::check(&self.model.problem()?, &self.options).map_err(|error| Error::Usage(error.to_string()))
+    }
+
+    pub(crate) fn uses_solver(&self) -> bool {
+        let is_infinite = || self.model.system.as_ref().is_some_and(|system| !system.is_finite());
+        self.options.engine.map_or_else(is_infinite, |engine| engine != Engine::Explicit)
     }
 }

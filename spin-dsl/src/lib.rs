@@ -36,6 +36,8 @@ pub mod observer;
 mod progress;
 mod properties;
 mod simulate;
+#[cfg_attr(not(feature = "smt"), path = "no_solver.rs")]
+mod symbolic;
 pub mod sync;
 
 pub use checker::Checker;
@@ -56,7 +58,10 @@ pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
 #[cfg(feature = "cluster")]
 pub use spin_core::{BadHosts, Cluster};
 pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
+pub use spin_core::{Engine, Solver};
 pub use spin_core::{Obstacle, Reductions, Technique};
+#[cfg(feature = "smt")]
+pub use spin_core::{Solution, Synthesis};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;
@@ -64,7 +69,8 @@ pub use spin_macros::proctype;
 /// The macros, and the types that a first model needs.
 pub mod prelude {
     pub use crate::{
-        Chan, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search, Shared, Store, Timer, Verdict,
-        atomic, choose, end, include_promela, label, ltl, module, proctype, progress, promela, select, spawn, wait,
+        Chan, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search, Shared, Store, Timer,
+        Verdict, atomic, choose, end, include_promela, label, ltl, module, proctype, progress, promela, select, spawn,
+        wait,
     };
 }

@@ -10,7 +10,7 @@ use crate::{Diagnostics, Error, Model, State};
 /// What has been added to a model, in order. Names are checked when a check starts.
 #[derive(Clone, Default)]
 pub(crate) struct Properties {
-    list: Vec<(String, Requirement)>,
+    pub(crate) list: Vec<(String, Requirement)>,
     /// What is wrong with the model's modules, or else with the first formula that does not fit it.
     pub(crate) mistakes: Option<Diagnostics>,
 }

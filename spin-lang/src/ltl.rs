@@ -28,11 +28,21 @@ impl<P> Formula<P> {
 
     /// The same formula over other propositions, which are visited from left to right.
     pub fn map<Q>(&self, mut rename: impl FnMut(&P) -> Q) -> Formula<Q> {
-        self.fold(|layer| match layer {
-            Layer::Constant(value) => Formula::Constant(value),
-            Layer::Proposition(proposition) => Formula::Proposition(rename(proposition)),
-            Layer::Prefix(connective, operand) => Formula::prefix(connective, operand),
-            Layer::Infix(connective, left, right) => Formula::infix(connective, left, right),
+        let Ok(formula) = self.try_map(|proposition| Ok::<_, std::convert::Infallible>(rename(proposition)));
+        formula
+    }
+
+    /// Like [`map`](Self::map), for a renaming that can fail.
+    ///
+    /// # Errors
+    ///
+    /// The first error from `rename`.
+    pub fn try_map<Q, E>(&self, mut rename: impl FnMut(&P) -> Result<Q, E>) -> Result<Formula<Q>, E> {
+        self.try_fold(|layer| match layer {
+            Layer::Constant(value) => Ok(Formula::Constant(value)),
+            Layer::Proposition(proposition) => rename(proposition).map(Formula::Proposition),
+            Layer::Prefix(connective, operand) => Ok(Formula::prefix(connective, operand)),
+            Layer::Infix(connective, left, right) => Ok(Formula::infix(connective, left, right)),
         })
     }
 

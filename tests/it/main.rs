@@ -24,6 +24,7 @@ mod safety;
 mod simulation;
 mod state_properties;
 mod stores;
+mod symbolic;
 mod sync;
 mod terminal;
 mod traces;

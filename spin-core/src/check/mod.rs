@@ -8,7 +8,7 @@ mod reduced;
 mod replay;
 mod runs;
 mod safety;
-mod vacuity;
+pub(crate) mod vacuity;
 
 pub use self::replay::replay;
 use crate::problem::{Kind, Property};

@@ -27,7 +27,7 @@ pub(super) fn find(
 }
 
 /// The left sides of the implications that `formula` asks to be true, and whether each is under a temporal operator.
-fn antecedents<P>(formula: &Formula<P>) -> Vec<(&Formula<P>, bool)> {
+pub(crate) fn antecedents<P>(formula: &Formula<P>) -> Vec<(&Formula<P>, bool)> {
     let (mut found, mut pending) = (Vec::new(), vec![(formula, true, false)]);
     while let Some((formula, positive, nested)) = pending.pop() {
         match formula {

@@ -93,6 +93,10 @@ fn shared(options: &Options) -> u64 {
         cluster: _,
         swarm: _,
         seed: _,
+        // Only the explicit engine is distributed.
+        engine: _,
+        solver: _,
+        query_log: _,
     } = options;
     let choices = format!("{:?}", (search, store, fairness, process_fairness, option_fairness));
     digest(&(only, choices, keep_going, shorten, unreduced, max_states, max_depth))

@@ -10,6 +10,8 @@ mod post;
 mod reductions;
 mod remarks;
 mod statistics;
+#[cfg(feature = "smt")]
+mod synthesis;
 mod text;
 mod trace;
 mod waveform;
@@ -25,6 +27,8 @@ pub use self::effect::{Effect, Transfer};
 pub use self::reductions::{Obstacle, Reductions, Technique};
 pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
+#[cfg(feature = "smt")]
+pub use self::synthesis::{Solution, Synthesis};
 pub(crate) use self::text::printable;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
@@ -72,6 +76,22 @@ pub enum Reason {
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
     )]
     NotDeterministic,
+    #[error("no run of up to {0} steps decides it, and k-induction fails for every k up to {0}")]
+    NotInductive(usize),
+    #[error("`assertions` is undecided, and a run-time error would cut some runs short")]
+    FaultsNotExcluded,
+    #[error("the solver answered `unknown`")]
+    SolverUnknown,
+    #[error("the solver gave no answer within {0:?}")]
+    SolverTimeout(Duration),
+    #[error("{0}")]
+    SolverFailed(String),
+    #[error("the solver's run has an irrational number, and so cannot be re-evaluated exactly")]
+    Irrational,
+    #[error("the solver's run turns on all the values of an infinite type, and could not be confirmed")]
+    Unconfirmed,
+    #[error("the search gave up after {0} values of the parameters had failed")]
+    CandidateLimit(usize),
     #[error("{0}")]
     Cluster(String),
 }
@@ -115,6 +135,15 @@ pub struct PropertyReport {
     /// The empty reason for which it holds.
     pub(crate) vacuity: Option<String>,
     pub(crate) reductions: Reductions,
+    pub(crate) induction: Induction,
+}
+
+/// What k-induction has to say of a property.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Induction {
+    pub(crate) depth: Option<usize>,
+    pub(crate) needed_assumptions: Option<Vec<String>>,
+    pub(crate) counterexample: Option<Trace>,
 }
 
 impl PropertyReport {
@@ -127,6 +156,7 @@ impl PropertyReport {
             bounds: Vec::new(),
             vacuity: None,
             reductions: Reductions::default(),
+            induction: Induction::default(),
         }
     }
 
@@ -175,6 +205,23 @@ impl PropertyReport {
     /// The run that decides it, if one does.
     pub fn trace(&self) -> Option<&Trace> {
         self.trace.as_ref()
+    }
+
+    /// The least k for which k-induction proved it, with the help of what had been proved before.
+    pub fn induction_depth(&self) -> Option<usize> {
+        self.induction.depth
+    }
+
+    /// If induction proved it, some assumptions that are enough for that, and are not once any of them is left out.
+    /// There is no answer if a limit ended the check first.
+    pub fn needed_assumptions(&self) -> Option<&[String]> {
+        self.induction.needed_assumptions.as_deref()
+    }
+
+    /// If induction failed, a run that breaks the property from a state that **may be unreachable**. It refutes
+    /// nothing. A lemma that rules out its first state is what the proof lacks.
+    pub fn counterexample_to_induction(&self) -> Option<&Trace> {
+        self.induction.counterexample.as_ref()
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) struct Remarks {
     pub(crate) gave_way: bool,
     /// The rank of a cluster whose own limit has stopped the search.
     pub(crate) halted_by: Option<usize>,
+    /// Whether a solver's run could be re-evaluated only on samples of an infinite type.
+    pub(crate) sampled: bool,
 }
 
 impl Remarks {
@@ -40,6 +42,7 @@ impl Remarks {
         let detours = [(self.dived, dive), (self.wandered, lossy), (self.reordered, reordering)];
         let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
         let halt = self.halted_by.map(|rank| format!("it was rank {rank} that stopped the search"));
-        detour.into_iter().chain(self.refused.map(refusal)).chain(halt)
+        let sample = "where a run turns on every value of an infinite type, it was re-evaluated only on its own values";
+        detour.into_iter().chain(self.refused.map(refusal)).chain(halt).chain(self.sampled.then(|| sample.to_owned()))
     }
 }

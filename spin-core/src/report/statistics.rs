@@ -23,6 +23,9 @@ pub struct Statistics {
     pub store: Store,
     /// The most bytes that the search held.
     pub memory: usize,
+    /// The queries put to a solver. If there are any, no states were stored, and `depth` is that of the longest run
+    /// that was asked about.
+    pub queries: usize,
     /// How long the check took.
     pub time: Duration,
     /// The ranks that shared the search, or 0 outside a cluster. The counts and the memory are then those of them all.
@@ -39,13 +42,19 @@ impl Statistics {
 
     /// How far a search that is still running has come, in a few words.
     pub fn so_far(&self) -> String {
+        if self.queries > 0 {
+            return format!("{} to the solver, depth {}", count(self.queries, "call"), self.depth);
+        }
         format!("{} states, depth {}, {} MiB, {:.0} states/s", self.states, self.depth, self.memory >> 20, self.rate())
     }
 }
 
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { states, transitions, depth, state_size, store, memory, time, ranks, sent } = *self;
+        let Self { states, transitions, depth, state_size, store, memory, time, queries, ranks, sent } = *self;
+        if queries > 0 {
+            return write!(f, "{}; {time:.2?}", self.so_far());
+        }
         let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
         let (mebibytes, rate) = (memory as f64 / f64::from(1 << 20), self.rate());
         write!(f, "{states}, {transitions}, depth {depth}; ")?;

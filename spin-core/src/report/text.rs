@@ -73,6 +73,12 @@ impl PropertyReport {
         if !self.bounds.is_empty() {
             text += &format!(" within `{}`", self.bounds.join("` and `"));
         }
+        if let Some(k) = self.induction.depth {
+            text += &format!(", by {k}-induction");
+        }
+        if let Some(needed @ [_, ..]) = self.needed_assumptions() {
+            text += &format!(", given `{}`", needed.join("` and `"));
+        }
         if let Some(vacuity) = &self.vacuity {
             text += &format!(", but vacuously: {vacuity}");
         }
@@ -87,8 +93,8 @@ impl PropertyReport {
 
     fn write(&self, f: &mut Formatter<'_>, ink: Ink) -> fmt::Result {
         f.write_str(&ink.paint(self.verdict.style(), &self.sentence()))?;
-        if let Some(trace) = &self.trace {
-            let mut text = String::new();
+        if let Some(trace) = self.trace.as_ref().or(self.counterexample_to_induction()) {
+            let mut text = String::from(if self.trace.is_none() { "counterexample to induction: " } else { "" });
             trace.write(&mut text, ink, f.alternate())?;
             for line in text.lines() {
                 write!(f, "\n{}{line}", if line.is_empty() { "" } else { "  " })?;

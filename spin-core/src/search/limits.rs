@@ -81,7 +81,7 @@ impl<'a> Limits<'a> {
     }
 
     /// Whether the search may go on. Reports its progress when that is due.
-    pub(super) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
+    pub(crate) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
         let Options { interrupt, max_time, progress, .. } = self.options;
         if interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
             return Err(Reason::Interrupted);

@@ -122,6 +122,9 @@ impl TestGenerator<'_> {
         }
         let mut model = self.checker.model.clone();
         model.system = Some(Arc::new(system));
+        if self.checker.uses_solver() {
+            return crate::symbolic::generate_tests(&model, &goals, self.purpose.as_deref(), &self.checker.options);
+        }
         spin_core::generate_tests(&model.problem()?, &goals, self.purpose.as_deref(), &self.checker.options)
             .map_err(usage)
     }

@@ -35,6 +35,11 @@ impl System {
         self.sources.slice(span).split_whitespace().collect::<Vec<_>>().join(" ").into()
     }
 
+    /// Whether its states can be listed, and it has no uninterpreted function. Observers do not count.
+    pub fn is_finite(&self) -> bool {
+        self.functions.is_empty() && self.visible().all(|(_, variable)| variable.ty.is_finite())
+    }
+
     /// The variable called `name`.
     pub fn find(&self, name: &str) -> Option<VarId> {
         self.variables.iter().position(|variable| &*variable.name == name).map(VarId)

@@ -5,3 +5,4 @@ mod ltl;
 mod observers;
 mod proctype;
 mod promela;
+mod symbolic;

@@ -21,7 +21,10 @@ pub(super) fn report(report: &Report) -> Value {
     })
 }
 
-fn statistics(&Statistics { states, transitions, depth, state_size, memory, time, .. }: &Statistics) -> Value {
+fn statistics(&Statistics { states, transitions, depth, state_size, memory, queries, time, .. }: &Statistics) -> Value {
+    if queries > 0 {
+        return json!([["calls to the solver", queries], ["depth", depth], ["time", format!("{time:.2?}")]]);
+    }
     json!([
         ["states", states],
         ["transitions", transitions],
@@ -37,7 +40,7 @@ fn property(property: &PropertyReport) -> Value {
         "name": property.name(),
         "verdict": property.verdict().to_string(),
         "sentence": property.sentence(),
-        "trace": property.trace().map(super::trace::trace),
+        "trace": property.trace().or(property.counterexample_to_induction()).map(super::trace::trace),
     })
 }
 

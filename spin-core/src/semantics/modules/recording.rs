@@ -14,14 +14,21 @@ pub(crate) struct Recorded {
     /// For each step and each component, the index of the command that it fires, if it fires one.
     pub(crate) fired: Vec<Vec<Option<usize>>>,
     pub(crate) functions: Vec<FunctionTable>,
+    /// The variables that bear on the run. The values of the others mean nothing.
+    pub(crate) shown: Vec<VarId>,
 }
 
 impl Recorded {
     /// The caller has checked that this is a run of `system`, and that it ends so.
     pub(crate) fn into_trace(self, system: &System, ending: Ending) -> Trace {
         let steps = self.fired.iter().zip(self.states.windows(2)).map(|(fired, ends)| step(system, fired, ends));
-        let (steps, waveform) = (steps.collect(), Arc::new(Waveform::new(system, &self.states, self.functions)));
-        let machine = Arc::new(Machine { recording: Some(waveform.clone()), ..Machine::empty() });
+        let mut waveform = Waveform::new(system, &self.states, self.functions);
+        waveform.signals.retain(|signal| self.shown.iter().any(|&id| system[id].name == signal.name));
+        let (steps, waveform) = (steps.collect(), Arc::new(waveform));
+        let mut machine = Machine { recording: Some(waveform.clone()), ..Machine::empty() };
+        // The index is its one global, so that nothing takes those bytes for a process.
+        machine.globals.image = vec![0; size_of::<usize>()];
+        let machine = Arc::new(machine);
         let state = |index: usize| State { machine: machine.clone(), bytes: index.to_le_bytes().into() };
         let (chosen, globals, processes) = Default::default();
         let states = (0..self.states.len()).map(state).collect();

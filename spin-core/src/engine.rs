@@ -1,0 +1,84 @@
+//! Which engine checks a model, and which solver the symbolic ones ask.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+/// How a model is checked.
+///
+/// A system of modules with an `int`, a `nat`, a `real`, a sort or a function gets [`Self::Induction`] by default, and
+/// any other model [`Self::Explicit`]. The engines that ask a [`Solver`] need the cargo feature `smt`, and take only
+/// modules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Visits every reachable state.
+    Explicit,
+    /// Asks a solver for a shortest counterexample or witness. It proves nothing: the rest is `Incomplete`.
+    Bounded,
+    /// Looks for the same runs as [`Self::Bounded`], and tries k-induction at each depth.
+    Induction,
+}
+
+/// An SMT solver: a program that reads SMT-LIB on its standard input. The default is [`Self::z3`].
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "smt"), expect(dead_code, reason = "only the symbolic engines run it"))]
+pub struct Solver {
+    pub(crate) kind: SolverKind,
+    pub(crate) program: OsString,
+    pub(crate) arguments: Vec<OsString>,
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SolverKind {
+    Z3,
+    Cvc5,
+    Other,
+}
+
+impl Solver {
+    /// The `z3` on the path, from version 4.8 on.
+    pub fn z3() -> Self {
+        Self { kind: SolverKind::Z3, ..Self::command("z3").args(["-smt2", "-in"]) }
+    }
+
+    /// The `cvc5` on the path, from version 1.0 on.
+    pub fn cvc5() -> Self {
+        Self { kind: SolverKind::Cvc5, ..Self::command("cvc5").args(["--quiet", "--lang=smt2", "--incremental"]) }
+    }
+
+    /// Any other solver that knows the logic `ALL` and `check-sat-assuming`. It gets no arguments but [`Self::args`].
+    pub fn command(program: impl Into<OsString>) -> Self {
+        Self {
+            kind: SolverKind::Other,
+            program: program.into(),
+            arguments: Vec::new(),
+            timeout: Duration::from_secs(60),
+        }
+    }
+
+    /// The same solver, run from this file.
+    #[must_use]
+    pub fn at(self, program: impl Into<OsString>) -> Self {
+        Self { program: program.into(), ..self }
+    }
+
+    /// Adds arguments. No shell sees them.
+    #[must_use]
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// How long one query may take before it counts as answered with "unknown". The default is a minute.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+}
+
+impl Default for Solver {
+    fn default() -> Self {
+        Self::z3()
+    }
+}

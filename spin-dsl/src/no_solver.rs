@@ -1,0 +1,19 @@
+//! What stands in for the symbolic engines in a build without the feature `smt`.
+
+use spin_core::{Options, TestGoal, TestSuite};
+
+use crate::{Error, Model, Report};
+
+pub(crate) fn check(model: &Model, _: &Options) -> Result<Report, Error> {
+    Err(refusal(model))
+}
+
+pub(crate) fn generate_tests(model: &Model, _: &[TestGoal], _: Option<&str>, _: &Options) -> Result<TestSuite, Error> {
+    Err(refusal(model))
+}
+
+fn refusal(model: &Model) -> Error {
+    let advice = "this check needs an SMT solver, as does any system with an `int`, a `nat`, a `real`, a sort or a \
+        function: enable the feature `smt` of spin-dsl, or use ranges and the explicit engine";
+    model.properties.mistakes.clone().map_or_else(|| Error::Usage(advice.to_owned()), Error::Model)
+}

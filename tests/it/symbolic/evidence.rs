@@ -1,0 +1,87 @@
+//! What is shown for a violation, a proof and a failed induction.
+
+use insta::assert_snapshot;
+use spin_dsl::Reason;
+use spin_dsl::prelude::*;
+
+use super::{assuming, each_state, induction, needs, parse, proved, require, violated};
+
+#[test]
+fn a_counterexample_has_fractions_names_and_functions() {
+    let mut model = Model::from_modules([module! {
+        function gain(int) -> real;
+        axiom gain(0) == 1.0 / 3 && gain(1) == -0.25;
+        output mode: {Idle, Busy} = Idle;
+        output n: int = 0;
+        output sum: real = 0;
+        transition { true => { next(mode) = Busy; next(n) = n + 1; next(sum) = sum + gain(n) } }
+    }]);
+    model.observe("p", each_state("input n: int; input sum: real;", "n < 2 || sum > 0.1"));
+    assert_snapshot!(induction(&model).run().property("p"));
+}
+
+#[test]
+fn numbers_can_be_of_any_size() {
+    let model =
+        Model::from_modules([parse("output n: int = 1; transition { true => { next(n) = n * 1000000000000000000 } }")]);
+    let trace = violated(&model, each_state("input n: int;", "n / 1000000000000000000 / 1000000000000000000 < 2"), 3);
+    assert_eq!(trace.last().get("n").to_string(), format!("1{}", "0".repeat(54)));
+}
+
+#[test]
+fn an_irrational_counterexample_is_neither_shown_nor_denied() {
+    let mut model = Model::from_modules([parse("input x: real;")]);
+    model.observe("p", each_state("input x: real;", "x * x != 2"));
+    assert_eq!(model.check().property("p").reason(), Some(&Reason::Irrational));
+}
+
+#[test]
+fn a_counterexample_to_induction_is_labelled_and_is_no_violation() {
+    let mut model = Model::from_modules([parse("output n: int = 0; transition { true => { next(n) = n + 2 } }")]);
+    model.observe("p", each_state("input n: int;", "n != 5"));
+    let report = induction(&model).max_depth(2).run();
+    let property = report.property("p");
+    assert_eq!((property.verdict(), property.trace().is_none()), (Verdict::Incomplete, true));
+    let states = property.counterexample_to_induction().unwrap().states();
+    assert_eq!(states.map(|state| state.int("n")).collect::<Vec<_>>(), [1, 3, 5]);
+    assert_snapshot!(property);
+    assert_eq!(induction(&model).run().reason(), Some(&Reason::NotInductive(20)));
+}
+
+#[test]
+fn a_proof_needs_what_its_lemmas_need_and_no_more() {
+    const ALL: &str = "input x, y, u: int;";
+    let mut model = Model::from_modules([module! {
+        input u: int;
+        output x, y: int = 0;
+        transition { true => { next(x) = x + y; next(y) = y + u } }
+    }]);
+    model.lemma("y is natural", each_state(ALL, "y >= 0"));
+    let model = assuming(&model, &["u < 9", "u > 0", "u > 1"].map(|it| (it, each_state(ALL, it))), &[]);
+    let report = proved(&model, each_state(ALL, "x >= 0"), 1);
+    assert_eq!(needs(&report), ["u > 0"]);
+    assert_eq!(report.property("p").to_string(), "p: holds, by 1-induction, given `u > 0`");
+    assert!(needs(&proved(&model, each_state(ALL, "x == x"), 1)).is_empty());
+}
+
+#[test]
+fn a_quantifier_that_could_only_be_sampled_is_owned_up_to() {
+    let design = parse("function f(int) -> int; axiom forall a: int => f(a) >= 0; output n: int = f(1);");
+    let mut model = Model::from_modules([design]);
+    model.observe("p", each_state("input n: int;", "n != 0"));
+    let report = model.check();
+    assert_eq!(report.assert_violated("p").len(), 0);
+    assert!(report.notes().iter().any(|note| note.contains("re-evaluated only")), "{report}");
+}
+
+#[test]
+fn a_solvers_report_can_be_drawn_but_has_no_trail() {
+    let design = parse("input x: real; output n: 0..=1 = 0; transition { true => { next(n) = n + 1 } }");
+    let report =
+        require(&Model::from_modules([design]), each_state("input x: real; input n: int;", "n == 0 || 3 * x != 1"));
+    let (folder, property) = (tempfile::tempdir().unwrap(), report.property("p"));
+    report.write_html(folder.path().join("report.html")).unwrap();
+    assert!(std::fs::read_to_string(folder.path().join("report.html")).unwrap().contains("1/3"));
+    assert!(property.trail().is_none());
+    assert!(report.assert_violated("assertions").chart().to_string().contains("next(n) = n + 1"));
+}

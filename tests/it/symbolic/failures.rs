@@ -1,0 +1,161 @@
+//! Solvers that fail. Each is a line of shell.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use spin_dsl::prelude::*;
+use spin_dsl::{Reason, Solver};
+
+use super::each_state;
+
+fn counter() -> Model {
+    let mut model = Model::from_modules([module! { output n: int = 0; transition { true => { next(n) = n + 1 } } }]);
+    model.observe("p", each_state("input n: int;", "n >= 0"));
+    model
+}
+
+fn shell(script: &str) -> Solver {
+    Solver::command("sh").args(["-c", script, "mock"])
+}
+
+/// A solver that runs `action` at each query.
+fn on_query(action: &str) -> Solver {
+    shell(&format!("while read -r line; do case $line in '(check-sat'*) {action};; esac; done"))
+}
+
+#[track_caller]
+fn reason(solver: Solver) -> Reason {
+    let report = counter().checker().solver(solver).run();
+    assert_eq!((report.verdict(), report.property("p").verdict()), (Verdict::Incomplete, Verdict::Incomplete));
+    report.property("p").reason().unwrap().clone()
+}
+
+#[track_caller]
+fn fails_with(solver: Solver, expected: &str) {
+    let reason = reason(solver);
+    assert!(matches!(&reason, Reason::SolverFailed(text) if text.contains(expected)), "{reason}");
+}
+
+fn scratch(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("solver-{}-{name}", std::process::id()))
+}
+
+#[test]
+fn a_missing_solver_comes_with_advice() {
+    let error = counter().checker().solver(Solver::z3().at("no-such-solver")).try_run().unwrap_err().to_string();
+    assert!(error.contains("`no-such-solver` was not found") && error.contains("apt install z3"), "{error}");
+    let error = counter().checker().solver(Solver::command("/")).try_run().unwrap_err().to_string();
+    assert!(error.starts_with("cannot run the solver `/`"), "{error}");
+}
+
+#[test]
+fn unknown_is_no_proof() {
+    assert_eq!(reason(on_query("echo unknown")), Reason::SolverUnknown);
+}
+
+#[test]
+fn a_step_proves_nothing_if_its_base_is_unknown() {
+    let second_is_unsat = on_query("n=$((n + 1)); [ $n = 2 ] && echo unsat || echo unknown");
+    assert_eq!(reason(second_is_unsat), Reason::SolverUnknown);
+}
+
+#[test]
+fn a_solver_that_dies_is_quoted() {
+    fails_with(on_query("echo 'out of memory' >&2; exit 3"), "out of memory");
+    fails_with(shell("exit 0"), "ended without an answer");
+    fails_with(on_query("printf unsat; exit 0"), "ended without an answer");
+}
+
+#[test]
+fn nonsense_is_quoted_and_ends_the_dialogue() {
+    fails_with(on_query("echo banana; echo unsat"), "answered `banana`");
+    fails_with(on_query("echo '(error \"line 1\")'; echo unsat"), "answered `(error \"line 1\")`");
+    fails_with(on_query("echo ')'"), "a `)` that closes nothing");
+    fails_with(on_query("printf '\\377\\033[2J\\n'"), "\\u{1b}[2J");
+    fails_with(on_query("yes '('"), "nests too deep");
+    fails_with(on_query("echo sat; echo '(1 2 3)'"), "answered `(1 2 3)`");
+}
+
+#[test]
+fn a_counterexample_that_is_none_is_not_shown() {
+    // It says that `n` starts at -1. There are two variables and two components.
+    let liar = on_query("echo sat; echo '((n (- 1)) (ok false) (a 1) (b 0))'");
+    fails_with(liar, "gave a run that the modules do not allow");
+}
+
+/// A solver that never reads or answers, behind a wrapper. Both leave their ids in `file`.
+fn hanging(file: &std::path::Path) -> Solver {
+    _ = std::fs::remove_file(file);
+    shell("sleep 600 & echo $$ $! >>\"$1\"; wait").args([file])
+}
+
+/// Runs a check that is stopped once its solver is up, and makes sure that nothing of that is left.
+#[test]
+fn an_interrupt_ends_a_hanging_solver_and_its_children() {
+    let (file, flag) = (scratch("interrupt"), Arc::new(AtomicBool::new(false)));
+    let solver = hanging(&file);
+    let ids = || std::fs::read_to_string(&file).ok().filter(|ids| ids.ends_with('\n'));
+    let report = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            wait_until(|| ids().is_some());
+            flag.store(true, Ordering::Relaxed);
+        });
+        counter().checker().solver(solver).interrupt_on(flag.clone()).run()
+    });
+    assert_eq!(report.property("p").reason(), Some(&Reason::Interrupted));
+    ids().unwrap().split_whitespace().for_each(|id| wait_until(|| !is_running(id)));
+}
+
+fn wait_until(condition: impl Fn() -> bool) {
+    let is_met = (0..6000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        condition()
+    });
+    assert!(is_met, "it did not happen within a minute");
+}
+
+fn is_running(id: &str) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", id]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|&state| state != b'Z')
+}
+
+#[test]
+fn time_limits_end_a_hanging_solver() {
+    let (limit, silent) = (Duration::from_millis(50), || shell("exec sleep 600"));
+    assert_eq!(reason(silent().timeout(limit)), Reason::SolverTimeout(limit));
+    let report = counter().checker().solver(silent()).max_time(limit).run();
+    assert_eq!(report.property("p").reason(), Some(&Reason::TimeLimit(limit)));
+}
+
+#[test]
+fn a_solver_that_takes_too_long_is_replaced() {
+    let (file, mut model) = (scratch("replaced"), counter());
+    _ = std::fs::remove_file(&file);
+    model.observe("q", each_state("input n: int;", "n != 2"));
+    let second_time = shell("[ -e \"$1\" ] && exec z3 -in; : >\"$1\"; exec sleep 600").args([&file]);
+    let report = model.checker().solver(second_time.timeout(Duration::from_secs(3))).run();
+    assert!(matches!(report.property("p").reason(), Some(Reason::SolverTimeout(_))), "{report}");
+    assert_eq!(report.assert_violated("q").len(), 2);
+}
+
+#[test]
+fn saved_queries_can_be_run_again_and_names_stay_text() {
+    let (file, hostile) = (scratch("queries.smt2"), "a|) (assert false) (|\\\n\"; é");
+    let design = module! { function and(int) -> int; output n: int = 0; transition { true => { next(n) = n + 1 } } };
+    let mut model = Model::from_modules([design.rename("n", hostile).named(hostile)]);
+    model.observe(format!("{hostile}!"), each_state("input n: int;", "n != 2").rename("n", hostile));
+    let report = model.checker().save_queries(&file).run();
+    assert_eq!(report.assert_violated(&format!("{hostile}!")).last().int(hostile), 2);
+
+    let is_answer = |line: &&str| ["sat", "unsat"].contains(line);
+    let saved = std::fs::read_to_string(&file).unwrap();
+    let noted: Vec<_> = saved.lines().filter_map(|line| line.strip_prefix("; ")).filter(is_answer).collect();
+    let output = String::from_utf8(std::process::Command::new("z3").arg(&file).output().unwrap().stdout).unwrap();
+    assert_eq!(output.lines().filter(is_answer).collect::<Vec<_>>(), noted);
+    assert!(noted.len() > 3 && !output.contains("error"), "{output}");
+
+    let error = model.checker().save_queries(file.join("inside")).try_run().unwrap_err().to_string();
+    assert!(error.starts_with("cannot write"), "{error}");
+}
