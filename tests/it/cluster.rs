@@ -4,6 +4,8 @@
 
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
+use std::sync::Once;
+use std::time::Duration;
 
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, Cluster, Error, State, observer};
@@ -213,6 +215,20 @@ fn arguments_that_differ_between_ranks_give_no_proof() {
         let reason = report.unwrap().reason().unwrap().to_string();
         assert!(reason.contains("their models differ"), "{reason}");
     }
+}
+
+#[test]
+fn a_rank_that_is_busy_for_longer_than_the_time_out_is_not_lost() {
+    let (mut model, hosts, pause) = (counter(), free_addresses(2), Once::new());
+    model.invariant("slow", move |_| {
+        pause.call_once(|| std::thread::sleep(Duration::from_secs(4)));
+        true
+    });
+    let run = |rank| model.checker().cluster(Cluster::new(&hosts, rank).unwrap().timeout(Duration::from_secs(3))).run();
+    std::thread::scope(|scope| {
+        scope.spawn(|| run(1).assert_holds());
+        run(0).assert_holds();
+    });
 }
 
 #[test]

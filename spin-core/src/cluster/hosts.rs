@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
-/// The most ranks. Each has a socket and two threads for every other.
-const MAX_RANKS: usize = 256;
+/// The most ranks. Each has a socket and two threads for every other, and the talk that ends a round grows faster still.
+const MAX_RANKS: usize = 64;
 
 /// The processes that share a check, and which of them this one is. Each is a *rank*, counted from 0.
 ///

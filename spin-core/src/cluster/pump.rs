@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use serde::{Deserialize, Serialize};
+use timely::Bincode;
 use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::{CommsGuard, initialize_networking_from_sockets};
 use timely::communication::{Allocator, Hooks};
@@ -23,7 +24,6 @@ use timely::dataflow::InputHandle;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::Input;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
-use timely::scheduling::Activator;
 use timely::worker::{Config, Worker};
 
 use super::Parcel;
@@ -35,7 +35,7 @@ const WINDOW: Time = 4 << 20;
 /// How many parcels may wait for the search before no more are taken from timely.
 const INBOX: usize = 64;
 
-/// How often a rank with nothing to send says so. It is a fraction of the shortest time-out.
+/// How often a rank gives a sign of life. It is a fraction of the shortest time-out.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
 /// How soon to look again at a full inbox.
@@ -62,8 +62,7 @@ pub(super) enum Incoming {
 struct Letter {
     to: usize,
     round: u64,
-    /// A sign of life has none.
-    parcel: Option<Parcel>,
+    parcel: Parcel,
 }
 
 /// What the end of the dataflow has seen.
@@ -121,7 +120,8 @@ struct Pump<'a> {
     /// `None` once the search has no more to say.
     input: Option<InputHandle<Time, CapacityContainerBuilder<Vec<Letter>>>>,
     worker: Worker,
-    sink: Activator,
+    /// That of the end of the dataflow.
+    address: Rc<[usize]>,
     arrivals: Rc<RefCell<Arrivals>>,
     /// The round whose parcels the search is getting. Some of the next may have arrived.
     round: u64,
@@ -154,22 +154,25 @@ impl<'a> Pump<'a> {
             });
             (input, address)
         });
-        let sink = worker.activator_for(address);
-        Self { input: Some(input), worker, sink, arrivals, round: 0, health, outgoing, incoming }
+        Self { input: Some(input), worker, address, arrivals, round: 0, health, outgoing, incoming }
     }
 
     /// Returns whether all ranks have come to the end together.
     fn run(mut self) -> bool {
+        // Signs of life bypass the dataflow, in which all ranks would be told of each one's arrival.
+        let (mut beat, mut beats) =
+            self.worker.broadcast::<Bincode<u8>>(self.worker.new_identifier(), self.address.clone());
         let mut next_beat = Instant::now() + HEARTBEAT;
         while self.health.loss.get().is_none() && self.worker.has_dataflows() {
             if Instant::now() >= next_beat {
                 next_beat = Instant::now() + HEARTBEAT;
-                (0..self.health.cluster.ranks()).for_each(|rank| self.post(rank, None));
+                beat.send(0.into());
+                while beats.recv().is_some() {}
             }
             self.send();
             let is_full = self.incoming.len() >= INBOX;
             if std::mem::replace(&mut self.arrivals.borrow_mut().is_paused, is_full) && !is_full {
-                self.sink.activate();
+                self.worker.activator_for(self.address.clone()).activate();
             }
             self.worker.step_or_park(Some(if is_full { RECHECK } else { HEARTBEAT }));
             self.deliver();
@@ -181,7 +184,11 @@ impl<'a> Pump<'a> {
         let limit = self.arrivals.borrow().frontier.saturating_add(WINDOW);
         while let Some(input) = self.input.as_mut().filter(|input| *input.time() < limit) {
             match self.outgoing.try_recv() {
-                Ok(Outgoing::To(rank, parcel)) => self.post(rank, Some(parcel)),
+                Ok(Outgoing::To(to, parcel)) => {
+                    let (now, size) = (*input.time(), parcel.bytes.len() as Time);
+                    input.send(Letter { to, round: (now / ROUND) as u64, parcel });
+                    input.advance_to(now + size.max(1));
+                }
                 Ok(Outgoing::Done) => input.advance_to((input.time() / ROUND + 1) * ROUND),
                 Err(TryRecvError::Empty) => return,
                 Err(TryRecvError::Disconnected) => self.input = None,
@@ -189,17 +196,10 @@ impl<'a> Pump<'a> {
         }
     }
 
-    fn post(&mut self, to: usize, parcel: Option<Parcel>) {
-        let Some(input) = &mut self.input else { return };
-        let (now, size) = (*input.time(), parcel.as_ref().map_or(0, |parcel| parcel.bytes.len()));
-        input.send(Letter { to, round: (now / ROUND) as u64, parcel });
-        input.advance_to(now + 1 + size as Time);
-    }
-
     fn deliver(&mut self) {
         let Arrivals { letters, frontier, .. } = &mut *self.arrivals.borrow_mut();
         while self.input.is_some() {
-            let due = letters.extract_if(.., |letter| letter.round <= self.round).filter_map(|letter| letter.parcel);
+            let due = letters.extract_if(.., |letter| letter.round <= self.round).map(|letter| letter.parcel);
             due.for_each(|parcel| _ = self.incoming.send(Incoming::Parcel(parcel)));
             if *frontier / ROUND <= self.round.into() {
                 return;
