@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use spin_dsl::slice::{Datum, IdleStatement, Narrowing, Slice};
 use spin_dsl::{Halt, Line, PropertyReport, Reductions, Report, Simulation, Trace, Trail, Unreached};
 
 pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
@@ -40,6 +41,32 @@ pub(crate) fn simulation(simulation: &Simulation, seed: u64) -> Value {
 
 pub(crate) fn replay(trail: &Trail, replayed: &Trace) -> Value {
     json!({ "name": trail.property(), "verdict": trail.verdict().map(|it| it.to_string()), "trace": trace(replayed) })
+}
+
+pub(crate) fn slice(slice: &Slice) -> Value {
+    let datum = |Datum { proctype, name, position, bytes, .. }: &Datum| {
+        let (proctype, file) = (proctype.as_deref(), &*position.file);
+        json!({ "proctype": proctype, "name": name, "file": file, "line": position.line, "bytes": bytes })
+    };
+    let statement = |IdleStatement { proctype, position, text, may_fault, .. }: &IdleStatement| {
+        let (file, line) = (&*position.file, position.line);
+        json!({ "proctype": **proctype, "file": file, "line": line, "text": **text, "may_fault": may_fault })
+    };
+    let narrowing = |it: &Narrowing| {
+        json!({
+            "variable": datum(&it.datum),
+            "declared": it.declared,
+            "narrower": it.narrower,
+            "min": it.range.start(),
+            "max": it.range.end(),
+            "saved_bytes": it.saving,
+        })
+    };
+    json!({
+        "variables": Value::from_iter(slice.variables.iter().map(datum)),
+        "statements": Value::from_iter(slice.statements.iter().map(statement)),
+        "narrowings": Value::from_iter(slice.narrowings.iter().map(narrowing)),
+    })
 }
 
 fn reductions(reductions: &Reductions) -> Value {

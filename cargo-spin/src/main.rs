@@ -13,6 +13,7 @@ mod ltl;
 mod narrator;
 mod replay;
 mod simulate;
+mod slice;
 mod source;
 mod verify;
 
@@ -52,6 +53,9 @@ enum Command {
     /// Go through a saved run, and check that it still shows what it did
     #[command(after_help = replay::EXAMPLES)]
     Replay(replay::Arguments),
+    /// List what the checked properties do not depend on, and the types that could be narrower
+    #[command(after_help = slice::EXAMPLES)]
+    Slice(slice::Arguments),
     /// Draw a model for Graphviz
     #[command(after_help = graph::EXAMPLES)]
     Graph(graph::Arguments),
@@ -101,6 +105,7 @@ impl Command {
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Simulate(arguments) => simulate::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
+            Self::Slice(arguments) => slice::run(&arguments),
             Self::Graph(arguments) => graph::run(&arguments),
             Self::Ltl(arguments) => ltl::run(&arguments),
             Self::Completions { shell } => {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use spin_dsl::ltl::Ltl;
-use spin_dsl::{Error, Model, Trail};
+use spin_dsl::{Checker, Error, Model, Trail};
 
 #[derive(Args)]
 pub(crate) struct Source {
@@ -35,6 +35,11 @@ impl Source {
             anstream::eprintln!("{}", warnings.coloured());
         }
         Ok(model)
+    }
+
+    /// `checker`, for only what `--check` names and the added formulas, if it names anything.
+    pub(crate) fn select<'m>(&self, checker: Checker<'m>, check: &[String]) -> Checker<'m> {
+        if check.is_empty() { checker } else { checker.only(check.iter().filter(|it| *it != "none").chain(&self.ltl)) }
     }
 
     /// Where its trail is unless the user says. SPIN's own end in `.trail`.

@@ -42,6 +42,9 @@ pub(crate) struct Arguments {
     /// Explore the plain state graph
     #[arg(long)]
     no_reduce: bool,
+    /// Store one state for all that differ only in which process of this proctype is which
+    #[arg(long, value_name = "PROCTYPE")]
+    symmetric: Vec<String>,
     /// The most threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -136,7 +139,9 @@ fn named(text: &str, default: Strength) -> Result<(String, Fairness), &'static s
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
-    Ok(crate::status(check(&arguments.source.load()?, arguments)?.verdict()))
+    let mut model = arguments.source.load()?;
+    arguments.symmetric.iter().for_each(|proctype| model.symmetric(proctype));
+    Ok(crate::status(check(&model, arguments)?.verdict()))
 }
 
 /// Checks `model`, and prints and saves what it finds.
@@ -197,8 +202,6 @@ impl Arguments {
             Order::Bfs => Search::BreadthFirst,
             Order::Dfs => Search::DepthFirst,
         };
-        let only =
-            (!self.check.is_empty()).then(|| self.check.iter().filter(|what| *what != "none").chain(&self.source.ltl));
         let checker = checker
             .search(search)
             .store(self.store)
@@ -209,7 +212,7 @@ impl Arguments {
         let checker = set(checker, self.fair.map(Fairness::from), Checker::fairness);
         let checker = self.fair_process.iter().fold(checker, |it, (name, how)| it.process_fairness(name, *how));
         let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));
-        let checker = set(checker, only, Checker::only);
+        let checker = self.source.select(checker, &self.check);
         let checker = set(checker, self.threads.map(NonZeroUsize::get), Checker::threads);
         let checker = set(checker, self.swarm.map(NonZeroUsize::get), Checker::swarm);
         let checker = set(checker, self.max_states, Checker::max_states);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use spin_lang::Sources;
-use spin_lang::ir::{ClaimKind, Program};
+use spin_lang::ir::{ClaimKind, Program, Symmetry};
 use spin_lang::ltl::Formula;
 
 use crate::automata::TooLarge;
@@ -180,6 +180,11 @@ impl Problem {
         Ok(())
     }
 
+    /// Lets searches use `symmetry`, which must be that of the problem's program, and have had no errors.
+    pub fn set_symmetry(&mut self, symmetry: &Symmetry) {
+        self.machines().for_each(|machine| machine.set_symmetry(symmetry.clone()));
+    }
+
     /// The first of the machine's initial states, if it has any.
     pub fn first_state(&self) -> Option<State> {
         let (scheduler, mut initial) = (Scheduler::new(self.machine.clone()), Batch::default());
@@ -197,14 +202,16 @@ impl Problem {
             return Err(Misuse::Duplicate(name.to_owned()));
         }
         // A closure may read any variable, so none can be dropped from the state as scratch.
+        self.machines().for_each(Machine::keep_scratch);
+        Ok(name.to_owned())
+    }
+
+    fn machines(&mut self) -> impl Iterator<Item = &mut Machine> {
         let traced = self.properties.iter_mut().filter_map(|property| match &mut property.kind {
             Kind::Trace(machine, _) => Some(machine),
             _ => None,
         });
-        for machine in traced.chain([&mut self.machine]) {
-            Arc::get_mut(machine).expect("only a check shares a machine").keep_scratch();
-        }
-        Ok(name.to_owned())
+        traced.chain([&mut self.machine]).map(|it| Arc::get_mut(it).expect("only a check shares a machine"))
     }
 
     fn state(&mut self, name: String, kind: Kind) {

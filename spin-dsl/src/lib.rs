@@ -36,8 +36,10 @@ pub mod observer;
 mod progress;
 mod properties;
 mod simulate;
+pub mod slice;
 #[cfg_attr(not(feature = "smt"), path = "no_solver.rs")]
 mod symbolic;
+mod symmetry;
 pub mod sync;
 
 pub use checker::Checker;
@@ -48,7 +50,7 @@ pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
-    Aborted, Blocking, Chan, Definition, Faults, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
+    Aborted, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
 pub use spin_core::{
     AnyObserver, Exposable, Failure, Fairness, Fault, Inputs, Line, Monitor, Observer, PropertyReport, Reason, Report,

@@ -26,6 +26,8 @@ pub struct Model {
     /// The modules that it is made of, if it is. This is good only for its sources if `properties` has mistakes.
     pub(crate) system: Option<Arc<System>>,
     pub(crate) properties: Properties,
+    /// The proctypes that are declared symmetric.
+    pub(crate) symmetric: Vec<String>,
     pub(crate) observers: Vec<Attachment>,
     /// The names that Rust code has given to parts of a state.
     pub(crate) exposed: Names,
@@ -141,6 +143,7 @@ impl Model {
             }
         };
         self.properties.add_to(&mut problem)?;
+        self.add_symmetry_to(&mut problem)?;
         if !self.observers.is_empty() {
             problem.attach(&self.observers, &self.names()).map_err(|error| Error::Usage(error.to_string()))?;
         }

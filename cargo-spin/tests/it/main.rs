@@ -5,6 +5,7 @@ mod cluster;
 mod habits;
 mod ltl;
 mod runs;
+mod slice;
 mod verify;
 
 use std::fs;

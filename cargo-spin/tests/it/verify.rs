@@ -142,3 +142,14 @@ mod linux {
         u64::from_str_radix(caught.trim(), 16).unwrap() >> (Signal::SIGINT as u32 - 1) & 1 == 1
     }
 }
+
+#[test]
+fn a_proctype_can_be_declared_symmetric() {
+    // Each guest is in front of one of three statements, and the depth limit keeps their steps in order.
+    let states =
+        |options| run(&format!("verify tally.pml -D N=4 --max-depth 99 --json {options}")).json()["states"].clone();
+    assert_eq!([states(""), states("--symmetric guest")], [json!(81), json!(15)]);
+
+    let unknown = run("verify tally.pml --symmetric host");
+    assert!(unknown.status == 2 && unknown.stderr.contains("no proctype `host`; it has `guest`"), "{}", unknown.stderr);
+}

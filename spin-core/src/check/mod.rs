@@ -4,6 +4,7 @@
 //! first tried briefly, so that a violation near the start does not wait for an endless search before it.
 
 mod assumptions;
+mod interest;
 mod reduced;
 mod replay;
 mod runs;

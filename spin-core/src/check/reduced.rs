@@ -25,12 +25,17 @@ pub(super) fn search(
     if limits.options.unreduced {
         return search(plain, limits);
     }
-    let sight = sight.and(match () {
+    let mut sight = sight.and(match () {
         () if !context.assumptions.names().is_empty() => Sight::unlimited(Obstacle::Observer),
         () if !context.bounds.is_empty() => Sight::unlimited(Obstacle::Closure),
         () => Sight { sees_order: limits.options.max_depth.and(Some(Obstacle::DepthLimit)), ..Sight::default() },
     });
+    plain.machine().take_broken_symmetry();
     let mut report = with_revisions(plain, Reduction::new(plain.machine(), &sight, true), limits, search);
+    if report.reductions.used(Technique::Symmetry) && plain.machine().take_broken_symmetry() {
+        sight.sees_processes = Some(Obstacle::Identity);
+        report = with_revisions(plain, Reduction::new(plain.machine(), &sight, true), limits, search);
+    }
     if report.reductions.used(Technique::Slicing) && report.reason() == Some(&Reason::NotDeterministic) {
         report = with_revisions(plain, Reduction::new(plain.machine(), &sight, false), limits, search);
     }

@@ -29,8 +29,10 @@ pub(super) fn search(
     duties: &Duties,
     limits: &Limits<'_>,
 ) -> Report {
-    let fair = Sight { sees_order: (!duties.is_empty()).then_some(Obstacle::Fairness), ..Sight::default() };
-    reduced::search(context, &context.scheduler, watcher.sight().and(fair), limits, &|scheduler, limits| {
+    let sees_order = (!duties.is_empty()).then_some(Obstacle::Fairness);
+    let sees_processes = (watcher.marks() != 0).then_some(Obstacle::Liveness);
+    let own = Sight { sees_order, sees_processes, ..Sight::default() };
+    reduced::search(context, &context.scheduler, watcher.sight().and(own), limits, &|scheduler, limits| {
         search_product(context, scheduler, (name, watcher), duties, limits)
     })
 }

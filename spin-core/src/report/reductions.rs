@@ -16,6 +16,9 @@ pub enum Technique {
     Dataflow,
     /// Values that nothing checked depends on are forgotten.
     Slicing,
+    /// States that differ only in which symmetric process is which are stored as one. It applies to the models that
+    /// declare such processes.
+    Symmetry,
 }
 
 /// Why a [`Technique`] was not used.
@@ -51,6 +54,14 @@ pub enum Obstacle {
     Size,
     #[error("a cycle was found that does not repeat the sliced values")]
     OpenCycle,
+    #[error("the property needs a search for cycles")]
+    Liveness,
+    #[error("the property tells the processes apart")]
+    Identity,
+    #[error("the property can see the steps by which the processes exit")]
+    Exits,
+    #[error("symmetry is used instead")]
+    Symmetry,
 }
 
 /// The techniques that apply to a kind of model, and what became of each in one search.
@@ -99,6 +110,7 @@ impl fmt::Display for Technique {
             Self::PartialOrder => "partial order",
             Self::Dataflow => "dataflow",
             Self::Slicing => "slicing",
+            Self::Symmetry => "symmetry",
         })
     }
 }

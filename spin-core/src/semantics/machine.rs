@@ -39,6 +39,7 @@ pub struct Machine {
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
+    pub(super) symmetry: Option<super::reduce::Symmetry>,
     /// If it is made of modules, they take its steps, and it has no processes.
     pub(super) modules: Option<super::modules::Modules>,
     /// If it only stands for a run that another engine has found, that run.
@@ -233,6 +234,7 @@ impl Machine {
             world: Arc::default(),
             program: None,
             environment: None,
+            symmetry: None,
             modules: None,
             recording: None,
         }
@@ -279,7 +281,8 @@ impl Machine {
         // A module's text does not have the values that were spliced into it.
         let modules =
             self.modules().map(|it| format!("{:?}", (&it.circuit.system.variables, &it.circuit.system.components)));
-        crate::cluster::digest(&(&self.globals.image, proctypes, self.places.len(), commands, modules))
+        let symmetry = self.symmetry.as_ref().map(|symmetry| symmetry.digest(self.proctypes.len()));
+        crate::cluster::digest(&(&self.globals.image, proctypes, self.places.len(), commands, modules, symmetry))
     }
 
     pub(crate) fn keep_scratch(&mut self) {

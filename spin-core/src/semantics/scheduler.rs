@@ -19,7 +19,7 @@ use super::frame::padded;
 use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
 use super::memo::Memo;
 use super::modules::Fold;
-use super::reduce::{Reducer, Reduction};
+use super::reduce::{Reducer, Reduction, Sorter};
 use super::turns::Turns;
 use super::{Fault, Frame, Machine, Outcome};
 use crate::facts::Facts;
@@ -52,7 +52,7 @@ impl Scheduler {
     }
 
     pub(super) fn is_reduced(&self) -> bool {
-        self.reduction.forgetting.is_some() || self.reduction.reorders()
+        self.reduction.forgetting.is_some() || self.reduction.reorders() || self.reduction.sorts()
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -75,14 +75,15 @@ impl TransitionSystem for Scheduler {
     fn facts(&self, facts: &mut Facts<'_>) {
         let Self { machine, truncations, fold: _, reduction } = self;
         reduction.facts(facts);
+        facts.flags(machine.symmetry.iter().map(|symmetry| &symmetry.is_broken));
         facts.flags(truncations.iter().chain(machine.places.iter().map(|place| &place.reached)));
         facts.flags(machine.modules().into_iter().flat_map(|modules| &modules.watched));
     }
 
     fn expander(&self) -> Box<dyn Expander + '_> {
         match Reducer::of(self) {
-            Some(reducer) => Box::new(reducer),
-            None => Box::new(Memo::new(self)),
+            Some(reducer) => Sorter::around(self, Box::new(reducer)),
+            None => Sorter::around(self, Box::new(Memo::new(self))),
         }
     }
 }

@@ -17,6 +17,12 @@ use super::{Code, Fault, Frame, Machine, Native, Outcome, Predicate};
 const LOST: i32 = -1;
 
 impl Machine {
+    /// The commands of its program's `trace` or `notrace` block.
+    pub(crate) fn trace_commands(&self) -> impl Iterator<Item = ir::CommandId> {
+        let places = self.program.iter().flat_map(|program| &program.trace).flat_map(|block| &block.automaton.places);
+        places.flat_map(|place| &place.edges).map(|edge| edge.command)
+    }
+
     /// The machine in which breaking `block` is a fault, and the condition for stopping in a state of it.
     pub(crate) fn with_trace_block(program: &Program, natives: &[Native], block: &ir::TraceBlock) -> (Self, Predicate) {
         let block = Arc::new(Block::new(program, block));

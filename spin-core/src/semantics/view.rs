@@ -32,6 +32,10 @@ impl State {
         if let Some(global) = self.machine.globals.variables.iter().find(|it| it.name == name) {
             return self.value(global, 0);
         }
+        let owner = name.split_once('[').map(|(owner, _)| owner);
+        if let Some(proctype) = self.machine.proctypes.iter().position(|it| Some(&*it.name) == owner) {
+            self.machine.note_look_at(proctype);
+        }
         let mut variables = Vec::new();
         for (pid, segment, base) in self.segments() {
             let prefix = pid.map(|pid| format!("{}:", self.process_name(pid))).unwrap_or_default();
@@ -174,6 +178,10 @@ fn equations(values: Vec<(String, String)>) -> Vec<String> {
 
 impl fmt::Debug for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A lock shows which Rust process holds it.
+        if self.machine.world.get().is_some() {
+            (0..self.machine.proctypes.len()).for_each(|proctype| self.machine.note_look_at(proctype));
+        }
         let values = self.assignments().unwrap_or_else(|| self.contents(&self.machine.globals, 0));
         write!(f, "{{ {} }}", values.join(", "))
     }

@@ -106,7 +106,7 @@ impl Watcher for Negation {
             Layer::Prefix(connective, operand) => operand || connective == Prefix::Next,
             Layer::Infix(_, left, right) => left || right,
         });
-        let own = Sight { sees_order: has_next.then_some(Obstacle::Next), ..Sight::default() };
+        let own = Sight { sees_order: has_next.then_some(Obstacle::Next), counts_steps: has_next, ..Sight::default() };
         self.propositions.iter().map(Proposition::sight).fold(own, Sight::and)
     }
 

@@ -48,6 +48,7 @@ impl Watcher for Never {
         Sight {
             commands: self.automaton.places.iter().flat_map(|place| &place.edges).map(|edge| edge.command).collect(),
             sees_order: Some(Obstacle::Claim),
+            counts_steps: true,
             sees_values: self.assigns.then_some(Obstacle::ClaimAssigns),
             ..Sight::default()
         }

@@ -1,11 +1,9 @@
 //! A meeting point for a fixed number of processes.
 
-use std::collections::BTreeSet;
-
-use spin_core::rust::{Awaitable, Handle, Object, resource};
+use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners};
 
 use super::{operation, shown_as};
-use crate::{Blocking, Model, Pid, proctype};
+use crate::{Blocking, Model, proctype};
 
 /// A handle to a barrier, like std's. It can be used again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,21 +16,21 @@ struct Meeting {
     size: usize,
     /// This still counts a process that was stopped while it waited.
     arrived: usize,
-    waiting: BTreeSet<Pid>,
+    waiting: Owners,
 }
 
 impl Meeting {
     fn of(size: usize) -> Self {
-        Self { size, arrived: 0, waiting: BTreeSet::new() }
+        Self { size, arrived: 0, waiting: Owners::default() }
     }
 }
 
 impl Object for Meeting {
-    type Claim = Pid;
+    type Claim = Owner;
     type Remains = ();
     const KIND: &'static str = "barrier";
 
-    fn release(&mut self, waiter: &Pid) {
+    fn release(&mut self, waiter: &Owner) {
         self.waiting.remove(waiter);
     }
 }
@@ -59,10 +57,10 @@ impl Barrier {
 
     /// Gives a handle to wait with, and whether the meeting is now complete.
     fn arrive(self) -> (Self, bool) {
-        let process = resource::current_process();
+        let process = Owner::current();
         let is_complete = self.0.update(|meeting| {
             meeting.arrived += 1;
-            meeting.waiting.insert(process);
+            meeting.waiting.insert(&process);
             if meeting.arrived >= meeting.size {
                 *meeting = Meeting::of(meeting.size);
             }
@@ -75,7 +73,7 @@ impl Barrier {
         operation(
             (self, is_leader),
             |(barrier, is_leader)| {
-                let process = resource::current_process();
+                let process = Owner::current();
                 barrier.0.read(|meeting| !meeting.waiting.contains(&process)).then_some(BarrierWaitResult(is_leader))
             },
             |(barrier, _)| {

@@ -4,12 +4,10 @@
 //! whenever it likes. That covers a spurious wake-up at any later time. It also leaves the other choice with no step
 //! but a real wake-up, so a lost one is still a deadlock, and no fairness can bring a spurious one about.
 
-use std::collections::BTreeSet;
-
-use spin_core::rust::{Awaitable, Handle, Object, choose_or_unwind, resource};
+use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners, choose_or_unwind};
 
 use super::{Mutex, MutexGuard, shown_as};
-use crate::{Blocking, Model, Pid, Value, proctype};
+use crate::{Blocking, Model, Value, proctype};
 
 /// A handle to a condition variable, like std's. Any wait may end spuriously, so test the condition in a loop.
 ///
@@ -29,14 +27,14 @@ pub struct Condvar(Handle<Waiters>);
 shown_as!("", Condvar, 0);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-struct Waiters(BTreeSet<Pid>);
+struct Waiters(Owners);
 
 impl Object for Waiters {
-    type Claim = Pid;
+    type Claim = Owner;
     type Remains = ();
     const KIND: &'static str = "condvar";
 
-    fn release(&mut self, waiter: &Pid) {
+    fn release(&mut self, waiter: &Owner) {
         self.0.remove(waiter);
     }
 }
@@ -60,12 +58,12 @@ impl Condvar {
     #[track_caller]
     #[must_use = "nothing waits until this is awaited"]
     pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> impl Awaitable<Output = MutexGuard<T>> + use<T> {
-        let waiter = resource::current_process();
+        let waiter = Owner::current();
         let is_spurious = choose_or_unwind([false, true]);
         if is_spurious {
             spin_core::rust::print(format_args!("this wait on `{self:?}` will end spuriously"), "\n");
         } else {
-            self.0.update(|waiters| waiters.0.insert(waiter));
+            self.0.update(|waiters| waiters.0.insert(&waiter));
         }
         wait(Self(self.0.claiming(waiter)), guard.mutex)
     }
@@ -73,7 +71,7 @@ impl Condvar {
     /// Wakes any one waiter, if there is one. The checker tries each.
     #[track_caller]
     pub fn notify_one(&self) {
-        let waiters = self.0.read(|waiters| waiters.0.clone());
+        let waiters = self.0.read(|waiters| waiters.0.to_vec());
         if !waiters.is_empty() {
             let woken = choose_or_unwind(waiters);
             self.0.update(|waiters| waiters.release(&woken));
@@ -83,7 +81,7 @@ impl Condvar {
     /// Wakes every waiter.
     #[track_caller]
     pub fn notify_all(&self) {
-        self.0.update(|waiters| waiters.0.clear());
+        self.0.update(|waiters| *waiters = Waiters::default());
     }
 }
 
@@ -97,7 +95,7 @@ struct WakeUp<T>(Condvar, Mutex<T>);
 
 impl<T> WakeUp<T> {
     fn is_due(&self) -> bool {
-        let waiter = resource::current_process();
+        let waiter = Owner::current();
         self.0.0.read(|waiters| !waiters.0.contains(&waiter))
     }
 }

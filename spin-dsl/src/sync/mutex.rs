@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::{DerefMut, Index};
 
+use spin_core::rust::Owner;
 use spin_core::rust::resource::{self, Cloning};
 
 use super::lent::{Lent, guard};
 use super::shown_as;
-use crate::{Blocking, Model, Pid, Shared, State, Value};
+use crate::{Blocking, Model, Shared, State, Value};
 
 /// A handle to a lock and the value that it protects. It comes from [`Model::mutex`].
 ///
@@ -15,7 +16,7 @@ use crate::{Blocking, Model, Pid, Shared, State, Value};
 #[derive(PartialEq, Eq, Hash)]
 pub struct Mutex<T> {
     value: Shared<T>,
-    holder: Shared<Option<Pid>>,
+    holder: Shared<Option<Owner>>,
 }
 
 impl Model {
@@ -36,7 +37,7 @@ impl<T: Value> Mutex<T> {
     #[track_caller]
     pub fn try_lock(self) -> Option<MutexGuard<T>> {
         self.holder.get().is_none().then(|| {
-            self.holder.set(Some(resource::current_process()));
+            self.holder.set(Some(Owner::current()));
             MutexGuard { mutex: self, value: Lent::new(resource::lend(self.value)) }
         })
     }

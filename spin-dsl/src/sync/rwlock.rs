@@ -3,15 +3,14 @@
 //! Tokio makes new readers wait behind a waiting writer, and std leaves that to the platform. So each writer here may
 //! or may not hold readers back, and a design must be right either way.
 
-use std::collections::BTreeSet;
 use std::ops::{DerefMut, Index};
 
 use spin_core::rust::resource::{self, Cloning};
-use spin_core::rust::{Awaitable, Handle, Object, choose_or_unwind};
+use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners, choose_or_unwind};
 
 use super::lent::{Lent, guard};
 use super::{operation, shown_as};
-use crate::{Blocking, Model, Pid, State, Value, proctype};
+use crate::{Blocking, Model, State, Value, proctype};
 
 /// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
 ///
@@ -24,24 +23,24 @@ shown_as!("", RwLock<T>, 0);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Locked<T> {
     value: T,
-    /// Sorted, with one entry for each guard.
-    readers: Vec<Pid>,
-    writer: Option<Pid>,
+    /// With one entry for each guard.
+    readers: Owners,
+    writer: Option<Owner>,
     /// The waiting writers that hold readers back.
-    queued: BTreeSet<Pid>,
+    queued: Owners,
 }
 
 impl<T> Locked<T> {
     fn new(value: T) -> Self {
-        Self { value, readers: Vec::new(), writer: None, queued: BTreeSet::new() }
+        Self { value, readers: Owners::default(), writer: None, queued: Owners::default() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Claim {
-    ReadGuard(Pid),
+    ReadGuard(Owner),
     WriteGuard,
-    Place(Pid),
+    Place(Owner),
 }
 
 impl<T: Value> Object for Locked<T> {
@@ -51,9 +50,9 @@ impl<T: Value> Object for Locked<T> {
 
     fn release(&mut self, claim: &Claim) {
         match claim {
-            Claim::ReadGuard(reader) => _ = self.readers.binary_search(reader).map(|index| self.readers.remove(index)),
+            Claim::ReadGuard(reader) => self.readers.remove(reader),
             Claim::WriteGuard => self.writer = None,
-            Claim::Place(writer) => _ = self.queued.remove(writer),
+            Claim::Place(writer) => self.queued.remove(writer),
         }
     }
 }
@@ -87,9 +86,9 @@ impl<T: Value> RwLock<T> {
     /// Takes the lock for reading, if no writer is in the way.
     #[track_caller]
     pub fn try_read(&self) -> Option<RwLockReadGuard<T>> {
-        let reader = resource::current_process();
+        let reader = Owner::current();
         self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
-            self.0.update(|lock| lock.readers.insert(lock.readers.partition_point(|&it| it < reader), reader));
+            self.0.update(|lock| lock.readers.insert_again(&reader));
             RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
         })
     }
@@ -97,7 +96,7 @@ impl<T: Value> RwLock<T> {
     /// Takes the lock for writing, if nobody holds it.
     #[track_caller]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<T>> {
-        let writer = resource::current_process();
+        let writer = Owner::current();
         self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
             self.0.update(|lock| lock.writer = Some(writer));
             RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
@@ -109,9 +108,9 @@ impl<T: Value> RwLock<T> {
     }
 
     fn join_queue(self) -> Self {
-        let writer = resource::current_process();
+        let writer = Owner::current();
         if choose_or_unwind([true, false]) {
-            self.0.update(|lock| lock.queued.insert(writer));
+            self.0.update(|lock| lock.queued.insert(&writer));
         }
         Self(self.0.claiming(Claim::Place(writer)))
     }
@@ -121,8 +120,8 @@ impl<T: Value> RwLock<T> {
     }
 
     fn obstacle(&self, access: &str) -> String {
-        let list = |processes: &[Pid]| processes.iter().map(|it| format!("{it:?}")).collect::<Vec<_>>().join(", ");
-        let reason = self.0.read(|lock| match (lock.writer, lock.queued.first()) {
+        let list = |processes: &[Owner]| processes.iter().map(|it| format!("{it:?}")).collect::<Vec<_>>().join(", ");
+        let reason = self.0.read(|lock| match (&lock.writer, lock.queued.first()) {
             (Some(writer), _) => format!("which {writer:?} holds for writing"),
             (None, Some(writer)) if access == "read" => format!("behind the writer {writer:?}"),
             (None, _) => format!("which is held for reading by {}", list(&lock.readers)),

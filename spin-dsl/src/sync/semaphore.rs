@@ -3,10 +3,10 @@
 //! Tokio's is first come, first served. A waiter for one permit need not queue here, since waiting is the same as
 //! coming late. A waiter for many must: it holds up those behind it, and that can be a deadlock.
 
-use spin_core::rust::{Awaitable, Handle, Object, resource};
+use spin_core::rust::{Awaitable, Handle, Object, Owner};
 
 use super::{operation, shown_as};
-use crate::{Blocking, Model, Pid, State, proctype};
+use crate::{Blocking, Model, State, proctype};
 
 /// A handle to a semaphore, like tokio's. A property reads `state[&semaphore]`, the permits that nobody holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -19,7 +19,7 @@ struct Permits {
     free: usize,
     closed: bool,
     /// Who waits for many, and for how many.
-    queue: Vec<(Pid, usize)>,
+    queue: Vec<(Owner, usize)>,
 }
 
 impl Permits {
@@ -28,16 +28,17 @@ impl Permits {
     }
 
     /// How many are left by those who are in the queue before `claim`.
-    fn available_to(&self, claim: Option<Claim>) -> usize {
-        let ahead = self.queue.iter().take_while(|(waiter, _)| claim != Some(Claim::Place(*waiter)));
+    fn available_to(&self, claim: Option<&Claim>) -> usize {
+        let ahead =
+            self.queue.iter().take_while(|(waiter, _)| !matches!(claim, Some(Claim::Place(own)) if own == waiter));
         ahead.fold(self.free, |left, (_, count)| left.saturating_sub(*count))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Claim {
     Permits(usize),
-    Place(Pid),
+    Place(Owner),
 }
 
 impl Object for Permits {
@@ -46,9 +47,9 @@ impl Object for Permits {
     const KIND: &'static str = "semaphore";
 
     fn release(&mut self, claim: &Claim) {
-        match *claim {
+        match claim {
             Claim::Permits(count) => self.free += count,
-            Claim::Place(process) => self.queue.retain(|&(waiter, _)| waiter != process),
+            Claim::Place(process) => self.queue.retain(|(waiter, _)| waiter != process),
         }
     }
 }
@@ -109,7 +110,7 @@ impl Semaphore {
     /// How many permits could be taken now.
     #[track_caller]
     pub fn available_permits(&self) -> usize {
-        self.0.read(|permits| permits.available_to(self.0.claim))
+        self.0.read(|permits| permits.available_to(self.0.claim.as_ref()))
     }
 
     /// Adds `count` permits.
@@ -131,8 +132,8 @@ impl Semaphore {
     }
 
     fn join_queue(self, count: usize) -> Self {
-        let process = resource::current_process();
-        self.0.update(|permits| permits.queue.push((process, count)));
+        let process = Owner::current();
+        self.0.update(|permits| permits.queue.push((process.clone(), count)));
         Self(self.0.claiming(Claim::Place(process)))
     }
 }

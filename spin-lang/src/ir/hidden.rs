@@ -109,9 +109,9 @@ impl Analysis<'_> {
 }
 
 /// How a process can come to each of its places.
-struct Flow {
+pub(super) struct Flow {
     /// Whether a step can start at the place.
-    starts: Vec<bool>,
+    pub(super) starts: Vec<bool>,
     /// The places that lead to it within a step, and by which command.
     arrivals: Vec<Vec<(usize, CommandId)>>,
     /// The commands of the process, each with the offsets of the globals that it is certain to write.
@@ -119,7 +119,7 @@ struct Flow {
 }
 
 impl Flow {
-    fn of(program: &Program, proctype: &Proctype, has_rendezvous: bool) -> Self {
+    pub(super) fn of(program: &Program, proctype: &Proctype, has_rendezvous: bool) -> Self {
         let places = &proctype.automaton.places;
         let statements = |command| &program.command(command).statements;
         let blocks = |command| statements(command).first().is_some_and(Statement::can_block);

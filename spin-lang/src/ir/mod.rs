@@ -8,6 +8,8 @@ mod code;
 mod data;
 mod hidden;
 mod relevance;
+mod slice;
+mod symmetry;
 mod walk;
 
 use std::sync::Arc;
@@ -19,6 +21,8 @@ pub use self::code::{Capture, Captured, Cell, Command, Expr, Index, Pattern, Pro
 pub(crate) use self::data::Initialiser;
 pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};
 pub use self::relevance::{Interest, Relevance};
+pub use self::slice::{Datum, IdleStatement, Narrowing, Slice};
+pub use self::symmetry::Symmetry;
 pub use crate::ast::ChannelQuery;
 use crate::ltl::Formula;
 use crate::{Macros, Sources, Span};

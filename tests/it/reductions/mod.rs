@@ -4,3 +4,5 @@ mod cases;
 mod loose;
 mod random;
 mod scripts;
+mod slice;
+mod symmetry;

@@ -13,13 +13,13 @@ use super::{loose, scripts};
 
 const MAX_STATES: usize = 2_000;
 
-fn seeds(quick: u64) -> Range<u64> {
+pub(super) fn seeds(quick: u64) -> Range<u64> {
     let Ok(range) = std::env::var("SEEDS") else { return 0..quick };
     let (start, end) = range.split_once("..").expect("SEEDS is a range");
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-fn is_small(model: &Model) -> bool {
+pub(super) fn is_small(model: &Model) -> bool {
     let mut model = model.clone();
     model.invariant("true", |_| true);
     model.checker().only(["true"]).keep_going(true).max_states(MAX_STATES).run().states() <= MAX_STATES
@@ -27,14 +27,14 @@ fn is_small(model: &Model) -> bool {
 
 /// How many comparisons were made, and in how many the reduced graph was the smaller.
 #[derive(Debug, Default)]
-struct Score {
+pub(super) struct Score {
     compared: usize,
     smaller: usize,
 }
 
 impl Score {
     /// Compares verdicts and coverage.
-    fn compare(&mut self, checker: Checker<'_>, case: &str) {
+    pub(super) fn compare(&mut self, checker: Checker<'_>, case: &str) {
         let checker = checker.keep_going(true).threads(1);
         let (plain, reduced) = (checker.clone().reduce(false).run(), checker.run());
         // A search for something else reports a run-time error only if it meets one before it is done.
@@ -56,7 +56,12 @@ impl Score {
     }
 
     /// Compares the states in which `model` stops, as far as `describe` tells them apart.
-    fn compare_ends(&mut self, model: &Model, describe: impl Fn(&State) -> String + Send + Sync + 'static, case: &str) {
+    pub(super) fn compare_ends(
+        &mut self,
+        model: &Model,
+        describe: impl Fn(&State) -> String + Send + Sync + 'static,
+        case: &str,
+    ) {
         let (mut model, seen) = (model.clone(), Arc::new(Mutex::new(BTreeSet::new())));
         let collector = seen.clone();
         model.at_end("ends", move |state| {
@@ -70,7 +75,7 @@ impl Score {
         assert_eq!(reduced, plain, "{case}");
     }
 
-    fn assert_telling(&self) {
+    pub(super) fn assert_telling(&self) {
         println!("{self:?}");
         assert!(self.smaller * 3 > self.compared, "{self:?}");
     }

@@ -12,10 +12,11 @@ mod restore;
 mod sample;
 mod stubborn;
 mod survey;
+mod symmetry;
 
 use std::sync::Arc;
 
-use spin_lang::ir::{CommandId, Expr, Interest, Marks, Program, Statement};
+use spin_lang::ir::{CommandId, Expr, Interest, Marks, Program};
 
 use self::analysis::Analysis;
 pub(super) use self::dataflow::{Dying, Forgetting};
@@ -25,6 +26,7 @@ use self::learnt::Learnt;
 pub(super) use self::learnt::{ABORTS, TASKS, cell, channel};
 pub(super) use self::restore::{Aim, restore, restore_states};
 pub(super) use self::stubborn::Reducer;
+pub(super) use self::symmetry::{Sorter, Symmetry};
 use super::Scheduler;
 use crate::facts::Facts;
 use crate::{Machine, Obstacle, Reductions, Technique};
@@ -41,12 +43,17 @@ pub(crate) struct Sight {
     pub(crate) sees_order: Option<Obstacle>,
     /// Why it may read any value, if it may.
     pub(crate) sees_values: Option<Obstacle>,
+    /// Why it must follow each process, however alike they are, if it must.
+    pub(crate) sees_processes: Option<Obstacle>,
+    /// Whether it can see a step that changes nothing else that it sees.
+    pub(crate) counts_steps: bool,
 }
 
 impl Sight {
     /// It sees everything, for this reason.
     pub(crate) fn unlimited(obstacle: Obstacle) -> Self {
-        Self { sees_order: Some(obstacle), sees_values: Some(obstacle), ..Self::default() }
+        let counts_steps = obstacle == Obstacle::Observer;
+        Self { sees_order: Some(obstacle), sees_values: Some(obstacle), counts_steps, ..Self::default() }
     }
 
     /// What two properties see together.
@@ -61,6 +68,8 @@ impl Sight {
             },
             sees_order: self.sees_order.or(other.sees_order),
             sees_values: self.sees_values.or(other.sees_values),
+            sees_processes: self.sees_processes.or(other.sees_processes),
+            counts_steps: self.counts_steps || other.counts_steps,
         }
     }
 }
@@ -92,6 +101,9 @@ impl Reduction {
     /// All that is sound for `sight`, short of slicing unless told to `slice`.
     pub(crate) fn new(machine: &Machine, sight: &Sight, slice: bool) -> Self {
         let mut reduction = Self::default();
+        if let Some(symmetry) = &machine.symmetry {
+            reduction.account.set(Technique::Symmetry, symmetry.obstacle(machine, sight));
+        }
         let independence = match &machine.program {
             Some(program) => {
                 reduction.forget(machine, program, sight, slice);
@@ -107,6 +119,8 @@ impl Reduction {
             None if machine.world.get().is_none() => return reduction,
             None => {
                 let obstacle = sight.sees_order.or(machine.environment.as_ref().map(|_| Obstacle::Environment));
+                // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
+                let obstacle = obstacle.or(reduction.sorts().then_some(Obstacle::Symmetry));
                 obstacle.map_or_else(|| Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks))), Err)
             }
         };
@@ -126,6 +140,10 @@ impl Reduction {
 
     pub(crate) fn reorders(&self) -> bool {
         self.partial_order.is_some()
+    }
+
+    pub(super) fn sorts(&self) -> bool {
+        self.account.used(Technique::Symmetry)
     }
 
     /// Turns partial-order reduction off.
@@ -173,9 +191,7 @@ impl Independence {
 
 /// What in `program` or the property makes every step depend on every other.
 fn obstacle(program: &Program, sight: &Sight) -> Option<Obstacle> {
-    let parts = |command: CommandId| {
-        program.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
-    };
+    let parts = |command| program.parts(command);
     let commands = program.proctypes.iter().flat_map(analysis::commands).chain(sight.commands.iter().copied());
     let is_global_view = |part: &Expr| matches!(part, Expr::Process(..) | Expr::NonProgress);
     if program.priorities {

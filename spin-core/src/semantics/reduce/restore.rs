@@ -1,15 +1,17 @@
 //! Turns a run of a reduced graph into one of the plain model, with every step and true values.
 //!
 //! The steps that were rushed are put back, those that the ending does not depend on are taken out, and the rest are
-//! taken again by a scheduler that forgets nothing.
+//! taken again by a scheduler that forgets nothing, and that leaves each symmetric process its own pid.
 
 use std::borrow::Cow;
 
-use super::Reducer;
 use super::footprint::Footprint;
 use super::survey::Survey;
+use super::symmetry::{Likeness, Ranks};
+use super::{Reducer, Sorter};
 use crate::search::NotRepeatable;
 use crate::semantics::memo::Memo;
+use crate::semantics::rust::{Order, Shuffler};
 use crate::semantics::scheduler::Stepper;
 use crate::semantics::{Hop, Run, Scheduler};
 use crate::system::{Batch, Expander, Finding};
@@ -52,11 +54,17 @@ pub(in crate::semantics) fn restore<'r>(
     let (initial, mut prefix, mut cycle) = (scheduler.trim(&run.initial), run.prefix.clone(), run.cycle.clone());
     if let Some(mut reducer) = Reducer::of(scheduler) {
         (prefix, cycle) = (unfold(scheduler, &mut reducer, &prefix)?, unfold(scheduler, &mut reducer, &cycle)?);
-        prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
+        if !scheduler.reduction.sorts() {
+            prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
+        }
+    }
+    if let Some(shuffler) = Sorter::of(scheduler).as_mut().and_then(Sorter::shuffler) {
+        prefix = unsort(scheduler, shuffler, &prefix)?;
     }
 
+    let ranks = scheduler.machine.symmetry.as_ref().filter(|_| scheduler.reduction.sorts()).and_then(|it| it.ranks());
     let mut walker =
-        Walker { scheduler, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
+        Walker { scheduler, ranks, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
     walker.stepper.initial(&mut walker.batch);
     walker.arrive(0, initial)?;
     let (initial, mut prefix) = (walker.at.clone(), walker.follow(&prefix)?);
@@ -82,6 +90,11 @@ fn hop(source: &[u8], step: usize, target: &[u8]) -> Hop {
 /// Puts back the steps that were rushed.
 fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
     let (mut stepper, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Vec::new());
+    let mut sorter = Sorter::of(scheduler);
+    let mut sorted = |mut state: Vec<u8>| {
+        sorter.iter_mut().for_each(|sorter| sorter.sort(&mut state));
+        state
+    };
     for it in hops {
         batch.clear();
         reducer.expand(&it.read, &mut batch);
@@ -94,13 +107,35 @@ fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Res
         let ways = (0..batch.len() - usize::from(batch.endless)).filter_map(|index| {
             let mut states = vec![it.read.clone(), batch.state(index).to_vec()];
             reducer.rush(batch.state(index), &mut |state| states.push(state.to_vec()));
-            states.truncate(2 + states[1..].iter().position(|state| *state == it.target)?);
+            states.truncate(2 + states[1..].iter().position(|state| sorted(state.clone()) == it.target)?);
             Some(states)
         });
         let states = ways.min_by_key(Vec::len).ok_or(NotRepeatable)?;
         unfolded.extend(states.windows(2).map(|pair| hop(&pair[0], 0, &pair[1])));
     }
     Ok(unfolded)
+}
+
+/// Undoes the sorting of Rust processes after each step, so that each step starts where the one before has ended.
+fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
+    let (mut stepper, mut batch, mut order) = (Memo::new(scheduler), Batch::default(), Order::default());
+    let unsort = |it: &Hop| {
+        let mut unsorted = it.clone();
+        shuffler.arrange(&mut unsorted.read, &order);
+        if it.step.is_some() {
+            batch.clear();
+            stepper.expand(&it.read, &mut batch);
+            let sorting = batch.states().find_map(|state| {
+                let mut state = state.to_vec();
+                let sorting = shuffler.sort(&mut state).clone();
+                (state == it.target).then_some(sorting)
+            });
+            order = order.after_undoing(&sorting.ok_or(NotRepeatable)?);
+        }
+        shuffler.arrange(&mut unsorted.target, &order);
+        Ok(unsorted)
+    };
+    hops.iter().map(unsort).collect()
 }
 
 /// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
@@ -191,6 +226,8 @@ impl Needs {
 /// Takes steps of the plain model that look like given ones, once the irrelevant values are forgotten.
 struct Walker<'m> {
     scheduler: &'m Scheduler,
+    /// If Promela processes were sorted, how. Then neither their order counts, nor which have exited.
+    ranks: Option<&'m Ranks>,
     stepper: Stepper<'m, ()>,
     batch: Batch,
     at: Vec<u8>,
@@ -198,29 +235,68 @@ struct Walker<'m> {
 
 impl Walker<'_> {
     fn follow(&mut self, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-        let follow = |it: &Hop| {
-            let read = self.at.clone();
-            self.batch.clear();
-            self.stepper.expand(&read, &mut self.batch);
-            let step = it.step.map(|hint| self.arrive(hint, &it.target)).transpose()?;
-            Ok(Hop { read, edited: None, step, target: self.at.clone() })
-        };
-        hops.iter().map(follow).collect()
+        let mut taken = Vec::new();
+        for it in hops {
+            if !self.is_exit(it) {
+                taken.push(self.take(it.step, &it.target)?);
+            }
+            taken.extend(std::iter::from_fn(|| self.exit_to_keep_up(&it.target)));
+        }
+        Ok(taken)
+    }
+
+    fn take(&mut self, hint: Option<usize>, target: &[u8]) -> Result<Hop, NotRepeatable> {
+        let read = self.at.clone();
+        self.batch.clear();
+        self.stepper.expand(&read, &mut self.batch);
+        let step = hint.map(|hint| self.arrive(hint, target)).transpose()?;
+        Ok(Hop { read, edited: None, step, target: self.at.clone() })
     }
 
     /// Goes to a state of the batch that looks like `target`, and gives its index. It tries the `hint` first, since under
     /// fairness it matters which of two such steps is taken.
     fn arrive(&mut self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
         let (machine, last) = (&self.scheduler.machine, self.batch.len().checked_sub(1).ok_or(NotRepeatable)?);
+        let wanted = self.likeness(target);
         let fits = |&index: &usize| {
             let mut state = self.batch.state(index).to_vec();
             if let (Some(forgetting), Some(program)) = (&self.scheduler.reduction.forgetting, &machine.program) {
                 forgetting.apply(machine, program, &mut state);
             }
-            state == target
+            self.likeness(&state) == wanted
         };
         let index = std::iter::once(hint.min(last)).chain(0..=last).find(fits).ok_or(NotRepeatable)?;
         self.at = self.batch.state(index).to_vec();
         Ok(index)
+    }
+
+    fn likeness(&self, state: &[u8]) -> Likeness {
+        self.ranks.map_or_else(|| (state.to_vec(), Vec::new()), |ranks| ranks.likeness(&self.scheduler.machine, state))
+    }
+
+    fn population(&self, state: &[u8]) -> usize {
+        self.scheduler.machine.processes(state).count()
+    }
+
+    /// Whether `hop` only removes a process that the true run may have lost already, or may have to keep for now.
+    fn is_exit(&self, Hop { read, target, .. }: &Hop) -> bool {
+        self.population(target) < self.population(read) && self.likeness(read) == self.likeness(target)
+    }
+
+    /// Lets the youngest process exit, if it can, and must in order to keep up with `sorted`: that has fewer processes,
+    /// or has no step but on a `timeout`.
+    fn exit_to_keep_up(&mut self, sorted: &[u8]) -> Option<Hop> {
+        self.ranks.filter(|ranks| ranks.symmetry.moves_exits())?;
+        self.batch.clear();
+        self.stepper.expand(sorted, &mut self.batch);
+        let is_stuck = self.batch.times_out || self.batch.len() == 0 && !self.batch.has_broken_step();
+        if self.population(&self.at) <= self.population(sorted) && !is_stuck {
+            return None;
+        }
+        self.batch.clear();
+        self.stepper.expand(&self.at, &mut self.batch);
+        let exit =
+            self.batch.states().enumerate().map(|(step, it)| hop(&self.at, step, it)).find(|it| self.is_exit(it));
+        exit.inspect(|exit| self.at.clone_from(&exit.target))
     }
 }

@@ -116,6 +116,8 @@ impl Assembly {
         build: fn(&mut Body<'_>),
     ) -> Instance {
         let (id, mut locals) = (self.proctypes.len(), Segment::default());
+        // Each process numbers its own tags, so that copies of one can take over what the others have parked.
+        let outer_tags = std::mem::take(&mut self.tags);
         // Every process has this cell and few ever use it, so it is narrower than its type asks for.
         let parked = Cell {
             ty: self.world.type_index::<Vec<Parked>>(),
@@ -146,6 +148,7 @@ impl Assembly {
         self.world.outline.entries.insert(id, instance.nodes);
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
+        self.tags = outer_tags;
         instance
     }
 

@@ -48,7 +48,7 @@ impl<D: Definition> Process<D> {
 impl State {
     /// Whether a process has crashed, and has not started over.
     pub fn crashed(&self, pid: Pid) -> bool {
-        self.machine.processes(&self.bytes).nth(pid.index()).is_some_and(|process| process.place.crashed)
+        self.place(pid).is_some_and(|place| place.crashed)
     }
 }
 

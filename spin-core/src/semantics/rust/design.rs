@@ -9,12 +9,16 @@ use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, scalar};
+use super::group::Birth;
 use super::network::{Conduit, LinkState};
 use super::process::Arguments;
 use super::timer::Countdown;
 use super::value::Values;
-use super::{Chan, Definition, Faults, Link, Pid, Process, Shared, Timer, Value, context, resource, world};
+use super::{
+    Chan, Copies, Definition, Faults, Group, Link, Pid, Process, Shared, Timer, Value, context, resource, world,
+};
 use crate::semantics::machine::{Channel, Format, Variable};
+use crate::semantics::reduce::Symmetry;
 use crate::{Code, Machine, Misuse, Outcome};
 
 type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
@@ -26,6 +30,7 @@ pub struct Design {
     variables: Vec<Part>,
     channels: Vec<Part>,
     processes: Vec<Part>,
+    groups: Vec<Group>,
     timers: Vec<Timer>,
     /// Where the first timer was added.
     clock: Option<&'static Location<'static>>,
@@ -34,8 +39,8 @@ pub struct Design {
 impl Default for Design {
     fn default() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(1);
-        let (variables, channels, processes, timers, clock) = Default::default();
-        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, timers, clock }
+        let (variables, channels, processes, groups, timers, clock) = Default::default();
+        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, groups, timers, clock }
     }
 }
 
@@ -138,6 +143,20 @@ impl Design {
         Pid::new(pid)
     }
 
+    /// Adds `count` copies of a process, which start with the system.
+    pub fn spawn_symmetric<D: Definition<Output = ()>>(&mut self, count: usize, process: &Process<D>) -> Group {
+        let (first, limit) = (self.processes.len(), limits::PROCESSES);
+        if count > limit as usize {
+            let refusal = format!("a model can have {limit} processes, and this one spawns {count} of `{}`", D::NAME);
+            self.processes.push(Arc::new(move |assembly| assembly.refuse(refusal.clone())));
+            return Group { design: self.id, first, count: 0 };
+        }
+        (0..count).for_each(|_| _ = self.spawn(process.clone()));
+        let group = Group { design: self.id, first, count };
+        self.groups.extend((count > 1).then_some(group));
+        group
+    }
+
     /// The machine of the model.
     ///
     /// # Errors
@@ -148,11 +167,21 @@ impl Design {
             let (count, limit) = (self.processes.len(), limits::PROCESSES);
             return Err(Misuse::Design(format!("a model needs 1 to {limit} processes, and this one spawns {count}")));
         }
-        self.variables.iter().chain(&self.channels).chain(&self.processes).for_each(|part| part(&mut assembly));
+        self.variables.iter().chain(&self.channels).for_each(|part| part(&mut assembly));
+        let add_process = |part: &Part| {
+            let (proctype, start) = (assembly.proctypes.len(), assembly.globals.image.len());
+            part(&mut assembly);
+            Birth { proctype, globals: start..assembly.globals.image.len() }
+        };
+        let births: Vec<_> = self.processes.iter().map(add_process).collect();
         assembly.world.add_heap(&mut assembly.globals.image);
         if let Some(location) = self.clock {
             assembly.add_clock(&self.timers, location);
         }
-        assembly.finish()
+        let mut machine = assembly.finish()?;
+        if !self.groups.is_empty() {
+            machine.symmetry = Some(Symmetry::of_copies(Copies::new(&machine, &self.groups, &births)));
+        }
+        Ok(machine)
     }
 }

@@ -63,8 +63,8 @@ pub(super) type Heap = Vec<Option<Entry>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
     handles: u32,
-    ty: TypeIndex,
-    code: i32,
+    pub(super) ty: TypeIndex,
+    pub(super) code: i32,
 }
 
 impl<O: Object> Handle<O> {

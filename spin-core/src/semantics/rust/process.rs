@@ -126,8 +126,7 @@ impl fmt::Debug for Pid {
 impl State {
     /// Whether a process has returned or been aborted. One that has [`crashed`](Self::crashed) has not.
     pub fn finished(&self, pid: Pid) -> bool {
-        let process = self.machine.processes(&self.bytes).nth(pid.index());
-        process.is_some_and(|process| process.place.edges.is_empty() && !process.place.crashed)
+        self.place(pid).is_some_and(|place| place.is_finished())
     }
 
     /// Whether a process is at the statement that `label!(label)` marks.
@@ -136,10 +135,15 @@ impl State {
     /// If the model has no such label.
     #[track_caller]
     pub fn at(&self, pid: Pid, label: &str) -> bool {
+        let label = self.label(label);
+        self.place(pid).is_some_and(|place| place.labels.contains(&label))
+    }
+
+    #[track_caller]
+    pub(super) fn label(&self, label: &str) -> LabelId {
         let labels = &self.machine.world().labels;
         let Some(id) = labels.get_index_of(label) else { panic!("the model has no label `{label}`, only {labels:?}") };
-        let process = self.machine.processes(&self.bytes).nth(pid.index());
-        process.is_some_and(|process| process.place.labels.contains(&LabelId(id as u32)))
+        LabelId(id as u32)
     }
 }
 

@@ -7,7 +7,7 @@
 use super::assembly::Assembly;
 use super::context::{self, PARKING};
 use super::world::{Cell, TypeIndex, World};
-use super::{Pid, Shared, Value};
+use super::{Shared, Value};
 use crate::{Fault, Frame, Outcome};
 
 /// Why a resource is being cloned.
@@ -83,12 +83,6 @@ pub(super) fn assert_unshared<T: Value>(value: &T) {
     assert!(held == 0 || held <= count(&|| drop(value.clone())), "{IN_ARC}");
 }
 
-/// The process whose step is running.
-pub fn current_process() -> Pid {
-    context::check_operation();
-    Pid::new(context::frame(|frame| frame.pid))
-}
-
 /// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
 /// before anybody else takes it.
 pub fn lend<T: Value>(variable: Shared<T>) -> T {
@@ -134,8 +128,8 @@ impl Assembly {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Parked {
     pub(super) tag: u32,
-    ty: TypeIndex,
-    code: i32,
+    pub(super) ty: TypeIndex,
+    pub(super) code: i32,
 }
 
 /// What the frame's process has parked, oldest first. The empty list is interned first, and so is 0.

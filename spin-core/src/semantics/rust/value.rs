@@ -162,6 +162,15 @@ pub(super) trait AnyValues: Any + Send + Sync {
 
     #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str>;
+
+    /// Whether a code is the value itself, and so the same on every run.
+    fn is_primitive(&self) -> bool;
+
+    /// A hash that is the same on every run.
+    fn hash_of_clone(&self, code: i32) -> u64;
+
+    /// The code of a clone of the value.
+    fn reclone(&self, code: i32) -> i32;
 }
 
 impl<T: Value> AnyValues for Values<T> {
@@ -172,6 +181,20 @@ impl<T: Value> AnyValues for Values<T> {
 
     fn show(&self, code: i32) -> String {
         format!("{:?}", self.get(code))
+    }
+
+    fn is_primitive(&self) -> bool {
+        self.primitive.is_some()
+    }
+
+    fn hash_of_clone(&self, code: i32) -> u64 {
+        let mut hasher = std::hash::DefaultHasher::new();
+        self.get(code).into_owned().hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn reclone(&self, code: i32) -> i32 {
+        self.encode(self.get(code).into_owned())
     }
 
     fn release(&self, code: i32) {

@@ -1,0 +1,38 @@
+//! What all the searches of a check would look at, for those who analyse a model without searching it.
+
+use spin_lang::ir::Interest;
+
+use crate::problem::Kind;
+use crate::semantics::Sight;
+use crate::watch::Watcher;
+use crate::{Misuse, Options, Problem};
+
+impl Problem {
+    /// What the properties that `options` select read of a Promela model.
+    ///
+    /// # Errors
+    /// If the options name something that it does not have, or Rust code may read anything.
+    pub fn interest(&self, options: &Options) -> Result<Interest, Misuse> {
+        let opaque = |name: &str| Misuse::Design(format!("`{name}` is written in Rust, so it may read any variable"));
+        let mut conditions = self.bounds.iter().map(|it| &it.name).chain(self.assumptions.iter().map(|it| &it.name));
+        conditions.next().map_or(Ok(()), |name| Err(opaque(name)))?;
+
+        let mut interest = Interest { slice: true, ..Interest::default() };
+        for property in self.select(options.only.as_deref())? {
+            match &property.kind {
+                Kind::Assertions => interest.assertions = true,
+                Kind::EndStates | Kind::Acceptance | Kind::Progress => {}
+                Kind::Trace(machine, _) => interest.commands.extend(machine.trace_commands()),
+                Kind::Never(claim) => interest.commands.extend(claim.sight().commands),
+                Kind::Ltl(formula) => {
+                    let mut sight = Sight::default();
+                    formula.map(|proposition| sight = std::mem::take(&mut sight).and(proposition.sight()));
+                    sight.sees_values.map_or(Ok(()), |_| Err(opaque(&property.name)))?;
+                    interest.commands.extend(sight.commands);
+                }
+                Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => return Err(opaque(&property.name)),
+            }
+        }
+        Ok(interest)
+    }
+}

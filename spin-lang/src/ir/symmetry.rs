@@ -1,0 +1,187 @@
+//! Whether the processes of some proctypes can be exchanged without anything noticing.
+//!
+//! Exchanging two processes gives each the other's pid. That maps steps to steps unless the model looks at a pid, which
+//! is what is refused here. A pid that an initialiser has copied is just data, and goes along with its process.
+//!
+//! Only the youngest process can exit, so where such processes can finish, an exchange also changes which of the
+//! finished ones linger. Two states then have the same runs but for the exits in them, provided that nothing can tell a
+//! process that lingers from one that is gone, and that none is started any more, since its pid would show it.
+
+use super::{Automaton, CommandId, Edge, Expr, Proctype, ProctypeId, Program, Statement, Turn};
+use crate::{BinaryOp, Diagnostics, Span};
+
+/// What may be exchanged in a [`Program`].
+#[derive(Clone, Debug)]
+pub struct Symmetry {
+    /// By proctype.
+    roles: Vec<Role>,
+    /// Whether `_nr_pr` is 1 in the same states, whichever processes linger.
+    keeps_solitude: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Role {
+    is_symmetric: bool,
+    /// Whether an exchange can change when its processes exit.
+    may_linger: bool,
+}
+
+impl Program {
+    /// The symmetry among the processes of each of `proctypes`. What breaks it is an error in `diagnostics`.
+    pub fn symmetry(&self, proctypes: &[ProctypeId], diagnostics: &mut Diagnostics) -> Symmetry {
+        let symmetry = Symmetry::of(self, proctypes);
+        let names = Vec::from_iter(proctypes.iter().map(|&id| &*self.proctype(id).name)).join("` and `");
+        let mut refuse = |span: Span, cause: &str| {
+            diagnostics.error(span, format!("the processes of `{names}` are not symmetric: {cause}"));
+        };
+        for (proctype, role) in self.proctypes.iter().zip(&symmetry.roles) {
+            symmetry.declaration_flaw(self, proctype, *role).inspect(|cause| refuse(proctype.span, cause));
+            let steps = edges(&proctype.automaton).map(|edge| edge.command).chain(proctype.provided);
+            let initialisers = proctype.locals.initialisers.iter().map(|&command| (command, false));
+            for (command, pid_varies) in steps.map(|command| (command, role.is_symmetric)).chain(initialisers) {
+                symmetry.flaw(self, command, pid_varies).inspect(|cause| refuse(self.command(command).span, cause));
+            }
+        }
+        for edge in self.trace.iter().flat_map(|block| edges(&block.automaton)) {
+            symmetry.flaw(self, edge.command, true).inspect(|cause| refuse(self.command(edge.command).span, cause));
+        }
+        symmetry
+    }
+
+    /// For each place of `proctype`, whether a process that is there can still start another.
+    pub fn prolific_places(&self, proctype: &Proctype) -> Vec<bool> {
+        let places = &proctype.automaton.places;
+        let (mut sources, mut pending) = (vec![Vec::new(); places.len()], Vec::new());
+        for (source, edge) in (0..).zip(places).flat_map(|(source, it)| it.edges.iter().map(move |it| (source, it))) {
+            edge.target.inspect(|target| sources[target.0 as usize].push(source));
+            pending.extend(self.parts(edge.command).any(|part| matches!(part, Expr::Run { .. })).then_some(source));
+        }
+        let mut prolific = vec![false; places.len()];
+        while let Some(place) = pending.pop() {
+            prolific[place] = true;
+            pending.append(&mut sources[place]);
+        }
+        prolific
+    }
+
+    /// For each proctype, whether some `run` starts it.
+    pub(super) fn started(&self) -> Vec<bool> {
+        let mut started = vec![false; self.proctypes.len()];
+        for part in (0..self.commands.len() as u32).flat_map(|command| self.parts(CommandId(command))) {
+            if let Expr::Run { proctype, .. } = part {
+                started[proctype.0 as usize] = true;
+            }
+        }
+        started
+    }
+
+    /// Every expression in `command`, at any depth.
+    pub fn parts(&self, command: CommandId) -> impl Iterator<Item = &Expr> {
+        self.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
+    }
+}
+
+impl Symmetry {
+    fn of(program: &Program, symmetric: &[ProctypeId]) -> Self {
+        let can_end = |proctype: &Proctype| edges(&proctype.automaton).any(|edge| edge.target.is_none());
+        let ending: Vec<_> = symmetric.iter().filter(|&&id| can_end(program.proctype(id))).collect();
+        let role = |((id, proctype), is_started): ((u32, &Proctype), bool)| {
+            // One that is older than them all exits only after them all.
+            let is_elder = !is_started && ending.iter().all(|it| id < it.0 || program.proctype(**it).active == 0);
+            let may_linger = !ending.is_empty() && can_end(proctype) && !is_elder;
+            Role { is_symmetric: symmetric.contains(&ProctypeId(id)), may_linger }
+        };
+        let roles: Vec<_> = (0..).zip(&program.proctypes).zip(program.started()).map(role).collect();
+
+        let proctypes = || program.proctypes.iter().zip(&roles);
+        let eldest_stays = proctypes().find(|(it, _)| it.active > 0).is_none_or(|(_, role)| !role.is_symmetric);
+        let keeps_solitude = eldest_stays && !proctypes().any(|(it, role)| role.may_linger && exits_in_atomic(it));
+        Self { roles, keeps_solitude }
+    }
+
+    /// Whether the processes of `proctype` are exchanged.
+    pub fn exchanges(&self, proctype: ProctypeId) -> bool {
+        self.roles[proctype.0 as usize].is_symmetric
+    }
+
+    /// Whether an exchange can change what is at the pid of a process of `proctype`.
+    pub fn blurs(&self, proctype: ProctypeId) -> bool {
+        let role = self.roles[proctype.0 as usize];
+        role.is_symmetric || role.may_linger
+    }
+
+    /// Whether an exchange can change when processes exit.
+    pub fn moves_exits(&self) -> bool {
+        self.roles.iter().any(|role| role.may_linger)
+    }
+
+    /// Whether `command`, which belongs to a property, does the same after an exchange.
+    pub fn is_kept_by(&self, program: &Program, command: CommandId) -> bool {
+        self.flaw(program, command, true).is_none()
+    }
+
+    fn declaration_flaw(&self, program: &Program, proctype: &Proctype, role: Role) -> Option<&'static str> {
+        let has_channels = !proctype.locals.channels.is_empty();
+        Some(match () {
+            () if role.is_symmetric && program.last.is_some() => "`_last` tells them apart",
+            () if role.is_symmetric && program.priorities => "the model has priorities",
+            () if role.is_symmetric && has_channels => "their own channels are numbered by pid",
+            () if role.may_linger && has_channels => {
+                "the order in which they exit decides how long these channels last"
+            }
+            () if role.may_linger && proctype.provided.is_some() => "`provided` can change the order of their exits",
+            _ => return None,
+        })
+    }
+
+    /// Why `command` may do something else after an exchange.
+    fn flaw(&self, program: &Program, command: CommandId, pid_varies: bool) -> Option<&'static str> {
+        let mut pending = Vec::new();
+        for statement in &program.command(command).statements {
+            // A trace prints what the true run does.
+            let is_only_printed = |it: &&Expr| matches!(statement, Statement::Print { .. }) && it.is_harmless();
+            pending.extend(statement.operands().into_iter().filter(|it| !is_only_printed(it)));
+        }
+        while let Some(part) = pending.pop() {
+            let remote = match *part {
+                Expr::Pid if pid_varies => return Some("`_pid` tells them apart"),
+                Expr::Process(..) => return Some("`enabled` and `pc_value` ask about one of them by its pid"),
+                Expr::ProcessCount if self.moves_exits() => {
+                    return Some("`_nr_pr` shows the order of their exits, unless an elder process compares it with 1");
+                }
+                _ if self.keeps_solitude && tests_solitude(part) => continue,
+                Expr::FirstPid(proctype) | Expr::RemoteLoad { proctype, .. } => Some(proctype),
+                Expr::RemoteLabel { label, .. } => Some(program.labels[label.0 as usize].0),
+                _ => None,
+            };
+            match remote {
+                Some(proctype) if self.exchanges(proctype) => return Some("a remote reference picks out one of them"),
+                Some(proctype) if self.blurs(proctype) => return Some("a remote reference shows the order of exits"),
+                _ => pending.extend(part.operands()),
+            }
+        }
+        None
+    }
+}
+
+fn edges(automaton: &Automaton) -> impl Iterator<Item = &Edge> {
+    automaton.places.iter().flat_map(|place| &place.edges)
+}
+
+/// Whether a process can finish and exit in one step.
+fn exits_in_atomic(proctype: &Proctype) -> bool {
+    let held = edges(&proctype.automaton).filter(|edge| edge.turn != Turn::Yield).filter_map(|edge| edge.target);
+    held.flat_map(|place| &proctype.automaton.places[place.0 as usize].edges).any(|edge| edge.target.is_none())
+}
+
+/// Whether `expr` only asks if more than one process is left, as in `_nr_pr == 1`.
+fn tests_solitude(expr: &Expr) -> bool {
+    use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
+    let Expr::Binary(op, operands) = expr else { return false };
+    matches!(
+        (op, &**operands),
+        (Eq | Ne | Le | Gt, [Expr::ProcessCount, Expr::Constant(1)])
+            | (Eq | Ne | Ge | Lt, [Expr::Constant(1), Expr::ProcessCount])
+            | (Lt | Ge, [Expr::ProcessCount, Expr::Constant(2)])
+    )
+}
