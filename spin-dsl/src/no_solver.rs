@@ -17,3 +17,11 @@ fn refusal(model: &Model) -> Error {
         function: enable the feature `smt` of spin-dsl, or use ranges and the explicit engine";
     model.properties.mistakes.clone().map_or_else(|| Error::Usage(advice.to_owned()), Error::Model)
 }
+
+#[test]
+fn a_system_that_is_not_finite_asks_for_the_feature() {
+    let model = Model::from_modules([crate::Module::parse("input n: int;").unwrap()]);
+    for error in [model.checker().try_run().unwrap_err(), model.tests().try_generate().unwrap_err()] {
+        assert!(error.to_string().contains("enable the feature `smt`"), "{error}");
+    }
+}

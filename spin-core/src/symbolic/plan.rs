@@ -123,14 +123,14 @@ impl Plan {
 
         let mut goals = vec![(names[0].clone(), Claim::NoFault, true), (names[1].clone(), Claim::NoDeadlock, false)];
         let mut requirements = Vec::new();
-        for (part, (role, flag)) in (1..).zip(observers) {
+        for (part, (role, _)) in (1..).zip(observers) {
             let name = plan.name(part).to_owned();
             match role {
                 Role::Assumption => plan.assumptions.push(part),
-                _ if flag == Flag::Axioms => {
-                    let cause =
-                        "it has only axioms, which are never proved: `assume` it, or define its `ok`".to_owned();
-                    return Err(Misuse::Observer { name, cause });
+                // It would narrow the runs of every other property too.
+                _ if plan.axioms(part).next().is_some() => {
+                    let cause = "it has an axiom, which is never proved. `assume` that, or put it in the system";
+                    return Err(Misuse::Unsupported { name, cause });
                 }
                 Role::Lemma => goals.push((name, Claim::Says(part, true), true)),
                 _ => requirements.push((name, Claim::Says(part, role != Role::Purpose), false)),
@@ -156,11 +156,10 @@ impl Plan {
         &self.system[self.parts[part].observer.expect("the design has no name")].name
     }
 
-    /// An assumption answers for its own axioms, and the design for all others.
     pub(super) fn axioms(&self, part: usize) -> impl Iterator<Item = &Expr> {
-        let keeper = |id| self.assumptions.iter().copied().find(|&it| self.parts[it].observer == Some(ComponentId(id)));
-        let components = self.system.components.iter().enumerate();
-        components.filter(move |&(id, _)| keeper(id).unwrap_or(DESIGN) == part).flat_map(|(_, it)| &it.axioms)
+        let (components, observer) = (self.system.components.iter().enumerate(), self.parts[part].observer);
+        let own = components.filter(move |(id, it)| it.is_observer.then_some(ComponentId(*id)) == observer);
+        own.flat_map(|(_, component)| &component.axioms)
     }
 
     /// Whether some quantifier ranges over an infinite type.

@@ -29,7 +29,7 @@ pub(super) struct Unrolling<'a> {
     layers: Vec<Layer>,
     /// What stands in for the first layer in a run that starts anywhere.
     anywhere: Layer,
-    /// For each part, the axioms that it answers for.
+    /// For each part, its axioms.
     axioms: Vec<Partial>,
 }
 

@@ -230,7 +230,7 @@ fn what_a_solver_cannot_see_is_refused_by_name() {
         |it| it.ltl("this", ltl!(<> (n == 3))),
         |it| it.ltl("this", ltl!([] (n == 0 -> X (n == 1)))),
         |it| it.ltl("this", spin_dsl::ltl::always(spin_dsl::ltl::Ltl::proposition("q", |_| true))),
-        |it| it.lemma("this", module! { parameter p: int; axiom p > 0; }),
+        |it| it.lemma("this", parse("parameter p: int; axiom p > 0; define ok = p > 0;")),
     ];
     for add in additions {
         let mut model = counter("int");

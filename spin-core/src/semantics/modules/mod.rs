@@ -4,6 +4,7 @@
 //! line for each module's command and a last line for whatever else has changed.
 
 mod fold;
+#[cfg_attr(not(feature = "smt"), expect(dead_code, reason = "only a solver records runs"))]
 pub(crate) mod recording;
 mod view;
 
