@@ -22,6 +22,10 @@ const SPELLINGS: [(&[&str], &str); 8] = [
     (&["-swarm"], "--swarm"),
 ];
 
+/// The depth limit of `pan`. A greater `-mN` is only there to get that out of the way, and we have none to lift. Setting
+/// one would turn off partial order reduction, for just the large models that need it.
+const PAN_DEPTH: usize = 10_000;
+
 /// The flags before `-run` that each show one more part of a run.
 const PARTS: [(&str, &str); 5] =
     [("-p", "steps"), ("-g", "globals"), ("-l", "locals"), ("-s", "sends"), ("-r", "receives")];
@@ -113,7 +117,9 @@ impl Translation {
         if let Some((_, option)) = SPELLINGS.iter().find(|(flags, _)| flags.contains(&flag)) {
             self.options.push(option.into());
         } else if let Some(depth) = number(flag, "-m") {
-            self.options.push(format!("--max-depth={depth}").into());
+            self.options.retain(|option| !option.to_string_lossy().starts_with("--max-depth="));
+            let lowers = depth.parse().is_ok_and(|depth: usize| depth <= PAN_DEPTH);
+            self.options.extend(lowers.then(|| format!("--max-depth={depth}").into()));
         } else if number(flag, "-DMA=").is_some() {
             self.options.push("--store=automaton".into());
         } else if let Some(mebibytes) = number(flag, "-DMEMLIM=") {

@@ -86,6 +86,7 @@ fn property(property: &PropertyReport) -> Value {
         "verdict": property.verdict().to_string(),
         "reason": property.reason().map(ToString::to_string),
         "vacuous": property.is_vacuous(),
+        "vacuity": property.vacuity(),
         "reductions": reductions(property.reductions()),
         "trace": property.trace().map(trace),
     })

@@ -21,7 +21,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use spin_dsl::{Error, Verdict};
+use spin_dsl::{Error, Verdict, defuse};
 
 const BAD_INPUT: u8 = 2;
 
@@ -79,7 +79,7 @@ fn main() -> ExitCode {
     result.unwrap_or_else(|error| {
         match error {
             Error::Model(diagnostics) => anstream::eprintln!("{}", diagnostics.coloured()),
-            error => anstream::eprintln!("error: {error}"),
+            error => anstream::eprintln!("error: {}", defuse(&error.to_string())),
         }
         ExitCode::from(BAD_INPUT)
     })

@@ -23,6 +23,9 @@ Examples:
 
 Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
 
+/// The most statements in a trail that nobody has asked for. Each takes some 250 bytes.
+const MAX_UNASKED: usize = 50_000;
+
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -170,10 +173,25 @@ pub(crate) fn check(model: &Model, arguments: &Arguments) -> Result<Report, Erro
 }
 
 impl Arguments {
-    fn publish(&self, report: &Report) -> Result<(), Error> {
-        let path = self.trail.clone().or_else(|| (!self.json && !self.no_trail).then(|| self.source.default_trail()));
+    /// Saves the first counterexample, if that is wanted. Gives what there is to say of it, and its path.
+    fn save_trail(&self, report: &Report) -> Option<(String, PathBuf)> {
+        let path =
+            self.trail.clone().or_else(|| (!self.json && !self.no_trail).then(|| self.source.default_trail()))?;
         let mut violated = report.properties().iter().filter(|property| property.verdict() == Verdict::Violated);
-        let saved = path.and_then(|path| Some((self.source.save(&violated.find_map(|it| it.trail())?, &path)?, path)));
+        let (property, trace) = violated.find_map(|property| Some((property, property.trace()?)))?;
+        let statements: usize = trace.steps().iter().map(|step| step.lines.len()).sum();
+        if self.trail.is_none() && statements > MAX_UNASKED {
+            anstream::eprintln!(
+                "warning: no trail was written, since it would have {statements} statements: \
+                 `--trail FILE` writes it anyway, and `--shorten` may make it shorter"
+            );
+            return None;
+        }
+        Some((self.source.save(&property.trail()?, &path)?, path))
+    }
+
+    fn publish(&self, report: &Report) -> Result<(), Error> {
+        let saved = self.save_trail(report);
         console::stream(|out| {
             if self.json {
                 return writeln!(out, "{}", json::report(report, saved.as_ref().map(|(_, path)| &**path)));

@@ -111,3 +111,19 @@ pub struct Options {
     #[cfg(feature = "cluster")]
     pub cluster: Option<crate::Cluster>,
 }
+
+impl Options {
+    /// Each setting of fairness that rules out runs.
+    pub(crate) fn fairness_in_words(&self) -> Vec<String> {
+        let processes = self.process_fairness.iter().map(|(name, how)| (format!("`{name}`"), *how));
+        let options = self.option_fairness.iter().map(|(label, how)| (format!("the option `{label}`"), *how));
+        let all = if self.process_fairness.is_empty() { "every process" } else { "every other process" };
+        let clauses = processes.chain([(all.to_owned(), self.fairness)]).chain(options);
+        let clause = |(whom, how)| match how {
+            Fairness::None => None,
+            Fairness::Weak => Some(format!("weakly fair to {whom}")),
+            Fairness::Strong => Some(format!("strongly fair to {whom}")),
+        };
+        clauses.filter_map(clause).collect()
+    }
+}

@@ -139,7 +139,7 @@ impl Simulation {
     /// # Errors
     /// If one does not fit the model. The simulation is then as it was.
     pub fn follow(&mut self, trail: &Trail) -> Result<(), Misfit> {
-        let mut course = trail.follow(&self.scheduler)?;
+        let mut course = trail.follow(&self.scheduler, Ok)?;
         let last = course.states.pop().expect("a course has a state");
         (self.states, self.steps, self.forgotten) = (course.states, course.steps, 0);
         self.arrive((last, course.halt));
@@ -199,7 +199,7 @@ impl Simulation {
 
     fn choices(&self) -> impl Iterator<Item = (&Menu, &Entry)> {
         let entries = self.menu.iter().flat_map(|menu| menu.entries().iter().map(move |entry| (menu, entry)));
-        entries.filter(|(menu, entry)| !menu.steps_over_failure(entry))
+        entries.filter(|(_, entry)| !entry.steps_over_failure())
     }
 
     fn arrive(&mut self, (state, halt): Arrival) {

@@ -59,7 +59,7 @@ pub use spin_core::{
 pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
 #[cfg(feature = "cluster")]
 pub use spin_core::{BadHosts, Cluster};
-pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached};
+pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached, defuse};
 pub use spin_core::{Engine, Solver};
 pub use spin_core::{Obstacle, Reductions, Technique};
 #[cfg(feature = "smt")]

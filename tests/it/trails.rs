@@ -66,10 +66,54 @@ fn an_edit_that_leaves_the_steps_alone_does_not_matter() {
 }
 
 #[test]
+fn the_order_of_steps_that_look_alike_does_not_matter() {
+    let swapped = RELAY.replace("Ping, 0 :: skip -> line!Ping, 2", "Ping, 2 :: skip -> line!Ping, 0");
+    let text = std::fs::read_to_string(VERSION_1).unwrap();
+    let far = text.replace(r#""choice": 0"#, &format!(r#""choice": {}"#, usize::MAX));
+    for (source, text) in [(&*swapped, text), (RELAY, far)] {
+        let trace = model(source).replay(&Trail::from_json(&text).unwrap()).unwrap();
+        assert_eq!(Vec::from_iter(trace.states().map(|state| state.int("seen"))), [0, 0, 2, 3, 2]);
+    }
+
+    // Only the verdict tells the last step from its twin.
+    let choice = |[a, b]: [&str; 2]| model(&format!("bit n; init {{ if :: skip; {a} :: skip; {b} fi }}"));
+    let trail = choice(["n", "end: n"]).check().property("end-states").trail().unwrap();
+    assert_eq!(choice(["end: n", "n"]).replay(&trail).unwrap().len(), 1);
+}
+
+#[test]
+fn a_trail_with_countless_ways_to_take_it_is_refused_quickly() {
+    let text = "bit a, b; byte n; init { do :: skip; n++ :: skip; n++ :: n == 40 -> a = 1; assert(b) od }";
+    let trail = model(text).check().property("assertions").trail().unwrap();
+    let misfit = misfit(&model(&text.replace("a = 1", "b = 1")), &trail);
+    assert!(matches!(misfit, Misfit::Step { number: 82, .. }), "{misfit}");
+}
+
+#[test]
+fn a_d_step_may_be_laid_out_anew() {
+    let text = "byte n; init { d_step { n == 0 -> n++; n++ }; assert(n < 2) }";
+    let [joined, split] = [text.to_owned(), text.replace(" n++", "\nn++")].map(|text| model(&text));
+    for (old, new, lines) in [(&joined, &split, 3), (&split, &joined, 1)] {
+        let trail = old.check().property("assertions").trail().unwrap();
+        assert_eq!(new.replay(&trail).unwrap().steps()[0].lines.len(), lines);
+        assert!(matches!(misfit(&model(&text.replace("n++ }", "n-- }")), &trail), Misfit::Step { number: 1, .. }));
+    }
+}
+
+#[test]
+fn a_failing_initialiser_shows_nothing_but_itself() {
+    let model = model("active proctype p() { byte n = 1 / _pid; n++ }");
+    let text = model.check().property("assertions").trail().unwrap().to_json();
+    for (old, new) in [(r#""witness": false"#, r#""witness": true"#), ("assertions", "end-states")] {
+        assert!(matches!(misfit(&model, &Trail::from_json(&text.replace(old, new)).unwrap()), Misfit::Verdict(_)));
+    }
+}
+
+#[test]
 fn a_changed_model_is_refused_at_the_first_step_that_does_not_fit() {
     let trail = Trail::load(VERSION_1).unwrap();
     let edits = [
-        (":: skip -> line!Ping, 2", "", 1),
+        (":: skip -> line!Ping, 2", "", 2),
         ("Ping, 2", "Ping, 1", 2),
         ("line?Ping, seen", "false", 2),
         ("5 - seen", "6 - seen", 3),

@@ -70,6 +70,14 @@ fn a_search_that_is_cut_short_says_so_and_fails() {
 }
 
 #[test]
+fn a_depth_limit_that_only_lifts_spins_own_costs_no_reduction() {
+    for flags in ["-m1000000", "-m2 -m99999999999999999999"] {
+        let Run { status, stdout, .. } = run(&format!("-run {flags} counter.pml"));
+        assert!(status == 0 && !stdout.contains("depth limit"), "{stdout}");
+    }
+}
+
+#[test]
 fn stores_carry_over_and_a_lossy_one_proves_nothing() {
     for (flag, status) in [("-collapse", 0), ("-DMA=20", 0), ("-bitstate", 3), ("-hc", 3), ("-swarm", 3)] {
         let run = run(&format!("-run {flag} -DMEMLIM=64 counter.pml"));

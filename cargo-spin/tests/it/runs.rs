@@ -161,3 +161,43 @@ fn a_closed_pipe_ends_every_command_quietly() {
         assert_eq!((run.status, &*run.stderr), (status, ""), "{arguments}");
     }
 }
+
+#[test]
+fn a_very_long_trail_is_written_only_when_asked_for() {
+    let folder = Folder::new();
+    let Run { status, stderr, .. } = folder.run("verify counter.pml -DTOP=50001 -DSTUCK");
+    assert!(status == 1 && stderr.contains("no trail was written, since it would have 50001 statements"), "{stderr}");
+    assert_eq!(folder.written(), [""; 0]);
+}
+
+#[test]
+fn a_model_cannot_steer_the_terminal() {
+    let folder = Folder::new();
+    let print = "printf(\"\x1b[2J%c[2J\\n\", 27)";
+    fs::write(
+        folder.path("loud.pml"),
+        format!("bit b; init {{ {print}; if :: b -> {print} :: else fi; assert(b); {print} }}"),
+    )
+    .unwrap();
+    for command in ["verify --keep-going", "verify --check none", "replay", "simulate", "simulate --json", "graph"] {
+        let mut command = cargo_spin(&format!("{command} loud.pml"));
+        let Run { stdout, .. } = command.current_dir(&folder.0).env("CLICOLOR_FORCE", "1").output().unwrap().into();
+        assert!(stdout.contains("[2J") && !stdout.contains("\x1b[2J"), "{stdout:?}");
+    }
+}
+
+#[test]
+fn every_form_of_a_report_says_what_its_verdicts_rest_on() {
+    let folder = Folder::new();
+    let verify = "verify starving.pml --ltl <>through --ltl []((open==2)-><>through) -DN=2 --fair=strong";
+    let fair = "an infinite run counts only if it is strongly fair to every process";
+    assert!(folder.run(&format!("{verify} --html page.html")).stdout.contains(fair));
+    let page = fs::read_to_string(folder.path("page.html")).unwrap();
+    for remark in [fair, "#define N 2", "no partial order, because fairness", "but vacuously"] {
+        assert!(page.contains(remark), "{remark}");
+    }
+    let json = folder.run(&format!("{verify} --json")).json();
+    assert_eq!(json["notes"][0], fair);
+    assert!(json["properties"].as_array().unwrap().last().unwrap()["vacuity"].is_string(), "{json}");
+    assert!(!run("verify counter.pml --fair").stdout.contains("fair to"));
+}

@@ -91,6 +91,7 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
     }
     assumptions::account_for(&context, &mut report, &limits);
     report.truncation = context.scheduler.first_truncation().cloned();
+    report.fairness = if searches.is_empty() { Vec::new() } else { options.fairness_in_words() };
     report.sources = problem.sources.clone();
     report.overflow_wraps = problem.machine.overflow_wraps();
     report.statistics.time = limits.elapsed();

@@ -3,8 +3,8 @@
 use crate::problem::Kind;
 use crate::search::{Guide, Limits};
 use crate::semantics::{self, Run, Scheduler};
-use crate::trail::End;
-use crate::{Misfit, Misuse, Options, Problem, Trace, Trail, simulation};
+use crate::trail::{Course, End};
+use crate::{Misfit, Misuse, Options, Problem, Trace, Trail, Verdict, simulation};
 
 /// The run that `trail` records, provided that it still shows what it did.
 ///
@@ -19,32 +19,44 @@ pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>,
         _ => &problem.machine,
     };
     let scheduler = Scheduler::new(machine.clone());
-    let mut course = match trail.follow(&scheduler) {
-        Ok(course) => course,
-        Err(misfit) => return Ok(Err(misfit)),
-    };
+    let options = Options { only: Some(only), unreduced: true, ..Options::default() };
+    let outcome = trail.follow(&scheduler, |course| {
+        let refusal = || Misfit::Verdict(trail.property().unwrap_or_default().to_owned());
+        confirm(problem, &options, &scheduler, trail, course).transpose().ok_or_else(refusal)
+    });
+    outcome.map_or_else(|misfit| Ok(Err(misfit)), |trace| trace.map(Ok))
+}
+
+/// The trace of `course`, if it decides the property of `trail` as that says.
+fn confirm(
+    problem: &Problem,
+    options: &Options,
+    scheduler: &Scheduler,
+    trail: &Trail,
+    mut course: Course,
+) -> Result<Option<Trace>, Misuse> {
     let halt = course.halt.take().or_else(|| scheduler.menu(&course.states[course.steps.len()]).halt());
     let plain = || scheduler.trace(course.states, course.steps, simulation::ending(halt));
-    let Some(name) = trail.property().filter(|_| !course.stations.is_empty()) else { return Ok(Ok(plain())) };
+    let Some(name) = trail.property() else { return Ok(Some(plain())) };
+    // An initialiser fails, so there is no state to search.
+    if course.stations.is_empty() {
+        return Ok((name == "assertions" && trail.verdict() == Some(Verdict::Violated)).then(plain));
+    }
 
     let cycle = if let End::Cycle(start) = trail.ending { Some(start) } else { None };
-    let (guide, options) = (
-        Guide { stations: course.stations, cycle },
-        Options { only: Some(only), unreduced: true, ..Options::default() },
-    );
-    let limits = Limits::start(&options, problem.interned.clone()).along(&guide);
+    let guide = Guide { stations: course.stations, cycle };
+    let limits = Limits::start(options, problem.interned.clone()).along(&guide);
     let report = super::check_within(problem, Scheduler::new(problem.machine.clone()), limits)?;
     let decided = report.properties.into_iter().find(|it| it.name == name && Some(it.verdict) == trail.verdict());
     let confirmed = decided.and_then(|property| property.trace);
 
     // The search sees only states. Where several steps lead to the same one, or fail, the trail's own are shown.
-    let trace = confirmed.and_then(|trace| match trail.ending {
+    Ok(confirmed.and_then(|trace| match trail.ending {
         End::Failure => Some(plain()),
         End::Cycle(start) if start < trail.len() => {
             let (initial, cycle) = (guide.stations[0].0.clone(), course.hops.split_off(start));
-            semantics::explain_run(&scheduler, &Run { initial, prefix: course.hops, cycle }, None).ok()
+            semantics::explain_run(scheduler, &Run { initial, prefix: course.hops, cycle }, None).ok()
         }
         _ => Some(trace),
-    });
-    Ok(trace.ok_or_else(|| Misfit::Verdict(name.to_owned())))
+    }))
 }

@@ -51,7 +51,7 @@ impl Problem {
                     (_, Some(halt @ Halt::Failed(_))) => atlas.failure(&halt),
                     (state, _) => atlas.node(state)?,
                 };
-                let look = (entry.fault().is_some() || menu.steps_over_failure(entry)).then_some(BAD);
+                let look = (entry.fault().is_some() || entry.steps_over_failure()).then_some(BAD);
                 atlas.sketch.edge((from, to), &statements(&menu.step(entry)), look.as_slice());
             }
             from += 1;

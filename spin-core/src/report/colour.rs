@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Verdict};
+use super::{Report, Verdict, defuse};
 
 pub(super) const HEADING: Style = Style::new().bold();
 pub(super) const ASIDE: Style = Style::new().dimmed();
@@ -34,7 +34,8 @@ pub(super) enum Ink {
 
 impl Ink {
     pub(super) fn paint(self, style: Style, text: &str) -> String {
-        if self == Self::Plain || text.is_empty() { text.to_owned() } else { format!("{style}{text}{style:#}") }
+        let text = defuse(text);
+        if self == Self::Plain || text.is_empty() { text } else { format!("{style}{text}{style:#}") }
     }
 
     /// The harness shows a panic on either stream, so both must be a terminal.

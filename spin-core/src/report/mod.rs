@@ -29,6 +29,7 @@ pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
 #[cfg(feature = "smt")]
 pub use self::synthesis::{Solution, Synthesis};
+pub use self::text::defuse;
 pub(crate) use self::text::printable;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
@@ -192,6 +193,11 @@ impl PropertyReport {
         self.vacuity.is_some()
     }
 
+    /// That reason, in words.
+    pub fn vacuity(&self) -> Option<&str> {
+        self.vacuity.as_deref()
+    }
+
     /// The names of the bounds that kept states from the search, beyond which the verdict says nothing.
     pub fn bounds(&self) -> &[String] {
         &self.bounds
@@ -244,6 +250,8 @@ pub struct Report {
     /// If a limit was hit, what has the most distinct values in a sample of the states, and how many.
     pub(crate) spread: Vec<(String, usize)>,
     pub(crate) assumptions: Vec<String>,
+    /// To whom the infinite runs that were searched are fair, as in "weakly fair to every process".
+    pub(crate) fairness: Vec<String>,
     pub(crate) warnings: Vec<String>,
     pub(crate) unreached: Option<Vec<Unreached>>,
 }
@@ -308,7 +316,9 @@ impl Report {
     pub fn notes(&self) -> Vec<String> {
         let assumed = (!self.assumptions.is_empty())
             .then(|| format!("a run counts only while it keeps `{}`", self.assumptions.join("` and `")));
-        let assumed = assumed.into_iter().chain(self.warnings.iter().cloned());
+        let fair = (!self.fairness.is_empty())
+            .then(|| format!("an infinite run counts only if it is {}", self.fairness.join(", and ")));
+        let assumed = assumed.into_iter().chain(fair).chain(self.warnings.iter().cloned());
         let truncation =
             self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps"));
         let overflow =

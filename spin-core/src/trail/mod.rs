@@ -8,6 +8,7 @@ mod follow;
 #[cfg(feature = "serde")]
 mod json;
 
+pub(crate) use self::follow::Course;
 pub use self::follow::Misfit;
 #[cfg(feature = "serde")]
 pub use self::json::NotATrail;
@@ -46,7 +47,7 @@ struct Record {
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
     claim: Vec<(String, i32)>,
     statements: Vec<Statement>,
-    /// How many other steps that look the same come before it.
+    /// How many other steps that look the same came before it. That is only a hint.
     choice: usize,
 }
 
@@ -134,10 +135,26 @@ fn nearest(mut states: Vec<State>, wanted: &State) -> Option<(usize, State)> {
 
 /// The steps of `menu` that look like `statements`, and that fail or do not.
 fn alike<'m>(menu: &'m Menu, statements: &'m [Statement], fails: bool) -> impl Iterator<Item = &'m Entry> {
-    menu.entries().iter().filter(move |entry| entry.fault().is_some() == fails).filter(move |entry| {
-        let lines = menu.step(entry).lines;
-        lines.len() == statements.len() && statements.iter().zip(&lines).all(|(statement, line)| statement.is(line))
-    })
+    let is_alike = move |entry: &&Entry| entry.fault().is_some() == fails && fit(statements, &menu.step(entry).lines);
+    menu.entries().iter().filter(is_alike)
+}
+
+/// Whether `lines` are `statements` over again.
+///
+/// Those of a `d_step` that share a line run as one, so the layout of the text decides how a step is cut up. Where that
+/// has changed, so have the values that each piece writes, and only the text is compared.
+fn fit(statements: &[Statement], lines: &[Line]) -> bool {
+    if statements.len() == lines.len() && statements.iter().zip(lines).all(|(it, line)| it.is_written_as(line)) {
+        return statements.iter().zip(lines).all(|(it, line)| values(line).eq(it.values.iter().map(String::as_str)));
+    }
+    let recorded = statements.iter().flat_map(|it| letters(&it.process, &it.text));
+    recorded.clone().next().is_some() && recorded.eq(lines.iter().flat_map(|line| letters(&line.process, &line.text)))
+}
+
+/// What counts of a statement's text, with who runs it. A formatter changes spacing, and a macro sees it differently
+/// from a file.
+fn letters<'a>(process: &'a str, text: &'a str) -> impl Iterator<Item = (&'a str, char)> + Clone {
+    text.chars().filter(|&it| !it.is_whitespace() && it != ';').map(move |letter| (process, letter))
 }
 
 impl Start {
@@ -173,14 +190,8 @@ impl Statement {
         step.lines.iter().map(statement).collect()
     }
 
-    /// Spacing does not count: a formatter changes it, and a macro sees it differently from a file.
-    fn is(&self, line: &Line) -> bool {
-        fn letters(text: &str) -> impl Iterator<Item = char> {
-            text.chars().filter(|it| !it.is_whitespace())
-        }
-        self.process == line.process
-            && letters(&self.text).eq(letters(&line.text))
-            && values(line).eq(self.values.iter().map(String::as_str))
+    fn is_written_as(&self, line: &Line) -> bool {
+        self.process == line.process && letters(&self.process, &self.text).eq(letters(&line.process, &line.text))
     }
 }
 

@@ -45,6 +45,7 @@ fn a_counterexample_to_induction_is_labelled_and_is_no_violation() {
     let states = property.counterexample_to_induction().unwrap().states();
     assert_eq!(states.map(|state| state.int("n")).collect::<Vec<_>>(), [1, 3, 5]);
     assert_snapshot!(property);
+    assert!(report.to_html().contains("counterexample to induction, from a state that may be unreachable"));
     assert_eq!(induction(&model).run().reason(), Some(&Reason::NotInductive(20)));
 }
 

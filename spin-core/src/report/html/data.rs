@@ -3,18 +3,23 @@
 use serde_json::{Value, json};
 use spin_lang::Position;
 
-use crate::{PropertyReport, Report, Statistics, Unreached};
+use super::trace::trace;
+use crate::{PropertyReport, Report, Statistics, Trace, Unreached};
+
+const COMMAND_LINE: &str = "<command line>";
 
 pub(super) fn report(report: &Report) -> Value {
-    // The text of a `-D` option has no lines that anything cites.
-    let texts = || report.sources.texts().filter(|text| text.file != "<command line>");
+    // The text of a `-D` option has no lines that anything cites, but the verdicts rest on it.
+    let definitions = report.sources.texts().filter(|text| text.file == COMMAND_LINE);
+    let definitions = definitions.map(|text| format!("checked with `{}`", text.text));
+    let texts = || report.sources.texts().filter(|text| text.file != COMMAND_LINE);
     let excerpts = texts().map(|text| json!({ "file": text.file, "line": text.first_line, "text": text.text }));
     let gap = report.gap.iter().map(|reason| format!("incomplete: {reason}"));
     json!({
         "title": texts().next().map_or("model", |text| text.file),
         "verdict": report.verdict().to_string(),
         "statistics": statistics(report.statistics()),
-        "notes": Value::from_iter(gap.chain(report.notes())),
+        "notes": Value::from_iter(gap.chain(definitions).chain(report.notes()).chain(report.reduction_lines())),
         "properties": Value::from_iter(report.properties().iter().map(property)),
         "excerpts": Value::from_iter(excerpts),
         "unreached": report.unreached().map(|statements| Value::from_iter(statements.iter().map(unreached))),
@@ -40,8 +45,16 @@ fn property(property: &PropertyReport) -> Value {
         "name": property.name(),
         "verdict": property.verdict().to_string(),
         "sentence": property.sentence(),
-        "trace": property.trace().or(property.counterexample_to_induction()).map(super::trace::trace),
+        "trace": property.trace().map(trace).or_else(|| property.counterexample_to_induction().map(induction_step)),
     })
+}
+
+/// It looks like a counterexample, so its summary says that it is none.
+fn induction_step(step: &Trace) -> Value {
+    let mut value = trace(step);
+    value["summary"] =
+        format!("counterexample to induction, from a state that may be unreachable: {}", step.summary()).into();
+    value
 }
 
 fn unreached(unreached: &Unreached) -> Value {

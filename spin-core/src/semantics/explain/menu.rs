@@ -2,6 +2,8 @@
 //!
 //! They are read off the scheduler's log of one expansion, so they are exactly the steps that a search takes.
 
+use std::collections::HashSet;
+
 use spin_lang::ir::Storage;
 
 use super::{Log, Move, Replay, Stepper, step};
@@ -19,8 +21,11 @@ pub(crate) struct Menu {
 
 /// One step.
 pub(crate) struct Entry {
-    /// Its last move in the log.
+    /// Its first move in the log, and its last.
+    first: usize,
     last: usize,
+    /// Whether one of its moves is an assertion that fails.
+    has_failed: bool,
     /// The index of its successor, or why it has none.
     result: Result<usize, Fault>,
 }
@@ -42,10 +47,14 @@ impl Scheduler {
         let Replay { stepper: Stepper { recorder: log, .. }, batch, .. } = Replay::at(self, vec![source.clone()], true);
         let arrivals = (0..).zip(&log.arrivals).map(|(index, &last)| (last, Ok(index)));
         let failures = log.failures.iter().map(|(last, fault)| (*last, Err(fault.clone())));
-        let entries = arrivals.chain(failures).filter_map(|(last, result)| Some(Entry { last: last?, result }));
-        let mut menu = Menu { source: source.clone(), entries: entries.collect(), log, batch };
-        menu.entries.sort_by_key(|entry| menu.log.moves_to(Some(entry.last))[0].pid);
-        menu
+        let origins = log.origins();
+        let entry = |(last, result): (Option<usize>, _)| {
+            let (first, has_failed) = origins[last?];
+            Some(Entry { first, last: last?, has_failed, result })
+        };
+        let mut entries: Vec<_> = arrivals.chain(failures).filter_map(entry).collect();
+        entries.sort_by_key(|entry| log.moves[entry.first].pid);
+        Menu { source: source.clone(), entries, log, batch }
     }
 
     /// The trace of `steps` that were taken from menus.
@@ -65,7 +74,28 @@ impl<'m> Replay<'m> {
     }
 }
 
+impl Log {
+    /// For each move, the first of its step, and whether an assertion has failed since. One pass finds them all, since a
+    /// state can have tens of thousands of steps.
+    fn origins(&self) -> Vec<(usize, bool)> {
+        let identity = |it: &Move| (it.before, it.pid, it.command);
+        let failed = self.failures.iter().filter(|(_, fault)| *fault == Fault::Assertion);
+        let failed: HashSet<_> = failed.filter_map(|&(last, _)| Some(identity(&self.moves[last?]))).collect();
+        let mut origins = Vec::with_capacity(self.moves.len());
+        for (index, it) in self.moves.iter().enumerate() {
+            let (first, has_failed) = it.before.map_or((index, false), |before| origins[before]);
+            origins.push((first, has_failed || failed.contains(&identity(it))));
+        }
+        origins
+    }
+}
+
 impl Entry {
+    /// Whether it goes on past a failing assertion.
+    pub(crate) fn steps_over_failure(&self) -> bool {
+        self.has_failed && self.fault().is_none()
+    }
+
     pub(crate) fn fault(&self) -> Option<&Fault> {
         self.result.as_ref().err()
     }
@@ -77,18 +107,9 @@ impl Menu {
         &self.entries
     }
 
-    /// Whether `entry` goes on past a failing assertion.
-    pub(crate) fn steps_over_failure(&self, entry: &Entry) -> bool {
-        let failed = self.entries.iter().filter(|it| it.fault() == Some(&Fault::Assertion));
-        failed.map(|it| &self.log.moves[it.last]).any(|failed| {
-            let is_same = |it: &&Move| (it.before, it.pid, it.command) == (failed.before, failed.pid, failed.command);
-            entry.fault().is_none() && self.moves(entry).iter().any(is_same)
-        })
-    }
-
     /// The pid that starts a step, or `None` for a mishap.
     pub(crate) fn starter(&self, entry: &Entry) -> Option<usize> {
-        Some(self.moves(entry)[0]).filter(|first| !first.is_mishap).map(|first| first.pid)
+        Some(&self.log.moves[entry.first]).filter(|first| !first.is_mishap).map(|first| first.pid)
     }
 
     pub(crate) fn step(&self, entry: &Entry) -> Step {
