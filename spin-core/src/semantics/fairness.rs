@@ -134,7 +134,10 @@ impl<'m> Steps<'m> {
 
     pub(crate) fn initial(&mut self) {
         self.clear();
-        self.stepper.initial(&mut self.batch);
+        match &mut self.anonymous {
+            Some(anonymous) => anonymous.initial(&mut self.batch),
+            None => self.stepper.initial(&mut self.batch),
+        }
     }
 
     #[inline]
