@@ -98,6 +98,13 @@ fn processes_that_linger_still_use_up_the_pids() {
 }
 
 #[test]
+fn and_those_that_exit_still_free_them() {
+    // The younger finishes and exits each time. Sorted behind the elder, it would stay.
+    let model = load_alone("proctype P(bit go) { go } init { run P(0); do :: timeout -> run P(1) od }");
+    model.check().assert_holds();
+}
+
+#[test]
 fn an_atomic_run_that_never_ends_is_still_one() {
     let model = load(
         "byte n;
