@@ -27,7 +27,7 @@ pub(super) fn search(
     }
     let mut sight = sight.and(match () {
         () if !context.assumptions.names().is_empty() => Sight::unlimited(Obstacle::Observer),
-        () if !context.bounds.is_empty() => Sight::unlimited(Obstacle::Closure),
+        () if !context.bounds.is_empty() => Sight::unlimited(Obstacle::Bound),
         () => Sight { sees_order: limits.options.max_depth.and(Some(Obstacle::DepthLimit)), ..Sight::default() },
     });
     plain.machine().take_broken_symmetry();
@@ -58,11 +58,18 @@ fn with_revisions(
     limits: &Limits<'_>,
     search: &dyn Fn(&Scheduler, &Limits<'_>) -> Report,
 ) -> Report {
+    // A sample asks no closure, so what those read is learnt from short searches.
+    while reduction.assumes_looks() {
+        drop(search(&plain.reduced(reduction.clone()), &limits.with_allowance(Some(CHEAP))));
+        if !reduction.revise(plain.machine()) {
+            break;
+        }
+    }
     let mut revisions = 0;
     loop {
         reduction.tune(plain);
         let report = search(&plain.reduced(reduction.clone()), limits);
-        if !(claims_to_have_seen_all(&report) && reduction.revise(plain.machine())) {
+        if !((reduction.assumes_looks() || claims_to_have_seen_all(&report)) && reduction.revise(plain.machine())) {
             return Report { reductions: reduction.account, ..report };
         }
         revisions += usize::from(report.states() > CHEAP);

@@ -28,6 +28,8 @@ pub enum Technique {
 pub enum Obstacle {
     #[error("a closure may read anything")]
     Closure,
+    #[error("a bound may read anything")]
+    Bound,
     #[error("an observer sees every step")]
     Observer,
     #[error("a `trace` block sees every message")]

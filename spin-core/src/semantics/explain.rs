@@ -103,7 +103,8 @@ pub(crate) fn explain_states(
     ending: Ending,
 ) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::new(scheduler);
-    replay.follow(&restore_states(scheduler, states, Aim::Whole)?)?;
+    let aim = if matches!(ending, Ending::Reached(_)) { Aim::Sequence } else { Aim::Whole };
+    replay.follow(&restore_states(scheduler, states, aim)?)?;
     Ok(replay.finish(ending))
 }
 

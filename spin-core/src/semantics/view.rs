@@ -7,6 +7,7 @@ use spin_lang::ir::{Kind, Storage};
 
 use super::Machine;
 use super::machine::{CLOCK, Channel, Format, Process, Segment, Variable};
+use super::reduce::Footprint;
 use crate::report::tuple;
 
 /// One state of a model.
@@ -24,6 +25,7 @@ impl State {
     /// If there is no such variable in this state.
     #[track_caller]
     pub fn int(&self, name: &str) -> i32 {
+        self.note_look(Footprint::EVERYTHING);
         // This comes first, since a look at the variable of a module must be noted.
         if let Some(ordinal) = self.ordinal(name) {
             return ordinal;
@@ -60,6 +62,12 @@ impl State {
         let Storage::At(offset) = storage else { panic!("the model never assigns `{name}`, so it is a constant") };
         width.store(&mut self.bytes, offset as usize, value);
         assert!(width.load(&self.bytes, offset as usize) == value, "{value} does not fit `{name}`");
+    }
+
+    /// Every public way to read the state of a Rust model says here what it reads, for partial-order reduction.
+    #[inline]
+    pub(super) fn note_look(&self, footprint: Footprint) {
+        self.machine.world.get().inspect(|world| world.looks.add(footprint));
     }
 
     /// The number with this index among the globals, where the elements of an array count one by one.
@@ -182,6 +190,7 @@ impl fmt::Debug for State {
         if self.machine.world.get().is_some() {
             (0..self.machine.proctypes.len()).for_each(|proctype| self.machine.note_look_at(proctype));
         }
+        self.note_look(Footprint::EVERYTHING);
         let values = self.assignments().unwrap_or_else(|| self.contents(&self.machine.globals, 0));
         write!(f, "{{ {} }}", values.join(", "))
     }

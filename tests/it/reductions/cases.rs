@@ -178,6 +178,21 @@ fn rust_processes_that_share_nothing_are_independent() {
 }
 
 #[test]
+fn a_closure_keeps_in_order_only_what_it_reads() {
+    let mut model = Model::new();
+    let counters: Vec<_> = (0..8).map(|index| model.shared(format!("own{index}"), 0u8)).collect();
+    counters.iter().for_each(|&own| _ = model.spawn(tally(own)));
+    let (a, b) = (counters[2], counters[5]);
+    // It looks at `b` only late.
+    model.reachable("far apart", move |s| s[a] == 3 && s[b] == 0);
+    model.ltl("passes two", ltl!(|s| eventually(s[b] == 2)));
+    let report = model.check();
+    report.assert_holds();
+    assert!(report.states() < 100, "{report}");
+    assert!(report.witness("far apart").steps().iter().all(|step| step.lines[0].process == "tally[2]"), "{report}");
+}
+
+#[test]
 fn a_handle_that_arrives_late_is_noticed() {
     #[proctype]
     fn thief(inbox: Chan<Shared<u8>>) {

@@ -22,7 +22,7 @@ pub(super) fn seeds(quick: u64) -> Range<u64> {
 pub(super) fn is_small(model: &Model) -> bool {
     let mut model = model.clone();
     model.invariant("true", |_| true);
-    model.checker().only(["true"]).keep_going(true).max_states(MAX_STATES).run().states() <= MAX_STATES
+    model.checker().only(["true"]).reduce(false).keep_going(true).max_states(MAX_STATES).run().states() <= MAX_STATES
 }
 
 /// How many comparisons were made, and in how many the reduced graph was the smaller.
@@ -123,7 +123,8 @@ fn rust_models() {
         if is_small(&model) {
             score.compare(model.checker().only(None::<&str>), &case);
             score.compare(model.checker(), &case);
-            score.compare(model.checker().only(["progress"]).fairness(Fairness::Weak), &case);
+            score.compare(model.checker().only(["assertions", "end-states"]), &case);
+            score.compare(model.checker().only(["progress", "response"]).fairness(Fairness::Weak), &case);
             score.compare_ends(&model, describe, &case);
         }
     }

@@ -80,6 +80,7 @@ fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
             }
             Op::Progress => {
                 progress!();
+                label!(busy);
                 x = 0;
             }
         }
@@ -88,12 +89,13 @@ fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
     *result = x;
 }
 
-/// A model, and a way to tell its states apart.
+/// A model with some properties, and a way to tell its states apart.
 pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Sync + 'static) {
     let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
     let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
     let channels: Vec<_> = (0..2).map(|index| model.chan::<u8>(format!("chan{index}"), rng.usize(..2))).collect();
     let mutex = model.mutex("count", 0u8);
+    let mut pids = Vec::new();
     for index in 0..rng.usize(2..=3) {
         let script = (0..rng.usize(1..=3)).map(|_| {
             let (cell, channel, value) = (cells[rng.usize(..3)], channels[rng.usize(..4) / 3], rng.u8(1..3));
@@ -119,7 +121,22 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
         });
         let script = script.collect();
         cells.push(model.shared(format!("result{index}"), 3u8));
-        model.spawn(interpreter(script, rng.usize(..5) == 0, cells[3 + index]));
+        pids.push(model.spawn(interpreter(script, rng.usize(..5) == 0, cells[3 + index])));
     }
+    let mut condition = || {
+        let (kind, cell, channel, pid) =
+            (rng.usize(..7), cells[rng.usize(..cells.len())], channels[0], pids[rng.usize(..2)]);
+        move |s: &State| match kind {
+            0 => s.finished(pid),
+            1 => s.at(pid, "busy"),
+            2 => !s[channel].is_empty(),
+            3 => s[mutex] == 1,
+            _ => s[cell] == 1,
+        }
+    };
+    let [p, q, r] = [(); 3].map(|()| condition());
+    model.reachable("both", move |s| p(s) && !q(s) && r(s));
+    model.ltl("order", ltl!(|s| until(!p(s), q(s))));
+    model.ltl("response", ltl!(|s| always(!q(s) || eventually(r(s)))));
     (model, move |state: &State| cells.iter().map(|&cell| state[cell].to_string()).collect())
 }

@@ -4,8 +4,12 @@
 //! beyond them, they hold in the whole state space. For suppose that some run had such a step. All before the first one
 //! commute as assumed, and so does that step up to the access that is not listed. It is then just like a failing
 //! assertion, which the reduced search would have met. So a result counts only if nothing new was seen.
+//!
+//! What the closures of a property read is learnt in the same way. Reading more is then like breaking an invariant over
+//! what they were assumed to read.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use spin_lang::ir::Marks;
 
@@ -23,6 +27,9 @@ pub(in crate::semantics) const TASKS: Resources = 1 << 126;
 /// Which have been aborted. Each of their steps reads it.
 pub(in crate::semantics) const ABORTS: Resources = 1 << 125;
 
+/// Which labels the processes are at. A step that changes that reads it, and a closure that asks writes it.
+pub(in crate::semantics) const LABELS: Resources = 1 << 124;
+
 /// The resource of the global at `offset`. The modulus is a prime, because most offsets are multiples of four.
 #[inline]
 pub(in crate::semantics) fn cell(offset: usize) -> Resources {
@@ -31,7 +38,27 @@ pub(in crate::semantics) fn cell(offset: usize) -> Resources {
 
 #[inline]
 pub(in crate::semantics) fn channel(number: i32) -> Resources {
-    1 << (101 + number.cast_unsigned() % 24)
+    1 << (101 + number.cast_unsigned() % 23)
+}
+
+/// What closures have looked at, in the states of one model.
+#[derive(Default)]
+pub(in crate::semantics) struct Looks([AtomicU64; 4]);
+
+impl Looks {
+    #[inline]
+    pub(in crate::semantics) fn add(&self, Footprint { touches, writes }: Footprint) {
+        for (word, bits) in self.0.iter().zip([touches, touches >> 64, writes, writes >> 64]) {
+            if bits as u64 & !word.load(Relaxed) != 0 {
+                word.fetch_or(bits as u64, Relaxed);
+            }
+        }
+    }
+
+    fn get(&self) -> Footprint {
+        let [a, b, c, d] = self.0.each_ref().map(|word| Resources::from(word.load(Relaxed)));
+        Footprint { touches: a | b << 64, writes: c | d << 64 }
+    }
 }
 
 /// The footprints that one search assumes, and those that it sees. Both are by place.
@@ -40,26 +67,42 @@ pub(super) struct Learnt {
     seen: Mutex<Vec<Footprint>>,
     /// The places that the property tells from the others.
     marks: Option<fn(Marks) -> bool>,
+    /// What its closures are assumed to look at, if it has any that see every state.
+    pub(super) looks: Option<Footprint>,
+    seen_looks: Arc<Looks>,
 }
 
 impl Learnt {
     /// The least that can be assumed of `machine`.
-    pub(super) fn new(machine: &Machine, marks: Option<fn(Marks) -> bool>) -> Self {
+    pub(super) fn new(machine: &Machine, marks: Option<fn(Marks) -> bool>, has_closures: bool) -> Self {
+        let seen_looks = machine.world().looks.clone();
+        seen_looks.0.iter().for_each(|word| word.store(0, Relaxed));
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms =
             |place: &Place| place.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.yields_from == 0);
         let least = |place| if hides_arms(place) { Footprint::EVERYTHING } else { Footprint::reading(ANYTHING) };
-        Self::assuming(machine.places.iter().map(least).collect(), marks)
+        let assumed: Vec<_> = machine.places.iter().map(least).collect();
+        Self {
+            seen: Mutex::new(assumed.clone()),
+            assumed,
+            marks,
+            looks: has_closures.then(Footprint::default),
+            seen_looks,
+        }
     }
 
-    fn assuming(assumed: Vec<Footprint>, marks: Option<fn(Marks) -> bool>) -> Self {
-        Self { seen: Mutex::new(assumed.clone()), assumed, marks }
-    }
-
-    /// What to assume instead, if some step has gone beyond these assumptions.
+    /// What to assume instead, if some step or closure has gone beyond these assumptions.
     pub(super) fn revised(&self) -> Option<Self> {
-        let seen = self.seen.lock().expect("no thread panics with the footprints");
-        (*seen != self.assumed).then(|| Self::assuming(seen.clone(), self.marks))
+        let seen = self.seen.lock().expect("no thread panics with the footprints").clone();
+        let looks = self.looks.map(|_| self.seen_looks.get());
+        let is_new = seen != self.assumed || looks != self.looks;
+        is_new.then(|| Self {
+            assumed: seen.clone(),
+            seen: Mutex::new(seen),
+            marks: self.marks,
+            looks,
+            seen_looks: self.seen_looks.clone(),
+        })
     }
 
     #[inline]
@@ -76,6 +119,10 @@ impl Learnt {
             facts.set(touches);
             facts.set(writes);
         }
+        let mut looks = self.seen_looks.get();
+        facts.set(&mut looks.touches);
+        facts.set(&mut looks.writes);
+        self.seen_looks.add(looks);
     }
 
     /// By place. Where a step leads is known only once it has run, so a process may always get to any of its places.
@@ -98,7 +145,9 @@ impl Learnt {
                 now,
                 wake: now,
                 future: if is_done { Footprint::default() } else { future },
-                is_visible: is_marked[place.proctype] || starts_marked && now.writes & TASKS != 0,
+                is_visible: self.looks.is_some_and(|looks| looks.conflicts(now))
+                    || is_marked[place.proctype]
+                    || starts_marked && now.writes & TASKS != 0,
                 listens: place.listens != 0,
                 is_done,
                 // Places are numbered in the order of the text.

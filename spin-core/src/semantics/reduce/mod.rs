@@ -23,7 +23,7 @@ pub(super) use self::dataflow::{Dying, Forgetting};
 pub(super) use self::footprint::Footprint;
 use self::footprint::Outlook;
 use self::learnt::Learnt;
-pub(super) use self::learnt::{ABORTS, TASKS, cell, channel};
+pub(super) use self::learnt::{ABORTS, LABELS, Looks, TASKS, cell, channel};
 pub(super) use self::restore::{Aim, restore, restore_states};
 pub(super) use self::stubborn::Reducer;
 pub(super) use self::symmetry::{Sorter, Symmetry};
@@ -66,7 +66,8 @@ impl Sight {
                 (Some(_), Some(_)) => unreachable!("each property of runs has a search of its own"),
                 (own, other) => own.or(other),
             },
-            sees_order: self.sees_order.or(other.sees_order),
+            // What a closure reads may be learnt, so any other obstacle goes first.
+            sees_order: self.sees_order.into_iter().chain(other.sees_order).min_by_key(|&it| it == Obstacle::Closure),
             sees_values: self.sees_values.or(other.sees_values),
             sees_processes: self.sees_processes.or(other.sees_processes),
             counts_steps: self.counts_steps || other.counts_steps,
@@ -118,10 +119,17 @@ impl Reduction {
             }
             None if machine.world.get().is_none() => return reduction,
             None => {
-                let obstacle = sight.sees_order.or(machine.environment.as_ref().map(|_| Obstacle::Environment));
+                let has_closures = sight.sees_order == Some(Obstacle::Closure);
+                let obstacle = sight
+                    .sees_order
+                    .filter(|_| !has_closures)
+                    .or(machine.environment.as_ref().map(|_| Obstacle::Environment));
                 // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
                 let obstacle = obstacle.or(reduction.sorts().then_some(Obstacle::Symmetry));
-                obstacle.map_or_else(|| Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks))), Err)
+                obstacle.map_or_else(
+                    || Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks, has_closures))),
+                    Err,
+                )
             }
         };
         reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
@@ -144,6 +152,12 @@ impl Reduction {
 
     pub(super) fn sorts(&self) -> bool {
         self.account.used(Technique::Symmetry)
+    }
+
+    /// Whether it hides states from closures on an assumption, so that not even a trace counts until that is confirmed.
+    pub(crate) fn assumes_looks(&self) -> bool {
+        let independence = self.partial_order.as_ref().map(|(independence, _)| &**independence);
+        matches!(independence, Some(Independence::Learnt(Learnt { looks: Some(_), .. }, _)))
     }
 
     /// Turns partial-order reduction off.

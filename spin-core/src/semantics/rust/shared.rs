@@ -136,7 +136,7 @@ impl<T: Value> Index<Shared<T>> for State {
     fn index(&self, variable: Shared<T>) -> &T {
         let world = self.machine.world();
         let cell = variable.cell(world);
-        world.values(cell.ty).reference(cell.width.load(&self.bytes, cell.offset as usize))
+        world.values(cell.ty).reference(cell.look(self))
     }
 }
 

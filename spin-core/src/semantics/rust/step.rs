@@ -6,7 +6,7 @@ use super::context::{self, PARKING, Rendezvous};
 use super::local::Mode;
 use super::world::{Cell, World};
 use super::{Local, Shared, Value, View, resource};
-use crate::semantics::reduce::{Footprint, TASKS};
+use crate::semantics::reduce::{Footprint, LABELS, TASKS};
 use crate::{Effect, Fault, Frame, Outcome};
 
 /// The most values that `choose!` or a `for` loop may range over.
@@ -71,10 +71,11 @@ impl<'w> Step<'w> {
             frame.events.iter_mut().zip(events).for_each(|(events, len)| events.truncate(len));
             return Outcome::Blocked;
         };
+        let [source, target] = [frame.place(), place as usize].map(|place| &frame.machine.places[place]);
+        let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
+        let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
+        frame.touched.add_resources(Footprint::reading(seen));
         frame.go_to(place);
-        if frame.machine.places[place as usize].edges.is_empty() {
-            frame.touched.add_resources(Footprint::reading(TASKS));
-        }
         frame.rust.keeps_turn = keeps_turn;
         frame.rust.is_urgent |= frame.rust.met_due_timer;
         if frame.rust.rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }

@@ -14,8 +14,8 @@ use super::local::Slot;
 use super::object::Heap;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
-use crate::Frame;
 use crate::semantics::reduce::{self, Footprint};
+use crate::{Frame, State};
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -37,6 +37,7 @@ pub(crate) struct World {
     /// Whether some function was compiled without overflow checks.
     pub(crate) wraps: bool,
     pub(super) outline: super::outline::Outline,
+    pub(in crate::semantics) looks: Arc<reduce::Looks>,
     heap: Option<Cell>,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
@@ -74,6 +75,13 @@ impl Cell {
     pub(super) fn write(self, frame: &mut Frame, code: i32) {
         self.touch(frame, Footprint::writing);
         frame.set(frame.bases[self.scope as usize] + self.offset as usize, self.width, code);
+    }
+
+    /// Its code in `state`, for a property.
+    #[inline]
+    pub(super) fn look(self, state: &State) -> i32 {
+        state.note_look(Footprint::reading(reduce::cell(self.offset as usize)));
+        self.width.load(&state.bytes, self.offset as usize)
     }
 
     #[inline]
