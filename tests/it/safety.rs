@@ -189,7 +189,7 @@ fn an_atomic_block_too_large_to_follow_is_incomplete() {
 fn a_step_that_does_not_replay_is_incomplete() {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let model = promela! { active proctype p() { assert(rust { CALLS.fetch_add(1, Relaxed) > 0 }) } };
-    assert_incomplete(&model.check(), "assertions", &Reason::NotDeterministic);
+    assert_incomplete(&model.checker().reduce(false).run(), "assertions", &Reason::NotDeterministic);
 }
 
 #[test]
@@ -252,7 +252,7 @@ fn a_violation_below_levels_too_wide_to_finish_is_found() {
          }",
     )
     .unwrap();
-    let report = model.checker().only(["assertions"]).max_states(100_000).run();
+    let report = model.checker().reduce(false).only(["assertions"]).max_states(100_000).run();
     assert_eq!(report.assert_violated("assertions").len(), 61);
     assert!(report.notes().iter().any(|note| note.contains("may not be the shortest")));
 }

@@ -5,6 +5,9 @@
 
 mod atomic;
 mod environment;
+mod moves;
+mod recorder;
+mod source;
 mod synchronous;
 
 use std::mem;
@@ -13,17 +16,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin_lang::Position;
-use spin_lang::ir::Turn;
 
+pub(super) use self::recorder::Recorder;
+use self::source::Source;
 use super::frame::padded;
-use super::machine::{Edge, Listeners, NO_PARTNER, Place, Process, listener};
+use super::machine::Process;
 use super::memo::Memo;
 use super::modules::Fold;
 use super::reduce::{Reducer, Reduction, Sorter};
 use super::turns::Turns;
-use super::{Fault, Frame, Machine, Outcome};
+use super::{Frame, Machine};
 use crate::facts::Facts;
-use crate::system::{Batch, Expander, Finding, TransitionSystem};
+use crate::system::{Batch, Expander, TransitionSystem};
 
 /// A machine as a transition system.
 pub(crate) struct Scheduler {
@@ -86,93 +90,6 @@ impl TransitionSystem for Scheduler {
             None => Sorter::around(self, Box::new(Memo::new(self))),
         }
     }
-}
-
-/// Is told how each successor comes about. A search needs none of this, and pays nothing for it.
-pub(super) trait Recorder: Send {
-    /// Stands for the moves so far in a step. The default is none.
-    type Mark: Copy + Default + Send;
-
-    /// The frame's process has run `command`.
-    fn moved(&mut self, before: Self::Mark, command: usize, frame: &mut Frame) -> Self::Mark;
-
-    /// A tick has passed, by `command`.
-    fn ticked(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
-        Self::Mark::default()
-    }
-
-    /// A mishap has struck the frame's process, by `command`.
-    fn struck(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
-        Self::Mark::default()
-    }
-
-    /// Time can pass in the source, but no timer is running, so that changes nothing.
-    fn clock_idles(&mut self) {}
-
-    /// The next successor in the batch is reached by these moves.
-    fn arrived(&mut self, _moves: Self::Mark) {}
-
-    /// The next successor, which is the last, stands for an `atomic` run that never ends.
-    fn never_ends(&mut self) {}
-
-    /// The last of these moves fails.
-    fn failed(&mut self, _moves: Self::Mark, _fault: Fault) {}
-}
-
-impl Recorder for () {
-    type Mark = ();
-
-    #[inline(always)]
-    fn moved(&mut self, (): (), _: usize, _: &mut Frame) {}
-}
-
-/// A state whose moves are being taken.
-struct Source<'s, 'm, M> {
-    bytes: &'s [u8],
-    len: usize,
-    processes: &'s [Process<'m>],
-    listeners: Listeners,
-    mark: M,
-}
-
-impl<'s, 'm, M> Source<'s, 'm, M> {
-    #[inline(always)]
-    fn new(machine: &'m Machine, state: &'s [u8], processes: &'s mut Vec<Process<'m>>, mark: M) -> Self {
-        // PERF: where a process lies depends on the place of the one before, and following that chain is slow. The
-        // processes nearly always lie where they did in the previous state, so that is checked instead.
-        let (header, mut listeners) = (machine.place_width as usize, NO_PARTNER);
-        let mut len = machine.globals.image.len();
-        let mut unchanged = 0;
-        for process in processes.iter_mut() {
-            let place = machine.place_at(state, process.locals - header);
-            if place.size != process.place.size {
-                break;
-            }
-            place.reach();
-            process.place = place;
-            (len, listeners, unchanged) = (len + place.size, listeners | place.listens, unchanged + 1);
-        }
-        processes.truncate(unchanged);
-        while let place @ Place { size: 1.., .. } = machine.place_at(state, len) {
-            place.reach();
-            processes.push(Process { place, locals: len + header });
-            (len, listeners) = (len + place.size, listeners | place.listens);
-        }
-        Self { bytes: &state[..padded(len)], len, processes, listeners, mark }
-    }
-
-    fn priority(&self, pid: usize) -> u8 {
-        self.bytes[self.processes[pid].locals]
-    }
-}
-
-/// What came of trying an edge.
-enum Fired<M> {
-    Blocked,
-    /// It ended in a run-time error, which counts as a move but leads nowhere.
-    Failed,
-    Moved(M, Turn),
-    Offered(M),
 }
 
 pub(super) struct Stepper<'m, R: Recorder> {
@@ -325,286 +242,5 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         if !self.out.findings.is_empty() {
             self.out.findings.drain(..).for_each(|finding| out.note(finding));
         }
-    }
-
-    /// Takes the moves of every process that may move. Returns whether there were any.
-    #[inline(always)]
-    fn all_moves(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
-        if self.machine.priorities {
-            return self.highest_moves(source);
-        }
-        let mut any = false;
-        for pid in 0..source.processes.len() {
-            any |= self.steps(source, pid);
-        }
-        any
-    }
-
-    #[inline(never)]
-    fn highest_moves(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
-        let mut pids: Vec<_> = (0..source.processes.len()).collect();
-        pids.sort_by_key(|&pid| std::cmp::Reverse(source.priority(pid)));
-        pids.chunk_by(|&a, &b| source.priority(a) == source.priority(b))
-            .any(|peers| peers.iter().fold(false, |any, &pid| self.steps_out_of_line(source, pid) | any))
-    }
-
-    /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped. Returns whether it moves.
-    #[inline(never)]
-    fn last_resort(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
-        self.frame.timeout = true;
-        let moved = self.all_moves(source);
-        (self.frame.timeout, self.out.times_out) = (false, moved);
-        if !moved && !source.processes.iter().all(|process| process.place.marks.end) {
-            self.out.note(Finding::InvalidEnd);
-        }
-        moved
-    }
-
-    #[inline(never)]
-    fn steps_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
-        self.steps(source, pid)
-    }
-
-    /// Takes the moves of one process. Returns whether it had any.
-    #[inline(always)]
-    fn moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
-        let place = source.processes[pid].place;
-        self.trace_listeners(source, place.needs);
-        if place.needs & source.listeners == 0 {
-            return false;
-        }
-        self.each_move(
-            source,
-            pid,
-            |edge| edge.needs & source.listeners != 0,
-            |this, mark| this.handshake(source, pid, mark),
-        )
-    }
-
-    /// Notes that the step depends on where those processes are that may ever listen on `channels`.
-    #[inline(always)]
-    fn trace_listeners(&self, source: &Source<'_, 'm, R::Mark>, channels: Listeners) {
-        if self.frame.touched.is_traced() {
-            let header = self.machine.place_width as usize;
-            let may_listen = |it: &&Process<'_>| self.machine.proctype(**it).listens & channels != 0;
-            source
-                .processes
-                .iter()
-                .filter(may_listen)
-                .for_each(|it| self.frame.touched.read(it.locals - header, header));
-        }
-    }
-
-    /// Whether `edge` is certainly blocked, by a test that needs no call. While steps are traced, none is.
-    #[inline(always)]
-    fn is_screened(&self, edge: &Edge, state: &[u8], locals: usize) -> bool {
-        !edge.screen.admits(state, locals) && !self.frame.touched.is_traced()
-    }
-
-    /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
-    #[inline(always)]
-    fn each_move(
-        &mut self,
-        source: &Source<'_, 'm, R::Mark>,
-        pid: usize,
-        worth: impl Fn(&Edge) -> bool,
-        offer: impl Fn(&mut Self, R::Mark) -> bool,
-    ) -> bool {
-        let Process { place, locals } = source.processes[pid];
-        if let Some(provided) = place.provided
-            && let Some(moved) = self.is_held_back(source, pid, provided)
-        {
-            return moved;
-        }
-        // One more than the index of the latest executable edge.
-        let (mut executable, mut met) = (0, false);
-        for (count, edge) in (1..).zip(&place.edges) {
-            if executable > 0 && edge.after_escape {
-                break;
-            }
-            if executable > edge.yields_from || !worth(edge) || self.is_screened(edge, source.bytes, locals) {
-                continue;
-            }
-            if edge.free {
-                executable = if self.free_moves(source, pid, edge, &mut met) { count } else { executable };
-                continue;
-            }
-            self.prepare(source, pid, locals);
-            match self.fire(edge, source.mark) {
-                Fired::Blocked => continue,
-                Fired::Offered(mark) if !offer(self, mark) => continue,
-                Fired::Failed | Fired::Offered(_) => {}
-                Fired::Moved(mark, _) if executable > 0 && place.deterministic => {
-                    self.fail(mark, Fault::NotDeterministic)
-                }
-                Fired::Moved(mark, Turn::Yield) => self.emit(mark),
-                Fired::Moved(mark, turn) => self.keep_turn(mark, turn),
-            }
-            executable = count;
-        }
-        executable > 0 || met
-    }
-
-    /// Takes an edge whose code has a free hand, once for each combination of its choices. Gives whether it moved alone.
-    /// A rendezvous only sets `met`, and so does not disable `else`: a real partner might not have got there yet.
-    #[inline(never)]
-    fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
-        let mut moved = false;
-        loop {
-            self.prepare(source, pid, source.processes[pid].locals);
-            self.clean = false;
-            let fired = self.fire(edge, source.mark);
-            self.frame.touched.attribute(pid);
-            moved |= match fired {
-                Fired::Blocked => {
-                    self.frame.touched.drain_writes().for_each(drop);
-                    false
-                }
-                Fired::Failed => true,
-                Fired::Offered(mark) => {
-                    self.frame.touched.has_offered = true;
-                    let choices = mem::take(&mut self.frame.choices);
-                    *met |= self.handshake(source, pid, mark);
-                    self.frame.choices = choices;
-                    false
-                }
-                // An abort may strike, but the later arms may be taken instead.
-                Fired::Moved(mark, _) if self.frame.rust.aborts => {
-                    self.emit(mark);
-                    *met = true;
-                    false
-                }
-                Fired::Moved(mark, _) => {
-                    if self.frame.rust.keeps_turn {
-                        self.keep_turn(mark, Turn::Atomic)
-                    } else {
-                        self.emit(mark)
-                    }
-                    true
-                }
-            };
-            if !self.frame.choices.advance() {
-                return moved;
-            }
-        }
-    }
-
-    /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.
-    #[inline(never)]
-    fn is_held_back(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, provided: usize) -> Option<bool> {
-        self.prepare(source, pid, source.processes[pid].locals);
-        let outcome = self.machine.commands[provided].code.run(&mut self.frame);
-        if self.frame.has_news && !self.survives_news(provided, source.mark) {
-            return Some(true);
-        }
-        (outcome == Outcome::Blocked).then_some(false)
-    }
-
-    #[inline(always)]
-    fn prepare(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, locals: usize) {
-        if !self.clean {
-            self.frame.load_state(source.bytes, source.len);
-            self.clean = true;
-        }
-        self.frame.enter(pid, locals);
-    }
-
-    /// Tries one edge of the frame's process, on the frame's state.
-    #[inline(always)]
-    fn fire(&mut self, edge: &Edge, before: R::Mark) -> Fired<R::Mark> {
-        let outcome = edge.code.run(&mut self.frame);
-        if outcome == Outcome::Offered && edge.in_d_step {
-            self.frame.fail(Fault::RendezvousInDStep);
-        }
-        if self.frame.has_news && !self.survives_news(edge.command, before) {
-            return Fired::Failed;
-        }
-        if outcome == Outcome::Blocked {
-            return Fired::Blocked;
-        }
-        self.clean = false;
-        if edge.exit.place != 0 {
-            self.frame.go_to(edge.exit.place);
-            self.frame.forget(edge.exit.place);
-        }
-        if let Some(offset) = self.machine.last
-            && edge.exit.turn != Turn::DStep
-        {
-            self.frame.bytes[self.frame.bases[0] + offset] = self.frame.pid as u8;
-        }
-        let mark = self.recorder.moved(before, edge.command, &mut self.frame);
-        if outcome == Outcome::Offered { Fired::Offered(mark) } else { Fired::Moved(mark, edge.exit.turn) }
-    }
-
-    /// Reports what `command` has met. Returns whether its step goes on.
-    #[cold]
-    fn survives_news(&mut self, command: usize, before: R::Mark) -> bool {
-        let news = self.frame.take_news();
-        let truncated = &self.scheduler.truncations[command];
-        let is_garbled =
-            || self.scheduler.reduction.forgetting.as_ref().is_some_and(|it| it.garbled.contains(&command));
-        if news.truncated && news.error.is_none() && !truncated.load(Relaxed) && !is_garbled() {
-            truncated.store(true, Relaxed);
-        }
-        let survives = news.error.is_none();
-        for fault in news.assertion_failed.then_some(Fault::Assertion).into_iter().chain(news.error) {
-            self.fail_at(command, before, fault);
-        }
-        survives
-    }
-
-    fn fail_at(&mut self, command: usize, before: R::Mark, fault: Fault) {
-        let events = self.frame.events.clone();
-        let mark = self.recorder.moved(before, command, &mut self.frame);
-        if fault == Fault::Assertion {
-            self.frame.events = events;
-        }
-        self.fail(mark, fault);
-    }
-
-    #[cold]
-    fn fail(&mut self, moves: R::Mark, fault: Fault) {
-        self.clean = false;
-        self.out.note(fault.finding());
-        self.recorder.failed(moves, fault);
-    }
-
-    /// Makes the frame's state a successor.
-    #[inline(always)]
-    fn emit(&mut self, moves: R::Mark) {
-        for bytes in self.scratch {
-            self.frame.bytes[self.frame.bases[0]..][bytes.clone()].fill(0);
-        }
-        self.frame.bases[0] = self.frame.bytes.len();
-        self.out.ends.push(self.frame.bytes.len());
-        self.clean = false;
-        self.recorder.arrived(moves);
-    }
-
-    /// Offers the frame's outgoing message to every process but the `sender`. Returns whether any accepts.
-    #[inline(never)]
-    fn handshake(&mut self, source: &Source<'_, 'm, R::Mark>, sender: usize, mark: R::Mark) -> bool {
-        let wanted = listener(self.frame.outgoing.0);
-        self.trace_listeners(source, wanted);
-        if source.listeners & wanted == 0 {
-            return false;
-        }
-        let mut bytes = mem::take(&mut self.half_done);
-        bytes.clear();
-        bytes.extend_from_slice(self.frame.state());
-        let half_done = Source { bytes: &bytes, len: self.frame.len, mark, ..*source };
-        mem::swap(&mut self.frame.offer, &mut self.frame.outgoing);
-        self.clean = true;
-
-        let mut accepted = false;
-        for (pid, process) in source.processes.iter().enumerate() {
-            if process.place.listens & wanted != 0 && pid != sender {
-                accepted |= self.each_move(&half_done, pid, |edge| edge.listens & wanted != 0, |_, _| false);
-            }
-        }
-        self.frame.offer.0 = 0;
-        self.half_done = bytes;
-        self.clean = false;
-        accepted
     }
 }

@@ -75,6 +75,48 @@ fn getting_ready_for_a_rendezvous_races_with_an_else() {
 }
 
 #[test]
+fn a_blocked_option_waits_for_its_sender() {
+    is_found(
+        "assertions",
+        "chan c = [1] of { bit };
+        active proctype sender() { if :: c!0 :: c!1 fi }
+        active proctype p() { if :: c?_ -> assert(false) :: skip fi }",
+    );
+}
+
+#[test]
+fn a_send_decides_whether_an_atomic_run_lapses() {
+    is_found(
+        "assertions",
+        "chan c = [1] of { bit }; bit inside;
+        active proctype sender() { c!1 }
+        active proctype p() { atomic { inside = 1; c?_; inside = 0 } }
+        active proctype watcher() { assert(!inside) }",
+    );
+}
+
+#[test]
+fn a_turn_that_comes_back_is_part_of_the_step() {
+    is_found(
+        "assertions",
+        "chan there = [0] of { bit }, back = [0] of { bit }; bit done;
+        active proctype p() { there!0; atomic { back?_; done = 1 } }
+        active proctype echo() { atomic { there?_; back!0 } }
+        active proctype watcher() { if :: assert(done) :: assert(done == 1) fi }",
+    );
+}
+
+#[test]
+fn a_process_answers_for_those_that_it_will_start() {
+    is_found(
+        "assertions",
+        "bit g; proctype child() { g = 1 }
+        active proctype watcher() { assert(!g); end: false }
+        active proctype parent() { run child() }",
+    );
+}
+
+#[test]
 fn a_run_races_with_an_exit() {
     for pid in [1, 2] {
         let clerk = format!("proctype clerk() {{ assert(_pid != {pid}) }}");
@@ -212,4 +254,34 @@ fn a_handle_that_arrives_late_is_noticed() {
     let report = model.check();
     report.assert_violated("assertions");
     assert!(report.reductions().used(Technique::PartialOrder));
+}
+
+#[test]
+fn getting_ready_for_a_rendezvous_decides_whether_an_atomic_block_lapses() {
+    #[proctype]
+    fn sender(wire: Chan<u8>, stage: Shared<u8>) {
+        atomic! {
+            *stage = 1;
+            wire.send(0).await;
+        }
+    }
+    #[proctype]
+    fn watcher(stage: Shared<u8>, got: Shared<u8>) {
+        assert!(*stage == 0 || *got == 1);
+    }
+    #[proctype]
+    fn recorder(wire: Chan<u8>, own: Shared<u8>, got: Shared<u8>) {
+        *own = 1;
+        atomic! {
+            wire.recv().await;
+            *got = 1;
+        }
+    }
+    let mut model = Model::new();
+    let [own, stage, got] = ["own", "stage", "got"].map(|name| model.shared(name, 0u8));
+    let wire = model.chan("wire", 0);
+    model.spawn(recorder(wire, own, got));
+    model.spawn(sender(wire, stage));
+    model.spawn(watcher(stage, got));
+    model.check().assert_violated("assertions");
 }

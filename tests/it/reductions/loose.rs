@@ -10,7 +10,7 @@ pub(super) fn program(seed: u64) -> String {
     Generator { rng, kinds, variables: Vec::new(), channels: Vec::new(), labels: 0, is_child: false }.program()
 }
 
-const KINDS: usize = 16;
+const KINDS: usize = 17;
 
 struct Generator {
     rng: Rng,
@@ -92,6 +92,7 @@ impl Generator {
                 .into(),
             13 if !self.is_child => format!("y = {}", self.pick(&["P0[0]@here", "(P0[0]:x == 1)", "P0@here"])),
             14 if depth == 0 => format!("{{ x = 0; {} }} unless {{ {} }}", self.assignment(), self.transfer()),
+            16 => format!("atomic {{ a = 1; {}; a = 0 }}", self.transfer()),
             15 => {
                 self.labels += 1;
                 let number = self.labels;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::Pid;
 use crate::State;
 use crate::semantics::machine::Place;
+use crate::semantics::reduce::{Footprint, LABELS, TASKS};
 
 /// Names the processes of one `Model::spawn_symmetric`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,11 +56,13 @@ impl State {
     #[track_caller]
     fn places(&self, group: Group) -> impl Iterator<Item = &Place> {
         self.machine.world().check_owner(group.design);
+        self.note_look(Footprint::writing(LABELS | TASKS));
         self.machine.processes(&self.bytes).skip(group.first).take(group.count).map(|process| process.place)
     }
 
     /// Where the process `pid` is. A pid from another model may name one of a group, so the look is noted.
     pub(super) fn place(&self, pid: Pid) -> Option<&Place> {
+        self.note_look(Footprint::writing(LABELS | TASKS));
         let place = self.machine.processes(&self.bytes).nth(pid.index())?.place;
         self.machine.note_look_at(place.proctype);
         Some(place)

@@ -9,7 +9,7 @@ use super::crash::Crashes;
 use super::local::Storage;
 use super::{Body, JoinHandle, Step, Value, World, context};
 use crate::State;
-use crate::semantics::reduce::{Footprint, LABELS, TASKS};
+use crate::semantics::reduce::{Footprint, TASKS};
 
 /// The body of a `#[proctype]`, as a type. Only the macro implements this.
 pub trait Definition: 'static {
@@ -126,7 +126,6 @@ impl fmt::Debug for Pid {
 impl State {
     /// Whether a process has returned or been aborted. One that has [`crashed`](Self::crashed) has not.
     pub fn finished(&self, pid: Pid) -> bool {
-        self.note_look(Footprint::writing(TASKS));
         self.place(pid).is_some_and(|place| place.is_finished())
     }
 
@@ -142,7 +141,6 @@ impl State {
 
     #[track_caller]
     pub(super) fn label(&self, label: &str) -> LabelId {
-        self.note_look(Footprint::writing(LABELS));
         let labels = &self.machine.world().labels;
         let Some(id) = labels.get_index_of(label) else { panic!("the model has no label `{label}`, only {labels:?}") };
         LabelId(id as u32)

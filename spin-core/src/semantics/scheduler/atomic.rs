@@ -4,7 +4,8 @@ use std::mem;
 
 use spin_lang::ir::Turn;
 
-use super::{Fired, Recorder, Source, Stepper};
+use super::moves::Fired;
+use super::{Recorder, Source, Stepper};
 use crate::Fault;
 use crate::semantics::machine::{Place, Process};
 use crate::semantics::reduce::Footprint;
