@@ -67,7 +67,7 @@ fn with_revisions(
     }
     let mut revisions = 0;
     loop {
-        reduction.tune(plain);
+        reduction.tune(plain, &|| limits.check().is_err());
         let report = search(&plain.reduced(reduction.clone()), limits);
         if !((reduction.assumes_looks() || claims_to_have_seen_all(&report)) && reduction.revise(plain.machine())) {
             return Report { reductions: reduction.account, ..report };

@@ -80,18 +80,21 @@ impl<'a> Limits<'a> {
         self.started.elapsed()
     }
 
-    /// Whether the search may go on. Reports its progress when that is due.
-    pub(crate) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
-        let Options { interrupt, max_time, progress, .. } = self.options;
+    /// Whether the search may go on.
+    pub(crate) fn check(&self) -> Result<(), Reason> {
+        let Options { interrupt, max_time, .. } = self.options;
         if interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
             return Err(Reason::Interrupted);
         }
         #[cfg(feature = "cluster")]
         self.link.map_or(Ok(()), |link| link.check().map_err(|lost| lost.0))?;
-        if let Some(limit) = max_time.filter(|&limit| self.elapsed() > limit) {
-            return Err(Reason::TimeLimit(limit));
-        }
-        if let Some(progress) = progress
+        max_time.filter(|&limit| self.elapsed() > limit).map_or(Ok(()), |limit| Err(Reason::TimeLimit(limit)))
+    }
+
+    /// Like [`Self::check`], and reports the progress of the search when that is due.
+    pub(crate) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
+        self.check()?;
+        if let Some(progress) = &self.options.progress
             && let Ok(mut next) = self.next_progress.try_lock()
             && self.elapsed() >= *next
         {

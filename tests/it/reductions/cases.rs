@@ -1,5 +1,8 @@
 //! What each reduction achieves, and the traps that it must not fall into.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
 use spin_dsl::prelude::*;
 use spin_dsl::{Obstacle, Technique};
 
@@ -198,6 +201,39 @@ fn the_report_says_why_a_reduction_is_off() {
 fn it_backs_off_where_everything_conflicts() {
     let model = load("short n; active [2] proctype p() { do :: n = (n + 1 + _pid) % 5000 :: assert(n < 5000) od }");
     assert_eq!(model.check().reductions().obstacle(Technique::PartialOrder), Some(Obstacle::Cost));
+}
+
+#[test]
+fn many_uses_of_a_huge_array_are_not_analysed() {
+    let obstacle = |length: usize| {
+        let uses = "v[i] = 1; ".repeat(100);
+        let report = load(&format!("byte v[{length}]; active proctype p() {{ byte i; {uses} assert(v[0]) }}")).check();
+        report.assert_holds();
+        report.reductions().obstacle(Technique::PartialOrder)
+    };
+    assert_eq!([30, 22_000].map(obstacle), [None, Some(Obstacle::Size)]);
+}
+
+#[test]
+fn an_interrupt_ends_the_sample() {
+    static STEPS: AtomicUsize = AtomicUsize::new(0);
+    fn next(count: u32) -> u32 {
+        STEPS.fetch_add(1, Relaxed);
+        count + 1
+    }
+    #[proctype]
+    fn counter(own: Shared<u32>) {
+        loop {
+            *own = next(*own);
+        }
+    }
+    let mut model = Model::new();
+    let own = model.shared("own", 0u32);
+    model.spawn(counter(own));
+    let report = model.checker().interrupt_on(Arc::new(AtomicBool::new(true))).run();
+    assert_eq!(report.reason(), Some(&spin_dsl::Reason::Interrupted));
+    // A whole sample would rush through 256 steps from each of many states.
+    assert!(STEPS.load(Relaxed) < 2_000, "{STEPS:?}");
 }
 
 #[proctype]

@@ -11,6 +11,9 @@ use spin_lang::ir::{self, CommandId, Expr, Marks, ProctypeId, Program, Scope, St
 use super::footprint::{Footprint, Outlook};
 use super::resources::{Catalogue, Constants, Resource, Wait};
 
+/// The most scalars that the statements of a program may reach, added up. Each instance goes through them all.
+const MAX_REACH: usize = 1 << 21;
+
 /// The part of the analysis that holds for all instances.
 pub(super) struct Analysis {
     program: Arc<Program>,
@@ -226,6 +229,24 @@ pub(super) fn commands(proctype: &ir::Proctype) -> impl Iterator<Item = CommandI
     edges.chain(proctype.provided).chain(proctype.locals.initialisers.iter().copied())
 }
 
+/// Whether analysing `program` would take too long, as it does where many statements index a huge array.
+pub(super) fn is_too_large(program: &Program) -> bool {
+    let statements = program.proctypes.iter().flat_map(commands).flat_map(|it| &program.command(it).statements);
+    let elements = |cell: &ir::Cell| cell.indices.iter().map(|index| index.length as usize).product::<usize>();
+    let mut reach = 0;
+    statements.flat_map(cells).any(|cell| {
+        reach += elements(cell);
+        reach > MAX_REACH
+    })
+}
+
+/// The cells that `statement` loads or stores in.
+fn cells(statement: &Statement) -> impl Iterator<Item = &ir::Cell> {
+    let parts = statement.operands().into_iter().flat_map(Expr::parts);
+    let loads = parts.filter_map(|part| if let Expr::Load(cell) = part { Some(cell) } else { None });
+    loads.chain(statement.targets(|_| Some(0)).into_iter().map(|(cell, _)| cell))
+}
+
 /// Adds to the footprint of each place those of all the places that `onward` leads to from it.
 fn spread<I: Iterator<Item = ir::PlaceId>>(
     mut footprints: Vec<Footprint>,
@@ -262,11 +283,9 @@ impl Identity {
 
 /// The expressions in `statement` that choose a channel or an element of a global array.
 fn addresses(statement: &Statement) -> Vec<&Expr> {
-    let parts: Vec<_> = statement.operands().into_iter().flat_map(Expr::parts).collect();
-    let loads = parts.iter().filter_map(|part| if let Expr::Load(cell) = part { Some(cell) } else { None });
-    let cells = loads.chain(statement.targets(|_| None).into_iter().map(|(cell, _)| cell));
-    let indices = cells.filter(|cell| cell.scope == Scope::Global).flat_map(|cell| &cell.indices).map(|it| &it.value);
-    let looked_at = parts.iter().filter_map(|part| match part {
+    let globals = cells(statement).filter(|cell| cell.scope == Scope::Global);
+    let indices = globals.flat_map(|cell| &cell.indices).map(|it| &it.value);
+    let looked_at = statement.operands().into_iter().flat_map(Expr::parts).filter_map(|part| match part {
         Expr::Channel(_, channel) => Some(&**channel),
         Expr::Poll(poll) => Some(&poll.channel),
         _ => None,

@@ -181,10 +181,11 @@ impl Reduction {
         learnt.revised().map(|learnt| *independence = Arc::new(Independence::learnt(machine, learnt))).is_some()
     }
 
-    /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay.
-    pub(crate) fn tune(&mut self, plain: &Scheduler) {
+    /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
+    /// if the check `is_over` first.
+    pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
         while self.reorders() {
-            let tactics = sample::worthwhile(&plain.reduced(self.clone()));
+            let Some(tactics) = sample::worthwhile(&plain.reduced(self.clone()), is_over) else { return };
             if !self.revise(&plain.machine) {
                 match (&mut self.partial_order, tactics) {
                     (_, Tactics { choose: false, rush: false }) => self.keep_order(Obstacle::Cost),
@@ -203,7 +204,7 @@ impl Independence {
     }
 }
 
-/// What in `program` or the property makes every step depend on every other.
+/// What in `program` or the property makes every step depend on every other, or keeps them from being analysed.
 fn obstacle(program: &Program, sight: &Sight) -> Option<Obstacle> {
     let parts = |command| program.parts(command);
     let commands = program.proctypes.iter().flat_map(analysis::commands).chain(sight.commands.iter().copied());
@@ -216,6 +217,6 @@ fn obstacle(program: &Program, sight: &Sight) -> Option<Obstacle> {
     {
         Some(Obstacle::Introspection)
     } else {
-        None
+        analysis::is_too_large(program).then_some(Obstacle::Size)
     }
 }

@@ -5,6 +5,7 @@
 
 use indexmap::IndexSet;
 
+use super::stubborn::Tally;
 use super::{Reducer, Tactics};
 use crate::hash::{MIX, fold};
 use crate::semantics::Scheduler;
@@ -14,6 +15,9 @@ use crate::system::{Batch, Expander, Finding};
 const STATES: usize = 2_000;
 const BYTES: usize = 4 << 20;
 
+/// The most steps to take. One state can have thousands, each with a long rush behind it.
+const STEPS: usize = 250_000;
+
 /// A walk goes this far before the next starts from some state that was passed by.
 const WALK: usize = 100;
 
@@ -21,7 +25,8 @@ const WALK: usize = 100;
 /// those on which it acts less often lose.
 const RATIO: usize = 4;
 
-pub(super) fn worthwhile(scheduler: &Scheduler) -> Tactics {
+/// Gives `None` if the check `is_over` before the sample is.
+pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Tactics> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
     let mut bytes = 0;
@@ -35,16 +40,20 @@ pub(super) fn worthwhile(scheduler: &Scheduler) -> Tactics {
         }
         if pending.is_empty() {
             // That was the whole graph, so time does not matter.
-            return Tactics { choose: true, rush: true };
+            return Some(Tactics { choose: true, rush: true });
         }
-        if bytes > BYTES || batch.findings.contains(&Finding::Abandoned) {
+        let steps = reducer.tally.steps + reducer.tally.rushed;
+        if bytes > BYTES || steps > STEPS || batch.findings.contains(&Finding::Abandoned) {
             break;
+        }
+        if is_over() {
+            return None;
         }
         let first = if round % WALK == 0 || known == pending.len() { 0 } else { known };
         let next = pending.swap_remove(first + fold(round as u64 + 1, MIX) as usize % (pending.len() - first));
         batch.clear();
         reducer.expand(&seen[next], &mut batch);
     }
-    let tally = reducer.tally;
-    Tactics { choose: tally.skipped * RATIO > tally.steps, rush: tally.rushed * RATIO > tally.steps - tally.skipped }
+    let Tally { steps, skipped, rushed } = reducer.tally;
+    Some(Tactics { choose: skipped * RATIO > steps, rush: rushed * RATIO > steps - skipped })
 }
