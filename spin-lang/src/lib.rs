@@ -24,7 +24,7 @@ pub use compile::{Text, compile, compile_formula};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use files::{Disk, Files, decode};
 pub use operator::{BinaryOp, UnaryOp};
-pub use parse::{parse, parse_formula};
+pub use parse::{parse, parse_formula, parse_formula_over_names};
 pub use preprocess::{Macros, Preprocessor};
 pub use source::{FileId, Position, Sources, Span};
 pub use wording::{count, nearest};

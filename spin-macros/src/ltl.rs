@@ -48,7 +48,11 @@ fn promela(private: &TokenStream, body: TokenStream) -> syn::Result<TokenStream>
     let Rebuilt { text, file, first_line, is_faithful, .. } = &rebuilt;
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let root = sources.add(file, text, *first_line);
-    if is_checkable && *is_faithful {
+    // Only the model can tell whether a word such as `full` is Promela's or its own.
+    if is_checkable
+        && *is_faithful
+        && spin_lang::parse_formula_over_names(&mut sources, root, &mut Diagnostics::default()).is_none()
+    {
         spin_lang::parse_formula(&mut sources, root, &Macros::default(), &mut diagnostics);
     }
     match diagnostics.iter().filter(|it| it.severity == Severity::Error).find_map(|it| rebuilt.error(it)) {

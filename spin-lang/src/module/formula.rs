@@ -5,13 +5,13 @@ use super::syntax::{Expr as Syntax, ExprKind, Name};
 use super::{Binary, Expr, System, Unary, Value, check};
 use crate::diagnostic::Reported;
 use crate::ltl::Formula;
-use crate::{BinaryOp, Diagnostics, Macros, Sources, Text, UnaryOp, ast};
+use crate::{BinaryOp, Diagnostics, Sources, Text, UnaryOp, ast};
 
 impl System {
     /// Checks a formula over the [visible](Self::visible) variables. Its text joins the sources.
     pub fn formula(&mut self, formula: Text<'_>, diagnostics: &mut Diagnostics) -> Option<Formula<Expr>> {
         let file = self.sources.add(formula.file, formula.text, formula.first_line);
-        let formula = crate::parse_formula(&mut self.sources, file, &Macros::default(), diagnostics)?;
+        let formula = crate::parse_formula_over_names(&mut self.sources, file, diagnostics)?;
         let mut is_sound = true;
         let checked = formula.map(|proposition| {
             let syntax = translate(proposition, &self.sources, diagnostics);

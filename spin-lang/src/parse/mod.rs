@@ -63,8 +63,35 @@ pub fn parse_formula(
     macros: &Macros,
     diagnostics: &mut Diagnostics,
 ) -> Option<Formula<Expr>> {
+    read_formula(sources, file, macros, diagnostics, |_| {})
+}
+
+/// Like [`parse_formula`], for a model that is not Promela, and so may have a variable called `full` or `timeout`.
+pub fn parse_formula_over_names(
+    sources: &mut Sources,
+    file: FileId,
+    diagnostics: &mut Diagnostics,
+) -> Option<Formula<Expr>> {
+    read_formula(sources, file, &Macros::default(), diagnostics, |tokens| {
+        for at in 1..tokens.len() {
+            let (is_called, token) = (tokens[at].kind == Kind::OpenParen, &mut tokens[at - 1]);
+            if token.kind.is_word() && !is_called && !matches!(token.kind, Kind::True | Kind::False) {
+                token.kind = Kind::Name;
+            }
+        }
+    })
+}
+
+fn read_formula(
+    sources: &mut Sources,
+    file: FileId,
+    macros: &Macros,
+    diagnostics: &mut Diagnostics,
+    adjust: fn(&mut [Token]),
+) -> Option<Formula<Expr>> {
     let (mut macros, mut budget, options) = (macros.clone(), Budget::default(), Preprocessor::default());
-    let tokens = Reader::new(sources, &options, &mut Disk, &mut macros, &mut budget, diagnostics).run(file).ok()?;
+    let mut tokens = Reader::new(sources, &options, &mut Disk, &mut macros, &mut budget, diagnostics).run(file).ok()?;
+    adjust(&mut tokens);
     Parser::new(tokens, sources, &macros.lexicon, budget, diagnostics).lone_formula().ok()
 }
 

@@ -164,3 +164,23 @@ fn a_closure_over_states_can_monitor_live_values() {
     live.set_int("n", 200);
     assert_eq!(live.int("n"), 200);
 }
+
+#[test]
+fn a_formula_can_name_what_promela_reserves() {
+    let mut model = Model::from_modules([module! {
+        output timeout: {init, run} = init;
+        define empty = timeout == init;
+        define full = !empty;
+        transition { true => { next(timeout) = run } }
+    }]);
+    model.ltl("fills", ltl!(empty && X [] (full && timeout == run)));
+    model.ltl("stays empty", ltl!([] empty));
+    let report = model.check();
+    assert_eq!(report.property("fills").verdict(), Verdict::Holds);
+    assert_eq!(report.assert_violated("stays empty").len(), 1);
+
+    let mut model = wheel(2);
+    model.expose("len", |s| s.int("n") + 1);
+    model.ltl("three", ltl!([] <> (len == 3)));
+    model.check().assert_holds();
+}
