@@ -20,6 +20,11 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|payload| describe(&*payload))
 }
 
+/// Whether the calling thread is within a [`catch`].
+pub(crate) fn is_in_user_code() -> bool {
+    CATCHING.get()
+}
+
 /// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
 #[cfg(feature = "cluster")]
 pub(crate) fn silence_thread() {

@@ -8,7 +8,8 @@ use crate::{Effect, Fault, Misfit, Problem, State, Step, Trace, Trail};
 
 /// One run of a model, which goes on by chosen steps, by random ones or along a [`Trail`], and can be wound back.
 ///
-/// It has exactly the steps that a search has. It stops at a failed assertion, and looks at no other property.
+/// It has exactly the steps that a search has. It stops at a failed assertion, and looks at no other property, and at no
+/// assumption or bound.
 /// It prints as its current state.
 #[must_use = "a simulation does nothing until it is told to step"]
 pub struct Simulation {

@@ -24,7 +24,7 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
     let is_proof = |property: &PropertyReport| property.verdict == Verdict::Holds && property.trace.is_none();
     if assumptions.have_no_start() {
         let reason = "no initial state keeps the assumptions";
-        report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.vacuity = Some(reason.to_owned()));
+        report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.note_lack_of_runs(reason.to_owned()));
         report.warnings.push(reason.to_owned());
     } else if assumptions.have_dead_end() {
         let search = |watcher| exhaust(context, watcher, &Duties::default(), report.states(), limits);

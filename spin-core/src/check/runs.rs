@@ -15,8 +15,10 @@ pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, li
         return search(context, name, watcher, &Duties::default(), limits);
     }
     let mut report = search(context, name, watcher, &context.duties, limits);
-    if report.verdict() == Verdict::Holds {
-        report.properties[0].vacuity = assumptions::leave_no_run(context, report.states(), limits);
+    if report.verdict() == Verdict::Holds
+        && let Some(reason) = assumptions::leave_no_run(context, report.states(), limits)
+    {
+        report.properties[0].note_lack_of_runs(reason);
     }
     report
 }
@@ -58,9 +60,9 @@ fn search_product(
         None => search::explore(&system, &goals, limits),
     };
 
-    let tell = |path| match system.replay(path)? {
-        (path, Some(ending)) => product.explain_states(&path.states, ending),
-        (path, None) => product.explain_path(&path),
+    let tell = |path| match (system.culprit(&path), system.replay(path)?) {
+        (_, (path, Some(ending))) => product.explain_states(&path.states, ending),
+        (culprit, (path, None)) => product.explain_path(&path, &culprit),
     };
     let mut traces: Vec<_> = exploration.paths.into_iter().map(|it| it.map(|path| tell(path?))).collect();
     let own = traces

@@ -108,7 +108,7 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
 /// Replays `path`, and asks again whichever question its last state answered.
 fn tell(system: &Observed<'_>, probes: &[Probe<'_>], path: Path) -> Result<Trace, NotRepeatable> {
     let Observed { scheduler, bounds, .. } = system;
-    let signals = system.signals(&path);
+    let (signals, culprit) = (system.signals(&path), system.culprit(&path));
     let path = match system.replay(path)? {
         (path, Some(ending)) => {
             return Ok(semantics::explain_states(scheduler, &path.states, ending)?.with_signals(signals));
@@ -128,7 +128,7 @@ fn tell(system: &Observed<'_>, probes: &[Probe<'_>], path: Path) -> Result<Trace
                 Ok(_) => Ending::Reached(meaning.to_owned()),
             }
         }
-        _ => return semantics::explain(scheduler, &path),
+        _ => return semantics::explain(scheduler, &path, &culprit),
     };
     semantics::explain_states(scheduler, &path.states, ending)
 }

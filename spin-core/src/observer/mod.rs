@@ -14,7 +14,7 @@ mod names;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use spin_lang::module::{self as ir, Module};
+use spin_lang::module::{self as ir, Module, System};
 
 pub use self::closure::Observer;
 pub use self::module::Inputs;
@@ -43,8 +43,8 @@ impl Attachment {
         interned: &Arc<AtomicUsize>,
     ) -> Result<Box<dyn Follow>, String> {
         // Each observer runs by itself, so two would choose the value of a parameter independently.
-        for parameter in self.parameters().filter(|parameter| !names.has(parameter)) {
-            if let Some(Self { name, .. }) = others.iter().find(|other| other.parameters().any(|it| it == parameter)) {
+        for parameter in self.parameters().map(|it| &*it.name).filter(|parameter| !names.has(parameter)) {
+            if let Some(Self { name, .. }) = others.iter().find(|other| other.has_parameter(parameter)) {
                 return Err(format!(
                     "it shares the parameter `{parameter}` with `{name}`, so the model must have it too"
                 ));
@@ -56,9 +56,23 @@ impl Attachment {
         }
     }
 
-    fn parameters(&self) -> impl Iterator<Item = &str> {
+    /// Gives `system` each parameter that it lacks and that this shares with one of the `others`.
+    pub fn lend_parameters(&self, others: &[Self], system: &mut Arc<System>) {
+        let AnyObserver::Module(module) = &self.observer else { return };
+        for parameter in self.parameters().filter(|it| others.iter().any(|other| other.has_parameter(&it.name))) {
+            if system.find(&parameter.name).is_none() {
+                Arc::make_mut(system).adopt(module, parameter);
+            }
+        }
+    }
+
+    fn has_parameter(&self, name: &str) -> bool {
+        self.parameters().any(|it| &*it.name == name)
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &ir::Variable> {
         let variables = if let AnyObserver::Module(module) = &self.observer { &module.variables[..] } else { &[] };
-        variables.iter().filter(|it| it.role == ir::Role::Parameter).map(|it| &*it.name)
+        variables.iter().filter(|it| it.role == ir::Role::Parameter)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use spin_lang::ir::{self, Kind, Program, Width};
-use spin_lang::module::{Enumeration, System, Type, VarId};
+use spin_lang::module::{Enumeration, System, Type};
 
 use crate::State;
 
@@ -53,7 +53,7 @@ impl Names {
     /// Adds the variables of `system`.
     pub fn add_modules(&mut self, system: &System) {
         for (id, variable) in system.visible() {
-            self.add(&variable.name, variable.ty.clone(), move |state, cells| read_variable(id, state, cells));
+            self.add(&variable.name, variable.ty.clone(), move |state, cells| state.read_variable(id, cells));
         }
     }
 
@@ -88,12 +88,6 @@ impl Names {
             ref all => Err(all.len()),
         }
     }
-}
-
-fn read_variable(id: VarId, state: &State, cells: &mut [i64]) {
-    let modules = state.modules().expect("a name is used with the model that has it");
-    modules.watch(id);
-    modules.circuit.cells(id).zip(cells).for_each(|(index, cell)| *cell = state.global(index).into());
 }
 
 fn promela_type(ty: &ir::Type, program: &Program) -> Option<Type> {

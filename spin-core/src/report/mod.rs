@@ -135,6 +135,8 @@ pub struct PropertyReport {
     pub(crate) bounds: Vec<String>,
     /// The empty reason for which it holds.
     pub(crate) vacuity: Option<String>,
+    /// Whether that is that the assumptions leave it no run to judge.
+    pub(crate) lacks_runs: bool,
     pub(crate) reductions: Reductions,
     pub(crate) induction: Induction,
 }
@@ -156,9 +158,15 @@ impl PropertyReport {
             trace: None,
             bounds: Vec::new(),
             vacuity: None,
+            lacks_runs: false,
             reductions: Reductions::default(),
             induction: Induction::default(),
         }
+    }
+
+    /// Records that it holds only because, for this `reason`, the assumptions leave it no run.
+    pub(crate) fn note_lack_of_runs(&mut self, reason: String) {
+        (self.vacuity, self.lacks_runs) = (Some(reason), true);
     }
 
     pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
@@ -335,10 +343,14 @@ impl Report {
     /// Passes only if every property is proved.
     ///
     /// # Panics
-    /// With the whole report, if a property is violated or the search was incomplete.
+    /// With the whole report, if a property is violated or the search was incomplete. Also if the assumptions leave
+    /// some property no run to judge, though its [verdict](Self::verdict) is then `Holds`.
     #[track_caller]
     pub fn assert_holds(&self) {
         match self.verdict() {
+            Verdict::Holds if self.properties.iter().any(|it| it.lacks_runs) => {
+                self.fail("a property holds only because the assumptions leave no run to judge")
+            }
             Verdict::Holds => {}
             Verdict::Incomplete => self.fail("the check is incomplete"),
             Verdict::Violated => self.fail("a property is violated"),

@@ -3,6 +3,7 @@
 //! The path is only a list of states. Each must turn up among the successors of the one before, as the scheduler
 //! computes them afresh, or no trace is made.
 
+mod culprit;
 mod menu;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+pub(crate) use self::culprit::Culprit;
 pub(crate) use self::menu::{Arrival, Entry, Menu};
 use super::effects::effects;
 use super::frame::Event;
@@ -83,12 +85,12 @@ impl Log {
     }
 }
 
-pub(crate) fn explain(scheduler: &Scheduler, path: &Path) -> Result<Trace, NotRepeatable> {
+pub(crate) fn explain(scheduler: &Scheduler, path: &Path, culprit: &Culprit) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::new(scheduler);
     let aim = if path.finding.is_in_step() { Aim::Step(path.finding) } else { Aim::Whole };
     replay.follow(&restore_states(scheduler, &path.states, aim)?)?;
     let ending = match path.finding {
-        Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding)?,
+        Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding, culprit)?,
         finding if !replay.batch.findings.contains(&finding) => return Err(NotRepeatable),
         _ if scheduler.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
         _ => Ending::Stopped("not every process may stop".to_owned()),
@@ -117,9 +119,9 @@ pub(crate) fn explain_run(scheduler: &Scheduler, run: &Run, ending: Option<Endin
 }
 
 /// A finite `run`, and a step from its last state that ends in a run-time error.
-pub(crate) fn explain_failure(scheduler: &Scheduler, run: &Run) -> Result<Trace, NotRepeatable> {
+pub(crate) fn explain_failure(scheduler: &Scheduler, run: &Run, culprit: &Culprit) -> Result<Trace, NotRepeatable> {
     let mut replay = Replay::after_prefix(scheduler, &*restore(scheduler, run, Aim::Whole)?)?;
-    let ending = replay.fail(Finding::Error)?;
+    let ending = replay.fail(Finding::Error, culprit)?;
     Ok(replay.finish(ending))
 }
 
@@ -218,11 +220,10 @@ impl<'m> Replay<'m> {
         self.stepper.expand(&self.states.last().expect("there is a state").bytes, &mut self.batch);
     }
 
-    /// Adds the first step that fails in this way.
-    fn fail(&mut self, finding: Finding) -> Result<Ending, NotRepeatable> {
+    /// Adds a step that fails in this way.
+    fn fail(&mut self, finding: Finding, culprit: &Culprit) -> Result<Ending, NotRepeatable> {
         let (log, machine) = (&self.stepper.recorder, &self.stepper.frame.machine);
-        let mut failures = log.failures.iter();
-        let (last, fault) = failures.find(|(_, fault)| fault.finding() == finding).ok_or(NotRepeatable)?.clone();
+        let (last, fault) = log.failures[culprit.find(log, finding).ok_or(NotRepeatable)?].clone();
         let moves = log.moves_to(last);
         let Some(before) = self.states.last().filter(|_| !moves.is_empty()) else {
             self.states.push(State { machine: machine.clone(), bytes: machine.globals.image.clone() });

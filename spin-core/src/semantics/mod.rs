@@ -32,7 +32,7 @@ mod turns;
 mod view;
 
 pub use self::channel::{Message, Queue};
-pub(crate) use self::explain::{Arrival, Entry, Menu, explain, explain_failure, explain_run, explain_states};
+pub(crate) use self::explain::{Arrival, Culprit, Entry, Menu, explain, explain_failure, explain_run, explain_states};
 pub(crate) use self::fairness::{Duties, Steps};
 pub use self::fault::Fault;
 pub use self::frame::{Code, Frame, Native, Outcome};

@@ -76,10 +76,6 @@ impl State {
         self.value(&self.machine.globals.variables[index], 0)
     }
 
-    pub(crate) fn modules(&self) -> Option<&super::modules::Modules> {
-        self.machine.modules()
-    }
-
     /// The globals, and then the locals of each process, with their offsets.
     pub(super) fn segments(&self) -> impl Iterator<Item = (Option<usize>, &Segment, usize)> {
         let processes = self.machine.processes(&self.bytes).enumerate();
@@ -101,6 +97,7 @@ impl State {
     }
 
     pub(super) fn value(&self, variable: &Variable, base: usize) -> i32 {
+        self.note_raw_look();
         match variable.storage {
             Storage::At(offset) => variable.width.load(&self.bytes, base + offset as usize),
             Storage::Constant(value) => value,

@@ -47,7 +47,7 @@ impl Prover<'_> {
         let (all, max) = (&self.unrolling.plan.assumptions[..], self.max_depth.min(MAX_PROBE));
         self.session.set_hurry(true);
         match self.reaches(given, all, 0, false) {
-            Answer::Unsat if self.reaches(given, &[], 0, false) == Answer::Unsat => Lifetime::NoSystem,
+            Answer::Unsat if self.has_no_start(given) => Lifetime::NoSystem,
             Answer::Unsat => Lifetime::NoStart,
             Answer::Unknown(_) => Lifetime::Unknown,
             // A run that comes to rest is much cheaper to find than a long one.
@@ -57,6 +57,12 @@ impl Prover<'_> {
                 (1..max).take_while(|&it| self.reaches(given, all, it, false) != Answer::Unsat).count(),
             ),
         }
+    }
+
+    /// Whether the design makes no initial state, not even one that faults.
+    fn has_no_start(&mut self, given: &[SExpr]) -> bool {
+        let faults = [given, &self.unrolling.refutation(&Query::from_start(Claim::NoFault, &[], 0), &[])].concat();
+        self.reaches(given, &[], 0, false) == Answer::Unsat && self.session.check(&faults) == Answer::Unsat
     }
 
     fn reaches(&mut self, given: &[SExpr], assumptions: &[usize], depth: usize, and_rests: bool) -> Answer {

@@ -192,6 +192,7 @@ impl Plan {
         system.components.push(Component {
             name: name.into(),
             is_observer: true,
+            inputs: Vec::new(),
             axioms: Vec::new(),
             transition: None,
         });

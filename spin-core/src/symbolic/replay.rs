@@ -101,7 +101,7 @@ impl Judge<'_, '_, '_> {
                 self.at.0 = part;
                 match self.makes(&self.plan.parts[part], before, after, query.from_start) {
                     Err(Stop::Fault(_)) if !(seeks_fault || is_last && sought.is_some()) => return Ok(false),
-                    // One assumption's fault counts whatever the others do.
+                    // The fault may be that of a later assumption.
                     Ok(_) if seeks_fault && part != DESIGN => {}
                     Ok(true) if query.followed.contains(&part) => {}
                     Ok(true) if says_yes(self.plan.flags[part], after) == sought.is_none_or(|yes| yes != is_last) => {}

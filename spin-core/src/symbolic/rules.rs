@@ -134,19 +134,27 @@ pub(super) fn needs(system: &System, stage: Stage, is_step: bool) -> Vec<Stage> 
 /// The stages of `part` that may have no outcome, and those that they depend on. The others cannot keep a state from
 /// being made. This is empty if every module has an `else` or a `true` guard, and no set can be empty.
 pub(super) fn obstacles(system: &System, part: &Part, is_step: bool) -> Vec<Stage> {
-    let (mut needed, mut obstacles) = (HashSet::new(), Vec::new());
-    for &stage in part.stages(is_step, true).iter().rev() {
-        let may_block = match stage {
-            Stage::Fire(id) => !system[id].commands().iter().any(|command| command.guard.as_ref().is_none_or(is_true)),
-            Stage::Settle(id) => Rule::of(system, id, is_step).choices(id).into_iter().any(may_be_empty),
-        };
-        if may_block || needed.contains(&stage) {
+    cone(system, part.stages(is_step, true), is_step, |stage| may_block(system, stage, is_step))
+}
+
+/// Those of `stages` that are `wanted`, and those that they depend on.
+pub(super) fn cone(system: &System, stages: &[Stage], is_step: bool, wanted: impl Fn(Stage) -> bool) -> Vec<Stage> {
+    let (mut needed, mut cone) = (HashSet::new(), Vec::new());
+    for &stage in stages.iter().rev() {
+        if wanted(stage) || needed.contains(&stage) {
             needed.extend(needs(system, stage, is_step));
-            obstacles.push(stage);
+            cone.push(stage);
         }
     }
-    obstacles.reverse();
-    obstacles
+    cone.reverse();
+    cone
+}
+
+pub(super) fn may_block(system: &System, stage: Stage, is_step: bool) -> bool {
+    match stage {
+        Stage::Fire(id) => !system[id].commands().iter().any(|command| command.guard.as_ref().is_none_or(is_true)),
+        Stage::Settle(id) => Rule::of(system, id, is_step).choices(id).into_iter().any(may_be_empty),
+    }
 }
 
 fn is_true(expr: &Expr) -> bool {

@@ -20,6 +20,18 @@ impl Encoder<'_> {
         self.terms.not(self.can_pass(&obstacles, before, &mut after.clone(), 1))
     }
 
+    /// Like [`Self::stages`], but a stage that has no outcome counts as a fault, as it does once its step has faulted.
+    pub(super) fn salvage(&self, stages: &[Stage], before: Before<'_>, after: &Frame<SExpr>) -> Partial {
+        let terms = self.terms;
+        let stages = stages.iter().map(|&stage| {
+            let own = self.stage(stage, before, after, terms.truth(false));
+            let blocks = rules::may_block(self.system, stage, before.is_some())
+                .then(|| terms.not(self.can_pass(&[stage], before, &mut after.clone(), 1)));
+            Partial { faults: terms.any(blocks.into_iter().chain([own.faults])), ..own }
+        });
+        terms.sequence(&stages.collect::<Vec<_>>())
+    }
+
     /// Whether some outcomes of `stages` get through them all, or to a fault. `instances` is how often this is asked.
     fn can_pass(&self, stages: &[Stage], before: Before<'_>, after: &mut Frame<SExpr>, instances: usize) -> SExpr {
         let terms = self.terms;

@@ -5,6 +5,7 @@ use spin_lang::module::{ComponentId, Flag, Role, Stage};
 
 use super::encode::{Encoder, Frame, Scope};
 use super::plan::{Claim, DESIGN, Plan, Query};
+use super::rules;
 use super::session::{Answer, Session};
 use super::terms::Partial;
 
@@ -94,7 +95,17 @@ impl<'a> Unrolling<'a> {
                 let axioms = self.in_force(assumptions).filter(|_| depth == 0).map(|it| it.faults);
                 let of_assumption = terms.any(assumptions.iter().map(|&part| last.made[part].faults));
                 let Partial { holds, faults } = last.made[DESIGN];
-                conditions.push(terms.any(axioms.chain([faults, terms.all([holds, of_assumption])])));
+                // No fault counts in a step that some assumption objects to.
+                let lets_pass =
+                    |part: usize| terms.any([last.made[part].faults, self.upholds(last, Claim::Says(part, true))]);
+                let after_fault = assumptions.iter().map(|&part| {
+                    let inputs = self.inputs(part, depth, from_start);
+                    Partial { holds: terms.all([inputs.holds, lets_pass(part)]), ..inputs }.either(terms)
+                });
+                let of_design = terms.all(after_fault.chain([faults]));
+                let of_assumption =
+                    terms.all(assumptions.iter().map(|&it| lets_pass(it)).chain([holds, of_assumption]));
+                conditions.push(terms.any(axioms.chain([of_design, of_assumption])));
             }
             Claim::NoRun => conditions.extend(known(depth)),
             Claim::NoDeadlock => conditions.extend(known(depth).chain([last.stuck])),
@@ -132,6 +143,15 @@ impl<'a> Unrolling<'a> {
     /// Whether `part` faults in making the state at `depth`.
     pub(super) fn faults(&self, part: usize, depth: usize) -> SExpr {
         self.layers[depth].made[part].faults
+    }
+
+    /// Whether the inputs of an observer have values in the state at `depth`, should the design fault in making that.
+    fn inputs(&self, part: usize, depth: usize, from_start: bool) -> Partial {
+        let (Plan { system, parts, .. }, is_step) = (self.plan, depth > 0);
+        let inputs = parts[part].observer.map_or(&[][..], |observer| &system[observer].inputs);
+        let is_input = |stage| matches!(stage, Stage::Settle(id) if inputs.contains(&id));
+        let stages = rules::cone(system, parts[DESIGN].stages(is_step, from_start), is_step, is_input);
+        self.encoder.salvage(&stages, depth.checked_sub(1).map(|at| &self.frames[at]), &self.frames[depth])
     }
 
     fn in_force(&self, assumptions: &[usize]) -> impl Iterator<Item = Partial> {

@@ -71,7 +71,10 @@ impl Prover<'_> {
                 Interest::Antecedent(text) => Some(format!("`{text}` is never true")),
                 _ => None,
             });
-            property.vacuity = emptiness.clone().or(idle);
+            match emptiness.clone() {
+                Some(reason) => property.note_lack_of_runs(reason),
+                None => property.vacuity = idle,
+            }
             let needed = self.needed_assumptions(*claim, &proof);
             property.induction.needed_assumptions =
                 needed.map(|parts| parts.iter().map(|&it| plan.name(it).to_owned()).collect());

@@ -10,7 +10,7 @@ use crate::facts::Facts;
 use crate::label::{ACYCLIC, LabelId, Labeller, Labels};
 use crate::report::Ending;
 use crate::search::{Acceptance, Lasso, NotRepeatable, Path};
-use crate::semantics::{self, Duties, Hop, Prospect, Reader, Run, Scheduler, Steps};
+use crate::semantics::{self, Culprit, Duties, Hop, Prospect, Reader, Run, Scheduler, Steps};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 
 /// What a state gives if the run to it is a violation.
@@ -55,8 +55,8 @@ impl<'a> Product<'a> {
     }
 
     /// Replays a path to a finding, and tells it in the model's terms.
-    pub(crate) fn explain_path(&self, path: &Path) -> Result<Trace, NotRepeatable> {
-        let Some(last) = path.states.last() else { return semantics::explain(self.scheduler, path) };
+    pub(crate) fn explain_path(&self, path: &Path, culprit: &Culprit) -> Result<Trace, NotRepeatable> {
+        let Some(last) = path.states.last() else { return semantics::explain(self.scheduler, path, culprit) };
         let mut lockstep = Lockstep::new(self, Some(Notes::default()));
         let mut run = lockstep.run(&path.states)?;
         let (notes, _) = lockstep.notes(last);
@@ -66,7 +66,7 @@ impl<'a> Product<'a> {
             }
             Finding::Error => {
                 run.prefix.extend(notes.failure);
-                return semantics::explain_failure(self.scheduler, &run);
+                return semantics::explain_failure(self.scheduler, &run, culprit);
             }
             _ => notes.objection.ok_or(NotRepeatable)?,
         };
@@ -201,7 +201,9 @@ impl<'a> Lockstep<'a> {
             let broken = steps.findings.iter().filter(|finding| matches!(finding, Finding::Error | Finding::Abandoned));
             broken.for_each(|&finding| out.note(finding));
             // No label says who could have taken that step, so a cycle through here is not known to be fair.
-            marks = marks.filter(|_| self.product.duties.is_empty());
+            // A fault of modules may be ruled out by an assumption, and must then hide no cycle.
+            let Product { duties, scheduler, .. } = self.product;
+            marks = marks.filter(|_| duties.is_empty() || scheduler.machine().modules().is_some());
         }
         let word = u64::from(it.target) | if frozen { FROZEN } else { 0 };
         let endless = steps.len() - usize::from(self.viewer.steps.last_is_endless());

@@ -41,6 +41,8 @@ impl Model {
     }
 
     fn attach(&mut self, name: String, role: Role, observer: AnyObserver) {
-        self.observers.push(Attachment { name, role, observer });
+        let attachment = Attachment { name, role, observer };
+        self.system.iter_mut().for_each(|system| attachment.lend_parameters(&self.observers, system));
+        self.observers.push(attachment);
     }
 }

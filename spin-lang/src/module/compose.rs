@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Component, ComponentId, Expr, ExprKind, Flag, FunctionId, Module, Role, System, Type, VarId, Variable};
+use super::{
+    Component, ComponentId, Expr, ExprKind, Flag, FunctionId, Module, Role, Stage, System, Type, VarId, Variable,
+};
 use crate::{Diagnostics, FileId, Span};
 
 impl System {
@@ -46,6 +48,19 @@ impl System {
     /// narrower one. Its functions and parameters are shared by name. The rest is private, as `name.variable`.
     pub fn attach(&mut self, name: &str, observer: &Module, diagnostics: &mut Diagnostics) -> Option<Flag> {
         self.add_observer(name, observer, Inputs::MustMatch, diagnostics)
+    }
+
+    /// Gives the system a `parameter` of `observer`, so that all observers see one value of it though they run apart.
+    pub fn adopt(&mut self, observer: &Module, parameter: &Variable) {
+        let (id, file) = (VarId(self.variables.len()), self.add_source(observer));
+        self.variables.push(Variable { span: Span { file, ..parameter.span }, ..parameter.clone() });
+        self.initial_order.push(id);
+        self.step_order.push(Stage::Settle(id));
+    }
+
+    fn add_source(&mut self, Module { sources, .. }: &Module) -> FileId {
+        let own = FileId::default();
+        self.sources.add(sources.name(own), sources.text(own), sources.first_line(own))
     }
 
     /// An observer by itself, so that all its inputs are free. Whoever steps it supplies them.
@@ -127,8 +142,7 @@ impl<'a> Linker<'a> {
         is_observer: bool,
         is_private: impl Fn(&Variable) -> bool,
     ) -> Part<'m> {
-        let (sources, own) = (&module.sources, FileId::default());
-        let file = self.system.sources.add(sources.name(own), sources.text(own), sources.first_line(own));
+        let file = self.system.add_source(module);
         for mistake in module.mistakes.iter() {
             let error = self.diagnostics.error(Span { file, ..mistake.span }, &mistake.message);
             error.related =
@@ -139,6 +153,7 @@ impl<'a> Linker<'a> {
         self.system.components.push(Component {
             name: name.clone(),
             is_observer,
+            inputs: Vec::new(),
             axioms: Vec::new(),
             transition: None,
         });
@@ -172,7 +187,9 @@ impl<'a> Linker<'a> {
                 self.system.variables[id.0].value = Some(value);
             }
         }
-        let Component { axioms, transition, .. } = &mut self.system.components[component.0];
+        let Component { inputs, axioms, transition, .. } = &mut self.system.components[component.0];
+        let own = module.variables.iter().zip(&relocation.variables);
+        inputs.extend(own.filter(|(variable, _)| variable.role == Role::Input).map(|(_, &id)| id));
         (*axioms, *transition) = (module.axioms.clone(), module.transition.clone());
         axioms.iter_mut().for_each(|axiom| relocation.apply(axiom));
         transition.iter_mut().for_each(|transition| transition.span.file = file);

@@ -57,6 +57,8 @@ pub struct Component {
     pub name: Arc<str>,
     /// Whether it was attached as an observer, and so keeps its values where it cannot fire.
     pub is_observer: bool,
+    /// The variables that its inputs have become.
+    pub inputs: Vec<VarId>,
     /// Its axioms.
     pub axioms: Vec<Expr>,
     /// Its commands, unless it always steps and changes nothing.

@@ -16,7 +16,17 @@ fn values_that_make_no_difference_count_as_one_unless_reductions_are_off() {
 
 #[test]
 fn whatever_looks_at_an_input_sees_every_value() {
-    let ways: [fn(&mut Model); 5] = [
+    let ways: [fn(&mut Model); 8] = [
+        |model| model.invariant("not 33", |s| !s.bool("high") || s.clone().get("v") != 33.into()),
+        |model| {
+            model.invariant("not 33", |s| {
+                !s.bool("high") || std::thread::scope(|scope| scope.spawn(|| s.int("v") != 33).join().unwrap())
+            });
+        },
+        |model| {
+            model.expose("speed", |s| s.int("v"));
+            model.ltl("not 33", ltl!([] (high -> speed != 33)));
+        },
         |model| model.invariant("not 33", |s| !s.bool("high") || s.int("v") != 33),
         |model| model.invariant("not 33", |s| !format!("{s:?}").contains("high = true, v = 33")),
         |model| model.ltl("not 33", ltl!([] (high -> v != 33))),
@@ -71,7 +81,8 @@ fn random_systems_have_the_same_verdicts_and_depths() {
             let (value, y) = (rng.i32(0..4), rng.i32(0..4));
             model.invariant(name, move |s| s.int("y") != y || s.int(name) != value);
         }
-        let [folded, plain] = [true, false].map(|reduce| model.checker().reduce(reduce).keep_going(true).run());
+        let checker = || model.checker().engine(Engine::Explicit).keep_going(true);
+        let [folded, plain] = [true, false].map(|reduce| checker().reduce(reduce).run());
         let answers = |report: &Report| {
             let answers = report.properties().iter().map(|it| (it.verdict(), it.trace().map(|trace| trace.len())));
             answers.collect::<Vec<_>>()

@@ -98,11 +98,27 @@ fn with_no_initial_state_everything_is_vacuous() {
     model.observe("false", n_is(|_| false));
     model.ltl("also false", ltl!(<> false));
     let report = model.check();
-    report.assert_holds();
-    assert_eq!(report.states(), 0);
+    assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 0));
     for property in report.properties() {
         assert!(property.to_string().ends_with("but vacuously: no initial state keeps the assumptions"), "{property}");
     }
+}
+
+#[test]
+#[should_panic = "the assumptions leave no run to judge"]
+fn contradictory_assumptions_fail_the_test() {
+    let mut model = walk();
+    model.assume("positive", n_is(|n| n > 0));
+    model.check().assert_holds();
+}
+
+#[test]
+#[should_panic = "the assumptions leave no run to judge"]
+fn liveness_with_no_endless_run_fails_the_test() {
+    let mut model = wheel(9);
+    model.assume("low", n_is(|n| n < 3));
+    model.ltl("reaches 7", ltl!(<> (n == 7)));
+    model.check().assert_holds();
 }
 
 #[test]
@@ -168,5 +184,5 @@ fn a_panic_in_one_is_reported_and_proves_nothing() {
     }
 
     model.assume("low", n_is(|n| n < 3));
-    model.check().assert_holds();
+    assert_eq!(model.check().verdict(), Verdict::Holds);
 }

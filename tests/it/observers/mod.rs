@@ -3,6 +3,7 @@
 mod assumptions;
 mod cases;
 mod closures;
+mod faults;
 mod modules;
 mod names;
 mod patterns;

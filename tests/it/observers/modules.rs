@@ -77,6 +77,19 @@ fn a_parameter_is_the_systems_and_an_axiom_can_be_assumed() {
 }
 
 #[test]
+fn observers_of_modules_share_a_parameter_that_the_system_lacks() {
+    let mut model = Model::from_modules([module! { input n: 0..=3; }]);
+    model.assume("at most", module! { parameter top: 0..=3; input n: int; define ok = n <= top; });
+    model.observe("no more", module! { parameter top: 0..=3; input n: int; define alarm = n > top; });
+    model.observe("less", module! { parameter top: 0..=3; input n: int; define ok = n < top || top != 2; });
+    for engine in [Engine::Explicit, Engine::Induction] {
+        let report = model.checker().engine(engine).run();
+        assert_eq!(report.property("no more").verdict(), Verdict::Holds);
+        assert_eq!(report.assert_violated("less").len(), 0);
+    }
+}
+
+#[test]
 fn what_the_explicit_engine_cannot_run_is_refused() {
     let with_parameter = || module! { parameter p: 0..=3; define ok = p < 9; };
     let cases = [

@@ -114,6 +114,13 @@ fn random_model(seed: u64) -> (Model, String) {
             _ => model.assume(name, parse(&observer)),
         }
     }
+    // Only an assumption with few inputs still has them all when a step faults.
+    if writer.is_reckless {
+        let name = writer.pick(&["i", "i", "x", "y"]);
+        let narrow = format!("input {name}: int; define ok = {name} != {};", writer.pick(&["1", "1", "0"]));
+        text += &format!("\n\nnarrow: {narrow}");
+        model.assume("narrow", parse(&narrow));
+    }
     (model, text)
 }
 

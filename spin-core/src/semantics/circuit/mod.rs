@@ -8,6 +8,7 @@
 
 mod code;
 mod run;
+mod salvage;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use spin_lang::module::{Choice, ComponentId, Expr, Role, Stage, System, Type, Va
 
 use self::code::{Code, Compiler};
 pub(crate) use self::run::{Mishap, Outlet, Registers};
+pub(crate) use self::salvage::Salvage;
 use crate::Fault;
 
 /// The most values that one step may try: for its inputs, sets and commands together, or for one quantifier.
@@ -99,11 +101,17 @@ impl Circuit {
 
         let (system, mut compiler) = (&*circuit.system, Compiler::new(&circuit));
         let (mut start, mut step) = (Vec::new(), Vec::new());
-        for &id in system.initial_order.iter().filter(|id| !given.contains(id)) {
+        // The axioms come as soon as the parameters have values, so that nothing faults on one that they rule out.
+        let made = system.initial_order.iter().copied().filter(|id| !given.contains(id));
+        let (parameters, others): (Vec<_>, Vec<_>) = made.partition(|&id| system[id].role == Role::Parameter);
+        for id in parameters {
             start.push(Arc::new(circuit.within_state(id, &mut compiler)?));
         }
         for axiom in system.components.iter().flat_map(|component| &component.axioms) {
             start.push(Arc::new(Op::Axiom(compiler.of_next_state(|it| it.expr(axiom))?, axiom.span)));
+        }
+        for id in others {
+            start.push(Arc::new(circuit.within_state(id, &mut compiler)?));
         }
         for stage in system.step_order.iter().filter(|it| !matches!(it, Stage::Settle(id) if given.contains(id))) {
             step.push(Arc::new(circuit.stage(*stage, &mut compiler)?));

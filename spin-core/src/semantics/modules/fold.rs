@@ -10,7 +10,7 @@
 //! Only the *slice* of a step that late values can affect needs to be compared, and it reads only part of a core. The
 //! values to keep are remembered by that part.
 //!
-//! Nobody can tell beforehand what a closure looks at. So each look is [noted](Modules::watch), and a check that has
+//! Nobody can tell beforehand what a closure looks at. So each look is noted, in `State::look_at`, and a check that has
 //! folded a variable which turns out to be watched is thrown away and started again.
 
 use std::collections::HashSet;

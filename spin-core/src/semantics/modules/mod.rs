@@ -11,7 +11,7 @@ mod view;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
 use spin_lang::ir::{Storage, Width};
 use spin_lang::module::{Choice, ComponentId, Role, System, Type, VarId};
@@ -19,7 +19,8 @@ use spin_lang::{Span, limits};
 
 pub(super) use self::fold::{Fold, Folder};
 pub(super) use self::view::Formulated;
-use super::circuit::{Circuit, MAX_CHOICES, combinations};
+use super::circuit::{Circuit, MAX_CHOICES, Mishap, Salvage, combinations};
+use super::frame::padded;
 use super::machine::{Command, Format, Variable};
 use super::{Code, Machine};
 use crate::{Fault, Misuse};
@@ -27,6 +28,7 @@ use crate::{Fault, Misuse};
 /// What a machine that is made of modules has besides its globals.
 pub(crate) struct Modules {
     pub(crate) circuit: Circuit,
+    pub(super) salvage: Salvage,
     /// For each cell of the circuit, where it lies in a state.
     pub(super) cells: Vec<Cell>,
     /// The variable and the cells that each name stands for, the names of elements included.
@@ -58,7 +60,8 @@ impl Machine {
         within_limits(&system).map_err(refuse)?;
         let (cells, names, movers, sites) = Default::default();
         let watched = system.variables.iter().map(|_| AtomicBool::new(false)).collect();
-        let mut modules = Modules { circuit, cells, names, watched, movers, rest: None, sites };
+        let salvage = Salvage::new(&circuit);
+        let mut modules = Modules { circuit, salvage, cells, names, watched, movers, rest: None, sites };
         let mut machine = Self::empty();
         for (id, variable) in system.visible() {
             modules.lay_out(id, variable.name.to_string(), &variable.ty, &mut machine);
@@ -160,20 +163,21 @@ impl Modules {
         self.circuit.system.components.get(pid).map_or("environment", |component| &component.name)
     }
 
-    /// Reads some `cells` of a state into the same cells of a `row`. It is no look by a property: see [`Self::watch`].
+    /// Reads a state into a `row`, for a step or a trace. A property goes through `State::look_at` instead.
     #[inline]
-    pub(crate) fn unpack(&self, state: &[u8], cells: Range<usize>, row: &mut [i64]) {
-        for (cell, value) in self.cells[cells.clone()].iter().zip(&mut row[cells]) {
+    pub(super) fn unpack(&self, state: &[u8], row: &mut [i64]) {
+        for (cell, value) in self.cells.iter().zip(row) {
             *value = cell.width.load(state, cell.offset).into();
         }
     }
 
-    /// Writes the `wanted` cells of a `row` into a state. Gives any variable whose value is too large to be stored.
+    /// Writes the `wanted` cells of a `row` into a state. It is a fault if any is too large to be stored.
     #[inline]
-    pub(super) fn pack(&self, row: &[i64], wanted: impl Fn(&Cell) -> bool, state: &mut [u8]) -> Result<(), VarId> {
+    pub(super) fn pack(&self, row: &[i64], wanted: impl Fn(&Cell) -> bool, state: &mut [u8]) -> Result<(), Mishap> {
         for (cell, &value) in self.cells.iter().zip(row) {
             if value as i32 as i64 != value {
-                return Err(cell.variable);
+                let variable = &self.circuit.system[cell.variable];
+                return Err(Mishap { fault: Fault::TooLargeToStore(variable.name.to_string()), span: variable.span });
             }
             if wanted(cell) {
                 cell.width.store(state, cell.offset, value as i32);
@@ -182,11 +186,17 @@ impl Modules {
         Ok(())
     }
 
-    /// Notes that a property looks at a variable, so that no search may take two of its values for one.
-    #[inline]
-    pub(crate) fn watch(&self, id: VarId) {
-        if !self.watched[id.0].load(Relaxed) {
-            self.watched[id.0].store(true, Relaxed);
+    /// What a step that faults has made of a state. It is followed by a byte for each variable, which is 1 if that has
+    /// no value. After a whole state there are only zeros.
+    pub(super) fn partial_state(&self, machine: &Machine, row: &[i64], is_lost: impl Fn(VarId) -> bool) -> Vec<u8> {
+        let size = padded(machine.globals.image.len());
+        let mut state = vec![0; size + self.watched.len()];
+        for (cell, &value) in self.cells.iter().zip(row) {
+            match i32::try_from(value) {
+                Ok(value) if !is_lost(cell.variable) => cell.width.store(&mut state, cell.offset, value),
+                _ => state[size + cell.variable.0] = 1,
+            }
         }
+        state
     }
 }

@@ -1,11 +1,14 @@
 //! What properties and users see of the states of modules.
 
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use spin_lang::module::{Expr, System, Value, VarId};
+use spin_lang::module::{Expr, System, Type, Value, VarId};
 
 use super::Modules;
 use crate::semantics::circuit::{Condition, Registers};
+use crate::semantics::frame::padded;
 use crate::{Fault, State, Waveform};
 
 /// The variables of modules. An element is named as in `seen[2]`, and a private name that is not unique as `left.n`.
@@ -20,8 +23,8 @@ impl State {
             return waveform.get(name, self.recorded_index()).clone();
         }
         let Some(modules) = &self.machine.modules else { return Value::Int(self.int(name).into()) };
-        let (cells, ty) = modules.look_up(name);
-        ty.assemble(&cells.iter().map(|cell| cell.width.load(&self.bytes, cell.offset).into()).collect::<Vec<_>>())
+        let (id, cells, ty) = modules.look_up(name);
+        ty.assemble(&self.look_at(*id, cells.clone()).map(i64::from).collect::<Vec<_>>())
     }
 
     /// Whether a `bool` is true. An integer is true unless it is 0.
@@ -41,7 +44,7 @@ impl State {
     pub fn is(&self, name: &str, variant: &str) -> bool {
         let ty = match (&self.machine.recording, &self.machine.modules) {
             (Some(waveform), _) => waveform.locate(name, 0).1,
-            (_, Some(modules)) => modules.look_up(name).1,
+            (_, Some(modules)) => &modules.look_up(name).2,
             _ => panic!("only a model made of modules has enumerations"),
         };
         match ty.ordinal(&Value::Variant(variant.into())) {
@@ -57,10 +60,8 @@ impl State {
             let (value, ty) = waveform.locate(name, self.recorded_index());
             ty.ordinal(value).and_then(|ordinal| ordinal.try_into().ok())
         } else {
-            match self.machine.modules.as_ref()?.look_up(name) {
-                ([cell], _) => Some(cell.width.load(&self.bytes, cell.offset)),
-                _ => None,
-            }
+            let (id, cells, _) = self.machine.modules.as_ref()?.look_up(name);
+            self.look_at(*id, cells.clone()).next().filter(|_| cells.len() == 1)
         };
         let Some(ordinal) = ordinal else { panic!("`{name}` is {}, which is no `i32`; use `get`", self.get(name)) };
         Some(ordinal)
@@ -74,23 +75,56 @@ impl State {
         };
         Some(names.into_iter().map(|name| format!("{name} = {}", self.get(name))).collect())
     }
+
+    /// Puts the cells of a module's variable into `row`.
+    #[inline]
+    pub(crate) fn read_variable(&self, id: VarId, row: &mut [i64]) {
+        let modules = self.machine.modules().expect("a variable is read in the model that has it");
+        row.iter_mut().zip(self.look_at(id, modules.circuit.cells(id))).for_each(|(cell, value)| *cell = value.into());
+    }
+
+    /// Some `cells` of a module's variable. Every look by a property comes through here, and is noted, so that no search
+    /// takes two values of that variable for one.
+    ///
+    /// # Panics
+    /// If this is a [partial state](Modules::partial_state) that lacks it.
+    #[inline]
+    fn look_at(&self, id: VarId, cells: Range<usize>) -> impl Iterator<Item = i32> {
+        let modules = self.machine.modules().expect("a variable is read in the model that has it");
+        if !modules.watched[id.0].load(Relaxed) {
+            modules.watched[id.0].store(true, Relaxed);
+        }
+        let is_lost = self.bytes.get(padded(self.machine.globals.image.len()) + id.0) == Some(&1);
+        assert!(!is_lost, "a fault has left `{}` with no value", modules.circuit.system[id].name);
+        modules.cells[cells].iter().map(|cell| cell.width.load(&self.bytes, cell.offset))
+    }
+
+    /// Is called wherever a variable is read by its place alone, as reports do. Should the user's code find a way
+    /// there, it is taken to have seen everything, so that a forgotten [`Self::look_at`] costs time and no verdict.
+    #[inline]
+    pub(in crate::semantics) fn note_raw_look(&self) {
+        if let Some(modules) = &self.machine.modules
+            && crate::panic::is_in_user_code()
+        {
+            modules.watched.iter().for_each(|watched| watched.store(true, Relaxed));
+        }
+    }
 }
 
 impl Modules {
     #[track_caller]
-    fn look_up(&self, name: &str) -> (&[super::Cell], &spin_lang::module::Type) {
-        let Some((id, cells, ty)) = self.names.get(name) else {
+    fn look_up(&self, name: &str) -> &(VarId, Range<usize>, Type) {
+        let Some(found) = self.names.get(name) else {
             crate::semantics::view::no_variable(name, self.names.keys().map(String::as_str))
         };
-        self.watch(*id);
-        (&self.cells[cells.clone()], ty)
+        found
     }
 
     /// The values of the variables along a run.
     pub(crate) fn waveform(&self, states: &[State]) -> Waveform {
         let (circuit, mut row) = (&self.circuit, vec![0; self.circuit.width()]);
         let states = states.iter().map(|state| {
-            self.unpack(&state.bytes, 0..row.len(), &mut row);
+            self.unpack(&state.bytes, &mut row);
             (0..circuit.system.variables.len()).map(|id| circuit.value(VarId(id), &row)).collect()
         });
         Waveform::new(&circuit.system, &states.collect::<Vec<_>>(), Vec::new())
@@ -115,8 +149,7 @@ impl Formulated {
         let condition = compiled.as_ref().map_err(|cause| Fault::Panic(cause.clone()))?;
         let registers = registers.get_or_insert_with(|| modules.circuit.registers());
         for &id in &condition.reads {
-            modules.watch(id);
-            modules.unpack(&state.bytes, modules.circuit.cells(id), registers.current());
+            state.read_variable(id, &mut registers.current()[modules.circuit.cells(id)]);
         }
         condition.holds(registers)
     }

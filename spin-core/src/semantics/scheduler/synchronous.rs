@@ -48,7 +48,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             Box::new(Lockstep { registers: circuit.registers(), folder: fold.map(|fold| Folder::new(fold, circuit)) })
         });
         let Lockstep { registers, folder } = &mut *lockstep;
-        source.inspect(|source| modules.unpack(source, 0..circuit.width(), registers.current()));
+        source.inspect(|source| modules.unpack(source, registers.current()));
 
         let mut is_stuck = true;
         let outlet = &mut |registers: &mut Registers, result: Result<(), Mishap>| {
@@ -113,10 +113,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         registers: &mut Registers,
         wanted: impl Fn(&Cell) -> bool,
     ) -> Result<(), Mishap> {
-        modules.pack(registers.next(), wanted, &mut self.frame.bytes[self.frame.bases[0]..]).map_err(|id| {
-            let variable = &modules.circuit.system[id];
-            Mishap { fault: Fault::TooLargeToStore(variable.name.to_string()), span: variable.span }
-        })
+        modules.pack(registers.next(), wanted, &mut self.frame.bytes[self.frame.bases[0]..])
     }
 
     #[cold]

@@ -5,6 +5,7 @@ use spin_lang::count;
 use super::{Observed, Walker, run, status};
 use crate::report::Ending;
 use crate::search::{Lasso, NotRepeatable, Path};
+use crate::semantics::Culprit;
 use crate::system::{Batch, Expander, Finding};
 use crate::{Fault, Role, Signal};
 
@@ -40,6 +41,17 @@ impl Observed<'_> {
             _ => None,
         };
         Ok((Path { states, finding: path.finding }, ending))
+    }
+
+    /// Which failure `path` ends in, if it ends in one: some that the assumptions do not rule out.
+    pub(crate) fn culprit(&self, path: &Path) -> Culprit {
+        if self.observers.is_empty() {
+            return Culprit::First;
+        }
+        let mut walker = Walker::new(self);
+        let source = path.states.last().map(|last| last.split_at(self.observers.header()));
+        source.inspect(|(_, state)| walker.before.load(self.model_state(state)));
+        walker.culprit(source.map(|(header, _)| header), path.finding).unwrap_or(Culprit::First)
     }
 
     /// The variables along `path` of the observer that it settles, if it settles one. Repeats are included.

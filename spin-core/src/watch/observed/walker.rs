@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::{Inner, Observed, run, status};
 use crate::Role;
 use crate::observer::Follower;
-use crate::semantics::Reader;
+use crate::semantics::{Culprit, Reader};
 use crate::system::{Batch, Expander, Finding};
 
 pub(super) struct Walker<'a> {
@@ -101,8 +101,16 @@ impl<'a> Walker<'a> {
     /// whether there were some, and the assumptions have cut them all.
     fn follow_steps(&mut self, header: Option<&[u8]>, out: &mut Batch) -> bool {
         let Observed { observers, inner, .. } = self.observed;
-        let (steps, size, mut kept) = (mem::take(&mut self.steps), observers.header(), false);
-        steps.findings.iter().for_each(|&finding| out.note(finding));
+        let (steps, size) = (mem::take(&mut self.steps), observers.header());
+        let (mut kept, mut has_steps) = (false, steps.len() > 0);
+        for &finding in &steps.findings {
+            if self.culprit(header, finding).is_some() {
+                out.note(finding);
+            } else {
+                raise(&observers.assumptions.cut);
+                has_steps = true;
+            }
+        }
         for index in 0..steps.len() {
             let (mut target, frozen) = (steps.state(index), steps.endless && index + 1 == steps.len());
             self.after.load(self.observed.model_state(target));
@@ -125,7 +133,24 @@ impl<'a> Walker<'a> {
             }
         }
         self.steps = steps;
-        !kept && self.steps.len() > 0
+        has_steps && !kept
+    }
+
+    /// What gives `finding` in the state that [`Self::before`] has, unless the assumptions rule out every step that does.
+    pub(super) fn culprit(&mut self, header: Option<&[u8]>, finding: Finding) -> Option<Culprit> {
+        let Observed { observers, scheduler, .. } = self.observed;
+        let assumptions = observers.assumptions.seats.len();
+        if assumptions == 0 || !finding.is_in_step() {
+            return Some(Culprit::First);
+        }
+        let source = header.map(|_| self.before.state().bytes().to_vec());
+        scheduler.culprit(source.as_deref(), finding, &mut |target| {
+            self.after.load(target);
+            self.headers.clear();
+            self.headers.resize(observers.header(), 0);
+            // One that reads a variable with no value faults, and so does not object.
+            (0..assumptions).all(|seat| self.follow(seat, header))
+        })
     }
 
     /// Steps one observer, and writes what comes of that into the headers. Returns whether any is left.
