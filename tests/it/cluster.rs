@@ -8,7 +8,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 use spin_dsl::prelude::*;
-use spin_dsl::{Checker, Cluster, Error, State, observer};
+use spin_dsl::{BadHosts, Checker, Cluster, Error, Obstacle, State, Technique, observer};
 
 fn free_addresses(ranks: usize) -> Vec<String> {
     let listeners: Vec<_> = (0..ranks).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
@@ -293,4 +293,47 @@ fn an_input_that_one_rank_looks_at_is_unfolded_on_all() {
     let mut model = Model::from_modules([clock]);
     model.invariant("slow at five", |s| s.int("n") != 5 || s.int("speed") != 77);
     assert_eq!(agreed(model.checker()).assert_violated("slow at five").len(), 5);
+}
+
+fn lamps() -> Model {
+    promela! { byte lit; active [6] proctype lamp() { byte on; do :: d_step { on = 1; lit++ }; d_step { on = 0; lit-- } od } }
+}
+
+#[test]
+fn symmetric_processes_are_sorted_alike_on_all_ranks() {
+    let mut model = lamps();
+    model.symmetric("lamp");
+    model.invariant("bounded", |s| s.int("lit") <= 6);
+    assert_eq!(agreed(model.checker()).states(), 7);
+    model.invariant("dim", |s| s.int("lit") < 5);
+    assert_eq!(agreed(model.checker()).assert_violated("dim").len(), 5);
+}
+
+#[test]
+fn a_symmetry_that_breaks_on_one_rank_is_dropped_on_all() {
+    // Of the sorted states with one lamp lit there is only one, and so it cannot show both of these.
+    for pid in [0, 5] {
+        let mut model = lamps();
+        model.symmetric("lamp");
+        model.invariant("not alone", move |s| s.int("lit") != 1 || s.int(&format!("lamp[{pid}]:on")) == 0);
+        let report = agreed(model.checker());
+        assert_eq!(report.assert_violated("not alone").len(), 1);
+        assert_eq!(report.reductions().obstacle(Technique::Symmetry), Some(Obstacle::Identity));
+    }
+}
+
+#[test]
+fn ranks_must_declare_the_same_symmetry() {
+    let mut models = [lamps(), lamps()];
+    models[1].symmetric("lamp");
+    for result in on_ranks(2, |rank| models[rank].checker()) {
+        assert!(result.unwrap_err().to_string().contains("differ in their model"));
+    }
+}
+
+#[test]
+fn every_spelling_of_a_wildcard_is_refused() {
+    for host in ["0.0.0.0:7400", "[::]:7400", "[::ffff:0.0.0.0]:7400", "0:7400", ":7400"] {
+        assert_eq!(Cluster::new([host], 0).unwrap_err(), BadHosts::Address(host.to_owned()));
+    }
 }

@@ -101,10 +101,15 @@ impl Cluster {
     }
 }
 
-/// Whether others could reach `text`. A wildcard would also make its rank listen on every network.
+/// Whether a socket at `address` would listen on every network, as one at `::ffff:0.0.0.0` does too.
+pub(super) fn is_wildcard(address: &SocketAddr) -> bool {
+    address.ip().to_canonical().is_unspecified()
+}
+
+/// Whether others could reach `text`.
 fn is_address(text: &str) -> bool {
     if let Ok(address) = text.parse::<SocketAddr>() {
-        return address.port() != 0 && !address.ip().is_unspecified();
+        return address.port() != 0 && !is_wildcard(&address);
     }
     text.split_once(':').is_some_and(|(host, port)| {
         let is_name = host.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it));

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpListener, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
+use super::hosts::is_wildcard;
 use super::{Cluster, Identity};
 
 /// What a rank says first. No version may change the form of a greeting, or versions could not be compared.
@@ -40,7 +41,7 @@ pub(super) fn connect(
 }
 
 fn listen(address: &str) -> io::Result<TcpListener> {
-    let resolved: Vec<_> = address.to_socket_addrs()?.filter(|it| !it.ip().is_unspecified()).collect();
+    let resolved: Vec<_> = address.to_socket_addrs()?.filter(|it| !is_wildcard(it)).collect();
     let listener = TcpListener::bind(&resolved[..])?;
     listener.set_nonblocking(true)?;
     Ok(listener)

@@ -38,7 +38,7 @@ const INBOX: usize = 64;
 /// How often a rank gives a sign of life. It is a fraction of the shortest time-out.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
-/// How soon to look again at a full inbox.
+/// How soon to look again at a full inbox, or for the end of the dataflow.
 const RECHECK: Duration = Duration::from_millis(1);
 
 type Time = u128;
@@ -176,6 +176,11 @@ impl<'a> Pump<'a> {
             }
             self.worker.step_or_park(Some(if is_full { RECHECK } else { HEARTBEAT }));
             self.deliver();
+        }
+        // A rank hangs up once all have closed their links, which looks like a loss until its last word has been read.
+        let deadline = Instant::now() + HEARTBEAT;
+        while self.input.is_none() && self.worker.has_dataflows() && Instant::now() < deadline {
+            self.worker.step_or_park(Some(RECHECK));
         }
         !self.worker.has_dataflows()
     }

@@ -2,33 +2,43 @@
 //!
 //! Which thread finds a state first is a race, but the set of states in each level is not. Every decision here is
 //! taken between levels, from those sets alone, so the result is the same for any number of threads.
-//!
-//! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
-//! depth-first search meets. So a search that has grown large with no violation now and then *dives*.
 
 use super::cycles::{Acceptance, Cycles};
-use super::depth_first::Plan;
 use super::goals::Tally;
 use super::recover::End;
 use super::team::{Task, Team, Worker};
-use super::{Exploration, Goal, Limits, Path, Stop, depth_first, recover};
+use super::{Exploration, Goal, Limits, Path, Stop, dive, recover};
 use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
-use crate::store::{self, Levels, Position, Visited};
+use crate::store::{Levels, Position, Visited};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics, Store};
-
-/// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
-pub(super) const FIRST_DIVE: usize = 2_000_000;
-
-/// A dive gets this fraction of the size of the search, and the next waits until the search is this many times larger.
-pub(super) const DIVE_RATIO: usize = 16;
 
 /// Where a goal is reached.
 pub(super) enum Reached {
     /// In a level, or before the first.
     Level(Option<usize>, Finding),
     Dive(Path),
+}
+
+impl Tally<'_, Reached> {
+    /// Records what the states at `depth` give. A finding in a step lies beyond a depth limit that they have reached.
+    pub(super) fn record_level(&mut self, findings: Vec<Finding>, depth: usize, states: usize, limits: &Limits<'_>) {
+        let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.is_in_step());
+        let place = |finding| Reached::Level(Some(depth), finding);
+        self.record(&in_states, states, place);
+        if limits.options.max_depth == Some(depth) && !in_steps.is_empty() {
+            self.leave_gap(Reason::DepthLimit(depth));
+        } else {
+            self.record(&in_steps, states, place);
+        }
+    }
+
+    /// What is to be said of a search that has come to this `end`.
+    pub(super) fn remarks(&self, end: &Result<(), Stop>) -> Remarks {
+        let dived = self.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_))));
+        Remarks { dived, gave_way: *end == Err(Stop::Spent), ..Remarks::default() }
+    }
 }
 
 pub(super) fn explore(
@@ -47,7 +57,7 @@ pub(super) fn explore(
         system,
         limits,
         account: &account,
-        next_dive: FIRST_DIVE,
+        dives: dive::Schedule::new(),
     };
     let end = search.run();
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
@@ -55,13 +65,7 @@ pub(super) fn explore(
 
     let (transitions, statistics) = (search.team.workers.iter().map(|it| it.transitions).sum(), search.statistics());
     let BreadthFirst { mut team, levels, tally, cycles, .. } = search;
-    let remarks = Remarks {
-        reordered: false,
-        dived: tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
-        gave_way: end == Err(Stop::Spent),
-        ..Remarks::default()
-    };
-    let gap = tally.gap(end);
+    let (remarks, gap) = (tally.remarks(&end), tally.gap(end));
     let mut path = |reached| match reached {
         Reached::Level(Some(depth), finding) => {
             Ok(Path { states: recover::path(&mut team, &levels, depth, End::Giving(finding))?.0, finding })
@@ -83,7 +87,7 @@ struct BreadthFirst<'a> {
     system: &'a dyn TransitionSystem,
     limits: &'a Limits<'a>,
     account: &'a Account,
-    next_dive: usize,
+    dives: dive::Schedule,
 }
 
 impl BreadthFirst<'_> {
@@ -106,25 +110,21 @@ impl BreadthFirst<'_> {
             let store = self.levels.store();
             let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
             let swept = self.team.sweep(store, self.levels.get(depth), &insert);
-            self.record(depth);
+            let findings = self.team.take_findings();
+            if !findings.is_empty() {
+                self.tally.record_level(findings, depth, store.len(), limits);
+            }
             swept?;
         }
         Ok(())
     }
 
     fn dive_if_due(&mut self) {
-        let (Self { limits, account, .. }, store) = (&*self, self.levels.store());
-        let size = store.len() * store.state_size().div_ceil(64);
-        if size < self.next_dive || limits.options.keep_going || self.cycles.is_some() || !self.tally.awaits_violation()
+        let store = self.levels.store();
+        if self.cycles.is_none()
+            && let Some(limits) = self.dives.take_due(store.len(), store.state_size(), &self.tally, self.limits)
         {
-            return;
-        }
-        let (limits, account) = (limits.with_allowance(Some(self.next_dive / DIVE_RATIO)), *account);
-        self.next_dive = size * DIVE_RATIO;
-        let Ok(seen) = store::visited(store.kind(), 0, account) else { return };
-        let dive = depth_first::explore(self.system, self.tally.goals, &limits, Plan::default(), &*seen, account);
-        for (goal, path) in dive.paths.into_iter().enumerate() {
-            if let Some(Ok(path)) = path.filter(|_| self.tally.goals[goal].violation) {
+            for (goal, path) in dive::violations(self.system, self.tally.goals, &limits, store.kind(), self.account) {
                 self.tally.reach(goal, store.len(), || Reached::Dive(path));
             }
         }
@@ -137,21 +137,6 @@ impl BreadthFirst<'_> {
             return Ok(());
         };
         if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? { Err(Stop::Found) } else { Ok(()) }
-    }
-
-    fn record(&mut self, depth: usize) {
-        let findings = self.team.workers.iter_mut().flat_map(|worker| worker.findings.drain(..));
-        let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.is_in_step());
-        if in_steps.is_empty() && in_states.is_empty() {
-            return;
-        }
-        let states = self.levels.store().len();
-        self.tally.record(&in_states, states, |finding| Reached::Level(Some(depth), finding));
-        if self.limits.options.max_depth == Some(depth) && !in_steps.is_empty() {
-            self.tally.leave_gap(Reason::DepthLimit(depth));
-        } else {
-            self.tally.record(&in_steps, states, |finding| Reached::Level(Some(depth), finding));
-        }
     }
 
     fn statistics(&self) -> Statistics {

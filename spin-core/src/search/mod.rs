@@ -5,6 +5,7 @@ mod cycles;
 mod depth_first;
 #[cfg(feature = "cluster")]
 mod distributed;
+mod dive;
 mod goals;
 mod guide;
 mod limits;
@@ -34,6 +35,7 @@ const SAMPLE: (usize, usize) = (2_000, 512_000);
 const NEAR: usize = 500_000;
 
 /// The states from an initial one to one that gives a finding. It is empty if the finding precedes any state.
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Path {
     pub(crate) states: Vec<Vec<u8>>,
     pub(crate) finding: Finding,

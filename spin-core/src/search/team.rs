@@ -82,6 +82,11 @@ impl<'a> Team<'a> {
         threads::together(&mut self.workers[..lease.threads()], |worker| work(worker));
         halt.into_inner().map_or(Ok(()), Err)
     }
+
+    /// What the sweeps have found since this was last asked.
+    pub(super) fn take_findings(&mut self) -> Vec<Finding> {
+        self.workers.iter_mut().flat_map(|worker| worker.findings.drain(..)).collect()
+    }
 }
 
 impl<'a> Worker<'a> {

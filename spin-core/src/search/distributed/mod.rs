@@ -6,7 +6,6 @@
 
 mod audit;
 mod codec;
-mod dive;
 mod halt;
 mod recover;
 mod route;
@@ -18,10 +17,10 @@ use serde::{Deserialize, Serialize};
 use self::audit::Audit;
 use self::halt::Halt;
 use self::route::{Route, Routed, Tray};
-use super::breadth_first::{FIRST_DIVE, Reached};
+use super::breadth_first::Reached;
 use super::goals::Tally;
 use super::team::{Team, Worker};
-use super::{Exploration, Goal, Limits, Path, Stop};
+use super::{Exploration, Goal, Limits, Path, Stop, dive};
 use crate::cluster::{Link, Lost, digest};
 use crate::facts::Facts;
 use crate::memory::{Account, OutOfMemory};
@@ -41,7 +40,7 @@ pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal]
             own_levels: Vec::new(),
             team: Team::new(system, limits.options.threads),
             tally: Tally::new(goals),
-            next_dive: FIRST_DIVE,
+            dives: dive::Schedule::new(),
             trays: Mutex::default(),
             statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
             sent_before: link.sent(),
@@ -115,7 +114,7 @@ struct Distributed<'a> {
     own_levels: Vec<Option<usize>>,
     team: Team<'a>,
     tally: Tally<'a, Reached>,
-    next_dive: usize,
+    dives: dive::Schedule,
     trays: Mutex<Vec<Tray>>,
     /// Those of all ranks together.
     statistics: Statistics,
@@ -149,12 +148,8 @@ impl From<Lost> for Stop {
 impl Distributed<'_> {
     fn explore(mut self) -> Exploration {
         let end = self.run();
-        let remarks = Remarks {
-            dived: self.tally.reached.iter().any(|it| matches!(it, Some(Reached::Dive(_)))),
-            gave_way: end == Err(Stop::Spent),
-            halted_by: self.halt.take().filter(Halt::is_limit).map(|halt| halt.rank),
-            ..Remarks::default()
-        };
+        let halted_by = self.halt.take().filter(Halt::is_limit).map(|halt| halt.rank);
+        let remarks = Remarks { halted_by, ..self.tally.remarks(&end) };
         let (gap, reached) = (self.tally.gap(end), std::mem::take(&mut self.tally.reached));
         // A path that is lost with a rank leaves its goal undecided, and pooling the facts then gives the reason.
         let mut path = |reached| match reached {
@@ -183,7 +178,7 @@ impl Distributed<'_> {
             self.tally.check(states, self.limits)?;
             let routed = self.expand(depth)?;
             let findings = self.close(routed)?;
-            self.record(findings, depth);
+            self.tally.record_level(findings, depth, self.statistics.states, self.limits);
             self.heed_halt()?;
         }
         Ok(())
@@ -199,6 +194,19 @@ impl Distributed<'_> {
         batch.clear();
         self.close(Routed { transitions: 0, audit: None, halt })?;
         self.heed_halt()
+    }
+
+    /// A dive is one thread's work, so rank 0 makes it while the others wait.
+    fn dive_if_due(&mut self) -> Result<(), Lost> {
+        let Statistics { states, state_size, store, .. } = self.statistics;
+        let Some(limits) = self.dives.take_due(states, state_size, &self.tally, self.limits) else { return Ok(()) };
+        let found = (self.link.rank() == 0)
+            .then(|| dive::violations(self.system, self.tally.goals, &limits, store, self.account))
+            .filter(|_| self.link.unsendable().is_none());
+        for (goal, path) in self.link.gather("dive", &found)?.into_iter().flatten().flatten() {
+            self.tally.reach(goal, states, || Reached::Dive(path));
+        }
+        Ok(())
     }
 
     fn expand(&mut self, depth: usize) -> Result<Routed, Lost> {
@@ -218,7 +226,7 @@ impl Distributed<'_> {
     /// Makes a level of what was stored, hears from all ranks, and gives their findings.
     fn close(&mut self, Routed { transitions, audit, halt }: Routed) -> Result<Vec<Finding>, Lost> {
         let halt = halt.or_else(|| self.seal(audit).err().map(|reason| Halt::new(self.link.rank(), reason)));
-        let findings = self.team.workers.iter_mut().flat_map(|worker| worker.findings.drain(..)).collect();
+        let findings = self.team.take_findings();
         let own = super::statistics(self.levels.store(), self.account);
         let Statistics { states, state_size, memory, .. } = own;
         let sent = self.link.sent() - self.sent_before;
@@ -257,17 +265,5 @@ impl Distributed<'_> {
 
     fn heed_halt(&self) -> Result<(), Stop> {
         self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.reason().into()))
-    }
-
-    /// A finding in a step lies beyond a depth limit that the level has reached.
-    fn record(&mut self, findings: Vec<Finding>, depth: usize) {
-        let is_last = self.limits.options.max_depth == Some(depth);
-        let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.is_in_step());
-        let (states, place) = (self.statistics.states, |finding| Reached::Level(Some(depth), finding));
-        self.tally.record(&in_states, states, place);
-        match in_steps[..] {
-            [_, ..] if is_last => self.tally.leave_gap(Reason::DepthLimit(depth)),
-            _ => self.tally.record(&in_steps, states, place),
-        }
     }
 }

@@ -42,6 +42,8 @@ pub(super) struct Tray {
     own: Batch,
     /// By rank.
     others: Vec<Encoder>,
+    /// For each rank, the indices of its states in the batch that is being routed.
+    shares: Vec<Vec<usize>>,
 }
 
 pub(super) struct Route<'a> {
@@ -79,18 +81,20 @@ impl<'a> Route<'a> {
     /// Gives the next rank an `audit` to repeat.
     pub(super) fn submit(&self, audit: &Audit, writer: &mut Writer) -> Result<(), Lost> {
         let next = (self.link.rank() + 1) % self.link.ranks();
-        self.with_tray(|own, _| self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, own, writer)))
+        self.with_tray(|Tray { own, .. }| {
+            self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, own, writer))
+        })
     }
 
     /// Sends what is left, or else word of a halt, and stores all that is still to come.
     pub(super) fn finish(self, writer: &mut Writer) -> Result<Routed, Lost> {
         let mut trays = std::mem::take(&mut *self.trays());
-        for Tray { own, others } in &mut trays {
+        for Tray { own, others, .. } in &mut trays {
             self.send(others, 1, &mut |parcel| self.take(parcel, own, writer))?;
             self.store(own, writer);
         }
         *self.trays() = trays;
-        self.with_tray(|own, _| {
+        self.with_tray(|Tray { own, .. }| {
             let take = &mut |parcel| self.take(parcel, own, writer);
             if let Some(halt) = self.halt.get().filter(|halt| halt.rank == self.link.rank()) {
                 self.link.broadcast(&Parcel::of(HALT, halt), take)?;
@@ -105,12 +109,12 @@ impl<'a> Route<'a> {
 
     fn route(&self, batch: &Batch, writer: &mut Writer) -> Result<(), Lost> {
         let (rank, ranks) = (self.link.rank(), self.link.ranks());
-        self.with_tray(|own, others| {
-            for state in batch.states() {
-                match owner(state, ranks) {
-                    owner if owner == rank => self.keep(own, writer, |own| own.push(state)),
-                    owner => others[owner].push(state),
-                }
+        self.with_tray(|Tray { own, others, shares }| {
+            // Who owns a state cannot be predicted, so they are sorted first, with no branch on it.
+            batch.states().enumerate().for_each(|(index, state)| shares[owner(state, ranks)].push(index));
+            shares[rank].drain(..).for_each(|index| self.keep(own, writer, |own| own.push(batch.state(index))));
+            for (share, encoder) in shares.iter_mut().zip(&mut *others) {
+                share.drain(..).for_each(|index| encoder.push(batch.state(index)));
             }
             let take = &mut |parcel| self.take(parcel, own, writer);
             self.send(others, (COLLECTED / ranks).clamp(PARCEL.0, PARCEL.1), take)?;
@@ -164,10 +168,11 @@ impl<'a> Route<'a> {
         self.halt.get_or_init(|| Halt::new(self.link.rank(), reason));
     }
 
-    fn with_tray<T>(&self, work: impl FnOnce(&mut Batch, &mut [Encoder]) -> T) -> T {
+    fn with_tray<T>(&self, work: impl FnOnce(&mut Tray) -> T) -> T {
         let mut tray = self.trays().pop().unwrap_or_default();
         tray.others.resize_with(self.link.ranks(), Encoder::default);
-        let result = work(&mut tray.own, &mut tray.others);
+        tray.shares.resize_with(self.link.ranks(), Vec::new);
+        let result = work(&mut tray);
         self.trays().push(tray);
         result
     }
