@@ -136,7 +136,7 @@ impl Terms {
     pub(super) fn equal(&self, left: &[SExpr], right: &[SExpr]) -> SExpr {
         self.all(left.iter().zip(right).map(|(&a, &b)| match (self.get_i64(a), self.get_i64(b)) {
             _ if a == b => self.truth(true),
-            (Some(_), Some(_)) => self.truth(false),
+            (Some(a), Some(b)) => self.truth(a == b),
             _ => self.eq(a, b),
         }))
     }
