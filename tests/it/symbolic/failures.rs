@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use spin_dsl::prelude::*;
 use spin_dsl::{Reason, Solver};
+use sysinfo::{ProcessStatus, ProcessesToUpdate, System};
 
 use super::each_state;
 
@@ -99,7 +100,7 @@ fn an_interrupt_ends_a_hanging_solver_and_its_children() {
     let ids = || std::fs::read_to_string(&file).ok().filter(|ids| ids.ends_with('\n'));
     let report = std::thread::scope(|scope| {
         scope.spawn(|| {
-            wait_until(|| ids().is_some());
+            wait_until(|| ids().is_some_and(|ids| ids.split_whitespace().all(is_running)));
             flag.store(true, Ordering::Relaxed);
         });
         counter().checker().solver(solver).interrupt_on(flag.clone()).run()
@@ -117,8 +118,9 @@ fn wait_until(condition: impl Fn() -> bool) {
 }
 
 fn is_running(id: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", id]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|&state| state != b'Z')
+    let (id, mut system) = (id.parse().unwrap(), System::new());
+    system.refresh_processes(ProcessesToUpdate::Some(&[id]), true);
+    system.process(id).is_some_and(|process| process.status() != ProcessStatus::Zombie)
 }
 
 #[test]
