@@ -72,7 +72,13 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let probed = Probed::new(scheduler, &bounds, &probes);
     let system = Observed { system: &probed, inner: Inner::Model, observers: &observers, scheduler, bounds: &bounds };
-    let exploration = search::explore(&system, &goals, limits);
+    let mut exploration = search::explore(&system, &goals, limits);
+    // The goal before that of a purpose's witness is its fault.
+    for at in
+        (1..goals.len()).filter(|&at| !goals[at].violation && matches!(goals[at].findings[..], [Finding::Settled(_)]))
+    {
+        forget_fault_past_witness(&mut exploration.paths[at - 1..=at]);
+    }
 
     let mut report = Report {
         remarks: exploration.remarks,
@@ -103,6 +109,15 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
         report.gap = exploration.gap;
     }
     report
+}
+
+/// A search may end at a witness, as a solver's does, so the verdict of a purpose cannot depend on what lies deeper.
+fn forget_fault_past_witness(paths: &mut [Option<Result<Path, NotRepeatable>>]) {
+    if let [Some(Ok(fault)), Some(Ok(witness))] = paths
+        && fault.states.len() > witness.states.len()
+    {
+        paths[0] = None;
+    }
 }
 
 /// Replays `path`, and asks again whichever question its last state answered.

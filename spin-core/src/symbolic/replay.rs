@@ -99,7 +99,7 @@ impl Judge<'_, '_, '_> {
                     if let Claim::Says(watched, yes) = query.claim { (watched == part).then_some(yes) } else { None };
                 let seeks_fault = is_last && query.claim == Claim::NoFault;
                 self.at.0 = part;
-                match self.makes(&self.plan.parts[part], before, after, query.from_start) {
+                match self.makes(&self.plan.parts[part], before, after, query.from_start, seeks_fault) {
                     Err(Stop::Fault(_)) if !(seeks_fault || is_last && sought.is_some()) => return Ok(false),
                     // The fault may be that of a later assumption.
                     Ok(_) if seeks_fault && part != DESIGN => {}
@@ -133,10 +133,16 @@ impl Judge<'_, '_, '_> {
         before: Before<'_>,
         after: &Frame<Number>,
         from_start: bool,
+        seeks_fault: bool,
     ) -> Result<bool, Stop> {
         let is_same = |last: &Frame<Number>| part.variables().all(|id| last.values[id.0] == after.values[id.0]);
+        let follows = match self.follows_rules(part, before, after, from_start) {
+            // A state that is repeated was made by no step, so it means nothing if one would fault.
+            Err(Stop::Fault(_)) if part.observer.is_none() && !seeks_fault => false,
+            other => other?,
+        };
         Ok(match (part.observer, before) {
-            _ if self.follows_rules(part, before, after, from_start)? => true,
+            _ if follows => true,
             (None, Some(last)) if is_same(last) && self.is_stuck(part, before, last)? => {
                 self.repeats += 1;
                 true
@@ -179,15 +185,25 @@ impl Judge<'_, '_, '_> {
     fn is_stuck(&mut self, part: &Part, before: Before<'_>, after: &Frame<Number>) -> Result<bool, Stop> {
         self.tries = 0;
         let can_pass =
-            self.can_pass(&rules::obstacles(self.system, part, before.is_some()), before, &mut after.clone());
+            self.can_pass(&rules::obstacles(self.system, part, before.is_some()), &[], before, &mut after.clone());
         self.unless_undecided(can_pass.map(|can| !can))
     }
 
-    /// Whether some outcomes of `stages` get through them all, or to a fault.
-    fn can_pass(&mut self, stages: &[Stage], before: Before<'_>, after: &mut Frame<Number>) -> Result<bool, Stop> {
+    /// Whether some outcomes of `stages` get through all that do not fault, and need none that is `lost` to a fault.
+    fn can_pass(
+        &mut self,
+        stages: &[Stage],
+        lost: &[Stage],
+        before: Before<'_>,
+        after: &mut Frame<Number>,
+    ) -> Result<bool, Stop> {
         let Some((&stage, rest)) = stages.split_first() else { return Ok(true) };
+        let also_lost = [lost, &[stage]].concat();
+        if rules::needs(self.system, stage, before.is_some()).iter().any(|need| lost.contains(need)) {
+            return self.can_pass(rest, &also_lost, before, after);
+        }
         let (outcomes, mut is_complete) = match self.outcomes(stage, before, after) {
-            Err(Stop::Fault(_)) => return Ok(true),
+            Err(Stop::Fault(_)) => return self.can_pass(rest, &also_lost, before, after),
             other => other?,
         };
         for outcome in outcomes {
@@ -196,9 +212,13 @@ impl Judge<'_, '_, '_> {
                 return Err(Stop::Undecided);
             }
             after.set(stage, outcome);
-            match self.allows(stage, before, after).and_then(|allows| Ok(allows && self.can_pass(rest, before, after)?))
-            {
-                Ok(true) | Err(Stop::Fault(_)) => return Ok(true),
+            let passes = match self.allows(stage, before, after) {
+                Ok(true) => self.can_pass(rest, lost, before, after),
+                Err(Stop::Fault(_)) => self.can_pass(rest, &also_lost, before, after),
+                other => other,
+            };
+            match passes {
+                Ok(true) => return Ok(true),
                 Ok(false) => {}
                 Err(Stop::Undecided) => is_complete = false,
                 Err(stop) => return Err(stop),

@@ -3,6 +3,8 @@
 //! Solvers are far better with no quantifiers. So only the stages that can block take part, a choice that nothing later
 //! reads is settled by itself, finite choices are spelled out, and a quantifier comes after some likely instances.
 
+use std::collections::HashMap;
+
 use easy_smt::SExpr;
 use indexmap::IndexSet;
 use spin_lang::module::{Choice, Expr, ExprKind, Stage, Time, Type, VarId};
@@ -13,11 +15,17 @@ use super::relation::Before;
 use super::rules::{self, Part, Source};
 use super::terms::Partial;
 
+/// A state that is being made.
+struct Draft {
+    frame: Frame<SExpr>,
+    /// For each stage so far, the faults that would leave it with no outcome: its own, and those of what it needs.
+    losses: HashMap<Stage, IndexSet<SExpr>>,
+}
+
 impl Encoder<'_> {
     /// Whether `part` has no way to make a state. For an observer, `after` holds what the design has done.
     pub(super) fn stuck(&self, part: &Part, before: Before<'_>, after: &Frame<SExpr>) -> SExpr {
-        let obstacles = rules::obstacles(self.system, part, before.is_some());
-        self.terms.not(self.can_pass(&obstacles, before, &mut after.clone(), 1))
+        self.blocks(&rules::obstacles(self.system, part, before.is_some()), before, after)
     }
 
     /// Like [`Self::stages`], but a stage that has no outcome counts as a fault, as it does once its step has faulted.
@@ -25,64 +33,74 @@ impl Encoder<'_> {
         let terms = self.terms;
         let stages = stages.iter().map(|&stage| {
             let own = self.stage(stage, before, after, terms.truth(false));
-            let blocks = rules::may_block(self.system, stage, before.is_some())
-                .then(|| terms.not(self.can_pass(&[stage], before, &mut after.clone(), 1)));
+            let blocks =
+                rules::may_block(self.system, stage, before.is_some()).then(|| self.blocks(&[stage], before, after));
             Partial { faults: terms.any(blocks.into_iter().chain([own.faults])), ..own }
         });
         terms.sequence(&stages.collect::<Vec<_>>())
     }
 
-    /// Whether some outcomes of `stages` get through them all, or to a fault. `instances` is how often this is asked.
-    fn can_pass(&self, stages: &[Stage], before: Before<'_>, after: &mut Frame<SExpr>, instances: usize) -> SExpr {
+    fn blocks(&self, stages: &[Stage], before: Before<'_>, after: &Frame<SExpr>) -> SExpr {
+        self.terms.not(self.can_pass(stages, before, &mut Draft { frame: after.clone(), losses: HashMap::new() }, 1))
+    }
+
+    /// Whether some outcomes of `stages` get through all that no fault takes away. `instances` is how often this is asked.
+    fn can_pass(&self, stages: &[Stage], before: Before<'_>, draft: &mut Draft, instances: usize) -> SExpr {
         let terms = self.terms;
         let Some((&stage, rest)) = stages.split_first() else { return terms.truth(true) };
         let is_read = rest.iter().any(|&later| rules::needs(self.system, later, before.is_some()).contains(&stage));
-        let own = match stage {
+        let passes = match stage {
             Stage::Fire(id) if !is_read || self.system[id].commands().is_empty() => {
-                let (enabled, faults) = self.guards(id, &Scope::new(before.unwrap_or(after), after));
-                Partial { holds: terms.any(enabled), faults }
+                let (enabled, faults) = self.guards(id, &Scope::new(before.unwrap_or(&draft.frame), &draft.frame));
+                terms.any(enabled.into_iter().chain(self.losses(stage, faults, before, draft)))
             }
-            _ if is_read => return self.try_outcomes(stages, rest, before, after, instances).either(terms),
-            _ => self.try_outcomes(stages, &[], before, after, instances),
+            _ if is_read => return self.try_outcomes(stages, rest, before, draft, instances),
+            _ => self.try_outcomes(stages, &[], before, draft, instances),
         };
-        Partial { holds: terms.all([own.holds, self.can_pass(rest, before, after, instances)]), ..own }.either(terms)
+        terms.all([passes, self.can_pass(rest, before, draft, instances)])
     }
 
-    /// Whether some outcome of the first of `stages` is allowed and passes those that come `onward`, and whether some
-    /// outcome faults.
+    /// The entry in [`Draft::losses`] for a stage that has these `faults` of its own.
+    fn losses(&self, stage: Stage, faults: SExpr, before: Before<'_>, draft: &Draft) -> IndexSet<SExpr> {
+        let needs = rules::needs(self.system, stage, before.is_some());
+        needs.iter().filter_map(|need| draft.losses.get(need)).flatten().copied().chain([faults]).collect()
+    }
+
+    /// Whether some outcome of the first of `stages` is allowed or lost, and passes those that come `onward`.
     fn try_outcomes(
         &self,
         stages: &[Stage],
         onward: &[Stage],
         before: Before<'_>,
-        after: &mut Frame<SExpr>,
+        draft: &mut Draft,
         instances: usize,
-    ) -> Partial {
-        let (terms, stage, budget) = (self.terms, stages[0], MAX_INSTANCES / instances);
+    ) -> SExpr {
+        let (terms, stage, budget, after) = (self.terms, stages[0], MAX_INSTANCES / instances, &draft.frame);
         let (ty, offered) = match stage {
             Stage::Settle(id) => (self.system[id].ty.clone(), self.offered(id, onward.is_empty(), before, after)),
             Stage::Fire(id) => (Type::Range { min: 0, max: self.system[id].commands().len() as i64 - 1 }, None),
         };
         let every = || Some(self.instances(&ty, budget)?.into_iter().map(|value| vec![value]).collect());
         let mut bound = Vec::new();
-        let outcomes = offered.filter(|values| values.len() <= budget).or_else(every).unwrap_or_else(|| {
-            bound.extend((0..ty.cells()).map(|_| (terms.fresh("outcome"), self.sort(ty.cell()))));
-            let guesses = self.guesses(stages, before, after).into_iter().take(budget - 1);
-            guesses.chain([bound.iter().map(|&(symbol, _)| symbol).collect()]).collect::<Vec<_>>()
-        });
+        let outcomes =
+            offered.filter(|values| (1..=budget).contains(&values.len())).or_else(every).unwrap_or_else(|| {
+                bound.extend((0..ty.cells()).map(|_| (terms.fresh("outcome"), self.sort(ty.cell()))));
+                let guesses = self.guesses(stages, before, after).into_iter().take(budget - 1);
+                guesses.chain([bound.iter().map(|&(symbol, _)| symbol).collect()]).collect::<Vec<_>>()
+            });
 
-        let (count, mut holds, mut faults) = (outcomes.len(), Vec::new(), Vec::new());
-        for (index, outcome) in outcomes.into_iter().enumerate() {
+        let count = outcomes.len();
+        terms.any(outcomes.into_iter().enumerate().map(|(index, outcome)| {
             // What is offered faults if it does not fit, and a guess is just no instance.
             let fits = terms.all(outcome.iter().filter(|_| !bound.is_empty()).map(|&it| terms.within(it, ty.cell())));
-            let some = |body| terms.exists(if index + 1 == count { &bound } else { &[] }, terms.all([fits, body]));
-            after.set(stage, outcome);
-            let own = self.stage(stage, before, after, terms.truth(false));
-            holds.push(some(terms.all([own.holds, self.can_pass(onward, before, after, instances * count)])));
-            faults.push(some(own.faults));
-        }
-        faults.dedup();
-        Partial { holds: terms.any(holds), faults: terms.any(faults) }
+            draft.frame.set(stage, outcome);
+            let own = self.stage(stage, before, &draft.frame, terms.truth(false));
+            let losses = self.losses(stage, own.faults, before, draft);
+            let passes = terms.any(losses.iter().copied().chain([own.holds]));
+            draft.losses.insert(stage, losses);
+            let body = terms.all([fits, passes, self.can_pass(onward, before, draft, instances * count)]);
+            terms.exists(if index + 1 == count { &bound } else { &[] }, body)
+        }))
     }
 
     /// All the values that a variable may be given, if its rule lists them. If `any_will_do`, one is enough.

@@ -227,12 +227,15 @@ fn layer(
                 let made = encoder.stages(stages, None, after, never);
                 Partial { faults: terms.any([made.faults, stuck()]), ..made }
             }
-            // A design that has stopped repeats its last state.
+            // A design that has stopped repeats its last state, and has no step to fault in.
             (None, Some((last, layer))) => {
                 let made = encoder.stages(stages, before, after, never);
                 let same = part.variables().map(|id| terms.equal(&last.values[id.0], &after.values[id.0]));
                 let repeats = terms.all(same.chain([layer.stuck]));
-                Partial { holds: terms.any([made.holds, repeats]), ..made }
+                Partial {
+                    holds: terms.any([made.holds, repeats]),
+                    faults: terms.all([made.faults, terms.not(layer.stuck)]),
+                }
             }
             (_, None) => encoder.stages(stages, None, after, never),
         }

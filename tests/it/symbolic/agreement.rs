@@ -145,14 +145,6 @@ fn the_engines_agree_on_verdicts_and_depths() {
             let expected = explicit.properties().iter().find(|it| it.name() == found.name()).expect(&context);
             let (verdict, depth) = summary(expected);
             match found.reason() {
-                // Whether a state that has a faulty step and no other is also a deadlock is a matter of order.
-                _ if has_faults && (found.name() == "end-states" || is_stopped(found) || is_stopped(expected)) => {
-                    assert!(found.verdict() != Verdict::Holds || found.trace().is_some(), "{context}");
-                }
-                // The solver stops at a witness, and the explicit search may go on to a fault of its purpose.
-                None if found.name() == "purpose" && verdict == Verdict::Violated && depth > summary(found).1 => {
-                    assert_eq!(found.verdict(), Verdict::Holds, "{context}");
-                }
                 None => assert_eq!(summary(found), (verdict, depth), "{}: {context}", found.name()),
                 Some(Reason::NotInductive(_)) => assert!(depth.is_none_or(|it| it > DEPTH), "{context}"),
                 Some(Reason::RunTimeError) => assert!(has_faults, "{context}"),
@@ -169,8 +161,4 @@ fn the_engines_agree_on_verdicts_and_depths() {
             assert!(seen.contains_key(&(name.to_owned(), verdict)), "`{name}` is never {verdict}: {seen:?}");
         }
     }
-}
-
-fn is_stopped(property: &PropertyReport) -> bool {
-    property.trace().is_some_and(|trace| trace.summary().contains("nothing can move"))
 }

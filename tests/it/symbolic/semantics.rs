@@ -46,6 +46,15 @@ fn division_and_remainder_are_rusts() {
 }
 
 #[test]
+fn minus_zero_is_zero() {
+    let model = system(N);
+    violated(&model, each_state(N, "forall k: 0..=2 => -k != 0"), 0);
+    proved(&model, each_state(N, "exists k: 0..=2 => [-k, 1] == [k, 1]"), 1);
+    let trace = violated(&model, each_state(N, "forall k: 0..=2 => 6 / -k != n || true"), 0);
+    assert_eq!(trace.fault(), Some(&Fault::DivisionByZero));
+}
+
+#[test]
 fn a_fault_is_found_where_it_is_evaluated() {
     for (expression, depth, fault) in [
         ("6 / (n - 2)", 2, Fault::DivisionByZero),
@@ -107,6 +116,48 @@ fn a_witness_does_not_hide_a_fault_that_is_as_near() {
     let mut model = system(N);
     model.purpose("either", each_state(N, "n != 17 || 1 / (n - 17) > 0"));
     assert_eq!(induction(&model).run().assert_violated("either").fault(), Some(&Fault::DivisionByZero));
+}
+
+#[test]
+fn a_fault_past_a_witness_does_not_count_in_any_engine() {
+    let mut model = system("output n: 0..=3 = 0; input far: bool; transition { true => { next(n) = min(n + 1, 3) } }");
+    model.purpose("one", each_state("input n: int; input far: bool;", "n == 1 && !far || 1 / (3 - n) > 1"));
+    for engine in [Engine::Explicit, Engine::Induction] {
+        let report = induction(&model).engine(engine).run();
+        assert_eq!((report.verdict(), report.witness("one").len()), (Verdict::Holds, 1), "{report}");
+    }
+}
+
+#[test]
+fn a_fault_that_is_ruled_out_hides_no_deadlock() {
+    let divides = "input d: 0..=2; output q: 0..=9 = 0; transition { 9 / next(d) > 0 => { next(q) = 9 / next(d) } }";
+    let stops = "input d: 0..=2; output n: 0..=2 = 0; transition { n < 2 && next(d) < 3 => { next(n) = n + 1 } }";
+    let ages = "local age: 0..=5 = 0; define ok = age < 5; transition { true => { next(age) = age + 1 } }";
+    for (modules, engine) in [[divides, stops], [stops, divides]]
+        .into_iter()
+        .flat_map(|modules| [Engine::Explicit, Engine::Induction].map(|engine| (modules, engine)))
+    {
+        let mut model = Model::from_modules(modules.map(parse));
+        model.assume("a divisor", each_state("input d: int;", "d != 0"));
+        model.observe("young", parse(ages));
+        let report = induction(&model).engine(engine).run();
+        assert_eq!(report.property("assertions").verdict(), Verdict::Holds, "{report}");
+        assert_eq!((report.assert_violated("end-states").len(), report.assert_violated("young").len()), (2, 2));
+    }
+}
+
+#[test]
+fn a_step_that_faults_is_a_deadlock_only_if_it_is_blocked_anyway() {
+    let overflows = "output n: 0..=1 = 1; transition { true => { next(n) = n + 1 } }";
+    for (guard, deadlocks) in [("next(n) < 0", false), ("next(m) < 0", true)] {
+        let waits = format!("input n, m: 0..=1; transition {{ {guard} => {{}} }}");
+        let model = Model::from_modules([overflows, &waits].map(parse));
+        for engine in [Engine::Explicit, Engine::Induction] {
+            let report = induction(&model).engine(engine).run();
+            let violated = ["assertions", "end-states"].map(|it| report.property(it).verdict() == Verdict::Violated);
+            assert_eq!(violated, [!deadlocks, deadlocks], "{guard}\n{report}");
+        }
+    }
 }
 
 #[test]

@@ -42,9 +42,13 @@ impl Salvage {
         finder: &mut Finder<'_>,
     ) -> bool {
         let (program, needs) = if is_start { (&circuit.start, &self.start) } else { (&circuit.step, &self.step) };
-        let mut run = Run { circuit, program, needs, finder, lost: Vec::new(), tries: 0, goes_on: true };
-        run.resume(0, registers, None);
-        run.goes_on
+        Run::new(circuit, program, needs, finder).all(registers)
+    }
+
+    /// Whether every step from the current state of the registers is blocked, at a stage that needs none that faults.
+    pub(crate) fn is_deadlock(&self, circuit: &Circuit, registers: &mut Registers) -> bool {
+        let finder: &mut Finder<'_> = &mut |_, _, _| false;
+        Run { loses_blocked: false, ..Run::new(circuit, &circuit.step, &self.step, finder) }.all(registers)
     }
 }
 
@@ -54,12 +58,23 @@ struct Run<'a, 'f> {
     needs: &'a [Vec<Stage>],
     finder: &'a mut Finder<'f>,
     lost: Vec<Stage>,
+    /// Whether a stage that blocks after a fault is lost, or ends the attempt.
+    loses_blocked: bool,
     /// How many outcomes have been tried besides the first of each operation.
     tries: usize,
     goes_on: bool,
 }
 
-impl Run<'_, '_> {
+impl<'a, 'f> Run<'a, 'f> {
+    fn new(circuit: &'a Circuit, program: &'a [Arc<Op>], needs: &'a [Vec<Stage>], finder: &'a mut Finder<'f>) -> Self {
+        Self { circuit, program, needs, finder, lost: Vec::new(), loses_blocked: true, tries: 0, goes_on: true }
+    }
+
+    fn all(&mut self, registers: &mut Registers) -> bool {
+        self.resume(0, registers, None);
+        self.goes_on
+    }
+
     fn resume(&mut self, at: usize, registers: &mut Registers, first: Option<&Mishap>) {
         self.goes_on &= self.tries <= 2 * MAX_CHOICES;
         if !self.goes_on {
@@ -70,8 +85,8 @@ impl Run<'_, '_> {
             self.goes_on = (self.finder)(registers.next(), first, &self.lost);
             return;
         };
-        let mut has_outcome = false;
-        if !self.needs[at].iter().any(|need| self.lost.contains(need)) {
+        let (mut has_outcome, can_run) = (false, !self.needs[at].iter().any(|need| self.lost.contains(need)));
+        if can_run {
             circuit.run(slice::from_ref(op), registers, &mut |registers, result| {
                 self.tries += usize::from(std::mem::replace(&mut has_outcome, true));
                 match result {
@@ -81,7 +96,7 @@ impl Run<'_, '_> {
                 }
             });
         }
-        if let (false, Some(first)) = (has_outcome, first) {
+        if let Some(first) = first.filter(|_| !has_outcome && (self.loses_blocked || !can_run)) {
             self.lose(at, registers, first);
         }
     }

@@ -186,6 +186,14 @@ impl Modules {
         Ok(())
     }
 
+    /// Whether `state` would have no step even if nothing faulted.
+    #[cold]
+    pub(super) fn is_deadlock(&self, state: &[u8]) -> bool {
+        let mut registers = self.circuit.registers();
+        self.unpack(state, registers.current());
+        self.salvage.is_deadlock(&self.circuit, &mut registers)
+    }
+
     /// What a step that faults has made of a state. It is followed by a byte for each variable, which is 1 if that has
     /// no value. After a whole state there are only zeros.
     pub(super) fn partial_state(&self, machine: &Machine, row: &[i64], is_lost: impl Fn(VarId) -> bool) -> Vec<u8> {

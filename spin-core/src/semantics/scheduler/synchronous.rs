@@ -50,8 +50,15 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let Lockstep { registers, folder } = &mut *lockstep;
         source.inspect(|source| modules.unpack(source, registers.current()));
 
-        let mut is_stuck = true;
+        let (mut is_stuck, mut is_deadlock) = (true, None);
         let outlet = &mut |registers: &mut Registers, result: Result<(), Mishap>| {
+            // A fault must not hide a deadlock by coming before the module that blocks: an assumption may rule it out.
+            if is_stuck
+                && result.is_err()
+                && *is_deadlock.get_or_insert_with(|| source.is_some_and(|it| modules.is_deadlock(it)))
+            {
+                return;
+            }
             is_stuck = false;
             match result.and_then(|()| self.arrive(modules, source, registers)) {
                 Ok(mark) => self.emit(mark),
