@@ -96,6 +96,12 @@ enum Independence {
 struct Tactics {
     choose: bool,
     rush: bool,
+    /// Whether a rush may close a loop.
+    laps: bool,
+}
+
+impl Tactics {
+    const ALL: Self = Self { choose: true, rush: true, laps: true };
 }
 
 impl Reduction {
@@ -133,7 +139,7 @@ impl Reduction {
             }
         };
         reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
-        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics { choose: true, rush: true }));
+        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::ALL));
         reduction
     }
 
@@ -188,7 +194,7 @@ impl Reduction {
             let Some(tactics) = sample::worthwhile(&plain.reduced(self.clone()), is_over) else { return };
             if !self.revise(&plain.machine) {
                 match (&mut self.partial_order, tactics) {
-                    (_, Tactics { choose: false, rush: false }) => self.keep_order(Obstacle::Cost),
+                    (_, Tactics { choose: false, rush: false, .. }) => self.keep_order(Obstacle::Cost),
                     (partial_order, _) => partial_order.iter_mut().for_each(|it| it.1 = tactics),
                 }
                 return;

@@ -16,7 +16,7 @@ const STATES: usize = 2_000;
 const BYTES: usize = 4 << 20;
 
 /// The most steps to take. One state can have thousands, each with a long rush behind it.
-const STEPS: usize = 250_000;
+const STEPS: usize = 50_000;
 
 /// A walk goes this far before the next starts from some state that was passed by.
 const WALK: usize = 100;
@@ -24,6 +24,10 @@ const WALK: usize = 100;
 /// A tactic must act on one step in this many. PERF: on the speed models each nearly doubles the time for a step, and
 /// those on which it acts less often lose.
 const RATIO: usize = 4;
+
+/// Rushes that are this long on average go round long local loops. Each would be run again from every state that leads to
+/// it, so it is better to store a state on each lap.
+const LONG_RUSH: usize = 24;
 
 /// Gives `None` if the check `is_over` before the sample is.
 pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Tactics> {
@@ -40,7 +44,7 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         }
         if pending.is_empty() {
             // That was the whole graph, so time does not matter.
-            return Some(Tactics { choose: true, rush: true });
+            return Some(Tactics::ALL);
         }
         let steps = reducer.tally.steps + reducer.tally.rushed;
         if bytes > BYTES || steps > STEPS || batch.findings.contains(&Finding::Abandoned) {
@@ -55,5 +59,5 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         reducer.expand(&seen[next], &mut batch);
     }
     let Tally { steps, skipped, rushed } = reducer.tally;
-    Some(Tactics { choose: skipped * RATIO > steps, rush: rushed * RATIO > steps - skipped })
+    Some(Tactics { choose: skipped * RATIO > steps, rush: rushed * RATIO > steps - skipped, laps: rushed < LONG_RUSH * (steps - skipped) })
 }

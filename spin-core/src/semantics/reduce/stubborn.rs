@@ -165,10 +165,15 @@ impl<'m> Reducer<'m> {
                 (settled, lap) = (settled | 1 << pid, 0);
                 continue;
             }
+            let (population, remaining) = (self.survey.outlooks.len(), self.survey.remaining());
+            self.survey.load(&self.next.bytes);
+            if !self.tactics.laps && self.survey.outlooks.len() == population && self.survey.remaining() >= remaining {
+                self.survey.load(&self.rushed);
+                settled |= 1 << pid;
+                continue;
+            }
             std::mem::swap(&mut self.rushed, &mut self.next.bytes);
             visit(&self.rushed);
-            let population = self.survey.outlooks.len();
-            self.survey.load(&self.rushed);
             settled = if self.survey.outlooks.len() == population { settled } else { 0 };
             lap += 1;
             self.tally.rushed += 1;
