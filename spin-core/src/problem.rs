@@ -109,7 +109,7 @@ impl Problem {
         let properties = built_in
             .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
             .into();
-        let interned = machine.interned_memory();
+        let interned = machine.memory.clone();
         Self {
             sources: machine.modules().map_or_else(|| machine.function_texts(), |it| it.circuit.system.sources.clone()),
             machine: Arc::new(machine),

@@ -33,7 +33,7 @@ fn each_property_gets_its_own_verdict() {
     assert_eq!(report.property("all added").verdict(), Verdict::Holds);
     assert!(!report.property("all added").is_vacuous());
     assert_eq!(report.assert_violated("none added").len(), 6);
-    assert_eq!(report.states(), three_adders().check().states());
+    assert_eq!(report.states(), three_adders().checker().reduce(false).run().states());
 }
 
 #[test]

@@ -160,11 +160,14 @@ impl Task for Insert<'_, '_> {
     fn found(&self, _: Position, _: &[Finding]) {}
 
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
+        worker.transitions += worker.batch.len() as u64;
+        if self.cycles.is_none() && self.store.len() > crate::store::SMALL {
+            worker.recent.filter(&mut worker.batch);
+        }
         self.store.insert(&mut worker.writer, &worker.batch)?;
         if let Some(cycles) = self.cycles {
             cycles.record(worker, self.store.len(), self.account)?;
         }
-        worker.transitions += worker.batch.len() as u64;
         Ok(self.limits.poll(|| Statistics { depth: self.depth, ..super::statistics(self.store, self.account) })?)
     }
 }

@@ -32,6 +32,7 @@ pub(super) struct Worker<'a> {
     pub(super) expander: Box<dyn Expander + 'a>,
     pub(super) batch: Batch,
     pub(super) writer: Writer,
+    pub(super) recent: store::Recent,
     /// The states that `batch` has the successors of, each with the index after its last.
     pub(super) sources: Vec<(Position, usize)>,
     pub(super) findings: Vec<Finding>,
@@ -91,8 +92,8 @@ impl<'a> Team<'a> {
 
 impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
-        let (writer, (batch, sources, findings, words, ends)) = (Writer::new(lane), Default::default());
-        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words, ends }
+        let (writer, (batch, sources, findings, words, ends, recent)) = (Writer::new(lane), Default::default());
+        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words, ends, recent }
     }
 
     fn work(

@@ -36,6 +36,8 @@ pub struct Machine {
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The source of a Promela model, for reductions to analyse.
     pub(super) program: Option<Arc<spin_lang::ir::Program>>,
+    /// An estimate, kept up to date, of the bytes in interned values and in memos.
+    pub(crate) memory: Arc<AtomicUsize>,
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
@@ -231,6 +233,7 @@ impl Machine {
             scratch: Vec::new(),
             priorities: false,
             mtypes: Vec::new(),
+            memory: Arc::default(),
             world: Arc::default(),
             program: None,
             environment: None,
@@ -261,11 +264,6 @@ impl Machine {
             at += process.place.size;
             (process.place.size != 0).then_some(process)
         })
-    }
-
-    /// An estimate, kept up to date, of the bytes in the Rust values that states refer to.
-    pub(crate) fn interned_memory(&self) -> Arc<AtomicUsize> {
-        self.world.get().map(|world| world.memory.clone()).unwrap_or_default()
     }
 
     /// Whether some of its Rust was compiled without overflow checks.

@@ -14,7 +14,7 @@ const CACHED: usize = 2 << 20;
 const NARROW: usize = 1 << 10;
 
 /// From then on it moves to the tree if a state has this many bytes.
-const LONG: usize = 64;
+const LONG: usize = 128;
 
 /// For shorter ones that saves only half the memory, so it waits until they take this much, or memory is getting short.
 const BULKY: usize = 1 << 30;

@@ -17,6 +17,7 @@ mod keys;
 mod lanes;
 mod levels;
 mod lossy;
+mod recent;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -30,6 +31,7 @@ use self::automaton::Automaton;
 pub(crate) use self::exact::{Exact, StateId};
 pub(crate) use self::levels::Levels;
 pub(crate) use self::lossy::{Lossy, SKETCH};
+pub(crate) use self::recent::Recent;
 use self::tree::Tree;
 use crate::Store;
 use crate::memory::{Account, OutOfMemory};

@@ -187,6 +187,7 @@ impl Task for Route<'_> {
 
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         self.transitions.fetch_add(worker.batch.len() as u64, Relaxed);
+        worker.recent.filter(&mut worker.batch);
         self.route(&worker.batch, &mut worker.writer).map_err(|Lost(reason)| reason)?;
         // The others grow as this rank does, which is near enough for a line of progress.
         let (statistics, states) = self.before;

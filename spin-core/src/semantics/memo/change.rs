@@ -62,7 +62,7 @@ impl Changes {
 
     /// Roughly the bytes that it takes.
     pub(super) fn size(&self) -> usize {
-        3 * size_of_val(&self.all[..]) + 2 * size_of_val(&self.lists[..]) + 48 * self.known_lists.len()
+        4 * size_of_val(&self.all[..]) + 3 * size_of_val(&self.lists[..]) + 96 * self.known_lists.len()
     }
 
     /// The steps that wrote those bytes of those successors.
@@ -125,7 +125,7 @@ impl Changes {
                 }
             };
         }
-        unrolled!(1 2 3 4 5 6);
+        unrolled!(1 2 3 4 5 6 7 8 9 10 11 12);
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@
 //!
 //! PERF: a lookup has no branch that depends on the model's data, where the scheduler has one or two for each guard.
 
+mod budget;
 mod change;
 mod table;
 mod tracer;
@@ -17,6 +18,7 @@ use std::ops::Range;
 
 use spin_lang::ir::Width;
 
+use self::budget::Budget;
 use self::change::{Changes, Queue, Steps};
 use self::table::Seat;
 use self::tracer::Tracer;
@@ -25,14 +27,11 @@ use super::scheduler::Stepper;
 use super::{Frame, Machine, Scheduler};
 use crate::system::{Batch, Expander, WORD};
 
-/// The most bytes that one thread's memo takes.
-const CAPACITY: usize = 6 << 20;
-
 /// The most lists of live processes to remember steps for.
 const MAX_LAYOUTS: usize = 16;
 
 /// How many states are looked up together.
-const LANES: usize = 32;
+const LANES: usize = 64;
 
 /// Expands the states of a search.
 pub(super) struct Memo<'m> {
@@ -44,7 +43,7 @@ pub(super) struct Memo<'m> {
     queue: Queue,
     /// For each seat, its steps in each of some states.
     found: Vec<[Steps; LANES]>,
-    budget: Budget,
+    budget: Budget<'m>,
 }
 
 /// The states that have the same proctypes under the same pids.
@@ -52,29 +51,6 @@ struct Layout {
     /// Their length without padding.
     len: usize,
     seats: Vec<Seat>,
-}
-
-/// Tracing a step costs several times more than taking it, so it is paid for by the states that have been expanded. A
-/// small search then traces nothing, and one whose steps never repeat loses little.
-struct Budget {
-    credit: isize,
-    /// What a lesson costs, in states.
-    price: isize,
-    bytes: usize,
-}
-
-impl Budget {
-    fn of(machine: &Machine) -> Self {
-        // A step in Rust is so much slower that it is always worth tracing.
-        let (credit, price) = if machine.world.get().is_some() { (0, 0) } else { (-2_000, 8) };
-        Self { credit, price, bytes: 0 }
-    }
-
-    fn spend(&mut self) -> bool {
-        let affords = self.credit >= self.price && self.bytes < CAPACITY;
-        self.credit -= if affords { self.price } else { 0 };
-        affords
-    }
 }
 
 impl Expander for Memo<'_> {
@@ -107,8 +83,8 @@ impl Expander for Memo<'_> {
         let (states, Layout { len, seats }) = (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
         let (len, words) = (*len, padded(*len) / WORD);
         self.found.resize(seats.len(), [Steps::UNKNOWN; LANES]);
-        seats.iter().zip(&mut self.found).for_each(|(seat, found)| seat.find(states.chunks_exact(stride), found));
-        self.budget.credit += (states.len() / stride) as isize - 1;
+        seats.iter().zip(&mut self.found).for_each(|(seat, found)| seat.find_many(states, stride, found));
+        self.budget.earn(states.len() / stride - 1);
 
         for (lane, state) in states.chunks_exact(stride).map(<[_]>::as_flattened).enumerate() {
             let (before, mut is_known) = (self.queue.len, !self.machine.has_process_at(state, len));
@@ -161,7 +137,7 @@ impl<'m> Memo<'m> {
     /// Puts the layout of `state` first. Returns false if its steps are not to be remembered.
     #[inline(always)]
     fn find_layout(&mut self, state: &[u8]) -> bool {
-        self.budget.credit += 1;
+        self.budget.earn(1);
         self.layouts.first().is_some_and(|layout| layout.fits(self.machine, state)) || self.find_other_layout(state)
     }
 
@@ -170,7 +146,7 @@ impl<'m> Memo<'m> {
         let machine = self.machine;
         let known = self.layouts.iter().skip(1).position(|layout| layout.fits(machine, state)).map(|index| index + 1);
         let index = known.or_else(|| {
-            let is_open = self.budget.credit >= 0 && self.layouts.len() < MAX_LAYOUTS && machine.has_separate_steps();
+            let is_open = self.budget.is_open() && self.layouts.len() < MAX_LAYOUTS && machine.has_separate_steps();
             is_open.then(|| self.layouts.push(Layout::of(machine, state))).map(|()| self.layouts.len() - 1)
         });
         index.map(|index| self.layouts.swap(0, index)).is_some()
@@ -180,11 +156,9 @@ impl<'m> Memo<'m> {
     fn steps_of(&mut self, state: &[u8], pids: Range<usize>, out: &mut Batch, mut after: impl FnMut(usize)) {
         let (words, _) = state[..padded(self.layouts[0].len)].as_chunks::<WORD>();
         for pid in pids {
-            let mut found = [Steps::UNKNOWN];
-            self.layouts[0].seats[pid].find(std::iter::once(words), &mut found);
-            match found {
-                [Steps::UNKNOWN] => self.take_afresh(words, pid, out),
-                _ => self.changes.enqueue(found.into_iter(), 0, &mut self.queue),
+            match self.layouts[0].seats[pid].find(words) {
+                Steps::UNKNOWN => self.take_afresh(words, pid, out),
+                steps => self.changes.enqueue(std::iter::once(steps), 0, &mut self.queue),
             }
             after(out.len() + self.queue.len);
         }
@@ -203,8 +177,8 @@ impl<'m> Memo<'m> {
         let before = self.changes.size() + seat.size();
         let successors = (first..).map(|index| out.state(index));
         let steps = self.changes.add(lesson.writes.iter().zip(successors));
-        seat.insert(words, &lesson.reads, steps);
-        self.budget.bytes = self.budget.bytes + self.changes.size() + seat.size() - before;
+        seat.insert(words, lesson.reads, steps);
+        self.budget.resize(before, self.changes.size() + seat.size());
     }
 }
 

@@ -1,11 +1,15 @@
 //! The remembered steps of one process, by its place and by the values that they read.
 
+use super::LANES;
 use super::change::Steps;
 use super::tracer::Bytes;
 use crate::Machine;
 use crate::hash::MIX;
 use crate::semantics::machine::{Place, Process};
 use crate::system::WORD;
+
+/// Keys of fewer words than this are looked up by unrolled loops.
+const WIDTHS: usize = 6;
 
 /// A pid in some layout.
 pub(super) struct Seat {
@@ -14,8 +18,6 @@ pub(super) struct Seat {
     bits: u16,
     /// The number of the first place of its proctype.
     first: usize,
-    /// How many words a key has. PERF: it is the same for all places, so that loops over a key are predicted.
-    width: usize,
     tables: Box<[Table]>,
     slot_words: usize,
 }
@@ -25,8 +27,6 @@ pub(super) struct Seat {
 struct Table {
     /// All that the steps from this place have been seen to read. When that grows, the table starts again.
     reads: Bytes,
-    /// The same, padded to the width of a key.
-    key: Box<[(u32, u64)]>,
     slots: Box<[u64]>,
     /// How far a hash is shifted right to give the index of a slot.
     shift: u32,
@@ -38,9 +38,9 @@ impl Seat {
         let is_own = |place: &Place| place.size > 0 && place.proctype == process.place.proctype;
         let first = machine.places.iter().position(is_own).expect("it is at one of them");
         let count = machine.places[first..].iter().take_while(|place| is_own(place)).count();
-        let (tables, header) = (vec![Table::new(Bytes::default(), 1, 2); count].into(), machine.place_width as usize);
+        let (tables, header) = (vec![Table::new(Bytes::default(), 2); count].into(), machine.place_width as usize);
         let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
-        Self { at, bits, first, width: 1, tables, slot_words: 0 }
+        Self { at, bits, first, tables, slot_words: 0 }
     }
 
     /// Which of its places the process is at.
@@ -60,43 +60,59 @@ impl Seat {
         self.slot_words * WORD
     }
 
-    /// Looks up the steps in each of `states`, which are unknown if the seat is not taken.
+    /// The steps in `state`, in which the seat is taken.
     #[inline(always)]
-    pub(super) fn find<'a>(&self, states: impl Iterator<Item = &'a [[u8; WORD]]>, found: &mut [Steps]) {
-        let tables = states.zip(found).map(|(state, found)| (self.tables.get(self.index(state)), state, found));
-        macro_rules! unrolled {
-            ($($width:literal)*) => {
-                match self.width {
-                    $($width => for (table, state, found) in tables {
-                        *found = table.map_or(Steps::UNKNOWN, |table| {
-                            let parts = &table.key[..$width];
-                            let key: [u64; $width] = std::array::from_fn(|index| read(parts[index], state));
-                            table.probe(key.iter().copied()).1
-                        });
-                    })*
-                    _ => for (table, state, found) in tables {
-                        *found = table.map_or(Steps::UNKNOWN, |table| table.probe(table.project(state)).1);
-                    },
-                }
+    pub(super) fn find(&self, state: &[[u8; WORD]]) -> Steps {
+        let table = &self.tables[self.index(state)];
+        table.probe(table.project(state)).1
+    }
+
+    /// Looks up the steps in each of `states`, which take `stride` words. They are unknown where the seat is not taken.
+    ///
+    /// PERF: the states are first sorted by the length of their keys, so that each loop has no branch to mispredict.
+    pub(super) fn find_many(&self, states: &[[u8; WORD]], stride: usize, found: &mut [Steps; LANES]) {
+        let (mut sorted, mut counts) = ([[(0u8, 0u16); LANES]; WIDTHS], [0; WIDTHS]);
+        for ((lane, state), found) in (0..).zip(states.chunks_exact(stride)).zip(&mut *found) {
+            let index = self.index(state);
+            let Some(table) = self.tables.get(index) else {
+                *found = Steps::UNKNOWN;
+                continue;
             };
+            let width = table.reads.0.len().min(WIDTHS - 1);
+            sorted[width][counts[width] % LANES] = (lane, index as u16);
+            counts[width] += 1;
+            *found = Steps(table.slots[0]);
         }
-        unrolled!(1 2 3 4 5 6);
+        let lanes = |width: usize| {
+            let located = |&(lane, index): &(u8, u16)| (usize::from(lane), &self.tables[usize::from(index)]);
+            sorted[width][..counts[width]].iter().map(located)
+        };
+        macro_rules! unrolled {
+            ($($width:literal)*) => {$(
+                for (lane, table) in lanes($width) {
+                    let (parts, state) = (&table.reads.0[..$width], &states[lane * stride..]);
+                    let key: [u64; $width] = std::array::from_fn(|index| read(parts[index], state));
+                    found[lane % LANES] = table.probe(key.iter().copied()).1;
+                }
+            )*};
+        }
+        // With no key, the answer is in the first slot.
+        unrolled!(1 2 3 4);
+        for (lane, table) in lanes(WIDTHS - 1) {
+            found[lane % LANES] = table.probe(table.project(&states[lane * stride..])).1;
+        }
     }
 
     /// Remembers that the process has these `steps` in `state`, having made these `reads`.
-    pub(super) fn insert(&mut self, state: &[[u8; WORD]], reads: &Bytes, steps: Steps) {
+    pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: Steps) {
+        // The place has chosen the table already.
+        self.at.into_iter().for_each(|byte| reads.remove(byte));
         let index = self.index(state);
         let table = &mut self.tables[index];
-        if table.reads.include(reads) {
-            let is_wider = table.reads.0.len() > self.width;
-            self.width = self.width.max(table.reads.0.len());
-            for table in if is_wider { &mut self.tables[..] } else { &mut self.tables[index..=index] } {
-                self.slot_words -= if table.len == 0 { 0 } else { table.slots.len() };
-                *table = Table::new(std::mem::take(&mut table.reads), self.width, 2);
-            }
-        }
-        let table = &mut self.tables[index];
         self.slot_words -= if table.len == 0 { 0 } else { table.slots.len() };
+        if table.reads.include(&reads) {
+            *table = Table::new(std::mem::take(&mut table.reads), 2);
+        }
         if table.is_crowded() {
             table.grow();
         }
@@ -111,14 +127,13 @@ fn read((word, bits): (u32, u64), state: &[[u8; WORD]]) -> u64 {
 }
 
 impl Table {
-    fn new(reads: Bytes, width: usize, slots: usize) -> Self {
-        let key = reads.0.iter().copied().chain(std::iter::repeat((0, 0))).take(width).collect();
-        Self { reads, key, slots: vec![0; slots * (1 + width)].into(), shift: u64::BITS - slots.ilog2(), len: 0 }
+    fn new(reads: Bytes, slots: usize) -> Self {
+        Self { slots: vec![0; slots * (1 + reads.0.len())].into(), reads, shift: u64::BITS - slots.ilog2(), len: 0 }
     }
 
     #[inline(always)]
     fn project<'a>(&'a self, state: &'a [[u8; WORD]]) -> impl ExactSizeIterator<Item = u64> + Clone {
-        self.key.iter().map(|&part| read(part, state))
+        self.reads.0.iter().map(|&part| read(part, state))
     }
 
     /// Where the slot for `key` starts, and what it holds.
@@ -148,10 +163,10 @@ impl Table {
     }
 
     fn grow(&mut self) {
-        let larger = Self::new(std::mem::take(&mut self.reads), self.key.len(), (2 * self.capacity()).max(8));
+        let larger = Self::new(std::mem::take(&mut self.reads), (2 * self.capacity()).max(8));
         let old = std::mem::replace(self, larger);
         old.slots
-            .chunks_exact(1 + old.key.len())
+            .chunks_exact(1 + self.reads.0.len())
             .filter(|slot| slot[0] != 0)
             .for_each(|slot| self.put(slot[0], &slot[1..]));
     }

@@ -88,6 +88,13 @@ impl Bytes {
         other.0.iter().fold(false, |grown, &(word, bits)| self.add(word, bits) | grown)
     }
 
+    pub(super) fn remove(&mut self, byte: usize) {
+        self.0.retain_mut(|(word, bits)| {
+            *bits &= !if *word as usize == byte / WORD { 0xff << (byte % WORD * 8) } else { 0 };
+            *bits != 0
+        });
+    }
+
     fn add(&mut self, word: u32, bits: u64) -> bool {
         let index = self.0.binary_search_by_key(&word, |it| it.0).unwrap_or_else(|index| {
             self.0.insert(index, (word, 0));

@@ -59,5 +59,9 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         reducer.expand(&seen[next], &mut batch);
     }
     let Tally { steps, skipped, rushed } = reducer.tally;
-    Some(Tactics { choose: skipped * RATIO > steps, rush: rushed * RATIO > steps - skipped, laps: rushed < LONG_RUSH * (steps - skipped) })
+    Some(Tactics {
+        choose: skipped * RATIO > steps,
+        rush: rushed * RATIO > steps - skipped,
+        laps: rushed < LONG_RUSH * (steps - skipped),
+    })
 }

@@ -220,7 +220,7 @@ impl Assembly {
         let options = self.places.iter().flat_map(|place| place.labels.iter().map(move |label| (label, &place.edges)));
         let options = options.flat_map(|(label, edges)| edges.iter().map(move |edge| (label.0 as usize, edge.command)));
         let labelled = options.map(|(label, command)| (self.world.labels[label].into(), command)).collect();
-        self.sealed.get_or_init(|| self.world);
+        let memory = self.sealed.get_or_init(|| self.world).memory.clone();
         let Self { globals, proctypes, places, commands, sealed, environment, disconnected, .. } = self;
         let (last, priorities, mtypes, scratch) = Default::default();
         Ok(Machine {
@@ -235,7 +235,7 @@ impl Assembly {
             priorities,
             mtypes,
             scratch,
-            program: None,
+            memory,
             world: sealed,
             environment,
             ..Machine::empty()
