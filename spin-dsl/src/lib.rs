@@ -70,6 +70,9 @@ pub use spin_macros::proctype;
 
 /// The macros, and the types that a first model needs.
 pub mod prelude {
+    // The name by which `#[proctype]` finds this crate, even if the dependency is renamed.
+    #[doc(hidden)]
+    pub use crate as spin_dsl;
     pub use crate::{
         Chan, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search, Shared, Store, Timer,
         Verdict, atomic, choose, end, include_promela, label, ltl, module, proctype, progress, promela, select, spawn,

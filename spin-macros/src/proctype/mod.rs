@@ -55,9 +55,12 @@ fn text(ItemFn { vis, sig, block, .. }: &ItemFn) -> (u32, String) {
     (first_line, head + &space + &body)
 }
 
-/// `#[proctype(crate = path)]` is for a user who has renamed the dependency.
+/// The path of `spin-dsl`, unless `#[proctype(crate = path)]` gives another.
+///
+/// An attribute has no `$crate`. So the path is relative, and the prelude brings the crate into scope under this name,
+/// whatever the user's manifest calls it. Reading that manifest would add a TOML parser to every first build.
 fn facade(arguments: TokenStream) -> syn::Result<syn::Path> {
-    let mut facade = parse_quote!(::spin_dsl);
+    let mut facade = parse_quote!(spin_dsl);
     let parser = syn::meta::parser(|meta| {
         if !meta.path.is_ident("crate") {
             return Err(meta.error("the only argument of `#[proctype]` is `crate = path`"));
