@@ -29,4 +29,5 @@ mod sync;
 mod terminal;
 mod traces;
 mod trails;
+mod trials;
 mod ui;
