@@ -4,6 +4,7 @@
 //! Above it, `search` and `store` explore any such system, and `report` tells what they found.
 
 pub mod automata;
+mod bits;
 mod check;
 #[cfg(feature = "cluster")]
 mod cluster;

@@ -62,7 +62,7 @@ impl<'a> Keys<'a> {
         let (buckets, mut pending, mut count) = (table.buckets(), [(0, 0); CHUNK], keys.len());
         keys.iter().enumerate().for_each(|(index, &key)| pending[index] = (index, home(key, table.homes)));
         // A key whose bucket is full waits for another round, so that the next bucket can be fetched meanwhile.
-        let mut is_fresh = [false; CHUNK];
+        let (mut is_fresh, mut outcomes) = ([false; CHUNK], [None; CHUNK]);
         while count > 0 {
             let round = std::mem::take(&mut count);
             pending[..round.min(AHEAD)].iter().for_each(|&(_, home)| prefetch(&buckets[home][0]));
@@ -71,7 +71,10 @@ impl<'a> Keys<'a> {
                     prefetch(&buckets[pending[(at + AHEAD) % CHUNK].1][0]);
                 }
                 let (index, home) = pending[at % CHUNK];
-                let outcome = offer(&buckets[home], keys[index]);
+                outcomes[at % CHUNK] = offer(&buckets[home], keys[index]);
+            }
+            for (at, &outcome) in outcomes[..round].iter().enumerate() {
+                let (index, home) = pending[at % CHUNK];
                 is_fresh[index % CHUNK] = outcome == Some(true);
                 pending[count % CHUNK] = (index, home + 1);
                 count += usize::from(outcome.is_none());

@@ -3,8 +3,6 @@
 //! PERF: most successors have been seen before, and most of those a moment ago, from a sibling of their source. Looking one
 //! up in a large store costs a walk of the page tables, and only a few of those can overlap.
 
-use std::cell::Cell;
-
 use super::lengths;
 use crate::hash;
 use crate::system::{Batch, WORD};
@@ -19,7 +17,8 @@ pub(crate) struct Recent {
     width: usize,
     /// How far a hash is shifted right to give the index of a slot.
     shift: u32,
-    indices: Vec<u32>,
+    /// For each state of a batch, the index of its slot, and then whether it was fresh.
+    notes: Vec<u32>,
 }
 
 impl Recent {
@@ -51,19 +50,28 @@ impl Recent {
     }
 
     /// Moves the states that it did not have to the front, with no branch that depends on them. Gives their number.
+    ///
+    /// PERF: where speculative store bypass is disabled, as in many virtual machines, a load waits until the address of
+    /// every earlier store is known. So the loads that may miss the cache are in another loop than the stores that depend
+    /// on them.
     #[inline(always)]
     fn keep_fresh(&mut self, states: &mut [[u8; WORD]], width: usize) -> usize {
-        let hashes = states.chunks_exact(width).map(|state| hash::state(state) >> self.shift);
-        self.indices.clear();
-        self.indices.extend(hashes);
-        let (states, mut kept) = (Cell::from_mut(states).as_slice_of_cells(), 0);
-        for (state, &index) in states.chunks_exact(width).zip(&self.indices) {
-            let (slot, mut difference) = (&mut self.slots[index as usize * width..][..width], 0);
-            for ((word, cached), to) in state.iter().map(Cell::get).zip(slot).zip(&states[kept * width..][..width]) {
-                difference |= u64::from_ne_bytes(word) ^ u64::from_ne_bytes(std::mem::replace(cached, word));
-                to.set(word);
-            }
-            kept += usize::from(difference != 0);
+        self.notes.resize(states.len() / width, 0);
+        for (state, index) in states.chunks_exact(width).zip(&mut self.notes) {
+            *index = hash::state(state) >> self.shift;
+        }
+        for (state, note) in states.chunks_exact(width).zip(&mut self.notes) {
+            let slot = &mut self.slots[*note as usize * width..][..width];
+            let differences = state
+                .iter()
+                .zip(slot)
+                .map(|(&word, cached)| u64::from_ne_bytes(word) ^ u64::from_ne_bytes(std::mem::replace(cached, word)));
+            *note = u32::from(differences.fold(0, |all, difference| all | difference) != 0);
+        }
+        let mut kept = 0;
+        for (index, &is_fresh) in self.notes.iter().enumerate() {
+            states.copy_within(index * width..(index + 1) * width, kept * width);
+            kept += is_fresh as usize;
         }
         kept
     }

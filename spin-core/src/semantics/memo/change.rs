@@ -82,6 +82,10 @@ impl Changes {
 
     fn add_change(&mut self, patches: Box<[Patch]>) -> u32 {
         *self.known.entry(patches).or_insert_with_key(|patches| {
+            // A change to the first few words has them in order, so that a short state needs no indices.
+            let patch_of = |word| patches.iter().copied().find(|it| it.0 == word).unwrap_or((word, u64::MAX, 0));
+            let dense: [_; PATCHES] = std::array::from_fn(|word| patch_of(word as u32));
+            let patches = if patches.iter().all(|it| (it.0 as usize) < PATCHES) { &dense } else { &patches[..] };
             let last = patches.chunks(PATCHES).fold(None, |more, patches| {
                 // If there are too few, one is repeated, which does no harm.
                 let patches: [Patch; PATCHES] = std::array::from_fn(|index| patches[index % patches.len()]);
@@ -132,18 +136,27 @@ impl Changes {
     fn apply_each(&self, entries: &[u32], states: &[[u8; WORD]], stride: usize, len: usize, out: &mut [[u8; WORD]]) {
         for (&entry, successor) in entries.iter().zip(out.chunks_exact_mut(len)) {
             let state = &states[(entry >> STATE_SHIFT) as usize * stride..][..len];
-            successor.copy_from_slice(state);
             let mut change = &self.all[entry as usize % (1 << STATE_SHIFT)];
+            if len <= PATCHES {
+                (0..len).for_each(|word| successor[word] = change.patched(word, state[word]));
+                continue;
+            }
+            successor.copy_from_slice(state);
             loop {
-                for patch in 0..PATCHES {
-                    let word = change.words[patch] as usize;
-                    let value = u64::from_le_bytes(state[word]) & change.kept[patch] | change.set[patch];
-                    successor[word] = value.to_le_bytes();
+                for (patch, word) in change.words.map(|word| word as usize).into_iter().enumerate() {
+                    successor[word] = change.patched(patch, state[word]);
                 }
                 let Some(more) = change.more else { break };
                 change = &self.all[more.get() as usize - 1];
             }
         }
+    }
+}
+
+impl Change {
+    #[inline(always)]
+    fn patched(&self, patch: usize, word: [u8; WORD]) -> [u8; WORD] {
+        (u64::from_le_bytes(word) & self.kept[patch] | self.set[patch]).to_le_bytes()
     }
 }
 

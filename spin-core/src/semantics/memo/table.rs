@@ -4,12 +4,13 @@ use super::LANES;
 use super::change::Steps;
 use super::tracer::Bytes;
 use crate::Machine;
+use crate::bits::ones;
 use crate::hash::MIX;
 use crate::semantics::machine::{Place, Process};
 use crate::system::WORD;
 
 /// Keys of fewer words than this are looked up by unrolled loops.
-const WIDTHS: usize = 6;
+const LONG_KEY: usize = 7;
 
 /// A pid in some layout.
 pub(super) struct Seat {
@@ -69,23 +70,21 @@ impl Seat {
 
     /// Looks up the steps in each of `states`, which take `stride` words. They are unknown where the seat is not taken.
     ///
-    /// PERF: the states are first sorted by the length of their keys, so that each loop has no branch to mispredict.
+    /// PERF: the states are taken by the length of their keys, so that each loop has no branch to mispredict.
     pub(super) fn find_many(&self, states: &[[u8; WORD]], stride: usize, found: &mut [Steps; LANES]) {
-        let (mut sorted, mut counts) = ([[(0u8, 0u16); LANES]; WIDTHS], [0; WIDTHS]);
-        for ((lane, state), found) in (0..).zip(states.chunks_exact(stride)).zip(&mut *found) {
-            let index = self.index(state);
-            let Some(table) = self.tables.get(index) else {
-                *found = Steps::UNKNOWN;
-                continue;
-            };
-            let width = table.reads.0.len().min(WIDTHS - 1);
-            sorted[width][counts[width] % LANES] = (lane, index as u16);
-            counts[width] += 1;
-            *found = Steps(table.slots[0]);
+        // For each of the three bits of a width, the lanes that have it.
+        let (mut tables, mut planes) = ([&self.tables[0]; LANES], [0u64; 3]);
+        for (lane, state) in states.chunks_exact(stride).enumerate().take(LANES) {
+            found[lane] = self.tables.get(self.index(state)).map_or(Steps::UNKNOWN, |table| {
+                let width = table.reads.0.len().min(LONG_KEY) as u64;
+                (0..).zip(&mut planes).for_each(|(bit, plane)| *plane |= (width >> bit & 1) << lane);
+                tables[lane] = table;
+                Steps(table.slots[0])
+            });
         }
         let lanes = |width: usize| {
-            let located = |&(lane, index): &(u8, u16)| (usize::from(lane), &self.tables[usize::from(index)]);
-            sorted[width][..counts[width]].iter().map(located)
+            let matching = (0..).zip(planes).map(|(bit, plane)| if width >> bit & 1 == 1 { plane } else { !plane });
+            ones(matching.fold(u64::MAX, |all, plane| all & plane)).map(|lane| (lane, tables[lane % LANES]))
         };
         macro_rules! unrolled {
             ($($width:literal)*) => {$(
@@ -97,8 +96,8 @@ impl Seat {
             )*};
         }
         // With no key, the answer is in the first slot.
-        unrolled!(1 2 3 4);
-        for (lane, table) in lanes(WIDTHS - 1) {
+        unrolled!(1 2 3 4 5 6);
+        for (lane, table) in lanes(LONG_KEY) {
             found[lane % LANES] = table.probe(table.project(&states[lane * stride..])).1;
         }
     }

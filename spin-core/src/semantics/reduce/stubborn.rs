@@ -13,6 +13,7 @@
 use super::footprint::{Footprint, Outlook};
 use super::survey::Survey;
 use super::{Independence, Tactics};
+use crate::bits::ones;
 use crate::semantics::Scheduler;
 use crate::semantics::memo::Memo;
 use crate::system::{Batch, Expander};
@@ -62,7 +63,7 @@ impl Expander for Reducer<'_> {
         self.tally.steps += steps.len();
         if let Some(chosen) = chosen {
             let (before, ends) = (self.survey.remaining(), std::mem::take(&mut self.ends));
-            let advances = members(chosen).flat_map(|pid| share(&ends, pid)).all(|index| {
+            let advances = ones(chosen).flat_map(|pid| share(&ends, pid)).all(|index| {
                 self.rush(steps.state(index), &mut |_| {});
                 out.push(&self.rushed);
                 self.survey.remaining() < before
@@ -131,7 +132,7 @@ impl<'m> Reducer<'m> {
             // A set that includes an earlier seed includes that seed's set, and so is no better.
             let earlier = tried;
             tried |= 1 << seed;
-            while let Some(pid) = members(pending).next() {
+            while let Some(pid) = ones(pending).next() {
                 let (outlook, moves) = (&outlooks[pid], steps(pid) > 0 || outlooks[pid].listens);
                 (set, count) = (set | 1 << pid, count + steps(pid));
                 if count >= fewest || moves && outlook.is_visible || pending & earlier != 0 {
@@ -183,7 +184,7 @@ impl<'m> Reducer<'m> {
     /// Finds a process that is stubborn by itself and has one uneventful step, which it leaves in `self.next`.
     #[inline]
     fn lone_step(&mut self, settled: &mut Pids) -> Option<usize> {
-        for pid in members(loners(&self.survey.outlooks) & !*settled) {
+        for pid in ones(loners(&self.survey.outlooks) & !*settled) {
             self.next.clear();
             self.memo.expand_each(&self.rushed, pid..pid + 1, &mut self.next, |_| {});
             self.audit();
@@ -212,14 +213,6 @@ impl<'m> Reducer<'m> {
 /// The indices of the steps of `pid`, given where those of each process end.
 fn share(ends: &[usize], pid: usize) -> std::ops::Range<usize> {
     pid.checked_sub(1).map_or(0, |elder| ends[elder])..ends[pid]
-}
-
-fn members(mut pids: Pids) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let pid = (pids != 0).then(|| pids.trailing_zeros() as usize);
-        pids &= pids.wrapping_sub(1);
-        pid
-    })
 }
 
 /// The processes that may ever do something which conflicts with `footprint`.

@@ -24,6 +24,8 @@ struct Lane {
     /// A word and its id, by [`slot`].
     recent: Box<[(u64, u64); RECENT]>,
     unknown: Vec<u64>,
+    /// For each word that is being interned, how many before it are unknown.
+    ranks: Vec<u32>,
     batch: Batch,
     writer: Writer,
 }
@@ -42,15 +44,19 @@ impl<'a> Nodes<'a> {
     /// PERF: most words were met a moment ago, in a sibling or a cousin. Which ones cannot be predicted, so they are
     /// sifted out without a branch.
     pub(super) fn intern(&self, lane: usize, words: &mut [u64]) -> Result<(), OutOfMemory> {
-        let Lane { recent, unknown, batch, writer } = &mut *self.lanes.of(lane);
+        let Lane { recent, unknown, ranks, batch, writer } = &mut *self.lanes.of(lane);
         unknown.resize(unknown.len().max(words.len()), 0);
-        let mut count = 0;
-        for word in &mut *words {
+        // A miss takes its own index for now. Only then are the misses gathered, for the reason given in `Recent`.
+        for ((word, copy), index) in words.iter_mut().zip(&mut *unknown).zip(PENDING..) {
             let entry = &mut recent[slot(*word)];
-            let is_known = entry.0 == *word;
-            *entry = (*word, select_unpredictable(is_known, entry.1, PENDING + count as u64));
-            unknown[count] = std::mem::replace(word, entry.1);
-            count += usize::from(!is_known);
+            *entry = (*word, select_unpredictable(entry.0 == *word, entry.1, index));
+            *copy = std::mem::replace(word, entry.1);
+        }
+        ranks.resize(unknown.len(), 0);
+        let mut count = 0;
+        for (index, &word) in words.iter().enumerate() {
+            (unknown[count], ranks[index]) = (unknown[index], count as u32);
+            count += usize::from(word == PENDING + index as u64);
         }
         if count == 0 {
             return Ok(());
@@ -64,7 +70,7 @@ impl<'a> Nodes<'a> {
             recent[slot(word)] = (word, id.into());
         }
         for word in words {
-            let looked_up = writer.ids[word.saturating_sub(PENDING) as usize];
+            let looked_up = writer.ids[ranks[word.saturating_sub(PENDING) as usize] as usize];
             *word = select_unpredictable(*word < PENDING, *word, looked_up.into());
         }
         Ok(())
@@ -81,7 +87,7 @@ impl Default for Lane {
     fn default() -> Self {
         let mut recent: Box<[_; RECENT]> = vec![(0, 0); RECENT].try_into().expect("it has that length");
         recent[slot(0)].0 = 1;
-        Self { recent, unknown: Vec::new(), batch: Batch::default(), writer: Writer::default() }
+        Self { recent, unknown: Vec::new(), ranks: Vec::new(), batch: Batch::default(), writer: Writer::default() }
     }
 }
 
