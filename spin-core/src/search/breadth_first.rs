@@ -10,7 +10,7 @@ use super::team::{Task, Team, Worker};
 use super::{Exploration, Goal, Limits, Path, Stop, dive, recover};
 use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
-use crate::store::{Levels, Position, Visited};
+use crate::store::{Levels, Position, Recent, Visited};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics, Store};
 
@@ -161,7 +161,7 @@ impl Task for Insert<'_, '_> {
 
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         worker.transitions += worker.batch.len() as u64;
-        if self.cycles.is_none() && self.store.len() > crate::store::SMALL {
+        if self.cycles.is_none() && self.store.len() > Recent::WORTHWHILE {
             worker.recent.filter(&mut worker.batch);
         }
         self.store.insert(&mut worker.writer, &worker.batch)?;

@@ -22,6 +22,9 @@ pub(crate) struct Recent {
 }
 
 impl Recent {
+    /// The size of a store from which filtering pays. Until then a tree is also learning from whole families of siblings.
+    pub(crate) const WORTHWHILE: usize = super::tree::YOUNG;
+
     /// Drops states from `batch` that were in it, or in an earlier one. The caller must store all that are left.
     pub(crate) fn filter(&mut self, batch: &mut Batch) {
         let (shortest, width) = lengths(batch, 0..batch.len()).into_inner();

@@ -29,14 +29,15 @@ use crate::Store;
 use crate::memory::{Account, OutOfMemory};
 use crate::system::{Batch, WORD};
 
-/// How many keys a lane sorts together. The more there are, the less they differ.
-const RUN: usize = 32 * CHUNK;
+/// How many keys a lane sorts together. The more there are, the less they differ, but the further apart come the siblings
+/// whose successors meet in the caches.
+const RUN: usize = 6 * CHUNK;
 
 /// A patchy packing is laid out again once the store is this many times larger than when it last was.
 const REVIEW_RATIO: usize = 4;
 
 /// Below this many states that is cheap, and is done for any tree, to use what has been learnt of the steps.
-const YOUNG: usize = 400_000;
+pub(super) const YOUNG: usize = 400_000;
 
 /// Beyond that it is not worth doing while there are this many states for each node.
 const STATES_PER_NODE: usize = 3;
