@@ -55,7 +55,7 @@ impl<'a> Log<'a> {
     }
 
     /// The keys of each page in turn.
-    pub(super) fn pages(&self) -> impl Iterator<Item = Vec<u64>> {
+    pub(super) fn pages(&self) -> impl DoubleEndedIterator<Item = Vec<u64>> {
         (0..self.pages.count()).map(|index| self.page(index * CHUNK))
     }
 }

@@ -42,6 +42,9 @@ pub(super) const YOUNG: usize = 400_000;
 /// Beyond that it is not worth doing while there are this many states for each node.
 const STATES_PER_NODE: usize = 3;
 
+/// On how many pages of the log a layout is tried.
+const TRIED_PAGES: usize = 256;
+
 /// How many states are watched at a time. The larger the store, the more seldom they are.
 const WATCHED: usize = 16;
 
@@ -171,11 +174,25 @@ impl<'a> Tree<'a> {
         chunk.clone().for_each(|index| packing.widen(batch.state(index).as_chunks().0));
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
         if is_due || !packing.extend(&varying) {
-            let codec = Codec::new(packing.laid_out(&varying, &self.steps.lock().expect(NO_PANIC)), self.account)?;
-            self.recode(parts, codec)?;
+            // What is learnt of the steps can mislead, so the order of the state gets a chance too.
+            let layouts =
+                [&*self.steps.lock().expect(NO_PANIC), &Steps::default()].map(|it| packing.laid_out(&varying, it));
+            let [learnt, plain] = layouts.map(|packing| self.try_out(parts, packing));
+            let (_, packing) = std::cmp::min_by_key(learnt?, plain?, |(nodes, _)| *nodes);
+            self.recode(parts, Codec::new(packing, self.account)?)?;
             parts.next_review = REVIEW_RATIO * self.len().max(CHUNK);
         }
         Ok(())
+    }
+
+    /// How many nodes `packing` needs for the latest states.
+    fn try_out(&self, parts: &Parts<'a>, packing: Packing) -> Result<(usize, Packing), OutOfMemory> {
+        let (codec, mut states, mut keys) = (Codec::new(packing, self.account)?, Vec::new(), Vec::new());
+        for page in parts.log.pages().rev().take(if codec.packing.leaves() > 1 { TRIED_PAGES } else { 0 }) {
+            parts.codec.decode(&page, &mut states);
+            codec.encode(&states, 0, &mut keys)?;
+        }
+        Ok((codec.nodes.len(), codec.packing))
     }
 
     /// Gives every state its key under `codec`, in the page where it was. If memory runs out, no key has changed.
