@@ -55,7 +55,8 @@ fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) 
     assert_eq!(loaded.verdict(), expected, "{path} {arguments}\n{loaded}");
     assert_eq!(loaded.states(), states.unwrap_or(loaded.states()), "{path} {arguments}");
     assert_eq!(findings(&native), findings(&loaded), "{path} {arguments}");
-    if loaded.states() < 2000 {
+    let longest = loaded.properties().iter().filter_map(|it| it.trace()).map(|trace| trace.len()).max();
+    if loaded.states().max(longest.unwrap_or(0)) < 2000 {
         stores::compare(&checker(&models[0], arguments), &format!("{path} {arguments}"));
     }
     for model in &models {

@@ -306,11 +306,11 @@ fn a_limit_names_what_has_the_most_values() {
     let (log, flag) = (model.shared("log", Vec::new()), model.shared("flag", false));
     model.spawn(run(log, flag));
     // After 30 steps, the first of which declares `round`, it has been 0 to 10 and `log` has had 0 to 10 entries.
-    let notes = model.checker().max_states(30).run().notes();
+    let notes = model.checker().reduce(false).max_states(30).run().notes();
     assert!(notes.iter().any(|note| note.ends_with("`log` (11), `run[0]:round` (11), `flag` (2)")), "{notes:?}");
 
     // The states are tiny. It is the interned vectors that fill the memory.
-    let report = model.checker().max_memory(8 << 20).run();
+    let report = model.checker().reduce(false).max_memory(8 << 20).run();
     assert_eq!(report.reason(), Some(&spin_dsl::Reason::MemoryLimit));
     assert!(report.states() < 5_000);
 }

@@ -35,7 +35,7 @@ fn stores_change_nothing() {
     for seed in 0..120 {
         let text = generate::program(seed);
         let model = load(&text);
-        let checker = model.checker().keep_going(true);
+        let checker = model.checker().keep_going(true).reduce(!text.ends_with(BALLAST));
         if explore(&checker.clone().max_states(MAX_STATES)).states() <= MAX_STATES {
             let search = if seed % 3 == 0 { Search::DepthFirst } else { Search::BreadthFirst };
             crate::stores::compare(&checker.search(search), &text);
@@ -68,7 +68,7 @@ fn remembering_steps_changes_nothing() {
 /// Gives the number of states.
 fn compare_searches(text: &str) -> usize {
     let model = load(text);
-    let checker = model.checker().keep_going(true);
+    let checker = model.checker().keep_going(true).reduce(!text.ends_with(BALLAST));
     let searches = [checker.clone().threads(1), checker.clone().threads(4), checker.search(Search::DepthFirst)];
     let [alone, together, deep] = searches.map(|checker| {
         let (whole, report) = (explore(&checker), checker.run());

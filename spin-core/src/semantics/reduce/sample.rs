@@ -3,6 +3,8 @@
 //! Looking for stubborn sets costs about as much as storing a state, so it has to pay off often. The sample depends on
 //! the model alone, so the choice is the same on every run.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use indexmap::IndexSet;
 
 use super::stubborn::Tally;
@@ -33,7 +35,8 @@ const LONG_RUSH: usize = 24;
 pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Tactics> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
-    let mut bytes = 0;
+    let interned = || scheduler.machine.memory.load(Relaxed);
+    let (mut bytes, interned_before) = (0, interned());
     reducer.initial(&mut batch);
     for round in 0..STATES {
         let known = pending.len();
@@ -47,7 +50,14 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             return Some(Tactics::ALL);
         }
         let steps = reducer.tally.steps + reducer.tally.rushed;
-        if bytes > BYTES || steps > STEPS || batch.findings.contains(&Finding::Abandoned) {
+        if bytes + interned().saturating_sub(interned_before) > BYTES
+            || steps > STEPS
+            || batch.findings.contains(&Finding::Abandoned)
+        {
+            break;
+        }
+        // It will be taken again, with what it has learnt of Rust code.
+        if round >= WALK / 4 && round.is_power_of_two() && scheduler.reduction.clone().revise(&scheduler.machine) {
             break;
         }
         if is_over() {
