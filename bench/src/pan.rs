@@ -52,7 +52,13 @@ pub(crate) fn reduced(model: &Path) -> Result<Program> {
 pub(crate) fn spin_run(model: &Path) -> Result<Program> {
     let directory = build::scratch("pan/run")?;
     let file = model.file_name().context("a model is a file")?;
-    fs::copy(model, directory.join(file))?;
+    // It may include its neighbours.
+    for neighbour in fs::read_dir(model.with_file_name(""))? {
+        let neighbour = neighbour?;
+        if neighbour.file_type()?.is_file() {
+            fs::write(directory.join(neighbour.file_name()), fs::read(neighbour.path())?)?;
+        }
+    }
     let sizes = listed_sizes(model).unwrap_or_default();
     let depth = sizes.split_whitespace().filter(|flag| flag.starts_with("-m"));
     let spin = Program::new("spin".into(), |output, _| answer(output)).within(directory);

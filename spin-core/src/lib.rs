@@ -39,10 +39,10 @@ pub use graph::Graph;
 pub use observer::{AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role};
 pub use options::{Fairness, Options, Progress, Search, Store};
 pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
-pub use report::{Chart, Effect, Transfer, defuse};
-pub use report::{FunctionTable, Signal, Waveform};
-pub use report::{Line, PropertyReport, Reason, Report, Statistics, Step, Trace, Unreached, Verdict};
-pub use report::{Obstacle, Reductions, Technique};
+pub use report::{
+    Chart, Effect, FunctionTable, Line, Obstacle, PropertyReport, Reason, Reductions, Report, Signal, Statistics, Step,
+    Technique, Trace, Transfer, Unreached, Verdict, Waveform, defuse,
+};
 #[cfg(feature = "smt")]
 pub use report::{Solution, Synthesis};
 pub use semantics::{

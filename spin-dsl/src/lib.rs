@@ -14,8 +14,9 @@
 //! assert_eq!(report.assert_violated("assertions").last().int("n"), 1);
 //! ```
 //!
-//! A [`Model`] comes from [`promela!`], [`include_promela!`] or [`Model::load`]. [`Model::check`] checks everything
-//! that it states, and [`Model::checker`] takes options. Either gives a [`Report`].
+//! A [`Model`] comes from [`promela!`], [`include_promela!`] or [`Model::load`], from [`Model::new`] and some
+//! [`proctype`] processes, or from [`Model::from_modules`]. [`Model::check`] checks everything that it states, and
+//! [`Model::checker`] takes options. Either gives a [`Report`].
 
 #![forbid(unsafe_code)]
 
@@ -53,15 +54,12 @@ pub use spin_core::rust::{
     Aborted, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
 pub use spin_core::{
-    AnyObserver, Exposable, Failure, Fairness, Fault, Inputs, Line, Monitor, Observer, PropertyReport, Reason, Report,
-    Search, State, Statistics, Step, Store, Trace, Verdict,
+    AnyObserver, BUILT_IN, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line,
+    Misfit, Monitor, Observer, Obstacle, PropertyReport, Reason, Reductions, Report, Search, Simulation, Solver, State,
+    Statistics, Step, Store, Technique, Trace, Trail, Transfer, Unreached, Verdict, defuse,
 };
-pub use spin_core::{BUILT_IN, Halt, Misfit, Simulation, Trail};
 #[cfg(feature = "cluster")]
 pub use spin_core::{BadHosts, Cluster};
-pub use spin_core::{Chart, Effect, Graph, Transfer, Unreached, defuse};
-pub use spin_core::{Engine, Solver};
-pub use spin_core::{Obstacle, Reductions, Technique};
 #[cfg(feature = "smt")]
 pub use spin_core::{Solution, Synthesis};
 pub use spin_lang::Position;

@@ -16,8 +16,9 @@ const NARROW: usize = 1 << 10;
 /// From then on it moves to the tree if a state has this many bytes.
 const LONG: usize = 128;
 
-/// For shorter ones that saves only half the memory, so it waits until they take this much, or memory is getting short.
-const BULKY: usize = 1 << 30;
+/// For shorter ones that saves only half the memory, and moving costs as much time as the search so far. So it waits
+/// until they take this much, or memory is getting short.
+const BULKY: usize = 4usize.saturating_mul(1 << 30);
 
 /// The frontier of a breadth-first search, and the levels before it.
 pub(crate) struct Levels<'a> {

@@ -114,33 +114,33 @@ impl Reduction {
         let independence = match &machine.program {
             Some(program) => {
                 reduction.forget(machine, program, sight, slice);
-                let forgetting = reduction.forgetting.as_deref();
-                let scratch = forgetting.map_or(&machine.scratch, |it| &it.scratch);
-                let is_kept = |offset: u32| !scratch.iter().any(|bytes| bytes.contains(&(offset as usize)));
-                let analyse = || Analysis::new(program.clone(), &sight.commands, sight.marks, is_kept);
-                sight
-                    .sees_order
-                    .or_else(|| obstacle(program, sight))
-                    .map_or_else(|| Ok(Independence::Analysed(analyse())), Err)
+                reduction.analyse(machine, program, sight)
             }
             None if machine.world.get().is_none() => return reduction,
-            None => {
-                let has_closures = sight.sees_order == Some(Obstacle::Closure);
-                let obstacle = sight
-                    .sees_order
-                    .filter(|_| !has_closures)
-                    .or(machine.environment.as_ref().map(|_| Obstacle::Environment));
-                // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
-                let obstacle = obstacle.or(reduction.sorts().then_some(Obstacle::Symmetry));
-                obstacle.map_or_else(
-                    || Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks, has_closures))),
-                    Err,
-                )
-            }
+            None => reduction.begin_to_learn(machine, sight),
         };
         reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
         reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::ALL));
         reduction
+    }
+
+    fn analyse(&self, machine: &Machine, program: &Arc<Program>, sight: &Sight) -> Result<Independence, Obstacle> {
+        if let Some(obstacle) = sight.sees_order.or_else(|| obstacle(program, sight)) {
+            return Err(obstacle);
+        }
+        let scratch = self.forgetting.as_ref().map_or(&machine.scratch, |it| &it.scratch);
+        let is_kept = |offset: u32| !scratch.iter().any(|bytes| bytes.contains(&(offset as usize)));
+        Ok(Independence::Analysed(Analysis::new(program.clone(), &sight.commands, sight.marks, is_kept)))
+    }
+
+    fn begin_to_learn(&self, machine: &Machine, sight: &Sight) -> Result<Independence, Obstacle> {
+        match sight.sees_order {
+            Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
+            _ if machine.environment.is_some() => Err(Obstacle::Environment),
+            // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
+            _ if self.sorts() => Err(Obstacle::Symmetry),
+            closure => Ok(Independence::learnt(machine, Learnt::new(machine, sight.marks, closure.is_some()))),
+        }
     }
 
     fn forget(&mut self, machine: &Machine, program: &Program, sight: &Sight, slice: bool) {
