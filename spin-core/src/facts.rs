@@ -8,6 +8,14 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+/// Sets a flag that all threads share, without writing to it again and again.
+#[inline(always)]
+pub(crate) fn raise(flag: &AtomicBool) {
+    if !flag.load(Relaxed) {
+        flag.store(true, Relaxed);
+    }
+}
+
 /// Is shown some facts, always in the same order, and adds to each what is known elsewhere.
 pub(crate) struct Facts<'a>(&'a mut dyn FnMut(u64) -> u64);
 

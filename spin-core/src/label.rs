@@ -7,6 +7,8 @@ use std::sync::Mutex;
 
 use indexmap::IndexSet;
 
+use crate::bits::ones;
+
 /// Stands for a [`Label`] in some [`Labels`].
 pub(crate) type LabelId = u32;
 
@@ -49,7 +51,7 @@ pub(crate) struct Label {
 
 /// One thing that a label says.
 #[derive(Clone, Copy)]
-pub(crate) enum Fact {
+pub(crate) enum Clause {
     Mark(u32),
     Enabled(Duty),
     Served(Duty),
@@ -68,7 +70,7 @@ impl Labels {
         self.0.lock().expect("no thread panics with the labels").iter().cloned().collect()
     }
 
-    fn extend(&self, id: LabelId, fact: Fact) -> LabelId {
+    fn extend(&self, id: LabelId, clause: Clause) -> LabelId {
         fn insert(duties: &mut Vec<Duty>, duty: Duty) {
             if let Err(at) = duties.binary_search(&duty) {
                 duties.insert(at, duty);
@@ -76,10 +78,12 @@ impl Labels {
         }
         let mut labels = self.0.lock().expect("no thread panics with the labels");
         let mut label = labels[id as usize].clone();
-        match fact {
-            Fact::Mark(mark) => label.marks |= 1 << mark,
-            Fact::Enabled(duty) => [&mut label.enabled, &mut label.served].into_iter().for_each(|it| insert(it, duty)),
-            Fact::Served(duty) => insert(&mut label.served, duty),
+        match clause {
+            Clause::Mark(mark) => label.marks |= 1 << mark,
+            Clause::Enabled(duty) => {
+                [&mut label.enabled, &mut label.served].into_iter().for_each(|it| insert(it, duty))
+            }
+            Clause::Served(duty) => insert(&mut label.served, duty),
         }
         labels.insert_full(label).0 as LabelId
     }
@@ -88,7 +92,7 @@ impl Labels {
 /// One thread's means of making labels. It takes the lock only for what it has not made before.
 pub(crate) struct Labeller<'a> {
     labels: &'a Labels,
-    /// By label and fact, or [`BLANK`] if unknown.
+    /// By label and clause, or [`BLANK`] if unknown.
     known: Vec<Vec<LabelId>>,
 }
 
@@ -97,35 +101,31 @@ impl<'a> Labeller<'a> {
         Self { labels, known: Vec::new() }
     }
 
-    /// The label that says `fact` besides what `id` says.
+    /// The label that says `clause` besides what `id` says.
     #[inline]
-    pub(crate) fn with(&mut self, id: LabelId, fact: Fact) -> LabelId {
-        let column = match fact {
-            Fact::Mark(mark) => 3 * mark as usize,
-            Fact::Enabled(duty) => 3 * duty.index() + 1,
-            Fact::Served(duty) => 3 * duty.index() + 2,
+    pub(crate) fn with(&mut self, id: LabelId, clause: Clause) -> LabelId {
+        let column = match clause {
+            Clause::Mark(mark) => 3 * mark as usize,
+            Clause::Enabled(duty) => 3 * duty.index() + 1,
+            Clause::Served(duty) => 3 * duty.index() + 2,
         };
         match self.known.get(id as usize).and_then(|row| row.get(column)) {
-            None | Some(&BLANK) => self.learn(id, fact, column),
+            None | Some(&BLANK) => self.learn(id, clause, column),
             Some(&known) => known,
         }
     }
 
     #[inline]
-    pub(crate) fn with_marks(&mut self, mut id: LabelId, mut marks: u64) -> LabelId {
-        while marks != 0 {
-            id = self.with(id, Fact::Mark(marks.trailing_zeros()));
-            marks &= marks - 1;
-        }
-        id
+    pub(crate) fn with_marks(&mut self, id: LabelId, marks: u64) -> LabelId {
+        ones(marks).fold(id, |id, mark| self.with(id, Clause::Mark(mark as u32)))
     }
 
     #[cold]
-    fn learn(&mut self, id: LabelId, fact: Fact, column: usize) -> LabelId {
+    fn learn(&mut self, id: LabelId, clause: Clause, column: usize) -> LabelId {
         self.known.resize(self.known.len().max(id as usize + 1), Vec::new());
         let row = &mut self.known[id as usize];
         row.resize(row.len().max(column + 1), BLANK);
-        row[column] = self.labels.extend(id, fact);
+        row[column] = self.labels.extend(id, clause);
         row[column]
     }
 }

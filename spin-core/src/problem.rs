@@ -24,7 +24,7 @@ pub struct Problem {
     /// The model's text, for reports.
     pub(crate) sources: Sources,
     pub(crate) assumptions: Vec<Seat>,
-    /// An estimate of the bytes in the Rust values that states refer to.
+    /// [`Machine::memory`]: the Rust values that states refer to, and the memos.
     pub(crate) interned: Arc<AtomicUsize>,
 }
 
@@ -223,7 +223,7 @@ impl Problem {
         self.properties.iter().filter(|it| it.stated).map(|it| it.name.clone()).collect()
     }
 
-    /// The properties that `only` names, or all. A property that the user has named also answers to `claim:NAME`.
+    /// The properties that `only` names, or all that are stated.
     pub(crate) fn select(&self, only: Option<&[String]>) -> Result<Vec<&Property>, Misuse> {
         let Some(only) = only else { return Ok(self.properties.iter().filter(|it| it.stated).collect()) };
         let answers = |property: &Property, name: &str| answers_to(&property.name, name);

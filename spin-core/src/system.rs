@@ -8,6 +8,23 @@ use crate::facts::Facts;
 /// The number of bytes in a word. The length of every state is a multiple of it.
 pub(crate) const WORD: usize = 8;
 
+/// Evaluates `body` with `width`, a number of words, as a constant if it is small, so that its loops are unrolled.
+macro_rules! unrolled {
+    ($width:ident => $body:expr) => {
+        $crate::system::unrolled!($width in 1 2 3 4 5 6 7 8 9 10 11 12 => $body)
+    };
+    ($width:ident in $($small:literal)* => $body:expr) => {
+        match $width {
+            $($small => {
+                let $width = $small;
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+pub(crate) use unrolled;
+
 /// A graph of states, as engines see it.
 pub(crate) trait TransitionSystem: Sync {
     /// The scratch space that one thread needs to walk the graph.

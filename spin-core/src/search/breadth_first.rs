@@ -1,7 +1,8 @@
 //! Breadth-first search, one synchronous level at a time.
 //!
 //! Which thread finds a state first is a race, but the set of states in each level is not. Every decision here is
-//! taken between levels, from those sets alone, so the result is the same for any number of threads.
+//! taken between levels, from those sets alone, so the result is the same for any number of threads. Only time, memory
+//! and an interrupt can end a search within a level.
 
 use super::cycles::{Acceptance, Cycles};
 use super::goals::Tally;
@@ -10,7 +11,7 @@ use super::team::{Task, Team, Worker};
 use super::{Exploration, Goal, Limits, Path, Stop, dive, recover};
 use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
-use crate::store::{Levels, Position, Recent, Visited};
+use crate::store::{Levels, Recent, Visited};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics, Store};
 
@@ -157,8 +158,6 @@ struct Insert<'a, 'c> {
 }
 
 impl Task for Insert<'_, '_> {
-    fn found(&self, _: Position, _: &[Finding]) {}
-
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         worker.transitions += worker.batch.len() as u64;
         if self.cycles.is_none() && self.store.len() > Recent::WORTHWHILE {

@@ -43,8 +43,8 @@ pub(super) struct Worker<'a> {
 
 /// What to do with the states of a level.
 pub(super) trait Task: Sync {
-    /// Is told that the state at `position` gives `findings`.
-    fn found(&self, position: Position, findings: &[Finding]);
+    /// Is told that the state at some position gives these findings.
+    fn found(&self, _position: Position, _findings: &[Finding]) {}
 
     /// Deals with the successors in the worker's batch.
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop>;

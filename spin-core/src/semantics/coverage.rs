@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use super::machine::{Citation, Command, Place};
 use super::{Machine, Scheduler};
 use crate::Unreached;
+use crate::facts::raise;
 
 /// How traces cite the steps that a front end adds, which are no statements of the user's.
 const IMPLIED: [&str; 4] = ["", "()", "(nothing)", "(end of scope)"];
@@ -18,9 +19,7 @@ const IMPLIED: [&str; 4] = ["", "()", "(nothing)", "(end of scope)"];
 impl Place {
     #[inline(always)]
     pub(super) fn reach(&self) {
-        if !self.reached.load(Relaxed) {
-            self.reached.store(true, Relaxed);
-        }
+        raise(&self.reached);
     }
 }
 

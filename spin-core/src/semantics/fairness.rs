@@ -15,7 +15,7 @@ use spin_lang::ir::Turn;
 use super::machine::{CLOCK, Place};
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
-use crate::label::{BLANK, Duty, Fact, LabelId, Labeller, Labels};
+use crate::label::{BLANK, Clause, Duty, LabelId, Labeller, Labels};
 use crate::system::{Batch, Expander, TransitionSystem};
 use crate::{Fairness, Misuse, Options};
 
@@ -200,7 +200,7 @@ struct Movers<'m> {
 impl Movers<'_> {
     fn serve_clock(&mut self, labels: &mut [LabelId]) {
         if let Some(duty) = self.duties.of_clock() {
-            labels.iter_mut().for_each(|label| *label = self.labeller.with(*label, Fact::Served(duty)));
+            labels.iter_mut().for_each(|label| *label = self.labeller.with(*label, Clause::Served(duty)));
         }
     }
 
@@ -208,14 +208,15 @@ impl Movers<'_> {
     fn label(&mut self, before: Option<LabelId>, command: usize, frame: &Frame) -> LabelId {
         let (duties, mut label, pid) = (self.duties, before.unwrap_or(BLANK), frame.pid);
         if let Some(duty) = duties.duty(pid, 0, self.settings.get(pid).copied().unwrap_or(duties.default)) {
-            label = self.labeller.with(label, if before.is_none() { Fact::Enabled(duty) } else { Fact::Served(duty) });
+            label =
+                self.labeller.with(label, if before.is_none() { Clause::Enabled(duty) } else { Clause::Served(duty) });
         }
         let Some(options) = duties.options.get(command) else { return label };
         let opened = options.iter().filter_map(|&(number, fairness)| duties.duty(pid, number, fairness));
         // Any Rust statement may have chosen, so one in the middle of a step is not known to be enabled at its start.
         let in_doubt = before.is_some() && frame.offer.0 == 0 && frame.machine.world.get().is_some();
         opened.fold(label, |label, duty| {
-            self.labeller.with(label, if in_doubt { Fact::Served(duty) } else { Fact::Enabled(duty) })
+            self.labeller.with(label, if in_doubt { Clause::Served(duty) } else { Clause::Enabled(duty) })
         })
     }
 }
@@ -234,7 +235,7 @@ impl Recorder for Movers<'_> {
     }
 
     fn ticked(&mut self, _: usize, _: &mut Frame) -> Option<LabelId> {
-        self.duties.of_clock().map(|duty| self.labeller.with(BLANK, Fact::Enabled(duty)))
+        self.duties.of_clock().map(|duty| self.labeller.with(BLANK, Clause::Enabled(duty)))
     }
 
     fn clock_idles(&mut self) {

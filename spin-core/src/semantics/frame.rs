@@ -282,7 +282,7 @@ impl Frame {
 
     /// Whether a trace is being made, so that [`Self::print`] does anything.
     #[inline]
-    pub fn is_recording(&self) -> bool {
+    pub(super) fn is_recording(&self) -> bool {
         self.events.is_some()
     }
 

@@ -283,6 +283,7 @@ impl Machine {
         crate::cluster::digest(&(&self.globals.image, proctypes, self.places.len(), commands, modules, symmetry))
     }
 
+    /// Stops zeroing the globals that no step reads, since something else may.
     pub(crate) fn keep_scratch(&mut self) {
         self.scratch.clear();
     }

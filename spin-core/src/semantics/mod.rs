@@ -8,6 +8,7 @@ mod choices;
 pub(crate) mod circuit;
 mod condition;
 mod coverage;
+mod edits;
 mod effects;
 mod evaluator;
 mod explain;

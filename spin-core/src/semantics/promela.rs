@@ -27,7 +27,6 @@ impl Machine {
         let mut machine = Self {
             commands: commands.collect(),
             labelled: labelled.collect(),
-            disconnected: Vec::new(),
             place_width: Self::place_width(place_count),
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),

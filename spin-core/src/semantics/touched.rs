@@ -22,7 +22,7 @@ struct Seen {
     /// Those of the move that is running.
     writes: Vec<Range<usize>>,
     /// Whether the state has also been reached in a way that is not listed.
-    is_opaque: bool,
+    has_unknown: bool,
 }
 
 impl Touched {
@@ -32,7 +32,7 @@ impl Touched {
 
     /// Stops tracing, and gives what was read if that is known.
     pub(super) fn finish(&mut self) -> Option<Vec<Range<usize>>> {
-        self.seen.take().map(|seen| seen.into_inner()).filter(|seen| !seen.is_opaque).map(|seen| seen.reads)
+        self.seen.take().map(|seen| seen.into_inner()).filter(|seen| !seen.has_unknown).map(|seen| seen.reads)
     }
 
     #[inline(always)]
@@ -84,9 +84,10 @@ impl Touched {
         self.moves.iter_mut().flat_map(|moves| moves.drain(..))
     }
 
+    /// Notes that the state is reached in a way that cannot be listed, so that the step is not remembered.
     #[inline]
     pub(super) fn add_unknown(&self) {
-        self.seen.iter().for_each(|seen| seen.borrow_mut().is_opaque = true);
+        self.seen.iter().for_each(|seen| seen.borrow_mut().has_unknown = true);
     }
 }
 

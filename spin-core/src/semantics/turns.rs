@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 /// Nearly every run is shorter than this, and pays nothing for the guards.
-const PATIENCE: usize = 1 << 10;
+pub(super) const PATIENCE: usize = 1 << 10;
 
 /// The most statements in a run that never branches.
 const MAX_FORCED: usize = 1 << 27;

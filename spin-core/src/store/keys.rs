@@ -53,7 +53,10 @@ impl<'a> Keys<'a> {
         Ok(Self { table: RwLock::new(table), len: AtomicUsize::new(0), threads: AtomicUsize::new(1), memory })
     }
 
-    /// Adds a chunk of `keys`, and appends those that are new to the writer's fresh ones, numbered from `first`.
+    /// Adds up to [`CHUNK`] `keys`, and appends those that are new to the writer's fresh ones, numbered from `first`.
+    ///
+    /// PERF: the outcomes of a round are acted on in a loop of their own, for the reason given in `Recent::keep_fresh`.
+    /// Taking an index modulo [`CHUNK`] changes nothing, and saves its bounds check.
     pub(super) fn insert(&self, writer: &mut Writer, first: usize, keys: &[u64]) -> Result<(), OutOfMemory> {
         if writer.lane >= self.threads.load(Relaxed) {
             self.threads.fetch_max(writer.lane + 1, Relaxed);
@@ -80,13 +83,13 @@ impl<'a> Keys<'a> {
                 count += usize::from(outcome.is_none());
             }
         }
-        let (mut fresh, mut count) = ([0; CHUNK], 0);
+        let (mut fresh, mut added) = ([0; CHUNK], 0);
         for (index, &is_fresh) in is_fresh[..keys.len()].iter().enumerate() {
-            fresh[count % CHUNK] = (first + index) as u32;
-            count += usize::from(is_fresh);
+            fresh[added % CHUNK] = (first + index) as u32;
+            added += usize::from(is_fresh);
         }
-        writer.fresh.extend_from_slice(&fresh[..count]);
-        self.len.fetch_sub(keys.len() - count, Relaxed);
+        writer.fresh.extend_from_slice(&fresh[..added]);
+        self.len.fetch_sub(keys.len() - added, Relaxed);
         Ok(())
     }
 

@@ -1,14 +1,17 @@
-//! A small cache of the states that one thread has lately handed to a store.
+//! A small cache of the states that one thread has lately handed on: to a store, or to the ranks of a cluster.
 //!
 //! PERF: most successors have been seen before, and most of those a moment ago, from a sibling of their source. Looking one
 //! up in a large store costs a walk of the page tables, and only a few of those can overlap.
 
 use super::lengths;
 use crate::hash;
-use crate::system::{Batch, WORD};
+use crate::system::{Batch, WORD, unrolled};
 
 /// The most bytes that it takes. It is to stay in the cache of one core.
 const SIZE: usize = 128 << 10;
+
+/// States that are too long for it to hold this many are not filtered.
+const FEWEST_SLOTS: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Recent {
@@ -25,30 +28,23 @@ impl Recent {
     /// The size of a store from which filtering pays. Until then a tree is also learning from whole families of siblings.
     pub(crate) const WORTHWHILE: usize = super::tree::YOUNG;
 
-    /// Drops states from `batch` that were in it, or in an earlier one. The caller must store all that are left.
+    /// Drops states from `batch` that were in it, or in an earlier one. The caller must store all that are left, or end
+    /// the search. Labels and indices no longer match the batch, so a search that keeps edges cannot use this.
     pub(crate) fn filter(&mut self, batch: &mut Batch) {
         let (shortest, width) = lengths(batch, 0..batch.len()).into_inner();
-        if shortest != width || 64 * width * WORD > SIZE {
+        if shortest != width || FEWEST_SLOTS * width * WORD > SIZE {
             return;
         }
         let (states, _) = batch.bytes.as_chunks_mut::<WORD>();
         if width != self.width {
-            // A search whose states vary in length is left to the longest.
+            // Only the longest states are cached. No word can mark an empty slot, so all start as a state that is kept.
             if width > self.width {
                 let bits = (SIZE / WORD / width).ilog2();
                 (self.slots, self.width, self.shift) = (states[..width].repeat(1 << bits), width, u32::BITS - bits);
             }
             return;
         }
-        macro_rules! unrolled {
-            ($($width:literal)*) => {
-                match width {
-                    $($width => self.keep_fresh(states, $width),)*
-                    _ => self.keep_fresh(states, width),
-                }
-            };
-        }
-        let kept = unrolled!(1 2 3 4 5 6 7 8 9 10 11 12);
+        let kept = unrolled!(width => self.keep_fresh(states, width));
         batch.truncate(kept);
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::facts::Facts;
+use crate::facts::{Facts, raise};
 use crate::search::Goal;
 use crate::semantics::Reader;
 use crate::system::{Batch, Finding};
@@ -35,8 +35,8 @@ impl<'a> Bounds<'a> {
         (0..).zip(self.list).zip(&self.met).all(|((index, bound), met)| {
             let within = reader.ask(&bound.predicate);
             match within {
-                Ok(false) if !met.load(Relaxed) => met.store(true, Relaxed),
-                Ok(_) => {}
+                Ok(false) => raise(met),
+                Ok(true) => {}
                 Err(_) => out.note(Finding::BrokenBound(index)),
             }
             within == Ok(true)

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Bounds;
 use crate::Predicate;
-use crate::facts::Facts;
+use crate::facts::{Facts, raise};
 use crate::semantics::{Reader, Scheduler};
 use crate::system::{Batch, Expander, Finding, TransitionSystem};
 
@@ -81,8 +81,8 @@ impl Expander for Prober<'_> {
         let before = out.len();
         self.model.expand(state, out);
         let stopped = out.rests || out.len() == before && !out.has_broken_step();
-        if stopped && !has_end.load(Relaxed) {
-            has_end.store(true, Relaxed);
+        if stopped {
+            raise(has_end);
         }
         for (index, probe) in (0..).zip(*probes).filter(|(_, probe)| stopped || probe.scope == Scope::Everywhere) {
             match self.reader.ask(probe.predicate) {

@@ -11,8 +11,8 @@ use super::halt::Halt;
 use crate::cluster::{Link, Lost, Parcel};
 use crate::search::team::{Task, Worker};
 use crate::search::{Limits, Stop};
-use crate::store::{CHUNK, Position, Visited, Writer};
-use crate::system::{Batch, Finding};
+use crate::store::{CHUNK, Visited, Writer};
+use crate::system::Batch;
 use crate::{Reason, Statistics, hash};
 
 /// The bytes that one thread collects for all other ranks before it sends some, and the range for one parcel.
@@ -183,10 +183,9 @@ impl<'a> Route<'a> {
 }
 
 impl Task for Route<'_> {
-    fn found(&self, _: Position, _: &[Finding]) {}
-
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         self.transitions.fetch_add(worker.batch.len() as u64, Relaxed);
+        // Unlike on one machine this is done from the start, since a state that is dropped need not be sent.
         worker.recent.filter(&mut worker.batch);
         self.route(&worker.batch, &mut worker.writer).map_err(|Lost(reason)| reason)?;
         // The others grow as this rank does, which is near enough for a line of progress.

@@ -1,15 +1,19 @@
 //! When a step is worth tracing.
 //!
-//! That costs several times more than taking it, and the answer takes memory. Both are paid for by the states that have
-//! been expanded, so a small search traces nothing, and one whose steps never repeat loses little.
+//! A *lesson* is one tracing of the steps of one process. It costs several times more than taking them, and the answer
+//! takes memory. Both are paid for by the states that have been expanded, so a small search of Promela traces nothing,
+//! and one whose steps never repeat loses little. For Rust only the memory counts.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::Machine;
 
-/// The bytes that one thread's memo may take at first, and at most. In between it gains four for each state.
+/// The bytes at which one thread's memo stops learning: at first, and at most. The last lesson may take it beyond them.
 const FIRST_CAPACITY: usize = 1 << 20;
 const CAPACITY: usize = 8 << 20;
+
+/// What the capacity gains for each state.
+const BYTES_PER_STATE: usize = 4;
 
 /// How many states of a Promela model are expanded before the first lesson, and for each after it.
 const WARM_UP: usize = 2_000;
@@ -21,15 +25,15 @@ pub(super) struct Budget<'m> {
     spent: usize,
     price: usize,
     bytes: usize,
-    /// Where a search sees those bytes.
-    account: &'m AtomicUsize,
+    /// [`Machine::memory`], where a search sees those bytes.
+    memory: &'m AtomicUsize,
 }
 
 impl<'m> Budget<'m> {
     pub(super) fn of(machine: &'m Machine) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
         let (spent, price) = if machine.world.get().is_some() { (0, 0) } else { (WARM_UP, PRICE) };
-        Self { states: 0, spent, price, bytes: 0, account: &machine.memory }
+        Self { states: 0, spent, price, bytes: 0, memory: &machine.memory }
     }
 
     #[inline(always)]
@@ -37,13 +41,14 @@ impl<'m> Budget<'m> {
         self.states += states;
     }
 
+    /// Whether the states so far would pay for a lesson.
     pub(super) fn is_open(&self) -> bool {
         self.states >= self.spent
     }
 
     /// Pays for a lesson, if it can.
     pub(super) fn spend(&mut self) -> bool {
-        let affords = self.is_open() && self.bytes < CAPACITY.min(FIRST_CAPACITY + 4 * self.states);
+        let affords = self.is_open() && self.bytes < CAPACITY.min(FIRST_CAPACITY + BYTES_PER_STATE * self.states);
         self.spent += if affords { self.price } else { 0 };
         affords
     }
@@ -51,12 +56,12 @@ impl<'m> Budget<'m> {
     /// Notes that some part of the memo has gone from one size to another.
     pub(super) fn resize(&mut self, before: usize, after: usize) {
         self.bytes = self.bytes + after - before;
-        self.account.fetch_add(after.wrapping_sub(before), Relaxed);
+        self.memory.fetch_add(after.wrapping_sub(before), Relaxed);
     }
 }
 
 impl Drop for Budget<'_> {
     fn drop(&mut self) {
-        self.account.fetch_sub(self.bytes, Relaxed);
+        self.memory.fetch_sub(self.bytes, Relaxed);
     }
 }

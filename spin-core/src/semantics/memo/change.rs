@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use hashbrown::DefaultHashBuilder;
 
 use super::tracer::Bytes;
-use crate::system::{Batch, WORD};
+use crate::system::{Batch, WORD, unrolled};
 
 /// How many words a [`Change`] patches. Nearly every step writes no more.
 const PATCHES: usize = 3;
@@ -17,7 +17,11 @@ const BURST: usize = 4;
 /// An entry of a [`Queue`] has the index of a change below this bit, and that of a state from it up.
 const STATE_SHIFT: u32 = 24;
 
-/// The steps of a process, as where their list starts above how long it is. [`Steps::UNKNOWN`] is an empty list.
+const _: () = assert!(super::LANES <= 1 << (u32::BITS - STATE_SHIFT));
+
+/// The steps of a process, as where their list starts above how long it is.
+///
+/// No list starts at 0. So [`Steps::UNKNOWN`] queues nothing, and yet differs from knowing that there are no steps.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Steps(pub(super) u64);
 
@@ -41,7 +45,7 @@ struct Change {
 /// Every distinct change, and list of them. Far fewer turn up than keys do, so they stay in the cache.
 pub(super) struct Changes {
     all: Vec<Change>,
-    /// Lists of indices into `all`, with room for a whole burst after each start.
+    /// Lists of indices into `all`, after one unused entry and with room for a whole burst after each start.
     lists: Vec<u32>,
     known: HashMap<Box<[Patch]>, u32, DefaultHashBuilder>,
     known_lists: HashMap<Box<[u32]>, Steps, DefaultHashBuilder>,
@@ -93,7 +97,7 @@ impl Changes {
                 self.all.push(Change { words: patches.map(|it| it.0), more, kept, set });
                 NonZeroU32::new(self.all.len() as u32)
             });
-            last.expect("a step writes the place of its process").get() - 1
+            last.expect("even a change of nothing has its dense patches").get() - 1
         })
     }
 
@@ -114,31 +118,23 @@ impl Changes {
         queue.len = len;
     }
 
-    /// Empties the `queue` into `out`. The `states` take `stride` words each, of which their successors have `len`.
+    /// Empties the `queue` into `out`. The `states` lie `stride` words apart, and their successors have `width` words.
     #[inline(never)]
-    pub(super) fn apply(&self, queue: &mut Queue, states: &[[u8; WORD]], stride: usize, len: usize, out: &mut Batch) {
+    pub(super) fn apply(&self, queue: &mut Queue, states: &[[u8; WORD]], stride: usize, width: usize, out: &mut Batch) {
         let (entries, start) = (&queue.entries[..std::mem::take(&mut queue.len)], out.bytes.len());
-        out.bytes.resize(start + entries.len() * len * WORD, 0);
-        out.ends.extend((1..entries.len() + 1).map(|count| start + count * len * WORD));
+        out.bytes.resize(start + entries.len() * width * WORD, 0);
+        out.ends.extend((1..entries.len() + 1).map(|count| start + count * width * WORD));
         let (successors, _) = out.bytes[start..].as_chunks_mut::<WORD>();
-        macro_rules! unrolled {
-            ($($len:literal)*) => {
-                match len {
-                    $($len => self.apply_each(entries, states, stride, $len, successors),)*
-                    _ => self.apply_each(entries, states, stride, len, successors),
-                }
-            };
-        }
-        unrolled!(1 2 3 4 5 6 7 8 9 10 11 12);
+        unrolled!(width => self.apply_each(entries, states, stride, width, successors));
     }
 
     #[inline(always)]
-    fn apply_each(&self, entries: &[u32], states: &[[u8; WORD]], stride: usize, len: usize, out: &mut [[u8; WORD]]) {
-        for (&entry, successor) in entries.iter().zip(out.chunks_exact_mut(len)) {
-            let state = &states[(entry >> STATE_SHIFT) as usize * stride..][..len];
+    fn apply_each(&self, entries: &[u32], states: &[[u8; WORD]], stride: usize, width: usize, out: &mut [[u8; WORD]]) {
+        for (&entry, successor) in entries.iter().zip(out.chunks_exact_mut(width)) {
+            let state = &states[(entry >> STATE_SHIFT) as usize * stride..][..width];
             let mut change = &self.all[entry as usize % (1 << STATE_SHIFT)];
-            if len <= PATCHES {
-                (0..len).for_each(|word| successor[word] = change.patched(word, state[word]));
+            if width <= PATCHES {
+                (0..width).for_each(|word| successor[word] = change.patched(word, state[word]));
                 continue;
             }
             successor.copy_from_slice(state);

@@ -7,7 +7,7 @@
 //! The successors are the same, in the same order, whether they are remembered or not. So each thread has a memo of its
 //! own, and what it happens to hold decides nothing.
 //!
-//! PERF: a lookup has no branch that depends on the model's data, where the scheduler has one or two for each guard.
+//! PERF: a lookup seldom mispredicts a branch. The scheduler has one or two that depend on the data for each guard.
 
 mod budget;
 mod change;
@@ -30,7 +30,7 @@ use crate::system::{Batch, Expander, WORD};
 /// The most lists of live processes to remember steps for.
 const MAX_LAYOUTS: usize = 16;
 
-/// How many states are looked up together.
+/// How many states are looked up together. A set of them is the bits of a word.
 const LANES: usize = 64;
 
 /// Expands the states of a search.
@@ -48,7 +48,7 @@ pub(super) struct Memo<'m> {
 
 /// The states that have the same proctypes under the same pids.
 struct Layout {
-    /// Their length without padding.
+    /// Their length in bytes, without padding.
     len: usize,
     seats: Vec<Seat>,
 }
@@ -81,7 +81,7 @@ impl Expander for Memo<'_> {
             return ends.push(out.len());
         }
         let (states, Layout { len, seats }) = (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
-        let (len, words) = (*len, padded(*len) / WORD);
+        let (len, width) = (*len, padded(*len) / WORD);
         self.found.resize(seats.len(), [Steps::UNKNOWN; LANES]);
         seats.iter().zip(&mut self.found).for_each(|(seat, found)| seat.find_many(states, stride, found));
         self.budget.earn(states.len() / stride - 1);
@@ -92,7 +92,7 @@ impl Expander for Memo<'_> {
             self.changes.enqueue(steps, lane, &mut self.queue);
             if !is_known || self.queue.len == before {
                 self.queue.len = before;
-                self.changes.apply(&mut self.queue, states, stride, words, out);
+                self.changes.apply(&mut self.queue, states, stride, width, out);
                 self.expand(state, out);
             }
             ends.push(out.len() + self.queue.len);
@@ -100,7 +100,7 @@ impl Expander for Memo<'_> {
                 return;
             }
         }
-        self.changes.apply(&mut self.queue, states, stride, words, out);
+        self.changes.apply(&mut self.queue, states, stride, width, out);
     }
 }
 
@@ -165,6 +165,7 @@ impl<'m> Memo<'m> {
         self.changes.apply(&mut self.queue, words, 0, words.len(), out);
     }
 
+    /// Runs the steps of `pid`, and remembers them if the budget allows. What is queued goes first, to keep the order.
     #[inline(never)]
     fn take_afresh(&mut self, words: &[[u8; WORD]], pid: usize, out: &mut Batch) {
         let (state, seat) = (words.as_flattened(), &mut self.layouts[0].seats[pid]);

@@ -12,6 +12,9 @@ use crate::system::WORD;
 /// Keys of fewer words than this are looked up by unrolled loops.
 const LONG_KEY: usize = 7;
 
+/// Up to this many keys, a table is kept nearly empty. PERF: a second probe is a mispredicted branch.
+const FEW_KEYS: usize = 512;
+
 /// A pid in some layout.
 pub(super) struct Seat {
     /// The offsets of the low and the high byte of the number of its place, and which bits of those two count.
@@ -20,6 +23,7 @@ pub(super) struct Seat {
     /// The number of the first place of its proctype.
     first: usize,
     tables: Box<[Table]>,
+    /// The size of those that have a key.
     slot_words: usize,
 }
 
@@ -79,6 +83,7 @@ impl Seat {
                 let width = table.reads.0.len().min(LONG_KEY) as u64;
                 (0..).zip(&mut planes).for_each(|(bit, plane)| *plane |= (width >> bit & 1) << lane);
                 tables[lane] = table;
+                // This is the answer if the key is empty, and is replaced below if not.
                 Steps(table.slots[0])
             });
         }
@@ -95,7 +100,6 @@ impl Seat {
                 }
             )*};
         }
-        // With no key, the answer is in the first slot.
         unrolled!(1 2 3 4 5 6);
         for (lane, table) in lanes(LONG_KEY) {
             found[lane % LANES] = table.probe(table.project(&states[lane * stride..])).1;
@@ -156,9 +160,8 @@ impl Table {
         1 << (u64::BITS - self.shift)
     }
 
-    /// PERF: a second probe is a mispredicted branch, so a small table is kept nearly empty.
     fn is_crowded(&self) -> bool {
-        (self.len + 1) * if self.len < 512 { 8 } else { 2 } > self.capacity()
+        (self.len + 1) * if self.len < FEW_KEYS { 8 } else { 2 } > self.capacity()
     }
 
     fn grow(&mut self) {

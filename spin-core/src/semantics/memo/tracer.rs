@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use crate::semantics::Frame;
 use crate::semantics::scheduler::{Recorder, Stepper};
+use crate::semantics::turns::PATIENCE;
 use crate::system::{Batch, WORD};
 
 /// Steps with more moves than this are not remembered. The scheduler starts to compare whole states at about this many,
 /// so they could depend on bytes that no command reads.
 const MAX_MOVES: usize = 1_000;
+
+const _: () = assert!(MAX_MOVES < PATIENCE);
 
 /// Some bytes of a state, as the words that they lie in and their bits in each, in order.
 #[derive(Clone, Default)]

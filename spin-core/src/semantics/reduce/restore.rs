@@ -89,7 +89,7 @@ fn hop(source: &[u8], step: usize, target: &[u8]) -> Hop {
 
 /// Puts back the steps that were rushed.
 fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-    let (mut stepper, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Vec::new());
+    let (mut memo, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Vec::new());
     let mut sorter = Sorter::of(scheduler);
     let mut sorted = |mut state: Vec<u8>| {
         sorter.iter_mut().for_each(|sorter| sorter.sort(&mut state));
@@ -103,7 +103,7 @@ fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Res
             continue;
         }
         batch.clear();
-        stepper.expand(&it.read, &mut batch);
+        memo.expand(&it.read, &mut batch);
         let ways = (0..batch.len() - usize::from(batch.endless)).filter_map(|index| {
             let mut states = vec![it.read.clone(), batch.state(index).to_vec()];
             reducer.rush(batch.state(index), &mut |state| states.push(state.to_vec()));
@@ -118,13 +118,13 @@ fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Res
 
 /// Undoes the sorting of Rust processes after each step, so that each step starts where the one before has ended.
 fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-    let (mut stepper, mut batch, mut order) = (Memo::new(scheduler), Batch::default(), Order::default());
+    let (mut memo, mut batch, mut order) = (Memo::new(scheduler), Batch::default(), Order::default());
     let unsort = |it: &Hop| {
         let mut unsorted = it.clone();
         shuffler.arrange(&mut unsorted.read, &order);
         if it.step.is_some() {
             batch.clear();
-            stepper.expand(&it.read, &mut batch);
+            memo.expand(&it.read, &mut batch);
             let sorting = batch.states().find_map(|state| {
                 let mut state = state.to_vec();
                 let sorting = shuffler.sort(&mut state).clone();
@@ -141,10 +141,10 @@ fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &[Hop]) -> R
 /// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
 fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
     let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
-    let (mut survey, mut stepper) = (Survey::new(&scheduler.machine, independence), Memo::new(scheduler));
+    let (mut survey, mut memo) = (Survey::new(&scheduler.machine, independence), Memo::new(scheduler));
     let mut steps_of = |state: &[u8], pid: usize| {
         let mut batch = Batch::default();
-        stepper.expand_each(state, pid..pid + 1, &mut batch, |_| {});
+        memo.expand_each(state, pid..pid + 1, &mut batch, |_| {});
         batch
     };
     let (last, mut needs) = (&hops.last()?.target, Needs::default());

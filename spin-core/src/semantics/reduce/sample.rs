@@ -13,7 +13,7 @@ use crate::hash::{MIX, fold};
 use crate::semantics::Scheduler;
 use crate::system::{Batch, Expander, Finding};
 
-/// The most states to expand, and the most bytes to keep of those that turn up.
+/// The most states to expand, and the most bytes to keep of those that turn up, their interned values and the memo.
 const STATES: usize = 2_000;
 const BYTES: usize = 4 << 20;
 
@@ -35,8 +35,8 @@ const LONG_RUSH: usize = 24;
 pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Tactics> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
-    let interned = || scheduler.machine.memory.load(Relaxed);
-    let (mut bytes, interned_before) = (0, interned());
+    let held = || scheduler.machine.memory.load(Relaxed);
+    let (mut bytes, held_before) = (0, held());
     reducer.initial(&mut batch);
     for round in 0..STATES {
         let known = pending.len();
@@ -50,7 +50,7 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             return Some(Tactics::ALL);
         }
         let steps = reducer.tally.steps + reducer.tally.rushed;
-        if bytes + interned().saturating_sub(interned_before) > BYTES
+        if bytes + held().saturating_sub(held_before) > BYTES
             || steps > STEPS
             || batch.findings.contains(&Finding::Abandoned)
         {

@@ -222,7 +222,6 @@ impl Assembly {
         let labelled = options.map(|(label, command)| (self.world.labels[label].into(), command)).collect();
         let memory = self.sealed.get_or_init(|| self.world).memory.clone();
         let Self { globals, proctypes, places, commands, sealed, environment, disconnected, .. } = self;
-        let (last, priorities, mtypes, scratch) = Default::default();
         Ok(Machine {
             labelled,
             disconnected,
@@ -231,10 +230,6 @@ impl Assembly {
             places,
             commands,
             place_width,
-            last,
-            priorities,
-            mtypes,
-            scratch,
             memory,
             world: sealed,
             environment,

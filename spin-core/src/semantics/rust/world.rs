@@ -41,7 +41,7 @@ pub(crate) struct World {
     heap: Option<Cell>,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
-    /// An estimate of the bytes in interned values.
+    /// Becomes the machine's estimate of its memory, to which each interned value is added.
     pub(crate) memory: Arc<AtomicUsize>,
 }
 

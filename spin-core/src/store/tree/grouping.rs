@@ -28,9 +28,9 @@ const ATTEMPTS: u64 = 6;
 
 /// The offsets of the bytes that some recent steps have changed.
 #[derive(Default)]
-pub(super) struct Steps(VecDeque<Vec<usize>>);
+pub(super) struct History(VecDeque<Vec<usize>>);
 
-impl Steps {
+impl History {
     /// A store is not told the parents of `states`. But neighbours in a batch are mostly siblings, and where one differs
     /// from both of the two beside it, and they agree, its own step did that.
     pub(super) fn watch(&mut self, states: &[[u8; WORD]], width: usize) {
@@ -173,8 +173,8 @@ mod tests {
     fn a_process_joins_its_element_of_an_array() {
         // An array of four words, and then four processes of one word. Each changes its own two.
         let step = |process: usize| [process, 4 + process].map(|word| word * WORD..(word + 1) * WORD);
-        let steps = Steps((0..STEPS).map(|count| step(count % 4).into_iter().flatten().collect()).collect());
-        let homes = steps.group(&[0x0707_0707_0707_0707; 8], 4);
+        let history = History((0..STEPS).map(|count| step(count % 4).into_iter().flatten().collect()).collect());
+        let homes = history.group(&[0x0707_0707_0707_0707; 8], 4);
         let leaves = [0, 1, 2, 3].map(|process| homes[process * WORD]);
         assert!((0..4).all(|leaf| leaves.contains(&leaf)));
         assert!((0..4).all(|process| step(process).into_iter().flatten().all(|byte| homes[byte] == leaves[process])));

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, RwLock, RwLockReadGuard};
 
 use self::codec::Codec;
-use self::grouping::Steps;
+use self::grouping::History;
 use self::log::Log;
 use self::packing::Packing;
 use super::keys::Keys;
@@ -52,7 +52,7 @@ pub(super) struct Tree<'a> {
     parts: RwLock<Parts<'a>>,
     /// A lane is locked only by a thread that has locked the parts.
     lanes: Lanes<Lane>,
-    steps: Mutex<Steps>,
+    history: Mutex<History>,
     len: AtomicUsize,
     account: &'a Account,
 }
@@ -61,7 +61,7 @@ struct Parts<'a> {
     codec: Codec<'a>,
     keys: Keys<'a>,
     log: Log<'a>,
-    /// The number of states from which a patchy packing is laid out again.
+    /// The number of states from which a new layout may be due.
     next_review: usize,
 }
 
@@ -69,7 +69,7 @@ struct Parts<'a> {
 struct Lane {
     padded: Vec<[u8; WORD]>,
     keys: Vec<u64>,
-    /// How many states it has inserted since it last showed some to [`Steps`].
+    /// How many states it has inserted since it last showed some to [`History`].
     unwatched: usize,
     /// The new keys that are not in the log yet.
     run: Vec<u64>,
@@ -135,7 +135,7 @@ impl<'a> Tree<'a> {
         Ok(Self {
             parts: RwLock::new(parts),
             lanes: Lanes::default(),
-            steps: Mutex::default(),
+            history: Mutex::default(),
             len: AtomicUsize::new(0),
             account,
         })
@@ -152,7 +152,7 @@ impl<'a> Tree<'a> {
         lane.unwatched += chunk.len();
         if lane.unwatched > WATCHED + self.len() / 64 {
             let watched = &states[..chunk.len().min(WATCHED) * packing.width()];
-            self.steps.lock().expect(NO_PANIC).watch(watched, packing.width());
+            self.history.lock().expect(NO_PANIC).watch(watched, packing.width());
             lane.unwatched = 0;
         }
         let (keys, before) = (&mut lane.keys, writer.fresh.len());
@@ -166,7 +166,7 @@ impl<'a> Tree<'a> {
         Ok(true)
     }
 
-    /// Changes the packing to fit the states of `chunk`.
+    /// Changes the packing to fit the states of `chunk`, and lays it out again if that is needed or due.
     #[cold]
     fn adapt(&self, batch: &Batch, chunk: Range<usize>) -> Result<(), OutOfMemory> {
         let (parts, mut buffer) = (&mut *self.parts.write().expect(NO_PANIC), Vec::new());
@@ -174,9 +174,9 @@ impl<'a> Tree<'a> {
         chunk.clone().for_each(|index| packing.widen(batch.state(index).as_chunks().0));
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
         if is_due || !packing.extend(&varying) {
-            // What is learnt of the steps can mislead, so the order of the state gets a chance too.
+            // The history can mislead, so the order of the state is tried too.
             let layouts =
-                [&*self.steps.lock().expect(NO_PANIC), &Steps::default()].map(|it| packing.laid_out(&varying, it));
+                [&*self.history.lock().expect(NO_PANIC), &History::default()].map(|it| packing.laid_out(&varying, it));
             let [learnt, plain] = layouts.map(|packing| self.try_out(parts, packing));
             let (_, packing) = std::cmp::min_by_key(learnt?, plain?, |(nodes, _)| *nodes);
             self.recode(parts, Codec::new(packing, self.account)?)?;
@@ -185,7 +185,7 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    /// How many nodes `packing` needs for the latest states.
+    /// How many nodes `packing` needs for the latest states, and the packing.
     fn try_out(&self, parts: &Parts<'a>, packing: Packing) -> Result<(usize, Packing), OutOfMemory> {
         let (codec, mut states, mut keys) = (Codec::new(packing, self.account)?, Vec::new(), Vec::new());
         for page in parts.log.pages().rev().take(if codec.packing.leaves() > 1 { TRIED_PAGES } else { 0 }) {

@@ -11,7 +11,7 @@ use crate::system::Batch;
 /// Each thread remembers this many words.
 const RECENT: usize = 1 << 12;
 
-/// From here on, what stands for a recent word is not its id but its index among those that are being looked up.
+/// From here on, what stands for a recent word is not its id but the index at which it was missed, in the current call.
 const PENDING: u64 = 1 << StateId::BITS;
 
 pub(super) struct Nodes<'a> {
@@ -23,6 +23,7 @@ pub(super) struct Nodes<'a> {
 struct Lane {
     /// A word and its id, by [`slot`].
     recent: Box<[(u64, u64); RECENT]>,
+    /// The words that were not recent, and after them room for a copy of all.
     unknown: Vec<u64>,
     /// For each word that is being interned, how many before it are unknown.
     ranks: Vec<u32>,
@@ -46,7 +47,7 @@ impl<'a> Nodes<'a> {
     pub(super) fn intern(&self, lane: usize, words: &mut [u64]) -> Result<(), OutOfMemory> {
         let Lane { recent, unknown, ranks, batch, writer } = &mut *self.lanes.of(lane);
         unknown.resize(unknown.len().max(words.len()), 0);
-        // A miss takes its own index for now. Only then are the misses gathered, for the reason given in `Recent`.
+        // A miss takes its own index. The misses are gathered afterwards, for the reason given in `Recent::keep_fresh`.
         for ((word, copy), index) in words.iter_mut().zip(&mut *unknown).zip(PENDING..) {
             let entry = &mut recent[slot(*word)];
             *entry = (*word, select_unpredictable(entry.0 == *word, entry.1, index));
@@ -65,6 +66,7 @@ impl<'a> Nodes<'a> {
         batch.clear();
         unknown[..count].iter().for_each(|word| batch.push(&word.to_ne_bytes()));
         writer.lane = lane;
+        // No pending entry may outlive this call.
         self.words.insert(writer, batch).inspect_err(|_| *recent = Lane::default().recent)?;
         for (&word, &id) in unknown.iter().zip(&writer.ids) {
             recent[slot(word)] = (word, id.into());

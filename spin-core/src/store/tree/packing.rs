@@ -3,7 +3,7 @@
 //! The bits go into *leaves* of 64, by moves that each mask and rotate one word. A leaf holds how they differ from the
 //! first state. So a bit that varies late can take any spare place, and the leaves of earlier states stay as they were.
 
-use super::grouping::Steps;
+use super::grouping::History;
 use crate::system::WORD;
 
 type Word = [u8; WORD];
@@ -136,13 +136,13 @@ impl Packing {
         true
     }
 
-    /// Another packing of the `varying` bits, in which those that `steps` change together lie together.
-    pub(super) fn laid_out(&self, varying: &[u64], steps: &Steps) -> Self {
+    /// Another packing of the `varying` bits, in which those that change together in `history` lie together.
+    pub(super) fn laid_out(&self, varying: &[u64], history: &History) -> Self {
         let bits = count(varying);
         let leaves = if bits < 64 { 1 } else { (bits + bits / 8).div_ceil(64).next_power_of_two() as usize };
         let columns = self.columns.iter().map(|&column| Column { placed: 0, ..column }).collect();
         let mut new =
-            Self { columns, homes: steps.group(varying, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
+            Self { columns, homes: history.group(varying, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
         assert!(new.extend(varying), "the leaves have room for every bit");
         Self { planned_bits: bits, late_bits: 0, ..new }
     }

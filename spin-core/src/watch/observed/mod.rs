@@ -161,7 +161,7 @@ mod status {
     pub(super) const WATCHING: u8 = 0;
     /// It has objected, or if it is a purpose, has said yes.
     pub(super) const SETTLED: u8 = 1;
-    pub(super) const FAULTED: u8 = 2;
+    const FAULTED: u8 = 2;
 
     /// The status of an observer that has given `answer`. For an assumption, being settled cuts the run.
     pub(super) fn after(role: crate::Role, answer: &crate::observer::Answer<'_>) -> u8 {

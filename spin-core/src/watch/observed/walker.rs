@@ -1,10 +1,10 @@
 //! The steps of an [`Observed`] system.
 
 use std::mem;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Inner, Observed, run, status};
 use crate::Role;
+use crate::facts::raise;
 use crate::observer::Follower;
 use crate::semantics::{Culprit, Reader};
 use crate::system::{Batch, Expander, Finding};
@@ -182,12 +182,5 @@ impl<'a> Walker<'a> {
             }
         });
         !headers.is_empty()
-    }
-}
-
-/// Sets a flag that all threads share, without writing to it again and again.
-fn raise(flag: &AtomicBool) {
-    if !flag.load(Relaxed) {
-        flag.store(true, Relaxed);
     }
 }
