@@ -16,7 +16,7 @@ mod label;
 mod memory;
 mod observer;
 mod options;
-pub mod panic;
+mod panic;
 mod problem;
 mod report;
 mod search;

@@ -13,7 +13,7 @@ thread_local! {
 ///
 /// Whatever the code was changing is discarded by the caller, which is why it need not be unwind safe.
 #[inline]
-pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     let outer = begin();
     let result = panic::catch_unwind(AssertUnwindSafe(code));
     CATCHING.set(outer);

@@ -60,8 +60,8 @@ impl Tracer {
         self.moves.len() as u32 - 1
     }
 
-    fn writes(&self, last: Option<u32>) -> Bytes {
-        let mut all = Bytes::default();
+    /// Adds to `all` what the step that ends with this move has written.
+    fn writes(&self, last: Option<u32>, mut all: Bytes) -> Bytes {
         for index in std::iter::successors(last, |&index| self.moves[index as usize].0) {
             all.include(&self.moves[index as usize].1);
         }
@@ -81,7 +81,12 @@ impl Stepper<'_, Tracer> {
         findings.into_iter().for_each(|finding| out.note(finding));
         out.endless |= was_endless;
         let reads = reads.filter(|_| is_uneventful)?.into_iter().collect();
-        Some(Lesson { reads, writes: tracer.arrivals.iter().map(|&last| tracer.writes(last)).collect() })
+        // Every step clears these too, which matters if a claim has assigned one.
+        let scratch: Bytes = self.frame.machine.scratch.iter().cloned().collect();
+        Some(Lesson {
+            reads,
+            writes: tracer.arrivals.iter().map(|&last| tracer.writes(last, scratch.clone())).collect(),
+        })
     }
 }
 
