@@ -8,6 +8,7 @@ use clap::{Args, ValueHint};
 use spin_dsl::{Error, Trace, Trail, Verdict};
 
 use crate::narrator::{Narrator, Style};
+use crate::simulate::MAX_STEPS;
 use crate::source::Source;
 use crate::{console, interactive, json};
 
@@ -19,9 +20,6 @@ Examples:
 
 Give the same -D, -I and --ltl as when the trail was made.
 Exit status: 1 if the trail shows its violation, 0 if it claims none, 2 if it does not fit the model.";
-
-/// The most steps that a bare `run` takes in an interactive replay.
-const RUN_LIMIT: usize = 10_000;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -56,7 +54,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
             Some(form) => narrator.say(form.draw(&trace)),
             None => tell(&mut narrator, &trail, &trace),
         }?;
-        simulation.iter_mut().try_for_each(|simulation| interactive::run(simulation, source, &mut narrator, RUN_LIMIT))
+        simulation.iter_mut().try_for_each(|simulation| interactive::run(simulation, source, &mut narrator, MAX_STEPS))
     })?;
     let failure = trace.fault().map(|_| Verdict::Violated);
     Ok(crate::status(trail.verdict().or(failure).unwrap_or(Verdict::Holds)))

@@ -20,6 +20,9 @@ Examples:
 
 A simulation proves nothing. Its exit status is 1 if it meets a failed assertion, a run-time error or a deadlock.";
 
+/// The most steps that a run takes, unless the user says.
+pub(crate) const MAX_STEPS: usize = 10_000;
+
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -28,7 +31,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Stop after this many steps
-    #[arg(long, alias = "steps", value_name = "N", default_value_t = 10_000)]
+    #[arg(long, alias = "steps", value_name = "N", default_value_t = MAX_STEPS)]
     max_steps: usize,
     /// Choose each step yourself, with undo
     #[arg(long, short, conflicts_with = "json")]

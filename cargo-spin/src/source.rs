@@ -13,7 +13,7 @@ pub(crate) struct Source {
     model: PathBuf,
     /// Add this formula to the model's. Its text is its name
     #[arg(long, value_name = "FORMULA")]
-    pub(crate) ltl: Vec<String>,
+    ltl: Vec<String>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     definitions: Vec<String>,

@@ -21,9 +21,15 @@ pub enum Error {
     /// A trail is no run of the model, or no longer shows what it did.
     #[error(transparent)]
     Misfit(#[from] crate::Misfit),
-    /// The options do not fit the model.
+    /// The model was put together wrongly, or the options do not fit it.
     #[error("{0}")]
     Usage(String),
+}
+
+impl Error {
+    pub(crate) fn usage(cause: impl fmt::Display) -> Self {
+        Self::Usage(cause.to_string())
+    }
 }
 
 /// `unwrap` shows this, so it is the message that people should read.

@@ -26,7 +26,7 @@ impl Model {
     /// # Errors
     /// If the model was put together wrongly, or a formula is too large.
     pub fn claim_graphs(&self) -> Result<Vec<Graph>, Error> {
-        let formulas = self.problem()?.formula_graphs().map_err(|error| Error::Usage(error.to_string()))?;
+        let formulas = self.problem()?.formula_graphs().map_err(Error::usage)?;
         Ok([Graph::of_claims(&self.program), formulas].concat())
     }
 
@@ -36,6 +36,6 @@ impl Model {
     /// If the model was put together wrongly, or has more than [`Graph::MAX_STATES`] states or [`Graph::MAX_STEPS`]
     /// steps.
     pub fn state_graph(&self) -> Result<Graph, Error> {
-        self.problem()?.state_graph().map_err(|error| Error::Usage(error.to_string()))
+        self.problem()?.state_graph().map_err(Error::usage)
     }
 }

@@ -136,16 +136,16 @@ impl Model {
     pub(crate) fn problem(&self) -> Result<Problem, Error> {
         let mut problem = match (self.program.proctypes.is_empty(), self.design.is_empty()) {
             _ if self.system.is_some() => Problem::new(self.machine_of_modules()?),
-            (true, _) => Problem::new(self.design.machine().map_err(|error| Error::Usage(error.to_string()))?),
+            (true, _) => Problem::new(self.design.machine().map_err(Error::usage)?),
             (false, true) => Problem::from_promela(&self.program, &self.natives),
             (false, false) => {
-                return Err(Error::Usage("a Promela model cannot be given Rust variables or processes".to_owned()));
+                return Err(Error::usage("a Promela model cannot be given Rust variables or processes"));
             }
         };
         self.properties.add_to(&mut problem)?;
         self.add_symmetry_to(&mut problem)?;
         if !self.observers.is_empty() {
-            problem.attach(&self.observers, &self.names()).map_err(|error| Error::Usage(error.to_string()))?;
+            problem.attach(&self.observers, &self.names()).map_err(Error::usage)?;
         }
         Ok(problem)
     }

@@ -15,7 +15,7 @@ pub(crate) fn generate_tests(model: &Model, _: &[TestGoal], _: Option<&str>, _: 
 fn refusal(model: &Model) -> Error {
     let advice = "this check needs an SMT solver, as does any system with an `int`, a `nat`, a `real`, a sort or a \
         function: enable the feature `smt` of spin-dsl, or use ranges and the explicit engine";
-    model.properties.mistakes.clone().map_or_else(|| Error::Usage(advice.to_owned()), Error::Model)
+    model.properties.mistakes.clone().map_or_else(|| Error::usage(advice), Error::Model)
 }
 
 #[test]

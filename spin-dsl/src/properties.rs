@@ -21,7 +21,7 @@ impl Properties {
             return Err(Error::Model(mistakes.clone()));
         }
         let added = self.list.iter().try_for_each(|(name, requirement)| problem.add(name, requirement.clone()));
-        added.map_err(|error| Error::Usage(error.to_string()))
+        added.map_err(Error::usage)
     }
 }
 

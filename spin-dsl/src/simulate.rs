@@ -50,6 +50,6 @@ impl Model {
     /// [`Error::Misfit`] if the model has changed in a way that matters to the trail. Another if the model was put
     /// together wrongly, or lacks the trail's property.
     pub fn replay(&self, trail: &Trail) -> Result<Trace, Error> {
-        Ok(spin_core::replay(&self.problem()?, trail).map_err(|error| Error::Usage(error.to_string()))??)
+        Ok(spin_core::replay(&self.problem()?, trail).map_err(Error::usage)??)
     }
 }

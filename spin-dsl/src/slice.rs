@@ -36,9 +36,9 @@ impl Checker<'_> {
     pub fn slice(self) -> Result<Slice, Error> {
         let (program, problem) = (&self.model.program, self.model.problem()?);
         if program.proctypes.is_empty() {
-            return Err(Error::Usage("only a Promela model can be sliced".to_owned()));
+            return Err(Error::usage("only a Promela model can be sliced"));
         }
-        let interest = problem.interest(&self.options).map_err(|error| Error::Usage(error.to_string()))?;
-        program.slice(&interest).ok_or_else(|| Error::Usage(crate::Obstacle::Size.to_string()))
+        let interest = problem.interest(&self.options).map_err(Error::usage)?;
+        program.slice(&interest).ok_or_else(|| Error::usage(crate::Obstacle::Size))
     }
 }

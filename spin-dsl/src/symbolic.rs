@@ -7,7 +7,7 @@ use spin_lang::module::{self, System, Variable};
 use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis};
 
 pub(crate) fn check(model: &Model, options: &Options) -> Result<Report, Error> {
-    symbolic::check(model.question()?, options).map_err(usage)
+    symbolic::check(model.question()?, options).map_err(Error::usage)
 }
 
 pub(crate) fn generate_tests(
@@ -16,7 +16,7 @@ pub(crate) fn generate_tests(
     purpose: Option<&str>,
     options: &Options,
 ) -> Result<TestSuite, Error> {
-    symbolic::generate_tests(model.question()?, goals, purpose, options).map_err(usage)
+    symbolic::generate_tests(model.question()?, goals, purpose, options).map_err(Error::usage)
 }
 
 impl Checker<'_> {
@@ -52,7 +52,7 @@ impl Checker<'_> {
     /// # Errors
     /// As for [`Self::try_run`], and if there is no parameter, or one of a sort.
     pub fn try_synthesize(self, solutions: usize) -> Result<Synthesis, Error> {
-        symbolic::synthesize(self.model.question()?, &self.options, solutions).map_err(usage)
+        symbolic::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
     }
 }
 
@@ -60,11 +60,11 @@ impl Model {
     fn question(&self) -> Result<Question, Error> {
         let process = self.program.proctypes.first().map(|it| it.name.to_string());
         if let Some(name) = process {
-            return Err(usage(Misuse::Unsupported { name, cause: "it is a process, and not a module" }));
+            return Err(Error::usage(Misuse::Unsupported { name, cause: "it is a process, and not a module" }));
         }
         let system = System::clone(self.system()?);
         let mut question = Question { system, observers: Vec::new(), formulas: Vec::new(), closures: Vec::new() };
-        let narrowing = |name: &String| usage(Misuse::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
+        let narrowing = |name: &String| Error::usage(Misuse::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
 
         for (name, requirement) in &self.properties.list {
             let conditions = match requirement {
@@ -92,8 +92,4 @@ impl Model {
         }
         Ok(question)
     }
-}
-
-fn usage(misuse: Misuse) -> Error {
-    Error::Usage(misuse.to_string())
 }

@@ -57,12 +57,12 @@ impl Model {
             return Ok(());
         }
         if self.program.proctypes.is_empty() {
-            return Err(Error::Usage("`symmetric` is for Promela: in Rust, use `spawn_symmetric`".to_owned()));
+            return Err(Error::usage("`symmetric` is for Promela: in Rust, use `spawn_symmetric`"));
         }
         let known: Vec<_> = self.program.proctypes.iter().map(|proctype| proctype.name.to_string()).collect();
         let id = |name: &String| {
             let unknown = || Misuse::Unknown { what: "proctype", name: name.clone(), known: known.clone() };
-            let index = known.iter().position(|it| it == name).ok_or_else(|| Error::Usage(unknown().to_string()))?;
+            let index = known.iter().position(|it| it == name).ok_or_else(|| Error::usage(unknown()))?;
             Ok(ProctypeId(index as u32))
         };
         let proctypes = self.symmetric.iter().map(id).collect::<Result<Vec<_>, Error>>()?;

@@ -29,11 +29,16 @@ impl Unreached {
     pub fn is_end(&self) -> bool {
         &*self.text == "}"
     }
+
+    /// The statement, as reports cite it.
+    pub(super) fn citation(&self) -> &str {
+        if self.is_end() { "(the end)" } else { &self.text }
+    }
 }
 
 impl Display for Unreached {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}  {}", self.position, if self.is_end() { "(the end)" } else { &self.text })
+        write!(f, "{}  {}", self.position, self.citation())
     }
 }
 

@@ -56,15 +56,19 @@ impl fmt::Display for Statistics {
             return write!(f, "{}; {time:.2?}", self.so_far());
         }
         let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
-        let (mebibytes, rate) = (memory as f64 / f64::from(1 << 20), self.rate());
+        let (memory, rate) = (mebibytes(memory as u64), self.rate());
         write!(f, "{states}, {transitions}, depth {depth}; ")?;
         write!(
             f,
-            "{state_size} bytes a state, {mebibytes:.1} MiB in the {store} store, {time:.2?}, {rate:.0} states/s"
+            "{state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s"
         )?;
         match ranks {
             0 => Ok(()),
-            _ => write!(f, "; {}, {:.1} MiB sent", count(ranks, "rank"), sent as f64 / f64::from(1 << 20)),
+            _ => write!(f, "; {}, {} sent", count(ranks, "rank"), mebibytes(sent)),
         }
     }
+}
+
+pub(super) fn mebibytes(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }

@@ -189,13 +189,7 @@ impl Plan {
     pub(super) fn watch(&mut self, name: &str, condition: Expr) -> usize {
         let system = &mut self.system;
         let (owner, ok) = (ComponentId(system.components.len()), VarId(system.variables.len()));
-        system.components.push(Component {
-            name: name.into(),
-            is_observer: true,
-            inputs: Vec::new(),
-            axioms: Vec::new(),
-            transition: None,
-        });
+        system.components.push(Component::new(name.into(), true));
         system.variables.push(Variable {
             name: format!("{name}.ok").into(),
             ty: Type::Bool,

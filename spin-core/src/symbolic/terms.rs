@@ -72,7 +72,7 @@ impl Terms {
         if value { self.true_() } else { self.false_() }
     }
 
-    pub(super) fn as_truth(&self, term: SExpr) -> Option<bool> {
+    fn as_truth(&self, term: SExpr) -> Option<bool> {
         [true, false].into_iter().find(|&value| term == self.truth(value))
     }
 

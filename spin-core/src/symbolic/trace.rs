@@ -11,6 +11,7 @@ use super::plan::{Claim, DESIGN, Plan};
 use super::replay::Run;
 use crate::report::Ending;
 use crate::semantics::modules::recording::Recorded;
+use crate::testing::GOALS_REACHED;
 use crate::{Fault, FunctionTable, Line, Trace};
 
 /// The trace of a run that refutes `claim`.
@@ -71,7 +72,7 @@ fn ending(claim: Claim, run: &Run) -> Ending {
         (Some((_, _, fault)), _) if run.from_start => return Ending::Undefined(fault.clone()),
         (Some((_, _, fault)), _) => fault.to_string(),
         (None, Claim::NoDeadlock) => "modules must always step".to_owned(),
-        (None, Claim::NoRun) => "the test has reached its goals".to_owned(),
+        (None, Claim::NoRun) => GOALS_REACHED.to_owned(),
         (None, _) if claim.is_purpose() => "the purpose is met".to_owned(),
         (None, _) => "the observer objects".to_owned(),
     };

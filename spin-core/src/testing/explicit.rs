@@ -1,6 +1,6 @@
 //! Grows tests by searches of the explicit engine, each of which starts where the last one ended.
 
-use super::{Extender, TestGoal, TestSuite};
+use super::{Extender, GOALS_REACHED, TestGoal, TestSuite};
 use crate::problem::Kind;
 use crate::report::Ending;
 use crate::search::{self, Goal, Limits, NotRepeatable, Path};
@@ -90,7 +90,7 @@ impl Extender for Explicit<'_> {
     fn finish(&mut self) -> Result<Trace, Reason> {
         let (states, quest) = (std::mem::take(&mut self.states), self.quest(&[]));
         let states = states.iter().map(|state| quest.strip(state).to_vec()).collect();
-        let ending = Ending::Reached("the test has reached its goals".to_owned());
+        let ending = Ending::Reached(GOALS_REACHED.to_owned());
         let replayed = self.model.replay(Path { states, finding: Finding::Sought(0) });
         let trace =
             replayed.and_then(|(path, _)| semantics::explain_states(self.model.scheduler, &path.states, ending));

@@ -19,6 +19,9 @@ pub use self::goals::TestGoal;
 pub use self::test::{Test, Vector};
 use crate::{Reason, Trace};
 
+/// How the trace of a test ends, whichever engine has made it.
+pub(crate) const GOALS_REACHED: &str = "the test has reached its goals";
+
 /// Tests that together reach some goals, and the goals that they do not. It prints as a summary.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -42,7 +42,7 @@ pub fn translate(formula: &str, format: Format) -> Result<String, Error> {
         Format::Hoa => Ok(automaton.hoa(&atoms.names)),
         Format::Dot => Ok(automaton.dot("formula", &atoms.names)),
     });
-    text.map_err(|error| Error::Usage(error.to_string()))
+    text.map_err(Error::usage)
 }
 
 /// The parts of a formula that have no Boolean structure, by their text.

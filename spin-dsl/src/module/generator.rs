@@ -106,12 +106,11 @@ impl TestGenerator<'_> {
     /// If the model is not made of modules or was put together wrongly, if a name is unknown, or if a goal or the
     /// purpose cannot be evaluated.
     pub fn try_generate(self) -> Result<TestSuite, Error> {
-        let usage = |misuse: spin_core::Misuse| Error::Usage(misuse.to_string());
         let mut system = (**self.checker.model.system()?).clone();
         let mut goals: Vec<_> =
             self.predicates.iter().map(|(name, it)| TestGoal::of_predicate(name, it.clone())).collect();
         for name in &self.variables {
-            goals.push(TestGoal::of_variable(&system, name).map_err(usage)?);
+            goals.push(TestGoal::of_variable(&system, name).map_err(Error::usage)?);
         }
         let by_default = goals.is_empty() && !self.commands && !self.locations;
         if self.locations || by_default {
@@ -126,6 +125,6 @@ impl TestGenerator<'_> {
             return crate::symbolic::generate_tests(&model, &goals, self.purpose.as_deref(), &self.checker.options);
         }
         spin_core::generate_tests(&model.problem()?, &goals, self.purpose.as_deref(), &self.checker.options)
-            .map_err(usage)
+            .map_err(Error::usage)
     }
 }

@@ -85,19 +85,18 @@ impl Model {
 
     /// The system, if the model is made of modules and they fit together.
     pub(crate) fn system(&self) -> Result<&Arc<System>, Error> {
-        let refuse = |message: &str| Err(Error::Usage(message.to_owned()));
         match (&self.system, &self.properties.mistakes) {
             (_, Some(mistakes)) => Err(Error::Model(mistakes.clone())),
-            (None, _) => refuse("the model is not made of modules"),
+            (None, _) => Err(Error::usage("the model is not made of modules")),
             _ if !self.design.is_empty() => {
-                refuse("a model made of modules cannot be given Rust variables or processes")
+                Err(Error::usage("a model made of modules cannot be given Rust variables or processes"))
             }
             (Some(system), _) => Ok(system),
         }
     }
 
     pub(crate) fn machine_of_modules(&self) -> Result<Machine, Error> {
-        Machine::from_modules(self.system()?.clone()).map_err(|error| Error::Usage(error.to_string()))
+        Machine::from_modules(self.system()?.clone()).map_err(Error::usage)
     }
 }
 

@@ -55,7 +55,7 @@ impl Model {
     /// # Errors
     /// If the model was put together wrongly, or has no initial state.
     pub fn live_state(&self) -> Result<State, Error> {
-        self.problem()?.first_state().ok_or_else(|| Error::Usage("the model has no initial state".to_owned()))
+        self.problem()?.first_state().ok_or_else(|| Error::usage("the model has no initial state"))
     }
 
     /// Exposes `variable`, a [`Shared`], if it holds a `bool` or an integer.

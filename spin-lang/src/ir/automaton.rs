@@ -19,6 +19,11 @@ pub struct Automaton {
 }
 
 impl Automaton {
+    /// The edges of all its places.
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        self.places.iter().flat_map(|place| &place.edges)
+    }
+
     /// The indices of its places, each after those that it leads to, except by an edge that closes a loop.
     pub fn postorder(&self) -> Vec<usize> {
         let (mut order, mut seen) = (Vec::new(), vec![false; self.places.len()]);

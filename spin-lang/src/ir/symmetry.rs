@@ -7,7 +7,7 @@
 //! finished ones linger. Two states then have the same runs but for the exits in them, provided that nothing can tell a
 //! process that lingers from one that is gone, and that none is started any more, since its pid would show it.
 
-use super::{Automaton, CommandId, Edge, Expr, Proctype, ProctypeId, Program, Statement, Turn};
+use super::{CommandId, Expr, Proctype, ProctypeId, Program, Statement, Turn};
 use crate::{BinaryOp, Diagnostics, Span};
 
 /// What may be exchanged in a [`Program`].
@@ -36,13 +36,13 @@ impl Program {
         };
         for (proctype, role) in self.proctypes.iter().zip(&symmetry.roles) {
             symmetry.declaration_flaw(self, proctype, *role).inspect(|cause| refuse(proctype.span, cause));
-            let steps = edges(&proctype.automaton).map(|edge| edge.command).chain(proctype.provided);
+            let steps = proctype.automaton.edges().map(|edge| edge.command).chain(proctype.provided);
             let initialisers = proctype.locals.initialisers.iter().map(|&command| (command, false));
             for (command, pid_varies) in steps.map(|command| (command, role.is_symmetric)).chain(initialisers) {
                 symmetry.flaw(self, command, pid_varies).inspect(|cause| refuse(self.command(command).span, cause));
             }
         }
-        for edge in self.trace.iter().flat_map(|block| edges(&block.automaton)) {
+        for edge in self.trace.iter().flat_map(|block| block.automaton.edges()) {
             symmetry.flaw(self, edge.command, true).inspect(|cause| refuse(self.command(edge.command).span, cause));
         }
         symmetry
@@ -63,27 +63,11 @@ impl Program {
         }
         prolific
     }
-
-    /// For each proctype, whether some `run` starts it.
-    pub(super) fn started(&self) -> Vec<bool> {
-        let mut started = vec![false; self.proctypes.len()];
-        for part in (0..self.commands.len() as u32).flat_map(|command| self.parts(CommandId(command))) {
-            if let Expr::Run { proctype, .. } = part {
-                started[proctype.0 as usize] = true;
-            }
-        }
-        started
-    }
-
-    /// Every expression in `command`, at any depth.
-    pub fn parts(&self, command: CommandId) -> impl Iterator<Item = &Expr> {
-        self.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
-    }
 }
 
 impl Symmetry {
     fn of(program: &Program, symmetric: &[ProctypeId]) -> Self {
-        let can_end = |proctype: &Proctype| edges(&proctype.automaton).any(|edge| edge.target.is_none());
+        let can_end = |proctype: &Proctype| proctype.automaton.edges().any(|edge| edge.target.is_none());
         let ending: Vec<_> = symmetric.iter().filter(|&&id| can_end(program.proctype(id))).collect();
         let role = |((id, proctype), is_started): ((u32, &Proctype), bool)| {
             // One that is older than them all exits only after them all.
@@ -164,13 +148,9 @@ impl Symmetry {
     }
 }
 
-fn edges(automaton: &Automaton) -> impl Iterator<Item = &Edge> {
-    automaton.places.iter().flat_map(|place| &place.edges)
-}
-
 /// Whether a process can finish and exit in one step.
 fn exits_in_atomic(proctype: &Proctype) -> bool {
-    let held = edges(&proctype.automaton).filter(|edge| edge.turn != Turn::Yield).filter_map(|edge| edge.target);
+    let held = proctype.automaton.edges().filter(|edge| edge.turn != Turn::Yield).filter_map(|edge| edge.target);
     held.flat_map(|place| &proctype.automaton.places[place.0 as usize].edges).any(|edge| edge.target.is_none())
 }
 

@@ -1,6 +1,24 @@
-//! The parts of statements and expressions, for analyses that treat most of them alike.
+//! The parts of commands, statements and expressions, for analyses that treat most of them alike.
 
-use super::{Capture, Captured, Cell, Expr, Pattern, Receive, Statement};
+use super::{Capture, Captured, Cell, CommandId, Expr, Pattern, Program, Receive, Statement};
+
+impl Program {
+    /// For each proctype, whether some `run` starts it.
+    pub(super) fn started(&self) -> Vec<bool> {
+        let mut started = vec![false; self.proctypes.len()];
+        for part in (0..self.commands.len() as u32).flat_map(|command| self.parts(CommandId(command))) {
+            if let Expr::Run { proctype, .. } = part {
+                started[proctype.0 as usize] = true;
+            }
+        }
+        started
+    }
+
+    /// Every expression in `command`, at any depth.
+    pub fn parts(&self, command: CommandId) -> impl Iterator<Item = &Expr> {
+        self.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
+    }
+}
 
 impl Statement {
     /// The expressions that it evaluates, the indices of the cells that it stores in among them.

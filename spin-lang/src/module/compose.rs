@@ -150,13 +150,7 @@ impl<'a> Linker<'a> {
             error.help.clone_from(&mistake.help);
         }
         let component = ComponentId(self.system.components.len());
-        self.system.components.push(Component {
-            name: name.clone(),
-            is_observer,
-            inputs: Vec::new(),
-            axioms: Vec::new(),
-            transition: None,
-        });
+        self.system.components.push(Component::new(name.clone(), is_observer));
         let variables = module.variables.iter().map(|variable| {
             let mut variable = Variable { span: Span { file, ..variable.span }, value: None, ..variable.clone() };
             match variable.role {

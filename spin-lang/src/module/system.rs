@@ -66,6 +66,11 @@ pub struct Component {
 }
 
 impl Component {
+    /// One that has no inputs, axioms or commands yet.
+    pub fn new(name: Arc<str>, is_observer: bool) -> Self {
+        Self { name, is_observer, inputs: Vec::new(), axioms: Vec::new(), transition: None }
+    }
+
     /// The commands of its transition.
     pub fn commands(&self) -> &[Command] {
         self.transition.as_ref().map_or(&[], |transition| &transition.commands)

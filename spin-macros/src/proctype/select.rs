@@ -28,11 +28,11 @@ impl Parse for SelectArm {
             Arm::Else
         } else if input.peek(Token![if]) {
             Arm::Statement
-        } else if let Some(word) = word.filter(|word| word == "timeout") {
+        } else if let Some(word) = word.as_ref().filter(|word| *word == "timeout") {
             let message = "`timeout` is not a time-out here. Write `stuck` for \"nothing in the system can move\". \
                 A real time-out can fire while others still move: model it with a timer, or with the arm `if true`";
             return Err(Error::new(word.span(), message));
-        } else if input.peek2(Token![=>]) && input.fork().parse::<Ident>().is_ok_and(|word| word == "stuck") {
+        } else if word.is_some_and(|word| word == "stuck") {
             input.parse::<Ident>()?;
             Arm::Stuck
         } else {

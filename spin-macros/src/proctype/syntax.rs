@@ -40,11 +40,6 @@ pub(super) fn name(mac: &Macro) -> String {
     mac.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
-/// The macro that `expr` is, and its name.
-pub(super) fn as_macro(expr: &Expr) -> Option<(String, &Macro)> {
-    if let Expr::Macro(it) = expr { Some((name(&it.mac), &it.mac)) } else { None }
-}
-
 pub(super) fn is_transparent(mac: &Macro) -> bool {
     TRANSPARENT.contains(&&*name(mac))
 }
@@ -93,7 +88,7 @@ pub(super) fn is_compound(expr: &Expr) -> bool {
 
 /// Whether `expr` is one of the standard macros that always panic.
 pub(super) fn diverges(expr: &Expr) -> bool {
-    as_macro(expr).is_some_and(|(name, _)| matches!(&*name, "panic" | "unreachable" | "todo" | "unimplemented"))
+    matches!(expr, Expr::Macro(it) if matches!(&*name(&it.mac), "panic" | "unreachable" | "todo" | "unimplemented"))
 }
 
 /// Whether an iterable is plainly not empty, as `[a, b]` and `0..3` are.

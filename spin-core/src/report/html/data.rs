@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use spin_lang::Position;
 
 use super::trace::trace;
+use crate::report::statistics::mebibytes;
 use crate::{PropertyReport, Report, Statistics, Trace, Unreached};
 
 const COMMAND_LINE: &str = "<command line>";
@@ -35,7 +36,7 @@ fn statistics(&Statistics { states, transitions, depth, state_size, memory, quer
         ["transitions", transitions],
         ["depth", depth],
         ["bytes a state", state_size],
-        ["memory", format!("{:.1} MiB", memory as f64 / f64::from(1 << 20))],
+        ["memory", mebibytes(memory as u64)],
         ["time", format!("{time:.2?}")],
     ])
 }
@@ -58,7 +59,7 @@ fn induction_step(step: &Trace) -> Value {
 }
 
 fn unreached(unreached: &Unreached) -> Value {
-    let mut value = statement(&unreached.position, if unreached.is_end() { "(the end)" } else { &unreached.text });
+    let mut value = statement(&unreached.position, unreached.citation());
     value["proctype"] = json!(*unreached.proctype);
     value
 }

@@ -50,8 +50,7 @@ impl Slicer<'_> {
         let mut relevant: Vec<_> = self.columns.list.iter().map(is_relevant).collect();
         // A local can also be needed at no place: by an initialiser, or by a later statement of the same command.
         for (index, proctype) in self.program.proctypes.iter().enumerate() {
-            let edges = proctype.automaton.places.iter().flat_map(|place| &place.edges);
-            let needed = edges.filter(|edge| !self.is_idle(index, edge));
+            let needed = proctype.automaton.edges().filter(|edge| !self.is_idle(index, edge));
             let later = needed.flat_map(|edge| self.program.command(edge.command).statements.iter().skip(1));
             let first = proctype.locals.initialisers.iter().flat_map(|&it| &self.program.command(it).statements);
             for part in later.chain(first).flat_map(Statement::operands).flat_map(Expr::parts) {
@@ -82,7 +81,7 @@ impl Slicer<'_> {
         // An `inline` has a command for each expansion, and its statement is idle only if they all are.
         let mut written = IndexMap::new();
         for (index, proctype) in self.program.proctypes.iter().enumerate() {
-            for edge in proctype.automaton.places.iter().flat_map(|place| &place.edges) {
+            for edge in proctype.automaton.edges() {
                 let span = self.program.command(edge.command).span;
                 let (is_idle, sites) = written.entry((span.file, span.start, span.end)).or_insert((true, Vec::new()));
                 *is_idle &= self.is_idle(index, edge);

@@ -81,8 +81,7 @@ impl<'a> Analysis<'a> {
         let mut owners = vec![None; program.commands.len()];
         let (mut processes, mut pid, started) = (Vec::new(), 0, program.started());
         for (index, proctype) in program.proctypes.iter().enumerate() {
-            let places = &proctype.automaton.places;
-            let steps = places.iter().flat_map(|place| &place.edges).map(|edge| &edge.command);
+            let steps = proctype.automaton.edges().map(|edge| &edge.command);
             steps.chain(&proctype.locals.initialisers).for_each(|command| owners[command.0 as usize] = Some(index));
             let active = Interval { low: pid, high: pid + i64::from(proctype.active.max(1)) - 1 };
             pid += i64::from(proctype.active);
@@ -90,7 +89,7 @@ impl<'a> Analysis<'a> {
                 pids: if started[index] { Interval::BYTE } else { active },
                 order: proctype.automaton.postorder().into_iter().rev().collect(),
                 is_exposed: Flow::of(program, proctype, program.has_rendezvous()).starts,
-                facts: vec![None; places.len()],
+                facts: vec![None; proctype.automaton.places.len()],
             });
         }
 
