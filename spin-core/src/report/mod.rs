@@ -7,6 +7,8 @@ mod effect;
 #[cfg(feature = "html")]
 mod html;
 mod post;
+mod property;
+mod reason;
 mod reductions;
 mod remarks;
 mod statistics;
@@ -16,14 +18,16 @@ mod text;
 mod trace;
 mod waveform;
 
-use std::time::Duration;
-
 use spin_lang::{Position, Sources};
 
 pub use self::chart::Chart;
 pub use self::coverage::Unreached;
 pub(crate) use self::effect::tuple;
 pub use self::effect::{Effect, Transfer};
+#[cfg(feature = "smt")]
+pub(crate) use self::property::Induction;
+pub use self::property::PropertyReport;
+pub use self::reason::Reason;
 pub use self::reductions::{Obstacle, Reductions, Technique};
 pub(crate) use self::remarks::Remarks;
 pub use self::statistics::Statistics;
@@ -34,7 +38,6 @@ pub(crate) use self::text::printable;
 pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
 pub use self::waveform::{FunctionTable, Signal, Waveform};
-use crate::search::NotRepeatable;
 
 /// The answer for one property, or for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,198 +48,6 @@ pub enum Verdict {
     Incomplete,
     /// Refuted.
     Violated,
-}
-
-/// Why a property is [`Verdict::Incomplete`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each variant is described by its message")]
-pub enum Reason {
-    #[error("the search reached its limit of {0} states")]
-    StateLimit(usize),
-    #[error("the search reached its depth limit of {0}")]
-    DepthLimit(usize),
-    #[error("the search reached its memory limit")]
-    MemoryLimit,
-    #[error("the search reached its time limit of {0:?}")]
-    TimeLimit(Duration),
-    #[error("the search was interrupted")]
-    Interrupted,
-    #[error("the search stopped soon after another property was violated, and was not told to keep going")]
-    OtherViolation,
-    #[error("a lossy search proves nothing; {}", describe_loss(*stored, *missed))]
-    Lossy { stored: usize, missed: usize },
-    #[error("a run-time error cut some runs short")]
-    RunTimeError,
-    #[error("an `atomic` or `d_step` block ran for too long to be followed")]
-    StepTooLong,
-    #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
-    LabelInTraceBlock,
-    #[error(
-        "a step is not deterministic: it gave another result when it was replayed. \
-         Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
-    )]
-    NotDeterministic,
-    #[error("no run of up to {0} steps decides it, and k-induction fails for every k up to {0}")]
-    NotInductive(usize),
-    #[error("`assertions` is undecided, and a run-time error would cut some runs short")]
-    FaultsNotExcluded,
-    #[error("the solver answered `unknown`")]
-    SolverUnknown,
-    #[error("the solver gave no answer within {0:?}")]
-    SolverTimeout(Duration),
-    #[error("{0}")]
-    SolverFailed(String),
-    #[error("the solver's run has an irrational number, and so cannot be re-evaluated exactly")]
-    Irrational,
-    #[error("the solver's run turns on all the values of an infinite type, and could not be confirmed")]
-    Unconfirmed,
-    #[error("the search gave up after {0} values of the parameters had failed")]
-    CandidateLimit(usize),
-    #[error("{0}")]
-    Cluster(String),
-}
-
-impl Reason {
-    /// The share of the states that a lossy search is estimated to have seen, from 0 to 1. It errs on the high side,
-    /// since what lies only behind a missed state cannot be counted.
-    pub fn estimated_coverage(&self) -> Option<f64> {
-        let &Self::Lossy { stored, missed } = self else { return None };
-        Some(coverage(stored, missed))
-    }
-}
-
-fn coverage(stored: usize, missed: usize) -> f64 {
-    if missed == 0 { 1.0 } else { stored as f64 / (stored as f64 + missed as f64) }
-}
-
-fn describe_loss(stored: usize, missed: usize) -> String {
-    // Rounding up could make it read as all of them.
-    let percent = (coverage(stored, missed) * 1e4).floor() / 1e2;
-    match missed {
-        0 => "its estimated coverage is 100%".to_owned(),
-        _ => format!("its estimated coverage is {percent}% at best, with {missed} or more states missed"),
-    }
-}
-
-impl From<crate::memory::OutOfMemory> for Reason {
-    fn from(_: crate::memory::OutOfMemory) -> Self {
-        Self::MemoryLimit
-    }
-}
-
-/// What a check found for one property.
-#[derive(Clone, Debug)]
-pub struct PropertyReport {
-    pub(crate) name: String,
-    pub(crate) verdict: Verdict,
-    pub(crate) reason: Option<Reason>,
-    pub(crate) trace: Option<Trace>,
-    pub(crate) bounds: Vec<String>,
-    /// The empty reason for which it holds.
-    pub(crate) vacuity: Option<String>,
-    /// Whether that is that the assumptions leave it no run to judge.
-    pub(crate) lacks_runs: bool,
-    pub(crate) reductions: Reductions,
-    pub(crate) induction: Induction,
-}
-
-/// What k-induction has to say of a property.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Induction {
-    pub(crate) depth: Option<usize>,
-    pub(crate) needed_assumptions: Option<Vec<String>>,
-    pub(crate) counterexample: Option<Trace>,
-}
-
-impl PropertyReport {
-    pub(crate) fn new(name: &str, verdict: Verdict) -> Self {
-        Self {
-            name: name.to_owned(),
-            verdict,
-            reason: None,
-            trace: None,
-            bounds: Vec::new(),
-            vacuity: None,
-            lacks_runs: false,
-            reductions: Reductions::default(),
-            induction: Induction::default(),
-        }
-    }
-
-    /// Records that it holds only because, for this `reason`, the assumptions leave it no run.
-    pub(crate) fn note_lack_of_runs(&mut self, reason: String) {
-        (self.vacuity, self.lacks_runs) = (Some(reason), true);
-    }
-
-    pub(crate) fn incomplete(name: &str, reason: Reason) -> Self {
-        Self { reason: Some(reason), ..Self::new(name, Verdict::Incomplete) }
-    }
-
-    /// A `verdict` that `trace` shows, provided that it could be replayed.
-    pub(crate) fn shown(name: &str, verdict: Verdict, trace: Result<Trace, NotRepeatable>) -> Self {
-        match trace {
-            Ok(trace) => Self { trace: Some(trace), ..Self::new(name, verdict) },
-            Err(NotRepeatable) => Self::incomplete(name, Reason::NotDeterministic),
-        }
-    }
-
-    /// The property's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether it holds.
-    pub fn verdict(&self) -> Verdict {
-        self.verdict
-    }
-
-    /// Why it is incomplete, if it is.
-    pub fn reason(&self) -> Option<&Reason> {
-        self.reason.as_ref()
-    }
-
-    /// Whether it holds for an empty reason, such as an antecedent that is never true.
-    pub fn is_vacuous(&self) -> bool {
-        self.vacuity.is_some()
-    }
-
-    /// That reason, in words.
-    pub fn vacuity(&self) -> Option<&str> {
-        self.vacuity.as_deref()
-    }
-
-    /// The names of the bounds that kept states from the search, beyond which the verdict says nothing.
-    pub fn bounds(&self) -> &[String] {
-        &self.bounds
-    }
-
-    /// The reductions of the search that decided it.
-    pub fn reductions(&self) -> &Reductions {
-        &self.reductions
-    }
-
-    /// The run that decides it, if one does.
-    pub fn trace(&self) -> Option<&Trace> {
-        self.trace.as_ref()
-    }
-
-    /// The least k for which k-induction proved it, with the help of what had been proved before.
-    pub fn induction_depth(&self) -> Option<usize> {
-        self.induction.depth
-    }
-
-    /// If induction proved it, some assumptions that are enough for that, and are not once any of them is left out.
-    /// There is no answer if a limit ended the check first.
-    pub fn needed_assumptions(&self) -> Option<&[String]> {
-        self.induction.needed_assumptions.as_deref()
-    }
-
-    /// If induction failed, a run that breaks the property from a state that **may be unreachable**. It refutes
-    /// nothing. A lemma that rules out its first state is what the proof lacks.
-    pub fn counterexample_to_induction(&self) -> Option<&Trace> {
-        self.induction.counterexample.as_ref()
-    }
 }
 
 /// What a check found. It prints as a verdict for each property, with any counterexamples.

@@ -12,6 +12,7 @@ mod lower;
 mod operands;
 mod scan;
 mod select;
+mod statement;
 mod syntax;
 mod taint;
 

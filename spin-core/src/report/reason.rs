@@ -1,0 +1,83 @@
+//! Why a check could neither prove nor refute a property.
+
+use std::time::Duration;
+
+use crate::memory::OutOfMemory;
+
+/// Why a property is [`Incomplete`](super::Verdict::Incomplete).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is described by its message")]
+pub enum Reason {
+    #[error("the search reached its limit of {0} states")]
+    StateLimit(usize),
+    #[error("the search reached its depth limit of {0}")]
+    DepthLimit(usize),
+    #[error("the search reached its memory limit")]
+    MemoryLimit,
+    #[error("the search reached its time limit of {0:?}")]
+    TimeLimit(Duration),
+    #[error("the search was interrupted")]
+    Interrupted,
+    #[error("the search stopped soon after another property was violated, and was not told to keep going")]
+    OtherViolation,
+    #[error("a lossy search proves nothing; {}", describe_loss(*stored, *missed))]
+    Lossy { stored: usize, missed: usize },
+    #[error("a run-time error cut some runs short")]
+    RunTimeError,
+    #[error("an `atomic` or `d_step` block ran for too long to be followed")]
+    StepTooLong,
+    #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
+    LabelInTraceBlock,
+    #[error(
+        "a step is not deterministic: it gave another result when it was replayed. \
+         Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
+    )]
+    NotDeterministic,
+    #[error("no run of up to {0} steps decides it, and k-induction fails for every k up to {0}")]
+    NotInductive(usize),
+    #[error("`assertions` is undecided, and a run-time error would cut some runs short")]
+    FaultsNotExcluded,
+    #[error("the solver answered `unknown`")]
+    SolverUnknown,
+    #[error("the solver gave no answer within {0:?}")]
+    SolverTimeout(Duration),
+    #[error("{0}")]
+    SolverFailed(String),
+    #[error("the solver's run has an irrational number, and so cannot be re-evaluated exactly")]
+    Irrational,
+    #[error("the solver's run turns on all the values of an infinite type, and could not be confirmed")]
+    Unconfirmed,
+    #[error("the search gave up after {0} values of the parameters had failed")]
+    CandidateLimit(usize),
+    #[error("{0}")]
+    Cluster(String),
+}
+
+impl Reason {
+    /// The share of the states that a lossy search is estimated to have seen, from 0 to 1. It errs on the high side,
+    /// since what lies only behind a missed state cannot be counted.
+    pub fn estimated_coverage(&self) -> Option<f64> {
+        let &Self::Lossy { stored, missed } = self else { return None };
+        Some(coverage(stored, missed))
+    }
+}
+
+fn coverage(stored: usize, missed: usize) -> f64 {
+    if missed == 0 { 1.0 } else { stored as f64 / (stored as f64 + missed as f64) }
+}
+
+fn describe_loss(stored: usize, missed: usize) -> String {
+    // Rounding up could make it read as all of them.
+    let percent = (coverage(stored, missed) * 1e4).floor() / 1e2;
+    match missed {
+        0 => "its estimated coverage is 100%".to_owned(),
+        _ => format!("its estimated coverage is {percent}% at best, with {missed} or more states missed"),
+    }
+}
+
+impl From<OutOfMemory> for Reason {
+    fn from(_: OutOfMemory) -> Self {
+        Self::MemoryLimit
+    }
+}
