@@ -123,7 +123,8 @@ impl<'m> Checker<'m> {
     }
 
     /// Whether to use the reductions that are sound for each property, as is the default. They change no verdict.
-    /// With `false`, [`Report::states`] counts the plain state graph.
+    /// With `false`, symmetry and the folding of modules' inputs are off too, and [`Report::states`] counts the plain
+    /// state graph.
     ///
     /// ```
     /// # use spin_dsl::prelude::*;
@@ -152,7 +153,7 @@ impl<'m> Checker<'m> {
     }
 
     /// The most threads to use. The default, and 0, share the machine's cores with the other checks of this process.
-    /// Results do not depend on it.
+    /// Results do not depend on it, except those of a [swarm](Self::swarm).
     pub fn threads(mut self, threads: usize) -> Self {
         self.options.threads = NonZeroUsize::new(threads);
         self
@@ -161,8 +162,9 @@ impl<'m> Checker<'m> {
     /// Whether to decide every property, however long that takes. By default, once one is violated the others get about
     /// a million more states.
     ///
-    /// It also guarantees shortest counterexamples. By default, a search that has passed about two million states now and
-    /// then looks depth-first for a deep violation, and says so if that is how it found one.
+    /// It also turns off dives: by default, a search that has passed about two million states now and then looks
+    /// depth-first for a deep violation, whose trace may not be the shortest. Nor may one from a
+    /// [reduced](Self::reduce) search. The report says when either applies.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
         self.options.keep_going = keep_going;
         self
@@ -210,8 +212,9 @@ impl<'m> Checker<'m> {
     /// Shares the check with the other ranks of `cluster`, each of which keeps a part of the states. They all make this
     /// same call on the same model, and get the same verdicts and traces. Threads, memory and time are for each to choose.
     ///
-    /// It is an error to ask for a property of infinite runs, or for a model whose states hold any Rust value but `bool`
-    /// and integers of up to 32 bits. If a rank is lost or never shows up, the check is incomplete.
+    /// It is an error to ask for a depth-first or lossy search, for a property that needs a search for cycles, or for a
+    /// model whose states hold any Rust value but `bool` and integers of up to 32 bits. If a rank is lost or never shows
+    /// up, the check is incomplete.
     ///
     /// ```no_run
     /// # use spin_dsl::{Cluster, prelude::*};

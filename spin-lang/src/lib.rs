@@ -1,4 +1,4 @@
-//! The languages of spin-dsl: Promela and LTL, from text to checked guarded commands.
+//! The languages of spin-dsl: Promela, LTL and synchronous modules, from text to a checked IR.
 
 #![forbid(unsafe_code)]
 

@@ -7,7 +7,8 @@ use spin_lang::count;
 
 use crate::Store;
 
-/// The size and cost of a search. Only `states`, `transitions` and `depth` are the same on every run.
+/// The size and cost of a search. Except in a swarm, `states`, `transitions` and `depth` are the same on every run
+/// that no time limit, memory limit or interrupt cuts short.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Statistics {

@@ -29,6 +29,7 @@ impl Inputs {
 }
 
 impl Monitor<Inputs> {
+    /// What `Module::monitor` of the facade gives.
     #[doc(hidden)]
     pub fn of_module(module: Arc<Module>) -> Self {
         let mut live = None;
