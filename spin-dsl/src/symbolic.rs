@@ -64,7 +64,8 @@ impl Model {
         }
         let system = System::clone(self.system()?);
         let mut question = Question { system, observers: Vec::new(), formulas: Vec::new(), closures: Vec::new() };
-        let narrowing = |name: &String| Error::usage(Misuse::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
+        let narrowing =
+            |name: &String| Error::usage(Misuse::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
 
         for (name, requirement) in &self.properties.list {
             let conditions = match requirement {

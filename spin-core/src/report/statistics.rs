@@ -59,10 +59,7 @@ impl fmt::Display for Statistics {
         let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
         let (memory, rate) = (mebibytes(memory as u64), self.rate());
         write!(f, "{states}, {transitions}, depth {depth}; ")?;
-        write!(
-            f,
-            "{state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s"
-        )?;
+        write!(f, "{state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s")?;
         match ranks {
             0 => Ok(()),
             _ => write!(f, "; {}, {} sent", count(ranks, "rank"), mebibytes(sent)),
