@@ -54,8 +54,8 @@ fn translate(expr: &ast::Expr, sources: &Sources, diagnostics: &mut Diagnostics)
 }
 
 fn foreign(expr: &ast::Expr, diagnostics: &mut Diagnostics) -> Reported {
-    let error = diagnostics.error(expr.span, "this has no meaning in a model made of modules");
-    error.help("`define` a name for the condition in a module, and use that").into()
+    let error = diagnostics.error(expr.span, "only the variables and channels of a Promela model give this a meaning");
+    error.help("give the condition a name, with `define` in a module or with `Model::expose`").into()
 }
 
 fn binary(operator: BinaryOp) -> Option<Binary> {
