@@ -50,9 +50,8 @@ impl Recent {
 
     /// Moves the states that it did not have to the front, with no branch that depends on them. Gives their number.
     ///
-    /// PERF: where speculative store bypass is disabled, as in many virtual machines, a load waits until the address of
-    /// every earlier store is known. So the loads that may miss the cache are in another loop than the stores that depend
-    /// on them.
+    /// PERF: a load can be held up by an earlier store whose address is not known yet. So the loads that may miss the
+    /// cache are in another loop than the stores that depend on them.
     #[inline(always)]
     fn keep_fresh(&mut self, states: &mut [[u8; WORD]], width: usize) -> usize {
         self.notes.resize(states.len() / width, 0);

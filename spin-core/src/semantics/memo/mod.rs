@@ -73,7 +73,7 @@ impl Expander for Memo<'_> {
         }
     }
 
-    /// PERF: one seat is looked up in all the states before the next, so that the lookups overlap. That halves the time.
+    /// PERF: one seat is looked up in all the states before the next, so that the lookups overlap.
     fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         let first = states[..stride].as_flattened();
         if !self.find_layout(first) {
