@@ -159,6 +159,7 @@ fn a_hidden_value_that_a_later_step_needs_is_kept() {
 }
 
 #[test]
+#[ignore = "only an optimised build remembers the steps of Promela, and `.ci/run` makes one"]
 fn a_hidden_value_that_a_claim_assigns_is_cleared_by_remembered_steps_too() {
     // The claim marks `noted` only late, when the steps of `flip` have long been remembered.
     let report = check(

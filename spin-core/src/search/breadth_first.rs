@@ -160,7 +160,7 @@ struct Insert<'a, 'c> {
 impl Task for Insert<'_, '_> {
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         worker.transitions += worker.batch.len() as u64;
-        if self.cycles.is_none() && self.store.len() > Recent::WORTHWHILE {
+        if crate::IS_OPTIMISED && self.cycles.is_none() && self.store.len() > Recent::WORTHWHILE {
             worker.recent.filter(&mut worker.batch);
         }
         self.store.insert(&mut worker.writer, &worker.batch)?;

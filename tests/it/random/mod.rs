@@ -47,6 +47,7 @@ fn stores_change_nothing() {
 
 /// Under fairness no step is remembered, since it matters who moves. A search remembers none until it is some way in.
 #[test]
+#[ignore = "only an optimised build remembers the steps of Promela, and `.ci/run` makes one"]
 fn remembering_steps_changes_nothing() {
     let mut compared = 0;
     for seed in 0..300 {

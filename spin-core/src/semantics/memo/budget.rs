@@ -32,7 +32,12 @@ pub(super) struct Budget<'m> {
 impl<'m> Budget<'m> {
     pub(super) fn of(machine: &'m Machine) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
-        let (spent, price) = if machine.world.get().is_some() { (0, 0) } else { (WARM_UP, PRICE) };
+        // PERF: without optimisation, looking up a step of Promela takes longer than running it.
+        let (spent, price) = match machine.world.get() {
+            Some(_) => (0, 0),
+            None if crate::IS_OPTIMISED => (WARM_UP, PRICE),
+            None => (usize::MAX, PRICE),
+        };
         Self { states: 0, spent, price, bytes: 0, memory: &machine.memory }
     }
 

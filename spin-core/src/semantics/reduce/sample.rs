@@ -49,9 +49,13 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             // That was the whole graph, so time does not matter.
             return Some(Tactics::ALL);
         }
-        let steps = reducer.tally.steps + reducer.tally.rushed;
+        let Tally { steps, rushed, circled, .. } = reducer.tally;
+        if circled > steps && rushed > LONG_RUSH * steps {
+            // The processes only go round and round by themselves, which no more states need confirm.
+            return Some(Tactics { laps: false, ..Tactics::ALL });
+        }
         if bytes + held().saturating_sub(held_before) > BYTES
-            || steps > STEPS
+            || steps + rushed > STEPS
             || batch.findings.contains(&Finding::Abandoned)
         {
             break;
@@ -68,7 +72,7 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         batch.clear();
         reducer.expand(&seen[next], &mut batch);
     }
-    let Tally { steps, skipped, rushed } = reducer.tally;
+    let Tally { steps, skipped, rushed, .. } = reducer.tally;
     Some(Tactics {
         choose: skipped * RATIO > steps,
         rush: rushed * RATIO > steps - skipped,

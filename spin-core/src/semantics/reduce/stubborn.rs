@@ -46,6 +46,8 @@ pub(super) struct Tally {
     pub(super) steps: usize,
     pub(super) skipped: usize,
     pub(super) rushed: usize,
+    /// How often a rush has gone round a whole cycle.
+    pub(super) circled: usize,
 }
 
 impl Expander for Reducer<'_> {
@@ -164,6 +166,7 @@ impl<'m> Reducer<'m> {
             }
             if self.next.bytes == self.milestone {
                 (settled, lap) = (settled | 1 << pid, 0);
+                self.tally.circled += 1;
                 continue;
             }
             let (population, remaining) = (self.survey.outlooks.len(), self.survey.remaining());
