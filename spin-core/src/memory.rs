@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 const SMALL: usize = 16 << 20;
 
 /// What a process needs besides its stores: code, stacks, batches and traces.
-const OVERHEAD: usize = 20 << 20;
+const OVERHEAD: usize = 24 << 20;
 
 static PROCESS_USED: AtomicUsize = AtomicUsize::new(0);
 static PROCESS_LIMIT: LazyLock<usize> = LazyLock::new(|| {
