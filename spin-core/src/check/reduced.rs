@@ -84,6 +84,7 @@ fn claims_to_have_seen_all(report: &Report) -> bool {
     let is_proof = |property: &PropertyReport| property.trace.is_none() && property.verdict != Verdict::Incomplete;
     let was_cut = |reason: &Reason| !matches!(reason, Reason::RunTimeError | Reason::StepTooLong);
     report.verdict() == Verdict::Holds
+        || report.unreached.is_some()
         || report.properties.iter().any(is_proof)
         || report.reason().is_some_and(|reason| !was_cut(reason))
 }
