@@ -28,8 +28,7 @@ impl Never {
             let targets = place.edges.iter().filter_map(|edge| Some(edge.target?.0 as usize));
             pending.extend(targets.filter(|&it| !std::mem::replace(&mut cyclic[it], true)).map(|it| &places[it]));
         }
-        let edges = places.iter().flat_map(|place| &place.edges);
-        let mut statements = edges.flat_map(|edge| &program.command(edge.command).statements);
+        let mut statements = automaton.edges().flat_map(|edge| &program.command(edge.command).statements);
         let assigns = statements.any(|it| matches!(it, Statement::Assign(..) | Statement::Fill { .. }));
         Self { automaton: automaton.clone(), cyclic, model_accepts, assigns }
     }
@@ -46,7 +45,7 @@ impl Never {
 impl Watcher for Never {
     fn sight(&self) -> Sight {
         Sight {
-            commands: self.automaton.places.iter().flat_map(|place| &place.edges).map(|edge| edge.command).collect(),
+            commands: self.automaton.edges().map(|edge| edge.command).collect(),
             sees_order: Some(Obstacle::Claim),
             counts_steps: true,
             sees_values: self.assigns.then_some(Obstacle::ClaimAssigns),

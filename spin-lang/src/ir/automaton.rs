@@ -20,7 +20,7 @@ pub struct Automaton {
 
 impl Automaton {
     /// The edges of all its places.
-    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> + Clone {
         self.places.iter().flat_map(|place| &place.edges)
     }
 

@@ -65,8 +65,8 @@ impl Analysis {
         let lives = vec![Footprint::default(); program.proctypes.len()];
         let mut analysis = Self { program, catalogue, sight, identities, lives, has_relays: false };
 
-        let mut edges = analysis.program.proctypes.iter().flat_map(|it| &it.automaton.places).flat_map(|it| &it.edges);
-        analysis.has_relays = edges.any(|edge| edge.turn != Turn::Yield && analysis.hears(edge, &Expr::constant) != 0);
+        let is_relay = |edge: &ir::Edge| edge.turn != Turn::Yield && analysis.hears(edge, &Expr::constant) != 0;
+        analysis.has_relays = analysis.program.proctypes.iter().any(|it| it.automaton.edges().any(is_relay));
         let started: Vec<_> = commands.iter().flat_map(|&command| analysis.starts(command)).collect();
         let started: indexmap::IndexSet<_> = started.into_iter().collect();
         while started.iter().fold(false, |grown, &id| {
@@ -205,7 +205,7 @@ impl Analysis {
     }
 
     fn starts(&self, command: CommandId) -> impl Iterator<Item = ProctypeId> {
-        let parts = self.program.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts);
+        let parts = self.program.parts(command);
         parts.filter_map(|part| if let Expr::Run { proctype, .. } = part { Some(*proctype) } else { None })
     }
 
@@ -225,7 +225,7 @@ impl Analysis {
 
 /// Every command that a process of `proctype` may run.
 pub(super) fn commands(proctype: &ir::Proctype) -> impl Iterator<Item = CommandId> {
-    let edges = proctype.automaton.places.iter().flat_map(|place| &place.edges).map(|edge| edge.command);
+    let edges = proctype.automaton.edges().map(|edge| edge.command);
     edges.chain(proctype.provided).chain(proctype.locals.initialisers.iter().copied())
 }
 
@@ -262,7 +262,7 @@ fn spread<I: Iterator<Item = ir::PlaceId>>(
 
 impl Identity {
     fn of(program: &Program, proctype: &ir::Proctype) -> Self {
-        let edges = proctype.automaton.places.iter().flat_map(|place| &place.edges).map(|edge| edge.command);
+        let edges = proctype.automaton.edges().map(|edge| edge.command);
         let statements = edges.chain(proctype.provided).flat_map(|command| &program.command(command).statements);
         let mut identity = Self::default();
         for part in statements.clone().flat_map(addresses).flat_map(Expr::parts) {
