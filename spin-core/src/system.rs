@@ -131,6 +131,28 @@ impl Batch {
         self.ends.push(self.bytes.len());
     }
 
+    /// Appends `count` states of `width` words, and gives them to be filled in. They are zeros.
+    #[inline]
+    pub(crate) fn grow(&mut self, count: usize, width: usize) -> &mut [[u8; WORD]] {
+        let start = self.bytes.len();
+        self.bytes.resize(start + count * width * WORD, 0);
+        self.ends.extend((1..count + 1).map(|count| start + count * width * WORD));
+        self.bytes[start..].as_chunks_mut().0
+    }
+
+    /// Cuts it into runs of up to `most` states of one length. Each is its words, its count and its width.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn runs(&self, most: usize) -> impl Iterator<Item = (&[[u8; WORD]], usize, usize)> {
+        let (mut start, mut ends) = (0, &self.ends[..]);
+        std::iter::from_fn(move || {
+            let length = ends.first()? - start;
+            let count = 1 + ends.windows(2).take(most - 1).take_while(|pair| pair[1] - pair[0] == length).count();
+            let states = self.bytes[start..][..count * length].as_chunks().0;
+            (start, ends) = (start + count * length, &ends[count..]);
+            Some((states, count, length / WORD))
+        })
+    }
+
     /// Keeps the first `len` states.
     pub(crate) fn truncate(&mut self, len: usize) {
         self.bytes.truncate(self.start(len));

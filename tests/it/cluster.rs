@@ -122,6 +122,47 @@ fn a_dive_finds_what_it_finds_on_one_machine() {
     assert!(report.notes().iter().any(|note| note.contains("looked depth-first")), "{report}");
 }
 
+/// Picks one of 8192 names, which no later step changes. So the ranks start again, with the name as their key.
+#[test]
+fn steps_stay_on_their_rank_where_part_of_the_state_seldom_changes() {
+    let model = promela! {
+        short name = 1; byte age, ballast[250];
+        active proctype live() {
+            do :: d_step { name < 8192 -> name = 2 * name } :: d_step { name < 8192 -> name = 2 * name + 1 }
+               :: d_step { name >= 8192 && age < 20 -> age++; assert(name + age < 16403) }
+            od
+        }
+    };
+    let checker = model.checker().reduce(false).only(["assertions"]).store(Store::Exact);
+    let alone = checker.clone().run();
+    assert_eq!(alone.assert_violated("assertions").len(), 13 + 20);
+    for report in on_ranks(3, |_| checker.clone()).into_iter().map(Result::unwrap) {
+        assert_eq!(substance(&report), substance(&alone));
+        // Otherwise two steps in three would cross, each with 32 bytes of masks.
+        assert!(report.statistics().sent < 10 * report.states() as u64, "{:?}", report.statistics());
+    }
+}
+
+/// The name is the key here too, but then all forget it, which would leave one rank with four fifths of the states.
+#[test]
+fn a_key_that_stops_dealing_evenly_is_given_up() {
+    let model = promela! {
+        short name = 1; int node; byte ballast[120];
+        active proctype live() {
+            do :: d_step { name < 8192 -> name = 2 * name } :: d_step { name < 8192 -> name = 2 * name + 1 }
+               :: name >= 8192 -> break
+            od;
+            d_step { name = 0; node = 1 }
+            end: do :: d_step { node < 32768 -> node = 2 * node } :: d_step { node < 32768 -> node = 2 * node + 1 } od
+        }
+    };
+    let checker = model.checker().reduce(false).store(Store::Exact).threads(1).max_memory(16 << 20);
+    assert_eq!(checker.clone().run().verdict(), Verdict::Incomplete);
+    for report in on_ranks(3, |_| checker.clone()).into_iter().map(Result::unwrap) {
+        assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 16383 + 8192 + 65535));
+    }
+}
+
 #[test]
 fn deadlocks_and_run_time_errors_are_found() {
     let stuck = promela! { byte n; active [2] proctype wait() { n++; n == 5 } };

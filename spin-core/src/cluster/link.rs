@@ -8,6 +8,7 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
 use serde::de::DeserializeOwned;
@@ -20,6 +21,10 @@ use crate::Reason;
 
 /// How many parcels may wait to be sent.
 const OUTBOX: usize = 16;
+
+/// How long to stay awake for the end of a round. PERF: it passes through five threads, and an idle core wakes slowly for
+/// each. That is a tenth of a search which takes a second.
+const VIGIL: Duration = Duration::from_millis(1);
 
 /// Why the states of this rank may mean something else on another, once they may.
 pub(super) type Unsendable = Box<dyn Fn() -> Option<String> + Send + Sync>;
@@ -125,7 +130,11 @@ impl Link {
     pub(crate) fn end_round(&self, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
         self.put(Outgoing::Done, take)?;
         loop {
-            match self.pump()?.incoming.recv().ok() {
+            let (incoming, since) = (&self.pump()?.incoming, Instant::now());
+            while incoming.is_empty() && since.elapsed() < VIGIL {
+                std::thread::yield_now();
+            }
+            match incoming.recv().ok() {
                 Some(Incoming::Over) => return Ok(()),
                 other => take(self.parcel(other)?),
             }

@@ -2,11 +2,15 @@
 //!
 //! A level is two rounds. In the first, each rank expands its part and [routes](route) the successors to their owners.
 //! In the second, each tells all how that went. Every decision is taken from what was told, so the ranks take the same
-//! ones, and the same as [`breadth_first`](super::breadth_first) takes on one machine.
+//! ones, and the same as [`breadth_first`](super::breadth_first) takes on one machine. No result depends on the
+//! [partition], which is chosen for speed and [balance].
 
 mod audit;
+mod balance;
 mod codec;
 mod halt;
+mod key;
+mod partition;
 mod recover;
 mod route;
 
@@ -15,7 +19,9 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use self::audit::Audit;
+use self::balance::Balance;
 use self::halt::Halt;
+use self::partition::Partition;
 use self::route::{Route, Routed, Tray};
 use super::breadth_first::Reached;
 use super::goals::Tally;
@@ -23,37 +29,47 @@ use super::team::{Team, Worker};
 use super::{Exploration, Goal, Limits, Path, Stop, dive};
 use crate::cluster::{Link, Lost, digest};
 use crate::facts::Facts;
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::Account;
 use crate::report::Remarks;
 use crate::store::{self, Levels};
-use crate::system::{Finding, TransitionSystem};
+use crate::system::{Batch, Finding, TransitionSystem};
 use crate::{Reason, Statistics};
 
 /// Looks for a path to each of `goals`, together with the other ranks. All get the same result.
 pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    let account = limits.account();
-    let levels = Levels::new(limits.options.store, &account);
-    let halt = levels.as_ref().err().map(|&error| Halt::new(link.rank(), error.into()));
-    let exploration = match (begin(link, system, goals, limits, halt), levels) {
-        (Ok(None), Ok(levels)) => Distributed {
-            levels,
+    let sent_before = link.sent();
+    let mut partition = if link.ranks() > 1 { Partition::Provisional } else { Partition::Whole };
+    let exploration = loop {
+        let account = limits.account();
+        let levels = Levels::new(limits.options.store, &account);
+        let halt = levels.as_ref().err().map(|&error| Halt::new(link.rank(), error.into()));
+        match begin(link, system, goals, limits, halt) {
+            Ok(None) => {}
+            Ok(Some(halt)) => break halted(goals, &halt),
+            Err(Lost(reason)) => return Exploration { gap: Some(reason), ..Exploration::not_started(goals) },
+        }
+        // Nothing carries over to another try. A worker would drop the states that it has seen recently.
+        let mut search = Distributed {
+            levels: levels.expect("a rank hears its own halt"),
             own_levels: Vec::new(),
+            partition,
+            balance: Balance::new(link.ranks()),
             team: Team::new(system, limits.options.threads),
             tally: Tally::new(goals),
             dives: dive::Schedule::new(),
             trays: Mutex::default(),
             statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
-            sent_before: link.sent(),
+            sent_before,
             halt: None,
             system,
             link,
             limits,
             account: &account,
+        };
+        match search.run() {
+            Ok(Some(better)) => partition = better,
+            end => break search.conclude(end.map(drop)),
         }
-        .explore(),
-        (Ok(None), Err(OutOfMemory)) => unreachable!("a rank hears its own halt"),
-        (Ok(Some(halt)), _) => halted(goals, &halt),
-        (Err(Lost(reason)), _) => return Exploration { gap: Some(reason), ..Exploration::not_started(goals) },
     };
     pool_facts(link, system, exploration)
 }
@@ -112,6 +128,8 @@ struct Distributed<'a> {
     levels: Levels<'a>,
     /// For each depth, which of `levels` has this rank's states there, if it has any.
     own_levels: Vec<Option<usize>>,
+    partition: Partition,
+    balance: Balance,
     team: Team<'a>,
     tally: Tally<'a, Reached>,
     dives: dive::Schedule,
@@ -146,8 +164,7 @@ impl From<Lost> for Stop {
 }
 
 impl Distributed<'_> {
-    fn explore(mut self) -> Exploration {
-        let end = self.run();
+    fn conclude(mut self, end: Result<(), Stop>) -> Exploration {
         let halted_by = self.halt.take().filter(Halt::is_limit).map(|halt| halt.rank);
         let remarks = Remarks { halted_by, ..self.tally.remarks(&end) };
         let (gap, reached) = (self.tally.gap(end), std::mem::take(&mut self.tally.reached));
@@ -164,34 +181,41 @@ impl Distributed<'_> {
         Exploration { paths, remarks, lasso: None, gap, statistics: self.statistics, sample }
     }
 
-    fn run(&mut self) -> Result<(), Stop> {
+    /// Searches to the end, or until it is better to start again with another partition.
+    fn run(&mut self) -> Result<Option<Partition>, Stop> {
         self.start()?;
         let mut states = 0;
         while self.statistics.states > states {
-            states = self.statistics.states;
-            let depth = self.own_levels.len() - 1;
+            let (depth, width) = (self.own_levels.len() - 1, self.statistics.states - states);
+            states += width;
             self.statistics.depth = depth;
             if let Some(limit) = self.limits.options.max_depth.filter(|&limit| depth > limit) {
                 return Err(Reason::DepthLimit(limit).into());
             }
             self.dive_if_due()?;
             self.tally.check(states, self.limits)?;
+            if let Some(key) = self.key_if_due(depth, width)? {
+                return Ok(Some(Partition::By(key)));
+            }
             let routed = self.expand(depth)?;
             let findings = self.close(routed)?;
             self.tally.record_level(findings, depth, self.statistics.states, self.limits);
+            if matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref()) {
+                return Ok(Some(Partition::Whole));
+            }
             self.heed_halt()?;
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Every rank makes all the initial states, and keeps its own.
     fn start(&mut self) -> Result<(), Stop> {
-        let (Worker { expander, batch, writer, .. }, mut all) = (&mut *self.team.workers[0], Default::default());
+        let (Worker { expander, writer, .. }, mut all) = (&mut *self.team.workers[0], Batch::default());
         expander.initial(&mut all);
         self.tally.record(&all.findings, 0, |finding| Reached::Level(None, finding));
-        all.states().filter(|it| route::owner(it, self.link.ranks()) == self.link.rank()).for_each(|it| batch.push(it));
-        let halt = self.levels.store().insert(writer, batch).err().map(|it| Halt::new(self.link.rank(), it.into()));
-        batch.clear();
+        let (rank, mut shares) = (self.link.rank(), Vec::from_iter((0..self.link.ranks()).map(|_| Batch::default())));
+        self.partition.deal(&all, &mut shares, |_, _| {});
+        let halt = self.levels.store().insert(writer, &shares[rank]).err().map(|it| Halt::new(rank, it.into()));
         self.close(Routed { transitions: 0, audit: None, halt })?;
         self.heed_halt()
     }
@@ -211,7 +235,7 @@ impl Distributed<'_> {
 
     fn expand(&mut self, depth: usize) -> Result<Routed, Lost> {
         let (store, level) = (self.levels.store(), self.own_levels[depth].map_or(&[][..], |it| self.levels.get(it)));
-        let route = Route::new(store, self.link, self.limits, self.statistics, &self.trays);
+        let route = Route::new(store, &self.partition, self.link, self.limits, self.statistics, &self.trays);
         if let Some(share) = store::shares(level).next().filter(|_| self.link.ranks() > 1) {
             let (Worker { expander, writer, .. }, mut words) = (&mut *self.team.workers[0], Vec::new());
             store.read(share.clone(), &mut words);
@@ -242,6 +266,7 @@ impl Distributed<'_> {
             store: own.store,
             ..self.statistics
         };
+        self.balance.record(all.iter().map(|it| it.states).collect());
         self.halt = all.iter().filter_map(|it| it.halt.clone()).min();
         Ok(all.into_iter().flat_map(|it| it.findings).collect())
     }

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::audit::Audit;
-use super::codec::{Decoder, Encoder};
+use super::codec::Codec;
 use super::halt::Halt;
+use super::partition::Partition;
+use crate::bits::LANES;
 use crate::cluster::{Link, Lost, Parcel};
 use crate::search::team::{Task, Worker};
 use crate::search::{Limits, Stop};
 use crate::store::{CHUNK, Visited, Writer};
 use crate::system::Batch;
-use crate::{Reason, Statistics, hash};
+use crate::{Reason, Statistics};
 
 /// The bytes that one thread collects for all other ranks before it sends some, and the range for one parcel.
 const COLLECTED: usize = 256 << 10;
@@ -27,27 +29,26 @@ const STATES: u64 = 0;
 const HALT: u64 = 1;
 const AUDIT: u64 = 2;
 
-/// No store hashes with this, so the states of one rank are as spread out in it as any.
-const OWNER_SEED: u64 = u64::from_le_bytes(*b"owner of");
-
-/// The rank that stores and expands `state`.
-#[inline]
-pub(super) fn owner(state: &[u8], ranks: usize) -> usize {
-    hash::scale(hash::fingerprint(state, OWNER_SEED), ranks)
-}
-
 /// The states that some thread has not dealt with yet. Any thread may carry on with them.
 #[derive(Default)]
 pub(super) struct Tray {
-    own: Batch,
-    /// By rank.
-    others: Vec<Encoder>,
-    /// For each rank, the indices of its states in the batch that is being routed.
-    shares: Vec<Vec<usize>>,
+    /// For each rank, those that are too few yet to store or to encode.
+    shares: Vec<Batch>,
+    /// For each other rank, the blocks that are too few yet to send.
+    blocks: Vec<Vec<u8>>,
+    desk: Desk,
+}
+
+/// Where blocks are written and read.
+#[derive(Default)]
+struct Desk {
+    codec: Codec,
+    arrived: Batch,
 }
 
 pub(super) struct Route<'a> {
     store: &'a dyn Visited,
+    partition: &'a Partition,
     link: &'a Link,
     limits: &'a Limits<'a>,
     /// Those of the cluster when the round began, and the states that this rank had then.
@@ -69,38 +70,40 @@ pub(super) struct Routed {
 impl<'a> Route<'a> {
     pub(super) fn new(
         store: &'a dyn Visited,
+        partition: &'a Partition,
         link: &'a Link,
         limits: &'a Limits<'a>,
         statistics: Statistics,
         trays: &'a Mutex<Vec<Tray>>,
     ) -> Self {
         let (transitions, audit, halt) = Default::default();
-        Self { store, link, limits, before: (statistics, store.len()), trays, transitions, audit, halt }
+        Self { store, partition, link, limits, before: (statistics, store.len()), trays, transitions, audit, halt }
     }
 
     /// Gives the next rank an `audit` to repeat.
     pub(super) fn submit(&self, audit: &Audit, writer: &mut Writer) -> Result<(), Lost> {
         let next = (self.link.rank() + 1) % self.link.ranks();
-        self.with_tray(|Tray { own, .. }| {
-            self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, own, writer))
+        self.with_tray(|Tray { desk, .. }| {
+            self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, desk, writer))
         })
     }
 
     /// Sends what is left, or else word of a halt, and stores all that is still to come.
     pub(super) fn finish(self, writer: &mut Writer) -> Result<Routed, Lost> {
         let mut trays = std::mem::take(&mut *self.trays());
-        for Tray { own, others, .. } in &mut trays {
-            self.send(others, 1, &mut |parcel| self.take(parcel, own, writer))?;
-            self.store(own, writer);
+        for Tray { shares, blocks, desk } in &mut trays {
+            for (rank, share) in shares.iter_mut().enumerate().filter(|(_, share)| share.len() > 0) {
+                self.hand_on(rank, share, &mut blocks[rank], desk, writer);
+            }
+            self.send(blocks, 1, &mut |parcel| self.take(parcel, desk, writer))?;
         }
         *self.trays() = trays;
-        self.with_tray(|Tray { own, .. }| {
-            let take = &mut |parcel| self.take(parcel, own, writer);
+        self.with_tray(|Tray { desk, .. }| {
+            let take = &mut |parcel| self.take(parcel, desk, writer);
             if let Some(halt) = self.halt.get().filter(|halt| halt.rank == self.link.rank()) {
                 self.link.broadcast(&Parcel::of(HALT, halt), take)?;
             }
             self.link.end_round(take)?;
-            self.store(own, writer);
             self.link.check()
         })?;
         let (audit, halt) = (self.audit.into_inner(), self.halt.into_inner());
@@ -108,35 +111,41 @@ impl<'a> Route<'a> {
     }
 
     fn route(&self, batch: &Batch, writer: &mut Writer) -> Result<(), Lost> {
-        let (rank, ranks) = (self.link.rank(), self.link.ranks());
-        self.with_tray(|Tray { own, others, shares }| {
-            // Who owns a state cannot be predicted, so they are sorted first, with no branch on it.
-            batch.states().enumerate().for_each(|(index, state)| shares[owner(state, ranks)].push(index));
-            shares[rank].drain(..).for_each(|index| self.keep(own, writer, |own| own.push(batch.state(index))));
-            for (share, encoder) in shares.iter_mut().zip(&mut *others) {
-                share.drain(..).for_each(|index| encoder.push(batch.state(index)));
-            }
-            let take = &mut |parcel| self.take(parcel, own, writer);
-            self.send(others, (COLLECTED / ranks).clamp(PARCEL.0, PARCEL.1), take)?;
+        let enough = (COLLECTED / self.link.ranks()).clamp(PARCEL.0, PARCEL.1);
+        self.with_tray(|Tray { shares, blocks, desk }| {
+            self.partition.deal(batch, shares, |rank, share| {
+                if share.len() > CHUNK - LANES || share.bytes.len() >= enough.min(BATCH_BYTES) {
+                    self.hand_on(rank, share, &mut blocks[rank], desk, writer);
+                }
+            });
+            let take = &mut |parcel| self.take(parcel, desk, writer);
+            self.send(blocks, enough, take)?;
             self.link.collect(take)
         })
     }
 
-    /// Sends to each rank for which there are `enough` bytes.
-    fn send(&self, others: &mut [Encoder], enough: usize, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
-        let mut due = others.iter_mut().enumerate().filter(|(_, states)| states.len() >= enough);
-        due.try_for_each(|(rank, states)| self.link.send(rank, Parcel { topic: STATES, bytes: states.take() }, take))
+    /// Empties the `share` of `rank` into the store, or into its `blocks`.
+    fn hand_on(&self, rank: usize, share: &mut Batch, blocks: &mut Vec<u8>, desk: &mut Desk, writer: &mut Writer) {
+        if rank == self.link.rank() {
+            self.store(share, writer);
+        } else {
+            desk.codec.write(share, blocks);
+            share.clear();
+        }
     }
 
-    fn take(&self, parcel: Parcel, own: &mut Batch, writer: &mut Writer) {
+    /// Sends to each rank for which there are `enough` bytes.
+    fn send(&self, blocks: &mut [Vec<u8>], enough: usize, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+        for (rank, blocks) in blocks.iter_mut().enumerate().filter(|(_, blocks)| blocks.len() >= enough) {
+            self.link.send(rank, Parcel { topic: STATES, bytes: blocks.clone() }, take)?;
+            blocks.clear();
+        }
+        Ok(())
+    }
+
+    fn take(&self, parcel: Parcel, desk: &mut Desk, writer: &mut Writer) {
         let understood = match parcel.topic {
-            STATES => {
-                let (mut decoder, mut understood) = (Decoder::new(&parcel.bytes), Some(()));
-                while understood.is_some() && !decoder.is_done() {
-                    self.keep(own, writer, |own| understood = decoder.read(own));
-                }
-                understood
-            }
+            STATES => self.store_blocks(&parcel.bytes, desk, writer),
             HALT => parcel.read().map(|halt| _ = self.halt.set(halt)),
             AUDIT => parcel.read().and_then(|audit| self.audit.set(audit).ok()),
             _ => None,
@@ -146,13 +155,12 @@ impl<'a> Route<'a> {
         }
     }
 
-    /// Lets `add` append a state to this rank's `own`.
-    #[inline]
-    fn keep(&self, own: &mut Batch, writer: &mut Writer, add: impl FnOnce(&mut Batch)) {
-        add(own);
-        if own.len() >= CHUNK || own.bytes.len() >= BATCH_BYTES {
-            self.store(own, writer);
+    fn store_blocks(&self, mut blocks: &[u8], Desk { codec, arrived }: &mut Desk, writer: &mut Writer) -> Option<()> {
+        while !blocks.is_empty() {
+            codec.read(&mut blocks, arrived)?;
+            self.store(arrived, writer);
         }
+        Some(())
     }
 
     fn store(&self, own: &mut Batch, writer: &mut Writer) {
@@ -170,8 +178,8 @@ impl<'a> Route<'a> {
 
     fn with_tray<T>(&self, work: impl FnOnce(&mut Tray) -> T) -> T {
         let mut tray = self.trays().pop().unwrap_or_default();
-        tray.others.resize_with(self.link.ranks(), Encoder::default);
-        tray.shares.resize_with(self.link.ranks(), Vec::new);
+        tray.shares.resize_with(self.link.ranks(), Batch::default);
+        tray.blocks.resize_with(self.link.ranks(), Vec::new);
         let result = work(&mut tray);
         self.trays().push(tray);
         result

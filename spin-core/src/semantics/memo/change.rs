@@ -17,7 +17,7 @@ const BURST: usize = 4;
 /// An entry of a [`Queue`] has the index of a change below this bit, and that of a state from it up.
 const STATE_SHIFT: u32 = 24;
 
-const _: () = assert!(super::LANES <= 1 << (u32::BITS - STATE_SHIFT));
+const _: () = assert!(crate::bits::LANES <= 1 << (u32::BITS - STATE_SHIFT));
 
 /// The steps of a process, as where their list starts above how long it is.
 ///
@@ -121,10 +121,8 @@ impl Changes {
     /// Empties the `queue` into `out`. The `states` lie `stride` words apart, and their successors have `width` words.
     #[inline(never)]
     pub(super) fn apply(&self, queue: &mut Queue, states: &[[u8; WORD]], stride: usize, width: usize, out: &mut Batch) {
-        let (entries, start) = (&queue.entries[..std::mem::take(&mut queue.len)], out.bytes.len());
-        out.bytes.resize(start + entries.len() * width * WORD, 0);
-        out.ends.extend((1..entries.len() + 1).map(|count| start + count * width * WORD));
-        let (successors, _) = out.bytes[start..].as_chunks_mut::<WORD>();
+        let entries = &queue.entries[..std::mem::take(&mut queue.len)];
+        let successors = out.grow(entries.len(), width);
         unrolled!(width => self.apply_each(entries, states, stride, width, successors));
     }
 

@@ -25,13 +25,11 @@ use self::tracer::Tracer;
 use super::frame::padded;
 use super::scheduler::Stepper;
 use super::{Frame, Machine, Scheduler};
+use crate::bits::LANES;
 use crate::system::{Batch, Expander, WORD};
 
 /// The most lists of live processes to remember steps for.
 const MAX_LAYOUTS: usize = 16;
-
-/// How many states are looked up together. A set of them is the bits of a word.
-const LANES: usize = 64;
 
 /// Expands the states of a search.
 pub(super) struct Memo<'m> {

@@ -1,10 +1,9 @@
 //! The remembered steps of one process, by its place and by the values that they read.
 
-use super::LANES;
 use super::change::Steps;
 use super::tracer::Bytes;
 use crate::Machine;
-use crate::bits::ones;
+use crate::bits::{LANES, ones};
 use crate::hash::MIX;
 use crate::semantics::machine::{Place, Process};
 use crate::system::WORD;
