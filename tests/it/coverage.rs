@@ -126,3 +126,35 @@ fn a_rust_statement_is_reached_if_any_process_reaches_it() {
     let line = include_str!("coverage.rs").lines().position(|it| it.trim() == "*total = 0;").unwrap() as u32 + 1;
     assert_eq!(unreached(&report), [("worker", line, "*total = 0"), ("worker", line + 8, "*total = 7")]);
 }
+
+#[test]
+fn a_reduction_that_rust_code_disproves_leaves_no_statement_unreached() {
+    // No sample sees the one write to the flag, so the first search runs `early` first. It ends in deadlocks at one depth.
+    #[proctype]
+    fn late(mut own: Shared<u16>, mut flag: Shared<bool>) {
+        *own = choose!(0..20);
+        *own = *own * 20 + choose!(0..20);
+        *own = *own * 20 + choose!(0..20);
+        if *own == 4321 {
+            *flag = true;
+        } else {
+            *own += 1;
+        }
+        wait!(*own == 9999);
+    }
+    #[proctype]
+    fn early(flag: Shared<bool>, mut saw: Shared<u8>) {
+        if *flag {
+            *saw = 1;
+        } else {
+            *saw = 2;
+        }
+    }
+    let mut model = Model::new();
+    let (own, flag, saw) = (model.shared("own", 0_u16), model.shared("flag", false), model.shared("saw", 0_u8));
+    model.spawn(early(flag, saw));
+    model.spawn(late(own, flag));
+    let report = model.checker().only(["end-states"]).run();
+    report.assert_violated("end-states");
+    assert!(report.unreached().into_iter().flatten().all(|it| &*it.text != "*saw = 1"), "{report:#}");
+}
