@@ -4,11 +4,12 @@
 
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use spin_dsl::prelude::*;
-use spin_dsl::{BadHosts, Checker, Cluster, Error, Obstacle, State, Technique, observer};
+use spin_dsl::{BadHosts, Checker, Cluster, Error, Obstacle, Reason, State, Technique, observer};
 
 fn free_addresses(ranks: usize) -> Vec<String> {
     let listeners: Vec<_> = (0..ranks).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
@@ -160,6 +161,35 @@ fn a_key_that_stops_dealing_evenly_is_given_up() {
     assert_eq!(checker.clone().run().verdict(), Verdict::Incomplete);
     for report in on_ranks(3, |_| checker.clone()).into_iter().map(Result::unwrap) {
         assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 16383 + 8192 + 65535));
+    }
+}
+
+#[test]
+fn a_search_that_starts_again_keeps_what_it_has_found() {
+    let mut model = promela! {
+        short name = 1;
+        active proctype live() {
+            end: do :: d_step { name < 8192 -> name = 2 * name } :: d_step { name < 8192 -> name = 2 * name + 1 }
+                    :: d_step { name >= 8192 -> skip } od
+        }
+    };
+    // The ranks are interrupted once they are back at the first state, having chosen a key from the last level.
+    let [is_deep, interrupt] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    model.invariant("small", |s| s.int("name") != 8191);
+    model.invariant("watched", {
+        let interrupt = interrupt.clone();
+        move |s| {
+            match s.int("name") {
+                1 => interrupt.store(is_deep.load(Relaxed), Relaxed),
+                name => _ = is_deep.fetch_or(name >= 8192, Relaxed),
+            }
+            true
+        }
+    });
+    let checker = model.checker().reduce(false).interrupt_on(interrupt);
+    for report in on_ranks(3, |_| checker.clone()).into_iter().map(Result::unwrap) {
+        assert_eq!(report.property("watched").reason(), Some(&Reason::Interrupted));
+        assert_eq!(report.assert_violated("small").len(), 12);
     }
 }
 

@@ -32,9 +32,6 @@ use super::wire::{Health, Wire};
 /// How many bytes a rank may be ahead of the slowest sender or receiver.
 const WINDOW: Time = 4 << 20;
 
-/// The least that a rank's time advances by. PERF: every advance is a message to all ranks, and wakes three threads in each.
-const TICK: Time = WINDOW / 4;
-
 /// How many parcels may wait for the search before no more are taken from timely.
 const INBOX: usize = 64;
 
@@ -128,8 +125,6 @@ struct Pump<'a> {
     arrivals: Rc<RefCell<Arrivals>>,
     /// The round whose parcels the search is getting. Some of the next may have arrived.
     round: u64,
-    /// The bytes that were sent since the time last advanced.
-    uncounted: Time,
     health: &'a Health,
     outgoing: &'a Receiver<Outgoing>,
     incoming: &'a Sender<Incoming>,
@@ -159,7 +154,7 @@ impl<'a> Pump<'a> {
             });
             (input, address)
         });
-        Self { input: Some(input), worker, address, arrivals, round: 0, uncounted: 0, health, outgoing, incoming }
+        Self { input: Some(input), worker, address, arrivals, round: 0, health, outgoing, incoming }
     }
 
     /// Returns whether all ranks have come to the end together.
@@ -195,18 +190,11 @@ impl<'a> Pump<'a> {
         while let Some(input) = self.input.as_mut().filter(|input| *input.time() < limit) {
             match self.outgoing.try_recv() {
                 Ok(Outgoing::To(to, parcel)) => {
-                    let now = *input.time();
-                    self.uncounted += parcel.bytes.len().max(1) as Time;
+                    let (now, size) = (*input.time(), parcel.bytes.len() as Time);
                     input.send(Letter { to, round: (now / ROUND) as u64, parcel });
-                    input.flush();
-                    if self.uncounted >= TICK {
-                        input.advance_to(now + std::mem::take(&mut self.uncounted));
-                    }
+                    input.advance_to(now + size.max(1));
                 }
-                Ok(Outgoing::Done) => {
-                    input.advance_to((input.time() / ROUND + 1) * ROUND);
-                    self.uncounted = 0;
-                }
+                Ok(Outgoing::Done) => input.advance_to((input.time() / ROUND + 1) * ROUND),
                 Err(TryRecvError::Empty) => return,
                 Err(TryRecvError::Disconnected) => self.input = None,
             }

@@ -39,6 +39,7 @@ use crate::{Reason, Statistics};
 pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     let sent_before = link.sent();
     let mut partition = if link.ranks() > 1 { Partition::Provisional } else { Partition::Whole };
+    let mut earlier = Exploration::not_started(goals);
     let exploration = loop {
         let account = limits.account();
         let levels = Levels::new(limits.options.store, &account);
@@ -46,9 +47,9 @@ pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal]
         match begin(link, system, goals, limits, halt) {
             Ok(None) => {}
             Ok(Some(halt)) => break halted(goals, &halt),
-            Err(Lost(reason)) => return Exploration { gap: Some(reason), ..Exploration::not_started(goals) },
+            Err(Lost(reason)) => break Exploration { gap: Some(reason), ..Exploration::not_started(goals) },
         }
-        // Nothing carries over to another try. A worker would drop the states that it has seen recently.
+        // Only paths carry over to another try. A worker would drop the states that it has seen recently.
         let mut search = Distributed {
             levels: levels.expect("a rank hears its own halt"),
             own_levels: Vec::new(),
@@ -67,11 +68,20 @@ pub(super) fn explore(link: &Link, system: &dyn TransitionSystem, goals: &[Goal]
             account: &account,
         };
         match search.run() {
-            Ok(Some(better)) => partition = better,
+            Ok(Some(better)) => (partition, earlier) = (better, with_paths_of(earlier, search.conclude(Ok(())))),
             end => break search.conclude(end.map(drop)),
         }
     };
-    pool_facts(link, system, exploration)
+    pool_facts(link, system, with_paths_of(earlier, exploration))
+}
+
+/// A search that has started again may meet a limit before it is back at what it had found.
+fn with_paths_of(earlier: Exploration, mut later: Exploration) -> Exploration {
+    for (path, found) in later.paths.iter_mut().zip(earlier.paths).filter(|(path, it)| path.is_none() && it.is_some()) {
+        *path = found;
+        later.remarks.dived |= earlier.remarks.dived;
+    }
+    later
 }
 
 /// Runs a `search` that cannot be distributed on every rank. Its result counts only if no rank met a limit of its own.
@@ -200,7 +210,8 @@ impl Distributed<'_> {
             let routed = self.expand(depth)?;
             let findings = self.close(routed)?;
             self.tally.record_level(findings, depth, self.statistics.states, self.limits);
-            if matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref()) {
+            let is_poor = matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref());
+            if is_poor && self.tally.check(self.statistics.states, self.limits).is_ok() {
                 return Ok(Some(Partition::Whole));
             }
             self.heed_halt()?;

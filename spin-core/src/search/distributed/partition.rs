@@ -20,6 +20,7 @@ pub(super) enum Partition {
 
 impl Partition {
     /// Adds each state of `batch` to the share of its owner, and shows `grown` a share after at most [`LANES`] more.
+    /// They must be as an expander gave them: a padded state would have another owner.
     ///
     /// PERF: who owns a state cannot be predicted, so the states of each rank are picked out with no branch on it.
     pub(super) fn deal(&self, batch: &Batch, shares: &mut [Batch], mut grown: impl FnMut(usize, &mut Batch)) {
