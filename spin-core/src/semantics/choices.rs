@@ -3,24 +3,30 @@
 
 #[derive(Default)]
 pub(super) struct Choices {
-    /// The index taken at each choice so far, and how many there are to take.
-    made: Vec<(usize, usize)>,
+    made: Vec<Choice>,
     /// How many of them this run has reached.
     reached: usize,
     empty_handed: bool,
 }
 
+struct Choice {
+    index: usize,
+    count: usize,
+    /// Whether every index but the first is a fault, and no run has got through without one.
+    needs_fault: bool,
+}
+
 impl Choices {
     /// The index to take, if an earlier run has been at this choice.
     pub(super) fn replay(&mut self) -> Option<usize> {
-        let &(index, _) = self.made.get(self.reached)?;
+        let index = self.made.get(self.reached)?.index;
         self.reached += 1;
         Some(index)
     }
 
     /// Takes the first of `count` at a new choice.
     pub(super) fn open(&mut self, count: usize) {
-        self.made.push((0, count));
+        self.made.push(Choice { index: 0, count, needs_fault: false });
         self.reached += 1;
     }
 
@@ -28,6 +34,24 @@ impl Choices {
         self.replay().unwrap_or_else(|| {
             self.open(count);
             0
+        })
+    }
+
+    /// One of this many `faults`, numbered from 1, or 0 for none.
+    pub(super) fn choose_fault(&mut self, faults: usize) -> usize {
+        self.replay().unwrap_or_else(|| {
+            self.made.push(Choice { index: 0, count: faults + 1, needs_fault: true });
+            self.reached += 1;
+            0
+        })
+    }
+
+    /// Notes that this run has not blocked. Returns whether it would have, but for one of its faults.
+    #[inline]
+    pub(super) fn get_through(&mut self) -> bool {
+        self.made.iter_mut().fold(false, |is_owed, choice| {
+            choice.needs_fault &= choice.index > 0;
+            is_owed || choice.needs_fault
         })
     }
 
@@ -44,9 +68,9 @@ impl Choices {
     #[inline]
     pub(super) fn advance(&mut self) -> bool {
         (self.reached, self.empty_handed) = (0, false);
-        while let Some((index, count)) = self.made.pop() {
-            if index + 1 < count {
-                self.made.push((index + 1, count));
+        while let Some(choice) = self.made.pop() {
+            if choice.index + 1 < choice.count {
+                self.made.push(Choice { index: choice.index + 1, ..choice });
                 return true;
             }
         }

@@ -205,6 +205,36 @@ fn a_duplicate_cannot_be_what_enables_an_arm() {
         model.spawn(echo(wire, in_condition));
         model.check()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("may duplicate"));
+    assert!(check(true).assert_violated("assertions").to_string().contains("only a fault"));
     check(false).assert_holds();
+}
+
+#[test]
+fn no_fault_can_be_what_ends_a_wait() {
+    #[proctype]
+    async fn probe(wire: Chan<u8>, fault: &'static str) {
+        wire.send(1).await;
+        wait!(match fault {
+            "duplicate" => wire.try_recv().is_some() && !wire.is_empty(),
+            "reorder" => wire.try_send(2).is_ok() && wire.try_recv() == Some(2),
+            "lose" | "link" => wire.is_empty() || wire.try_send(2).is_ok() && wire.len() == 1,
+            _ => wire.try_send(2).is_ok() && wire.try_recv().is_some(),
+        });
+    }
+    for fault in ["duplicate", "reorder", "lose", "link", "any"] {
+        let (mut model, none) = (Model::new(), Faults::new());
+        let faults = match fault {
+            "duplicate" => none.duplicate(),
+            "reorder" => none.reorder(),
+            "lose" => none.lose(),
+            "link" => none.over(model.link("link", 1)),
+            _ => none.duplicate().reorder(),
+        };
+        let wire = model.faulty_chan("wire", 2, faults);
+        model.spawn(probe(wire, fault));
+        match model.check() {
+            report if fault == "any" => report.assert_holds(),
+            report => assert!(report.assert_violated("assertions").to_string().contains("only a fault"), "{fault}"),
+        }
+    }
 }

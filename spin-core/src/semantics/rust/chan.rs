@@ -80,7 +80,7 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn try_recv(self) -> Option<T> {
         self.assert_buffered("try_recv");
-        self.recv().take()
+        self.recv().attempt()
     }
 
     /// The number of messages in the channel.
@@ -109,11 +109,6 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     fn operate<R>(self, code: impl FnOnce(&mut Frame, &Values<T>) -> R) -> R {
         context::operate(self.design, |world| {
-            // Otherwise a fault could be all that enables a step, and so hide a deadlock.
-            assert!(
-                context::frame(|frame| frame.rust.duplicating) != Some(self.index),
-                "`{self:?}` may duplicate, so a condition on its message cannot also look at it: use the arm's body"
-            );
             context::frame(|frame| {
                 frame.touched.add_resources(Footprint::writing(reduce::channel(self.number())));
                 code(frame, world.values(world.channels[self.index as usize].1))
@@ -221,8 +216,10 @@ pub struct Receive<T> {
     channel: Chan<T>,
 }
 
-impl<T: Value> Receive<T> {
-    fn take(self) -> Option<T> {
+impl<T: Value> Blocking for Receive<T> {
+    type Output = T;
+
+    fn attempt(self) -> Option<T> {
         let channel = self.channel;
         let copy_at = channel.len().checked_sub(1).and_then(|others| channel.conduit().duplicates(others));
         let value = channel.operate(|frame, values| {
@@ -245,18 +242,6 @@ impl<T: Value> Receive<T> {
                 frame.move_message(channel.number(), 0, position);
             });
             record(|| Effect::Noted(format!("{channel:?} duplicates it")));
-        }
-        Some(value)
-    }
-}
-
-impl<T: Value> Blocking for Receive<T> {
-    type Output = T;
-
-    fn attempt(self) -> Option<T> {
-        let (channel, value) = (self.channel, self.take()?);
-        if channel.conduit().faults.duplicate {
-            context::frame(|frame| frame.rust.duplicating = Some(channel.index));
         }
         Some(value)
     }

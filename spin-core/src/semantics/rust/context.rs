@@ -37,8 +37,6 @@ pub(crate) struct Context {
     /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
     pub(super) met_due_timer: bool,
     pub(crate) is_urgent: bool,
-    /// The channel that may have duplicated what the step has received.
-    pub(super) duplicating: Option<u32>,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
     /// Whether the process holds the turn after the step.

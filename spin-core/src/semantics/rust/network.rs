@@ -84,7 +84,7 @@ impl Conduit {
         if faults == 0 || self.budget.is_some_and(|left| left.get() == 0) {
             return 0;
         }
-        let fault = context::frame(|frame| frame.choices.choose(faults + 1));
+        let fault = context::frame(|frame| frame.choices.choose_fault(faults));
         if let (Some(left), 1..) = (self.budget, fault) {
             left.update(|left| *left -= 1);
         }
@@ -143,7 +143,7 @@ impl Link {
             LinkState { status: Status::Failed, outages } => LinkState::new(outages),
             _ => return link.status == Status::Up,
         };
-        let link = [link, changed][context::frame(|frame| frame.choices.choose(2))];
+        let link = [link, changed][context::frame(|frame| frame.choices.choose_fault(1))];
         self.0.set(link);
         link.status == Status::Up
     }
