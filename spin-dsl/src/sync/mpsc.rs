@@ -166,7 +166,7 @@ impl<T: Value> UnboundedSender<T> {
 ///
 /// A process cannot clone it. A property can be given a clone, and reads the queue as `state[&receiver]`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Receiver<T>(Handle<Queue<T>, End>);
+pub struct Receiver<T>(pub(super) Handle<Queue<T>, End>);
 
 shown_as!("receiver of ", Receiver<T>, 0);
 

@@ -3,7 +3,7 @@
 //! Ends are counted as in [`mpsc`], and a process can clone neither.
 
 use super::mpsc::{self, SendError};
-use super::queue::{self, End, Ends};
+use super::queue::{self, End, Ends, Queue};
 use super::shown_as;
 use crate::{Blocking, Model, Value};
 
@@ -55,6 +55,8 @@ impl<T: Value> Sender<T> {
 }
 
 /// The receiving end. Await it, or in a `select!` that is run again, a reference to it.
+///
+/// Once it has given the message, or told that none will come, awaiting it panics.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Receiver<T>(mpsc::Receiver<T>);
 
@@ -67,10 +69,12 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.0.try_recv().map_err(|error| match error {
-            mpsc::TryRecvError::Empty => TryRecvError::Empty,
-            mpsc::TryRecvError::Disconnected => TryRecvError::Closed,
-        })
+        let answer = match self.0.try_recv() {
+            Err(mpsc::TryRecvError::Empty) => return Err(TryRecvError::Empty),
+            answer => answer.map_err(|_| TryRecvError::Closed),
+        };
+        self.0.0.update(Queue::spend);
+        answer
     }
 
     /// Refuses the message, unless it has been sent already.
@@ -86,7 +90,11 @@ macro_rules! receives {
             type Output = Result<T, RecvError>;
 
             fn attempt(self) -> Option<Self::Output> {
-                Some(self.0.recv().attempt()?.ok_or(RecvError))
+                assert!(!self.0.0.read(Queue::is_spent), "the {self:?} is awaited after it has had its answer");
+                match self.try_recv() {
+                    Err(TryRecvError::Empty) => None,
+                    answer => Some(answer.map_err(|_| RecvError)),
+                }
             }
 
             fn waits_for(&self) -> Option<String> {

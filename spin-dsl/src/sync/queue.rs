@@ -18,6 +18,8 @@ enum Reception {
     Open,
     /// The receiver takes what is queued, and no more may be sent.
     Closed,
+    /// The receiver of a oneshot has had its answer.
+    Spent,
     Dropped,
 }
 
@@ -40,7 +42,17 @@ impl<T> Queue<T> {
     }
 
     pub(super) fn close(&mut self) {
-        self.receiver = Reception::Closed;
+        if !self.is_spent() {
+            self.receiver = Reception::Closed;
+        }
+    }
+
+    pub(super) fn spend(&mut self) {
+        self.receiver = Reception::Spent;
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.receiver == Reception::Spent
     }
 
     pub(super) fn senders(&self) -> usize {

@@ -102,6 +102,8 @@ fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream,
     let names: Vec<_> = parameters.iter().enumerate().map(name_of).collect();
     let types: Vec<_> = parameters.iter().map(|parameter| &parameter.ty).collect();
     let values = names.iter().rfold(quote!(()), |rest, name| quote!((#name, #rest)));
+    let hidden: Vec<_> = (0..names.len()).map(|index| format_ident!("__{index}", span = Span::mixed_site())).collect();
+    let pattern = hidden.iter().rfold(quote!(()), |rest, name| quote!((#name, #rest)));
     let arguments = types.iter().rfold(quote!(()), |rest, ty| quote!((#ty, #rest)));
     let output = if let ReturnType::Type(_, ty) = output { quote!(#ty) } else { quote!(()) };
 
@@ -140,6 +142,11 @@ fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream,
                 const NAME: &'static ::core::primitive::str = #name;
                 fn build(#body: &mut #private::Body<'_>) {
                     #build
+                }
+                fn shares_resources(#pattern: &Self::Arguments) -> ::core::primitive::bool {
+                    #[allow(unused_imports)]
+                    use #private::{ProbeOpaque as _, ProbeShown as _};
+                    false #(|| (&#private::Probe::of(#hidden)).shares(#hidden))*
                 }
             }
             #private::Process::<__Proctype #applied>::new(#values)

@@ -29,15 +29,33 @@ fn an_end_or_a_guard_in_an_arc_cannot_be_stored() {
 }
 
 #[test]
-fn an_end_in_an_arc_cannot_be_an_argument_even_beside_one_that_counts() {
+fn an_end_in_an_arc_cannot_be_an_argument_even_if_it_is_never_used() {
     #[proctype]
-    async fn produce(shared: Arc<mpsc::Sender<u8>>, own: mpsc::Sender<u8>) {
-        let _ = shared.send(1).await;
+    async fn hold(_shared: Option<Arc<mpsc::Sender<u8>>>, _own: mpsc::Sender<u8>) {}
+    let check = |is_shared: bool| {
+        let design = model(|model| {
+            let (sender, _) = model.mpsc("jobs", 1);
+            model.spawn(hold(is_shared.then(|| Arc::new(sender.clone())), sender));
+        });
+        design.checker().try_run()
+    };
+    let error = check(true).unwrap_err().to_string();
+    assert!(error.contains("arguments of `hold`") && error.contains("in an `Arc`"), "{error}");
+    check(false).unwrap().assert_holds();
+}
+
+#[test]
+fn an_end_in_an_arc_that_cannot_be_looked_into_cannot_be_used() {
+    #[derive(Clone)]
+    struct Opaque(Arc<mpsc::Sender<u8>>);
+    #[proctype]
+    async fn produce(shared: Opaque, own: mpsc::Sender<u8>) {
+        let _ = shared.0.send(1).await;
         drop(own);
     }
     let design = model(|model| {
         let (sender, _) = model.mpsc("jobs", 1);
-        model.spawn(produce(Arc::new(sender.clone()), sender));
+        model.spawn(produce(Opaque(Arc::new(sender.clone())), sender));
     });
     assert_panic(&design, "in an `Arc`");
 }

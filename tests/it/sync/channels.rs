@@ -213,3 +213,27 @@ fn a_channel_has_one_receiver_and_a_oneshot_one_sender() {
     });
     assert_panic(&senders, "of `reply` cannot be cloned");
 }
+
+#[test]
+fn a_oneshot_cannot_be_awaited_after_its_answer() {
+    #[proctype]
+    async fn ask(sends: bool, tries: bool, is_guarded: bool) {
+        let (reply, answer) = oneshot::channel();
+        if sends {
+            reply.send(7_u8).unwrap();
+        } else {
+            drop(reply);
+        }
+        let first = if tries { answer.try_recv().ok() } else { (&answer).await.ok() };
+        assert_eq!((first, answer.try_recv()), (sends.then_some(7), Err(oneshot::TryRecvError::Closed)));
+        answer.close();
+        select! {
+            _ = &answer, if !is_guarded => {}
+            if true => {}
+        }
+    }
+    for (sends, tries) in [(false, false), (false, true), (true, false), (true, true)] {
+        assert_panic(&model(|model| _ = model.spawn(ask(sends, tries, false))), "after it has had its answer");
+        model(|model| _ = model.spawn(ask(sends, tries, true))).check().assert_holds();
+    }
+}

@@ -130,6 +130,9 @@ impl Design {
             assembly.world.processes.push(D::NAME);
             let arguments = assembly.adopt(&arguments);
             if std::mem::needs_drop::<D::Arguments>() {
+                if D::shares_resources(&arguments) {
+                    assembly.refuse(format!("in the arguments of `{}`, {}", D::NAME, resource::IN_ARC));
+                }
                 let arguments = arguments.clone();
                 assembly.count_resources(move |_| arguments.clone());
             }

@@ -44,6 +44,7 @@ pub use self::network::{Faults, Link};
 pub use self::object::{Handle, Object};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Spawner, Stored};
+pub use self::resource::{ProbeOpaque, ProbeShown};
 pub use self::shared::{Shared, View};
 pub(super) use self::shuffle::{Copies, Order, Shuffler};
 pub use self::step::{Flow, Step, choose, choose_or_unwind, print};

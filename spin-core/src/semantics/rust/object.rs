@@ -274,6 +274,7 @@ impl<O, Claim> Drop for Handle<O, Claim> {
 
 impl<O: Object> fmt::Debug for Handle<O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.sighted();
         match self.address {
             Address::Variable(variable) => variable.fmt(f),
             Address::Heap(place) => write!(f, "{}#{place}", O::KIND),

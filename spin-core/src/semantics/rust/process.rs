@@ -23,6 +23,10 @@ pub trait Definition: 'static {
 
     #[doc(hidden)]
     fn build(body: &mut Body<'_>);
+
+    /// Whether one of them is seen to have a channel end in an `Arc`.
+    #[doc(hidden)]
+    fn shares_resources(arguments: &Self::Arguments) -> bool;
 }
 
 /// A `#[proctype]` and its arguments. Nothing runs until it is given to `Model::spawn` or `spawn!`, or awaited.

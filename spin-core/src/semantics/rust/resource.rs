@@ -7,7 +7,7 @@
 use super::assembly::Assembly;
 use super::context::{self, PARKING};
 use super::world::{Cell, TypeIndex, World};
-use super::{Shared, Value};
+use super::{Probe, Shared, Value};
 use crate::{Fault, Frame, Outcome};
 
 /// Why a resource is being cloned.
@@ -67,21 +67,48 @@ thread_local! {
     static SIGHTINGS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
-/// Goes in both the `Hash` and the `Clone` of a resource. Only the first reaches one that is in an `Arc`.
+/// Goes in the `Hash`, the `Debug` and the `Clone` of a resource. The last does not reach one that is in an `Arc`.
 pub fn sighted() {
     SIGHTINGS.set(SIGHTINGS.get().wrapping_add(1));
 }
 
 /// Refuses a value that has a resource which a clone of the value would share.
 pub(super) fn assert_unshared<T: Value>(value: &T) {
+    assert!(!is_shared(value, &|| value.hash(&mut std::hash::DefaultHasher::new())), "{IN_ARC}");
+}
+
+/// Whether a `look` at `value` finds more resources than a clone of it does.
+fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
     let count = |visit: &dyn Fn()| {
         SIGHTINGS.set(0);
         quietly(visit);
         SIGHTINGS.get()
     };
-    let held = count(&|| value.hash(&mut std::hash::DefaultHasher::new()));
-    assert!(held == 0 || held <= count(&|| drop(value.clone())), "{IN_ARC}");
+    let held = count(look);
+    held > 0 && held > count(&|| drop(value.clone()))
 }
+
+/// Looks into an argument of a process that starts with the system, which need not be `Hash` or even `Debug`. See [`Probe`].
+pub trait ProbeShown<T> {
+    /// Whether it has a resource which a clone would share.
+    fn shares(&self, argument: &T) -> bool;
+}
+
+impl<T: Clone + std::fmt::Debug> ProbeShown<T> for Probe<T> {
+    fn shares(&self, argument: &T) -> bool {
+        is_shared(argument, &|| drop(format!("{argument:?}")))
+    }
+}
+
+/// See [`ProbeShown`].
+pub trait ProbeOpaque<T> {
+    /// There is no way to tell.
+    fn shares(&self, _: &T) -> bool {
+        false
+    }
+}
+
+impl<T> ProbeOpaque<T> for &Probe<T> {}
 
 /// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
 /// before anybody else takes it.
