@@ -185,20 +185,27 @@ impl<'a> Pump<'a> {
         !self.worker.has_dataflows()
     }
 
+    /// PERF: all ranks are told of every time that is used, so the parcels that wait together share one.
     fn send(&mut self) {
+        let Some(input) = &mut self.input else { return };
         let limit = self.arrivals.borrow().frontier.saturating_add(WINDOW);
-        while let Some(input) = self.input.as_mut().filter(|input| *input.time() < limit) {
+        let mut next = *input.time();
+        while next < limit {
             match self.outgoing.try_recv() {
                 Ok(Outgoing::To(to, parcel)) => {
-                    let (now, size) = (*input.time(), parcel.bytes.len() as Time);
-                    input.send(Letter { to, round: (now / ROUND) as u64, parcel });
-                    input.advance_to(now + size.max(1));
+                    next += parcel.bytes.len().max(1) as Time;
+                    input.send(Letter { to, round: (input.time() / ROUND) as u64, parcel });
                 }
-                Ok(Outgoing::Done) => input.advance_to((input.time() / ROUND + 1) * ROUND),
-                Err(TryRecvError::Empty) => return,
-                Err(TryRecvError::Disconnected) => self.input = None,
+                Ok(Outgoing::Done) => {
+                    next = (next / ROUND + 1) * ROUND;
+                    input.advance_to(next);
+                }
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => return self.input = None,
             }
         }
+        // Timely holds a letter back until the time advances.
+        input.advance_to(next);
     }
 
     fn deliver(&mut self) {
