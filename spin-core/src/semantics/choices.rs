@@ -12,8 +12,8 @@ pub(super) struct Choices {
 struct Choice {
     index: usize,
     count: usize,
-    /// Whether every index but the first is a fault, and no run has got through without one.
-    needs_fault: bool,
+    /// Whether every index but the first is a fault.
+    has_faults: bool,
 }
 
 impl Choices {
@@ -26,7 +26,7 @@ impl Choices {
 
     /// Takes the first of `count` at a new choice.
     pub(super) fn open(&mut self, count: usize) {
-        self.made.push(Choice { index: 0, count, needs_fault: false });
+        self.made.push(Choice { index: 0, count, has_faults: false });
         self.reached += 1;
     }
 
@@ -40,19 +40,16 @@ impl Choices {
     /// One of this many `faults`, numbered from 1, or 0 for none.
     pub(super) fn choose_fault(&mut self, faults: usize) -> usize {
         self.replay().unwrap_or_else(|| {
-            self.made.push(Choice { index: 0, count: faults + 1, needs_fault: true });
+            self.made.push(Choice { index: 0, count: faults + 1, has_faults: true });
             self.reached += 1;
             0
         })
     }
 
-    /// Notes that this run has not blocked. Returns whether it would have, but for one of its faults.
+    /// Whether a fault has struck in this run.
     #[inline]
-    pub(super) fn get_through(&mut self) -> bool {
-        self.made.iter_mut().fold(false, |is_owed, choice| {
-            choice.needs_fault &= choice.index > 0;
-            is_owed || choice.needs_fault
-        })
+    pub(super) fn is_faulty(&self) -> bool {
+        self.made.iter().any(|choice| choice.has_faults && choice.index > 0)
     }
 
     /// Notes that this run has met a choice among nothing.

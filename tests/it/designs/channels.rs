@@ -205,7 +205,7 @@ fn a_duplicate_cannot_be_what_enables_an_arm() {
         model.spawn(echo(wire, in_condition));
         model.check()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("only a fault"));
+    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
     check(false).assert_holds();
 }
 
@@ -234,7 +234,60 @@ fn no_fault_can_be_what_ends_a_wait() {
         model.spawn(probe(wire, fault));
         match model.check() {
             report if fault == "any" => report.assert_holds(),
-            report => assert!(report.assert_violated("assertions").to_string().contains("only a fault"), "{fault}"),
+            report => assert!(
+                report.assert_violated("assertions").to_string().contains("a fault of a channel decides"),
+                "{fault}"
+            ),
         }
+    }
+}
+
+#[test]
+fn a_fault_cannot_be_what_makes_a_rendezvous() {
+    #[proctype]
+    async fn tell(wire: Chan<u8>, line: Chan<()>) {
+        wire.send(1).await;
+        select! { () = line.send(()), if wire.try_recv().is_some() => {} }
+    }
+    #[proctype]
+    async fn hear(wire: Chan<u8>, line: Chan<()>, needs_copy: bool) {
+        select! { () = line.recv(), if !needs_copy || !wire.is_empty() => {} }
+    }
+    let check = |needs_copy| {
+        let mut model = Model::new();
+        let (wire, line) = (model.faulty_chan("wire", 1, Faults::new().duplicate()), model.chan("line", 0));
+        model.spawn(tell(wire, line));
+        model.spawn(hear(wire, line, needs_copy));
+        model.check()
+    };
+    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    check(false).assert_holds();
+}
+
+#[test]
+fn a_step_cannot_rule_out_a_fault() {
+    #[proctype]
+    async fn last(wire: Chan<u8>) {
+        wire.send(1).await;
+        select! { message = wire.recv(), if message == 1 && wire.is_empty() => {} }
+    }
+    let mut model = Model::new();
+    let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
+    model.spawn(last(wire));
+    assert!(model.check().assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+}
+
+#[test]
+fn a_step_may_need_a_fault_for_only_some_of_its_choices() {
+    #[proctype]
+    async fn either(wire: Chan<u8>, first: bool) {
+        wire.send(1).await;
+        wait!(choose!([first, !first]) || wire.try_recv().is_some() && !wire.is_empty());
+    }
+    for first in [false, true] {
+        let mut model = Model::new();
+        let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
+        model.spawn(either(wire, first));
+        model.check().assert_holds();
     }
 }

@@ -15,7 +15,7 @@ use crate::State;
 #[must_use = "give this to `Model::faulty_chan`"]
 pub struct Faults {
     lose: bool,
-    pub(super) duplicate: bool,
+    duplicate: bool,
     reorder: bool,
     pub(super) budget: Option<u8>,
     link: Option<Link>,

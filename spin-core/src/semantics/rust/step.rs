@@ -15,10 +15,6 @@ pub(super) const MAX_ITEMS: usize = 1 << 16;
 /// The most times that the plain `loop`s and `while`s of one step may go round.
 const MAX_ROUNDS: u32 = 1 << 24;
 
-/// A fault never has to happen, so a process that counts as able to move because of one could hide a deadlock.
-const NEEDS_FAULT: &str =
-    "only a fault of a channel lets this step go ahead: use the channel in one step, and test the result in the next";
-
 /// Where a step leads: a node of the route to the next place, or `None` if it is blocked.
 pub type Flow = Option<u32>;
 
@@ -65,7 +61,6 @@ impl<'w> Step<'w> {
             Ok(arrival) => arrival,
             Err(_) if frame.choices.is_empty_handed() => None,
             Err(message) => {
-                frame.choices.get_through();
                 frame.fail(Fault::Panic(message));
                 return Outcome::Blocked;
             }
@@ -76,10 +71,6 @@ impl<'w> Step<'w> {
             frame.events.iter_mut().zip(events).for_each(|(events, len)| events.truncate(len));
             return Outcome::Blocked;
         };
-        if frame.choices.get_through() {
-            frame.fail(Fault::Panic(NEEDS_FAULT.to_owned()));
-            return Outcome::Blocked;
-        }
         let [source, target] = [frame.place(), place as usize].map(|place| &frame.machine.places[place]);
         let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
         let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };

@@ -19,6 +19,28 @@ pub(super) enum Fired<M> {
     Offered(M),
 }
 
+const FAULT_DECIDES: &str = "a fault of a channel decides whether this step can go ahead: use the channel in one step, \
+    and test the result in the next";
+
+/// Which runs of an edge have not blocked. A step that needs a fault could hide a deadlock, since a fault never has to
+/// happen. A step that every fault blocks would hide the faults.
+#[derive(Default)]
+struct Passed {
+    without_fault: bool,
+    /// `None` if no run has had one.
+    with_fault: Option<bool>,
+}
+
+impl Passed {
+    fn note(&mut self, is_faulty: bool, has_passed: bool) {
+        *if is_faulty { self.with_fault.get_or_insert(false) } else { &mut self.without_fault } |= has_passed;
+    }
+
+    fn depends_on_fault(&self) -> bool {
+        self.with_fault == Some(!self.without_fault)
+    }
+}
+
 impl<'m, R: Recorder> Stepper<'m, R> {
     /// Takes the moves of every process that may move. Returns whether there were any.
     #[inline(always)]
@@ -142,24 +164,30 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// A rendezvous only sets `met`, and so does not disable `else`: a real partner might not have got there yet.
     #[inline(never)]
     fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
-        let mut moved = false;
+        let (mut moved, mut passed, mut witness) = (false, Passed::default(), None);
         loop {
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
             let fired = self.fire(edge, source.mark);
             self.frame.touched.attribute(pid);
-            moved |= match fired {
+            let has_passed = match fired {
                 Fired::Blocked => {
                     self.frame.touched.drain_writes().for_each(drop);
                     false
                 }
-                Fired::Failed => true,
+                Fired::Failed => {
+                    moved = true;
+                    true
+                }
                 Fired::Offered(mark) => {
                     self.frame.touched.has_offered = true;
                     let choices = mem::take(&mut self.frame.choices);
-                    *met |= self.handshake(source, pid, mark);
+                    let is_accepted = self.handshake(source, pid, mark);
                     self.frame.choices = choices;
-                    false
+                    if is_accepted {
+                        (*met, witness) = (true, Some(mark));
+                    }
+                    is_accepted
                 }
                 // An abort may strike, but the later arms may be taken instead.
                 Fired::Moved(mark, _) if self.frame.rust.aborts => {
@@ -173,13 +201,19 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     } else {
                         self.emit(mark)
                     }
+                    (moved, witness) = (true, Some(mark));
                     true
                 }
             };
+            passed.note(self.frame.choices.is_faulty(), has_passed);
             if !self.frame.choices.advance() {
-                return moved;
+                break;
             }
         }
+        if let Some(mark) = witness.filter(|_| passed.depends_on_fault()) {
+            self.fail(mark, Fault::Panic(FAULT_DECIDES.to_owned()));
+        }
+        moved
     }
 
     /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.
