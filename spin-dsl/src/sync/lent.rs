@@ -17,14 +17,14 @@ impl<T> Lent<T> {
 
 impl<T: Clone> Clone for Lent<T> {
     fn clone(&self) -> Self {
-        resource::sighted();
+        resource::sighted(self);
         Self(resource::quietly(|| self.0.clone()))
     }
 }
 
 impl<T: Hash> Hash for Lent<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        resource::sighted();
+        resource::sighted(self);
         self.0.hash(state);
     }
 }

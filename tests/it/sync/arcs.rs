@@ -59,3 +59,27 @@ fn an_end_in_an_arc_that_cannot_be_looked_into_cannot_be_used() {
     });
     assert_panic(&design, "in an `Arc`");
 }
+
+#[test]
+fn an_argument_may_be_a_ring_or_show_an_end_twice() {
+    #[derive(Debug)]
+    struct Ring(std::sync::OnceLock<Arc<Ring>>);
+    #[derive(Clone)]
+    struct Twice(mpsc::Sender<u8>);
+    impl std::fmt::Debug for Twice {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "{0:?} and {0:?}", self.0)
+        }
+    }
+    #[proctype]
+    async fn hold(ring: Arc<Ring>, _end: Twice) {
+        assert!(ring.0.get().is_some());
+    }
+    let ring = Arc::new(Ring(std::sync::OnceLock::new()));
+    ring.0.get_or_init(|| ring.clone());
+    let design = model(|model| {
+        let (sender, _) = model.mpsc("jobs", 1);
+        model.spawn(hold(ring.clone(), Twice(sender)));
+    });
+    design.check().assert_holds();
+}

@@ -231,7 +231,7 @@ impl<O, Claim> Handle<O, Claim> {
 
     fn sighted(&self) {
         if !self.is_inert() {
-            resource::sighted();
+            resource::sighted(self);
         }
     }
 

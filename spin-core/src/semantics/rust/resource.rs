@@ -4,6 +4,9 @@
 //! dropped by the user's code, which must not. A resource in a local that will never be read again leaves the state
 //! early, but Rust would drop it only at the end of its scope. Until then it is *parked* with its process.
 
+use std::cell::RefCell;
+use std::io::Write;
+
 use super::assembly::Assembly;
 use super::context::{self, PARKING};
 use super::world::{Cell, TypeIndex, World};
@@ -63,13 +66,18 @@ pub fn must_release<R: Value>(resource: &R) -> bool {
 pub(super) const IN_ARC: &str =
     "a channel end, guard or handle is in an `Arc`, where its clones and drops cannot be counted: clone it instead";
 
+/// How much of an argument's `Debug` text is looked at. It may be huge, or for a ring of `Arc`s, endless.
+const GLANCE: usize = 4096;
+
 thread_local! {
-    static SIGHTINGS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+    /// The addresses of the resources that have been met, while they are looked for.
+    static SIGHTINGS: RefCell<Option<Vec<usize>>> = const { RefCell::new(None) };
 }
 
 /// Goes in the `Hash`, the `Debug` and the `Clone` of a resource. The last does not reach one that is in an `Arc`.
-pub fn sighted() {
-    SIGHTINGS.set(SIGHTINGS.get().wrapping_add(1));
+pub fn sighted<R>(resource: &R) {
+    let address = std::ptr::from_ref(resource).addr();
+    _ = SIGHTINGS.try_with(|all| all.borrow_mut().as_mut().map(|all| all.push(address)));
 }
 
 /// Refuses a value that has a resource which a clone of the value would share.
@@ -77,15 +85,18 @@ pub(super) fn assert_unshared<T: Value>(value: &T) {
     assert!(!is_shared(value, &|| value.hash(&mut std::hash::DefaultHasher::new())), "{IN_ARC}");
 }
 
-/// Whether a `look` at `value` finds more resources than a clone of it does.
+/// Whether a `look` at `value` finds a resource that a clone of it does not.
 fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
-    let count = |visit: &dyn Fn()| {
-        SIGHTINGS.set(0);
+    let sightings = |visit: &dyn Fn()| {
+        SIGHTINGS.set(Some(Vec::new()));
         quietly(visit);
-        SIGHTINGS.get()
+        SIGHTINGS.take().unwrap_or_default()
     };
-    let held = count(look);
-    held > 0 && held > count(&|| drop(value.clone()))
+    let held = sightings(look);
+    !held.is_empty() && {
+        let cloned = sightings(&|| drop(value.clone()));
+        held.iter().any(|address| !cloned.contains(address))
+    }
 }
 
 /// Looks into an argument of a process that starts with the system, which need not be `Hash` or even `Debug`. See [`Probe`].
@@ -96,7 +107,7 @@ pub trait ProbeShown<T> {
 
 impl<T: Clone + std::fmt::Debug> ProbeShown<T> for Probe<T> {
     fn shares(&self, argument: &T) -> bool {
-        is_shared(argument, &|| drop(format!("{argument:?}")))
+        is_shared(argument, &|| _ = write!(&mut [0; GLANCE][..], "{argument:?}"))
     }
 }
 

@@ -89,14 +89,14 @@ impl Blocking for JoinHandle {
 impl Clone for JoinHandle {
     fn clone(&self) -> Self {
         assert!(resource::cloning() != Cloning::ByUser, "a `JoinHandle` cannot be cloned");
-        resource::sighted();
+        resource::sighted(self);
         Self(self.0)
     }
 }
 
 impl Hash for JoinHandle {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        resource::sighted();
+        resource::sighted(self);
         self.0.hash(state);
     }
 }
