@@ -3,30 +3,25 @@
 
 #[derive(Default)]
 pub(super) struct Choices {
-    made: Vec<Choice>,
+    /// The index taken at each choice so far, and how many there are to take.
+    made: Vec<(usize, usize)>,
     /// How many of them this run has reached.
     reached: usize,
     empty_handed: bool,
-}
-
-struct Choice {
-    index: usize,
-    count: usize,
-    /// Whether every index but the first is a fault.
-    has_faults: bool,
+    faulty: bool,
 }
 
 impl Choices {
     /// The index to take, if an earlier run has been at this choice.
     pub(super) fn replay(&mut self) -> Option<usize> {
-        let index = self.made.get(self.reached)?.index;
+        let &(index, _) = self.made.get(self.reached)?;
         self.reached += 1;
         Some(index)
     }
 
     /// Takes the first of `count` at a new choice.
     pub(super) fn open(&mut self, count: usize) {
-        self.made.push(Choice { index: 0, count, has_faults: false });
+        self.made.push((0, count));
         self.reached += 1;
     }
 
@@ -39,17 +34,15 @@ impl Choices {
 
     /// One of this many `faults`, numbered from 1, or 0 for none.
     pub(super) fn choose_fault(&mut self, faults: usize) -> usize {
-        self.replay().unwrap_or_else(|| {
-            self.made.push(Choice { index: 0, count: faults + 1, has_faults: true });
-            self.reached += 1;
-            0
-        })
+        let fault = self.choose(faults + 1);
+        self.faulty |= fault > 0;
+        fault
     }
 
     /// Whether a fault has struck in this run.
     #[inline]
     pub(super) fn is_faulty(&self) -> bool {
-        self.made.iter().any(|choice| choice.has_faults && choice.index > 0)
+        self.faulty
     }
 
     /// Notes that this run has met a choice among nothing.
@@ -64,10 +57,10 @@ impl Choices {
     /// Sets up the next run, if any combination is left.
     #[inline]
     pub(super) fn advance(&mut self) -> bool {
-        (self.reached, self.empty_handed) = (0, false);
-        while let Some(choice) = self.made.pop() {
-            if choice.index + 1 < choice.count {
-                self.made.push(Choice { index: choice.index + 1, ..choice });
+        (self.reached, self.empty_handed, self.faulty) = (0, false, false);
+        while let Some((index, count)) = self.made.pop() {
+            if index + 1 < count {
+                self.made.push((index + 1, count));
                 return true;
             }
         }
