@@ -141,7 +141,8 @@ impl<'a> Lexer<'a> {
             kind = longer;
             self.bump();
         }
-        kind
+        // SPIN reads `-->` as one arrow, even straight after a name.
+        if kind == Kind::MinusMinus && self.eat(b'>') { Kind::Arrow } else { kind }
     }
 
     fn opens_rust_block(&self) -> bool {
