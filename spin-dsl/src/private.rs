@@ -8,7 +8,7 @@ pub use spin_core::rust::{
     choose, choose_or_unwind, print,
 };
 pub use spin_core::{Frame, Native, Outcome};
-pub use spin_lang::ir::{ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
+pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
 pub use spin_lang::{BinaryOp, Text, UnaryOp};
 use spin_lang::{Files, Preprocessor};
 pub use spin_macros::{include_promela, ltl, module, promela};

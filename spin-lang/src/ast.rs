@@ -113,7 +113,7 @@ pub struct Statement {
 pub enum StatementKind {
     Declare(Vec<Variable>),
     /// `xr` or `xs`.
-    Exclusive(Vec<Path>),
+    Exclusive(ChannelEnd, Vec<Path>),
     /// An expression, `skip` (the constant 1) and `run` included.
     Condition(Expr),
     /// Also `x++`, `x--`, and `return e` in an inline called as `x = f()`.
@@ -254,4 +254,23 @@ pub enum ChannelQuery {
     NotEmpty,
     Full,
     NotFull,
+}
+
+/// The side of a channel that `xs` or `xr` reserves for one process. Each is a bit, so that a byte holds a set of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ChannelEnd {
+    /// `xs`
+    Send = 1,
+    /// `xr`
+    Receive = 2,
+}
+
+impl ChannelEnd {
+    /// The keyword that reserves it.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Send => "xs",
+            Self::Receive => "xr",
+        }
+    }
 }

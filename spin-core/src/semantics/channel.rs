@@ -3,7 +3,7 @@
 //! A send is [`Frame::start_send`], a [`Frame::put`] for each field, and [`Frame::send`]. A receive is [`Frame::queue`]
 //! and [`Frame::find`], a [`Frame::field`] for each value to store, and [`Frame::finish_receive`].
 
-use spin_lang::ir::{ChannelQuery, ChannelType};
+use spin_lang::ir::{ChannelEnd, ChannelQuery, ChannelType};
 
 use super::frame::Event;
 use super::machine::Channel;
@@ -12,14 +12,16 @@ use super::{Fault, Frame, Machine, Outcome};
 /// A live channel.
 #[derive(Clone, Copy)]
 pub struct Queue {
-    number: i32,
+    pub(super) number: i32,
     /// The proctype that declares it, if one does, and its index in that segment.
     declaration: (Option<u32>, u32),
     /// The offset of its buffer in the frame.
-    at: usize,
+    pub(super) at: usize,
     /// How many messages can be looked at: those in the buffer, or the one on offer.
     len: usize,
     capacity: usize,
+    /// The number of fields in the receive or poll that looks at it, if taking a message with so many is a fault.
+    miscount: Option<u32>,
 }
 
 /// A message that a receive or poll can see.
@@ -40,7 +42,7 @@ impl Queue {
 
 impl Frame {
     #[inline(always)]
-    fn locate(&mut self, number: i32) -> Option<Queue> {
+    pub(super) fn locate(&mut self, number: i32) -> Option<Queue> {
         let index = (number as usize).wrapping_sub(1);
         match self.machine.globals.channels.get(index) {
             Some(channel) => Some(self.open(number, channel, (None, index as u32), 0)),
@@ -67,13 +69,20 @@ impl Frame {
     fn open(&self, number: i32, channel: &Channel, declaration: (Option<u32>, u32), segment: usize) -> Queue {
         let (at, capacity) = (self.bases[0] + segment + channel.offset, channel.ty.capacity as usize);
         let len = if capacity == 0 { 0 } else { self.get(at, channel.ty.length) as usize };
-        Queue { number, declaration, at, len, capacity }
+        Queue { number, declaration, at, len, capacity, miscount: None }
     }
 
     /// `len`, `empty` and the rest.
     #[inline]
     pub fn query(&mut self, query: ChannelQuery, channel: i32) -> i32 {
-        let Some(Queue { len, capacity, .. }) = self.locate(channel) else { return 0 };
+        let Some(queue @ Queue { len, capacity, .. }) = self.locate(channel) else { return 0 };
+        // Only a receiver can make `nempty` false, and only a sender `nfull`.
+        let ends: &[_] = match query {
+            ChannelQuery::NotEmpty => &[ChannelEnd::Receive],
+            ChannelQuery::NotFull => &[ChannelEnd::Send],
+            _ => &[ChannelEnd::Receive, ChannelEnd::Send],
+        };
+        self.use_ends(queue, ends);
         let full = capacity > 0 && len == capacity;
         match query {
             ChannelQuery::Len => len as i32,
@@ -89,7 +98,9 @@ impl Frame {
     pub fn start_send(&mut self, channel: i32) -> Option<Queue> {
         self.outgoing.0 = channel;
         self.outgoing.1.clear();
-        self.locate(channel).filter(|queue| queue.len < queue.capacity || queue.capacity == 0)
+        let queue = self.locate(channel)?;
+        self.use_ends(queue, &[ChannelEnd::Send]);
+        (queue.len < queue.capacity || queue.capacity == 0).then_some(queue)
     }
 
     /// Adds a field to the message.
@@ -149,6 +160,7 @@ impl Frame {
     #[inline]
     pub fn queue(&mut self, channel: i32, fields: usize, keep: bool) -> Option<Queue> {
         let mut queue = self.locate(channel)?;
+        self.use_ends(queue, &[ChannelEnd::Receive]);
         if queue.capacity == 0 && keep {
             self.fail(Fault::RendezvousPoll);
             return None;
@@ -158,10 +170,7 @@ impl Frame {
             queue.len = usize::from(self.offer.0 == channel);
         }
         let expected = queue.ty(&self.machine).fields.len();
-        if queue.len > 0 && expected != fields {
-            self.fail(Fault::FieldCount { expected, found: fields });
-            return None;
-        }
+        queue.miscount = (fields > expected || fields < expected && !keep).then_some(fields as u32);
         (queue.len > 0).then_some(queue)
     }
 
@@ -169,16 +178,17 @@ impl Frame {
     #[inline]
     pub fn polled(&mut self, channel: i32, fields: usize) -> Option<Queue> {
         let queue = self.locate(channel)?;
-        let expected = queue.ty(&self.machine).fields.len();
-        match queue.capacity {
-            0 => self.fail(Fault::RendezvousPoll),
-            _ if fields > expected => self.fail(Fault::FieldCount { expected, found: fields }),
-            _ => return Some(queue),
+        self.use_ends(queue, &[ChannelEnd::Receive, ChannelEnd::Send]);
+        if queue.capacity == 0 {
+            self.fail(Fault::RendezvousPoll);
+            return None;
         }
-        None
+        let expected = queue.ty(&self.machine).fields.len();
+        Some(Queue { miscount: (fields > expected).then_some(fields as u32), ..queue })
     }
 
-    /// The oldest message if it `matches`, or if `random`, the oldest that does.
+    /// The oldest message if it `matches`, or if `random`, the oldest that does. As in SPIN, a wrong number of fields is
+    /// a fault only once a message matches.
     #[inline(always)]
     pub fn find(
         &mut self,
@@ -188,7 +198,19 @@ impl Frame {
     ) -> Option<Message> {
         let queue = queue?;
         let candidates = if random { queue.len } else { queue.len.min(1) };
-        (0..candidates).map(|index| Message { queue, index }).find(|&message| matches(self, message))
+        let message = (0..candidates).map(|index| Message { queue, index }).find(|&message| matches(self, message))?;
+        if let Some(found) = queue.miscount {
+            self.fail(Fault::FieldCount { expected: queue.ty(&self.machine).fields.len(), found: found as usize });
+            return None;
+        }
+        Some(message)
+    }
+
+    /// Whether one field of `message` has this `value`. A field that it lacks matches, so that [`Self::find`] faults.
+    #[inline]
+    pub fn has_field(&self, message: Message, field: usize, value: i32) -> bool {
+        let queue = message.queue;
+        queue.miscount.is_some() && field >= queue.ty(&self.machine).fields.len() || self.field(message, field) == value
     }
 
     /// One field of `message`.

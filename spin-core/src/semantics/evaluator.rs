@@ -175,7 +175,10 @@ impl Wanted {
     #[inline(always)]
     fn find(&self, frame: &mut Frame, queue: Option<super::Queue>) -> Option<Message> {
         frame.find(queue, self.random, |frame, message| {
-            self.matches.iter().all(|(index, value)| value.get(frame) == frame.field(message, *index))
+            self.matches.iter().all(|(index, value)| {
+                let value = value.get(frame);
+                frame.has_field(message, *index, value)
+            })
         })
     }
 }
@@ -259,6 +262,13 @@ fn effect(statement: &Statement) -> Effect {
             Box::new(move |frame| {
                 let (pid, priority) = (pid.get(frame), priority.get(frame));
                 frame.set_priority(pid, priority);
+            })
+        }
+        &Statement::Reserve { ref channel, end, offset } => {
+            let channel = shape(channel);
+            Box::new(move |frame| {
+                let channel = channel.get(frame);
+                frame.reserve(end, offset as usize, channel);
             })
         }
         Statement::Guard(_) | Statement::Send { .. } | Statement::Receive { .. } | Statement::Sent(_) => {

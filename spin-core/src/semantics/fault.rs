@@ -12,6 +12,10 @@ use crate::system::Finding;
 pub enum Fault {
     #[error("the assertion fails")]
     Assertion,
+    #[error("another process has reserved `{channel}` with `{keyword}`")]
+    Reserved { keyword: &'static str, channel: Box<str> },
+    #[error("an `{0}` names a channel that is not initialised when its process starts")]
+    NothingToReserve(&'static str),
     #[error("the index {index} is out of range for an array of {length}")]
     Index { index: i32, length: u32 },
     #[error("division by zero")]
@@ -70,9 +74,14 @@ impl Fault {
         Self::OutOfRange { name, value, ty }
     }
 
+    /// Whether it is a broken promise of the model's own, after which the step goes on.
+    pub(crate) fn is_assertion(&self) -> bool {
+        matches!(self, Self::Assertion | Self::Reserved { .. } | Self::NothingToReserve(_))
+    }
+
     pub(super) fn finding(&self) -> Finding {
         match self {
-            Self::Assertion => Finding::Assertion,
+            _ if self.is_assertion() => Finding::Assertion,
             Self::Trace | Self::NoTrace => Finding::Event,
             _ => Finding::Error,
         }

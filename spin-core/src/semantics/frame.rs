@@ -95,6 +95,7 @@ pub struct Frame {
 #[derive(Default)]
 pub(super) struct News {
     pub(super) assertion_failed: bool,
+    pub(super) broken_reservation: Option<Fault>,
     pub(super) error: Option<Fault>,
     pub(super) truncated: bool,
 }

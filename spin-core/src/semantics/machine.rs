@@ -32,6 +32,8 @@ pub struct Machine {
     pub(super) scratch: Vec<std::ops::Range<usize>>,
     /// Whether the first local byte of each process is its priority.
     pub(super) priorities: bool,
+    /// Whether the byte before each channel's buffer has the ends that `xr` and `xs` have reserved.
+    pub(super) reserves: bool,
     /// The names in each mtype set, by value from 1.
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The source of a Promela model, for reductions to analyse.
@@ -232,6 +234,7 @@ impl Machine {
             last: None,
             scratch: Vec::new(),
             priorities: false,
+            reserves: false,
             mtypes: Vec::new(),
             memory: Arc::default(),
             world: Arc::default(),

@@ -22,6 +22,7 @@ mod process;
 mod promela;
 mod reader;
 mod reduce;
+mod reservation;
 mod run;
 pub mod rust;
 mod scene;

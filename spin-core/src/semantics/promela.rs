@@ -31,6 +31,7 @@ impl Machine {
             last: program.last.map(|offset| offset as usize),
             scratch: program.scratch(),
             priorities: program.priorities,
+            reserves: program.reserves,
             program: Some(Arc::new(program.clone())),
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
             ..Self::empty()
@@ -133,7 +134,8 @@ impl Translation<'_> {
                 (self.rendezvous(channel), 0)
             }
             Some(Statement::Receive { receive, keep: false }) => {
-                (if self.is_rendezvous(&receive.channel) { 0 } else { NO_PARTNER }, self.rendezvous(&receive.channel))
+                let only_accepts = self.is_rendezvous(&receive.channel) && !self.program.reserves;
+                (if only_accepts { 0 } else { NO_PARTNER }, self.rendezvous(&receive.channel))
             }
             _ => (NO_PARTNER, 0),
         };
@@ -169,7 +171,7 @@ impl Translation<'_> {
     /// Whether offering `fields` on a constant `channel` cannot be a fault.
     fn is_harmless(&self, channel: &Expr, fields: &[Expr]) -> bool {
         let fits = self.program.constant_channel(channel).is_some_and(|ty| ty.fields.len() == fields.len());
-        fits && fields.iter().all(Expr::is_harmless)
+        fits && !self.program.reserves && fields.iter().all(Expr::is_harmless)
     }
 
     /// The rendezvous channels that `channel` may denote.

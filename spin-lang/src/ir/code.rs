@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ChannelQuery, Kind, LabelId, ProctypeId, Scalar};
+use super::{ChannelEnd, ChannelQuery, Kind, LabelId, ProctypeId, Scalar};
 use crate::{BinaryOp, Span, UnaryOp};
 
 /// Statements that run as one. Only the first can block.
@@ -40,6 +40,8 @@ pub enum Statement {
     Print { format: Arc<str>, arguments: Vec<(Kind, Expr)> },
     /// Changes a process's priority.
     SetPriority { pid: Expr, priority: Expr },
+    /// Reserves one end of a channel for the process being created, and keeps its number in the local byte at `offset`.
+    Reserve { channel: Expr, end: ChannelEnd, offset: u32 },
 }
 
 impl Statement {
@@ -56,7 +58,7 @@ pub struct Receive {
     pub channel: Expr,
     /// Whether the message may be behind others.
     pub random: bool,
-    /// One pattern for each field. A poll may have fewer.
+    /// One pattern for each field. A poll, or a receive that keeps its message, may have fewer.
     pub fields: Vec<Pattern>,
 }
 

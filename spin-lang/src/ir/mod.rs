@@ -23,7 +23,7 @@ pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, St
 pub use self::relevance::{Interest, Relevance};
 pub use self::slice::{Datum, IdleStatement, Narrowing, Slice};
 pub use self::symmetry::Symmetry;
-pub use crate::ast::ChannelQuery;
+pub use crate::ast::{ChannelEnd, ChannelQuery};
 use crate::ltl::Formula;
 use crate::{Macros, Sources, Span};
 
@@ -66,6 +66,8 @@ pub struct Program {
     pub last: Option<u32>,
     /// Whether priorities are used. If so, a process's priority is the first byte of its locals.
     pub priorities: bool,
+    /// Whether `xr` or `xs` is used. If so, the byte before each channel's buffer has the ends that were reserved.
+    pub reserves: bool,
     /// Where the `rust { .. }` expressions are.
     pub rust_blocks: Vec<Span>,
 }
@@ -100,6 +102,8 @@ pub struct Proctype {
     pub provided: Option<CommandId>,
     /// Whether two executable options are a fault, as in a `D_proctype`.
     pub deterministic: bool,
+    /// For each channel in an `xr` or `xs`, the offset of the local byte that holds its number, and the end.
+    pub reservations: Vec<(u32, ChannelEnd)>,
     /// The body.
     pub automaton: Automaton,
     /// The labels of jumps that take no step, so that no process is ever at them.

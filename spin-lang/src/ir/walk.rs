@@ -30,6 +30,7 @@ impl Statement {
             Self::Receive { receive, .. } | Self::Sent(receive) => receive.operands(),
             Self::Print { arguments, .. } => arguments.iter().map(|(_, value)| value).collect(),
             Self::SetPriority { pid, priority } => vec![pid, priority],
+            Self::Reserve { channel, .. } => vec![channel],
         }
     }
 

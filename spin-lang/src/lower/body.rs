@@ -31,7 +31,7 @@ impl<'a, 'p> Body<'a, 'p> {
         {
             match &first.kind {
                 StatementKind::Declare(variables) => variables.iter().for_each(|it| lowerer.declare_and_initialise(it)),
-                StatementKind::Exclusive(channels) => channels.iter().for_each(|it| drop(lowerer.channel_operand(it))),
+                StatementKind::Exclusive(end, channels) => channels.iter().for_each(|it| lowerer.reserve(*end, it)),
                 _ => break,
             }
             statements = rest;
@@ -129,8 +129,8 @@ impl<'a, 'p> Body<'a, 'p> {
         let (span, text) = (statement.span, statement.text.clone());
         Some(match &statement.kind {
             StatementKind::Declare(variables) => return self.late_declarations(variables, statement),
-            StatementKind::Exclusive(channels) => {
-                channels.iter().for_each(|channel| drop(self.lowerer.channel_operand(channel)));
+            StatementKind::Exclusive(end, channels) => {
+                channels.iter().for_each(|channel| self.lowerer.reserve(*end, channel));
                 return None;
             }
             StatementKind::Else => self.graph.add(Kind::Else, span, text).into(),

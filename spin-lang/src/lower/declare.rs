@@ -194,7 +194,8 @@ impl Lowerer<'_> {
             self.diagnostics.error(name.span, format!("a model can have at most {} channels", limits::CHANNELS));
             return Expr::Constant(0);
         }
-        let offset = self.allocate(ty.size(), name.span).unwrap_or_default();
+        let header = u32::from(self.program.reserves);
+        let offset = self.allocate(ty.size().saturating_add(header), name.span).unwrap_or_default() + header;
         self.segment_mut().channels.push(Channel { name: path, offset, ty: ty.clone() });
         match self.scope() {
             Scope::Global => Expr::Constant(index as i32 + 1),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::names::Symbol;
 use super::statement::is_discard;
 use super::{Lowerer, Owner};
-use crate::ir::{ChannelType, Expr, Kind, Pattern, Receive, Scalar, Statement, Type};
+use crate::ir::{ChannelEnd, ChannelType, Command, Expr, Kind, Pattern, Receive, Scalar, Statement, Type};
 use crate::{Span, ast, count};
 
 /// An operation with another number of fields than its channel has.
@@ -27,6 +27,19 @@ impl Lowerer<'_> {
             return (Expr::Constant(0), None);
         }
         (access.leaves().swap_remove(0).1, access.channel)
+    }
+
+    /// `xr` or `xs`. As in SPIN, it takes effect when the process is created, wherever in the body it stands.
+    pub(super) fn reserve(&mut self, end: ChannelEnd, path: &ast::Path) {
+        let (channel, _) = self.channel_operand(path);
+        let Owner::Proctype(id) = self.owner else { return };
+        let Some(offset) = self.allocate(1, path.span) else { return };
+        let text = format!("{} {}", end.keyword(), self.program.sources.slice(path.span)).into();
+        let statements = vec![Statement::Reserve { channel, end, offset }];
+        let command = self.program.add_command(Command { statements, span: path.span, text });
+        let proctype = &mut self.program.proctypes[id.0 as usize];
+        proctype.locals.initialisers.push(command);
+        proctype.reservations.push((offset, end));
     }
 
     pub(super) fn send(&mut self, channel: &ast::Path, sorted: bool, fields: &[ast::Expr], span: Span) -> Statement {

@@ -88,6 +88,7 @@ impl<'a> Lowerer<'a> {
 
     fn model(&mut self, model: &ast::Model) {
         self.program.priorities = self.survey.priority.is_some();
+        self.program.reserves = self.survey.reserves;
         if self.survey.mentions_last {
             self.program.last = self.allocate(1, Span::default());
         }
@@ -140,6 +141,7 @@ impl<'a> Lowerer<'a> {
             locals: ir::Segment { image, ..Default::default() },
             provided: None,
             deterministic: proctype.deterministic,
+            reservations: Vec::new(),
             automaton: ir::Automaton::default(),
             fleeting_labels: Vec::new(),
         });

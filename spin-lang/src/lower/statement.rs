@@ -27,6 +27,8 @@ impl Lowerer<'_> {
             StatementKind::Send { channel, sorted, fields } => self.send(channel, *sorted, fields, statement.span),
             StatementKind::Receive { receive, keep } => {
                 let (receive, ty) = self.receive(receive);
+                // Like a poll, a receive that keeps its message may leave fields out.
+                let ty = ty.filter(|ty| !keep || ty.fields.len() < receive.fields.len());
                 self.check_field_count(ty.as_deref(), receive.fields.len(), "receive", statement.span);
                 Statement::Receive { receive, keep: *keep }
             }

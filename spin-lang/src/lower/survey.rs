@@ -16,6 +16,8 @@ pub(super) struct Survey {
     /// The proctypes and labels that remote references name.
     pub(super) watched: HashSet<(Arc<str>, Arc<str>)>,
     pub(super) mentions_last: bool,
+    /// Whether there is an `xr` or `xs`.
+    pub(super) reserves: bool,
     /// The first use of priorities.
     pub(super) priority: Option<Span>,
     /// The first use of `enabled`.
@@ -112,8 +114,11 @@ impl Survey {
                 self.statement(main);
                 self.statement(escape);
             }
-            StatementKind::Exclusive(_)
-            | StatementKind::Else
+            StatementKind::Exclusive(_, channels) => {
+                self.reserves = true;
+                channels.iter().for_each(|channel| self.path(channel));
+            }
+            StatementKind::Else
             | StatementKind::Goto(_)
             | StatementKind::Break
             | StatementKind::Empty => {}

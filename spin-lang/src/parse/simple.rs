@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::BinaryOp;
-use crate::ast::{Expr, ExprKind, Name, Path, Statement, StatementKind};
+use crate::ast::{ChannelEnd, Expr, ExprKind, Name, Path, Statement, StatementKind};
 use crate::limits::Budget;
 use crate::token::Kind;
 
@@ -28,7 +28,8 @@ impl Parser<'_> {
             Kind::Break => |_| Ok(StatementKind::Break),
             Kind::Goto => |this| this.name().map(StatementKind::Goto),
             Kind::Assert => |this| this.expr().map(StatementKind::Assert),
-            Kind::Xr | Kind::Xs => |this| this.list(Self::path).map(StatementKind::Exclusive),
+            Kind::Xr => |this| this.list(Self::path).map(|it| StatementKind::Exclusive(ChannelEnd::Receive, it)),
+            Kind::Xs => |this| this.list(Self::path).map(|it| StatementKind::Exclusive(ChannelEnd::Send, it)),
             Kind::Printf => |this| this.parenthesised(Self::printf),
             Kind::Printm => |this| this.parenthesised(Self::printm),
             Kind::SetPriority => |this| this.parenthesised(Self::set_priority),

@@ -105,7 +105,7 @@ impl Outline for StatementKind {
         let options = |options: &[Vec<Statement>]| options.iter().map(|option| node!("", option)).collect::<Vec<_>>();
         match self {
             Self::Declare(variables) => variables.outline(),
-            Self::Exclusive(channels) => node!("exclusive", channels),
+            Self::Exclusive(_, channels) => node!("exclusive", channels),
             Self::Condition(condition) => condition.outline(),
             Self::Assign(target, value) => node!("set", target, value),
             Self::Send { channel, sorted, fields } => node!("send", flag(*sorted, "sorted"), channel, fields),

@@ -110,6 +110,10 @@ impl Emitter<'_> {
             Statement::SetPriority { pid, priority } => {
                 self.call("set_priority", none(), [self.expr(pid), self.expr(priority)], none())
             }
+            Statement::Reserve { channel, end, offset } => {
+                let (end, offset) = (self.variant("ChannelEnd", end), *offset as usize);
+                self.call("reserve", quote!(#end, #offset,), [self.expr(channel)], none())
+            }
         };
         quote!(#code;)
     }
@@ -133,7 +137,7 @@ impl Emitter<'_> {
         let (frame, message, random) = (&self.frame, local("_message"), receive.random);
         let matches = receive.fields.iter().enumerate().filter_map(|(index, field)| match field {
             Pattern::Match(value) => {
-                Some(self.with([self.expr(value)], |it| quote!(#(#it)* == #frame.field(#message, #index))))
+                Some(self.with([self.expr(value)], |it| quote!(#frame.has_field(#message, #index, #(#it)*))))
             }
             Pattern::Store(_) | Pattern::Discard => None,
         });

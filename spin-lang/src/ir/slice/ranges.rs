@@ -225,6 +225,7 @@ impl<'a> Runner<'a> {
                 Statement::Assert(_)
                 | Statement::Evaluate(_)
                 | Statement::Print { .. }
+                | Statement::Reserve { .. }
                 | Statement::SetPriority { .. } => {}
             }
         }
