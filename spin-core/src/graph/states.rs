@@ -46,7 +46,7 @@ impl Problem {
             };
             atlas.sketch.node(from, &label, look.as_slice());
             // A search steps over a failing assertion, and so does the picture.
-            for entry in menu.entries().iter().filter(|entry| entry.fault() != Some(&Fault::Assertion)) {
+            for entry in menu.entries().iter().filter(|entry| !entry.fault().is_some_and(Fault::is_assertion)) {
                 let to = match menu.arrival(entry) {
                     (_, Some(halt @ Halt::Failed(_))) => atlas.failure(&halt),
                     (state, _) => atlas.node(state)?,

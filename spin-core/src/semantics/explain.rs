@@ -279,7 +279,7 @@ impl<'m> Replay<'m> {
 fn failed_step(before: &State, moves: &[&Move], fault: &Fault) -> (Step, State) {
     let (mut step, mut completed) = (step(before, moves), moves.iter());
     // What a command wrote around a run-time error is nonsense.
-    if *fault != Fault::Assertion {
+    if !fault.is_assertion() {
         step.lines.last_mut().into_iter().for_each(|line| line.effects.clear());
         completed.next_back();
     }

@@ -123,7 +123,9 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         }
         loop {
             self.frame.boot();
-            match self.frame.take_news().error {
+            let news = self.frame.take_news();
+            news.broken_reservation.into_iter().for_each(|fault| self.fail(R::Mark::default(), fault));
+            match news.error {
                 Some(fault) => self.fail(R::Mark::default(), fault),
                 None => self.emit(R::Mark::default()),
             }

@@ -42,7 +42,7 @@ impl Scheduler {
         replay.states.push(State { machine: self.machine.clone(), bytes: self.trim(source).to_vec() });
         replay.expand_last();
         let Log { moves, arrivals, failures, .. } = &replay.stepper.recorder;
-        let assertions = || (0..).zip(failures).filter(|(_, (_, fault))| *fault == Fault::Assertion);
+        let assertions = || (0..).zip(failures).filter(|(_, (_, fault))| fault.is_assertion());
 
         // A move is cut if all that comes of it is. One that is seen to lead nowhere may have met an error or a state
         // that the run had been in, so it is not known to be. A failed assertion is logged beside the move over it.
@@ -63,9 +63,9 @@ impl Scheduler {
             over.peek().is_some() && over.all(|it| is_cut[it] == Some(true))
         };
         match assertions().find(|(_, (last, _))| !last.is_some_and(&is_ruled_out)) {
-            Some((index, (last, _))) => {
+            Some((index, (last, fault))) => {
                 let command = last.map(|last| moves[last].command);
-                Some(Culprit::At { fault: Fault::Assertion, command, index: Some(index) })
+                Some(Culprit::At { fault: fault.clone(), command, index: Some(index) })
             }
             None if assertions().next().is_none() || replay.batch.findings.contains(&Finding::Abandoned) => {
                 Some(Culprit::First)

@@ -77,7 +77,7 @@ impl Log {
     /// state can have tens of thousands of steps.
     fn origins(&self) -> Vec<(usize, bool)> {
         let identity = |it: &Move| (it.before, it.pid, it.command);
-        let failed = self.failures.iter().filter(|(_, fault)| *fault == Fault::Assertion);
+        let failed = self.failures.iter().filter(|(_, fault)| fault.is_assertion());
         let failed: HashSet<_> = failed.filter_map(|&(last, _)| Some(identity(&self.moves[last?]))).collect();
         let mut origins = Vec::with_capacity(self.moves.len());
         for (index, it) in self.moves.iter().enumerate() {

@@ -66,7 +66,7 @@ impl Expander for Memo<'_> {
         if out.endless {
             out.truncate(before);
             self.stepper.expand(state, out);
-        } else if out.len() == before && out.findings.is_empty() {
+        } else if out.len() == before && !out.has_broken_step() {
             self.stepper.expand_stuck(state, out);
         }
     }

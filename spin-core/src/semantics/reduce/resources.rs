@@ -131,7 +131,13 @@ impl Catalogue {
             _ => Footprint::writing(self.bits(watched(program, part))),
         });
         let targets = statement.targets(constants).into_iter().filter(|(cell, _)| cell.scope == Scope::Global);
-        reads.chain(targets.map(|(_, offsets)| Footprint::writing(globals(offsets)))).sum()
+        // Whether a use of a channel breaks a reservation depends on which of the two comes first.
+        let reserved = match statement {
+            Statement::Reserve { channel, .. } => self.both_ends(self.channels(constants(channel))),
+            _ => 0,
+        };
+        reads.chain(targets.map(|(_, offsets)| Footprint::writing(globals(offsets)))).sum::<Footprint>()
+            | Footprint::writing(reserved)
     }
 
     /// What a send or receive does to its channel.

@@ -279,7 +279,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             truncated.store(true, Relaxed);
         }
         let survives = news.error.is_none();
-        for fault in news.assertion_failed.then_some(Fault::Assertion).into_iter().chain(news.error) {
+        let assertion = news.assertion_failed.then_some(Fault::Assertion);
+        for fault in assertion.into_iter().chain(news.broken_reservation).chain(news.error) {
             self.fail_at(command, before, fault);
         }
         survives
@@ -288,7 +289,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn fail_at(&mut self, command: usize, before: R::Mark, fault: Fault) {
         let events = self.frame.events.clone();
         let mark = self.recorder.moved(before, command, &mut self.frame);
-        if fault == Fault::Assertion {
+        if fault.is_assertion() {
             self.frame.events = events;
         }
         self.fail(mark, fault);
