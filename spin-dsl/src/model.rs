@@ -85,6 +85,13 @@ impl Model {
         Ok(self.problem()?.names())
     }
 
+    /// The names of its `never` blocks, which the command line needs to pick the claim that SPIN would.
+    #[doc(hidden)]
+    pub fn never_claims(&self) -> impl Iterator<Item = &str> {
+        let claims = self.program.claims.iter();
+        claims.filter(|it| matches!(it.kind, spin_lang::ir::ClaimKind::Never(_))).map(|it| &*it.name)
+    }
+
     /// A check with options.
     pub fn checker(&self) -> Checker<'_> {
         Checker::new(self)
