@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use spin_dsl::{BUILT_IN, Error, Reason, Report, Verdict};
+use spin_dsl::{BUILT_IN, Error, Model, Reason, Report, Verdict, defuse};
 
 use crate::{Command, console, verify};
 
@@ -38,6 +38,8 @@ struct Translation {
     options: Vec<OsString>,
     /// The flags that mean something only to a simulation or a replay.
     run_flags: Vec<String>,
+    /// The first flag that follows the model.
+    late_flag: Option<String>,
     replays: bool,
     search: Option<Selection>,
 }
@@ -68,11 +70,22 @@ fn number<'a>(flag: &'a str, prefix: &str) -> Option<&'a str> {
     flag.strip_prefix(prefix).filter(|digits| !digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit()))
 }
 
+fn is_definition(flag: &str) -> bool {
+    flag.starts_with("-D") && flag != "-D"
+}
+
+fn unsupported(flag: &str, place: &str) -> String {
+    format!("`{flag}` is not supported{place}; `cargo spin --help` lists the flags that are")
+}
+
 impl Translation {
     fn of(words: Vec<OsString>) -> Result<Self, String> {
         let (mut this, mut words) = (Self::default(), words.into_iter());
         while let Some(word) = words.next() {
             let flag = word.to_string_lossy().into_owned();
+            if this.model.is_some() && flag.starts_with('-') {
+                this.late_flag.get_or_insert_with(|| flag.clone());
+            }
             let mut operand = || words.next().ok_or_else(|| format!("`{flag}` needs a value after it"));
             match (&*flag, &mut this.search) {
                 (file, _) if !file.starts_with('-') => {
@@ -94,7 +107,13 @@ impl Translation {
                 (_, None) => this.simulator_flag(&flag)?,
             }
         }
-        Ok(this)
+        match this.late_flag {
+            // To obey it could pass a model that SPIN fails, and to ignore it would check what was not asked for.
+            Some(flag) if this.search.is_some() => {
+                Err(format!("SPIN ignores `{flag}` after the model's name; put the model last"))
+            }
+            _ => Ok(this),
+        }
     }
 
     fn simulator_flag(&mut self, flag: &str) -> Result<(), String> {
@@ -107,7 +126,8 @@ impl Translation {
             "-T" | "-h" | "-o1" | "-o2" | "-o3" => {}
             "-a" => return Err("`-a` is not supported, since there is no `pan` to compile: use `-run`".to_owned()),
             _ if flag.starts_with("-E-I") && flag.len() > 4 => self.options.push(flag[2..].into()),
-            _ => return self.definition(flag, ""),
+            _ if is_definition(flag) => self.options.push(flag.into()),
+            _ => return Err(unsupported(flag, "")),
         }
         Ok(())
     }
@@ -124,17 +144,15 @@ impl Translation {
             self.options.push("--store=automaton".into());
         } else if let Some(mebibytes) = number(flag, "-DMEMLIM=") {
             self.options.push(format!("--max-memory={mebibytes}MiB").into());
+        } else if is_definition(flag) {
+            anstream::eprintln!(
+                "warning: `{}` is ignored, since after `-run` it is for the C compiler; \
+                 to define a macro of the model, put it before `-run`",
+                defuse(flag)
+            );
         } else if number(flag, "-w").is_none() {
-            return self.definition(flag, " after `-run`");
+            return Err(unsupported(flag, " after `-run`"));
         }
-        Ok(())
-    }
-
-    fn definition(&mut self, flag: &str, place: &str) -> Result<(), String> {
-        if !flag.starts_with("-D") || flag == "-D" {
-            return Err(format!("`{flag}` is not supported{place}; `cargo spin --help` lists the flags that are"));
-        }
-        self.options.push(flag.into());
         Ok(())
     }
 
@@ -201,24 +219,32 @@ impl Selection {
     }
 
     /// What SPIN would check of a model that has `stated` these properties: one claim at most, and then no end states.
-    fn properties(&self, stated: &[String]) -> Result<Vec<String>, &'static str> {
+    fn properties(&self, model: &Model, stated: &[String]) -> Result<Vec<String>, &'static str> {
         if self.safety && (self.acceptance || self.progress) {
             return Err("`-safety` rules out `-a` and `-l`");
         } else if self.progress && (self.acceptance || self.claim.is_some()) {
             return Err("`-l` rules out `-a` and `-ltl`");
+        } else if self.no_claim && self.claim.is_some() {
+            return Err("`-noclaim` rules out `-ltl`");
         }
         let states = |name| stated.iter().any(|it| it == name);
-        let first =
-            stated.iter().find(|name| !BUILT_IN.contains(&name.as_str())).filter(|_| !self.no_claim && !self.progress);
-        let claim = self.claim.as_ref().map(|name| format!("claim:{name}")).or(first.cloned());
+        let bare = |name: &String| name.strip_prefix("claim:").unwrap_or(name).to_owned();
+        let is_never = |name: &String| model.never_claims().any(|it| it == name);
+        // SPIN appends the claims of `ltl` blocks to the model, so any `never` block comes before them.
+        let claims = stated.iter().filter(|name| !BUILT_IN.contains(&name.as_str())).map(bare);
+        let first = claims.min_by_key(|name| !is_never(name)).filter(|_| !self.no_claim && !self.progress);
+        let claim = self.claim.clone().or(first);
         let is_plain = claim.is_none() && !self.progress;
+        // A `never` block takes the `accept` labels of processes for its own. A formula does not, though it does in SPIN.
+        let seeks_acceptance = !self.safety && !self.progress && !claim.as_ref().is_some_and(is_never);
         let built_in = [
             ("assertions", !self.no_assertions),
             ("end-states", is_plain && !self.no_end_states),
-            ("acceptance", is_plain && !self.safety && states("acceptance")),
+            ("acceptance", seeks_acceptance && states("acceptance")),
             ("progress", self.progress),
             ("trace", states("trace")),
         ];
+        let claim = claim.map(|name| format!("claim:{name}"));
         Ok(built_in.into_iter().filter(|it| it.1).map(|(name, _)| name.to_owned()).chain(claim).collect())
     }
 }
@@ -226,7 +252,7 @@ impl Selection {
 fn search(mut arguments: verify::Arguments, selection: &Selection) -> Result<ExitCode, Error> {
     let model = arguments.source.load()?;
     let stated = model.property_names()?;
-    arguments.check = selection.properties(&stated).map_err(|conflict| Error::Usage(conflict.to_owned()))?;
+    arguments.check = selection.properties(&model, &stated).map_err(|conflict| Error::Usage(conflict.to_owned()))?;
     arguments.check.push("none".to_owned());
     let report = verify::check(&model, &arguments)?;
 
@@ -244,7 +270,13 @@ fn search(mut arguments: verify::Arguments, selection: &Selection) -> Result<Exi
 
 /// The lines of `pan` that scripts look for. It stops at its first error, so it counts at most one.
 fn totals(report: &Report) -> String {
-    let (statistics, errors) = (report.statistics(), u8::from(report.verdict() == Verdict::Violated));
+    let statistics = report.statistics();
+    let errors = match (report.verdict(), report.reason()) {
+        (Verdict::Violated, _) => "1",
+        (Verdict::Holds, _) | (_, Some(Reason::Lossy { .. })) => "0",
+        // Our steps and our memory are not those of `pan`, which may find an error within the same limit.
+        (Verdict::Incomplete, _) => "unknown",
+    };
     let warning = match report.reason() {
         Some(Reason::DepthLimit(_)) => "error: max search depth too small\nWarning: Search not completed\n",
         Some(_) => "Warning: Search not completed\n",
