@@ -34,11 +34,17 @@ const OPERATORS: &str = "X U V W next always eventually until stronguntil weakun
 
 pub(crate) fn expand(input: TokenStream) -> TokenStream {
     let (private, body) = split_crate(input);
-    let is_rust = body.clone().into_iter().next().is_some_and(|first| matches!(&*first.to_string(), "|" | "move"));
-    let formula = if is_rust { rust(&private, body) } else { promela(&private, body) };
+    let formula = if is_closure(body.clone()) { rust(&private, body) } else { promela(&private, body) };
     formula.unwrap_or_else(|error| {
         let error = error.into_compile_error();
         quote!({ #error #private::refused::<#private::connectives::Ltl>() })
+    })
+}
+
+fn is_closure(body: TokenStream) -> bool {
+    body.into_iter().next().is_some_and(|first| match first {
+        TokenTree::Group(fragment) => fragment.delimiter() == Delimiter::None && is_closure(fragment.stream()),
+        _ => matches!(&*first.to_string(), "|" | "move"),
     })
 }
 
@@ -65,7 +71,12 @@ fn promela(private: &TokenStream, body: TokenStream) -> syn::Result<TokenStream>
 fn may_call_macro(tokens: TokenStream) -> bool {
     let mut after_name = false;
     tokens.into_iter().any(|token| {
-        let is_name = matches!(&token, TokenTree::Ident(word) if !OPERATORS.split(' ').any(|it| word == it));
+        let is_name = match &token {
+            TokenTree::Ident(word) => !OPERATORS.split(' ').any(|it| word == it),
+            // Another macro may have passed the name on as a path or an expression.
+            TokenTree::Group(fragment) => fragment.delimiter() == Delimiter::None,
+            _ => false,
+        };
         let after_name = std::mem::replace(&mut after_name, is_name);
         matches!(token, TokenTree::Group(group)
             if after_name && group.delimiter() == Delimiter::Parenthesis || may_call_macro(group.stream()))

@@ -72,7 +72,7 @@ fn include_arguments(input: ParseStream<'_>) -> syn::Result<(LitStr, Vec<(String
         } else {
             value = quote!(1);
         }
-        definitions.push((name.to_string(), value.to_string()));
+        definitions.push((name.to_string(), Rebuilt::new(value).text.replace('\n', " ")));
     }
     Ok((path, definitions))
 }

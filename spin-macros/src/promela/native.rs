@@ -250,8 +250,9 @@ impl Emitter<'_> {
                 .to_compile_error();
         };
         let bindings = captures.iter().filter_map(|Capture { name, value }| {
-            let (name, value) = (find_identifier(&block, name)?, self.captured(value));
-            Some(quote!(#[allow(non_snake_case, unused_variables)] let #name = #value;))
+            let (names, value, held) = (uses(&block, &identifier(name)?), self.captured(value), local("__captured"));
+            (!names.is_empty())
+                .then(|| quote!(let #held = #value; #(#[allow(non_snake_case, unused_variables)] let #names = #held;)*))
         });
         // rustc blames a value of the wrong type on this path, so it has to lie where the block does.
         let private = self.private.clone().into_iter().map(|mut token| {
@@ -301,11 +302,12 @@ fn identifier(name: &str) -> Option<Ident> {
     syn::parse_str(name).or_else(|_| syn::parse_str(&format!("r#{name}"))).ok()
 }
 
-/// The user's own token for `name`, since only that has the hygiene of their code.
-fn find_identifier(token: &TokenTree, name: &str) -> Option<Ident> {
+/// The user's own tokens for `name`, since only those have the hygiene of their code. Another macro may have brought
+/// them together from several places, so each needs a binding.
+fn uses(token: &TokenTree, name: &Ident) -> Vec<Ident> {
     match token {
-        TokenTree::Group(group) => group.stream().into_iter().find_map(|token| find_identifier(&token, name)),
-        TokenTree::Ident(ident) => identifier(name).filter(|it| it == ident).map(|_| ident.clone()),
-        _ => None,
+        TokenTree::Group(group) => group.stream().into_iter().flat_map(|token| uses(&token, name)).collect(),
+        TokenTree::Ident(ident) if ident == name => vec![ident.clone()],
+        _ => Vec::new(),
     }
 }

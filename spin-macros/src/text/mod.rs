@@ -2,10 +2,16 @@
 //!
 //! Promela cares where lines end and whether `!!` has a space in it, and both can be read off the tokens' positions.
 
+mod layout;
+mod source;
+
 use std::ops::Range;
 
-use proc_macro2::{Delimiter, LineColumn, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, LineColumn, Span, TokenStream, TokenTree};
 use spin_lang::{Diagnostic, FileId};
+
+use self::layout::{Piece, Role};
+use self::source::Gap;
 
 pub(crate) struct Rebuilt {
     pub(crate) text: String,
@@ -15,76 +21,53 @@ pub(crate) struct Rebuilt {
     pub(crate) is_faithful: bool,
     /// Each token, and its bytes in the text. A group stands here as its two delimiters.
     tokens: Vec<(Range<usize>, Span, TokenTree)>,
-    /// The end of the latest token that was written in place, and the end of the last of all.
-    cursor: LineColumn,
-    end: LineColumn,
 }
 
 impl Rebuilt {
     pub(crate) fn new(tokens: TokenStream) -> Self {
-        let spans: Vec<_> = tokens.clone().into_iter().map(|token| token.span()).collect();
-        let [first, last] = [spans.first(), spans.last()].map(|span| span.copied().unwrap_or_else(Span::call_site));
+        let mut pieces = Vec::new();
+        flatten(tokens, &mut pieces);
+        let first = pieces.first().map_or_else(Span::call_site, |piece| piece.span);
+        // An include is sought beside the file that names it.
+        let include = pieces.windows(2).find(|pair| pair[0].text == "#" && pair[1].text == "include");
         let mut rebuilt = Self {
             text: String::new(),
-            file: first.file(),
+            file: include.map_or(first, |pair| pair[0].span).file(),
             first_line: first.start().line as u32,
-            is_faithful: spans.len() < 2 || first.start() != last.start(),
+            is_faithful: pieces.len() < 2 || pieces.iter().any(|piece| piece.span.start() != first.start()),
             tokens: Vec::new(),
-            cursor: first.start(),
-            end: last.end(),
         };
-        rebuilt.stream(tokens);
+        rebuilt.write(&pieces);
         rebuilt
     }
 
-    fn stream(&mut self, tokens: TokenStream) {
-        let mut tokens = tokens.into_iter();
-        while let Some(token) = tokens.next() {
-            match &token {
-                TokenTree::Group(group) => {
-                    let (open, close) = match group.delimiter() {
-                        Delimiter::Parenthesis => ("(", ")"),
-                        Delimiter::Brace => ("{", "}"),
-                        Delimiter::Bracket => ("[", "]"),
-                        // Another macro's `$e:expr` is one operand, as it is in Rust.
-                        Delimiter::None if matches!(syn::parse2(group.stream()), Ok(syn::Expr::Binary(_))) => {
-                            ("(", ")")
-                        }
-                        Delimiter::None => ("", ""),
-                    };
-                    // A group that syn has parsed and printed gives the span of all of it for each delimiter.
-                    let (start, end) = (group.span().start(), group.span().end());
-                    let opened = start..LineColumn { column: start.column + 1, ..start };
-                    let closed = LineColumn { column: end.column.saturating_sub(1), ..end }..end;
-                    self.write(open, opened, group.span_open(), &token);
-                    self.stream(group.stream());
-                    self.write(close, closed, group.span_close(), &token);
-                }
-                // Rust hands on a comment that starts with `///` or `/**` as `#[doc = ".."]`.
-                TokenTree::Punct(hash) if hash.as_char() == '#' && is_comment(hash.span()) => {
-                    tokens.find(|token| matches!(token, TokenTree::Group(_)));
-                }
-                _ => self.write(&token.to_string(), token.span().start()..token.span().end(), token.span(), &token),
+    fn write(&mut self, pieces: &[Piece]) {
+        // For each group that is open, whether it lies in another macro's `$e:expr`, where a line end means nothing.
+        let (mut groups, mut gap, mut latest) = (Vec::new(), Gap::default(), None::<&Piece>);
+        for (index, (piece, own)) in pieces.iter().zip(layout::gaps(pieces)).enumerate() {
+            let is_inline = groups.last() == Some(&true);
+            // The space around a fragment is no part of it.
+            if !piece.bounds_fragment(Role::Close) && index > 0 && !pieces[index - 1].bounds_fragment(Role::Open) {
+                gap = gap.then(if is_inline && own.lines > 0 { Gap::SPACE } else { own });
             }
+            match (piece.role, &piece.token) {
+                (Role::Open, TokenTree::Group(group)) => groups.push(is_inline || expression(group).is_some()),
+                (Role::Close, _) => _ = groups.pop(),
+                _ => {}
+            }
+            if piece.text.is_empty() {
+                continue;
+            }
+            let Gap { lines, spaces } = match latest.replace(piece) {
+                None => Gap::default(),
+                Some(latest) if gap == Gap::default() && would_merge(latest, piece) => Gap::SPACE,
+                Some(_) => gap,
+            };
+            gap = Gap::default();
+            self.text.extend(std::iter::repeat_n('\n', lines).chain(std::iter::repeat_n(' ', spaces)));
+            self.tokens.push((self.text.len()..self.text.len() + piece.text.len(), piece.span, piece.token.clone()));
+            self.text.push_str(&piece.text);
         }
-    }
-
-    fn write(&mut self, text: &str, Range { start, end }: Range<LineColumn>, span: Span, token: &TokenTree) {
-        if text.is_empty() {
-            return;
-        }
-        let is_joint = matches!(self.tokens.last(), Some((_, _, TokenTree::Punct(it))) if it.spacing() == proc_macro2::Spacing::Joint);
-        if self.is_faithful && self.cursor <= start && end <= self.end {
-            let from = if start.line == self.cursor.line { self.cursor.column } else { 0 };
-            self.text.extend(std::iter::repeat_n('\n', start.line - self.cursor.line));
-            self.text.extend(std::iter::repeat_n(' ', start.column - from));
-            self.cursor = end;
-        } else if !is_joint {
-            // The token was written elsewhere, and another macro has put it here.
-            self.text.push(' ');
-        }
-        self.tokens.push((self.text.len()..self.text.len() + text.len(), span, token.clone()));
-        self.text.push_str(text);
     }
 
     fn within(&self, span: spin_lang::Span) -> &[(Range<usize>, Span, TokenTree)] {
@@ -109,6 +92,57 @@ impl Rebuilt {
         let ends = [first, last].map(|span| TokenTree::from(proc_macro2::Ident::new("_", span)));
         Some(syn::Error::new_spanned(TokenStream::from_iter(ends), format!("{}{help}", diagnostic.message)))
     }
+}
+
+/// Appends the pieces of `tokens`.
+fn flatten(tokens: TokenStream, pieces: &mut Vec<Piece>) {
+    let mut tokens = tokens.into_iter();
+    while let Some(token) = tokens.next() {
+        let piece = |text: &str, role, range, span| Piece { text: text.to_owned(), role, range, span, token: token.clone() };
+        let (start, end) = (token.span().start(), token.span().end());
+        match &token {
+            TokenTree::Group(group) => {
+                let is_spliced = pieces.last().is_some_and(|it| it.text == "#");
+                let (open, close) = match group.delimiter() {
+                    Delimiter::Parenthesis => ("(", ")"),
+                    Delimiter::Brace => ("{", "}"),
+                    Delimiter::Bracket => ("[", "]"),
+                    // Another macro's `$e:expr` is one operand, as it is in Rust.
+                    Delimiter::None if is_spliced || matches!(expression(group), Some(syn::Expr::Binary(_))) => ("(", ")"),
+                    Delimiter::None => ("", ""),
+                };
+                // A group that syn has parsed and printed gives the span of all of it for each delimiter.
+                let opened = start..LineColumn { column: start.column + 1, ..start };
+                let closed = LineColumn { column: end.column.saturating_sub(1), ..end }..end;
+                pieces.push(piece(open, Role::Open, opened, group.span_open()));
+                flatten(group.stream(), pieces);
+                pieces.push(piece(close, Role::Close, closed, group.span_close()));
+            }
+            // Rust hands on a comment that starts with `///` or `/**` as `#[doc = ".."]`.
+            TokenTree::Punct(hash) if hash.as_char() == '#' && is_comment(hash.span()) => {
+                tokens.find(|token| matches!(token, TokenTree::Group(_)));
+            }
+            _ => pieces.push(piece(&token.to_string(), Role::Leaf, start..end, token.span())),
+        }
+    }
+}
+
+/// The expression that another macro has passed on as `group`, unless it is a block, whose lines are statements.
+fn expression(group: &Group) -> Option<syn::Expr> {
+    let parsed = (group.delimiter() == Delimiter::None).then(|| syn::parse2(group.stream()).ok())?;
+    parsed.filter(|mut expr: &syn::Expr| {
+        while let syn::Expr::Group(inner) = expr {
+            expr = &inner.expr;
+        }
+        !matches!(expr, syn::Expr::Block(_))
+    })
+}
+
+/// Whether two tokens from different places could be read as one if nothing stood between them, as in `x-$e`.
+fn would_merge(left: &Piece, right: &Piece) -> bool {
+    let are_neighbours = left.range.end == right.range.start || left.is_joint() && left.range == right.range;
+    let is_mark = |piece: &Piece| matches!(piece.token, TokenTree::Punct(_));
+    !are_neighbours && (left.role, right.role) == (Role::Leaf, Role::Leaf) && is_mark(left) == is_mark(right)
 }
 
 fn is_comment(span: Span) -> bool {
