@@ -118,6 +118,15 @@ fn a_false_promise_of_exclusive_access_hides_nothing() {
     check(text).assert_violated("assertions");
 }
 
+/// `pan` stops at each of these because its reduction could not cope, though no other process uses a reserved end.
+#[test]
+fn a_promise_of_exclusive_access_that_is_kept_is_no_error() {
+    for (capacity, send, receive) in [(1, "empty(c) -> c!1", "c?[1] -> c?1"), (1, "c!!1", "c??1"), (0, "c!1", "c?1")] {
+        let processes = format!("active proctype s() {{ xs c; {send} }} active proctype r() {{ xr c; {receive} }}");
+        check(&format!("chan c = [{capacity}] of {{ bit }}; {processes} ltl {{ [] (len(c) < 2) }}")).assert_holds();
+    }
+}
+
 #[test]
 fn a_hidden_value_that_no_later_step_needs_is_not_state() {
     for body in [

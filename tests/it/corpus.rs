@@ -29,6 +29,12 @@ fn reports() {
     check_folder("models/reports");
 }
 
+/// `assertions` has the verdict of a `pan` with its reduction on, since only that looks at `xr` and `xs`.
+#[test]
+fn reservations() {
+    check_folder("models/reservations");
+}
+
 fn check_folder(folder: &str) {
     let table = fs::read_to_string(format!("{folder}/expected.tsv")).unwrap();
     let mut unlisted: BTreeSet<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name()).collect();

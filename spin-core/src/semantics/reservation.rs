@@ -26,7 +26,9 @@ impl Frame {
         self.set(queue.at - 1, Width::Byte, self.reserved_ends(queue) | end as i32);
     }
 
-    /// Reports any of these `ends` that another process than the moving one has reserved.
+    /// Reports it if the moving process has reserved none of these `ends`, and another has reserved one.
+    ///
+    /// A test such as `len` uses both. `pan` lets neither owner make it, but SPIN's own examples do.
     #[inline(always)]
     pub(super) fn use_ends(&mut self, queue: Queue, ends: &[ChannelEnd]) {
         if self.machine.reserves {
@@ -42,8 +44,9 @@ impl Frame {
             return;
         }
         let mover = Process { place: &self.machine.places[self.place()], locals: self.locals() };
-        let is_foreign = |&end: &ChannelEnd| reserved & end as i32 != 0 && !self.has_reserved(mover, queue.number, end);
-        if let Some(end) = ends.iter().copied().find(is_foreign) {
+        if let Some(&end) = ends.iter().find(|&&end| reserved & end as i32 != 0)
+            && !ends.iter().any(|&end| self.has_reserved(mover, queue.number, end))
+        {
             self.trespass(queue, end);
         }
     }
@@ -55,7 +58,10 @@ impl Frame {
     fn has_reserved(&self, process: Process<'_>, channel: i32, end: ChannelEnd) -> bool {
         let number = |offset: u32| self.get(self.bases[0] + process.locals + offset as usize, Width::Byte);
         let program = self.machine.program.as_ref().expect("only Promela has reservations");
-        program.proctypes[process.place.proctype].reservations.iter().any(|&(offset, it)| it == end && number(offset) == channel)
+        program.proctypes[process.place.proctype]
+            .reservations
+            .iter()
+            .any(|&(offset, it)| it == end && number(offset) == channel)
     }
 
     #[cold]

@@ -1,0 +1,4 @@
+/* A process may reserve an end again once its owner has gone. */
+chan c = [2] of { bit };
+proctype owner() { xs c; c!0 }
+init { run owner(); _nr_pr == 1; run owner() }
