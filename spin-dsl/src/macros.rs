@@ -29,6 +29,10 @@
 /// model.check().assert_holds();
 /// ```
 ///
+/// # Inside `macro_rules!`
+/// The model means what it would with each `$name` replaced by its text, line ends included. An `$e:expr` stays one
+/// operand, as in Rust.
+///
 /// # What Rust's lexer refuses
 /// The body must be made of Rust tokens, so these need a file and [`include_promela!`](crate::include_promela):
 /// - a `\` that continues a line, and `##` directly after a name;

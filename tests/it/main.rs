@@ -31,3 +31,4 @@ mod traces;
 mod trails;
 mod trials;
 mod ui;
+mod wrappers;

@@ -138,7 +138,8 @@ impl Walk {
             let metavariables = source.successors(lexeme).into_iter().filter(|it| source.is_metavariable(it.0));
             metavariables.map(move |(lexeme, gap)| (depth, Cursor { file, lexeme }, gap))
         });
-        let (depth, slot, gap) = slots.min_by_key(|&(_, slot, _)| next.and_then(|it| self.gap_to(slot, it)).is_none())?;
+        let (depth, slot, gap) =
+            slots.min_by_key(|&(_, slot, _)| next.and_then(|it| self.gap_to(slot, it)).is_none())?;
         self.cursors.truncate(depth);
         self.cursors.push(slot);
         if self.sources[slot.file].repeats_alone(slot.lexeme) {

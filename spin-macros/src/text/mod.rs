@@ -98,7 +98,8 @@ impl Rebuilt {
 fn flatten(tokens: TokenStream, pieces: &mut Vec<Piece>) {
     let mut tokens = tokens.into_iter();
     while let Some(token) = tokens.next() {
-        let piece = |text: &str, role, range, span| Piece { text: text.to_owned(), role, range, span, token: token.clone() };
+        let piece =
+            |text: &str, role, range, span| Piece { text: text.to_owned(), role, range, span, token: token.clone() };
         let (start, end) = (token.span().start(), token.span().end());
         match &token {
             TokenTree::Group(group) => {
@@ -108,7 +109,9 @@ fn flatten(tokens: TokenStream, pieces: &mut Vec<Piece>) {
                     Delimiter::Brace => ("{", "}"),
                     Delimiter::Bracket => ("[", "]"),
                     // Another macro's `$e:expr` is one operand, as it is in Rust.
-                    Delimiter::None if is_spliced || matches!(expression(group), Some(syn::Expr::Binary(_))) => ("(", ")"),
+                    Delimiter::None if is_spliced || matches!(expression(group), Some(syn::Expr::Binary(_))) => {
+                        ("(", ")")
+                    }
                     Delimiter::None => ("", ""),
                 };
                 // A group that syn has parsed and printed gives the span of all of it for each delimiter.

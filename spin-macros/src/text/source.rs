@@ -195,8 +195,7 @@ impl Scanner<'_> {
         while self.lexeme().is_some_and(|it| !is_operator(it)) {
             has_separator = true;
         }
-        // In `$(..)+*` the first operator is the separator.
-        has_separator || self.eat('*') || self.eat('+')
+        has_separator
     }
 
     fn block_comment(&mut self) {
@@ -242,7 +241,11 @@ impl Scanner<'_> {
     fn bump(&mut self) -> Option<char> {
         let next = self.chars.next()?;
         let LineColumn { line, column } = self.at;
-        self.at = if next == '\n' { LineColumn { line: line + 1, column: 0 } } else { LineColumn { line, column: column + 1 } };
+        self.at = if next == '\n' {
+            LineColumn { line: line + 1, column: 0 }
+        } else {
+            LineColumn { line, column: column + 1 }
+        };
         Some(next)
     }
 }
