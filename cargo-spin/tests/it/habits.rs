@@ -63,10 +63,30 @@ fn a_search_checks_what_spin_would() {
     assert!(run("-run -noreduce counter.pml").stdout.contains("\n        4 states, stored\n"));
 }
 
+/// The counts of errors are those of `spin` with the same arguments.
+#[test]
+fn a_search_finds_the_errors_that_spin_does() {
+    let cases = [
+        ("-run accepting.pml", 1),
+        ("-run -a accepting.pml", 1),
+        ("-run -safety accepting.pml", 0),
+        ("-run late_never.pml", 1),
+        ("-run -ltl small late_never.pml", 0),
+        ("-run -DMODE=2 mode.pml", 1),
+        ("-DMODE=2 -run mode.pml", 0),
+    ];
+    for (arguments, errors) in cases {
+        let Run { status, stdout, .. } = run(arguments);
+        assert!(status == errors && stdout.contains(&format!(", errors: {errors}\n")), "{arguments}\n{stdout}");
+    }
+    assert!(run("-run -DMODE=2 mode.pml").stderr.contains("put it before `-run`"));
+}
+
 #[test]
 fn a_search_that_is_cut_short_says_so_and_fails() {
     let Run { status, stdout, .. } = run("-run -m2 counter.pml");
     assert!(status == 3 && stdout.contains("max search depth too small\nWarning: Search not completed"), "{stdout}");
+    assert!(stdout.contains(", errors: unknown\n"), "{stdout}");
 }
 
 #[test]
@@ -113,6 +133,8 @@ fn what_is_not_supported_is_refused_by_name() {
         ("-l -run counter.pml", "`-l` before `-run`"),
         ("-t -u5 counter.pml", "`-u5` is not supported with `-t`"),
         ("-run -a -l counter.pml", "`-l` rules out `-a`"),
+        ("-run -noclaim -ltl grows claims.pml", "`-noclaim` rules out `-ltl`"),
+        ("-run counter.pml -E", "SPIN ignores `-E` after the model's name"),
         ("-run -ltl absent claims.pml", "absent"),
         ("-run counter.pml -ltl", "`-ltl` needs a value"),
         ("-f p counter.pml", "`-f FORMULA`"),

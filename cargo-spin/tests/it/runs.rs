@@ -149,7 +149,7 @@ fn a_closed_pipe_ends_every_command_quietly() {
         ("-p -n1 endless.pml", 0),
         ("simulate starving.pml -i --seed 1", 0),
         ("replay counter.pml -DSTUCK", 1),
-        ("-run counter.pml -DSTUCK", 1),
+        ("-DSTUCK -run counter.pml", 1),
         ("graph counter.pml", 0),
         ("-f <>p", 0),
         ("completions bash", 0),
