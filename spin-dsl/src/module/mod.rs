@@ -41,6 +41,9 @@ impl Module {
 
     /// The same module, with a variable or function called `new` instead of `old`. That is how one is used twice.
     ///
+    /// An input that is renamed to an element, such as `requests[2]`, reads that element. If outputs are renamed to all
+    /// the elements of an array, an input can read them as one.
+    ///
     /// ```
     /// # use spin_dsl::prelude::*;
     /// let delay = module! { input a: bool; output b: bool = false; transition { true => { next(b) = a } } };

@@ -1,10 +1,11 @@
 //! Joins modules into a [`System`], and refuses those that do not fit.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{
-    Component, ComponentId, Expr, ExprKind, Flag, FunctionId, Module, Role, Stage, System, Type, VarId, Variable,
+    Component, ComponentId, Element, Expr, ExprKind, Flag, FunctionId, Module, Role, Stage, System, Time, Type, VarId,
+    Variable,
 };
 use crate::{Diagnostics, FileId, Span};
 
@@ -36,7 +37,9 @@ impl System {
         }
         // Only now is every writer known.
         if modules.iter().all(|module| !module.mistakes.has_errors()) {
-            parts.into_iter().for_each(|part| _ = linker.finish(part, Inputs::MayBeFree));
+            linker.publish_free_arrays(&parts);
+            parts.into_iter().for_each(|part| linker.finish(part, Inputs::MayBeFree));
+            linker.refuse_overlaps();
             system.order(&mut diagnostics);
         }
         (system, diagnostics)
@@ -83,11 +86,12 @@ impl System {
         if module.mistakes.has_errors() {
             return None;
         }
-        let (file, ids) = (part.file, linker.finish(part, inputs));
+        let (file, ids) = (part.file, part.variables.clone());
+        linker.finish(part, inputs);
         let own = |name| {
             module
                 .find(name)
-                .map(|it| ids[it.0])
+                .and_then(|it| ids[it.0])
                 .filter(|&id| self[id].owner.is_some_and(|it| it.0 + 1 == self.components.len()))
         };
         let flag = match (own("ok"), own("alarm")) {
@@ -166,24 +170,25 @@ impl<'a> Linker<'a> {
         Part { module, component, file, variables: variables.collect() }
     }
 
-    /// Binds the inputs of `part`, and moves its expressions into the system. Returns the ids of its variables.
-    fn finish(&mut self, Part { module, component, file, variables }: Part<'_>, inputs: Inputs) -> Vec<VarId> {
-        let variables = variables.into_iter().zip(&module.variables).map(|(id, input)| {
-            id.unwrap_or_else(|| self.bind(Variable { span: Span { file, ..input.span }, ..input.clone() }, inputs))
+    /// Binds the inputs of `part`, and moves its expressions into the system.
+    fn finish(&mut self, Part { module, component, file, variables }: Part<'_>, inputs: Inputs) {
+        let meanings = variables.iter().zip(&module.variables).map(|(id, variable)| match *id {
+            Some(id) => self.read(id),
+            None => self.bind(Variable { span: Span { file, ..variable.span }, ..variable.clone() }, inputs),
         });
-        let variables: Vec<_> = variables.collect();
+        let meanings: Vec<_> = meanings.collect();
         let functions = module.functions.iter().map(|it| self.share(it, file)).collect();
-        let relocation = Relocation { variables, functions, file };
+        let relocation = Relocation { meanings, functions, file };
 
-        for (variable, id) in module.variables.iter().zip(&relocation.variables) {
-            if let Some(mut value) = variable.value.clone() {
+        for (variable, id) in module.variables.iter().zip(&variables) {
+            if let (Some(mut value), Some(id)) = (variable.value.clone(), id) {
                 value.operands_mut().into_iter().for_each(|operand| relocation.apply(operand));
                 self.system.variables[id.0].value = Some(value);
             }
         }
         let Component { inputs, axioms, transition, .. } = &mut self.system.components[component.0];
-        let own = module.variables.iter().zip(&relocation.variables);
-        inputs.extend(own.filter(|(variable, _)| variable.role == Role::Input).map(|(_, &id)| id));
+        let bound = variables.iter().zip(&relocation.meanings).filter(|(id, _)| id.is_none());
+        inputs.extend(bound.flat_map(|(_, meaning)| meaning.reads(Time::Current)));
         (*axioms, *transition) = (module.axioms.clone(), module.transition.clone());
         axioms.iter_mut().for_each(|axiom| relocation.apply(axiom));
         transition.iter_mut().for_each(|transition| transition.span.file = file);
@@ -191,11 +196,11 @@ impl<'a> Linker<'a> {
             command.span.file = file;
             command.guard.iter_mut().for_each(|guard| relocation.apply(guard));
             for assignment in &mut command.assignments {
-                (assignment.target, assignment.span.file) = (relocation.variables[assignment.target.0], file);
+                assignment.target = variables[assignment.target.0].expect("no command assigns an input");
+                assignment.span.file = file;
                 assignment.value.operands_mut().into_iter().for_each(|operand| relocation.apply(operand));
             }
         }
-        relocation.variables
     }
 
     fn push(&mut self, variable: Variable) -> VarId {
@@ -212,7 +217,9 @@ impl<'a> Linker<'a> {
         let (first, Variable { name, span, .. }) = (&self.system[id], &variable);
         match [first.role, variable.role].map(|role| role == Role::Parameter) {
             [true, true] if first.ty == variable.ty => return id,
-            [true, true] => self.mismatch(&variable, id, "a parameter has the same type wherever it is declared"),
+            [true, true] => {
+                self.mismatch(&variable, &self.read(id), "a parameter has the same type wherever it is declared")
+            }
             [false, false] => {
                 let error = self.diagnostics.error(*span, format!("two modules write `{name}`"));
                 error.related(first.span, "it is also written here").help("`rename` one of them, or make it `local`");
@@ -225,25 +232,79 @@ impl<'a> Linker<'a> {
         self.push(variable)
     }
 
-    fn bind(&mut self, input: Variable, inputs: Inputs) -> VarId {
-        let Some(&id) = self.public.get(&input.name) else {
+    /// What `input` stands for.
+    fn bind(&mut self, input: Variable, inputs: Inputs) -> Expr {
+        let Some(source) = self.resolve(&input.name, &input.ty, inputs) else {
             if inputs == Inputs::MustMatch {
                 self.unmatched(&input);
             }
-            return self.publish(input);
+            let id = self.publish(input);
+            return self.read(id);
         };
-        let source = &self.system[id];
+        let is_free = source.reads(Time::Current).into_iter().all(|id| self.system[id].role == Role::Input);
         // Taking the narrower of two free inputs would hide some runs of the module that declares the wider.
-        if source.role == Role::Input && inputs == Inputs::MayBeFree && source.ty != input.ty {
-            self.mismatch(&input, id, "no module writes it, so all that read it must give it the same type");
+        if is_free && inputs == Inputs::MayBeFree && source.ty != input.ty {
+            self.mismatch(&input, &source, "no module writes it, so all that read it must give it the same type");
         } else if !input.ty.includes(&source.ty) {
-            self.mismatch(&input, id, "an input's type must include every value of the variable that it reads");
+            self.mismatch(&input, &source, "an input's type must include every value of the variable that it reads");
         }
-        id
+        source
     }
 
-    fn mismatch(&mut self, Variable { name, ty, span, .. }: &Variable, other: VarId, help: &str) {
-        let other = &self.system[other];
+    /// What is called `name`: a variable, an element of one, or an array of type `ty` whose elements are variables.
+    fn resolve(&self, name: &str, ty: &Type, inputs: Inputs) -> Option<Expr> {
+        let is_readable = |id: &&VarId| inputs == Inputs::MustMatch || self.system[**id].role != Role::Local;
+        if let Some(&id) = self.public.get(name).filter(is_readable) {
+            return Some(self.read(id));
+        }
+        if let Some((array, indices)) = Element::split(name)
+            && let Some(&id) = self.public.get(array).filter(is_readable)
+        {
+            return Some(self.system[id].ty.element(indices)?.of(self.read(id)));
+        }
+        let Type::Array { index, element } = ty else { return None };
+        let parts = index.values().map(|at| self.resolve(&format!("{name}[{at}]"), element, inputs));
+        let parts: Vec<_> = parts.collect::<Option<_>>()?;
+        let misfit = parts.iter().find(|part| !element.includes(&part.ty));
+        let ty =
+            Type::Array { index: index.clone(), element: Box::new(misfit.map_or(&**element, |it| &it.ty).clone()) };
+        Some(Expr { span: parts[0].span, ty, kind: ExprKind::Array(parts) })
+    }
+
+    fn read(&self, id: VarId) -> Expr {
+        let Variable { ty, span, .. } = &self.system[id];
+        Expr { kind: ExprKind::Variable(id, Time::Current), ty: ty.clone(), span: *span }
+    }
+
+    /// Adds the free inputs that others read elements of, so that the order of the modules does not matter.
+    fn publish_free_arrays(&mut self, parts: &[Part<'_>]) {
+        let variables = parts.iter().flat_map(|part| part.module.variables.iter().map(|it| (part.file, it)));
+        let inputs = variables.filter(|(_, it)| it.role == Role::Input);
+        let arrays: HashSet<_> = inputs.clone().filter_map(|(_, it)| Some(Element::split(&it.name)?.0)).collect();
+        for (file, input) in inputs.filter(|(_, it)| arrays.contains(&*it.name)) {
+            if self.resolve(&input.name, &input.ty, Inputs::MayBeFree).is_none() {
+                self.publish(Variable { span: Span { file, ..input.span }, ..input.clone() });
+            }
+        }
+    }
+
+    /// Refuses a variable that is named as a part of another, but is not connected with it.
+    fn refuse_overlaps(&mut self) {
+        for Variable { name, span, role, .. } in &self.system.variables {
+            let mut wholes = name.match_indices('[').filter_map(|(at, _)| self.public.get(name[..at].trim_end()));
+            let Some(whole) = wholes.next().map(|&id| &self.system[id]) else { continue };
+            let help = match (role, whole.role) {
+                (Role::Input, Role::Local) => "other modules cannot read a `local`; make it an `output`",
+                (Role::Input, _) => "an index must be a number or a variant that lies within the array",
+                (_, Role::Input) => "an array can be read from its elements only if modules write all of them",
+                _ => "one module writes all of an array, or each element is written and none declares the array",
+            };
+            let message = format!("`{name}` cannot be connected with `{}`, which is `{}`", whole.name, whole.ty);
+            self.diagnostics.error(*span, message).related(whole.span, "it is declared here").help(help);
+        }
+    }
+
+    fn mismatch(&mut self, Variable { name, ty, span, .. }: &Variable, other: &Expr, help: &str) {
         let error = self.diagnostics.error(*span, format!("`{name}` is `{ty}` here, but `{}` elsewhere", other.ty));
         error.related(other.span, format!("it is `{}` here", other.ty)).help(help);
     }
@@ -277,7 +338,8 @@ impl<'a> Linker<'a> {
 
 /// Where a module's ids and spans point in the system.
 struct Relocation {
-    variables: Vec<VarId>,
+    /// What each variable stands for.
+    meanings: Vec<Expr>,
     functions: Vec<FunctionId>,
     file: FileId,
 }
@@ -286,7 +348,10 @@ impl Relocation {
     fn apply(&self, expr: &mut Expr) {
         expr.span.file = self.file;
         match &mut expr.kind {
-            ExprKind::Variable(id, _) => *id = self.variables[id.0],
+            &mut ExprKind::Variable(id, time) => {
+                expr.kind = self.meanings[id.0].kind.clone();
+                return expr.place(time, expr.span);
+            }
             ExprKind::Apply(id, _) => *id = self.functions[id.0],
             _ => {}
         }

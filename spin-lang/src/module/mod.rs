@@ -23,6 +23,7 @@
 
 mod check;
 mod compose;
+mod element;
 mod expr;
 mod formula;
 mod order;
@@ -34,6 +35,7 @@ mod value;
 
 use std::sync::Arc;
 
+pub use element::Element;
 pub use expr::{Binary, Binder, Expr, ExprKind, Quantifier, Time, Unary};
 pub use system::{Component, ComponentId, Flag, Stage, System};
 pub use types::{Enumeration, Type};
