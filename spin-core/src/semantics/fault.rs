@@ -3,9 +3,9 @@
 use spin_lang::count;
 use spin_lang::module::{Value, Variable};
 
-use crate::system::Finding;
+use crate::system::{Finding, Limit};
 
-/// A failed assertion or a run-time error.
+/// A failed assertion, a run-time error, or a [limit of the checker](crate::Reason::Limit) that a step has met.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is described by its message")]
@@ -56,10 +56,8 @@ pub enum Fault {
     Subscript { index: i128, min: i64, max: i64 },
     #[error("`{name}` would be {value}, which is outside `{ty}`")]
     OutOfRange { name: Box<str>, value: Box<str>, ty: Box<str> },
-    #[error("an integer outgrows the 64 bits that the explicit engine computes with")]
+    #[error("an integer outgrows the 64 bits that the explicit engine stores, or the 128 that it computes with")]
     Overflow,
-    #[error("`{0}` outgrows the 32 bits that the explicit engine stores")]
-    TooLargeToStore(String),
     #[error("one step has more choices than the explicit engine will try")]
     TooManyChoices,
     #[error("no state satisfies the initial values and the axioms, so the system has no runs")]
@@ -79,11 +77,26 @@ impl Fault {
         matches!(self, Self::Assertion | Self::Reserved { .. } | Self::NothingToReserve(_))
     }
 
+    /// The limit of the checker that it stands for, if it is no mistake of the model's.
+    pub(crate) fn limit(&self) -> Option<Limit> {
+        [Limit::StateSize, Limit::Integer, Limit::Choices].into_iter().find(|&limit| Self::from(limit) == *self)
+    }
+
     pub(super) fn finding(&self) -> Finding {
         match self {
             _ if self.is_assertion() => Finding::Assertion,
             Self::Trace | Self::NoTrace => Finding::Event,
-            _ => Finding::Error,
+            _ => self.limit().map_or(Finding::Error, Finding::Limit),
+        }
+    }
+}
+
+impl From<Limit> for Fault {
+    fn from(limit: Limit) -> Self {
+        match limit {
+            Limit::StateSize => Self::StateTooLarge,
+            Limit::Integer => Self::Overflow,
+            Limit::Choices => Self::TooManyChoices,
         }
     }
 }

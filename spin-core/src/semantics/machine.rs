@@ -84,6 +84,8 @@ pub(super) struct Variable {
 #[derive(Clone)]
 pub(super) enum Format {
     Number,
+    /// As a number of 64 bits, of which the variable's width covers only the low half.
+    Wide,
     Bool,
     /// By the name with that index from 1.
     Names(Arc<[Arc<str>]>),

@@ -29,7 +29,8 @@ fn translate(expr: &ast::Expr, sources: &Sources, diagnostics: &mut Diagnostics)
     let kind = match &*expr.kind {
         &ast::ExprKind::Constant(value) => {
             let is_bool = sources.slice(expr.span).trim_start_matches(['(', ' ']).starts_with(['t', 'f']);
-            ExprKind::Literal(if is_bool { Value::Bool(value != 0) } else { Value::Int(value.into()) })
+            // Promela wraps a number of 32 bits into an `int`, but here nothing wraps.
+            ExprKind::Literal(if is_bool { Value::Bool(value != 0) } else { Value::Int(value.cast_unsigned().into()) })
         }
         ast::ExprKind::Path(ast::Path { segments, span })
             if segments.iter().rev().skip(1).all(|it| it.index.is_none()) =>

@@ -42,8 +42,9 @@ fn expressions() {
         ("k % zero", "division by zero"),
         ("a[N]", "the index 3 is outside `0..=2`"),
         ("grid[zero][Up]", "the index 0 is outside `1..=2`"),
-        ("k * 0x7fff_ffff_ffff_ffff > 0", "an integer outgrows the 64 bits that the explicit engine computes with"),
-        ("k * 1_000_000_000", "`value` outgrows the 32 bits that the explicit engine stores"),
+        ("k * 0x7fff_ffff_ffff_ffff > 0", "false"),
+        ("k * 1_000_000_000", "-7000000000"),
+        ("a[k * 0x2000_0000_0000_0000]", "the index -16140901064495857664 is outside `0..=2`"),
     ] {
         assert_eq!(evaluate(expr), expected, "{expr}");
     }

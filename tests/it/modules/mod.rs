@@ -1,11 +1,13 @@
 //! Systems of synchronous modules on the explicit engine.
 
 mod composition;
+mod elements;
 mod folding;
 mod generation;
 mod language;
 mod searches;
 mod shift;
+mod wide;
 
 use spin_dsl::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use spin_lang::module::{Module, Type, Value};
+use spin_lang::module::{Module, Type, Value, Variable};
 
 use super::Compiled;
 use crate::semantics::circuit::Registers;
@@ -67,7 +67,7 @@ impl Live {
             let value =
                 inputs.0.get(&variable.name).ok_or_else(|| format!("`{}` was given no value", variable.name))?;
             write(&variable.ty, value, &mut registers.next()[observer.circuit.cells(id)])
-                .ok_or_else(|| Fault::out_of_range(variable, value).to_string())?;
+                .ok_or_else(|| misfit(variable, value).to_string())?;
         }
         let mut answer = Ok(true);
         for row in std::mem::take(rows) {
@@ -79,6 +79,14 @@ impl Live {
             });
         }
         if rows.is_empty() && answer == Ok(true) { Err(Fault::NoInitialState.to_string()) } else { answer }
+    }
+}
+
+/// Why `value` cannot be given to `variable`.
+fn misfit(variable: &Variable, value: &Value) -> Fault {
+    match (&variable.ty, value) {
+        (Type::Int, Value::Int(_)) | (Type::Nat, Value::Int(0..)) => Fault::Overflow,
+        _ => Fault::out_of_range(variable, value),
     }
 }
 

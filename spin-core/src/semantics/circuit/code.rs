@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use spin_lang::module::{Binary, Binder, Expr, ExprKind, Quantifier, Time, Type, Unary};
 
-use super::{Circuit, MAX_CHOICES, Registers};
+use super::{Circuit, MAX_CHOICES, Registers, wide};
 use crate::Fault;
 
 pub(crate) type Code = Box<dyn Fn(&mut Registers) -> i64 + Send + Sync>;
@@ -44,6 +44,9 @@ impl<'a> Compiler<'a> {
         }
         if let Some(value) = constant(expr) {
             return Ok(Box::new(move |_| value));
+        }
+        if wide::is_needed(expr) {
+            return self.narrowed(expr, |_| Fault::Overflow);
         }
         Ok(match &expr.kind {
             ExprKind::Unary(operator, operand) if expr.ty != Type::Real => unary(*operator, self.expr(operand)?),
@@ -161,10 +164,11 @@ impl<'a> Compiler<'a> {
     fn offset(&mut self, array: &Type, index: &Expr) -> Compiled {
         let Type::Array { index: indices, element } = array else { unreachable!("only an array has an index") };
         let (min, max) = indices.bounds().expect("the indices of an array can be listed");
-        let (index, stride) = (self.expr(index)?, element.cells() as i64);
+        let outside = move |index| Fault::Subscript { index, min, max };
+        let (index, stride) = (self.narrowed(index, outside)?, element.cells() as i64);
         Ok(Box::new(move |r| match index(r) {
             index if min <= index && index <= max => (index - min) * stride,
-            index => r.fail(Fault::Subscript { index: index.into(), min, max }),
+            index => r.fail(outside(index.into())),
         }))
     }
 

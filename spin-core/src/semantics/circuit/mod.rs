@@ -4,11 +4,12 @@
 //! runs another, of [`System::of_observer`], whose inputs are *given*.
 //!
 //! A state is a row of *cells*, each an [ordinal](Type::bounds) in an `i64`. An array is its elements side by side.
-//! Arithmetic is checked, so an `int` that outgrows a cell is a [`Fault`] and never wraps.
+//! Arithmetic is checked, so an `int` that outgrows a cell never wraps: it leaves the check incomplete.
 
 mod code;
 mod run;
 mod salvage;
+mod wide;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -194,11 +195,17 @@ impl Circuit {
     }
 
     fn rule(&self, id: VarId, choice: Option<&Choice>, compiler: &mut Compiler<'_>) -> Result<Rule, String> {
+        let mut stored = |value| {
+            // A value that outgrows a cell has left any range, which is the model's fault and not a limit of ours.
+            let system = self.system.clone();
+            compiler.narrowed(value, move |value| match system[id].ty {
+                Type::Range { .. } => Fault::out_of_range(&system[id], &Value::Int(value)),
+                _ => Fault::Overflow,
+            })
+        };
         let test = match choice {
-            Some(Choice::Exactly(value)) => return compiler.expr(value).map(Rule::Exactly),
-            Some(Choice::OneOf(values)) => {
-                return values.iter().map(|value| compiler.expr(value)).collect::<Result<_, _>>().map(Rule::OneOf);
-            }
+            Some(Choice::Exactly(value)) => return stored(value).map(Rule::Exactly),
+            Some(Choice::OneOf(values)) => return values.iter().map(stored).collect::<Result<_, _>>().map(Rule::OneOf),
             Some(Choice::Between(low, high)) => return Ok(Rule::Between(compiler.expr(low)?, compiler.expr(high)?)),
             Some(Choice::Such(test)) => Some(compiler.expr(test)?),
             None => None,

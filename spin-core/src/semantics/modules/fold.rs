@@ -189,8 +189,7 @@ impl<'m> Folder<'m> {
         maker.next().copy_from_slice(core);
         circuit.run(&fold.late, &mut maker, &mut |maker, result| {
             let state = maker.next();
-            // A value that is too large to store is a fault too, and is found only later.
-            if result.is_err() || fold.late_cells.iter().any(|&cell| i32::try_from(state[cell]).is_err()) {
+            if result.is_err() {
                 kept = None;
             }
             let Some(kept) = &mut kept else { return };

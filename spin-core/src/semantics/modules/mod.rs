@@ -19,7 +19,7 @@ use spin_lang::{Span, limits};
 
 pub(super) use self::fold::{Fold, Folder};
 pub(super) use self::view::Formulated;
-use super::circuit::{Circuit, MAX_CHOICES, Mishap, Salvage, combinations};
+use super::circuit::{Circuit, MAX_CHOICES, Salvage, combinations};
 use super::frame::padded;
 use super::machine::{Command, Format, Variable};
 use super::{Code, Machine};
@@ -46,7 +46,33 @@ pub(crate) struct Modules {
 pub(super) struct Cell {
     pub(super) variable: VarId,
     offset: usize,
-    width: Width,
+    /// `None` for 64 bits.
+    width: Option<Width>,
+}
+
+impl Cell {
+    #[inline]
+    fn load(&self, state: &[u8]) -> i64 {
+        match self.width {
+            Some(width) => width.load(state, self.offset).into(),
+            None => load_wide(state, self.offset),
+        }
+    }
+
+    #[inline]
+    fn store(&self, state: &mut [u8], value: i64) {
+        match self.width {
+            Some(width) => width.store(state, self.offset, value as i32),
+            None => state[self.offset..][..WIDE].copy_from_slice(&value.to_le_bytes()),
+        }
+    }
+}
+
+/// The bytes in a cell that no [`Width`] can hold.
+const WIDE: usize = size_of::<i64>();
+
+fn load_wide(state: &[u8], offset: usize) -> i64 {
+    i64::from_le_bytes(*state[offset..].first_chunk().expect("a state has room for its cells"))
 }
 
 impl Machine {
@@ -86,9 +112,7 @@ fn within_limits(system: &System) -> Result<(), String> {
         Err(format!("its inputs can take more than {MAX_CHOICES} values in one state"))
     } else if free(|it| it.value.is_none()) > MAX_CHOICES {
         Err(format!("it has more than {MAX_CHOICES} initial states"))
-    } else if variables().map(|it| it.ty.cells() * width(it.ty.cell()) as usize).sum::<usize>()
-        > limits::STATE_SIZE as usize
-    {
+    } else if variables().map(|it| it.ty.cells() * size(it.ty.cell())).sum::<usize>() > limits::STATE_SIZE as usize {
         Err(Fault::StateTooLarge.to_string())
     } else if system.components.len() >= limits::PROCESSES as usize {
         Err(format!("it has {} modules or more", limits::PROCESSES))
@@ -97,12 +121,17 @@ fn within_limits(system: &System) -> Result<(), String> {
     }
 }
 
-fn width(ty: &Type) -> Width {
-    match ty.bounds() {
-        Some((0.., ..=0xff)) => Width::Byte,
-        Some((-0x8000.., ..=0x7fff)) => Width::Short,
-        _ => Width::Int,
+fn width(ty: &Type) -> Option<Width> {
+    match ty.bounds()? {
+        (0.., ..=0xff) => Some(Width::Byte),
+        (-0x8000.., ..=0x7fff) => Some(Width::Short),
+        (-0x8000_0000.., ..=0x7fff_ffff) => Some(Width::Int),
+        _ => None,
     }
+}
+
+fn size(ty: &Type) -> usize {
+    width(ty).map_or(WIDE, |width| width as usize)
 }
 
 impl Modules {
@@ -115,11 +144,13 @@ impl Modules {
             }
             Type::Bool => Format::Bool,
             Type::Enum(enumeration) => Format::Variants(enumeration.clone()),
+            _ if width(ty).is_none() => Format::Wide,
             _ => Format::Number,
         };
         let (offset, width) = (machine.globals.image.len(), width(ty));
-        machine.globals.image.resize(offset + width as usize, 0);
-        machine.globals.variables.push(Variable { name, storage: Storage::At(offset as u32), width, format });
+        machine.globals.image.resize(offset + size(ty), 0);
+        let storage = Storage::At(offset as u32);
+        machine.globals.variables.push(Variable { name, storage, width: width.unwrap_or(Width::Int), format });
         self.cells.push(Cell { variable, offset, width });
     }
 
@@ -167,23 +198,14 @@ impl Modules {
     #[inline]
     pub(super) fn unpack(&self, state: &[u8], row: &mut [i64]) {
         for (cell, value) in self.cells.iter().zip(row) {
-            *value = cell.width.load(state, cell.offset).into();
+            *value = cell.load(state);
         }
     }
 
-    /// Writes the `wanted` cells of a `row` into a state. It is a fault if any is too large to be stored.
+    /// Writes the `wanted` cells of a `row` into a state.
     #[inline]
-    pub(super) fn pack(&self, row: &[i64], wanted: impl Fn(&Cell) -> bool, state: &mut [u8]) -> Result<(), Mishap> {
-        for (cell, &value) in self.cells.iter().zip(row) {
-            if value as i32 as i64 != value {
-                let variable = &self.circuit.system[cell.variable];
-                return Err(Mishap { fault: Fault::TooLargeToStore(variable.name.to_string()), span: variable.span });
-            }
-            if wanted(cell) {
-                cell.width.store(state, cell.offset, value as i32);
-            }
-        }
-        Ok(())
+    pub(super) fn pack(&self, row: &[i64], wanted: impl Fn(&Cell) -> bool, state: &mut [u8]) {
+        self.cells.iter().zip(row).filter(|(cell, _)| wanted(cell)).for_each(|(cell, &value)| cell.store(state, value));
     }
 
     /// Whether `state` would have no step even if nothing faulted.
@@ -200,9 +222,9 @@ impl Modules {
         let size = padded(machine.globals.image.len());
         let mut state = vec![0; size + self.watched.len()];
         for (cell, &value) in self.cells.iter().zip(row) {
-            match i32::try_from(value) {
-                Ok(value) if !is_lost(cell.variable) => cell.width.store(&mut state, cell.offset, value),
-                _ => state[size + cell.variable.0] = 1,
+            match is_lost(cell.variable) {
+                false => cell.store(&mut state, value),
+                true => state[size + cell.variable.0] = 1,
             }
         }
         state

@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+use spin_lang::ir::Storage;
 use spin_lang::module::{Expr, System, Type, Value, VarId};
 
-use super::Modules;
+use super::{Modules, WIDE, load_wide};
 use crate::semantics::circuit::{Condition, Registers};
 use crate::semantics::frame::padded;
+use crate::semantics::machine::{Format, Variable};
 use crate::{Fault, State, Waveform};
 
 /// The variables of modules. An element is named as in `seen[2]`, and a private name that is not unique as `left.n`.
@@ -24,7 +26,7 @@ impl State {
         }
         let Some(modules) = &self.machine.modules else { return Value::Int(self.int(name).into()) };
         let (id, cells, ty) = modules.look_up(name);
-        ty.assemble(&self.look_at(*id, cells.clone()).map(i64::from).collect::<Vec<_>>())
+        ty.assemble(&self.look_at(*id, cells.clone()).collect::<Vec<_>>())
     }
 
     /// Whether a `bool` is true. An integer is true unless it is 0.
@@ -61,7 +63,7 @@ impl State {
             ty.ordinal(value).and_then(|ordinal| ordinal.try_into().ok())
         } else {
             let (id, cells, _) = self.machine.modules.as_ref()?.look_up(name);
-            self.look_at(*id, cells.clone()).next().filter(|_| cells.len() == 1)
+            self.look_at(*id, cells.clone()).next().filter(|_| cells.len() == 1).and_then(|it| it.try_into().ok())
         };
         let Some(ordinal) = ordinal else { panic!("`{name}` is {}, which is no `i32`; use `get`", self.get(name)) };
         Some(ordinal)
@@ -80,7 +82,7 @@ impl State {
     #[inline]
     pub(crate) fn read_variable(&self, id: VarId, row: &mut [i64]) {
         let modules = self.machine.modules().expect("a variable is read in the model that has it");
-        row.iter_mut().zip(self.look_at(id, modules.circuit.cells(id))).for_each(|(cell, value)| *cell = value.into());
+        row.iter_mut().zip(self.look_at(id, modules.circuit.cells(id))).for_each(|(cell, value)| *cell = value);
     }
 
     /// Some `cells` of a module's variable. Every look by a property comes through here, and is noted, so that no search
@@ -89,14 +91,26 @@ impl State {
     /// # Panics
     /// If this is a [partial state](Modules::partial_state) that lacks it.
     #[inline]
-    fn look_at(&self, id: VarId, cells: Range<usize>) -> impl Iterator<Item = i32> {
+    fn look_at(&self, id: VarId, cells: Range<usize>) -> impl Iterator<Item = i64> {
         let modules = self.machine.modules().expect("a variable is read in the model that has it");
         if !modules.watched[id.0].load(Relaxed) {
             modules.watched[id.0].store(true, Relaxed);
         }
         let is_lost = self.bytes.get(padded(self.machine.globals.image.len()) + id.0) == Some(&1);
         assert!(!is_lost, "a fault has left `{}` with no value", modules.circuit.system[id].name);
-        modules.cells[cells].iter().map(|cell| cell.width.load(&self.bytes, cell.offset))
+        modules.cells[cells].iter().map(|cell| cell.load(&self.bytes))
+    }
+
+    /// [`Self::value`] with all its bits, since a variable of a module may have 64.
+    pub(in crate::semantics) fn whole_value(&self, variable: &Variable, base: usize) -> i64 {
+        let low = self.value(variable, base);
+        variable.wide_bytes().map_or(low.into(), |bytes| load_wide(&self.bytes, bytes.start))
+    }
+
+    /// The value of a variable as a trace shows it.
+    pub(in crate::semantics) fn show_variable(&self, variable: &Variable, base: usize) -> String {
+        let value = self.whole_value(variable, base);
+        i32::try_from(value).map_or_else(|_| value.to_string(), |value| self.show(&variable.format, value))
     }
 
     /// Is called wherever a variable is read by its place alone, as reports do. Should the user's code find a way
@@ -108,6 +122,14 @@ impl State {
         {
             modules.watched.iter().for_each(|watched| watched.store(true, Relaxed));
         }
+    }
+}
+
+impl Variable {
+    /// Its bytes in a state, if it has 64 bits.
+    pub(in crate::semantics) fn wide_bytes(&self) -> Option<Range<usize>> {
+        let (Format::Wide, Storage::At(offset)) = (&self.format, self.storage) else { return None };
+        Some(offset as usize..offset as usize + WIDE)
     }
 }
 
