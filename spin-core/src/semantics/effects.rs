@@ -18,12 +18,9 @@ pub(super) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Ef
         match pid {
             Some(pid) if pid + 1 >= old_count => effects.push(Effect::Started(after.process_name(pid))),
             _ => effects.extend(segment.variables.iter().filter_map(|variable| {
-                let value = after.value(variable, base);
-                (value != before.value(variable, base)).then(|| Effect::Changed {
-                    pid,
-                    name: variable.name.clone(),
-                    value: after.show(&variable.format, value),
-                })
+                let has_changed = after.whole_value(variable, base) != before.whole_value(variable, base);
+                let value = has_changed.then(|| after.show_variable(variable, base))?;
+                Some(Effect::Changed { pid, name: variable.name.clone(), value })
             })),
         }
     }

@@ -56,10 +56,13 @@ impl State {
     #[track_caller]
     pub fn set_int(&mut self, name: &str, value: i32) {
         let globals = self.machine.globals.variables.iter().filter(|it| !matches!(it.format, Format::Value(_)));
-        let Some(&Variable { storage, width, .. }) = globals.clone().find(|it| it.name == name) else {
+        let Some(variable @ &Variable { storage, width, .. }) = globals.clone().find(|it| it.name == name) else {
             no_variable(name, globals.map(|it| &*it.name))
         };
         let Storage::At(offset) = storage else { panic!("the model never assigns `{name}`, so it is a constant") };
+        if let Some(bytes) = variable.wide_bytes() {
+            self.bytes[bytes].copy_from_slice(&i64::from(value).to_le_bytes());
+        }
         width.store(&mut self.bytes, offset as usize, value);
         assert!(width.load(&self.bytes, offset as usize) == value, "{value} does not fit `{name}`");
     }
@@ -107,7 +110,7 @@ impl State {
     pub(super) fn show(&self, format: &Format, value: i32) -> String {
         let index = (value as usize).wrapping_sub(1);
         let name = match format {
-            Format::Number => None,
+            Format::Number | Format::Wide => None,
             Format::Bool => ["false", "true"].get(value as usize).map(|&name| name.to_owned()),
             Format::Names(names) => names.get(index).map(|name| name.to_string()),
             Format::Variants(it) => it.variants.get(value as usize).map(|name| name.to_string()),
@@ -140,7 +143,7 @@ impl State {
         let indices = self.machine.world.get().into_iter().flat_map(|world| &world.chosen);
         let indices = indices.copied().chain(self.machine.modules().into_iter().flat_map(|modules| modules.chosen()));
         let variables = indices.filter_map(|index| self.machine.globals.variables.get(index));
-        variables.map(|it| format!("{} = {}", it.name, self.show(&it.format, self.value(it, 0)))).collect()
+        variables.map(|it| format!("{} = {}", it.name, self.show_variable(it, 0))).collect()
     }
 
     /// `name = value` for the locals of a process.
@@ -162,7 +165,7 @@ impl State {
 
     pub(super) fn values(&self, segment: &Segment, base: usize) -> Vec<(String, String)> {
         let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
-        let variables = variables.map(|it| (&it.name, self.show(&it.format, self.value(it, base))));
+        let variables = variables.map(|it| (&it.name, self.show_variable(it, base)));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
             let messages: Vec<_> =
                 self.messages(channel, base).map(|it| tuple(&self.show_fields(channel, it))).collect();

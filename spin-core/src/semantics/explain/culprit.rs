@@ -80,8 +80,7 @@ fn mishap(machine: &Machine, modules: &Modules, source: Option<&[u8]>, counts: &
     source.inspect(|source| modules.unpack(source, registers.current()));
     let (mut culprit, mut has_failed) = (None, false);
     let is_complete = modules.salvage.run(circuit, source.is_none(), &mut registers, &mut |row, first, lost| {
-        let unstorable = modules.pack(row, |_| false, &mut []).err();
-        let Some(mishap) = first.or(unstorable.as_ref()) else { return true };
+        let Some(mishap) = first.filter(|it| it.fault.limit().is_none()) else { return true };
         has_failed = true;
         if counts(&modules.partial_state(machine, row, |id| lost.contains(&Stage::Settle(id)))) {
             let command = source.map(|_| modules.sites[&mishap.span].1);

@@ -60,7 +60,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                 return;
             }
             is_stuck = false;
-            match result.and_then(|()| self.arrive(modules, source, registers)) {
+            match result.map(|()| self.arrive(modules, source, registers)) {
                 Ok(mark) => self.emit(mark),
                 Err(mishap) => self.suffer(modules, source, mishap),
             }
@@ -80,25 +80,20 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     }
 
     /// Puts the next state of the registers into the frame, and tells the recorder how it came about.
-    fn arrive(
-        &mut self,
-        modules: &Modules,
-        source: Option<&[u8]>,
-        registers: &mut Registers,
-    ) -> Result<R::Mark, Mishap> {
+    fn arrive(&mut self, modules: &Modules, source: Option<&[u8]>, registers: &mut Registers) -> R::Mark {
         let (system, mut mark) = (&*modules.circuit.system, R::Mark::default());
         // A trace wants to see each module change its own variables.
         let is_gradual = source.is_some() && self.frame.is_recording();
         self.load(source);
         if !is_gradual {
-            self.write(modules, registers, |_| true)?;
+            self.write(modules, registers, |_| true);
         }
         if source.is_none() {
-            return Ok(mark);
+            return mark;
         }
         for &(component, first) in &modules.movers {
             if is_gradual {
-                self.write(modules, registers, |cell| system[cell.variable].owner == Some(component))?;
+                self.write(modules, registers, |cell| system[cell.variable].owner == Some(component));
             }
             self.frame.pid = component.0;
             let command = first + registers.fired[component.0].expect("every module fires a command");
@@ -106,21 +101,16 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         }
         if let Some(command) = modules.rest {
             if is_gradual {
-                self.write(modules, registers, |_| true)?;
+                self.write(modules, registers, |_| true);
             }
             self.frame.pid = system.components.len();
             mark = self.recorder.moved(mark, command, &mut self.frame);
         }
-        Ok(mark)
+        mark
     }
 
-    fn write(
-        &mut self,
-        modules: &Modules,
-        registers: &mut Registers,
-        wanted: impl Fn(&Cell) -> bool,
-    ) -> Result<(), Mishap> {
-        modules.pack(registers.next(), wanted, &mut self.frame.bytes[self.frame.bases[0]..])
+    fn write(&mut self, modules: &Modules, registers: &mut Registers, wanted: impl Fn(&Cell) -> bool) {
+        modules.pack(registers.next(), wanted, &mut self.frame.bytes[self.frame.bases[0]..]);
     }
 
     #[cold]
