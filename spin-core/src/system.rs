@@ -61,6 +61,8 @@ pub(crate) enum Finding {
     Error,
     /// A step was abandoned as too long, so its successors are unknown.
     Abandoned,
+    /// A step or a property has met a limit of the checker, so what follows is unknown.
+    Limit(Limit),
     /// A step breaks a `trace` or `notrace` block, and has no successor.
     Event,
     /// Nothing can move, and some process may not stay where it is.
@@ -79,10 +81,19 @@ pub(crate) enum Finding {
     BrokenAssumption(u32),
 }
 
+/// What a sound model can have too much of for the checker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Limit {
+    StateSize,
+    Integer,
+    Choices,
+}
+
 impl Finding {
     /// Whether it lies in a step from the state that was expanded, and so is one deeper than that state.
     pub(crate) fn is_in_step(self) -> bool {
-        matches!(self, Self::Assertion | Self::Error | Self::Abandoned | Self::Event)
+        matches!(self, Self::Assertion | Self::Error | Self::Abandoned | Self::Limit(_) | Self::Event)
     }
 }
 

@@ -144,7 +144,8 @@ macro_rules! exposable_integers {
             }
 
             fn write(&self, cells: &mut [i64]) {
-                cells[0] = i64::try_from(*self).unwrap_or_else(|_| panic!("{self} is too large to expose"));
+                // A `nat` that does not fit comes out negative, which its reader reports as a limit.
+                cells[0] = *self as i64;
             }
         }
     )*};

@@ -27,6 +27,8 @@ pub enum Reason {
     RunTimeError,
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
+    #[error("{0}")]
+    Limit(crate::Fault),
     #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
     LabelInTraceBlock,
     #[error(
@@ -38,6 +40,11 @@ pub enum Reason {
     NotInductive(usize),
     #[error("`assertions` is undecided, and a run-time error would cut some runs short")]
     FaultsNotExcluded,
+    #[error(
+        "the solver cannot show that any state keeps the axioms and assumptions, and if none does, a proof means nothing. \
+         In place of a quantified axiom, assume the instances that matter"
+    )]
+    ConsistencyUnknown,
     #[error("the solver answered `unknown`")]
     SolverUnknown,
     #[error("the solver gave no answer within {0:?}")]

@@ -48,6 +48,11 @@ impl<'a, T> Tally<'a, T> {
         } else if findings.contains(&Finding::Abandoned) {
             self.leave_gap(Reason::StepTooLong);
         }
+        for finding in findings {
+            if let &Finding::Limit(limit) = finding {
+                self.leave_gap(Reason::Limit(limit.into()));
+            }
+        }
         for (index, goal) in self.goals.iter().enumerate() {
             if let Some(&finding) = goal.findings.iter().find(|finding| findings.contains(finding)) {
                 self.reach(index, states, || place(finding));

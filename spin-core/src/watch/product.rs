@@ -167,7 +167,8 @@ impl Expander for Lockstep<'_> {
             }
             Err(Halt::Abandoned) => out.note(Finding::Abandoned),
             Err(Halt::Objection(ending)) => {
-                out.note(OBJECTION);
+                let limit = if let Ending::Undefined(fault) = &*ending { fault.limit() } else { None };
+                out.note(limit.map_or(OBJECTION, Finding::Limit));
                 self.notes.iter_mut().for_each(|notes| notes.objection = Some((*ending).clone()));
             }
         }
@@ -198,7 +199,10 @@ impl<'a> Lockstep<'a> {
     fn emit(&mut self, it: &Move, frozen: bool, out: &mut Batch) {
         let (steps, mut marks) = (&self.viewer.steps.batch, it.marks);
         if !steps.findings.is_empty() && steps.has_broken_step() {
-            let broken = steps.findings.iter().filter(|finding| matches!(finding, Finding::Error | Finding::Abandoned));
+            let broken = steps
+                .findings
+                .iter()
+                .filter(|finding| matches!(finding, Finding::Error | Finding::Abandoned | Finding::Limit(_)));
             broken.for_each(|&finding| out.note(finding));
             // No label says who could have taken that step, so a cycle through here is not known to be fair.
             // A fault of modules may be ruled out by an assumption, and must then hide no cycle.

@@ -7,7 +7,7 @@ use crate::Role;
 use crate::facts::raise;
 use crate::observer::Follower;
 use crate::semantics::{Culprit, Reader};
-use crate::system::{Batch, Expander, Finding};
+use crate::system::{Batch, Expander, Finding, Limit};
 
 pub(super) struct Walker<'a> {
     observed: &'a Observed<'a>,
@@ -22,6 +22,8 @@ pub(super) struct Walker<'a> {
     /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
     headers: Vec<u8>,
     spare: Vec<u8>,
+    /// A limit of the checker that an observer has met, and that has left a step with no header.
+    limit: Option<Limit>,
 }
 
 impl Expander for Walker<'_> {
@@ -71,6 +73,7 @@ impl<'a> Walker<'a> {
             after: Reader::new(observed.scheduler),
             headers,
             spare,
+            limit: None,
         }
     }
 
@@ -132,6 +135,7 @@ impl<'a> Walker<'a> {
                 out.labels.extend(steps.labels.get(index));
             }
         }
+        self.limit.take().inspect(|&limit| out.note(Finding::Limit(limit)));
         self.steps = steps;
         has_steps && !kept
     }
@@ -163,11 +167,14 @@ impl<'a> Walker<'a> {
             self.headers.chunks_exact_mut(size).for_each(|header| header[at] = source[at]);
             return true;
         }
-        let Self { followers, before, after, headers, spare, .. } = self;
+        let Self { followers, before, after, headers, spare, limit, .. } = self;
         mem::swap(headers, spare);
         headers.clear();
         let before = if source.is_some() { before.state() } else { after.state() };
         followers[index].step(source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+            if let Some(met) = answer.as_ref().err().and_then(crate::Fault::limit) {
+                return *limit = Some(met);
+            }
             let status = status::after(seat.role, &answer);
             if status == status::SETTLED && seat.role == Role::Assumption {
                 return;
