@@ -46,9 +46,12 @@ impl Prover<'_> {
                 report.warnings.push(format!("no run keeps the assumptions for more than {}", count(steps, "step")));
             }
             Lifetime::Unknown => {
-                report
-                    .warnings
-                    .push("the solver cannot tell whether any state keeps the axioms and assumptions".into());
+                let reason = self.session.end().cloned().unwrap_or(Reason::ConsistencyUnknown);
+                for proof in
+                    report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && it.trace.is_none())
+                {
+                    *proof = PropertyReport::incomplete(&proof.name, reason.clone());
+                }
             }
             Lifetime::NoStart => {
                 report.warnings.push(emptiness.insert("no initial state keeps the assumptions".to_owned()).clone());

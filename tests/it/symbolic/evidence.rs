@@ -86,3 +86,23 @@ fn a_solvers_report_can_be_drawn_but_has_no_trail() {
     assert!(property.trail().is_none());
     assert!(report.assert_violated("assertions").chart().to_string().contains("next(n) = n + 1"));
 }
+
+/// No function from the integers into the naturals rises for ever, but a solver cannot find that out.
+#[test]
+fn axioms_that_are_not_known_to_be_consistent_prove_nothing() {
+    let design = |result| {
+        let rises = "axiom forall a: int, b: int => a > b => f(a) > f(b);";
+        Model::from_modules([parse(&format!("function f(int) -> {result}; {rises} define gain = f(1) - f(0);"))])
+    };
+    proved(&design("int"), each_state("input gain: int;", "gain > 0"), 1);
+    let report = require(&design("nat"), each_state("input gain: int;", "gain > 0"));
+    assert_eq!(report.property("p").reason(), Some(&spin_dsl::Reason::ConsistencyUnknown), "{report}");
+}
+
+#[test]
+fn an_input_that_is_renamed_to_an_element_reads_it() {
+    let copy = parse("input a: int; define b = a;").rename("a", "r[1]");
+    let model = Model::from_modules([copy, parse("output r: [int; 2] = [4, 5];")]);
+    violated(&model, each_state("input b: int;", "b != 5"), 0);
+    require(&model, each_state("input b: int;", "b == 5")).assert_holds();
+}
