@@ -111,6 +111,8 @@ impl<M: Copy> Turns<M> {
 pub(super) struct Watchdog {
     steps: usize,
     saved: Vec<u8>,
+    /// Where the latest state to be compared in full differed from the saved one.
+    difference: usize,
 }
 
 impl Watchdog {
@@ -122,8 +124,12 @@ impl Watchdog {
 
     #[cold]
     fn compare(&mut self, state: &[u8]) -> Result<(), Runaway> {
-        if self.saved == state {
-            return Err(Runaway::Cycle);
+        // PERF: a loop that fills a large array would otherwise take quadratic time.
+        if self.saved.get(self.difference) == state.get(self.difference) {
+            if self.saved == state {
+                return Err(Runaway::Cycle);
+            }
+            self.difference = self.saved.iter().zip(state).take_while(|(saved, byte)| saved == byte).count();
         }
         if self.steps.is_power_of_two() {
             self.saved = state.to_vec();

@@ -40,6 +40,9 @@ use crate::system::{Batch, WORD};
 /// How many states are looked up together, and the most that are read together.
 pub(crate) const CHUNK: usize = 256;
 
+/// The most bytes of states that are read together, unless one alone has more. Each thread holds so many uncharged.
+const SHARE_BYTES: usize = 4 << 20;
+
 /// Up to this many states, a search is small enough that setting up is most of its cost.
 pub(crate) const SMALL: usize = 10_000;
 
@@ -134,6 +137,17 @@ pub(crate) fn state(store: &dyn Archive, id: StateId) -> Vec<u8> {
     let mut words = Vec::new();
     store.read(id as Position..id as Position + 1, &mut words);
     words.into_flattened()
+}
+
+/// How many states of this size may be read together.
+fn share_len(state_size: usize) -> usize {
+    (SHARE_BYTES / state_size.max(1)).clamp(1, CHUNK)
+}
+
+/// Cuts a sealed range of long states, so that none of its [`shares`] is longer than [`share_len`].
+fn readable(range: Range<Position>, state_size: usize) -> impl Iterator<Item = Range<Position>> {
+    let len = Some(share_len(state_size)).filter(|&len| len < CHUNK).unwrap_or(range.len().max(1));
+    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
 }
 
 fn chunks(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {

@@ -24,8 +24,9 @@ use crate::system::{Batch, WORD};
 /// The latest states may take this many bytes, or a quarter as many as the automaton.
 const LATEST_BYTES: usize = 4 << 20;
 
-/// A symbol has 24 bits for the offset.
-const _: () = assert!(spin_lang::limits::STATE_SIZE <= 1 << 23);
+/// A symbol has 24 bits for the offset. Only the memories of observers can make a state so long.
+const LONGEST: usize = 1 << 24;
+const _: () = assert!(spin_lang::limits::STATE_SIZE as usize <= LONGEST / 2);
 
 pub(super) struct Automaton<'a> {
     parts: RwLock<Parts<'a>>,
@@ -62,6 +63,9 @@ impl Visited for Automaton<'_> {
     fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
         let parts = self.parts();
         parts.latest.insert(writer, batch)?;
+        if parts.latest.state_size() >= LONGEST {
+            return Err(OutOfMemory);
+        }
         self.state_size.fetch_max(parts.latest.state_size(), Relaxed);
         let mut lane = self.lanes.of(writer.lane);
         let Lane { symbols, paid } = &mut *lane;
@@ -115,7 +119,7 @@ impl Archive for Automaton<'_> {
             self.memory.cover(&mut parts.paid, 2 * size_of_val(&parts.levels[..]))?;
             parts.levels.push((level.start, std::mem::replace(&mut parts.unsealed, EMPTY)));
             parts.sealed = level.end;
-            positions.push(level);
+            positions.extend(super::readable(level, *self.state_size.get_mut()));
         }
         Ok(())
     }

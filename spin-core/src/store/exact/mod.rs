@@ -99,7 +99,8 @@ impl Visited for Exact<'_> {
 impl Archive for Exact<'_> {
     fn seal(&mut self, positions: &mut Vec<Range<Position>>) -> Result<(), OutOfMemory> {
         for mut lane in self.lanes.iter() {
-            positions.extend(lane.added.drain(..).map(|ids| ids.start as Position..ids.end as Position));
+            let added = lane.added.drain(..).map(|ids| ids.start as Position..ids.end as Position);
+            positions.extend(added.flat_map(|range| super::readable(range, self.state_size())));
         }
         Ok(())
     }

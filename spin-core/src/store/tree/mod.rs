@@ -114,9 +114,9 @@ impl Visited for Tree<'_> {
 
 impl Archive for Tree<'_> {
     fn seal(&mut self, positions: &mut Vec<Range<Position>>) -> Result<(), OutOfMemory> {
-        let log = &self.parts.get_mut().expect(NO_PANIC).log;
+        let parts = self.parts.get_mut().expect(NO_PANIC);
         for mut lane in self.lanes.iter() {
-            lane.write_run(log)?;
+            lane.write_run(parts)?;
             positions.append(&mut lane.added);
         }
         Ok(())
@@ -161,7 +161,7 @@ impl<'a> Tree<'a> {
         lane.run.extend(writer.fresh[before..].iter().map(|&index| keys[index as usize - chunk.start]));
         self.len.fetch_add(writer.fresh.len() - before, Relaxed);
         if lane.run.len() > RUN - CHUNK {
-            lane.write_run(&parts.log)?;
+            lane.write_run(&parts)?;
         }
         Ok(true)
     }
@@ -197,7 +197,7 @@ impl<'a> Tree<'a> {
 
     /// Gives every state its key under `codec`, in the page where it was. If memory runs out, no key has changed.
     fn recode(&self, parts: &mut Parts<'a>, codec: Codec<'a>) -> Result<(), OutOfMemory> {
-        self.lanes.iter().try_for_each(|mut lane| lane.write_run(&parts.log))?;
+        self.lanes.iter().try_for_each(|mut lane| lane.write_run(parts))?;
         let (log, mut states, mut keys) = (Log::new(self.account), Vec::new(), Vec::new());
         for page in parts.log.pages() {
             parts.codec.decode(&page, &mut states);
@@ -228,10 +228,10 @@ impl Parts<'_> {
 }
 
 impl Lane {
-    fn write_run(&mut self, log: &Log<'_>) -> Result<(), OutOfMemory> {
+    fn write_run(&mut self, Parts { codec, log, .. }: &Parts<'_>) -> Result<(), OutOfMemory> {
         self.run.sort_unstable();
         while !self.run.is_empty() {
-            let rest = self.run.len().saturating_sub(CHUNK);
+            let rest = self.run.len().saturating_sub(super::share_len(codec.packing.width() * WORD));
             let page = log.push(&self.run[rest..])?;
             self.run.truncate(rest);
             match self.added.last_mut() {
