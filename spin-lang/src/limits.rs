@@ -29,13 +29,13 @@ pub const PROCESSES: u32 = 255;
 pub const CHANNELS: u32 = 255;
 
 /// The most bytes in the globals, or in the locals of one proctype.
-pub const SEGMENT_SIZE: u32 = 256 << 10;
+pub const SEGMENT_SIZE: u32 = 8 << 20;
 
 /// The most bytes in the globals and the locals of every proctype together.
-pub const DATA_SIZE: u32 = 1 << 20;
+pub const DATA_SIZE: u32 = 8 << 20;
 
 /// The most bytes in a state: the globals and the locals of every live process.
-pub const STATE_SIZE: u32 = 1 << 20;
+pub const STATE_SIZE: u32 = 8 << 20;
 
 /// The most items in what a model's text only implies: each number in a variable, each field each time that a record
 /// is sent, received or passed, and each way out of each place. Long names and indices count as several.

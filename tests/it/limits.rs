@@ -1,7 +1,7 @@
 //! Models at and past the stated limits, from text to verdict, on the 2 MiB stack of a test's thread.
 
-use spin_dsl::Fault;
 use spin_dsl::prelude::*;
+use spin_dsl::{Fault, Reason, Store};
 
 #[track_caller]
 fn refused(text: &str, expected: &str) {
@@ -49,8 +49,8 @@ fn the_deepest_nesting_is_checked() {
 #[test]
 fn data_that_is_too_large_is_refused() {
     refused("int a[2147483647]; init { skip }", "an array's length must be");
-    refused("int a[200000]; init { skip }", "a state is too large");
-    refused("chan c = [200000] of { int }; init { skip }", "a state is too large");
+    refused("int a[3000000]; init { skip }", "a state is too large");
+    refused("chan c = [3000000] of { int }; init { skip }", "a state is too large");
     refused("chan c[300] = [1] of { bit }; init { skip }", "at most 255 channels");
     refused("active [200] proctype P() { int a[50000]; skip }", "the initial state takes more than");
     refused("active [200] proctype P() { skip } active [200] proctype Q() { skip }", "more than 255 processes");
@@ -59,9 +59,21 @@ fn data_that_is_too_large_is_refused() {
 }
 
 #[test]
-fn a_state_that_grows_too_large_is_a_fault() {
-    let report = Model::from_promela("proctype P() { int a[50000]; run P() } init { run P() }").unwrap().check();
-    assert_eq!(report.assert_violated("assertions").fault(), Some(&Fault::StateTooLarge));
+fn a_state_that_grows_too_large_leaves_the_check_incomplete() {
+    let text = "proctype P() { chan c = [3000000] of { byte }; run P() } init { run P() }";
+    let report = Model::from_promela(text).unwrap().check();
+    assert_eq!((report.verdict(), report.reason()), (Verdict::Incomplete, Some(&Reason::Limit(Fault::StateTooLarge))));
+}
+
+/// Three statements give five states.
+#[test]
+fn every_lossless_store_takes_a_long_state() {
+    let text = "int pixels[70000]; init { pixels[69999] = 7; printf(\"%d\", pixels[69999]); assert(pixels[0] == 0) }";
+    let model = Model::from_promela(text).unwrap();
+    for store in [Store::Auto, Store::Exact, Store::Tree, Store::Automaton] {
+        let report = model.checker().reduce(false).store(store).run();
+        assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 5), "{store:?}");
+    }
 }
 
 #[test]

@@ -118,10 +118,7 @@ impl Survey {
                 self.reserves = true;
                 channels.iter().for_each(|channel| self.path(channel));
             }
-            StatementKind::Else
-            | StatementKind::Goto(_)
-            | StatementKind::Break
-            | StatementKind::Empty => {}
+            StatementKind::Else | StatementKind::Goto(_) | StatementKind::Break | StatementKind::Empty => {}
         }
     }
 
