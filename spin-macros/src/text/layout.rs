@@ -77,7 +77,26 @@ pub(super) fn gaps(pieces: &[Piece]) -> Vec<Gap> {
         }
         gap
     };
-    pieces.iter().enumerate().map(gap).collect()
+    let mut gaps: Vec<_> = pieces.iter().enumerate().map(gap).collect();
+    separate_directives(pieces, &locations, &walk.sources, &mut gaps);
+    gaps
+}
+
+/// A directive that was written on a line of its own keeps that line, wherever a template puts it.
+fn separate_directives(pieces: &[Piece], locations: &[Option<Location>], sources: &[Source], gaps: &mut [Gap]) {
+    let mut directive = None;
+    for (index, (piece, location)) in pieces.iter().zip(locations).enumerate() {
+        let Some(Location { file, first, last }) = location.filter(|it| sources[it.file].is_whole) else { continue };
+        let line = Some((file, piece.range.start.line));
+        if piece.text == "#" && sources[file].starts_line(first) {
+            directive = line;
+            gaps[index].lines = gaps[index].lines.max(1);
+        }
+        if directive == line && sources[file].starts_line(last + 1) {
+            directive = None;
+            gaps.get_mut(index + 1).into_iter().for_each(|gap| gap.lines = gap.lines.max(1));
+        }
+    }
 }
 
 /// The files that `pieces` come from, and where each piece lies in its own.

@@ -107,6 +107,10 @@ impl Source {
         Gap { lines, spaces: start.column - if lines == 0 { end.column } else { 0 } }
     }
 
+    pub(super) fn starts_line(&self, index: usize) -> bool {
+        index < self.lexemes.len() && self.gap_before(index).lines > 0
+    }
+
     pub(super) fn is_metavariable(&self, index: usize) -> bool {
         self.lexemes[index].kind == Kind::Metavariable
     }

@@ -130,6 +130,37 @@ fn a_block_keeps_its_lines() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn a_directive_keeps_its_own_line() {
+    macro_rules! after {
+        ($($directives:tt)*) => { promela! { int x; $($directives)* init { x = N; false } } };
+    }
+    assert_eq!(x(&after! {
+        #define N 3
+    }), 3);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_model_can_start_with_a_fragment_and_take_statements() {
+    macro_rules! steps {
+        ($ty:ty, $limit:expr; $($step:stmt),*; $last:block) => { promela! {
+            $ty x, y
+            #define LIMIT $limit
+            init {
+                $(
+                    $step
+                )*
+                atomic $last
+                assert(x < LIMIT)
+                false
+            }
+        } };
+    }
+    assert_eq!(x(&steps!(short, 4 * 100; x = 300, -1 < y; { y = 2; x = x + y })), 302);
+}
+
+#[test]
 fn rust_reads_a_variable_through_a_fragment() {
     macro_rules! sum {
         ($term:expr) => {
