@@ -22,6 +22,7 @@ mod report;
 mod search;
 mod semantics;
 mod simulation;
+mod state_list;
 mod store;
 #[cfg(feature = "smt")]
 pub mod symbolic;
@@ -30,6 +31,7 @@ mod testing;
 mod threads;
 mod trail;
 mod watch;
+mod watchdog;
 
 pub use check::{check, replay};
 #[cfg(feature = "cluster")]

@@ -4,10 +4,10 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::{Engine, Solver, Statistics};
+use crate::{Engine, Reason, Solver, Statistics};
 
 /// The order in which a safety search visits states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,6 +113,19 @@ pub struct Options {
 }
 
 impl Options {
+    /// Why a check must stop that has run for so long, if the user or the clock says that it must.
+    pub(crate) fn limit_reached(&self, elapsed: Duration) -> Option<Reason> {
+        let interrupt = self.interrupt.as_ref().filter(|flag| flag.load(Relaxed)).map(|_| Reason::Interrupted);
+        interrupt.or(self.max_time.filter(|&limit| elapsed > limit).map(Reason::TimeLimit))
+    }
+
+    pub(crate) fn has_cluster(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        return self.cluster.is_some();
+        #[cfg(not(feature = "cluster"))]
+        false
+    }
+
     /// Each setting of fairness that rules out runs.
     pub(crate) fn fairness_in_words(&self) -> Vec<String> {
         let processes = self.process_fairness.iter().map(|(name, how)| (format!("`{name}`"), *how));

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use crate::watchdog;
+
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
@@ -15,7 +17,10 @@ thread_local! {
 #[inline]
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     let outer = begin();
+    let beat = || (!outer).then(watchdog::beat);
+    beat();
     let result = panic::catch_unwind(AssertUnwindSafe(code));
+    beat();
     CATCHING.set(outer);
     result.map_err(|payload| describe(&*payload))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
 
 use spin_lang::Sources;
 use spin_lang::ir::{ClaimKind, Program, Symmetry};
@@ -11,7 +12,7 @@ use crate::automata::TooLarge;
 use crate::semantics::{Reader, Scheduler};
 use crate::system::{Batch, TransitionSystem};
 use crate::watch::{Bound, Never, Scope, Seat};
-use crate::{Attachment, Machine, Names, Native, Predicate, Proposition, Role, State};
+use crate::{Attachment, Machine, Names, Native, Predicate, Proposition, Reason, Role, State};
 
 /// The names of the properties that need no declaration.
 pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
@@ -26,6 +27,8 @@ pub struct Problem {
     pub(crate) assumptions: Vec<Seat>,
     /// [`Machine::memory`]: the Rust values that states refer to, and the memos.
     pub(crate) interned: Arc<AtomicUsize>,
+    /// Whether some property, bound or assumption was added in Rust, and so may be a closure.
+    has_additions: bool,
 }
 
 pub(crate) struct Property {
@@ -117,6 +120,7 @@ impl Problem {
             bounds: Vec::new(),
             assumptions: Vec::new(),
             interned,
+            has_additions: false,
         }
     }
 
@@ -194,6 +198,20 @@ impl Problem {
         Some(reader.state().clone())
     }
 
+    /// Prepares for [`Self::audit`]. Returns whether a check may run any of the user's code.
+    pub(crate) fn watch_user_code(&mut self) -> bool {
+        self.machines().fold(false, |any, machine| machine.watch_user_code() | any) || self.has_additions
+    }
+
+    /// Why searches that have taken this long prove nothing, if the user's code turns out to read more than the state.
+    pub(crate) fn audit(&self, searched: Duration) -> Option<Reason> {
+        let traced = self.properties.iter().filter_map(|property| match &property.kind {
+            Kind::Trace(machine, _) => Some(machine),
+            _ => None,
+        });
+        traced.chain([&self.machine]).find_map(|machine| machine.audit(searched))
+    }
+
     /// Prepares for something of the user's under `name`, which must be free.
     fn make_room_for(&mut self, name: &str) -> Result<String, Misuse> {
         self.properties.retain(|property| property.stated || property.name != name);
@@ -203,6 +221,7 @@ impl Problem {
         }
         // A closure may read any variable, so none can be dropped from the state as scratch.
         self.machines().for_each(Machine::keep_scratch);
+        self.has_additions = true;
         Ok(name.to_owned())
     }
 

@@ -190,7 +190,7 @@ impl Simulation {
 
     /// The run so far.
     pub fn trace(&self) -> Trace {
-        self.scheduler.trace(self.states.clone(), self.steps.clone(), ending(self.halt()))
+        self.scheduler.trace(&self.states, self.steps.clone(), ending(self.halt()))
     }
 
     /// The run so far, in a form that can be saved. There is none after [`Self::forget`].
@@ -227,7 +227,7 @@ pub(crate) fn ending(halt: Option<Halt>) -> Ending {
 
 impl Display for Simulation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.scheduler.trace(vec![self.state().clone()], Vec::new(), ending(self.halt())).final_state().fmt(f)
+        self.scheduler.trace(std::slice::from_ref(self.state()), Vec::new(), ending(self.halt())).final_state().fmt(f)
     }
 }
 

@@ -30,6 +30,11 @@ pub(crate) trait TransitionSystem: Sync {
     /// The scratch space that one thread needs to walk the graph.
     fn expander(&self) -> Box<dyn Expander + '_>;
 
+    /// How many bytes of its own it puts in front of the model's state.
+    fn header(&self) -> usize {
+        0
+    }
+
     /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     fn facts(&self, facts: &mut Facts<'_>);

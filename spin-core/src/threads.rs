@@ -4,7 +4,10 @@ use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+use crate::watchdog;
+
+pub(crate) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
 static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 /// The threads that one job may use, the caller's included.
@@ -33,9 +36,13 @@ impl Drop for Lease {
 /// since the system may refuse a thread.
 pub(crate) fn together<T: Send>(hands: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let (mut hands, work) = (hands.into_iter(), &work);
-    let own = hands.next();
+    let (own, watchdog) = (hands.next(), &watchdog::current());
+    let help = move |hand| {
+        watchdog::adopt(watchdog.clone());
+        work(hand);
+    };
     crossbeam_utils::thread::scope(|scope| {
-        hands.for_each(|hand| drop(scope.builder().spawn(move |_| work(hand))));
+        hands.for_each(|hand| drop(scope.builder().spawn(move |_| help(hand))));
         own.map(work);
     })
     .unwrap_or_else(|panic| std::panic::resume_unwind(panic));

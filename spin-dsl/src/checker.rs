@@ -253,7 +253,7 @@ impl<'m> Checker<'m> {
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);
         }
-        spin_core::check(&self.model.problem()?, &self.options).map_err(Error::usage)
+        spin_core::check(self.model.problem()?, &self.options).map_err(Error::usage)
     }
 
     pub(crate) fn uses_solver(&self) -> bool {

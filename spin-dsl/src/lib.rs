@@ -51,7 +51,7 @@ pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
-    Aborted, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
+    Aborted, Abstract, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
 pub use spin_core::{
     AnyObserver, BUILT_IN, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line,

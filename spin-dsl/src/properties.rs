@@ -44,7 +44,8 @@ impl Model {
         self.require(name, Requirement::Reachable(Arc::new(condition)));
     }
 
-    /// Requires `condition` wherever nothing can move. It holds vacuously if the system never stops.
+    /// Requires `condition` wherever nothing can move. If the system never stops it holds vacuously, and
+    /// [`Report::assert_holds`](crate::Report::assert_holds) fails.
     pub fn at_end(&mut self, name: impl Into<String>, condition: impl Fn(&State) -> bool + Send + Sync + 'static) {
         self.require(name, Requirement::AtEnd(Arc::new(condition)));
     }

@@ -1,6 +1,6 @@
-//! Whether the assumptions are so strong that a proof says less than it seems to.
+//! Whether the assumptions or bounds are so strong that a proof says less than it seems to.
 //!
-//! The searches here are run only if the assumptions have cut something. They nearly always find a run that goes on for
+//! The searches here are run only if those have cut something. They nearly always find a run that goes on for
 //! ever within a few states, and one that a limit stops says nothing.
 
 use super::{Context, runs};
@@ -9,11 +9,18 @@ use crate::semantics::Duties;
 use crate::watch::{AnyRun, StepCounter, Watcher};
 use crate::{PropertyReport, Report, Verdict};
 
-/// Why a property of infinite runs, proved in so many `states`, had no run to judge, if it had none.
-pub(super) fn leave_no_run(context: &Context<'_>, states: usize, limits: &Limits<'_>) -> Option<String> {
+/// Why a property of infinite runs had no run to judge in its `proof`, if it had none.
+pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limits<'_>) -> Option<String> {
+    let property = &proof.properties[0];
+    let kept = match (context.assumptions.have_cut(), !property.bounds.is_empty()) {
+        _ if property.lacks_runs => return None,
+        (false, false) => return None,
+        (true, false) => "keeps the assumptions",
+        (false, true) => "stays within the bounds",
+        (true, true) => "keeps the assumptions and stays within the bounds",
+    };
     let fair = if context.duties.is_empty() { "" } else { "fair " };
-    (context.assumptions.have_cut() && exhaust(context, &AnyRun, &context.duties, states, limits).is_some())
-        .then(|| format!("no {fair}run keeps the assumptions for ever"))
+    exhaust(context, &AnyRun, &context.duties, proof.states(), limits).map(|_| format!("no {fair}run {kept} for ever"))
 }
 
 /// Adds to a finished `report` what it owes to the assumptions.

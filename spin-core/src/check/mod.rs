@@ -1,25 +1,26 @@
 //! Runs the searches that a set of properties needs, and turns what they find into verdicts.
 //!
-//! Properties of states and steps share the safety search, and each other property has a search of its own. Those are
-//! first tried briefly, so that a violation near the start does not wait for an endless search before it.
+//! Properties of states and steps share the safety search, and each other property has a search of its own. The
+//! [`agenda`] says when each runs.
 
+mod agenda;
 mod assumptions;
 mod interest;
 mod reduced;
 mod replay;
 mod runs;
 mod safety;
+mod supervised;
 pub(crate) mod vacuity;
 
+use self::agenda::Search;
 pub use self::replay::replay;
+pub use self::supervised::check;
 use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
 use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels};
 use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
-
-/// How many states a search gets when it is first tried.
-const TRIAL: usize = 20_000;
 
 /// What the searches of one check have in common.
 struct Context<'a> {
@@ -29,14 +30,7 @@ struct Context<'a> {
     duties: Duties,
 }
 
-/// A search, which may be run more than once.
-type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + 'a>;
-
-/// Checks `problem`.
-///
-/// # Errors
-/// If the options name something that it does not have, or a formula is too large.
-pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
+fn check_on_this_thread(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
     #[cfg(feature = "cluster")]
     if let Some(cluster) = &options.cluster {
         return crate::cluster::join(cluster, problem, options, check_folded);
@@ -46,10 +40,13 @@ pub fn check(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
 
 /// Starts again for as long as a property turns out to look at what was folded.
 fn check_folded(problem: &Problem, limits: Limits<'_>) -> Result<Report, Misuse> {
-    Scheduler::with_folding(&problem.machine, limits.options, |scheduler| {
+    let mut report = Scheduler::with_folding(&problem.machine, limits.options, |scheduler| {
         let folded = scheduler.folded();
         check_within(problem, scheduler, limits.with_allowance(None)).map(|report| Report { folded, ..report })
-    })
+    })?;
+    supervised::audit(problem, &mut report, &limits);
+    report.statistics.time = limits.elapsed();
+    Ok(report)
 }
 
 fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> Result<Report, Misuse> {
@@ -64,26 +61,14 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
             None => shared.push(property),
         }
     }
-    let needs_safety = !shared.is_empty() || searches.is_empty();
-
-    let hurry = !options.keep_going;
-    let try_first = hurry && searches.len() + usize::from(needs_safety) > 1;
-    let trial = |search: &Search<'_>| try_first.then(|| search(&limits.with_allowance(Some(TRIAL))));
-    let is_final = |report: &Report| !report.remarks.gave_way;
-    let trials: Vec<_> = searches.iter().map(|search| trial(search).filter(is_final)).collect();
-
-    let mut violated = trials.iter().flatten().any(|report| report.verdict() == Verdict::Violated);
-    let mut run = |search: &dyn Fn(&Limits<'_>) -> Report| {
-        let report = search(&limits.with_allowance((violated && hurry).then_some(GRACE)));
-        violated |= report.verdict() == Verdict::Violated;
-        report
-    };
-    let mut report = Report::default();
+    let (needs_safety, has_runs) = (!shared.is_empty() || searches.is_empty(), !searches.is_empty());
     if needs_safety {
-        report = run(&|limits| safety::check(&context, &context.scheduler, &shared, limits));
+        searches.insert(0, Box::new(|limits| safety::check(&context, &context.scheduler, &shared, limits)));
     }
-    for (search, trial) in searches.iter().zip(trials) {
-        let part = trial.unwrap_or_else(|| run(search));
+
+    let mut parts = agenda::run(&searches, &problem.machine, &limits).into_iter();
+    let mut report = needs_safety.then(|| parts.next()).flatten().unwrap_or_default();
+    for part in parts {
         if !needs_safety && part.states() >= report.states() {
             (report.statistics, report.reductions) = (part.statistics, part.reductions.clone());
         }
@@ -91,10 +76,9 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
     }
     assumptions::account_for(&context, &mut report, &limits);
     report.truncation = context.scheduler.first_truncation().cloned();
-    report.fairness = if searches.is_empty() { Vec::new() } else { options.fairness_in_words() };
+    report.fairness = if has_runs { options.fairness_in_words() } else { Vec::new() };
     report.sources = problem.sources.clone();
     report.overflow_wraps = problem.machine.overflow_wraps();
-    report.statistics.time = limits.elapsed();
     Ok(report)
 }
 

@@ -14,6 +14,9 @@ const MAX_REVISIONS: usize = 2;
 /// A search of fewer states is cheap enough to repeat as often as it takes.
 const CHEAP: usize = 10_000;
 
+/// A search that is known to be in vain goes on to this many states, since it may learn more.
+const PATIENCE: usize = 500;
+
 /// What `search` makes of the model, given that it looks at no more than `sight`.
 pub(super) fn search(
     context: &Context<'_>,
@@ -58,21 +61,20 @@ fn with_revisions(
     limits: &Limits<'_>,
     search: &dyn Fn(&Scheduler, &Limits<'_>) -> Report,
 ) -> Report {
-    // A sample asks no closure, so what those read is learnt from short searches.
-    while reduction.assumes_looks() {
-        drop(search(&plain.reduced(reduction.clone()), &limits.with_allowance(Some(CHEAP))));
-        if !reduction.revise(plain.machine()) {
-            break;
-        }
-    }
-    let mut revisions = 0;
+    let (mut earlier, mut revisions) = (Report::default(), 0);
     loop {
         reduction.tune(plain, &|| limits.check().is_err());
-        let report = search(&plain.reduced(reduction.clone()), limits);
-        if !((reduction.assumes_looks() || claims_to_have_seen_all(&report)) && reduction.revise(plain.machine())) {
-            return Report { reductions: reduction.account, ..report };
+        // What one rank of a cluster has seen, the others hear only at the end.
+        let is_in_vain = |states| states > PATIENCE && reduction.is_stale() && !limits.options.has_cluster();
+        let gives_way = |states| limits.gives_way(states) || is_in_vain(states);
+        let mut report = search(&plain.reduced(reduction.clone()), &limits.giving_way(&gives_way));
+        let must_confirm = reduction.assumes_looks() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
+        if !(must_confirm && reduction.revise(plain.machine())) {
+            return Report { reductions: reduction.account, ..report.or_earlier(earlier) };
         }
         revisions += usize::from(report.states() > CHEAP);
+        report.properties.retain(|_| !reduction.assumes_looks());
+        earlier = report.or_earlier(earlier);
         if revisions > MAX_REVISIONS {
             reduction.keep_order(Obstacle::Cost);
         }

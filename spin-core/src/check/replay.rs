@@ -36,7 +36,7 @@ fn confirm(
     mut course: Course,
 ) -> Result<Option<Trace>, Misuse> {
     let halt = course.halt.take().or_else(|| scheduler.menu(&course.states[course.steps.len()]).halt());
-    let plain = || scheduler.trace(course.states, course.steps, simulation::ending(halt));
+    let plain = || scheduler.trace(&course.states, course.steps, simulation::ending(halt));
     let Some(name) = trail.property() else { return Ok(Some(plain())) };
     // An initialiser fails, so there is no state to search.
     if course.stations.is_empty() {
@@ -54,8 +54,9 @@ fn confirm(
     Ok(confirmed.and_then(|trace| match trail.ending {
         End::Failure => Some(plain()),
         End::Cycle(start) if start < trail.len() => {
-            let (initial, cycle) = (guide.stations[0].0.clone(), course.hops.split_off(start));
-            semantics::explain_run(scheduler, &Run { initial, prefix: course.hops, cycle }, None).ok()
+            let (initial, cycle) = (guide.stations[0].0.clone(), course.hops.drain(start..).collect());
+            semantics::explain_run(scheduler, &Run { initial, prefix: course.hops.into_iter().collect(), cycle }, None)
+                .ok()
         }
         _ => Some(trace),
     }))

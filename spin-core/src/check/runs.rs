@@ -16,7 +16,7 @@ pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, li
     }
     let mut report = search(context, name, watcher, &context.duties, limits);
     if report.verdict() == Verdict::Holds
-        && let Some(reason) = assumptions::leave_no_run(context, report.states(), limits)
+        && let Some(reason) = assumptions::leave_no_run(context, &report, limits)
     {
         report.properties[0].note_lack_of_runs(reason);
     }
@@ -75,7 +75,7 @@ fn search_product(
     properties.push(match (own, exploration.gap) {
         (Some(trace), _) => PropertyReport::shown(name, Verdict::Violated, trace),
         (None, Some(reason)) => PropertyReport::incomplete(name, reason),
-        (None, None) => PropertyReport { bounds: bounds.met(), ..PropertyReport::new(name, Verdict::Holds) },
+        (None, None) => bounds.qualify(name, Verdict::Holds),
     });
     Report { properties, remarks: exploration.remarks, statistics: exploration.statistics, ..Report::default() }
 }

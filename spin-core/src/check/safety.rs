@@ -99,8 +99,11 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
             (None, None) => {
                 let only_at_ends =
                     matches!(goal.findings[0], Finding::Sought(at) if probes[at as usize].scope == Scope::Ends);
-                let vacuity = (only_at_ends && !probed.has_end()).then(|| "the system never stops".to_owned());
-                PropertyReport { bounds: bounds.met(), vacuity, ..PropertyReport::new(name, if_not) }
+                let mut property = bounds.qualify(name, if_not);
+                if only_at_ends && !probed.has_end() && !property.lacks_runs {
+                    property.note_lack_of_runs("the system never stops".to_owned());
+                }
+                property
             }
         };
         report.properties.push(property);

@@ -35,7 +35,7 @@ pub use self::statistics::Statistics;
 pub use self::synthesis::{Solution, Synthesis};
 pub use self::text::defuse;
 pub(crate) use self::text::printable;
-pub(crate) use self::trace::{Cycle, Ending, ProcessStatus, Repetition, Status};
+pub(crate) use self::trace::{Cycle, EXCERPT, Ending, ProcessStatus, Repetition, Status};
 pub use self::trace::{Line, Step, Trace};
 pub use self::waveform::{FunctionTable, Signal, Waveform};
 
@@ -151,16 +151,38 @@ impl Report {
         assumed.chain(folded).chain(truncation).chain(self.remarks.notes()).chain(overflow).chain(spread).collect()
     }
 
+    /// This report of a search that was started again. If it was cut short, it keeps what an `earlier` try had found.
+    pub(crate) fn or_earlier(mut self, earlier: Self) -> Self {
+        use Reason::{Interrupted, MemoryLimit, NotReplayed, OtherViolation, TimeLimit};
+        if !matches!(self.reason(), Some(Interrupted | MemoryLimit | NotReplayed(_) | OtherViolation | TimeLimit(_))) {
+            return self;
+        }
+        for shown in earlier.properties.into_iter().filter(|property| property.trace.is_some()) {
+            match self.properties.iter_mut().find(|property| property.name == shown.name) {
+                Some(property) if property.verdict == Verdict::Incomplete => *property = shown,
+                Some(_) => continue,
+                None => self.properties.push(shown),
+            }
+            self.remarks.merge(earlier.remarks);
+        }
+        if earlier.statistics.states > self.statistics.states {
+            (self.statistics, self.spread) = (earlier.statistics, earlier.spread);
+        }
+        self
+    }
+
     /// Passes only if every property is proved.
     ///
     /// # Panics
-    /// With the whole report, if a property is violated or the search was incomplete. Also if the assumptions leave
-    /// some property no run to judge, though its [verdict](Self::verdict) is then `Holds`.
+    /// With the whole report, if a property is violated or the search was incomplete. Also if nothing was judged,
+    /// though the [verdict](Self::verdict) is then `Holds`: no property was selected, the bounds or assumptions leave one
+    /// no run, or no run reaches an `at_end`.
     #[track_caller]
     pub fn assert_holds(&self) {
         match self.verdict() {
+            Verdict::Holds if self.properties.is_empty() => self.fail("no property was checked"),
             Verdict::Holds if self.properties.iter().any(|it| it.lacks_runs) => {
-                self.fail("a property holds only because the assumptions leave no run to judge")
+                self.fail("a property holds only because there is no run to judge")
             }
             Verdict::Holds => {}
             Verdict::Incomplete => self.fail("the check is incomplete"),

@@ -13,7 +13,7 @@ pub struct PropertyReport {
     pub(crate) bounds: Vec<String>,
     /// The empty reason for which it holds.
     pub(crate) vacuity: Option<String>,
-    /// Whether that is that the assumptions leave it no run to judge.
+    /// Whether that is that it has no run to judge.
     pub(crate) lacks_runs: bool,
     pub(crate) reductions: Reductions,
     pub(crate) induction: Induction,
@@ -42,7 +42,7 @@ impl PropertyReport {
         }
     }
 
-    /// Records that it holds only because, for this `reason`, the assumptions leave it no run.
+    /// Records that it holds only because, for this `reason`, it has no run to judge.
     pub(crate) fn note_lack_of_runs(&mut self, reason: String) {
         (self.vacuity, self.lacks_runs) = (Some(reason), true);
     }
@@ -55,7 +55,7 @@ impl PropertyReport {
     pub(crate) fn shown(name: &str, verdict: Verdict, trace: Result<Trace, NotRepeatable>) -> Self {
         match trace {
             Ok(trace) => Self { trace: Some(trace), ..Self::new(name, verdict) },
-            Err(NotRepeatable) => Self::incomplete(name, Reason::NotDeterministic),
+            Err(failure) => Self::incomplete(name, failure.into()),
         }
     }
 

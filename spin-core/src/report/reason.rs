@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use spin_lang::Position;
+
 use crate::memory::OutOfMemory;
 
 /// Why a property is [`Incomplete`](super::Verdict::Incomplete).
@@ -34,6 +36,20 @@ pub enum Reason {
          Look for a clock, randomness, or iteration over a `HashMap` or `HashSet`"
     )]
     NotDeterministic,
+    #[error(
+        "{position}: `{text}` is not deterministic: it gave another result when it was run again. Look for a `static`, \
+         a thread-local, something shared through an `Arc`, a clock, randomness, or iteration over a `HashMap` or \
+         `HashSet`, also in the functions that it calls"
+    )]
+    StepDiffers { position: Position, text: String },
+    #[error(
+        "{0} has changed behind the checker's back, as an atomic or a cell does: keep what changes in `model.shared`"
+    )]
+    OutsideState(String),
+    #[error("{culprit} had not returned after {after:.1?}, and may never")]
+    NeverReturns { culprit: String, after: Duration },
+    #[error("{0} after it had found a run that decides this, but before that run was replayed")]
+    NotReplayed(Box<Reason>),
     #[error("no run of up to {0} steps decides it, and k-induction fails for every k up to {0}")]
     NotInductive(usize),
     #[error("`assertions` is undecided, and a run-time error would cut some runs short")]

@@ -50,6 +50,8 @@ pub enum Obstacle {
     Introspection,
     #[error("timers and crashes depend on every step")]
     Environment,
+    #[error("there is only one process")]
+    OneProcess,
     #[error("it would cost more than it saves")]
     Cost,
     #[error("the model is too large to analyse")]

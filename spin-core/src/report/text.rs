@@ -5,11 +5,9 @@ use std::fmt::{self, Display, Formatter, Write};
 use spin_lang::count;
 
 use super::colour::{ASIDE, CYCLE, EFFECT, HEADING, Ink, NOTE};
+use super::trace::{EXCERPT_HEAD, numbered};
 use super::{Cycle, Ending, Line, ProcessStatus, PropertyReport, Repetition, Report, Status, Trace, Verdict};
 use crate::Fairness;
-
-/// A longer trace is shown as its start and its end.
-const MAX_LINES: usize = 200;
 
 /// Statements longer than this do not widen their column.
 const MAX_ALIGNED: usize = 40;
@@ -108,10 +106,10 @@ impl PropertyReport {
 impl Trace {
     fn write(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
         writeln!(f, "{}", ink.paint(HEADING, &self.summary()))?;
-        if let Some(waveform) = &self.waveform {
+        if let Some((waveform, skipped)) = self.shown_waveform(is_whole) {
             writeln!(f)?;
             // A step that faults leads to no state.
-            return waveform.write(f, waveform.states - usize::from(self.failure().is_some()), is_whole);
+            return waveform.write(f, waveform.states - usize::from(self.failure().is_some()), skipped, is_whole);
         }
         if !self.chosen.is_empty() {
             writeln!(f, "\n{}", ink.paint(HEADING, "starting with:"))?;
@@ -146,7 +144,7 @@ impl Trace {
     /// What the trace shows, in one line.
     pub fn summary(&self) -> String {
         let steps = count(self.len(), "step");
-        match (&self.ending, self.steps.last().and_then(|step| step.lines.last())) {
+        match (&self.ending, self.last_line()) {
             (Ending::Fault(fault), Some(Line { position, text, .. })) => format!("{position}: `{text}`: {fault}"),
             (Ending::Fault(fault), None) => format!("in an initialiser: {fault}"),
             (Ending::Stopped(fact), _) => format!("after {steps} nothing can move, but {fact}"),
@@ -176,14 +174,12 @@ impl Trace {
     }
 
     fn write_steps(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
-        let numbered = self.steps.iter().zip(1..).flat_map(|(step, number)| {
-            step.lines.iter().enumerate().map(move |(index, line)| ((index == 0).then_some(number), line))
-        });
-        let mut rows: Vec<(Option<usize>, &Line)> = numbered.collect();
-        let (head, omitted) = (MAX_LINES / 4, if is_whole { 0 } else { rows.len().saturating_sub(MAX_LINES) });
-        if omitted > 0 {
-            rows.drain(head..head + omitted);
-        }
+        let row = |(index, is_first, line): (usize, bool, _)| (is_first.then_some(index + 1), line);
+        let rows: Vec<(Option<usize>, &Line)> = match is_whole {
+            true => numbered(self.steps()).map(row).collect(),
+            false => self.excerpt.iter().map(|(index, is_first, line)| row((*index, *is_first, line))).collect(),
+        };
+        let omitted = self.line_count() - rows.len();
 
         let widest = |width: fn(&Line) -> usize| rows.iter().map(|(_, line)| width(line)).max().unwrap_or(0);
         let number_width = self.len().to_string().len();
@@ -192,7 +188,7 @@ impl Trace {
         let text_width = widest(|line| Some(line.text.chars().count()).filter(|&it| it <= MAX_ALIGNED).unwrap_or(0));
         let mut unmarked_cycle = self.cycle_start();
         for (index, (number, Line { process, position, text, effects, .. })) in rows.iter().enumerate() {
-            if omitted > 0 && index == head {
+            if omitted > 0 && index == EXCERPT_HEAD {
                 writeln!(f, "... {} left out ...", count(omitted, "line"))?;
             }
             // The start of the cycle may be among the lines that are left out.

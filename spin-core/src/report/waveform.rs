@@ -6,6 +6,8 @@ use std::sync::Arc;
 use spin_lang::count;
 use spin_lang::module::{Role, System, Type, Value};
 
+use super::trace::WAVEFORM_HEAD;
+
 /// A table is cut into blocks of about this many characters.
 const WIDTH: usize = 100;
 
@@ -106,9 +108,10 @@ impl Waveform {
         rows
     }
 
-    /// Writes the first `states` columns, and the functions.
-    pub(super) fn write(&self, f: &mut dyn fmt::Write, states: usize, is_whole: bool) -> fmt::Result {
-        let mut rows = vec![("step".to_owned(), (0..states).map(|index| format!(" {index}")).collect())];
+    /// Writes the first `states` columns, and the functions. The run has `skipped` more states in the part that is left out.
+    pub(super) fn write(&self, f: &mut dyn fmt::Write, states: usize, skipped: usize, is_whole: bool) -> fmt::Result {
+        let number = |column: usize| column + if column < WAVEFORM_HEAD { 0 } else { skipped };
+        let mut rows = vec![("step".to_owned(), (0..states).map(|column| format!(" {}", number(column))).collect())];
         rows.extend(self.scalars().into_iter().map(|(name, values)| {
             let mark = |at: usize| if at > 0 && values[at] != values[at - 1] { '*' } else { ' ' };
             (name, (0..states).map(|at| format!("{}{}", mark(at), values[at])).collect())
@@ -128,7 +131,11 @@ impl Waveform {
         let left_out = 2..if is_whole { 0 } else { (blocks.len() + 2).saturating_sub(MAX_BLOCKS) };
         for (index, block) in blocks.iter().enumerate().filter(|(index, _)| !left_out.contains(index)) {
             if !left_out.is_empty() && index == left_out.end {
-                writeln!(f, "\n... {} left out ...", count(block.start - blocks[left_out.start].start, "step"))?;
+                writeln!(
+                    f,
+                    "\n... {} left out ...",
+                    count(number(block.start) - blocks[left_out.start].start, "step")
+                )?;
             }
             f.write_str(if index == 0 { "" } else { "\n" })?;
             for (name, cells) in &rows {
@@ -153,7 +160,7 @@ fn add_scalars<'a>(rows: &mut Vec<(String, Vec<&'a Value>)>, name: String, ty: &
 impl Display for Waveform {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let is_whole = f.alternate();
-        self.write(f, self.states, is_whole)
+        self.write(f, self.states, 0, is_whole)
     }
 }
 

@@ -4,13 +4,14 @@
 //! taken between levels, from those sets alone, so the result is the same for any number of threads. Only time, memory
 //! and an interrupt can end a search within a level.
 
-use super::cycles::{Acceptance, Cycles};
+use super::cycles::{Acceptance, Cycles, Lasso};
 use super::goals::Tally;
 use super::recover::End;
 use super::team::{Task, Team, Worker};
-use super::{Exploration, Goal, Limits, Path, Stop, dive, recover};
+use super::{Exploration, Goal, Limits, NotRepeatable, Path, Stop, dive, recover};
 use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
+use crate::state_list::StateList;
 use crate::store::{Levels, Recent, Visited};
 use crate::system::{Finding, TransitionSystem};
 use crate::{Reason, Statistics, Store};
@@ -55,6 +56,9 @@ pub(super) fn explore(
         team: Team::new(system, limits.options.threads),
         cycles: acceptance.map(Cycles::new),
         tally: Tally::new(goals),
+        paths: goals.iter().map(|_| None).collect(),
+        dived_lasso: None,
+        acceptance,
         system,
         limits,
         account: &account,
@@ -65,17 +69,16 @@ pub(super) fn explore(
     let end = search.look_for_cycle(true).and(end);
 
     let (transitions, statistics) = (search.team.workers.iter().map(|it| it.transitions).sum(), search.statistics());
-    let BreadthFirst { mut team, levels, tally, cycles, .. } = search;
-    let (remarks, gap) = (tally.remarks(&end), tally.gap(end));
-    let mut path = |reached| match reached {
-        Reached::Level(Some(depth), finding) => {
-            Ok(Path { states: recover::path(&mut team, &levels, depth, End::Giving(finding))?.0, finding })
-        }
-        Reached::Level(None, finding) => Ok(Path { states: Vec::new(), finding }),
-        Reached::Dive(path) => Ok(path),
-    };
-    let paths = tally.reached.into_iter().map(|reached| reached.map(&mut path)).collect();
-    let lasso = cycles.and_then(|cycles| cycles.lasso(&mut team, &levels));
+    let BreadthFirst { mut team, levels, tally, cycles, paths, dived_lasso, .. } = search;
+    let (mut remarks, gap) = (tally.remarks(&end), tally.gap(end));
+    let paths = tally.reached.into_iter().zip(paths).map(|(reached, path)| match reached? {
+        Reached::Level(Some(_), _) => path,
+        Reached::Level(None, finding) => Some(Ok(Path { states: StateList::default(), finding })),
+        Reached::Dive(path) => Some(Ok(path)),
+    });
+    let (paths, nearest) = (paths.collect(), cycles.and_then(|cycles| cycles.lasso(&mut team, &levels)));
+    remarks.dived |= nearest.is_none() && dived_lasso.is_some();
+    let lasso = nearest.or(dived_lasso.map(Ok));
     let (sample, statistics) = (super::sample(levels.store(), gap.as_ref()), Statistics { transitions, ..statistics });
     Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
 }
@@ -85,6 +88,10 @@ struct BreadthFirst<'a> {
     team: Team<'a>,
     cycles: Option<Cycles<'a>>,
     tally: Tally<'a, Reached>,
+    /// The path to each goal that is reached in a level.
+    paths: Vec<Option<Result<Path, NotRepeatable>>>,
+    dived_lasso: Option<Lasso>,
+    acceptance: Option<Acceptance<'a>>,
     system: &'a dyn TransitionSystem,
     limits: &'a Limits<'a>,
     account: &'a Account,
@@ -105,7 +112,7 @@ impl BreadthFirst<'_> {
             if let Some(limit) = limits.options.max_depth.filter(|&limit| depth > limit) {
                 return Err(Reason::DepthLimit(limit).into());
             }
-            self.dive_if_due();
+            self.dive_if_due()?;
             self.tally.check(self.levels.store().len(), limits)?;
             self.look_for_cycle(false)?;
             let store = self.levels.store();
@@ -114,21 +121,34 @@ impl BreadthFirst<'_> {
             let findings = self.team.take_findings();
             if !findings.is_empty() {
                 self.tally.record_level(findings, depth, store.len(), limits);
+                self.rebuild_paths();
             }
             swept?;
         }
         Ok(())
     }
 
-    fn dive_if_due(&mut self) {
-        let store = self.levels.store();
-        if self.cycles.is_none()
-            && let Some(limits) = self.dives.take_due(store.len(), store.state_size(), &self.tally, self.limits)
-        {
-            for (goal, path) in dive::violations(self.system, self.tally.goals, &limits, store.kind(), self.account) {
-                self.tally.reach(goal, store.len(), || Reached::Dive(path));
+    /// Rebuilds the paths to the goals that have just been reached, before a limit leaves no time for that.
+    fn rebuild_paths(&mut self) {
+        for (path, reached) in self.paths.iter_mut().zip(&self.tally.reached) {
+            if let (None, &Some(Reached::Level(Some(depth), finding))) = (&path, reached) {
+                let rebuilt = recover::path(&mut self.team, &self.levels, depth, End::Giving(finding));
+                *path = Some(rebuilt.map(|(states, _)| Path { states, finding }));
             }
         }
+        drop(self.team.take_findings());
+    }
+
+    /// Calls a halt if a dive finds a violating cycle.
+    fn dive_if_due(&mut self) -> Result<(), Stop> {
+        let store = self.levels.store();
+        let Some(dive) = self.dives.take_due(store.len(), store.state_size(), &self.tally, self.limits) else {
+            return Ok(());
+        };
+        let (paths, lasso) = dive.violations(self.system, self.acceptance, self.tally.goals, self.limits, store.kind());
+        paths.into_iter().for_each(|(goal, path)| self.tally.reach(goal, store.len(), || Reached::Dive(path)));
+        self.dived_lasso = lasso;
+        self.dived_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))
     }
 
     /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.

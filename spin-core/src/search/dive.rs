@@ -1,11 +1,12 @@
 //! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
-//! depth-first search meets. So a breadth-first search that has grown large with no violation now and then *dives*.
+//! depth-first search meets. So a breadth-first search that has grown large with no violation now and then *dives*:
+//! it follows the [first run](super::first_run), and then searches depth-first for a while.
 
 use super::depth_first::{self, Plan};
+use super::first_run::FirstRun;
 use super::goals::Tally;
-use super::{Goal, Limits, Path};
-use crate::memory::Account;
-use crate::system::TransitionSystem;
+use super::{Acceptance, Goal, Lasso, Limits, Path, breadth_first};
+use crate::system::{TransitionSystem, WORD};
 use crate::{Store, store};
 
 /// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
@@ -19,35 +20,61 @@ pub(super) struct Schedule {
     next: usize,
 }
 
+/// How many states a dive may store.
+pub(super) struct Dive {
+    first_run: usize,
+    depth_first: usize,
+}
+
 impl Schedule {
     pub(super) fn new() -> Self {
         Self { next: FIRST }
     }
 
-    /// The limits of a dive, if one is due now that the search has so many `states`.
-    pub(super) fn take_due<'a, T>(
+    /// The dive that is due, if one is, now that the search has so many `states`.
+    pub(super) fn take_due<T>(
         &mut self,
         states: usize,
         state_size: usize,
         tally: &Tally<'_, T>,
-        limits: &Limits<'a>,
-    ) -> Option<Limits<'a>> {
-        let size = states * state_size.div_ceil(64);
-        (size >= self.next && !limits.options.keep_going && tally.awaits_violation())
-            .then(|| limits.with_allowance(Some(std::mem::replace(&mut self.next, size * RATIO) / RATIO)))
+        limits: &Limits<'_>,
+    ) -> Option<Dive> {
+        // A search that has only a turn beside a larger one would never grow large itself.
+        let beside = if limits.is_spent(states) { limits.beside } else { 0 };
+        let size = beside.max(states * state_size.div_ceil(64));
+        (size >= self.next && limits.may_dive && tally.awaits_violation()).then(|| {
+            let depth_first = std::mem::replace(&mut self.next, size * RATIO).max(beside) / RATIO;
+            Dive { first_run: depth_first.max(states).max(beside), depth_first }
+        })
     }
 }
 
-/// The goals that a dive finds violated, each with its path.
-pub(super) fn violations(
-    system: &dyn TransitionSystem,
-    goals: &[Goal],
-    limits: &Limits<'_>,
-    kind: Store,
-    account: &Account,
-) -> Vec<(usize, Path)> {
-    let Ok(seen) = store::visited(kind, 0, account) else { return Vec::new() };
-    let paths = depth_first::explore(system, goals, limits, Plan::default(), &*seen, account).paths;
-    let violations = paths.into_iter().enumerate().filter(|&(goal, _)| goals[goal].violation);
-    violations.filter_map(|(goal, path)| Some((goal, path?.ok()?))).collect()
+impl Dive {
+    /// The goals that it finds violated, each with its path, and any violating cycle.
+    pub(super) fn violations(
+        self,
+        system: &dyn TransitionSystem,
+        acceptance: Option<Acceptance<'_>>,
+        goals: &[Goal],
+        limits: &Limits<'_>,
+        kind: Store,
+    ) -> (Vec<(usize, Path)>, Option<Lasso>) {
+        let violations = |paths: Vec<Option<Result<Path, _>>>| {
+            let violations = paths.into_iter().enumerate().filter(|&(goal, _)| goals[goal].violation);
+            Vec::from_iter(violations.filter_map(|(goal, path)| Some((goal, path?.ok()?))))
+        };
+        let mut own = limits.with_allowance(Some(self.first_run));
+        own.may_dive = false;
+        let kind_of_run = if acceptance.is_some() { Store::Exact } else { Store::Auto };
+        if let Ok(mut run) = breadth_first::explore(&FirstRun(system), acceptance, goals, &own, kind_of_run) {
+            run.strip(WORD);
+            let found = (violations(run.paths), run.lasso.and_then(Result::ok));
+            if !found.0.is_empty() || found.1.is_some() {
+                return found;
+            }
+        }
+        let (limits, account) = (limits.with_allowance(Some(self.depth_first)), limits.account());
+        let Ok(seen) = store::visited(kind, 0, &account) else { return Default::default() };
+        (violations(depth_first::explore(system, goals, &limits, Plan::default(), &*seen, &account).paths), None)
+    }
 }

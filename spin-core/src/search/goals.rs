@@ -79,7 +79,7 @@ impl<'a, T> Tally<'a, T> {
             (_, Some(limit)) if states > limit => Err(Reason::StateLimit(limit).into()),
             (Some(deadline), _) if states > deadline && !limits.options.keep_going => Err(Stop::Found),
             _ if self.reached.iter().any(Option::is_some) && decided() => Err(Stop::Found),
-            _ if limits.allowance.is_some_and(|allowance| states > allowance) => Err(Stop::Spent),
+            _ if limits.gives_way(states) => Err(Stop::Spent),
             _ => Ok(()),
         }
     }

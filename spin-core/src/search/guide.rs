@@ -4,7 +4,7 @@
 //! states alone, and every kind of property is replayed by the very code that checks it. A word in front of all that
 //! counts the steps taken.
 
-use super::{Exploration, Lasso};
+use super::Exploration;
 use crate::facts::Facts;
 use crate::label::ACYCLIC;
 use crate::system::{Batch, Expander, TransitionSystem, WORD};
@@ -35,16 +35,8 @@ pub(super) fn confine(
     search: impl FnOnce(&dyn TransitionSystem) -> Exploration,
 ) -> Exploration {
     let Some(guide) = guide else { return search(system) };
-    let mut starts = Batch::default();
-    system.expander().initial(&mut starts);
-    let header = starts.ends.first().map_or(0, |len| len.saturating_sub(guide.stations[0].0.len()));
-    let mut exploration = search(&Guided { guide, system, header });
-
-    let paths = exploration.paths.iter_mut().flatten().flatten().flat_map(|path| &mut path.states);
-    let lassos = exploration.lasso.iter_mut().flatten();
-    let lassos =
-        lassos.flat_map(|Lasso { prefix, cycle }| prefix.iter_mut().chain(cycle.iter_mut().map(|it| &mut it.1)));
-    paths.chain(lassos).chain(&mut exploration.sample).for_each(|state| drop(state.drain(..WORD)));
+    let mut exploration = search(&Guided { guide, system, header: system.header() });
+    exploration.strip(WORD);
     exploration
 }
 
@@ -65,6 +57,10 @@ struct Guided<'a> {
 }
 
 impl TransitionSystem for Guided<'_> {
+    fn header(&self) -> usize {
+        WORD + self.header
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         self.system.facts(facts);
     }

@@ -1,12 +1,12 @@
 //! The limits that depend on the clock or on the user, and so can end a search at any point.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Guide;
-use crate::memory::Account;
-use crate::{Options, Reason, Statistics};
+use crate::memory::{Account, Budget};
+use crate::{Options, Reason, Statistics, watchdog};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -15,6 +15,11 @@ pub(crate) struct Limits<'a> {
     pub(crate) options: &'a Options,
     /// The states after which this search gives way to the others of its check.
     pub(super) allowance: Option<usize>,
+    /// Is told the number of states now and then, and says whether this search is to give way already.
+    gives_way: Option<&'a (dyn Fn(usize) -> bool + Sync)>,
+    /// The states of the search beside which this one has a turn, if it does.
+    pub(crate) beside: usize,
+    pub(super) may_dive: bool,
     /// The one run that a replay may follow.
     pub(super) guide: Option<&'a Guide>,
     /// The other ranks that take part in every search.
@@ -23,24 +28,29 @@ pub(crate) struct Limits<'a> {
     /// Whether each of them runs the whole of this search by itself.
     #[cfg(feature = "cluster")]
     pub(super) is_replica: bool,
-    /// The bytes that the model holds outside any search.
-    model_memory: Arc<AtomicUsize>,
+    budget: Arc<Budget>,
     started: Instant,
     next_progress: Mutex<Duration>,
 }
 
 impl<'a> Limits<'a> {
+    /// `model_memory` counts the bytes that the model holds outside any search.
     pub(crate) fn start(options: &'a Options, model_memory: Arc<AtomicUsize>) -> Self {
+        let started = Instant::now();
+        watchdog::start_clock(started);
         Self {
             options,
             allowance: None,
+            gives_way: None,
+            beside: 0,
+            may_dive: !options.keep_going,
             guide: None,
             #[cfg(feature = "cluster")]
             link: None,
             #[cfg(feature = "cluster")]
             is_replica: false,
-            model_memory,
-            started: Instant::now(),
+            budget: Budget::new(options.max_memory, model_memory),
+            started,
             next_progress: Mutex::new(PROGRESS_INTERVAL),
         }
     }
@@ -65,15 +75,41 @@ impl<'a> Limits<'a> {
     pub(crate) fn with_allowance(&self, allowance: Option<usize>) -> Self {
         Self {
             allowance,
-            model_memory: self.model_memory.clone(),
+            gives_way: None,
+            beside: 0,
+            budget: self.budget.clone(),
             next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL),
             ..*self
         }
     }
 
+    /// The same limits, for a search that also stops when `gives_way` says so of its number of states.
+    pub(crate) fn giving_way<'b>(&'b self, gives_way: &'b (dyn Fn(usize) -> bool + Sync)) -> Limits<'b> {
+        Limits { gives_way: Some(gives_way), beside: self.beside, ..self.with_allowance(self.allowance) }
+    }
+
+    /// Whether a search that has so many `states` has had its allowance.
+    pub(super) fn is_spent(&self, states: usize) -> bool {
+        self.allowance.is_some_and(|allowance| states > allowance)
+    }
+
+    /// Whether such a search is to stop for the sake of the rest of its check. Other searches may run meanwhile.
+    pub(crate) fn gives_way(&self, states: usize) -> bool {
+        self.is_spent(states) || self.gives_way.is_some_and(|gives_way| gives_way(states))
+    }
+
+    /// The first `reason` that any rank of a cluster has, so that all come to the same verdict.
+    pub(crate) fn first_of_all_ranks(&self, reason: Option<Reason>) -> Option<Reason> {
+        #[cfg(feature = "cluster")]
+        if let Some(Ok(all)) = self.link.map(|link| link.gather("reason", &reason.as_ref().map(Reason::to_string))) {
+            return all.into_iter().flatten().next().map(Reason::Cluster);
+        }
+        reason
+    }
+
     /// The memory of a new search.
     pub(super) fn account(&self) -> Account {
-        Account::new(self.options.max_memory, self.model_memory.clone())
+        Account::new(self.budget.clone())
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
@@ -82,24 +118,24 @@ impl<'a> Limits<'a> {
 
     /// Whether the search may go on.
     pub(crate) fn check(&self) -> Result<(), Reason> {
-        let Options { interrupt, max_time, .. } = self.options;
-        if interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
-            return Err(Reason::Interrupted);
-        }
         #[cfg(feature = "cluster")]
-        self.link.map_or(Ok(()), |link| link.check().map_err(|lost| lost.0))?;
-        max_time.filter(|&limit| self.elapsed() > limit).map_or(Ok(()), |limit| Err(Reason::TimeLimit(limit)))
+        let lost = || self.link.and_then(|link| link.check().err()).map(|lost| lost.0);
+        #[cfg(not(feature = "cluster"))]
+        let lost = || None;
+        self.options.limit_reached(self.elapsed()).or_else(watchdog::stopped).or_else(lost).map_or(Ok(()), Err)
     }
 
     /// Like [`Self::check`], and reports the progress of the search when that is due.
     pub(crate) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
         self.check()?;
-        if let Some(progress) = &self.options.progress
-            && let Ok(mut next) = self.next_progress.try_lock()
-            && self.elapsed() >= *next
+        let time = self.elapsed();
+        if let Ok(mut next) = self.next_progress.try_lock()
+            && time >= *next
         {
-            *next = self.elapsed() + PROGRESS_INTERVAL;
-            progress(&Statistics { time: self.elapsed(), ..statistics() });
+            *next = time + PROGRESS_INTERVAL;
+            let statistics = Statistics { time, ..statistics() };
+            watchdog::publish(|known| known.statistics = statistics);
+            self.options.progress.iter().for_each(|progress| progress(&statistics));
         }
         Ok(())
     }

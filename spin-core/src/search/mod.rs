@@ -6,6 +6,7 @@ mod depth_first;
 #[cfg(feature = "cluster")]
 mod distributed;
 mod dive;
+mod first_run;
 mod goals;
 mod guide;
 mod limits;
@@ -24,9 +25,10 @@ pub(crate) use self::limits::Limits;
 use self::stop::Stop;
 use crate::memory::{Account, OutOfMemory};
 use crate::report::Remarks;
+use crate::state_list::StateList;
 use crate::store::{self, Visited};
 use crate::system::{Finding, TransitionSystem};
-use crate::{Reason, Search, Statistics, Store};
+use crate::{Reason, Search, Statistics, Store, watchdog};
 
 /// The most states in a sample, and the most bytes.
 const SAMPLE: (usize, usize) = (2_000, 512_000);
@@ -37,13 +39,25 @@ const NEAR: usize = 500_000;
 /// The states from an initial one to one that gives a finding. It is empty if the finding precedes any state.
 #[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Path {
-    pub(crate) states: Vec<Vec<u8>>,
+    pub(crate) states: StateList,
     pub(crate) finding: Finding,
 }
 
-/// Expanding a state a second time gave something else.
+/// Expanding a state a second time gave something else, or a limit has left no time or memory to do so.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NotRepeatable;
+
+impl From<NotRepeatable> for Reason {
+    fn from(_: NotRepeatable) -> Self {
+        watchdog::stopped().map_or(Self::NotDeterministic, |limit| Self::NotReplayed(Box::new(limit)))
+    }
+}
+
+/// Goes in every loop over a path, which has by now filled so many `bytes`, so that the limits cover it.
+#[inline]
+pub(crate) fn pace(bytes: usize) -> Result<(), NotRepeatable> {
+    (!watchdog::is_overdue() && watchdog::has_room_for(bytes)).then_some(()).ok_or(NotRepeatable)
+}
 
 /// What a search has learnt.
 pub(crate) struct Exploration {
@@ -149,6 +163,14 @@ fn sample(store: &dyn Visited, gap: Option<&Reason>) -> Vec<Vec<u8>> {
 }
 
 impl Exploration {
+    /// Takes a `header` of so many bytes off all its states.
+    fn strip(&mut self, header: usize) {
+        let paths = self.paths.iter_mut().flatten().flatten().map(|path| &mut path.states);
+        let lassos = self.lasso.iter_mut().flatten().flat_map(|Lasso { prefix, cycle, .. }| [prefix, cycle]);
+        paths.chain(lassos).for_each(|states| *states = states.without_header(header));
+        self.sample.iter_mut().for_each(|state| drop(state.drain(..header)));
+    }
+
     fn not_started(goals: &[Goal]) -> Self {
         let paths = goals.iter().map(|_| None).collect();
         Self {

@@ -12,10 +12,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use hashbrown::{HashMap, HashSet};
 
 use super::team::{Task, Team, Worker};
-use super::{NotRepeatable, Stop};
-use crate::hash;
+use super::{NotRepeatable, Stop, pace};
+use crate::state_list::StateList;
 use crate::store::{self, Levels, Position};
 use crate::system::Finding;
+use crate::{Reason, hash};
 
 /// The states at which a path may end.
 #[derive(Clone, Copy)]
@@ -30,14 +31,15 @@ pub(super) fn path(
     levels: &Levels<'_>,
     depth: usize,
     end: End<'_>,
-) -> Result<(Vec<Vec<u8>>, Position), NotRepeatable> {
+) -> Result<(StateList, Position), NotRepeatable> {
     let marks = Marks::new(levels);
-    let mut sweep = |level, finding, targets| {
+    let mut sweep = |level, finding, targets: HashSet<_>| {
+        pace(targets.len() * size_of::<Fingerprint>())?;
         let task = Mark { marks: &marks, finding, targets };
-        team.sweep(levels.store(), levels.get(level), &task).expect("marking never calls a halt");
+        team.sweep(levels.store(), levels.get(level), &task).or(Err(NotRepeatable))
     };
     match end {
-        End::Giving(finding) => sweep(depth, Some(finding), HashSet::new()),
+        End::Giving(finding) => sweep(depth, Some(finding), HashSet::new())?,
         End::Among(is_end) => {
             levels.get(depth).iter().cloned().flatten().filter(|&it| is_end(it)).for_each(|it| marks.insert(it));
         }
@@ -45,12 +47,13 @@ pub(super) fn path(
     for level in (0..depth).rev() {
         let mut targets = HashSet::new();
         marks.for_each(level + 1, |_, state| _ = targets.insert(fingerprint(state)));
-        sweep(level, None, targets);
+        sweep(level, None, targets)?;
     }
 
     let Worker { expander, batch, .. } = &mut *team.workers[0];
-    let (mut states, mut last) = (Vec::<Vec<u8>>::new(), 0);
+    let (mut states, mut last) = (StateList::default(), 0);
     for level in 0..=depth {
+        pace(states.bytes())?;
         match states.last() {
             None => expander.initial(batch),
             Some(state) => expander.expand(state, batch),
@@ -60,7 +63,7 @@ pub(super) fn path(
         let next = batch.states().find_map(|state| Some((state.to_vec(), *marked.get(&fingerprint(state))?)));
         batch.clear();
         let (state, position) = next.ok_or(NotRepeatable)?;
-        states.push(state);
+        states.push(&state);
         last = position;
     }
     Ok((states, last))
@@ -95,7 +98,7 @@ impl Task for Mark<'_> {
             }
             start = end;
         }
-        Ok(())
+        Ok(pace(0).map_err(Reason::from)?)
     }
 }
 

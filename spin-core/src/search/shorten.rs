@@ -9,8 +9,9 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 
 use super::{Limits, Path};
-use crate::Statistics;
+use crate::state_list::StateList;
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
+use crate::{Statistics, watchdog};
 
 /// About the bytes that one round may fill, beyond what the states next to the path take.
 const BUDGET: usize = 32 << 20;
@@ -23,7 +24,9 @@ const MAX_ROUNDS: usize = 32;
 pub(super) fn shorten(system: &dyn TransitionSystem, path: &mut Path, limits: &Limits<'_>, statistics: Statistics) {
     let (mut expander, budget) = (system.expander(), limits.options.max_memory.map_or(BUDGET, |it| BUDGET.min(it / 2)));
     for _ in 0..MAX_ROUNDS {
-        if limits.poll(|| statistics).is_err() {
+        // A round keeps the states of the path whole, and about as many beside it.
+        let on_path = 2 * path.states.len() * (path.states.last().map_or(0, <[u8]>::len) + OVERHEAD);
+        if limits.poll(|| statistics).is_err() || !limits.account().has_room(on_path) {
             return;
         }
         match Neighbourhood::of(path, &mut *expander, budget).shortest_path() {
@@ -48,7 +51,7 @@ impl Neighbourhood {
         let (mut this, mut batch) = (Self::default(), Batch::default());
         expander.initial(&mut batch);
         this.starts = this.add_all(&batch);
-        path.states.iter().for_each(|state| _ = this.add(state));
+        path.states.iter().for_each(|state| _ = this.add(&state));
         let on_path = this.states.len();
         this.expand_while(expander, path.finding, |this| this.expansions.len() < on_path);
         let limit = this.bytes + budget;
@@ -58,7 +61,7 @@ impl Neighbourhood {
 
     fn expand_while(&mut self, expander: &mut dyn Expander, finding: Finding, go_on: impl Fn(&Self) -> bool) {
         let mut batch = Batch::default();
-        while self.expansions.len() < self.states.len() && go_on(self) {
+        while self.expansions.len() < self.states.len() && go_on(self) && !watchdog::is_stopped() {
             batch.clear();
             expander.expand(&self.state(self.expansions.len()), &mut batch);
             let successors = self.add_all(&batch);
@@ -84,7 +87,7 @@ impl Neighbourhood {
         key.iter().copied().chain(std::iter::repeat(0)).take(len).collect()
     }
 
-    fn shortest_path(&self) -> Option<Vec<Vec<u8>>> {
+    fn shortest_path(&self) -> Option<StateList> {
         // An initial state is its own parent.
         let mut parents = vec![None; self.states.len()];
         self.starts.iter().for_each(|&start| parents[start] = Some(start));

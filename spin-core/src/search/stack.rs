@@ -3,6 +3,7 @@
 //! It cannot lean on the store, which may be lossy. A step changes few words, so it keeps one whole state, and for each
 //! entry only how it differs from its parent. The same difference leads there and back.
 
+use crate::state_list::StateList;
 use crate::system::WORD;
 
 /// The path to the current state, with the successors along it that are still to be entered.
@@ -70,13 +71,14 @@ impl Stack {
     }
 
     /// The states from an initial one to the current one.
-    pub(super) fn path(&self) -> Vec<Vec<u8>> {
-        let (mut path, mut state, mut rest) = (Vec::new(), vec![[0; WORD]; self.state.len()], &self.changes[..]);
+    pub(super) fn path(&self) -> StateList {
+        let (mut path, mut state, mut rest) =
+            (StateList::default(), vec![[0; WORD]; self.state.len()], &self.changes[..]);
         for entry in &self.entries {
             let changes = rest.split_off(..entry.changes as usize).expect("every entry has its changes");
             if entry.on_path {
                 apply(changes, &mut state);
-                path.push(state.as_flattened().to_vec());
+                path.push(state.as_flattened());
             }
         }
         path

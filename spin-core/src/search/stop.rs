@@ -14,7 +14,7 @@ pub(super) enum Stop {
 }
 
 impl Stop {
-    /// What to say of a property that is left undecided. A search that is only being tried is run again instead, so an
+    /// What to say of a property that is left undecided. A search that has only a turn is run again instead, so an
     /// allowance that shows in a report is the grace after a violation.
     pub(super) fn reason(self) -> Reason {
         match self {

@@ -13,6 +13,7 @@ use super::Stop;
 use crate::store::{self, Archive, CHUNK, Position, Writer};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 use crate::threads::{self, Lease};
+use crate::watchdog;
 
 /// A level is worth one thread for this many states.
 const STATES_PER_THREAD: usize = 2 * CHUNK;
@@ -119,6 +120,7 @@ impl<'a> Worker<'a> {
                 if self.batch.len() >= CHUNK - 16
                     || self.batch.bytes.len() >= BATCH_BYTES
                     || self.sources.len() >= CHUNK
+                    || watchdog::is_stopped()
                 {
                     self.flush(task)?;
                 }

@@ -1,7 +1,7 @@
 //! Choices made in the middle of a command. The command is run again and again, and this counts through the
 //! combinations like an odometer.
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Choices {
     /// The index taken at each choice so far, and how many there are to take.
     made: Vec<(usize, usize)>,

@@ -89,6 +89,8 @@ pub struct Frame {
     pub(super) touched: Touched,
     pub(super) dying: Dying,
     pub(super) rust: rust::Context,
+    /// How often it has run the user's code.
+    pub(super) audited_runs: usize,
 }
 
 /// The unusual things that a command has done.
@@ -136,6 +138,7 @@ impl Frame {
             touched: Touched::default(),
             dying: Dying::default(),
             rust: rust::Context::default(),
+            audited_runs: 0,
         }
     }
 

@@ -36,12 +36,13 @@ pub struct Machine {
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The source of a Promela model, for reductions to analyse.
     pub(super) program: Option<Arc<spin_lang::ir::Program>>,
-    /// An estimate, kept up to date, of the bytes in interned values and in memos.
+    /// The bytes in memos and in the tables of interned values, without what those values own.
     pub(crate) memory: Arc<AtomicUsize>,
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
     pub(super) symmetry: Option<super::reduce::Symmetry>,
+    pub(super) audit: super::audit::Audit,
     /// If it is made of modules, they take its steps, and it has no processes.
     pub(super) modules: Option<super::modules::Modules>,
     /// If it only stands for a run that another engine has found, that run.
@@ -238,6 +239,7 @@ impl Machine {
             program: None,
             environment: None,
             symmetry: None,
+            audit: Default::default(),
             modules: None,
             recording: None,
         }
@@ -289,7 +291,7 @@ impl Machine {
     }
 
     pub(super) fn world(&self) -> &World {
-        self.world.get().expect("a handle is used with the model that made it")
+        self.world.get().unwrap_or_else(|| crate::watchdog::refuse("this handle belongs to another model".to_owned()))
     }
 
     /// The length of `state` without its padding.

@@ -3,6 +3,7 @@
 //! A front end supplies a [`Machine`]: automata whose edges carry [`Code`]. The scheduler alone decides which edges
 //! may fire, so rendezvous, `atomic`, `timeout`, `unless` and priorities mean the same for every front end.
 
+mod audit;
 mod channel;
 mod choices;
 pub(crate) mod circuit;
@@ -33,7 +34,9 @@ mod turns;
 mod view;
 
 pub use self::channel::{Message, Queue};
-pub(crate) use self::explain::{Arrival, Culprit, Entry, Menu, explain, explain_failure, explain_run, explain_states};
+pub(crate) use self::explain::{
+    Arrival, Culprit, Entry, Menu, Script, explain, explain_failure, explain_run, explain_states,
+};
 pub(crate) use self::fairness::{Duties, Steps};
 pub use self::fault::Fault;
 pub use self::frame::{Code, Frame, Native, Outcome};
@@ -41,7 +44,7 @@ pub use self::machine::Machine;
 pub use self::reader::{Predicate, Proposition};
 pub(crate) use self::reader::{Prospect, Reader};
 pub(crate) use self::reduce::{Reduction, Sight};
-pub(crate) use self::run::{Hop, Run};
+pub(crate) use self::run::{Hop, Hops, Run};
 pub(crate) use self::scheduler::Scheduler;
 pub use self::view::State;
 pub(crate) use self::view::no_variable;

@@ -193,8 +193,7 @@ impl<'m> Reader<'m> {
 
     /// A command and its position, for a message.
     pub(crate) fn cite(&self, command: CommandId) -> String {
-        let command = &self.machine.commands[command.0 as usize];
-        format!("`{}` at {}", command.text, command.position)
+        self.machine.cite(command.0 as usize)
     }
 }
 

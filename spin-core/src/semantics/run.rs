@@ -1,5 +1,7 @@
 //! A run as a watcher of the model saw it, in the model's own states.
 
+use crate::state_list::StateList;
+
 /// What happens between two states that a watcher reads.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Hop {
@@ -8,16 +10,85 @@ pub(crate) struct Hop {
     /// The state that the model goes on from, if a claim has assigned something.
     pub(crate) edited: Option<Vec<u8>>,
     /// The index of the model's step, or `None` if the state just repeats.
-    pub(crate) step: Option<usize>,
+    pub(crate) step: Option<u32>,
     pub(crate) target: Vec<u8>,
+}
+
+/// A list of [`Hop`]s, at a few bytes for each.
+#[derive(Clone, Default)]
+pub(crate) struct Hops {
+    /// Three for each: what is read, what the model goes on from, and the target.
+    states: StateList,
+    /// One more than the index of each step, or 0 for none.
+    steps: Vec<u32>,
+}
+
+impl Hops {
+    pub(crate) fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// Its size in memory.
+    pub(crate) fn bytes(&self) -> usize {
+        self.states.bytes() + size_of_val(&self.steps[..])
+    }
+
+    pub(crate) fn push(&mut self, Hop { read, edited, step, target }: &Hop) {
+        self.states.extend([read, edited.as_ref().unwrap_or(read), target]);
+        self.steps.push(step.map_or(0, |index| index + 1));
+    }
+
+    pub(crate) fn get(&self, index: usize) -> Option<Hop> {
+        self.iter_from(index).next()
+    }
+
+    /// The target of the last.
+    pub(crate) fn end(&self) -> Option<&[u8]> {
+        self.states.last()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Hop> {
+        self.iter_from(0)
+    }
+
+    /// From the last to the first.
+    pub(crate) fn backwards(&self) -> impl Iterator<Item = Hop> {
+        (0..self.len()).rev().filter_map(|index| self.get(index))
+    }
+
+    fn iter_from(&self, first: usize) -> impl Iterator<Item = Hop> {
+        let mut states = self.states.iter_from(3 * first);
+        self.steps[first.min(self.len())..].iter().map_while(move |step| {
+            let (read, source, target) = (states.next()?, states.next()?, states.next()?);
+            Some(Hop { edited: (source != read).then_some(source), read, step: step.checked_sub(1), target })
+        })
+    }
+}
+
+impl Extend<Hop> for Hops {
+    fn extend<I: IntoIterator<Item = Hop>>(&mut self, hops: I) {
+        hops.into_iter().for_each(|hop| self.push(&hop));
+    }
+}
+
+impl FromIterator<Hop> for Hops {
+    fn from_iter<I: IntoIterator<Item = Hop>>(hops: I) -> Self {
+        let mut list = Self::default();
+        list.extend(hops);
+        list
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) initial: Vec<u8>,
-    pub(crate) prefix: Vec<Hop>,
+    pub(crate) prefix: Hops,
     /// Empty if the run is finite.
-    pub(crate) cycle: Vec<Hop>,
+    pub(crate) cycle: Hops,
 }
 
 impl Run {
@@ -25,12 +96,16 @@ impl Run {
     /// or to complete its own.
     pub(crate) fn tighten(&mut self) {
         let Self { prefix, cycle, .. } = self;
-        let repeats =
-            |&period: &usize| cycle.len().is_multiple_of(period) && cycle[period..] == cycle[..cycle.len() - period];
-        cycle.truncate((1..cycle.len()).find(repeats).unwrap_or(cycle.len()));
-        let shared = prefix.iter().rev().zip(cycle.iter().rev().cycle()).take_while(|(a, b)| a == b).count();
-        prefix.truncate(prefix.len() - shared);
-        let turn = shared.checked_rem(cycle.len()).unwrap_or(0);
-        cycle.rotate_right(turn);
+        if cycle.is_empty() {
+            return;
+        }
+        let repeats = |&period: &usize| {
+            cycle.len().is_multiple_of(period) && cycle.iter_from(period).zip(cycle.iter()).all(|(a, b)| a == b)
+        };
+        let period = (1..cycle.len()).find(repeats).unwrap_or(cycle.len());
+        let laps_backwards = std::iter::repeat_with(|| cycle.backwards()).flatten();
+        let shared = prefix.backwards().zip(laps_backwards).take_while(|(a, b)| a == b).count();
+        *prefix = prefix.iter().take(prefix.len() - shared).collect();
+        *cycle = cycle.iter_from(period - shared % period).chain(cycle.iter()).take(period).collect();
     }
 }

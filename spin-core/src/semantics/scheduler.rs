@@ -121,7 +121,10 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
             self.synchronous_steps(modules, None);
             return self.give_back(out);
         }
-        loop {
+        for round in 0.. {
+            if self.is_cut_short(round) {
+                break;
+            }
             self.frame.boot();
             match self.frame.take_news().error {
                 Some(fault) => self.fail(R::Mark::default(), fault),

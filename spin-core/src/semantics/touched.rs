@@ -69,6 +69,10 @@ impl Touched {
         self.moves = audit.then(Vec::new);
     }
 
+    pub(super) fn is_audited(&self) -> bool {
+        self.moves.is_some()
+    }
+
     /// Ends a move of `pid`.
     #[inline]
     pub(super) fn attribute(&mut self, pid: usize) {

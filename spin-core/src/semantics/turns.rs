@@ -2,6 +2,8 @@
 
 use indexmap::IndexSet;
 
+use crate::watchdog;
+
 /// Nearly every run is shorter than this, and pays nothing for the guards.
 pub(super) const PATIENCE: usize = 1 << 10;
 
@@ -24,7 +26,7 @@ pub(super) struct Held<M> {
 pub(super) enum Runaway {
     /// It returns to a state that it has been in.
     Cycle,
-    /// It is too long to tell.
+    /// It is too long to tell, or the check has reached a limit meanwhile.
     TooLong,
 }
 
@@ -55,7 +57,7 @@ impl<M: Copy> Turns<M> {
         self.pushed += 1;
         let mut node = None;
         if self.pushed > PATIENCE {
-            if self.nodes.len() * (state.len() + 64) + self.edges.len() * 16 > MAX_BYTES {
+            if self.nodes.len() * (state.len() + 64) + self.edges.len() * 16 > MAX_BYTES || watchdog::is_stopped() {
                 return Err(Runaway::TooLong);
             }
             let (index, is_new) = self.nodes.insert_full((pid, state.into()));
@@ -108,12 +110,12 @@ impl<M: Copy> Turns<M> {
 
 /// Watches a run that never branches, in constant memory (Brent, 1980).
 #[derive(Default)]
-pub(super) struct Watchdog {
+pub(super) struct CycleDetector {
     steps: usize,
     saved: Vec<u8>,
 }
 
-impl Watchdog {
+impl CycleDetector {
     #[inline(always)]
     pub(super) fn visit(&mut self, state: &[u8]) -> Result<(), Runaway> {
         self.steps += 1;
@@ -128,6 +130,6 @@ impl Watchdog {
         if self.steps.is_power_of_two() {
             self.saved = state.to_vec();
         }
-        if self.steps < MAX_FORCED { Ok(()) } else { Err(Runaway::TooLong) }
+        if self.steps < MAX_FORCED && !watchdog::is_stopped() { Ok(()) } else { Err(Runaway::TooLong) }
     }
 }

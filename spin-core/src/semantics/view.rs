@@ -19,10 +19,11 @@ pub struct State {
 
 impl State {
     /// The value of a Promela variable: a global such as `n` or `table[2].owner`, or a local such as `worker[1]:i`.
-    /// For a variable of a module it is an integer, 0 or 1 for a `bool`, or the position of a variant.
+    /// For a variable of a module it is an integer, 0 or 1 for a `bool`, or the position of a variant. A `Shared` must
+    /// hold an integer or a `bool`.
     ///
     /// # Panics
-    /// If there is no such variable in this state.
+    /// If this state has no such variable or several, or its value is no `i32`.
     #[track_caller]
     pub fn int(&self, name: &str) -> i32 {
         self.note_look(Footprint::EVERYTHING);
@@ -31,8 +32,15 @@ impl State {
             return ordinal;
         }
         // PERF: a property asks in every state, and nearly always for a global, whose name need not be spelt out.
-        if let Some(global) = self.machine.globals.variables.iter().find(|it| it.name == name) {
-            return self.value(global, 0);
+        let mut globals = self.machine.globals.variables.iter().filter(|it| it.name == name);
+        if let Some(global) = globals.next() {
+            let code = self.value(global, 0);
+            let Format::Value(ty) = &global.format else { return code };
+            assert!(globals.next().is_none(), "the model has several variables named `{name}`: read `state[handle]`");
+            let Some(value) = self.machine.world().int(*ty, code) else {
+                panic!("`{name}` is {}, which is no `i32`: read `state[handle]`", self.show(&global.format, code))
+            };
+            return value;
         }
         let owner = name.split_once('[').map(|(owner, _)| owner);
         if let Some(proctype) = self.machine.proctypes.iter().position(|it| Some(&*it.name) == owner) {

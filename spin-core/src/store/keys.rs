@@ -277,7 +277,7 @@ mod tests {
 
     #[test]
     fn each_key_is_new_once_while_racing_threads_grow_the_table() {
-        let account = Account::new(None, Default::default());
+        let account = Account::default();
         let (set, keys) = (Keys::new(&account).unwrap(), Vec::from_iter(1..=700_000));
         let insert = |lane| {
             let mut writer = Writer::new(lane);

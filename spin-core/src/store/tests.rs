@@ -69,7 +69,7 @@ fn lossless_stores_give_back_each_level_whatever_the_threads_do() {
     for walk in [walk(1, 16, 1500, 0), walk(2, 10, 1200, 1), walk(3, 5, 700, 40)] {
         let expected = new_by_level(&walk);
         for kind in LOSSLESS {
-            let account = Account::new(None, Default::default());
+            let account = Account::default();
             let mut levels = Levels::new(kind, &account).unwrap();
             for (states, expected) in walk.iter().zip(&expected) {
                 let (store, fresh) = (levels.store(), Mutex::new(Vec::new()));
@@ -94,7 +94,7 @@ fn a_store_that_runs_out_of_memory_can_still_be_read() {
     let walk = walk(4, 30, 600, 1);
     let expected = new_by_level(&walk);
     for (kind, limit) in LOSSLESS.into_iter().flat_map(|kind| [300 << 10, 500 << 10, 900 << 10].map(|it| (kind, it))) {
-        let account = Account::new(Some(limit), Default::default());
+        let account = Account::new(crate::memory::Budget::new(Some(limit), Default::default()));
         let mut levels = Levels::new(kind, &account).unwrap();
         let filled =
             walk.iter().try_for_each(|it| insert(levels.store(), 0, it).and_then(|_| levels.close().map(drop)));
@@ -107,7 +107,7 @@ fn a_store_that_runs_out_of_memory_can_still_be_read() {
 #[test]
 fn a_lossy_store_knows_about_how_many_states_it_has_missed() {
     let states = Vec::from_iter((1..=60_000u64).map(|n| n.to_le_bytes().to_vec()));
-    let account = Account::new(None, Default::default());
+    let account = Account::default();
     let (compact, bits) = (Lossy::new(Store::HashCompact, 0, &account), Lossy::bits(16 << 10, 0, &account));
     for (store, loses) in [(compact.unwrap(), false), (bits.unwrap(), true)] {
         let missed = states.len() - insert(&store, 0, &states).unwrap().len();

@@ -35,19 +35,18 @@ pub(super) fn tell(plan: &Plan, claim: Claim, run: &Run) -> Trace {
         functions: system.functions.iter().zip(&run.tables).map(|(it, table)| function_table(it, table)).collect(),
         shown: shown.collect(),
     };
-    let mut trace = recorded.into_trace(system, ending(claim, run));
-    if let (&Some((DESIGN, span, _)), Some(step)) = (&run.fault, trace.steps.last_mut()) {
+    let culprit = run.fault.as_ref().filter(|(part, ..)| *part == DESIGN).map(|&(_, span, _)| {
         let (position, text) = (system.sources.position(span), system.quote(span));
-        step.lines = vec![Line { process: "system".to_owned(), pid: None, position, text, effects: Vec::new() }];
-    }
-    trace
+        Line { process: "system".to_owned(), pid: None, position, text, effects: Vec::new() }
+    });
+    recorded.into_trace(system, ending(claim, run), culprit)
 }
 
 /// The trace of a system that has no state 0. It shows no values.
 pub(super) fn without_start(system: &System) -> Trace {
     let states = vec![values(system, &vec![Vec::new(); system.variables.len()])];
     let recorded = Recorded { states, fired: Vec::new(), functions: Vec::new(), shown: Vec::new() };
-    recorded.into_trace(system, Ending::Fault(Fault::NoInitialState))
+    recorded.into_trace(system, Ending::Fault(Fault::NoInitialState), None)
 }
 
 /// The values of the variables. One that was not read gets a stand-in.

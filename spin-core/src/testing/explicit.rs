@@ -3,7 +3,7 @@
 use super::{Extender, GOALS_REACHED, TestGoal, TestSuite};
 use crate::problem::Kind;
 use crate::report::Ending;
-use crate::search::{self, Goal, Limits, NotRepeatable, Path};
+use crate::search::{self, Goal, Limits, Path};
 use crate::semantics::{self, Reader, Scheduler};
 use crate::system::Finding;
 use crate::watch::{ARRIVAL, Assumptions, Bounds, Inner, Observed, Observers, Probed, Quest, Seat};
@@ -74,8 +74,7 @@ impl Extender for Explicit<'_> {
         let Some(path) = exploration.paths.into_iter().flatten().next() else {
             return exploration.gap.map_or(Ok(Vec::new()), Err);
         };
-        let mut states = path.map_err(|NotRepeatable| Reason::NotDeterministic)?.states;
-        states.drain(..usize::from(!self.states.is_empty()));
+        let states: Vec<_> = path?.states.iter_from(usize::from(!self.states.is_empty())).collect();
 
         let (mut reader, mut reached) = (Reader::new(self.model.scheduler), indexmap::IndexSet::new());
         for state in &states {
@@ -89,11 +88,11 @@ impl Extender for Explicit<'_> {
 
     fn finish(&mut self) -> Result<Trace, Reason> {
         let (states, quest) = (std::mem::take(&mut self.states), self.quest(&[]));
-        let states = states.iter().map(|state| quest.strip(state).to_vec()).collect();
+        let states = states.iter().map(|state| quest.strip(state)).collect();
         let ending = Ending::Reached(GOALS_REACHED.to_owned());
         let replayed = self.model.replay(Path { states, finding: Finding::Sought(0) });
         let trace =
             replayed.and_then(|(path, _)| semantics::explain_states(self.model.scheduler, &path.states, ending));
-        trace.map_err(|NotRepeatable| Reason::NotDeterministic)
+        Ok(trace?)
     }
 }

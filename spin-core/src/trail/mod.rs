@@ -108,15 +108,17 @@ impl Trail {
     /// the claim's doing.
     pub(crate) fn of(trace: &Trace) -> Option<Self> {
         let (ending, scheduler) = (End::of(trace), trace.last().scheduler()?);
-        let (first, values) = (&trace.states[0], trace.states[0].chosen());
+        let first = &trace.script.states_from(0).next()?;
+        let values = first.chosen();
         let starts =
             scheduler.starts().into_iter().filter(|it| Start::admits(&values, ending.fails_at(0, trace.len()), it));
         let (choice, mut arrived) = nearest(starts.map(|(state, _)| state).collect(), first)?;
         let start = Start { values, choice };
 
         let mut steps = Vec::new();
-        for (step, [source, target]) in trace.steps.iter().zip(trace.states.windows(2).map(|it| [&it[0], &it[1]])) {
-            let (menu, statements) = (scheduler.menu(source), Statement::all_in(step));
+        let ends = trace.script.states_from(0).zip(trace.script.states_from(1));
+        for (step, (ref source, ref target)) in trace.steps().iter().zip(ends) {
+            let (menu, statements) = (scheduler.menu_of_short_steps(source, step.lines.len()), Statement::all_in(step));
             let alike = alike(&menu, &statements, ending.fails_at(steps.len() + 1, trace.len()));
             let (choice, next) = nearest(alike.map(|entry| menu.arrival(entry).0).collect(), target)?;
             steps.push(Record { claim: arrived.edits(source), statements, choice });

@@ -6,7 +6,7 @@ use crate::facts::{Facts, raise};
 use crate::search::Goal;
 use crate::semantics::Reader;
 use crate::system::{Batch, Finding};
-use crate::{Fault, Predicate};
+use crate::{Fault, Predicate, PropertyReport, Verdict};
 
 /// A state in which the predicate is false is neither expanded nor checked.
 pub(crate) struct Bound {
@@ -18,11 +18,13 @@ pub(crate) struct Bound {
 pub(crate) struct Bounds<'a> {
     list: &'a [Bound],
     met: Vec<AtomicBool>,
+    /// Whether some state has been within them all.
+    has_admitted: AtomicBool,
 }
 
 impl<'a> Bounds<'a> {
     pub(crate) fn new(list: &'a [Bound]) -> Self {
-        Self { list, met: list.iter().map(|_| AtomicBool::new(false)).collect() }
+        Self { list, met: list.iter().map(|_| AtomicBool::new(false)).collect(), has_admitted: list.is_empty().into() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -32,7 +34,7 @@ impl<'a> Bounds<'a> {
     /// Whether the reader's state is within them all.
     #[inline]
     pub(super) fn admit(&self, reader: &Reader<'_>, out: &mut Batch) -> bool {
-        (0..).zip(self.list).zip(&self.met).all(|((index, bound), met)| {
+        let admits = (0..).zip(self.list).zip(&self.met).all(|((index, bound), met)| {
             let within = reader.ask(&bound.predicate);
             match within {
                 Ok(false) => raise(met),
@@ -40,7 +42,11 @@ impl<'a> Bounds<'a> {
                 Err(_) => out.note(Finding::BrokenBound(index)),
             }
             within == Ok(true)
-        })
+        });
+        if admits {
+            raise(&self.has_admitted);
+        }
+        admits
     }
 
     /// A bound that panics is reported as a violation under its own name.
@@ -56,11 +62,20 @@ impl<'a> Bounds<'a> {
     }
 
     pub(super) fn facts(&self, facts: &mut Facts<'_>) {
-        facts.flags(&self.met);
+        facts.flags(self.met.iter().chain([&self.has_admitted]));
+    }
+
+    /// The report on the property `name`, which has this `verdict` because a search has seen all that is within them.
+    pub(crate) fn qualify(&self, name: &str, verdict: Verdict) -> PropertyReport {
+        let mut property = PropertyReport { bounds: self.met(), ..PropertyReport::new(name, verdict) };
+        if verdict == Verdict::Holds && !property.bounds.is_empty() && !self.has_admitted.load(Relaxed) {
+            property.note_lack_of_runs("no initial state is within the bounds".to_owned());
+        }
+        property
     }
 
     /// The names of those that have kept the search from some state.
-    pub(crate) fn met(&self) -> Vec<String> {
+    fn met(&self) -> Vec<String> {
         let bounds = self.list.iter().zip(&self.met);
         bounds.filter(|(_, met)| met.load(Relaxed)).map(|(bound, _)| bound.name.clone()).collect()
     }

@@ -153,9 +153,9 @@ impl Watcher for Negation {
 
     /// A finite run is bad however it goes on, so it is tried with its last state repeating.
     fn confirms(&self, run: &Run, viewer: &mut Viewer<'_>) -> bool {
-        let last = run.cycle.is_empty().then(|| run.prefix.last().map_or(&run.initial, |hop| &hop.target));
-        let states = run.prefix.iter().chain(&run.cycle).map(|hop| &hop.read).chain(last);
-        let letters: Result<Vec<_>, _> = states.map(|state| self.letter(viewer.view(state))).collect();
+        let last = run.cycle.is_empty().then(|| run.prefix.end().unwrap_or(&run.initial).to_vec());
+        let states = run.prefix.iter().chain(run.cycle.iter()).map(|hop| hop.read).chain(last);
+        let letters: Result<Vec<_>, _> = states.map(|state| self.letter(viewer.view(&state))).collect();
         letters.is_ok_and(|letters| !holds_on_lasso(&self.formula, &letters, run.prefix.len()))
     }
 }

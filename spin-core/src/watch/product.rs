@@ -9,8 +9,9 @@ use crate::Trace;
 use crate::facts::Facts;
 use crate::label::{ACYCLIC, LabelId, Labeller, Labels};
 use crate::report::Ending;
-use crate::search::{Acceptance, Lasso, NotRepeatable, Path};
-use crate::semantics::{self, Culprit, Duties, Hop, Prospect, Reader, Run, Scheduler, Steps};
+use crate::search::{Acceptance, Lasso, NotRepeatable, Path, pace};
+use crate::semantics::{self, Culprit, Duties, Hop, Hops, Prospect, Reader, Run, Scheduler, Steps};
+use crate::state_list::StateList;
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 
 /// What a state gives if the run to it is a violation.
@@ -28,6 +29,10 @@ pub(crate) struct Product<'a> {
 }
 
 impl TransitionSystem for Product<'_> {
+    fn header(&self) -> usize {
+        WORD
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         self.watcher.facts(facts);
         self.bounds.facts(facts);
@@ -77,7 +82,7 @@ impl<'a> Product<'a> {
     }
 
     /// Replays the run through `states`, whose `ending` the caller has checked.
-    pub(crate) fn explain_states(&self, states: &[Vec<u8>], ending: Ending) -> Result<Trace, NotRepeatable> {
+    pub(crate) fn explain_states(&self, states: &StateList, ending: Ending) -> Result<Trace, NotRepeatable> {
         semantics::explain_run(self.scheduler, &Lockstep::new(self, Some(Notes::default())).run(states)?, Some(ending))
     }
 
@@ -85,9 +90,9 @@ impl<'a> Product<'a> {
     pub(crate) fn explain_lasso(&self, lasso: &Lasso) -> Result<Trace, NotRepeatable> {
         let mut lockstep = Lockstep::new(self, Some(Notes::default()));
         let mut run = lockstep.run(&lasso.prefix)?;
-        let mut source = lasso.prefix.last().ok_or(NotRepeatable)?;
-        for (label, target) in &lasso.cycle {
-            run.cycle.push(lockstep.hop(source, Some(*label), target)?);
+        let mut source = lasso.prefix.last().ok_or(NotRepeatable)?.to_vec();
+        for (&label, target) in lasso.labels.iter().zip(lasso.cycle.iter()) {
+            run.cycle.push(&lockstep.hop(&source, Some(label), &target)?);
             source = target;
         }
         run.tighten();
@@ -222,7 +227,9 @@ impl<'a> Lockstep<'a> {
         let (read, edited) = (trimmed(state), it.edited.as_deref().map(trimmed));
         let hop =
             |step, target: &[u8]| Hop { read: read.clone(), edited: edited.clone(), step, target: target.to_vec() };
-        notes.hops.extend((0..steps.len()).map(|index| hop((!self.repeats).then_some(index), steps.state(index))));
+        notes
+            .hops
+            .extend((0..steps.len()).map(|index| hop((!self.repeats).then_some(index as u32), steps.state(index))));
         if steps.findings.contains(&Finding::Error) {
             notes.failure.get_or_insert_with(|| hop(None, edited.as_ref().unwrap_or(&read)));
         }
@@ -236,14 +243,16 @@ impl<'a> Lockstep<'a> {
 
     /// The first step from `source` to `target`, with that label if one is given.
     fn hop(&mut self, source: &[u8], label: Option<LabelId>, target: &[u8]) -> Result<Hop, NotRepeatable> {
+        pace(0)?;
         let (mut notes, batch) = self.notes(source);
         let target = &target[..WORD + self.product.scheduler.trim(&target[WORD..]).len()];
         let fits = |&index: &usize| batch.state(index) == target && label.is_none_or(|it| it == batch.labels[index]);
         Ok(notes.hops.swap_remove((0..batch.len()).find(fits).ok_or(NotRepeatable)?))
     }
 
-    fn run(&mut self, states: &[Vec<u8>]) -> Result<Run, NotRepeatable> {
-        let prefix = states.windows(2).map(|pair| self.hop(&pair[0], None, &pair[1])).collect::<Result<_, _>>()?;
-        Ok(Run { initial: states.first().ok_or(NotRepeatable)?[WORD..].to_vec(), prefix, cycle: Vec::new() })
+    fn run(&mut self, states: &StateList) -> Result<Run, NotRepeatable> {
+        let prefix =
+            states.pairs().map(|(source, target)| self.hop(&source, None, &target)).collect::<Result<_, _>>()?;
+        Ok(Run { initial: states.get(0).ok_or(NotRepeatable)?[WORD..].to_vec(), prefix, cycle: Hops::default() })
     }
 }

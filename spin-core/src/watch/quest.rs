@@ -66,6 +66,10 @@ impl<'a> Quest<'a> {
 }
 
 impl TransitionSystem for Quest<'_> {
+    fn header(&self) -> usize {
+        self.size.next_multiple_of(WORD) + self.model.header()
+    }
+
     fn facts(&self, _: &mut Facts<'_>) {
         unreachable!("tests are generated on one machine");
     }

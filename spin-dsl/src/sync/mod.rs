@@ -57,7 +57,7 @@ use crate::{Blocking, Model};
 
 impl Model {
     fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
-        Handle::to(self.shared(name, object), None)
+        Handle::to(self.shared(name, object))
     }
 }
 

@@ -89,7 +89,7 @@ pub(super) type Ends<T> = (Handle<Queue<T>>, Handle<Queue<T>>);
 /// A channel of `model`. It has no ends until those in the initial state are counted.
 pub(super) fn of_model<T: Value>(model: &mut Model, name: impl Into<String>, sender: End) -> Ends<T> {
     let queue = model.shared(name, Queue { messages: VecDeque::new(), senders: 0, receiver: Reception::Dropped });
-    (Handle::to(queue, Some(sender)), Handle::to(queue, Some(End::Receiver)))
+    (model.design.claim(queue, sender), model.design.claim(queue, End::Receiver))
 }
 
 /// A channel that the running step creates.

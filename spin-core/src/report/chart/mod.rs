@@ -61,8 +61,8 @@ enum Arrow {
 impl Trace {
     /// The run as a message sequence chart.
     pub fn chart(&self) -> Chart {
-        let mut chart: Chart = self.steps.iter().collect();
-        if let (Some(_), Some(line)) = (self.failure(), self.steps.last().and_then(|step| step.lines.last())) {
+        let mut chart: Chart = self.steps().iter().collect();
+        if let (Some(_), Some(line)) = (self.failure(), self.last_line()) {
             let lane = chart.lane(&line.process, line.pid);
             chart.add(lane, Shape::Failure, line.text.to_string());
         }

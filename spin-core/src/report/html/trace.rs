@@ -15,7 +15,7 @@ pub(super) fn trace(trace: &Trace) -> Value {
     let mut tables = Tables::default();
     let (mut places, mut variables) = (Histories::new(), Histories::new());
     let signals = trace.waveform().map(Waveform::scalars);
-    for (index, state) in trace.states().enumerate() {
+    for (index, state) in trace.script.states_from(0).enumerate() {
         let globals = match &signals {
             Some(signals) => signals.iter().map(|(name, values)| (name.clone(), values[index].to_string())).collect(),
             None => state.global_values(),

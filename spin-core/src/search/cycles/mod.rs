@@ -22,6 +22,7 @@ use super::team::{Team, Worker};
 use crate::Reason;
 use crate::label::{LabelId, Labels};
 use crate::memory::{Account, OutOfMemory};
+use crate::state_list::StateList;
 use crate::store::{self, Levels, StateId};
 
 /// The factor by which a search grows between examinations.
@@ -37,9 +38,10 @@ pub(crate) struct Acceptance<'a> {
 /// A run that ends in a violating cycle.
 pub(crate) struct Lasso {
     /// A shortest path to the first state of the cycle, with that state.
-    pub(crate) prefix: Vec<Vec<u8>>,
-    /// The label and target of each step of the cycle.
-    pub(crate) cycle: Vec<(LabelId, Vec<u8>)>,
+    pub(crate) prefix: StateList,
+    /// The target of each step of the cycle, and its label.
+    pub(crate) cycle: StateList,
+    pub(crate) labels: Vec<LabelId>,
 }
 
 pub(super) struct Cycles<'a> {
@@ -92,7 +94,8 @@ impl<'a> Cycles<'a> {
             let cycle = tour::from(entry as StateId, graph, components);
             Lasso {
                 prefix,
-                cycle: cycle.iter().map(|edge| (edge.label, store::state(levels.store(), edge.target))).collect(),
+                cycle: cycle.iter().map(|edge| store::state(levels.store(), edge.target)).collect(),
+                labels: cycle.iter().map(|edge| edge.label).collect(),
             }
         }))
     }

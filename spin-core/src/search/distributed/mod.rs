@@ -183,7 +183,7 @@ impl Distributed<'_> {
             Reached::Level(Some(depth), finding) => {
                 Some(self.path(depth, finding).ok()?.map(|states| Path { states, finding }))
             }
-            Reached::Level(None, finding) => Some(Ok(Path { states: Vec::new(), finding })),
+            Reached::Level(None, finding) => Some(Ok(Path { states: Default::default(), finding })),
             Reached::Dive(path) => Some(Ok(path)),
         };
         let paths = reached.into_iter().map(|reached| path(reached?)).collect();
@@ -234,9 +234,9 @@ impl Distributed<'_> {
     /// A dive is one thread's work, so rank 0 makes it while the others wait.
     fn dive_if_due(&mut self) -> Result<(), Lost> {
         let Statistics { states, state_size, store, .. } = self.statistics;
-        let Some(limits) = self.dives.take_due(states, state_size, &self.tally, self.limits) else { return Ok(()) };
+        let Some(dive) = self.dives.take_due(states, state_size, &self.tally, self.limits) else { return Ok(()) };
         let found = (self.link.rank() == 0)
-            .then(|| dive::violations(self.system, self.tally.goals, &limits, store, self.account))
+            .then(|| dive.violations(self.system, None, self.tally.goals, self.limits, store).0)
             .filter(|_| self.link.unsendable().is_none());
         for (goal, path) in self.link.gather("dive", &found)?.into_iter().flatten().flatten() {
             self.tally.reach(goal, states, || Reached::Dive(path));

@@ -10,6 +10,7 @@ use crate::cluster::Lost;
 use crate::search::NotRepeatable;
 use crate::search::recover::{Fingerprint, Mark, Marks, fingerprint};
 use crate::search::team::Worker;
+use crate::state_list::StateList;
 use crate::system::Finding;
 
 /// The most fingerprints that a rank holds for all ranks together. With more, it expands the level above again.
@@ -17,13 +18,14 @@ const TARGETS: usize = 1 << 21;
 
 impl Distributed<'_> {
     /// The states on the way to one at `depth` that gives `finding`.
-    pub(super) fn path(&mut self, depth: usize, finding: Finding) -> Result<Result<Vec<Vec<u8>>, NotRepeatable>, Lost> {
+    pub(super) fn path(&mut self, depth: usize, finding: Finding) -> Result<Result<StateList, NotRepeatable>, Lost> {
         let Self { levels, own_levels, team, link, .. } = self;
         let marks = Marks::new(levels);
         let mut sweep = |depth: usize, finding, targets| {
             let level = own_levels[depth].map_or(&[][..], |level| levels.get(level));
             let task = Mark { marks: &marks, finding, targets };
-            team.sweep(levels.store(), level, &task).expect("marking never calls a halt");
+            // If a limit ends the marking, no path is found.
+            _ = team.sweep(levels.store(), level, &task);
         };
         let marked = |depth: usize, visit: &mut dyn FnMut(Fingerprint)| {
             own_levels[depth].inspect(|&level| marks.for_each(level, |_, state| visit(fingerprint(state))));
@@ -46,7 +48,7 @@ impl Distributed<'_> {
         }
 
         let Worker { expander, batch, .. } = &mut *team.workers[0];
-        let mut states = Vec::<Vec<u8>>::new();
+        let mut states = StateList::default();
         for level in 0..=depth {
             batch.clear();
             match states.last() {
@@ -60,7 +62,7 @@ impl Distributed<'_> {
             let own = first.map(|index| (index, batch.state(index).to_vec()));
             batch.clear();
             match link.gather("next", &own)?.into_iter().flatten().min() {
-                Some((_, state)) => states.push(state),
+                Some((_, state)) => states.push(&state),
                 None => return Ok(Err(NotRepeatable)),
             }
         }

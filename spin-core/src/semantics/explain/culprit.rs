@@ -5,11 +5,15 @@
 
 use spin_lang::module::Stage;
 
-use super::{Log, Replay};
+use super::log::{Log, Window};
+use super::script::Expansion;
+use crate::semantics::Scheduler;
 use crate::semantics::modules::Modules;
-use crate::semantics::{Scheduler, State};
 use crate::system::Finding;
 use crate::{Fault, Machine};
+
+/// A failure beside a longer step is not known to be ruled out, and so counts.
+const MAX_LINES: usize = 100_000;
 
 /// The failure that a trace ends in.
 pub(crate) enum Culprit {
@@ -38,19 +42,21 @@ impl Scheduler {
     }
 
     fn assertion(&self, source: &[u8], counts: &mut Counts<'_>) -> Option<Culprit> {
-        let mut replay = Replay::new(self);
-        replay.states.push(State { machine: self.machine.clone(), bytes: self.trim(source).to_vec() });
-        replay.expand_last();
-        let Log { moves, arrivals, failures, .. } = &replay.stepper.recorder;
+        let mut expansion = Expansion::new(self);
+        expansion.expand(self.trim(source), Window::head(MAX_LINES));
+        let Log { moves, arrivals, failures, .. } = expansion.log();
+        if arrivals.iter().chain(failures.iter().map(|(mark, _)| mark)).any(|mark| mark.lines() >= MAX_LINES) {
+            return Some(Culprit::First);
+        }
         let assertions = || (0..).zip(failures).filter(|(_, (_, fault))| *fault == Fault::Assertion);
 
         // A move is cut if all that comes of it is. One that is seen to lead nowhere may have met an error or a state
         // that the run had been in, so it is not known to be. A failed assertion is logged beside the move over it.
         let (mut is_cut, mut is_aside) = (vec![None; moves.len()], vec![false; moves.len()]);
-        assertions().filter_map(|(_, (last, _))| *last).for_each(|last| is_aside[last] = true);
+        assertions().filter_map(|(_, (mark, _))| mark.last).for_each(|last| is_aside[last] = true);
         let join = |known: &mut Option<bool>, is_cut: bool| *known = Some(known.unwrap_or(true) && is_cut);
-        for (index, last) in arrivals.iter().enumerate().filter_map(|(index, last)| Some((index, (*last)?))) {
-            join(&mut is_cut[last], !counts(replay.batch.state(index)));
+        for (index, last) in arrivals.iter().enumerate().filter_map(|(index, mark)| Some((index, mark.last?))) {
+            join(&mut is_cut[last], !counts(expansion.batch.state(index)));
         }
         for index in (0..moves.len()).rev().filter(|&index| !is_aside[index]) {
             let own = is_cut[index] == Some(true);
@@ -62,12 +68,11 @@ impl Scheduler {
             let mut over = (0..moves.len()).filter(|&it| !is_aside[it] && place(it) == place(failed)).peekable();
             over.peek().is_some() && over.all(|it| is_cut[it] == Some(true))
         };
-        match assertions().find(|(_, (last, _))| !last.is_some_and(&is_ruled_out)) {
-            Some((index, (last, _))) => {
-                let command = last.map(|last| moves[last].command);
-                Some(Culprit::At { fault: Fault::Assertion, command, index: Some(index) })
+        match assertions().find(|(_, (mark, _))| !mark.last.is_some_and(&is_ruled_out)) {
+            Some((index, (mark, _))) => {
+                Some(Culprit::At { fault: Fault::Assertion, command: mark.command, index: Some(index) })
             }
-            None if assertions().next().is_none() || replay.batch.findings.contains(&Finding::Abandoned) => {
+            None if assertions().next().is_none() || expansion.batch.findings.contains(&Finding::Abandoned) => {
                 Some(Culprit::First)
             }
             None => None,
@@ -97,10 +102,8 @@ impl Culprit {
     pub(super) fn find(&self, log: &Log, finding: Finding) -> Option<usize> {
         let first = || log.failures.iter().position(|(_, fault)| fault.finding() == finding);
         let Self::At { fault, command, index } = self else { return first() };
-        let fits = |&index: &usize| {
-            let cited = |last: &Option<usize>| last.map(|last| log.moves[last].command);
-            log.failures.get(index).is_some_and(|(last, it)| it == fault && cited(last) == *command)
-        };
+        let fits =
+            |&index: &usize| log.failures.get(index).is_some_and(|(mark, it)| it == fault && mark.command == *command);
         index.iter().copied().chain(0..log.failures.len()).find(fits).or_else(first)
     }
 }

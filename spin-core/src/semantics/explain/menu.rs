@@ -4,7 +4,8 @@
 
 use std::collections::HashSet;
 
-use super::{Log, Move, Replay, Stepper, step};
+use super::log::{Log, Mark, Move, Window};
+use super::script::{Expansion, Script};
 use crate::report::{Ending, Step, Trace};
 use crate::semantics::{Hop, Scheduler, State};
 use crate::system::{Batch, Finding};
@@ -19,9 +20,9 @@ pub(crate) struct Menu {
 
 /// One step.
 pub(crate) struct Entry {
-    /// Its first move in the log, and its last.
+    /// Its first move in the log, and all of them.
     first: usize,
-    last: usize,
+    mark: Mark,
     /// Whether one of its moves is an assertion that fails.
     has_failed: bool,
     /// The index of its successor, or why it has none.
@@ -34,7 +35,7 @@ pub(crate) type Arrival = (State, Option<Halt>);
 impl Scheduler {
     /// The initial states. A failed initialiser gives one that has halted.
     pub(crate) fn starts(&self) -> Vec<Arrival> {
-        let Replay { stepper, batch, .. } = Replay::new(self);
+        let Expansion { stepper, batch } = Expansion::initial(self);
         let state = |bytes: &[u8]| State { machine: self.machine.clone(), bytes: bytes.to_vec() };
         let faults = stepper.recorder.failures.into_iter().map(|(_, fault)| Some(Halt::Failed(fault)));
         let failed = faults.map(|halt| (state(&self.machine.globals.image), halt));
@@ -42,13 +43,20 @@ impl Scheduler {
     }
 
     pub(crate) fn menu(&self, source: &State) -> Menu {
-        let Replay { stepper: Stepper { recorder: log, .. }, batch, .. } = Replay::at(self, vec![source.clone()], true);
-        let arrivals = (0..).zip(&log.arrivals).map(|(index, &last)| (last, Ok(index)));
-        let failures = log.failures.iter().map(|(last, fault)| (*last, Err(fault.clone())));
+        self.menu_of_short_steps(source, usize::MAX)
+    }
+
+    /// The menu without the steps that have more than so many `lines`.
+    pub(crate) fn menu_of_short_steps(&self, source: &State, lines: usize) -> Menu {
+        let mut expansion = Expansion::new(self);
+        expansion.expand(&source.bytes, Window::head(lines.saturating_add(1)));
+        let (log, batch) = (expansion.stepper.recorder, expansion.batch);
+        let arrivals = (0..).zip(&log.arrivals).map(|(index, &mark)| (mark, Ok(index)));
+        let failures = log.failures.iter().map(|(mark, fault)| (*mark, Err(fault.clone())));
         let origins = log.origins();
-        let entry = |(last, result): (Option<usize>, _)| {
-            let (first, has_failed) = origins[last?];
-            Some(Entry { first, last: last?, has_failed, result })
+        let entry = |(mark, result): (Mark, _)| {
+            let (first, has_failed) = origins[mark.last?];
+            (mark.lines() <= lines).then_some(Entry { first, mark, has_failed, result })
         };
         let mut entries: Vec<_> = arrivals.chain(failures).filter_map(entry).collect();
         entries.sort_by_key(|entry| log.moves[entry.first].pid);
@@ -56,19 +64,8 @@ impl Scheduler {
     }
 
     /// The trace of `steps` that were taken from menus.
-    pub(crate) fn trace(&self, states: Vec<State>, steps: Vec<Step>, ending: Ending) -> Trace {
-        Replay { steps, ..Replay::at(self, states, matches!(ending, Ending::Stopped(_))) }.finish(ending)
-    }
-}
-
-impl<'m> Replay<'m> {
-    fn at(scheduler: &'m Scheduler, states: Vec<State>, expand: bool) -> Self {
-        let stepper = Stepper::new(scheduler, Log::default());
-        let mut replay = Self { stepper, batch: Batch::default(), states, steps: Vec::new() };
-        if expand {
-            replay.expand_last();
-        }
-        replay
+    pub(crate) fn trace(&self, states: &[State], steps: Vec<Step>, ending: Ending) -> Trace {
+        self.with_final_state(Trace::new(Script::of(states), steps, ending))
     }
 }
 
@@ -78,7 +75,7 @@ impl Log {
     fn origins(&self) -> Vec<(usize, bool)> {
         let identity = |it: &Move| (it.before, it.pid, it.command);
         let failed = self.failures.iter().filter(|(_, fault)| *fault == Fault::Assertion);
-        let failed: HashSet<_> = failed.filter_map(|&(last, _)| Some(identity(&self.moves[last?]))).collect();
+        let failed: HashSet<_> = failed.filter_map(|(mark, _)| Some(identity(&self.moves[mark.last?]))).collect();
         let mut origins = Vec::with_capacity(self.moves.len());
         for (index, it) in self.moves.iter().enumerate() {
             let (first, has_failed) = it.before.map_or((index, false), |before| origins[before]);
@@ -111,10 +108,7 @@ impl Menu {
     }
 
     pub(crate) fn step(&self, entry: &Entry) -> Step {
-        match entry.fault() {
-            None => step(&self.source, &self.moves(entry)),
-            Some(fault) => super::failed_step(&self.source, &self.moves(entry), fault).0,
-        }
+        Step { lines: self.log.lines(&self.source, entry.mark, entry.fault()) }
     }
 
     pub(crate) fn arrival(&self, entry: &Entry) -> Arrival {
@@ -124,9 +118,7 @@ impl Menu {
                 let bytes = self.batch.state(index).to_vec();
                 (State { machine: self.source.machine.clone(), bytes }, is_endless.then_some(Halt::EndlessStep))
             }
-            Err(fault) => {
-                (super::failed_step(&self.source, &self.moves(entry), fault).1, Some(Halt::Failed(fault.clone())))
-            }
+            Err(fault) => (self.log.state_at_fault(&self.source, entry.mark, fault), Some(Halt::Failed(fault.clone()))),
         }
     }
 
@@ -134,7 +126,12 @@ impl Menu {
     pub(crate) fn hop(&self, read: &State, entry: &Entry) -> Option<Hop> {
         let index = *entry.result.as_ref().ok()?;
         let edited = (read.bytes != self.source.bytes).then(|| self.source.bytes.clone());
-        Some(Hop { read: read.bytes.clone(), edited, step: Some(index), target: self.batch.state(index).to_vec() })
+        Some(Hop {
+            read: read.bytes.clone(),
+            edited,
+            step: Some(index as u32),
+            target: self.batch.state(index).to_vec(),
+        })
     }
 
     /// Why no process can move, if none can. A mishap may still be on the menu.
@@ -146,9 +143,5 @@ impl Menu {
             true if has(Finding::InvalidEnd) => Some(Halt::Deadlock),
             true => Some(Halt::ValidEnd),
         }
-    }
-
-    fn moves(&self, entry: &Entry) -> Vec<&Move> {
-        self.log.moves_to(Some(entry.last))
     }
 }

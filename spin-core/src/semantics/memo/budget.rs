@@ -58,6 +58,10 @@ impl<'m> Budget<'m> {
         affords
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Notes that some part of the memo has gone from one size to another.
     pub(super) fn resize(&mut self, before: usize, after: usize) {
         self.bytes = self.bytes + after - before;

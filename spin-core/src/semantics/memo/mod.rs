@@ -15,6 +15,7 @@ mod table;
 mod tracer;
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use spin_lang::ir::Width;
 
@@ -42,6 +43,23 @@ pub(super) struct Memo<'m> {
     /// For each seat, its steps in each of some states.
     found: Vec<[Steps; LANES]>,
     budget: Budget<'m>,
+    heir: &'m Mutex<Option<Lessons>>,
+}
+
+/// What a memo has learnt, and its size in bytes.
+pub(super) struct Lessons(Vec<Layout>, Changes, usize);
+
+/// A Rust model is sampled and searched several times over before its footprints are known, and need not run its steps
+/// each time. A remembered step is not audited, so only a memo that has audited all its lessons hands them on.
+impl Drop for Memo<'_> {
+    fn drop(&mut self) {
+        if self.stepper.frame.touched.is_audited() {
+            let (layouts, changes) =
+                (std::mem::take(&mut self.layouts), std::mem::replace(&mut self.changes, Changes::new()));
+            *self.heir.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some(Lessons(layouts, changes, self.budget.bytes()));
+        }
+    }
 }
 
 /// The states that have the same proctypes under the same pids.
@@ -105,8 +123,11 @@ impl Expander for Memo<'_> {
 impl<'m> Memo<'m> {
     pub(super) fn new(scheduler: &'m Scheduler) -> Self {
         let (machine, stepper) = (&*scheduler.machine, Stepper::new(scheduler, Tracer::default()).forgetful());
-        let (layouts, queue, found) = Default::default();
-        Self { machine, stepper, layouts, changes: Changes::new(), queue, found, budget: Budget::of(machine) }
+        let (heir, mut budget, (queue, found)) = (&*scheduler.reduction.memo, Budget::of(machine), Default::default());
+        let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let Lessons(layouts, changes, bytes) = inherited.unwrap_or_else(|| Lessons(Vec::new(), Changes::new(), 0));
+        budget.resize(0, bytes);
+        Self { machine, stepper, layouts, changes, queue, found, budget, heir }
     }
 
     pub(super) fn frame(&mut self) -> &mut Frame {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use spin_lang::module::{System, Value, VarId};
 
 use crate::report::Ending;
+use crate::semantics::Script;
 use crate::{Effect, FunctionTable, Line, Machine, State, Step, Trace, Waveform};
 
 /// A run of a [`System`], as plain values.
@@ -19,20 +20,21 @@ pub(crate) struct Recorded {
 }
 
 impl Recorded {
-    /// The caller has checked that this is a run of `system`, and that it ends so.
-    pub(crate) fn into_trace(self, system: &System, ending: Ending) -> Trace {
+    /// The caller has checked that this is a run of `system`, and that it ends so. If its last step faults, `culprit`
+    /// stands for all of that.
+    pub(crate) fn into_trace(self, system: &System, ending: Ending, culprit: Option<Line>) -> Trace {
         let steps = self.fired.iter().zip(self.states.windows(2)).map(|(fired, ends)| step(system, fired, ends));
         let mut waveform = Waveform::new(system, &self.states, self.functions);
         waveform.signals.retain(|signal| self.shown.iter().any(|&id| system[id].name == signal.name));
-        let (steps, waveform) = (steps.collect(), Arc::new(waveform));
+        let (mut steps, waveform) = (Vec::from_iter(steps), Arc::new(waveform));
+        steps.last_mut().into_iter().zip(culprit).for_each(|(step, line)| step.lines = vec![line]);
         let mut machine = Machine { recording: Some(waveform.clone()), ..Machine::empty() };
         // The index is its one global, so that nothing takes those bytes for a process.
         machine.globals.image = vec![0; size_of::<usize>()];
         let machine = Arc::new(machine);
         let state = |index: usize| State { machine: machine.clone(), bytes: index.to_le_bytes().into() };
-        let (chosen, globals, processes) = Default::default();
-        let states = (0..self.states.len()).map(state).collect();
-        Trace { states, steps, ending, chosen, globals, processes, waveform: Some(waveform) }
+        let states: Vec<_> = (0..self.states.len()).map(state).collect();
+        Trace::new(Script::of(&states), steps, ending).with_waveform(waveform)
     }
 }
 

@@ -8,7 +8,7 @@
 //! What the closures of a property read is learnt in the same way. Reading more is then like breaking an invariant over
 //! what they were assumed to read.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use spin_lang::ir::Marks;
@@ -55,7 +55,12 @@ impl Looks {
         }
     }
 
-    fn get(&self) -> Footprint {
+    pub(super) fn set(&self, footprint: Footprint) {
+        self.0.iter().for_each(|word| word.store(0, Relaxed));
+        self.add(footprint);
+    }
+
+    pub(super) fn get(&self) -> Footprint {
         let [a, b, c, d] = self.0.each_ref().map(|word| Resources::from(word.load(Relaxed)));
         Footprint { touches: a | b << 64, writes: c | d << 64 }
     }
@@ -65,6 +70,8 @@ impl Looks {
 pub(super) struct Learnt {
     assumed: Vec<Footprint>,
     seen: Mutex<Vec<Footprint>>,
+    /// Whether a step in this process has gone beyond what is assumed.
+    has_news: AtomicBool,
     /// The places that the property tells from the others.
     marks: Option<fn(Marks) -> bool>,
     /// What its closures are assumed to look at, if it has any that see every state.
@@ -76,7 +83,7 @@ impl Learnt {
     /// The least that can be assumed of `machine`.
     pub(super) fn new(machine: &Machine, marks: Option<fn(Marks) -> bool>, has_closures: bool) -> Self {
         let seen_looks = machine.world().looks.clone();
-        seen_looks.0.iter().for_each(|word| word.store(0, Relaxed));
+        seen_looks.set(Footprint::default());
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms =
             |place: &Place| place.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.yields_from == 0);
@@ -85,6 +92,7 @@ impl Learnt {
         Self {
             seen: Mutex::new(assumed.clone()),
             assumed,
+            has_news: AtomicBool::new(false),
             marks,
             looks: has_closures.then(Footprint::default),
             seen_looks,
@@ -99,6 +107,7 @@ impl Learnt {
         is_new.then(|| Self {
             assumed: seen.clone(),
             seen: Mutex::new(seen),
+            has_news: AtomicBool::new(false),
             marks: self.marks,
             looks,
             seen_looks: self.seen_looks.clone(),
@@ -110,7 +119,12 @@ impl Learnt {
         self.assumed[place] | footprint == self.assumed[place]
     }
 
+    pub(super) fn is_stale(&self) -> bool {
+        self.has_news.load(Relaxed) || self.looks.is_some_and(|looks| looks != self.seen_looks.get())
+    }
+
     pub(super) fn note(&self, place: usize, footprint: Footprint) {
+        self.has_news.store(true, Relaxed);
         self.seen.lock().expect("no thread panics with the footprints")[place] |= footprint;
     }
 

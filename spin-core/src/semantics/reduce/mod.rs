@@ -14,7 +14,8 @@ mod stubborn;
 mod survey;
 mod symmetry;
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use spin_lang::ir::{CommandId, Expr, Interest, Marks, Program};
 
@@ -25,9 +26,11 @@ use self::footprint::Outlook;
 use self::learnt::Learnt;
 pub(super) use self::learnt::{ABORTS, LABELS, Looks, TASKS, cell, channel};
 pub(super) use self::restore::{Aim, restore, restore_states};
+use self::sample::Wasteful;
 pub(super) use self::stubborn::Reducer;
 pub(super) use self::symmetry::{Sorter, Symmetry};
 use super::Scheduler;
+use super::memo::Lessons;
 use crate::facts::Facts;
 use crate::{Machine, Obstacle, Reductions, Technique};
 
@@ -80,6 +83,8 @@ impl Sight {
 pub(crate) struct Reduction {
     pub(super) forgetting: Option<Arc<Forgetting>>,
     partial_order: Option<(Arc<Independence>, Tactics)>,
+    /// What the samples and searches with this reduction have learnt of Rust steps, for the next to start with.
+    pub(super) memo: Arc<Mutex<Option<Lessons>>>,
     /// What a report says of it.
     pub(crate) account: Reductions,
 }
@@ -92,7 +97,7 @@ enum Independence {
 }
 
 /// The uses of [`Independence`] that are worth their time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Tactics {
     choose: bool,
     rush: bool,
@@ -136,6 +141,7 @@ impl Reduction {
     fn begin_to_learn(&self, machine: &Machine, sight: &Sight) -> Result<Independence, Obstacle> {
         match sight.sees_order {
             Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
+            _ if machine.proctypes.len() == 1 => Err(Obstacle::OneProcess),
             _ if machine.environment.is_some() => Err(Obstacle::Environment),
             // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
@@ -179,6 +185,11 @@ impl Reduction {
         }
     }
 
+    /// Whether Rust code has gone beyond what is assumed of it, so that the running search proves nothing.
+    pub(crate) fn is_stale(&self) -> bool {
+        matches!(self.partial_order.as_ref().map(|(it, _)| &**it), Some(Independence::Learnt(it, _)) if it.is_stale())
+    }
+
     /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case
     /// those searches prove nothing.
     pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
@@ -190,16 +201,31 @@ impl Reduction {
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
     /// if the check `is_over` first.
     pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
+        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::ALL);
         while self.reorders() {
-            let Some(tactics) = sample::worthwhile(&plain.reduced(self.clone()), is_over) else { return };
-            if !self.revise(&plain.machine) {
-                match (&mut self.partial_order, tactics) {
-                    (_, Tactics { choose: false, rush: false, .. }) => self.keep_order(Obstacle::Cost),
-                    (partial_order, _) => partial_order.iter_mut().for_each(|it| it.1 = tactics),
-                }
-                return;
+            let Some(verdict) = sample::worthwhile(&plain.reduced(self.clone()), is_over) else { return };
+            let is_revised = self.revise(&plain.machine);
+            let Some((_, tactics)) = &mut self.partial_order else { return };
+            match verdict {
+                _ if is_revised => *tactics = Tactics::ALL,
+                Ok(Tactics { choose: false, rush: false, .. }) => return self.keep_order(Obstacle::Cost),
+                Ok(worthwhile) => return *tactics = worthwhile,
+                Err(Wasteful) if tactics.laps => tactics.laps = false,
+                Err(Wasteful) => tactics.rush = false,
             }
         }
+    }
+}
+
+impl Machine {
+    /// Runs a `search` in the middle of another, and keeps what closures read in it from being put down to that other.
+    pub(crate) fn beside_search<T>(&self, search: impl FnOnce() -> T) -> T {
+        let (looks, is_broken) =
+            (self.world.get().map(|world| (&world.looks, world.looks.get())), self.take_broken_symmetry());
+        let result = search();
+        looks.inspect(|(looks, before)| looks.set(*before));
+        self.symmetry.iter().for_each(|symmetry| symmetry.is_broken.store(is_broken, Relaxed));
+        result
     }
 }
 

@@ -9,11 +9,12 @@ use super::footprint::Footprint;
 use super::survey::Survey;
 use super::symmetry::{Likeness, Ranks};
 use super::{Reducer, Sorter};
-use crate::search::NotRepeatable;
+use crate::search::{NotRepeatable, pace};
 use crate::semantics::memo::Memo;
 use crate::semantics::rust::{Order, Shuffler};
 use crate::semantics::scheduler::Stepper;
-use crate::semantics::{Hop, Run, Scheduler};
+use crate::semantics::{Hop, Hops, Run, Scheduler};
+use crate::state_list::StateList;
 use crate::system::{Batch, Expander, Finding};
 
 /// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
@@ -33,14 +34,14 @@ pub(in crate::semantics) enum Aim {
 /// [`restore`], for a finite run that is given as its states.
 pub(in crate::semantics) fn restore_states<'s>(
     scheduler: &Scheduler,
-    states: &'s [Vec<u8>],
+    states: &'s StateList,
     aim: Aim,
-) -> Result<Cow<'s, [Vec<u8>]>, NotRepeatable> {
-    let Some(initial) = states.first().filter(|_| scheduler.is_reduced()) else { return Ok(states.into()) };
-    let hop = |pair: &[Vec<u8>]| hop(scheduler.trim(&pair[0]), 0, scheduler.trim(&pair[1]));
-    let run = Run { initial: initial.clone(), prefix: states.windows(2).map(hop).collect(), cycle: Vec::new() };
+) -> Result<Cow<'s, StateList>, NotRepeatable> {
+    let Some(initial) = states.get(0).filter(|_| scheduler.is_reduced()) else { return Ok(Cow::Borrowed(states)) };
+    let hops = states.pairs().map(|(source, target)| hop(scheduler.trim(&source), 0, scheduler.trim(&target)));
+    let run = Run { initial, prefix: hops.collect(), cycle: Hops::default() };
     let Run { initial, prefix, .. } = restore(scheduler, &run, aim)?.into_owned();
-    Ok(std::iter::once(initial).chain(prefix.into_iter().map(|hop| hop.target)).collect())
+    Ok(Cow::Owned(std::iter::once(initial).chain(prefix.iter().map(|hop| hop.target)).collect()))
 }
 
 pub(in crate::semantics) fn restore<'r>(
@@ -67,7 +68,8 @@ pub(in crate::semantics) fn restore<'r>(
         Walker { scheduler, ranks, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
     walker.stepper.initial(&mut walker.batch);
     walker.arrive(0, initial)?;
-    let (initial, mut prefix) = (walker.at.clone(), walker.follow(&prefix)?);
+    let initial = walker.at.clone();
+    prefix = walker.follow(&prefix)?;
     for _ in 0..MAX_LAPS {
         let (start, cycle) = (walker.at.clone(), walker.follow(&cycle)?);
         if walker.at == start {
@@ -75,31 +77,32 @@ pub(in crate::semantics) fn restore<'r>(
             run.tighten();
             return Ok(Cow::Owned(run));
         }
-        prefix.extend(cycle);
+        prefix.extend(cycle.iter());
     }
     Err(NotRepeatable)
 }
 
 /// The index of a step is only a hint until the run is restored, except that this one is the last of all.
-const ENDLESS: usize = usize::MAX;
+const ENDLESS: u32 = u32::MAX - 1;
 
 fn hop(source: &[u8], step: usize, target: &[u8]) -> Hop {
-    Hop { read: source.to_vec(), edited: None, step: Some(step), target: target.to_vec() }
+    Hop { read: source.to_vec(), edited: None, step: Some(step as u32), target: target.to_vec() }
 }
 
 /// Puts back the steps that were rushed.
-fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-    let (mut memo, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Vec::new());
+fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &Hops) -> Result<Hops, NotRepeatable> {
+    let (mut memo, mut batch, mut unfolded) = (Memo::new(scheduler), Batch::default(), Hops::default());
     let mut sorter = Sorter::of(scheduler);
     let mut sorted = |mut state: Vec<u8>| {
         sorter.iter_mut().for_each(|sorter| sorter.sort(&mut state));
         state
     };
-    for it in hops {
+    for it in hops.iter() {
+        pace(unfolded.bytes())?;
         batch.clear();
         reducer.expand(&it.read, &mut batch);
-        if it.step.is_none() || batch.endless && it.step == Some(batch.len() - 1) && it.read == it.target {
-            unfolded.push(Hop { step: it.step.and(Some(ENDLESS)), ..it.clone() });
+        if it.step.is_none() || batch.endless && it.step == Some(batch.len() as u32 - 1) && it.read == it.target {
+            unfolded.push(&Hop { step: it.step.and(Some(ENDLESS)), ..it });
             continue;
         }
         batch.clear();
@@ -117,9 +120,10 @@ fn unfold(scheduler: &Scheduler, reducer: &mut Reducer<'_>, hops: &[Hop]) -> Res
 }
 
 /// Undoes the sorting of Rust processes after each step, so that each step starts where the one before has ended.
-fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
+fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &Hops) -> Result<Hops, NotRepeatable> {
     let (mut memo, mut batch, mut order) = (Memo::new(scheduler), Batch::default(), Order::default());
-    let unsort = |it: &Hop| {
+    let unsort = |it: Hop| {
+        pace(0)?;
         let mut unsorted = it.clone();
         shuffler.arrange(&mut unsorted.read, &order);
         if it.step.is_some() {
@@ -139,7 +143,7 @@ fn unsort(scheduler: &Scheduler, shuffler: &mut Shuffler<'_>, hops: &[Hop]) -> R
 }
 
 /// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
-fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
+fn strip(scheduler: &Scheduler, hops: &Hops, aim: Aim) -> Option<Hops> {
     let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
     let (mut survey, mut memo) = (Survey::new(&scheduler.machine, independence), Memo::new(scheduler));
     let mut steps_of = |state: &[u8], pid: usize| {
@@ -147,8 +151,11 @@ fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
         memo.expand_each(state, pid..pid + 1, &mut batch, |_| {});
         batch
     };
-    let (last, mut needs) = (&hops.last()?.target, Needs::default());
+    let (last, mut needs) = (hops.end()?, Needs::default());
     survey.load(last);
+    if survey.places.len() < 2 {
+        return None;
+    }
     let culprit = match aim {
         Aim::Step(finding) => {
             Some((0..survey.places.len()).find(|&pid| steps_of(last, pid).findings.contains(&finding))?)
@@ -161,7 +168,8 @@ fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
     // Each step is known by its process, and by its rank among the steps of that. One on a `timeout` has none, and needs
     // all before it.
     let (mut kept, mut untouched) = (Vec::new(), hops.len());
-    for it in hops.iter().rev() {
+    for it in hops.backwards() {
+        pace(0).ok()?;
         survey.load(&it.read);
         let mut rank_in = |pid| {
             let steps = steps_of(&it.read, pid);
@@ -171,17 +179,18 @@ fn strip(scheduler: &Scheduler, hops: &[Hop], aim: Aim) -> Option<Vec<Hop>> {
         let party = party(&survey, pid);
         if needs.include(&survey, &party) || scheduler.machine.processes(&it.target).count() > survey.places.len() {
             needs.add(&survey, &party);
-            kept.push((pid, rank));
+            kept.push((pid as u8, rank as u32));
         }
         untouched -= 1;
     }
 
-    let mut stripped = hops[..untouched].to_vec();
-    let mut at = stripped.last().map_or(&hops[0].read, |hop| &hop.target).clone();
-    for (pid, rank) in kept.into_iter().rev() {
+    let mut stripped: Hops = hops.iter().take(untouched).collect();
+    let mut at = stripped.end().map(<[u8]>::to_vec).or_else(|| Some(hops.get(0)?.read))?;
+    for (pid, rank) in kept.into_iter().rev().map(|(pid, rank)| (usize::from(pid), rank as usize)) {
+        pace(0).ok()?;
         let steps = (pid < scheduler.machine.processes(&at).count()).then(|| steps_of(&at, pid))?;
         let target = (rank < steps.len()).then(|| steps.state(rank))?;
-        stripped.push(hop(&std::mem::replace(&mut at, target.to_vec()), 0, target));
+        stripped.push(&hop(&std::mem::replace(&mut at, target.to_vec()), 0, target));
     }
     let mut still_fails = |(pid, finding)| steps_of(&at, pid).findings.contains(&finding);
     let failure = if let Aim::Step(finding) = aim { culprit.zip(Some(finding)) } else { None };
@@ -234,22 +243,23 @@ struct Walker<'m> {
 }
 
 impl Walker<'_> {
-    fn follow(&mut self, hops: &[Hop]) -> Result<Vec<Hop>, NotRepeatable> {
-        let mut taken = Vec::new();
-        for it in hops {
-            if !self.is_exit(it) {
-                taken.push(self.take(it.step, &it.target)?);
+    fn follow(&mut self, hops: &Hops) -> Result<Hops, NotRepeatable> {
+        let mut taken = Hops::default();
+        for it in hops.iter() {
+            pace(taken.bytes())?;
+            if !self.is_exit(&it) {
+                taken.push(&self.take(it.step, &it.target)?);
             }
             taken.extend(std::iter::from_fn(|| self.exit_to_keep_up(&it.target)));
         }
         Ok(taken)
     }
 
-    fn take(&mut self, hint: Option<usize>, target: &[u8]) -> Result<Hop, NotRepeatable> {
+    fn take(&mut self, hint: Option<u32>, target: &[u8]) -> Result<Hop, NotRepeatable> {
         let read = self.at.clone();
         self.batch.clear();
         self.stepper.expand(&read, &mut self.batch);
-        let step = hint.map(|hint| self.arrive(hint, target)).transpose()?;
+        let step = hint.map(|hint| self.arrive(hint as usize, target)).transpose()?.map(|index| index as u32);
         Ok(Hop { read, edited: None, step, target: self.at.clone() })
     }
 

@@ -31,9 +31,20 @@ const RATIO: usize = 4;
 /// it, so it is better to store a state on each lap.
 const LONG_RUSH: usize = 24;
 
-/// Gives `None` if the check `is_over` before the sample is.
-pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Tactics> {
+/// Rushes may repeat this many steps, and beyond that one for every so many that a plain search would take too. A
+/// step of Promela costs less than the state that it saves storing, and one of Rust far more.
+const FREE_REPEATS: usize = 256;
+const STEPS_PER_REPEAT_IN_RUST: usize = 4;
+
+/// Rushes run into each other, and take the same steps again and again where a store would have stopped them.
+pub(super) struct Wasteful;
+
+/// Which of the scheduler's tactics are worth their time. Gives `None` if the check `is_over` before the sample is.
+pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Result<Tactics, Wasteful>> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
+    let tried = scheduler.reduction.partial_order.as_ref()?.1;
+    let steps_per_repeat = if scheduler.machine.program.is_some() { 1 } else { STEPS_PER_REPEAT_IN_RUST };
+    reducer.tally.passed = Some(Default::default());
     let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
     let held = || scheduler.machine.memory.load(Relaxed);
     let (mut bytes, held_before) = (0, held());
@@ -45,14 +56,17 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             pending.extend(is_new.then_some(id));
             bytes += batch.state(index).len() * usize::from(is_new);
         }
+        let Tally { steps, skipped, rushed, circled, repeated, .. } = reducer.tally;
+        if repeated > FREE_REPEATS && repeated * steps_per_repeat > steps - skipped + rushed - repeated {
+            return Some(Err(Wasteful));
+        }
         if pending.is_empty() {
             // That was the whole graph, so time does not matter.
-            return Some(Tactics::ALL);
+            return Some(Ok(tried));
         }
-        let Tally { steps, rushed, circled, .. } = reducer.tally;
         if circled > steps && rushed > LONG_RUSH * steps {
             // The processes only go round and round by themselves, which no more states need confirm.
-            return Some(Tactics { laps: false, ..Tactics::ALL });
+            return Some(Ok(Tactics { laps: false, ..tried }));
         }
         if bytes + held().saturating_sub(held_before) > BYTES
             || steps + rushed > STEPS
@@ -61,7 +75,7 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             break;
         }
         // It will be taken again, with what it has learnt of Rust code.
-        if round >= WALK / 4 && round.is_power_of_two() && scheduler.reduction.clone().revise(&scheduler.machine) {
+        if round >= WALK / 4 && round.is_power_of_two() && scheduler.reduction.is_stale() {
             break;
         }
         if is_over() {
@@ -73,9 +87,9 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         reducer.expand(&seen[next], &mut batch);
     }
     let Tally { steps, skipped, rushed, .. } = reducer.tally;
-    Some(Tactics {
+    Some(Ok(Tactics {
         choose: skipped * RATIO > steps,
         rush: rushed * RATIO > steps - skipped,
-        laps: rushed < LONG_RUSH * (steps - skipped),
-    })
+        laps: tried.laps && rushed < LONG_RUSH * (steps - skipped),
+    }))
 }

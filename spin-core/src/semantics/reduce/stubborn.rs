@@ -10,6 +10,8 @@
 //! No process may be put off for ever, so a set is used only if all its steps lower [`Survey::remaining`]. That makes the
 //! successors a function of the state alone, whatever the order of the search, the store or the number of threads.
 
+use hashbrown::HashSet;
+
 use super::footprint::{Footprint, Outlook};
 use super::survey::Survey;
 use super::{Independence, Tactics};
@@ -48,6 +50,9 @@ pub(super) struct Tally {
     pub(super) rushed: usize,
     /// How often a rush has gone round a whole cycle.
     pub(super) circled: usize,
+    /// In a sample, the fingerprints of the states that rushes have got to, and how often one was got to again.
+    pub(super) passed: Option<HashSet<u64>>,
+    pub(super) repeated: usize,
 }
 
 impl Expander for Reducer<'_> {
@@ -181,6 +186,9 @@ impl<'m> Reducer<'m> {
             settled = if self.survey.outlooks.len() == population { settled } else { 0 };
             lap += 1;
             self.tally.rushed += 1;
+            if let Some(passed) = &mut self.tally.passed {
+                self.tally.repeated += usize::from(!passed.insert(crate::hash::fingerprint(&self.rushed, 0)));
+            }
         }
     }
 

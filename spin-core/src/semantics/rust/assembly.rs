@@ -39,8 +39,8 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    pub(super) fn new(design: u32) -> Self {
-        let world = World::new(design);
+    pub(super) fn new(designs: Vec<u32>) -> Self {
+        let world = World::new(designs);
         world.values_of().encode(Vec::<Parked>::new());
         let (sealed, globals, proctypes, commands, spawnable, calls, exits, environment) = Default::default();
         let places = vec![Place::default()];

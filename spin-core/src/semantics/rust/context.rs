@@ -5,6 +5,7 @@
 //! makes are therefore *quiet*: a guard or a channel end sees no step, and does nothing.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 use scoped_tls_hkt::scoped_thread_local;
 
@@ -67,6 +68,18 @@ pub(super) fn in_world<R>(world: &World, code: impl FnOnce() -> R) -> R {
 /// The model whose values are being shown or changed, if there is one.
 pub(super) fn try_world<R>(code: impl FnOnce(&World) -> Option<R>) -> Option<R> {
     if WORLD.is_set() { WORLD.with(code) } else { None }
+}
+
+/// Stands in for the model while a value is shown to the checker itself.
+static NO_WORLD: LazyLock<World> = LazyLock::new(World::default);
+
+/// Runs `code` so that a value shows alike wherever it is: with no handle by name, and nothing that is `Abstract`.
+pub(super) fn anonymously<R>(code: impl FnOnce() -> R) -> R {
+    quietly(|| in_world(&NO_WORLD, code))
+}
+
+pub(super) fn is_anonymous() -> bool {
+    try_world(|world| std::ptr::eq(world, &*NO_WORLD).then_some(())).is_some()
 }
 
 pub(super) fn has_world() -> bool {

@@ -2,20 +2,21 @@
 
 use std::marker::PhantomData;
 use std::panic::Location;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError, Weak};
 
 use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, scalar};
 use super::group::Birth;
+use super::lineage::Lineage;
 use super::network::{Conduit, LinkState};
 use super::process::Arguments;
 use super::timer::Countdown;
 use super::value::Values;
 use super::{
-    Chan, Copies, Definition, Faults, Group, Link, Pid, Process, Shared, Timer, Value, context, resource, world,
+    Chan, Copies, Definition, Faults, Group, Handle, Link, Object, Pid, Process, Shared, Timer, Value, context,
+    resource, world,
 };
 use crate::semantics::machine::{Channel, Format, Variable};
 use crate::semantics::reduce::Symmetry;
@@ -24,24 +25,18 @@ use crate::{Code, Machine, Misuse, Outcome};
 type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
 
 /// A Rust model. Each check assembles it afresh, so interned values last only as long as its report.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Design {
-    id: u32,
+    lineage: Lineage,
     variables: Vec<Part>,
     channels: Vec<Part>,
     processes: Vec<Part>,
     groups: Vec<Group>,
     timers: Vec<Timer>,
+    /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
+    ends: Vec<(u32, Weak<()>)>,
     /// Where the first timer was added.
     clock: Option<&'static Location<'static>>,
-}
-
-impl Default for Design {
-    fn default() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        let (variables, channels, processes, groups, timers, clock) = Default::default();
-        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, groups, timers, clock }
-    }
 }
 
 impl Design {
@@ -82,7 +77,14 @@ impl Design {
             }
             assembly.world.variables.push(world::Variable { name: name.clone(), cell });
         }));
-        Shared { design: self.id, index: self.variables.len() as u32 - 1, ty: PhantomData }
+        Shared { design: self.lineage.id(), index: self.variables.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// A handle with a `claim` on the object in `variable`. It counts once it is in the initial state.
+    pub fn claim<O: Object>(&mut self, variable: Shared<O>, claim: O::Claim) -> Handle<O> {
+        let clones = Arc::new(());
+        self.ends.push((variable.index, Arc::downgrade(&clones)));
+        Handle::of_builder(variable, claim, clones)
     }
 
     /// Adds a timer.
@@ -120,7 +122,7 @@ impl Design {
             assembly.globals.channels.push(Channel { name: name.clone(), offset, ty: Arc::new(ty), formats });
             assembly.world.channels.push((name.clone(), values));
         }));
-        Chan { design: self.id, index: self.channels.len() as u32 - 1, ty: PhantomData }
+        Chan { design: self.lineage.id(), index: self.channels.len() as u32 - 1, ty: PhantomData }
     }
 
     /// Adds a process that starts with the system.
@@ -129,10 +131,9 @@ impl Design {
         self.processes.push(Arc::new(move |assembly| {
             assembly.world.processes.push(D::NAME);
             let arguments = assembly.adopt(&arguments);
+            let inspected = arguments.clone();
+            assembly.inspect(D::NAME, Arc::new(move |inspection| D::inspect(&inspected, inspection)));
             if std::mem::needs_drop::<D::Arguments>() {
-                if D::shares_resources(&arguments) {
-                    assembly.refuse(format!("in the arguments of `{}`, {}", D::NAME, resource::IN_ARC));
-                }
                 let arguments = arguments.clone();
                 assembly.count_resources(move |_| arguments.clone());
             }
@@ -143,7 +144,7 @@ impl Design {
                 assembly.add_crashes((pid, proctype, instance), crashes, arguments.clone());
             }
         }));
-        Pid::new(pid)
+        Pid::new(self.lineage.id(), pid)
     }
 
     /// Adds `count` copies of a process, which start with the system.
@@ -152,10 +153,10 @@ impl Design {
         if count > limit as usize {
             let refusal = format!("a model can have {limit} processes, and this one spawns {count} of `{}`", D::NAME);
             self.processes.push(Arc::new(move |assembly| assembly.refuse(refusal.clone())));
-            return Group { design: self.id, first, count: 0 };
+            return Group { design: self.lineage.id(), first, count: 0 };
         }
         (0..count).for_each(|_| _ = self.spawn(process.clone()));
-        let group = Group { design: self.id, first, count };
+        let group = Group { design: self.lineage.id(), first, count };
         self.groups.extend((count > 1).then_some(group));
         group
     }
@@ -165,7 +166,13 @@ impl Design {
     /// # Errors
     /// If its parts do not fit together.
     pub fn machine(&self) -> Result<Machine, Misuse> {
-        let mut assembly = Assembly::new(self.id);
+        // It clones, compares and shows the user's values, and may find that those cannot be checked.
+        crate::panic::catch(|| self.assemble())
+            .map_err(|panic| Misuse::Design(format!("building the model {panic}")))?
+    }
+
+    fn assemble(&self) -> Result<Machine, Misuse> {
+        let mut assembly = Assembly::new(self.lineage.ids());
         if !(1..=limits::PROCESSES as usize).contains(&self.processes.len()) {
             let (count, limit) = (self.processes.len(), limits::PROCESSES);
             return Err(Misuse::Design(format!("a model needs 1 to {limit} processes, and this one spawns {count}")));
@@ -177,6 +184,7 @@ impl Design {
             Birth { proctype, globals: start..assembly.globals.image.len() }
         };
         let births: Vec<_> = self.processes.iter().map(add_process).collect();
+        self.account_for_ends(&mut assembly);
         assembly.world.add_heap(&mut assembly.globals.image);
         if let Some(location) = self.clock {
             assembly.add_clock(&self.timers, location);
@@ -186,5 +194,23 @@ impl Design {
             machine.symmetry = Some(Symmetry::of_copies(Copies::new(&machine, &self.groups, &births)));
         }
         Ok(machine)
+    }
+
+    /// An end that was not seen in any argument or variable may be in an `Arc` in one that cannot be looked into. It would
+    /// keep its channel open, and the checker would take that to be closed.
+    fn account_for_ends(&self, assembly: &mut Assembly) {
+        let adopted = std::mem::take(assembly.world.adopted.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let is_astray =
+            |clones: &Weak<()>| clones.strong_count() > adopted.get(&clones.as_ptr().addr()).copied().unwrap_or(0);
+        if let Some(((variable, _), (proctype, argument))) =
+            self.ends.iter().find(|it| is_astray(&it.1)).zip(assembly.world.opaque)
+        {
+            let channel = &assembly.world.variables[*variable as usize].name;
+            assembly.refuse(format!(
+                "no process is seen to hold one of the ends of `{channel}`, and it may be in an `Arc` in the argument \
+                 `{argument}` of `{proctype}`, which cannot be looked into: derive `Debug` for that, or `drop` the ends \
+                 that no process is given"
+            ));
+        }
     }
 }

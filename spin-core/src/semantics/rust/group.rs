@@ -60,8 +60,10 @@ impl State {
         self.machine.processes(&self.bytes).skip(group.first).take(group.count).map(|process| process.place)
     }
 
-    /// Where the process `pid` is. A pid from another model may name one of a group, so the look is noted.
+    /// Where the process `pid` is.
+    #[track_caller]
     pub(super) fn place(&self, pid: Pid) -> Option<&Place> {
+        self.machine.world().check_owner(pid.design);
         self.note_look(Footprint::writing(LABELS | TASKS));
         let place = self.machine.processes(&self.bytes).nth(pid.index())?.place;
         self.machine.note_look_at(place.proctype);

@@ -4,6 +4,7 @@
 //! [`Body`]. A [`Design`] lists the variables, channels and processes of a model, and assembles them into the same kind
 //! of [`Machine`](super::Machine) that Promela becomes. `docs/rust-models-internals.md` tells the whole story.
 
+mod abstraction;
 mod assembly;
 mod blocking;
 mod body;
@@ -16,10 +17,12 @@ mod each;
 mod group;
 #[cfg(feature = "cluster")]
 mod interning;
+mod lineage;
 mod local;
 mod network;
 mod object;
 mod outline;
+mod outside;
 mod owner;
 mod process;
 pub mod resource;
@@ -32,6 +35,7 @@ mod timer;
 mod value;
 mod world;
 
+pub use self::abstraction::Abstract;
 pub use self::blocking::{Awaitable, Blocking, Site};
 pub use self::body::{Arm, Body, Citation};
 pub use self::chan::{Chan, Receive, ReceiveOrClosed, Send};
@@ -42,9 +46,9 @@ pub use self::group::Group;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
 pub use self::network::{Faults, Link};
 pub use self::object::{Handle, Object};
+pub use self::outside::{Inspection, Outside, ProbeOpaque, ProbeShown};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Spawner, Stored};
-pub use self::resource::{ProbeOpaque, ProbeShown};
 pub use self::shared::{Shared, View};
 pub(super) use self::shuffle::{Copies, Order, Shuffler};
 pub use self::step::{Flow, Step, choose, choose_or_unwind, print};

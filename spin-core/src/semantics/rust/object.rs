@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::{Arc, PoisonError};
 
 use super::context::{self, record};
 use super::resource::{self, Cloning, IN_ARC};
@@ -38,8 +39,8 @@ pub struct Handle<O, Claim = <O as Object>::Claim> {
     address: Address<O>,
     /// What is released when the handle is dropped.
     pub claim: Option<Claim>,
-    /// False for one that the builder of the model made, and that the checker has not copied.
-    is_adopted: bool,
+    /// If the builder of the model has it, and the checker has not copied it, what counts all such clones of it.
+    unadopted: Option<Arc<()>>,
     on_clone: fn(&Self),
     on_drop: fn(&Self),
 }
@@ -68,9 +69,15 @@ pub(super) struct Entry {
 }
 
 impl<O: Object> Handle<O> {
-    /// A handle to an object of the model. Its claim counts once it is in the initial state.
-    pub fn to(variable: Shared<O>, claim: Option<O::Claim>) -> Self {
-        Self::at(Address::Variable(variable), claim)
+    /// A handle to an object of the model, with no claim.
+    pub fn to(variable: Shared<O>) -> Self {
+        Self::at(Address::Variable(variable), None)
+    }
+
+    pub(super) fn of_builder(variable: Shared<O>, claim: O::Claim, clones: Arc<()>) -> Self {
+        let mut handle = Self::at(Address::Variable(variable), Some(claim));
+        handle.unadopted = Some(clones);
+        handle
     }
 
     /// Creates an object in the running step.
@@ -134,6 +141,7 @@ impl<O: Object> Handle<O> {
     }
 
     /// The object as it is in `state`.
+    #[track_caller]
     pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
         self.find(state.machine.world(), |cell| cell.look(state))
     }
@@ -195,12 +203,12 @@ impl<O: Object> Handle<O> {
     }
 
     fn at(address: Address<O>, claim: Option<O::Claim>) -> Self {
-        Self { address, claim, is_adopted: context::has_world(), on_clone: Self::duplicate, on_drop: Self::release }
+        Self { address, claim, unadopted: None, on_clone: Self::duplicate, on_drop: Self::release }
     }
 
     #[track_caller]
     fn assert_counted(&self) {
-        assert!(self.is_adopted || self.is_inert(), "{IN_ARC}");
+        assert!(self.unadopted.is_none(), "{IN_ARC}");
     }
 
     fn duplicate(&self) {
@@ -262,7 +270,13 @@ impl<O, Claim: Clone> Clone for Handle<O, Claim> {
     fn clone(&self) -> Self {
         (self.on_clone)(self);
         self.sighted();
-        Self { claim: self.claim.clone(), is_adopted: self.is_adopted || context::has_world(), ..*self }
+        let adopt = |world: &World, clones: &Arc<()>| {
+            let mut adopted = world.adopted.lock().unwrap_or_else(PoisonError::into_inner);
+            *adopted.entry(Arc::as_ptr(clones).addr()).or_default() += 1;
+            Some(())
+        };
+        let unadopted = self.unadopted.clone().filter(|clones| context::try_world(|it| adopt(it, clones)).is_none());
+        Self { claim: self.claim.clone(), unadopted, ..*self }
     }
 }
 

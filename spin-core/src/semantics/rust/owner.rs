@@ -16,14 +16,14 @@ scoped_thread_local!(static RENAMING: Renaming);
 
 /// A process, as the state knows it.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Owner(Pid);
+pub struct Owner(u8);
 
 impl Owner {
     /// The process whose step is running.
     #[track_caller]
     pub fn current() -> Self {
         context::check_operation();
-        Self(Pid::new(context::frame(|frame| frame.pid)))
+        Self(context::frame(|frame| frame.pid as u8))
     }
 }
 
@@ -34,14 +34,14 @@ impl Clone for Owner {
         }
         RENAMING.with(|renaming| {
             renaming.was_used.set(true);
-            Self(Pid::new(renaming.pids[self.0.index()].into()))
+            Self(renaming.pids[usize::from(self.0)])
         })
     }
 }
 
 impl fmt::Debug for Owner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        Pid::new(0, self.0.into()).fmt(f)
     }
 }
 

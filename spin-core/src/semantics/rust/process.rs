@@ -7,7 +7,7 @@ use spin_lang::ir::{LabelId, ProctypeId};
 
 use super::crash::Crashes;
 use super::local::Storage;
-use super::{Body, JoinHandle, Step, Value, World, context};
+use super::{Body, Inspection, JoinHandle, Step, Value, World, context};
 use crate::State;
 use crate::semantics::reduce::{Footprint, TASKS};
 
@@ -24,9 +24,9 @@ pub trait Definition: 'static {
     #[doc(hidden)]
     fn build(body: &mut Body<'_>);
 
-    /// Whether one of them is seen to have a channel end in an `Arc`.
+    /// Shows `inspection` the arguments, and what the body does with them.
     #[doc(hidden)]
-    fn shares_resources(arguments: &Self::Arguments) -> bool;
+    fn inspect(arguments: &Self::Arguments, inspection: &mut Inspection);
 }
 
 /// A `#[proctype]` and its arguments. Nothing runs until it is given to `Model::spawn` or `spawn!`, or awaited.
@@ -106,24 +106,33 @@ impl<T: Value, Rest: Stored> Stored for (T, Rest) {
 ///
 /// A process that `spawn!` starts takes over the pid of a finished one of the same proctype, if there is one whose
 /// [`JoinHandle`] is gone.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pid(u8);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pid {
+    index: u8,
+    pub(super) design: u32,
+}
 
 impl Pid {
-    pub(super) fn new(index: usize) -> Self {
-        Self(index as u8)
+    pub(super) fn new(design: u32, index: usize) -> Self {
+        Self { index: index as u8, design }
     }
 
     /// Its number.
     pub fn index(self) -> usize {
-        self.0.into()
+        self.index.into()
+    }
+}
+
+impl std::hash::Hash for Pid {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.index.hash(state);
     }
 }
 
 impl fmt::Debug for Pid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = context::try_world(|world| world.processes.get(self.index()).copied());
-        write!(f, "{}[{}]", name.unwrap_or("process"), self.0)
+        write!(f, "{}[{}]", name.unwrap_or("process"), self.index)
     }
 }
 
@@ -182,7 +191,7 @@ impl<D: Definition<Arguments: Stored>> Spawner<D> {
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }
-            JoinHandle::new(frame, Pid::new(pid as usize))
+            JoinHandle::new(frame, Pid::new(step.world.designs[0], pid as usize))
         })
     }
 }

@@ -5,12 +5,11 @@
 //! early, but Rust would drop it only at the end of its scope. Until then it is *parked* with its process.
 
 use std::cell::RefCell;
-use std::io::Write;
 
 use super::assembly::Assembly;
 use super::context::{self, PARKING};
 use super::world::{Cell, TypeIndex, World};
-use super::{Probe, Shared, Value};
+use super::{Shared, Value};
 use crate::{Fault, Frame, Outcome};
 
 /// Why a resource is being cloned.
@@ -66,9 +65,6 @@ pub fn must_release<R: Value>(resource: &R) -> bool {
 pub(super) const IN_ARC: &str =
     "a channel end, guard or handle is in an `Arc`, where its clones and drops cannot be counted: clone it instead";
 
-/// How much of an argument's `Debug` text is looked at. It may be huge, or for a ring of `Arc`s, endless.
-const GLANCE: usize = 4096;
-
 thread_local! {
     /// The addresses of the resources that have been met, while they are looked for.
     static SIGHTINGS: RefCell<Option<Vec<usize>>> = const { RefCell::new(None) };
@@ -86,7 +82,7 @@ pub(super) fn assert_unshared<T: Value>(value: &T) {
 }
 
 /// Whether a `look` at `value` finds a resource that a clone of it does not.
-fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
+pub(super) fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
     let sightings = |visit: &dyn Fn()| {
         SIGHTINGS.set(Some(Vec::new()));
         quietly(visit);
@@ -98,28 +94,6 @@ fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
         held.iter().any(|address| !cloned.contains(address))
     }
 }
-
-/// Looks into an argument of a process that starts with the system, which need not be `Hash` or even `Debug`. See [`Probe`].
-pub trait ProbeShown<T> {
-    /// Whether it has a resource which a clone would share.
-    fn shares(&self, argument: &T) -> bool;
-}
-
-impl<T: Clone + std::fmt::Debug> ProbeShown<T> for Probe<T> {
-    fn shares(&self, argument: &T) -> bool {
-        is_shared(argument, &|| _ = write!(&mut [0; GLANCE][..], "{argument:?}"))
-    }
-}
-
-/// See [`ProbeShown`].
-pub trait ProbeOpaque<T> {
-    /// There is no way to tell.
-    fn shares(&self, _: &T) -> bool {
-        false
-    }
-}
-
-impl<T> ProbeOpaque<T> for &Probe<T> {}
 
 /// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
 /// before anybody else takes it.

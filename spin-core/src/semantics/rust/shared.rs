@@ -100,6 +100,7 @@ impl<T: Value> Shared<T> {
     }
 
     #[inline]
+    #[track_caller]
     pub(super) fn cell(self, world: &World) -> Cell {
         world.check_owner(self.design);
         world.variables[self.index as usize].cell
@@ -133,6 +134,7 @@ impl<T: Value> Index<Shared<T>> for State {
     type Output = T;
 
     #[inline]
+    #[track_caller]
     fn index(&self, variable: Shared<T>) -> &T {
         let world = self.machine.world();
         let cell = variable.cell(world);

@@ -2,21 +2,24 @@
 //!
 //! Which index a value gets depends on the timing of threads, so nothing may be ordered by it.
 
-use std::any::Any;
+use std::any::{Any, type_name};
 use std::borrow::Cow;
-use std::fmt::Debug;
+use std::fmt::{self, Debug, Write};
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use spin_lang::ir::Width;
 
-use super::{context, resource};
+use super::{context, outside, resource};
+use crate::hash::MIX;
+use crate::{Reason, watchdog};
 
 /// A type that can be part of a model's state. Every type with these standard traits is one.
 ///
-/// Two values that are equal must behave alike, since the checker keeps only one of them.
+/// The checker keeps only one of two values that are equal. So a model is refused if such values show differently under
+/// `Debug`, unless what differs is [`Abstract`](super::Abstract).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a model's state",
     label = "this is kept from one step to the next",
@@ -32,15 +35,20 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Value for T {}
 const FEW: usize = 8;
 const SHARDS: usize = 16;
 
+/// This many values of each type are searched for std's locks and the like, and watched for changes.
+const WATCHED: usize = 16;
+
 /// The values of one type that a search has met. It only grows, so references into it last.
 pub(crate) struct Values<T: 'static> {
     primitive: Option<Primitive<T>>,
     list: boxcar::Vec<T>,
+    /// Unless the type's `Eq` is known to see all of a value, the [`fingerprint`] of each, or 0 until that is needed.
+    fingerprints: Option<boxcar::Vec<AtomicU64>>,
     shards: [Mutex<HashTable<u32>>; SHARDS],
     hasher: DefaultHashBuilder,
     /// [`Self::intern`], for callers that do not know that `T` is a [`Value`].
     intern: fn(&Self, T) -> usize,
-    /// An estimate of the bytes in all the tables of a model.
+    /// The bytes in all the tables of a model. What the values own besides is [measured](crate::memory::Gauge).
     memory: Arc<AtomicUsize>,
 }
 
@@ -55,7 +63,8 @@ struct Primitive<T: 'static> {
 impl<T: Value> Values<T> {
     pub(crate) fn new(memory: Arc<AtomicUsize>) -> Self {
         let (list, shards, hasher) = Default::default();
-        Self { primitive: primitive(), list, shards, hasher, intern: Self::intern, memory }
+        let fingerprints = (!outside::is_transparent(type_name::<T>())).then(Default::default);
+        Self { primitive: primitive(), list, fingerprints, shards, hasher, intern: Self::intern, memory }
     }
 
     fn intern(&self, value: T) -> usize {
@@ -63,22 +72,75 @@ impl<T: Value> Values<T> {
         if count <= FEW
             && let Some(index) = (0..count).find(|&index| self.list.get(index) == Some(&value))
         {
-            return index;
+            return self.confirm(index, &value);
         }
         let hash = self.hasher.hash_one(&value);
         // A panic in the user's `Eq` or `Hash` leaves the table whole.
         let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&index) = shard.find(hash, |&index| self.list[index as usize] == value) {
-            return index as usize;
+            drop(shard);
+            return self.confirm(index as usize, &value);
         }
         if std::mem::needs_drop::<T>() && context::has_world() {
             resource::assert_unshared(&value);
         }
-        self.memory.fetch_add(weight(&value), Relaxed);
+        self.memory.fetch_add(2 * size_of::<T>() + 32, Relaxed);
+        if std::mem::needs_drop::<T>() {
+            watchdog::count_interned();
+        }
         let index = self.list.push(value);
         let narrow = u32::try_from(index).expect("a model has fewer values of one type than states");
         shard.insert_unique(hash, narrow, |&index| self.hasher.hash_one(&self.list[index as usize]));
+        if let Some(fingerprints) = &self.fingerprints {
+            fingerprints.push(AtomicU64::new(0));
+            if index < WATCHED || index.is_power_of_two() {
+                self.inspect(index);
+            }
+        }
         index
+    }
+
+    #[cold]
+    fn inspect(&self, index: usize) {
+        if let Some(objection) = outside::recognise(type_name::<T>(), &outside::glance(&self.list[index]).0) {
+            watchdog::refuse(format!("a `{}` in the state {objection}", type_name::<T>()));
+        }
+        self.fingerprint(index);
+    }
+
+    /// That of the value at `index` when it was first asked for.
+    fn fingerprint(&self, index: usize) -> u64 {
+        // Another thread may have added the value, and not yet its cell here.
+        let cell = self.fingerprints.as_ref().and_then(|all| all.get(index));
+        cell.map(|cell| cell.load(Relaxed)).filter(|&known| known != 0).unwrap_or_else(|| {
+            let fingerprint = fingerprint(&self.list[index]);
+            cell.inspect(|cell| cell.store(fingerprint, Relaxed));
+            fingerprint
+        })
+    }
+
+    /// Gives `index`, provided that `value` is not just equal to what is there, but shows alike.
+    #[inline]
+    fn confirm(&self, index: usize, value: &T) -> usize {
+        if self.fingerprints.is_some() && self.fingerprint(index) != fingerprint(value) {
+            self.refuse_unequal(index, value);
+        }
+        index
+    }
+
+    #[cold]
+    fn refuse_unequal(&self, index: usize, value: &T) -> ! {
+        let (ty, kept) = (type_name::<T>(), &self.list[index]);
+        watchdog::refuse(match fingerprint(kept) == self.fingerprint(index) {
+            true => format!(
+                "`{}` and `{}` are equal but differ, and the checker would take one for the other: derive `PartialEq` and \
+                 `Hash` for all of `{ty}`, with no `HashMap` or `HashSet` in it, or put what does not matter in \
+                 `spin_dsl::Abstract`",
+                outside::glance(kept).0,
+                outside::glance(value).0,
+            ),
+            false => Reason::OutsideState(format!("a `{ty}` in the state")).to_string(),
+        })
     }
 }
 
@@ -166,6 +228,12 @@ pub(super) trait AnyValues: Any + Send + Sync {
     /// Whether a code is the value itself, and so the same on every run.
     fn is_primitive(&self) -> bool;
 
+    /// The value as an `i32`, if it is an integer or a `bool` and fits.
+    fn int(&self, code: i32) -> Option<i32>;
+
+    /// The name of the type, if one of its first values no longer shows as it did.
+    fn changed_type(&self) -> Option<&'static str>;
+
     /// A hash that is the same on every run.
     fn hash_of_clone(&self, code: i32) -> u64;
 
@@ -185,6 +253,19 @@ impl<T: Value> AnyValues for Values<T> {
 
     fn is_primitive(&self) -> bool {
         self.primitive.is_some()
+    }
+
+    fn int(&self, code: i32) -> Option<i32> {
+        let value: &dyn Any = &*self.get(code);
+        macro_rules! any_of {
+            ($($ty:ty)*) => { None$(.or_else(|| i32::try_from(*value.downcast_ref::<$ty>()?).ok()))* };
+        }
+        any_of!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize u128 i128)
+    }
+
+    fn changed_type(&self) -> Option<&'static str> {
+        let watched = self.fingerprints.as_ref().map_or(0, |all| all.count().min(WATCHED));
+        (0..watched).any(|index| self.fingerprint(index) != fingerprint(&self.list[index])).then(type_name::<T>)
     }
 
     fn hash_of_clone(&self, code: i32) -> u64 {
@@ -235,26 +316,17 @@ fn primitive<T: 'static>() -> Option<Primitive<T>> {
     found
 }
 
-/// A generous guess at what keeping `value` costs. Its heap is judged by how much it feeds a hasher.
-fn weight<T: Hash>(value: &T) -> usize {
-    struct Scale(usize);
-    impl Hasher for Scale {
-        fn write(&mut self, bytes: &[u8]) {
-            self.0 += 2 * bytes.len() + 8;
-        }
-
-        /// A collection writes its length first. Even a short one may own a node with room for many.
-        fn write_usize(&mut self, _: usize) {
-            self.0 += 96;
-        }
-
-        fn finish(&self) -> u64 {
-            0
+/// A hash of all that `Debug` shows of `value`. It is never 0.
+fn fingerprint(value: &dyn Debug) -> u64 {
+    struct Fingerprint(u64);
+    impl Write for Fingerprint {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            // A text that is cut into other pieces must hash alike.
+            self.0 = text.bytes().fold(self.0, |hash, byte| (hash.rotate_left(5) ^ u64::from(byte)).wrapping_mul(MIX));
+            Ok(())
         }
     }
-    let mut heap = Scale(0);
-    if std::mem::needs_drop::<T>() {
-        value.hash(&mut heap);
-    }
-    2 * size_of::<T>() + 24 + heap.0
+    let mut hash = Fingerprint(1);
+    _ = context::anonymously(|| write!(hash, "{value:?}"));
+    hash.0 | 1
 }

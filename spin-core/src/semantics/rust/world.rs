@@ -2,6 +2,7 @@
 //! are interned as they turn up.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,8 +20,8 @@ use crate::{Frame, State};
 
 #[derive(Default)]
 pub(crate) struct World {
-    /// The design that handles must come from.
-    pub(super) design: u32,
+    /// The [ids](super::lineage::Lineage) that its handles carry.
+    pub(super) designs: Vec<u32>,
     pub(super) variables: Vec<Variable>,
     /// The name of each channel, and the type of its messages.
     pub(super) channels: Vec<(String, TypeIndex)>,
@@ -38,10 +39,15 @@ pub(crate) struct World {
     pub(crate) wraps: bool,
     pub(super) outline: super::outline::Outline,
     pub(in crate::semantics) looks: Arc<reduce::Looks>,
+    pub(super) watched: Vec<super::outside::Watched>,
+    /// A proctype, and an argument of it that cannot be looked into.
+    pub(super) opaque: Option<(&'static str, &'static str)>,
+    /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.
+    pub(super) adopted: Mutex<HashMap<usize, usize>>,
     heap: Option<Cell>,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
-    /// Becomes the machine's estimate of its memory, to which each interned value is added.
+    /// Becomes [`Machine::memory`](crate::Machine::memory).
     pub(crate) memory: Arc<AtomicUsize>,
 }
 
@@ -93,8 +99,8 @@ impl Cell {
 }
 
 impl World {
-    pub(super) fn new(design: u32) -> Self {
-        Self { design, ..Self::default() }
+    pub(super) fn new(designs: Vec<u32>) -> Self {
+        Self { designs, ..Self::default() }
     }
 
     /// Adds the cell for the [`Heap`] to the `globals`.
@@ -125,6 +131,15 @@ impl World {
     #[inline]
     pub(super) fn any_values(&self, ty: TypeIndex) -> &dyn AnyValues {
         &*self.types[ty.0 as usize]
+    }
+
+    pub(super) fn all_values(&self) -> impl Iterator<Item = &dyn AnyValues> {
+        self.types.iter().map(|(_, values)| &**values)
+    }
+
+    /// A value as an `i32`, if it is an integer or a `bool` and fits.
+    pub(crate) fn int(&self, ty: TypeIndex, code: i32) -> Option<i32> {
+        self.any_values(ty).int(code)
     }
 
     pub(super) fn values_of<T: Value>(&self) -> &Values<T> {
@@ -162,6 +177,9 @@ impl World {
     #[inline]
     #[track_caller]
     pub(super) fn check_owner(&self, design: u32) {
-        assert!(design == self.design, "this handle belongs to another model");
+        if !self.designs.contains(&design) {
+            let at = std::panic::Location::caller();
+            crate::watchdog::refuse(format!("a handle or `Pid` that is used at {at} belongs to another model"));
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::{Recorder, Source, Stepper};
 use crate::Fault;
 use crate::semantics::machine::{Place, Process};
 use crate::semantics::reduce::Footprint;
-use crate::semantics::turns::{Runaway, Watchdog};
+use crate::semantics::turns::{CycleDetector, Runaway};
 use crate::system::Finding;
 
 impl<'m, R: Recorder> Stepper<'m, R> {
@@ -17,14 +17,14 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     pub(super) fn keep_turn(&mut self, mut mark: R::Mark, mut turn: Turn) {
         let first_move = (self.frame.timeout, mem::take(&mut self.frame.offer.0));
-        let mut watchdog = Watchdog::default();
+        let mut detector = CycleDetector::default();
         loop {
             // `timeout` is true for one statement, and a whole `d_step` is one.
             self.frame.timeout &= turn == Turn::DStep;
             let place = &self.machine.places[self.frame.place()];
             place.reach();
             let verdict = match turn == Turn::DStep || place.forced {
-                true => watchdog.visit(self.frame.state()),
+                true => detector.visit(self.frame.state()),
                 false => self.turns.push(self.frame.state(), self.frame.pid, mark),
             };
             if let Err(runaway) = verdict {

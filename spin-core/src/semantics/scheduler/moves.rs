@@ -7,8 +7,9 @@ use spin_lang::ir::Turn;
 
 use super::{Recorder, Source, Stepper};
 use crate::semantics::machine::{Edge, Listeners, Process, listener};
+use crate::semantics::turns::PATIENCE;
 use crate::system::Finding;
-use crate::{Fault, Outcome};
+use crate::{Fault, Outcome, watchdog};
 
 /// What came of trying an edge.
 pub(super) enum Fired<M> {
@@ -165,7 +166,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
         let (mut moved, mut passed, mut witness) = (false, Passed::default(), None);
-        loop {
+        for round in 0.. {
+            if self.is_cut_short(round) {
+                return true;
+            }
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
             let fired = self.fire(edge, source.mark);
@@ -214,6 +218,18 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.fail(mark, Fault::Panic(FAULT_DECIDES.to_owned()));
         }
         moved
+    }
+
+    /// Abandons a step that has had so many combinations of choices, if the limits of the check say so.
+    #[inline]
+    pub(super) fn is_cut_short(&mut self, round: usize) -> bool {
+        let is_too_large = || !watchdog::has_room_for(self.frame.bytes.len() + size_of_val(&self.out.ends[..]));
+        let is_cut = watchdog::is_overdue() || round > PATIENCE && (watchdog::is_stopped() || is_too_large());
+        if is_cut {
+            self.frame.choices = Default::default();
+            self.out.note(Finding::Abandoned);
+        }
+        is_cut
     }
 
     /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.

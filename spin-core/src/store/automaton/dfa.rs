@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn the_automaton_is_minimal_however_its_strings_are_batched() {
         let strings: Vec<_> = (0..1000).map(|n| [1 + n / 100, 1 + n / 10 % 10, 1 + n % 10, END]).collect();
-        let account = Account::new(None, Default::default());
+        let account = Account::default();
         let (mut dfa, mut root) = (Dfa::new(&account), EMPTY);
         for remainder in 0..7 {
             let batch: Vec<_> = strings.iter().skip(remainder).step_by(7).map(|string| &string[..]).collect();

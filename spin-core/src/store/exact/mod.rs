@@ -245,7 +245,7 @@ mod tests {
 
     #[test]
     fn racing_threads_give_each_state_one_id() {
-        let account = Account::new(None, Default::default());
+        let account = Account::default();
         let mut store = Exact::new(&account).unwrap();
         let states = batch(0..300_000);
         let (shared, states) = (&store, &states);
@@ -271,7 +271,7 @@ mod tests {
 
     #[test]
     fn a_full_store_refuses() {
-        let account = Account::new(Some(1 << 20), Default::default());
+        let account = Account::new(crate::memory::Budget::new(Some(1 << 20), Default::default()));
         let store = Exact::new(&account).unwrap();
         assert_eq!(store.insert(&mut Writer::default(), &batch(0..300_000)), Err(OutOfMemory));
         assert!(account.peak() <= 1 << 20);

@@ -123,6 +123,10 @@ pub(crate) struct Observed<'a> {
 }
 
 impl TransitionSystem for Observed<'_> {
+    fn header(&self) -> usize {
+        self.observers.header() + self.system.header()
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         let Assumptions { seats: _, cut, dead_end, no_start } = self.observers.assumptions;
         facts.flags([cut, dead_end, no_start]);

@@ -4,10 +4,14 @@ use spin_lang::count;
 
 use super::{Observed, Walker, run, status};
 use crate::report::Ending;
-use crate::search::{Lasso, NotRepeatable, Path};
+use crate::search::{Lasso, NotRepeatable, Path, pace};
 use crate::semantics::Culprit;
+use crate::state_list::StateList;
 use crate::system::{Batch, Expander, Finding};
 use crate::{Fault, Role, Signal};
+
+/// The most states for which the variables of an observer are kept.
+const MAX_SIGNAL: usize = 50_000;
 
 impl Observed<'_> {
     /// The inner system's path, in which the repeating of a last state is no step. If the finding is an observer's, it
@@ -17,11 +21,12 @@ impl Observed<'_> {
             return Ok((path, None));
         }
         let size = self.observers.header();
-        let (mut walker, mut states, mut repeats) = (Walker::new(self), Vec::new(), 0);
-        for (index, state) in path.states.iter().enumerate() {
+        let (mut walker, mut states, mut repeats) = (Walker::new(self), StateList::default(), 0);
+        for (previous, state) in std::iter::once(None).chain(path.states.iter().map(Some)).zip(path.states.iter()) {
+            pace(states.bytes())?;
             let (mut batch, inner) = (Batch::default(), self.trim(&state[size..]));
-            match index.checked_sub(1) {
-                Some(previous) => walker.expand(&path.states[previous], &mut batch),
+            match previous {
+                Some(previous) => walker.expand(&previous, &mut batch),
                 None => walker.initial(&mut batch),
             }
             if !(0..batch.len()).any(|index| batch.state(index) == &state[..size + inner.len()]) {
@@ -30,7 +35,7 @@ impl Observed<'_> {
             if walker.repeated() == Some(inner) {
                 repeats += 1;
             } else {
-                states.push(inner.to_vec());
+                states.push(inner);
                 repeats = 0;
             }
         }
@@ -55,11 +60,16 @@ impl Observed<'_> {
     }
 
     /// The variables along `path` of the observer that it settles, if it settles one. Repeats are included.
+    /// They are rows of a waveform, so only modules have them, and a very long run goes without.
     pub(crate) fn signals(&self, path: &Path) -> Vec<Signal> {
         let Finding::Settled(index) = path.finding else { return Vec::new() };
+        if self.scheduler.machine().modules().is_none() || path.states.len() > MAX_SIGNAL {
+            return Vec::new();
+        }
         let ((seat, at), mut walker) = (self.observers.seats[index as usize], Walker::new(self));
         let Ok(Ok(last)) = self.last_memory(&mut walker, index as usize, &path.states) else { return Vec::new() };
-        let earlier = path.states[..path.states.len() - 1].iter().map(|state| state[at + 1..][..last.len()].to_vec());
+        let earlier =
+            path.states.iter().take(path.states.len() - 1).map(|state| state[at + 1..][..last.len()].to_vec());
         let run = path.states.iter().zip(earlier.chain([last.clone()])).map(|(state, memory)| {
             walker.after.load(self.model_state(&state[self.observers.header()..]));
             (walker.after.state().clone(), memory)
@@ -68,9 +78,9 @@ impl Observed<'_> {
     }
 
     /// The inner system's lasso.
-    pub(crate) fn strip_lasso(&self, Lasso { prefix, cycle }: Lasso) -> Lasso {
-        let cycle = cycle.into_iter().map(|(label, state)| (label, self.strip(state))).collect();
-        Lasso { prefix: prefix.into_iter().map(|state| self.strip(state)).collect(), cycle }
+    pub(crate) fn strip_lasso(&self, Lasso { prefix, cycle, labels }: Lasso) -> Lasso {
+        let header = self.observers.header();
+        Lasso { prefix: prefix.without_header(header), cycle: cycle.without_header(header), labels }
     }
 
     /// The inner system's state.
@@ -84,7 +94,7 @@ impl Observed<'_> {
         &self,
         walker: &mut Walker<'_>,
         index: usize,
-        states: &[Vec<u8>],
+        states: &StateList,
         repeats: usize,
     ) -> Result<Ending, NotRepeatable> {
         let (seat, last) = (self.observers.seats[index].0, states.last().ok_or(NotRepeatable)?);
@@ -109,13 +119,14 @@ impl Observed<'_> {
         &self,
         walker: &mut Walker<'_>,
         index: usize,
-        states: &[Vec<u8>],
+        states: &StateList,
     ) -> Result<Result<Vec<u8>, Fault>, NotRepeatable> {
         let ((seat, at), size) = (self.observers.seats[index], self.observers.header());
-        let (last, earlier) = states.split_last().ok_or(NotRepeatable)?;
-        walker.before.load(self.model_state(&earlier.last().unwrap_or(last)[size..]));
+        let last = states.last().ok_or(NotRepeatable)?;
+        let source = states.len().checked_sub(2).and_then(|index| states.get(index));
+        walker.before.load(self.model_state(&source.as_deref().unwrap_or(last)[size..]));
         walker.after.load(self.model_state(&last[size..]));
-        let memory = earlier.last().map(|source| &source[at + 1..][..seat.observer.size()]);
+        let memory = source.as_ref().map(|source| &source[at + 1..][..seat.observer.size()]);
         let mut found = None;
         walker.followers[index].step(memory, walker.before.state(), walker.after.state(), &mut |answer| {
             if found.is_none() && status::after(seat.role, &answer) == last[at] {
