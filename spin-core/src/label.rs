@@ -3,6 +3,7 @@
 //! A graph has few distinct labels, so an edge holds only a number. Which label gets which number depends on the
 //! timing of threads, and nothing may be decided by it.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use indexmap::IndexSet;
@@ -45,7 +46,7 @@ pub(crate) struct Label {
     pub(crate) marks: u64,
     /// The duties that the step shows to be enabled in its source.
     pub(crate) enabled: Vec<Duty>,
-    /// The duties that it discharges, which include those.
+    /// The duties that it discharges.
     pub(crate) served: Vec<Duty>,
 }
 
@@ -71,11 +72,6 @@ impl Labels {
     }
 
     fn extend(&self, id: LabelId, clause: Clause) -> LabelId {
-        fn insert(duties: &mut Vec<Duty>, duty: Duty) {
-            if let Err(at) = duties.binary_search(&duty) {
-                duties.insert(at, duty);
-            }
-        }
         let mut labels = self.0.lock().expect("no thread panics with the labels");
         let mut label = labels[id as usize].clone();
         match clause {
@@ -87,6 +83,19 @@ impl Labels {
         }
         labels.insert_full(label).0 as LabelId
     }
+
+    fn adopt_enabled(&self, id: LabelId, other: LabelId) -> LabelId {
+        let mut labels = self.0.lock().expect("no thread panics with the labels");
+        let mut label = labels[id as usize].clone();
+        labels[other as usize].enabled.iter().for_each(|&duty| insert(&mut label.enabled, duty));
+        labels.insert_full(label).0 as LabelId
+    }
+}
+
+fn insert(duties: &mut Vec<Duty>, duty: Duty) {
+    if let Err(at) = duties.binary_search(&duty) {
+        duties.insert(at, duty);
+    }
 }
 
 /// One thread's means of making labels. It takes the lock only for what it has not made before.
@@ -94,11 +103,13 @@ pub(crate) struct Labeller<'a> {
     labels: &'a Labels,
     /// By label and clause, or [`BLANK`] if unknown.
     known: Vec<Vec<LabelId>>,
+    /// The results of [`Self::with_enabled_of`].
+    adopted: HashMap<(LabelId, LabelId), LabelId>,
 }
 
 impl<'a> Labeller<'a> {
     pub(crate) fn new(labels: &'a Labels) -> Self {
-        Self { labels, known: Vec::new() }
+        Self { labels, known: Vec::new(), adopted: HashMap::new() }
     }
 
     /// The label that says `clause` besides what `id` says.
@@ -118,6 +129,11 @@ impl<'a> Labeller<'a> {
     #[inline]
     pub(crate) fn with_marks(&mut self, id: LabelId, marks: u64) -> LabelId {
         ones(marks).fold(id, |id, mark| self.with(id, Clause::Mark(mark as u32)))
+    }
+
+    /// The label that also shows the duties of `other` to be enabled, without discharging them.
+    pub(crate) fn with_enabled_of(&mut self, id: LabelId, other: LabelId) -> LabelId {
+        *self.adopted.entry((id, other)).or_insert_with(|| self.labels.adopt_enabled(id, other))
     }
 
     #[cold]

@@ -2,6 +2,9 @@
 //!
 //! The attribute finds them by name and replaces them. So these definitions are reached only where that is impossible,
 //! and are here for their documentation and their errors.
+//!
+//! A keyword has no path, or one through this crate, as in `spin_dsl::wait!`. Any other path leads to the user's own
+//! macro. A name with no path that means another macro where it is written is refused as ambiguous.
 
 #[doc(hidden)]
 #[macro_export]
@@ -11,7 +14,7 @@ macro_rules! __outside_proctype {
             "`",
             $name,
             "!` works only in the body of a `#[proctype]`, and there not inside a macro other than std's assert, \
-             format and `vec!` macros"
+             format and `vec!` macros; write it with no path, or after `spin_dsl::`"
         ))
     };
 }
@@ -176,7 +179,13 @@ macro_rules! label {
     };
 }
 
-/// Marks the next statement as a valid place to stay for ever, so that waiting there is no deadlock.
+/// Marks the first wait of the next statement as a valid place to stay for ever, so that waiting there is no deadlock.
+///
+/// A wait is an `.await` of an operation, a [`select!`], a [`wait!`], or a [`choose!`] that may find no item and is no
+/// operand of another wait. The mark covers the first that the process comes to, also in a helper or a branch, and
+/// none after it. So in `output.send(input.recv().await).await` it covers the receive, and in a `select!` no arm's
+/// body. A loop that starts with its wait, as `while let Some(job) = jobs.recv().await` does, is covered there in every
+/// round. For any other wait, put a mark right before it.
 ///
 /// ```
 /// # use spin_dsl::prelude::*;
@@ -196,10 +205,11 @@ macro_rules! end {
 }
 
 /// Marks the next statement as progress. The property `progress` then requires that no run goes on for ever without
-/// some process being at such a statement again and again.
+/// some process passing such a mark again and again.
 ///
-/// A process that stays at the statement counts too, so mark one that cannot block. With no next statement in its
-/// block, the mark is a step of its own.
+/// A mark is passed when the first step of its statement is taken, also within an [`atomic!`]. Unlike at Promela's
+/// `progress` label, a process that stays there makes no progress, and nor does one that goes round a loop in that
+/// statement. Before a `loop` or `while`, or with no next statement in its block, the mark is a step of its own.
 ///
 /// ```
 /// # use spin_dsl::prelude::*;

@@ -17,6 +17,11 @@ pub use crate::Model;
 pub use crate::ltl::{self as connectives};
 use crate::module::Value;
 
+/// The keywords of `#[proctype]`, and nothing else that a name in a user's function could clash with.
+pub mod keywords {
+    pub use crate::{atomic, choose, end, label, progress, select, spawn, wait};
+}
+
 /// A Promela model that was checked and compiled by a macro.
 pub struct Embedded<'a> {
     pub text: Text<'a>,

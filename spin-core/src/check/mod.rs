@@ -15,7 +15,7 @@ pub use self::replay::replay;
 use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
-use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels};
+use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps};
 use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
 
 /// How many states a search gets when it is first tried.
@@ -113,6 +113,9 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
             ..Report::default()
         }),
         Kind::Acceptance => Box::new(move |limits| runs::check(context, name, &AcceptLabels, limits)),
+        Kind::Progress if context.scheduler.machine().progresses_by_steps() => {
+            Box::new(move |limits| runs::check(context, name, &ProgressSteps, limits))
+        }
         Kind::Progress => Box::new(move |limits| runs::check(context, name, &ProgressLabels, limits)),
         Kind::Never(claim) => Box::new(move |limits| runs::check(context, name, claim, limits)),
         Kind::Ltl(formula) => {

@@ -42,6 +42,8 @@ pub enum Obstacle {
     Next,
     #[error("fairness depends on the order of steps")]
     Fairness,
+    #[error("`progress!()` is a property of steps")]
+    Progress,
     #[error("the depth limit counts steps")]
     DepthLimit,
     #[error("priorities make every step depend on every other")]

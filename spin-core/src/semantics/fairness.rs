@@ -15,7 +15,7 @@ use spin_lang::ir::Turn;
 use super::machine::{CLOCK, Place};
 use super::scheduler::{Recorder, Stepper};
 use super::{Frame, Machine, Prospect, Scheduler};
-use crate::label::{BLANK, Clause, Duty, LabelId, Labeller, Labels};
+use crate::label::{ACYCLIC, BLANK, Clause, Duty, LabelId, Labeller, Labels};
 use crate::system::{Batch, Expander, TransitionSystem};
 use crate::{Fairness, Misuse, Options};
 
@@ -79,6 +79,11 @@ impl Duties {
 }
 
 impl Machine {
+    /// Whether progress lies in steps, as in Rust, and not in being at a place, as in Promela.
+    pub(crate) fn progresses_by_steps(&self) -> bool {
+        self.world.get().is_some()
+    }
+
     /// The commands that a step can reach after it has already made a choice. A run may avoid one by never making that
     /// choice, so it is not enabled just because some step of the state runs it.
     fn commands_behind_choices(&self) -> HashSet<usize> {
@@ -117,19 +122,35 @@ pub(crate) struct Steps<'m> {
     stepper: Stepper<'m, Movers<'m>>,
     /// It takes the stepper's place if there are no duties, so that it does not matter who moves.
     anonymous: Option<Box<dyn Expander + 'm>>,
+    excludes_progress: bool,
+    /// That of the latest state to be expanded.
+    prospect: Prospect,
     pub(crate) batch: Batch,
 }
 
 impl<'m> Steps<'m> {
     pub(crate) fn new(scheduler: &'m Scheduler, duties: &'m Duties, labels: &'m Labels) -> Self {
-        let (settings, arrivals, clock_idles) = Default::default();
-        let movers = Movers { duties, labeller: Labeller::new(labels), settings, arrivals, clock_idles };
+        let (settings, arrivals, clock_idles, is_progress, progressing) = Default::default();
+        let labeller = Labeller::new(labels);
+        let movers = Movers { duties, labeller, settings, arrivals, clock_idles, is_progress, progressing };
         Self {
             scheduler,
             stepper: Stepper::new(scheduler, movers).forgetful(),
             anonymous: duties.is_empty().then(|| scheduler.expander()),
+            excludes_progress: false,
+            prospect: Prospect::Moves,
             batch: Batch::default(),
         }
+    }
+
+    /// Labels as [`ACYCLIC`] each step that passes a `progress!()`, and each from a state in which the model has stopped.
+    pub(crate) fn excluding_progress(mut self) -> Self {
+        let machine = &self.scheduler.machine;
+        let marked = machine.places.iter().filter(|place| place.marks.progress).flat_map(|place| &place.edges);
+        let is_progress = &mut self.stepper.recorder.is_progress;
+        is_progress.resize(machine.commands.len(), false);
+        marked.for_each(|edge| is_progress[edge.command] = true);
+        Self { anonymous: None, excludes_progress: true, ..self }
     }
 
     pub(crate) fn initial(&mut self) {
@@ -158,11 +179,29 @@ impl<'m> Steps<'m> {
         if std::mem::take(&mut self.stepper.recorder.clock_idles) {
             self.stepper.recorder.serve_clock(&mut self.batch.labels);
         }
-        match self.batch.times_out {
+        self.prospect = match self.batch.times_out {
             _ if self.batch.len() == 0 && !self.batch.has_broken_step() => Prospect::Stops,
             _ if self.batch.rests => Prospect::Rests,
             true => Prospect::TimesOut,
             false => Prospect::Moves,
+        };
+        if self.excludes_progress {
+            self.exclude_progress();
+        }
+        self.prospect
+    }
+
+    fn exclude_progress(&mut self) {
+        let (Movers { labeller, progressing, .. }, labels) = (&mut self.stepper.recorder, &mut self.batch.labels);
+        if self.prospect == Prospect::Rests {
+            return labels.fill(ACYCLIC);
+        }
+        for &index in &*progressing {
+            // A cycle search drops the step, but must still know that a fair run owes its process a turn.
+            let excluded = std::mem::replace(&mut labels[index], ACYCLIC);
+            for label in labels.iter_mut().filter(|label| excluded != BLANK && **label != ACYCLIC) {
+                *label = labeller.with_enabled_of(*label, excluded);
+            }
         }
     }
 
@@ -170,7 +209,11 @@ impl<'m> Steps<'m> {
     pub(crate) fn repeat(&mut self, state: &[u8]) {
         self.clear();
         self.batch.push(self.scheduler.trim(state));
-        self.batch.labels.push(BLANK);
+        self.batch.labels.push(if self.excludes_progress && self.prospect == Prospect::Stops {
+            ACYCLIC
+        } else {
+            BLANK
+        });
     }
 
     /// Whether the last successor stands for an `atomic` run that never ends.
@@ -184,6 +227,7 @@ impl<'m> Steps<'m> {
         let movers = &mut self.stepper.recorder;
         movers.settings.clear();
         movers.arrivals.clear();
+        movers.progressing.clear();
         self.batch.clear();
     }
 }
@@ -195,6 +239,18 @@ struct Movers<'m> {
     settings: Vec<Fairness>,
     arrivals: Vec<LabelId>,
     clock_idles: bool,
+    /// For each command, whether it passes a `progress!()`. Empty if that does not matter.
+    is_progress: Vec<bool>,
+    /// The indices of the arrivals that have passed one.
+    progressing: Vec<usize>,
+}
+
+/// What is known of the moves so far in a step.
+#[derive(Clone, Copy, Default)]
+struct Moves {
+    /// `None` if there have been none, or there are no duties.
+    label: Option<LabelId>,
+    has_progressed: bool,
 }
 
 impl Movers<'_> {
@@ -222,20 +278,28 @@ impl Movers<'_> {
 }
 
 impl Recorder for Movers<'_> {
-    type Mark = Option<LabelId>;
+    type Mark = Moves;
 
     #[inline(always)]
-    fn moved(&mut self, before: Option<LabelId>, command: usize, frame: &mut Frame) -> Option<LabelId> {
-        (!self.duties.is_empty()).then(|| self.label(before, command, frame))
+    fn moved(&mut self, before: Moves, command: usize, frame: &mut Frame) -> Moves {
+        let progresses = self.is_progress.get(command) == Some(&true) && !frame.rust.aborts;
+        Moves {
+            label: (!self.duties.is_empty()).then(|| self.label(before.label, command, frame)),
+            has_progressed: before.has_progressed || progresses,
+        }
     }
 
     #[inline(always)]
-    fn arrived(&mut self, moves: Option<LabelId>) {
-        self.arrivals.push(moves.unwrap_or(BLANK));
+    fn arrived(&mut self, moves: Moves) {
+        if moves.has_progressed {
+            self.progressing.push(self.arrivals.len());
+        }
+        self.arrivals.push(moves.label.unwrap_or(BLANK));
     }
 
-    fn ticked(&mut self, _: usize, _: &mut Frame) -> Option<LabelId> {
-        self.duties.of_clock().map(|duty| self.labeller.with(BLANK, Clause::Enabled(duty)))
+    fn ticked(&mut self, _: usize, _: &mut Frame) -> Moves {
+        let label = self.duties.of_clock().map(|duty| self.labeller.with(BLANK, Clause::Enabled(duty)));
+        Moves { label, has_progressed: false }
     }
 
     fn clock_idles(&mut self) {

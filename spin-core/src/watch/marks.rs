@@ -1,6 +1,7 @@
-//! The properties that `accept` and `progress` labels state. Neither needs any memory.
+//! The properties that `accept` and `progress` labels and `progress!()` state. None needs any memory.
 
 use super::{Halt, Move, Watcher};
+use crate::Obstacle;
 use crate::semantics::{Reader, Sight};
 
 /// Accepts the runs on which some process is at an `accept` label infinitely often, even by staying there.
@@ -35,6 +36,28 @@ impl Watcher for ProgressLabels {
 
     fn read(&self, _: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
         moves.push(Move::new(0, reader.non_progress().then_some(1)));
+        Ok(())
+    }
+}
+
+/// Accepts the runs that go on for ever and pass no `progress!()`. A process that stays at one makes no progress.
+pub(crate) struct ProgressSteps;
+
+impl Watcher for ProgressSteps {
+    fn sight(&self) -> Sight {
+        Sight { sees_order: Some(Obstacle::Progress), ..Sight::default() }
+    }
+
+    fn marks(&self) -> u64 {
+        1
+    }
+
+    fn excludes_progress(&self) -> bool {
+        true
+    }
+
+    fn read(&self, _: u32, _: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), Halt> {
+        moves.push(Move::new(0, Some(1)));
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ mod states;
 pub(crate) use self::bounds::{Bound, Bounds};
 pub(crate) use self::formula::Negation;
 pub(crate) use self::lifetime::{AnyRun, StepCounter};
-pub(crate) use self::marks::{AcceptLabels, ProgressLabels};
+pub(crate) use self::marks::{AcceptLabels, ProgressLabels, ProgressSteps};
 pub(crate) use self::never::Never;
 pub(crate) use self::observed::{Assumptions, Inner, Observed, Observers, Seat};
 use self::product::Viewer;
@@ -38,6 +38,11 @@ pub(crate) trait Watcher: Sync {
     /// What it looks at, which decides the reductions that its search may use.
     fn sight(&self) -> Sight {
         Sight::unlimited(crate::Obstacle::Observer)
+    }
+
+    /// Whether no cycle counts that passes a `progress!()`, or in which the model has stopped.
+    fn excludes_progress(&self) -> bool {
+        false
     }
 
     /// Shows what it notes on the side, if anything.

@@ -178,8 +178,10 @@ impl Expander for Lockstep<'_> {
 
 impl<'a> Lockstep<'a> {
     fn new(product: &'a Product<'a>, notes: Option<Notes>) -> Self {
-        let Product { scheduler, duties, labels, .. } = product;
-        let viewer = Viewer { reader: Reader::new(scheduler), steps: Steps::new(scheduler, duties, labels) };
+        let Product { scheduler, watcher, duties, labels, .. } = product;
+        let steps = Steps::new(scheduler, duties, labels);
+        let steps = if watcher.excludes_progress() { steps.excluding_progress() } else { steps };
+        let viewer = Viewer { reader: Reader::new(scheduler), steps };
         Self { product, viewer, labeller: Labeller::new(labels), moves: Vec::new(), repeats: false, notes }
     }
 
@@ -211,6 +213,7 @@ impl<'a> Lockstep<'a> {
         for (index, &end) in steps.ends.iter().enumerate() {
             out.bytes.extend_from_slice(&(word | if index == endless { FROZEN } else { 0 }).to_le_bytes());
             out.push(&steps.bytes[std::mem::replace(&mut start, end)..end]);
+            let marks = marks.filter(|_| steps.labels[index] != ACYCLIC);
             out.labels.push(marks.map_or(ACYCLIC, |marks| self.labeller.with_marks(steps.labels[index], marks)));
         }
     }

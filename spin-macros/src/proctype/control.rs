@@ -76,6 +76,7 @@ impl Lowerer<'_> {
     }
 
     fn keyword(&mut self, mac: &Macro, into: Option<VarId>) -> syn::Result<()> {
+        self.graph.keywords.extend(mac.path.get_ident().cloned());
         match &*syntax::name(mac) {
             "select" => return self.select(mac, into),
             "atomic" => {
@@ -301,6 +302,10 @@ impl Lowerer<'_> {
     }
 
     fn repeat(&mut self, label: Option<&syn::Label>, into: Option<VarId>, span: Span, body: impl FnOnce(&mut Self)) {
+        // The first place of a loop is passed in each round, and a `progress!()` before the loop only once.
+        if self.marks.progress {
+            self.skip(span);
+        }
         let Some(head) = self.at else { return };
         let first = self.node();
         self.link(head, first);
@@ -332,6 +337,9 @@ impl Lowerer<'_> {
             None => {}
         }
         self.flush_marks(span);
+        if self.end_depth.is_some_and(|outside| index < outside) {
+            self.pass(Passage::LeaveEnd);
+        }
         self.unwind(depth);
         match (self.at.take(), head.filter(|_| breaks.is_none())) {
             (Some(at), Some(head)) => self.link(at, head),

@@ -3,6 +3,8 @@
 //! A closure loads the locals that its code mentions, runs the user's tokens as they are, and stores those that are
 //! still live. The others simply go out of scope, so Rust's own drop flags decide whether they still hold anything.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::Error;
@@ -64,10 +66,12 @@ pub(super) fn build(graph: &Graph, (line, text): (u32, String), private: &TokenS
     let (nodes, tags, number) = (emitter.nodes as u32, graph.vars.len() as u32, ours("number"));
     let loops = (0..graph.loops).map(each);
     let disconnected = graph.disconnected.iter().map(|Citation { line, text }| quote!((#line, #text)));
+    let keywords = assert_unshadowed(&graph.keywords, private);
     Ok(quote! {
         #[allow(unused_imports)]
         use #private::{ProbeBorrowed as _, ProbeOwned as _};
         #(#items)*
+        #keywords
         #body.begin(::core::file!(), #nodes, #tags, |#number| #number + 1);
         #body.text(#line, #text);
         #(#slots)*
@@ -78,6 +82,15 @@ pub(super) fn build(graph: &Graph, (line, text): (u32, String), private: &TokenS
         #(#routes)*
         #(#body.disconnected(#disconnected);)*
     })
+}
+
+/// Has the compiler refuse any of `keywords` that names another macro where the function stands. A glob import may not
+/// shadow a macro of an outer scope, so the name is ambiguous unless it means ours there, or nothing.
+fn assert_unshadowed(keywords: &[Ident], private: &TokenStream) -> Option<TokenStream> {
+    let distinct: BTreeSet<_> = keywords.iter().collect();
+    let distinct = distinct.into_iter();
+    (!keywords.is_empty())
+        .then(|| quote!(#[allow(unused_imports)] { use #private::keywords::*; #(use #distinct as _;)* }))
 }
 
 fn each(index: usize) -> Ident {
@@ -141,6 +154,8 @@ impl Emitter<'_> {
         self.routes.push(match passage {
             Passage::Jump => quote!(#body.jump(#node, #next);),
             Passage::LeaveAtomic => quote!(#body.leave_atomic(#node, #next);),
+            Passage::EnterEnd => quote!(#body.enter_end(#node, #next);),
+            Passage::LeaveEnd => quote!(#body.leave_end(#node, #next);),
             Passage::LeaveLoop { each: index, bindings, owner } => {
                 let (each, slots, tag) = (each(*index), self.ids(bindings.iter().copied()), *owner as u32);
                 quote!(#body.leave_loop(#node, #each, #slots, #tag, #next);)
@@ -166,11 +181,11 @@ impl Emitter<'_> {
         node
     }
 
-    fn place(&mut self, node: NodeId, Place { atomic, marks, edges }: &Place) -> TokenStream {
-        let (body, Marks { end, progress, labels, biased }, id) = (body(), marks, node as u32);
+    fn place(&mut self, node: NodeId, Place { atomic, waits, marks, edges }: &Place) -> TokenStream {
+        let (body, Marks { end: _, progress, labels, biased }, id) = (body(), marks, node as u32);
         let (shown, bias) = (self.held(self.live[node].iter().copied()), biased.then(|| quote!(#body.bias();)));
         let edges: Vec<_> = edges.iter().map(|edge| self.edge(node, edge)).collect();
-        quote!(#body.place(#id, #atomic, #end, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
+        quote!(#body.place(#id, #atomic, #waits, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
     }
 
     fn edge(&mut self, node: NodeId, edge: &Edge) -> TokenStream {

@@ -17,6 +17,8 @@ pub(super) struct Graph {
     pub(super) places: Vec<NodeId>,
     pub(super) vars: Vec<Var>,
     pub(super) items: Vec<Item>,
+    /// The keywords that are written with no path, and so could be the names of other macros.
+    pub(super) keywords: Vec<Ident>,
     /// How many `for` loops take steps.
     pub(super) loops: usize,
     pub(super) result: Option<VarId>,
@@ -60,6 +62,10 @@ pub(super) enum Node {
 pub(super) enum Passage {
     Jump,
     LeaveAtomic,
+    /// A statement that `end!()` marks is entered.
+    EnterEnd,
+    /// That statement is left.
+    LeaveEnd,
     /// The iterator of a `for` loop is dropped, as the temporary `owner`.
     LeaveLoop {
         each: usize,
@@ -75,13 +81,17 @@ pub(super) enum Passage {
 
 pub(super) struct Place {
     pub(super) atomic: bool,
+    /// Whether it is a wait of its own, after which an `end!()` covers no more.
+    pub(super) waits: bool,
     pub(super) marks: Marks,
     pub(super) edges: Vec<Edge>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Marks {
+    /// No place has this: the statement that takes it is put between two [`Passage`]s.
     pub(super) end: bool,
+    /// Only the first place of a statement has this.
     pub(super) progress: bool,
     pub(super) labels: Vec<String>,
     /// Whether each edge gives way to those before it.
@@ -144,6 +154,13 @@ impl Graph {
         self.places
             .iter()
             .filter_map(|&id| if let Node::Place(place) = &self.nodes[id] { Some((id, place)) } else { None })
+    }
+}
+
+impl Edge {
+    /// Whether a process may have to wait for it.
+    pub(super) fn may_block(&self) -> bool {
+        self.needs.may_block || matches!(self.code, Code::Await { .. } | Code::Match { blocks_otherwise: true, .. })
     }
 }
 

@@ -29,6 +29,7 @@ pub(super) fn function(function: &ItemFn, parameters: &[PatType], private: &Toke
         visible,
         targets,
         marks,
+        end_depth: None,
         atomic: false,
         spawners,
         inner_items,
@@ -52,6 +53,8 @@ pub(super) struct Lowerer<'a> {
     pub(super) targets: Vec<Target>,
     /// The marks for the places of the next statement.
     pub(super) marks: Marks,
+    /// In a statement that `end!()` marks, how many `targets` are outside the innermost such.
+    pub(super) end_depth: Option<usize>,
     pub(super) atomic: bool,
     spawners: Cell<usize>,
     /// The constants and functions of blocks, and how often each block has the name.
@@ -131,6 +134,9 @@ impl Lowerer<'_> {
 
     /// Returns from the function.
     pub(super) fn finish(&mut self) {
+        if self.end_depth.is_some() {
+            self.pass(Passage::LeaveEnd);
+        }
         self.unwind(0);
         if let Some(at) = self.at.take() {
             self.graph.nodes[at] = Node::Finish;
@@ -142,7 +148,7 @@ impl Lowerer<'_> {
         self.graph.nodes.len() - 1
     }
 
-    fn pass(&mut self, passage: Passage) {
+    pub(super) fn pass(&mut self, passage: Passage) {
         if let Some(at) = self.at {
             let next = self.node();
             (self.graph.nodes[at], self.at) = (Node::Pass(passage, next), Some(next));
@@ -152,8 +158,10 @@ impl Lowerer<'_> {
     /// Puts a place at the cursor, which is then nowhere.
     pub(super) fn place(&mut self, edges: Vec<Edge>) {
         if let Some(at) = self.at.take() {
-            self.graph.nodes[at] = Node::Place(Place { atomic: self.atomic, marks: self.marks.clone(), edges });
+            let (atomic, waits, marks) = (self.atomic, edges.iter().any(Edge::may_block), self.marks.clone());
+            self.graph.nodes[at] = Node::Place(Place { atomic, waits, marks, edges });
             self.graph.places.push(at);
+            self.marks.progress = false;
         }
     }
 
@@ -262,6 +270,7 @@ impl Lowerer<'_> {
         needs.uses.extend(facts.uses);
         needs.may_block |= facts.may_block;
         needs.spawners.extend(facts.spawners);
+        self.graph.keywords.extend(facts.keywords);
         self.errors.extend(facts.errors);
         (code, facts.tainted)
     }

@@ -6,7 +6,7 @@
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprAwait, parse_quote};
 
-use super::graph::{Arm, Citation, Code, Edge, Needs, Role, VarId, Vars};
+use super::graph::{Arm, Citation, Code, Edge, Needs, Node, Role, VarId, Vars};
 use super::lower::Lowerer;
 use super::syntax::{self, Arguments, cite};
 
@@ -23,8 +23,11 @@ impl Lowerer<'_> {
     pub(super) fn is_lowered_whole(&self, expr: &Expr) -> bool {
         match syntax::bare(expr) {
             Expr::Await(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => true,
-            Expr::Macro(it) if syntax::name(&it.mac) == "atomic" => self.needs_steps(expr),
-            Expr::Macro(it) => matches!(&*syntax::name(&it.mac), "wait" | "select" | "label" | "end" | "progress"),
+            Expr::Macro(it) => match syntax::keyword(&it.mac, self.private) {
+                Some("atomic") => self.needs_steps(expr),
+                Some("choose" | "spawn") | None => false,
+                Some(_) => true,
+            },
             Expr::Binary(it) => matches!(it.op, BinOp::And(_) | BinOp::Or(_)) && self.needs_steps(&it.right),
             bare => syntax::is_compound(bare) && self.needs_steps(bare),
         }
@@ -54,7 +57,7 @@ impl Lowerer<'_> {
             return self.spill(expr, Role::Owned);
         }
         if let Expr::Macro(it) = expr {
-            let ours = matches!(&*syntax::name(&it.mac), "choose" | "spawn");
+            let ours = matches!(syntax::keyword(&it.mac, self.private), Some("choose" | "spawn"));
             let Some(mut arguments) = Arguments::of(&it.mac).filter(|_| ours || syntax::is_transparent(&it.mac)) else {
                 return;
             };
@@ -96,7 +99,14 @@ impl Lowerer<'_> {
             operands(operand).into_iter().for_each(|(operand, usage)| self.settle(operand, usage, contested));
         } else {
             let probed = usage == Use::Place || matches!(operand, Expr::Reference(_));
+            let places = self.graph.places.len();
             self.spill(operand, if probed { Role::Probed } else { Role::Owned });
+            // A `choose!` here may block, but is part of the wait that it is evaluated for.
+            for &node in &self.graph.places[places..] {
+                if let Node::Place(place) = &mut self.graph.nodes[node] {
+                    place.waits = false;
+                }
+            }
         }
     }
 

@@ -29,6 +29,8 @@ pub(super) struct Facts {
     /// Whether its value may be or hold a handle.
     pub(super) tainted: bool,
     pub(super) spawners: Vec<Ident>,
+    /// The keywords that it uses with no path.
+    pub(super) keywords: Vec<Ident>,
     pub(super) errors: Vec<Error>,
 }
 
@@ -160,15 +162,17 @@ impl Scanner<'_> {
 
     /// What to put in the place of a macro, if anything.
     fn expand(&mut self, mac: &mut Macro) -> syn::Result<Option<TokenStream>> {
-        let (private, span, name) = (self.surroundings.private, mac.path.span(), syntax::name(mac));
+        let (private, span) = (self.surroundings.private, mac.path.span());
+        let keyword = syntax::keyword(mac, private);
+        self.facts.keywords.extend(keyword.and(mac.path.get_ident()).cloned());
         let argument = |this: &mut Self| {
             let mut argument: Expr = mac.parse_body()?;
             this.visit_expr_mut(&mut argument);
             (this.certain, this.facts.volatile) = (this.certain + 1, true);
             Ok::<_, Error>(argument)
         };
-        Ok(Some(match &*name {
-            "choose" => {
+        Ok(Some(match keyword {
+            Some("choose") => {
                 let (items, chosen) = (argument(self)?, Ident::new("chosen", Span::mixed_site()));
                 self.facts.may_block |= !syntax::has_items(&items);
                 let (choose, blocked) = (quote_spanned!(span=> #private::choose(#items)), emit::blocked());
@@ -177,7 +181,7 @@ impl Scanner<'_> {
                     _ => quote_spanned!(span=> #private::choose_or_unwind(#items)),
                 }
             }
-            "spawn" => {
+            Some("spawn") => {
                 let (process, step) = (argument(self)?, emit::step());
                 let count = self.surroundings.spawners;
                 let spawner = Ident::new(
@@ -188,23 +192,23 @@ impl Scanner<'_> {
                 self.facts.tainted = true;
                 quote_spanned!(span=> #spawner.spawn(#step, #process))
             }
-            "atomic" => {
+            Some("atomic") => {
                 let mut block = syntax::block_of(mac)?;
                 self.visit_block_mut(&mut block);
                 self.certain += 1;
                 self.facts.splits |= self.closures == 0;
                 block.into_token_stream()
             }
-            "wait" | "select" | "label" | "end" | "progress" => {
+            Some(_) => {
                 self.step(mac);
                 self.tokens(mac.tokens.clone());
                 return Ok(None);
             }
-            _ => {
+            None => {
                 self.foreign(mac);
                 let (arguments, empty) = (&mac.tokens, mac.tokens.is_empty().then(|| quote!("")));
-                let end = if name.ends_with("ln") { "\n" } else { "" };
-                let prints = matches!(&*name, "print" | "println" | "eprint" | "eprintln");
+                let end = if syntax::name(mac).ends_with("ln") { "\n" } else { "" };
+                let prints = syntax::is_standard(mac, &["print", "println", "eprint", "eprintln"]);
                 return Ok(prints
                     .then(|| quote_spanned!(span=> #private::print(::core::format_args!(#arguments #empty), #end))));
             }

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, Local, Pat, Stmt};
 
-use super::graph::{Marks, Needs, Node, Role, Var, VarId};
+use super::graph::{Marks, Needs, Node, Passage, Role, Var, VarId};
 use super::lower::Lowerer;
 use super::syntax::{self, cite};
 use super::{emit, taint};
@@ -51,7 +51,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: &Stmt, into: Option<VarId>) {
-        let places = self.graph.places.len();
+        let (places, outer_end) = (self.graph.places.len(), self.end_depth);
+        let is_end = std::mem::take(&mut self.marks.end);
+        if is_end {
+            self.pass(Passage::EnterEnd);
+            self.end_depth = Some(self.targets.len());
+        }
         let attributes = syntax::leading_attributes(statement);
         if let Some(cfg) = attributes.iter().find(|it| it.path().is_ident("cfg") && !matches!(statement, Stmt::Item(_)))
         {
@@ -64,8 +69,18 @@ impl Lowerer<'_> {
             Stmt::Expr(expr, _) => self.expression(expr, into),
             Stmt::Macro(it) => self.expression(&syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() }.into(), into),
         }
+        if is_end {
+            let open_run = self.open_run.filter(|&(_, next)| self.at == Some(next));
+            self.pass(Passage::LeaveEnd);
+            // What joins a step cannot wait, so it may as well come before the mark's end.
+            self.open_run = open_run.map(|(place, _)| place).zip(self.at);
+            self.end_depth = outer_end;
+        }
+        // A statement that takes no step, such as another mark, leaves the marks to the next.
         if self.graph.places.len() > places {
             self.marks = Marks::default();
+        } else {
+            self.marks.end |= is_end;
         }
     }
 

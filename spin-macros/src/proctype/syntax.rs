@@ -33,11 +33,38 @@ const TRANSPARENT: &[&str] = &[
     "vec",
 ];
 
+/// The macros that belong to the language of `#[proctype]`.
+const KEYWORDS: &[&str] = &["atomic", "choose", "end", "label", "progress", "select", "spawn", "wait"];
+
 /// Traces cut a statement to this many characters.
 const MAX_TEXT: usize = 72;
 
 pub(super) fn name(mac: &Macro) -> String {
     mac.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+/// The modules on the path to a macro.
+fn modules(mac: &Macro) -> Vec<String> {
+    let segments = &mac.path.segments;
+    segments.iter().take(segments.len() - 1).map(|segment| segment.ident.to_string()).collect()
+}
+
+/// The keyword that `mac` is, if it has no path or one through the crate whose hidden module is `private`.
+pub(super) fn keyword(mac: &Macro, private: &TokenStream) -> Option<&'static str> {
+    let name = name(mac);
+    let keyword = KEYWORDS.iter().find(|&&keyword| keyword == name)?;
+    let (mut modules, mut facade) = (modules(mac), super::taint::identifiers(private.clone()));
+    if modules.is_empty() {
+        return Some(keyword);
+    }
+    modules.pop_if(|last| last == "prelude");
+    facade.pop();
+    (modules == facade || modules.last().is_some_and(|last| last == "spin_dsl")).then_some(keyword)
+}
+
+/// Whether `mac` is the standard library's macro with one of these `names`.
+pub(super) fn is_standard(mac: &Macro, names: &[&str]) -> bool {
+    names.contains(&&*name(mac)) && modules(mac).first().is_none_or(|first| matches!(&**first, "std" | "core"))
 }
 
 pub(super) fn is_transparent(mac: &Macro) -> bool {
@@ -88,7 +115,7 @@ pub(super) fn is_compound(expr: &Expr) -> bool {
 
 /// Whether `expr` is one of the standard macros that always panic.
 pub(super) fn diverges(expr: &Expr) -> bool {
-    matches!(expr, Expr::Macro(it) if matches!(&*name(&it.mac), "panic" | "unreachable" | "todo" | "unimplemented"))
+    matches!(expr, Expr::Macro(it) if is_standard(&it.mac, &["panic", "unreachable", "todo", "unimplemented"]))
 }
 
 /// Whether an iterable is plainly not empty, as `[a, b]` and `0..3` are.

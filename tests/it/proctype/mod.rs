@@ -4,6 +4,7 @@ mod agreement;
 mod fidelity;
 mod guards;
 mod hygiene;
+mod marks;
 mod processes;
 mod steps;
 mod syntax;

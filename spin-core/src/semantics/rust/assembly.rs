@@ -1,7 +1,7 @@
 //! Puts the functions of a Rust model together into a [`Machine`].
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
@@ -28,6 +28,8 @@ pub(super) struct Assembly {
     /// For each proctype, the node at which it has finished.
     pub(super) exits: Vec<u32>,
     pub(super) places: Vec<Place>,
+    /// The places at which a process waits. The call of a helper is none.
+    pub(super) waits: HashSet<u32>,
     pub(super) environment: Option<Environment>,
     pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
@@ -51,6 +53,7 @@ impl Assembly {
             proctypes,
             exits,
             places,
+            waits: HashSet::new(),
             environment,
             commands,
             disconnected: Vec::new(),
@@ -148,6 +151,7 @@ impl Assembly {
         self.world.outline.entries.insert(id, instance.nodes);
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
+        self.mark_end_places(instance.nodes);
         self.tags = outer_tags;
         instance
     }

@@ -34,7 +34,7 @@ pub enum Arm {
     Else,
 }
 
-/// What a place is like, apart from its edges. A helper's places inherit this from the statement that calls it.
+/// What a place is like, apart from its edges. A helper's places inherit all but the marks from its call.
 #[derive(Clone, Default)]
 pub(super) struct Setting {
     pub(super) atomic: bool,
@@ -162,23 +162,23 @@ impl Body<'_> {
         Spawner { proctype: self.assembly.spawnable::<D>(), definition: PhantomData }
     }
 
-    /// A place. The edges that follow are its own.
+    /// A place. The edges that follow are its own. If it `waits`, an `end!()` covers nothing after it.
     pub fn place(
         &mut self,
         node: u32,
         atomic: bool,
-        end: bool,
+        waits: bool,
         progress: bool,
         labels: &[&'static str],
         slots: &[u32],
     ) {
         let mut setting = self.inherited.clone();
         setting.atomic |= atomic;
-        setting.marks.end |= end;
-        setting.marks.progress |= progress;
+        setting.marks = Marks { progress, ..Marks::default() };
         setting.labels.extend(labels.iter().map(|it| LabelId(self.assembly.world.labels.insert_full(it).0 as u32)));
         setting.slots.extend(slots);
         self.place = (self.assembly.add_place(self.proctype, &setting), setting);
+        self.assembly.waits.extend(waits.then_some(self.place.0));
         self.set(node, Node::Stop(self.place.0));
     }
 
@@ -253,6 +253,7 @@ impl Body<'_> {
         D::build(&mut callee);
         let entry = callee.instance.nodes;
         self.assembly.calls.pop();
+        self.assembly.waits.remove(&self.place.0);
         self.is_call = true;
         (entry, first_parameter)
     }
@@ -278,6 +279,16 @@ impl Body<'_> {
     /// The end of an `atomic!`.
     pub fn leave_atomic(&mut self, node: u32, next: u32) {
         self.pass(node, if self.inherited.atomic { Passage::Nothing } else { Passage::Turn(false) }, next);
+    }
+
+    /// The start of a statement that `end!()` marks.
+    pub fn enter_end(&mut self, node: u32, next: u32) {
+        self.pass(node, Passage::End(true), next);
+    }
+
+    /// A way out of that statement.
+    pub fn leave_end(&mut self, node: u32, next: u32) {
+        self.pass(node, Passage::End(false), next);
     }
 
     /// The death of some locals, each given as its slot and its tag.

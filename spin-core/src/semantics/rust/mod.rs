@@ -13,6 +13,7 @@ mod context;
 mod crash;
 mod design;
 mod each;
+mod end;
 mod group;
 #[cfg(feature = "cluster")]
 mod interning;

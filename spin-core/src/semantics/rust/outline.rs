@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use spin_lang::Sources;
+use spin_lang::ir::Marks;
 
 use super::World;
 use super::route::Node;
@@ -48,12 +49,14 @@ impl Machine {
         let mut places = IndexSet::from([destination(world, world.outline.entries[&proctype])]);
         sketch.start(0);
         let mut from = 0;
-        while let Some(place) = places.get_index(from).map(|&place| &self.places[place as usize]) {
+        while let Some(&number) = places.get_index(from) {
+            let place = &self.places[number as usize];
+            let marks = Marks { end: place.marks.end || world.end_places.is_split(number), ..place.marks };
             let edges: Vec<_> = (place.edges.iter())
                 .filter_map(|edge| Some((&self.commands[edge.command], world.outline.branches.get(&edge.command)?)))
                 .collect();
             let labels = place.labels.iter().map(|label| world.labels[label.0 as usize].to_owned());
-            sketch.place(from, edges.first().map(|(command, _)| command.position.line), labels, place.marks);
+            sketch.place(from, edges.first().map(|(command, _)| command.position.line), labels, marks);
             for (command, branches) in edges {
                 for &(node, case) in branches {
                     let (to, _) = places.insert_full(destination(world, node));

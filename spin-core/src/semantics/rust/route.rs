@@ -23,13 +23,16 @@ pub(super) enum Passage {
     EndScope(Box<[u32]>, u32),
     /// The process takes the turn, or gives it up.
     Turn(bool),
+    /// It enters a statement that `end!()` marks, or leaves one.
+    End(bool),
 }
 
 /// The place that `node` leads to, and whether the process holds the turn there.
 pub(super) fn follow(world: &World, mut node: u32, mut holds_turn: bool) -> (u32, bool) {
+    let mut in_end = None;
     loop {
         let (passage, next) = match &world.nodes[node as usize] {
-            Node::Stop(place) => return (*place, holds_turn),
+            Node::Stop(place) => return (world.end_places.arrive(*place, in_end), holds_turn),
             Node::Pass(passage, next) => (passage, *next),
         };
         match passage {
@@ -40,10 +43,11 @@ pub(super) fn follow(world: &World, mut node: u32, mut holds_turn: bool) -> (u32
             Passage::LeaveLoop(each, slots, tag) => parking(*tag, || each.release(world, slots)),
             Passage::EndScope(tags, place) => {
                 if due(world, tags).is_some() {
-                    return (*place, holds_turn);
+                    return (world.end_places.arrive(*place, in_end), holds_turn);
                 }
             }
             Passage::Turn(held) => holds_turn = *held,
+            Passage::End(enters) => in_end = Some(*enters),
         }
         node = next;
     }

@@ -29,6 +29,7 @@ pub(crate) struct World {
     pub(super) labels: IndexSet<&'static str>,
     pub(super) slots: Vec<Slot>,
     pub(super) nodes: Vec<Node>,
+    pub(super) end_places: super::end::EndPlaces,
     pub(super) conduits: Vec<super::network::Conduit>,
     /// Each `for` loop that takes steps, with its proctype and its bindings.
     pub(super) loops: Vec<(usize, super::Each, Box<[u32]>)>,
