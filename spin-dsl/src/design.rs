@@ -26,7 +26,8 @@ impl Model {
         self.design.chan(name.into(), capacity, None)
     }
 
-    /// Adds a buffered channel that may have these `faults`. A trace shows each one that strikes.
+    /// Adds a buffered channel that may have these `faults`. A trace shows each one that strikes, and a check refuses
+    /// one that never could.
     ///
     /// ```
     /// # use spin_dsl::prelude::*;
@@ -38,7 +39,9 @@ impl Model {
     }
 
     /// Adds a link for channels to run [`over`](Faults::over). It may become partitioned by itself up to `outages`
-    /// times, and then may heal or not. A process can also [`partition`](Link::partition) and [`heal`](Link::heal) it.
+    /// times, in use or idle, and then may heal or not. A process can also [`partition`](Link::partition) and
+    /// [`heal`](Link::heal) it.
+    #[track_caller]
     pub fn link(&mut self, name: impl Into<String>, outages: u8) -> Link {
         self.design.link(name.into(), outages)
     }

@@ -50,7 +50,7 @@ pub enum Obstacle {
     Priorities,
     #[error("`_last`, `enabled`, `pc_value`, `np_` and a property's `timeout` depend on every step")]
     Introspection,
-    #[error("timers and crashes depend on every step")]
+    #[error("timers, crashes and outages depend on every step")]
     Environment,
     #[error("it would cost more than it saves")]
     Cost,

@@ -71,7 +71,7 @@ pub struct Step {
 pub struct Line {
     /// The process, with its pid.
     pub process: String,
-    /// The pid alone. The passing of time has none.
+    /// The pid alone. The passing of time and a link's outage have none.
     pub pid: Option<usize>,
     /// Where the statement is written.
     pub position: Position,

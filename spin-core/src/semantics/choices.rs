@@ -9,6 +9,8 @@ pub(super) struct Choices {
     reached: usize,
     empty_handed: bool,
     faulty: bool,
+    /// Which of those that it has reached are among faults.
+    fault_choices: Vec<usize>,
 }
 
 impl Choices {
@@ -34,6 +36,7 @@ impl Choices {
 
     /// One of this many `faults`, numbered from 1, or 0 for none.
     pub(super) fn choose_fault(&mut self, faults: usize) -> usize {
+        self.fault_choices.push(self.reached);
         let fault = self.choose(faults + 1);
         self.faulty |= fault > 0;
         fault
@@ -43,6 +46,18 @@ impl Choices {
     #[inline]
     pub(super) fn is_faulty(&self) -> bool {
         self.faulty
+    }
+
+    /// How many choices came before each of this run's choices among faults.
+    #[inline]
+    pub(super) fn fault_choices(&self) -> &[usize] {
+        &self.fault_choices
+    }
+
+    /// How many choices the next run will replay. It differs from the run before in the last of them.
+    #[inline]
+    pub(super) fn depth(&self) -> usize {
+        self.made.len()
     }
 
     /// Notes that this run has met a choice among nothing.
@@ -58,6 +73,7 @@ impl Choices {
     #[inline]
     pub(super) fn advance(&mut self) -> bool {
         (self.reached, self.empty_handed, self.faulty) = (0, false, false);
+        self.fault_choices.clear();
         while let Some((index, count)) = self.made.pop() {
             if index + 1 < count {
                 self.made.push((index + 1, count));

@@ -294,7 +294,7 @@ fn step<'a>(mut before: &'a State, moves: &[&'a Move]) -> Step {
         if !is_implied || moves.len() == 1 {
             lines.push(Line {
                 process: before.process_name(it.pid),
-                pid: (it.pid != CLOCK).then_some(it.pid),
+                pid: (it.pid < CLOCK).then_some(it.pid),
                 position: command.position.clone(),
                 text: command.text.clone(),
                 effects: effects(before, &it.events, &it.after),

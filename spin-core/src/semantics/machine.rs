@@ -60,6 +60,9 @@ pub(super) struct Environment {
 /// Stands for the clock where a pid is needed. No process has it.
 pub(super) const CLOCK: usize = spin_lang::limits::PROCESSES as usize;
 
+/// Likewise stands for whatever makes a link fail and heal.
+pub(super) const NETWORK: usize = CLOCK + 1;
+
 /// The globals, or the locals of one process.
 #[derive(Default)]
 pub(super) struct Segment {

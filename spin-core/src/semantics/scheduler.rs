@@ -5,6 +5,7 @@
 
 mod atomic;
 mod environment;
+mod faults;
 mod moves;
 mod recorder;
 mod source;

@@ -89,6 +89,9 @@ impl State {
         if pid == CLOCK {
             return "time".to_owned();
         }
+        if pid == super::machine::NETWORK {
+            return "network".to_owned();
+        }
         if let Some(modules) = &self.machine.modules {
             return modules.mover(pid).to_owned();
         }

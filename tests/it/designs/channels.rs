@@ -124,7 +124,8 @@ fn a_fault_hides_no_deadlock() {
     }
     for capacity in [1, 2] {
         let mut model = Model::new();
-        let wire = model.faulty_chan("wire", capacity, Faults::new().lose().duplicate().reorder());
+        let faults = Faults::new().lose().duplicate();
+        let wire = model.faulty_chan("wire", capacity, if capacity > 1 { faults.reorder() } else { faults });
         model.spawn(produce(wire, 2, false));
         model.spawn(picky(wire));
         model.at_end("no jam", move |s| s[wire] != [1, 2][..capacity]);
@@ -290,4 +291,141 @@ fn a_step_may_need_a_fault_for_only_some_of_its_choices() {
         model.spawn(either(wire, first));
         model.check().assert_holds();
     }
+}
+
+#[test]
+fn a_step_cannot_rule_out_some_of_its_faults() {
+    #[proctype]
+    async fn take_two(wire: Chan<u8>, in_order: bool) {
+        wait!(wire.len() == 2);
+        // A copy of the second message lets this through, and a copy of the first does not.
+        wait!(wire.try_recv().is_some() && wire.try_recv().is_some_and(|second| second == 2 || !in_order));
+    }
+    let check = |in_order| {
+        let mut model = Model::new();
+        let wire = model.faulty_chan("wire", 3, Faults::new().duplicate());
+        model.spawn(produce(wire, 2, false));
+        model.spawn(take_two(wire, in_order));
+        model.check()
+    };
+    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    check(false).assert_holds();
+}
+
+#[test]
+fn a_step_cannot_rule_out_one_way_of_overtaking() {
+    #[proctype]
+    fn third(wire: Chan<u8>) {
+        wait!(wire.len() == 2);
+        wait!(wire.try_send(3).is_ok() && wire.try_recv() != Some(3));
+    }
+    let mut model = Model::new();
+    let wire = model.faulty_chan("wire", 3, Faults::new().reorder());
+    model.spawn(produce(wire, 2, false));
+    model.spawn(third(wire));
+    assert!(model.check().assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+}
+
+#[test]
+fn a_fault_that_is_tried_under_one_choice_does_not_excuse_another() {
+    #[proctype]
+    async fn either(wires: [Chan<u8>; 2], is_picky: bool) {
+        wires[0].send(1).await;
+        wires[1].send(1).await;
+        wait!(match choose!(0..3) {
+            0 => wires[0].try_recv().is_some(),
+            1 => wires[1].try_recv().is_some() && (wires[1].is_empty() || !is_picky),
+            // It blocks with a fault or without, which hides nothing.
+            _ => wires[1].try_recv() == Some(2),
+        });
+    }
+    let check = |is_picky| {
+        let mut model = Model::new();
+        let wires = ["a", "b"].map(|name| model.faulty_chan(name, 1, Faults::new().duplicate()));
+        model.spawn(either(wires, is_picky));
+        model.checker().only(["assertions"]).run()
+    };
+    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    check(false).assert_holds();
+}
+
+#[test]
+fn a_fault_that_can_never_strike_is_refused() {
+    let refusal = |capacity, faults: fn(Link) -> Faults| {
+        let (model, _) = transfer(1, true, |model| {
+            let faults = faults(model.link("link", 1));
+            model.faulty_chan("wire", capacity, faults)
+        });
+        model.checker().try_run().unwrap_err().to_string()
+    };
+    for (refusal, advice) in [
+        (refusal(1, |_| Faults::new().reorder()), "a capacity of 2 or more"),
+        (refusal(1, |_| Faults::new().lose().duplicate().reorder()), "a capacity of 2 or more"),
+        (refusal(2, |_| Faults::new().lose().budget(0)), "a budget of 1 or more"),
+        (refusal(2, |_| Faults::new().budget(1)), "has no fault to count"),
+        (refusal(2, |link| Faults::new().over(link).budget(1)), "has no fault to count"),
+    ] {
+        assert!(refusal.contains("`wire` has a fault that can never strike") && refusal.contains(advice), "{refusal}");
+    }
+}
+
+/// A model with a link over which nothing is sent, and a process that finishes unless it `blocks`.
+fn idle_link(outages: u8, blocks: bool) -> (Model, Link) {
+    #[proctype]
+    fn bystander(blocks: bool) {
+        wait!(!blocks);
+    }
+    let mut model = Model::new();
+    let link = model.link("link", outages);
+    model.faulty_chan::<u8>("wire", 1, Faults::new().over(link));
+    model.spawn(bystander(blocks));
+    (model, link)
+}
+
+#[test]
+fn an_idle_link_can_fail() {
+    let build = |outages| {
+        let (mut model, link) = idle_link(outages, false);
+        model.invariant("up", move |s| s[link]);
+        model
+    };
+    build(0).check().assert_holds();
+    let (model, report) = (build(1), build(1).check());
+    let [step] = report.assert_violated("up").steps() else { panic!("the outage is all it takes: {report}") };
+    assert_eq!((&*step.lines[0].process, step.lines[0].pid), ("network", None));
+    assert_eq!(step.lines[0].effects[0].to_string(), "link = partitioned");
+    assert_eq!(model.replay(&report.property("up").trail().unwrap()).unwrap().len(), 1);
+}
+
+#[test]
+fn an_idle_link_can_heal_and_need_not() {
+    let (mut model, link) = idle_link(1, false);
+    model.ltl("stays down", ltl!(|s| always(implies(!s[link], always(!s[link])))));
+    model.ltl("heals", ltl!(|s| always(eventually(s[link]))));
+    model.ltl("fails", ltl!(|s| eventually(!s[link])));
+    model.ltl("settles", ltl!(|s| eventually(always(s[link])) || eventually(always(!s[link]))));
+    for property in ["stays down", "heals", "fails"] {
+        assert_eq!(verdict(&model, property, Fairness::Strong), Verdict::Violated, "{property}");
+    }
+    assert_eq!(verdict(&model, "settles", Fairness::None), Verdict::Holds);
+}
+
+#[test]
+fn an_outage_hides_no_deadlock() {
+    assert!(idle_link(2, true).0.check().assert_violated("end-states").is_empty());
+    idle_link(2, false).0.check().assert_holds();
+}
+
+#[test]
+fn a_link_can_fail_between_two_sends_of_one_step() {
+    #[proctype]
+    fn burst(wire: Chan<u8>) {
+        _ = (wire.try_send(1), wire.try_send(2));
+    }
+    let mut model = Model::new();
+    let link = model.link("link", 1);
+    let wire = model.faulty_chan("wire", 2, Faults::new().over(link));
+    model.spawn(burst(wire));
+    model.reachable("only the first arrives", move |s| s[wire] == [1]);
+    model.check().assert_holds();
 }

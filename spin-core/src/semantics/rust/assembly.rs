@@ -213,6 +213,7 @@ impl Assembly {
     }
 
     pub(super) fn finish(mut self) -> Result<Machine, Misuse> {
+        self.refuse_impossible_faults();
         if let Some(misuse) = self.misuse {
             return Err(misuse);
         }

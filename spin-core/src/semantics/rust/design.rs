@@ -32,6 +32,8 @@ pub struct Design {
     processes: Vec<Part>,
     groups: Vec<Group>,
     timers: Vec<Timer>,
+    /// The links that may fail by themselves, and where each was added.
+    links: Vec<(Link, &'static Location<'static>)>,
     /// Where the first timer was added.
     clock: Option<&'static Location<'static>>,
 }
@@ -39,8 +41,8 @@ pub struct Design {
 impl Default for Design {
     fn default() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(1);
-        let (variables, channels, processes, groups, timers, clock) = Default::default();
-        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, groups, timers, clock }
+        let (variables, channels, processes, groups, timers, links, clock) = Default::default();
+        Self { id: NEXT.fetch_add(1, Relaxed), variables, channels, processes, groups, timers, links, clock }
     }
 }
 
@@ -95,8 +97,11 @@ impl Design {
     }
 
     /// Adds a link that may fail by itself this many times.
+    #[track_caller]
     pub fn link(&mut self, name: String, outages: u8) -> Link {
-        Link(self.shared(name, vec![LinkState::new(outages)]))
+        let link = Link(self.shared(name, vec![LinkState::new(outages)]));
+        self.links.extend((outages > 0).then_some((link, Location::caller())));
+        link
     }
 
     /// Adds a channel.
@@ -181,6 +186,7 @@ impl Design {
         if let Some(location) = self.clock {
             assembly.add_clock(&self.timers, location);
         }
+        self.links.iter().for_each(|&(link, location)| assembly.add_outages(link, location));
         let mut machine = assembly.finish()?;
         if !self.groups.is_empty() {
             machine.symmetry = Some(Symmetry::of_copies(Copies::new(&machine, &self.groups, &births)));

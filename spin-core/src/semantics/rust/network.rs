@@ -1,16 +1,22 @@
 //! Channels that lose, duplicate and reorder, and links that fail.
 //!
-//! A fault is a choice within a send or a receive that can go ahead anyway, and never a step of its own. So it makes
-//! no process ready that was not, hides no deadlock, and is nothing that fairness could force.
+//! A channel's fault is a choice within a send or a receive that can go ahead anyway. So it makes no process ready that
+//! was not, hides no deadlock, and is nothing that fairness could force. A link fails and heals in the same way during a
+//! send, and between steps as a mishap of the environment.
 
 use std::fmt;
 use std::ops::Index;
+use std::panic::Location;
 
+use super::assembly::Assembly;
 use super::world::Cell;
 use super::{Shared, context};
-use crate::State;
+use crate::semantics::machine::NETWORK;
+use crate::{Outcome, State};
 
 /// What may go wrong on a channel from `Model::faulty_chan`. Nothing has to.
+///
+/// A check refuses a fault that could never strike, since it would seem to have been tried.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use = "give this to `Model::faulty_chan`"]
 pub struct Faults {
@@ -37,12 +43,14 @@ impl Faults {
         Self { duplicate: true, ..self }
     }
 
-    /// A message may overtake any of those that are in the channel.
+    /// A message may overtake any of those that are in the channel, which needs a capacity of 2 or more.
     pub fn reorder(self) -> Self {
         Self { reorder: true, ..self }
     }
 
     /// Allows only this many losses, duplications and overtakings in a run, and so **misses a bug that needs more**.
+    ///
+    /// It must be 1 or more, and needs one of those three.
     pub fn budget(self, faults: u8) -> Self {
         Self { budget: Some(faults), ..self }
     }
@@ -50,6 +58,21 @@ impl Faults {
     /// Every message that is sent while `link` is partitioned is lost, at no cost to the budget.
     pub fn over(self, link: Link) -> Self {
         Self { link: Some(link), ..self }
+    }
+
+    /// Why one of these could never strike on a channel of this `capacity`, and what to write instead.
+    fn impossibility(self, capacity: u32) -> Option<&'static str> {
+        if self.budget == Some(0) {
+            Some("`budget(0)` allows no fault: give a budget of 1 or more, or use `Model::chan`")
+        } else if self.budget.is_some() && !(self.lose || self.duplicate || self.reorder) {
+            Some("its `budget` has no fault to count: add `lose()`, `duplicate()` or `reorder()`, or drop the budget")
+        } else if self.reorder && capacity < 2 {
+            Some(
+                "no message can overtake another in a buffer of 1: give it a capacity of 2 or more, or drop `reorder()`",
+            )
+        } else {
+            None
+        }
     }
 }
 
@@ -118,6 +141,17 @@ impl LinkState {
     pub(super) fn new(outages: u8) -> Self {
         Self { status: Status::Up, outages }
     }
+
+    /// What it can become by itself.
+    fn next(self) -> Option<Self> {
+        match self {
+            Self { status: Status::Up, outages: outages @ 1.. } => {
+                Some(Self { status: Status::Failed, outages: outages - 1 })
+            }
+            Self { status: Status::Failed, outages } => Some(Self::new(outages)),
+            _ => None,
+        }
+    }
 }
 
 impl Link {
@@ -133,19 +167,39 @@ impl Link {
         self.0.update(|link| link.status = Status::Up);
     }
 
-    /// Whether it is up for the message being sent. Only a send can tell, so this is when it fails or heals.
+    /// Whether it is up for the message being sent. It may fail or heal just before, even between two sends of one step.
     fn carries(self) -> bool {
         let link = self.0.get();
-        let changed = match link {
-            LinkState { status: Status::Up, outages: outages @ 1.. } => {
-                LinkState { status: Status::Failed, outages: outages - 1 }
-            }
-            LinkState { status: Status::Failed, outages } => LinkState::new(outages),
-            _ => return link.status == Status::Up,
-        };
+        let Some(changed) = link.next() else { return link.status == Status::Up };
         let link = [link, changed][context::frame(|frame| frame.choices.choose_fault(1))];
         self.0.set(link);
         link.status == Status::Up
+    }
+}
+
+impl Assembly {
+    /// Lets `link` fail and heal between any two steps.
+    pub(super) fn add_outages(&mut self, link: Link, location: &Location<'_>) {
+        let cell = link.0.cell(&self.world);
+        for (from, text) in [(Status::Up, "(a link fails)"), (Status::Failed, "(a link heals)")] {
+            let code = self.in_world(move |frame, world| {
+                let values = world.values::<LinkState>(cell.ty);
+                let link = *values.reference(cell.read(frame));
+                let Some(next) = link.next().filter(|_| link.status == from) else { return Outcome::Blocked };
+                cell.write(frame, values.encode(next));
+                Outcome::Done
+            });
+            let command = self.cite(code, location, text);
+            self.environment.get_or_insert_default().mishaps.push((NETWORK, command));
+        }
+    }
+
+    pub(super) fn refuse_impossible_faults(&mut self) {
+        let refusal = self.globals.channels.iter().zip(&self.world.conduits).find_map(|(channel, conduit)| {
+            let cause = conduit.faults.impossibility(channel.ty.capacity)?;
+            Some(format!("the channel `{}` has a fault that can never strike, since {cause}", channel.name))
+        });
+        refusal.into_iter().for_each(|message| self.refuse(message));
     }
 }
 

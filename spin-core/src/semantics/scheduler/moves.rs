@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use spin_lang::ir::Turn;
 
+use super::faults::{FAULT_DECIDES, FaultAudit};
 use super::{Recorder, Source, Stepper};
 use crate::semantics::machine::{Edge, Listeners, Process, listener};
 use crate::system::Finding;
@@ -17,28 +18,6 @@ pub(super) enum Fired<M> {
     Failed,
     Moved(M, Turn),
     Offered(M),
-}
-
-const FAULT_DECIDES: &str = "a fault of a channel decides whether this step can go ahead: use the channel in one step, \
-    and test the result in the next";
-
-/// Which runs of an edge have not blocked. A step that needs a fault could hide a deadlock, since a fault never has to
-/// happen. A step that every fault blocks would hide the faults.
-#[derive(Default)]
-struct Passed {
-    without_fault: bool,
-    /// `None` if no run has had one.
-    with_fault: Option<bool>,
-}
-
-impl Passed {
-    fn note(&mut self, is_faulty: bool, has_passed: bool) {
-        *if is_faulty { self.with_fault.get_or_insert(false) } else { &mut self.without_fault } |= has_passed;
-    }
-
-    fn depends_on_fault(&self) -> bool {
-        self.with_fault == Some(!self.without_fault)
-    }
 }
 
 impl<'m, R: Recorder> Stepper<'m, R> {
@@ -164,7 +143,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// A rendezvous only sets `met`, and so does not disable `else`: a real partner might not have got there yet.
     #[inline(never)]
     fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
-        let (mut moved, mut passed, mut witness) = (false, Passed::default(), None);
+        let (mut moved, mut audit, mut witness) = (false, FaultAudit::default(), None);
         loop {
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
@@ -205,12 +184,11 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     true
                 }
             };
-            passed.note(self.frame.choices.is_faulty(), has_passed);
-            if !self.frame.choices.advance() {
+            if !audit.advance(&mut self.frame.choices, has_passed) {
                 break;
             }
         }
-        if let Some(mark) = witness.filter(|_| passed.depends_on_fault()) {
+        if let Some(mark) = witness.filter(|_| audit.depends_on_fault()) {
             self.fail(mark, Fault::Panic(FAULT_DECIDES.to_owned()));
         }
         moved
