@@ -14,7 +14,7 @@ use crate::watch::{Bound, Never, Scope, Seat};
 use crate::{Attachment, Machine, Names, Native, Predicate, Proposition, Role, State};
 
 /// The names of the properties that need no declaration.
-pub const BUILT_IN: [&str; 5] = ["assertions", "end-states", "acceptance", "progress", "trace"];
+pub const BUILT_IN: [&str; 6] = ["assertions", "end-states", "time-locks", "acceptance", "progress", "trace"];
 
 /// A machine and the properties that its model states.
 pub struct Problem {
@@ -42,6 +42,8 @@ pub(crate) enum Kind {
     Assertions,
     /// Wherever the system stops, every process may.
     EndStates,
+    /// From every state, time can pass again.
+    TimeLocks,
     Invariant(Predicate, Scope),
     Reachable(Predicate),
     /// A requirement, a lemma or a purpose.
@@ -106,9 +108,10 @@ impl Problem {
             ("acceptance", Kind::Acceptance, machine.has_place(|marks| marks.accept)),
             ("progress", Kind::Progress, machine.has_place(|marks| marks.progress)),
         ];
-        let properties = built_in
+        let timed = machine.has_timers().then_some(("time-locks", Kind::TimeLocks, true));
+        let properties = (built_in.into_iter().chain(timed))
             .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
-            .into();
+            .collect();
         let interned = machine.memory.clone();
         Self {
             sources: machine.modules().map_or_else(|| machine.function_texts(), |it| it.circuit.system.sources.clone()),

@@ -65,6 +65,8 @@ pub(crate) enum Finding {
     Event,
     /// Nothing can move, and some process may not stay where it is.
     InvalidEnd,
+    /// Time can never pass again.
+    TimeLock,
     /// The state is one that the property with this number looks for.
     Sought(u32),
     /// The property with this number cannot be evaluated in the state.
@@ -103,6 +105,8 @@ pub(crate) struct Batch {
     pub(crate) endless: bool,
     /// Whether the successors of the latest state to be expanded needed a `timeout`. Whoever asks clears it.
     pub(crate) times_out: bool,
+    /// Whether the latest state to be expanded has to be examined for a time-lock. Whoever asks clears it.
+    pub(crate) may_lock_time: bool,
 }
 
 impl Batch {

@@ -47,6 +47,8 @@ impl Model {
     }
 
     /// Adds a timer, which is off. All the timers of a model count the same ticks.
+    ///
+    /// A model with a timer has the property `time-locks`: from every state, time can pass again.
     #[track_caller]
     pub fn timer(&mut self, name: impl Into<String>) -> Timer {
         self.design.timer(name.into())

@@ -21,7 +21,7 @@ impl Problem {
         for property in self.select(options.only.as_deref())? {
             match &property.kind {
                 Kind::Assertions => interest.assertions = true,
-                Kind::EndStates | Kind::Acceptance | Kind::Progress => {}
+                Kind::EndStates | Kind::TimeLocks | Kind::Acceptance | Kind::Progress => {}
                 Kind::Trace(machine, _) => interest.commands.extend(machine.trace_commands()),
                 Kind::Never(claim) => interest.commands.extend(claim.sight().commands),
                 Kind::Ltl(formula) => {

@@ -102,7 +102,12 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
 fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, Misuse> {
     let name = &*property.name;
     Ok(Some(match &property.kind {
-        Kind::Assertions | Kind::EndStates | Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => {
+        Kind::Assertions
+        | Kind::EndStates
+        | Kind::TimeLocks
+        | Kind::Invariant(..)
+        | Kind::Reachable(_)
+        | Kind::Observer(_) => {
             return Ok(None);
         }
         Kind::Trace(machine, _) => {

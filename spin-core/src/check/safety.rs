@@ -6,13 +6,13 @@ use crate::report::{Ending, PropertyReport};
 use crate::search::{self, Goal, Limits, NotRepeatable, Path};
 use crate::semantics::{self, Reader, Scheduler, Sight};
 use crate::system::Finding;
-use crate::watch::{Bounds, Inner, Observed, Observers, Probe, Probed, Scope};
-use crate::{Obstacle, Report, Role, Trace, Verdict};
+use crate::watch::{Bounds, Inner, Observed, Observers, Probe, Probed, Scope, Timed};
+use crate::{Obstacle, Reason, Report, Role, Trace, Verdict};
 
 pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[&Property], limits: &Limits<'_>) -> Report {
     let sights = selected.iter().map(|property| match property.kind {
         Kind::Assertions => Sight { assertions: true, ..Sight::default() },
-        Kind::EndStates => Sight::default(),
+        Kind::EndStates | Kind::TimeLocks => Sight::default(),
         // Reordering keeps every state in which the system stops.
         Kind::Invariant(_, Scope::Ends) => Sight { sees_values: Some(Obstacle::Closure), ..Sight::default() },
         Kind::Trace(..) => Sight::unlimited(Obstacle::TraceBlock),
@@ -34,6 +34,7 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
         match kind {
             Kind::Assertions => goals.push((name, Goal::violation(&[Finding::Assertion, Finding::Error], true))),
             Kind::EndStates => goals.push((name, Goal::violation(&[Finding::InvalidEnd], true))),
+            Kind::TimeLocks => goals.push((name, Goal::violation(&[Finding::TimeLock], true))),
             &Kind::Invariant(ref predicate, scope) => {
                 probes.push(Probe { predicate, sought: false, scope, meaning: "the condition is false" });
                 goals.push((name, Goal::violation(&[sought, undefined], true)));
@@ -71,7 +72,8 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
 
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let probed = Probed::new(scheduler, &bounds, &probes);
-    let system = Observed { system: &probed, inner: Inner::Model, observers: &observers, scheduler, bounds: &bounds };
+    let timed = Timed::new(&probed, scheduler, selected.iter().any(|it| matches!(it.kind, Kind::TimeLocks)));
+    let system = Observed { system: &timed, inner: Inner::Model, observers: &observers, scheduler, bounds: &bounds };
     let mut exploration = search::explore(&system, &goals, limits);
     // The goal before that of a purpose's witness is its fault.
     for at in
@@ -96,6 +98,9 @@ fn search(context: &Context<'_>, scheduler: &Scheduler, selected: &[&Property], 
             (Some(trace), _) => PropertyReport::shown(name, if_found, trace),
             (None, _) if !goal.required => continue,
             (None, Some(reason)) => PropertyReport::incomplete(name, reason.clone()),
+            (None, None) if goal.findings == [Finding::TimeLock] && timed.is_undecided() => {
+                PropertyReport::incomplete(name, Reason::TimeStandsStill)
+            }
             (None, None) => {
                 let only_at_ends =
                     matches!(goal.findings[0], Finding::Sought(at) if probes[at as usize].scope == Scope::Ends);
@@ -142,6 +147,9 @@ fn tell(system: &Observed<'_>, probes: &[Probe<'_>], path: Path) -> Result<Trace
                 Ok(_) if scope == Scope::Ends => Ending::Stopped(meaning.to_owned()),
                 Ok(_) => Ending::Reached(meaning.to_owned()),
             }
+        }
+        Finding::TimeLock => {
+            Ending::Reached(semantics::describe_time_lock(scheduler, reader.state()).ok_or(NotRepeatable)?)
         }
         _ => return semantics::explain(scheduler, &path, &culprit),
     };

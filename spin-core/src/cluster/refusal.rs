@@ -28,6 +28,7 @@ fn of_cycles(selected: &[&Property]) -> Option<String> {
         Kind::Ltl(formula) => Negation::of(formula).is_ok_and(|negation| negation.marks() != 0),
         Kind::Assertions
         | Kind::EndStates
+        | Kind::TimeLocks
         | Kind::Invariant(..)
         | Kind::Reachable(_)
         | Kind::Observer(_)

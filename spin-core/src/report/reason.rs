@@ -27,6 +27,8 @@ pub enum Reason {
     RunTimeError,
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
+    #[error("time stands still for too many states to tell if it can pass again, or until a run-time error")]
+    TimeStandsStill,
     #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
     LabelInTraceBlock,
     #[error(

@@ -144,7 +144,7 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         let mut processes = mem::take(&mut self.processes);
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
         if let Some(environment) = &self.machine.environment {
-            out.rests = self.moves_within(environment, &source);
+            self.moves_within(environment, &source, out);
         } else if !self.all_moves(&source) {
             self.last_resort(&source);
         }

@@ -12,6 +12,7 @@ mod observed;
 mod product;
 mod quest;
 mod states;
+mod time_locks;
 
 pub(crate) use self::bounds::{Bound, Bounds};
 pub(crate) use self::formula::Negation;
@@ -23,6 +24,7 @@ use self::product::Viewer;
 pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::quest::{ARRIVAL, Quest};
 pub(crate) use self::states::{Probe, Probed, Scope};
+pub(crate) use self::time_locks::Timed;
 use crate::facts::Facts;
 use crate::report::Ending;
 use crate::semantics::{Reader, Run, Sight};

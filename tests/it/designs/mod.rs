@@ -4,6 +4,7 @@ mod channels;
 mod crashes;
 mod tasks;
 mod time;
+mod time_locks;
 
 use spin_dsl::prelude::*;
 

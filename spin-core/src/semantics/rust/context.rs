@@ -35,8 +35,10 @@ pub(crate) struct Context {
     /// The cell that lists what the process has parked.
     pub(super) parked: Option<super::world::Cell>,
     /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
-    pub(super) met_due_timer: bool,
+    pub(crate) met_due_timer: bool,
     pub(crate) is_urgent: bool,
+    /// Whether any step from the same state has set a timer to 0 ticks.
+    pub(crate) sets_due_timer: bool,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
     /// Whether the process holds the turn after the step.

@@ -5,13 +5,15 @@ use std::ops::Index;
 use std::panic::Location;
 
 use super::assembly::Assembly;
+use super::world::Cell;
 use super::{Blocking, Shared, context};
 use crate::{Outcome, State};
 
 /// A handle to a one-shot timer, which starts off. It comes from `Model::timer`.
 ///
-/// Time may pass between any two steps, unless some process is waiting on a timer that is due. A property reads
-/// `state[timer]`: the ticks that are left, or `None` if it is off.
+/// Time may pass between any two steps, unless some process is waiting on a timer that is due. If that can stop time
+/// for good, the property `time-locks` is violated. A property reads `state[timer]`: the ticks that are left, or `None`
+/// if it is off.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timer(pub(super) Shared<Countdown>);
 
@@ -23,6 +25,7 @@ impl Timer {
     #[track_caller]
     pub fn set(self, ticks: u32) {
         self.0.set(Countdown(Some(ticks)));
+        context::frame(|frame| frame.rust.sets_due_timer |= ticks == 0);
     }
 
     /// Turns the timer off, even if it is due.
@@ -77,6 +80,16 @@ impl Blocking for Expired {
 
     fn waits_for(&self) -> Option<String> {
         Some(format!("the timer `{:?}`, which is {:?}", self.0, self.0.0.get()))
+    }
+}
+
+impl State {
+    /// The names of the timers that are due.
+    pub(crate) fn due_timers(&self) -> impl Iterator<Item = &str> {
+        let world = self.machine.world();
+        let ty = world.type_index::<Countdown>();
+        let is_due = move |cell: Cell| *world.values::<Countdown>(ty).reference(cell.look(self)) == Countdown(Some(0));
+        world.variables.iter().filter(move |it| it.cell.ty == ty && is_due(it.cell)).map(|it| &*it.name)
     }
 }
 

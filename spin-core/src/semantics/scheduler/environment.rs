@@ -1,4 +1,4 @@
-//! The steps that no process takes: the ticks of the clock, and mishaps such as a crash.
+//! The steps that no process takes: the ticks of the clock, and mishaps such as a crash or a link's outage.
 //!
 //! A tick is a move like any other, so a system with a running timer has not stopped. A mishap only *may* happen, so
 //! whether the system has stopped is settled first, and a system that has stopped may also stay as it is.
@@ -8,15 +8,24 @@ use std::mem;
 use super::{Recorder, Source, Stepper};
 use crate::Outcome;
 use crate::semantics::machine::{CLOCK, Environment};
+use crate::system::Batch;
 
 impl<'m, R: Recorder> Stepper<'m, R> {
-    /// Takes every first move of a model that has an `environment`. Returns whether the system has stopped.
+    /// Takes every first move of a model that has an `environment`, and tells `out` what kind of state it is in.
     #[inline(never)]
-    pub(super) fn moves_within(&mut self, environment: &Environment, source: &Source<'_, 'm, R::Mark>) -> bool {
-        self.frame.rust.is_urgent = false;
+    pub(super) fn moves_within(
+        &mut self,
+        environment: &Environment,
+        source: &Source<'_, 'm, R::Mark>,
+        out: &mut Batch,
+    ) {
+        (self.frame.rust.is_urgent, self.frame.rust.sets_due_timer) = (false, false);
         let moved = self.all_moves(source);
+        let uses_up_timer = moved && self.frame.rust.is_urgent && !self.frame.rust.sets_due_timer;
         let ticked = environment.tick.is_some_and(|tick| self.tick(source, tick));
         let stopped = !moved && !ticked && !self.last_resort(source);
+        out.rests = stopped;
+        out.may_lock_time = self.frame.rust.is_urgent && !uses_up_timer || self.endless.is_some();
         let mut struck = false;
         for &(pid, command) in &environment.mishaps {
             if self.attempt(source, pid, command) {
@@ -29,7 +38,6 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.frame.load_state(source.bytes, source.len);
             self.emit(source.mark);
         }
-        stopped
     }
 
     /// Lets time pass, if a timer is running and nobody waits on one that is due.
