@@ -37,10 +37,7 @@ impl Drop for Lease {
 pub(crate) fn together<T: Send>(hands: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let (mut hands, work) = (hands.into_iter(), &work);
     let (own, watchdog) = (hands.next(), &watchdog::current());
-    let help = move |hand| {
-        watchdog::adopt(watchdog.clone());
-        work(hand);
-    };
+    let help = move |hand| watchdog::under(watchdog.clone(), || work(hand));
     crossbeam_utils::thread::scope(|scope| {
         hands.for_each(|hand| drop(scope.builder().spawn(move |_| help(hand))));
         own.map(work);

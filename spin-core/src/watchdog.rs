@@ -88,10 +88,7 @@ pub(crate) fn supervise<T: Send + 'static>(
     if let Some(name) = std::thread::current().name() {
         builder = builder.name(name.to_owned());
     }
-    let work = move || {
-        adopt(Some(shared));
-        _ = sender.send(check());
-    };
+    let work = move || _ = sender.send(under(Some(shared), check));
     let worker = builder.spawn(work).expect("a check needs one thread");
 
     let (mut gauge, mut stopped_at) = (Gauge::new(), None);
@@ -174,15 +171,18 @@ fn with<T>(look: impl FnOnce(&Watchdog) -> T) -> Option<T> {
     CURRENT.with_borrow(|current| current.as_ref().map(|(watchdog, _)| look(watchdog)))
 }
 
-/// The watchdog of the calling thread, for the threads that it starts to [`adopt`].
+/// The watchdog of the calling thread, for the threads that it starts to work [`under`].
 pub(crate) fn current() -> Option<Arc<Watchdog>> {
     CURRENT.with_borrow(|current| current.as_ref().map(|(watchdog, _)| watchdog.clone()))
 }
 
-pub(crate) fn adopt(watchdog: Option<Arc<Watchdog>>) {
+pub(crate) fn under<T>(watchdog: Option<Arc<Watchdog>>, work: impl FnOnce() -> T) -> T {
     let heartbeat = Arc::new(Heartbeat::default());
     watchdog.iter().for_each(|watchdog| lock(&watchdog.heartbeats).push(Arc::downgrade(&heartbeat)));
     CURRENT.set(watchdog.map(|watchdog| (watchdog, heartbeat)));
+    let result = work();
+    drop(CURRENT.take());
+    result
 }
 
 /// Says when the time of the check began to run.
@@ -193,8 +193,9 @@ pub(crate) fn start_clock(now: Instant) {
 /// Marks the start or the end of a call of the user's code.
 #[inline]
 pub(crate) fn beat() {
-    CURRENT.with_borrow(|current| {
-        if let Some((_, heartbeat)) = current {
+    // The user's values may be dropped as a thread ends.
+    _ = CURRENT.try_with(|current| {
+        if let Some((_, heartbeat)) = &*current.borrow() {
             heartbeat.command.store(COMMAND.get().map_or(0, |command| command + 1), Relaxed);
             heartbeat.calls.store(heartbeat.calls.load(Relaxed) + 1, Relaxed);
         }

@@ -19,7 +19,7 @@ pub use self::supervised::check;
 use crate::problem::{Kind, Property};
 use crate::search::{GRACE, Limits};
 use crate::semantics::{Duties, Scheduler};
-use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels};
+use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps};
 use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
 
 /// What the searches of one check have in common.
@@ -86,7 +86,12 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
 fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, Misuse> {
     let name = &*property.name;
     Ok(Some(match &property.kind {
-        Kind::Assertions | Kind::EndStates | Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => {
+        Kind::Assertions
+        | Kind::EndStates
+        | Kind::TimeLocks
+        | Kind::Invariant(..)
+        | Kind::Reachable(_)
+        | Kind::Observer(_) => {
             return Ok(None);
         }
         Kind::Trace(machine, _) => {
@@ -97,6 +102,9 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
             ..Report::default()
         }),
         Kind::Acceptance => Box::new(move |limits| runs::check(context, name, &AcceptLabels, limits)),
+        Kind::Progress if context.scheduler.machine().progresses_by_steps() => {
+            Box::new(move |limits| runs::check(context, name, &ProgressSteps, limits))
+        }
         Kind::Progress => Box::new(move |limits| runs::check(context, name, &ProgressLabels, limits)),
         Kind::Never(claim) => Box::new(move |limits| runs::check(context, name, claim, limits)),
         Kind::Ltl(formula) => {

@@ -61,6 +61,9 @@ pub(super) struct Environment {
 /// Stands for the clock where a pid is needed. No process has it.
 pub(super) const CLOCK: usize = spin_lang::limits::PROCESSES as usize;
 
+/// Likewise stands for whatever makes a link fail and heal.
+pub(super) const NETWORK: usize = CLOCK + 1;
+
 /// The globals, or the locals of one process.
 #[derive(Default)]
 pub(super) struct Segment {
@@ -291,7 +294,7 @@ impl Machine {
     }
 
     pub(super) fn world(&self) -> &World {
-        self.world.get().unwrap_or_else(|| crate::watchdog::refuse("this handle belongs to another model".to_owned()))
+        self.world.get().unwrap_or_else(|| super::rust::refuse_foreign_handle())
     }
 
     /// The length of `state` without its padding.

@@ -12,17 +12,19 @@ mod observed;
 mod product;
 mod quest;
 mod states;
+mod time_locks;
 
 pub(crate) use self::bounds::{Bound, Bounds};
 pub(crate) use self::formula::Negation;
 pub(crate) use self::lifetime::{AnyRun, StepCounter};
-pub(crate) use self::marks::{AcceptLabels, ProgressLabels};
+pub(crate) use self::marks::{AcceptLabels, ProgressLabels, ProgressSteps};
 pub(crate) use self::never::Never;
 pub(crate) use self::observed::{Assumptions, Inner, Observed, Observers, Seat};
 use self::product::Viewer;
 pub(crate) use self::product::{OBJECTION, Product};
 pub(crate) use self::quest::{ARRIVAL, Quest};
 pub(crate) use self::states::{Probe, Probed, Scope};
+pub(crate) use self::time_locks::Timed;
 use crate::facts::Facts;
 use crate::report::Ending;
 use crate::semantics::{Reader, Run, Sight};
@@ -38,6 +40,11 @@ pub(crate) trait Watcher: Sync {
     /// What it looks at, which decides the reductions that its search may use.
     fn sight(&self) -> Sight {
         Sight::unlimited(crate::Obstacle::Observer)
+    }
+
+    /// Whether no cycle counts that passes a `progress!()`, or in which the model has stopped.
+    fn excludes_progress(&self) -> bool {
+        false
     }
 
     /// Shows what it notes on the side, if anything.

@@ -4,6 +4,7 @@ mod channels;
 mod crashes;
 mod tasks;
 mod time;
+mod time_locks;
 
 use spin_dsl::prelude::*;
 
@@ -42,7 +43,7 @@ fn a_state_past_a_bound_is_no_deadlock_and_no_end() {
         model.at_end("never ends", |_| false);
         model.checker().keep_going(true).run()
     };
-    check(1).assert_holds();
+    assert_eq!(check(1).verdict(), Verdict::Holds);
     assert!(check(1).to_string().contains("holds within"));
     check(2).assert_violated("end-states");
     check(2).assert_violated("never ends");

@@ -55,7 +55,7 @@ fn a_run_that_leaves_the_bound_does_not_stop_there() {
     let mut model = endless();
     model.bound("small", |s| s.int("a") + s.int("b") < 5);
     let report = model.check();
-    report.assert_holds();
+    assert_eq!(report.verdict(), Verdict::Holds);
     assert_eq!(report.property("wraps").bounds(), ["small"]);
 }
 

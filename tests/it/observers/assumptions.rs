@@ -51,7 +51,7 @@ fn a_run_that_is_cut_is_no_deadlock_no_end_and_does_not_repeat() {
     model.assume("low", n_is(|n| n < 3));
     model.observe("brief", fewer_steps_than(3));
     model.at_end("unheard of", |_| false);
-    model.check().assert_holds();
+    assert_eq!(model.check().verdict(), Verdict::Holds);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn with_no_initial_state_everything_is_vacuous() {
 }
 
 #[test]
-#[should_panic = "the assumptions leave no run to judge"]
+#[should_panic = "there is no run to judge"]
 fn contradictory_assumptions_fail_the_test() {
     let mut model = walk();
     model.assume("positive", n_is(|n| n > 0));
@@ -113,7 +113,7 @@ fn contradictory_assumptions_fail_the_test() {
 }
 
 #[test]
-#[should_panic = "the assumptions leave no run to judge"]
+#[should_panic = "there is no run to judge"]
 fn liveness_with_no_endless_run_fails_the_test() {
     let mut model = wheel(9);
     model.assume("low", n_is(|n| n < 3));

@@ -48,6 +48,11 @@ fn an_end_in_an_arc_cannot_be_an_argument_even_if_it_is_never_used() {
 fn an_end_in_an_arc_that_cannot_be_looked_into_cannot_be_used() {
     #[derive(Clone)]
     struct Opaque(Arc<mpsc::Sender<u8>>);
+    impl std::fmt::Debug for Opaque {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("nothing to see")
+        }
+    }
     #[proctype]
     async fn produce(shared: Opaque, own: mpsc::Sender<u8>) {
         let _ = shared.0.send(1).await;
@@ -63,7 +68,13 @@ fn an_end_in_an_arc_that_cannot_be_looked_into_cannot_be_used() {
 #[test]
 fn an_argument_may_be_a_ring_or_show_an_end_twice() {
     #[derive(Debug)]
-    struct Ring(std::sync::OnceLock<Arc<Ring>>);
+    struct Ring(Link);
+    struct Link(std::sync::Weak<Ring>);
+    impl std::fmt::Debug for Link {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            self.0.upgrade().fmt(f)
+        }
+    }
     #[derive(Clone)]
     struct Twice(mpsc::Sender<u8>);
     impl std::fmt::Debug for Twice {
@@ -73,10 +84,9 @@ fn an_argument_may_be_a_ring_or_show_an_end_twice() {
     }
     #[proctype]
     async fn hold(ring: Arc<Ring>, _end: Twice) {
-        assert!(ring.0.get().is_some());
+        assert!(ring.0.0.upgrade().is_some());
     }
-    let ring = Arc::new(Ring(std::sync::OnceLock::new()));
-    ring.0.get_or_init(|| ring.clone());
+    let ring = Arc::new_cyclic(|ring| Ring(Link(ring.clone())));
     let design = model(|model| {
         let (sender, _) = model.mpsc("jobs", 1);
         model.spawn(hold(ring.clone(), Twice(sender)));

@@ -145,7 +145,7 @@ impl Log {
             let is_garbled = is_error(fault) && it.line.is_some_and(|line| line + 1 == mark.lines());
             Line {
                 process: before.process_name(it.pid),
-                pid: (it.pid != CLOCK).then_some(it.pid),
+                pid: (it.pid < CLOCK).then_some(it.pid),
                 position: command.position.clone(),
                 text: command.text.clone(),
                 effects: if is_garbled { Vec::new() } else { effects(before, &it.events, &it.after) },

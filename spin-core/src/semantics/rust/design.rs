@@ -35,6 +35,8 @@ pub struct Design {
     timers: Vec<Timer>,
     /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
     ends: Vec<(u32, Weak<()>)>,
+    /// The links that may fail by themselves, and where each was added.
+    links: Vec<(Link, &'static Location<'static>)>,
     /// Where the first timer was added.
     clock: Option<&'static Location<'static>>,
 }
@@ -97,8 +99,11 @@ impl Design {
     }
 
     /// Adds a link that may fail by itself this many times.
+    #[track_caller]
     pub fn link(&mut self, name: String, outages: u8) -> Link {
-        Link(self.shared(name, vec![LinkState::new(outages)]))
+        let link = Link(self.shared(name, vec![LinkState::new(outages)]));
+        self.links.extend((outages > 0).then_some((link, Location::caller())));
+        link
     }
 
     /// Adds a channel.
@@ -134,6 +139,9 @@ impl Design {
             let inspected = arguments.clone();
             assembly.inspect(D::NAME, Arc::new(move |inspection| D::inspect(&inspected, inspection)));
             if std::mem::needs_drop::<D::Arguments>() {
+                if resource::is_shared(&arguments, &|| D::inspect(&arguments, &mut Default::default())) {
+                    assembly.refuse(format!("in the arguments of `{}`, {}", D::NAME, resource::IN_ARC));
+                }
                 let arguments = arguments.clone();
                 assembly.count_resources(move |_| arguments.clone());
             }
@@ -189,6 +197,7 @@ impl Design {
         if let Some(location) = self.clock {
             assembly.add_clock(&self.timers, location);
         }
+        self.links.iter().for_each(|&(link, location)| assembly.add_outages(link, location));
         let mut machine = assembly.finish()?;
         if !self.groups.is_empty() {
             machine.symmetry = Some(Symmetry::of_copies(Copies::new(&machine, &self.groups, &births)));

@@ -61,7 +61,6 @@ impl State {
     }
 
     /// Where the process `pid` is.
-    #[track_caller]
     pub(super) fn place(&self, pid: Pid) -> Option<&Place> {
         self.machine.world().check_owner(pid.design);
         self.note_look(Footprint::writing(LABELS | TASKS));

@@ -14,6 +14,7 @@ mod context;
 mod crash;
 mod design;
 mod each;
+mod end;
 mod group;
 #[cfg(feature = "cluster")]
 mod interning;
@@ -57,4 +58,4 @@ pub use self::task::{Aborted, JoinHandle};
 pub use self::timer::{Expired, Timer};
 pub use self::value::Value;
 pub(crate) use self::value::Values;
-pub(super) use self::world::{TypeIndex, World};
+pub(super) use self::world::{TypeIndex, World, refuse_foreign_handle};

@@ -141,7 +141,6 @@ impl<O: Object> Handle<O> {
     }
 
     /// The object as it is in `state`.
-    #[track_caller]
     pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
         self.find(state.machine.world(), |cell| cell.look(state))
     }

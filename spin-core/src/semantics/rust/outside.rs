@@ -124,7 +124,6 @@ pub struct Inspection {
     texts: Vec<(&'static str, String)>,
     /// An argument that may hold something which neither its type nor its text shows.
     opaque: Option<&'static str>,
-    has_shared_resource: bool,
 }
 
 impl Inspection {
@@ -133,13 +132,12 @@ impl Inspection {
     }
 
     /// An argument of a process that starts with the system, and its `Debug` if it has one.
-    pub fn argument<T: Clone>(&mut self, name: &'static str, line: u32, value: &T, shown: Option<&dyn Debug>) {
+    pub fn argument<T>(&mut self, name: &'static str, line: u32, value: &T, shown: Option<&dyn Debug>) {
         let is_whole = self.value(name, line, value, shown);
         if std::mem::needs_drop::<T>() {
             let ty = type_name::<T>();
             let is_plain = is_transparent(ty) && !ty.contains("alloc::sync::");
             self.opaque = self.opaque.or((!is_whole && !is_plain).then_some(name));
-            self.has_shared_resource |= shown.is_some_and(|it| super::resource::is_shared(value, &|| _ = glance(it)));
         }
     }
 
@@ -206,8 +204,6 @@ impl Assembly {
         inspect(&mut found);
         if let Some(objection) = found.objection {
             self.refuse(format!("in `{proctype}`, {objection}"));
-        } else if found.has_shared_resource {
-            self.refuse(format!("in the arguments of `{proctype}`, {}", super::resource::IN_ARC));
         }
         self.world.opaque = self.world.opaque.or(found.opaque.map(|argument| (proctype, argument)));
         self.world.watched.extend((!found.texts.is_empty()).then_some(Watched {

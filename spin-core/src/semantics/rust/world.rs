@@ -30,6 +30,7 @@ pub(crate) struct World {
     pub(super) labels: IndexSet<&'static str>,
     pub(super) slots: Vec<Slot>,
     pub(super) nodes: Vec<Node>,
+    pub(super) end_places: super::end::EndPlaces,
     pub(super) conduits: Vec<super::network::Conduit>,
     /// Each `for` loop that takes steps, with its proctype and its bindings.
     pub(super) loops: Vec<(usize, super::Each, Box<[u32]>)>,
@@ -175,11 +176,14 @@ impl World {
     }
 
     #[inline]
-    #[track_caller]
     pub(super) fn check_owner(&self, design: u32) {
         if !self.designs.contains(&design) {
-            let at = std::panic::Location::caller();
-            crate::watchdog::refuse(format!("a handle or `Pid` that is used at {at} belongs to another model"));
+            refuse_foreign_handle();
         }
     }
+}
+
+#[cold]
+pub(in crate::semantics) fn refuse_foreign_handle() -> ! {
+    crate::watchdog::refuse("a handle or `Pid` that the model uses belongs to another model".to_owned())
 }

@@ -106,20 +106,6 @@ fn crashes_and_restarts_go_along_with_their_process() {
 }
 
 #[test]
-fn a_pid_from_another_model_turns_it_off() {
-    let mut other = Model::new();
-    let pids = [other.spawn(once()), other.spawn(once())];
-    for [ahead, behind] in [pids, [pids[1], pids[0]]] {
-        let mut model = Model::new();
-        model.spawn_symmetric(2, once());
-        model.invariant("ordered", move |s| s.finished(ahead) || !s.finished(behind));
-        let report = model.check();
-        assert_eq!(report.assert_violated("ordered").len(), 1);
-        assert_eq!(report.reductions().obstacle(Technique::Symmetry), Some(Obstacle::Identity));
-    }
-}
-
-#[test]
 fn other_processes_keep_their_pids() {
     let mut model = Model::new();
     let elder = model.spawn(once());
