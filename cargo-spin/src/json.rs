@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use spin_dsl::slice::{Datum, IdleStatement, Narrowing, Slice};
 use spin_dsl::{Halt, Line, PropertyReport, Reductions, Report, Simulation, Trace, Trail, Unreached};
 
-pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
+/// A trace of more than `max_lines` is given as an excerpt.
+pub(crate) fn report(report: &Report, trail: Option<&Path>, max_lines: usize) -> Value {
     let statistics = report.statistics();
     json!({
         "verdict": report.verdict().to_string(),
@@ -25,7 +26,7 @@ pub(crate) fn report(report: &Report, trail: Option<&Path>) -> Value {
         "notes": report.notes(),
         "unreached": report.unreached().map(|statements| Value::from_iter(statements.iter().map(unreached))),
         "trail": trail.map(Path::to_string_lossy),
-        "properties": Value::from_iter(report.properties().iter().map(property)),
+        "properties": Value::from_iter(report.properties().iter().map(|it| property(it, max_lines))),
     })
 }
 
@@ -36,11 +37,11 @@ pub(crate) fn simulation(simulation: &Simulation, seed: u64) -> Value {
         Halt::Failed(_) => "failure",
         _ => "endless-step",
     });
-    json!({ "seed": seed, "halt": halt, "output": simulation.output(), "trace": trace(&simulation.trace()) })
+    json!({ "seed": seed, "halt": halt, "output": simulation.output(), "trace": trace(&simulation.trace(), usize::MAX) })
 }
 
 pub(crate) fn replay(trail: &Trail, replayed: &Trace) -> Value {
-    json!({ "name": trail.property(), "verdict": trail.verdict().map(|it| it.to_string()), "trace": trace(replayed) })
+    json!({ "name": trail.property(), "verdict": trail.verdict().map(|it| it.to_string()), "trace": trace(replayed, usize::MAX) })
 }
 
 pub(crate) fn slice(slice: &Slice) -> Value {
@@ -80,7 +81,7 @@ fn unreached(statement: &Unreached) -> Value {
     json!({ "proctype": **proctype, "file": *position.file, "line": position.line, "text": **text })
 }
 
-fn property(property: &PropertyReport) -> Value {
+fn property(property: &PropertyReport, max_lines: usize) -> Value {
     json!({
         "name": property.name(),
         "verdict": property.verdict().to_string(),
@@ -88,16 +89,20 @@ fn property(property: &PropertyReport) -> Value {
         "vacuous": property.is_vacuous(),
         "vacuity": property.vacuity(),
         "reductions": reductions(property.reductions()),
-        "trace": property.trace().map(trace),
+        "trace": property.trace().map(|it| trace(it, max_lines)),
     })
 }
 
-fn trace(trace: &Trace) -> Value {
-    let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(line)));
+fn trace(trace: &Trace, max_lines: usize) -> Value {
+    let is_whole = trace.line_count() <= max_lines;
+    let steps = || trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(line)));
+    let excerpt = || trace.excerpt().map(|(step, it)| json!({ "step": step, "statement": line(it) }));
     json!({
         "summary": trace.summary(),
         "cycle_start": trace.cycle_start(),
-        "steps": Value::from_iter(steps),
+        "statements": trace.line_count(),
+        "steps": is_whole.then(|| Value::from_iter(steps())),
+        "excerpt": (!is_whole).then(|| Value::from_iter(excerpt())),
         "final_state": trace.final_state().to_string(),
     })
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use indicatif::ProgressBar;
-use spin_dsl::{Checker, Error, Fairness, Model, Report, Search, Store, Verdict};
+use spin_dsl::{Checker, Error, Fairness, Model, Report, Search, Store, Trace, Verdict};
 
 use crate::narrator::Form;
 use crate::source::Source;
@@ -25,6 +25,12 @@ Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
 
 /// The most statements in a trail that nobody has asked for. Each takes some 250 bytes.
 const MAX_UNASKED: usize = 50_000;
+
+/// About the most bytes that a statement of a trace takes while it is written as JSON, a trail, a chart or a page.
+const BYTES_PER_STATEMENT: u64 = 2 << 10;
+
+/// The memory that may take if no limit is given.
+const DEFAULT_MEMORY: u64 = 2 << 30;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -179,7 +185,7 @@ impl Arguments {
             self.trail.clone().or_else(|| (!self.json && !self.no_trail).then(|| self.source.default_trail()))?;
         let mut violated = report.properties().iter().filter(|property| property.verdict() == Verdict::Violated);
         let (property, trace) = violated.find_map(|property| Some((property, property.trace()?)))?;
-        let statements: usize = trace.steps().iter().map(|step| step.lines.len()).sum();
+        let statements = trace.line_count();
         if self.trail.is_none() && statements > MAX_UNASKED {
             anstream::eprintln!(
                 "warning: no trail was written, since it would have {statements} statements: \
@@ -187,25 +193,49 @@ impl Arguments {
             );
             return None;
         }
+        self.can_spell_out(trace, "trail").then_some(())?;
         Some((self.source.save(&property.trail()?, &path)?, path))
+    }
+
+    /// The most statements in a trace that can be written in full.
+    fn max_statements(&self) -> usize {
+        (self.max_memory.unwrap_or(DEFAULT_MEMORY) / BYTES_PER_STATEMENT).try_into().unwrap_or(usize::MAX)
+    }
+
+    /// Whether there is the memory to write `trace` as this `form`. If not, it says so.
+    fn can_spell_out(&self, trace: &Trace, form: &str) -> bool {
+        let fits = trace.line_count() <= self.max_statements();
+        if !fits {
+            let (statements, needed) = (trace.line_count(), trace.line_count() as u64 * BYTES_PER_STATEMENT);
+            anstream::eprintln!(
+                "warning: no {form} was written, since its {statements} statements need `--max-memory {}MiB`",
+                needed.div_ceil(1 << 20)
+            );
+        }
+        fits
     }
 
     fn publish(&self, report: &Report) -> Result<(), Error> {
         let saved = self.save_trail(report);
         console::stream(|out| {
             if self.json {
-                return writeln!(out, "{}", json::report(report, saved.as_ref().map(|(_, path)| &**path)));
+                let trail = saved.as_ref().map(|(_, path)| &**path);
+                return writeln!(out, "{}", json::report(report, trail, self.max_statements()));
             }
             writeln!(out, "{}", report.coloured())?;
             for property in report.properties() {
-                if let Some((form, trace)) = self.chart.zip(property.trace()) {
+                if let Some((form, trace)) = self.chart.zip(property.trace())
+                    && self.can_spell_out(trace, "chart")
+                {
                     writeln!(out, "\n{}:\n{}", property.name(), form.draw(trace))?;
                 }
             }
             saved.iter().try_for_each(|(note, _)| writeln!(out, "{note}"))
         })?;
         let write_html = |path: &PathBuf| self.source.write_beside(path, || report.write_html(path));
-        self.html.iter().try_for_each(write_html).map_err(Error::Usage)
+        let traces = || report.properties().iter().filter_map(|property| property.trace());
+        let mut page = self.html.iter().filter(|_| traces().all(|trace| self.can_spell_out(trace, "page")));
+        page.try_for_each(write_html).map_err(Error::Usage)
     }
 
     fn configure<'m>(&self, checker: Checker<'m>) -> Checker<'m> {

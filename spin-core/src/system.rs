@@ -30,6 +30,11 @@ pub(crate) trait TransitionSystem: Sync {
     /// The scratch space that one thread needs to walk the graph.
     fn expander(&self) -> Box<dyn Expander + '_>;
 
+    /// How many bytes of its own it puts in front of the model's state.
+    fn header(&self) -> usize {
+        0
+    }
+
     /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     fn facts(&self, facts: &mut Facts<'_>);
@@ -67,6 +72,8 @@ pub(crate) enum Finding {
     Event,
     /// Nothing can move, and some process may not stay where it is.
     InvalidEnd,
+    /// Time can never pass again.
+    TimeLock,
     /// The state is one that the property with this number looks for.
     Sought(u32),
     /// The property with this number cannot be evaluated in the state.
@@ -114,6 +121,8 @@ pub(crate) struct Batch {
     pub(crate) endless: bool,
     /// Whether the successors of the latest state to be expanded needed a `timeout`. Whoever asks clears it.
     pub(crate) times_out: bool,
+    /// Whether the latest state to be expanded has to be examined for a time-lock. Whoever asks clears it.
+    pub(crate) may_lock_time: bool,
 }
 
 impl Batch {

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    Arguments, Arm, Body, Definition, Local, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, View,
-    choose, choose_or_unwind, print,
+    Arguments, Arm, Body, Definition, Inspection, Local, Outside, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned,
+    ProbeShown, Process, View, choose, choose_or_unwind, print,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
@@ -16,6 +16,11 @@ pub use spin_macros::{include_promela, ltl, module, promela};
 pub use crate::Model;
 pub use crate::ltl::{self as connectives};
 use crate::module::Value;
+
+/// The keywords of `#[proctype]`, and nothing else that a name in a user's function could clash with.
+pub mod keywords {
+    pub use crate::{atomic, choose, end, label, progress, select, spawn, wait};
+}
 
 /// A Promela model that was checked and compiled by a macro.
 pub struct Embedded<'a> {

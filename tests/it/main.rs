@@ -31,4 +31,5 @@ mod traces;
 mod trails;
 mod trials;
 mod ui;
+mod verdicts;
 mod wrappers;

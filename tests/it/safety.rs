@@ -189,7 +189,8 @@ fn an_atomic_block_too_large_to_follow_is_incomplete() {
 fn a_step_that_does_not_replay_is_incomplete() {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let model = promela! { active proctype p() { assert(rust { CALLS.fetch_add(1, Relaxed) > 0 }) } };
-    assert_incomplete(&model.checker().reduce(false).run(), "assertions", &Reason::NotDeterministic);
+    let report = model.checker().reduce(false).run();
+    assert!(matches!(report.property("assertions").reason(), Some(Reason::StepDiffers { .. })), "{report}");
 }
 
 #[test]

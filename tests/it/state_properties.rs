@@ -50,7 +50,7 @@ fn a_state_past_a_bound_is_not_checked_and_is_no_end() {
     model.invariant("below eleven", |s| s.int("n") < 11);
     model.at_end("impossible", |_| false);
     let report = model.check();
-    report.assert_holds();
+    assert_eq!(report.verdict(), Verdict::Holds);
     assert!(report.property("impossible").is_vacuous());
     assert!(report.to_string().contains("below eleven: holds within `up to ten`"), "{report}");
 }

@@ -42,14 +42,18 @@ pub enum Obstacle {
     Next,
     #[error("fairness depends on the order of steps")]
     Fairness,
+    #[error("`progress!()` is a property of steps")]
+    Progress,
     #[error("the depth limit counts steps")]
     DepthLimit,
     #[error("priorities make every step depend on every other")]
     Priorities,
     #[error("`_last`, `enabled`, `pc_value`, `np_` and a property's `timeout` depend on every step")]
     Introspection,
-    #[error("timers and crashes depend on every step")]
+    #[error("timers, crashes and outages depend on every step")]
     Environment,
+    #[error("there is only one process")]
+    OneProcess,
     #[error("it would cost more than it saves")]
     Cost,
     #[error("the model is too large to analyse")]

@@ -38,12 +38,13 @@ pub struct Machine {
     pub(super) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The source of a Promela model, for reductions to analyse.
     pub(super) program: Option<Arc<spin_lang::ir::Program>>,
-    /// An estimate, kept up to date, of the bytes in interned values and in memos.
+    /// The bytes in memos and in the tables of interned values, without what those values own.
     pub(crate) memory: Arc<AtomicUsize>,
     /// The tables of a Rust model.
     pub(super) world: Arc<OnceLock<World>>,
     pub(super) environment: Option<Environment>,
     pub(super) symmetry: Option<super::reduce::Symmetry>,
+    pub(super) audit: super::audit::Audit,
     /// If it is made of modules, they take its steps, and it has no processes.
     pub(super) modules: Option<super::modules::Modules>,
     /// If it only stands for a run that another engine has found, that run.
@@ -61,6 +62,9 @@ pub(super) struct Environment {
 
 /// Stands for the clock where a pid is needed. No process has it.
 pub(super) const CLOCK: usize = spin_lang::limits::PROCESSES as usize;
+
+/// Likewise stands for whatever makes a link fail and heal.
+pub(super) const NETWORK: usize = CLOCK + 1;
 
 /// The globals, or the locals of one process.
 #[derive(Default)]
@@ -243,6 +247,7 @@ impl Machine {
             program: None,
             environment: None,
             symmetry: None,
+            audit: Default::default(),
             modules: None,
             recording: None,
         }
@@ -294,7 +299,7 @@ impl Machine {
     }
 
     pub(super) fn world(&self) -> &World {
-        self.world.get().expect("a handle is used with the model that made it")
+        self.world.get().unwrap_or_else(|| super::rust::refuse_foreign_handle())
     }
 
     /// The length of `state` without its padding.

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod environment;
+mod faults;
 mod moves;
 mod recorder;
 mod source;
@@ -121,7 +122,10 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
             self.synchronous_steps(modules, None);
             return self.give_back(out);
         }
-        loop {
+        for round in 0.. {
+            if self.is_cut_short(round) {
+                break;
+            }
             self.frame.boot();
             let news = self.frame.take_news();
             news.broken_reservation.into_iter().for_each(|fault| self.fail(R::Mark::default(), fault));
@@ -145,7 +149,7 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
         let mut processes = mem::take(&mut self.processes);
         let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
         if let Some(environment) = &self.machine.environment {
-            out.rests = self.moves_within(environment, &source);
+            self.moves_within(environment, &source, out);
         } else if !self.all_moves(&source) {
             self.last_resort(&source);
         }

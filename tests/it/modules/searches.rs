@@ -32,7 +32,7 @@ fn a_labelled_command_can_be_made_fair() {
     model.ltl("arrives", ltl!(<> (at == Home)));
     model.at_end("never", |s| s.is("at", "Out"));
     assert_eq!(model.checker().fairness(Fairness::Strong).run().assert_violated("arrives").cycle_start(), Some(0));
-    model.checker().option_fairness("go", Fairness::Weak).run().assert_holds();
+    assert_eq!(model.checker().option_fairness("go", Fairness::Weak).run().verdict(), Verdict::Holds);
 }
 
 #[test]

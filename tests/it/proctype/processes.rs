@@ -95,16 +95,3 @@ fn spawning_for_ever_is_finite_if_the_children_finish() {
     model.spawn(parent(done));
     model.check().assert_holds();
 }
-
-#[test]
-fn a_handle_works_only_with_its_own_model() {
-    let foreign = Model::new().shared("n", 0u8);
-    let mut model = Model::new();
-    let _own = model.shared("n", 0u8);
-    #[proctype]
-    fn run(n: Shared<u8>) {
-        *n = 1;
-    }
-    model.spawn(run(foreign));
-    assert!(super::panic_in(&model).contains("belongs to another model"));
-}

@@ -280,15 +280,18 @@ fn printing_goes_to_the_trace() {
 fn a_step_that_is_not_deterministic_is_reported() {
     use std::sync::atomic::{AtomicU8, Ordering};
     static CLOCK: AtomicU8 = AtomicU8::new(1);
+    fn now() -> u8 {
+        CLOCK.fetch_add(1, Ordering::Relaxed)
+    }
     #[proctype]
     fn run(n: Shared<u8>) {
-        *n = CLOCK.fetch_add(1, Ordering::Relaxed);
+        *n = now();
     }
     let mut model = Model::new();
     let n = model.shared("n", 0);
     model.spawn(run(n));
     model.invariant("zero", move |s| s[n] == 0);
-    assert_eq!(model.check().property("zero").reason(), Some(&spin_dsl::Reason::NotDeterministic));
+    assert!(matches!(model.check().property("zero").reason(), Some(spin_dsl::Reason::StepDiffers { .. })));
 }
 
 #[test]

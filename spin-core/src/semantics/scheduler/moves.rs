@@ -5,10 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use spin_lang::ir::Turn;
 
+use super::faults::{FAULT_DECIDES, FaultAudit};
 use super::{Recorder, Source, Stepper};
 use crate::semantics::machine::{Edge, Listeners, Process, listener};
+use crate::semantics::turns::PATIENCE;
 use crate::system::Finding;
-use crate::{Fault, Outcome};
+use crate::{Fault, Outcome, watchdog};
 
 /// What came of trying an edge.
 pub(super) enum Fired<M> {
@@ -17,28 +19,6 @@ pub(super) enum Fired<M> {
     Failed,
     Moved(M, Turn),
     Offered(M),
-}
-
-const FAULT_DECIDES: &str = "a fault of a channel decides whether this step can go ahead: use the channel in one step, \
-    and test the result in the next";
-
-/// Which runs of an edge have not blocked. A step that needs a fault could hide a deadlock, since a fault never has to
-/// happen. A step that every fault blocks would hide the faults.
-#[derive(Default)]
-struct Passed {
-    without_fault: bool,
-    /// `None` if no run has had one.
-    with_fault: Option<bool>,
-}
-
-impl Passed {
-    fn note(&mut self, is_faulty: bool, has_passed: bool) {
-        *if is_faulty { self.with_fault.get_or_insert(false) } else { &mut self.without_fault } |= has_passed;
-    }
-
-    fn depends_on_fault(&self) -> bool {
-        self.with_fault == Some(!self.without_fault)
-    }
 }
 
 impl<'m, R: Recorder> Stepper<'m, R> {
@@ -164,8 +144,11 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// A rendezvous only sets `met`, and so does not disable `else`: a real partner might not have got there yet.
     #[inline(never)]
     fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
-        let (mut moved, mut passed, mut witness) = (false, Passed::default(), None);
-        loop {
+        let (mut moved, mut audit, mut witness) = (false, FaultAudit::default(), None);
+        for round in 0.. {
+            if self.is_cut_short(round) {
+                return true;
+            }
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
             let fired = self.fire(edge, source.mark);
@@ -205,15 +188,26 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     true
                 }
             };
-            passed.note(self.frame.choices.is_faulty(), has_passed);
-            if !self.frame.choices.advance() {
+            if !audit.advance(&mut self.frame.choices, has_passed) {
                 break;
             }
         }
-        if let Some(mark) = witness.filter(|_| passed.depends_on_fault()) {
+        if let Some(mark) = witness.filter(|_| audit.depends_on_fault()) {
             self.fail(mark, Fault::Panic(FAULT_DECIDES.to_owned()));
         }
         moved
+    }
+
+    /// Abandons a step that has had so many combinations of choices, if the limits of the check say so.
+    #[inline]
+    pub(super) fn is_cut_short(&mut self, round: usize) -> bool {
+        let is_too_large = || !watchdog::has_room_for(self.frame.bytes.len() + size_of_val(&self.out.ends[..]));
+        let is_cut = watchdog::is_overdue() || round > PATIENCE && (watchdog::is_stopped() || is_too_large());
+        if is_cut {
+            self.frame.choices = Default::default();
+            self.out.note(Finding::Abandoned);
+        }
+        is_cut
     }
 
     /// If the `provided` clause of a process keeps it from moving, gives whether that is by a run-time error.

@@ -1,0 +1,80 @@
+//! An `Eq` that ignores a field.
+
+use spin_dsl::prelude::*;
+use spin_dsl::{Abstract, Value};
+
+use super::{assert_refused, model};
+
+/// As for a `BinaryHeap`, only the priority is compared.
+#[derive(Clone, Debug)]
+struct Job<Note = bool> {
+    priority: u8,
+    note: Note,
+}
+
+impl<Note> PartialEq for Job<Note> {
+    fn eq(&self, other: &Self) -> bool {
+        self.priority == other.priority
+    }
+}
+
+impl<Note> Eq for Job<Note> {}
+
+impl<Note> std::hash::Hash for Job<Note> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.priority.hash(state);
+    }
+}
+
+#[proctype]
+async fn pass<T: Value>(jobs: Chan<T>, first: T, second: T) {
+    jobs.send(first.clone()).await;
+    jobs.send(second.clone()).await;
+}
+
+fn passing<T: Value>(wrap: impl Fn(bool) -> T) -> Model {
+    model(|model| {
+        let jobs = model.chan("jobs", 2);
+        model.spawn(pass(jobs, wrap(false), wrap(true)));
+    })
+}
+
+#[test]
+fn messages_that_would_be_swapped_are_refused() {
+    let parts = ["note: false", "note: true", "are equal but differ", "Abstract"];
+    assert_refused(&passing(|note| Job { priority: 1, note }), &parts);
+    assert_refused(&passing(|note| vec![Some(Job { priority: 1, note })]), &parts);
+}
+
+#[proctype]
+fn mark_at(job: Shared<Job>, priority: u8) {
+    while job.priority < 200 {
+        job.priority += 1;
+        job.note |= job.priority == priority;
+    }
+}
+
+#[test]
+fn a_write_that_would_be_undone_is_refused_however_late_it_comes() {
+    let marking = |priority| {
+        model(|model| {
+            let job = model.shared("job", Job { priority: 0, note: false });
+            model.spawn(mark_at(job, priority));
+        })
+    };
+    assert_refused(&marking(190), &["priority: 190, note: true"]);
+    marking(201).check().assert_holds();
+}
+
+#[test]
+fn initial_values_that_would_be_merged_are_refused() {
+    let mut model = passing(|note| note);
+    model.shared_any("job", [false, true].map(|note| Job { priority: 1, note }));
+    assert_refused(&model, &["are equal but differ"]);
+}
+
+#[test]
+fn the_abstraction_can_be_asked_for() {
+    passing(|note| Abstract(Job { priority: 1, note })).check().assert_holds();
+    passing(|note| Job { priority: 1, note: Abstract(note) }).check().assert_holds();
+}
