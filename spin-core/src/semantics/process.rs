@@ -15,6 +15,7 @@ impl Frame {
         let machine = self.machine.clone();
         self.load_state(&machine.globals.image, machine.globals.image.len());
         self.resize(self.len);
+        self.enter(0, 0);
         self.initialise(&machine.globals);
         for (id, proctype) in (0..).zip(&machine.proctypes) {
             for _ in 0..proctype.active {

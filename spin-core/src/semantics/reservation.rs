@@ -38,15 +38,16 @@ impl Frame {
 
     #[inline(never)]
     fn check_ends(&mut self, queue: Queue, ends: &[ChannelEnd]) {
-        let reserved = self.reserved_ends(queue);
-        // A property is no process, and may look at any channel.
-        if reserved == 0 || self.locals() == 0 {
+        // A property or the initialiser of a global is no process, and may look at any channel.
+        if self.locals() == 0 {
             return;
         }
         let mover = Process { place: &self.machine.places[self.place()], locals: self.locals() };
-        if let Some(&end) = ends.iter().find(|&&end| reserved & end as i32 != 0)
-            && !ends.iter().any(|&end| self.has_reserved(mover, queue.number, end))
-        {
+        if ends.iter().any(|&end| self.has_reserved(mover, queue.number, end)) {
+            return;
+        }
+        let reserved = self.reserved_ends(queue);
+        if let Some(&end) = ends.iter().find(|&&end| reserved & end as i32 != 0) {
             self.trespass(queue, end);
         }
     }

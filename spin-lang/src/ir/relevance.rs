@@ -63,6 +63,9 @@ impl Program {
         if self.priorities {
             relevance.remote.iter_mut().for_each(|locals| locals.insert(0));
         }
+        for (proctype, locals) in self.proctypes.iter().zip(&mut relevance.remote) {
+            locals.extend(proctype.reservations.iter().map(|&(offset, _)| offset as usize));
+        }
         let mut analysis = Analysis { program: self, interest, relevance, grown: true, effort: 0 };
         let initialisers = self.proctypes.iter().flat_map(|proctype| &proctype.locals.initialisers);
         for &command in interest.commands.iter().chain(initialisers) {

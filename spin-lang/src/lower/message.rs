@@ -33,7 +33,17 @@ impl Lowerer<'_> {
     pub(super) fn reserve(&mut self, end: ChannelEnd, path: &ast::Path) {
         let (channel, _) = self.channel_operand(path);
         let Owner::Proctype(id) = self.owner else { return };
-        let Some(offset) = self.allocate(1, path.span) else { return };
+        // PERF: a parameter that nothing assigns holds the number already, and remembered steps read it anyway.
+        let proctype = self.program.proctype(id);
+        let parameter =
+            proctype.locals.variables[..proctype.parameters].iter().find(|it| it.name == path.segments[0].name.text);
+        let fixed = match &channel {
+            Expr::Load(cell) if cell.indices.is_empty() => {
+                parameter.filter(|it| !self.survey.assigned.contains(&it.name)).map(|_| cell.offset)
+            }
+            _ => None,
+        };
+        let Some(offset) = fixed.or_else(|| self.allocate(1, path.span)) else { return };
         let text = format!("{} {}", end.keyword(), self.program.sources.slice(path.span)).into();
         let statements = vec![Statement::Reserve { channel, end, offset }];
         let command = self.program.add_command(Command { statements, span: path.span, text });
