@@ -27,10 +27,10 @@ Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
 const MAX_UNASKED: usize = 50_000;
 
 /// About the most bytes that a statement of a trace takes while it is written as JSON, a trail, a chart or a page.
-const BYTES_PER_STATEMENT: u64 = 2 << 10;
+const BYTES_PER_STATEMENT: u64 = 8 << 10;
 
 /// The memory that may take if no limit is given.
-const DEFAULT_MEMORY: u64 = 2 << 30;
+const DEFAULT_MEMORY: u64 = 4 << 30;
 
 #[derive(Args)]
 pub(crate) struct Arguments {

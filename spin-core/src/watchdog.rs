@@ -72,9 +72,9 @@ struct Heartbeat {
 pub(crate) enum Unfinished {
     Refused(String),
     /// A call of the user's code has not returned in this long. It is this command, or else a property's closure.
-    Hung(Option<usize>, Duration, Known),
+    Hung(Option<usize>, Duration, Box<Known>),
     /// It has not ended soon enough after this limit.
-    Late(Reason, Known),
+    Late(Reason, Box<Known>),
 }
 
 /// Runs `check` on another thread, within the limits of `options`. If it does not end, that thread is left behind.
@@ -129,7 +129,7 @@ impl Watchdog {
         let longest = self.longest_call();
         let hung = |ticks| {
             let (taken, command) = longest.filter(|&(taken, _)| taken >= ticks)?;
-            Some(Unfinished::Hung(command, TICK * taken, lock(&self.known).clone()))
+            Some(Unfinished::Hung(command, TICK * taken, lock(&self.known).clone().into()))
         };
         let Some((reason, since)) = self.stop.get().zip(stopped_at.map(|it| it.elapsed())) else {
             return hung(PATIENCE).filter(|_| options.max_time.is_none());
@@ -146,7 +146,7 @@ impl Watchdog {
         // The other ranks of a cluster must hear why this one stops.
         let is_late = since >= deadline && !options.has_cluster();
         hung(OVERTIME.div_duration_f32(TICK) as u32 / 2)
-            .or_else(|| is_late.then(|| Unfinished::Late(reason.clone(), lock(&self.known).clone())))
+            .or_else(|| is_late.then(|| Unfinished::Late(reason.clone(), lock(&self.known).clone().into())))
     }
 
     /// Counts a tick. Gives the most ticks that a running call of the user's code has taken, with its command.

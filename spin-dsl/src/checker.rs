@@ -32,7 +32,8 @@ impl<'m> Checker<'m> {
         Self { model, options: Options::default() }
     }
 
-    /// Checks only these properties, and says nothing of the others. With none, it explores and counts.
+    /// Checks only these properties, and says nothing of the others. With none, it explores and counts, and
+    /// [`Report::assert_holds`] fails.
     ///
     /// Unless `assertions` is among them a failing Promela assertion is stepped over, but a run-time error is reported.
     pub fn only(mut self, properties: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -182,14 +183,14 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// Stays within this many bytes. By default all the checks of a process share what the machine or its cgroup has
-    /// free.
+    /// Stays within this many bytes. By default a check takes what the machine and the process's cgroups have free.
     pub fn max_memory(mut self, bytes: usize) -> Self {
         self.options.max_memory = Some(bytes);
         self
     }
 
-    /// Stops searching after this long.
+    /// Stops searching after this long, even within a step. A step that never returns is named in the report, and its
+    /// thread is left running. With no limit, that happens after ten seconds.
     pub fn max_time(mut self, time: Duration) -> Self {
         self.options.max_time = Some(time);
         self

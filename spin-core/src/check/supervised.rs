@@ -19,10 +19,10 @@ pub fn check(mut problem: Problem, options: &Options) -> Result<Report, Misuse> 
         match watchdog::supervise(options, move || super::check_on_this_thread(&problem, &own)) {
             Ok(result) => return result,
             Err(Unfinished::Refused(message)) => return Err(Misuse::Design(message)),
-            Err(Unfinished::Late(reason, known)) => (reason, known),
+            Err(Unfinished::Late(reason, known)) => (reason, *known),
             Err(Unfinished::Hung(command, after, known)) => {
                 let culprit = command.map_or_else(|| "the closure of a property".to_owned(), |it| machine.cite(it));
-                (Reason::NeverReturns { culprit, after }, known)
+                (Reason::NeverReturns { culprit, after }, *known)
             }
         };
     statistics.time = started.elapsed();

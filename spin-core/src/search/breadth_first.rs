@@ -142,7 +142,7 @@ impl BreadthFirst<'_> {
     /// Calls a halt if a dive finds a violating cycle.
     fn dive_if_due(&mut self) -> Result<(), Stop> {
         let store = self.levels.store();
-        let Some(dive) = self.dives.take_due(store.len(), store.state_size(), &self.tally, self.limits) else {
+        let Some(dive) = self.dives.take_due(self.statistics(), &self.tally, self.limits) else {
             return Ok(());
         };
         let (paths, lasso) = dive.violations(self.system, self.acceptance, self.tally.goals, self.limits, store.kind());

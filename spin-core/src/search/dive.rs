@@ -7,7 +7,7 @@ use super::first_run::FirstRun;
 use super::goals::Tally;
 use super::{Acceptance, Goal, Lasso, Limits, Path, breadth_first};
 use crate::system::{TransitionSystem, WORD};
-use crate::{Store, store};
+use crate::{Statistics, Store, store};
 
 /// The size in states at which a search first dives. A long state counts as one for every 64 bytes.
 const FIRST: usize = 2_000_000;
@@ -31,18 +31,19 @@ impl Schedule {
         Self { next: FIRST }
     }
 
-    /// The dive that is due, if one is, now that the search has so many `states`.
+    /// The dive that is due, if one is, now that the search has these statistics.
     pub(super) fn take_due<T>(
         &mut self,
-        states: usize,
-        state_size: usize,
+        Statistics { states, state_size, depth, .. }: Statistics,
         tally: &Tally<'_, T>,
         limits: &Limits<'_>,
     ) -> Option<Dive> {
         // A search that has only a turn beside a larger one would never grow large itself.
         let beside = if limits.is_spent(states) { limits.beside } else { 0 };
         let size = beside.max(states * state_size.div_ceil(64));
-        (size >= self.next && limits.may_dive && tally.awaits_violation()).then(|| {
+        // A search with narrow levels gets deep by itself.
+        let is_wide = beside.max(states) / RATIO > depth;
+        (size >= self.next && is_wide && limits.may_dive && tally.awaits_violation()).then(|| {
             let depth_first = std::mem::replace(&mut self.next, size * RATIO).max(beside) / RATIO;
             Dive { first_run: depth_first.max(states).max(beside), depth_first }
         })

@@ -118,17 +118,21 @@ impl<'a> Limits<'a> {
 
     /// Whether the search may go on.
     pub(crate) fn check(&self) -> Result<(), Reason> {
+        self.check_at(self.elapsed())
+    }
+
+    fn check_at(&self, time: Duration) -> Result<(), Reason> {
         #[cfg(feature = "cluster")]
         let lost = || self.link.and_then(|link| link.check().err()).map(|lost| lost.0);
         #[cfg(not(feature = "cluster"))]
         let lost = || None;
-        self.options.limit_reached(self.elapsed()).or_else(watchdog::stopped).or_else(lost).map_or(Ok(()), Err)
+        self.options.limit_reached(time).or_else(watchdog::stopped).or_else(lost).map_or(Ok(()), Err)
     }
 
     /// Like [`Self::check`], and reports the progress of the search when that is due.
     pub(crate) fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Reason> {
-        self.check()?;
         let time = self.elapsed();
+        self.check_at(time)?;
         if let Ok(mut next) = self.next_progress.try_lock()
             && time >= *next
         {

@@ -161,7 +161,7 @@ impl Audited {
         let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
         if samples.len() == MAX_SAMPLES {
             samples[EARLIEST + earlier / 4 % (MAX_SAMPLES - EARLIEST)] = (input, output);
-        } else if !is_blocked || earlier < 4 || earlier >= 4 * EARLIEST {
+        } else if !is_blocked || !(4..4 * EARLIEST).contains(&earlier) {
             let is_cheap = self.bytes.fetch_add(2 * input.state.len(), Relaxed) < MAX_BYTES;
             samples.extend((is_cheap || earlier == 0).then_some((input, output)));
         }

@@ -233,8 +233,8 @@ impl Distributed<'_> {
 
     /// A dive is one thread's work, so rank 0 makes it while the others wait.
     fn dive_if_due(&mut self) -> Result<(), Lost> {
-        let Statistics { states, state_size, store, .. } = self.statistics;
-        let Some(dive) = self.dives.take_due(states, state_size, &self.tally, self.limits) else { return Ok(()) };
+        let Statistics { states, store, .. } = self.statistics;
+        let Some(dive) = self.dives.take_due(self.statistics, &self.tally, self.limits) else { return Ok(()) };
         let found = (self.link.rank() == 0)
             .then(|| dive.violations(self.system, None, self.tally.goals, self.limits, store).0)
             .filter(|_| self.link.unsendable().is_none());

@@ -29,6 +29,13 @@ pub(super) struct Budget<'m> {
     memory: &'m AtomicUsize,
 }
 
+/// The states that a memo has expanded, and the bytes that it has got for them.
+#[derive(Default)]
+pub(super) struct Spending {
+    states: usize,
+    bytes: usize,
+}
+
 impl<'m> Budget<'m> {
     pub(super) fn of(machine: &'m Machine) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
@@ -58,8 +65,14 @@ impl<'m> Budget<'m> {
         affords
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
+    pub(super) fn spending(&self) -> Spending {
+        Spending { states: self.states, bytes: self.bytes }
+    }
+
+    /// Goes on from an earlier memo's `spending`.
+    pub(super) fn take_over(&mut self, spending: Spending) {
+        self.earn(spending.states);
+        self.resize(0, spending.bytes);
     }
 
     /// Notes that some part of the memo has gone from one size to another.

@@ -19,7 +19,7 @@ use std::sync::{Mutex, PoisonError};
 
 use spin_lang::ir::Width;
 
-use self::budget::Budget;
+use self::budget::{Budget, Spending};
 use self::change::{Changes, Queue, Steps};
 use self::table::Seat;
 use self::tracer::Tracer;
@@ -46,8 +46,8 @@ pub(super) struct Memo<'m> {
     heir: &'m Mutex<Option<Lessons>>,
 }
 
-/// What a memo has learnt, and its size in bytes.
-pub(super) struct Lessons(Vec<Layout>, Changes, usize);
+/// What a memo has learnt.
+pub(super) struct Lessons(Vec<Layout>, Changes, Spending);
 
 /// A Rust model is sampled and searched several times over before its footprints are known, and need not run its steps
 /// each time. A remembered step is not audited, so only a memo that has audited all its lessons hands them on.
@@ -57,7 +57,7 @@ impl Drop for Memo<'_> {
             let (layouts, changes) =
                 (std::mem::take(&mut self.layouts), std::mem::replace(&mut self.changes, Changes::new()));
             *self.heir.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(Lessons(layouts, changes, self.budget.bytes()));
+                Some(Lessons(layouts, changes, self.budget.spending()));
         }
     }
 }
@@ -125,8 +125,9 @@ impl<'m> Memo<'m> {
         let (machine, stepper) = (&*scheduler.machine, Stepper::new(scheduler, Tracer::default()).forgetful());
         let (heir, mut budget, (queue, found)) = (&*scheduler.reduction.memo, Budget::of(machine), Default::default());
         let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let Lessons(layouts, changes, bytes) = inherited.unwrap_or_else(|| Lessons(Vec::new(), Changes::new(), 0));
-        budget.resize(0, bytes);
+        let Lessons(layouts, changes, spending) =
+            inherited.unwrap_or_else(|| Lessons(Vec::new(), Changes::new(), Spending::default()));
+        budget.take_over(spending);
         Self { machine, stepper, layouts, changes, queue, found, budget, heir }
     }
 
@@ -223,7 +224,7 @@ impl Machine {
     }
 
     /// Whether the steps of one process can be taken without those of the others, through accesses that are all traced.
-    fn has_separate_steps(&self) -> bool {
+    pub(super) fn has_separate_steps(&self) -> bool {
         let spawns = self.world.get().is_some() && self.proctypes.iter().any(|proctype| proctype.active == 0);
         self.place_width != Width::Int
             && self.environment.is_none()

@@ -141,7 +141,7 @@ impl Reduction {
     fn begin_to_learn(&self, machine: &Machine, sight: &Sight) -> Result<Independence, Obstacle> {
         match sight.sees_order {
             Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
-            _ if machine.proctypes.len() == 1 => Err(Obstacle::OneProcess),
+            _ if machine.has_one_process() => Err(Obstacle::OneProcess),
             _ if machine.environment.is_some() => Err(Obstacle::Environment),
             // What one copy has been seen to touch would say nothing of the places that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
@@ -218,6 +218,14 @@ impl Reduction {
 }
 
 impl Machine {
+    fn has_one_process(&self) -> bool {
+        let mut parts = self
+            .program
+            .iter()
+            .flat_map(|it| it.proctypes.iter().flat_map(analysis::commands).flat_map(|id| it.parts(id)));
+        matches!(&self.proctypes[..], [only] if only.active == 1) && !parts.any(|part| matches!(part, Expr::Run { .. }))
+    }
+
     /// Runs a `search` in the middle of another, and keeps what closures read in it from being put down to that other.
     pub(crate) fn beside_search<T>(&self, search: impl FnOnce() -> T) -> T {
         let (looks, is_broken) =

@@ -31,10 +31,17 @@ const RATIO: usize = 4;
 /// it, so it is better to store a state on each lap.
 const LONG_RUSH: usize = 24;
 
-/// Rushes may repeat this many steps, and beyond that one for every so many that a plain search would take too. A
-/// step of Promela costs less than the state that it saves storing, and one of Rust far more.
-const FREE_REPEATS: usize = 256;
-const STEPS_PER_REPEAT_IN_RUST: usize = 4;
+/// A process that is alone has no order to reduce. Its rushes must be this long on average to pay for themselves.
+const LONE_RUSH: usize = 2;
+
+/// How many times fewer steps a reduced search of Rust must take. PERF: a plain search looks cached steps up 64 states
+/// at a time, and a reduced one takes over twice as long for each.
+const GAIN_OVER_CACHED_RUST: f64 = 2.5;
+const GAIN_OVER_RUST: f64 = 1.1;
+
+/// Rushes may take this many steps before it is asked whether they are wasteful, as they are if the gain is below this.
+const PATIENCE: usize = 512;
+const WASTEFUL: f64 = 0.6;
 
 /// Rushes run into each other, and take the same steps again and again where a store would have stopped them.
 pub(super) struct Wasteful;
@@ -43,7 +50,6 @@ pub(super) struct Wasteful;
 pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> Option<Result<Tactics, Wasteful>> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let tried = scheduler.reduction.partial_order.as_ref()?.1;
-    let steps_per_repeat = if scheduler.machine.program.is_some() { 1 } else { STEPS_PER_REPEAT_IN_RUST };
     reducer.tally.passed = Some(Default::default());
     let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
     let held = || scheduler.machine.memory.load(Relaxed);
@@ -56,8 +62,8 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
             pending.extend(is_new.then_some(id));
             bytes += batch.state(index).len() * usize::from(is_new);
         }
-        let Tally { steps, skipped, rushed, circled, repeated, .. } = reducer.tally;
-        if repeated > FREE_REPEATS && repeated * steps_per_repeat > steps - skipped + rushed - repeated {
+        let Tally { steps, rushed, circled, .. } = reducer.tally;
+        if rushed > PATIENCE && reducer.tally.gain() < WASTEFUL || reducer.tally.discards_too_much() {
             return Some(Err(Wasteful));
         }
         if pending.is_empty() {
@@ -87,9 +93,35 @@ pub(super) fn worthwhile(scheduler: &Scheduler, is_over: &dyn Fn() -> bool) -> O
         reducer.expand(&seen[next], &mut batch);
     }
     let Tally { steps, skipped, rushed, .. } = reducer.tally;
-    Some(Ok(Tactics {
-        choose: skipped * RATIO > steps,
-        rush: rushed * RATIO > steps - skipped,
-        laps: tried.laps && rushed < LONG_RUSH * (steps - skipped),
-    }))
+    let laps = tried.laps && rushed < LONG_RUSH * (steps - skipped);
+    let needed = if scheduler.machine.has_separate_steps() { GAIN_OVER_CACHED_RUST } else { GAIN_OVER_RUST };
+    if scheduler.machine.program.is_none() && reducer.tally.gain() < needed {
+        return Some(Ok(Tactics { choose: false, rush: false, laps }));
+    }
+    if scheduler.machine.has_one_process() {
+        let merging = Tactics { choose: false, rush: rushed >= LONE_RUSH * steps, laps };
+        return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
+    }
+    Some(Ok(Tactics { choose: skipped * RATIO > steps, rush: rushed * RATIO > steps - skipped, laps }))
+}
+
+impl Tally {
+    /// Whether this is a sample that need not go on, since looking for rushes has cost far more than all its steps.
+    #[inline]
+    pub(super) fn discards_too_much(&self) -> bool {
+        self.passed.is_some() && self.discarded > PATIENCE + 8 * (self.steps + self.rushed)
+    }
+
+    /// An estimate of how many times more steps a plain search takes.
+    ///
+    /// Each process is stored at only some of its places, and is skipped in only some states. States are combinations
+    /// of places, so those shares multiply. But the steps that are rushed are still taken.
+    fn gain(&self) -> f64 {
+        let share = |part: usize, rest: usize| (part + 1) as f64 / (part + rest + 1) as f64;
+        let taken = share(self.steps - self.skipped, self.skipped);
+        let movers = self.by_process.iter().filter(|&&(steps, rushed)| steps + rushed > 0);
+        let stored: f64 =
+            movers.map(|&(steps, rushed)| taken * share((steps as f64 * taken) as usize, rushed)).product();
+        share(self.steps, self.rushed + self.discarded) / stored
+    }
 }

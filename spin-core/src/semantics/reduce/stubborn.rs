@@ -48,11 +48,14 @@ pub(super) struct Tally {
     pub(super) steps: usize,
     pub(super) skipped: usize,
     pub(super) rushed: usize,
+    /// The steps that were taken only to find that a process has several, and so cannot rush.
+    pub(super) discarded: usize,
     /// How often a rush has gone round a whole cycle.
     pub(super) circled: usize,
-    /// In a sample, the fingerprints of the states that rushes have got to, and how often one was got to again.
+    /// In a sample, the fingerprints of the states that rushes have got to.
     pub(super) passed: Option<HashSet<u64>>,
-    pub(super) repeated: usize,
+    /// In a sample, by pid, the steps from stored states and the distinct states that it has rushed to.
+    pub(super) by_process: Vec<(usize, usize)>,
 }
 
 impl Expander for Reducer<'_> {
@@ -68,6 +71,11 @@ impl Expander for Reducer<'_> {
         let (first, chosen) = (out.len(), self.take_steps(state, &mut steps));
         steps.findings.drain(..).for_each(|finding| out.note(finding));
         self.tally.steps += steps.len();
+        if self.tally.passed.is_some() {
+            let counts = &mut self.tally.by_process;
+            counts.resize(counts.len().max(self.ends.len()), (0, 0));
+            (0..self.ends.len()).for_each(|pid| counts[pid].0 += share(&self.ends, pid).len());
+        }
         if let Some(chosen) = chosen {
             let (before, ends) = (self.survey.remaining(), std::mem::take(&mut self.ends));
             let advances = ones(chosen).flat_map(|pid| share(&ends, pid)).all(|index| {
@@ -159,7 +167,7 @@ impl<'m> Reducer<'m> {
         self.rushed.clear();
         self.rushed.extend_from_slice(state);
         self.survey.load(state);
-        if !self.tactics.rush {
+        if !self.tactics.rush || self.tally.discards_too_much() {
             return;
         }
         // A process that cannot rush stays that way while only those that are independent of it move.
@@ -187,7 +195,8 @@ impl<'m> Reducer<'m> {
             lap += 1;
             self.tally.rushed += 1;
             if let Some(passed) = &mut self.tally.passed {
-                self.tally.repeated += usize::from(!passed.insert(crate::hash::fingerprint(&self.rushed, 0)));
+                let is_new = passed.insert(crate::hash::fingerprint(&self.rushed, 0));
+                self.tally.by_process.get_mut(pid).into_iter().for_each(|(_, rushed)| *rushed += usize::from(is_new));
             }
         }
     }
@@ -202,6 +211,7 @@ impl<'m> Reducer<'m> {
             if self.next.len() == 1 && self.next.findings.is_empty() && !self.next.endless {
                 return Some(pid);
             }
+            self.tally.discarded += self.next.len();
             *settled |= 1 << pid;
         }
         None
