@@ -6,8 +6,10 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprForLoop, ExprIf, ExprMatch, Local, Macro, Pat, parse_quote};
 
 use super::emit;
-use super::graph::{Arm, Citation, Code, Edge, Exit, Marks, Needs, Node, NodeId, Passage, Role, VarId};
-use super::lower::{Lowerer, ScopeKind};
+use super::graph::{Citation, Code, Edge, Exit, Marks, Needs, Node, NodeId, Passage, Role, Statement, Var, VarId};
+use super::lower::Lowerer;
+use super::scan::Jump;
+use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
 
 /// A loop or labelled block that is being lowered.
@@ -35,10 +37,6 @@ impl Lowerer<'_> {
         }
         let span = expr.span();
         match syntax::bare(expr) {
-            Expr::Await(it) => self.scoped(span, |this| {
-                let into = into.unwrap_or_else(|| this.temporary(span));
-                this.wait_for(it, cite(it), into, false);
-            }),
             Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_), right, .. }) => {
                 self.conditional(&parse_quote!(if (#left) { #right } else { false }), into);
             }
@@ -49,18 +47,20 @@ impl Lowerer<'_> {
             Expr::Match(it) => self.matching(it, into),
             Expr::Block(it) if it.label.is_none() => self.block(&it.block, into),
             Expr::Block(it) => self.target(it.label.as_ref(), None, into, |this| this.block(&it.block, into)),
-            Expr::Loop(it) => self.repeat(it.label.as_ref(), into, span, |this| this.block(&it.body, None)),
+            Expr::Loop(it) => self.repeat(it.label.as_ref(), into, span, |this| this.branch(&it.body, None)),
             Expr::While(it) => {
                 self.repeat(it.label.as_ref(), None, span, |this| {
                     let (keyword, condition) = (it.while_token, &it.cond);
-                    let done = this
-                        .when(condition, cite(&quote!(#keyword #condition)), &mut |this| this.block(&it.body, None));
-                    this.targets.last_mut().expect("this is in the loop").breaks.extend(done);
+                    let citation = cite(&quote!(#keyword #condition));
+                    let done = this.when(keyword.span, condition, citation, &mut |this| this.branch(&it.body, None));
+                    let (end, target) = (std::mem::replace(&mut this.at, done), this.targets.len() - 1);
+                    this.leave(target, true);
+                    this.at = end;
                 });
                 self.unit(into, span);
             }
             Expr::ForLoop(it) => {
-                self.scoped(span, |this| this.each(it));
+                self.scoped(span, ScopeKind::Temporary, |this| this.each(it));
                 self.unit(into, span);
             }
             Expr::Break(it) => self.jump(it.label.as_ref(), Some(it.expr.as_deref()), span),
@@ -81,10 +81,7 @@ impl Lowerer<'_> {
             "select" => return self.select(mac, into),
             "atomic" => {
                 let (block, outer) = (syntax::block_of(mac)?, self.atomic);
-                self.scoped(mac.span(), |this| {
-                    if !outer {
-                        this.scopes.last_mut().expect("one is open").kind = ScopeKind::Atomic;
-                    }
+                self.scoped(mac.span(), if outer { ScopeKind::Plain } else { ScopeKind::Atomic }, |this| {
                     this.atomic = true;
                     this.block(&block, into);
                     this.atomic = outer;
@@ -92,9 +89,9 @@ impl Lowerer<'_> {
                 return Ok(());
             }
             "wait" => {
-                let mut needs = Needs { may_block: true, ..Needs::default() };
-                let (condition, blocked) = (boolean(&self.code(&mac.parse_body()?, &mut needs).0), emit::blocked());
-                self.run(cite(mac), quote!(if !#condition { #blocked }), Vec::new(), needs);
+                let mut needs = Needs::default();
+                let code = self.code(&syn::ExprMacro { attrs: Vec::new(), mac: mac.clone() }.into(), &mut needs).0;
+                self.run(cite(mac), Statement { code: quote!(#code;), ..Statement::default() }, needs);
             }
             "label" => self.marks.labels.push(mac.parse_body::<Ident>()?.to_string()),
             name => {
@@ -125,7 +122,7 @@ impl Lowerer<'_> {
     ) -> (Vec<TokenStream>, Vec<Exit>) {
         let lower = |&Case { pattern, guard }: &Case<'_>| {
             let binds = self.variables(pattern, Role::Probed, tainted);
-            self.open_scope(pattern.span());
+            self.open_scope(pattern.span(), ScopeKind::Plain);
             self.bind(&binds);
             let guard = guard.map(|guard| self.code(guard, needs).0).into_iter();
             self.forget_scope();
@@ -135,28 +132,23 @@ impl Lowerer<'_> {
         cases.iter().map(lower).unzip()
     }
 
-    /// Adds a step that matches `scrutinee`. Returns where each case leads, and what it binds.
-    fn branch(
-        &mut self,
-        citation: Citation,
-        scrutinee: &Expr,
-        cases: &[Case<'_>],
-        is_condition: bool,
-    ) -> Vec<(Option<NodeId>, Vec<VarId>)> {
-        let (mut scrutinee, mut needs) = (scrutinee.clone(), Needs::default());
-        if cases.iter().all(|case| case.guard.is_none()) {
-            self.simplify_last(&mut scrutinee);
-        }
-        self.simplify(&mut scrutinee);
-        let (code, tainted) = self.code(&scrutinee, &mut needs);
-        let owner = tainted.then(|| self.temporary(scrutinee.span()));
-        let (arms, exits) = self.cases(cases, tainted, &mut needs);
-        let branches = exits.iter().map(|exit| (self.at.and(Some(exit.next)), exit.binds.clone())).collect();
-        let scrutinee = if is_condition { boolean(&code) } else { quote!(#code) };
-        let code = Code::Match { scrutinee, arms, owner, blocks_otherwise: false };
-        self.place(vec![Edge { arm: Arm::Statement, citation, needs, code, exits }]);
+    /// Adds an edge that branches. Returns where each exit leads, and what it binds.
+    fn fork(&mut self, edge: Edge) -> Vec<(Option<NodeId>, Vec<VarId>)> {
+        let branches = edge.exits.iter().map(|exit| (self.at.and(Some(exit.next)), exit.binds.clone())).collect();
+        self.place(vec![edge]);
         self.marks = Marks::default();
         branches
+    }
+
+    /// The code that parks the temporaries of `scrutinee`, if it can have any.
+    fn keep_scrutinee(&mut self, scrutinee: &Expr) -> Option<TokenStream> {
+        let is_place = matches!(syntax::root(scrutinee), Expr::Path(_) | Expr::Lit(_)) && !self.facts(scrutinee).calls;
+        if is_place { None } else { self.keep_temporaries(true) }
+    }
+
+    /// Lowers a block that drops its own temporaries, as that of an `if` or a loop does.
+    fn branch(&mut self, block: &syn::Block, into: Option<VarId>) {
+        self.scoped(block.brace_token.span.close(), ScopeKind::Temporary, |this| this.block(block, into));
     }
 
     /// Lowers `body` at `at`, with `binds` in scope. Returns where it ends.
@@ -168,7 +160,7 @@ impl Lowerer<'_> {
         body: impl FnOnce(&mut Self),
     ) -> Option<NodeId> {
         self.at = at;
-        self.scoped(end, |this| {
+        self.scoped(end, ScopeKind::Plain, |this| {
             this.bind(binds);
             body(this);
             this.flush_marks(end);
@@ -176,58 +168,59 @@ impl Lowerer<'_> {
         self.at.take()
     }
 
-    /// Lowers `then` where `condition` holds, and leaves the cursor after it. Returns the nodes where it does not hold.
-    fn when(&mut self, condition: &Expr, citation: Citation, then: &mut dyn FnMut(&mut Self)) -> Vec<NodeId> {
-        let (wild, truth): (Pat, Pat) = (parse_quote!(_), parse_quote!(true));
-        let (pattern, scrutinee) = match syntax::bare(condition) {
-            Expr::Binary(it) if has_let(condition) => {
-                let (depth, mut inner) = (self.scopes.len(), Vec::new());
-                let mut failures = self.when(&it.left, cite(&it.left), &mut |this| {
-                    let failures = this.when(&it.right, cite(&it.right), then);
-                    inner = this.leave_from(failures, depth);
-                });
-                failures.extend(inner);
-                return failures;
-            }
-            Expr::Let(it) => (&*it.pat, &*it.expr),
-            condition => (&truth, condition),
-        };
-        let (depth, is_let) = (self.scopes.len(), has_let(condition));
-        self.open_scope(condition.span());
-        let cases = [Case { pattern, guard: None }, Case { pattern: &wild, guard: None }];
-        let [(mut holds, binds), (fails, _)] =
-            <[_; 2]>::try_from(self.branch(citation, scrutinee, &cases, !is_let)).expect("two cases");
-        let failures = self.leave_from(fails, depth);
-        // The temporaries of a plain condition are dropped before the body, and those of `if let` after it.
-        if !is_let {
-            holds = self.leave_from(holds, depth).pop();
-            self.forget_scope();
-            self.open_scope(condition.span());
+    /// Lowers `then` where `condition` holds, and leaves the cursor after it. Returns the node where it does not hold.
+    fn when(&mut self, keyword: Span, condition: &Expr, citation: Citation, then: &mut dyn FnMut(&mut Self)) -> Option<NodeId> {
+        let (mut condition, mut needs, span) = (condition.clone(), Needs::default(), condition.span());
+        let has_let = !syntax::lets(&condition).is_empty();
+        if has_let && self.facts(&condition).must_cut
+            && let Expr::Binary(chain) = &condition
+        {
+            return self.when_both(keyword, chain, then);
         }
-        self.at = self.arm(holds, &binds, condition.span(), then);
-        self.close_scope();
-        failures
+        // The temporaries of a plain condition are dropped before either branch.
+        let depth = self.scopes.len();
+        self.open_scope(span, if has_let { ScopeKind::Plain } else { ScopeKind::Temporary });
+        self.simplify(&mut condition);
+        let keep = syntax::lets(&condition).iter().find_map(|it| self.keep_scrutinee(&it.expr));
+        let (code, tainted) = self.code(&condition, &mut needs);
+        let patterns: Vec<_> = syntax::lets(&condition).into_iter().map(|it| &*it.pat).collect();
+        let mut binds: Vec<_> = patterns.iter().flat_map(|it| self.variables(it, Role::Probed, tainted)).collect();
+        let vars = &self.graph.vars;
+        binds = binds.iter().copied().filter(|&it| !binds.iter().any(|&later| later > it && vars[later].ident == vars[it].ident)).collect();
+        let (condition, patterns) =
+            if has_let { (quote!(#code), cite(&quote!(#(#patterns),*)).text) } else { (boolean(&code), "true".to_owned()) };
+        let exits = vec![self.exit(binds.clone()), self.exit(Vec::new())];
+        let branches = self.fork(Edge::new(citation, needs, Code::If { keyword, condition, patterns, keep }, exits));
+        let (holds, fails) = (self.leave_from(branches[0].0, depth), self.leave_from(branches[1].0, depth));
+        self.forget_scope();
+        self.at = self.arm(holds, &binds, span, then);
+        fails
     }
 
-    /// Ends all but `depth` scopes at each of `nodes`, and gives where that leads. The cursor stays.
-    fn leave_from(&mut self, nodes: impl IntoIterator<Item = NodeId>, depth: usize) -> Vec<NodeId> {
-        let cursor = self.at;
-        let leave = |node| {
-            self.at = Some(node);
-            self.unwind(depth);
-            self.at
-        };
-        let left = nodes.into_iter().filter_map(leave).collect();
-        self.at = cursor;
-        left
+    /// [`Self::when`] for a chain of `let`s that cannot be one edge.
+    fn when_both(&mut self, keyword: Span, chain: &syn::ExprBinary, then: &mut dyn FnMut(&mut Self)) -> Option<NodeId> {
+        let (depth, mut inner) = (self.scopes.len(), None);
+        let outer = self.when(keyword, &chain.left, cite(&chain.left), &mut |this| {
+            let failure = this.when(keyword, &chain.right, cite(&chain.right), then);
+            inner = this.leave_from(failure, depth);
+        });
+        let end = self.at.take();
+        self.join(outer.into_iter().chain(inner).collect());
+        std::mem::replace(&mut self.at, end)
+    }
+
+    /// Ends all but `depth` scopes at `node`, and gives where that leads. The cursor stays.
+    fn leave_from(&mut self, node: Option<NodeId>, depth: usize) -> Option<NodeId> {
+        let cursor = std::mem::replace(&mut self.at, node);
+        self.unwind(depth);
+        std::mem::replace(&mut self.at, cursor)
     }
 
     fn conditional(&mut self, it: &ExprIf, into: Option<VarId>) {
         let (keyword, condition) = (it.if_token, &it.cond);
-        let failures =
-            self.when(condition, cite(&quote!(#keyword #condition)), &mut |this| this.block(&it.then_branch, into));
-        let then = self.at.take();
-        self.join(failures);
+        let citation = cite(&quote!(#keyword #condition));
+        let failure = self.when(keyword.span, condition, citation, &mut |this| this.branch(&it.then_branch, into));
+        let then = std::mem::replace(&mut self.at, failure);
         match &it.else_branch {
             Some((_, otherwise)) => self.body(otherwise, into),
             None => self.unit(into, it.span()),
@@ -237,21 +230,25 @@ impl Lowerer<'_> {
 
     /// Lowers the body of an arm. Its statements are steps as those of any other block are.
     pub(super) fn body(&mut self, body: &Expr, into: Option<VarId>) {
-        match body {
-            Expr::Block(it) if it.label.is_none() => self.block(&it.block, into),
-            Expr::Tuple(it) if it.elems.is_empty() => self.unit(into, body.span()),
-            _ => self.expression(body, into),
-        }
+        self.scoped(body.span(), ScopeKind::Temporary, |this| match body {
+            Expr::Block(it) if it.label.is_none() => this.block(&it.block, into),
+            Expr::Tuple(it) if it.elems.is_empty() => this.unit(into, body.span()),
+            _ => this.expression(body, into),
+        });
     }
 
     fn matching(&mut self, it: &ExprMatch, into: Option<VarId>) {
-        let (keyword, scrutinee) = (it.match_token, &it.expr);
+        let (keyword, mut scrutinee, mut needs) = (it.match_token, (*it.expr).clone(), Needs::default());
+        let citation = cite(&quote!(#keyword #scrutinee));
         let cases =
             it.arms.iter().map(|arm| Case { pattern: &arm.pat, guard: arm.guard.as_ref().map(|(_, it)| &**it) });
-        self.scoped(it.span(), |this| {
-            let branches =
-                this.branch(cite(&quote!(#keyword #scrutinee)), scrutinee, &cases.collect::<Vec<_>>(), false);
-            let ends = branches.into_iter().zip(&it.arms).filter_map(|((at, binds), arm)| {
+        self.scoped(it.span(), ScopeKind::Plain, |this| {
+            this.simplify(&mut scrutinee);
+            let keep = this.keep_scrutinee(&scrutinee);
+            let (code, tainted) = this.code(&scrutinee, &mut needs);
+            let (arms, exits) = this.cases(&cases.collect::<Vec<_>>(), tainted, &mut needs);
+            let code = Code::Match { scrutinee: quote!(#code), arms, keep, blocks_otherwise: false };
+            let ends = this.fork(Edge::new(citation, needs, code, exits)).into_iter().zip(&it.arms).filter_map(|((at, binds), arm)| {
                 this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into))
             });
             let ends = ends.collect();
@@ -259,19 +256,20 @@ impl Lowerer<'_> {
         });
     }
 
-    /// `let pattern = value else { otherwise }`. Returns what it binds.
-    pub(super) fn let_else(&mut self, local: &Local, otherwise: &Expr, value: &Expr) -> Vec<VarId> {
-        let (keyword, written, wild) = (local.let_token, &local.pat, parse_quote!(_));
-        let pattern = if let Pat::Type(typed) = written { &*typed.pat } else { written };
-        let citation = cite(&quote!(#keyword #written));
+    /// `let pattern = value else { otherwise }`, as the `statement` that has all but its code.
+    pub(super) fn let_else(&mut self, local: &Local, otherwise: &Expr, mut statement: Statement) {
+        let (keyword, pattern, depth) = (local.let_token, &local.pat, self.scopes.len());
+        let (mut value, mut needs) = ((*local.init.as_ref().expect("it has an `else`").expr).clone(), Needs::default());
+        let citation = cite(&quote!(#keyword #pattern));
         let citation =
-            Citation { text: syntax::shorten(&format!("{} = {}", citation.text, cite(value).text)), ..citation };
-        let cases = [Case { pattern, guard: None }, Case { pattern: &wild, guard: None }];
-        let depth = self.scopes.len();
-        self.open_scope(local.span());
-        let [(matched, binds), (fails, _)] =
-            <[_; 2]>::try_from(self.branch(citation, value, &cases, false)).expect("two cases");
-        let (matched, fails) = (self.leave_from(matched, depth).pop(), self.leave_from(fails, depth).pop());
+            Citation { text: syntax::shorten(&format!("{} = {}", citation.text, cite(&value).text)), ..citation };
+        self.open_scope(local.span(), ScopeKind::Temporary);
+        self.simplify(&mut value);
+        let (value, label) = (self.code(&value, &mut needs).0, emit::exit_label(1));
+        statement.code = quote!(let #pattern = #value else { break #label };);
+        let exits = vec![self.exit(statement.declares.clone()), self.exit(Vec::new())];
+        let branches = self.fork(Edge::new(citation, needs, Code::Run(vec![statement]), exits));
+        let (matched, fails) = (self.leave_from(branches[0].0, depth), self.leave_from(branches[1].0, depth));
         self.forget_scope();
         // Rust requires the block to diverge. If it does so by a call, this is never reached.
         self.at = self.arm(fails, &[], otherwise.span(), |this| this.body(otherwise, None));
@@ -280,7 +278,11 @@ impl Lowerer<'_> {
             None,
         );
         self.at = matched;
-        binds
+    }
+
+    /// Whether the cursor is in a loop that `var` was declared outside.
+    pub(super) fn is_in_loop_since(&self, var: &Var) -> bool {
+        self.targets.iter().any(|target| target.head.is_some() && target.depth > var.depth)
     }
 
     fn target(
@@ -310,7 +312,7 @@ impl Lowerer<'_> {
         let first = self.node();
         self.link(head, first);
         self.at = Some(first);
-        self.target(label, Some(head), into, body);
+        self.target(label, Some(head), into, |this| this.scoped(span, ScopeKind::Temporary, body));
 
         // A loop with no step in it would be followed for ever.
         let silent = |&node: &NodeId| if let Node::Pass(_, next) = self.graph.nodes[node] { Some(next) } else { None };
@@ -323,25 +325,41 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `break`, with a value or none, or else `continue`.
-    fn jump(&mut self, label: Option<&syn::Lifetime>, breaks: Option<Option<&Expr>>, span: Span) {
+    /// The index of what a `break` or a `continue` refers to.
+    fn target_of(&mut self, label: Option<&syn::Lifetime>, is_break: bool, span: Span) -> Option<usize> {
         let meant =
             |target: &Target| label.map_or(target.head.is_some(), |label| target.label.as_ref() == Some(&label.ident));
-        let index =
-            self.targets.iter().rposition(meant).filter(|&it| breaks.is_some() || self.targets[it].head.is_some());
-        let Some(index) = index else { return self.errors.push(Error::new(span, "there is no such loop around this")) };
-        let Target { depth, head, into, .. } = self.targets[index];
+        let index = self.targets.iter().rposition(meant).filter(|&it| is_break || self.targets[it].head.is_some());
+        self.errors.extend(index.is_none().then(|| Error::new(span, "there is no such loop around this")));
+        index
+    }
+
+    /// `break`, with a value or none, or else `continue`.
+    fn jump(&mut self, label: Option<&syn::Lifetime>, breaks: Option<Option<&Expr>>, span: Span) {
+        let Some(index) = self.target_of(label, breaks.is_some(), span) else { return };
         match breaks {
-            Some(Some(value)) => self.expression(value, into),
-            Some(None) => self.unit(into, span),
+            Some(Some(value)) => self.expression(value, self.targets[index].into),
+            Some(None) => self.unit(self.targets[index].into, span),
             None => {}
         }
         self.flush_marks(span);
+        self.leave(index, breaks.is_some());
+    }
+
+    /// The exit for a `jump` out of the middle of an edge.
+    pub(super) fn escape(&mut self, Jump { label, is_break, span, .. }: &Jump) -> Option<Exit> {
+        let index = self.target_of(label.as_ref(), *is_break, *span)?;
+        Some(self.aside(self.targets[index].into.filter(|_| *is_break), |this| this.leave(index, *is_break)))
+    }
+
+    /// Goes from the cursor to the end or the head of the target with this `index`.
+    fn leave(&mut self, index: usize, is_break: bool) {
+        let Target { depth, head, .. } = self.targets[index];
         if self.end_depth.is_some_and(|outside| index < outside) {
             self.pass(Passage::LeaveEnd);
         }
         self.unwind(depth);
-        match (self.at.take(), head.filter(|_| breaks.is_none())) {
+        match (self.at.take(), head.filter(|_| !is_break)) {
             (Some(at), Some(head)) => self.link(at, head),
             (at, _) => self.targets[index].breaks.extend(at),
         }
@@ -351,40 +369,32 @@ impl Lowerer<'_> {
         let ExprForLoop { for_token, pat, in_token, expr, .. } = it;
         let (citation, mut items, mut needs) =
             (cite(&quote!(#for_token #pat #in_token #expr)), (**expr).clone(), Needs::default());
+        if self.cannot_collect(it) {
+            let message = "a `for` loop with a `select!` or a mark in it takes all its items on entry, which is too early \
+                for these: use `while let`, or add `.collect::<Vec<_>>()` if you mean a snapshot";
+            self.errors.push(Error::new_spanned(expr, message));
+        }
         self.simplify(&mut items);
         if self.at.is_none() {
             return;
         }
-        for closure in syntax::lazy_closures(&items) {
-            if self.facts(closure).uses.iter().any(|&var| matches!(self.graph.vars[var].role, Role::Shared(_))) {
-                let message = "a `for` loop takes all its items on entry, so this would read a shared variable too \
-                    early: test it in the loop's body, or add `.collect::<Vec<_>>()` if you mean a snapshot";
-                self.errors.push(Error::new_spanned(closure, message));
-            }
-        }
+        let keep = self.facts(&items).calls.then(|| self.keep_temporaries(true)).flatten();
         let (items, tainted) = self.code(&items, &mut needs);
-        let (each, bindings) = (self.graph.loops, self.variables(pat, Role::Probed, tainted));
-        self.graph.loops += 1;
-        let owner = self.temporary(expr.span());
-        self.scopes.last_mut().expect("one is open").kind = ScopeKind::Loop { each, bindings: bindings.clone(), owner };
-
-        let (head, body, done) = (self.node(), self.node(), self.node());
-        let entry = Some(Box::new(((**pat).clone(), items)));
-        for (needs, entry) in [(needs, entry), (Needs::default(), None)] {
-            let exits = vec![Exit { binds: bindings.clone(), next: body }, Exit { binds: Vec::new(), next: done }];
-            self.place(vec![Edge {
-                arm: Arm::Statement,
-                citation: citation.clone(),
-                needs,
-                code: Code::Each { each, entry },
-                exits,
-            }]);
-            self.at = Some(head);
-        }
-        self.marks = Marks::default();
-        self.target(it.label.as_ref(), Some(head), None, |this| {
-            this.targets.last_mut().expect("this is in the loop").breaks.push(done);
-            this.at = this.arm(Some(body), &bindings, it.body.span(), |this| this.block(&it.body, None));
+        let (each, bindings) = (self.graph.loops.len(), self.variables(pat, Role::Probed, tainted));
+        let iterator = self.temporary(expr.span());
+        self.graph.loops.push((bindings.clone(), iterator));
+        self.scoped(it.span(), ScopeKind::Loop { each }, |this| {
+            let (head, body, done) = (this.node(), this.node(), this.node());
+            for (needs, entry) in [(needs, Some(Box::new(((**pat).clone(), items, keep)))), (Needs::default(), None)] {
+                let exits = vec![Exit { binds: bindings.clone(), next: body }, Exit { binds: Vec::new(), next: done }];
+                this.place(vec![Edge::new(citation.clone(), needs, Code::Each { each, entry }, exits)]);
+                this.at = Some(head);
+            }
+            this.marks = Marks::default();
+            this.target(it.label.as_ref(), Some(head), None, |this| {
+                this.targets.last_mut().expect("this is in the loop").breaks.push(done);
+                this.at = this.arm(Some(body), &bindings, it.body.span(), |this| this.branch(&it.body, None));
+            });
         });
     }
 }
@@ -392,12 +402,4 @@ impl Lowerer<'_> {
 /// `condition` with its type spelt out, so that the compiler blames it and not the code around it.
 pub(super) fn boolean(condition: &Expr) -> TokenStream {
     quote_spanned!(condition.span()=> ::core::convert::identity::<::core::primitive::bool>(#condition))
-}
-
-fn has_let(condition: &Expr) -> bool {
-    match syntax::bare(condition) {
-        Expr::Let(_) => true,
-        Expr::Binary(it) => matches!(it.op, BinOp::And(_)) && (has_let(&it.left) || has_let(&it.right)),
-        _ => false,
-    }
 }

@@ -6,15 +6,40 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::Error;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Error, Lifetime};
 use syn::spanned::Spanned;
 
-use super::graph::{Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Var, VarId, Vars};
-use super::liveness;
+use super::graph::{
+    Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId, Vars, floor,
+};
+use super::{liveness, syntax};
 
-fn ours(name: &str) -> Ident {
+pub(super) fn ours(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+fn label(name: &str) -> Lifetime {
+    Lifetime::new(&format!("'{name}"), Span::mixed_site())
+}
+
+/// The block that an edge leaves to take its exit with this `index`.
+pub(super) fn exit_label(index: usize) -> Lifetime {
+    label(&format!("__exit{index}"))
+}
+
+pub(super) fn jump_label(name: usize) -> Lifetime {
+    label(&format!("__jump{name}"))
+}
+
+/// Whether the function is of edition 2024 or later.
+pub(super) fn is_2024() -> Ident {
+    ours("__is_2024")
+}
+
+/// The `Local` of a variable.
+pub(super) fn slot(var: VarId, span: Span) -> Ident {
+    Ident::new(&format!("__slot{var}"), span)
 }
 
 /// The `Body` that the function is described to.
@@ -28,25 +53,27 @@ pub(super) fn step() -> Ident {
 }
 
 pub(super) fn blocked() -> TokenStream {
-    quote!(return ::core::option::Option::None)
+    let edge = label("__edge");
+    quote!(break #edge ::core::option::Option::None)
 }
 
-pub(super) fn build(graph: &Graph, (line, text): (u32, String), private: &TokenStream) -> syn::Result<TokenStream> {
-    let live = liveness::live(graph);
-    let is_parameter = |var: &VarId| matches!(graph.vars[*var].role, Role::Parameter(_) | Role::Shared(_));
-    if let Some(&var) = live[0].iter().find(|var| !is_parameter(var)) {
+/// `text` is the line on which the function starts and its text, unless it is part of another.
+pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenStream) -> syn::Result<TokenStream> {
+    let (live, parameters): (_, Vars) = (liveness::live(graph), graph.parameters().collect());
+    if let Some(&var) = live[0].difference(&parameters).next() {
         let message = "this may be read before it has a value: give it one where it is declared";
         return Err(Error::new(graph.vars[var].ident.span(), message));
     }
-    let parameters: Vars = (0..graph.vars.len()).filter(is_parameter).collect();
     let mut slotted: Vars = live.iter().flatten().chain(&parameters).chain(&graph.result).copied().collect();
-    for edge in graph.places().flat_map(|(_, place)| &place.edges).filter(|edge| edge.code.binds_in_state()) {
-        slotted.extend(&edge.exits[0].binds);
-    }
+    slotted.extend(graph.loops.iter().flat_map(|(bindings, _)| bindings));
 
     let mut emitter = Emitter { graph, private, live, slotted, nodes: graph.nodes.len(), routes: Vec::new() };
     let slots: Vec<_> = emitter.slotted.iter().map(|&var| emitter.declare(var)).collect();
-    let places: Vec<_> = graph.places().map(|(node, place)| emitter.place(node, place)).collect();
+    let mut places: Vec<_> = graph.places().map(|(node, place)| emitter.place(node, place)).collect();
+    for (items, range) in graph.items.iter().filter(|(_, range)| !range.is_empty()) {
+        let inner: Vec<_> = places[range.clone()].iter_mut().map(std::mem::take).collect();
+        places[range.start] = quote!({ #(#items)* #(#inner)* });
+    }
     for (id, node) in graph.nodes.iter().enumerate() {
         match node {
             Node::Pass(_, first) if id == 0 => {
@@ -62,25 +89,43 @@ pub(super) fn build(graph: &Graph, (line, text): (u32, String), private: &TokenS
         }
     }
 
-    let (body, items, routes) = (body(), &graph.items, emitter.routes);
-    let (nodes, tags, number) = (emitter.nodes as u32, graph.vars.len() as u32, ours("number"));
-    let loops = (0..graph.loops).map(each);
+    let (body, text) = (body(), text.map(|(line, text)| quote!(#line, #text)).into_iter());
+    let (nodes, number) = (emitter.nodes as u32, ours("number"));
+    let loops = graph.loops.iter().enumerate().map(|(index, (bindings, iterator))| {
+        let (each, slots, tag) = (each(index), emitter.ids(bindings.iter().copied()), graph.tag(*iterator));
+        quote!(let #each = #body.each(#slots, #tag);)
+    });
     let disconnected = graph.disconnected.iter().map(|Citation { line, text }| quote!((#line, #text)));
-    let keywords = assert_unshadowed(&graph.keywords, private);
+    let (keywords, edition, routes) = (assert_unshadowed(&graph.keywords, private), edition(graph, private), &emitter.routes);
+    let (types, creates) = (emitter.link_to_spawner(), graph.creates_objects.then(|| quote!(#body.expect_objects();)));
     Ok(quote! {
         #[allow(unused_imports)]
-        use #private::{ProbeBorrowed as _, ProbeOwned as _};
-        #(#items)*
+        use #private::{AwaitFuture as _, ProbeBorrowed as _, ProbeOwned as _};
         #keywords
-        #body.begin(::core::file!(), #nodes, #tags, |#number| #number + 1);
-        #body.text(#line, #text);
+        #body.begin(::core::file!(), #nodes, |#number| #number + 1);
+        #(#body.text(#text);)*
+        #creates
+        #edition
         #(#slots)*
-        #(let #loops = #body.each();)*
+        #types
+        #(#loops)*
         // The user's statements are torn apart and followed by ours, which is all that these lints would see.
-        #[allow(unused_mut, unused_assignments, unreachable_code, unreachable_patterns)]
+        #[allow(unused_mut, unused_assignments, unreachable_code, unreachable_patterns, unused_labels, unused_braces, unused_parens)]
+        #[allow(clippy::diverging_sub_expression, clippy::let_unit_value, clippy::blocks_in_conditions, clippy::redundant_locals, clippy::unit_arg)]
         { #(#places)* }
         #(#routes)*
         #(#body.disconnected(#disconnected);)*
+    })
+}
+
+/// Asks the compiler whether a block with the function's braces drops the temporaries of its last expression.
+fn edition(graph: &Graph, private: &TokenStream) -> Option<TokenStream> {
+    let (is_2024, probe) = (is_2024(), ours("probe"));
+    let block = quote_spanned!(graph.braces.filter(|_| graph.asks_edition)?=> { #probe.temporary().get() });
+    Some(quote! {
+        let #probe = #private::EditionProbe::default();
+        #[allow(unused_braces)]
+        let #is_2024 = (#block, #probe.get()).1;
     })
 }
 
@@ -111,7 +156,7 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     /// The `Local` of a variable. Errors about its type land on the variable.
     fn slot(&self, var: VarId) -> Ident {
-        Ident::new(&format!("__slot{var}"), self.span(var))
+        slot(var, self.span(var))
     }
 
     fn span(&self, var: VarId) -> Span {
@@ -134,50 +179,61 @@ impl Emitter<'_> {
 
     fn declare(&self, var: VarId) -> TokenStream {
         let (Var { ident, role, mutable, ty, name: shown, .. }, private) = (&self.graph.vars[var], self.private);
-        let (slot, span, name) = (self.slot(var), self.span(var), ident.to_string());
+        let (slot, span, name, tag) = (self.slot(var), self.span(var), ident.to_string(), self.graph.tag(var));
         let (body, ty) = (Ident::new("__body", span), ty.as_ref().map_or(quote!(_), |ty| quote!(#ty)));
         let shown = shown.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
-        let shown = quote!(::core::option::Option::#shown);
-        let created = match *role {
-            Role::Probed => return quote_spanned!(span=> let #slot = #body.local(#shown);),
-            Role::Owned => quote_spanned!(span=> #body.local(#shown)),
-            Role::Parameter(index) if *mutable => quote_spanned!(span=> #body.mutable_parameter(#index, #name)),
-            Role::Parameter(index) => quote_spanned!(span=> #body.parameter(#index, #name)),
-            Role::Shared(index) => quote_spanned!(span=> #body.shared_parameter(#index, #name)),
-            Role::Result => quote_spanned!(span=> #body.result()),
+        let (shown, loan) = (quote!(::core::option::Option::#shown), quote!(#private::Loan<#ty>));
+        let (ty, created) = match *role {
+            Role::Probed => return quote_spanned!(span=> let #slot = #body.local(#shown, #tag);),
+            // Its type may be an item of an inner block.
+            Role::Owned => (quote!(_), quote_spanned!(span=> #body.local(#shown, #tag))),
+            Role::Parameter(index) if *mutable => (ty, quote_spanned!(span=> #body.mutable_parameter(#index, #name, #tag))),
+            Role::Parameter(index) => (ty, quote_spanned!(span=> #body.parameter(#index, #name, #tag))),
+            Role::Borrowed(index) => (loan, quote_spanned!(span=> #body.parameter(#index, #name, #tag))),
+            Role::Lent(index) => (loan, quote_spanned!(span=> #body.lent_parameter(#index, #name))),
+            Role::Shared(index) => (ty, quote_spanned!(span=> #body.shared_parameter(#index, #name))),
+            Role::Result => (ty, quote_spanned!(span=> #body.result())),
         };
         quote!(let #slot: #private::Local<#ty> = #created;)
     }
 
+    /// Tells the compiler that the parameters and the result of an `async` block have the types of its spawner.
+    fn link_to_spawner(&self) -> Option<TokenStream> {
+        let result = self.slot(self.graph.result.filter(|_| self.graph.is_block)?);
+        let slots: Vec<_> = self.graph.parameters().map(|var| self.slot(var)).collect();
+        let values: Vec<_> = (0..slots.len()).map(|index| ours(&format!("value{index}"))).collect();
+        let (spawner, pattern) = (ours("__spawner"), syntax::nested(&values));
+        Some(quote!(#spawner.has_types(#result, |#pattern| { #(#slots.holds(#values);)* });))
+    }
+
     fn passage(&mut self, node: u32, passage: &Passage, next: NodeId) {
         let (body, next) = (body(), next as u32);
-        self.routes.push(match passage {
+        self.routes.push(match *passage {
             Passage::Jump => quote!(#body.jump(#node, #next);),
             Passage::LeaveAtomic => quote!(#body.leave_atomic(#node, #next);),
             Passage::EnterEnd => quote!(#body.enter_end(#node, #next);),
             Passage::LeaveEnd => quote!(#body.leave_end(#node, #next);),
-            Passage::LeaveLoop { each: index, bindings, owner } => {
-                let (each, slots, tag) = (each(*index), self.ids(bindings.iter().copied()), *owner as u32);
-                quote!(#body.leave_loop(#node, #each, #slots, #tag, #next);)
+            Passage::LeaveLoop(index) => {
+                let each = each(index);
+                quote!(#body.leave_loop(#node, #each, #next);)
             }
-            Passage::EndScope { vars, atomic, line } => {
-                let tags = vars.iter().map(|&var| var as u32);
-                let slots = self.held(self.live[node as usize].iter().copied());
-                quote!(#body.end_scope(#node, #atomic, &[#(#tags),*], #slots, (#line, "(end of scope)"), #next);)
+            Passage::EndScope { depth, atomic, line } => {
+                let (slots, floor) = (self.held(self.live[node as usize].iter().copied()), floor(depth));
+                quote!(#body.end_scope(#node, #atomic, #floor, #slots, #line, #next);)
             }
         });
     }
 
     /// A node that takes those of `vars` that are dead at `next` out of the state, and then leads there.
     fn retire(&mut self, vars: impl Iterator<Item = VarId>, next: NodeId) -> u32 {
-        let dead = vars.filter(|var| !self.live[next].contains(var));
-        let (slots, tags): (Vec<_>, Vec<_>) = dead.map(|var| (self.slot(var), var as u32)).unzip();
+        let dead: Vec<_> = vars.filter(|var| !self.live[next].contains(var)).collect();
+        let slots = self.ids(dead.iter().copied());
         let (body, node, next) = (body(), self.nodes as u32, next as u32);
-        if slots.is_empty() {
+        if dead.is_empty() {
             return next;
         }
         self.nodes += 1;
-        self.routes.push(quote!(#body.retire(#node, &[#((#slots.id(), #tags)),*], #next);));
+        self.routes.push(quote!(#body.retire(#node, #slots, #next);));
         node
     }
 
@@ -191,68 +247,65 @@ impl Emitter<'_> {
     fn edge(&mut self, node: NodeId, edge: &Edge) -> TokenStream {
         let (private, body, step) = (self.private, body(), step());
         let Edge { arm, citation: Citation { line, text }, needs, .. } = edge;
-        let targets: Vec<_> = edge
-            .exits
-            .iter()
-            .map(|exit| {
-                let bound = exit.binds.iter().filter(|_| edge.code.binds_in_state());
-                let untouched = self.live[node].iter().filter(|&&var| !self.is_loaded(edge, var));
-                let dying: Vec<_> = untouched.chain(bound).copied().collect();
-                self.retire(dying.into_iter(), exit.next)
-            })
-            .collect();
-
-        let site = match &edge.code {
-            Code::Await { glued, operation } => {
-                let (site, result, done) = (ours("__site"), self.slot(edge.exits[0].binds[0]), targets[0]);
-                let body = Ident::new("__body", operation.span().resolved_at(Span::mixed_site()));
-                let Exit { binds, next } = &edge.exits[0];
-                let kept = self.held(self.live[*next].iter().copied().filter(|var| !binds.contains(var)));
-                quote_spanned!(body.span()=> let #site = #body.site(#result.id(), #done, #glued, #kept);)
-            }
-            _ => TokenStream::new(),
+        let retire = |exit: &Exit| {
+            // A `for` loop writes its bindings straight into the state.
+            let bound = exit.binds.iter().filter(|_| matches!(edge.code, Code::Each { .. }));
+            let untouched = self.live[node].iter().filter(|&&var| !self.is_loaded(edge, var));
+            let dying: Vec<_> = untouched.chain(bound).copied().collect();
+            self.retire(dying.into_iter(), exit.next)
         };
-        let spawners = needs.spawners.iter().map(|spawner| {
-            let body = Ident::new("__body", spawner.span());
-            quote_spanned!(spawner.span()=> let #spawner = #body.spawner();)
+        let targets: Vec<_> = edge.all_exits().map(retire).collect();
+        let sites = needs.sites.iter().map(|(site, is_atomic)| {
+            let body = Ident::new("__body", site.span());
+            quote_spanned!(site.span()=> let #site = #body.site(#is_atomic);)
         });
+        let (spawners, blocks): (Vec<_>, Vec<_>) = needs.spawners.iter().map(spawner).unzip();
         let cases = (0..targets.len()).map(|exit| edge.code.case(exit));
-        let loads = needs.uses.iter().chain(&needs.assigned).map(|&var| self.load(edge, var));
-        let (arm, code) = (format_ident!("{arm:?}"), self.code(edge, &targets));
+        let loaded = self.ids(needs.uses.iter().copied().filter(|&var| self.is_loaded(edge, var)));
+        let (arm, code) = (format_ident!("{arm:?}"), self.closure_body(edge, &targets));
         quote! {
-            #site
+            #(#sites)*
             #(#spawners)*
-            #body.edge(#private::Arm::#arm, (#line, #text), move |#step| { #(#loads)* #code });
+            #body.edge(#private::Arm::#arm, (#line, #text), #loaded, move |#step| #code);
             #body.branches(&[#((#targets, #cases)),*]);
+            #(#blocks)*
         }
     }
 
     /// Whether the closure takes the variable out of the state, and so must put it back or clear it.
     fn is_loaded(&self, edge: &Edge, var: VarId) -> bool {
-        edge.needs.uses.contains(&var) && !matches!(self.graph.vars[var].role, Role::Shared(_))
+        let stays = matches!(self.graph.vars[var].role, Role::Shared(_) | Role::Borrowed(_) | Role::Lent(_));
+        edge.needs.uses.contains(&var) && !stays
     }
 
     fn load(&self, edge: &Edge, var: VarId) -> TokenStream {
         let (Var { ident, role, mutable, ty, .. }, step, slot) =
             (&self.graph.vars[var], self.step_at(var), self.slot(var));
         // With a `mut` of ours, the borrow checker would call the variable a temporary.
-        let (keyword, parks) = (syn::Token![mut](ident.span()), self.parks(&[var]));
-        let mutability = mutable.then_some(keyword);
-        if matches!(role, Role::Shared(_)) {
-            quote!(#[allow(unused_variables)] let #keyword #ident = #step.view(#slot);)
-        } else if edge.needs.uses.contains(&var) {
-            let value = quote_spanned!(self.span(var)=> #step.load(#slot));
-            quote!(#[allow(unused_variables)] let #mutability #ident = #value; #parks)
-        } else {
-            let ty = ty.iter();
-            quote!(#[allow(unused_variables)] let #mutability #ident #(: #ty)*; #parks)
+        let (keyword, parks) = (syn::Token![mut](ident.span()), self.parks(var));
+        let (mutability, allow) = (mutable.then_some(keyword), quote!(#[allow(unused_variables)]));
+        match role {
+            Role::Shared(_) => quote!(#allow let #keyword #ident = #step.view(#slot);),
+            Role::Borrowed(_) => quote!(#allow let #ident = #step.borrow(#slot);),
+            Role::Lent(_) => {
+                let loan = ours("loan");
+                quote!(let mut #loan = #step.borrow_mut(#slot); #allow let #ident = &mut *#loan;)
+            }
+            _ if edge.needs.uses.contains(&var) => {
+                let value = quote_spanned!(self.span(var)=> #step.load(#slot));
+                quote!(#allow let #mutability #ident = #value; #parks)
+            }
+            _ => {
+                let ty = ty.iter();
+                quote!(#allow let #mutability #ident #(: #ty)*; #parks)
+            }
         }
     }
 
-    /// Goes after the declaration of `vars`, so that what they hold when the closure ends is parked and not released.
-    fn parks(&self, vars: &[VarId]) -> Option<TokenStream> {
-        let (step, tag, guard) = (step(), *vars.first()? as u32, ours("_parks"));
-        Some(quote!(let #guard = #step.parks(#tag);))
+    /// Goes after the declaration of `var`, so that what it holds when the closure ends is parked and not released.
+    fn parks(&self, var: VarId) -> TokenStream {
+        let (step, tag, guard) = (step(), self.graph.tag(var), ours("_parks"));
+        quote!(let #guard = #step.parks(#tag);)
     }
 
     /// Tells the compiler whether a binding is a reference.
@@ -272,12 +325,18 @@ impl Emitter<'_> {
         quote_spanned!(self.span(var)=> #probe #step.define(#slot, #ident);)
     }
 
-    /// Goes after the declaration of `binds`. A first value that is never read still settles the type of its local.
+    /// Goes after the declaration of `binds`, and gives each its own tag. A first value that is never read still
+    /// settles the type of its local.
     fn declared(&self, binds: &[VarId], exit: Option<&Exit>) -> TokenStream {
-        let is_dead = |var: &VarId| exit.is_none_or(|exit| !self.live[exit.next].contains(var));
-        let unread = binds.iter().filter(|var| self.slotted.contains(var) && is_dead(var));
-        let (stores, blocked, parks) = (unread.map(|&var| self.store_new(var)), blocked(), self.parks(binds));
-        quote!(#(if false { #stores #blocked })* #parks)
+        let each = |&var: &VarId| {
+            let (Var { ident, mutable, .. }, parks, blocked) = (&self.graph.vars[var], self.parks(var), blocked());
+            let mutability = mutable.then(|| syn::Token![mut](ident.span()));
+            let is_unread = self.slotted.contains(&var) && exit.is_none_or(|it| !self.live[it.next].contains(&var));
+            let store = is_unread.then(|| self.store_new(var)).into_iter();
+            let again = (binds.len() > 1).then(|| quote!(let #mutability #ident = #ident;));
+            quote!(#again #(if false { #store #blocked })* #parks)
+        };
+        binds.iter().map(each).collect()
     }
 
     /// Puts back or clears the variables that were declared before the edge.
@@ -298,75 +357,99 @@ impl Emitter<'_> {
         .collect()
     }
 
-    fn code(&self, edge: &Edge, targets: &[u32]) -> TokenStream {
-        let (step, taken) = (step(), ours("__taken"));
-        let leaves: Vec<_> = edge
-            .exits
-            .iter()
-            .zip(targets)
-            .map(|(exit, target)| {
-                let write_back = self.write_back(edge, exit);
-                quote!(#write_back #step.to(#target))
-            })
-            .collect();
+    /// Each exit is a block to break out of, so that the compiler knows on each way out which locals have been moved.
+    fn closure_body(&self, edge: &Edge, targets: &[u32]) -> TokenStream {
+        let (step, needs, whole) = (step(), &edge.needs, label("__edge"));
+        let labels = (0..edge.exits.len()).map(exit_label).chain(needs.jumps.iter().map(|(name, _)| jump_label(*name)));
+        let mut code = self.code(edge);
+        for (index, ((label, exit), target)) in labels.zip(edge.all_exits()).zip(targets).enumerate() {
+            let (write_back, block) = (self.write_back(edge, exit), quote!(#label: { #code }));
+            let block = match exit.binds[..] {
+                [var] if index >= edge.exits.len() => {
+                    let (ident, declared, define) = (&self.graph.vars[var].ident, self.declared(&[var], Some(exit)), self.define(exit));
+                    quote!({ #[allow(unused_variables)] let #ident = #block; #declared #define })
+                }
+                _ => quote!(#block;),
+            };
+            code = quote!(#block #write_back break #whole #step.to(#target););
+        }
+        let loads = needs.uses.iter().chain(&needs.assigned).map(|&var| self.load(edge, var));
+        let flow = quote!(#whole: { #(#loads)* #code });
+        if !needs.is_async {
+            return quote!({ #flow });
+        }
+        // As a future, the user's code can await, and its `return` and `?` are the compiler's.
+        let result = self.graph.result.map_or(quote!(#step.unit()), |var| self.slot(var).into_token_stream());
+        let target = needs.returns.as_ref().and(targets.last()).map_or(quote!(None), |it| quote!(Some(#it)));
+        let value = ours("flow");
+        quote!(#step.drive(#result, ::core::option::Option::#target, async {
+            if false { return #result.any(); }
+            let #value = #flow;
+            #step.finish(#value).await
+        }))
+    }
+
+    fn code(&self, edge: &Edge) -> TokenStream {
+        let step = step();
+        let take = |index: usize| {
+            let (exit, label) = (&edge.exits[index], exit_label(index));
+            let (declared, define) = (self.declared(&exit.binds, Some(exit)), self.define(exit));
+            quote!(#declared #define break #label;)
+        };
         match &edge.code {
             Code::Run(statements) => {
-                let statements = statements
-                    .iter()
-                    .map(|(code, binds)| (code, self.declared(binds, edge.exits.first())))
-                    .map(|(code, declared)| quote!(#code #declared));
-                let define = edge.exits.first().map(|exit| self.define(exit));
-                let leave = leaves.first().cloned().unwrap_or_else(blocked);
-                quote!({ #(#statements)* #define } #leave)
-            }
-            Code::Await { operation, .. } => {
-                let (site, result) = (ours("__site"), self.slot(edge.exits[0].binds[0]));
-                let write_back = self.write_back(edge, &edge.exits[0]);
-                let start = quote_spanned!(operation.span().resolved_at(Span::mixed_site())=> #step.start(#operation, #site, #result));
-                quote!(let #taken = #start?; #write_back ::core::option::Option::Some(#taken))
+                let statements = statements.iter().map(|Statement { code, declares, extends }| {
+                    let (extends, declared) = (extends.map(|var| self.parks(var)), self.declared(declares, edge.exits.first()));
+                    let again = match (&extends, &declares[..]) {
+                        (Some(_), &[var]) => {
+                            let Var { ident, mutable, .. } = &self.graph.vars[var];
+                            let mutability = mutable.then(|| syn::Token![mut](ident.span()));
+                            Some(quote!(let #mutability #ident = #ident;))
+                        }
+                        _ => None,
+                    };
+                    quote!(#code #extends #again #declared)
+                });
+                let (label, blocked) = (exit_label(0), blocked());
+                let leave = edge.exits.first().map(|exit| self.define(exit));
+                let leave = leave.map_or(quote!(#blocked;), |define| quote!(#define break #label;));
+                quote!(#(#statements)* #leave)
             }
             Code::Each { each: index, entry } => {
                 let (each, bindings) = (each(*index), &edge.exits[0].binds);
-                let collect = entry.as_deref().map(|(pattern, items)| {
+                let collect = entry.as_deref().map(|(pattern, items, keep)| {
                     let codes = bindings.iter().map(|&var| {
                         let (ident, slot, probe) = (&self.graph.vars[var].ident, self.slot(var), self.probe(var));
                         quote!({ #probe #step.code(#slot, #ident) })
                     });
-                    let items = quote_spanned!(items.span()=> ::core::iter::IntoIterator::into_iter(#items));
-                    quote!(#step.collect(#each, ::core::iter::Iterator::map(#items, |#pattern| [#(#codes),*]));)
+                    let (items, iterator) = (quote_spanned!(items.span()=> ::core::iter::IntoIterator::into_iter(#items)), ours("items"));
+                    let codes = quote!(::core::iter::Iterator::map(#iterator, |#pattern| [#(#codes),*]));
+                    quote!(match #items { #iterator => { #step.collect(#each, #codes); #keep } };)
                 });
-                let (slots, body, done) = (self.ids(bindings.iter().copied()), &leaves[0], &leaves[1]);
-                quote!(#collect if #step.advance(#each, #slots) { #body } else { #done })
+                let (body, done) = (exit_label(0), exit_label(1));
+                quote!(#collect if #step.advance(#each) { break #body; } else { break #done; })
             }
-            Code::Match { scrutinee, arms, owner, blocks_otherwise } => {
-                // Writing back after the match works even if a binding hides a local or a temporary borrows one.
-                // Writing back in each arm works even if only some arms move a local.
-                let hides = |exit: &Exit| {
-                    let idents = |vars: &mut dyn Iterator<Item = &VarId>| {
-                        vars.map(|&var| &self.graph.vars[var].ident).collect::<Vec<_>>()
-                    };
-                    let kept = idents(&mut edge.needs.uses.intersection(&self.live[exit.next]));
-                    idents(&mut exit.binds.iter()).iter().any(|ident| kept.contains(ident))
-                };
-                let kept = |exit: &Exit| edge.needs.uses.intersection(&self.live[exit.next]).collect::<Vec<_>>();
-                let after =
-                    edge.exits.iter().any(hides) || edge.exits.iter().all(|exit| kept(exit) == kept(&edge.exits[0]));
-
-                let temporaries = owner.map(|owner| owner as u32).map(|tag| quote!(#step.park_temporaries(#tag);));
-                let arms =
-                    arms.iter().zip(&edge.exits).zip(&leaves).enumerate().map(|(index, ((arm, exit), leave))| {
-                        let (define, declared) = (self.define(exit), self.declared(&exit.binds, Some(exit)));
-                        let value = if after { quote!(#index) } else { leave.clone() };
-                        quote!(#arm => { #temporaries #declared #define #value })
-                    });
-                let otherwise = blocks_otherwise.then(blocked).into_iter();
-                let matched = quote!(let #taken = match #scrutinee { #(#arms)* #(_ => #otherwise,)* };);
-                if !after {
-                    return quote!(#matched #taken);
-                }
-                let (indices, blocked) = (0..leaves.len(), blocked());
-                quote!(#matched match #taken { #(#indices => { #leaves })* _ => #blocked })
+            Code::If { keyword, condition, keep, .. } => {
+                let (holds, fails) = (take(0), take(1));
+                quote_spanned!(*keyword=> if #condition { #keep #holds } else { #keep #fails };)
+            }
+            Code::Match { scrutinee, arms, keep, blocks_otherwise } => {
+                let (bodies, otherwise) = ((0..arms.len()).map(take), blocks_otherwise.then(blocked).into_iter());
+                quote!(match #scrutinee { #(#arms => { #keep #bodies })* #(_ => #otherwise,)* };)
             }
         }
+    }
+}
+
+/// What goes before an edge for one of its `spawn!`s, and what goes after it.
+fn spawner(Spawner { name, block }: &Spawner) -> (TokenStream, Option<TokenStream>) {
+    let (outer, inner, spawner) = (Ident::new("__body", name.span()), body(), ours("__spawner"));
+    match block {
+        None => (quote_spanned!(name.span()=> let #name = #outer.spawner();), None),
+        // The block comes after the edge, which tells the compiler the types of what it captures.
+        Some(build) => (
+            quote_spanned!(name.span()=> let #name = #outer.block_spawner();),
+            Some(quote_spanned!(name.span()=> #outer.define_block(#name, |#inner, #spawner| { #build });)),
+        ),
     }
 }

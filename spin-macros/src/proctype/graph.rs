@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::{Expr, Item, Pat, Type};
 
 pub(super) type NodeId = usize;
@@ -16,17 +16,26 @@ pub(super) struct Graph {
     /// The places in source order, which is the order in which the compiler must meet them to infer types.
     pub(super) places: Vec<NodeId>,
     pub(super) vars: Vec<Var>,
-    pub(super) items: Vec<Item>,
+    /// The items of each block that has any, and which of the places are in that block. Inner blocks come first.
+    pub(super) items: Vec<(Vec<Item>, std::ops::Range<usize>)>,
     /// The keywords that are written with no path, and so could be the names of other macros.
     pub(super) keywords: Vec<Ident>,
-    /// How many `for` loops take steps.
-    pub(super) loops: usize,
+    /// For each `for` loop that is cut, its bindings and the temporary that stands for its iterator.
+    pub(super) loops: Vec<(Vec<VarId>, VarId)>,
+    /// Where the function's braces are, which tells its edition, and whether that matters.
+    pub(super) braces: Option<Span>,
+    pub(super) asks_edition: bool,
+    /// Whether it is an `async` block, whose types are those of its spawner.
+    pub(super) is_block: bool,
+    /// Whether it seems to create locks or channels.
+    pub(super) creates_objects: bool,
     pub(super) result: Option<VarId>,
     /// The statements that control cannot get to.
     pub(super) disconnected: Vec<Citation>,
 }
 
 /// A parameter, a binding or a temporary. Shadowing makes a new one.
+#[derive(Clone)]
 pub(super) struct Var {
     pub(super) ident: Ident,
     pub(super) role: Role,
@@ -36,6 +45,8 @@ pub(super) struct Var {
     pub(super) name: Option<String>,
     /// Whether it may be or hold a handle.
     pub(super) tainted: bool,
+    /// How many scopes are around its own.
+    pub(super) depth: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +58,10 @@ pub(super) enum Role {
     Parameter(usize),
     /// A parameter of type `Shared<T>`.
     Shared(usize),
+    /// A parameter of type `&T`.
+    Borrowed(usize),
+    /// A parameter of type `&mut T`.
+    Lent(usize),
     Result,
 }
 
@@ -66,17 +81,9 @@ pub(super) enum Passage {
     EnterEnd,
     /// That statement is left.
     LeaveEnd,
-    /// The iterator of a `for` loop is dropped, as the temporary `owner`.
-    LeaveLoop {
-        each: usize,
-        bindings: Vec<VarId>,
-        owner: VarId,
-    },
-    EndScope {
-        vars: Vec<VarId>,
-        atomic: bool,
-        line: u32,
-    },
+    /// The iterator of this `for` loop is dropped.
+    LeaveLoop(usize),
+    EndScope { depth: usize, atomic: bool, line: u32 },
 }
 
 pub(super) struct Place {
@@ -109,6 +116,8 @@ pub(super) struct Edge {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Arm {
     Statement,
+    Await,
+    Condition,
     Operation,
     Stuck,
     Else,
@@ -127,20 +136,43 @@ pub(super) struct Needs {
     pub(super) uses: Vars,
     /// The variables that it assigns whole before reading them.
     pub(super) assigned: Vars,
-    pub(super) spawners: Vec<Ident>,
+    pub(super) spawners: Vec<Spawner>,
+    /// Each `.await`, and whether it is in an `atomic!`.
+    pub(super) sites: Vec<(Ident, bool)>,
+    /// Whether it runs as a future, since it may await or return.
+    pub(super) is_async: bool,
+    /// Whether a macro in it may await.
+    pub(super) may_await: bool,
+    /// Where its `break`s and `continue`s lead, and its `return`s.
+    pub(super) jumps: Vec<(usize, Exit)>,
+    pub(super) returns: Option<Exit>,
     /// Whether it may block. What comes before it in an `atomic!` has happened even then, so it cannot join that.
     pub(super) may_block: bool,
 }
 
+/// One `spawn!`, and for an `async` block, the body of its `build`.
+pub(super) struct Spawner {
+    pub(super) name: Ident,
+    pub(super) block: Option<TokenStream>,
+}
+
 pub(super) enum Code {
-    /// Statements, each with the variables that it declares. There is one exit, or none if they diverge.
-    Run(Vec<(TokenStream, Vec<VarId>)>),
-    /// An exit for each arm. Temporaries of the scrutinee live on as `owner`.
-    Match { scrutinee: TokenStream, arms: Vec<TokenStream>, owner: Option<VarId>, blocks_otherwise: bool },
-    /// The one exit binds the result. If `glued`, the step after it is part of the same step.
-    Await { operation: Expr, glued: bool },
+    /// There is one exit, or none if the statements diverge. A `let` with an `else` has a second.
+    Run(Vec<Statement>),
+    /// An exit for each arm. `keep` parks the temporaries of the scrutinee.
+    Match { scrutinee: TokenStream, arms: Vec<TokenStream>, keep: Option<TokenStream>, blocks_otherwise: bool },
+    /// The exits are the two branches. The `keyword` tells the compiler by which edition to drop temporaries.
+    If { keyword: Span, condition: TokenStream, patterns: String, keep: Option<TokenStream> },
     /// The header of a `for` loop, which on entry first collects the items. The exits are the body and the end.
-    Each { each: usize, entry: Option<Box<(Pat, Expr)>> },
+    Each { each: usize, entry: Option<Box<(Pat, Expr, Option<TokenStream>)>> },
+}
+
+#[derive(Default)]
+pub(super) struct Statement {
+    pub(super) code: TokenStream,
+    pub(super) declares: Vec<VarId>,
+    /// What owns the temporaries that a `let` keeps alive.
+    pub(super) extends: Option<VarId>,
 }
 
 pub(super) struct Exit {
@@ -150,6 +182,15 @@ pub(super) struct Exit {
 }
 
 impl Graph {
+    /// What the values that `var` holds are parked under.
+    pub(super) fn tag(&self, var: VarId) -> u32 {
+        floor(self.vars[var].depth) | var as u32
+    }
+
+    pub(super) fn parameters(&self) -> impl Iterator<Item = VarId> {
+        (0..self.vars.len()).filter(|&var| !matches!(self.vars[var].role, Role::Owned | Role::Probed | Role::Result))
+    }
+
     pub(super) fn places(&self) -> impl Iterator<Item = (NodeId, &Place)> {
         self.places
             .iter()
@@ -157,10 +198,47 @@ impl Graph {
     }
 }
 
+/// The lowest tag of the scope at this `depth`.
+pub(super) fn floor(depth: usize) -> u32 {
+    (depth as u32) << 16
+}
+
+impl Needs {
+    /// Adds those of a `later` statement, before which the edge has `declared` some variables.
+    pub(super) fn join(&mut self, later: Self, declared: &[VarId]) {
+        let is_outer = |var: &VarId| !declared.contains(var);
+        self.uses.extend(later.uses.into_iter().filter(|var| is_outer(var) && !self.assigned.contains(var)));
+        self.assigned.extend(later.assigned.into_iter().filter(|var| is_outer(var) && !self.uses.contains(var)));
+        self.spawners.extend(later.spawners);
+        self.sites.extend(later.sites);
+        self.jumps.extend(later.jumps);
+        self.is_async |= later.is_async;
+        // The later way out ends the scopes of the earlier one too.
+        self.returns = later.returns.or(self.returns.take());
+        self.settle_assignments();
+    }
+
+    /// A jump may come before an assignment, and the old value is then still needed.
+    pub(super) fn settle_assignments(&mut self) {
+        if !self.jumps.is_empty() {
+            self.uses.append(&mut self.assigned);
+        }
+    }
+}
+
 impl Edge {
+    pub(super) fn new(citation: Citation, needs: Needs, code: Code, exits: Vec<Exit>) -> Self {
+        Self { arm: if needs.may_await { Arm::Await } else { Arm::Statement }, citation, needs, code, exits }
+    }
+
     /// Whether a process may have to wait for it.
     pub(super) fn may_block(&self) -> bool {
-        self.needs.may_block || matches!(self.code, Code::Await { .. } | Code::Match { blocks_otherwise: true, .. })
+        self.needs.may_block || matches!(self.code, Code::Match { blocks_otherwise: true, .. })
+    }
+
+    /// Its own exits, then its jumps, then its return.
+    pub(super) fn all_exits(&self) -> impl Iterator<Item = &Exit> {
+        self.exits.iter().chain(self.needs.jumps.iter().map(|(_, exit)| exit)).chain(&self.needs.returns)
     }
 }
 
@@ -168,7 +246,7 @@ impl Code {
     /// What a picture says of the exit with this index, which is nothing unless there is a choice.
     pub(super) fn case(&self, exit: usize) -> String {
         match self {
-            Self::Match { arms, .. } if arms.len() > 1 => {
+            Self::Match { arms, .. } if arms.len() > 1 && exit < arms.len() => {
                 let is_pattern = |token: &TokenTree| !matches!(token, TokenTree::Ident(word) if word == "if");
                 let pattern: TokenStream = arms[exit].clone().into_iter().take_while(is_pattern).collect();
                 let is_guarded = !arms[exit].clone().into_iter().all(|token| is_pattern(&token));
@@ -178,13 +256,9 @@ impl Code {
                     pattern => pattern,
                 }
             }
-            Self::Each { .. } => ["next item", "no more"][exit].to_owned(),
+            Self::If { patterns, .. } if exit < 2 => [patterns, "otherwise"][exit].to_owned(),
+            Self::Each { .. } if exit < 2 => ["next item", "no more"][exit].to_owned(),
             _ => String::new(),
         }
-    }
-
-    /// Whether the library writes what the exits bind straight into the state, so that the closure never has it.
-    pub(super) fn binds_in_state(&self) -> bool {
-        matches!(self, Self::Await { .. } | Self::Each { .. })
     }
 }

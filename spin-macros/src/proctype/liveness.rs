@@ -2,7 +2,7 @@
 //!
 //! A step writes a local back only while it is live. That lets a local be moved, and keeps dead values out of the state.
 
-use super::graph::{Graph, Node, Vars};
+use super::graph::{Graph, Node, Role, Vars};
 
 pub(super) fn live(graph: &Graph) -> Vec<Vars> {
     let mut live = vec![Vars::new(); graph.nodes.len()];
@@ -11,13 +11,16 @@ pub(super) fn live(graph: &Graph) -> Vec<Vars> {
         for (id, node) in graph.nodes.iter().enumerate().rev() {
             let now = match node {
                 Node::Open => Vars::new(),
-                Node::Finish => graph.result.into_iter().collect(),
+                Node::Finish => {
+                    let lent = graph.parameters().filter(|&var| matches!(graph.vars[var].role, Role::Lent(_)));
+                    lent.chain(graph.result).collect()
+                }
                 Node::Pass(_, next) => live[*next].clone(),
                 Node::Place(place) => {
                     let mut now = Vars::new();
                     for edge in &place.edges {
                         now.extend(&edge.needs.uses);
-                        for exit in &edge.exits {
+                        for exit in edge.all_exits() {
                             let is_set = |var| exit.binds.contains(var) || edge.needs.assigned.contains(var);
                             now.extend(live[exit.next].iter().filter(|var| !is_set(var)));
                         }

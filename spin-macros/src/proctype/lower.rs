@@ -7,19 +7,26 @@
 use std::cell::Cell;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::ToTokens;
+use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, ItemFn, Pat, PatType, ReturnType, Stmt, parse_quote};
+use syn::{Block, Error, Expr, Pat, Stmt, Type, parse_quote};
 
 use super::control::Target;
 use super::graph::{
-    Arm, Citation, Code, Edge, Exit, Graph, Marks, Needs, Node, NodeId, Passage, Place, Role, Var, VarId,
+    Arm, Citation, Code, Edge, Exit, Graph, Marks, Needs, Node, NodeId, Passage, Place, Role, Statement, Var, VarId,
 };
 use super::scan::{Facts, Surroundings};
-use super::{scan, syntax, taint};
+use super::scopes::{Scope, ScopeKind};
+use super::signature::{Parameter, Passing};
+use super::{scan, syntax, taint, views};
 
-pub(super) fn function(function: &ItemFn, parameters: &[PatType], private: &TokenStream) -> syn::Result<Graph> {
-    let (graph, scopes, visible, targets, marks, spawners, inner_items, errors) = Default::default();
+pub(super) fn function(
+    body: &Block,
+    parameters: &[Parameter],
+    output: Option<&Type>,
+    private: &TokenStream,
+) -> syn::Result<Graph> {
+    let (graph, scopes, visible, targets, marks, names, errors) = Default::default();
     let mut lowerer = Lowerer {
         private,
         graph,
@@ -31,11 +38,11 @@ pub(super) fn function(function: &ItemFn, parameters: &[PatType], private: &Toke
         marks,
         end_depth: None,
         atomic: false,
-        spawners,
-        inner_items,
+        uncut: false,
+        names,
         errors,
     };
-    lowerer.function(function, parameters);
+    lowerer.function(body, parameters, output);
     match lowerer.errors.into_iter().reduce(|mut all, error| (all.combine(error), all).1) {
         Some(errors) => Err(errors),
         None => Ok(lowerer.graph),
@@ -46,90 +53,62 @@ pub(super) struct Lowerer<'a> {
     pub(super) private: &'a TokenStream,
     pub(super) graph: Graph,
     pub(super) at: Option<NodeId>,
-    /// In an `atomic!`, the place whose statements the next may join, and where it leads.
+    /// In an `atomic!` or while `uncut`, the place whose statements the next may join, and where it leads.
     pub(super) open_run: Option<(NodeId, NodeId)>,
     pub(super) scopes: Vec<Scope>,
-    visible: Vec<VarId>,
+    pub(super) visible: Vec<VarId>,
     pub(super) targets: Vec<Target>,
     /// The marks for the places of the next statement.
     pub(super) marks: Marks,
     /// In a statement that `end!()` marks, how many `targets` are outside the innermost such.
     pub(super) end_depth: Option<usize>,
     pub(super) atomic: bool,
-    spawners: Cell<usize>,
-    /// The constants and functions of blocks, and how often each block has the name.
-    pub(super) inner_items: Vec<(Ident, usize)>,
+    /// Whether the statements being lowered must be one edge.
+    pub(super) uncut: bool,
+    /// How many names the scans have made up.
+    names: Cell<usize>,
     pub(super) errors: Vec<Error>,
 }
 
-pub(super) struct Scope {
-    vars: Vec<VarId>,
-    /// How many variables were visible outside it.
-    visible: usize,
-    atomic: bool,
-    /// The line on which it ends.
-    line: u32,
-    pub(super) kind: ScopeKind,
-}
-
-pub(super) enum ScopeKind {
-    Plain,
-    /// The outermost `atomic!`.
-    Atomic,
-    /// A `for` loop that takes steps.
-    Loop {
-        each: usize,
-        bindings: Vec<VarId>,
-        owner: VarId,
-    },
-}
-
 impl Lowerer<'_> {
-    fn function(&mut self, function: &ItemFn, parameters: &[PatType]) {
-        let (entry, first) = (self.node(), self.node());
+    fn function(&mut self, body: &Block, parameters: &[Parameter], output: Option<&Type>) {
+        let (entry, first, end) = (self.node(), self.node(), body.brace_token.span.close());
         self.graph.nodes[entry] = Node::Pass(Passage::Jump, first);
-        self.at = Some(first);
-        if let ReturnType::Type(_, ty) = &function.sig.output {
+        (self.at, self.graph.braces) = (Some(first), Some(body.brace_token.span.join()));
+        self.graph.creates_objects = taint::may_create_object(quote!(#body));
+        if let Some(ty) = output {
             let result = self.hidden(ty.span(), Role::Result);
-            self.graph.vars[result].ty = Some((**ty).clone());
-            self.graph.result = Some(result);
+            (self.graph.vars[result].ty, self.graph.result) = (Some(ty.clone()), Some(result));
         }
 
-        self.open_scope(function.block.brace_token.span.close());
-        let mut unpacking = Vec::new();
-        for (index, PatType { pat, ty, .. }) in parameters.iter().enumerate() {
-            let role =
-                if taint::argument_of("Shared", ty).is_some() { Role::Shared(index) } else { Role::Parameter(index) };
-            let var = match &**pat {
-                Pat::Ident(_) => self.variables(pat, role, taint::may_hold_handle(ty)).pop(),
-                _ => None,
-            };
-            let var = var.unwrap_or_else(|| {
-                let var = self.hidden(pat.span(), Role::Parameter(index));
-                let ident = &self.graph.vars[var].ident;
-                unpacking
-                    .extend((!matches!(**pat, Pat::Wild(_))).then(|| -> Stmt { parse_quote!(let #pat = #ident;) }));
-                self.graph.vars[var].mutable = false;
-                var
-            });
-            self.graph.vars[var].ty = Some((**ty).clone());
-            self.bind(&[var]);
-        }
-        unpacking.iter().for_each(|statement| self.statement(statement, None));
-        self.block(&function.block, self.graph.result);
+        self.open_scope(end, ScopeKind::Plain);
+        let unpacking: Vec<_> = parameters.iter().enumerate().filter_map(|it| self.parameter(it)).collect();
+        unpacking.iter().for_each(|statement| self.statement(statement, None, false));
+        self.scoped(end, ScopeKind::Temporary, |this| this.block(body, this.graph.result));
         self.finish();
-        self.refuse_leaking_items(&function.block);
     }
 
-    /// Items are moved to the top of the function, where one from an inner block could hide its namesake in the module.
-    fn refuse_leaking_items(&mut self, body: &Block) {
-        let names = taint::identifiers(body.to_token_stream());
-        for (name, within) in &self.inner_items {
-            if names.iter().filter(|it| name == it).count() > *within {
-                let message = "this name is also used outside the block that declares it: rename it, or move it up";
-                self.errors.push(Error::new(name.span(), message));
+    /// Declares a parameter. Unless it is just a name, gives the statement that binds its pattern.
+    fn parameter(&mut self, (index, Parameter { pattern, ty, passing }): (usize, &Parameter)) -> Option<Stmt> {
+        let role = match passing {
+            Passing::Value if taint::argument_of("Shared", ty).is_some() => Role::Shared(index),
+            Passing::Value => Role::Parameter(index),
+            Passing::Reference => Role::Borrowed(index),
+            Passing::MutableReference => Role::Lent(index),
+        };
+        let named = match pattern {
+            Pat::Ident(name) if *passing == Passing::Value || name.mutability.is_none() => {
+                self.variables(pattern, role, taint::may_hold_handle(ty)).pop()
             }
-        }
+            _ => None,
+        };
+        let role = if let Role::Shared(index) = role { Role::Parameter(index) } else { role };
+        let var = named.unwrap_or_else(|| self.hidden(pattern.span(), role));
+        self.graph.vars[var].ty = Some(ty.clone());
+        self.graph.vars[var].mutable &= named.is_some();
+        self.bind(&[var]);
+        let ident = &self.graph.vars[var].ident;
+        (named.is_none() && !matches!(pattern, Pat::Wild(_))).then(|| parse_quote!(let #pattern = #ident;))
     }
 
     /// Returns from the function.
@@ -174,92 +153,34 @@ impl Lowerer<'_> {
         let first = self.graph.vars.len();
         self.graph.vars.extend(syntax::bindings(pattern).into_iter().map(|binding| {
             let (ident, mutable) = (binding.ident.clone(), binding.mutability.is_some() && binding.by_ref.is_none());
-            Var { name: Some(ident.to_string()), ident, role, mutable, ty: None, tainted }
+            Var { name: Some(ident.to_string()), ident, role, mutable, ty: None, tainted, depth: 0 }
         }));
         (first..self.graph.vars.len()).collect()
     }
 
-    fn hidden(&mut self, span: Span, role: Role) -> VarId {
+    pub(super) fn hidden(&mut self, span: Span, role: Role) -> VarId {
         let ident = Ident::new(&format!("__value{}", self.graph.vars.len()), span.resolved_at(Span::mixed_site()));
-        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true });
+        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true, depth: 0 });
         self.graph.vars.len() - 1
     }
 
-    /// A temporary that lasts until the end of the innermost scope.
-    pub(super) fn temporary(&mut self, span: Span) -> VarId {
-        let var = self.hidden(span, Role::Owned);
-        self.bind(&[var]);
-        var
-    }
-
-    pub(super) fn bind(&mut self, vars: &[VarId]) {
-        self.visible.extend(vars);
-        self.scopes.last_mut().expect("the parameters have a scope").vars.extend(vars);
-    }
-
-    pub(super) fn open_scope(&mut self, end: Span) {
-        let (visible, atomic, line) = (self.visible.len(), self.atomic, end.end().line as u32);
-        self.scopes.push(Scope { vars: Vec::new(), visible, atomic, line, kind: ScopeKind::Plain });
-    }
-
-    pub(super) fn close_scope(&mut self) {
-        self.unwind(self.scopes.len() - 1);
-        self.forget_scope();
-    }
-
-    /// Makes the innermost scope's names invisible, without ending it at the cursor.
-    pub(super) fn forget_scope(&mut self) {
-        let scope = self.scopes.pop().expect("scopes are balanced");
-        self.visible.truncate(scope.visible);
-    }
-
-    pub(super) fn scoped<T>(&mut self, end: Span, lower: impl FnOnce(&mut Self) -> T) -> T {
-        self.open_scope(end);
-        let result = lower(self);
-        self.close_scope();
-        result
-    }
-
-    /// Ends, at the cursor, all but the outermost `depth` scopes.
-    pub(super) fn unwind(&mut self, depth: usize) {
-        for index in (depth..self.scopes.len()).rev() {
-            let Scope { vars, atomic, line, kind, .. } = &self.scopes[index];
-            let vars: Vec<_> = vars.iter().rev().copied().collect();
-            let end = (!vars.is_empty()).then_some(Passage::EndScope { vars, atomic: *atomic, line: *line });
-            let passages = match kind {
-                ScopeKind::Plain => [end, None],
-                ScopeKind::Atomic => [end, Some(Passage::LeaveAtomic)],
-                &ScopeKind::Loop { each, ref bindings, owner } => {
-                    [Some(Passage::LeaveLoop { each, bindings: bindings.clone(), owner }), end]
-                }
-            };
-            passages.into_iter().flatten().for_each(|passage| self.pass(passage));
-        }
-    }
-
-    fn scan(&self, expr: &Expr) -> (Expr, Facts) {
-        let Self { private, graph, visible, spawners, .. } = self;
-        let mut expr = expr.clone();
-        let facts = scan::scan(Surroundings { private, vars: &graph.vars, visible, spawners }, &mut expr);
+    fn scan(&self, expr: &Expr, is_emitted: bool, is_lazy: bool) -> (Expr, Facts) {
+        let Self { private, graph, visible, names, atomic, .. } = self;
+        let (mut expr, vars) = (expr.clone(), &graph.vars[..]);
+        let surroundings = Surroundings { private, vars, visible, names, atomic: *atomic, is_emitted, is_lazy };
+        let facts = scan::scan(surroundings, &mut expr);
         (expr, facts)
     }
 
     pub(super) fn facts(&self, expr: &Expr) -> Facts {
-        self.scan(expr).1
-    }
-
-    /// Whether `expr` cannot run as one piece of plain Rust.
-    pub(super) fn needs_steps(&self, expr: &Expr) -> bool {
-        let facts = self.facts(expr);
-        facts.takes_steps || facts.splits && !self.atomic
+        self.scan(expr, false, false).1
     }
 
     /// `expr` as an edge that has these `needs` will run it, and whether its value may hold a handle.
     pub(super) fn code(&mut self, expr: &Expr, needs: &mut Needs) -> (Expr, bool) {
-        let (code, facts) = self.scan(expr);
-        if facts.takes_steps && facts.errors.is_empty() {
-            let message =
-                "this is evaluated within one step, so it cannot wait or jump: bind that part with `let` first";
+        let (code, facts) = self.scan(expr, true, self.uncut && matches!(expr, Expr::Closure(_)));
+        if facts.must_cut && facts.errors.is_empty() {
+            let message = "a `select!` or a mark cannot stand here: bind its value with `let` first";
             self.errors.push(Error::new_spanned(expr, message));
         }
         // A handle may have been put into any collection that is mentioned beside it.
@@ -268,38 +189,63 @@ impl Lowerer<'_> {
             var.tainted |= var.mutable && var.ty.as_ref().is_none_or(taint::may_hold_handle);
         }
         needs.uses.extend(facts.uses);
-        needs.may_block |= facts.may_block;
+        needs.may_block |= facts.may_block || facts.awaits;
+        needs.may_await |= facts.awaits || facts.has_foreign_macro;
+        needs.is_async |= needs.may_await || facts.returns;
         needs.spawners.extend(facts.spawners);
+        needs.sites.extend(facts.sites);
+        for jump in &facts.jumps {
+            needs.jumps.extend(self.escape(jump).map(|exit| (jump.name, exit)));
+        }
+        if facts.returns || facts.has_foreign_macro {
+            needs.returns = Some(self.aside(self.graph.result, Self::finish));
+        }
         self.graph.keywords.extend(facts.keywords);
         self.errors.extend(facts.errors);
         (code, facts.tainted)
     }
 
-    /// Adds a step that runs `statement`, which declares `binds`. In an `atomic!` it joins the step before it if it can.
-    pub(super) fn run(&mut self, citation: Citation, statement: TokenStream, binds: Vec<VarId>, needs: Needs) {
+    /// An exit that binds `value` and then goes the `way` that is lowered from it. The cursor stays.
+    pub(super) fn aside(&mut self, value: Option<VarId>, way: impl FnOnce(&mut Self)) -> Exit {
+        let (cursor, exit) = (self.at, self.exit(value.into_iter().collect()));
+        self.at = cursor.and(Some(exit.next));
+        way(self);
+        self.at = cursor;
+        exit
+    }
+
+    /// Adds an edge that runs `statement`. In an `atomic!` or while `uncut`, it joins the edge before it if it can.
+    pub(super) fn run(&mut self, citation: Citation, mut statement: Statement, mut needs: Needs) {
         let joinable = self.open_run.filter(|&(_, next)| self.at == Some(next) && self.marks == Marks::default());
         if let Some((place, _)) = joinable
-            && !needs.may_block
-            && let Node::Place(Place { edges, .. }) = &mut self.graph.nodes[place]
-            && let [Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, .. }] = &mut edges[..]
+            && (self.uncut || !needs.may_block)
+            && let Node::Place(Place { edges, waits, .. }) = &mut self.graph.nodes[place]
+            && let [Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, arm }] = &mut edges[..]
         {
-            let is_outer = |var: &VarId| !exits[0].binds.contains(var);
-            earlier.uses.extend(needs.uses.into_iter().filter(|var| is_outer(var) && !earlier.assigned.contains(var)));
-            earlier
-                .assigned
-                .extend(needs.assigned.into_iter().filter(|var| is_outer(var) && !earlier.uses.contains(var)));
-            earlier.spawners.extend(needs.spawners);
-            exits[0].binds.extend(&binds);
-            statements.push((statement, binds));
+            if !self.atomic {
+                let vars = &self.graph.vars;
+                let is_view = |&&var: &&VarId| {
+                    let meant = self.visible.iter().rfind(|&&it| vars[it].ident == vars[var].ident);
+                    matches!(vars[var].role, Role::Shared(_)) && meant == Some(&var)
+                };
+                let views: Vec<_> = earlier.uses.iter().filter(is_view).map(|&var| vars[var].ident.clone()).collect();
+                let (separation, code) = (views::separate(&views, self.private), statement.code);
+                statement.code = quote!(#separation #code);
+            }
+            *waits |= needs.may_block;
+            *arm = if needs.may_await { Arm::Await } else { *arm };
+            earlier.join(needs, &exits[0].binds);
+            exits[0].binds.extend(&statement.declares);
+            statements.push(statement);
             cited.text = syntax::shorten(&format!("{}; {}", cited.text, citation.text));
             return;
         }
         let Some(at) = self.at else { return };
-        let exit = self.exit(binds.clone());
-        let next = exit.next;
-        let code = Code::Run(vec![(statement, binds)]);
-        self.place(vec![Edge { arm: Arm::Statement, citation, needs, code, exits: vec![exit] }]);
-        (self.at, self.open_run) = (Some(next), self.atomic.then_some((at, next)));
+        let exit = self.exit(statement.declares.clone());
+        let (next, is_open) = (exit.next, self.uncut || self.atomic && needs.sites.is_empty());
+        needs.settle_assignments();
+        self.place(vec![Edge::new(citation, needs, Code::Run(vec![statement]), vec![exit])]);
+        (self.at, self.open_run) = (Some(next), is_open.then_some((at, next)));
     }
 
     /// Gives the marks that no statement has taken a step of their own.
@@ -312,12 +258,12 @@ impl Lowerer<'_> {
 
     pub(super) fn skip(&mut self, span: Span) {
         let citation = Citation { line: span.start().line as u32, text: "(nothing)".to_owned() };
-        self.run(citation, TokenStream::new(), Vec::new(), Needs::default());
+        self.run(citation, Statement::default(), Needs::default());
     }
 
     /// The local that `expr` is the name of.
     pub(super) fn local_named(&self, expr: &Expr) -> Option<VarId> {
-        let Expr::Path(path) = expr else { return None };
+        let Expr::Path(path) = syntax::bare(expr) else { return None };
         let var = *self.visible.iter().rfind(|&&var| path.path.is_ident(&self.graph.vars[var].ident))?;
         (!matches!(self.graph.vars[var].role, Role::Shared(_))).then_some(var)
     }

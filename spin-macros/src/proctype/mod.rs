@@ -1,10 +1,14 @@
 //! `#[proctype]`: from a function to an automaton.
 //!
-//! The passes: [`lower`] cuts the body into a [`graph`] of steps, asking [`scan`] what each piece of syntax does;
-//! [`liveness`] finds which locals each step must hand on; [`emit`] writes a closure for each step. None of them knows a
-//! type. They leave those to the compiler, which infers them across the closures since all are in one function.
+//! The passes: [`lower`] cuts the body into a [`graph`] of edges, asking [`scan`] what each piece of syntax does and
+//! [`borrows`] where not to cut; [`liveness`] finds which locals each edge must hand on; [`emit`] writes a closure for
+//! each edge, and [`definition`] the items around those. None of them knows a type. They leave those to the compiler,
+//! which infers them across the closures since all are in one function.
 
+mod borrows;
+mod captures;
 mod control;
+mod definition;
 mod emit;
 mod graph;
 mod liveness;
@@ -12,36 +16,61 @@ mod lower;
 mod operands;
 mod outside;
 mod scan;
+mod scopes;
 mod select;
+mod signature;
 mod statement;
 mod syntax;
 mod taint;
+mod views;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Pat, PatType, ReturnType, Signature, Type, parse_quote};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Error, ImplItem, Item, ItemFn, ItemImpl, parse_quote};
 
-use self::outside::Mentions;
-use crate::text::Rebuilt;
+use self::signature::Signature;
+use crate::text::{self, Rebuilt};
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let parts = || Ok::<_, Error>((facade(arguments)?, syn::parse2::<ItemFn>(item.clone())?));
-    let (facade, mut function) = match parts() {
-        Ok(parts) => parts,
-        Err(error) => return error.to_compile_error(),
+    let expand = || {
+        let facade = facade(arguments)?;
+        let private = quote!(#facade::__private);
+        match syn::parse2(item)? {
+            Item::Fn(item) => function(&item, enclosing_impl(&item).as_ref(), &private),
+            Item::Impl(block) => Ok(methods(block, &private)),
+            other => Err(Error::new_spanned(other, "`#[proctype]` goes on a function, a method or an `impl`")),
+        }
     };
-    let (private, text) = (quote!(#facade::__private), text(&function));
-    let parameters = match parameters(&mut function.sig) {
-        Ok(parameters) => parameters,
-        Err(error) => return error.to_compile_error(),
-    };
+    expand().unwrap_or_else(Error::into_compile_error)
+}
+
+fn function(function: &ItemFn, owner: Option<&ItemImpl>, private: &TokenStream) -> syn::Result<TokenStream> {
+    let signature = Signature::of(&function.sig, owner)?;
     // With mistakes in its body the function is still declared, so that its callers have none.
-    let build = match lower::function(&function, &parameters, &private) {
-        Ok(graph) => emit::build(&graph, text, &private).unwrap_or_else(Error::into_compile_error),
-        Err(error) => error.to_compile_error(),
+    let build = lower::function(&function.block, &signature.parameters, signature.output.as_ref(), private)
+        .and_then(|graph| emit::build(&graph, Some(text(function)), private))
+        .unwrap_or_else(Error::into_compile_error);
+    Ok(definition::emit(function, &signature, private, &syntax::rename_self(build)))
+}
+
+/// The header of the `impl` that `function` is in. An attribute is shown only its own item, so this reads the file.
+fn enclosing_impl(function: &ItemFn) -> Option<ItemImpl> {
+    syn::parse_str(&(text::enclosing_header(function.sig.fn_token.span)? + "{}")).ok()
+}
+
+/// Expands the methods of `block` that have the attribute. This serves where the file cannot be read.
+fn methods(mut block: ItemImpl, private: &TokenStream) -> TokenStream {
+    let is_ours = |it: &syn::Attribute| it.path().segments.last().is_some_and(|it| it.ident == "proctype");
+    let expand = |item| match item {
+        ImplItem::Fn(syn::ImplItemFn { mut attrs, vis, sig, block: body, .. }) if attrs.iter().any(is_ours) => {
+            attrs.retain(|it| !is_ours(it));
+            let expansion = function(&ItemFn { attrs, vis, sig, block: Box::new(body) }, Some(&block), private);
+            ImplItem::Verbatim(expansion.unwrap_or_else(Error::into_compile_error))
+        }
+        other => other,
     };
-    constructor(&function, &parameters, &private, &build)
+    block.items = block.items.iter().cloned().map(expand).collect();
+    block.into_token_stream()
 }
 
 /// The line on which `function` starts, and its text for reports. The body keeps its comments where it can.
@@ -73,96 +102,4 @@ fn facade(arguments: TokenStream) -> syn::Result<syn::Path> {
     });
     syn::parse::Parser::parse2(parser, arguments)?;
     Ok(facade)
-}
-
-/// The parameters. Each `impl Trait` becomes a named generic, since the body must be able to spell its type.
-fn parameters(signature: &mut Signature) -> syn::Result<Vec<PatType>> {
-    if let Some(lifetime) = signature.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "a proctype cannot borrow its arguments: pass owned values"));
-    }
-    let Signature { inputs, generics, .. } = signature;
-    let parameter = |(index, input): (usize, &FnArg)| {
-        let FnArg::Typed(mut parameter) = input.clone() else {
-            return Err(Error::new_spanned(input, "a proctype cannot be a method: pass the value as a parameter"));
-        };
-        if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = &*parameter.ty {
-            let name = format_ident!("Argument{index}");
-            generics.params.push(parse_quote!(#name: #bounds));
-            parameter.ty = parse_quote!(#name);
-        }
-        Ok(parameter)
-    };
-    inputs.iter().enumerate().map(parameter).collect()
-}
-
-fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream, build: &TokenStream) -> TokenStream {
-    let ItemFn { attrs, vis, sig: Signature { ident, generics, output, .. }, block } = function;
-    let name_of = |(index, parameter): (usize, &PatType)| match &*parameter.pat {
-        Pat::Ident(binding) => binding.ident.clone(),
-        _ => Ident::new(&format!("argument{index}"), Span::mixed_site()),
-    };
-    let names: Vec<_> = parameters.iter().enumerate().map(name_of).collect();
-    let types: Vec<_> = parameters.iter().map(|parameter| &parameter.ty).collect();
-    let values = names.iter().rfold(quote!(()), |rest, name| quote!((#name, #rest)));
-    let hidden: Vec<_> = (0..names.len()).map(|index| format_ident!("__{index}", span = Span::mixed_site())).collect();
-    let pattern = hidden.iter().rfold(quote!(()), |rest, name| quote!((#name, #rest)));
-    let arguments = types.iter().rfold(quote!(()), |rest, ty| quote!((#ty, #rest)));
-    let output = if let ReturnType::Type(_, ty) = output { quote!(#ty) } else { quote!(()) };
-
-    let mut generics = generics.clone();
-    let type_parameters: Vec<_> = generics.type_params().map(|parameter| parameter.ident.clone()).collect();
-    // Clippy wants the bounds of a parameter in one place.
-    let mut unbounded = Vec::new();
-    for parameter in generics.type_params_mut() {
-        match parameter.bounds.is_empty() {
-            true => unbounded.push(parameter.ident.clone()),
-            false => parameter.bounds.push(parse_quote!('static)),
-        }
-    }
-    let predicates = &mut generics.make_where_clause().predicates;
-    predicates.extend(unbounded.iter().map(|name| -> syn::WherePredicate { parse_quote!(#name: 'static) }));
-    if !type_parameters.is_empty() {
-        predicates.push(parse_quote!(#arguments: #private::Arguments));
-    }
-    let bare = generics.params.iter().map(|parameter| match parameter {
-        GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
-        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-        GenericParam::Lifetime(_) => unreachable!("lifetimes are refused"),
-    });
-    let (declared, applied, bounds) = generics.split_for_impl();
-    let (name, body) = (ident.to_string(), emit::body());
-    let (mentions, inspection) = (Mentions::of(quote!(#block)), outside::inspection());
-    let inspect_argument = |((name, value), parameter): ((&Ident, &Ident), &PatType)| {
-        let (text, line) = (name.to_string(), parameter.span().start().line as u32);
-        // The body sees through a `Shared`, and this does not.
-        let uses = taint::argument_of("Shared", &parameter.ty).is_none().then(|| mentions.of_parameter(name, value));
-        quote!(#inspection.argument(#text, #line, #value, (&#private::Probe::of(#value)).shown(#value)); #uses)
-    };
-    let inspect_arguments = names.iter().zip(&hidden).zip(parameters).map(inspect_argument);
-    let inspect_items = Some(mentions.of_items(&names, private)).filter(|items| !items.is_empty());
-    let inspect_items = inspect_items.map(|items| quote!(#body.inspect(#name, |#inspection| { #items });));
-    let associated = quote_spanned!(function.sig.inputs.span()=> type Arguments = #arguments;);
-    quote! {
-        #(#attrs)*
-        #vis fn #ident #declared(#(#names: #types),*)
-            -> #private::Process<impl #private::Definition<Output = #output, Arguments = #arguments>>
-        #bounds {
-            #[allow(unused_imports)]
-            use #private::{ProbeOpaque as _, ProbeShown as _};
-            struct __Proctype<#(#bare),*>(::core::marker::PhantomData<fn() -> (#(#type_parameters,)*)>);
-            impl #declared #private::Definition for __Proctype #applied #bounds {
-                type Output = #output;
-                #associated
-                const NAME: &'static ::core::primitive::str = #name;
-                fn build(#body: &mut #private::Body<'_>) {
-                    #inspect_items
-                    #build
-                }
-                fn inspect(#pattern: &Self::Arguments, #inspection: &mut #private::Inspection) {
-                    #(#inspect_arguments)*
-                }
-            }
-            #private::Process::<__Proctype #applied>::new(#values)
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! What an expression does, as far as syntax tells, and the expression as a step will run it.
 
 use std::cell::Cell;
+use std::mem;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -8,45 +9,75 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Macro, Pat, Stmt};
 
-use super::graph::{Role, Var, VarId, Vars};
+use super::graph::{Role, Spawner, Var, VarId, Vars};
 use super::syntax::{self, Arguments};
-use super::{emit, taint};
+use super::{borrows, captures, emit, taint, views};
 
 #[derive(Default)]
 pub(super) struct Facts {
     /// The variables that it mentions.
     pub(super) uses: Vars,
-    /// Whether it has something that only the lowering can do: waiting, marking a place, or jumping out.
+    /// Whether it has something that needs a place of its own: a `select!` or a mark.
+    pub(super) must_cut: bool,
+    /// Whether it has a `loop` or a `while` that may run on for ever while others move, and so is finite only if cut.
+    pub(super) loops: bool,
+    /// Whether it waits or jumps out.
     pub(super) takes_steps: bool,
     /// Whether it has a compound statement or an `atomic!` that involves handles.
     pub(super) splits: bool,
-    /// Whether it has a compound statement that may involve handles, but borrows mutably and so cannot be split.
-    pub(super) doubts: bool,
     /// Whether it chooses, or may give another value after another process has moved.
     pub(super) volatile: bool,
-    /// Whether it chooses among what may be nothing.
+    /// Whether it has a `wait!`, or chooses among what may be nothing.
     pub(super) may_block: bool,
+    pub(super) awaits: bool,
+    /// Whether it calls anything but a constructor.
+    pub(super) calls: bool,
+    /// Whether it has a `return` or a `?`.
+    pub(super) returns: bool,
+    /// Whether it has a macro that is not std's, which may await or return.
+    pub(super) has_foreign_macro: bool,
+    /// Whether it may leave a loop that is around it.
+    pub(super) may_leave: bool,
     /// Whether its value may be or hold a handle.
     pub(super) tainted: bool,
-    pub(super) spawners: Vec<Ident>,
+    pub(super) jumps: Vec<Jump>,
+    pub(super) sites: Vec<(Ident, bool)>,
+    pub(super) spawners: Vec<Spawner>,
     /// The keywords that it uses with no path.
     pub(super) keywords: Vec<Ident>,
     pub(super) errors: Vec<Error>,
 }
 
+/// A `break` or a `continue` that leads out of the expression.
+pub(super) struct Jump {
+    /// The number of the label that it breaks to instead.
+    pub(super) name: usize,
+    pub(super) label: Option<syn::Lifetime>,
+    pub(super) is_break: bool,
+    pub(super) span: Span,
+}
+
 /// What a scan needs to know of the function around the expression.
+#[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     pub(super) private: &'a TokenStream,
     pub(super) vars: &'a [Var],
     pub(super) visible: &'a [VarId],
-    pub(super) spawners: &'a Cell<usize>,
+    /// How many names have been made up.
+    pub(super) names: &'a Cell<usize>,
+    pub(super) atomic: bool,
+    /// Whether the rewritten expression is wanted, and not just the facts.
+    pub(super) is_emitted: bool,
+    /// Whether its closures are called by later statements.
+    pub(super) is_lazy: bool,
 }
 
-/// Rewrites `expr` for use in a step, and tells what it does.
+/// Rewrites `expr` for use in an edge, and tells what it does.
 pub(super) fn scan(surroundings: Surroundings<'_>, expr: &mut Expr) -> Facts {
-    let (facts, inner, targets) = Default::default();
-    let mut scanner = Scanner { surroundings, facts, inner, targets, closures: 0, doubtful: 0, certain: 0 };
-    scanner.visit_expr_mut(expr);
+    let mut scanner = Scanner::new(surroundings);
+    scanner.is_crowded = surroundings.is_emitted && scanner.is_crowded(expr);
+    scanner.statement(expr);
+    scanner.facts.may_leave |= scanner.facts.returns || scanner.facts.has_foreign_macro;
     scanner.facts
 }
 
@@ -57,17 +88,67 @@ struct Scanner<'a> {
     inner: Vec<String>,
     /// The loops and labelled blocks within it, with their labels.
     targets: Vec<Option<Ident>>,
-    closures: usize,
-    /// How many times it has mentioned something that may be a handle, and something that is one.
+    within: Within,
+    /// The `Shared` parameters that the outermost compound statement or closure around this point mentions.
+    views: Option<Vec<Ident>>,
+    /// Whether the expression may have other operations than its direct uses of `Shared` parameters.
+    is_crowded: bool,
+    /// How many times it has mentioned something that may be a handle, and something that is one or waits.
     doubtful: usize,
     certain: usize,
 }
 
-impl Scanner<'_> {
-    fn mention(&mut self, name: &str) -> Option<Role> {
+/// What runs the code at some point.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Within {
+    Edge,
+    Closure,
+    AsyncBlock,
+}
+
+impl<'a> Scanner<'a> {
+    fn new(surroundings: Surroundings<'a>) -> Self {
+        let (facts, inner, targets) = Default::default();
+        let within = Within::Edge;
+        Self { surroundings, facts, inner, targets, within, views: None, is_crowded: false, doubtful: 0, certain: 0 }
+    }
+
+    /// A scanner that has looked at `expr` by itself.
+    fn preview(&self, expr: &Expr) -> Self {
+        let mut scanner = Self::new(Surroundings { is_emitted: false, ..self.surroundings });
+        scanner.visit_expr_mut(&mut expr.clone());
+        scanner
+    }
+
+    fn is_crowded(&self, expr: &Expr) -> bool {
+        let mentions_view = !self.views_in(expr).is_empty();
+        mentions_view && {
+            let Self { facts, .. } = self.preview(expr);
+            facts.awaits || facts.may_block || facts.calls && !self.surroundings.atomic
+        }
+    }
+
+    fn visible(&self, name: &str) -> Option<VarId> {
         let Surroundings { vars, visible, .. } = self.surroundings;
-        let id =
-            *visible.iter().rfind(|&&id| vars[id].ident == name).filter(|_| !self.inner.iter().any(|it| it == name))?;
+        visible.iter().copied().rfind(|&id| vars[id].ident == name).filter(|_| !self.inner.iter().any(|it| it == name))
+    }
+
+    fn view(&self, name: &str) -> Option<VarId> {
+        self.visible(name).filter(|&var| matches!(self.surroundings.vars[var].role, Role::Shared(_)))
+    }
+
+    fn views_in(&self, syntax: &impl ToTokens) -> Vec<Ident> {
+        let views: Vars = syntax::mentioned(syntax.to_token_stream()).iter().filter_map(|it| self.view(it)).collect();
+        views.into_iter().map(|var| self.surroundings.vars[var].ident.clone()).collect()
+    }
+
+    fn number(&self) -> usize {
+        let Surroundings { names, is_emitted, .. } = self.surroundings;
+        names.replace(names.get() + usize::from(is_emitted))
+    }
+
+    fn mention(&mut self, name: &str) -> Option<Role> {
+        let (vars, id) = (self.surroundings.vars, self.visible(name)?);
         self.facts.uses.insert(id);
         let Var { role, tainted, ty, .. } = &vars[id];
         // What comes out of a `Shared<u8>` or a `Chan<u8>` is no handle.
@@ -87,7 +168,7 @@ impl Scanner<'_> {
     fn place(&mut self, expr: &mut Expr) {
         match self.mention_path(expr) {
             Some(role) => self.facts.volatile |= matches!(role, Role::Shared(_)),
-            None => self.visit_expr_mut(expr),
+            None => self.plain(expr),
         }
     }
 
@@ -102,36 +183,127 @@ impl Scanner<'_> {
         self.facts.errors.push(Error::new_spanned(syntax, message));
     }
 
-    fn step(&mut self, syntax: &impl ToTokens) {
-        if self.closures > 0 {
-            self.refuse(syntax, "a closure runs within one step, so it cannot wait or mark a place: use a `for` loop");
+    /// Visits the body of a closure or an `async` block, out of which nothing jumps.
+    fn enclosed(&mut self, within: Within, expr: &mut Expr) {
+        let views = self.surroundings.is_emitted.then(|| self.views_in(expr));
+        let outer = (mem::replace(&mut self.within, within), mem::replace(&mut self.views, views));
+        let is_lazy = mem::take(&mut self.surroundings.is_lazy);
+        self.scoped(|this| visit_mut::visit_expr_mut(this, expr));
+        // A closure that outlives its statement has direct uses of its own each time that it is called.
+        if let Expr::Closure(syn::ExprClosure { body, .. }) = expr
+            && let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_lazy && !self.surroundings.atomic)
+        {
+            let (private, step, value) = (self.surroundings.private, emit::step(), emit::ours("value"));
+            let slots = names.iter().filter_map(|name| self.view(&name.to_string())).map(|it| emit::slot(it, Span::mixed_site()));
+            let views = quote!(#(#[allow(unused_variables)] let mut #names = #step.view(#slots);)*);
+            **body = Expr::Verbatim(quote!({ #private::next_statement(); #views let #value = #body; #value }));
         }
-        self.facts.takes_steps = true;
+        ((self.within, self.views), self.surroundings.is_lazy) = (outer, is_lazy);
     }
 
-    fn jump(&mut self, label: Option<&syn::Lifetime>) {
-        let stays = self.targets.iter().any(|target| target.as_ref() == label.map(|label| &label.ident));
-        self.facts.takes_steps |= !stays && self.closures == 0;
+    /// What goes before each statement within the expression.
+    fn separation(&self) -> Option<TokenStream> {
+        let Surroundings { private, atomic, .. } = self.surroundings;
+        let mut views = self.views.clone().filter(|views| !views.is_empty() && !atomic)?;
+        views.retain(|name| self.view(&name.to_string()).is_some());
+        match self.within {
+            // A closure is part of its statement.
+            Within::Closure => None,
+            _ => Some(views::separate(&views, private)),
+        }
+    }
+
+    /// Visits an expression that nothing follows in its statement.
+    fn statement(&mut self, expr: &mut Expr) {
+        match views::subject(expr).filter(|it| self.is_crowded && self.view(&it.to_string()).is_some()) {
+            Some(_) => self.direct_use(expr),
+            None => self.visit_expr_mut(expr),
+        }
+    }
+
+    /// Visits a chain of methods on a `Shared` parameter, or an assignment to one.
+    fn direct_use(&mut self, expr: &mut Expr) {
+        let kind = |argument: &&mut Expr| {
+            let Self { facts, .. } = self.preview(argument);
+            let is_local = syntax::mentioned(argument.to_token_stream()).iter().any(|it| self.inner.contains(it));
+            let operates = facts.awaits || facts.may_block || facts.calls && (facts.tainted || is_local) && !self.surroundings.atomic;
+            let is_lazy = matches!(syntax::bare(argument), Expr::Closure(_));
+            (operates && !is_lazy, facts.calls && !is_lazy)
+        };
+        let (operate, early): (Vec<_>, Vec<_>) = views::arguments(expr).iter().map(kind).unzip();
+        views::arguments(expr).into_iter().for_each(|argument| self.visit_expr_mut(argument));
+        let mut bare = expr.clone();
+        views::arguments(&mut bare).into_iter().for_each(|argument| *argument = syn::parse_quote!(()));
+        self.plain(&mut bare);
+        if operate.contains(&true) && !matches!(expr, Expr::Assign(_)) {
+            views::hoist(expr, &early);
+        }
+    }
+
+    fn jump(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        let (label, value, is_break) = match &*expr {
+            Expr::Break(it) => (it.label.clone(), it.expr.clone(), true),
+            Expr::Continue(it) => (it.label.clone(), None, false),
+            _ => unreachable!("not a jump"),
+        };
+        let stays = self.targets.iter().any(|target| target.as_ref() == label.as_ref().map(|label| &label.ident));
+        if !stays && self.within == Within::Edge {
+            let (name, span) = (self.number(), expr.span());
+            self.facts.takes_steps = true;
+            self.facts.may_leave |= is_break || label.is_some();
+            self.facts.jumps.push(Jump { name, label, is_break, span });
+            let label = emit::jump_label(name);
+            *expr = Expr::Verbatim(quote_spanned!(span=> break #label #value));
+        }
+    }
+
+    fn wait_for(&mut self, it: &mut syn::ExprAwait) -> TokenStream {
+        // The operation borrows what it is called on, so that cannot be published yet.
+        self.plain(&mut it.base);
+        let (private, keyword, base) = (self.surroundings.private, it.await_token, &it.base);
+        let operation = quote_spanned!(base.span()=> #private::Await(#base));
+        (self.certain, self.facts.calls) = (self.certain + 1, true);
+        match self.within {
+            Within::Edge => {
+                let site = Ident::new(&format!("__site{}", self.number()), keyword.span.resolved_at(Span::mixed_site()));
+                self.facts.sites.push((site.clone(), self.surroundings.atomic));
+                let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
+                (*awaits, *takes_steps, *volatile) = (true, true, true);
+                let step = emit::step();
+                quote_spanned!(keyword.span=> #operation.start(#step, #site).#keyword)
+            }
+            Within::AsyncBlock => quote_spanned!(keyword.span=> #operation.into_future().#keyword),
+            Within::Closure => {
+                self.refuse(&keyword, "a closure cannot wait: use a `for` loop, or an `async` block");
+                quote!()
+            }
+        }
     }
 
     fn compound(&mut self, expr: &mut Expr) {
-        let (label, is_loop, borrows) = match &*expr {
-            Expr::Loop(it) => (&it.label, true, false),
-            Expr::While(it) => (&it.label, true, taint::borrows_mutably(&it.cond)),
-            Expr::ForLoop(it) => (&it.label, true, taint::borrows_mutably(&it.expr)),
-            Expr::Block(it) => (&it.label, false, false),
-            Expr::If(it) => (&None, false, matches!(*it.cond, Expr::Let(_)) && taint::borrows_mutably(&it.cond)),
-            Expr::Match(it) => (&None, false, taint::borrows_mutably(&it.expr)),
-            _ => unreachable!("not a compound expression"),
+        let (label, is_loop) = match &*expr {
+            Expr::Loop(syn::ExprLoop { label, .. })
+            | Expr::While(syn::ExprWhile { label, .. })
+            | Expr::ForLoop(syn::ExprForLoop { label, .. }) => (label, true),
+            Expr::Block(it) => (&it.label, false),
+            _ => (&None, false),
         };
         let targets = label.iter().map(|label| Some(label.name.ident.clone())).chain(is_loop.then_some(None));
         let targets: Vec<_> = targets.collect();
-        let (doubtful, certain, splits) = (self.doubtful, self.certain, self.facts.splits);
+        let (handles, is_outermost) = (self.doubtful + self.certain, self.views.is_none());
+        if is_outermost && self.surroundings.is_emitted {
+            self.views = Some(self.views_in(expr));
+        }
+        let (may_block, loops) = (mem::take(&mut self.facts.may_block), self.facts.loops);
         self.scoped(|this| {
             this.targets.extend(targets);
             match expr {
                 Expr::ForLoop(it) => {
+                    let is_lazy = syntax::lazy_closures(&it.expr).next().is_some();
+                    let outer = mem::replace(&mut this.surroundings.is_lazy, is_lazy);
                     this.visit_expr_mut(&mut it.expr);
+                    this.surroundings.is_lazy = outer;
                     this.visit_pat_mut(&mut it.pat);
                     this.visit_block_mut(&mut it.body);
                 }
@@ -145,19 +317,73 @@ impl Scanner<'_> {
                 _ => visit_mut::visit_expr_mut(this, expr),
             }
         });
-        if self.closures > 0 {
-            return;
-        }
-        let involves_handles = self.certain > certain || self.doubtful > doubtful && !borrows;
-        self.facts.splits = splits || involves_handles;
-        self.facts.doubts |= self.doubtful > doubtful && !involves_handles;
+        // What comes before a wait has happened even if that blocks, also in an `atomic!`.
+        self.facts.takes_steps |= self.facts.may_block;
+        self.facts.may_block |= may_block;
+        let involves_handles = self.doubtful + self.certain > handles;
+        let is_endless = matches!(expr, Expr::Loop(_)) && !taint::identifiers(quote!(#expr)).contains(&"break".to_owned());
         if let Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) = expr {
-            let step = emit::step();
-            body.stmts.insert(0, syn::parse_quote!(#step.count_round();));
+            self.facts.loops |= involves_handles && (!self.surroundings.atomic || self.facts.takes_steps) || is_endless;
+            if self.within == Within::Edge && self.surroundings.is_emitted {
+                let (step, separation) = (emit::step(), self.separation());
+                *body = syn::parse_quote!({ #step.count_round(); #body; #separation });
+            }
         }
-        // As plain Rust, a loop with no way out would be a step that never ends.
-        self.facts.takes_steps |=
-            matches!(expr, Expr::Loop(_)) && !taint::identifiers(expr.to_token_stream()).contains(&"break".to_owned());
+        if is_outermost {
+            self.views = None;
+        }
+        match self.within {
+            Within::Edge => self.facts.splits |= involves_handles,
+            _ => self.facts.loops = loops,
+        }
+        self.facts.takes_steps |= self.facts.loops;
+    }
+
+    fn choose(&mut self, mut items: Expr, span: Span) -> TokenStream {
+        let (private, chosen) = (self.surroundings.private, emit::ours("chosen"));
+        let (has_items, awaits) = (syntax::has_items(&items), self.preview(&items).facts.awaits);
+        self.visit_expr_mut(&mut items);
+        (self.certain, self.facts.volatile) = (self.certain + 1, true);
+        self.facts.may_block |= !has_items && self.within == Within::Edge;
+        // A choice among nothing waits until there is something, so finding the items is part of it.
+        let (choose, blocked) = match has_items || awaits {
+            true => (quote_spanned!(span=> #private::choose_among(#items, #has_items)), emit::blocked()),
+            false => (quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)), emit::blocked()),
+        };
+        match self.within {
+            Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #chosen, _ => #blocked })),
+            _ => quote_spanned!(span=> #private::or_unwind(#choose)),
+        }
+    }
+
+    fn spawn(&mut self, mut process: Expr, span: Span) -> syn::Result<TokenStream> {
+        let name = Ident::new(&format!("spawner{}", self.number()), span.resolved_at(Span::mixed_site()));
+        let (step, Surroundings { private, vars, is_emitted, .. }) = (emit::step(), self.surroundings);
+        (self.certain, self.facts.volatile, self.facts.tainted) = (self.certain + 1, true, true);
+        let Expr::Async(block) = syntax::bare(&process) else {
+            self.visit_expr_mut(&mut process);
+            self.facts.spawners.push(Spawner { name: name.clone(), block: None });
+            return Ok(quote_spanned!(span=> #name.spawn(#step, #process)));
+        };
+        if block.capture.is_none() {
+            return Err(Error::new(block.async_token.span, "a new process cannot borrow: write `async move`"));
+        }
+        // What the expression binds around the block can be captured too.
+        let bound = |name: &String| {
+            let (ident, role) = (Ident::new(name, block.async_token.span), Role::Owned);
+            Var { ident, role, mutable: true, ty: None, name: None, tainted: true, depth: 0 }
+        };
+        let all: Vec<_> = vars.iter().cloned().chain(self.inner.iter().map(bound)).collect();
+        let visible: Vec<_> = self.surroundings.visible.iter().copied().chain(vars.len()..all.len()).collect();
+        let surroundings = Surroundings { vars: &all, visible: &visible, is_emitted: false, ..self.surroundings };
+        let uses = scan(surroundings, &mut syntax::block(&block.block.stmts)).uses;
+        self.facts.uses.extend(uses.range(..vars.len()));
+        if !is_emitted {
+            return Ok(quote!(()));
+        }
+        let (arguments, build) = captures::lower(&block.block, &Vec::from_iter(uses.iter().map(|&it| &all[it])), private)?;
+        self.facts.spawners.push(Spawner { name: name.clone(), block: Some(build) });
+        Ok(quote_spanned!(span=> #name.start(#step, #arguments)))
     }
 
     /// What to put in the place of a macro, if anything.
@@ -165,43 +391,35 @@ impl Scanner<'_> {
         let (private, span) = (self.surroundings.private, mac.path.span());
         let keyword = syntax::keyword(mac, private);
         self.facts.keywords.extend(keyword.and(mac.path.get_ident()).cloned());
-        let argument = |this: &mut Self| {
-            let mut argument: Expr = mac.parse_body()?;
-            this.visit_expr_mut(&mut argument);
-            (this.certain, this.facts.volatile) = (this.certain + 1, true);
-            Ok::<_, Error>(argument)
-        };
         Ok(Some(match keyword {
-            Some("choose") => {
-                let (items, chosen) = (argument(self)?, Ident::new("chosen", Span::mixed_site()));
-                self.facts.may_block |= !syntax::has_items(&items);
-                let (choose, blocked) = (quote_spanned!(span=> #private::choose(#items)), emit::blocked());
-                match self.closures {
-                    0 => quote!((match #choose { ::core::option::Option::Some(#chosen) => #chosen, _ => #blocked })),
-                    _ => quote_spanned!(span=> #private::choose_or_unwind(#items)),
-                }
-            }
-            Some("spawn") => {
-                let (process, step) = (argument(self)?, emit::step());
-                let count = self.surroundings.spawners;
-                let spawner = Ident::new(
-                    &format!("spawner{}", count.replace(count.get() + 1)),
-                    span.resolved_at(Span::mixed_site()),
-                );
-                self.facts.spawners.push(spawner.clone());
-                self.facts.tainted = true;
-                quote_spanned!(span=> #spawner.spawn(#step, #process))
-            }
+            Some("choose") => self.choose(mac.parse_body()?, span),
+            Some("spawn") => (self.facts.calls = true, self.spawn(mac.parse_body()?, span)?).1,
             Some("atomic") => {
-                let mut block = syntax::block_of(mac)?;
+                let (mut block, outer) = (syntax::block_of(mac)?, mem::replace(&mut self.surroundings.atomic, true));
                 self.visit_block_mut(&mut block);
-                self.certain += 1;
-                self.facts.splits |= self.closures == 0;
-                block.into_token_stream()
+                (self.surroundings.atomic, self.certain) = (outer, self.certain + 1);
+                self.facts.splits |= self.within == Within::Edge;
+                let (views, guard, value) = (self.views_in(&block), emit::ours("_atomic"), emit::ours("value"));
+                let publish = views::publish(if outer { &[] } else { &views }, private);
+                quote!({ let #guard = #private::Atomic::begin(); let #value = #block; #publish #value })
+            }
+            Some("wait") if self.within == Within::Edge => {
+                let mut condition: Expr = mac.parse_body()?;
+                self.visit_expr_mut(&mut condition);
+                (self.facts.may_block, self.facts.takes_steps, self.certain) = (true, true, self.certain + 1);
+                let (condition, blocked) = (super::control::boolean(&condition), emit::blocked());
+                let test = quote_spanned!(span=> #private::Test::for_wait());
+                quote!((if !#test.passes(#condition) { #blocked }))
             }
             Some(_) => {
-                self.step(mac);
+                if self.within != Within::Edge {
+                    self.refuse(&mac.path, "this needs a place of its own, which a closure or an `async` block has only \
+                        in `spawn!`: put it in a `#[proctype]`, and await that");
+                }
+                self.facts.must_cut = true;
                 self.tokens(mac.tokens.clone());
+                self.facts.may_leave |= syntax::name(mac) == "select"
+                    && syntax::mentioned(mac.tokens.clone()).iter().any(|it| it == "break" || it == "return");
                 return Ok(None);
             }
             None => {
@@ -218,10 +436,16 @@ impl Scanner<'_> {
     fn foreign(&mut self, mac: &mut Macro) {
         let Some(mut arguments) = Arguments::of(mac).filter(|_| syntax::is_transparent(mac)) else {
             let doubtful = self.doubtful;
-            if self.tokens(mac.tokens.clone()) {
-                let message = "`#[proctype]` cannot see into this macro: bind what waits or jumps with `let` first";
-                self.refuse(&mac.path, message);
+            self.tokens(mac.tokens.clone());
+            let (names, is_own) = (taint::identifiers(mac.tokens.clone()), self.within == Within::Edge);
+            if names.iter().any(|it| it == "break" || it == "continue") && is_own && self.targets.is_empty() {
+                self.refuse(&mac.path, "`#[proctype]` cannot see into this macro: bind what jumps with `let` first");
             }
+            let is_inert = syntax::is_standard(mac, &["matches", "cfg", "line", "file", "stringify", "concat"]);
+            self.facts.awaits |= is_own && names.iter().any(|it| it == "await");
+            self.facts.returns |= is_own && is_inert && mac.tokens.to_string().contains('?');
+            self.facts.has_foreign_macro |= is_own && !is_inert;
+            self.facts.calls = true;
             self.facts.volatile |= self.doubtful > doubtful;
             return;
         };
@@ -236,37 +460,24 @@ impl Scanner<'_> {
         mac.tokens = arguments.tokens();
     }
 
-    /// Takes every name in `tokens` for a mention. Returns whether they wait or jump.
-    fn tokens(&mut self, tokens: TokenStream) -> bool {
-        let (mut steps, mut dots, mut after_operand) = (false, 0, false);
+    /// Takes every name in `tokens` for a mention.
+    fn tokens(&mut self, tokens: TokenStream) {
+        let mut dots = 0;
         for token in tokens {
-            match &token {
-                TokenTree::Group(group) => steps |= self.tokens(group.stream()),
-                TokenTree::Ident(ident) if matches!(&*ident.to_string(), "await" | "break" | "continue" | "return") => {
-                    steps = true
-                }
-                TokenTree::Punct(punct) if punct.as_char() == '?' => steps |= after_operand && self.closures == 0,
-                TokenTree::Ident(ident) if dots != 1 => {
-                    self.facts.volatile |= matches!(self.mention(&ident.to_string()), Some(Role::Shared(_)));
-                }
-                TokenTree::Literal(literal) => {
-                    if let syn::Lit::Str(format) = syn::Lit::new(literal.clone()) {
-                        for name in syntax::captures(&format.value()) {
-                            self.facts.volatile |= matches!(self.mention(&name), Some(Role::Shared(_)));
-                        }
-                    }
-                }
-                _ => {}
+            let names = match &token {
+                TokenTree::Group(group) => (self.tokens(group.stream()), Vec::new()).1,
+                _ if dots == 1 => Vec::new(),
+                _ => syntax::mentioned(token.clone().into()),
+            };
+            for name in names {
+                self.facts.volatile |= matches!(self.mention(&name), Some(Role::Shared(_)));
             }
-            after_operand = matches!(token, TokenTree::Ident(_) | TokenTree::Group(_));
             dots = if matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') { dots + 1 } else { 0 };
         }
-        steps
     }
-}
 
-impl VisitMut for Scanner<'_> {
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+    /// Visits `expr`, and adds no publishing after it.
+    fn plain(&mut self, expr: &mut Expr) {
         let doubtful = self.doubtful;
         match expr {
             _ if syntax::is_compound(expr) => self.compound(expr),
@@ -288,10 +499,13 @@ impl VisitMut for Scanner<'_> {
                 self.place(&mut call.receiver);
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
                 self.facts.volatile |= self.doubtful > doubtful && call.method != "clone";
+                self.facts.calls = true;
             }
             Expr::Call(call) => {
                 visit_mut::visit_expr_call_mut(self, call);
-                if !matches!(&*call.func, Expr::Path(function) if !taint::may_create_handle(&function.path)) {
+                let function = if let Expr::Path(function) = &*call.func { Some(&function.path) } else { None };
+                self.facts.calls |= !function.is_some_and(taint::is_constructor);
+                if function.is_none_or(taint::may_create_handle) {
                     self.facts.tainted = true;
                     self.facts.volatile |= self.doubtful > doubtful;
                 }
@@ -300,35 +514,35 @@ impl VisitMut for Scanner<'_> {
                 self.visit_expr_mut(&mut it.expr);
                 self.visit_pat_mut(&mut it.pat);
             }
-            Expr::Closure(closure) => {
-                self.closures += 1;
-                self.scoped(|this| visit_mut::visit_expr_closure_mut(this, closure));
-                self.closures -= 1;
-            }
+            Expr::Closure(closure) if closure.asyncness.is_none() => self.enclosed(Within::Closure, expr),
+            Expr::Closure(_) | Expr::Async(_) => self.enclosed(Within::AsyncBlock, expr),
             Expr::Macro(it) => match self.expand(&mut it.mac) {
                 Ok(expansion) => expansion.into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
                 Err(error) => self.facts.errors.push(error),
             },
+            Expr::Await(it) => *expr = Expr::Verbatim(self.wait_for(it)),
+            Expr::Break(_) | Expr::Continue(_) => self.jump(expr),
             _ => {
-                match &*expr {
-                    Expr::Await(it) => self.step(&it.await_token),
-                    Expr::Break(it) => self.jump(it.label.as_ref()),
-                    Expr::Continue(it) => self.jump(it.label.as_ref()),
-                    Expr::Return(_) => self.facts.takes_steps |= self.closures == 0,
-                    Expr::Try(it) if self.closures == 0 => {
-                        self.refuse(
-                            &it.question_token,
-                            "`?` is not supported in a proctype: use `let .. else` or `match`",
-                        );
-                    }
-                    Expr::Async(it) => self.refuse(&it.async_token, "an `async` block is not supported: use `spawn!`"),
-                    Expr::Unsafe(it) => {
-                        self.refuse(&it.unsafe_token, "an `unsafe` block is not supported: call a function")
-                    }
-                    _ => {}
+                let is_own = self.within == Within::Edge;
+                self.facts.returns |= is_own && matches!(expr, Expr::Return(_) | Expr::Try(_));
+                self.facts.takes_steps |= is_own && matches!(expr, Expr::Return(_));
+                if let Expr::Unsafe(it) = expr {
+                    self.refuse(&it.unsafe_token, "an `unsafe` block is not supported: call a function");
                 }
                 visit_mut::visit_expr_mut(self, expr);
             }
+        }
+    }
+}
+
+impl VisitMut for Scanner<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let view = views::subject(expr).filter(|it| self.is_crowded && self.view(&it.to_string()).is_some()).cloned();
+        let Some(view) = view else { return self.plain(expr) };
+        let may_publish = !borrows::may_lend_mutably(expr);
+        self.direct_use(expr);
+        if may_publish {
+            *expr = views::then_publish(expr, &view, self.surroundings.private);
         }
     }
 
@@ -343,7 +557,13 @@ impl VisitMut for Scanner<'_> {
                     Stmt::Expr(syn::ExprMacro { attrs: it.attrs.clone(), mac: it.mac.clone() }.into(), it.semi_token);
                 self.visit_stmt_mut(statement);
             }
-            Stmt::Expr(expr, _) => self.visit_expr_mut(expr),
+            Stmt::Expr(expr, semicolon) => {
+                let is_braced = matches!(expr, Expr::Macro(it) if matches!(it.mac.delimiter, syn::MacroDelimiter::Brace(_)));
+                self.visit_expr_mut(expr);
+                if is_braced && semicolon.is_none() {
+                    *expr = Expr::Verbatim(quote!({ #expr }));
+                }
+            }
             Stmt::Item(_) => {}
         }
     }
@@ -356,11 +576,30 @@ impl VisitMut for Scanner<'_> {
     }
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        self.scoped(|this| visit_mut::visit_block_mut(this, block));
+        self.scoped(|this| {
+            for mut statement in mem::take(&mut block.stmts) {
+                let (private, is_macro) = (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
+                let (separation, outer) = (this.separation(), mem::take(&mut this.facts.has_foreign_macro));
+                this.visit_stmt_mut(&mut statement);
+                let unseen = (is_macro && this.facts.has_foreign_macro).then(|| quote!(#private::unseen_statements();));
+                this.facts.has_foreign_macro |= outer;
+                block.stmts.extend(separation.map(|it| Stmt::Expr(Expr::Verbatim(quote!(#it #unseen)), None)));
+                block.stmts.push(statement);
+            }
+        });
     }
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
-        self.scoped(|this| visit_mut::visit_arm_mut(this, arm));
+        self.scoped(|this| {
+            this.visit_pat_mut(&mut arm.pat);
+            arm.guard.iter_mut().for_each(|(_, guard)| this.visit_expr_mut(guard));
+            let (separation, body) = (this.separation(), &mut *arm.body);
+            this.visit_expr_mut(body);
+            if let Some(separation) = separation {
+                *body = Expr::Verbatim(quote!(match () { () if { #separation true } => #body, () => ::core::unreachable!() }));
+            }
+            arm.comma.get_or_insert_default();
+        });
     }
 
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {

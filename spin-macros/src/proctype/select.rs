@@ -9,6 +9,7 @@ use super::control::{Case, boolean};
 use super::emit;
 use super::graph::{Arm, Citation, Code, Edge, Marks, Needs, VarId};
 use super::lower::Lowerer;
+use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
 
 struct SelectArm {
@@ -27,7 +28,7 @@ impl Parse for SelectArm {
         let kind = if input.parse::<Option<Token![else]>>()?.is_some() {
             Arm::Else
         } else if input.peek(Token![if]) {
-            Arm::Statement
+            Arm::Condition
         } else if let Some(word) = word.as_ref().filter(|word| *word == "timeout") {
             let message = "`timeout` is not a time-out here. Write `stuck` for \"nothing in the system can move\". \
                 A real time-out can fire while others still move: model it with a timer, or with the arm `if true`";
@@ -71,9 +72,12 @@ impl Lowerer<'_> {
         // `else` gives way to the edges before it.
         arms.sort_by_key(|arm| arm.kind == Arm::Else);
 
-        self.scoped(mac.span(), |this| {
+        self.scoped(mac.span(), ScopeKind::Temporary, |this| {
             arms.iter_mut().flat_map(|arm| &mut arm.operation).for_each(|operation| this.prepare_operation(operation));
-            let edges: Vec<_> = arms.iter().map(|arm| this.select_edge(arm)).collect();
+            // What an arm's pattern does not bind lives until the arm ends.
+            let leaves_parts = arms.iter().any(|arm| arm.operation.is_some() && syntax::leaves_parts(&arm.pattern));
+            let keep = leaves_parts.then(|| this.keep_temporaries(true)).flatten();
+            let edges: Vec<_> = arms.iter().map(|arm| this.select_edge(arm, keep.clone())).collect();
             let starts: Vec<_> =
                 edges.iter().map(|it| (this.at.and(Some(it.exits[0].next)), it.exits[0].binds.clone())).collect();
             this.marks.biased = biased;
@@ -88,7 +92,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn select_edge(&mut self, arm: &SelectArm) -> Edge {
+    fn select_edge(&mut self, arm: &SelectArm, keep: Option<proc_macro2::TokenStream>) -> Edge {
         let (step, blocked, mut needs) = (emit::step(), emit::blocked(), Needs::default());
         // A condition that does not need the message is tested first, and so sees the state before the operation.
         let (guard, precondition) = match &arm.condition {
@@ -99,14 +103,19 @@ impl Lowerer<'_> {
         let (value, tainted) = match &arm.operation {
             Some(operation) => {
                 let (code, tainted) = self.code(operation, &mut needs);
-                let attempt = quote_spanned!(operation.span()=> #step.attempt(#code));
-                (quote!(#attempt?), tainted)
+                let attempt = quote_spanned!(operation.span()=> #step.attempt(#step.operands(), #code));
+                let output = Ident::new("output", proc_macro2::Span::mixed_site());
+                (quote!(let ::core::option::Option::Some(#output) = #attempt else { #blocked }; #output), tainted)
             }
             None => (quote!(), false),
         };
         let (arms, exits) = self.cases(&[Case { pattern: &arm.pattern, guard }], tainted, &mut needs);
         let code =
-            Code::Match { scrutinee: quote!({ #precondition #value }), arms, owner: None, blocks_otherwise: true };
+            Code::Match { scrutinee: quote!({ #precondition #value }), arms, keep, blocks_otherwise: true };
+        if !needs.sites.is_empty() {
+            let message = "whether an arm is ready is tested in one step, which cannot wait: await this before the `select!`";
+            self.errors.push(Error::new(needs.sites[0].0.span(), message));
+        }
         Edge { arm: arm.kind, citation: arm.citation.clone(), needs, code, exits }
     }
 }

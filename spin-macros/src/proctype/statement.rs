@@ -1,46 +1,58 @@
 //! Blocks, `let`, and the statements that have no control flow of their own.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, Local, Pat, Stmt};
 
-use super::graph::{Marks, Needs, Node, Passage, Role, Var, VarId};
+use super::borrows::Extent;
+use super::emit;
+use super::graph::{Marks, Needs, Node, Passage, Role, Statement, Var, VarId};
 use super::lower::Lowerer;
+use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
-use super::{emit, taint};
+use super::taint;
 
 impl Lowerer<'_> {
     /// Lowers `block`, and puts its value in `into`.
     pub(super) fn block(&mut self, block: &Block, into: Option<VarId>) {
-        let end = block.brace_token.span.close();
+        let (end, first_place) = (block.brace_token.span.close(), self.graph.places.len());
         // Joined to what is outside the block, its locals would hide those that they shadow for too long.
         self.open_run = None;
-        self.scoped(end, |this| {
-            // An item is visible in all its block, even before it or after a jump.
-            for statement in &block.stmts {
-                let same =
-                    |item: &syn::Item| item.to_token_stream().to_string() == statement.to_token_stream().to_string();
-                if let Stmt::Item(item) = statement
-                    && !this.graph.items.iter().any(same)
-                {
-                    this.graph.items.push(item.clone());
-                    if let Some(name) = syntax::value_name(item) {
-                        let names = taint::identifiers(block.to_token_stream());
-                        this.inner_items.push((name.clone(), names.iter().filter(|it| name == it).count()));
-                    }
-                }
-            }
+        let items = block.stmts.iter().filter_map(|it| if let Stmt::Item(item) = it { Some(item.clone()) } else { None });
+        let items: Vec<_> = items.collect();
+        self.scoped(end, ScopeKind::Plain, |this| {
             let has_value = matches!(
                 block.stmts.last(),
                 Some(Stmt::Expr(_, None) | Stmt::Macro(syn::StmtMacro { semi_token: None, .. }))
             );
-            for (statement, remaining) in block.stmts.iter().zip((0..block.stmts.len()).rev()) {
-                this.statement(statement, into.filter(|_| has_value && remaining == 0));
+            let mut rest = &block.stmts[..];
+            while !rest.is_empty() {
+                let count = match this.extent(rest) {
+                    Extent::Free => 1,
+                    Extent::Joined(count) => (this.uncut = true, count).1,
+                    Extent::Block => {
+                        this.uncut = true;
+                        this.statement(&Stmt::Expr(syntax::block(rest), None), into, true);
+                        (this.uncut, this.open_run) = (false, None);
+                        return;
+                    }
+                };
+                for (index, statement) in rest[..count].iter().enumerate() {
+                    let is_tail = has_value && index + 1 == rest.len();
+                    this.statement(statement, into.filter(|_| is_tail), is_tail);
+                }
+                this.open_run = this.open_run.filter(|_| this.atomic);
+                (this.uncut, rest) = (false, &rest[count..]);
             }
             this.flush_marks(end);
             this.unit(into.filter(|_| !has_value), end);
         });
+        // An item is visible in all its block, even before it or after a jump, and nowhere else.
+        if !items.is_empty() {
+            self.graph.items.push((items, first_place..self.graph.places.len()));
+            self.open_run = None;
+        }
     }
 
     /// Puts `()` in `into`.
@@ -50,7 +62,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn statement(&mut self, statement: &Stmt, into: Option<VarId>) {
+    pub(super) fn statement(&mut self, statement: &Stmt, into: Option<VarId>, is_tail: bool) {
         let (places, outer_end) = (self.graph.places.len(), self.end_depth);
         let is_end = std::mem::take(&mut self.marks.end);
         if is_end {
@@ -62,12 +74,16 @@ impl Lowerer<'_> {
         {
             self.errors.push(Error::new_spanned(cfg, "`#[cfg]` on a statement is not supported: use `if cfg!(..)`"));
         }
+        let (span, kind) = (statement.span(), if is_tail { ScopeKind::Tail } else { ScopeKind::Temporary });
         match statement {
             Stmt::Item(_) => {}
             _ if self.at.is_none() => self.graph.disconnected.push(cite(statement)),
             Stmt::Local(local) => self.local(local),
-            Stmt::Expr(expr, _) => self.expression(expr, into),
-            Stmt::Macro(it) => self.expression(&syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() }.into(), into),
+            Stmt::Expr(expr, _) => self.scoped(span, kind, |this| this.expression(expr, into)),
+            Stmt::Macro(it) => {
+                let expr = syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() }.into();
+                self.scoped(span, kind, |this| this.expression(&expr, into));
+            }
         }
         if is_end {
             let open_run = self.open_run.filter(|&(_, next)| self.at == Some(next));
@@ -98,62 +114,61 @@ impl Lowerer<'_> {
             return self.bind(&vars);
         };
 
-        if let Some((_, otherwise)) = &init.diverge {
-            let vars = self.let_else(local, otherwise, &init.expr);
-            return self.bind(&vars);
-        }
-
         let (citation, mut value) = (cite(local), (*init.expr).clone());
         let tainted = ty.as_ref().map_or_else(|| self.facts(&value).tainted, taint::may_hold_handle);
-        let direct = is_name && self.is_lowered_whole(&value);
+        let direct = is_name && init.diverge.is_none() && self.is_lowered_whole(&value);
         let role = if direct || syntax::has_open_type(&value) { Role::Owned } else { Role::Probed };
+        let extends = (!direct && (!is_name || value.to_token_stream().to_string().contains('&')))
+            .then(|| self.temporary(local.span()));
         let vars = self.variables(pattern, role, tainted);
-        match vars[..] {
-            [var] if direct => {
+        match (&vars[..], &init.diverge) {
+            (&[var], _) if direct => {
                 self.graph.vars[var].ty = ty;
-                match syntax::bare(&value) {
-                    Expr::Await(it) => self.scoped(local.span(), |this| this.wait_for(it, citation, var, false)),
-                    value => self.expression(value, Some(var)),
-                }
+                self.scoped(local.span(), ScopeKind::Temporary, |this| this.expression(syntax::bare(&value), Some(var)));
             }
-            _ => {
-                let is_extended = syntax::extends_awaited_temporary(&value);
-                let mut lower = |this: &mut Self| {
-                    this.simplify_last(&mut value);
-                    let (mut needs, plain) = (Needs::default(), this.plain(&value));
-                    let ((value, _), pattern) = (this.code(&value, &mut needs), &local.pat);
-                    this.run(citation.clone(), quote!(#plain let #pattern = #value;), vars.clone(), needs);
-                };
-                if is_extended { lower(self) } else { self.scoped(local.span(), lower) }
+            (_, Some((_, otherwise))) if !self.uncut => {
+                self.let_else(local, otherwise, Statement { declares: vars.clone(), extends, ..Statement::default() });
             }
+            (_, diverge) => self.scoped(local.span(), ScopeKind::Temporary, |this| {
+                this.simplify(&mut value);
+                let mut needs = Needs::default();
+                let ((value, _), pattern) = (this.code(&value, &mut needs), &local.pat);
+                let otherwise = diverge.iter().map(|(_, otherwise)| this.code(otherwise, &mut needs).0);
+                let code = quote!(let #pattern = #value #(else #otherwise)*;);
+                this.run(citation, Statement { code, declares: vars.clone(), extends }, needs);
+            }),
         }
         self.bind(&vars);
-    }
-
-    /// For a compound statement that is one step because it seems to use no handle, the check that it does not.
-    fn plain(&self, expr: &Expr) -> Option<TokenStream> {
-        let (step, line) = (emit::step(), cite(expr).line);
-        let is_compound = syntax::is_compound(syntax::bare(expr)) || self.facts(expr).doubts;
-        (is_compound && !self.atomic).then(|| quote!(#step.plain(#line);))
     }
 
     /// Lowers an expression that has no control flow of its own to lower.
     pub(super) fn simple(&mut self, expr: &Expr, into: Option<VarId>) {
         let (citation, mut expr, mut needs) = (cite(expr), expr.clone(), Needs::default());
-        self.scoped(expr.span(), |this| {
-            this.simplify_last(&mut expr);
-            let (plain, diverges) = (this.plain(&expr), syntax::diverges(&expr));
+        self.scoped(expr.span(), ScopeKind::Plain, |this| {
+            this.simplify(&mut expr);
+            let (facts, diverges, private) = (this.facts(&expr), syntax::diverges(&expr), this.private);
             let into = into.filter(|_| !diverges);
-            let code = this
+            // A macro of the user's may be several statements, and so must stand alone.
+            let is_opaque = matches!(&expr, Expr::Macro(_)) && facts.has_foreign_macro && into.is_none();
+            let keep = (facts.calls && !diverges && !is_opaque).then(|| this.keep_temporaries(false)).flatten();
+            let mut code = this
                 .assignment(&expr, &mut needs)
                 .unwrap_or_else(|| this.code(&expr, &mut needs).0.into_token_stream());
-            let statement = match into.map(|var| &this.graph.vars[var]) {
-                Some(Var { ident, ty: Some(ty), .. }) => quote!(#plain let #ident: #ty = #code;),
-                Some(Var { ident, .. }) => quote!(#plain let #ident = #code;),
-                None => quote!(#plain #code;),
+            let ty = into.and_then(|var| this.graph.vars[var].ty.as_ref()).map_or(quote!(_), |ty| quote!(#ty));
+            if let Some(keep) = &keep {
+                let value = Ident::new("value", Span::mixed_site());
+                code = quote!(match ::core::convert::identity::<#ty>(#code) { #value => { #keep #value } });
+            }
+            let code = match into.map(|var| &this.graph.vars[var]) {
+                Some(Var { ident, .. }) => quote!(let #ident: #ty = #code;),
+                None if is_opaque && !this.atomic => quote!(#private::unseen_statements(); #code;),
+                None => quote!(#code;),
             };
-            this.run(citation, statement, into.into_iter().collect(), needs);
-            if diverges {
+            this.run(citation, Statement { code, declares: into.into_iter().collect(), extends: None }, needs);
+            if keep.is_some() {
+                this.open_run = None;
+            }
+            if diverges && !this.uncut {
                 this.diverge();
             }
         });
@@ -172,14 +187,14 @@ impl Lowerer<'_> {
     /// `x = value` needs no earlier `x`, which may have been moved.
     fn assignment(&mut self, expr: &Expr, needs: &mut Needs) -> Option<TokenStream> {
         let Expr::Assign(syn::ExprAssign { left, right, .. }) = expr else { return None };
-        let var = self.local_named(left)?;
+        let var = self.local_named(left).filter(|&var| !matches!(self.graph.vars[var].role, Role::Lent(_)))?;
         let (value, tainted) = self.code(right, needs);
         self.graph.vars[var].tainted |= tainted;
         if needs.uses.contains(&var) {
             return Some(quote!(#left = #value));
         }
         needs.assigned.insert(var);
-        let (step, tag) = (emit::step(), var as u32);
-        Some(quote!({ #left = #value; #step.overwrite(#tag) }))
+        let (step, tag) = (emit::step(), self.graph.tag(var));
+        Some(quote!(#step.overwrite(#left = #value, #tag)))
     }
 }

@@ -1,11 +1,11 @@
 //! Small questions about Rust syntax, and the macros that `#[proctype]` can see into.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
-use syn::{Block, Expr, Macro, Pat, PatIdent, Token};
+use syn::{BinOp, Block, Expr, Macro, Pat, PatIdent, Token};
 
 use super::graph::Citation;
 use crate::text::Rebuilt;
@@ -31,6 +31,7 @@ const TRANSPARENT: &[&str] = &[
     "todo",
     "unimplemented",
     "vec",
+    "dbg",
 ];
 
 /// The macros that belong to the language of `#[proctype]`.
@@ -131,25 +132,126 @@ pub(super) fn has_items(iterable: &Expr) -> bool {
     }
 }
 
-/// Whether `let x = expr` borrows from the result of an `.await`, which then lives as long as `x` does.
-pub(super) fn extends_awaited_temporary(expr: &Expr) -> bool {
-    fn lies_in_await(place: &Expr) -> bool {
-        match bare(place) {
-            Expr::Field(syn::ExprField { base: inner, .. })
-            | Expr::Index(syn::ExprIndex { expr: inner, .. })
-            | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => lies_in_await(inner),
-            place => matches!(place, Expr::Await(_)),
+/// The closures in an iterator's expression that may not have run by the time that it has a value.
+pub(super) fn lazy_closures(chain: &Expr) -> Box<dyn Iterator<Item = &Expr> + '_> {
+    match bare(chain) {
+        Expr::MethodCall(call) if call.method != "collect" => {
+            Box::new(lazy_closures(&call.receiver).chain(call.args.iter().flat_map(lazy_closures)))
         }
+        Expr::Call(call) => Box::new(call.args.iter().flat_map(lazy_closures)),
+        closure @ Expr::Closure(_) => Box::new([closure].into_iter()),
+        _ => Box::new([].into_iter()),
     }
-    matches!(bare(expr), Expr::Reference(borrow) if lies_in_await(&borrow.expr))
 }
 
-/// The closures in a chain of method calls that may not have run by the time that the chain has a value.
-pub(super) fn lazy_closures(chain: &Expr) -> impl Iterator<Item = &Expr> {
-    let call = |expr| if let Expr::MethodCall(call) = bare(expr) { Some(call) } else { None };
-    let calls = std::iter::successors(call(chain), move |outer| call(&outer.receiver));
-    let arguments = calls.take_while(|call| call.method != "collect").flat_map(|call| &call.args);
-    arguments.filter(|argument| matches!(argument, Expr::Closure(_)))
+/// What a chain of methods, fields, indices and dereferences starts from.
+pub(super) fn root(expr: &Expr) -> &Expr {
+    match bare(expr) {
+        Expr::MethodCall(syn::ExprMethodCall { receiver: inner, .. })
+        | Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => root(inner),
+        other => other,
+    }
+}
+
+pub(super) fn is_assignment(op: BinOp) -> bool {
+    let spelling = op.to_token_stream().to_string();
+    spelling.ends_with('=') && !matches!(op, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_))
+}
+
+/// The `let`s in a condition.
+pub(super) fn lets(condition: &Expr) -> Vec<&syn::ExprLet> {
+    match bare(condition) {
+        Expr::Let(it) => vec![it],
+        Expr::Binary(it) if matches!(it.op, BinOp::And(_)) => [lets(&it.left), lets(&it.right)].concat(),
+        _ => Vec::new(),
+    }
+}
+
+/// `statements` as an expression.
+pub(super) fn block(statements: &[syn::Stmt]) -> Expr {
+    let span = statements.first().map_or_else(proc_macro2::Span::call_site, syn::spanned::Spanned::span);
+    let block = Block { brace_token: syn::token::Brace(span), stmts: statements.to_vec() };
+    syn::ExprBlock { attrs: Vec::new(), label: None, block }.into()
+}
+
+pub(super) fn untyped(pattern: &Pat) -> &Pat {
+    if let Pat::Type(typed) = pattern { &typed.pat } else { pattern }
+}
+
+/// Whether `pattern` has a `_` or a `..`, and so may leave part of a value where it is.
+pub(super) fn leaves_parts(pattern: &Pat) -> bool {
+    let tokens = pattern.to_token_stream();
+    tokens.to_string().contains("..") || super::taint::identifiers(tokens).iter().any(|it| it == "_")
+}
+
+/// `(a, (b, ()))`
+pub(super) fn nested(items: &[impl ToTokens]) -> TokenStream {
+    items.iter().rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+/// Every name in `tokens`, and in their format strings.
+pub(super) fn mentioned(tokens: TokenStream) -> Vec<String> {
+    let each = |token| match token {
+        TokenTree::Ident(ident) => vec![ident.to_string()],
+        TokenTree::Group(group) => mentioned(group.stream()),
+        TokenTree::Literal(literal) => captures(&literal.to_string()),
+        TokenTree::Punct(_) => Vec::new(),
+    };
+    tokens.into_iter().flat_map(each).collect()
+}
+
+fn regroup(group: &Group, tokens: TokenStream) -> TokenTree {
+    let mut new = Group::new(group.delimiter(), tokens);
+    new.set_span(group.span());
+    new.into()
+}
+
+pub(super) fn replace_name(tokens: TokenStream, name: &str, with: &TokenStream) -> TokenStream {
+    let each = |token| match token {
+        TokenTree::Ident(ident) if ident == name => with.clone(),
+        TokenTree::Group(group) => regroup(&group, replace_name(group.stream(), name, with)).into(),
+        other => other.into(),
+    };
+    tokens.into_iter().map(each).collect()
+}
+
+/// Gives `self` a name that a `let` can bind, except in the functions that `tokens` declare.
+pub(super) fn rename_self(tokens: TokenStream) -> TokenStream {
+    fn rename(tokens: TokenStream, in_macro: bool) -> TokenStream {
+        let (mut tokens, mut in_item) = (Vec::from_iter(tokens), false);
+        for at in 0..tokens.len() {
+            let is = |at: usize, mark| matches!(tokens.get(at), Some(TokenTree::Punct(it)) if it.as_char() == mark);
+            tokens[at] = match &tokens[at] {
+                TokenTree::Group(group) if in_item => {
+                    in_item = group.delimiter() != Delimiter::Brace;
+                    continue;
+                }
+                TokenTree::Group(group) => regroup(group, rename(group.stream(), is(at.wrapping_sub(1), '!'))),
+                TokenTree::Ident(word) if word == "self" && !(is(at + 1, ':') && is(at + 2, ':')) => {
+                    Ident::new("self_", word.span()).into()
+                }
+                TokenTree::Literal(literal) if in_macro && captures(&literal.to_string()).contains(&"self".to_owned()) => {
+                    let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) else { continue };
+                    let mut renamed = Literal::string(&text.value().replace("{self:", "{self_:").replace("{self}", "{self_}"));
+                    renamed.set_span(literal.span());
+                    renamed.into()
+                }
+                token => {
+                    in_item |= matches!((token, tokens.get(at + 1)), (TokenTree::Ident(it), Some(TokenTree::Ident(_))) if it == "fn")
+                        || matches!(token, TokenTree::Ident(it) if it == "use") && is_braced_import(&tokens[at..]);
+                    continue;
+                }
+            };
+        }
+        tokens.into_iter().collect()
+    }
+    fn is_braced_import(tokens: &[TokenTree]) -> bool {
+        let import = tokens.iter().take_while(|it| !matches!(it, TokenTree::Punct(it) if it.as_char() == ';'));
+        matches!(import.last(), Some(TokenTree::Group(_)))
+    }
+    rename(tokens, false)
 }
 
 /// Whether the type of `expr` is probably settled only by how it is used later.
@@ -165,17 +267,6 @@ pub(super) fn has_open_type(expr: &Expr) -> bool {
             matches!(&*call.func, Expr::Path(it) if it.path.segments.iter().any(|it| it.ident == "default"))
         }
         _ => false,
-    }
-}
-
-/// The name of a constant, a static or a function.
-pub(super) fn value_name(item: &syn::Item) -> Option<&syn::Ident> {
-    match item {
-        syn::Item::Const(syn::ItemConst { ident, .. }) | syn::Item::Static(syn::ItemStatic { ident, .. }) => {
-            Some(ident)
-        }
-        syn::Item::Fn(function) => Some(&function.sig.ident),
-        _ => None,
     }
 }
 

@@ -1,5 +1,4 @@
-//! Guesses from syntax about where handles may be. In doubt they say yes, which only splits a statement into more steps.
-//! A wrong no is caught when the step runs.
+//! Guesses from syntax about where handles may be. They decide only where to cut, so a wrong one costs states.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -63,9 +62,20 @@ pub(super) fn may_hold_handle(ty: &impl ToTokens) -> bool {
 
 /// Whether calling this function may create a handle.
 pub(super) fn may_create_handle(function: &syn::Path) -> bool {
-    let is_constructor = |segment: &syn::PathSegment| segment.ident.to_string().starts_with(char::is_uppercase);
-    !STANDARD.contains(&&*function.segments[0].ident.to_string())
-        && !function.segments.last().is_some_and(is_constructor)
+    !STANDARD.contains(&&*function.segments[0].ident.to_string()) && !is_constructor(function)
+}
+
+/// Whether `function` is by convention a variant or a tuple struct.
+pub(super) fn is_constructor(function: &syn::Path) -> bool {
+    function.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase))
+}
+
+/// Whether `body` seems to create a lock or a channel.
+pub(super) fn may_create_object(body: TokenStream) -> bool {
+    let creators = ["Arc", "Barrier", "Condvar", "Mutex", "Notify", "RwLock", "Semaphore"];
+    let names = identifiers(body);
+    names.iter().any(|name| ["channel", "unbounded_channel", "async"].contains(&&**name))
+        || names.windows(2).any(|pair| creators.contains(&&*pair[0]) && pair[1] == "new")
 }
 
 /// `T`, if the type is spelt `name<T>`.
@@ -79,7 +89,7 @@ pub(super) fn argument_of<'t>(name: &str, ty: &'t Type) -> Option<&'t Type> {
     if let GenericArgument::Type(argument) = arguments.args.first()? { Some(argument) } else { None }
 }
 
-/// Whether the header of a compound statement borrows mutably. Such a borrow cannot be kept from step to step.
+/// Whether there is a mutable borrow anywhere in `header`.
 pub(super) fn borrows_mutably(header: &impl ToTokens) -> bool {
     let tokens = header.to_token_stream();
     let text = tokens.to_string().replace(' ', "");

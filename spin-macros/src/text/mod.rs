@@ -11,7 +11,19 @@ use proc_macro2::{Delimiter, Group, LineColumn, Span, TokenStream, TokenTree};
 use spin_lang::{Diagnostic, FileId};
 
 use self::layout::{Piece, Role};
-use self::source::Gap;
+use self::source::{Gap, Source};
+
+/// The text in front of the braces that the token at `span` is within, back to the item before, if its file can be read.
+pub(crate) fn enclosing_header(span: Span) -> Option<String> {
+    let text = std::fs::read_to_string(Some(span).filter(|it| it.start().column > 0)?.local_file()?).ok()?;
+    let Range { start, end } = Source::of_text(&text).enclosing_header(&(span.start()..span.end()))?;
+    let lines = text.lines().zip(1..).filter(|(_, number)| (start.line..=end.line).contains(number));
+    let part = |(line, number): (&str, usize)| {
+        let (from, to) = (if number == start.line { start.column } else { 0 }, if number == end.line { end.column } else { usize::MAX });
+        line.chars().take(to).skip(from).chain(['\n']).collect::<String>()
+    };
+    Some(lines.map(part).collect())
+}
 
 pub(crate) struct Rebuilt {
     pub(crate) text: String,

@@ -100,6 +100,22 @@ impl Source {
         })
     }
 
+    /// What lies between the `{` that `range` is within and the end of the item or the `{` before that.
+    pub(super) fn enclosing_header(&self, range: &Range<LineColumn>) -> Option<Range<LineColumn>> {
+        let unmatched = |before: usize, stops: &str| {
+            let mut depth = 0;
+            self.lexemes[..before].iter().rposition(|lexeme| {
+                let Kind::Plain(mark) = lexeme.kind else { return false };
+                let is_stop = depth == 0 && stops.contains(mark);
+                depth += i32::from("]}".contains(mark)) - i32::from("[{".contains(mark));
+                is_stop
+            })
+        };
+        let brace = unmatched(self.find(range)?.0, "{")?;
+        let first = unmatched(brace, "{};").map_or(0, |before| before + 1);
+        Some(self.lexemes[first].range.start..self.lexemes[brace].range.start)
+    }
+
     pub(super) fn gap_before(&self, index: usize) -> Gap {
         let start = self.lexemes[index].range.start;
         let end = index.checked_sub(1).map_or(start, |before| self.lexemes[before].range.end.min(start));

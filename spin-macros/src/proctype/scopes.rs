@@ -1,0 +1,108 @@
+//! The scopes of locals and temporaries.
+//!
+//! The compiler drops what lives within one edge. What outlives an edge is parked under a tag, which says by how deep a
+//! scope it is owned and how late it was declared. So the end of a scope releases the highest tags first.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+
+use super::emit;
+use super::graph::{Passage, Role, VarId};
+use super::lower::Lowerer;
+
+pub(super) struct Scope {
+    has_locals: bool,
+    /// How many variables were visible outside it.
+    visible: usize,
+    atomic: bool,
+    end: Span,
+    pub(super) kind: ScopeKind,
+}
+
+pub(super) enum ScopeKind {
+    Plain,
+    /// A statement, a branch or a body, at whose end the temporaries in it are dropped.
+    Temporary,
+    /// The last expression of a block, which is such a scope since edition 2024.
+    Tail,
+    /// An operand that is evaluated ahead of the rest of its expression.
+    Operand,
+    /// The outermost `atomic!`.
+    Atomic,
+    /// A `for` loop that is cut.
+    Loop { each: usize },
+}
+
+impl Lowerer<'_> {
+    /// A temporary that lasts until the end of the innermost scope.
+    pub(super) fn temporary(&mut self, span: Span) -> VarId {
+        let var = self.hidden(span, Role::Owned);
+        self.bind(&[var]);
+        var
+    }
+
+    pub(super) fn bind(&mut self, vars: &[VarId]) {
+        self.visible.extend(vars);
+        vars.iter().for_each(|&var| self.own(self.scopes.len() - 1, var));
+    }
+
+    fn own(&mut self, depth: usize, var: VarId) {
+        (self.graph.vars[var].depth, self.scopes[depth].has_locals) = (depth, true);
+    }
+
+    /// Code for the moment at which an expression has its value. It parks the temporaries that are alive then, until
+    /// their scope ends. Unless the expression `is_head` of a branch, they often need not be.
+    pub(super) fn keep_temporaries(&mut self, is_head: bool) -> Option<TokenStream> {
+        let innermost = |ends: fn(&ScopeKind) -> bool| self.scopes.iter().rposition(|it| ends(&it.kind)).unwrap_or(0);
+        let before_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary));
+        let since_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary | ScopeKind::Tail));
+        let matters = |it: &Scope| it.has_locals || matches!(it.kind, ScopeKind::Operand | ScopeKind::Atomic);
+        let editions_differ = self.scopes[before_2024 + 1..=since_2024].iter().any(matters);
+        let lasts = is_head || self.scopes[since_2024 + 1..].iter().any(matters);
+        let mut park = |depth: usize| {
+            let (var, step) = (self.hidden(self.scopes[depth].end, Role::Owned), emit::step());
+            self.own(depth, var);
+            let tag = self.graph.tag(var);
+            quote!(#step.park_temporaries(#tag);)
+        };
+        let new = lasts.then(|| park(since_2024));
+        if !editions_differ {
+            return new;
+        }
+        let (old, is_2024) = (park(before_2024), emit::is_2024());
+        self.graph.asks_edition = true;
+        Some(quote!(if !#is_2024 { #old } else { #new }))
+    }
+
+    pub(super) fn open_scope(&mut self, end: Span, kind: ScopeKind) {
+        self.scopes.push(Scope { has_locals: false, visible: self.visible.len(), atomic: self.atomic, end, kind });
+    }
+
+    /// Makes the innermost scope's names invisible, without ending it at the cursor.
+    pub(super) fn forget_scope(&mut self) {
+        let scope = self.scopes.pop().expect("scopes are balanced");
+        self.visible.truncate(scope.visible);
+    }
+
+    pub(super) fn scoped<T>(&mut self, end: Span, kind: ScopeKind, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.open_scope(end, kind);
+        let result = lower(self);
+        self.unwind(self.scopes.len() - 1);
+        self.forget_scope();
+        result
+    }
+
+    /// Ends, at the cursor, all but the outermost `depth` scopes.
+    pub(super) fn unwind(&mut self, depth: usize) {
+        for depth in (depth..self.scopes.len()).rev() {
+            let Scope { has_locals, atomic, end, ref kind, .. } = self.scopes[depth];
+            let end = has_locals.then(|| Passage::EndScope { depth, atomic, line: end.end().line as u32 });
+            let passages = match *kind {
+                ScopeKind::Atomic => [end, Some(Passage::LeaveAtomic)],
+                ScopeKind::Loop { each } => [Some(Passage::LeaveLoop(each)), end],
+                _ => [end, None],
+            };
+            passages.into_iter().flatten().for_each(|passage| self.pass(passage));
+        }
+    }
+}
