@@ -6,7 +6,8 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use spin_dsl::{BUILT_IN, Error, Model, Reason, Report, Verdict, defuse};
+use spin_dsl::__private::{BUILT_IN, escape_control};
+use spin_dsl::{Error, Model, Reason, Report, Verdict};
 
 use crate::{Command, console, verify};
 
@@ -148,7 +149,7 @@ impl Translation {
             anstream::eprintln!(
                 "warning: `{}` is ignored, since after `-run` it is for the C compiler; \
                  to define a macro of the model, put it before `-run`",
-                defuse(flag)
+                escape_control(flag)
             );
         } else if number(flag, "-w").is_none() {
             return Err(unsupported(flag, " after `-run`"));

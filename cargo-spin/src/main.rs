@@ -21,7 +21,8 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use spin_dsl::{Error, Verdict, defuse};
+use spin_dsl::__private::escape_control;
+use spin_dsl::{Error, Verdict};
 
 const BAD_INPUT: u8 = 2;
 
@@ -79,7 +80,7 @@ fn main() -> ExitCode {
     result.unwrap_or_else(|error| {
         match error {
             Error::Model(diagnostics) => anstream::eprintln!("{}", diagnostics.coloured()),
-            error => anstream::eprintln!("error: {}", defuse(&error.to_string())),
+            error => anstream::eprintln!("error: {}", escape_control(&error.to_string())),
         }
         ExitCode::from(BAD_INPUT)
     })

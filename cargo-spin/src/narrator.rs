@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
-use spin_dsl::{Effect, Line, Step, Trace, defuse};
+use spin_dsl::__private::escape_control;
+use spin_dsl::{Effect, Line, Step, Trace};
 
 /// Statements longer than this do not widen their column.
 const MAX_ALIGNED: usize = 40;
@@ -100,7 +101,7 @@ impl Narrator<'_> {
             for effect in &line.effects {
                 if let (Effect::Printed(text), true) = (effect, self.shows(Part::Output)) {
                     self.is_mid_line = text.chars().last().map_or(self.is_mid_line, |last| last != '\n');
-                    self.out.write_all(defuse(text).as_bytes())?;
+                    self.out.write_all(escape_control(text).as_bytes())?;
                 }
             }
         }
@@ -129,7 +130,7 @@ impl Narrator<'_> {
     /// Writes whole lines of ours.
     pub(crate) fn say(&mut self, text: impl Display) -> io::Result<()> {
         let line_break = if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" };
-        writeln!(self.out, "{line_break}{}", defuse(&text.to_string()))
+        writeln!(self.out, "{line_break}{}", escape_control(&text.to_string()))
     }
 
     pub(crate) fn prompt(&mut self, prompt: &str) -> io::Result<()> {

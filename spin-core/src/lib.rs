@@ -1,60 +1,55 @@
-//! The semantics and the search engines of spin-dsl. Users depend on `spin-dsl`, not on this crate.
+//! The semantics, reductions and properties of spin-dsl. Users depend on `spin-dsl`, not on this crate.
 //!
-//! Two layers meet at the transition system in `system`. Below it, `semantics` says what the steps of a model are.
-//! Above it, `search` and `store` explore any such system, and `report` tells what they found.
+//! The modules are layers, and each imports only from those before it: `machine`, `front`, `reduce`, `property`, `trace`,
+//! `report`, `options`, `smt`, `check`. `ARCHITECTURE.md` describes them. The searches are in `spin-engine`.
 
-pub mod automata;
-mod bits;
 mod check;
-#[cfg(feature = "cluster")]
-mod cluster;
-mod engine;
-mod facts;
-mod graph;
-mod hash;
-mod label;
-mod memory;
-mod observer;
+mod front;
+mod machine;
 mod options;
-mod panic;
-mod problem;
+mod property;
+mod reduce;
 mod report;
-mod search;
-mod semantics;
-mod simulation;
-mod state_list;
-mod store;
 #[cfg(feature = "smt")]
-pub mod symbolic;
-mod system;
-mod testing;
-mod threads;
-mod trail;
-mod watch;
-mod watchdog;
+pub mod smt;
+mod trace;
 
-pub use check::{check, replay};
-#[cfg(feature = "cluster")]
-pub use cluster::{BadHosts, Cluster};
-pub use engine::{Engine, Solver};
-pub use graph::Graph;
-pub use observer::{AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role};
-pub use options::{Fairness, Options, Progress, Search, Store};
-pub use problem::{BUILT_IN, Misuse, Problem, Requirement};
-pub use report::{
-    Chart, Effect, FunctionTable, Line, Obstacle, PropertyReport, Reason, Reductions, Report, Signal, Statistics, Step,
-    Technique, Trace, Transfer, Unreached, Verdict, Waveform, defuse,
+pub use crate::check::testing::generate_tests;
+pub use crate::check::{check, replay};
+pub use crate::front::modules::waveform::{FunctionTable, Signal, Waveform};
+pub use crate::front::rust;
+pub use crate::machine::Machine;
+pub use crate::machine::effect::{Effect, Transfer};
+pub use crate::machine::error::ConfigError;
+pub use crate::machine::escape::escape_control;
+pub use crate::machine::fairness::Fairness;
+pub use crate::machine::fault::Fault;
+pub use crate::machine::frame::channel::{Message, Queue};
+pub use crate::machine::frame::{Code, Frame, Native, Outcome};
+pub use crate::machine::graph::Graph;
+pub use crate::machine::state::{Predicate, State};
+pub use crate::machine::step::{Line, Step};
+pub use crate::machine::techniques::{Obstacle, Reductions, Technique};
+pub use crate::options::Options;
+pub use crate::options::engine::{Engine, Solver};
+pub use crate::property::automata;
+pub use crate::property::observer::{
+    AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role,
 };
+pub use crate::property::problem::{BUILT_IN, Problem, Requirement};
+pub use crate::property::reader::Proposition;
+pub use crate::report::testing::{Test, TestGoal, TestSuite, Vector};
+pub use crate::report::{Chart, PropertyReport, Reason, Report, Unreached, Verdict};
 #[cfg(feature = "smt")]
-pub use report::{Solution, Synthesis};
-pub use semantics::{
-    Code, Fault, Frame, Machine, Message, Native, Outcome, Predicate, Proposition, Queue, State, rust,
-};
-pub use simulation::{Halt, Simulation};
-pub use testing::{Test, TestGoal, TestSuite, Vector, generate_tests};
+pub use crate::report::{Solution, Synthesis};
+pub use crate::trace::Trace;
+pub use crate::trace::simulation::{Halt, Simulation};
 #[cfg(feature = "serde")]
-pub use trail::NotATrail;
-pub use trail::{Misfit, Trail};
-
-/// Whether the engines were compiled with optimisation.
-pub const IS_OPTIMISED: bool = !cfg!(unoptimised);
+pub use crate::trace::trail::NotATrail;
+pub use crate::trace::trail::{Misfit, Trail};
+pub use spin_engine::IS_OPTIMISED;
+#[cfg(feature = "cluster")]
+pub use spin_engine::cluster::{BadHosts, Cluster};
+pub use spin_engine::settings::Store;
+pub use spin_engine::settings::{Progress, Search};
+pub use spin_engine::statistics::Statistics;

@@ -46,13 +46,13 @@ impl<'m> Checker<'m> {
     /// As in SPIN, a process that waits to receive in a rendezvous is not enabled, and a process may always prefer one
     /// of its options to another.
     pub fn fairness(mut self, fairness: Fairness) -> Self {
-        self.options.fairness = fairness;
+        self.options.fairness.default = fairness;
         self
     }
 
     /// Overrides [`Self::fairness`] for all processes of a proctype, such as `"worker"`, or for one, `"worker[2]"`.
     pub fn process_fairness(mut self, process: impl Into<String>, fairness: Fairness) -> Self {
-        self.options.process_fairness.push((process.into(), fairness));
+        self.options.fairness.processes.push((process.into(), fairness));
         self
     }
 
@@ -71,7 +71,7 @@ impl<'m> Checker<'m> {
     /// model.checker().option_fairness("deliver", Fairness::Strong).run().assert_holds();
     /// ```
     pub fn option_fairness(mut self, label: impl Into<String>, fairness: Fairness) -> Self {
-        self.options.option_fairness.push((label.into(), fairness));
+        self.options.fairness.options.push((label.into(), fairness));
         self
     }
 
@@ -95,7 +95,7 @@ impl<'m> Checker<'m> {
 
     /// The order of the safety search. The default is breadth-first.
     pub fn search(mut self, search: Search) -> Self {
-        self.options.search = search;
+        self.options.settings.search = search;
         self
     }
 
@@ -111,7 +111,7 @@ impl<'m> Checker<'m> {
     /// assert_eq!(model.checker().store(Store::Bitstate).run().verdict(), Verdict::Incomplete);
     /// ```
     pub fn store(mut self, store: Store) -> Self {
-        self.options.store = store;
+        self.options.settings.store = store;
         self
     }
 
@@ -119,7 +119,7 @@ impl<'m> Checker<'m> {
     ///
     /// That takes some 32 MiB. The result is a shortest trace if they cover the model, and otherwise need not be.
     pub fn shorten(mut self, shorten: bool) -> Self {
-        self.options.shorten = shorten;
+        self.options.settings.shorten = shorten;
         self
     }
 
@@ -143,20 +143,20 @@ impl<'m> Checker<'m> {
     ///
     /// It overrides [`Self::store`], and what it finds depends on the timing of threads.
     pub fn swarm(mut self, searches: usize) -> Self {
-        self.options.swarm = searches;
+        self.options.settings.swarm = searches;
         self
     }
 
     /// Makes a swarm or a lossy store miss other states. The default is 0.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.options.seed = seed;
+        self.options.settings.seed = seed;
         self
     }
 
     /// The most threads to use. The default, and 0, share the machine's cores with the other checks of this process.
     /// Results do not depend on it, except those of a [swarm](Self::swarm).
     pub fn threads(mut self, threads: usize) -> Self {
-        self.options.threads = NonZeroUsize::new(threads);
+        self.options.settings.threads = NonZeroUsize::new(threads);
         self
     }
 
@@ -167,38 +167,38 @@ impl<'m> Checker<'m> {
     /// depth-first for a deep violation, whose trace may not be the shortest. Nor may one from a
     /// [reduced](Self::reduce) search. The report says when either applies.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
-        self.options.keep_going = keep_going;
+        self.options.settings.keep_going = keep_going;
         self
     }
 
     /// Stops once more than this many states are stored. A breadth-first search first finishes its level.
     pub fn max_states(mut self, states: usize) -> Self {
-        self.options.max_states = Some(states);
+        self.options.settings.max_states = Some(states);
         self
     }
 
     /// Looks at no run longer than this many steps. With a solver it also bounds k, and the default is 20.
     pub fn max_depth(mut self, steps: usize) -> Self {
-        self.options.max_depth = Some(steps);
+        self.options.settings.max_depth = Some(steps);
         self
     }
 
     /// Stays within this many bytes. By default a check takes what the machine and the process's cgroups have free.
     pub fn max_memory(mut self, bytes: usize) -> Self {
-        self.options.max_memory = Some(bytes);
+        self.options.settings.max_memory = Some(bytes);
         self
     }
 
     /// Stops searching after this long, even within a step. A step that never returns is named in the report, and its
     /// thread is left running. With no limit, that happens after ten seconds.
     pub fn max_time(mut self, time: Duration) -> Self {
-        self.options.max_time = Some(time);
+        self.options.settings.max_time = Some(time);
         self
     }
 
     /// Stops, with a report of what is known so far, once `flag` is set.
     pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.options.interrupt = Some(flag);
+        self.options.settings.interrupt = Some(flag);
         self
     }
 
@@ -206,7 +206,7 @@ impl<'m> Checker<'m> {
     ///
     /// By default a long check under Cargo writes a line to standard error now and then, unless `SPIN_PROGRESS=0`.
     pub fn on_progress(mut self, progress: impl Fn(&Statistics) + Send + Sync + 'static) -> Self {
-        self.options.progress = Some(Arc::new(progress));
+        self.options.settings.progress = Some(Arc::new(progress));
         self
     }
 
@@ -226,7 +226,7 @@ impl<'m> Checker<'m> {
     /// ```
     #[cfg(feature = "cluster")]
     pub fn cluster(mut self, cluster: crate::Cluster) -> Self {
-        self.options.cluster = Some(cluster);
+        self.options.settings.cluster = Some(cluster);
         self
     }
 
@@ -248,8 +248,8 @@ impl<'m> Checker<'m> {
     /// If the model was put together wrongly, or an option names something that it does not have.
     #[track_caller]
     pub fn try_run(mut self) -> Result<Report, Error> {
-        if self.options.progress.is_none() {
-            self.options.progress = crate::progress::under_cargo();
+        if self.options.settings.progress.is_none() {
+            self.options.settings.progress = crate::progress::under_cargo();
         }
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);

@@ -54,9 +54,9 @@ pub use spin_core::rust::{
     Aborted, Abstract, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
 };
 pub use spin_core::{
-    AnyObserver, BUILT_IN, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line,
-    Misfit, Monitor, Observer, Obstacle, PropertyReport, Reason, Reductions, Report, Search, Simulation, Solver, State,
-    Statistics, Step, Store, Technique, Trace, Trail, Transfer, Unreached, Verdict, defuse,
+    AnyObserver, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line, Misfit,
+    Monitor, Observer, Obstacle, PropertyReport, Reason, Reductions, Report, Search, Simulation, Solver, State,
+    Statistics, Step, Store, Technique, Trace, Trail, Transfer, Unreached, Verdict,
 };
 #[cfg(feature = "cluster")]
 pub use spin_core::{BadHosts, Cluster};

@@ -121,3 +121,6 @@ embeddable!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 fn fit<T: TryInto<i32> + Copy + std::fmt::Display>(value: T) -> i32 {
     value.try_into().unwrap_or_else(|_| panic!("{value} does not fit Promela's `int`"))
 }
+
+/// For `cargo spin`.
+pub use spin_core::{BUILT_IN, escape_control};

@@ -1,13 +1,13 @@
 //! Putting a model to the engines that ask an SMT solver.
 
-use spin_core::symbolic::{self, Question};
-use spin_core::{AnyObserver, Attachment, Misuse, Options, Requirement, Role, TestGoal, TestSuite};
+use spin_core::smt::{self, Question};
+use spin_core::{AnyObserver, Attachment, ConfigError, Options, Requirement, Role, TestGoal, TestSuite};
 use spin_lang::module::{self, System, Variable};
 
 use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis};
 
 pub(crate) fn check(model: &Model, options: &Options) -> Result<Report, Error> {
-    symbolic::check(model.question()?, options).map_err(Error::usage)
+    smt::check(model.question()?, options).map_err(Error::usage)
 }
 
 pub(crate) fn generate_tests(
@@ -16,7 +16,7 @@ pub(crate) fn generate_tests(
     purpose: Option<&str>,
     options: &Options,
 ) -> Result<TestSuite, Error> {
-    symbolic::generate_tests(model.question()?, goals, purpose, options).map_err(Error::usage)
+    smt::generate_tests(model.question()?, goals, purpose, options).map_err(Error::usage)
 }
 
 impl Checker<'_> {
@@ -52,7 +52,7 @@ impl Checker<'_> {
     /// # Errors
     /// As for [`Self::try_run`], and if there is no parameter, or one of a sort.
     pub fn try_synthesize(self, solutions: usize) -> Result<Synthesis, Error> {
-        symbolic::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
+        smt::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
     }
 }
 
@@ -60,12 +60,12 @@ impl Model {
     fn question(&self) -> Result<Question, Error> {
         let process = self.program.proctypes.first().map(|it| it.name.to_string());
         if let Some(name) = process {
-            return Err(Error::usage(Misuse::Unsupported { name, cause: "it is a process, and not a module" }));
+            return Err(Error::usage(ConfigError::Unsupported { name, cause: "it is a process, and not a module" }));
         }
         let system = System::clone(self.system()?);
         let mut question = Question { system, observers: Vec::new(), formulas: Vec::new(), closures: Vec::new() };
         let narrowing =
-            |name: &String| Error::usage(Misuse::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
+            |name: &String| Error::usage(ConfigError::Unsupported { name: name.clone(), cause: smt::CLOSURE });
 
         for (name, requirement) in &self.properties.list {
             let conditions = match requirement {

@@ -1,6 +1,6 @@
 //! Declaring that some processes of a [`Model`] are alike.
 
-use spin_core::{Misuse, Problem};
+use spin_core::{ConfigError, Problem};
 use spin_lang::ir::ProctypeId;
 
 use crate::{Definition, Diagnostics, Error, Group, Model, Process};
@@ -61,7 +61,7 @@ impl Model {
         }
         let known: Vec<_> = self.program.proctypes.iter().map(|proctype| proctype.name.to_string()).collect();
         let id = |name: &String| {
-            let unknown = || Misuse::Unknown { what: "proctype", name: name.clone(), known: known.clone() };
+            let unknown = || ConfigError::Unknown { what: "proctype", name: name.clone(), known: known.clone() };
             let index = known.iter().position(|it| it == name).ok_or_else(|| Error::usage(unknown()))?;
             Ok(ProctypeId(index as u32))
         };

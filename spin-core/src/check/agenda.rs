@@ -7,8 +7,11 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::search::{GRACE, Limits};
-use crate::{Machine, Reason, Report, Verdict, watchdog};
+use spin_engine::search::{GRACE, Limits};
+
+use super::Violations;
+use crate::machine::Machine;
+use crate::report::{Reason, Report, Verdict};
 
 /// A search, which may be run more than once.
 pub(super) type Search<'a> = Box<dyn Fn(&Limits<'_>) -> Report + Sync + 'a>;
@@ -25,6 +28,7 @@ struct Agenda<'a> {
     searches: &'a [Search<'a>],
     machine: &'a Machine,
     limits: &'a Limits<'a>,
+    found: &'a Violations,
     /// What each search has found so far, and whether that is its last word.
     reports: Mutex<Vec<(Report, bool)>>,
     next_turn: AtomicUsize,
@@ -33,10 +37,10 @@ struct Agenda<'a> {
 }
 
 /// The report of each of `searches`.
-pub(super) fn run(searches: &[Search<'_>], machine: &Machine, limits: &Limits<'_>) -> Vec<Report> {
+pub(super) fn run(searches: &[Search<'_>], machine: &Machine, limits: &Limits<'_>, found: &Violations) -> Vec<Report> {
     let reports = Mutex::new(vec![Default::default(); searches.len()]);
     let agenda =
-        Agenda { searches, machine, limits, reports, next_turn: FIRST_TURN.into(), deadline: usize::MAX.into() };
+        Agenda { searches, machine, limits, found, reports, next_turn: FIRST_TURN.into(), deadline: usize::MAX.into() };
     for (index, search) in searches.iter().enumerate().filter(|&(index, _)| agenda.is_open(index)) {
         let report = search(&limits.giving_way(&|states| agenda.gives_way(index, states)));
         agenda.record(index, report, 0);
@@ -74,8 +78,8 @@ impl Agenda<'_> {
     fn record(&self, index: usize, report: Report, states: usize) {
         if report.verdict() == Verdict::Violated {
             let violations = report.properties.iter().filter(|property| property.verdict == Verdict::Violated);
-            watchdog::publish(|known| known.violations.extend(violations.cloned()));
-            if !self.limits.options.keep_going {
+            self.found.lock().expect(NO_PANIC).extend(violations.cloned());
+            if !self.limits.settings.keep_going {
                 self.deadline.fetch_min(states + GRACE, Relaxed);
             }
         }

@@ -3,11 +3,12 @@
 //! The searches here are run only if those have cut something. They nearly always find a run that goes on for
 //! ever within a few states, and one that a limit stops says nothing.
 
+use spin_engine::search::{GRACE, Limits};
+
 use super::{Context, runs};
-use crate::search::{GRACE, Limits};
-use crate::semantics::Duties;
-use crate::watch::{AnyRun, StepCounter, Watcher};
-use crate::{PropertyReport, Report, Verdict};
+use crate::machine::fairness::FairnessConstraints;
+use crate::property::{AnyRun, PropertyAutomaton, StepCounter};
+use crate::report::{PropertyReport, Report, Verdict};
 
 /// Why a property of infinite runs had no run to judge in its `proof`, if it had none.
 pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limits<'_>) -> Option<String> {
@@ -19,8 +20,9 @@ pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limit
         (false, true) => "stays within the bounds",
         (true, true) => "keeps the assumptions and stays within the bounds",
     };
-    let fair = if context.duties.is_empty() { "" } else { "fair " };
-    exhaust(context, &AnyRun, &context.duties, proof.states(), limits).map(|_| format!("no {fair}run {kept} for ever"))
+    let fair = if context.constraints.is_empty() { "" } else { "fair " };
+    exhaust(context, &AnyRun, &context.constraints, proof.states(), limits)
+        .map(|_| format!("no {fair}run {kept} for ever"))
 }
 
 /// Adds to a finished `report` what it owes to the assumptions.
@@ -34,7 +36,7 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
         report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.note_lack_of_runs(reason.to_owned()));
         report.warnings.push(reason.to_owned());
     } else if assumptions.have_dead_end() {
-        let search = |watcher| exhaust(context, watcher, &Duties::default(), report.states(), limits);
+        let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.states(), limits);
         let warning = match search(&AnyRun)
             .filter(|it| it.properties[0].bounds.is_empty())
             .map(|_| search(&StepCounter))
@@ -55,11 +57,11 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
 /// The report of a search that has seen every run and accepted none, if it can be had for a few times so many `states`.
 fn exhaust(
     context: &Context<'_>,
-    watcher: &dyn Watcher,
-    duties: &Duties,
+    property: &dyn PropertyAutomaton,
+    constraints: &FairnessConstraints,
     states: usize,
     limits: &Limits<'_>,
 ) -> Option<Report> {
-    let report = runs::search(context, "", watcher, duties, &limits.with_allowance(Some(GRACE + 4 * states)));
+    let report = runs::search(context, "", property, constraints, &limits.with_allowance(Some(GRACE + 4 * states)));
     (report.verdict() == Verdict::Holds).then_some(report)
 }

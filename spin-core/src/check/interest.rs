@@ -2,18 +2,20 @@
 
 use spin_lang::ir::Interest;
 
-use crate::problem::Kind;
-use crate::semantics::Sight;
-use crate::watch::Watcher;
-use crate::{Misuse, Options, Problem};
+use crate::machine::error::ConfigError;
+use crate::machine::visibility::Visibility;
+use crate::options::Options;
+use crate::property::PropertyAutomaton;
+use crate::property::problem::{Kind, Problem};
 
 impl Problem {
     /// What the properties that `options` select read of a Promela model.
     ///
     /// # Errors
     /// If the options name something that it does not have, or Rust code may read anything.
-    pub fn interest(&self, options: &Options) -> Result<Interest, Misuse> {
-        let opaque = |name: &str| Misuse::Design(format!("`{name}` is written in Rust, so it may read any variable"));
+    pub fn interest(&self, options: &Options) -> Result<Interest, ConfigError> {
+        let opaque =
+            |name: &str| ConfigError::Design(format!("`{name}` is written in Rust, so it may read any variable"));
         let mut conditions = self.bounds.iter().map(|it| &it.name).chain(self.assumptions.iter().map(|it| &it.name));
         conditions.next().map_or(Ok(()), |name| Err(opaque(name)))?;
 
@@ -23,12 +25,13 @@ impl Problem {
                 Kind::Assertions => interest.assertions = true,
                 Kind::EndStates | Kind::TimeLocks | Kind::Acceptance | Kind::Progress => {}
                 Kind::Trace(machine, _) => interest.commands.extend(machine.trace_commands()),
-                Kind::Never(claim) => interest.commands.extend(claim.sight().commands),
+                Kind::Never(claim) => interest.commands.extend(claim.visibility().commands),
                 Kind::Ltl(formula) => {
-                    let mut sight = Sight::default();
-                    formula.map(|proposition| sight = std::mem::take(&mut sight).and(proposition.sight()));
-                    sight.sees_values.map_or(Ok(()), |_| Err(opaque(&property.name)))?;
-                    interest.commands.extend(sight.commands);
+                    let mut visibility = Visibility::default();
+                    formula
+                        .map(|proposition| visibility = std::mem::take(&mut visibility).and(proposition.visibility()));
+                    visibility.sees_values.map_or(Ok(()), |_| Err(opaque(&property.name)))?;
+                    interest.commands.extend(visibility.commands);
                 }
                 Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => return Err(opaque(&property.name)),
             }

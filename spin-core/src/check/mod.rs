@@ -3,57 +3,71 @@
 //! Properties of states and steps share the safety search, and each other property has a search of its own. The
 //! [`agenda`] says when each runs.
 
-mod agenda;
-mod assumptions;
-mod interest;
-mod reduced;
-mod replay;
-mod runs;
-mod safety;
-mod supervised;
+pub(crate) mod agenda;
+pub(crate) mod assumptions;
+#[cfg(feature = "cluster")]
+pub(crate) mod cluster;
+pub(crate) mod coverage;
+pub(crate) mod graphs;
+pub(crate) mod interest;
+pub(crate) mod reduced;
+pub(crate) mod replay;
+pub(crate) mod runs;
+pub(crate) mod safety;
+pub(crate) mod spread;
+pub(crate) mod supervised;
+pub(crate) mod testing;
 pub(crate) mod vacuity;
+
+use spin_engine::search::{GRACE, Limits};
 
 use self::agenda::Search;
 pub use self::replay::replay;
 pub use self::supervised::check;
-use crate::problem::{Kind, Property};
-use crate::search::{GRACE, Limits};
-use crate::semantics::{Duties, Scheduler};
-use crate::watch::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps};
-use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
+use crate::machine::error::ConfigError;
+use crate::machine::fairness::FairnessConstraints;
+use crate::machine::scheduler::Scheduler;
+use crate::options::Options;
+use crate::property::problem::{Kind, Problem, Property};
+use crate::property::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps};
+use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// What the searches of one check have in common.
 struct Context<'a> {
+    options: &'a Options,
     scheduler: Scheduler,
     bounds: &'a [Bound],
     assumptions: Assumptions<'a>,
-    duties: Duties,
+    constraints: FairnessConstraints,
 }
 
-fn check_on_this_thread(problem: &Problem, options: &Options) -> Result<Report, Misuse> {
+/// The violations that a check has found so far, which stand even if it never returns.
+type Violations = std::sync::Mutex<Vec<PropertyReport>>;
+
+fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations) -> Result<Report, ConfigError> {
+    let check = |limits: Limits<'_>| {
+        let mut report = check_within(problem, options, &limits, found)?;
+        supervised::audit(problem, &mut report, &limits);
+        report.statistics.time = limits.elapsed();
+        Ok(report)
+    };
     #[cfg(feature = "cluster")]
-    if let Some(cluster) = &options.cluster {
-        return crate::cluster::join(cluster, problem, options, check_folded);
+    if let Some(cluster) = &options.settings.cluster {
+        return self::cluster::join(cluster, problem, options, check);
     }
-    check_folded(problem, Limits::start(options, problem.interned.clone()))
+    check(Limits::start(&options.settings, problem.interned.clone()))
 }
 
-/// Starts again for as long as a property turns out to look at what was folded.
-fn check_folded(problem: &Problem, limits: Limits<'_>) -> Result<Report, Misuse> {
-    let mut report = Scheduler::with_folding(&problem.machine, limits.options, |scheduler| {
-        let folded = scheduler.folded();
-        check_within(problem, scheduler, limits.with_allowance(None)).map(|report| Report { folded, ..report })
-    })?;
-    supervised::audit(problem, &mut report, &limits);
-    report.statistics.time = limits.elapsed();
-    Ok(report)
-}
-
-fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> Result<Report, Misuse> {
-    let options = limits.options;
-    let duties = Duties::new(&problem.machine, options)?;
+fn check_within(
+    problem: &Problem,
+    options: &Options,
+    limits: &Limits<'_>,
+    found: &Violations,
+) -> Result<Report, ConfigError> {
+    let (scheduler, constraints) =
+        (Scheduler::new(problem.machine.clone()), FairnessConstraints::new(&problem.machine, &options.fairness)?);
     let assumptions = Assumptions::new(&problem.assumptions);
-    let context = Context { scheduler, bounds: &problem.bounds, assumptions, duties };
+    let context = Context { options, scheduler, bounds: &problem.bounds, assumptions, constraints };
     let (mut shared, mut searches) = (Vec::new(), Vec::new());
     for property in problem.select(options.only.as_deref())? {
         match own_search(&context, property)? {
@@ -66,24 +80,25 @@ fn check_within(problem: &Problem, scheduler: Scheduler, limits: Limits<'_>) -> 
         searches.insert(0, Box::new(|limits| safety::check(&context, &context.scheduler, &shared, limits)));
     }
 
-    let mut parts = agenda::run(&searches, &problem.machine, &limits).into_iter();
+    let mut parts = agenda::run(&searches, &problem.machine, limits, found).into_iter();
     let mut report = needs_safety.then(|| parts.next()).flatten().unwrap_or_default();
     for part in parts {
         if !needs_safety && part.states() >= report.states() {
             (report.statistics, report.reductions) = (part.statistics, part.reductions.clone());
+            report.folded.clone_from(&part.folded);
         }
         merge(&mut report, part);
     }
-    assumptions::account_for(&context, &mut report, &limits);
+    assumptions::account_for(&context, &mut report, limits);
     report.truncation = context.scheduler.first_truncation().cloned();
-    report.fairness = if has_runs { options.fairness_in_words() } else { Vec::new() };
+    report.fairness = if has_runs { options.fairness.in_words() } else { Vec::new() };
     report.sources = problem.sources.clone();
-    report.overflow_wraps = problem.machine.overflow_wraps();
+    report.overflow_wraps = problem.machine.front.overflow_wraps();
     Ok(report)
 }
 
 /// The search for `property`, unless the safety search decides it.
-fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, Misuse> {
+fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, ConfigError> {
     let name = &*property.name;
     Ok(Some(match &property.kind {
         Kind::Assertions
@@ -102,13 +117,14 @@ fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Op
             ..Report::default()
         }),
         Kind::Acceptance => Box::new(move |limits| runs::check(context, name, &AcceptLabels, limits)),
-        Kind::Progress if context.scheduler.machine().progresses_by_steps() => {
+        Kind::Progress if context.scheduler.machine().front.has_opaque_commands() => {
             Box::new(move |limits| runs::check(context, name, &ProgressSteps, limits))
         }
         Kind::Progress => Box::new(move |limits| runs::check(context, name, &ProgressLabels, limits)),
         Kind::Never(claim) => Box::new(move |limits| runs::check(context, name, claim, limits)),
         Kind::Ltl(formula) => {
-            let negation = Negation::of(formula).map_err(|cause| Misuse::TooLarge { name: name.to_owned(), cause })?;
+            let negation = Negation::of(formula)
+                .map_err(|cause| ConfigError::TooLarge { name: name.to_owned(), cause: std::sync::Arc::new(cause) })?;
             Box::new(move |limits| {
                 let mut report = runs::check(context, name, &negation, limits);
                 // An antecedent can be far harder to settle than its formula, and is not worth much more.

@@ -1,9 +1,16 @@
 //! Runs one search with the reductions that are sound for it, and makes up for what they do to its traces.
+//!
+//! Four reductions rest on an assumption that the search itself checks: learnt footprints, symmetry under closures,
+//! slicing under a cycle search, and folded inputs. [`refine`] is the one loop that searches again when one fails.
+
+use spin_engine::search::Limits;
 
 use super::Context;
-use crate::search::Limits;
-use crate::semantics::{Reduction, Scheduler, Sight};
-use crate::{Obstacle, PropertyReport, Reason, Report, Technique, Verdict};
+use crate::machine::scheduler::Scheduler;
+use crate::machine::techniques::{Obstacle, Technique};
+use crate::machine::visibility::Visibility;
+use crate::reduce::{Reduced, Reduction};
+use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// How many states of the plain graph are searched for a shorter trace than the reduced one has given.
 const SHORTENING: usize = 50_000;
@@ -17,33 +24,29 @@ const CHEAP: usize = 10_000;
 /// A search that is known to be in vain goes on to this many states, since it may learn more.
 const PATIENCE: usize = 500;
 
-/// What `search` makes of the model, given that it looks at no more than `sight`.
+/// What `search` makes of the model, given that it looks at no more than `visibility`.
 pub(super) fn search(
     context: &Context<'_>,
     plain: &Scheduler,
-    sight: Sight,
+    visibility: Visibility,
     limits: &Limits<'_>,
-    search: &dyn Fn(&Scheduler, &Limits<'_>) -> Report,
+    search: &dyn Fn(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
-    if limits.options.unreduced {
-        return search(plain, limits);
+    let unreduced = || Reduced::new(plain, Reduction::default());
+    if context.options.unreduced {
+        return search(&unreduced(), limits);
     }
-    let mut sight = sight.and(match () {
-        () if !context.assumptions.names().is_empty() => Sight::unlimited(Obstacle::Observer),
-        () if !context.bounds.is_empty() => Sight::unlimited(Obstacle::Bound),
-        () => Sight { sees_order: limits.options.max_depth.and(Some(Obstacle::DepthLimit)), ..Sight::default() },
+    let visibility = visibility.and(match () {
+        () if !context.assumptions.names().is_empty() => Visibility::unlimited(Obstacle::Observer),
+        () if !context.bounds.is_empty() => Visibility::unlimited(Obstacle::Bound),
+        () => Visibility {
+            sees_order: limits.settings.max_depth.and(Some(Obstacle::DepthLimit)),
+            ..Visibility::default()
+        },
     });
-    plain.machine().take_broken_symmetry();
-    let mut report = with_revisions(plain, Reduction::new(plain.machine(), &sight, true), limits, search);
-    if report.reductions.used(Technique::Symmetry) && plain.machine().take_broken_symmetry() {
-        sight.sees_processes = Some(Obstacle::Identity);
-        report = with_revisions(plain, Reduction::new(plain.machine(), &sight, true), limits, search);
-    }
-    if report.reductions.used(Technique::Slicing) && report.reason() == Some(&Reason::NotDeterministic) {
-        report = with_revisions(plain, Reduction::new(plain.machine(), &sight, false), limits, search);
-    }
+    let mut report = refine(plain, visibility, limits, search);
     if report.reductions.used(Technique::PartialOrder) && report.properties.iter().any(|it| it.trace.is_some()) {
-        let shortest = search(plain, &limits.with_allowance(Some(SHORTENING))).properties;
+        let shortest = search(&unreduced(), &limits.with_allowance(Some(SHORTENING))).properties;
         for property in report.properties.iter_mut().filter(|it| it.trace.is_some()) {
             match shortest.iter().find(|it| it.name == property.name && it.trace.is_some()) {
                 Some(plain) => property.trace.clone_from(&plain.trace),
@@ -55,28 +58,44 @@ pub(super) fn search(
     report
 }
 
-fn with_revisions(
+/// Searches until no assumption of the reduction has failed.
+fn refine(
     plain: &Scheduler,
-    mut reduction: Reduction,
+    mut visibility: Visibility,
     limits: &Limits<'_>,
-    search: &dyn Fn(&Scheduler, &Limits<'_>) -> Report,
+    search: &dyn Fn(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
-    let (mut earlier, mut revisions) = (Report::default(), 0);
+    let (machine, mut slice) = (plain.machine(), true);
+    let (mut reduction, mut earlier, mut revisions) =
+        (Reduction::new(machine, &visibility, slice), Report::default(), 0);
+    machine.take_broken_symmetry();
     loop {
         reduction.tune(plain, &|| limits.check().is_err());
+        let reduced = Reduced::new(&plain.folding(), reduction.clone());
         // What one rank of a cluster has seen, the others hear only at the end.
-        let is_in_vain = |states| states > PATIENCE && reduction.is_stale() && !limits.options.has_cluster();
-        let gives_way = |states| limits.gives_way(states) || is_in_vain(states);
-        let mut report = search(&plain.reduced(reduction.clone()), &limits.giving_way(&gives_way));
-        let must_confirm = reduction.assumes_looks() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
-        if !(must_confirm && reduction.revise(plain.machine())) {
-            return Report { reductions: reduction.account, ..report.or_earlier(earlier) };
-        }
-        revisions += usize::from(report.states() > CHEAP);
-        report.properties.retain(|_| !reduction.assumes_looks());
-        earlier = report.or_earlier(earlier);
-        if revisions > MAX_REVISIONS {
-            reduction.keep_order(Obstacle::Cost);
+        let is_in_vain = |states| {
+            (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()
+        };
+        let mut report = search(&reduced, &limits.giving_way(&|states| is_in_vain(states) || limits.gives_way(states)));
+        let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
+
+        if reduced.hides_too_much() {
+            if reduction.sorts() && machine.take_broken_symmetry() {
+                visibility.sees_processes = Some(Obstacle::Identity);
+            }
+            (reduction, earlier) = (Reduction::new(machine, &visibility, slice), Report::default());
+        } else if must_confirm && reduction.revise(machine) {
+            revisions += usize::from(report.states() > CHEAP);
+            report.properties.retain(|_| !reduction.assumes_reads());
+            earlier = report.or_earlier(earlier);
+            if revisions > MAX_REVISIONS {
+                reduction.keep_order(Obstacle::Cost);
+            }
+        } else if reduction.account.used(Technique::Slicing) && report.reason() == Some(&Reason::NotDeterministic) {
+            slice = false;
+            reduction = Reduction::new(machine, &visibility, slice);
+        } else {
+            return Report { reductions: reduction.account, folded: reduced.folded(), ..report.or_earlier(earlier) };
         }
     }
 }

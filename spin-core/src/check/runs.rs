@@ -1,20 +1,29 @@
 //! The search for one property of whole runs.
 
+use spin_engine::search;
+use spin_engine::search::{Goal, Limits};
+use spin_engine::system::Finding;
+
 use super::{Context, assumptions, reduced};
-use crate::report::PropertyReport;
-use crate::search::{self, Goal, Limits};
-use crate::semantics::{Duties, Scheduler, Sight};
-use crate::system::Finding;
-use crate::watch::{Bounds, Inner, OBJECTION, Observed, Observers, Product, Watcher};
-use crate::{Obstacle, Report, Verdict};
+use crate::machine::fairness::FairnessConstraints;
+use crate::machine::techniques::Obstacle;
+use crate::machine::visibility::Visibility;
+use crate::property::{Bounds, Inner, Observed, Observers, Product, PropertyAutomaton, VIOLATION};
+use crate::reduce::Reduced;
+use crate::report::{PropertyReport, Report, Verdict};
 
 /// A report on the property `name`, and on any run-time error that its search meets.
-pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, limits: &Limits<'_>) -> Report {
+pub(super) fn check(
+    context: &Context<'_>,
+    name: &str,
+    property: &dyn PropertyAutomaton,
+    limits: &Limits<'_>,
+) -> Report {
     // Every finite run is the start of a fair one.
-    if watcher.marks() == 0 {
-        return search(context, name, watcher, &Duties::default(), limits);
+    if property.marks() == 0 {
+        return search(context, name, property, &FairnessConstraints::default(), limits);
     }
-    let mut report = search(context, name, watcher, &context.duties, limits);
+    let mut report = search(context, name, property, &context.constraints, limits);
     if report.verdict() == Verdict::Holds
         && let Some(reason) = assumptions::leave_no_run(context, &report, limits)
     {
@@ -23,37 +32,37 @@ pub(super) fn check(context: &Context<'_>, name: &str, watcher: &dyn Watcher, li
     report
 }
 
-/// Looks for a run that `watcher` accepts, among those that keep the assumptions and are fair to `duties`.
+/// Looks for a run that `property` accepts, among those that keep the assumptions and are fair to `constraints`.
 pub(super) fn search(
     context: &Context<'_>,
     name: &str,
-    watcher: &dyn Watcher,
-    duties: &Duties,
+    property: &dyn PropertyAutomaton,
+    constraints: &FairnessConstraints,
     limits: &Limits<'_>,
 ) -> Report {
-    let sees_order = (!duties.is_empty()).then_some(Obstacle::Fairness);
-    let sees_processes = (watcher.marks() != 0).then_some(Obstacle::Liveness);
-    let own = Sight { sees_order, sees_processes, ..Sight::default() };
-    reduced::search(context, &context.scheduler, watcher.sight().and(own), limits, &|scheduler, limits| {
-        search_product(context, scheduler, (name, watcher), duties, limits)
+    let sees_order = (!constraints.is_empty()).then_some(Obstacle::Fairness);
+    let sees_processes = (property.marks() != 0).then_some(Obstacle::Liveness);
+    let own = Visibility { sees_order, sees_processes, ..Visibility::default() };
+    reduced::search(context, &context.scheduler, property.visibility().and(own), limits, &|scheduler, limits| {
+        search_product(context, scheduler, (name, property), constraints, limits)
     })
 }
 
 fn search_product(
     context: &Context<'_>,
-    scheduler: &Scheduler,
-    (name, watcher): (&str, &dyn Watcher),
-    duties: &Duties,
+    scheduler: &Reduced,
+    (name, property): (&str, &dyn PropertyAutomaton),
+    constraints: &FairnessConstraints,
     limits: &Limits<'_>,
 ) -> Report {
     let (bounds, observers) = (Bounds::new(context.bounds), Observers::new(&context.assumptions));
-    let product = Product::new(scheduler, watcher, &bounds, duties);
-    let inner = if duties.is_empty() { Inner::Product } else { Inner::FairProduct };
+    let product = Product::new(scheduler, property, &bounds, constraints);
+    let inner = if constraints.is_empty() { Inner::Product } else { Inner::FairProduct };
     let system = Observed { system: &product, inner, observers: &observers, scheduler, bounds: &bounds };
 
     let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
     goals.extend(bounds.goals().chain(observers.goals()));
-    goals.push((name, Goal::violation(&[OBJECTION], true)));
+    goals.push((name, Goal::violation(&[VIOLATION], true)));
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let exploration = match product.acceptance() {
         Some(acceptance) => search::explore_cycles(&system, acceptance, &goals, limits),
@@ -74,7 +83,7 @@ fn search_product(
         errors.filter_map(|(name, trace)| Some(PropertyReport::shown(name, Verdict::Violated, trace?))).collect();
     properties.push(match (own, exploration.gap) {
         (Some(trace), _) => PropertyReport::shown(name, Verdict::Violated, trace),
-        (None, Some(reason)) => PropertyReport::incomplete(name, reason),
+        (None, Some(reason)) => PropertyReport::incomplete(name, reason.into()),
         (None, None) => bounds.qualify(name, Verdict::Holds),
     });
     Report { properties, remarks: exploration.remarks, statistics: exploration.statistics, ..Report::default() }

@@ -1,25 +1,37 @@
 //! What a check does because the user's code may hang, or may depend on more than the state.
 
-use crate::search::Limits;
-use crate::watchdog::{self, Known, Unfinished};
-use crate::{Misuse, Options, Problem, PropertyReport, Reason, Report, Verdict};
+use std::sync::{Arc, PoisonError};
+
+use spin_engine::search::Limits;
+use spin_engine::watchdog;
+use spin_engine::watchdog::Unfinished;
+
+use super::Violations;
+use crate::machine::error::ConfigError;
+use crate::options::Options;
+use crate::property::problem::Problem;
+use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// Checks `problem`.
 ///
 /// # Errors
 /// If the options name something that it does not have, a formula is too large, or it cannot be checked faithfully.
-pub fn check(mut problem: Problem, options: &Options) -> Result<Report, Misuse> {
-    let has_limit = options.max_time.is_some() || options.max_memory.is_some() || options.interrupt.is_some();
+pub fn check(mut problem: Problem, options: &Options) -> Result<Report, ConfigError> {
+    let has_limit = options.settings.max_time.is_some()
+        || options.settings.max_memory.is_some()
+        || options.settings.interrupt.is_some();
     if !problem.watch_user_code() && !has_limit {
-        return super::check_on_this_thread(&problem, options);
+        return super::check_on_this_thread(&problem, options, &Violations::default());
     }
     let names: Vec<_> = problem.select(options.only.as_deref())?.iter().map(|it| it.name.clone()).collect();
     let (machine, own, started) = (problem.machine.clone(), options.clone(), std::time::Instant::now());
-    let (reason, Known { mut statistics, violations }) =
-        match watchdog::supervise(options, move || super::check_on_this_thread(&problem, &own)) {
+    let found = Arc::new(Violations::default());
+    let own_found = found.clone();
+    let (reason, mut statistics) =
+        match watchdog::supervise(&options.settings, move || super::check_on_this_thread(&problem, &own, &own_found)) {
             Ok(result) => return result,
-            Err(Unfinished::Refused(message)) => return Err(Misuse::Design(message)),
-            Err(Unfinished::Late(reason, known)) => (reason, *known),
+            Err(Unfinished::Refused(message)) => return Err(ConfigError::Design(message)),
+            Err(Unfinished::Late(reason, known)) => (reason.into(), *known),
             Err(Unfinished::Hung(command, after, known)) => {
                 let culprit = command.map_or_else(|| "the closure of a property".to_owned(), |it| machine.cite(it));
                 (Reason::NeverReturns { culprit, after }, *known)
@@ -29,6 +41,7 @@ pub fn check(mut problem: Problem, options: &Options) -> Result<Report, Misuse> 
     let properties: Vec<_> = names.iter().map(|name| PropertyReport::incomplete(name, reason.clone())).collect();
     let gap = properties.is_empty().then_some(reason);
     let mut report = Report { properties, gap, statistics, ..Report::default() };
+    let violations = std::mem::take(&mut *found.lock().unwrap_or_else(PoisonError::into_inner));
     super::merge(&mut report, Report { properties: violations, ..Report::default() });
     Ok(report)
 }
@@ -39,7 +52,7 @@ pub(super) fn audit(problem: &Problem, report: &mut Report, limits: &Limits<'_>)
     let is_at_stake =
         |property: &PropertyReport| is_proof(property) || property.reason == Some(Reason::NotDeterministic);
     if (report.verdict() == Verdict::Holds || report.properties.iter().any(is_at_stake))
-        && let Some(reason) = limits.first_of_all_ranks(problem.audit(limits.elapsed()))
+        && let Some(reason) = nondeterminism(problem, limits)
     {
         for property in report.properties.iter_mut().filter(|property| is_at_stake(property)) {
             *property = PropertyReport::incomplete(&property.name, reason.clone());
@@ -47,4 +60,11 @@ pub(super) fn audit(problem: &Problem, report: &mut Report, limits: &Limits<'_>)
         report.unreached = None;
         report.gap = report.properties.is_empty().then_some(reason);
     }
+}
+
+/// Every rank of a cluster comes to the same verdict, so one that has noticed nothing repeats what another has.
+fn nondeterminism(problem: &Problem, limits: &Limits<'_>) -> Option<Reason> {
+    let own = problem.audit(limits.elapsed()).map(Reason::from);
+    let first = limits.first_of_all_ranks(own.as_ref().map(Reason::to_string));
+    own.or(first.flatten().map(Reason::Cluster))
 }

@@ -2,14 +2,16 @@
 //!
 //! That claim is itself a formula, and is checked as one. It nearly always fails within a few steps.
 
-use spin_lang::ltl::{Formula, Infix, Prefix};
+use spin_engine::search::Limits;
+use spin_lang::ltl::{Formula, Prefix};
 
 use super::{Context, runs};
-use crate::search::Limits;
-use crate::watch::Negation;
-use crate::{Proposition, Verdict};
+use crate::property::Negation;
+use crate::property::antecedents::antecedents;
+use crate::property::reader::Proposition;
+use crate::report::Verdict;
 
-/// The empty reason for which `formula` holds, if there is one. `searched` is the watcher that proved it.
+/// The empty reason for which `formula` holds, if there is one. `searched` is the property automaton that proved it.
 pub(super) fn find(
     context: &Context<'_>,
     formula: &Formula<Proposition>,
@@ -24,25 +26,4 @@ pub(super) fn find(
         _ => always_false(Formula::prefix(Prefix::Always, !antecedent.clone()))
             .then(|| format!("`{antecedent}` is never true")),
     })
-}
-
-/// The left sides of the implications that `formula` asks to be true, and whether each is under a temporal operator.
-pub(crate) fn antecedents<P>(formula: &Formula<P>) -> Vec<(&Formula<P>, bool)> {
-    let (mut found, mut pending) = (Vec::new(), vec![(formula, true, false)]);
-    while let Some((formula, positive, nested)) = pending.pop() {
-        match formula {
-            Formula::Constant(_) | Formula::Proposition(_) | Formula::Infix(Infix::Iff, ..) => {}
-            Formula::Prefix(Prefix::Not, operand) => pending.push((operand, !positive, nested)),
-            Formula::Prefix(_, operand) => pending.push((operand, positive, true)),
-            Formula::Infix(Infix::Implies, left, right) => {
-                found.extend(positive.then_some((&**left, nested)));
-                pending.extend([(&**right, positive, nested), (&**left, !positive, nested)]);
-            }
-            Formula::Infix(connective, left, right) => {
-                let nested = nested || !matches!(connective, Infix::And | Infix::Or);
-                pending.extend([(&**right, positive, nested), (&**left, positive, nested)]);
-            }
-        }
-    }
-    found
 }

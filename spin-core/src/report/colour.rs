@@ -7,7 +7,8 @@ use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Verdict, defuse};
+use super::{Report, Verdict};
+use crate::machine::escape::escape_control;
 
 pub(super) const HEADING: Style = Style::new().bold();
 pub(super) const ASIDE: Style = Style::new().dimmed();
@@ -34,7 +35,7 @@ pub(super) enum Ink {
 
 impl Ink {
     pub(super) fn paint(self, style: Style, text: &str) -> String {
-        let text = defuse(text);
+        let text = escape_control(text);
         if self == Self::Plain || text.is_empty() { text } else { format!("{style}{text}{style:#}") }
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use spin_lang::Position;
 
-use super::{Report, defuse};
+use super::Report;
+use crate::machine::escape::escape_control;
 
 /// A statement in front of which no process ever stands.
 ///
@@ -67,7 +68,7 @@ impl Report {
     pub(super) fn write_unreached(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for statements in self.unreached().unwrap_or_default().chunk_by(|a, b| a.proctype == b.proctype) {
             writeln!(f, "unreached in {}:", statements[0].proctype)?;
-            statements.iter().try_for_each(|statement| writeln!(f, "  {}", defuse(&statement.to_string())))?;
+            statements.iter().try_for_each(|statement| writeln!(f, "  {}", escape_control(&statement.to_string())))?;
         }
         Ok(())
     }

@@ -1,43 +1,33 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
-mod chart;
-mod colour;
-mod coverage;
-mod effect;
+pub(crate) mod chart;
+pub(crate) mod colour;
+pub(crate) mod coverage;
 #[cfg(feature = "html")]
-mod html;
-mod post;
-mod property;
-mod reason;
-mod reductions;
-mod remarks;
-mod statistics;
+pub(crate) mod html;
+pub(crate) mod post;
+pub(crate) mod property;
+pub(crate) mod reason;
+pub(crate) mod reductions;
 #[cfg(feature = "smt")]
-mod synthesis;
-mod text;
-mod trace;
-mod waveform;
+pub(crate) mod synthesis;
+pub(crate) mod testing;
+pub(crate) mod text;
 
 use spin_lang::{Position, Sources};
 
 pub use self::chart::Chart;
 pub use self::coverage::Unreached;
-pub(crate) use self::effect::tuple;
-pub use self::effect::{Effect, Transfer};
 #[cfg(feature = "smt")]
 pub(crate) use self::property::Induction;
 pub use self::property::PropertyReport;
 pub use self::reason::Reason;
-pub use self::reductions::{Obstacle, Reductions, Technique};
-pub(crate) use self::remarks::Remarks;
-pub use self::statistics::Statistics;
 #[cfg(feature = "smt")]
 pub use self::synthesis::{Solution, Synthesis};
-pub use self::text::defuse;
-pub(crate) use self::text::printable;
-pub(crate) use self::trace::{Cycle, EXCERPT, Ending, ProcessStatus, Repetition, Status};
-pub use self::trace::{Line, Step, Trace};
-pub use self::waveform::{FunctionTable, Signal, Waveform};
+use crate::machine::techniques::Reductions;
+use crate::trace::Trace;
+use spin_engine::remarks::Remarks;
+use spin_engine::statistics::Statistics;
 
 /// The answer for one property, or for all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::Transfer;
+use crate::machine::effect::Transfer;
 
 /// The messages that are on their way, each with the `Origin` that its send was given.
 #[derive(Clone, Debug)]

@@ -1,7 +1,11 @@
 //! The verdict of one property, with its evidence and all that qualifies it.
 
-use super::{Reason, Reductions, Trace, Verdict};
-use crate::search::NotRepeatable;
+use spin_engine::search::NotRepeatable;
+
+use super::{Reason, Verdict};
+use crate::machine::techniques::Reductions;
+use crate::property::Bounds;
+use crate::trace::Trace;
 
 /// What a check found for one property.
 #[derive(Clone, Debug)]
@@ -114,5 +118,16 @@ impl PropertyReport {
     /// nothing. A lemma that rules out its first state is what the proof lacks.
     pub fn counterexample_to_induction(&self) -> Option<&Trace> {
         self.induction.counterexample.as_ref()
+    }
+}
+
+impl Bounds<'_> {
+    /// The report on the property `name`, which has this `verdict` because a search has seen all that is within them.
+    pub(crate) fn qualify(&self, name: &str, verdict: Verdict) -> PropertyReport {
+        let mut property = PropertyReport { bounds: self.met(), ..PropertyReport::new(name, verdict) };
+        if verdict == Verdict::Holds && self.admit_none() {
+            property.note_lack_of_runs("no initial state is within the bounds".to_owned());
+        }
+        property
     }
 }

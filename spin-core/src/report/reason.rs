@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use spin_engine::cutoff::Cutoff;
+use spin_engine::search::NotRepeatable;
+use spin_engine::watchdog;
 use spin_lang::Position;
 
-use crate::memory::OutOfMemory;
+use crate::machine::determinism::Nondeterminism;
 
 /// Why a property is [`Incomplete`](super::Verdict::Incomplete).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +33,7 @@ pub enum Reason {
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
     #[error("{0}")]
-    Limit(crate::Fault),
+    Limit(crate::machine::fault::Fault),
     #[error("time stands still for too many states to tell if it can pass again, or until a run-time error")]
     TimeStandsStill,
     #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
@@ -101,8 +104,35 @@ fn describe_loss(stored: usize, missed: usize) -> String {
     }
 }
 
-impl From<OutOfMemory> for Reason {
-    fn from(_: OutOfMemory) -> Self {
-        Self::MemoryLimit
+impl From<Cutoff> for Reason {
+    fn from(cutoff: Cutoff) -> Self {
+        match cutoff {
+            Cutoff::Cluster(message) => Self::Cluster(message),
+            Cutoff::MemoryLimit => Self::MemoryLimit,
+            Cutoff::TimeLimit(limit) => Self::TimeLimit(limit),
+            Cutoff::Interrupted => Self::Interrupted,
+            Cutoff::StateLimit(limit) => Self::StateLimit(limit),
+            Cutoff::DepthLimit(limit) => Self::DepthLimit(limit),
+            Cutoff::OtherViolation => Self::OtherViolation,
+            Cutoff::Lossy { stored, missed } => Self::Lossy { stored, missed },
+            Cutoff::RunTimeError => Self::RunTimeError,
+            Cutoff::StepTooLong => Self::StepTooLong,
+            Cutoff::Limit(limit) => Self::Limit(limit.into()),
+        }
+    }
+}
+
+impl From<NotRepeatable> for Reason {
+    fn from(_: NotRepeatable) -> Self {
+        watchdog::stopped().map_or(Self::NotDeterministic, |limit| Self::NotReplayed(Box::new(limit.into())))
+    }
+}
+
+impl From<Nondeterminism> for Reason {
+    fn from(found: Nondeterminism) -> Self {
+        match found {
+            Nondeterminism::Step(position, text) => Self::StepDiffers { position, text },
+            Nondeterminism::Outside(what) => Self::OutsideState(what),
+        }
     }
 }

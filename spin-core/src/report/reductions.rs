@@ -1,99 +1,8 @@
 //! Which reductions a search used, and why it did not use the others.
 
-use std::fmt;
-
 use indexmap::IndexMap;
 
 use super::{PropertyReport, Report};
-
-/// A way to search fewer states and still get the same verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Technique {
-    /// Of the orders in which independent steps can happen, only one is searched, and local steps are merged.
-    PartialOrder,
-    /// Values that are never read again are forgotten.
-    Dataflow,
-    /// Values that nothing checked depends on are forgotten.
-    Slicing,
-    /// States that differ only in which symmetric process is which are stored as one. It applies to the models that
-    /// declare such processes.
-    Symmetry,
-}
-
-/// Why a [`Technique`] was not used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each variant is described by its message")]
-pub enum Obstacle {
-    #[error("a closure may read anything")]
-    Closure,
-    #[error("a bound may read anything")]
-    Bound,
-    #[error("an observer sees every step")]
-    Observer,
-    #[error("a `trace` block sees every message")]
-    TraceBlock,
-    #[error("a hand-written claim may count steps")]
-    Claim,
-    #[error("the claim assigns variables")]
-    ClaimAssigns,
-    #[error("`next` counts steps")]
-    Next,
-    #[error("fairness depends on the order of steps")]
-    Fairness,
-    #[error("`progress!()` is a property of steps")]
-    Progress,
-    #[error("the depth limit counts steps")]
-    DepthLimit,
-    #[error("priorities make every step depend on every other")]
-    Priorities,
-    #[error("`_last`, `enabled`, `pc_value`, `np_` and a property's `timeout` depend on every step")]
-    Introspection,
-    #[error("timers, crashes and outages depend on every step")]
-    Environment,
-    #[error("there is only one process")]
-    OneProcess,
-    #[error("it would cost more than it saves")]
-    Cost,
-    #[error("the model is too large to analyse")]
-    Size,
-    #[error("a cycle was found that does not repeat the sliced values")]
-    OpenCycle,
-    #[error("the property needs a search for cycles")]
-    Liveness,
-    #[error("the property tells the processes apart")]
-    Identity,
-    #[error("the property can see the steps by which the processes exit")]
-    Exits,
-    #[error("symmetry is used instead")]
-    Symmetry,
-}
-
-/// The techniques that apply to a kind of model, and what became of each in one search.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reductions(std::collections::BTreeMap<Technique, Option<Obstacle>>);
-
-impl Reductions {
-    pub(crate) fn set(&mut self, technique: Technique, obstacle: Option<Obstacle>) {
-        self.0.insert(technique, obstacle);
-    }
-
-    /// Each technique, with why it was off if it was. There are none if the check was told not to reduce.
-    pub fn iter(&self) -> impl Iterator<Item = (Technique, Option<Obstacle>)> {
-        self.0.iter().map(|(&technique, &obstacle)| (technique, obstacle))
-    }
-
-    /// Whether `technique` was on.
-    pub fn used(&self, technique: Technique) -> bool {
-        self.0.get(&technique) == Some(&None)
-    }
-
-    /// Why `technique` was off, if it applies and was.
-    pub fn obstacle(&self, technique: Technique) -> Option<Obstacle> {
-        *self.0.get(&technique)?
-    }
-}
 
 impl Report {
     /// A line for the search that is counted, and one for each other outcome.
@@ -107,31 +16,5 @@ impl Report {
         let own = (!self.reductions.0.is_empty()).then(|| format!("reductions: {}", self.reductions));
         let others = others.iter().map(|(text, names)| format!("reductions for `{}`: {text}", names.join("`, `")));
         own.into_iter().chain(others).collect()
-    }
-}
-
-impl fmt::Display for Technique {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::PartialOrder => "partial order",
-            Self::Dataflow => "dataflow",
-            Self::Slicing => "slicing",
-            Self::Symmetry => "symmetry",
-        })
-    }
-}
-
-impl fmt::Display for Reductions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut entries: Vec<_> = self.iter().collect();
-        entries.sort_by_key(|(_, obstacle)| obstacle.is_some());
-        let clauses = entries.chunk_by(|a, b| a.1 == b.1).map(|alike| {
-            let names: Vec<_> = alike.iter().map(|(technique, _)| technique.to_string()).collect();
-            match alike[0].1 {
-                None => names.join(", "),
-                Some(obstacle) => format!("no {}, because {obstacle}", names.join(" or ")),
-            }
-        });
-        f.write_str(&clauses.collect::<Vec<_>>().join("; "))
     }
 }

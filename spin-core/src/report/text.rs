@@ -5,9 +5,12 @@ use std::fmt::{self, Display, Formatter, Write};
 use spin_lang::count;
 
 use super::colour::{ASIDE, CYCLE, EFFECT, HEADING, Ink, NOTE};
-use super::trace::{EXCERPT_HEAD, numbered};
-use super::{Cycle, Ending, Line, ProcessStatus, PropertyReport, Repetition, Report, Status, Trace, Verdict};
-use crate::Fairness;
+use super::{PropertyReport, Report, Verdict};
+use crate::machine::escape::escape_control;
+use crate::machine::fairness::Fairness;
+use crate::machine::step::Line;
+use crate::property::ending::{Cycle, Ending, Repetition};
+use crate::trace::{EXCERPT_HEAD, ProcessStatus, Status, Trace, numbered};
 
 /// Statements longer than this do not widen their column.
 const MAX_ALIGNED: usize = 40;
@@ -199,7 +202,7 @@ impl Trace {
             let position = ink.paint(ASIDE, &format!("{:position_width$}", position.to_string()));
             let mut row = format!("{number:>number_width$}  {process:process_width$}  {position}  ");
             let effects: Vec<_> = effects.iter().map(ToString::to_string).collect();
-            write!(row, "{:text_width$}  {}", defuse(text), ink.paint(EFFECT, &effects.join(", ")))?;
+            write!(row, "{:text_width$}  {}", escape_control(text), ink.paint(EFFECT, &effects.join(", ")))?;
             writeln!(f, "{}", row.trim_end())?;
         }
         Ok(())
@@ -208,7 +211,7 @@ impl Trace {
 
 impl Display for ProcessStatus {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "  {}", defuse(&self.sentence()))?;
+        writeln!(f, "  {}", escape_control(&self.sentence()))?;
         write_list(f, "    ", &self.locals)
     }
 }
@@ -246,27 +249,7 @@ fn write_list(f: &mut dyn Write, indent: &str, items: &[String]) -> fmt::Result 
         if !line.is_empty() && line.len() + item.len() > WIDTH {
             writeln!(f, "{indent}{},", std::mem::take(&mut line))?;
         }
-        line.extend([if line.is_empty() { "" } else { ", " }, &defuse(item)]);
+        line.extend([if line.is_empty() { "" } else { ", " }, &escape_control(item)]);
     }
     if line.is_empty() { Ok(()) } else { writeln!(f, "{indent}{line}") }
-}
-
-/// `text` on one line, with nothing in it that a terminal would obey.
-pub(crate) fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
-}
-
-/// `text` with nothing in it that a terminal would obey, apart from tabs and line breaks.
-///
-/// Reports do this to what they quote. It is for programs that print a model's output or statements themselves. A
-/// control character is written as in JSON, so JSON keeps its meaning.
-pub fn defuse(text: &str) -> String {
-    let mut defused = String::with_capacity(text.len());
-    for c in text.replace("\r\n", "\n").chars() {
-        match c.is_control() && !matches!(c, '\n' | '\t') {
-            true => defused += &format!("\\u{:04x}", u32::from(c)),
-            false => defused.push(c),
-        }
-    }
-    defused
 }

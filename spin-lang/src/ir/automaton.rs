@@ -1,43 +1,43 @@
-//! Control flow: the places where a process can be, and the edges between them.
+//! Control flow: the locations where a process can be, and the edges between them.
 
 use std::sync::Arc;
 
 use super::{CommandId, LabelId};
 use crate::Span;
 
-/// An index into [`Automaton::places`].
+/// An index into [`Automaton::locations`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PlaceId(pub u32);
+pub struct LocationId(pub u32);
 
-/// The body of a proctype or claim. It starts at the first place.
+/// The body of a proctype or claim. It starts at the first location.
 #[derive(Clone, Debug, Default)]
 pub struct Automaton {
-    /// The places that the text connects to the first.
-    pub places: Vec<Place>,
+    /// The locations that the text connects to the first.
+    pub locations: Vec<ControlLocation>,
     /// The statements that it does not connect, with their text. The closing brace may be one.
     pub disconnected: Vec<(Span, Arc<str>)>,
 }
 
 impl Automaton {
-    /// The edges of all its places.
+    /// The edges of all its locations.
     pub fn edges(&self) -> impl Iterator<Item = &Edge> + Clone {
-        self.places.iter().flat_map(|place| &place.edges)
+        self.locations.iter().flat_map(|location| &location.edges)
     }
 
-    /// The indices of its places, each after those that it leads to, except by an edge that closes a loop.
+    /// The indices of its locations, each after those that it leads to, except by an edge that closes a loop.
     pub fn postorder(&self) -> Vec<usize> {
-        let (mut order, mut seen) = (Vec::new(), vec![false; self.places.len()]);
-        for root in 0..self.places.len() {
+        let (mut order, mut seen) = (Vec::new(), vec![false; self.locations.len()]);
+        for root in 0..self.locations.len() {
             let mut stack = Vec::new();
             let mut next = Some(root);
             loop {
-                if let Some(place) = next.filter(|&place| !std::mem::replace(&mut seen[place], true)) {
-                    stack.push((place, self.places[place].edges.iter().filter_map(|edge| edge.target)));
+                if let Some(location) = next.filter(|&location| !std::mem::replace(&mut seen[location], true)) {
+                    stack.push((location, self.locations[location].edges.iter().filter_map(|edge| edge.target)));
                 }
-                let Some((place, targets)) = stack.last_mut() else { break };
+                let Some((location, targets)) = stack.last_mut() else { break };
                 next = targets.next().map(|target| target.0 as usize);
                 if next.is_none() {
-                    order.push(*place);
+                    order.push(*location);
                     stack.pop();
                 }
             }
@@ -48,8 +48,8 @@ impl Automaton {
 
 /// Where a process can be.
 #[derive(Clone, Debug)]
-pub struct Place {
-    /// The statement that the place is in front of.
+pub struct ControlLocation {
+    /// The statement that the location is in front of.
     pub span: Span,
     /// The ways out, in the order in which they are tried.
     pub edges: Vec<Edge>,
@@ -59,14 +59,14 @@ pub struct Place {
     pub labels: Vec<LabelId>,
 }
 
-/// The special labels of a place.
+/// The special labels of a location.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
     /// A process may stay here for ever.
     pub end: bool,
     /// A cycle through here is a violation.
     pub accept: bool,
-    /// Every cycle must pass a place like this.
+    /// Every cycle must pass a location like this.
     pub progress: bool,
 }
 
@@ -87,16 +87,16 @@ impl Marks {
     }
 }
 
-/// One way to leave a place.
+/// One way to leave a location.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
     /// Its guard and effect.
     pub command: CommandId,
     /// Where it leads, or `None` if it removes the process.
-    pub target: Option<PlaceId>,
+    pub target: Option<LocationId>,
     /// Who moves after it.
     pub turn: Turn,
-    /// Which earlier edges of the place disable it.
+    /// Which earlier edges of the location disable it.
     pub precedence: Precedence,
     /// Whether its command is part of a `d_step`, where a rendezvous send is a fault.
     pub in_d_step: bool,

@@ -112,7 +112,7 @@ pub enum ProcessQuery {
     /// `enabled`
     Enabled,
     /// `pc_value`
-    Place,
+    ControlLocation,
     /// `get_priority`
     Priority,
 }

@@ -83,7 +83,7 @@ impl Analysis<'_> {
         for proctype in &self.program.proctypes {
             let flow = Flow::of(self.program, proctype, has_rendezvous);
             let mut seen = HashSet::new();
-            for (place, edges) in proctype.automaton.places.iter().map(|place| &place.edges).enumerate() {
+            for (location, edges) in proctype.automaton.locations.iter().map(|location| &location.edges).enumerate() {
                 for edge in edges {
                     is_on_edge[edge.command.0 as usize] = true;
                     let mut written = HashSet::new();
@@ -92,7 +92,7 @@ impl Analysis<'_> {
                             exposed[variable] = exposed[variable]
                                 || !cell.indices.is_empty()
                                 || !written.contains(&cell.offset)
-                                    && flow.may_be_stale(place, cell.offset, &mut seen, &mut effort);
+                                    && flow.may_be_stale(location, cell.offset, &mut seen, &mut effort);
                         }
                         written.extend(overwritten(statement));
                     }
@@ -108,11 +108,11 @@ impl Analysis<'_> {
     }
 }
 
-/// How a process can come to each of its places.
+/// How a process can come to each of its locations.
 pub(super) struct Flow {
-    /// Whether a step can start at the place.
+    /// Whether a step can start at the location.
     pub(super) starts: Vec<bool>,
-    /// The places that lead to it within a step, and by which command.
+    /// The locations that lead to it within a step, and by which command.
     arrivals: Vec<Vec<(usize, CommandId)>>,
     /// The commands of the process, each with the offsets of the globals that it is certain to write.
     writes: HashSet<(CommandId, u32)>,
@@ -120,20 +120,22 @@ pub(super) struct Flow {
 
 impl Flow {
     pub(super) fn of(program: &Program, proctype: &Proctype, has_rendezvous: bool) -> Self {
-        let places = &proctype.automaton.places;
+        let locations = &proctype.automaton.locations;
         let statements = |command| &program.command(command).statements;
         let blocks = |command| statements(command).first().is_some_and(Statement::can_block);
         let may_be_held_back = program.priorities || proctype.provided.is_some();
-        let may_lapse: Vec<_> =
-            places.iter().map(|place| may_be_held_back || place.edges.iter().all(|it| blocks(it.command))).collect();
+        let may_lapse: Vec<_> = locations
+            .iter()
+            .map(|location| may_be_held_back || location.edges.iter().all(|it| blocks(it.command)))
+            .collect();
 
         let mut flow = Self {
-            starts: (0..places.len()).map(|place| place == 0).collect(),
-            arrivals: vec![Vec::new(); places.len()],
+            starts: (0..locations.len()).map(|location| location == 0).collect(),
+            arrivals: vec![Vec::new(); locations.len()],
             writes: HashSet::new(),
         };
-        for (source, place) in places.iter().enumerate() {
-            for edge in &place.edges {
+        for (source, location) in locations.iter().enumerate() {
+            for edge in &location.edges {
                 let Some(target) = edge.target.map(|target| target.0 as usize) else { continue };
                 let may_offer = has_rendezvous && matches!(statements(edge.command)[..], [Statement::Send { .. }]);
                 flow.starts[target] |= match edge.turn {
@@ -149,18 +151,18 @@ impl Flow {
         flow
     }
 
-    /// Whether a step can get to `place` without having written the global at `offset`. It looks at no pair that is in
+    /// Whether a step can get to `location` without having written the global at `offset`. It looks at no pair that is in
     /// `seen`, and once the `effort` is too great it says yes, which is always safe.
-    fn may_be_stale(&self, place: usize, offset: u32, seen: &mut HashSet<(usize, u32)>, effort: &mut usize) -> bool {
-        let mut pending = vec![place];
-        while let Some(place) = pending.pop() {
-            if self.starts[place] || *effort > MAX_EFFORT {
+    fn may_be_stale(&self, location: usize, offset: u32, seen: &mut HashSet<(usize, u32)>, effort: &mut usize) -> bool {
+        let mut pending = vec![location];
+        while let Some(location) = pending.pop() {
+            if self.starts[location] || *effort > MAX_EFFORT {
                 return true;
             }
-            if seen.insert((place, offset)) {
-                *effort += self.arrivals[place].len();
+            if seen.insert((location, offset)) {
+                *effort += self.arrivals[location].len();
                 let open =
-                    self.arrivals[place].iter().filter(|(_, command)| !self.writes.contains(&(*command, offset)));
+                    self.arrivals[location].iter().filter(|(_, command)| !self.writes.contains(&(*command, offset)));
                 pending.extend(open.map(|(source, _)| source));
             }
         }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-pub use self::automaton::{Automaton, Edge, Marks, Place, PlaceId, Precedence, Turn};
+pub use self::automaton::{Automaton, ControlLocation, Edge, LocationId, Marks, Precedence, Turn};
 pub use self::code::{Capture, Captured, Cell, Command, Expr, Index, Pattern, ProcessQuery, Receive, Scope, Statement};
 pub(crate) use self::data::Initialiser;
 pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};

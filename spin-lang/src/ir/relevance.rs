@@ -1,6 +1,6 @@
 //! Which values can still affect a verdict.
 //!
-//! This is a backward liveness analysis of scalars: by place for the locals of a process, and once and for all for the
+//! This is a backward liveness analysis of scalars: by location for the locals of a process, and once and for all for the
 //! globals. Guards, messages, arguments of `run` and whatever can fault are always relevant. With *slicing*, an assignment
 //! makes its operands relevant only if its target is (strong liveness: Giegerich, Möncke and Wilhelm, 1981), so a counter
 //! that only feeds itself is not.
@@ -9,7 +9,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{CommandId, Expr, PlaceId, ProctypeId, Program, Scope, Statement};
+use super::{CommandId, Expr, LocationId, ProctypeId, Program, Scope, Statement};
 
 /// The most offsets and words to look at, since the analysis can take quadratic time.
 const MAX_EFFORT: usize = 1 << 25;
@@ -29,7 +29,7 @@ pub struct Interest {
 #[derive(Clone, Debug)]
 pub struct Relevance {
     globals: FixedBitSet,
-    /// By proctype and place.
+    /// By proctype and location.
     locals: Vec<Vec<FixedBitSet>>,
     /// By proctype, the locals that others read, or the scheduler does, which are relevant everywhere.
     remote: Vec<FixedBitSet>,
@@ -41,23 +41,23 @@ impl Relevance {
         self.globals.contains(offset as usize)
     }
 
-    /// Whether the local at `offset` is relevant while its process is at `place`.
-    pub fn has_local(&self, proctype: ProctypeId, place: PlaceId, offset: u32) -> bool {
+    /// Whether the local at `offset` is relevant while its process is at `location`.
+    pub fn has_local(&self, proctype: ProctypeId, location: LocationId, offset: u32) -> bool {
         let (proctype, offset) = (proctype.0 as usize, offset as usize);
-        self.locals[proctype][place.0 as usize].contains(offset) || self.remote[proctype].contains(offset)
+        self.locals[proctype][location.0 as usize].contains(offset) || self.remote[proctype].contains(offset)
     }
 }
 
 impl Program {
     /// What is relevant to `interest`, unless the program is too large to tell.
     pub fn relevance(&self, interest: &Interest) -> Option<Relevance> {
-        let sizes = self.proctypes.iter().map(|it| (it.automaton.places.len(), it.locals.image.len()));
-        if sizes.clone().map(|(places, size)| places * size.div_ceil(64)).sum::<usize>() > MAX_EFFORT / 16 {
+        let sizes = self.proctypes.iter().map(|it| (it.automaton.locations.len(), it.locals.image.len()));
+        if sizes.clone().map(|(locations, size)| locations * size.div_ceil(64)).sum::<usize>() > MAX_EFFORT / 16 {
             return None;
         }
         let mut relevance = Relevance {
             globals: FixedBitSet::with_capacity(self.globals.image.len()),
-            locals: sizes.clone().map(|(places, size)| vec![FixedBitSet::with_capacity(size); places]).collect(),
+            locals: sizes.clone().map(|(locations, size)| vec![FixedBitSet::with_capacity(size); locations]).collect(),
             remote: sizes.map(|(_, size)| FixedBitSet::with_capacity(size)).collect(),
         };
         if self.priorities {
@@ -90,9 +90,9 @@ struct Analysis<'a> {
 impl Analysis<'_> {
     fn sweep(&mut self, index: usize) -> Option<()> {
         let proctype = &self.program.proctypes[index];
-        for place in proctype.automaton.postorder() {
-            let mut all = self.relevance.locals[index][place].clone();
-            let edges = proctype.automaton.places[place].edges.iter().map(|edge| (edge.command, edge.target));
+        for location in proctype.automaton.postorder() {
+            let mut all = self.relevance.locals[index][location].clone();
+            let edges = proctype.automaton.locations[location].edges.iter().map(|edge| (edge.command, edge.target));
             for (command, target) in edges.chain(proctype.provided.map(|command| (command, None))) {
                 let mut live = self.relevance.remote[index].clone();
                 target.inspect(|target| live.union_with(&self.relevance.locals[index][target.0 as usize]));
@@ -102,8 +102,8 @@ impl Analysis<'_> {
                 all.union_with(&live);
                 self.effort += 8 + live.len() / 64;
             }
-            self.grown |= all != self.relevance.locals[index][place];
-            self.relevance.locals[index][place] = all;
+            self.grown |= all != self.relevance.locals[index][location];
+            self.relevance.locals[index][location] = all;
             (self.effort < MAX_EFFORT).then_some(())?;
         }
         Some(())

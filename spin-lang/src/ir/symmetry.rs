@@ -48,18 +48,19 @@ impl Program {
         symmetry
     }
 
-    /// For each place of `proctype`, whether a process that is there can still start another.
-    pub fn prolific_places(&self, proctype: &Proctype) -> Vec<bool> {
-        let places = &proctype.automaton.places;
-        let (mut sources, mut pending) = (vec![Vec::new(); places.len()], Vec::new());
-        for (source, edge) in (0..).zip(places).flat_map(|(source, it)| it.edges.iter().map(move |it| (source, it))) {
+    /// For each location of `proctype`, whether a process that is there can still start another.
+    pub fn prolific_locations(&self, proctype: &Proctype) -> Vec<bool> {
+        let locations = &proctype.automaton.locations;
+        let (mut sources, mut pending) = (vec![Vec::new(); locations.len()], Vec::new());
+        for (source, edge) in (0..).zip(locations).flat_map(|(source, it)| it.edges.iter().map(move |it| (source, it)))
+        {
             edge.target.inspect(|target| sources[target.0 as usize].push(source));
             pending.extend(self.parts(edge.command).any(|part| matches!(part, Expr::Run { .. })).then_some(source));
         }
-        let mut prolific = vec![false; places.len()];
-        while let Some(place) = pending.pop() {
-            prolific[place] = true;
-            pending.append(&mut sources[place]);
+        let mut prolific = vec![false; locations.len()];
+        while let Some(location) = pending.pop() {
+            prolific[location] = true;
+            pending.append(&mut sources[location]);
         }
         prolific
     }
@@ -151,7 +152,7 @@ impl Symmetry {
 /// Whether a process can finish and exit in one step.
 fn exits_in_atomic(proctype: &Proctype) -> bool {
     let held = proctype.automaton.edges().filter(|edge| edge.turn != Turn::Yield).filter_map(|edge| edge.target);
-    held.flat_map(|place| &proctype.automaton.places[place.0 as usize].edges).any(|edge| edge.target.is_none())
+    held.flat_map(|location| &proctype.automaton.locations[location.0 as usize].edges).any(|edge| edge.target.is_none())
 }
 
 /// Whether `expr` only asks if more than one process is left, as in `_nr_pr == 1`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::graph::{Escape, Fragment, Graph, Kind, Node, NodeId};
 use super::labels::{BlockId, Labels};
 use super::statement::is_true;
-use super::{Lowerer, Owner, places};
+use super::{Lowerer, Owner, locations};
 use crate::Span;
 use crate::ast::{self, StatementKind};
 use crate::ir::{Automaton, LabelId, Marks, Statement};
@@ -44,7 +44,7 @@ impl<'a, 'p> Body<'a, 'p> {
         this.graph.nodes[end].marks.end = true;
         let start = fragment.map_or(end, |fragment| this.graph.then(fragment, end).first);
         this.resolve_jumps();
-        places::automaton(this.graph, start, this.lowerer)
+        locations::automaton(this.graph, start, this.lowerer)
     }
 
     /// `None` if the statements take no step.

@@ -93,7 +93,7 @@ impl Lowerer<'_> {
             ExprKind::Timeout => Expr::Timeout,
             ExprKind::NonProgress => Expr::NonProgress,
             ExprKind::Enabled(pid) => Expr::Process(ProcessQuery::Enabled, Box::new(self.expr(pid))),
-            ExprKind::PcValue(pid) => Expr::Process(ProcessQuery::Place, Box::new(self.expr(pid))),
+            ExprKind::PcValue(pid) => Expr::Process(ProcessQuery::ControlLocation, Box::new(self.expr(pid))),
             ExprKind::GetPriority(pid) => Expr::Process(ProcessQuery::Priority, Box::new(self.expr(pid))),
             ExprKind::RemoteLabel { proctype, pid, label } => {
                 self.remote_label(proctype, pid.as_ref(), label).unwrap_or(REFUSED)
@@ -333,8 +333,8 @@ impl Lowerer<'_> {
             self.diagnostics
                 .error(label.span, format!("no process is ever at `{}`, since a jump takes no step", label.text))
                 .help("put `skip` after the label, or move this formula into the model");
-        } else if let places @ [_, ..] = &self.program.proctype(proctype).automaton.places[..]
-            && !places.iter().any(|place| place.labels.contains(&id))
+        } else if let locations @ [_, ..] = &self.program.proctype(proctype).automaton.locations[..]
+            && !locations.iter().any(|location| location.labels.contains(&id))
         {
             self.diagnostics
                 .warning(label.span, format!("no process is ever at `{}`, so this is always false", label.text))

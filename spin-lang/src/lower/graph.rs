@@ -130,7 +130,7 @@ impl Graph {
 
     /// For each node, where a process comes to rest by passing through connectors. One that holds the turn stops at a
     /// connector that would take it out of its block, and any process stops somewhere on a loop of nothing but jumps.
-    pub(super) fn resting_places(&self, holds_turn: bool) -> Vec<NodeId> {
+    pub(super) fn resting_locations(&self, holds_turn: bool) -> Vec<NodeId> {
         let passes = |Node { kind, next, .. }: &Node| {
             matches!(kind, Kind::Jump | Kind::Join) && (!holds_turn || self.nodes[*next].inner)
         };

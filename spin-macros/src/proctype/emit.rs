@@ -185,7 +185,7 @@ impl Emitter<'_> {
         let (body, Marks { end: _, progress, labels, biased }, id) = (body(), marks, node as u32);
         let (shown, bias) = (self.held(self.live[node].iter().copied()), biased.then(|| quote!(#body.bias();)));
         let edges: Vec<_> = edges.iter().map(|edge| self.edge(node, edge)).collect();
-        quote!(#body.place(#id, #atomic, #waits, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
+        quote!(#body.location(#id, #atomic, #waits, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
     }
 
     fn edge(&mut self, node: NodeId, edge: &Edge) -> TokenStream {

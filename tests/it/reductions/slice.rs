@@ -172,7 +172,7 @@ fn no_state_of_a_random_program_is_out_of_range() {
             model.invariant(name.clone(), move |state| narrowing.range.contains(&state.int(&name)));
         }
         let report = model.checker().keep_going(true).max_states(500).run();
-        let ranges = report.properties().iter().filter(|it| !spin_dsl::BUILT_IN.contains(&it.name()));
+        let ranges = report.properties().iter().filter(|it| !spin_dsl::__private::BUILT_IN.contains(&it.name()));
         assert!(ranges.into_iter().all(|it| it.verdict() != Verdict::Violated), "seed {seed}\n{text}\n{report}");
     }
     assert!(claimed > 100, "{claimed}");

@@ -6,7 +6,9 @@ mod terminal;
 use indexmap::IndexMap;
 
 use super::post::Post;
-use super::{Effect, Line, Step, Trace};
+use crate::machine::effect::Effect;
+use crate::machine::step::{Line, Step};
+use crate::trace::Trace;
 
 /// A message sequence chart. It prints as a drawing for the terminal, and [`Self::mermaid`] gives it for a document.
 ///

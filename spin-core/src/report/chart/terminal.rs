@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Arrow, Chart, Row, Shape};
-use crate::report::text::{cycle_marker, printable};
+use crate::machine::escape::printable;
+use crate::report::text::cycle_marker;
 
 /// Labels widen the gap after their lane up to this. One that is longer still goes to the right of its row.
 const MAX_GAP: usize = 44;

@@ -1,11 +1,12 @@
 //! A report as the page's script reads it. `page/data.js` has the types.
 
 use serde_json::{Value, json};
+use spin_engine::statistics::{Statistics, mebibytes};
 use spin_lang::Position;
 
 use super::trace::trace;
-use crate::report::statistics::mebibytes;
-use crate::{PropertyReport, Report, Statistics, Trace, Unreached};
+use crate::report::{PropertyReport, Report, Unreached};
+use crate::trace::Trace;
 
 const COMMAND_LINE: &str = "<command line>";
 

@@ -5,6 +5,7 @@
 
 mod data;
 mod history;
+pub(crate) mod scene;
 mod trace;
 
 use std::io;

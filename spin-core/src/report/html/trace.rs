@@ -8,8 +8,11 @@ use spin_lang::Position;
 
 use super::data::statement;
 use super::history::Histories;
+use crate::front::modules::waveform::Waveform;
+use crate::machine::effect::{Effect, Transfer};
+use crate::machine::step::Line;
 use crate::report::post::Post;
-use crate::report::{Effect, Line, Status, Trace, Transfer, Waveform};
+use crate::trace::{Status, Trace};
 
 pub(super) fn trace(trace: &Trace) -> Value {
     let mut tables = Tables::default();

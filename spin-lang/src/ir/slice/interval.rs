@@ -42,7 +42,7 @@ impl Interval {
         Some(Self { low: self.low.max(low), high: self.high.min(high) }).filter(|it| it.low <= it.high)
     }
 
-    /// What is left of it in a place that holds `room`. A number that does not fit may wrap to any that does.
+    /// What is left of it in a location that holds `room`. A number that does not fit may wrap to any that does.
     pub(super) fn wrap(self, room: Self) -> Self {
         if room.includes(self) { self } else { room }
     }

@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 pub use self::advice::{Datum, IdleStatement, Narrowing, Slice};
 use self::columns::{Column, Columns};
 use self::interval::Interval;
-use super::{Edge, Expr, Interest, Kind, PlaceId, ProctypeId, Program, Relevance, Scalar, Scope, Statement};
+use super::{Edge, Expr, Interest, Kind, LocationId, ProctypeId, Program, Relevance, Scalar, Scope, Statement};
 
 impl Program {
     /// What is of no use to `interest`, unless the program is too large to tell.
@@ -42,13 +42,13 @@ impl Slicer<'_> {
     fn relevant_columns(&self) -> Vec<bool> {
         let is_relevant = |column: &Column| match column.proctype {
             None => column.offsets.iter().any(|&offset| self.relevance.has_global(offset)),
-            Some(proctype) => (0..self.program.proctypes[proctype].automaton.places.len()).any(|place| {
-                let (proctype, place) = (ProctypeId(proctype as u32), PlaceId(place as u32));
-                column.offsets.iter().any(|&offset| self.relevance.has_local(proctype, place, offset))
+            Some(proctype) => (0..self.program.proctypes[proctype].automaton.locations.len()).any(|location| {
+                let (proctype, location) = (ProctypeId(proctype as u32), LocationId(location as u32));
+                column.offsets.iter().any(|&offset| self.relevance.has_local(proctype, location, offset))
             }),
         };
         let mut relevant: Vec<_> = self.columns.list.iter().map(is_relevant).collect();
-        // A local can also be needed at no place: by an initialiser, or by a later statement of the same command.
+        // A local can also be needed at no location: by an initialiser, or by a later statement of the same command.
         for (index, proctype) in self.program.proctypes.iter().enumerate() {
             let needed = proctype.automaton.edges().filter(|edge| !self.is_idle(index, edge));
             let later = needed.flat_map(|edge| self.program.command(edge.command).statements.iter().skip(1));

@@ -11,7 +11,7 @@ use super::columns::Columns;
 use super::facts::{Facts, Viewpoint, either};
 use super::interval::Interval;
 use crate::ir::hidden::Flow;
-use crate::ir::{Cell, ChannelType, CommandId, Expr, Pattern, Place, Program, Statement};
+use crate::ir::{Cell, ChannelType, CommandId, ControlLocation, Expr, Pattern, Program, Statement};
 
 /// The most expressions and facts to look at.
 const MAX_EFFORT: usize = 1 << 25;
@@ -56,9 +56,9 @@ struct Analysis<'a> {
 /// What is known of the processes of one proctype.
 struct Processes {
     pids: Interval,
-    /// The places, each before those that it leads to, except by an edge that closes a loop.
+    /// The locations, each before those that it leads to, except by an edge that closes a loop.
     order: Vec<usize>,
-    /// By place, whether another process may have moved since this one came there.
+    /// By location, whether another process may have moved since this one came there.
     is_exposed: Vec<bool>,
     facts: Vec<Option<Facts>>,
 }
@@ -89,7 +89,7 @@ impl<'a> Analysis<'a> {
                 pids: if started[index] { Interval::BYTE } else { active },
                 order: proctype.automaton.postorder().into_iter().rev().collect(),
                 is_exposed: Flow::of(program, proctype, program.has_rendezvous()).starts,
-                facts: vec![None; proctype.automaton.places.len()],
+                facts: vec![None; proctype.automaton.locations.len()],
             });
         }
 
@@ -132,14 +132,14 @@ impl<'a> Analysis<'a> {
         for (index, (proctype, known)) in program.proctypes.iter().zip(&mut self.processes).enumerate() {
             runner.view = view(Some(index), known.pids);
             let is_own = |id: usize| columns.list[id].proctype.is_some() || writers[id] == Some(index);
-            let mut arrive = |all: &mut [Option<Facts>], place: usize, mut facts: Facts| {
-                facts.retain(|&id, _| !known.is_exposed[place] || is_own(id));
-                let mut joined = either(all[place].clone(), Some(facts));
-                for (old, joined) in all[place].iter().zip(&mut joined) {
+            let mut arrive = |all: &mut [Option<Facts>], location: usize, mut facts: Facts| {
+                facts.retain(|&id, _| !known.is_exposed[location] || is_own(id));
+                let mut joined = either(all[location].clone(), Some(facts));
+                for (old, joined) in all[location].iter().zip(&mut joined) {
                     joined.iter_mut().for_each(|(id, values)| *values = grow(old[id], *values));
                 }
-                self.has_grown |= all[place] != joined;
-                all[place] = joined;
+                self.has_grown |= all[location] != joined;
+                all[location] = joined;
             };
             let locals = scalars().filter(|(_, it)| it.proctype == Some(index) && it.variable >= proctype.parameters);
             let start = booted.clone().into_iter().filter(|&(id, _)| is_own(id));
@@ -148,9 +148,9 @@ impl<'a> Analysis<'a> {
                 arrive(&mut known.facts, 0, start);
             }
             for &source in &known.order {
-                let place = &proctype.automaton.places[source];
-                for (rank, edge) in place.edges.iter().enumerate() {
-                    let after = known.facts[source].clone().and_then(|facts| runner.take(facts, place, rank));
+                let location = &proctype.automaton.locations[source];
+                for (rank, edge) in location.edges.iter().enumerate() {
+                    let after = known.facts[source].clone().and_then(|facts| runner.take(facts, location, rank));
                     if let Some((facts, target)) = after.zip(edge.target) {
                         arrive(&mut known.facts, target.0 as usize, facts);
                     }
@@ -176,13 +176,13 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    /// Takes the edge of `place` with this index, which means that the guards that it gives way to are false.
-    fn take(&mut self, mut facts: Facts, place: &Place, index: usize) -> Option<Facts> {
-        let edge = &place.edges[index];
+    /// Takes the edge of `location` with this index, which means that the guards that it gives way to are false.
+    fn take(&mut self, mut facts: Facts, location: &ControlLocation, index: usize) -> Option<Facts> {
+        let edge = &location.edges[index];
         // A receive that accepts a rendezvous gives way to no guard.
         let receives = matches!(self.program.command(edge.command).statements[..], [Statement::Receive { .. }, ..]);
         let first_rival = edge.precedence.yields_from.filter(|_| !receives).map_or(index, |from| from as usize);
-        for rival in &place.edges[first_rival..index] {
+        for rival in &location.edges[first_rival..index] {
             if let [Statement::Guard(guard), ..] = &self.program.command(rival.command).statements[..] {
                 facts = self.view.assume(facts, guard, false)?;
             }

@@ -1,0 +1,344 @@
+//! What each Promela process can do from each of its locations.
+//!
+//! A proctype is analysed once for each *instance*: its pid and the locals that it never assigns, as far as they choose
+//! array elements and channels. So `flag[_pid]` is one variable, and a channel parameter is one channel.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use spin_lang::ir::{self, CommandId, Expr, Marks, ProctypeId, Program, Scope, Statement, Turn, Width};
+
+use super::resources::{Catalogue, Constants, Resource, Wait};
+use crate::machine::dependencies::{Dependencies, Footprint};
+
+/// The most scalars that the statements of a program may reach, added up. Each instance goes through them all.
+const MAX_REACH: usize = 1 << 21;
+
+/// The part of the analysis that holds for all instances.
+pub(super) struct Analysis {
+    program: Arc<Program>,
+    catalogue: Catalogue,
+    /// What the property looks at.
+    visibility: Footprint,
+    /// By proctype.
+    pub(super) identities: Vec<Identity>,
+    /// By proctype, all that a new process and its descendants may ever do.
+    lives: Vec<Footprint>,
+    /// Whether a receiver may hand the turn on by another rendezvous, so that the sender moves twice in one step.
+    has_relays: bool,
+}
+
+/// What tells the instances of a proctype apart.
+#[derive(Default)]
+pub(super) struct Identity {
+    pub(super) has_pid: bool,
+    /// The offset and width of each local.
+    pub(super) locals: BTreeMap<u32, Width>,
+}
+
+/// What a process does by one edge, or by any edge of one location.
+#[derive(Default)]
+struct Doing {
+    /// As the first move of a step.
+    first: Footprint,
+    /// In the middle of an `atomic` run.
+    held: Footprint,
+    waits: Vec<Wait>,
+    /// The lives of the processes that it starts.
+    offspring: Footprint,
+}
+
+impl Analysis {
+    /// `watched` are the commands of the property.
+    pub(super) fn new(
+        program: Arc<Program>,
+        watched: &[CommandId],
+        marks: Option<fn(Marks) -> bool>,
+        is_kept: impl Fn(u32) -> bool,
+    ) -> Self {
+        let commands: Vec<_> = program.proctypes.iter().flat_map(commands).chain(watched.iter().copied()).collect();
+        let catalogue = Catalogue::new(&program, &commands, marks, is_kept);
+        let statements = watched.iter().flat_map(|&command| &program.command(command).statements);
+        let visibility = statements.map(|it| catalogue.data(&program, it, &Expr::constant)).sum::<Footprint>()
+            | Footprint::writing(catalogue.bits([Resource::Marks]));
+        let identities = program.proctypes.iter().map(|proctype| Identity::of(&program, proctype)).collect();
+        let lives = vec![Footprint::default(); program.proctypes.len()];
+        let mut analysis = Self { program, catalogue, visibility, identities, lives, has_relays: false };
+
+        let is_relay = |edge: &ir::Edge| edge.turn != Turn::Yield && analysis.hears(edge, &Expr::constant) != 0;
+        analysis.has_relays = analysis.program.proctypes.iter().any(|it| it.automaton.edges().any(is_relay));
+        let started: Vec<_> = commands.iter().flat_map(|&command| analysis.starts(command)).collect();
+        let started: indexmap::IndexSet<_> = started.into_iter().collect();
+        while started.iter().fold(false, |grown, &id| {
+            let life = analysis.table(id, &Expr::constant)[0].0.future;
+            grown | (std::mem::replace(&mut analysis.lives[id.0 as usize], life) != life)
+        }) {}
+        analysis
+    }
+
+    /// The dependencies from each location for the process `pid` of `state`, whose locals lie at `base`.
+    pub(super) fn instance(
+        &self,
+        id: ProctypeId,
+        pid: usize,
+        state: &[u8],
+        base: usize,
+    ) -> Vec<(Dependencies, Vec<Wait>)> {
+        let instance = Instance { analysis: self, identity: &self.identities[id.0 as usize], pid, state, base };
+        self.table(id, &|expr| instance.value(expr))
+    }
+
+    fn table(&self, id: ProctypeId, constants: Constants<'_>) -> Vec<(Dependencies, Vec<Wait>)> {
+        let automaton = &self.program.proctype(id).automaton;
+        let (locations, order) = (&automaton.locations, automaton.postorder());
+        let mut doings: Vec<_> = locations.iter().map(|location| self.at_location(id, location, constants)).collect();
+
+        // A step goes on past an edge that keeps the turn, and past an offer if the turn may come back.
+        let goes_on = |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants);
+        let onward = |location: usize| locations[location].edges.iter().filter(goes_on).filter_map(|edge| edge.target);
+        let held = spread(doings.iter().map(|it| it.held).collect(), &order, onward);
+        let now =
+            |location: usize| doings[location].first | onward(location).map(|target| held[target.0 as usize]).sum();
+        let now: Vec<_> = (0..locations.len()).map(now).collect();
+        let future = now.iter().zip(&doings).map(|(&now, doing)| now | doing.offspring).collect();
+        let future = spread(future, &order, |location| locations[location].edges.iter().filter_map(|edge| edge.target));
+
+        let mut table = vec![Default::default(); locations.len()];
+        for (remaining, &index) in (1..).zip(&order) {
+            let (edges, doing) = (&locations[index].edges, &mut doings[index]);
+            let dependencies = Dependencies {
+                now: now[index],
+                wake: self.wake(id, edges, doing, constants),
+                future: future[index],
+                is_visible: now[index].conflicts(self.visibility),
+                listens: edges.iter().any(|edge| self.hears(edge, constants) != 0),
+                is_done: edges.iter().all(|edge| edge.target.is_none()),
+                remaining,
+            };
+            table[index] = (dependencies, std::mem::take(&mut doing.waits));
+        }
+        table
+    }
+
+    /// Only the first statement of a command can block, so a blocked process depends on no more than what those read.
+    fn wake(&self, id: ProctypeId, edges: &[ir::Edge], doing: &Doing, constants: Constants<'_>) -> Footprint {
+        if edges.iter().any(|edge| edge.target.is_none()) {
+            // It may be waiting for a younger process to end.
+            return doing.first | Footprint::writing(self.catalogue.bits([Resource::Processes]));
+        }
+        let guards = edges.iter().map(|edge| edge.command).chain(self.program.proctype(id).provided);
+        let wake = guards.filter_map(|command| self.program.command(command).statements.first()).map(|guard| {
+            let (channel, _) = self.catalogue.transfer(guard, true, constants);
+            let data = self.catalogue.data(&self.program, guard, constants);
+            // What a guard "writes" is what it watches. What a receive stores is included, which does no harm.
+            data | Footprint::reading(channel.touches)
+        });
+        // A guard may start a process, and be false.
+        wake.sum::<Footprint>() | doing.first.within(Footprint::writing(self.catalogue.bits([Resource::Processes])))
+    }
+
+    fn at_location(&self, id: ProctypeId, location: &ir::ControlLocation, constants: Constants<'_>) -> Doing {
+        let (Self { program, catalogue, .. }, proctype) = (self, self.program.proctype(id));
+        let competes = |edge: &ir::Edge| edge.precedence != ir::Precedence::default() || edge.in_d_step;
+        let inspects = proctype.deterministic || location.edges.iter().any(competes);
+        let (mut doing, mut common) = (Doing::default(), Footprint::default());
+        for command in location.edges.iter().map(|edge| edge.command).chain(proctype.provided) {
+            for statement in &program.command(command).statements {
+                common |= catalogue.data(program, statement, constants);
+                if statement.targets(constants).iter().any(|(cell, _)| cell.scope == Scope::Local) {
+                    common |= Footprint::reading(catalogue.bits([Resource::Locals(id)]));
+                }
+                let (first, wait) = catalogue.transfer(statement, inspects, constants);
+                doing.first |= first;
+                doing.held |= catalogue.transfer(statement, true, constants).0;
+                doing.waits.extend(wait.filter(|wait| !doing.waits.contains(wait)));
+            }
+            for child in self.starts(command) {
+                common |= self.birth(child);
+                doing.offspring |= self.lives[child.0 as usize];
+            }
+        }
+        let processes = catalogue.bits([Resource::Processes]);
+        for edge in &location.edges {
+            let target = edge.target.map(|target| &proctype.automaton.locations[target.0 as usize]);
+            common |= self.movement(id, Some(location), target, constants);
+            if target.is_none() {
+                // Only the youngest process can end, so two that do are never rivals, unless one could do something else.
+                doing.first |= if location.edges.len() == 1 {
+                    Footprint::reading(processes)
+                } else {
+                    Footprint::writing(processes)
+                };
+                doing.held |= Footprint::writing(processes);
+            }
+        }
+        Doing { first: doing.first | common, held: doing.held | common, ..doing }
+    }
+
+    /// What others can see of a process going from one location to another, or starting, or ending.
+    fn movement(
+        &self,
+        id: ProctypeId,
+        source: Option<&ir::ControlLocation>,
+        target: Option<&ir::ControlLocation>,
+        constants: Constants<'_>,
+    ) -> Footprint {
+        let catalogue = &self.catalogue;
+        let labels =
+            source.into_iter().chain(target).flat_map(|location| &location.labels).map(|&it| Resource::Label(it));
+        let is_marked = |location: Option<&ir::ControlLocation>| {
+            location.zip(catalogue.marks).is_some_and(|(it, seen)| seen(it.marks))
+        };
+        let marks = (is_marked(source) != is_marked(target)).then_some(Resource::Marks);
+        let listens =
+            target.iter().flat_map(|location| &location.edges).fold(0, |all, edge| all | self.hears(edge, constants));
+        let mut footprint = Footprint::reading(catalogue.bits(labels.chain(marks)) | listens);
+        if source.is_none() || target.is_none() {
+            footprint |= Footprint::reading(catalogue.bits([Resource::Population(id)]));
+            if !self.program.proctype(id).locals.channels.is_empty() {
+                footprint |= catalogue.local_channels();
+            }
+        }
+        footprint
+    }
+
+    /// What `run` does, up to the first location of the new process.
+    fn birth(&self, id: ProctypeId) -> Footprint {
+        let (Self { program, catalogue, .. }, proctype) = (self, self.program.proctype(id));
+        let start = &proctype.automaton.locations[0];
+        let statements = proctype.locals.initialisers.iter().flat_map(|&command| &program.command(command).statements);
+        // It may accept a rendezvous before its parent's step is over, and an initialiser may start a process in turn.
+        let is_eager = start.edges.iter().any(|edge| self.hears(edge, &Expr::constant) != 0);
+        let is_parent = proctype.locals.initialisers.iter().any(|&command| self.starts(command).next().is_some());
+        statements.map(|statement| catalogue.data(program, statement, &Expr::constant)).sum::<Footprint>()
+            | Footprint::writing(catalogue.bits([Resource::Processes]))
+            | self.movement(id, None, Some(start), &Expr::constant)
+            | if is_eager { self.lives[id.0 as usize] } else { Footprint::default() }
+            | if is_parent { Footprint::EVERYTHING } else { Footprint::default() }
+    }
+
+    fn starts(&self, command: CommandId) -> impl Iterator<Item = ProctypeId> {
+        let parts = self.program.parts(command);
+        parts.filter_map(|part| if let Expr::Run { proctype, .. } = part { Some(*proctype) } else { None })
+    }
+
+    /// The listeners of the channels on which `edge` may accept a rendezvous.
+    fn hears(&self, edge: &ir::Edge, constants: Constants<'_>) -> u128 {
+        match self.program.command(edge.command).statements.first() {
+            Some(Statement::Receive { receive, .. }) => self.catalogue.listeners(&receive.channel, constants),
+            _ => 0,
+        }
+    }
+
+    fn offers(&self, edge: &ir::Edge, constants: Constants<'_>) -> bool {
+        let first = self.program.command(edge.command).statements.first();
+        matches!(first, Some(Statement::Send { channel, .. }) if self.catalogue.listeners(channel, constants) != 0)
+    }
+}
+
+/// Every command that a process of `proctype` may run.
+pub(super) fn commands(proctype: &ir::Proctype) -> impl Iterator<Item = CommandId> {
+    let edges = proctype.automaton.edges().map(|edge| edge.command);
+    edges.chain(proctype.provided).chain(proctype.locals.initialisers.iter().copied())
+}
+
+/// Whether analysing `program` would take too long, as it does where many statements index a huge array.
+pub(super) fn is_too_large(program: &Program) -> bool {
+    let statements = program.proctypes.iter().flat_map(commands).flat_map(|it| &program.command(it).statements);
+    let elements = |cell: &ir::Cell| cell.indices.iter().map(|index| index.length as usize).product::<usize>();
+    let mut reach = 0;
+    statements.flat_map(cells).any(|cell| {
+        reach += elements(cell);
+        reach > MAX_REACH
+    })
+}
+
+/// The cells that `statement` loads or stores in.
+fn cells(statement: &Statement) -> impl Iterator<Item = &ir::Cell> {
+    let parts = statement.operands().into_iter().flat_map(Expr::parts);
+    let loads = parts.filter_map(|part| if let Expr::Load(cell) = part { Some(cell) } else { None });
+    loads.chain(statement.targets(|_| Some(0)).into_iter().map(|(cell, _)| cell))
+}
+
+/// Adds to the footprint of each location those of all the locations that `onward` leads to from it.
+fn spread<I: Iterator<Item = ir::LocationId>>(
+    mut footprints: Vec<Footprint>,
+    order: &[usize],
+    onward: impl Fn(usize) -> I,
+) -> Vec<Footprint> {
+    while order.iter().fold(false, |grown, &location| {
+        let all = footprints[location] | onward(location).map(|target| footprints[target.0 as usize]).sum();
+        grown | (std::mem::replace(&mut footprints[location], all) != all)
+    }) {}
+    footprints
+}
+
+impl Identity {
+    fn of(program: &Program, proctype: &ir::Proctype) -> Self {
+        let edges = proctype.automaton.edges().map(|edge| edge.command);
+        let statements = edges.chain(proctype.provided).flat_map(|command| &program.command(command).statements);
+        let mut identity = Self::default();
+        for part in statements.clone().flat_map(addresses).flat_map(Expr::parts) {
+            match part {
+                Expr::Pid => identity.has_pid = true,
+                Expr::Load(cell) if cell.scope == Scope::Local && cell.indices.is_empty() => {
+                    identity.locals.insert(cell.offset, cell.scalar.width);
+                }
+                _ => {}
+            }
+        }
+        for (_, offsets) in statements.flat_map(|it| it.targets(|_| None)).filter(|it| it.0.scope == Scope::Local) {
+            offsets.iter().for_each(|offset| _ = identity.locals.remove(offset));
+        }
+        identity
+    }
+}
+
+/// The expressions in `statement` that choose a channel or an element of a global array.
+fn addresses(statement: &Statement) -> Vec<&Expr> {
+    let globals = cells(statement).filter(|cell| cell.scope == Scope::Global);
+    let indices = globals.flat_map(|cell| &cell.indices).map(|it| &it.value);
+    let looked_at = statement.operands().into_iter().flat_map(Expr::parts).filter_map(|part| match part {
+        Expr::Channel(_, channel) => Some(&**channel),
+        Expr::Poll(poll) => Some(&poll.channel),
+        _ => None,
+    });
+    let used = match statement {
+        Statement::Send { channel, .. } => Some(channel),
+        Statement::Receive { receive, .. } => Some(&receive.channel),
+        _ => None,
+    };
+    indices.chain(looked_at).chain(used).collect()
+}
+
+/// A process in some state.
+struct Instance<'a> {
+    analysis: &'a Analysis,
+    identity: &'a Identity,
+    pid: usize,
+    state: &'a [u8],
+    base: usize,
+}
+
+impl Instance<'_> {
+    /// The value of `expr`, if it depends only on the identity and on globals that nothing assigns.
+    fn value(&self, expr: &Expr) -> Option<i32> {
+        match expr {
+            Expr::Constant(value) => Some(*value),
+            Expr::Pid => self.identity.has_pid.then_some(self.pid as i32),
+            Expr::Unary(op, operand) => Some(op.apply(self.value(operand)?)),
+            Expr::Binary(op, operands) => op.apply(self.value(&operands[0])?, self.value(&operands[1])?),
+            Expr::Conditional(parts) => self.value(&parts[if self.value(&parts[0])? != 0 { 1 } else { 2 }]),
+            Expr::Load(cell) => {
+                let [offset] = cell.offsets(|index| self.value(index))[..] else { return None };
+                let base = match cell.scope {
+                    Scope::Global if !self.analysis.catalogue.assigned.contains(&offset) => 0,
+                    Scope::Local if self.identity.locals.contains_key(&offset) => self.base,
+                    _ => return None,
+                };
+                Some(cell.scalar.width.load(self.state, base + offset as usize))
+            }
+            _ => None,
+        }
+    }
+}

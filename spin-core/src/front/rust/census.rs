@@ -1,0 +1,168 @@
+//! Where the Rust values of a state are, so that each can be looked at or replaced.
+//!
+//! Most stand in a cell. The heap, what a process has parked and the items of a loop are lists of codes instead, whose
+//! values are reached through them.
+
+use spin_lang::ir::Width;
+
+use super::object::Heap;
+use super::resource::Parked;
+use super::world::Cell;
+use super::{Each, World};
+use crate::machine::{Machine, Process, TypeIndex};
+
+/// A code in a state.
+#[derive(Clone, Copy)]
+pub(super) struct Spot<'c> {
+    pub(super) offset: usize,
+    pub(super) width: Width,
+    ty: TypeIndex,
+    shape: Shape<'c>,
+}
+
+/// What a code stands for.
+#[derive(Clone, Copy)]
+enum Shape<'c> {
+    Value,
+    Heap,
+    Parked,
+    /// The items of a loop that binds these slots.
+    Items(&'c [u32]),
+}
+
+/// One thing that a [`Spot`] holds.
+pub(super) enum Content {
+    /// A number that is the same on every run.
+    Number(i32),
+    Value(TypeIndex, i32),
+}
+
+/// The cells of a machine.
+pub(super) struct Census {
+    /// By proctype, each slot that has a cell.
+    slots: Vec<Vec<(u32, Cell)>>,
+    /// By proctype, each loop with its bindings.
+    loops: Vec<Vec<(Each, Box<[u32]>)>>,
+    parked: TypeIndex,
+}
+
+impl Census {
+    pub(super) fn new(machine: &Machine) -> Self {
+        let world = machine.world();
+        let (mut slots, mut loops) =
+            (vec![Vec::new(); machine.proctypes.len()], vec![Vec::new(); machine.proctypes.len()]);
+        for location in &machine.locations[1..] {
+            let live = location.slots.iter().chain(&location.callers_slots);
+            slots[location.proctype].extend(live.filter_map(|&slot| Some((slot, world.slots[slot as usize].cell()?))));
+        }
+        for (proctype, each, bindings) in &world.loops {
+            loops[*proctype].push((*each, bindings.clone()));
+        }
+        for (slots, loops) in slots.iter_mut().zip(&mut loops) {
+            slots.sort_by_key(|(_, cell)| cell.offset);
+            slots.dedup_by_key(|(_, cell)| cell.offset);
+            loops.sort_by_key(|(each, _)| each.index.offset);
+            loops.dedup_by_key(|(each, _)| each.index.offset);
+        }
+        Self { slots, loops, parked: world.type_index::<Vec<Parked>>() }
+    }
+
+    /// Appends the variables, the messages and the heap of `state`.
+    pub(super) fn globals(machine: &Machine, state: &[u8], spots: &mut Vec<Spot<'_>>) {
+        let world = machine.world();
+        spots.extend(world.variables.iter().map(|variable| Spot::new(0, variable.cell, Shape::Value)));
+        for (channel, &(_, ty)) in machine.globals.channels.iter().zip(&world.channels) {
+            let len = if channel.ty.capacity == 0 { 0 } else { channel.ty.length.load(state, channel.offset) as usize };
+            let (width, shape) = (channel.ty.fields[0].1.width, Shape::Value);
+            spots.extend((0..len).map(|index| Spot {
+                offset: channel.offset + channel.ty.message(index),
+                width,
+                ty,
+                shape,
+            }));
+        }
+        spots.push(Spot::new(0, world.heap(), Shape::Heap));
+    }
+
+    /// Appends what `process` holds. A dead local is 0, which would be the code of whichever value came first.
+    pub(super) fn locals<'c>(
+        &'c self,
+        state: &[u8],
+        Process { location, locals }: Process<'_>,
+        spots: &mut Vec<Spot<'c>>,
+    ) {
+        let is_set = |cell: Cell| cell.width.load(state, locals + cell.offset as usize) != 0;
+        spots.push(Spot { offset: locals, width: Width::Short, ty: self.parked, shape: Shape::Parked });
+        for (slot, cell) in &self.slots[location.proctype] {
+            if is_set(*cell) || location.slots.contains(slot) || location.callers_slots.contains(slot) {
+                spots.push(Spot::new(locals, *cell, Shape::Value));
+            }
+        }
+        for (each, bindings) in self.loops[location.proctype].iter().filter(|(each, _)| is_set(each.index)) {
+            spots.push(Spot::new(locals, each.index, Shape::Value));
+            spots.push(Spot::new(locals, each.items, Shape::Items(bindings)));
+        }
+    }
+}
+
+impl<'c> Spot<'c> {
+    fn new(base: usize, Cell { offset, width, ty, .. }: Cell, shape: Shape<'c>) -> Self {
+        Self { offset: base + offset as usize, width, ty, shape }
+    }
+
+    /// Shows `look` all that it holds in `state`.
+    pub(super) fn visit(self, world: &World, state: &[u8], look: &mut dyn FnMut(Content)) {
+        let code = self.width.load(state, self.offset);
+        match self.shape {
+            Shape::Value => look(Content::Value(self.ty, code)),
+            Shape::Heap => {
+                for entry in world.values::<Heap>(self.ty).reference(code).iter().flatten() {
+                    look(Content::Value(entry.ty, entry.code));
+                }
+            }
+            Shape::Parked => {
+                for parked in world.values::<Vec<Parked>>(self.ty).reference(code) {
+                    look(Content::Number(parked.tag as i32));
+                    look(Content::Value(parked.ty, parked.code));
+                }
+            }
+            Shape::Items(bindings) => {
+                let codes = world.values::<Vec<i32>>(self.ty).reference(code);
+                look(Content::Number(codes[0]));
+                let items = types(world, bindings).zip(&codes[1..]);
+                items.filter_map(|(ty, &code)| Some(Content::Value(ty?, code))).for_each(look);
+            }
+        }
+    }
+
+    /// Gives each value that it holds in `state` the code that `change` makes of its own.
+    pub(super) fn rewrite(self, world: &World, state: &mut [u8], change: &mut dyn FnMut(TypeIndex, i32) -> i32) {
+        fn edit<T: super::Value>(world: &World, ty: TypeIndex, code: i32, edit: impl FnOnce(&mut T)) -> i32 {
+            let mut list = world.values::<T>(ty).reference(code).clone();
+            edit(&mut list);
+            world.values(ty).encode(list)
+        }
+        let code = self.width.load(state, self.offset);
+        let changed = match self.shape {
+            Shape::Value => change(self.ty, code),
+            Shape::Heap => edit(world, self.ty, code, |heap: &mut Heap| {
+                heap.iter_mut().flatten().for_each(|entry| entry.code = change(entry.ty, entry.code));
+            }),
+            Shape::Parked => edit(world, self.ty, code, |list: &mut Vec<Parked>| {
+                list.iter_mut().for_each(|parked| parked.code = change(parked.ty, parked.code));
+            }),
+            Shape::Items(bindings) => edit(world, self.ty, code, |codes: &mut Vec<i32>| {
+                for (ty, code) in types(world, bindings).zip(&mut codes[1..]) {
+                    *code = ty.map_or(*code, |ty| change(ty, *code));
+                }
+            }),
+        };
+        assert!(!matches!(self.shape, Shape::Parked) || i16::try_from(changed).is_ok(), "too much is parked");
+        self.width.store(state, self.offset, changed);
+    }
+}
+
+/// The type of each code among the items of a loop with these `bindings`, if it has one.
+fn types(world: &World, bindings: &[u32]) -> impl Iterator<Item = Option<TypeIndex>> {
+    bindings.iter().cycle().map(|&slot| world.slots[slot as usize].cell().map(|cell| cell.ty))
+}

@@ -1,0 +1,228 @@
+//! The variables, channels and processes of a Rust model, as its user has listed them.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::{Arc, PoisonError, Weak};
+
+use spin_lang::ir::{ChannelType, Scope, Storage};
+use spin_lang::limits;
+
+use super::assembly::{Assembly, scalar};
+use super::group::Birth;
+use super::lineage::Lineage;
+use super::network::{Conduit, LinkState};
+use super::process::Arguments;
+use super::timer::Countdown;
+use super::value::Values;
+use super::{
+    Chan, Copies, Definition, Faults, Group, Handle, Link, Object, Pid, Process, Shared, Timer, Value, context,
+    resource, world,
+};
+use crate::machine::error::ConfigError;
+use crate::machine::frame::{Code, Outcome};
+use crate::machine::symmetry::Symmetry;
+use crate::machine::{Channel, Format, Machine, Variable};
+
+type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
+
+/// A Rust model. Each check assembles it afresh, so interned values last only as long as its report.
+#[derive(Clone, Default)]
+pub struct Design {
+    lineage: Lineage,
+    variables: Vec<Part>,
+    channels: Vec<Part>,
+    processes: Vec<Part>,
+    groups: Vec<Group>,
+    timers: Vec<Timer>,
+    /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
+    ends: Vec<(u32, Weak<()>)>,
+    /// The links that may fail by themselves, and where each was added.
+    links: Vec<(Link, &'static Location<'static>)>,
+    /// Where the first timer was added.
+    clock: Option<&'static Location<'static>>,
+}
+
+impl Design {
+    /// Whether nothing has been added.
+    pub fn is_empty(&self) -> bool {
+        self.variables.is_empty() && self.channels.is_empty() && self.processes.is_empty()
+    }
+
+    /// Adds a variable that starts as any of `initial`.
+    pub fn shared<T: Value>(&mut self, name: String, initial: Vec<T>) -> Shared<T> {
+        self.variables.push(Arc::new(move |assembly| {
+            let cell = assembly.world.allocate::<T>(Scope::Global, &mut assembly.globals.image);
+            let values = assembly.world.values(cell.ty);
+            let codes: Vec<_> = initial.iter().map(|value| values.encode(assembly.adopt(value))).collect();
+            match codes[..] {
+                [] => assembly.refuse(format!("`{name}` has no initial value, so the model would have no state")),
+                [code] => cell.width.store(&mut assembly.globals.image, cell.offset as usize, code),
+                [first, ..] => {
+                    cell.width.store(&mut assembly.globals.image, cell.offset as usize, first);
+                    assembly.add_initialiser(Code::Closure(Arc::new(move |frame| {
+                        let index = frame.choices.choose(codes.len());
+                        cell.write(frame, codes[index]);
+                        Outcome::Done
+                    })));
+                }
+            }
+            if std::mem::needs_drop::<T>() {
+                assembly.count_resources(move |world| {
+                    let value = world.values::<T>(cell.ty).reference(context::frame(|frame| cell.read(frame)));
+                    resource::assert_unshared(value);
+                    value.clone()
+                });
+            }
+            if size_of::<T>() > 0 {
+                assembly.world.chosen.extend((initial.len() > 1).then_some(assembly.globals.variables.len()));
+                let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
+                assembly.globals.variables.push(Variable { name: name.clone(), storage, width: cell.width, format });
+            }
+            assembly.world.variables.push(world::Variable { name: name.clone(), cell });
+        }));
+        Shared { design: self.lineage.id(), index: self.variables.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// A handle with a `claim` on the object in `variable`. It counts once it is in the initial state.
+    pub fn claim<O: Object>(&mut self, variable: Shared<O>, claim: O::Claim) -> Handle<O> {
+        let clones = Arc::new(());
+        self.ends.push((variable.index, Arc::downgrade(&clones)));
+        Handle::of_builder(variable, claim, clones)
+    }
+
+    /// Adds a timer.
+    #[track_caller]
+    pub fn timer(&mut self, name: String) -> Timer {
+        let timer = Timer(self.shared(name, vec![Countdown(None)]));
+        self.clock.get_or_insert(Location::caller());
+        self.timers.push(timer);
+        timer
+    }
+
+    /// Adds a link that may fail by itself this many times.
+    #[track_caller]
+    pub fn link(&mut self, name: String, outages: u8) -> Link {
+        let link = Link(self.shared(name, vec![LinkState::new(outages)]));
+        self.links.extend((outages > 0).then_some((link, Location::caller())));
+        link
+    }
+
+    /// Adds a channel.
+    pub fn chan<T: Value>(&mut self, name: String, capacity: usize, faults: Option<Faults>) -> Chan<T> {
+        let budget = faults.and_then(|it| it.budget).map(|it| self.shared(format!("{name}.faults_left"), vec![it]));
+        self.channels.push(Arc::new(move |assembly| {
+            if faults.is_some() && capacity == 0 {
+                assembly.refuse(format!("the faulty channel `{name}` needs a buffer: give it a capacity of 1 or more"));
+            }
+            let closed = assembly.world.allocate::<bool>(Scope::Global, &mut assembly.globals.image);
+            assembly.world.conduits.push(Conduit { closed, faults: faults.unwrap_or_default(), budget });
+            let ty = ChannelType::new(u32::try_from(capacity).unwrap_or(u32::MAX), [scalar(Values::<T>::WIDTH)]);
+            let (offset, values) = (assembly.globals.image.len(), assembly.world.type_index::<T>());
+            if offset + ty.size() as usize > limits::SEGMENT_SIZE as usize {
+                let limit = limits::SEGMENT_SIZE;
+                assembly.refuse(format!("with `{name}` the buffers take more than {limit} bytes of every state"));
+            } else {
+                assembly.globals.image.resize(offset + ty.size() as usize, 0);
+            }
+            let formats = vec![Format::Value(values)];
+            assembly.globals.channels.push(Channel { name: name.clone(), offset, ty: Arc::new(ty), formats });
+            assembly.world.channels.push((name.clone(), values));
+        }));
+        Chan { design: self.lineage.id(), index: self.channels.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// Adds a process that starts with the system.
+    pub fn spawn<D: Definition<Output = ()>>(&mut self, process: Process<D>) -> Pid {
+        let (Process { arguments, crashes }, pid) = (process, self.processes.len());
+        self.processes.push(Arc::new(move |assembly| {
+            assembly.world.processes.push(D::NAME);
+            let arguments = assembly.adopt(&arguments);
+            let inspected = arguments.clone();
+            assembly.inspect(D::NAME, Arc::new(move |inspection| D::inspect(&inspected, inspection)));
+            if std::mem::needs_drop::<D::Arguments>() {
+                if resource::is_shared(&arguments, &|| D::inspect(&arguments, &mut Default::default())) {
+                    assembly.refuse(format!("in the arguments of `{}`, {}", D::NAME, resource::IN_ARC));
+                }
+                let arguments = arguments.clone();
+                assembly.count_resources(move |_| arguments.clone());
+            }
+            let proctype = assembly.proctypes.len();
+            let instance =
+                assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
+            if let Some(crashes) = crashes {
+                assembly.add_crashes((pid, proctype, instance), crashes, arguments.clone());
+            }
+        }));
+        Pid::new(self.lineage.id(), pid)
+    }
+
+    /// Adds `count` copies of a process, which start with the system.
+    pub fn spawn_symmetric<D: Definition<Output = ()>>(&mut self, count: usize, process: &Process<D>) -> Group {
+        let (first, limit) = (self.processes.len(), limits::PROCESSES);
+        if count > limit as usize {
+            let refusal = format!("a model can have {limit} processes, and this one spawns {count} of `{}`", D::NAME);
+            self.processes.push(Arc::new(move |assembly| assembly.refuse(refusal.clone())));
+            return Group { design: self.lineage.id(), first, count: 0 };
+        }
+        (0..count).for_each(|_| _ = self.spawn(process.clone()));
+        let group = Group { design: self.lineage.id(), first, count };
+        self.groups.extend((count > 1).then_some(group));
+        group
+    }
+
+    /// The machine of the model.
+    ///
+    /// # Errors
+    /// If its parts do not fit together.
+    pub fn machine(&self) -> Result<Machine, ConfigError> {
+        // It clones, compares and shows the user's values, and may find that those cannot be checked.
+        spin_engine::panic::catch(|| self.assemble())
+            .map_err(|panic| ConfigError::Design(format!("building the model {panic}")))?
+    }
+
+    fn assemble(&self) -> Result<Machine, ConfigError> {
+        let mut assembly = Assembly::new(self.lineage.ids());
+        if !(1..=limits::PROCESSES as usize).contains(&self.processes.len()) {
+            let (count, limit) = (self.processes.len(), limits::PROCESSES);
+            return Err(ConfigError::Design(format!(
+                "a model needs 1 to {limit} processes, and this one spawns {count}"
+            )));
+        }
+        self.variables.iter().chain(&self.channels).for_each(|part| part(&mut assembly));
+        let add_process = |part: &Part| {
+            let (proctype, start) = (assembly.proctypes.len(), assembly.globals.image.len());
+            part(&mut assembly);
+            Birth { proctype, globals: start..assembly.globals.image.len() }
+        };
+        let births: Vec<_> = self.processes.iter().map(add_process).collect();
+        self.account_for_ends(&mut assembly);
+        assembly.world.add_heap(&mut assembly.globals.image);
+        if let Some(caller) = self.clock {
+            assembly.add_clock(&self.timers, caller);
+        }
+        self.links.iter().for_each(|&(link, caller)| assembly.add_outages(link, caller));
+        let mut machine = assembly.finish()?;
+        if !self.groups.is_empty() {
+            machine.symmetry = Some(Symmetry::new(Copies::new(&machine, &self.groups, &births)));
+        }
+        Ok(machine)
+    }
+
+    /// An end that was not seen in any argument or variable may be in an `Arc` in one that cannot be looked into. It would
+    /// keep its channel open, and the checker would take that to be closed.
+    fn account_for_ends(&self, assembly: &mut Assembly) {
+        let adopted = std::mem::take(assembly.world.adopted.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let is_astray =
+            |clones: &Weak<()>| clones.strong_count() > adopted.get(&clones.as_ptr().addr()).copied().unwrap_or(0);
+        if let Some(((variable, _), (proctype, argument))) =
+            self.ends.iter().find(|it| is_astray(&it.1)).zip(assembly.world.opaque)
+        {
+            let channel = &assembly.world.variables[*variable as usize].name;
+            assembly.refuse(format!(
+                "no process is seen to hold one of the ends of `{channel}`, and it may be in an `Arc` in the argument \
+                 `{argument}` of `{proctype}`, which cannot be looked into: derive `Debug` for that, or `drop` the ends \
+                 that no process is given"
+            ));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The shape and the text of a Rust model's functions, for pictures and reports.
+//!
+//! A step picks its own exit as it runs, so the machine has no targets on its edges. They are noted here instead.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use spin_lang::ir::Marks;
+
+use super::World;
+use super::route::Node;
+use crate::machine::Machine;
+use crate::machine::graph::{Graph, Sketch};
+
+/// A node that a step can lead to, and the case in which it does, unless there is only one.
+pub(super) type Branch = (u32, &'static str);
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// Each function's file, first line and text.
+    pub(super) texts: IndexSet<(&'static str, u32, &'static str)>,
+    /// The node at which each proctype starts.
+    pub(super) entries: HashMap<usize, u32>,
+    /// The branches of each command.
+    pub(super) branches: HashMap<usize, Vec<Branch>>,
+}
+
+impl Machine {
+    /// The automaton of each `#[proctype]`, with the helpers that it awaits drawn in place.
+    pub(super) fn function_graphs(&self, world: &World) -> Vec<Graph> {
+        // Each process that starts with the system has a copy of its function.
+        let graphs: IndexSet<_> = (0..self.proctypes.len()).map(|proctype| self.draw(world, proctype)).collect();
+        graphs.into_iter().collect()
+    }
+
+    fn draw(&self, world: &World, proctype: usize) -> Graph {
+        let mut sketch = Sketch::new(&self.proctypes[proctype].name);
+        let mut locations = IndexSet::from([destination(world, world.outline.entries[&proctype])]);
+        sketch.start(0);
+        let mut from = 0;
+        while let Some(&number) = locations.get_index(from) {
+            let location = &self.locations[number as usize];
+            let marks = Marks { end: location.marks.end || world.end_locations.is_split(number), ..location.marks };
+            let edges: Vec<_> = (location.edges.iter())
+                .filter_map(|edge| Some((&self.commands[edge.command], world.outline.branches.get(&edge.command)?)))
+                .collect();
+            let labels = location.labels.iter().map(|label| world.labels[label.0 as usize].to_owned());
+            sketch.location(from, edges.first().map(|(command, _)| command.position.line), labels, marks);
+            for (command, branches) in edges {
+                for &(node, case) in branches {
+                    let (to, _) = locations.insert_full(destination(world, node));
+                    let case = (!case.is_empty()).then(|| format!("[{case}]"));
+                    sketch.edge((from, to), &Vec::from_iter([command.text.to_string()].into_iter().chain(case)), &[]);
+                }
+            }
+            from += 1;
+        }
+        sketch.finish()
+    }
+}
+
+/// The location that `node` leads to. The stop at the end of a scope that has something to release is passed over.
+fn destination(world: &World, mut node: u32) -> u32 {
+    loop {
+        match world.nodes[node as usize] {
+            Node::Stop(location) => return location,
+            Node::Pass(_, next) => node = next,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Discrete time. There is no clock in the state, only what each timer has left, so time adds finitely many states.
+
+use std::fmt;
+use std::ops::Index;
+use std::panic::Location;
+
+use super::assembly::Assembly;
+use super::world::Cell;
+use super::{Blocking, Shared, context};
+use crate::machine::frame::Outcome;
+use crate::machine::state::State;
+
+/// A handle to a one-shot timer, which starts off. It comes from `Model::timer`.
+///
+/// Time may pass between any two steps, unless some process is waiting on a timer that is due. If that can stop time
+/// for good, the property `time-locks` is violated. A property reads `state[timer]`: the ticks that are left, or `None`
+/// if it is off.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timer(pub(super) Shared<Countdown>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Countdown(pub(super) Option<u32>);
+
+impl Timer {
+    /// Makes the timer due `ticks` from now, whatever it was set to.
+    #[track_caller]
+    pub fn set(self, ticks: u32) {
+        self.0.set(Countdown(Some(ticks)));
+        context::frame(|frame| frame.signals.sets_due_timer |= ticks == 0);
+    }
+
+    /// Turns the timer off, even if it is due.
+    #[track_caller]
+    pub fn cancel(self) {
+        self.0.set(Countdown(None));
+    }
+
+    /// Waits until the timer is due, and turns it off. So each `set` wakes one process, once.
+    pub fn expired(self) -> Expired {
+        Expired(self)
+    }
+}
+
+impl fmt::Debug for Timer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for Countdown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            None => f.write_str("off"),
+            Some(0) => f.write_str("due"),
+            Some(ticks) => write!(f, "due in {ticks}"),
+        }
+    }
+}
+
+impl Index<Timer> for State {
+    type Output = Option<u32>;
+
+    fn index(&self, timer: Timer) -> &Option<u32> {
+        &self[timer.0].0
+    }
+}
+
+/// The operation of [`Timer::expired`].
+#[must_use = "nothing waits for the timer until this is awaited"]
+pub struct Expired(Timer);
+
+impl Blocking for Expired {
+    type Output = ();
+
+    fn attempt(self) -> Option<()> {
+        (self.0.0.get() == Countdown(Some(0))).then(|| {
+            self.0.cancel();
+            context::frame(|frame| frame.signals.met_due_timer = true);
+        })
+    }
+
+    fn waits_for(&self) -> Option<String> {
+        Some(format!("the timer `{:?}`, which is {:?}", self.0, self.0.0.get()))
+    }
+}
+
+impl State {
+    /// The names of the timers that are due.
+    pub(crate) fn due_timers(&self) -> impl Iterator<Item = &str> {
+        let world = self.machine.world();
+        let ty = world.type_index::<Countdown>();
+        let is_due = move |cell: Cell| *world.values::<Countdown>(ty).reference(cell.look(self)) == Countdown(Some(0));
+        world.variables.iter().filter(move |it| it.cell.ty == ty && is_due(it.cell)).map(|it| &*it.name)
+    }
+}
+
+impl Assembly {
+    /// Adds the step that takes one tick off each of `timers` that is running.
+    pub(super) fn add_clock(&mut self, timers: &[Timer], caller: &Location<'_>) {
+        let cells: Vec<_> = timers.iter().map(|timer| timer.0.cell(&self.world)).collect();
+        let code = self.in_world(move |frame, world| {
+            let mut outcome = Outcome::Blocked;
+            for cell in &cells {
+                let values = world.values::<Countdown>(cell.ty);
+                if let Countdown(Some(ticks @ 1..)) = *values.reference(cell.read(frame)) {
+                    cell.write(frame, values.encode(Countdown(Some(ticks - 1))));
+                    outcome = Outcome::Done;
+                }
+            }
+            outcome
+        });
+        let command = self.cite(code, caller, "(a tick passes)");
+        self.environment.get_or_insert_default().tick = Some(command);
+    }
+}

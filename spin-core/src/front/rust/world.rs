@@ -1,0 +1,165 @@
+//! The tables that the steps of a Rust model consult. They are complete before the first step runs, except that values
+//! are interned as they turn up.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexSet;
+use spin_lang::ir::{Scope, Width};
+
+use super::context;
+use super::local::Slot;
+use super::object::Heap;
+use super::route::Node;
+use super::value::{AnyValues, Value, Values};
+use crate::machine::TypeIndex;
+use crate::machine::dependencies;
+use crate::machine::dependencies::Footprint;
+use crate::machine::frame::Frame;
+use crate::machine::state::State;
+
+#[derive(Default)]
+pub(crate) struct World {
+    /// The [ids](super::lineage::Lineage) that its handles carry.
+    pub(super) designs: Vec<u32>,
+    pub(super) variables: Vec<Variable>,
+    /// The name of each channel, and the type of its messages.
+    pub(super) channels: Vec<(String, TypeIndex)>,
+    /// The names of the processes that start with the system.
+    pub(super) processes: Vec<&'static str>,
+    pub(super) labels: IndexSet<&'static str>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) end_locations: super::end::EndLocations,
+    pub(super) conduits: Vec<super::network::Conduit>,
+    /// Each `for` loop that takes steps, with its proctype and its bindings.
+    pub(super) loops: Vec<(usize, super::Each, Box<[u32]>)>,
+    /// Which of the globals that traces show have a choice of initial values.
+    pub(crate) chosen: Vec<usize>,
+    /// Whether some function was compiled without overflow checks.
+    pub(crate) wraps: bool,
+    pub(super) outline: super::outline::Outline,
+    pub(super) watched: Vec<super::outside::Watched>,
+    /// A proctype, and an argument of it that cannot be looked into.
+    pub(super) opaque: Option<(&'static str, &'static str)>,
+    /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.
+    pub(super) adopted: Mutex<HashMap<usize, usize>>,
+    heap: Option<Cell>,
+    types: boxcar::Vec<Box<dyn AnyValues>>,
+    adding_type: Mutex<()>,
+    /// Becomes [`Machine::memory`](crate::machine::Machine::memory).
+    pub(crate) memory: Arc<AtomicUsize>,
+}
+
+/// A `Shared`.
+pub(super) struct Variable {
+    pub(super) name: String,
+    pub(super) cell: Cell,
+}
+
+/// Where a value stands in a state.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub(super) scope: Scope,
+    pub(super) offset: u32,
+    pub(super) width: Width,
+    pub(super) ty: TypeIndex,
+}
+
+impl Cell {
+    #[inline]
+    pub(super) fn read(self, frame: &Frame) -> i32 {
+        self.touch(frame, Footprint::reading);
+        frame.load(self.scope, self.offset as usize, self.width)
+    }
+
+    #[inline]
+    pub(super) fn write(self, frame: &mut Frame, code: i32) {
+        self.touch(frame, Footprint::writing);
+        frame.store_exact(self.scope, self.offset as usize, self.width, code);
+    }
+
+    /// Its code in `state`, for a property.
+    #[inline]
+    pub(super) fn look(self, state: &State) -> i32 {
+        state.note_look(Footprint::reading(dependencies::cell(self.offset as usize)));
+        self.width.load(&state.bytes, self.offset as usize)
+    }
+
+    #[inline]
+    fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
+        if self.scope == Scope::Global {
+            frame.touched.add_resources(access(dependencies::cell(self.offset as usize)));
+        }
+    }
+}
+
+impl World {
+    pub(super) fn new(designs: Vec<u32>) -> Self {
+        Self { designs, ..Self::default() }
+    }
+
+    /// Adds the cell for the [`Heap`] to the `globals`.
+    pub(super) fn add_heap(&mut self, globals: &mut Vec<u8>) {
+        self.values_of().encode(Heap::new());
+        self.heap = Some(self.allocate::<Heap>(Scope::Global, globals));
+    }
+
+    pub(super) fn heap(&self) -> Cell {
+        self.heap.expect("every Rust model has a heap")
+    }
+
+    /// The table for `T`, which is added if there is none.
+    pub(super) fn type_index<T: Value>(&self) -> TypeIndex {
+        let find = || self.types.iter().find(|(_, values)| (&***values as &dyn Any).is::<Values<T>>()).map(|it| it.0);
+        let index = find().unwrap_or_else(|| {
+            let _alone = self.adding_type.lock().unwrap_or_else(PoisonError::into_inner);
+            find().unwrap_or_else(|| self.types.push(Box::new(Values::<T>::new(self.memory.clone()))))
+        });
+        TypeIndex(index as u32)
+    }
+
+    #[inline]
+    pub(super) fn values<T: 'static>(&self, ty: TypeIndex) -> &Values<T> {
+        (self.any_values(ty) as &dyn Any).downcast_ref().expect("a handle is used with the model that made it")
+    }
+
+    #[inline]
+    pub(super) fn any_values(&self, ty: TypeIndex) -> &dyn AnyValues {
+        &*self.types[ty.0 as usize]
+    }
+
+    pub(super) fn all_values(&self) -> impl Iterator<Item = &dyn AnyValues> {
+        self.types.iter().map(|(_, values)| &**values)
+    }
+
+    pub(super) fn values_of<T: Value>(&self) -> &Values<T> {
+        self.values(self.type_index::<T>())
+    }
+
+    /// A new cell for a `T` at the end of `image`.
+    pub(super) fn allocate<T: Value>(&self, scope: Scope, image: &mut Vec<u8>) -> Cell {
+        let (offset, width) = (image.len(), Values::<T>::WIDTH);
+        image.resize(offset + width as usize, 0);
+        Cell { scope, offset: offset as u32, width, ty: self.type_index::<T>() }
+    }
+
+    /// A value as `Debug` shows it, with handles in it shown by name.
+    pub(crate) fn show(&self, ty: TypeIndex, code: i32) -> String {
+        context::in_world(self, || self.any_values(ty).show(code))
+    }
+
+    #[inline]
+    pub(super) fn check_owner(&self, design: u32) {
+        if !self.designs.contains(&design) {
+            refuse_foreign_handle();
+        }
+    }
+}
+
+#[cold]
+pub(crate) fn refuse_foreign_handle() -> ! {
+    spin_engine::watchdog::refuse("a handle or `Pid` that the model uses belongs to another model".to_owned())
+}

@@ -1,0 +1,150 @@
+//! What steps read and write, as sets of resources.
+//!
+//! Two steps commute if neither writes what the other touches. Resources share 128 bits, and two that get the same bit
+//! only look more dependent than they are.
+//!
+//! "Write" means no more than "conflicts with every other use". So where many steps change something in ways that
+//! commute, as processes do by ending, it is they that read, and whoever looks at the result that writes.
+
+use std::ops::{BitOr, BitOrAssign};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::Machine;
+
+/// A set of resources.
+pub(crate) type Resources = u128;
+
+/// The resources that some steps use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    /// This includes the writes.
+    pub(crate) touches: Resources,
+    pub(crate) writes: Resources,
+}
+
+impl Footprint {
+    pub(crate) const EVERYTHING: Self = Self::writing(Resources::MAX);
+
+    pub(crate) const fn reading(resources: Resources) -> Self {
+        Self { touches: resources, writes: 0 }
+    }
+
+    pub(crate) const fn writing(resources: Resources) -> Self {
+        Self { touches: resources, writes: resources }
+    }
+
+    #[inline(always)]
+    pub(crate) fn conflicts(self, other: Self) -> bool {
+        (self.writes & other.touches) | (self.touches & other.writes) != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn within(self, other: Self) -> Self {
+        Self { touches: self.touches & other.touches, writes: self.writes & other.writes }
+    }
+
+    #[inline(always)]
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self { touches: self.touches & !other.touches, writes: self.writes & !other.writes }
+    }
+}
+
+impl BitOr for Footprint {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self { touches: self.touches | other.touches, writes: self.writes | other.writes }
+    }
+}
+
+impl BitOrAssign for Footprint {
+    #[inline(always)]
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl std::iter::Sum for Footprint {
+    fn sum<I: Iterator<Item = Self>>(footprints: I) -> Self {
+        footprints.fold(Self::default(), Self::bitor)
+    }
+}
+
+/// What a process at some location can do.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Dependencies {
+    /// The steps that it can take part in from here, and what decides which they are.
+    pub(crate) now: Footprint,
+    /// What can give it a step, if it has none.
+    pub(crate) wake: Footprint,
+    /// Every step from here on, its own and those of the processes that it may start.
+    pub(crate) future: Footprint,
+    /// Whether a step from here may change what the property sees.
+    pub(crate) is_visible: bool,
+    /// Whether it may accept a rendezvous, and so move in another's step.
+    pub(crate) listens: bool,
+    /// Whether it may as well be left where it is: it has no edges, or it only has to end.
+    pub(crate) is_done: bool,
+    /// A number that falls with every step but those that close a loop.
+    pub(crate) remaining: u32,
+}
+
+/// The dependencies of steps, as a front end has worked them out from the text of a model.
+pub(crate) trait StaticDependencies: Send + Sync {
+    fn lookup<'m>(&'m self, machine: &'m Machine) -> Box<dyn Lookup + 'm>;
+}
+
+/// One thread's view of [`StaticDependencies`].
+pub(crate) trait Lookup: Send {
+    /// Appends those of each process of `state`.
+    fn look_up(&mut self, state: &[u8], out: &mut Vec<Dependencies>);
+}
+
+/// Every step reads it, so that whatever writes it depends on them all.
+pub(crate) const ANYTHING: Resources = 1 << 127;
+
+/// Which spawned processes there are, have ended and can be joined. Ending reads it, and all else writes it.
+pub(crate) const TASKS: Resources = 1 << 126;
+
+/// Which have been aborted. Each of their steps reads it.
+pub(crate) const ABORTS: Resources = 1 << 125;
+
+/// Which labels the processes are at. A step that changes that reads it, and a closure that asks writes it.
+pub(crate) const LABELS: Resources = 1 << 124;
+
+/// The resource of the global at `offset`. The modulus is a prime, because most offsets are multiples of four.
+#[inline]
+pub(crate) fn cell(offset: usize) -> Resources {
+    1 << (offset % 101)
+}
+
+#[inline]
+pub(crate) fn channel(number: i32) -> Resources {
+    1 << (101 + number.cast_unsigned() % 23)
+}
+
+/// What closures have looked at, in the states of one model.
+#[derive(Default)]
+pub(crate) struct ReadSet([AtomicU64; 4]);
+
+impl ReadSet {
+    #[inline]
+    pub(crate) fn add(&self, Footprint { touches, writes }: Footprint) {
+        for (word, bits) in self.0.iter().zip([touches, touches >> 64, writes, writes >> 64]) {
+            if bits as u64 & !word.load(Relaxed) != 0 {
+                word.fetch_or(bits as u64, Relaxed);
+            }
+        }
+    }
+
+    pub(crate) fn set(&self, footprint: Footprint) {
+        self.0.iter().for_each(|word| word.store(0, Relaxed));
+        self.add(footprint);
+    }
+
+    pub(crate) fn get(&self) -> Footprint {
+        let [a, b, c, d] = self.0.each_ref().map(|word| Resources::from(word.load(Relaxed)));
+        Footprint { touches: a | b << 64, writes: c | d << 64 }
+    }
+}

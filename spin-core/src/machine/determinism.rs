@@ -1,0 +1,198 @@
+//! Checks that the user's code is a function of the state, by running a sample of its steps again.
+//!
+//! A search runs a step once for each state, and the transition cache less often still. If the step also reads a
+//! `static`, a clock or the order of a `HashSet`, the search sees one of its results, and would prove too much.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use spin_engine::watchdog;
+
+use super::Machine;
+use super::dead_variables::DeadLocals;
+use super::frame::choices::Choices;
+use super::frame::{Code, Frame, Outcome};
+
+/// The earliest so many runs of each command are sampled. One that blocks counts as a quarter.
+const EARLIEST: usize = 32;
+
+/// After them every so many-th run in a thread is, and replaces an older one if there are too many.
+const INTERVAL: usize = 251;
+const MAX_SAMPLES: usize = 2 * EARLIEST;
+
+/// Past this many bytes in all, only the first run of each command is sampled.
+const MAX_BYTES: usize = 4 << 20;
+
+/// An audit goes round the samples until it has spent this long, and this fraction of the time of the searches.
+const ALLOWANCE: Duration = Duration::from_micros(if spin_engine::IS_OPTIMISED { 400 } else { 10_000 });
+const FRACTION: u32 = 64;
+
+/// Or until each has run this often, and all together this often. A coin then falls alike once in 2^32 times.
+const MAX_ROUNDS: usize = 32;
+const MIN_RUNS: usize = 512;
+
+/// How the user's code has turned out to read more than the state.
+pub(crate) enum Nondeterminism {
+    /// The statement at this position, with this text, has given two results.
+    Step(spin_lang::Position, String),
+    /// This has changed, though no state has it.
+    Outside(String),
+}
+
+/// The samples of one machine.
+#[derive(Default)]
+pub(crate) struct Audit {
+    commands: Vec<Arc<Audited>>,
+}
+
+/// A command that runs the user's code.
+struct Audited {
+    index: usize,
+    code: Code,
+    /// Counts in quarters, and stops at [`EARLIEST`].
+    runs: AtomicUsize,
+    samples: Mutex<Vec<(Input, Output)>>,
+    /// The bytes in the samples of all commands.
+    bytes: Arc<AtomicUsize>,
+}
+
+/// All that a command is given.
+struct Input {
+    state: Vec<u8>,
+    len: usize,
+    pid: usize,
+    locals: usize,
+    timeout: bool,
+    offer: (i32, Vec<i32>),
+    choices: Choices,
+    dead_locals: DeadLocals,
+}
+
+/// All that a search takes from it.
+#[derive(PartialEq)]
+struct Output {
+    outcome: Outcome,
+    has_failed: (bool, bool),
+    choices: Choices,
+    /// The successor and the message on offer, if there are any.
+    state: Vec<u8>,
+    message: Vec<i32>,
+}
+
+impl Machine {
+    /// Has the commands that run the user's code sampled, and named should they hang. Returns whether there are any.
+    pub(crate) fn watch_user_code(&mut self) -> bool {
+        let (front, bytes) = (&self.front, Arc::default());
+        for edge in self.locations.iter_mut().flat_map(|it| &mut it.edges).filter(|it| front.runs_user_code(it.command))
+        {
+            let (runs, samples) = Default::default();
+            let (index, code, bytes) = (edge.command, edge.code.clone(), Arc::clone(&bytes));
+            let audited = Arc::new(Audited { index, code, runs, samples, bytes });
+            self.audit.commands.push(audited.clone());
+            edge.code = Code::Closure(Arc::new(move |frame| audited.run(frame)));
+        }
+        front.has_opaque_commands() || (0..self.commands.len()).any(|command| front.runs_user_code(command))
+    }
+
+    /// A command and its position, for a message.
+    pub(crate) fn cite(&self, command: usize) -> String {
+        let command = &self.commands[command];
+        format!("`{}` at {}", command.text, command.position)
+    }
+
+    /// Why searches that have taken this long prove nothing, if the user's code turns out to read more than the state.
+    pub(crate) fn audit(self: &Arc<Self>, searched: Duration) -> Option<Nondeterminism> {
+        self.differing_step(ALLOWANCE + searched / FRACTION)
+            .or_else(|| self.front.outside_change().map(Nondeterminism::Outside))
+    }
+
+    fn differing_step(self: &Arc<Self>, allowance: Duration) -> Option<Nondeterminism> {
+        let mut samples = Vec::new();
+        for audited in &self.audit.commands {
+            let own = std::mem::take(&mut *audited.samples.lock().unwrap_or_else(PoisonError::into_inner));
+            samples.extend(own.into_iter().enumerate().map(|(rank, sample)| (rank, audited, sample, Duration::MAX)));
+        }
+        samples.sort_by_key(|&(rank, ..)| rank);
+
+        // A run counts for the least time that its sample has taken, so that a busy machine audits as much as an idle one.
+        let (mut frame, mut spent, mut clock) = (Frame::new(self.clone()), Duration::ZERO, Instant::now());
+        let count = samples.len();
+        for run in 0..(count * MAX_ROUNDS).max(MIN_RUNS * count.min(1)) {
+            let (rank, audited, (input, output), least) = &mut samples[run % count];
+            if spent > allowance && (run >= count || *rank > 0) {
+                break;
+            }
+            input.load(&mut frame);
+            if *output != Output::of(frame.run_audited(audited), &frame) {
+                let command = &self.commands[audited.index];
+                return Some(Nondeterminism::Step(command.position.clone(), command.text.to_string()));
+            }
+            let before = std::mem::replace(&mut clock, Instant::now());
+            let taken = clock - before;
+            spent += if run < count { taken.min(allowance / 16) } else { taken.min(*least) };
+            *least = taken.min(*least);
+        }
+        None
+    }
+}
+
+impl Frame {
+    #[inline]
+    fn run_audited(&mut self, audited: &Audited) -> Outcome {
+        watchdog::in_command(audited.index, || audited.code.run(self))
+    }
+}
+
+impl Audited {
+    #[inline]
+    fn run(&self, frame: &mut Frame) -> Outcome {
+        frame.audited_runs += 1;
+        if self.runs.load(Relaxed) < 4 * EARLIEST || frame.audited_runs.is_multiple_of(INTERVAL) {
+            return self.sample(frame);
+        }
+        frame.run_audited(self)
+    }
+
+    #[cold]
+    fn sample(&self, frame: &mut Frame) -> Outcome {
+        let input = Input::of(frame);
+        let outcome = frame.run_audited(self);
+        let (output, is_blocked) = (Output::of(outcome, frame), outcome == Outcome::Blocked);
+        let earlier = self.runs.fetch_add(if is_blocked { 1 } else { 4 }, Relaxed);
+        let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        if samples.len() == MAX_SAMPLES {
+            samples[EARLIEST + earlier / 4 % (MAX_SAMPLES - EARLIEST)] = (input, output);
+        } else if !is_blocked || !(4..4 * EARLIEST).contains(&earlier) {
+            let is_cheap = self.bytes.fetch_add(2 * input.state.len(), Relaxed) < MAX_BYTES;
+            samples.extend((is_cheap || earlier == 0).then_some((input, output)));
+        }
+        outcome
+    }
+}
+
+impl Input {
+    fn of(frame: &Frame) -> Self {
+        let &Frame { len, pid, timeout, .. } = frame;
+        let (offer, choices, dead_locals) = (frame.offer.clone(), frame.choices.clone(), frame.dead_locals.clone());
+        Self { state: frame.state().to_vec(), len, pid, locals: frame.locals(), timeout, offer, choices, dead_locals }
+    }
+
+    fn load(&self, frame: &mut Frame) {
+        frame.load_state(&self.state, self.len);
+        frame.enter(self.pid, self.locals);
+        (frame.timeout, frame.choices, frame.dead_locals) =
+            (self.timeout, self.choices.clone(), self.dead_locals.clone());
+        frame.offer.clone_from(&self.offer);
+        drop(frame.take_news());
+    }
+}
+
+impl Output {
+    fn of(outcome: Outcome, frame: &Frame) -> Self {
+        let has_failed = (frame.news.assertion_failed, frame.news.error.is_some());
+        let state = if outcome == Outcome::Blocked || has_failed.1 { Vec::new() } else { frame.state().to_vec() };
+        let message = if outcome == Outcome::Offered { frame.outgoing.1.clone() } else { Vec::new() };
+        Self { outcome, has_failed, choices: frame.choices.clone(), state, message }
+    }
+}

@@ -1,0 +1,108 @@
+//! What steps read and write: as bytes for the transition cache, and those of Rust also as resources for partial-order
+//! reduction.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+
+use crate::machine::dependencies::Footprint;
+
+#[derive(Default)]
+pub(crate) struct Touched {
+    /// `None` unless somebody is watching.
+    seen: Option<Box<RefCell<Seen>>>,
+    /// The resources of the move that is running.
+    resources: Cell<Footprint>,
+    /// The resources of the finished moves, each with its pid. `None` unless somebody audits them.
+    moves: Option<Vec<(usize, Footprint)>>,
+    pub(crate) has_offered: bool,
+}
+
+#[derive(Default)]
+struct Seen {
+    reads: Vec<Range<usize>>,
+    /// Those of the move that is running.
+    writes: Vec<Range<usize>>,
+    /// Whether the state has also been reached in a way that is not listed.
+    has_unknown: bool,
+}
+
+impl Touched {
+    pub(crate) fn start(&mut self) {
+        self.seen = Some(Box::default());
+    }
+
+    /// Stops tracing, and gives what was read if that is known.
+    pub(crate) fn finish(&mut self) -> Option<Vec<Range<usize>>> {
+        self.seen.take().map(|seen| seen.into_inner()).filter(|seen| !seen.has_unknown).map(|seen| seen.reads)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_traced(&self) -> bool {
+        self.seen.is_some()
+    }
+
+    /// Notes that `len` bytes at that offset in the state are read.
+    #[inline(always)]
+    pub(crate) fn read(&self, at: usize, len: usize) {
+        if let Some(seen) = &self.seen {
+            note(seen, at..at + len, false);
+        }
+    }
+
+    /// Notes that they are certainly overwritten.
+    #[inline(always)]
+    pub(crate) fn write(&self, at: usize, len: usize) {
+        if let Some(seen) = &self.seen {
+            note(seen, at..at + len, true);
+        }
+    }
+
+    pub(crate) fn drain_writes(&mut self) -> impl Iterator<Item = Range<usize>> {
+        self.seen.iter_mut().flat_map(|seen| seen.get_mut().writes.drain(..))
+    }
+
+    #[inline]
+    pub(crate) fn add_resources(&self, resources: Footprint) {
+        self.resources.set(self.resources.get() | resources);
+    }
+
+    pub(crate) fn audit(&mut self, audit: bool) {
+        self.moves = audit.then(Vec::new);
+    }
+
+    pub(crate) fn is_audited(&self) -> bool {
+        self.moves.is_some()
+    }
+
+    /// Ends a move of `pid`.
+    #[inline]
+    pub(crate) fn attribute(&mut self, pid: usize) {
+        let resources = self.resources.take();
+        match self.moves.as_mut().map(|moves| (moves.last().map(|last| last.0), moves)) {
+            Some((last, moves)) if last != Some(pid) => moves.push((pid, resources)),
+            Some((_, moves)) => moves.last_mut().into_iter().for_each(|last| last.1 |= resources),
+            None => {}
+        }
+    }
+
+    pub(crate) fn drain_audit(&mut self) -> impl Iterator<Item = (usize, Footprint)> {
+        self.moves.iter_mut().flat_map(|moves| moves.drain(..))
+    }
+
+    /// Notes that the state is reached in a way that cannot be listed, so that the step is not remembered.
+    #[inline]
+    pub(crate) fn add_unknown(&self) {
+        self.seen.iter().for_each(|seen| seen.borrow_mut().has_unknown = true);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
+    let Seen { reads, writes, .. } = &mut *seen.borrow_mut();
+    if is_write {
+        writes.push(bytes);
+    } else if !writes.contains(&bytes) {
+        reads.push(bytes);
+    }
+}

@@ -1,0 +1,85 @@
+//! Choices made in the middle of a command. The command is run again and again, and this counts through the
+//! combinations like an odometer.
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Choices {
+    /// The index taken at each choice so far, and how many there are to take.
+    made: Vec<(usize, usize)>,
+    /// How many of them this run has reached.
+    reached: usize,
+    empty_handed: bool,
+    faulty: bool,
+    /// Which of those that it has reached are among faults.
+    fault_choices: Vec<usize>,
+}
+
+impl Choices {
+    /// The index to take, if an earlier run has been at this choice.
+    pub(crate) fn replay(&mut self) -> Option<usize> {
+        let &(index, _) = self.made.get(self.reached)?;
+        self.reached += 1;
+        Some(index)
+    }
+
+    /// Takes the first of `count` at a new choice.
+    pub(crate) fn open(&mut self, count: usize) {
+        self.made.push((0, count));
+        self.reached += 1;
+    }
+
+    pub(crate) fn choose(&mut self, count: usize) -> usize {
+        self.replay().unwrap_or_else(|| {
+            self.open(count);
+            0
+        })
+    }
+
+    /// One of this many `faults`, numbered from 1, or 0 for none.
+    pub(crate) fn choose_fault(&mut self, faults: usize) -> usize {
+        self.fault_choices.push(self.reached);
+        let fault = self.choose(faults + 1);
+        self.faulty |= fault > 0;
+        fault
+    }
+
+    /// Whether a fault has struck in this run.
+    #[inline]
+    pub(crate) fn is_faulty(&self) -> bool {
+        self.faulty
+    }
+
+    /// How many choices came before each of this run's choices among faults.
+    #[inline]
+    pub(crate) fn fault_choices(&self) -> &[usize] {
+        &self.fault_choices
+    }
+
+    /// How many choices the next run will replay. It differs from the run before in the last of them.
+    #[inline]
+    pub(crate) fn depth(&self) -> usize {
+        self.made.len()
+    }
+
+    /// Notes that this run has met a choice among nothing.
+    pub(crate) fn come_up_empty(&mut self) {
+        self.empty_handed = true;
+    }
+
+    pub(crate) fn is_empty_handed(&self) -> bool {
+        self.empty_handed
+    }
+
+    /// Sets up the next run, if any combination is left.
+    #[inline]
+    pub(crate) fn advance(&mut self) -> bool {
+        (self.reached, self.empty_handed, self.faulty) = (0, false, false);
+        self.fault_choices.clear();
+        while let Some((index, count)) = self.made.pop() {
+            if index + 1 < count {
+                self.made.push((index + 1, count));
+                return true;
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,133 @@
+//! What the rest of the checker may ask about the language that a [`Machine`] came from.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use spin_engine::facts::Facts;
+use spin_lang::Sources;
+
+use super::dead_variables::DeadVariables;
+use super::dependencies::StaticDependencies;
+use super::graph::Graph;
+use super::scheduler::synchronous::Synchronous;
+use super::state::State;
+use super::techniques::Obstacle;
+use super::visibility::Visibility;
+use super::{ControlLocation, Machine, TypeIndex};
+
+/// A front end's own part of a machine. Every default is sound: it claims to know nothing.
+pub(crate) trait FrontEnd: Any + Send + Sync {
+    /// Whether its commands are code that cannot be analysed, and that may make choices as it runs.
+    fn has_opaque_commands(&self) -> bool {
+        false
+    }
+
+    /// Whether `command` runs code that the user wrote in Rust, which may hang or read more than the state.
+    fn runs_user_code(&self, _command: usize) -> bool {
+        self.has_opaque_commands()
+    }
+
+    /// Whether a step may start a process, beyond starting a proctype that no process has at first.
+    fn may_start_processes(&self) -> bool {
+        false
+    }
+
+    /// Something that its commands can reach and that has changed, though it is not in the state.
+    fn outside_change(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether some of its code was compiled without overflow checks.
+    fn overflow_wraps(&self) -> bool {
+        false
+    }
+
+    /// What takes its steps, if all its parts move at once. With `fold`, that may take like input values for one.
+    fn synchronous(&self, _fold: bool) -> Option<Arc<dyn Synchronous>> {
+        None
+    }
+
+    /// Shows what it notes during a search.
+    fn facts(&self, _facts: &mut Facts<'_>) {}
+
+    /// A digest of whatever decides its steps besides the layout and the text of the commands.
+    #[cfg(feature = "cluster")]
+    fn digest(&self) -> u64 {
+        0
+    }
+
+    /// The values that a search can reset, if it has an analysis for that.
+    fn dead_variables(&self, _: &Machine, _: &Visibility, _slice: bool) -> Option<Result<DeadVariables, Obstacle>> {
+        None
+    }
+
+    /// Which steps commute, if it has an analysis for that. The `scratch` bytes are reset after each step.
+    fn dependencies(
+        &self,
+        _: &Visibility,
+        _scratch: &[Range<usize>],
+    ) -> Option<Result<Box<dyn StaticDependencies>, Obstacle>> {
+        None
+    }
+
+    /// The text of the model.
+    fn sources(&self) -> Sources {
+        Sources::default()
+    }
+
+    /// The automata of its processes, if nothing else can draw them.
+    fn graphs(&self, _: &Machine) -> Vec<Graph> {
+        Vec::new()
+    }
+
+    /// The name of the mover `pid`, if that is no process.
+    fn mover(&self, _pid: usize) -> Option<&str> {
+        None
+    }
+
+    /// The value that `code` stands for.
+    fn show(&self, _: TypeIndex, code: i32) -> String {
+        code.to_string()
+    }
+
+    /// The value that `code` stands for, if it is an integer or a `bool` and fits.
+    fn int(&self, _: TypeIndex, code: i32) -> Option<i32> {
+        Some(code)
+    }
+
+    /// The name, bytes and type of each local that is live at a location, if locals are not in the proctype's segment.
+    fn live_locals(&self, _: &ControlLocation) -> Option<Vec<Local<'_>>> {
+        None
+    }
+
+    /// The variable `name` as an integer, if the front end looks its variables up itself.
+    #[track_caller]
+    fn ordinal(&self, _: &State, _name: &str) -> Option<i32> {
+        None
+    }
+
+    /// `name = value` for every variable, on the same condition.
+    fn assignments(&self, _: &State) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Called whenever a variable is read by its offset alone.
+    fn note_raw_look(&self) {}
+}
+
+/// A local variable that the front end lays out.
+pub(crate) struct Local<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) offset: usize,
+    pub(crate) width: spin_lang::ir::Width,
+    pub(crate) ty: TypeIndex,
+}
+
+impl Machine {
+    /// Its front end, if that is an `F`.
+    #[inline]
+    pub(crate) fn front_as<F: FrontEnd>(&self) -> Option<&F> {
+        (&*self.front as &dyn Any).downcast_ref()
+    }
+}

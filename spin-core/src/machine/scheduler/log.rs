@@ -1,0 +1,217 @@
+//! The moves of one expansion, as the scheduler makes them.
+//!
+//! One step can have a hundred million moves, so a log may keep only those in a [`Window`].
+
+use spin_engine::system::{Batch, Expander};
+
+use super::effects::effects;
+use super::{Recorder, Scheduler, Stepper};
+use crate::machine::CLOCK;
+use crate::machine::fault::Fault;
+use crate::machine::frame::{Code, Event, Frame};
+use crate::machine::state::State;
+use crate::machine::step::Line;
+
+/// Which lines of each step a log can tell: the first few, and those from some index on.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub(crate) head: usize,
+    pub(crate) tail_from: usize,
+}
+
+impl Window {
+    pub(crate) const WHOLE: Self = Self { head: usize::MAX, tail_from: 0 };
+
+    pub(crate) const fn head(lines: usize) -> Self {
+        Self { head: lines, tail_from: usize::MAX }
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.head == 0 && self.tail_from == usize::MAX
+    }
+
+    fn has(self, line: usize) -> bool {
+        line < self.head || line >= self.tail_from
+    }
+}
+
+/// The moves of one expansion, as a tree.
+pub(crate) struct Log {
+    window: Window,
+    /// Those in the window, the one before that, and the first of each process in a step.
+    pub(crate) moves: Vec<Move>,
+    /// The way to each successor.
+    pub(crate) arrivals: Vec<Mark>,
+    pub(crate) failures: Vec<(Mark, Fault)>,
+    pub(crate) last_is_endless: bool,
+}
+
+/// The moves so far in a step.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    /// The latest of them that the log has.
+    pub(crate) last: Option<usize>,
+    /// The command of the very latest.
+    pub(crate) command: Option<usize>,
+    moves: usize,
+    /// How many of them a trace shows, if there are several.
+    shown: usize,
+}
+
+impl Mark {
+    /// The number of lines in the step.
+    pub(crate) fn lines(self) -> usize {
+        if self.moves == 1 { 1 } else { self.shown }
+    }
+}
+
+pub(crate) struct Move {
+    /// The latest before it that the log has.
+    pub(crate) before: Option<usize>,
+    pub(crate) pid: usize,
+    pub(crate) command: usize,
+    /// The index of its line in the step, if that is in the window.
+    line: Option<usize>,
+    /// Whether it only leads from one statement to another, and so has no line beside other moves.
+    is_implied: bool,
+    events: Vec<Event>,
+    pub(crate) after: State,
+    /// Whether it befell the process, which therefore is owed no such move.
+    pub(crate) is_fault_transition: bool,
+}
+
+impl Recorder for Log {
+    type Mark = Mark;
+
+    fn moved(&mut self, before: Mark, command: usize, frame: &mut Frame) -> Mark {
+        let events = frame.events.as_mut().map(std::mem::take).unwrap_or_default();
+        let cited = &frame.machine.commands[command];
+        let is_implied = cited.text.is_empty() && matches!(cited.code, Code::Skip);
+        let (line, pid) = (before.shown, frame.pid);
+        let mut last = before.last;
+        if self.window.has(line) || self.window.has(line + 1) || last.is_none_or(|last| self.moves[last].pid != pid) {
+            let after = State { machine: frame.machine.clone(), bytes: frame.state().to_vec() };
+            let (before, line) = (last.replace(self.moves.len()), self.window.has(line).then_some(line));
+            self.moves.push(Move { before, pid, command, line, is_implied, events, after, is_fault_transition: false });
+        }
+        Mark { last, command: Some(command), moves: before.moves + 1, shown: line + usize::from(!is_implied) }
+    }
+
+    fn ticked(&mut self, command: usize, frame: &mut Frame) -> Mark {
+        self.moved(Mark::default(), command, frame)
+    }
+
+    fn struck(&mut self, command: usize, frame: &mut Frame) -> Mark {
+        let mark = self.moved(Mark::default(), command, frame);
+        self.moves.last_mut().expect("the first move of a step is kept").is_fault_transition = true;
+        mark
+    }
+
+    fn arrived(&mut self, moves: Mark) {
+        self.arrivals.push(moves);
+    }
+
+    fn never_ends(&mut self) {
+        self.last_is_endless = true;
+    }
+
+    fn failed(&mut self, moves: Mark, fault: Fault) {
+        self.failures.push((moves, fault));
+    }
+}
+
+impl Log {
+    pub(crate) fn new(window: Window) -> Self {
+        let (moves, arrivals, failures) = Default::default();
+        Self { window, moves, arrivals, failures, last_is_endless: false }
+    }
+
+    pub(crate) fn reset(&mut self, window: Window) {
+        (self.window, self.last_is_endless) = (window, false);
+        self.moves.clear();
+        self.arrivals.clear();
+        self.failures.clear();
+    }
+
+    /// The moves that it has of those up to `mark`, the last first.
+    pub(crate) fn moves_back_from(&self, mark: Mark) -> impl Iterator<Item = &Move> {
+        std::iter::successors(mark.last, |&index| self.moves[index].before).map(|index| &self.moves[index])
+    }
+
+    /// The lines in the window of the step from `source` to `mark`, which may end in a `fault`.
+    pub(crate) fn lines(&self, source: &State, mark: Mark, fault: Option<&Fault>) -> Vec<Line> {
+        let befores = self.moves_back_from(mark).skip(1).map(|it| &it.after).chain([source]);
+        let shown = |(it, _): &(&Move, _)| it.line.is_some() && (!it.is_implied || mark.moves == 1);
+        let lines = self.moves_back_from(mark).zip(befores).filter(shown).map(|(it, before)| {
+            let command = &source.machine.commands[it.command];
+            // What a command wrote around a run-time error is nonsense.
+            let is_garbled = is_error(fault) && it.line.is_some_and(|line| line + 1 == mark.lines());
+            Line {
+                process: before.process_name(it.pid),
+                pid: (it.pid < CLOCK).then_some(it.pid),
+                position: command.position.clone(),
+                text: command.text.clone(),
+                effects: if is_garbled { Vec::new() } else { effects(before, &it.events, &it.after) },
+            }
+        });
+        let mut lines: Vec<_> = lines.collect();
+        lines.reverse();
+        lines
+    }
+
+    /// The state that the step from `source` to `mark` leaves as it ends in `fault`. Its last line must be in the window.
+    pub(crate) fn state_at_fault(&self, source: &State, mark: Mark, fault: &Fault) -> State {
+        self.moves_back_from(mark).nth(usize::from(is_error(Some(fault)))).map_or(source, |it| &it.after).clone()
+    }
+}
+
+fn is_error(fault: Option<&Fault>) -> bool {
+    fault.is_some_and(|fault| !fault.is_assertion())
+}
+
+/// The successors of one state of the plain model, with the log of how they came about.
+pub(crate) struct Expansion<'m> {
+    pub(crate) stepper: Stepper<'m, Log>,
+    pub(crate) batch: Batch,
+}
+
+impl<'m> Expansion<'m> {
+    pub(crate) fn new(scheduler: &'m Scheduler) -> Self {
+        Self { stepper: Stepper::new(scheduler, Log::new(Window::WHOLE)), batch: Batch::default() }
+    }
+
+    /// That of the initial states.
+    pub(crate) fn initial(scheduler: &'m Scheduler) -> Self {
+        let mut expansion = Self::new(scheduler);
+        expansion.stepper.initial(&mut expansion.batch);
+        expansion
+    }
+
+    pub(crate) fn log(&self) -> &Log {
+        &self.stepper.recorder
+    }
+
+    pub(crate) fn expand(&mut self, state: &[u8], window: Window) {
+        self.batch.clear();
+        self.stepper.recorder.reset(window);
+        self.stepper.frame.signals.waits.clear();
+        self.stepper.frame.events = (!window.is_empty()).then(Vec::new);
+        self.stepper.expand(state, &mut self.batch);
+    }
+
+    /// Expands `state` so that the log has the last `count` lines of the step that `pick` finds in it. Gives the index
+    /// of the first of those.
+    pub(crate) fn expand_tail(
+        &mut self,
+        state: &[u8],
+        count: usize,
+        pick: impl Fn(&Log) -> Option<Mark>,
+    ) -> Option<usize> {
+        self.expand(state, Window::head(count));
+        let tail_from = pick(self.log())?.lines().saturating_sub(count);
+        if tail_from > 0 {
+            self.expand(state, Window { head: 0, tail_from });
+        }
+        Some(tail_from)
+    }
+}

@@ -1,0 +1,229 @@
+//! Which steps a state has. Searching and replaying both come through here, for every front end.
+//!
+//! A *move* is one edge of one process, or a send together with the receive that accepts it. A *step* is a move and,
+//! for as long as the mover holds the turn and is not blocked, its next moves. Only the states between steps are stored.
+
+pub(crate) mod atomic;
+pub(crate) mod effects;
+pub(crate) mod environment;
+pub(crate) mod faults;
+pub(crate) mod log;
+pub(crate) mod moves;
+pub(crate) mod recorder;
+pub(crate) mod source;
+pub(crate) mod synchronous;
+pub(crate) mod turns;
+
+use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use spin_engine::facts::Facts;
+use spin_engine::system::{Batch, Expander};
+use spin_lang::Position;
+
+pub(crate) use self::recorder::Recorder;
+use self::source::Source;
+use self::synchronous::{Synchronous, SynchronousStepper};
+use self::turns::Turns;
+use super::dead_variables::DeadVariables;
+use super::frame::{Frame, padded};
+use super::{Machine, Process};
+
+/// A machine, and what its steps have met so far. A clone shares that.
+#[derive(Clone)]
+pub(crate) struct Scheduler {
+    pub(crate) machine: Arc<Machine>,
+    /// For each command, whether it has stored a value that did not fit.
+    truncations: Arc<[AtomicBool]>,
+    /// What takes the steps, if the machine has no processes.
+    synchronous: Option<Arc<dyn Synchronous>>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(machine: Arc<Machine>) -> Self {
+        let truncations = machine.commands.iter().map(|_| AtomicBool::new(false)).collect();
+        Self { synchronous: machine.front.synchronous(false), machine, truncations }
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// `state`, without any words that an engine has appended.
+    pub(crate) fn trim<'s>(&self, state: &'s [u8]) -> &'s [u8] {
+        &state[..padded(self.machine.len(state))]
+    }
+
+    /// The first line at which any step so far has stored a value that did not fit.
+    pub(crate) fn first_truncation(&self) -> Option<&Position> {
+        let commands = self.machine.commands.iter().zip(&*self.truncations);
+        commands.filter(|(_, truncated)| truncated.load(Relaxed)).map(|(command, _)| &command.position).min()
+    }
+
+    pub(crate) fn facts(&self, facts: &mut Facts<'_>) {
+        let Self { machine, truncations, synchronous: _ } = self;
+        facts.flags(machine.symmetry.iter().map(|symmetry| &symmetry.is_broken));
+        facts.flags(truncations.iter().chain(machine.locations.iter().map(|location| &location.reached)));
+        machine.front.facts(facts);
+    }
+}
+
+pub(crate) struct Stepper<'m, R: Recorder> {
+    scheduler: &'m Scheduler,
+    machine: &'m Machine,
+    pub(crate) frame: Frame,
+    pub(crate) recorder: R,
+    /// The batch being filled, whose bytes are lent to the frame.
+    out: Batch,
+    /// Whether the frame holds an unchanged copy of the source, which an edge that blocks leaves for the next.
+    clean: bool,
+    turns: Turns<R::Mark>,
+    /// The moves of an `atomic` run that can go on for ever.
+    endless: Option<R::Mark>,
+    processes: Vec<Process<'m>>,
+    /// The processes of a state in the middle of a step.
+    holders: Vec<Process<'m>>,
+    held: Vec<u8>,
+    half_done: Vec<u8>,
+    /// The bytes of the globals to clear after each step.
+    scratch: &'m [Range<usize>],
+    dead: Option<&'m DeadVariables>,
+    synchronous: Option<Box<dyn SynchronousStepper + 'm>>,
+}
+
+impl<R: Recorder> Expander for Stepper<'_, R> {
+    fn initial(&mut self, out: &mut Batch) {
+        self.borrow(out);
+        if self.synchronous.is_some() {
+            self.synchronous_steps(None);
+            return self.give_back(out);
+        }
+        for round in 0.. {
+            if self.is_cut_short(round) {
+                break;
+            }
+            self.frame.boot();
+            let news = self.frame.take_news();
+            news.broken_reservation.into_iter().for_each(|fault| self.fail(R::Mark::default(), fault));
+            match news.error {
+                Some(fault) => self.fail(R::Mark::default(), fault),
+                None => self.emit(R::Mark::default()),
+            }
+            if !self.frame.choices.advance() {
+                break;
+            }
+        }
+        self.give_back(out);
+    }
+
+    fn expand(&mut self, state: &[u8], out: &mut Batch) {
+        self.borrow(out);
+        if self.synchronous.is_some() {
+            self.synchronous_steps(Some(state));
+            return self.give_back(out);
+        }
+        let mut processes = mem::take(&mut self.processes);
+        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
+        if let Some(environment) = &self.machine.environment {
+            self.moves_within(environment, &source, out);
+        } else if !self.all_moves(&source) {
+            self.last_resort(&source);
+        }
+        self.finish_expansion(&source, out);
+        self.processes = processes;
+        self.give_back(out);
+    }
+}
+
+impl<'m, R: Recorder> Stepper<'m, R> {
+    pub(crate) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
+        let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
+        let (out, clean, endless, processes, holders, held, half_done) = Default::default();
+        Self {
+            scheduler,
+            machine,
+            frame,
+            recorder,
+            out,
+            clean,
+            turns: Turns::new(),
+            endless,
+            processes,
+            holders,
+            held,
+            half_done,
+            scratch: &machine.scratch,
+            dead: None,
+            synchronous: scheduler.synchronous.as_ref().map(|it| it.stepper(machine)),
+        }
+    }
+
+    /// Makes it reset the `dead` values.
+    pub(crate) fn resetting(mut self, dead: Option<&'m DeadVariables>) -> Self {
+        if let Some(dead) = dead {
+            (self.dead, self.scratch, self.frame.dead_locals) = (Some(dead), &dead.scratch, dead.dead_locals.clone());
+        }
+        self
+    }
+
+    /// Appends the steps that `pid` starts, but none on a `timeout` and none for an `atomic` run that never ends.
+    pub(crate) fn expand_process(&mut self, state: &[u8], pid: usize, out: &mut Batch) {
+        self.borrow(out);
+        let mut processes = mem::take(&mut self.processes);
+        self.steps(&Source::new(self.machine, state, &mut processes, R::Mark::default()), pid);
+        out.endless |= self.endless.take().is_some();
+        self.processes = processes;
+        self.give_back(out);
+    }
+
+    /// Expands a state in which no process has a step without a `timeout`.
+    pub(crate) fn expand_stuck(&mut self, state: &[u8], out: &mut Batch) {
+        self.borrow(out);
+        let mut processes = mem::take(&mut self.processes);
+        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
+        self.last_resort(&source);
+        self.finish_expansion(&source, out);
+        self.processes = processes;
+        self.give_back(out);
+    }
+
+    #[inline(always)]
+    fn finish_expansion(&mut self, source: &Source<'_, 'm, R::Mark>, out: &mut Batch) {
+        out.times_out = mem::take(&mut self.out.times_out);
+        // No other state is ever seen again, so to a property the endless run is this one repeating.
+        if let Some(mark) = self.endless.take() {
+            self.recorder.never_ends();
+            out.endless = true;
+            self.frame.load_state(source.bytes, source.len);
+            self.emit(mark);
+        }
+    }
+
+    /// Takes the steps of one process, each to its end. Returns whether it had any.
+    #[inline(always)]
+    fn steps(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+        let moved = self.moves(source, pid);
+        if !self.turns.is_empty() {
+            self.finish_turns(pid);
+        }
+        moved
+    }
+
+    #[inline(always)]
+    fn borrow(&mut self, out: &mut Batch) {
+        self.frame.borrow(&mut out.bytes);
+        mem::swap(&mut self.out.ends, &mut out.ends);
+        self.clean = false;
+    }
+
+    #[inline(always)]
+    fn give_back(&mut self, out: &mut Batch) {
+        self.frame.give_back(&mut out.bytes);
+        mem::swap(&mut self.out.ends, &mut out.ends);
+        if !self.out.findings.is_empty() {
+            self.out.findings.drain(..).for_each(|finding| out.note(finding));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A step of a model, as people read it.
+
+use std::sync::Arc;
+
+use spin_lang::Position;
+
+use super::effect::{Effect, Transfer};
+
+/// One step. A handshake or an unbroken `atomic` run is a single step of several lines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Step {
+    /// The statements that ran, in order.
+    pub lines: Vec<Line>,
+}
+
+/// One statement that ran.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Line {
+    /// The process, with its pid.
+    pub process: String,
+    /// The pid alone. The passing of time and a link's outage have none.
+    pub pid: Option<usize>,
+    /// Where the statement is written.
+    pub position: Position,
+    /// The statement.
+    pub text: Arc<str>,
+    /// The messages that it passed, what it printed, and the variables that it changed.
+    pub effects: Vec<Effect>,
+}
+
+impl Line {
+    /// The messages that it sent or received.
+    pub fn transfers(&self) -> impl Iterator<Item = &Transfer> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Sent(transfer) | Effect::Received(transfer) => Some(transfer),
+            _ => None,
+        })
+    }
+}

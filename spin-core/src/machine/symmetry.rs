@@ -1,0 +1,65 @@
+//! Processes that can be exchanged, as a front end declares them.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Machine;
+use super::techniques::Obstacle;
+use super::visibility::Visibility;
+
+/// The symmetric processes of a machine.
+pub(crate) struct Symmetry {
+    pub(crate) processes: Box<dyn Exchangeable>,
+    /// Whether a closure has looked at one of them.
+    pub(crate) is_broken: AtomicBool,
+}
+
+/// Which processes a front end can exchange, and how.
+pub(crate) trait Exchangeable: Any + Send + Sync {
+    fn exchanges(&self, proctype: usize) -> bool;
+
+    /// Whether an exchange can change what is at the pid of a process of `proctype`.
+    fn blurs(&self, proctype: usize) -> bool {
+        self.exchanges(proctype)
+    }
+
+    /// Why a search cannot use the symmetry, though it does not tell processes apart by their pids.
+    fn obstacle(&self, _: &Machine, _: &Visibility) -> Option<Obstacle> {
+        None
+    }
+
+    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Box<dyn Canonicaliser + 'm>;
+}
+
+/// Exchanges the processes of a state, so that states which differ only by an exchange mostly become equal.
+pub(crate) trait Canonicaliser: Send {
+    fn canonicalise(&mut self, state: &mut [u8]);
+}
+
+impl Symmetry {
+    pub(crate) fn new(processes: impl Exchangeable) -> Self {
+        Self { processes: Box::new(processes), is_broken: AtomicBool::new(false) }
+    }
+
+    /// What ranks of a cluster must agree on, since they would otherwise sort states differently.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn digest(&self, proctypes: usize) -> u64 {
+        spin_engine::hash::digest(&Vec::from_iter((0..proctypes).map(|it| self.processes.exchanges(it))))
+    }
+}
+
+impl Machine {
+    /// Notes that the user's code has asked about a single process of `proctype`.
+    pub(crate) fn note_look_at(&self, proctype: usize) {
+        if let Some(symmetry) =
+            self.symmetry.as_ref().filter(|it| !it.is_broken.load(Relaxed) && it.processes.blurs(proctype))
+        {
+            symmetry.is_broken.store(true, Relaxed);
+        }
+    }
+
+    /// Whether that has happened to a symmetric process since this was last asked.
+    pub(crate) fn take_broken_symmetry(&self) -> bool {
+        self.symmetry.as_ref().is_some_and(|symmetry| symmetry.is_broken.swap(false, Relaxed))
+    }
+}

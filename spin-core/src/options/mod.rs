@@ -1,0 +1,24 @@
+//! What a check is asked to do.
+
+pub(crate) mod engine;
+
+use std::path::PathBuf;
+
+use spin_engine::settings::Settings;
+
+use self::engine::{Engine, Solver};
+use crate::machine::fairness::FairnessSettings;
+
+/// The settings of a check. `spin_dsl::Checker` describes each.
+#[derive(Clone, Default)]
+#[expect(missing_docs)]
+pub struct Options {
+    /// The names of the properties to check, or `None` for all.
+    pub only: Option<Vec<String>>,
+    pub engine: Option<Engine>,
+    pub solver: Solver,
+    pub query_log: Option<PathBuf>,
+    pub fairness: FairnessSettings,
+    pub unreduced: bool,
+    pub settings: Settings,
+}

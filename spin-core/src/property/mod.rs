@@ -1,0 +1,100 @@
+//! Properties as wrappers of a [`TransitionSystem`](spin_engine::system::TransitionSystem), so that no engine knows of
+//! them.
+//!
+//! A property of single states is a [`StateQuery`]. A property of runs is a [`PropertyAutomaton`], searched in
+//! [`Product`] with the model. Synchronous observers and assumptions go round either, as [`Observed`].
+
+pub(crate) mod antecedents;
+pub mod automata;
+pub(crate) mod bounds;
+pub(crate) mod culprit;
+pub(crate) mod ending;
+pub(crate) mod formula;
+pub(crate) mod lifetime;
+pub(crate) mod marks;
+pub(crate) mod never;
+pub(crate) mod observed;
+pub(crate) mod observer;
+pub(crate) mod problem;
+pub(crate) mod product;
+pub(crate) mod reader;
+pub(crate) mod run;
+pub(crate) mod states;
+pub(crate) mod steps;
+pub(crate) mod test_purpose;
+pub(crate) mod time_lock;
+pub(crate) mod time_locks;
+
+use spin_engine::facts::Facts;
+
+pub(crate) use self::bounds::{Bound, Bounds};
+use self::ending::Ending;
+pub(crate) use self::formula::Negation;
+pub(crate) use self::lifetime::{AnyRun, StepCounter};
+pub(crate) use self::marks::{AcceptLabels, ProgressLabels, ProgressSteps};
+pub(crate) use self::never::Never;
+pub(crate) use self::observed::{Assumptions, BoundObserver, Inner, Observed, Observers};
+use self::product::Viewer;
+pub(crate) use self::product::{Product, VIOLATION};
+use self::reader::Reader;
+use self::run::Run;
+pub(crate) use self::states::{Queried, Scope, StateQuery};
+pub(crate) use self::test_purpose::{ARRIVAL, TestPurpose};
+pub(crate) use self::time_locks::Timed;
+use crate::machine::visibility::Visibility;
+
+/// An automaton that reads the states of a run, and accepts the bad runs. It starts at location 0.
+pub(crate) trait PropertyAutomaton: Sync {
+    /// The marks that an accepting cycle sees, or 0 if it objects only to finite runs.
+    fn marks(&self) -> u64;
+
+    /// Appends its moves from `location` on reading the reader's state. With none, the run is of no more interest.
+    fn read(&self, location: u32, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Result<(), NoMove>;
+
+    /// What it looks at, which decides the reductions that its search may use.
+    fn visibility(&self) -> Visibility {
+        Visibility::unlimited(crate::machine::techniques::Obstacle::Observer)
+    }
+
+    /// Whether no cycle counts that passes a `progress!()`, or in which the model has stopped.
+    fn excludes_progress(&self) -> bool {
+        false
+    }
+
+    /// Shows what it notes on the side, if anything.
+    fn facts(&self, _facts: &mut Facts<'_>) {}
+
+    /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
+    fn confirms(&self, _run: &Run, _viewer: &mut Viewer<'_>) -> bool {
+        true
+    }
+}
+
+/// A step of a [`PropertyAutomaton`].
+pub(crate) struct Move {
+    target: u32,
+    /// `None` if it lies on no accepting cycle.
+    marks: Option<u64>,
+    /// The state that the model goes on from, if that is not the one that was read.
+    edited: Option<Vec<u8>>,
+}
+
+impl Move {
+    fn new(target: u32, marks: Option<u64>) -> Self {
+        Self { target, marks, edited: None }
+    }
+}
+
+/// Why a [`PropertyAutomaton`] goes no further.
+pub(crate) enum NoMove {
+    /// The run so far is a violation.
+    Violation(Box<Ending>),
+    /// Its own step is too long to follow.
+    Abandoned,
+}
+
+impl From<Ending> for NoMove {
+    fn from(ending: Ending) -> Self {
+        Self::Violation(Box::new(ending))
+    }
+}

@@ -1,0 +1,90 @@
+//! When a step is worth tracing.
+//!
+//! A *entry* is one tracing of the steps of one process. It costs several times more than taking them, and the answer
+//! takes memory. Both are paid for by the states that have been expanded, so a small search of Promela traces nothing,
+//! and one whose steps never repeat loses little. For Rust only the memory counts.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::machine::Machine;
+
+/// The bytes at which one thread's transition cache stops learning: at first, and at most. The last entry may take it
+/// beyond them.
+const FIRST_CAPACITY: usize = 1 << 20;
+const CAPACITY: usize = 8 << 20;
+
+/// What the capacity gains for each state.
+const BYTES_PER_STATE: usize = 4;
+
+/// How many states of a Promela model are expanded before the first entry, and for each after it.
+const WARM_UP: usize = 2_000;
+const PRICE: usize = 8;
+
+pub(super) struct Budget<'m> {
+    states: usize,
+    /// How many of those are spent, and how many an entry costs.
+    spent: usize,
+    price: usize,
+    bytes: usize,
+    /// [`Machine::memory`], where a search sees those bytes.
+    memory: &'m AtomicUsize,
+}
+
+/// The states that a transition cache has expanded, and the bytes that it has got for them.
+#[derive(Default)]
+pub(super) struct Spending {
+    states: usize,
+    bytes: usize,
+}
+
+impl<'m> Budget<'m> {
+    pub(super) fn of(machine: &'m Machine) -> Self {
+        // A step in Rust is so much slower that it is always worth tracing.
+        // PERF: without optimisation, looking up a step of Promela takes longer than running it.
+        let (spent, price) = match machine.front.has_opaque_commands() {
+            true => (0, 0),
+            false if spin_engine::IS_OPTIMISED => (WARM_UP, PRICE),
+            false => (usize::MAX, PRICE),
+        };
+        Self { states: 0, spent, price, bytes: 0, memory: &machine.memory }
+    }
+
+    #[inline(always)]
+    pub(super) fn earn(&mut self, states: usize) {
+        self.states += states;
+    }
+
+    /// Whether the states so far would pay for an entry.
+    pub(super) fn is_open(&self) -> bool {
+        self.states >= self.spent
+    }
+
+    /// Pays for an entry, if it can.
+    pub(super) fn spend(&mut self) -> bool {
+        let affords = self.is_open() && self.bytes < CAPACITY.min(FIRST_CAPACITY + BYTES_PER_STATE * self.states);
+        self.spent += if affords { self.price } else { 0 };
+        affords
+    }
+
+    pub(super) fn spending(&self) -> Spending {
+        Spending { states: self.states, bytes: self.bytes }
+    }
+
+    /// Goes on from an earlier transition cache's `spending`.
+    pub(super) fn take_over(&mut self, spending: Spending) {
+        self.earn(spending.states);
+        self.resize(0, spending.bytes);
+    }
+
+    /// Notes that some part of the transition cache has gone from one size to another.
+    pub(super) fn resize(&mut self, before: usize, after: usize) {
+        self.bytes = self.bytes + after - before;
+        self.memory.fetch_add(after.wrapping_sub(before), Relaxed);
+    }
+}
+
+impl Drop for Budget<'_> {
+    fn drop(&mut self) {
+        self.memory.fetch_sub(self.bytes, Relaxed);
+    }
+}

@@ -1,0 +1,181 @@
+//! The remembered steps of one process, by its location and by the values that they read.
+
+use spin_engine::bits::{LANES, ones};
+use spin_engine::hash::MIX;
+use spin_engine::system::WORD;
+
+use super::change::ChangeList;
+use super::tracer::Bytes;
+use crate::machine::{ControlLocation, Machine, Process};
+
+/// Keys of fewer words than this are looked up by unrolled loops.
+const LONG_KEY: usize = 7;
+
+/// Up to this many keys, a table is kept nearly empty. PERF: a second probe is a mispredicted branch.
+const FEW_KEYS: usize = 512;
+
+/// A pid in some layout.
+pub(super) struct GroupCache {
+    /// The offsets of the low and the high byte of the number of its location, and which bits of those two count.
+    at: [usize; 2],
+    bits: u16,
+    /// The number of the first location of its proctype.
+    first: usize,
+    tables: Box<[Table]>,
+    /// The size of those that have a key.
+    slot_words: usize,
+}
+
+/// An open-addressed table. A slot is a word for its [`ChangeList`], or 0 if it is empty, and then its key.
+#[derive(Clone)]
+struct Table {
+    /// All that the steps from this location have been seen to read. When that grows, the table starts again.
+    reads: Bytes,
+    slots: Box<[u64]>,
+    /// How far a hash is shifted right to give the index of a slot.
+    shift: u32,
+    len: usize,
+}
+
+impl GroupCache {
+    pub(super) fn new(machine: &Machine, process: Process<'_>) -> Self {
+        let is_own = |location: &ControlLocation| location.size > 0 && location.proctype == process.location.proctype;
+        let first = machine.locations.iter().position(is_own).expect("it is at one of them");
+        let count = machine.locations[first..].iter().take_while(|location| is_own(location)).count();
+        let (tables, header) = (vec![Table::new(Bytes::default(), 2); count].into(), machine.location_width as usize);
+        let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
+        Self { at, bits, first, tables, slot_words: 0 }
+    }
+
+    /// Which of its locations the process is at.
+    #[inline(always)]
+    fn index(&self, state: &[[u8; WORD]]) -> usize {
+        usize::from(u16::from_le_bytes(self.at.map(|at| state.as_flattened()[at])) & self.bits).wrapping_sub(self.first)
+    }
+
+    /// Whether `state` has a process of the right proctype here.
+    #[inline(always)]
+    pub(super) fn is_taken(&self, state: &[[u8; WORD]]) -> bool {
+        self.index(state) < self.tables.len()
+    }
+
+    /// The bytes that it takes.
+    pub(super) fn size(&self) -> usize {
+        self.slot_words * WORD
+    }
+
+    /// The steps in `state`, in which the group is taken.
+    #[inline(always)]
+    pub(super) fn find(&self, state: &[[u8; WORD]]) -> ChangeList {
+        let table = &self.tables[self.index(state)];
+        table.probe(table.project(state)).1
+    }
+
+    /// Looks up the steps in each of `states`, which take `stride` words. They are unknown where the group is not taken.
+    ///
+    /// PERF: the states are taken by the length of their keys, so that each loop has no branch to mispredict.
+    pub(super) fn find_many(&self, states: &[[u8; WORD]], stride: usize, found: &mut [ChangeList; LANES]) {
+        // For each of the three bits of a width, the lanes that have it.
+        let (mut tables, mut planes) = ([&self.tables[0]; LANES], [0u64; 3]);
+        for (lane, state) in states.chunks_exact(stride).enumerate().take(LANES) {
+            found[lane] = self.tables.get(self.index(state)).map_or(ChangeList::UNKNOWN, |table| {
+                let width = table.reads.0.len().min(LONG_KEY) as u64;
+                (0..).zip(&mut planes).for_each(|(bit, plane)| *plane |= (width >> bit & 1) << lane);
+                tables[lane] = table;
+                // This is the answer if the key is empty, and is replaced below if not.
+                ChangeList(table.slots[0])
+            });
+        }
+        let lanes = |width: usize| {
+            let matching = (0..).zip(planes).map(|(bit, plane)| if width >> bit & 1 == 1 { plane } else { !plane });
+            ones(matching.fold(u64::MAX, |all, plane| all & plane)).map(|lane| (lane, tables[lane % LANES]))
+        };
+        macro_rules! unrolled {
+            ($($width:literal)*) => {$(
+                for (lane, table) in lanes($width) {
+                    let (parts, state) = (&table.reads.0[..$width], &states[lane * stride..]);
+                    let key: [u64; $width] = std::array::from_fn(|index| read(parts[index], state));
+                    found[lane % LANES] = table.probe(key.iter().copied()).1;
+                }
+            )*};
+        }
+        unrolled!(1 2 3 4 5 6);
+        for (lane, table) in lanes(LONG_KEY) {
+            found[lane % LANES] = table.probe(table.project(&states[lane * stride..])).1;
+        }
+    }
+
+    /// Remembers that the process has these `steps` in `state`, having made these `reads`.
+    pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: ChangeList) {
+        // The location has chosen the table already.
+        self.at.into_iter().for_each(|byte| reads.remove(byte));
+        let index = self.index(state);
+        let table = &mut self.tables[index];
+        self.slot_words -= if table.len == 0 { 0 } else { table.slots.len() };
+        if table.reads.include(&reads) {
+            *table = Table::new(std::mem::take(&mut table.reads), 2);
+        }
+        if table.is_crowded() {
+            table.grow();
+        }
+        table.put(steps.0, &table.project(state).collect::<Vec<_>>());
+        self.slot_words += table.slots.len();
+    }
+}
+
+#[inline(always)]
+fn read((word, bits): (u32, u64), state: &[[u8; WORD]]) -> u64 {
+    u64::from_le_bytes(state[word as usize]) & bits
+}
+
+impl Table {
+    fn new(reads: Bytes, slots: usize) -> Self {
+        Self { slots: vec![0; slots * (1 + reads.0.len())].into(), reads, shift: u64::BITS - slots.ilog2(), len: 0 }
+    }
+
+    #[inline(always)]
+    fn project<'a>(&'a self, state: &'a [[u8; WORD]]) -> impl ExactSizeIterator<Item = u64> + Clone {
+        self.reads.0.iter().map(|&part| read(part, state))
+    }
+
+    /// Where the slot for `key` starts, and what it holds.
+    #[inline(always)]
+    fn probe(&self, key: impl ExactSizeIterator<Item = u64> + Clone) -> (usize, ChangeList) {
+        let stride = 1 + key.len();
+        let hash = key.clone().fold(0u64, |hash, word| (hash.rotate_left(29) ^ word).wrapping_mul(MIX));
+        let mut index = (hash >> self.shift) as usize;
+        loop {
+            let slot = &self.slots[index * stride..][..stride];
+            let difference = key.clone().zip(&slot[1..]).fold(0, |all, (word, stored)| all | word ^ stored);
+            if difference == 0 || slot[0] == 0 {
+                return (index * stride, ChangeList(slot[0]));
+            }
+            index = (index + 1) % self.capacity();
+        }
+    }
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        1 << (u64::BITS - self.shift)
+    }
+
+    fn is_crowded(&self) -> bool {
+        (self.len + 1) * if self.len < FEW_KEYS { 8 } else { 2 } > self.capacity()
+    }
+
+    fn grow(&mut self) {
+        let larger = Self::new(std::mem::take(&mut self.reads), (2 * self.capacity()).max(8));
+        let old = std::mem::replace(self, larger);
+        old.slots
+            .chunks_exact(1 + self.reads.0.len())
+            .filter(|slot| slot[0] != 0)
+            .for_each(|slot| self.put(slot[0], &slot[1..]));
+    }
+
+    fn put(&mut self, steps: u64, key: &[u64]) {
+        let (start, _) = self.probe(key.iter().copied());
+        self.slots[start] = steps;
+        self.slots[start + 1..][..key.len()].copy_from_slice(key);
+        self.len += 1;
+    }
+}

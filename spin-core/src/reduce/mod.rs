@@ -1,0 +1,239 @@
+//! Smaller state graphs that give the same verdicts. `docs/reductions.md` says why they do.
+//!
+//! A search says in a [`Visibility`] what it looks at, and gets a scheduler with the [`Reduction`] that is sound for
+//! that. No engine knows of it, and a run that the search finds is restored to one of the plain model.
+
+pub(crate) mod cache;
+pub(crate) mod learnt;
+pub(crate) mod lookup;
+pub(crate) mod sample;
+pub(crate) mod stubborn;
+pub(crate) mod symmetry;
+
+use std::ops::Deref;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use spin_engine::facts::Facts;
+use spin_engine::system::{Expander, TransitionSystem};
+
+use self::cache::{Contents, TransitionCache};
+use self::learnt::Learnt;
+use self::sample::Wasteful;
+pub(crate) use self::stubborn::Reducer;
+use self::symmetry::Canonical;
+use crate::machine::Machine;
+use crate::machine::dead_variables::DeadVariables;
+use crate::machine::dependencies::{Dependencies, StaticDependencies};
+use crate::machine::scheduler::Scheduler;
+use crate::machine::symmetry::{Canonicaliser, Exchangeable};
+use crate::machine::techniques::{Obstacle, Reductions, Technique};
+use crate::machine::visibility::Visibility;
+
+/// A scheduler with a [`Reduction`], as a transition system.
+pub(crate) struct Reduced {
+    scheduler: Scheduler,
+    pub(crate) reduction: Reduction,
+}
+
+impl Deref for Reduced {
+    type Target = Scheduler;
+
+    fn deref(&self) -> &Scheduler {
+        &self.scheduler
+    }
+}
+
+impl Reduced {
+    pub(crate) fn new(scheduler: &Scheduler, reduction: Reduction) -> Self {
+        Self { scheduler: scheduler.clone(), reduction }
+    }
+
+    /// Whether its runs differ from those of the scheduler.
+    pub(crate) fn is_reduced(&self) -> bool {
+        self.reduction.dead.is_some() || self.reduction.reorders() || self.reduction.sorts()
+    }
+
+    /// The processes that it exchanges, if it reduces by symmetry.
+    pub(crate) fn symmetry(&self) -> Option<&dyn Exchangeable> {
+        self.machine.symmetry.as_ref().filter(|_| self.reduction.sorts()).map(|it| &*it.processes)
+    }
+
+    pub(crate) fn canonicaliser(&self) -> Option<Box<dyn Canonicaliser + '_>> {
+        self.symmetry().map(|symmetry| symmetry.canonicaliser(&self.machine))
+    }
+
+    /// Whether a property has looked at something that the symmetry or the folding of inputs hides.
+    pub(crate) fn hides_too_much(&self) -> bool {
+        self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
+            || self.has_stale_fold()
+    }
+}
+
+impl TransitionSystem for Reduced {
+    fn facts(&self, facts: &mut Facts<'_>) {
+        self.reduction.facts(facts);
+        self.scheduler.facts(facts);
+    }
+
+    fn expander(&self) -> Box<dyn Expander + '_> {
+        let inner: Box<dyn Expander> = match Reducer::of(self) {
+            Some(reducer) => Box::new(reducer),
+            None => Box::new(TransitionCache::new(self)),
+        };
+        match self.canonicaliser() {
+            Some(canonicaliser) => Box::new(Canonical { inner, canonicaliser }),
+            None => inner,
+        }
+    }
+}
+
+/// What a scheduler leaves out. By default, nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Reduction {
+    pub(crate) dead: Option<Arc<DeadVariables>>,
+    pub(crate) partial_order: Option<(Arc<Independence>, Tactics)>,
+    /// What the samples and searches with this reduction have learnt of Rust steps, for the next to start with.
+    pub(crate) cache: Arc<Mutex<Option<Contents>>>,
+    /// What a report says of it.
+    pub(crate) account: Reductions,
+}
+
+/// How it is known which steps commute.
+pub(crate) enum Independence {
+    Analysed(Box<dyn StaticDependencies>),
+    /// With the dependencies from each location.
+    Learnt(Learnt, Vec<Dependencies>),
+}
+
+/// The uses of [`Independence`] that are worth their time.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Tactics {
+    choose: bool,
+    merge: bool,
+    /// Whether a merge may close a loop.
+    laps: bool,
+}
+
+impl Tactics {
+    const ALL: Self = Self { choose: true, merge: true, laps: true };
+}
+
+impl Reduction {
+    /// All that is sound for `visibility`, short of slicing unless told to `slice`.
+    pub(crate) fn new(machine: &Machine, visibility: &Visibility, slice: bool) -> Self {
+        let mut reduction = Self::default();
+        if let Some(symmetry) = &machine.symmetry {
+            reduction.account.set(
+                Technique::Symmetry,
+                visibility.sees_processes.or_else(|| symmetry.processes.obstacle(machine, visibility)),
+            );
+        }
+        if let Some(dead) = machine.front.dead_variables(machine, visibility, slice) {
+            let obstacle = dead.as_ref().err().copied();
+            reduction.account.set(Technique::Dataflow, obstacle);
+            reduction.account.set(Technique::Slicing, obstacle.or((!slice).then_some(Obstacle::OpenCycle)));
+            reduction.dead = dead.ok().map(Arc::new);
+        }
+        let scratch = reduction.dead.as_ref().map_or(&machine.scratch, |it| &it.scratch);
+        let independence = match machine.front.dependencies(visibility, scratch) {
+            Some(analysis) => analysis.map(Independence::Analysed),
+            None if machine.front.has_opaque_commands() => reduction.begin_to_learn(machine, visibility),
+            None => return reduction,
+        };
+        reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
+        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::ALL));
+        reduction
+    }
+
+    fn begin_to_learn(&self, machine: &Machine, visibility: &Visibility) -> Result<Independence, Obstacle> {
+        match visibility.sees_order {
+            Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
+            _ if machine.has_one_process() => Err(Obstacle::OneProcess),
+            _ if machine.environment.is_some() => Err(Obstacle::Environment),
+            // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
+            _ if self.sorts() => Err(Obstacle::Symmetry),
+            closure => Ok(Independence::learnt(machine, Learnt::new(machine, visibility.marks, closure.is_some()))),
+        }
+    }
+
+    pub(crate) fn reorders(&self) -> bool {
+        self.partial_order.is_some()
+    }
+
+    pub(crate) fn sorts(&self) -> bool {
+        self.account.used(Technique::Symmetry)
+    }
+
+    /// Whether it hides states from closures on an assumption, so that not even a trace counts until that is confirmed.
+    pub(crate) fn assumes_reads(&self) -> bool {
+        let independence = self.partial_order.as_ref().map(|(independence, _)| &**independence);
+        matches!(independence, Some(Independence::Learnt(Learnt { read_set: Some(_), .. }, _)))
+    }
+
+    /// Turns partial-order reduction off.
+    pub(crate) fn keep_order(&mut self, obstacle: Obstacle) {
+        self.partial_order = None;
+        self.account.set(Technique::PartialOrder, Some(obstacle));
+    }
+
+    /// What steps have been seen to touch is what [`Self::revise`] goes by.
+    pub(crate) fn facts(&self, facts: &mut Facts<'_>) {
+        if let Some(Independence::Learnt(learnt, _)) = self.partial_order.as_ref().map(|(it, _)| &**it) {
+            learnt.facts(facts);
+        }
+    }
+
+    /// Whether Rust code has gone beyond what is assumed of it, so that the running search proves nothing.
+    pub(crate) fn is_stale(&self) -> bool {
+        matches!(self.partial_order.as_ref().map(|(it, _)| &**it), Some(Independence::Learnt(it, _)) if it.is_stale())
+    }
+
+    /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case
+    /// those searches prove nothing.
+    pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
+        let Some((independence, _)) = &mut self.partial_order else { return false };
+        let Independence::Learnt(learnt, _) = &**independence else { return false };
+        learnt.revised().map(|learnt| *independence = Arc::new(Independence::learnt(machine, learnt))).is_some()
+    }
+
+    /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
+    /// if the check `is_over` first.
+    pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
+        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::ALL);
+        while self.reorders() {
+            let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), is_over) else { return };
+            let is_revised = self.revise(&plain.machine);
+            let Some((_, tactics)) = &mut self.partial_order else { return };
+            match verdict {
+                _ if is_revised => *tactics = Tactics::ALL,
+                Ok(Tactics { choose: false, merge: false, .. }) => return self.keep_order(Obstacle::Cost),
+                Ok(worthwhile) => return *tactics = worthwhile,
+                Err(Wasteful) if tactics.laps => tactics.laps = false,
+                Err(Wasteful) => tactics.merge = false,
+            }
+        }
+    }
+}
+
+impl Machine {
+    fn has_one_process(&self) -> bool {
+        matches!(&self.proctypes[..], [only] if only.active == 1) && !self.front.may_start_processes()
+    }
+
+    /// Runs a `search` in the middle of another, and keeps what closures read in it from being put down to that other.
+    pub(crate) fn beside_search<T>(&self, search: impl FnOnce() -> T) -> T {
+        let (read_set, is_broken) = (self.read_set.get(), self.take_broken_symmetry());
+        let result = search();
+        self.read_set.set(read_set);
+        self.symmetry.iter().for_each(|symmetry| symmetry.is_broken.store(is_broken, Relaxed));
+        result
+    }
+}
+
+impl Independence {
+    fn learnt(machine: &Machine, learnt: Learnt) -> Self {
+        let table = learnt.table(machine);
+        Self::Learnt(learnt, table)
+    }
+}

@@ -1,0 +1,128 @@
+//! Whether partial-order reduction saves more than it costs, judged by a few seeded walks.
+//!
+//! Looking for stubborn sets costs about as much as storing a state, so it has to pay off often. The sample depends on
+//! the model alone, so the choice is the same on every run.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use indexmap::IndexSet;
+use spin_engine::hash::{MIX, fold};
+use spin_engine::system::{Batch, Expander, Finding};
+
+use super::stubborn::Tally;
+use super::{Reducer, Tactics};
+use crate::reduce::Reduced;
+
+/// The most states to expand, and the most bytes to keep of those that turn up, their interned values and the
+/// transition cache.
+const STATES: usize = 2_000;
+const BYTES: usize = 4 << 20;
+
+/// The most steps to take. One state can have thousands, each with a long merge behind it.
+const STEPS: usize = 50_000;
+
+/// A walk goes this far before the next starts from some state that was passed by.
+const WALK: usize = 100;
+
+/// A tactic must act on one step in this many. PERF: on the speed models each nearly doubles the time for a step, and
+/// those on which it acts less often lose.
+const RATIO: usize = 4;
+
+/// Merges that are this long on average go round long local loops. Each would be run again from every state that leads to
+/// it, so it is better to store a state on each lap.
+const LONG_MERGE: usize = 24;
+
+/// A process that is alone has no order to reduce. Its merges must be this long on average to pay for themselves.
+const LONE_MERGE: usize = 2;
+
+/// How many times fewer steps a reduced search of Rust must take. PERF: a plain search looks cached steps up 64 states
+/// at a time, and a reduced one takes over twice as long for each.
+const GAIN_OVER_CACHED_RUST: f64 = 2.5;
+const GAIN_OVER_RUST: f64 = 1.1;
+
+/// Merges may take this many steps before it is asked whether they are wasteful, as they are if the gain is below this.
+const PATIENCE: usize = 512;
+const WASTEFUL: f64 = 0.6;
+
+/// Merges run into each other, and take the same steps again and again where a store would have stopped them.
+pub(super) struct Wasteful;
+
+/// Which of the scheduler's tactics are worth their time. Gives `None` if the check `is_over` before the sample is.
+pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Option<Result<Tactics, Wasteful>> {
+    let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
+    let tried = scheduler.reduction.partial_order.as_ref()?.1;
+    reducer.tally.passed = Some(Default::default());
+    let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
+    let held = || scheduler.machine.memory.load(Relaxed);
+    let (mut bytes, held_before) = (0, held());
+    reducer.initial(&mut batch);
+    for round in 0..STATES {
+        let known = pending.len();
+        for index in 0..batch.len() {
+            let (id, is_new) = seen.insert_full(batch.state(index).into());
+            pending.extend(is_new.then_some(id));
+            bytes += batch.state(index).len() * usize::from(is_new);
+        }
+        let Tally { steps, merged, circled, .. } = reducer.tally;
+        if merged > PATIENCE && reducer.tally.gain() < WASTEFUL || reducer.tally.discards_too_much() {
+            return Some(Err(Wasteful));
+        }
+        if pending.is_empty() {
+            // That was the whole graph, so time does not matter.
+            return Some(Ok(tried));
+        }
+        if circled > steps && merged > LONG_MERGE * steps {
+            // The processes only go round and round by themselves, which no more states need confirm.
+            return Some(Ok(Tactics { laps: false, ..tried }));
+        }
+        if bytes + held().saturating_sub(held_before) > BYTES
+            || steps + merged > STEPS
+            || batch.findings.contains(&Finding::Abandoned)
+        {
+            break;
+        }
+        // It will be taken again, with what it has learnt of Rust code.
+        if round >= WALK / 4 && round.is_power_of_two() && scheduler.reduction.is_stale() {
+            break;
+        }
+        if is_over() {
+            return None;
+        }
+        let first = if round % WALK == 0 || known == pending.len() { 0 } else { known };
+        let next = pending.swap_remove(first + fold(round as u64 + 1, MIX) as usize % (pending.len() - first));
+        batch.clear();
+        reducer.expand(&seen[next], &mut batch);
+    }
+    let Tally { steps, skipped, merged, .. } = reducer.tally;
+    let laps = tried.laps && merged < LONG_MERGE * (steps - skipped);
+    let needed = if scheduler.machine.has_separate_steps() { GAIN_OVER_CACHED_RUST } else { GAIN_OVER_RUST };
+    if scheduler.machine.front.has_opaque_commands() && reducer.tally.gain() < needed {
+        return Some(Ok(Tactics { choose: false, merge: false, laps }));
+    }
+    if scheduler.machine.has_one_process() {
+        let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps };
+        return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
+    }
+    Some(Ok(Tactics { choose: skipped * RATIO > steps, merge: merged * RATIO > steps - skipped, laps }))
+}
+
+impl Tally {
+    /// Whether this is a sample that need not go on, since looking for merges has cost far more than all its steps.
+    #[inline]
+    pub(super) fn discards_too_much(&self) -> bool {
+        self.passed.is_some() && self.discarded > PATIENCE + 8 * (self.steps + self.merged)
+    }
+
+    /// An estimate of how many times more steps a plain search takes.
+    ///
+    /// Each process is stored at only some of its locations, and is skipped in only some states. States are combinations
+    /// of locations, so those shares multiply. But the steps that are merged are still taken.
+    fn gain(&self) -> f64 {
+        let share = |part: usize, rest: usize| (part + 1) as f64 / (part + rest + 1) as f64;
+        let taken = share(self.steps - self.skipped, self.skipped);
+        let movers = self.by_process.iter().filter(|&&(steps, merged)| steps + merged > 0);
+        let stored: f64 =
+            movers.map(|&(steps, merged)| taken * share((steps as f64 * taken) as usize, merged)).product();
+        share(self.steps, self.merged + self.discarded) / stored
+    }
+}

@@ -1,0 +1,154 @@
+//! The steps that one state offers, for a simulation or a trail to choose from.
+//!
+//! They are read off the scheduler's log of one expansion, so they are exactly the steps that a search takes.
+
+use std::collections::HashSet;
+
+use spin_engine::system::{Batch, Finding};
+
+use super::Trace;
+use super::script::Script;
+use super::simulation::Halt;
+use crate::machine::fault::Fault;
+use crate::machine::scheduler::Scheduler;
+use crate::machine::scheduler::log::{Expansion, Log, Mark, Move, Window};
+use crate::machine::state::State;
+use crate::machine::step::Step;
+use crate::property::ending::Ending;
+use crate::property::run::RunStep;
+
+pub(crate) struct Menu {
+    source: State,
+    log: Log,
+    batch: Batch,
+    entries: Vec<Entry>,
+}
+
+/// One step.
+pub(crate) struct Entry {
+    /// Its first move in the log, and all of them.
+    first: usize,
+    mark: Mark,
+    /// Whether one of its moves is an assertion that fails.
+    has_failed: bool,
+    /// The index of its successor, or why it has none.
+    result: Result<usize, Fault>,
+}
+
+/// A state, with what keeps a run from going on there whatever steps it has.
+pub(crate) type Arrival = (State, Option<Halt>);
+
+impl Scheduler {
+    /// The initial states. A failed initialiser gives one that has halted.
+    pub(crate) fn starts(&self) -> Vec<Arrival> {
+        let Expansion { stepper, batch } = Expansion::initial(self);
+        let state = |bytes: &[u8]| State { machine: self.machine.clone(), bytes: bytes.to_vec() };
+        let faults = stepper.recorder.failures.into_iter().map(|(_, fault)| Some(Halt::Failed(fault)));
+        let failed = faults.map(|halt| (state(&self.machine.globals.image), halt));
+        (0..batch.len()).map(|index| (state(batch.state(index)), None)).chain(failed).collect()
+    }
+
+    pub(crate) fn menu(&self, source: &State) -> Menu {
+        self.menu_of_short_steps(source, usize::MAX)
+    }
+
+    /// The menu without the steps that have more than so many `lines`.
+    pub(crate) fn menu_of_short_steps(&self, source: &State, lines: usize) -> Menu {
+        let mut expansion = Expansion::new(self);
+        expansion.expand(&source.bytes, Window::head(lines.saturating_add(1)));
+        let (log, batch) = (expansion.stepper.recorder, expansion.batch);
+        let arrivals = (0..).zip(&log.arrivals).map(|(index, &mark)| (mark, Ok(index)));
+        let failures = log.failures.iter().map(|(mark, fault)| (*mark, Err(fault.clone())));
+        let origins = log.origins();
+        let entry = |(mark, result): (Mark, _)| {
+            let (first, has_failed) = origins[mark.last?];
+            (mark.lines() <= lines).then_some(Entry { first, mark, has_failed, result })
+        };
+        let mut entries: Vec<_> = arrivals.chain(failures).filter_map(entry).collect();
+        entries.sort_by_key(|entry| log.moves[entry.first].pid);
+        Menu { source: source.clone(), entries, log, batch }
+    }
+
+    /// The trace of `steps` that were taken from menus.
+    pub(crate) fn trace(&self, states: &[State], steps: Vec<Step>, ending: Ending) -> Trace {
+        self.with_final_state(Trace::new(Script::of(states), steps, ending))
+    }
+}
+
+impl Log {
+    /// For each move, the first of its step, and whether an assertion has failed since. One pass finds them all, since a
+    /// state can have tens of thousands of steps.
+    fn origins(&self) -> Vec<(usize, bool)> {
+        let identity = |it: &Move| (it.before, it.pid, it.command);
+        let failed = self.failures.iter().filter(|(_, fault)| fault.is_assertion());
+        let failed: HashSet<_> = failed.filter_map(|(mark, _)| Some(identity(&self.moves[mark.last?]))).collect();
+        let mut origins = Vec::with_capacity(self.moves.len());
+        for (index, it) in self.moves.iter().enumerate() {
+            let (first, has_failed) = it.before.map_or((index, false), |before| origins[before]);
+            origins.push((first, has_failed || failed.contains(&identity(it))));
+        }
+        origins
+    }
+}
+
+impl Entry {
+    /// Whether it goes on past a failing assertion.
+    pub(crate) fn steps_over_failure(&self) -> bool {
+        self.has_failed && self.fault().is_none()
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        self.result.as_ref().err()
+    }
+}
+
+impl Menu {
+    /// Every step, by pid. One with a failing assertion is there twice: as it fails, and as a search steps over that.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The pid that starts a step, or `None` for a fault transition.
+    pub(crate) fn starter(&self, entry: &Entry) -> Option<usize> {
+        Some(&self.log.moves[entry.first]).filter(|first| !first.is_fault_transition).map(|first| first.pid)
+    }
+
+    pub(crate) fn step(&self, entry: &Entry) -> Step {
+        Step { lines: self.log.lines(&self.source, entry.mark, entry.fault()) }
+    }
+
+    pub(crate) fn arrival(&self, entry: &Entry) -> Arrival {
+        match &entry.result {
+            &Ok(index) => {
+                let is_endless = self.log.last_is_endless && index + 1 == self.batch.len();
+                let bytes = self.batch.state(index).to_vec();
+                (State { machine: self.source.machine.clone(), bytes }, is_endless.then_some(Halt::EndlessStep))
+            }
+            Err(fault) => (self.log.state_at_fault(&self.source, entry.mark, fault), Some(Halt::Failed(fault.clone()))),
+        }
+    }
+
+    /// `entry` as a property automaton sees it, unless it fails. The property automaton has `read` the state before a
+    /// claim made it the source.
+    pub(crate) fn run_step(&self, read: &State, entry: &Entry) -> Option<RunStep> {
+        let index = *entry.result.as_ref().ok()?;
+        let edited = (read.bytes != self.source.bytes).then(|| self.source.bytes.clone());
+        Some(RunStep {
+            read: read.bytes.clone(),
+            edited,
+            step: Some(index as u32),
+            target: self.batch.state(index).to_vec(),
+        })
+    }
+
+    /// Why no process can move, if none can. A fault transition may still be on the menu.
+    pub(crate) fn halt(&self) -> Option<Halt> {
+        let has = |finding| self.batch.findings.contains(&finding);
+        match self.entries.is_empty() || self.batch.rests {
+            false => None,
+            true if has(Finding::Abandoned) => Some(Halt::StepTooLong),
+            true if has(Finding::InvalidEnd) => Some(Halt::Deadlock),
+            true => Some(Halt::ValidEnd),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! A run of the model, told step by step.
+
+pub(crate) mod edits;
+pub(crate) mod menu;
+pub(crate) mod observed;
+pub(crate) mod product;
+pub(crate) mod replay;
+pub(crate) mod restore;
+pub(crate) mod script;
+pub(crate) mod simulation;
+pub(crate) mod trail;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use spin_lang::Position;
+
+use self::script::Script;
+use crate::front::modules::waveform::{Signal, Waveform};
+use crate::machine::fairness::Fairness;
+use crate::machine::fault::Fault;
+use crate::machine::state::State;
+use crate::machine::step::{Line, Step};
+use crate::property::ending::{Cycle, Ending};
+
+/// A trace of more lines than this is shown as its start and its end.
+pub(crate) const EXCERPT: usize = 200;
+pub(super) const EXCERPT_HEAD: usize = EXCERPT / 4;
+
+/// So is a waveform of more states than these two together.
+pub(super) const WAVEFORM_HEAD: usize = 128;
+const WAVEFORM_TAIL: usize = 256;
+
+/// A counterexample or a witness. It has been replayed against the model.
+///
+/// It prints as numbered steps and then the final state. The middle of a long one is left out, except with `{:#}`.
+///
+/// A long trace takes a few bytes for each step. [`Self::steps`], [`Self::states`] and [`Self::waveform`] spell it out
+/// when they are first called, which takes some hundred bytes for each line.
+#[derive(Clone)]
+pub struct Trace {
+    pub(crate) script: Arc<Script>,
+    steps: OnceLock<Vec<Step>>,
+    states: OnceLock<Vec<State>>,
+    last: State,
+    lines: usize,
+    /// The lines that are shown, each with the index of its step, and whether it is the first line of that.
+    pub(super) excerpt: Vec<(usize, bool, Line)>,
+    pub(crate) ending: Ending,
+    /// The initial values that could have been others.
+    pub(crate) chosen: Vec<String>,
+    /// The final values.
+    pub(crate) globals: Vec<String>,
+    pub(crate) processes: Vec<ProcessStatus>,
+    waveform: OnceLock<Option<Arc<Waveform>>>,
+    /// The rows that an observer adds to the waveform.
+    signals: Vec<Signal>,
+}
+
+/// Where a process is left.
+#[derive(Clone, Debug)]
+pub(crate) struct ProcessStatus {
+    pub(crate) name: String,
+    pub(crate) status: Status,
+    pub(crate) position: Option<Position>,
+    /// The statements that it could go on with.
+    pub(crate) options: Vec<String>,
+    pub(crate) locals: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Finished,
+    Crashed,
+    /// It cannot move, and may stay where it is.
+    Idle,
+    Blocked,
+    /// The system has not stopped.
+    Next,
+}
+
+/// Each line of `steps` with the index of its step, and whether it is the first line of that.
+pub(super) fn numbered(steps: &[Step]) -> impl DoubleEndedIterator<Item = (usize, bool, &Line)> {
+    let steps = steps.iter().enumerate();
+    steps.flat_map(|(index, step)| step.lines.iter().enumerate().map(move |(at, line)| (index, at == 0, line)))
+}
+
+impl Trace {
+    /// The trace of `script`, all of whose `steps` are told.
+    pub(crate) fn new(script: Script, steps: Vec<Step>, ending: Ending) -> Self {
+        let lines = steps.iter().map(|step| step.lines.len()).sum();
+        let last_first = numbered(&steps).rev().take(EXCERPT).map(|(index, at, line)| (index, at, line.clone()));
+        let mut tail: Vec<_> = last_first.collect();
+        tail.reverse();
+        let trace = Self::abridged(script, &steps, tail, lines, ending);
+        Self { steps: steps.into(), ..trace }
+    }
+
+    /// The trace of `script`, given steps that have its first [`EXCERPT`] lines, its last so many, and the count of all.
+    pub(crate) fn abridged(
+        script: Script,
+        head: &[Step],
+        mut excerpt: Vec<(usize, bool, Line)>,
+        lines: usize,
+        ending: Ending,
+    ) -> Self {
+        if lines > EXCERPT {
+            let head = numbered(head).take(EXCERPT_HEAD).map(|(index, at, line)| (index, at, line.clone()));
+            excerpt.splice(..EXCERPT_HEAD, head);
+        }
+        let last = script.states_from(script.len()).next().expect("a trace has a state");
+        let (steps, states, chosen, globals, processes, waveform, signals) = Default::default();
+        let script = Arc::new(script);
+        Self { script, steps, states, last, lines, excerpt, ending, chosen, globals, processes, waveform, signals }
+    }
+
+    /// The number of steps.
+    pub fn len(&self) -> usize {
+        self.script.len()
+    }
+
+    /// Whether the initial state is all there is to it.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of lines in all the steps.
+    pub fn line_count(&self) -> usize {
+        self.lines
+    }
+
+    /// The lines that it prints, each with the index of its step: all of them, or of a long trace the first and the last.
+    pub fn excerpt(&self) -> impl Iterator<Item = (usize, &Line)> {
+        self.excerpt.iter().map(|(index, _, line)| (*index, line))
+    }
+
+    /// The steps.
+    ///
+    /// # Panics
+    /// If the trace is long, so that its steps are taken once more, and one of them turns out not to be deterministic.
+    pub fn steps(&self) -> &[Step] {
+        self.steps.get_or_init(|| self.script.tell().expect("the steps of a model must be deterministic"))
+    }
+
+    /// The initial state, and the state after each step.
+    pub fn states(&self) -> impl DoubleEndedIterator<Item = &State> + ExactSizeIterator {
+        self.states.get_or_init(|| self.script.states_from(0).collect()).iter()
+    }
+
+    /// The value of every variable in every state, if the model is made of modules. Such a trace prints as this table.
+    pub fn waveform(&self) -> Option<&Waveform> {
+        self.waveform.get_or_init(|| self.waveform_without(0).map(Arc::new)).as_deref()
+    }
+
+    /// The waveform to print, and how many states it leaves out after the first [`WAVEFORM_HEAD`].
+    pub(super) fn shown_waveform(&self, is_whole: bool) -> Option<(Cow<'_, Waveform>, usize)> {
+        match (self.len() + 1).saturating_sub(WAVEFORM_HEAD + WAVEFORM_TAIL) {
+            skipped @ 1.. if !is_whole && self.waveform.get().is_none() => {
+                Some((Cow::Owned(self.waveform_without(skipped)?), skipped))
+            }
+            _ => Some((Cow::Borrowed(self.waveform()?), 0)),
+        }
+    }
+
+    fn waveform_without(&self, skipped: usize) -> Option<Waveform> {
+        let resume = WAVEFORM_HEAD + skipped;
+        let states = self.script.states_from(0).take(WAVEFORM_HEAD).chain(self.script.states_from(resume));
+        let mut waveform = self.script.waveform(states)?;
+        for mut signal in self.signals.iter().cloned() {
+            signal.values.truncate(self.len() + 1);
+            signal.values.drain(WAVEFORM_HEAD.min(signal.values.len())..resume.min(signal.values.len()));
+            waveform.signals.push(signal);
+        }
+        Some(waveform)
+    }
+
+    /// Gives it a table that its states do not tell.
+    pub(crate) fn with_waveform(self, waveform: Arc<Waveform>) -> Self {
+        Self { waveform: Some(waveform).into(), ..self }
+    }
+
+    /// Adds rows to its table, if it has one. Any values beyond its last state are dropped.
+    pub(crate) fn with_signals(self, signals: Vec<Signal>) -> Self {
+        Self { signals, ..self }
+    }
+
+    /// The final state.
+    pub fn last(&self) -> &State {
+        &self.last
+    }
+
+    /// The last line of the last step, if that has one.
+    pub(super) fn last_line(&self) -> Option<&Line> {
+        self.excerpt().last().filter(|&(index, _)| index + 1 == self.len()).map(|(_, line)| line)
+    }
+
+    /// For an infinite run, the index of the first step that repeats. The state with that index is also the last. If
+    /// the run stops, this is [`Self::len`], and it is the last state that repeats.
+    pub fn cycle_start(&self) -> Option<usize> {
+        self.cycle().map(|cycle| cycle.start)
+    }
+
+    /// The processes that could move in the cycle and never do, each with the least fairness that would make it.
+    pub fn starved(&self) -> &[(String, Fairness)] {
+        self.cycle().map_or(&[], |cycle| &cycle.starved)
+    }
+
+    fn cycle(&self) -> Option<&Cycle> {
+        if let Ending::Cycle(cycle) = &self.ending { Some(cycle) } else { None }
+    }
+
+    /// What is wrong with its last step, if anything is.
+    pub(super) fn failure(&self) -> Option<&Fault> {
+        if let Ending::Fault(fault) = &self.ending { Some(fault) } else { None }
+    }
+
+    /// The failed assertion or run-time error that it ends in, if it ends in one.
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.ending {
+            Ending::Fault(fault) | Ending::Undefined(fault) => Some(fault),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { excerpt, ending, last, .. } = self;
+        f.debug_struct("Trace")
+            .field("lines", excerpt)
+            .field("ending", ending)
+            .field("last", last)
+            .finish_non_exhaustive()
+    }
+}

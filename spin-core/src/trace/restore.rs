@@ -1,0 +1,311 @@
+//! Turns a run of a reduced graph into one of the plain model, with every step and true values.
+//!
+//! The steps that were merged are put back, those that the ending does not depend on are taken out, and the rest are
+//! taken again by a scheduler that forgets nothing, and that leaves each symmetric process its own pid.
+
+use std::any::Any;
+use std::borrow::Cow;
+
+use spin_engine::search::{NotRepeatable, pace};
+use spin_engine::state_list::StateList;
+use spin_engine::system::{Batch, Expander, Finding};
+
+use crate::front::promela::symmetry::{Likeness, Ranks};
+use crate::front::rust::{Copies, Permutation, Permuter};
+use crate::machine::dependencies::Footprint;
+use crate::machine::scheduler::Stepper;
+use crate::property::run::{Run, RunStep, RunSteps};
+use crate::reduce::cache::TransitionCache;
+use crate::reduce::lookup::DependencyLookup;
+use crate::reduce::{Reduced, Reducer};
+
+/// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
+const MAX_LAPS: usize = 3;
+
+/// What a run is there to show.
+#[derive(Clone, Copy)]
+pub(crate) enum Aim {
+    /// A step from its last state gives this finding.
+    Step(Finding),
+    /// The changes that the property can see.
+    Sequence,
+    /// Where every process ends up.
+    Whole,
+}
+
+/// [`restore`], for a finite run that is given as its states.
+pub(crate) fn restore_states<'s>(
+    scheduler: &Reduced,
+    states: &'s StateList,
+    aim: Aim,
+) -> Result<Cow<'s, StateList>, NotRepeatable> {
+    let Some(initial) = states.get(0).filter(|_| scheduler.is_reduced()) else { return Ok(Cow::Borrowed(states)) };
+    let run_steps =
+        states.pairs().map(|(source, target)| run_step(scheduler.trim(&source), 0, scheduler.trim(&target)));
+    let run = Run { initial, prefix: run_steps.collect(), cycle: RunSteps::default() };
+    let Run { initial, prefix, .. } = restore(scheduler, &run, aim)?.into_owned();
+    Ok(Cow::Owned(std::iter::once(initial).chain(prefix.iter().map(|run_step| run_step.target)).collect()))
+}
+
+pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result<Cow<'r, Run>, NotRepeatable> {
+    if !scheduler.is_reduced() {
+        return Ok(Cow::Borrowed(run));
+    }
+    let (initial, mut prefix, mut cycle) = (scheduler.trim(&run.initial), run.prefix.clone(), run.cycle.clone());
+    if let Some(mut reducer) = Reducer::of(scheduler) {
+        (prefix, cycle) = (unfold(scheduler, &mut reducer, &prefix)?, unfold(scheduler, &mut reducer, &cycle)?);
+        if !scheduler.reduction.sorts() {
+            prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
+        }
+    }
+    let symmetry = scheduler.symmetry().map(|it| it as &dyn Any);
+    if let Some(copies) = symmetry.and_then(|it| it.downcast_ref::<Copies>()) {
+        prefix = unsort(scheduler, &mut Permuter::new(&scheduler.machine, copies), &prefix)?;
+    }
+
+    let ranks = symmetry.and_then(|it| it.downcast_ref());
+    let mut concretiser =
+        Concretiser { scheduler, ranks, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
+    concretiser.stepper.initial(&mut concretiser.batch);
+    concretiser.arrive(0, initial)?;
+    let initial = concretiser.at.clone();
+    prefix = concretiser.follow(&prefix)?;
+    for _ in 0..MAX_LAPS {
+        let (start, cycle) = (concretiser.at.clone(), concretiser.follow(&cycle)?);
+        if concretiser.at == start {
+            let mut run = Run { initial, prefix, cycle };
+            run.tighten();
+            return Ok(Cow::Owned(run));
+        }
+        prefix.extend(cycle.iter());
+    }
+    Err(NotRepeatable)
+}
+
+/// The index of a step is only a hint until the run is restored, except that this one is the last of all.
+const ENDLESS: u32 = u32::MAX - 1;
+
+fn run_step(source: &[u8], step: usize, target: &[u8]) -> RunStep {
+    RunStep { read: source.to_vec(), edited: None, step: Some(step as u32), target: target.to_vec() }
+}
+
+/// Puts back the steps that were merged.
+fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
+    let (mut cache, mut batch, mut unfolded) = (TransitionCache::new(scheduler), Batch::default(), RunSteps::default());
+    let mut canonicaliser = scheduler.canonicaliser();
+    let mut sorted = |mut state: Vec<u8>| {
+        canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser.canonicalise(&mut state));
+        state
+    };
+    for it in run_steps.iter() {
+        pace(unfolded.bytes())?;
+        batch.clear();
+        reducer.expand(&it.read, &mut batch);
+        if it.step.is_none() || batch.endless && it.step == Some(batch.len() as u32 - 1) && it.read == it.target {
+            unfolded.push(&RunStep { step: it.step.and(Some(ENDLESS)), ..it });
+            continue;
+        }
+        batch.clear();
+        cache.expand(&it.read, &mut batch);
+        let ways = (0..batch.len() - usize::from(batch.endless)).filter_map(|index| {
+            let mut states = vec![it.read.clone(), batch.state(index).to_vec()];
+            reducer.merge(batch.state(index), &mut |state| states.push(state.to_vec()));
+            states.truncate(2 + states[1..].iter().position(|state| sorted(state.clone()) == it.target)?);
+            Some(states)
+        });
+        let states = ways.min_by_key(Vec::len).ok_or(NotRepeatable)?;
+        unfolded.extend(states.windows(2).map(|pair| run_step(&pair[0], 0, &pair[1])));
+    }
+    Ok(unfolded)
+}
+
+/// Undoes the sorting of Rust processes after each step, so that each step starts where the one before has ended.
+fn unsort(scheduler: &Reduced, permuter: &mut Permuter<'_>, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
+    let (mut cache, mut batch, mut order) = (TransitionCache::new(scheduler), Batch::default(), Permutation::default());
+    let unsort = |it: RunStep| {
+        pace(0)?;
+        let mut unsorted = it.clone();
+        permuter.arrange(&mut unsorted.read, &order);
+        if it.step.is_some() {
+            batch.clear();
+            cache.expand(&it.read, &mut batch);
+            let sorting = batch.states().find_map(|state| {
+                let mut state = state.to_vec();
+                let sorting = permuter.sort(&mut state).clone();
+                (state == it.target).then_some(sorting)
+            });
+            order = order.after_undoing(&sorting.ok_or(NotRepeatable)?);
+        }
+        permuter.arrange(&mut unsorted.target, &order);
+        Ok(unsorted)
+    };
+    run_steps.iter().map(unsort).collect()
+}
+
+/// Takes out the steps that commute with all that `aim` depends on, and so could as well come after the end.
+fn strip(scheduler: &Reduced, run_steps: &RunSteps, aim: Aim) -> Option<RunSteps> {
+    let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
+    let (mut lookup, mut cache) =
+        (DependencyLookup::new(&scheduler.machine, independence), TransitionCache::new(scheduler));
+    let mut steps_of = |state: &[u8], pid: usize| {
+        let mut batch = Batch::default();
+        cache.expand_each(state, pid..pid + 1, &mut batch, |_| {});
+        batch
+    };
+    let (last, mut needs) = (run_steps.end()?, Needs::default());
+    lookup.load(last);
+    if lookup.table.len() < 2 {
+        return None;
+    }
+    let culprit = match aim {
+        Aim::Step(finding) => {
+            Some((0..lookup.table.len()).find(|&pid| steps_of(last, pid).findings.contains(&finding))?)
+        }
+        Aim::Sequence => None,
+        Aim::Whole => return None,
+    };
+    culprit.inspect(|&pid| needs.add(&lookup, &party(&lookup, pid)));
+
+    // Each step is known by its process, and by its rank among the steps of that. One on a `timeout` has none, and needs
+    // all before it.
+    let (mut kept, mut untouched) = (Vec::new(), run_steps.len());
+    for it in run_steps.backwards() {
+        pace(0).ok()?;
+        lookup.load(&it.read);
+        let mut rank_in = |pid| {
+            let steps = steps_of(&it.read, pid);
+            (0..steps.len()).find(|&rank| steps.state(rank) == it.target).map(|rank| (pid, rank))
+        };
+        let Some((pid, rank)) = it.step.and_then(|_| (0..lookup.table.len()).find_map(&mut rank_in)) else { break };
+        let party = party(&lookup, pid);
+        if needs.include(&lookup, &party) || scheduler.machine.processes(&it.target).count() > lookup.table.len() {
+            needs.add(&lookup, &party);
+            kept.push((pid as u8, rank as u32));
+        }
+        untouched -= 1;
+    }
+
+    let mut stripped: RunSteps = run_steps.iter().take(untouched).collect();
+    let mut at = stripped.end().map(<[u8]>::to_vec).or_else(|| Some(run_steps.get(0)?.read))?;
+    for (pid, rank) in kept.into_iter().rev().map(|(pid, rank)| (usize::from(pid), rank as usize)) {
+        pace(0).ok()?;
+        let steps = (pid < scheduler.machine.processes(&at).count()).then(|| steps_of(&at, pid))?;
+        let target = (rank < steps.len()).then(|| steps.state(rank))?;
+        stripped.push(&run_step(&std::mem::replace(&mut at, target.to_vec()), 0, target));
+    }
+    let mut still_fails = |(pid, finding)| steps_of(&at, pid).findings.contains(&finding);
+    let failure = if let Aim::Step(finding) = aim { culprit.zip(Some(finding)) } else { None };
+    failure.is_none_or(&mut still_fails).then_some(stripped)
+}
+
+/// `pid`, and the processes that a step of it may take along.
+fn party(lookup: &DependencyLookup<'_>, pid: usize) -> Vec<usize> {
+    let (table, mut party) = (&lookup.table, vec![pid]);
+    while let Some(partner) = (0..table.len()).find(|other| {
+        let meets = |&member: &usize| table[member].now.conflicts(table[*other].now);
+        table[*other].listens && !party.contains(other) && party.iter().any(meets)
+    }) {
+        party.push(partner);
+    }
+    party
+}
+
+/// What the later steps that are kept depend on.
+#[derive(Default)]
+struct Needs {
+    pids: Vec<usize>,
+    footprint: Footprint,
+}
+
+impl Needs {
+    fn include(&self, lookup: &DependencyLookup<'_>, party: &[usize]) -> bool {
+        party.iter().any(|pid| {
+            let dependencies = &lookup.table[*pid];
+            dependencies.is_visible || self.pids.contains(pid) || dependencies.now.conflicts(self.footprint)
+        })
+    }
+
+    fn add(&mut self, lookup: &DependencyLookup<'_>, party: &[usize]) {
+        for pid in party {
+            self.footprint |= lookup.table[*pid].now | lookup.table[*pid].wake;
+            self.pids.extend((!self.pids.contains(pid)).then_some(pid));
+        }
+    }
+}
+
+/// Takes steps of the plain model that look like given ones, once the irrelevant values are forgotten.
+struct Concretiser<'m> {
+    scheduler: &'m Reduced,
+    /// If Promela processes were sorted, how. Then neither their order counts, nor which have exited.
+    ranks: Option<&'m Ranks>,
+    stepper: Stepper<'m, ()>,
+    batch: Batch,
+    at: Vec<u8>,
+}
+
+impl Concretiser<'_> {
+    fn follow(&mut self, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
+        let mut taken = RunSteps::default();
+        for it in run_steps.iter() {
+            pace(taken.bytes())?;
+            if !self.is_exit(&it) {
+                taken.push(&self.take(it.step, &it.target)?);
+            }
+            taken.extend(std::iter::from_fn(|| self.exit_to_keep_up(&it.target)));
+        }
+        Ok(taken)
+    }
+
+    fn take(&mut self, hint: Option<u32>, target: &[u8]) -> Result<RunStep, NotRepeatable> {
+        let read = self.at.clone();
+        self.batch.clear();
+        self.stepper.expand(&read, &mut self.batch);
+        let step = hint.map(|hint| self.arrive(hint as usize, target)).transpose()?.map(|index| index as u32);
+        Ok(RunStep { read, edited: None, step, target: self.at.clone() })
+    }
+
+    /// Goes to a state of the batch that looks like `target`, and gives its index. It tries the `hint` first, since under
+    /// fairness it matters which of two such steps is taken.
+    fn arrive(&mut self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
+        let (machine, last) = (&self.scheduler.machine, self.batch.len().checked_sub(1).ok_or(NotRepeatable)?);
+        let wanted = self.likeness(target);
+        let fits = |&index: &usize| {
+            let mut state = self.batch.state(index).to_vec();
+            self.scheduler.reduction.dead.iter().for_each(|dead| dead.reset(machine, &mut state));
+            self.likeness(&state) == wanted
+        };
+        let index = std::iter::once(hint.min(last)).chain(0..=last).find(fits).ok_or(NotRepeatable)?;
+        self.at = self.batch.state(index).to_vec();
+        Ok(index)
+    }
+
+    fn likeness(&self, state: &[u8]) -> Likeness {
+        self.ranks.map_or_else(|| (state.to_vec(), Vec::new()), |ranks| ranks.likeness(&self.scheduler.machine, state))
+    }
+
+    fn population(&self, state: &[u8]) -> usize {
+        self.scheduler.machine.processes(state).count()
+    }
+
+    /// Whether `run_step` only removes a process that the true run may have lost already, or may have to keep for now.
+    fn is_exit(&self, RunStep { read, target, .. }: &RunStep) -> bool {
+        self.population(target) < self.population(read) && self.likeness(read) == self.likeness(target)
+    }
+
+    /// Lets the youngest process exit, if it can, and must in order to keep up with `sorted`: that has fewer processes,
+    /// or has no step but on a `timeout`.
+    fn exit_to_keep_up(&mut self, sorted: &[u8]) -> Option<RunStep> {
+        self.ranks.filter(|ranks| ranks.symmetry.moves_exits())?;
+        self.batch.clear();
+        self.stepper.expand(sorted, &mut self.batch);
+        let is_stuck = self.batch.times_out || self.batch.len() == 0 && !self.batch.has_broken_step();
+        if self.population(&self.at) <= self.population(sorted) && !is_stuck {
+            return None;
+        }
+        self.batch.clear();
+        self.stepper.expand(&self.at, &mut self.batch);
+        let exit =
+            self.batch.states().enumerate().map(|(step, it)| run_step(&self.at, step, it)).find(|it| self.is_exit(it));
+        exit.inspect(|exit| self.at.clone_from(&exit.target))
+    }
+}

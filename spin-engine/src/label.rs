@@ -1,0 +1,147 @@
+//! What a cycle search knows of a step: which acceptance sets it is in, and whom it does justice to.
+//!
+//! A graph has few distinct labels, so an edge holds only a number. Which label gets which number depends on the
+//! timing of threads, and nothing may be decided by it.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use indexmap::IndexSet;
+
+use crate::bits::ones;
+
+/// Stands for a [`Label`] in some [`Labels`].
+pub type LabelId = u32;
+
+/// The label that says nothing.
+pub const BLANK: LabelId = 0;
+
+/// Stands in for the label of a step that lies on no violating cycle.
+pub const ACYCLIC: LabelId = LabelId::MAX;
+
+/// Something that a fair run must not put off for ever: a process's next move, or one of its options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Constraint(u32);
+
+impl Constraint {
+    /// A `strong` fairness constraint is owed if it is enabled infinitely often, and any other if it stays enabled.
+    #[inline]
+    pub fn new(number: usize, strong: bool) -> Self {
+        Self((number as u32) << 1 | u32::from(strong))
+    }
+
+    pub fn is_strong(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// A small number that no other fairness constraint has.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Label {
+    pub marks: u64,
+    /// The fairness constraints that the step shows to be enabled in its source.
+    pub enabled: Vec<Constraint>,
+    /// The fairness constraints that it discharges.
+    pub served: Vec<Constraint>,
+}
+
+/// One thing that a label says.
+#[derive(Clone, Copy)]
+pub enum Clause {
+    Mark(u32),
+    Enabled(Constraint),
+    Served(Constraint),
+}
+
+/// The labels of one search.
+pub struct Labels(Mutex<IndexSet<Label>>);
+
+impl Labels {
+    pub fn new() -> Self {
+        Self(Mutex::new(IndexSet::from([Label::default()])))
+    }
+
+    /// All of them so far, by id.
+    pub fn list(&self) -> Vec<Label> {
+        self.0.lock().expect("no thread panics with the labels").iter().cloned().collect()
+    }
+
+    fn extend(&self, id: LabelId, clause: Clause) -> LabelId {
+        let mut labels = self.0.lock().expect("no thread panics with the labels");
+        let mut label = labels[id as usize].clone();
+        match clause {
+            Clause::Mark(mark) => label.marks |= 1 << mark,
+            Clause::Enabled(constraint) => {
+                [&mut label.enabled, &mut label.served].into_iter().for_each(|it| insert(it, constraint))
+            }
+            Clause::Served(constraint) => insert(&mut label.served, constraint),
+        }
+        labels.insert_full(label).0 as LabelId
+    }
+
+    fn adopt_enabled(&self, id: LabelId, other: LabelId) -> LabelId {
+        let mut labels = self.0.lock().expect("no thread panics with the labels");
+        let mut label = labels[id as usize].clone();
+        labels[other as usize].enabled.iter().for_each(|&constraint| insert(&mut label.enabled, constraint));
+        labels.insert_full(label).0 as LabelId
+    }
+}
+
+fn insert(constraints: &mut Vec<Constraint>, constraint: Constraint) {
+    if let Err(at) = constraints.binary_search(&constraint) {
+        constraints.insert(at, constraint);
+    }
+}
+
+/// One thread's means of making labels. It takes the lock only for what it has not made before.
+pub struct Labeller<'a> {
+    labels: &'a Labels,
+    /// By label and clause, or [`BLANK`] if unknown.
+    known: Vec<Vec<LabelId>>,
+    /// The results of [`Self::with_enabled_of`].
+    adopted: HashMap<(LabelId, LabelId), LabelId>,
+}
+
+impl<'a> Labeller<'a> {
+    pub fn new(labels: &'a Labels) -> Self {
+        Self { labels, known: Vec::new(), adopted: HashMap::new() }
+    }
+
+    /// The label that says `clause` besides what `id` says.
+    #[inline]
+    pub fn with(&mut self, id: LabelId, clause: Clause) -> LabelId {
+        let column = match clause {
+            Clause::Mark(mark) => 3 * mark as usize,
+            Clause::Enabled(constraint) => 3 * constraint.index() + 1,
+            Clause::Served(constraint) => 3 * constraint.index() + 2,
+        };
+        match self.known.get(id as usize).and_then(|row| row.get(column)) {
+            None | Some(&BLANK) => self.learn(id, clause, column),
+            Some(&known) => known,
+        }
+    }
+
+    #[inline]
+    pub fn with_marks(&mut self, id: LabelId, marks: u64) -> LabelId {
+        ones(marks).fold(id, |id, mark| self.with(id, Clause::Mark(mark as u32)))
+    }
+
+    /// The label that also shows the fairness constraints of `other` to be enabled, without discharging them.
+    pub fn with_enabled_of(&mut self, id: LabelId, other: LabelId) -> LabelId {
+        *self.adopted.entry((id, other)).or_insert_with(|| self.labels.adopt_enabled(id, other))
+    }
+
+    #[cold]
+    fn learn(&mut self, id: LabelId, clause: Clause, column: usize) -> LabelId {
+        self.known.resize(self.known.len().max(id as usize + 1), Vec::new());
+        let row = &mut self.known[id as usize];
+        row.resize(row.len().max(column + 1), BLANK);
+        row[column] = self.labels.extend(id, clause);
+        row[column]
+    }
+}

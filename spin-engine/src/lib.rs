@@ -1,0 +1,28 @@
+//! The searches and state stores of spin-dsl. Users depend on `spin-dsl`, not on this crate.
+//!
+//! Everything here explores a [`system::TransitionSystem`], whose states are strings of bytes. Nothing knows of
+//! processes, channels or formulas.
+
+#![expect(missing_docs, reason = "only `spin-core` uses these items, and each that needs a description has one")]
+
+pub mod bits;
+#[cfg(feature = "cluster")]
+pub mod cluster;
+pub mod cutoff;
+pub mod facts;
+pub mod hash;
+pub mod label;
+pub mod memory;
+pub mod panic;
+pub mod remarks;
+pub mod search;
+pub mod settings;
+pub mod state_list;
+pub mod statistics;
+pub mod store;
+pub mod system;
+pub mod threads;
+pub mod watchdog;
+
+/// Whether the engines were compiled with optimisation.
+pub const IS_OPTIMISED: bool = !cfg!(unoptimised);

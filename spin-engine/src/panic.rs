@@ -1,0 +1,56 @@
+//! Panics in the user's code, which are findings of a check and so must not be printed as they happen.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use crate::watchdog;
+
+thread_local! {
+    static CATCHING: Cell<bool> = const { Cell::new(false) };
+    static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs `code`, and turns a panic in it into its message and location.
+///
+/// Whatever the code was changing is discarded by the caller, which is why it need not be unwind safe.
+#[inline]
+pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+    let outer = begin();
+    let beat = || (!outer).then(watchdog::beat);
+    beat();
+    let result = panic::catch_unwind(AssertUnwindSafe(code));
+    beat();
+    CATCHING.set(outer);
+    result.map_err(|payload| describe(&*payload))
+}
+
+/// Whether the calling thread is within a [`catch`].
+pub fn is_in_user_code() -> bool {
+    CATCHING.get()
+}
+
+/// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
+#[cfg(feature = "cluster")]
+pub fn silence_thread() {
+    begin();
+}
+
+#[inline]
+fn begin() -> bool {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| match CATCHING.get() {
+            true => LOCATION.set(info.location().map(|at| format!(" at {}:{}", at.file(), at.line()))),
+            false => previous(info),
+        }));
+    });
+    CATCHING.replace(true)
+}
+
+#[cold]
+fn describe(payload: &(dyn std::any::Any + Send)) -> String {
+    let message = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+    format!("panicked{}: {}", LOCATION.take().unwrap_or_default(), message.unwrap_or("(no message)"))
+}

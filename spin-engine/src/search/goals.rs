@@ -1,0 +1,96 @@
+//! What a safety search looks for, and when it has seen enough.
+
+use super::{Limits, Stop};
+use crate::cutoff::Cutoff;
+use crate::system::Finding;
+
+/// How many more states the undecided properties get after the first violation.
+pub const GRACE: usize = 1_000_000;
+
+/// Any of these findings decides one property.
+#[derive(Clone)]
+pub struct Goal {
+    pub findings: Vec<Finding>,
+    /// Whether the search goes on for its sake once the others are reached.
+    pub required: bool,
+    /// Whether reaching it is a violation, rather than a witness.
+    pub violation: bool,
+}
+
+impl Goal {
+    pub fn violation(findings: &[Finding], required: bool) -> Self {
+        Self { findings: findings.to_vec(), required, violation: true }
+    }
+}
+
+/// Which goals are reached, and where.
+pub(super) struct GoalTally<'a, T> {
+    pub(super) goals: &'a [Goal],
+    pub(super) reached: Vec<Option<T>>,
+    /// The number of states at which the search gives up because of a violation.
+    deadline: Option<usize>,
+    /// Why some successors were never seen.
+    gap: Option<Cutoff>,
+}
+
+impl<'a, T> GoalTally<'a, T> {
+    pub(super) fn new(goals: &'a [Goal]) -> Self {
+        Self { goals, reached: goals.iter().map(|_| None).collect(), deadline: None, gap: None }
+    }
+
+    /// Records `findings`, which are equally deep and were found with `states` stored.
+    pub(super) fn record(&mut self, findings: &[Finding], states: usize, mut place: impl FnMut(Finding) -> T) {
+        if findings
+            .iter()
+            .any(|finding| matches!(finding, Finding::Error | Finding::BrokenBound(_) | Finding::BrokenAssumption(_)))
+        {
+            self.leave_gap(Cutoff::RunTimeError);
+        } else if findings.contains(&Finding::Abandoned) {
+            self.leave_gap(Cutoff::StepTooLong);
+        }
+        for finding in findings {
+            if let &Finding::Limit(limit) = finding {
+                self.leave_gap(Cutoff::Limit(limit));
+            }
+        }
+        for (index, goal) in self.goals.iter().enumerate() {
+            if let Some(&finding) = goal.findings.iter().find(|finding| findings.contains(finding)) {
+                self.reach(index, states, || place(finding));
+            }
+        }
+    }
+
+    /// Records that a goal is reached with `states` stored, unless it already was.
+    pub(super) fn reach(&mut self, goal: usize, states: usize, place: impl FnOnce() -> T) {
+        self.reached[goal].get_or_insert_with(place);
+        if self.goals[goal].violation {
+            self.deadline.get_or_insert(states + GRACE);
+        }
+    }
+
+    /// Whether some property could be violated, and none is yet.
+    pub(super) fn awaits_violation(&self) -> bool {
+        self.deadline.is_none() && self.goals.iter().any(|goal| goal.required && goal.violation)
+    }
+
+    pub(super) fn leave_gap(&mut self, reason: Cutoff) {
+        self.gap.get_or_insert(reason);
+    }
+
+    /// Whether a search that has stored `states` and has more to expand should stop.
+    pub(super) fn check(&self, states: usize, limits: &Limits<'_>) -> Result<(), Stop> {
+        let decided = || self.goals.iter().zip(&self.reached).all(|(goal, at)| at.is_some() || !goal.required);
+        match (self.deadline, limits.settings.max_states) {
+            (_, Some(limit)) if states > limit => Err(Cutoff::StateLimit(limit).into()),
+            (Some(deadline), _) if states > deadline && !limits.settings.keep_going => Err(Stop::Found),
+            _ if self.reached.iter().any(Option::is_some) && decided() => Err(Stop::Found),
+            _ if limits.gives_way(states) => Err(Stop::Spent),
+            _ => Ok(()),
+        }
+    }
+
+    /// Why the goals that were not reached are undecided, given how the search ended.
+    pub(super) fn gap(&self, end: Result<(), Stop>) -> Option<Cutoff> {
+        end.err().map(Stop::reason).or(self.gap.clone())
+    }
+}

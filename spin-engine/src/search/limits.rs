@@ -1,0 +1,148 @@
+//! The limits that depend on the clock or on the user, and so can end a search at any point.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::Guide;
+use crate::cutoff::Cutoff;
+use crate::memory::{Account, Budget};
+use crate::settings::Settings;
+use crate::statistics::Statistics;
+use crate::watchdog;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// The settings of one check, and its clock.
+pub struct Limits<'a> {
+    pub settings: &'a Settings,
+    /// The states after which this search gives way to the others of its check.
+    pub(super) allowance: Option<usize>,
+    /// Is told the number of states now and then, and says whether this search is to give way already.
+    gives_way: Option<&'a (dyn Fn(usize) -> bool + Sync)>,
+    /// The states of the search beside which this one has a turn, if it does.
+    pub beside: usize,
+    pub(super) may_probe: bool,
+    /// The one run that a replay may follow.
+    pub(super) guide: Option<&'a Guide>,
+    /// The other ranks that take part in every search.
+    #[cfg(feature = "cluster")]
+    pub(super) link: Option<&'a crate::cluster::Transport>,
+    /// Whether each of them runs the whole of this search by itself.
+    #[cfg(feature = "cluster")]
+    pub(super) is_replica: bool,
+    budget: Arc<Budget>,
+    started: Instant,
+    next_progress: Mutex<Duration>,
+}
+
+impl<'a> Limits<'a> {
+    /// `model_memory` counts the bytes that the model holds outside any search.
+    pub fn start(settings: &'a Settings, model_memory: Arc<AtomicUsize>) -> Self {
+        let started = Instant::now();
+        watchdog::start_clock(started);
+        Self {
+            settings,
+            allowance: None,
+            gives_way: None,
+            beside: 0,
+            may_probe: !settings.keep_going,
+            guide: None,
+            #[cfg(feature = "cluster")]
+            link: None,
+            #[cfg(feature = "cluster")]
+            is_replica: false,
+            budget: Budget::new(settings.max_memory, model_memory),
+            started,
+            next_progress: Mutex::new(PROGRESS_INTERVAL),
+        }
+    }
+
+    /// Confines every search to one run.
+    pub fn along(self, guide: &'a Guide) -> Self {
+        Self { guide: Some(guide), ..self }
+    }
+
+    /// Shares every search with the ranks on `link`.
+    #[cfg(feature = "cluster")]
+    pub fn linked(self, link: &'a crate::cluster::Transport) -> Self {
+        Self { link: Some(link), ..self }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(super) fn for_replica(&self) -> Self {
+        Self { is_replica: true, ..self.with_allowance(self.allowance) }
+    }
+
+    /// The limits of one search, on the same clock.
+    pub fn with_allowance(&self, allowance: Option<usize>) -> Self {
+        Self {
+            allowance,
+            gives_way: None,
+            beside: 0,
+            budget: self.budget.clone(),
+            next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL),
+            ..*self
+        }
+    }
+
+    /// The same limits, for a search that also stops when `gives_way` says so of its number of states.
+    pub fn giving_way<'b>(&'b self, gives_way: &'b (dyn Fn(usize) -> bool + Sync)) -> Limits<'b> {
+        Limits { gives_way: Some(gives_way), beside: self.beside, ..self.with_allowance(self.allowance) }
+    }
+
+    /// Whether a search that has so many `states` has had its allowance.
+    pub(super) fn is_spent(&self, states: usize) -> bool {
+        self.allowance.is_some_and(|allowance| states > allowance)
+    }
+
+    /// Whether such a search is to stop for the sake of the rest of its check. Other searches may run meanwhile.
+    pub fn gives_way(&self, states: usize) -> bool {
+        self.is_spent(states) || self.gives_way.is_some_and(|gives_way| gives_way(states))
+    }
+
+    /// The first `message` that any rank of a cluster has, so that all come to the same verdict. `None` outside one.
+    pub fn first_of_all_ranks(&self, _message: Option<String>) -> Option<Option<String>> {
+        #[cfg(feature = "cluster")]
+        return Some(self.link?.gather("message", &_message).ok()?.into_iter().flatten().next());
+        #[cfg(not(feature = "cluster"))]
+        None
+    }
+
+    /// The memory of a new search.
+    pub(super) fn account(&self) -> Account {
+        Account::new(self.budget.clone())
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Whether the search may go on.
+    pub fn check(&self) -> Result<(), Cutoff> {
+        self.check_at(self.elapsed())
+    }
+
+    fn check_at(&self, time: Duration) -> Result<(), Cutoff> {
+        #[cfg(feature = "cluster")]
+        let lost = || self.link.and_then(|link| link.check().err()).map(|lost| lost.0);
+        #[cfg(not(feature = "cluster"))]
+        let lost = || None;
+        self.settings.limit_reached(time).or_else(watchdog::stopped).or_else(lost).map_or(Ok(()), Err)
+    }
+
+    /// Like [`Self::check`], and reports the progress of the search when that is due.
+    pub fn poll(&self, statistics: impl FnOnce() -> Statistics) -> Result<(), Cutoff> {
+        let time = self.elapsed();
+        self.check_at(time)?;
+        if let Ok(mut next) = self.next_progress.try_lock()
+            && time >= *next
+        {
+            *next = time + PROGRESS_INTERVAL;
+            let statistics = Statistics { time, ..statistics() };
+            watchdog::publish(statistics);
+            self.settings.progress.iter().for_each(|progress| progress(&statistics));
+        }
+        Ok(())
+    }
+}

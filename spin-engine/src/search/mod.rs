@@ -1,0 +1,183 @@
+//! The engines. They see a model only as a [`TransitionSystem`].
+
+mod breadth_first;
+mod cycles;
+mod depth_first;
+#[cfg(feature = "cluster")]
+mod distributed;
+mod first_run;
+mod goals;
+mod guide;
+mod limits;
+mod probe;
+mod recover;
+mod shorten;
+mod stack;
+mod stop;
+mod swarm;
+mod workers;
+
+pub use self::cycles::{Acceptance, Lasso};
+use self::depth_first::Plan;
+pub use self::goals::{GRACE, Goal};
+pub use self::guide::{Guide, Repeats};
+pub use self::limits::Limits;
+use self::stop::Stop;
+use crate::cutoff::Cutoff;
+use crate::memory::{Account, OutOfMemory};
+use crate::remarks::Remarks;
+use crate::settings::Search;
+use crate::settings::Store;
+use crate::state_list::StateList;
+use crate::statistics::Statistics;
+use crate::store::Visited;
+use crate::system::{Finding, TransitionSystem};
+use crate::{store, watchdog};
+
+/// The most states in a sample, and the most bytes.
+const SAMPLE: (usize, usize) = (2_000, 512_000);
+
+/// How many states a breadth-first search gets, to better the paths of a lossy one.
+const NEAR: usize = 500_000;
+
+/// The states from an initial one to one that gives a finding. It is empty if the finding precedes any state.
+#[cfg_attr(feature = "cluster", derive(serde::Serialize, serde::Deserialize))]
+pub struct Path {
+    pub states: StateList,
+    pub finding: Finding,
+}
+
+/// Expanding a state a second time gave something else, or a limit has left no time or memory to do so.
+#[derive(Clone, Copy, Debug)]
+pub struct NotRepeatable;
+
+/// Goes in every loop over a path, which has by now filled so many `bytes`, so that the limits cover it.
+#[inline]
+pub fn pace(bytes: usize) -> Result<(), NotRepeatable> {
+    (!watchdog::is_overdue() && watchdog::has_room_for(bytes)).then_some(()).ok_or(NotRepeatable)
+}
+
+/// What a search has learnt.
+pub struct Exploration {
+    /// For each goal, a path to it if one was found.
+    pub paths: Vec<Option<Result<Path, NotRepeatable>>>,
+    pub remarks: Remarks,
+    /// A violating cycle, if one was sought and found.
+    pub lasso: Option<Result<Lasso, NotRepeatable>>,
+    /// Why a goal with no path may still be reachable. `None` means that it is not.
+    pub gap: Option<Cutoff>,
+    pub statistics: Statistics,
+    /// Some of the stored states, if a limit ended the search.
+    pub sample: Vec<Vec<u8>>,
+}
+
+/// Looks for a path to each of `goals`.
+pub fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    let mut exploration = guide::confine(limits.guide, system, |system| search(system, goals, limits));
+    if limits.settings.shorten {
+        let paths = exploration.paths.iter_mut().flatten().flatten();
+        paths.for_each(|path| shorten::shorten(system, path, limits, exploration.statistics));
+    }
+    exploration
+}
+
+fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    #[cfg(feature = "cluster")]
+    if let Some(link) = limits.link {
+        return distributed::explore(link, system, goals, limits);
+    }
+    let (settings, kind) = (limits.settings, store_asked(limits));
+    let mut exploration = match settings.search {
+        _ if settings.swarm > 0 => Ok(swarm::explore(system, goals, limits)),
+        Search::BreadthFirst if !kind.is_lossy() => breadth_first::explore(system, None, goals, limits, kind),
+        _ => {
+            let account = limits.account();
+            let store = store::visited(kind, settings.seed, &account);
+            store.map(|store| depth_first::explore(system, goals, limits, Plan::default(), &*store, &account))
+        }
+    }
+    .unwrap_or_else(|OutOfMemory| Exploration::not_started(goals));
+    if kind.is_lossy() && settings.search == Search::BreadthFirst {
+        prefer_shortest(&mut exploration, system, goals, limits);
+    }
+    exploration
+}
+
+/// Looks for a violating cycle as well, and stops at one.
+pub fn explore_cycles(
+    system: &dyn TransitionSystem,
+    acceptance: Acceptance<'_>,
+    goals: &[Goal],
+    limits: &Limits<'_>,
+) -> Exploration {
+    // No property that needs cycles gets this far, but the question whether assumptions leave any run does.
+    #[cfg(feature = "cluster")]
+    if let Some(link) = limits.link.filter(|_| !limits.is_replica) {
+        let search = || explore_cycles(system, acceptance, goals, &limits.for_replica());
+        return distributed::replicate(link, system, goals, search);
+    }
+    let mut exploration = guide::confine(limits.guide, system, |system| {
+        let result = breadth_first::explore(system, Some(acceptance), goals, limits, Store::Exact);
+        result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
+    });
+    exploration.remarks.refused = Some(store_asked(limits)).filter(|kind| !matches!(kind, Store::Auto | Store::Exact));
+    exploration
+}
+
+fn store_asked(limits: &Limits<'_>) -> Store {
+    if limits.settings.swarm > 0 { Store::Bitstate } else { limits.settings.store }
+}
+
+/// Replaces the paths of a lossy search, which wander, with those of a breadth-first one where they are near.
+fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) {
+    let (paths, goals): (Vec<_>, Vec<_>) = (lossy.paths.iter_mut().zip(goals))
+        .filter_map(|(path, goal)| Some((path.as_mut()?, Goal { required: true, ..goal.clone() })))
+        .unzip();
+    if paths.is_empty() {
+        return;
+    }
+    let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
+    let near = near.unwrap_or_else(|OutOfMemory| Exploration::not_started(&goals));
+    lossy.remarks.wandered = near.remarks.dived || near.paths.iter().any(Option::is_none);
+    for (path, shortest) in paths.into_iter().zip(near.paths) {
+        shortest.into_iter().for_each(|shortest| *path = shortest);
+    }
+}
+
+/// As much as a store and its account can tell.
+fn statistics(store: &dyn Visited, account: &Account) -> Statistics {
+    let (states, state_size, memory) = (store.len(), store.state_size(), account.peak());
+    Statistics { states, state_size, store: store.kind(), memory, ..Statistics::default() }
+}
+
+fn sample(store: &dyn Visited, gap: Option<&Cutoff>) -> Vec<Vec<u8>> {
+    use Cutoff::{DepthLimit, Interrupted, MemoryLimit, StateLimit, TimeLimit};
+    match gap {
+        Some(StateLimit(_) | DepthLimit(_) | MemoryLimit | TimeLimit(_) | Interrupted) => {
+            store.sample(SAMPLE.0.min(SAMPLE.1 / store.state_size().max(1)))
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Exploration {
+    /// Takes a `header` of so many bytes off all its states.
+    fn strip(&mut self, header: usize) {
+        let paths = self.paths.iter_mut().flatten().flatten().map(|path| &mut path.states);
+        let lassos = self.lasso.iter_mut().flatten().flat_map(|Lasso { prefix, cycle, .. }| [prefix, cycle]);
+        paths.chain(lassos).for_each(|states| *states = states.without_header(header));
+        self.sample.iter_mut().for_each(|state| drop(state.drain(..header)));
+    }
+
+    fn not_started(goals: &[Goal]) -> Self {
+        let paths = goals.iter().map(|_| None).collect();
+        Self {
+            paths,
+            lasso: None,
+            remarks: Remarks::default(),
+            gap: Some(Cutoff::MemoryLimit),
+            statistics: Statistics::default(),
+            sample: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The states of a breadth-first search, by depth. An archive holds their bytes, so a level is just ranges of positions.
+
+use std::ops::Range;
+
+use super::{Archive, Position, Writer};
+use crate::memory::{Account, Holding, OutOfMemory};
+use crate::settings::Store;
+use crate::system::{Batch, WORD};
+
+/// [`Store::Auto`] keeps whole states, which is quicker, while they take fewer bytes than this.
+const CACHED: usize = 2 << 20;
+
+/// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
+const NARROW: usize = 1 << 10;
+
+/// From then on it moves to the tree if a state has this many bytes.
+const LONG: usize = 128;
+
+/// For shorter ones that saves only half the memory, and moving costs as much time as the search so far. So it waits
+/// until they take this much, or memory is getting short.
+const BULKY: usize = 4usize.saturating_mul(1 << 30);
+
+/// The frontier of a breadth-first search, and the levels before it.
+pub struct Levels<'a> {
+    store: Box<dyn Archive + 'a>,
+    /// Whether it may yet move to the tree store.
+    may_move: bool,
+    ranges: Vec<Range<Position>>,
+    /// Where each level's ranges end.
+    ends: Vec<usize>,
+    memory: Holding<'a>,
+    paid: usize,
+}
+
+impl<'a> Levels<'a> {
+    /// No levels yet, in a lossless store of this `kind`.
+    pub fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
+        let store = super::archive(kind, account)?;
+        Ok(Self {
+            store,
+            may_move: kind == Store::Auto,
+            ranges: Vec::new(),
+            ends: Vec::new(),
+            memory: account.holding(),
+            paid: 0,
+        })
+    }
+
+    /// What is inserted here goes into the next level.
+    pub fn store(&self) -> &(dyn Archive + 'a) {
+        &*self.store
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn get(&self, depth: usize) -> &[Range<Position>] {
+        &self.ranges[depth.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[depth]]
+    }
+
+    /// A number above every position in a level.
+    pub fn position_limit(&self) -> Position {
+        self.ranges.iter().map(|range| range.end).max().unwrap_or(0)
+    }
+
+    /// Makes a level of the states that were added since the last, unless there are none. Returns whether it did.
+    pub fn close(&mut self) -> Result<bool, OutOfMemory> {
+        let before = self.ranges.len();
+        self.store.seal(&mut self.ranges)?;
+        if self.ranges.len() == before {
+            return Ok(false);
+        }
+        // A deep, narrow graph needs as much memory here as in the store. A vector that grows may exist twice.
+        self.memory.cover(&mut self.paid, 2 * size_of_val(&self.ranges[..]) + size_of_val(&self.ends[..]))?;
+        self.ends.push(self.ranges.len());
+        if self.may_move && self.is_worth_compressing() {
+            self.may_move = false;
+            if let Ok(compressed) = self.copy_to(Store::Tree) {
+                *self = compressed;
+            }
+        }
+        Ok(true)
+    }
+
+    fn is_worth_compressing(&self) -> bool {
+        let (states, size) = (self.store.len(), self.store.state_size());
+        // There must be room for a copy, even if the next level is as large as all before it.
+        let is_cramped = || !self.memory.account().has_room(2 * states * (size + 2 * WORD));
+        states * size >= CACHED.max(self.len() * NARROW) && (size >= LONG || states * size >= BULKY || is_cramped())
+    }
+
+    /// The same levels in a store of another `kind`, which must not mind that the states are padded.
+    fn copy_to(&self, kind: Store) -> Result<Self, OutOfMemory> {
+        let mut copy = Self::new(kind, self.memory.account())?;
+        let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
+        for depth in 0..self.len() {
+            for share in super::shares(self.get(depth)) {
+                self.store.read(share.clone(), &mut words);
+                batch.clear();
+                super::split(&words, share).for_each(|(_, state)| batch.push(state));
+                copy.store.insert(&mut writer, &batch)?;
+            }
+            copy.close()?;
+        }
+        Ok(copy)
+    }
+}
