@@ -1,6 +1,6 @@
 //! Building a [`Model`] in Rust.
 
-use crate::{Chan, Definition, Faults, Link, Model, Pid, Process, Shared, Timer, Value};
+use crate::{Chan, Definition, Termination, Faults, Link, Model, Pid, Process, Shared, Timer, Value};
 
 impl Model {
     /// A model with nothing in it yet, to be filled with [`proctype`](crate::proctype) processes.
@@ -56,8 +56,9 @@ impl Model {
 
     /// Adds a process, which starts with the system. A model can have up to 255.
     ///
-    /// Its arguments are constants, so they need only be `Clone + Send + Sync`.
-    pub fn spawn(&mut self, process: Process<impl Definition<Output = ()>>) -> Pid {
+    /// Its arguments are constants, so they need only be `Clone + Send + Sync`. If it returns an `Err`, that violates
+    /// `assertions`.
+    pub fn spawn(&mut self, process: Process<impl Definition<Output: Termination>>) -> Pid {
         self.design.spawn(process)
     }
 }

@@ -38,6 +38,7 @@ mod progress;
 mod properties;
 mod simulate;
 pub mod slice;
+pub mod state;
 #[cfg_attr(not(feature = "smt"), path = "no_solver.rs")]
 mod symbolic;
 mod symmetry;
@@ -51,7 +52,7 @@ pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
-    Aborted, Abstract, Blocking, Chan, Definition, Faults, Group, JoinHandle, Link, Pid, Process, Shared, Timer, Value,
+    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Operation, Performing, Pid, Process, Shared, Termination, Timer, Value,
 };
 pub use spin_core::{
     AnyObserver, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line, Misfit,

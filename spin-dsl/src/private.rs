@@ -4,8 +4,9 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    Arguments, Arm, Body, Definition, Inspection, Local, Outside, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned,
-    ProbeShown, Process, View, choose, choose_or_unwind, print,
+    Arguments, Arm, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe, Inspection, Loan, Local, Outside, Probe,
+    ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, Test, View, choose, choose_among, first, next_statement,
+    or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};

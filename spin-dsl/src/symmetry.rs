@@ -3,7 +3,7 @@
 use spin_core::{ConfigError, Problem};
 use spin_lang::ir::ProctypeId;
 
-use crate::{Definition, Diagnostics, Error, Group, Model, Process};
+use crate::{Definition, Termination, Diagnostics, Error, Group, Model, Process};
 
 /// Symmetry. A search for a safety property stores one state for all that differ only in which of some processes is
 /// which. That changes no verdict, and a trace is still a run of the model.
@@ -30,7 +30,7 @@ impl Model {
     /// report.assert_holds();
     /// assert!(report.states() < 10);
     /// ```
-    pub fn spawn_symmetric(&mut self, count: usize, process: Process<impl Definition<Output = ()>>) -> Group {
+    pub fn spawn_symmetric(&mut self, count: usize, process: Process<impl Definition<Output: Termination>>) -> Group {
         self.design.spawn_symmetric(count, &process)
     }
 

@@ -11,6 +11,8 @@ use crate::system::Limit;
 pub enum Cutoff {
     /// A cluster has lost a rank, or its ranks disagree.
     Cluster(String),
+    /// A loop at this position cannot be followed to its end.
+    EndlessLoop(String),
     MemoryLimit,
     TimeLimit(Duration),
     Interrupted,

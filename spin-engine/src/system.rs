@@ -96,6 +96,7 @@ pub enum Limit {
     StateSize,
     Integer,
     Choices,
+    Operations,
 }
 
 impl Finding {

@@ -207,6 +207,12 @@ pub fn in_command<T>(command: usize, code: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Stops the searches, since they have met something that they cannot finish.
+#[cold]
+pub fn stop(cutoff: Cutoff) {
+    with(|watchdog| _ = watchdog.stop.get_or_init(|| cutoff));
+}
+
 /// The limit that has stopped the searches, if one has.
 pub fn stopped() -> Option<Cutoff> {
     with(|watchdog| watchdog.stop.get().cloned()).flatten()

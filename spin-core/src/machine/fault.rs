@@ -59,6 +59,8 @@ pub enum Fault {
     Overflow,
     #[error("one step has more choices than the explicit engine will try")]
     TooManyChoices,
+    #[error("a statement performs too many operations to be followed: put `#[proctype]` on the function with the loop")]
+    TooManyOperations,
     #[error("no state satisfies the initial values and the axioms, so the system has no runs")]
     NoInitialState,
     #[error("{0}")]
@@ -78,7 +80,7 @@ impl Fault {
 
     /// The limit of the checker that it stands for, if it is no mistake of the model's.
     pub(crate) fn limit(&self) -> Option<Limit> {
-        [Limit::StateSize, Limit::Integer, Limit::Choices].into_iter().find(|&limit| Self::from(limit) == *self)
+        [Limit::StateSize, Limit::Integer, Limit::Choices, Limit::Operations].into_iter().find(|&limit| Self::from(limit) == *self)
     }
 
     pub(crate) fn finding(&self) -> Finding {
@@ -96,6 +98,7 @@ impl From<Limit> for Fault {
             Limit::StateSize => Self::StateTooLarge,
             Limit::Integer => Self::Overflow,
             Limit::Choices => Self::TooManyChoices,
+            Limit::Operations => Self::TooManyOperations,
         }
     }
 }

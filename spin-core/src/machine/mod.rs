@@ -181,8 +181,6 @@ pub(crate) struct ControlLocation {
     pub(crate) slots: Vec<u32>,
     /// In a helper, the locals that its callers hold meanwhile.
     pub(crate) callers_slots: Box<[u32]>,
-    /// Whether a Rust process that is told to abort does so here.
-    pub(crate) awaits: bool,
     /// Whether a Rust process that is here has crashed.
     pub(crate) crashed: bool,
     /// Whether the scheduler has met a process here.

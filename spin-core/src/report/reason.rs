@@ -32,6 +32,11 @@ pub enum Reason {
     RunTimeError,
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
+    #[error(
+        "{0}: this operation is in a loop that may have no end, and only the loops of a proctype can be followed for \
+         ever: put `#[proctype]` on the function, and await it"
+    )]
+    EndlessLoop(String),
     #[error("{0}")]
     Limit(crate::machine::fault::Fault),
     #[error("time stands still for too many states to tell if it can pass again, or until a run-time error")]
@@ -108,6 +113,7 @@ impl From<Cutoff> for Reason {
     fn from(cutoff: Cutoff) -> Self {
         match cutoff {
             Cutoff::Cluster(message) => Self::Cluster(message),
+            Cutoff::EndlessLoop(position) => Self::EndlessLoop(position),
             Cutoff::MemoryLimit => Self::MemoryLimit,
             Cutoff::TimeLimit(limit) => Self::TimeLimit(limit),
             Cutoff::Interrupted => Self::Interrupted,

@@ -1,9 +1,9 @@
 //! A meeting point for a fixed number of processes.
 
-use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners};
+use spin_core::rust::{Handle, Object, Owner, Owners};
 
-use super::{operation, shown_as};
-use crate::{Blocking, Model, proctype};
+use super::{Steps, two_steps, waiting, shown_as};
+use crate::{Operation, Model};
 
 /// A handle to a barrier, like std's. It can be used again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,9 +50,10 @@ impl Barrier {
     }
 
     /// Waits until enough processes have arrived. The last of them is the leader.
-    #[must_use = "nothing waits until this is awaited"]
-    pub fn wait(&self) -> impl Awaitable<Output = BarrierWaitResult> + use<> {
-        wait(self.clone())
+    #[track_caller]
+    pub fn wait(&self) -> Steps<impl Future<Output = BarrierWaitResult> + use<>> {
+        let barrier = self.clone();
+        two_steps(|| barrier.arrive(), |(barrier, is_leader)| barrier.leave(is_leader))
     }
 
     /// Gives a handle to wait with, and whether the meeting is now complete.
@@ -69,8 +70,8 @@ impl Barrier {
         (Self(self.0.claiming(process)), is_complete)
     }
 
-    fn leave(self, is_leader: bool) -> impl Blocking<Output = BarrierWaitResult> {
-        operation(
+    fn leave(self, is_leader: bool) -> impl Operation<BarrierWaitResult> {
+        waiting(
             (self, is_leader),
             |(barrier, is_leader)| {
                 let process = Owner::current();
@@ -82,12 +83,6 @@ impl Barrier {
             },
         )
     }
-}
-
-#[proctype(crate = crate)]
-async fn wait(barrier: Barrier) -> BarrierWaitResult {
-    let (barrier, is_leader) = barrier.arrive();
-    barrier.leave(is_leader).await
 }
 
 /// What [`Barrier::wait`] gives.

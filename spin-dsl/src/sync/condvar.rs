@@ -4,10 +4,10 @@
 //! whenever it likes. That covers a spurious wake-up at any later time. It also leaves the other choice with no step
 //! but a real wake-up, so a lost one is still a deadlock, and no fairness can bring a spurious one about.
 
-use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners, choose_or_unwind};
+use spin_core::rust::{Handle, Object, Owner, Owners, operation};
 
-use super::{Mutex, MutexGuard, shown_as};
-use crate::{Blocking, Model, Value, proctype};
+use super::{Mutex, MutexGuard, Steps, choose, shown_as, two_steps};
+use crate::{Blocking, Model, Value};
 
 /// A handle to a condition variable, like std's. Any wait may end spuriously, so test the condition in a loop.
 ///
@@ -56,26 +56,32 @@ impl Condvar {
 
     /// Releases the lock and starts to wait, in one step. Takes the lock again once it is woken.
     #[track_caller]
-    #[must_use = "nothing waits until this is awaited"]
-    pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> impl Awaitable<Output = MutexGuard<T>> + use<T> {
+    pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> Steps<impl Future<Output = MutexGuard<T>> + use<T>> {
+        let (condvar, mutex) = (self.clone(), guard.mutex);
+        two_steps(move || (condvar.enlist(), drop(guard)).0, move |waiter| WakeUp(waiter, mutex))
+    }
+
+    /// Gives a handle to wait with.
+    fn enlist(self) -> Self {
         let waiter = Owner::current();
-        let is_spurious = choose_or_unwind([false, true]);
+        let is_spurious = choose([false, true]);
         if is_spurious {
             spin_core::rust::print(format_args!("this wait on `{self:?}` will end spuriously"), "\n");
         } else {
             self.0.update(|waiters| waiters.0.insert(&waiter));
         }
-        wait(Self(self.0.claiming(waiter)), guard.mutex)
+        Self(self.0.claiming(waiter))
     }
 
     /// Wakes any one waiter, if there is one. The checker tries each.
     #[track_caller]
     pub fn notify_one(&self) {
+        operation(|| {
         let waiters = self.0.read(|waiters| waiters.0.to_vec());
         if !waiters.is_empty() {
-            let woken = choose_or_unwind(waiters);
+            let woken = choose(waiters);
             self.0.update(|waiters| waiters.release(&woken));
-        }
+        }});
     }
 
     /// Wakes every waiter.
@@ -83,11 +89,6 @@ impl Condvar {
     pub fn notify_all(&self) {
         self.0.update(|waiters| *waiters = Waiters::default());
     }
-}
-
-#[proctype(crate = crate)]
-async fn wait<T: Value>(condvar: Condvar, mutex: Mutex<T>) -> MutexGuard<T> {
-    WakeUp(condvar, mutex).await
 }
 
 /// Being woken changes nothing that others can see, so it is one step with taking the lock.
@@ -104,7 +105,7 @@ impl<T: Value> Blocking for WakeUp<T> {
     type Output = MutexGuard<T>;
 
     fn attempt(self) -> Option<MutexGuard<T>> {
-        self.is_due().then(|| self.1.try_lock())?
+        operation(move || (self.is_due().then(|| self.1.try_lock()).flatten(), drop(self)).0)
     }
 
     fn waits_for(&self) -> Option<String> {

@@ -1,24 +1,61 @@
 //! The copy of a protected value that a guard carries, so that it can hand out references.
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 
-use spin_core::rust::resource;
+use spin_core::rust::resource::{self, Cloning, Dirt};
 
 /// A value that its lock still owns. Cloning or dropping it does nothing to the resources in it.
-#[derive(PartialEq, Eq)]
-pub(super) struct Lent<T>(Option<T>);
+pub(super) struct Lent<T>(Option<T>, Dirt);
 
 impl<T> Lent<T> {
     pub(super) fn new(copy: T) -> Self {
-        Self(Some(copy))
+        Self(Some(copy), Dirt::Clean)
+    }
+
+    /// The value, to be written. Here and below, `publish` copies it to its lock.
+    pub(super) fn get_mut(&mut self, publish: impl FnOnce(&T)) -> &mut T {
+        let value = self.0.as_mut().expect("the value is there until it is dropped");
+        self.1.mark(|| publish(value));
+        value
+    }
+
+    /// Goes in the `Clone` of a guard that can be written through.
+    pub(super) fn clone_and(&self, publish: impl FnOnce(&T)) -> Self
+    where
+        T: Clone,
+    {
+        if resource::cloning() == Cloning::ToPublish {
+            self.1.publish(|| publish(self));
+        }
+        self.clone()
+    }
+
+    /// Goes in its `Drop`.
+    pub(super) fn finish(&self, publish: impl FnOnce(&T)) {
+        self.1.finish(|| publish(self));
     }
 }
 
 impl<T: Clone> Clone for Lent<T> {
     fn clone(&self) -> Self {
         resource::sighted(self);
-        Self(resource::quietly(|| self.0.clone()))
+        Self(resource::quietly(|| self.0.clone()), Dirt::Clean)
+    }
+}
+
+impl<T: Eq> Eq for Lent<T> {}
+
+impl<T: PartialEq> PartialEq for Lent<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Lent<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
     }
 }
 
@@ -40,13 +77,6 @@ impl<T> Deref for Lent<T> {
 
     fn deref(&self) -> &T {
         self.0.as_ref().expect("the value is there until it is dropped")
-    }
-}
-
-impl<T> DerefMut for Lent<T> {
-    fn deref_mut(&mut self) -> &mut T {
-        resource::mark_unpublished();
-        self.0.as_mut().expect("the value is there until it is dropped")
     }
 }
 

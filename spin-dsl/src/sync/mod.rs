@@ -1,7 +1,7 @@
 //! Locks and channels for [`proctype`](crate::proctype) models, named after those of std and tokio.
 //!
-//! Each comes from a method of [`Model`], and all but [`Mutex`] can also be created by a process. Such a
-//! handle is like an `Arc`: clone it to share it. What a process has created is freed with its last handle.
+//! Each comes from a method of [`Model`], and can also be created by a process. Such a handle is like an `Arc`: clone it
+//! to share it, and it is freed with its last clone. A [`Mutex`] handle is `Copy`, so a process puts it in an [`Arc`].
 //!
 //! # Your own primitives
 //! Build them on [`Blocking`] and [`Shared`](crate::Shared):
@@ -34,6 +34,7 @@
 //! assert_eq!(model.check().assert_violated("end-states").len(), 1);
 //! ```
 
+mod arc;
 mod barrier;
 mod condvar;
 mod lent;
@@ -45,15 +46,17 @@ mod queue;
 mod rwlock;
 mod semaphore;
 
-use spin_core::rust::{Handle, Object};
+pub use spin_core::rust::Steps;
+use spin_core::rust::{Handle, Object, operation};
 
+pub use self::arc::Arc;
 pub use self::barrier::{Barrier, BarrierWaitResult};
 pub use self::condvar::Condvar;
 pub use self::mutex::{Lock, Mutex, MutexGuard};
-pub use self::notify::{Listener, Notify};
+pub use self::notify::{Listener, Notified, Notify};
 pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use self::semaphore::{AcquireError, Semaphore, SemaphorePermit, TryAcquireError};
-use crate::{Blocking, Model};
+use crate::{Blocking, Model, Operation, Value};
 
 impl Model {
     fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
@@ -62,21 +65,35 @@ impl Model {
 }
 
 /// An operation on `subject`. It is possible when `attempt` gives `Some`, and otherwise `waits_for` something.
-fn operation<S, T>(subject: S, attempt: fn(S) -> Option<T>, waits_for: fn(&S) -> String) -> impl Blocking<Output = T> {
-    struct Operation<S, T>(S, fn(S) -> Option<T>, fn(&S) -> String);
+fn waiting<S, T: Value>(subject: S, attempt: fn(S) -> Option<T>, waits_for: fn(&S) -> String) -> impl Operation<T> {
+    struct Waiting<S, T>(S, fn(S) -> Option<T>, fn(&S) -> String);
 
-    impl<S, T> Blocking for Operation<S, T> {
+    impl<S, T: Value> Blocking for Waiting<S, T> {
         type Output = T;
 
         fn attempt(self) -> Option<T> {
-            self.1(self.0)
+            operation(|| self.1(self.0))
         }
 
         fn waits_for(&self) -> Option<String> {
             Some(self.2(&self.0))
         }
     }
-    Operation(subject, attempt, waits_for)
+
+    spin_core::awaitable!([S, T: Value] Waiting<S, T>);
+    Waiting(subject, attempt, waits_for)
+}
+
+/// A wait that starts with the operation `prepare`, as by joining a queue, and then is what `wait` makes of its result.
+#[track_caller]
+fn two_steps<P: Value, B: Blocking>(prepare: impl FnOnce() -> P, wait: impl FnOnce(P) -> B) -> Steps<impl Future<Output = B::Output>> {
+    let caller = std::panic::Location::caller();
+    Steps(async move { crate::Performing::at(caller, wait(spin_core::rust::operation_at(caller, prepare))).await })
+}
+
+/// Any one of `items`, of which there must be some.
+fn choose<T>(items: impl IntoIterator<Item = T>) -> T {
+    spin_core::rust::choose_among(items, true).expect("there are items")
 }
 
 /// Implements `Debug` for a type around a [`Handle`], as the name of the object after `$prefix`.

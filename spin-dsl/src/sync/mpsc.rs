@@ -31,11 +31,11 @@
 use std::collections::VecDeque;
 use std::ops::Index;
 
-use spin_core::rust::Handle;
+use spin_core::rust::{Handle, operation};
 
 use super::queue::{self, End, Ends, Queue};
-use super::{operation, shown_as};
-use crate::{Blocking, Effect, Model, State, Value};
+use super::{waiting, shown_as};
+use crate::{Operation, Effect, Model, State, Value};
 
 impl Model {
     /// Adds a channel that holds up to `capacity` messages, and closes when its ends are dropped.
@@ -90,8 +90,8 @@ shown_as!("sender of ", Sender<T>, queue);
 impl<T: Value> Sender<T> {
     /// Sends `message` once there is room, or gives it back once the receiver is closed or dropped.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn send(&self, message: T) -> impl Blocking<Output = Result<(), SendError<T>>> {
-        operation(
+    pub fn send(&self, message: T) -> impl Operation<Result<(), SendError<T>>> {
+        waiting(
             (self, message),
             |(sender, message)| match sender.try_send(message) {
                 Ok(()) => Some(Ok(())),
@@ -108,6 +108,7 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the channel is full or closed.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
+        operation(|| {
         let queued = self.queue.read(|queue| queue.messages.len());
         if self.is_closed() {
             Err(TrySendError::Closed(message))
@@ -117,7 +118,7 @@ impl<T: Value> Sender<T> {
             self.queue.tell(Effect::Sent, &message, queued + 1);
             self.queue.update(|queue| queue.messages.push_back(message));
             Ok(())
-        }
+        }})
     }
 
     /// Whether the receiver is closed or dropped.
@@ -128,8 +129,8 @@ impl<T: Value> Sender<T> {
 
     /// Waits until the receiver is closed or dropped.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Blocking<Output = ()> {
-        operation(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.queue))
+    pub fn closed(&self) -> impl Operation<()> {
+        waiting(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.queue))
     }
 }
 
@@ -157,7 +158,7 @@ impl<T: Value> UnboundedSender<T> {
 
     /// Waits until the receiver is closed or dropped.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Blocking<Output = ()> {
+    pub fn closed(&self) -> impl Operation<()> {
         self.0.closed()
     }
 }
@@ -173,8 +174,8 @@ shown_as!("receiver of ", Receiver<T>, 0);
 impl<T: Value> Receiver<T> {
     /// Takes the oldest message once there is one, or gives `None` once there can be no more.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn recv(&self) -> impl Blocking<Output = Option<T>> {
-        operation(
+    pub fn recv(&self) -> impl Operation<Option<T>> {
+        waiting(
             self,
             |receiver| match receiver.try_recv() {
                 Err(TryRecvError::Empty) => None,
@@ -193,14 +194,14 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        match self.0.update(|queue| Some((queue.messages.pop_front()?, queue.messages.len()))) {
+        operation(|| match self.0.update(|queue| Some((queue.messages.pop_front()?, queue.messages.len()))) {
             Some((message, queued)) => {
                 self.0.tell(Effect::Received, &message, queued);
                 Ok(message)
             }
             None if self.is_closed() => Err(TryRecvError::Disconnected),
             None => Err(TryRecvError::Empty),
-        }
+        })
     }
 
     /// Refuses further messages. Those that are queued can still be received.

@@ -1,9 +1,11 @@
 //! Waking a process without a lock, as tokio's `Notify` does.
 
-use spin_core::rust::{Awaitable, Handle, Object};
+use std::pin::Pin;
 
-use super::{operation, shown_as};
-use crate::{Blocking, Model, Value, proctype};
+use spin_core::rust::{Handle, Object, operation};
+
+use super::{two_steps, waiting, shown_as};
+use crate::{Operation, Model};
 
 /// A handle to a signal that carries no data, like tokio's.
 ///
@@ -86,15 +88,14 @@ impl Notify {
     /// Waits for a notification. It hears [`notify_waiters`](Self::notify_waiters) from this call on, and
     /// [`notify_one`](Self::notify_one) once it is awaited. In a `select!`, use [`listen`](Self::listen).
     #[track_caller]
-    #[must_use = "nothing waits until this is awaited"]
-    pub fn notified(&self) -> impl Awaitable<Output = ()> + Value + use<> {
-        notified(self.listener())
+    pub fn notified(&self) -> Notified {
+        Notified(operation(|| self.listener()))
     }
 
     /// Hears every notification from this call on, like tokio's `notified()` followed by `enable()`.
     #[track_caller]
     pub fn listen(&self) -> Listener {
-        self.listener().enabled()
+        operation(|| self.listener().enabled())
     }
 
     /// Wakes the process that has waited longest. With none, the next to wait goes straight on. That does not add up.
@@ -123,10 +124,19 @@ impl Notify {
     }
 }
 
-#[proctype(crate = crate)]
-async fn notified(listener: Listener) {
-    let listener = listener.enabled();
-    operation(listener, |listener| listener.take(), Listener::awaited).await
+/// What [`Notify::notified`] gives.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use = "nothing waits until this is awaited"]
+pub struct Notified(Listener);
+
+impl IntoFuture for Notified {
+    type Output = ();
+    type IntoFuture = Pin<Box<dyn Future<Output = ()>>>;
+
+    #[track_caller]
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(two_steps(|| self.0.enabled(), |listener| waiting(listener, |it| it.take(), Listener::awaited)).0)
+    }
 }
 
 /// A place among the waiters of a [`Notify`]. It comes from [`Notify::listen`].
@@ -139,8 +149,8 @@ shown_as!("listener of ", Listener, 0);
 impl Listener {
     /// Waits until it has been notified. `() = notify.listen().notified()` can be an arm of `select!`.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn notified(&self) -> impl Blocking<Output = ()> {
-        operation(self, Self::take, |listener| listener.awaited())
+    pub fn notified(&self) -> impl Operation<()> {
+        waiting(self, Self::take, |listener| listener.awaited())
     }
 
     fn enabled(self) -> Self {

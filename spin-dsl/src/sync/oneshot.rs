@@ -2,10 +2,12 @@
 //!
 //! Ends are counted as in [`mpsc`], and a process can clone neither.
 
+use spin_core::rust::operation;
+
 use super::mpsc::{self, SendError};
 use super::queue::{self, End, Ends, Queue};
 use super::shown_as;
-use crate::{Blocking, Model, Value};
+use crate::{Blocking, Operation, Model, Value};
 
 impl Model {
     /// Adds a channel for one message.
@@ -38,7 +40,7 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the receiver is closed or dropped.
     #[track_caller]
     pub fn send(self, message: T) -> Result<(), T> {
-        self.0.send(message).map_err(|SendError(message)| message)
+        operation(move || (self.0.send(message).map_err(|SendError(message)| message), drop(self)).0)
     }
 
     /// Whether the receiver is closed or dropped.
@@ -49,7 +51,7 @@ impl<T: Value> Sender<T> {
 
     /// Waits until the receiver is closed or dropped.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Blocking<Output = ()> {
+    pub fn closed(&self) -> impl Operation<()> {
         self.0.closed()
     }
 }
@@ -69,12 +71,13 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
+        operation(|| {
         let answer = match self.0.try_recv() {
             Err(mpsc::TryRecvError::Empty) => return Err(TryRecvError::Empty),
             answer => answer.map_err(|_| TryRecvError::Closed),
         };
         self.0.0.update(Queue::spend);
-        answer
+        answer})
     }
 
     /// Refuses the message, unless it has been sent already.
@@ -104,6 +107,7 @@ macro_rules! receives {
     )*};
 }
 receives!(Receiver<T>, &Receiver<T>, &mut Receiver<T>);
+spin_core::awaitable!([T: Value] Receiver<T>, [T: Value] &Receiver<T>, [T: Value] &mut Receiver<T>);
 
 /// The sender was dropped without sending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,12 +5,11 @@
 
 use std::ops::{DerefMut, Index};
 
-use spin_core::rust::resource::{self, Cloning};
-use spin_core::rust::{Awaitable, Handle, Object, Owner, Owners, choose_or_unwind};
+use spin_core::rust::{Handle, Object, Owner, Owners, operation};
 
 use super::lent::{Lent, guard};
-use super::{operation, shown_as};
-use crate::{Blocking, Model, State, Value, proctype};
+use super::{Steps, choose, two_steps, waiting, shown_as};
+use crate::{Operation, Model, State, Value};
 
 /// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
 ///
@@ -73,34 +72,35 @@ impl<T: Value> RwLock<T> {
 
     /// Takes the lock for reading, once no writer is in the way.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn read(&self) -> impl Blocking<Output = RwLockReadGuard<T>> {
-        operation(self, Self::try_read, |lock| lock.obstacle("read"))
+    pub fn read(&self) -> impl Operation<RwLockReadGuard<T>> {
+        waiting(self, Self::try_read, |lock| lock.obstacle("read"))
     }
 
     /// Takes the lock for writing, once nobody holds it.
-    #[must_use = "nothing waits until this is awaited"]
-    pub fn write(&self) -> impl Awaitable<Output = RwLockWriteGuard<T>> + use<T> {
-        write(self.clone())
+    #[track_caller]
+    pub fn write(&self) -> Steps<impl Future<Output = RwLockWriteGuard<T>> + use<T>> {
+        let lock = self.clone();
+        two_steps(|| lock.join_queue(), Self::write_when_free)
     }
 
     /// Takes the lock for reading, if no writer is in the way.
     #[track_caller]
     pub fn try_read(&self) -> Option<RwLockReadGuard<T>> {
         let reader = Owner::current();
-        self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
+        operation(|| self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
             self.0.update(|lock| lock.readers.insert_again(&reader));
             RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
-        })
+        }))
     }
 
     /// Takes the lock for writing, if nobody holds it.
     #[track_caller]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<T>> {
         let writer = Owner::current();
-        self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
+        operation(|| self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
             self.0.update(|lock| lock.writer = Some(writer));
             RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
-        })
+        }))
     }
 
     fn lend(&self) -> Lent<T> {
@@ -109,14 +109,14 @@ impl<T: Value> RwLock<T> {
 
     fn join_queue(self) -> Self {
         let writer = Owner::current();
-        if choose_or_unwind([true, false]) {
+        if choose([true, false]) {
             self.0.update(|lock| lock.queued.insert(&writer));
         }
         Self(self.0.claiming(Claim::Place(writer)))
     }
 
-    fn write_when_free(self) -> impl Blocking<Output = RwLockWriteGuard<T>> {
-        operation(self, |lock| lock.try_write(), |lock| lock.obstacle("write"))
+    fn write_when_free(self) -> impl Operation<RwLockWriteGuard<T>> {
+        waiting(self, |lock| lock.try_write(), |lock| lock.obstacle("write"))
     }
 
     fn obstacle(&self, access: &str) -> String {
@@ -128,12 +128,6 @@ impl<T: Value> RwLock<T> {
         });
         format!("the {access} lock `{self:?}`, {reason}")
     }
-}
-
-#[proctype(crate = crate)]
-async fn write<T: Value>(lock: RwLock<T>) -> RwLockWriteGuard<T> {
-    let queued = lock.join_queue();
-    queued.write_when_free().await
 }
 
 impl<T: Value> Index<&RwLock<T>> for State {
@@ -165,29 +159,24 @@ shown_as!("write guard of ", RwLockWriteGuard<T>, lock);
 guard!(RwLockReadGuard);
 guard!(RwLockWriteGuard);
 
-impl<T: Value> RwLockWriteGuard<T> {
-    fn publish(&self) {
-        self.lock.publish(|lock| lock.value = T::clone(self));
-    }
+fn publish<T: Value>(lock: &Handle<Locked<T>>, value: &T) {
+    lock.publish(|lock| lock.value = value.clone());
 }
 
 impl<T: Value> Clone for RwLockWriteGuard<T> {
     fn clone(&self) -> Self {
-        if resource::cloning() == Cloning::ToPublish {
-            self.publish();
-        }
-        Self { lock: self.lock.clone(), value: self.value.clone() }
+        Self { lock: self.lock.clone(), value: self.value.clone_and(|value| publish(&self.lock, value)) }
     }
 }
 
 impl<T: Value> Drop for RwLockWriteGuard<T> {
     fn drop(&mut self) {
-        self.publish();
+        self.value.finish(|value| publish(&self.lock, value));
     }
 }
 
 impl<T: Value> DerefMut for RwLockWriteGuard<T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
+        self.value.get_mut(|value| publish(&self.lock, value))
     }
 }

@@ -3,10 +3,10 @@
 //! Tokio's is first come, first served. A waiter for one permit need not queue here, since waiting is the same as
 //! coming late. A waiter for many must: it holds up those behind it, and that can be a deadlock.
 
-use spin_core::rust::{Awaitable, Handle, Object, Owner};
+use spin_core::rust::{Handle, Object, Owner, operation};
 
-use super::{operation, shown_as};
-use crate::{Blocking, Model, State, proctype};
+use super::{Steps, two_steps, waiting, shown_as};
+use crate::{Operation, Model, State};
 
 /// A handle to a semaphore, like tokio's. A property reads `state[&semaphore]`, the permits that nobody holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,14 +72,15 @@ impl Semaphore {
 
     /// Takes a permit once there is one, or fails once the semaphore is closed.
     #[must_use = "nothing happens until this is awaited"]
-    pub fn acquire(&self) -> impl Blocking<Output = Acquired> {
+    pub fn acquire(&self) -> impl Operation<Acquired> {
         take(self.clone(), 1)
     }
 
     /// Takes `count` permits at once. While it waits, those who come later get none of them.
-    #[must_use = "nothing waits until this is awaited"]
-    pub fn acquire_many(&self, count: usize) -> impl Awaitable<Output = Acquired> + use<> {
-        acquire_many(self.clone(), count)
+    #[track_caller]
+    pub fn acquire_many(&self, count: usize) -> Steps<impl Future<Output = Acquired> + use<>> {
+        let semaphore = self.clone();
+        two_steps(move || semaphore.join_queue(count), move |queued| take(queued, count))
     }
 
     /// Takes a permit, if there is one.
@@ -97,6 +98,7 @@ impl Semaphore {
     /// If there are too few, or the semaphore is closed.
     #[track_caller]
     pub fn try_acquire_many(&self, count: usize) -> Result<SemaphorePermit, TryAcquireError> {
+        operation(|| {
         if self.is_closed() {
             return Err(TryAcquireError::Closed);
         }
@@ -104,7 +106,7 @@ impl Semaphore {
             return Err(TryAcquireError::NoPermits);
         }
         self.0.update(|permits| permits.free -= count);
-        Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))
+        Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))})
     }
 
     /// How many permits could be taken now.
@@ -138,14 +140,8 @@ impl Semaphore {
     }
 }
 
-#[proctype(crate = crate)]
-async fn acquire_many(semaphore: Semaphore, count: usize) -> Acquired {
-    let queued = semaphore.join_queue(count);
-    take(queued, count).await
-}
-
-fn take(semaphore: Semaphore, count: usize) -> impl Blocking<Output = Acquired> {
-    operation(
+fn take(semaphore: Semaphore, count: usize) -> impl Operation<Acquired> {
+    waiting(
         (semaphore, count),
         |(semaphore, count)| match semaphore.try_acquire_many(count) {
             Err(TryAcquireError::NoPermits) => None,

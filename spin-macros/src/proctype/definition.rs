@@ -53,7 +53,9 @@ pub(super) fn emit(function: &ItemFn, signature: &Signature, private: &TokenStre
     let inputs = parameters.iter().zip(&names).map(|(parameter, name)| input(parameter, name, &call));
     let lent = parameters.iter().zip(&names).filter(|(it, _)| it.passing == Passing::MutableReference);
     let lent: Vec<_> = lent.map(|(_, name)| name).collect();
-    let definition = quote!(impl #private::Definition<Output = #output, Arguments = #arguments>);
+    // The definition must not depend on how long its arguments are borrowed.
+    let captured = outer.params.iter().map(|parameter| self::bare(parameter).1).chain(own.iter().copied());
+    let definition = quote!(impl #private::Definition<Output = #output, Arguments = #arguments> + use<#(#captured),*>);
     let process = quote!(#private::Process::<__Proctype<#(#own,)* (#self_type,)>>::new(#values));
     let mut visible = generics.clone();
     let (returned, value) = if lent.is_empty() {

@@ -90,6 +90,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
     }
 
     let (body, text) = (body(), text.map(|(line, text)| quote!(#line, #text)).into_iter());
+    let last_line = graph.braces.map_or(0, |it| it.end().line as u32);
     let (nodes, number) = (emitter.nodes as u32, ours("number"));
     let loops = graph.loops.iter().enumerate().map(|(index, (bindings, iterator))| {
         let (each, slots, tag) = (each(index), emitter.ids(bindings.iter().copied()), graph.tag(*iterator));
@@ -102,7 +103,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         #[allow(unused_imports)]
         use #private::{AwaitFuture as _, ProbeBorrowed as _, ProbeOwned as _};
         #keywords
-        #body.begin(::core::file!(), #nodes, |#number| #number + 1);
+        #body.begin(::core::file!(), #last_line, #nodes, |#number| #number + 1);
         #(#body.text(#text);)*
         #creates
         #edition
@@ -189,7 +190,7 @@ impl Emitter<'_> {
             Role::Owned => (quote!(_), quote_spanned!(span=> #body.local(#shown, #tag))),
             Role::Parameter(index) if *mutable => (ty, quote_spanned!(span=> #body.mutable_parameter(#index, #name, #tag))),
             Role::Parameter(index) => (ty, quote_spanned!(span=> #body.parameter(#index, #name, #tag))),
-            Role::Borrowed(index) => (loan, quote_spanned!(span=> #body.parameter(#index, #name, #tag))),
+            Role::Borrowed(index) => (loan, quote_spanned!(span=> #body.borrowed_parameter(#index, #name))),
             Role::Lent(index) => (loan, quote_spanned!(span=> #body.lent_parameter(#index, #name))),
             Role::Shared(index) => (ty, quote_spanned!(span=> #body.shared_parameter(#index, #name))),
             Role::Result => (ty, quote_spanned!(span=> #body.result())),

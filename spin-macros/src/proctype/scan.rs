@@ -259,7 +259,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn wait_for(&mut self, it: &mut syn::ExprAwait) -> TokenStream {
-        // The operation borrows what it is called on, so that cannot be published yet.
+        // A future may borrow what it is called on, so only the calls before it are published.
+        if let Expr::MethodCall(call) = &mut *it.base
+            && matches!(*call.receiver, Expr::MethodCall(_))
+        {
+            self.visit_expr_mut(&mut call.receiver);
+        }
         self.plain(&mut it.base);
         let (private, keyword, base) = (self.surroundings.private, it.await_token, &it.base);
         let operation = quote_spanned!(base.span()=> #private::Await(#base));
@@ -270,10 +275,9 @@ impl<'a> Scanner<'a> {
                 self.facts.sites.push((site.clone(), self.surroundings.atomic));
                 let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
                 (*awaits, *takes_steps, *volatile) = (true, true, true);
-                let step = emit::step();
-                quote_spanned!(keyword.span=> #operation.start(#step, #site).#keyword)
+                quote_spanned!(keyword.span=> #operation.start(#site).#keyword)
             }
-            Within::AsyncBlock => quote_spanned!(keyword.span=> #operation.into_future().#keyword),
+            Within::AsyncBlock => quote_spanned!(keyword.span=> #operation.plain().#keyword),
             Within::Closure => {
                 self.refuse(&keyword, "a closure cannot wait: use a `for` loop, or an `async` block");
                 quote!()
@@ -350,9 +354,10 @@ impl<'a> Scanner<'a> {
             true => (quote_spanned!(span=> #private::choose_among(#items, #has_items)), emit::blocked()),
             false => (quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)), emit::blocked()),
         };
+        let picked = quote!({ #private::picked((&#private::Probe::of(&#chosen)).shown(&#chosen)); #chosen });
         match self.within {
-            Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #chosen, _ => #blocked })),
-            _ => quote_spanned!(span=> #private::or_unwind(#choose)),
+            Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #picked, _ => #blocked })),
+            _ => quote!((match #private::or_unwind(#choose) { #chosen => #picked })),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod designs;
 mod ltl;
+mod natural;
 mod observers;
 mod proctype;
 mod promela;

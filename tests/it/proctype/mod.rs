@@ -1,9 +1,11 @@
 //! Models in plain Rust.
 
+mod accesses;
 mod agreement;
 mod fidelity;
 mod guards;
 mod hygiene;
+mod lifetimes;
 mod marks;
 mod processes;
 mod steps;

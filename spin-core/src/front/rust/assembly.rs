@@ -11,9 +11,10 @@ use spin_lang::ir::{Kind, Marks, ProctypeId, Scalar, Scope, Turn};
 use super::body::Setting;
 use super::resource::Parked;
 use super::route::{Node, Passage};
-use super::step::{Instance, StepCode};
+use super::edge::{self, Instance, Purpose, StepCode};
+use super::log::Log;
 use super::world::Cell;
-use super::{Arm, Body, Definition, Step, Stored, World, task};
+use super::{Arm, Body, Step, World, task};
 use crate::machine::error::ConfigError;
 use crate::machine::frame::{Code, Frame, Outcome};
 use crate::machine::screen::Screen;
@@ -27,39 +28,50 @@ pub(super) struct Assembly {
     sealed: Arc<OnceLock<World>>,
     pub(super) globals: Segment,
     pub(super) proctypes: Vec<Proctype>,
-    /// For each proctype, the node at which it has finished.
-    pub(super) exits: Vec<u32>,
     pub(super) locations: Vec<ControlLocation>,
     /// The locations at which a process waits. The call of a helper is none.
     pub(super) waits: HashSet<u32>,
     pub(super) environment: Option<Environment>,
     pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
-    tags: u32,
-    spawnable: HashMap<TypeId, ProctypeId>,
+    /// Whether some process seems to create locks or channels.
+    pub(super) expects_objects: bool,
+    pub(super) spawnable: HashMap<TypeId, ProctypeId>,
     /// The helpers being added, outermost first.
     pub(super) calls: Vec<TypeId>,
     config_error: Option<ConfigError>,
+}
+
+/// How to add a proctype.
+pub(super) struct Recipe<'a> {
+    pub(super) name: &'a str,
+    pub(super) is_spawned: bool,
+    pub(super) can_crash: bool,
+    /// Declares its result, and then its parameters.
+    pub(super) declare: &'a dyn Fn(&mut Body<'_>),
+    pub(super) build: &'a dyn Fn(&mut Body<'_>),
+    /// Deals with the slot of its result.
+    pub(super) finish: fn(&Step<'_>, u32),
 }
 
 impl Assembly {
     pub(super) fn new(designs: Vec<u32>) -> Self {
         let world = World::new(designs);
         world.values_of().encode(Vec::<Parked>::new());
-        let (sealed, globals, proctypes, commands, spawnable, calls, exits, environment) = Default::default();
+        world.values_of().encode(Log::default());
+        let (sealed, globals, proctypes, commands, spawnable, calls, environment) = Default::default();
         let locations = vec![ControlLocation::default()];
         Self {
             world,
             sealed,
             globals,
             proctypes,
-            exits,
             locations,
             waits: HashSet::new(),
             environment,
             commands,
             disconnected: Vec::new(),
-            tags: 0,
+            expects_objects: false,
             spawnable,
             calls,
             config_error: None,
@@ -70,99 +82,74 @@ impl Assembly {
         self.config_error.get_or_insert(ConfigError::Design(message));
     }
 
-    /// The first of this many new nodes, and of this many new tags.
-    pub(super) fn reserve(&mut self, nodes: u32, tags: u32) -> (u32, u32) {
-        let first = (self.world.nodes.len() as u32, self.tags);
-        self.world.nodes.resize((first.0 + nodes) as usize, Node::Stop(0));
-        self.tags += tags;
+    /// The first of this many new nodes.
+    pub(super) fn reserve(&mut self, nodes: u32) -> u32 {
+        let first = self.world.nodes.len() as u32;
+        self.world.nodes.resize((first + nodes) as usize, Node::Stop(0));
         first
     }
 
-    pub(super) fn body(&mut self, proctype: usize, parked: Cell, exit: u32) -> Body<'_> {
-        let (parameters, inherited, result, file, location, glued, shared_constants, is_call, started) =
-            Default::default();
-        let instance = Instance { nodes: 0, tags: 0, parked };
-        Body {
-            assembly: self,
-            proctype,
-            instance,
-            parameters,
-            inherited,
-            result,
-            exit,
-            file,
-            location,
-            glued,
-            shared_constants,
-            is_call,
-            started,
-        }
+    pub(super) fn add_node(&mut self, node: Node) -> u32 {
+        self.world.nodes.push(node);
+        self.world.nodes.len() as u32 - 1
     }
 
-    /// The proctype that `spawn!` starts for `D`.
-    pub(super) fn spawnable<D: Definition<Arguments: Stored>>(&mut self) -> ProctypeId {
-        if let Some(&known) = self.spawnable.get(&TypeId::of::<D>()) {
-            return known;
-        }
-        let id = ProctypeId(self.proctypes.len() as u32);
-        self.spawnable.insert(TypeId::of::<D>(), id);
-        let calls = std::mem::take(&mut self.calls);
-        self.add_proctype(D::NAME, 0, &D::Arguments::declare_cells, D::build);
-        self.calls = calls;
-        id
+    /// The node of a location at which a process of `proctype` stays for good.
+    fn add_final_location(&mut self, proctype: usize, has_crashed: bool) -> (u32, u32) {
+        let setting = Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() };
+        let location = self.add_location(proctype, &setting);
+        self.locations[location as usize].crashed = has_crashed;
+        (location, self.add_node(Node::Stop(location)))
     }
 
-    /// Adds a proctype, of which this many processes are `active` from the start. Returns the copy of its function.
-    pub(super) fn add_proctype(
-        &mut self,
-        name: &str,
-        active: u32,
-        declare_parameters: &dyn Fn(&mut Body<'_>),
-        build: fn(&mut Body<'_>),
-    ) -> Instance {
+    /// Adds a proctype. Returns the copy of its function.
+    pub(super) fn add_proctype(&mut self, recipe: Recipe<'_>) -> Instance {
+        let Recipe { name, is_spawned, can_crash, declare, build, finish } = recipe;
         let (id, mut locals) = (self.proctypes.len(), Segment::default());
-        // Each process numbers its own tags, so that copies of one can take over what the others have parked.
-        let outer_tags = std::mem::take(&mut self.tags);
         // Every process has this cell and few ever use it, so it is narrower than its type asks for.
         let parked = Cell {
             ty: self.world.type_index::<Vec<Parked>>(),
             ..self.world.allocate::<i16>(Scope::Local, &mut locals.image)
         };
-        if active == 0 {
+        if is_spawned {
             assert_eq!(locals.image.len(), task::FLAGS, "the flags of a spawned process follow what it has parked");
             locals.image.extend([0; 2]);
         }
-        let finished =
-            self.add_location(id, &Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() });
-        let (exit, _) = self.reserve(1, 0);
-        self.world.nodes[exit as usize] = Node::Stop(finished);
-        self.exits.push(exit);
-        let start = finished as usize;
+        let (start, finished) = self.add_final_location(id, false);
+        let cancelled = match is_spawned {
+            true => Some(self.add_node(Node::Pass(Passage::Finish(task::finish_aborted, World::UNIT), finished))),
+            false => can_crash.then(|| self.add_final_location(id, true).1),
+        };
         self.proctypes.push(Proctype {
             name: name.into(),
-            active,
-            start,
+            active: (!is_spawned).into(),
+            start: start as usize,
             listens: 0,
             locals,
             parameters: Vec::new(),
             reservations: Vec::new(),
         });
 
-        let mut body = self.body(id, parked, exit);
-        declare_parameters(&mut body);
+        let exit = self.reserve(1);
+        let instance = Instance { index: 0, nodes: 0, tags: 0, parked, log: parked, is_spawned };
+        let mut body = Body::new(self, id, instance, (exit, cancelled));
+        declare(&mut body);
         let cells = body.parameters.iter().filter_map(|&slot| body.assembly.world.slots[slot as usize].cell());
         let parameters = cells.map(|cell| (cell.offset as usize, scalar(cell.width))).collect();
-        build(&mut body);
+        body.describe(build);
+        // A result that nobody takes is dropped like a local.
+        let has_result = body.assembly.world.slots[body.result as usize].cell().is_some();
+        let last = if has_result { body.add_release(Setting::default(), 0, body.last_line, finished).0 } else { finished };
+        body.assembly.world.nodes[exit as usize] = Node::Pass(Passage::Finish(finish, body.result), last);
 
         // The way to the first location is a route like any other, since a parameter can be dead on arrival.
         let (instance, file) = (body.instance, body.file.into());
-        let code = self.add_command(instance, false, Arm::Statement, Box::new(|step| step.to(0)));
+        let code = self.add_start(instance, Box::new(|step| step.to(0)));
         self.commands.push(Command { code, position: Position { file, line: 0 }, text: "".into() });
         self.world.outline.entries.insert(id, instance.nodes);
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
         self.mark_end_locations(instance.nodes);
-        self.tags = outer_tags;
         instance
     }
 
@@ -180,12 +167,19 @@ impl Assembly {
         self.locations.len() as u32 - 1
     }
 
-    pub(super) fn add_command(&self, instance: Instance, atomic: bool, arm: Arm, code: Box<StepCode>) -> Code {
-        self.in_world(move |frame, world| {
-            if arm == Arm::Stuck && !frame.timeout {
-                return Outcome::Blocked;
-            }
-            Step { world, instance, rounds: 0.into() }.run(frame, atomic, &*code)
+    /// A command that runs `code` to bring a process to its first location.
+    pub(super) fn add_start(&mut self, instance: Instance, code: Box<StepCode>) -> Code {
+        let (arm, position, loaded) = (Arm::Statement, ("", 0), Box::default());
+        let edge = edge::Edge { code, arm, instance, location: 0, position, is_atomic: false, is_cancellable: false, loaded };
+        self.add_command(edge, Purpose::Start)
+    }
+
+    fn add_command(&mut self, edge: edge::Edge, purpose: Purpose) -> Code {
+        let (index, is_last_resort) = (self.world.edges.len(), edge.arm == Arm::Stuck);
+        self.world.edges.push(edge);
+        self.in_world(move |frame, world| match is_last_resort && !frame.timeout {
+            true => Outcome::Blocked,
+            false => edge::run(world, frame, &world.edges[index], purpose),
         })
     }
 
@@ -208,14 +202,17 @@ impl Assembly {
         self.commands.push(Command { code, position: Position { file: "".into(), line: 0 }, text: "".into() });
     }
 
-    pub(super) fn add_edge(&mut self, location: u32, arm: Arm, code: Code, position: Position, text: &str) {
+    pub(super) fn add_edge(&mut self, edge: edge::Edge, text: &str) {
+        let edge::Edge { location, arm, position: (file, line), .. } = edge;
+        self.world.commands.insert(self.commands.len(), self.world.edges.len() as u32);
+        let (code, position) = (self.add_command(edge, Purpose::Move), Position { file: file.into(), line });
         let has_rendezvous = self.globals.channels.iter().any(|channel| channel.ty.capacity == 0);
         let edge = Edge {
             code: code.clone(),
             exit: Exit { location: 0, turn: Turn::Yield },
             needs: NO_PARTNER,
             screen: Screen::OPEN,
-            listens: if arm == Arm::Operation && has_rendezvous { ANY_CHANNEL } else { 0 },
+            listens: if matches!(arm, Arm::Await | Arm::Operation) && has_rendezvous { ANY_CHANNEL } else { 0 },
             yields_from: if arm == Arm::Else { 0 } else { u32::MAX },
             after_escape: false,
             in_d_step: false,

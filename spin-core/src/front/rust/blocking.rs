@@ -1,19 +1,23 @@
-//! What `.await` does. No future or executor is involved: it marks a guarded command, or a call of another proctype.
+//! What `.await` does. An operation is a future that is polled once: it goes ahead, or its step is blocked.
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
+use std::panic::Location;
+use std::pin::{Pin, pin};
+use std::task::{self, Poll, Waker};
 
-use super::process::Stored;
-use super::{Body, Definition, Flow, Local, Process, Step, Value, context};
+use super::call::{Call, Site};
+use super::context::{self, with};
+use super::loan::Lenders;
+use super::log::Origin;
+use super::operation::{self, Kind, Nested, Phase};
+use super::{Body, Definition, Flow, Local, Process, Step, Stored, Value};
 
-/// An operation that may have to wait. Awaiting it in a proctype is one step, which is possible when
-/// [`attempt`](Self::attempt) gives `Some`. It can also be an arm of `select!`.
+/// An operation that may have to wait. Awaiting it is one step, which is possible when [`attempt`](Self::attempt) gives
+/// `Some`. It can also be an arm of `select!`.
 ///
 /// Channels and locks are built on this, and so can your own primitives be. `spin_dsl::sync` has an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a blocking operation",
-    note = "an arm of `select!` needs one such as `channel.recv()`, with no `.await`; it cannot call a proctype"
+    note = "an arm of `select!` needs one such as `channel.recv()`, with no `.await`; it cannot call a function"
 )]
 pub trait Blocking {
     /// What the operation gives.
@@ -26,124 +30,239 @@ pub trait Blocking {
     fn waits_for(&self) -> Option<String> {
         None
     }
-}
 
-/// A [`Blocking`] operation, or a call of a proctype.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be awaited in a proctype",
-    note = "await a `Blocking` operation or a call of a `#[proctype]`, whose arguments must then be `Eq + Hash + Debug`",
-    note = "a real future cannot be checked: model what it waits for"
-)]
-pub trait Awaitable {
-    /// What the awaiting statement gets.
-    type Output;
-    /// All that must be known before there is an operation. Unlike the operation, it borrows nothing.
-    type Kind: Kind;
-
-    /// Starts it, and gives the node to go on at.
-    fn start(self, step: &Step<'_>, site: Site<Self::Kind>, result: Local<Self::Output>) -> Flow;
-}
-
-pub trait Kind {
-    /// Adds what a site needs to `body`, given the slot for the result and the node to go to once that is set.
-    /// Returns the node to go to when the operation has started, and the slot of its first parameter.
-    fn prepare(body: &mut Body<'_>, result: u32, done: u32) -> (u32, u32);
-}
-
-/// One `.await` in the text.
-pub struct Site<K> {
-    pub(super) started: u32,
-    pub(super) parameters: u32,
-    pub(super) kind: PhantomData<fn() -> K>,
-}
-
-impl<K> Copy for Site<K> {}
-
-impl<K> Clone for Site<K> {
-    fn clone(&self) -> Self {
-        *self
+    /// The operation as a future, for a function with no `#[proctype]`. Those of this crate can be awaited as they are.
+    #[track_caller]
+    fn perform(self) -> Performing<Self>
+    where
+        Self: Sized,
+    {
+        Performing::at(Location::caller(), self)
     }
 }
 
-pub struct Operation;
+/// A [`Blocking`] operation that any function can await.
+pub trait Operation<T>: Blocking<Output = T> + IntoFuture<Output = T> {}
 
-impl Kind for Operation {
-    fn prepare(body: &mut Body<'_>, _: u32, done: u32) -> (u32, u32) {
-        (body.after_operation(done), 0)
+impl<T, B: Blocking<Output = T> + IntoFuture<Output = T>> Operation<T> for B {}
+
+/// Lets any function await the [`Blocking`] type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! awaitable {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> ::core::future::IntoFuture for $ty {
+            type Output = <Self as $crate::rust::Blocking>::Output;
+            type IntoFuture = $crate::rust::Performing<Self>;
+
+            #[track_caller]
+            fn into_future(self) -> Self::IntoFuture {
+                $crate::rust::Blocking::perform(self)
+            }
+        }
+    )*};
+}
+
+/// The future of a [`Blocking`] operation.
+#[must_use = "nothing happens until this is awaited"]
+pub struct Performing<B> {
+    operation: Option<B>,
+    origin: Origin,
+}
+
+impl<B> Performing<B> {
+    /// `operation`, on behalf of the user's code at `caller`.
+    #[doc(hidden)]
+    pub fn at(caller: &'static Location<'static>, operation: B) -> Self {
+        Self { operation: Some(operation), origin: Some(caller) }
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<B: Blocking<Output: Clone + 'static>> Awaitable for B {
+impl<B> Unpin for Performing<B> {}
+
+impl<B: Blocking> Future for Performing<B> {
     type Output = B::Output;
-    type Kind = Operation;
 
     #[inline]
-    fn start(self, step: &Step<'_>, site: Site<Operation>, result: Local<B::Output>) -> Flow {
-        step.define(result, step.attempt(self)?);
-        Some(site.started)
+    fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<B::Output> {
+        context::check_operation();
+        if operation::begin(Kind::Await, self.origin) && !super::task::is_cancelled() {
+            let _joined = Nested::joined();
+            match attempt(self.operation.take().expect("a future is polled after it has ended"), self.origin) {
+                Some(output) => return Poll::Ready(output),
+                None => with(|it| it.block()),
+            }
+        }
+        with(|it| it.is_pending = true);
+        Poll::Pending
     }
 }
 
-pub struct Call<D>(PhantomData<D>);
+/// Tries an operation. A trace is told what the process waits for if it blocks.
+#[inline]
+fn attempt<B: Blocking>(operation: B, origin: Origin) -> Option<B::Output> {
+    if with(|it| it.is_recording && it.phase == Phase::Live)
+        && context::frame(|frame| frame.offer.0 == 0)
+        && let Some(wait) = operation::unlogged(|| operation.waits_for())
+    {
+        let wait = operation::describe(origin).into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
+        context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
+    }
+    operation.attempt()
+}
 
-impl<D: Definition<Arguments: Stored>> Kind for Call<D> {
-    fn prepare(body: &mut Body<'_>, result: u32, done: u32) -> (u32, u32) {
-        body.inline::<D>(result, done)
+/// A wait of the library's that takes several operations.
+#[must_use = "nothing happens until this is awaited"]
+pub struct Steps<F>(pub F);
+
+impl<F: Future> IntoFuture for Steps<F> {
+    type Output = F::Output;
+    type IntoFuture = F;
+
+    fn into_future(self) -> F {
+        self.0
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<D: Definition<Arguments: Stored, Output: Value>> Awaitable for Process<D> {
-    type Output = D::Output;
-    type Kind = Call<D>;
+/// What must be added to a process for one kind of `.await`.
+pub trait AwaitKind {
+    /// Returns the index of the call, if it is one.
+    fn prepare(body: &mut Body<'_>, is_atomic: bool) -> u32;
+}
 
-    fn start(self, step: &Step<'_>, site: Site<Call<D>>, _: Local<D::Output>) -> Flow {
-        let arguments = self.into_arguments();
-        context::frame(|frame| {
-            let mut slots = site.parameters..;
-            arguments.encode(step.world, &mut |code| step.put(frame, slots.next().unwrap_or_default(), code, true));
-        });
-        Some(site.started)
+/// An operation of the library's, or a [`Blocking`] one.
+pub struct Primitive;
+
+impl AwaitKind for Primitive {
+    fn prepare(body: &mut Body<'_>, _: bool) -> u32 {
+        body.add_wait();
+        0
     }
 }
 
-// A call is a value, so that like a future it can be kept in a local and awaited later.
-impl<D: Definition<Arguments: Eq>> Eq for Process<D> {}
+/// A future of the user's.
+pub struct Plain;
 
-impl<D: Definition<Arguments: Eq>> PartialEq for Process<D> {
-    fn eq(&self, Self { arguments, crashes }: &Self) -> bool {
-        self.arguments == *arguments && self.crashes == *crashes
+impl AwaitKind for Plain {
+    fn prepare(body: &mut Body<'_>, is_atomic: bool) -> u32 {
+        body.expect_objects();
+        Primitive::prepare(body, is_atomic)
     }
 }
 
-impl<D: Definition<Arguments: Hash>> Hash for Process<D> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.arguments.hash(state);
+impl<D: Definition<Arguments: Stored, Output: Value>> AwaitKind for Process<D> {
+    fn prepare(body: &mut Body<'_>, is_atomic: bool) -> u32 {
+        body.inline::<D>(is_atomic)
     }
 }
 
-impl<D: Definition> fmt::Debug for Process<D> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}(..)", D::NAME)
+/// What a proctype awaits. The compiler prefers the methods here to those of [`AwaitFuture`].
+pub struct Await<T>(pub T);
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<B: Blocking> Await<B> {
+    #[inline]
+    #[track_caller]
+    pub fn start(self, _: Site<Primitive>) -> Performing<B> {
+        self.0.perform()
+    }
+
+    #[track_caller]
+    pub fn plain(self) -> Performing<B> {
+        self.0.perform()
     }
 }
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<F: Future> Await<Steps<F>> {
+    pub fn start(self, _: Site<Primitive>) -> F {
+        self.0.0
+    }
+}
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<D: Definition> Await<Process<D>> {
+    #[track_caller]
+    pub fn start(self, site: Site<Process<D>>) -> impl Future<Output = D::Output> + use<D>
+    where
+        D: Definition<Arguments: Stored, Output: Value>,
+    {
+        Call::new(self.0, ()).start(site.call)
+    }
+}
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<D: Definition, L: Lenders> Await<Call<D, L>> {
+    #[track_caller]
+    pub fn start(self, site: Site<Process<D>>) -> impl Future<Output = D::Output> + use<D, L>
+    where
+        D: Definition<Arguments: Stored, Output: Value>,
+    {
+        self.0.start(site.call)
+    }
+}
+
+/// See [`Await`].
+#[expect(missing_docs, reason = "only generated code calls these")]
+pub trait AwaitFuture<F>: Sized {
+    fn plain(self) -> F;
+
+    fn start(self, _: Site<Plain>) -> F {
+        self.plain()
+    }
+}
+
+impl<F> AwaitFuture<F> for Await<F> {
+    fn plain(self) -> F {
+        self.0
+    }
+}
+
+/// The operands of an arm of `select!` are being evaluated.
+pub struct Operands(());
 
 impl Step<'_> {
-    /// `operation.await`
+    /// Runs the code of an edge that may await or return. If it returns, that is the function's `result`, and the step
+    /// goes on at the node `returned`.
     #[inline]
-    pub fn start<A: Awaitable>(&self, operation: A, site: Site<A::Kind>, result: Local<A::Output>) -> Flow {
-        operation.start(self, site, result)
+    pub fn drive<T: Clone + 'static>(&self, result: Local<T>, returned: Option<u32>, code: impl Future<Output = T>) -> Flow {
+        let mut code = pin!(code);
+        let polled = code.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
+        let (was_pending, is_left) = with(|it| (std::mem::take(&mut it.is_pending), matches!(it.phase, Phase::Left(_))));
+        match (polled, self.flow.take()) {
+            (Poll::Pending, None) if was_pending || is_left => None,
+            (Poll::Pending, None) => operation::refuse(
+                None,
+                "this awaits a future that is not the model's, which cannot be checked: model what it waits for",
+            ),
+            _ if was_pending => operation::refuse(None, operation::SEVERAL_FUTURES),
+            (Poll::Pending, Some(flow)) => flow,
+            (Poll::Ready(value), _) => {
+                self.define(result, value);
+                self.edge.loaded.iter().for_each(|&slot| self.clear(slot));
+                self.to(returned.expect("an edge that returns has a way out"))
+            }
+        }
     }
 
-    /// Tries an operation. A trace is told what the process waits for if it blocks.
+    /// Ends the code that [`Self::drive`] runs, with no result.
     #[inline]
-    pub fn attempt<B: Blocking>(&self, operation: B) -> Option<B::Output> {
-        if context::frame(|frame| frame.is_recording() && frame.offer.0 == 0)
-            && let Some(wait) = operation.waits_for()
-        {
-            context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
-        }
-        operation.attempt()
+    pub fn finish<T>(&self, flow: Flow) -> std::future::Pending<T> {
+        self.flow.set(Some(flow));
+        std::future::pending()
+    }
+
+    /// Goes before the operation of an arm of `select!`.
+    #[inline]
+    pub fn operands(&self) -> Operands {
+        with(|it| it.is_in_operands = true);
+        Operands(())
+    }
+
+    /// Tries the operation of an arm of `select!`.
+    #[inline]
+    pub fn attempt<B: Blocking>(&self, _: Operands, operation: B) -> Option<B::Output> {
+        with(|it| it.is_in_operands = false);
+        attempt(operation, None)
     }
 }

@@ -10,13 +10,20 @@ use spin_lang::Position;
 use spin_lang::ir::{LabelId, Marks, Scope};
 
 use super::assembly::Assembly;
-use super::blocking::Kind;
+use super::blocking::AwaitKind;
+use super::call::{CallSite, Site};
+use super::crash::Function;
+use super::each::Loop;
+use super::edge::{Edge, Instance, StepCode};
 use super::local::{Mode, Slot, Storage};
+use super::log::Log;
 use super::outline::Branch;
 use super::route::{Node, Passage};
-use super::step::Instance;
 use super::world::Cell;
-use super::{Definition, Each, Flow, Local, Shared, Site, Spawner, Step, Stored, Value, resource, route, task};
+use super::{Definition, Each, Flow, Local, Shared, Step, Stored, Value, World, resource};
+
+/// What the tags of a helper's locals count from, beyond those of its caller.
+const TAGS_PER_CALL: u32 = 1 << 24;
 
 /// How a trace cites a step: its line and its text.
 pub type Citation = (u32, &'static str);
@@ -26,7 +33,11 @@ pub type Citation = (u32, &'static str);
 pub enum Arm {
     /// Always. It never accepts a rendezvous.
     Statement,
-    /// Always, and also when a rendezvous is on offer.
+    /// The same, and also when a rendezvous is on offer.
+    Await,
+    /// An arm of `select!` that is only a condition. This and the rest are guarded commands.
+    Condition,
+    /// An arm with an operation, which is tried when a rendezvous is on offer too.
     Operation,
     /// When nothing in the system can move.
     Stuck,
@@ -53,27 +64,57 @@ pub struct Body<'a> {
     pub(super) instance: Instance,
     pub(super) parameters: Vec<u32>,
     pub(super) inherited: Setting,
-    /// The slot for its result, if anybody wants that, and the node that returning leads to.
-    pub(super) result: Option<u32>,
-    pub(super) exit: u32,
+    /// Those of them that are `&mut`.
+    lent: Vec<u32>,
+    pub(super) result: u32,
+    /// The nodes that returning leads to, and being cancelled, if it can be.
+    exits: (u32, Option<u32>),
     pub(super) file: &'static str,
+    pub(super) last_line: u32,
     /// The latest location and what it is like.
-    pub(super) location: (u32, Setting),
-    /// Whether the step after the operation being described belongs to it.
-    pub(super) glued: bool,
-    /// Whether the `.await` being described calls a helper.
-    pub(super) is_call: bool,
-    /// The node that the `.await` being described leads to.
-    pub(super) started: Option<u32>,
-    pub(super) shared_constants: Vec<(u32, &'static str)>,
+    location: (u32, Setting),
+    /// The calls of the edge being described, and whether it awaits anything else.
+    calls: Vec<u32>,
+    awaits_operation: bool,
+    shared_constants: Vec<(u32, &'static str)>,
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    pub(super) fn new(assembly: &'a mut Assembly, proctype: usize, instance: Instance, exits: (u32, Option<u32>)) -> Self {
+        let (parameters, inherited, lent, file, location, calls, shared_constants) = Default::default();
+        let (result, last_line, awaits_operation) = (World::UNIT, 0, false);
+        Self { assembly, proctype, instance, parameters, inherited, lent, result, exits, file, last_line, location, calls, awaits_operation, shared_constants }
+    }
+
+    /// Has `build` describe the function, whose parameters have been declared.
+    pub(super) fn describe(&mut self, build: &dyn Fn(&mut Body<'_>)) {
+        // Calls at the same depth never overlap, so they share a log.
+        let (proctype, depth) = (self.proctype, (self.instance.tags / TAGS_PER_CALL) as usize);
+        let known = self.assembly.world.logs.iter().filter(|(owner, _)| *owner == proctype).nth(depth).map(|it| it.1);
+        self.instance.log = known.unwrap_or_else(|| self.allocate::<Log>());
+        let world = &mut self.assembly.world;
+        world.logs.extend(known.is_none().then_some((proctype, self.instance.log)));
+        let first = self.parameters.first().copied().unwrap_or(world.slots.len() as u32);
+        self.instance.index = world.functions.len() as u32;
+        world.functions.push(Function { slots: first..world.slots.len() as u32, ending: 0, last_release: None });
+        build(self);
+        if let Some(cancelled) = self.exits.1 {
+            let setting = Setting { callers_slots: self.inherited.callers_slots.clone(), slots: self.lent.clone(), ..Setting::default() };
+            let (node, location) = self.add_release(setting, self.instance.tags, self.last_line, cancelled);
+            let function = &mut self.assembly.world.functions[self.instance.index as usize];
+            (function.ending, function.last_release) = (node, Some(location));
+        }
+    }
+
     /// Comes first. `increment` is compiled with the function, and shows whether overflow panics there.
-    pub fn begin(&mut self, file: &'static str, nodes: u32, tags: u32, increment: fn(u8) -> u8) {
-        self.file = file;
-        (self.instance.nodes, self.instance.tags) = self.assembly.reserve(nodes, tags);
+    pub fn begin(&mut self, file: &'static str, last_line: u32, nodes: u32, increment: fn(u8) -> u8) {
+        (self.file, self.last_line, self.instance.nodes) = (file, last_line, self.assembly.reserve(nodes));
         self.assembly.world.wraps |= spin_engine::panic::catch(|| increment(std::hint::black_box(u8::MAX))).is_ok();
+    }
+
+    /// Says that the function seems to create locks or channels.
+    pub fn expect_objects(&mut self) {
+        self.assembly.expects_objects = true;
     }
 
     /// The function's text, which starts at `line`.
@@ -85,36 +126,66 @@ impl Body<'_> {
         self.assembly.world.allocate::<T>(Scope::Local, &mut self.assembly.proctypes[self.proctype].locals.image)
     }
 
-    fn add_slot(&mut self, name: Option<&'static str>, storage: Storage) -> u32 {
-        self.assembly.world.slots.push(Slot { name, storage });
+    fn add_slot(&mut self, name: Option<&'static str>, storage: Storage, tag: u32) -> u32 {
+        self.assembly.world.slots.push(Slot { name, storage, tag: Some(self.instance.tags + tag) });
         self.assembly.world.slots.len() as u32 - 1
     }
 
     pub(super) fn add_parameter(&mut self, storage: Storage) {
-        let slot = self.add_slot(None, storage);
+        let slot = self.add_slot(None, storage, 0);
         self.parameters.push(slot);
     }
 
-    /// A local, or with no name, a temporary.
-    pub fn local<T: Value, M: Mode<T>>(&mut self, name: Option<&'static str>) -> Local<T, M> {
-        let storage = if TypeId::of::<T>() == TypeId::of::<()>() && M::OWNED {
-            Storage::constant(())
-        } else {
-            Storage::Cell { cell: self.allocate::<T>(), owned: M::OWNED }
-        };
-        Local::new(self.add_slot(name, storage))
+    fn storage<T: Value, M: Mode<T>>(&mut self) -> Storage {
+        match TypeId::of::<T>() == TypeId::of::<()>() && M::OWNED {
+            true => Storage::constant(()),
+            false => Storage::Cell { cell: self.allocate::<T>(), owned: M::OWNED },
+        }
     }
 
-    /// A parameter that is never assigned.
-    pub fn parameter<T>(&mut self, index: usize, name: &'static str) -> Local<T> {
-        let slot = self.parameters[index];
-        self.assembly.world.slots[slot as usize].name = Some(name);
+    pub(super) fn declare_result<T: Value>(&mut self) {
+        let storage = self.storage::<T, super::Owned>();
+        self.result = self.add_slot(None, storage, 0);
+    }
+
+    /// A local, or with no name, a temporary. All of them come before the first edge.
+    pub fn local<T: Value, M: Mode<T>>(&mut self, name: Option<&'static str>, tag: u32) -> Local<T, M> {
+        let storage = self.storage::<T, M>();
+        let slot = self.add_slot(name, storage, tag);
+        self.assembly.world.functions[self.instance.index as usize].slots.end = slot + 1;
         Local::new(slot)
     }
 
+    /// A parameter that is never assigned.
+    pub fn parameter<T>(&mut self, index: usize, name: &'static str, tag: u32) -> Local<T> {
+        let slot = &mut self.assembly.world.slots[self.parameters[index] as usize];
+        (slot.name, slot.tag) = (Some(name), Some(self.instance.tags + tag));
+        Local::new(self.parameters[index])
+    }
+
+    /// A `&T` parameter.
+    pub fn borrowed_parameter<T: Clone + 'static>(&mut self, index: usize, name: &'static str) -> Local<T> {
+        let (parameter, is_call) = (self.parameter(index, name, 0), self.instance.tags > 0);
+        // A new process has no lender, as in Rust. One that starts with the system has a copy, which nothing counts.
+        let is_refused = !is_call && self.constant(parameter).is_none_or(|it| resource::holds_any(&it));
+        if is_refused {
+            let process = self.assembly.proctypes[self.proctype].name.clone();
+            self.assembly.refuse(format!("`{process}` cannot borrow `{name}` when it starts as a process: pass that by value"));
+        }
+        parameter
+    }
+
+    /// A `&mut T` parameter.
+    pub fn lent_parameter<T>(&mut self, index: usize, name: &'static str) -> Local<T> {
+        let parameter = self.parameter(index, name, 0);
+        self.assembly.world.slots[parameter.slot as usize].tag = None;
+        self.lent.push(parameter.slot);
+        parameter
+    }
+
     /// A `mut` parameter, which is in the state even if it starts as a constant.
-    pub fn mutable_parameter<T: Value>(&mut self, index: usize, name: &'static str) -> Local<T> {
-        let parameter = self.parameter(index, name);
+    pub fn mutable_parameter<T: Value>(&mut self, index: usize, name: &'static str, tag: u32) -> Local<T> {
+        let parameter = self.parameter(index, name, tag);
         if let Some(value) = self.constant(parameter) {
             let cell = self.allocate::<T>();
             let Assembly { world, proctypes, .. } = &mut *self.assembly;
@@ -127,7 +198,7 @@ impl Body<'_> {
 
     /// A `Shared` parameter.
     pub fn shared_parameter<T: Value>(&mut self, index: usize, name: &'static str) -> Local<Shared<T>> {
-        let parameter = self.parameter::<Shared<T>>(index, name);
+        let parameter = self.parameter::<Shared<T>>(index, name, 0);
         if let Some(Shared { index, .. }) = self.constant(parameter) {
             if let Some((_, other)) = self.shared_constants.iter().find(|(known, _)| *known == index) {
                 let process = self.assembly.proctypes[self.proctype].name.clone();
@@ -149,17 +220,16 @@ impl Body<'_> {
 
     /// Where the function puts what it returns.
     pub fn result<T>(&mut self) -> Local<T> {
-        Local::new(self.result.unwrap_or_else(|| self.add_slot(None, Storage::constant(()))))
+        Local::new(self.result)
     }
 
-    /// The progress of a `for` loop.
-    pub fn each(&mut self) -> Each {
-        Each { items: self.allocate::<Vec<i32>>(), index: self.allocate::<i32>() }
-    }
-
-    /// A `spawn!`.
-    pub fn spawner<D: Definition<Arguments: Stored, Output = ()>>(&mut self) -> Spawner<D> {
-        Spawner { proctype: self.assembly.spawnable::<D>(), definition: PhantomData }
+    /// The progress of a `for` loop with these `bindings`, whose iterator has this `tag`.
+    pub fn each(&mut self, bindings: &[u32], tag: u32) -> Each {
+        let number = self.assembly.world.loops.len() as u32;
+        let each = Each { items: self.allocate::<Vec<i32>>(), index: self.allocate::<i32>(), number };
+        let (proctype, function, tag) = (self.proctype, self.instance.index, self.instance.tags + tag);
+        self.assembly.world.loops.push(Loop { proctype, function, each, bindings: bindings.into(), tag });
+        each
     }
 
     /// A location. The edges that follow are its own. If it `waits`, an `end!()` covers nothing after it.
@@ -182,20 +252,21 @@ impl Body<'_> {
         self.set(node, Node::Stop(self.location.0));
     }
 
-    /// An edge of the latest location.
-    pub fn edge(&mut self, arm: Arm, citation: Citation, code: impl Fn(&Step<'_>) -> Flow + Send + Sync + 'static) {
-        self.boxed_edge(arm, citation, Box::new(code));
+    /// An edge of the latest location, whose code takes the slots `loaded` out of the state.
+    pub fn edge(&mut self, arm: Arm, citation: Citation, loaded: &[u32], code: impl Fn(&Step<'_>) -> Flow + Send + Sync + 'static) {
+        self.boxed_edge(arm, citation, loaded, Box::new(code));
     }
 
-    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, mut code: Box<super::step::StepCode>) {
-        let is_call = std::mem::take(&mut self.is_call);
-        self.assembly.locations[self.location.0 as usize].awaits |= arm == Arm::Operation && !is_call;
-        if self.assembly.proctypes[self.proctype].active == 0 {
-            let (exit, inner) = (self.assembly.exits[self.proctype], code);
-            code = Box::new(move |step| task::unless_aborted(step, exit, &*inner));
-        }
-        let command = self.assembly.add_command(self.instance, self.location.1.atomic, arm, code);
-        self.assembly.add_edge(self.location.0, arm, command, Position { file: self.file.into(), line }, text);
+    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, loaded: &[u32], code: Box<StepCode>) {
+        let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) = (&*self, loaded.into());
+        let (instance, location, is_atomic, position) = (*instance, *location, *atomic, (*file, line));
+        let world = &mut self.assembly.world;
+        self.calls.iter().for_each(|&call| world.calls[call as usize].caller = world.edges.len() as u32);
+        self.assembly.add_edge(Edge { code, arm, instance, location, position, is_atomic, is_cancellable: false, loaded }, text);
+        let (world, edges) = (&mut self.assembly.world, &self.assembly.locations[location as usize].edges);
+        let indices: Vec<_> = edges.iter().map(|edge| world.commands[&edge.command] as usize).collect();
+        let is_cancellable = indices.iter().any(|&index| world.edges[index].arm == Arm::Operation);
+        indices.into_iter().for_each(|index| world.edges[index].is_cancellable = is_cancellable);
     }
 
     /// A statement that follows a jump or an endless loop, and so has no location.
@@ -205,12 +276,14 @@ impl Body<'_> {
 
     /// Where the latest edge can lead.
     pub fn branches(&mut self, branches: &[Branch]) {
-        let branches = match self.started.take() {
-            Some(started) => vec![(started, "")],
-            None => branches.iter().map(|&(node, case)| (self.instance.nodes + node, case)).collect(),
-        };
-        let edge = self.assembly.locations[self.location.0 as usize].edges.last().expect("there is an edge");
-        self.assembly.world.outline.branches.insert(edge.command, branches);
+        let exits: Vec<_> = branches.iter().map(|&(node, case)| (self.instance.nodes + node, case)).collect();
+        let (location, world) = (self.location.0, &mut self.assembly.world);
+        let command = self.assembly.locations[location as usize].edges.last().expect("there is an edge").command;
+        let calls = std::mem::take(&mut self.calls);
+        if !std::mem::take(&mut self.awaits_operation) && !calls.is_empty() {
+            self.assembly.waits.remove(&location);
+        }
+        world.outline.add(command, exits, calls, &world.calls, &mut world.nodes, location);
     }
 
     /// Makes each edge of the latest location give way to those before it.
@@ -218,44 +291,45 @@ impl Body<'_> {
         self.assembly.locations[self.location.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);
     }
 
-    /// The `.await` of the latest location. Once `result` is set the function goes on at `done`, in the same step if
-    /// `glued`. Meanwhile it holds the slots `kept`.
-    pub fn site<K: Kind>(&mut self, result: u32, done: u32, glued: bool, kept: &[u32]) -> Site<K> {
-        self.location.1.slots = kept.to_vec();
-        self.glued = glued;
-        let (started, parameters) = K::prepare(self, result, self.instance.nodes + done);
-        self.started = Some(started);
-        Site { started, parameters, kind: PhantomData }
+    /// An `.await` in the next edge, which may be in an `atomic!`.
+    pub fn site<K: AwaitKind>(&mut self, is_atomic: bool) -> Site<K> {
+        Site { call: K::prepare(self, is_atomic), kind: PhantomData }
     }
 
-    pub(super) fn after_operation(&mut self, done: u32) -> u32 {
-        if !self.glued {
-            return done;
-        }
-        let (node, _) = self.assembly.reserve(1, 0);
-        self.assembly.world.nodes[node as usize] = Node::Pass(Passage::Turn(true), done);
-        node
+    pub(super) fn add_wait(&mut self) {
+        self.awaits_operation = true;
     }
 
-    /// Adds a copy of the helper `D`. Returns its entry and the slot of its first parameter.
-    pub(super) fn inline<D: Definition<Arguments: Stored>>(&mut self, result: u32, done: u32) -> (u32, u32) {
+    /// Adds a copy of the helper `D`. Returns the index of the call.
+    pub(super) fn inline<D: Definition<Arguments: Stored, Output: Value>>(&mut self, is_atomic: bool) -> u32 {
         if self.assembly.calls.contains(&TypeId::of::<D>()) {
             self.assembly.refuse(format!("`{}` awaits itself, so its stack has no bound: use a loop", D::NAME));
-            return (done, 0);
+            return 0;
         }
         self.assembly.calls.push(TypeId::of::<D>());
-        let first_parameter = self.assembly.world.slots.len() as u32;
-        let mut callee = self.assembly.body(self.proctype, self.instance.parked, done);
-        (callee.inherited, callee.result) = (self.location.1.clone(), Some(result));
+        let call = self.add_call(is_atomic, &|callee| (callee.declare_result::<D::Output>(), D::Arguments::declare_cells(callee)).1, &D::build);
+        self.assembly.calls.pop();
+        call
+    }
+
+    fn add_call(&mut self, is_atomic: bool, declare: &dyn Fn(&mut Body<'_>), build: &dyn Fn(&mut Body<'_>)) -> u32 {
+        let (exit, cancelled) = (self.assembly.reserve(1), self.exits.1.map(|_| self.assembly.reserve(1)));
+        let instance = Instance { tags: self.instance.tags + TAGS_PER_CALL, ..self.instance };
+        let mut callee = Body::new(self.assembly, self.proctype, instance, (exit, cancelled));
+        callee.inherited = Setting { atomic: is_atomic || self.location.1.atomic, ..self.location.1.clone() };
         // The caller's locals are shown only where it stands.
         callee.inherited.callers_slots.append(&mut callee.inherited.slots);
-        D::Arguments::declare_cells(&mut callee);
-        D::build(&mut callee);
-        let entry = callee.instance.nodes;
-        self.assembly.calls.pop();
-        self.assembly.waits.remove(&self.location.0);
-        self.is_call = true;
-        (entry, first_parameter)
+        declare(&mut callee);
+        callee.describe(build);
+        let Body { instance, inherited, parameters, lent, result, .. } = callee;
+        let world = &mut self.assembly.world;
+        let call = world.calls.len() as u32;
+        world.calls.push(CallSite { caller: 0, is_atomic: inherited.atomic, entry: instance.nodes, exit, parameters, lent, result });
+        for (node, is_cancelled) in [(exit, false)].into_iter().chain(cancelled.zip(Some(true))) {
+            world.nodes[node as usize] = Node::Pass(Passage::Return { call, is_cancelled }, node);
+        }
+        self.calls.push(call);
+        call
     }
 
     fn set(&mut self, node: u32, to: Node) {
@@ -273,12 +347,12 @@ impl Body<'_> {
 
     /// The end of the function.
     pub fn finish(&mut self, node: u32) {
-        self.set(node, Node::Pass(Passage::Nothing, self.exit));
+        self.set(node, Node::Pass(Passage::Nothing, self.exits.0));
     }
 
     /// The end of an `atomic!`.
     pub fn leave_atomic(&mut self, node: u32, next: u32) {
-        self.pass(node, if self.inherited.atomic { Passage::Nothing } else { Passage::Turn(false) }, next);
+        self.pass(node, if self.inherited.atomic { Passage::Nothing } else { Passage::LeaveAtomic }, next);
     }
 
     /// The start of a statement that `end!()` marks.
@@ -291,28 +365,31 @@ impl Body<'_> {
         self.pass(node, Passage::End(false), next);
     }
 
-    /// The death of some locals, each given as its slot and its tag.
-    pub fn retire(&mut self, node: u32, locals: &[(u32, u32)], next: u32) {
-        let locals = locals.iter().map(|&(slot, tag)| (slot, self.instance.tags + tag));
-        self.pass(node, Passage::Retire(locals.collect()), next);
+    /// The death of the locals in some `slots`.
+    pub fn retire(&mut self, node: u32, slots: &[u32], next: u32) {
+        self.pass(node, Passage::Retire(slots.into()), next);
     }
 
-    /// The way out of a `for` loop whose pattern binds `slots`.
-    pub fn leave_loop(&mut self, node: u32, each: Each, slots: &[u32], tag: u32, next: u32) {
-        self.assembly.world.loops.push((self.proctype, each, slots.into()));
-        self.pass(node, Passage::LeaveLoop(each, slots.into(), self.instance.tags + tag), next);
+    /// The way out of a `for` loop.
+    pub fn leave_loop(&mut self, node: u32, each: Each, next: u32) {
+        self.pass(node, Passage::LeaveLoop(each), next);
     }
 
-    /// The end of the scope of `tags`, in the order in which they are dropped. The `slots` are live there.
-    pub fn end_scope(&mut self, node: u32, atomic: bool, tags: &[u32], slots: &[u32], citation: Citation, next: u32) {
-        let tags: Box<[_]> = tags.iter().map(|tag| self.instance.tags + tag).collect();
+    /// The end, at `line`, of the scope of the tags from `floor` up. The `slots` are live there.
+    pub fn end_scope(&mut self, node: u32, atomic: bool, floor: u32, slots: &[u32], line: u32, next: u32) {
         let (slots, callers_slots) = (slots.to_vec(), self.inherited.callers_slots.clone());
         let setting = Setting { atomic: atomic || self.inherited.atomic, slots, callers_slots, ..Setting::default() };
+        let (release, _) = self.add_release(setting, self.instance.tags + floor, line, self.instance.nodes + next);
+        self.set(node, Node::Pass(Passage::Nothing, release));
+    }
+
+    /// A node that leads to `next` once all that is parked from `floor` up has been released, one by one, and the
+    /// location at which that is done.
+    pub(super) fn add_release(&mut self, setting: Setting, floor: u32, line: u32, next: u32) -> (u32, u32) {
         self.location = (self.assembly.add_location(self.proctype, &setting), setting);
-        self.pass(node, Passage::EndScope(tags.clone(), self.location.0), next);
-        self.edge(Arm::Statement, citation, move |step| {
-            resource::release_parked(step.world, route::due(step.world, &tags)?);
-            step.to(node)
-        });
+        let node = self.assembly.add_node(Node::Pass(Passage::EndScope(floor, self.location.0), next));
+        let release = move |step: &Step<'_>| resource::release_next(step.world, floor..).map(|()| node);
+        self.edge(Arm::Statement, (line, "(end of scope)"), &[], release);
+        (node, self.location.0)
     }
 }

@@ -1,11 +1,12 @@
 //! Where the Rust values of a state are, so that each can be looked at or replaced.
 //!
-//! Most stand in a cell. The heap, what a process has parked and the items of a loop are lists of codes instead, whose
+//! Most stand in a cell. The heap, logs, what a process has parked and the items of a loop are lists of codes instead, whose
 //! values are reached through them.
 
 use spin_lang::ir::Width;
 
-use super::object::Heap;
+use super::heap::Bucket;
+use super::log::{Entry, Log};
 use super::resource::Parked;
 use super::world::Cell;
 use super::{Each, World};
@@ -26,6 +27,7 @@ enum Shape<'c> {
     Value,
     Heap,
     Parked,
+    Log,
     /// The items of a loop that binds these slots.
     Items(&'c [u32]),
 }
@@ -43,6 +45,8 @@ pub(super) struct Census {
     slots: Vec<Vec<(u32, Cell)>>,
     /// By proctype, each loop with its bindings.
     loops: Vec<Vec<(Each, Box<[u32]>)>>,
+    /// By proctype, the cells that always hold a value.
+    others: Vec<Vec<(Cell, Shape<'static>)>>,
     parked: TypeIndex,
 }
 
@@ -55,16 +59,17 @@ impl Census {
             let live = location.slots.iter().chain(&location.callers_slots);
             slots[location.proctype].extend(live.filter_map(|&slot| Some((slot, world.slots[slot as usize].cell()?))));
         }
-        for (proctype, each, bindings) in &world.loops {
+        for super::each::Loop { proctype, each, bindings, .. } in &world.loops {
             loops[*proctype].push((*each, bindings.clone()));
         }
-        for (slots, loops) in slots.iter_mut().zip(&mut loops) {
+        for slots in &mut slots {
             slots.sort_by_key(|(_, cell)| cell.offset);
             slots.dedup_by_key(|(_, cell)| cell.offset);
-            loops.sort_by_key(|(each, _)| each.index.offset);
-            loops.dedup_by_key(|(each, _)| each.index.offset);
         }
-        Self { slots, loops, parked: world.type_index::<Vec<Parked>>() }
+        let mut others = vec![Vec::new(); machine.proctypes.len()];
+        world.logs.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Log)));
+        world.results.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Value)));
+        Self { slots, loops, others, parked: world.type_index::<Vec<Parked>>() }
     }
 
     /// Appends the variables, the messages and the heap of `state`.
@@ -81,7 +86,7 @@ impl Census {
                 shape,
             }));
         }
-        spots.push(Spot::new(0, world.heap(), Shape::Heap));
+        spots.extend(world.heap.buckets.iter().map(|&cell| Spot::new(0, cell, Shape::Heap)));
     }
 
     /// Appends what `process` holds. A dead local is 0, which would be the code of whichever value came first.
@@ -93,6 +98,7 @@ impl Census {
     ) {
         let is_set = |cell: Cell| cell.width.load(state, locals + cell.offset as usize) != 0;
         spots.push(Spot { offset: locals, width: Width::Short, ty: self.parked, shape: Shape::Parked });
+        spots.extend(self.others[location.proctype].iter().map(|&(cell, shape)| Spot::new(locals, cell, shape)));
         for (slot, cell) in &self.slots[location.proctype] {
             if is_set(*cell) || location.slots.contains(slot) || location.callers_slots.contains(slot) {
                 spots.push(Spot::new(locals, *cell, Shape::Value));
@@ -116,9 +122,18 @@ impl<'c> Spot<'c> {
         match self.shape {
             Shape::Value => look(Content::Value(self.ty, code)),
             Shape::Heap => {
-                for entry in world.values::<Heap>(self.ty).reference(code).iter().flatten() {
+                for entry in world.values::<Bucket>(self.ty).reference(code).iter().flatten() {
                     look(Content::Value(entry.ty, entry.code));
                 }
+            }
+            Shape::Log => {
+                let log = world.values::<Log>(self.ty).reference(code);
+                look(Content::Number(log.rests_at as i32));
+                look(Content::Number(log.cancelled_at.unwrap_or(0) as i32));
+                log.entries.iter().for_each(|entry| match *entry {
+                    Entry::Choice(index) => look(Content::Number(index as i32)),
+                    Entry::Value(ty, code) => look(Content::Value(ty, code)),
+                });
             }
             Shape::Parked => {
                 for parked in world.values::<Vec<Parked>>(self.ty).reference(code) {
@@ -145,8 +160,15 @@ impl<'c> Spot<'c> {
         let code = self.width.load(state, self.offset);
         let changed = match self.shape {
             Shape::Value => change(self.ty, code),
-            Shape::Heap => edit(world, self.ty, code, |heap: &mut Heap| {
+            Shape::Heap => edit(world, self.ty, code, |heap: &mut Bucket| {
                 heap.iter_mut().flatten().for_each(|entry| entry.code = change(entry.ty, entry.code));
+            }),
+            Shape::Log => edit(world, self.ty, code, |log: &mut Log| {
+                for entry in &mut log.entries {
+                    if let Entry::Value(ty, code) = entry {
+                        *code = change(*ty, *code);
+                    }
+                }
             }),
             Shape::Parked => edit(world, self.ty, code, |list: &mut Vec<Parked>| {
                 list.iter_mut().for_each(|parked| parked.code = change(parked.ty, parked.code));

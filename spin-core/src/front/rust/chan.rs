@@ -6,7 +6,8 @@ use std::ops::Index;
 
 use spin_lang::ir::ChannelQuery;
 
-use super::context::{Rendezvous, record};
+use super::context::{Rendezvous, record, with};
+use super::operation::operation;
 use super::network::Conduit;
 use super::shared::handle;
 use super::value::Values;
@@ -52,15 +53,17 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn close(self) {
         let closed = self.conduit().closed;
-        context::frame(|frame| closed.write(frame, 1));
-        record(|| Effect::Noted(format!("closes {self:?}")));
+        operation(|| {
+            context::frame(|frame| closed.write(frame, 1));
+            record(|| Effect::Noted(format!("closes {self:?}")));
+        });
     }
 
     /// Whether [`Self::close`] has been called.
     #[track_caller]
     pub fn is_closed(self) -> bool {
         let closed = self.conduit().closed;
-        context::frame(|frame| closed.read(frame) != 0)
+        operation(|| context::frame(|frame| closed.read(frame) != 0))
     }
 
     /// Sends `message` if there is room.
@@ -73,7 +76,7 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn try_send(self, message: T) -> Result<(), T> {
         self.assert_buffered("try_send");
-        if self.is_closed() { Err(message) } else { self.put(message) }
+        operation(|| if self.is_closed() { Err(message) } else { self.put(message) })
     }
 
     /// Takes the oldest message, if there is one.
@@ -83,13 +86,13 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn try_recv(self) -> Option<T> {
         self.assert_buffered("try_recv");
-        self.recv().attempt()
+        operation(|| self.recv().take())
     }
 
     /// The number of messages in the channel.
     #[track_caller]
     pub fn len(self) -> usize {
-        self.operate(|frame, _| frame.query(ChannelQuery::Len, self.number())) as usize
+        operation(|| self.operate(|frame, _| frame.query(ChannelQuery::Len, self.number())) as usize)
     }
 
     /// Whether the channel holds no message, as a rendezvous channel never does.
@@ -101,7 +104,7 @@ impl<T: Value> Chan<T> {
     /// Whether a buffered channel has no room.
     #[track_caller]
     pub fn is_full(self) -> bool {
-        self.operate(|frame, _| frame.query(ChannelQuery::Full, self.number())) != 0
+        operation(|| self.operate(|frame, _| frame.query(ChannelQuery::Full, self.number())) != 0)
     }
 
     fn number(self) -> i32 {
@@ -121,7 +124,8 @@ impl<T: Value> Chan<T> {
 
     #[track_caller]
     fn assert_buffered(self, method: &str) {
-        let capacity = self.operate(|frame, _| frame.machine.globals.channels[self.index as usize].ty.capacity);
+        let capacity = |frame: &mut Frame| frame.machine.globals.channels[self.index as usize].ty.capacity;
+        let capacity = context::operate(self.design, |_| context::frame(capacity));
         assert!(capacity > 0, "`{method}` needs a buffer, and `{self:?}` has none: use `select!` with an `else` arm");
     }
 
@@ -161,12 +165,12 @@ impl<T: Value> Chan<T> {
         self.operate(|frame, values| {
             let Some(queue) = frame.start_send(self.number()) else { return Err(message) };
             assert!(
-                frame.rust().rendezvous != Rendezvous::Offered,
+                with(|it| it.rendezvous != Rendezvous::Offered),
                 "a step cannot send after it has offered a rendezvous"
             );
             frame.put(values.encode(message));
             if frame.send(queue, false) == Outcome::Offered {
-                frame.rust().rendezvous = Rendezvous::Offered;
+                with(|it| it.rendezvous = Rendezvous::Offered);
             }
             Ok(())
         })
@@ -204,8 +208,10 @@ impl<T: Value> Blocking for Send<T> {
     type Output = ();
 
     fn attempt(self) -> Option<()> {
-        assert!(!self.channel.is_closed(), "`{:?}` is closed, so nothing can be sent on it", self.channel);
-        self.channel.put(self.message).ok()
+        operation(|| {
+            assert!(!self.channel.is_closed(), "`{:?}` is closed, so nothing can be sent on it", self.channel);
+            self.channel.put(self.message).ok()
+        })
     }
 
     fn waits_for(&self) -> Option<String> {
@@ -219,17 +225,15 @@ pub struct Receive<T> {
     channel: Chan<T>,
 }
 
-impl<T: Value> Blocking for Receive<T> {
-    type Output = T;
-
-    fn attempt(self) -> Option<T> {
+impl<T: Value> Receive<T> {
+    fn take(self) -> Option<T> {
         let channel = self.channel;
         let copy_at = channel.len().checked_sub(1).and_then(|others| channel.conduit().duplicates(others));
         let value = channel.operate(|frame, values| {
             let queue = frame.queue(channel.number(), 1, false);
             let message = frame.find(queue, false, |_, _| true)?;
             if frame.offer.0 != 0
-                && std::mem::replace(&mut frame.rust().rendezvous, Rendezvous::Accepted) != Rendezvous::None
+                && with(|it| std::mem::replace(&mut it.rendezvous, Rendezvous::Accepted)) != Rendezvous::None
             {
                 return None;
             }
@@ -248,6 +252,14 @@ impl<T: Value> Blocking for Receive<T> {
         }
         Some(value)
     }
+}
+
+impl<T: Value> Blocking for Receive<T> {
+    type Output = T;
+
+    fn attempt(self) -> Option<T> {
+        operation(|| self.take())
+    }
 
     fn waits_for(&self) -> Option<String> {
         Some(format!("a message on `{:?}`", self.channel))
@@ -263,10 +275,12 @@ impl<T: Value> Blocking for ReceiveOrClosed<T> {
 
     fn attempt(self) -> Option<Option<T>> {
         let channel = self.0.channel;
-        if channel.is_closed() && channel.is_empty() { Some(None) } else { self.0.attempt().map(Some) }
+        operation(|| if channel.is_closed() && channel.is_empty() { Some(None) } else { self.0.take().map(Some) })
     }
 
     fn waits_for(&self) -> Option<String> {
         Some(format!("a message on `{:?}`, or for it to be closed", self.0.channel))
     }
 }
+
+crate::awaitable!([T: Value] Send<T>, [T: Value] Receive<T>, [T: Value] ReceiveOrClosed<T>);

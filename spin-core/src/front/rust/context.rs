@@ -4,12 +4,15 @@
 //! While the checker itself has the frame in hand it is absent from that storage. The clones and drops that the checker
 //! makes are therefore *quiet*: a guard or a channel end sees no step, and does nothing.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::mem;
 use std::sync::LazyLock;
 
 use scoped_tls_hkt::scoped_thread_local;
 
-use super::World;
+use super::log::{Deferred, Log, Origin};
+use super::operation::Phase;
+use super::{World, world};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
 
@@ -17,32 +20,83 @@ scoped_thread_local!(static mut FRAME: Frame);
 scoped_thread_local!(static WORLD: World);
 
 thread_local! {
-    /// While a local is going out of its step but not out of its scope, the tag of that local.
+    /// While a local is going out of its edge but not out of its scope, the tag of that local.
     pub(super) static PARKING: Cell<Option<u32>> = const { Cell::new(None) };
+    static CONTEXT: RefCell<Context> = RefCell::default();
 }
 
-/// What a frame knows about the Rust step that is running in it.
+pub(super) const UNSEEN: &str = "this macro changes a `Shared` parameter and then goes on using handles, and \
+    `#[proctype]` cannot see its statements: make it a function, or put it in `atomic!`";
+
+/// What is known about the edge that is running.
 #[derive(Default)]
-pub(crate) struct Context {
-    /// The line of the statement, if it was taken to use no handles.
-    pub(super) plain: Option<u32>,
-    /// Whether a `for` loop is taking its items.
-    pub(super) collecting: bool,
+pub(super) struct Context {
+    /// The file and the line of its statement.
+    pub(super) position: (&'static str, u32),
+    pub(super) is_recording: bool,
+    pub(super) is_spawned: bool,
+    pub(super) phase: Phase,
+    pub(super) log: Log,
+    pub(super) deferred: Vec<Deferred>,
+    /// Where each entry of the log comes from, as far as this run has got.
+    pub(super) origins: Vec<Origin>,
+    /// How many points it has reached, and how many operations have run ahead.
+    pub(super) points: u32,
+    pub(super) ahead: u32,
+    /// Whether the step has performed an operation, made a choice, and passed a wait.
+    pub(super) has_acted: bool,
+    pub(super) has_chosen: bool,
+    pub(super) has_waited: bool,
     pub(super) rendezvous: Rendezvous,
-    /// The variables that have a view open, and whether it has been written through.
-    pub(super) views: Vec<(u32, bool)>,
-    /// Whether a guard has been written through, and whether that is being published.
-    pub(super) unpublished: bool,
-    pub(super) publishing: bool,
+    /// How deep it is in `atomic!`, in operations that are made of logged ones, and in those that are logged whole.
+    pub(super) atomic: u32,
+    pub(super) joined: u32,
+    pub(super) unlogged: u32,
+    /// Whether the latest operation is the direct uses of the current statement.
+    pub(super) is_direct: bool,
+    /// Changes whenever a view may have become stale.
+    pub(super) accesses: u32,
+    /// The variables that are being changed through a view.
+    pub(super) views: Vec<u32>,
+    /// Whether the statement is a macro that may stand for several.
+    pub(super) has_unseen_statements: bool,
+    /// Whether a `for` loop is taking its items, and whether the operation of an arm is being built.
+    pub(super) is_collecting: bool,
+    pub(super) is_in_operands: bool,
+    /// Whether an `.await` has given `Pending`, and that has not yet reached the edge.
+    pub(super) is_pending: bool,
+    /// Whether the process crashes where it rests, and whether it has been cancelled and is dropping what it holds.
+    pub(super) must_crash: bool,
+    pub(super) is_ending: bool,
+    /// Whether the checker has made the code unwind.
+    pub(super) has_unwound: bool,
+    /// Whether an operation was mistreated because the user's code was panicking.
+    pub(super) has_skipped: bool,
+    /// Whether the frame is a copy to run ahead on.
+    is_ahead: bool,
+    /// The locals change only when the edge has run to its end. Until then they are here.
+    pub(super) writes: Vec<(world::Cell, i32)>,
+    pub(super) has_stored: bool,
+    /// The arguments of the helper that is called.
+    pub(super) arguments: Vec<i32>,
+    /// How many guards have been written through and not dropped, and whether that is being published.
+    pub(super) dirty_guards: u32,
+    pub(super) is_publishing: bool,
+    /// How many locks with resources in them have been created and not put in an `Arc`.
+    pub(super) unowned_locks: i32,
     /// The cell that lists what the process has parked.
-    pub(super) parked: Option<super::world::Cell>,
+    pub(super) parked: Option<world::Cell>,
 }
 
-impl Frame {
+impl Context {
+    /// Forgets all, and keeps the buffers.
     #[inline]
-    pub(super) fn rust(&mut self) -> &mut Context {
-        let scratch = self.scratch.get_or_insert_with(|| Box::new(Context::default()));
-        scratch.downcast_mut().expect("a frame runs the commands of one front end")
+    pub(super) fn reset(&mut self) {
+        let (mut entries, mut origins) = (mem::take(&mut self.log.entries), mem::take(&mut self.origins));
+        let (mut writes, mut views) = (mem::take(&mut self.writes), mem::take(&mut self.views));
+        _ = (entries.clear(), origins.clear(), writes.clear(), views.clear());
+        let (log, deferred) = (Log { entries, ..Log::default() }, mem::take(&mut self.deferred));
+        *self = Self { log, deferred, origins, writes, views, ..Self::default() };
     }
 }
 
@@ -53,6 +107,58 @@ pub(super) enum Rendezvous {
     None,
     Offered,
     Accepted,
+}
+
+/// `code` must not run any of the user's.
+#[inline]
+pub(super) fn with<R>(code: impl FnOnce(&mut Context) -> R) -> R {
+    CONTEXT.with_borrow_mut(code)
+}
+
+/// Makes the frame a copy of itself, unless it is one. The real one waits in its scratch space.
+pub(super) fn run_ahead() {
+    if !with(|it| it.is_ahead) {
+        frame(|frame| {
+            let mut copy = take_other(frame);
+            frame.copy_to(&mut copy);
+            exchange(frame, copy);
+        });
+    }
+}
+
+/// Undoes [`run_ahead`].
+#[inline]
+pub(super) fn come_back() {
+    if with(|it| it.is_ahead) {
+        frame(swap_frames);
+    }
+}
+
+/// Runs `code` on the real frame, even while running ahead.
+pub(super) fn on_real_frame(code: impl FnOnce()) {
+    let (was_ahead, phase) = with(|it| (it.is_ahead, mem::replace(&mut it.phase, Phase::Live)));
+    come_back();
+    code();
+    with(|it| it.phase = phase);
+    if was_ahead {
+        frame(swap_frames);
+    }
+}
+
+fn swap_frames(frame: &mut Frame) {
+    let other = take_other(frame);
+    exchange(frame, other);
+}
+
+fn take_other(frame: &mut Frame) -> Box<Frame> {
+    let other = frame.scratch.take().and_then(|scratch| scratch.downcast().ok());
+    other.unwrap_or_else(|| Box::new(Frame::new(frame.machine.clone())))
+}
+
+fn exchange(frame: &mut Frame, mut other: Box<Frame>) {
+    mem::swap(frame, &mut other);
+    frame.scratch = Some(other);
+    with(|it| it.is_ahead = !it.is_ahead);
 }
 
 /// Runs `code` as a step in `frame`.
@@ -100,7 +206,7 @@ pub(super) fn frame<R>(code: impl FnOnce(&mut Frame) -> R) -> R {
 /// Tells the trace of an `effect`, if one is being made.
 #[inline]
 pub(super) fn record(effect: impl FnOnce() -> Effect) {
-    if frame(|frame| frame.is_recording()) {
+    if with(|it| it.is_recording && it.phase == Phase::Live) {
         let effect = effect();
         frame(|frame| frame.record(effect));
     }
@@ -122,24 +228,12 @@ pub(super) fn operate<R>(design: u32, code: impl FnOnce(&World) -> R) -> R {
     })
 }
 
+#[inline]
 #[track_caller]
 pub(super) fn check_operation() {
     assert!(
-        is_active() && PARKING.get().is_none(),
-        "a handle can be used only by a statement of a proctype: not in a `Drop` or `Clone` of your own, and not in a \
-         property, which reads `state[handle]`"
+        is_active() && (PARKING.get().is_none() || with(|it| matches!(it.phase, Phase::Left(_)))),
+        "a handle can be used only while a process runs: not in a property, which reads `state[handle]`, and not in a \
+         `Drop` or `Clone` of a value in the model's state. Keep a guard of your own in a function with no `#[proctype]`"
     );
-    let (plain, collecting) = frame(|frame| (frame.rust().plain, frame.rust().collecting));
-    assert!(
-        !collecting,
-        "a `for` loop takes all its items on entry, so its iterator would use this handle too early: use it in the \
-         loop's body, or add `.collect::<Vec<_>>()` if you mean a snapshot"
-    );
-    if let Some(line) = plain {
-        panic!(
-            "the statement at line {line} seemed to use no handle, and so ran as one step, but it does use one. \
-             Put it in `atomic! {{ .. }}` if it is meant to be one step, or else take the handle as a parameter and \
-             loop without borrowing mutably"
-        );
-    }
 }

@@ -1,16 +1,24 @@
 //! Ending a process between two of its steps, and starting it over.
 
+use std::ops::Range;
 use std::panic::Location;
 
-use spin_lang::ir::{Marks, Scope};
+use spin_lang::ir::Scope;
 
 use super::assembly::Assembly;
-use super::body::Setting;
-use super::route::Node;
-use super::step::{Instance, StepCode};
-use super::{Arguments, Arm, Definition, Pid, Process, Step, context, resource};
-use crate::machine::frame::Frame;
+use super::edge::{self, Instance, Purpose};
+use super::{Arguments, Definition, Pid, Process, Step, context};
+use crate::machine::frame::{Frame, Outcome};
 use crate::machine::state::State;
+
+/// What must be known of an [`Instance`] to end it half way.
+pub(super) struct Function {
+    /// Its parameters and locals.
+    pub(super) slots: Range<u32>,
+    /// The node at which it releases all that it has parked, and the location at which it does so.
+    pub(super) ending: u32,
+    pub(super) last_release: Option<u32>,
+}
 
 /// How a process may fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,20 +69,15 @@ impl Assembly {
         Crashes { restarts, caller }: Crashes,
         arguments: impl Arguments,
     ) {
-        let setting = Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() };
-        let (location, (node, _)) = (self.add_location(proctype, &setting), self.reserve(1, 0));
-        self.locations[location as usize].crashed = true;
-        self.world.nodes[node as usize] = Node::Stop(location);
-        let add = |this: &mut Self, text, code: Box<StepCode>| {
-            let command = this.cite(this.add_command(instance, false, Arm::Statement, code), caller, text);
+        let crash = self.in_world(|frame, world| {
+            let Some(first) = frame.machine.locations[frame.location()].edges.first() else { return Outcome::Blocked };
+            edge::run(world, frame, &world.edges[world.commands[&first.command] as usize], Purpose::Crash)
+        });
+        let add = |this: &mut Self, text, code| {
+            let command = this.cite(code, caller, text);
             this.environment.get_or_insert_default().fault_transitions.push((pid, command));
         };
-        let crash = move |step: &Step<'_>| {
-            context::frame(|frame| frame.machine.locations[frame.location()].edges.first().map(drop))?;
-            step.drop_locals();
-            Some(node)
-        };
-        add(self, "(crashes)", Box::new(crash));
+        add(self, "(crashes)", crash);
         if restarts == 0 {
             return;
         }
@@ -84,7 +87,7 @@ impl Assembly {
         let restart = move |step: &Step<'_>| {
             context::frame(|frame| {
                 let count = used.read(frame);
-                (frame.location() == location as usize && count < restarts.into()).then(|| {
+                (frame.machine.locations[frame.location()].crashed && count < restarts.into()).then(|| {
                     used.write(frame, count + 1);
                     locals(frame).copy_from_slice(&image);
                 })
@@ -92,7 +95,8 @@ impl Assembly {
             assert_reusable(&arguments);
             step.to(0)
         };
-        add(self, "(starts over)", Box::new(restart));
+        let restart = self.add_start(instance, Box::new(restart));
+        add(self, "(starts over)", restart);
     }
 }
 
@@ -110,24 +114,25 @@ fn assert_reusable(arguments: &impl Arguments) {
 }
 
 impl Step<'_> {
-    /// Drops all that the process holds where it stands, and clears its locals.
-    pub(super) fn drop_locals(&self) {
-        let (machine, location) = context::frame(|frame| (frame.machine.clone(), frame.location()));
-        let (location, world) = (&machine.locations[location], self.world);
-        location
-            .slots
-            .iter()
-            .chain(&location.callers_slots)
-            .for_each(|&slot| world.slots[slot as usize].release(world));
-        for (_, each, slots) in world.loops.iter().filter(|(proctype, ..)| *proctype == location.proctype) {
-            if context::frame(|frame| each.index.read(frame)) != 0 {
-                each.release(world, slots);
+    /// Parks all that the function holds where it stands, of which the edge has dealt with what it has `loaded`. Gives
+    /// the node at which that is released, in Rust's order.
+    pub(super) fn abandon(&self, loaded: &[u32]) -> u32 {
+        let (world, index) = (self.world, self.edge.instance.index);
+        let live = context::frame(|frame| frame.machine.locations[self.edge.location as usize].slots.clone());
+        live.iter().filter(|slot| !loaded.contains(slot)).for_each(|&slot| world.slots[slot as usize].park(world));
+        let function = &world.functions[index as usize];
+        function.slots.clone().filter(|&slot| world.slots[slot as usize].tag.is_some()).for_each(|slot| self.clear(slot));
+        for it in world.loops.iter().filter(|it| it.function == index) {
+            if context::frame(|frame| it.each.index.read(frame)) != 0 {
+                it.each.park(world);
             }
         }
-        while let Some(tag) = context::frame(|frame| Some(resource::parked(frame, world).last()?.tag)) {
-            resource::release_parked(world, tag);
-        }
-        context::frame(|frame| locals(frame).fill(0));
+        function.ending
+    }
+
+    /// Whether the process has already been abandoned.
+    pub(super) fn is_last_release(&self) -> bool {
+        self.world.functions[self.edge.instance.index as usize].last_release == Some(self.edge.location)
     }
 }
 

@@ -7,11 +7,11 @@ use std::sync::{Arc, PoisonError, Weak};
 use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
-use super::assembly::{Assembly, scalar};
+use super::assembly::{Assembly, Recipe, scalar};
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::network::{Conduit, LinkState};
-use super::process::Arguments;
+use super::process::{Arguments, Termination};
 use super::timer::Countdown;
 use super::value::Values;
 use super::{
@@ -132,7 +132,7 @@ impl Design {
     }
 
     /// Adds a process that starts with the system.
-    pub fn spawn<D: Definition<Output = ()>>(&mut self, process: Process<D>) -> Pid {
+    pub fn spawn<D: Definition<Output: Termination>>(&mut self, process: Process<D>) -> Pid {
         let (Process { arguments, crashes }, pid) = (process, self.processes.len());
         self.processes.push(Arc::new(move |assembly| {
             assembly.world.processes.push(D::NAME);
@@ -147,8 +147,14 @@ impl Design {
                 assembly.count_resources(move |_| arguments.clone());
             }
             let proctype = assembly.proctypes.len();
-            let instance =
-                assembly.add_proctype(D::NAME, 1, &|body| arguments.clone().declare_constants(body), D::build);
+            let instance = assembly.add_proctype(Recipe {
+                name: D::NAME,
+                is_spawned: false,
+                can_crash: crashes.is_some(),
+                declare: &|body| (body.declare_result::<D::Output>(), arguments.clone().declare_constants(body)).1,
+                build: &D::build,
+                finish: judge::<D::Output>,
+            });
             if let Some(crashes) = crashes {
                 assembly.add_crashes((pid, proctype, instance), crashes, arguments.clone());
             }
@@ -157,7 +163,7 @@ impl Design {
     }
 
     /// Adds `count` copies of a process, which start with the system.
-    pub fn spawn_symmetric<D: Definition<Output = ()>>(&mut self, count: usize, process: &Process<D>) -> Group {
+    pub fn spawn_symmetric<D: Definition<Output: Termination>>(&mut self, count: usize, process: &Process<D>) -> Group {
         let (first, limit) = (self.processes.len(), limits::PROCESSES);
         if count > limit as usize {
             let refusal = format!("a model can have {limit} processes, and this one spawns {count} of `{}`", D::NAME);
@@ -196,7 +202,7 @@ impl Design {
         };
         let births: Vec<_> = self.processes.iter().map(add_process).collect();
         self.account_for_ends(&mut assembly);
-        assembly.world.add_heap(&mut assembly.globals.image);
+        assembly.world.heap = super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
         if let Some(caller) = self.clock {
             assembly.add_clock(&self.timers, caller);
         }
@@ -225,4 +231,16 @@ impl Design {
             ));
         }
     }
+}
+
+/// Fails the step if the result in `slot` is an error, since nobody else can see that.
+fn judge<T: Termination>(step: &super::Step<'_>, slot: u32) {
+    let slot = &step.world.slots[slot as usize];
+    let Some(cell) = slot.cell() else { return };
+    let result = step.world.values::<T>(cell.ty).get(context::frame(|frame| cell.read(frame)));
+    if result.is_failure() {
+        let fault = crate::machine::fault::Fault::Panic(format!("the process returns `{result:?}`"));
+        context::frame(|frame| frame.fail(fault));
+    }
+    slot.park(step.world);
 }

@@ -13,6 +13,19 @@ pub struct Each {
     /// The number of items, and then the codes of each.
     pub(super) items: Cell,
     pub(super) index: Cell,
+    /// Its index among the world's loops.
+    pub(super) number: u32,
+}
+
+pub(super) struct Loop {
+    pub(super) proctype: usize,
+    /// The index of the function that it is in.
+    pub(super) function: u32,
+    pub(super) each: Each,
+    /// The slots that its pattern binds.
+    pub(super) bindings: Box<[u32]>,
+    /// What the items that it does not get to are parked under.
+    pub(super) tag: u32,
 }
 
 impl Step<'_> {
@@ -26,7 +39,7 @@ impl Step<'_> {
     #[track_caller]
     pub fn collect<const N: usize>(&self, each: Each, items: impl Iterator<Item = [i32; N]>) {
         let mut codes = vec![0];
-        context::frame(|frame| frame.rust().collecting = true);
+        context::with(|it| it.is_collecting = true);
         for item in items {
             assert!(
                 (codes[0] as usize) < MAX_ITEMS,
@@ -35,14 +48,13 @@ impl Step<'_> {
             codes[0] += 1;
             codes.extend(item);
         }
-        context::frame(|frame| {
-            frame.rust().collecting = false;
-            each.items.write(frame, self.world.values(each.items.ty).encode(codes));
-        });
+        context::with(|it| it.is_collecting = false);
+        context::frame(|frame| each.items.write(frame, self.world.values(each.items.ty).encode(codes)));
     }
 
-    /// Binds the next item to the locals `slots`, if there is one.
-    pub fn advance(&self, each: Each, slots: &[u32]) -> bool {
+    /// Binds the next item to the locals of the loop's pattern, if there is one.
+    pub fn advance(&self, each: Each) -> bool {
+        let slots = &self.world.loops[each.number as usize].bindings;
         context::frame(|frame| {
             let codes: &Vec<i32> = self.world.values(each.items.ty).reference(each.items.read(frame));
             let index = each.index.read(frame);
@@ -58,8 +70,9 @@ impl Step<'_> {
 }
 
 impl Each {
-    /// Drops the items that the loop did not get to, and clears its cells.
-    pub(super) fn release(self, world: &World, slots: &[u32]) {
+    /// Parks the items that the loop did not get to, and clears its cells.
+    pub(super) fn park(self, world: &World) {
+        let Loop { bindings: slots, tag, .. } = &world.loops[self.number as usize];
         let (codes, index): (&Vec<i32>, _) = context::frame(|frame| {
             let progress = (world.values(self.items.ty).reference(self.items.read(frame)), self.index.read(frame));
             self.items.write(frame, 0);
@@ -68,7 +81,7 @@ impl Each {
         });
         for (&slot, &code) in slots.iter().cycle().zip(&codes[1 + index as usize * slots.len()..]) {
             if let super::local::Storage::Cell { cell, owned: true } = world.slots[slot as usize].storage {
-                world.any_values(cell.ty).release(code);
+                super::route::parking(*tag, || world.any_values(cell.ty).release(code));
             }
         }
     }

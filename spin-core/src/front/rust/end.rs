@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::assembly::Assembly;
-use super::context;
+use super::Arm;
 use super::route::{Node, Passage};
 use crate::machine::ControlLocation;
 
@@ -16,17 +16,21 @@ use crate::machine::ControlLocation;
 pub(super) struct EndLocations {
     /// The covered copy of each location that is split.
     copies: HashMap<u32, u32>,
-    /// The covered locations that are no waits, so that a process is still covered after them.
-    before_wait: HashSet<u32>,
+    /// For each location that is always covered, the copy at which a process rests once it has passed a wait there.
+    after_wait: HashMap<u32, u32>,
 }
 
 impl EndLocations {
-    /// The copy of `location` at which the running step ends. `in_end` is what the last mark on its way has said.
+    /// The copy of `location` at which the running step ends.
     #[inline]
-    pub(super) fn arrive(&self, location: u32, in_end: Option<bool>) -> u32 {
-        let Some(&copy) = self.copies.get(&location) else { return location };
-        let stays_covered = || self.before_wait.contains(&context::frame(|frame| frame.location() as u32));
-        if in_end.unwrap_or_else(stays_covered) { copy } else { location }
+    pub(super) fn arrive(&self, location: u32, is_covered: bool) -> u32 {
+        if is_covered { self.copies.get(&location).copied().unwrap_or(location) } else { location }
+    }
+
+    /// The same for a step that ends in the middle of the edge of `location`.
+    pub(super) fn rest(&self, location: u32, is_covered: bool) -> u32 {
+        let copies = if is_covered { &self.copies } else { &self.after_wait };
+        copies.get(&location).copied().unwrap_or(location)
     }
 
     /// Whether `location` is covered on some of the ways to it, but not on all.
@@ -41,10 +45,25 @@ impl Assembly {
     pub(super) fn mark_end_locations(&mut self, entry: u32) {
         let arrivals = self.arrivals(entry);
         for &(location, _) in arrivals.iter().filter(|(_, is_covered)| *is_covered) {
-            let covered = if arrivals.contains(&(location, false)) { self.split(location) } else { location };
+            let mut covered = location;
+            if arrivals.contains(&(location, false)) {
+                covered = self.copy(location);
+                self.world.end_locations.copies.insert(location, covered);
+            } else if self.may_rest_after_wait(location) {
+                let uncovered = self.copy(location);
+                self.world.end_locations.after_wait.insert(location, uncovered);
+            }
             self.locations[covered as usize].marks.end = true;
-            self.world.end_locations.before_wait.extend((!self.waits.contains(&location)).then_some(covered));
         }
+    }
+
+    fn edges_of(&self, location: u32) -> impl Iterator<Item = (usize, Arm)> {
+        let commands = self.locations[location as usize].edges.iter().map(|edge| edge.command);
+        commands.map(|command| (command, self.world.edges[self.world.commands[&command] as usize].arm))
+    }
+
+    fn may_rest_after_wait(&self, location: u32) -> bool {
+        self.edges_of(location).any(|(_, arm)| arm == Arm::Await || arm == Arm::Statement && self.waits.contains(&location))
     }
 
     /// Each location that has a step, with whether a process can get there covered, and whether it can uncovered.
@@ -63,6 +82,10 @@ impl Assembly {
             }
             match nodes[node as usize] {
                 Node::Pass(Passage::End(enters), next) => pending.push((next, enters)),
+                Node::Pass(Passage::Return { call, .. }, _) => {
+                    let caller = self.world.edges[self.world.calls[call as usize].caller as usize].location;
+                    pending.extend(self.onward(caller, is_covered));
+                }
                 Node::Pass(ref passage, next) => {
                     if let &Passage::EndScope(_, location) = passage {
                         arrivals.insert((location, is_covered));
@@ -71,9 +94,8 @@ impl Assembly {
                 }
                 Node::Stop(location) => {
                     let is_covered = is_covered || leading.contains(&location);
-                    let stays_covered = is_covered && !self.waits.contains(&location);
-                    arrivals.extend(self.exits_of(location).next().map(|_| (location, is_covered)));
-                    pending.extend(self.exits_of(location).map(|next| (next, stays_covered)));
+                    arrivals.extend(self.edges_of(location).next().map(|_| (location, is_covered)));
+                    pending.extend(self.onward(location, is_covered));
                 }
             }
         }
@@ -86,7 +108,7 @@ impl Assembly {
         let mut locations = Vec::new();
         loop {
             node = match self.world.nodes[node as usize] {
-                Node::Pass(Passage::End(false), _) => return None,
+                Node::Pass(Passage::End(false) | Passage::Return { .. }, _) => return None,
                 Node::Pass(_, next) => next,
                 Node::Stop(location) if locations.contains(&location) => return None,
                 Node::Stop(location) => {
@@ -95,7 +117,7 @@ impl Assembly {
                         return Some(locations);
                     }
                     let mut exits = self.exits_of(location);
-                    exits.next().filter(|_| exits.next().is_none())?
+                    self.entries_of(location).next().or_else(|| exits.next().filter(|_| exits.next().is_none()))?
                 }
             };
         }
@@ -104,11 +126,27 @@ impl Assembly {
     /// The nodes that the steps from `location` lead to.
     fn exits_of(&self, location: u32) -> impl Iterator<Item = u32> {
         let edges = self.locations[location as usize].edges.iter();
-        edges.flat_map(|edge| &self.world.outline.branches[&edge.command]).map(|&(node, _)| node)
+        edges.filter_map(|edge| self.world.outline.branches.get(&edge.command)).flatten().map(|&(node, _)| node)
     }
 
-    /// Adds the covered copy of `location`, and returns its number.
-    fn split(&mut self, location: u32) -> u32 {
+    /// The first nodes of the helpers that are called at `location`.
+    fn entries_of(&self, location: u32) -> impl Iterator<Item = u32> {
+        let calls = self.edges_of(location).filter_map(|(command, _)| self.world.outline.calls.get(&command));
+        calls.flatten().map(|&call| self.world.calls[call as usize].entry)
+    }
+
+    /// Where a process can go from `location`, and whether it may then be covered and may be not.
+    fn onward(&self, location: u32, is_covered: bool) -> Vec<(u32, bool)> {
+        let stays_covered = is_covered && !self.waits.contains(&location);
+        let entries = self.entries_of(location).flat_map(|next| [(next, is_covered), (next, stays_covered)]);
+        // A macro may hide a wait.
+        let may_wait = self.entries_of(location).next().is_none() && self.may_rest_after_wait(location);
+        let exits = self.exits_of(location).flat_map(|next| [(next, stays_covered), (next, stays_covered && !may_wait)]);
+        entries.chain(exits).collect()
+    }
+
+    /// Adds a copy of `location`, and returns its number.
+    fn copy(&mut self, location: u32) -> u32 {
         let (original, copy) = (&self.locations[location as usize], self.locations.len() as u32);
         self.locations.push(ControlLocation {
             edges: original.edges.clone(),
@@ -118,7 +156,6 @@ impl Assembly {
             reached: false.into(),
             ..*original
         });
-        self.world.end_locations.copies.insert(location, copy);
         copy
     }
 }

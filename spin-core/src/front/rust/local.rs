@@ -14,6 +14,8 @@ pub(super) struct Slot {
     /// `None` for a temporary.
     pub(super) name: Option<&'static str>,
     pub(super) storage: Storage,
+    /// What its value is parked under. A `&mut` parameter has none, and stays until its helper has ended.
+    pub(super) tag: Option<u32>,
 }
 
 pub(super) enum Storage {
@@ -43,21 +45,18 @@ impl Slot {
         }
     }
 
-    /// Drops the value, and clears the cell.
-    pub(super) fn release(&self, world: &World) {
-        match &self.storage {
+    /// Parks what the value holds, and clears the cell.
+    pub(super) fn park(&self, world: &World) {
+        let Some(tag) = self.tag else { return };
+        super::route::parking(tag, || match &self.storage {
             Storage::Constant { value, release } => release(&**value),
             &Storage::Cell { cell, owned } => {
-                let code = context::frame(|frame| {
-                    let code = cell.read(frame);
-                    cell.write(frame, 0);
-                    code
-                });
+                let code = context::frame(|frame| (cell.read(frame), cell.write(frame, 0)).0);
                 if owned {
                     world.any_values(cell.ty).release(code);
                 }
             }
-        }
+        });
     }
 }
 
@@ -87,6 +86,14 @@ impl<T, M> Local<T, M> {
 
     /// Tells the compiler what `M` is.
     pub fn is(self, _: M) {}
+
+    /// Tells the compiler what `T` is.
+    pub fn holds(self, _: T) {}
+
+    /// Tells the compiler that an expression has the type `T`.
+    pub fn any(self) -> T {
+        unreachable!("this is only ever type-checked")
+    }
 }
 
 /// How the type of a local relates to what the state keeps for it.
@@ -94,7 +101,7 @@ impl<T, M> Local<T, M> {
     message = "`{T}` cannot be kept from one step to the next",
     label = "a later step uses this",
     note = "keep an owned value that derives `Clone, Debug, PartialEq, Eq, Hash`, or an index in place of a borrow",
-    note = "to use it within one step, put the statements that need it in `atomic! {{ .. }}`"
+    note = "or move the statements that need it into a function with no `#[proctype]`, where all of Rust works"
 )]
 pub trait Mode<T: 'static> {
     /// The type of the local.
@@ -133,14 +140,7 @@ impl<T: Clone + 'static> Mode<T> for Owned {
 
     #[inline]
     fn publish(value: &T) {
-        if std::mem::needs_drop::<T>() && context::frame(|frame| frame.rust().unpublished) {
-            context::frame(|frame| frame.rust().publishing = true);
-            let copy = value.clone();
-            context::frame(|frame| {
-                frame.rust().publishing = false;
-                drop(copy);
-            });
-        }
+        super::resource::publish_guards(value);
     }
 }
 

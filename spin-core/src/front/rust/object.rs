@@ -1,17 +1,18 @@
 //! Synchronisation objects, which a model or a running process can create, and the counted handles to them.
 //!
-//! An object of the model is a variable. One that a process creates lives in the *heap*, a single cell of the globals,
-//! until its last handle is dropped. It takes the lowest free place there, so a loop that creates objects is finite.
+//! An object of the model is a variable. One that a process creates lives in the heap until its last handle is dropped.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, PoisonError};
 
 use super::context::record;
+use super::heap::Entry;
+use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
 use super::{Shared, Value, context, resource};
-use crate::machine::TypeIndex;
 use crate::machine::effect::{Effect, Transfer};
 use crate::machine::frame::Frame;
 use crate::machine::state::State;
@@ -21,7 +22,7 @@ pub trait Object: Value {
     /// What a handle can hold of it, such as a permit or an end.
     type Claim: Value;
     /// What may have to be dropped along with a claim.
-    type Remains;
+    type Remains: Value;
     /// What traces call one that a process has created.
     const KIND: &'static str;
 
@@ -61,16 +62,6 @@ impl<O> Clone for Address<O> {
     }
 }
 
-/// The objects that processes have created. It never ends in a free place, and the empty one has the code 0.
-pub(super) type Heap = Vec<Option<Entry>>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Entry {
-    handles: u32,
-    pub(super) ty: TypeIndex,
-    pub(super) code: i32,
-}
-
 impl<O: Object> Handle<O> {
     /// A handle to an object of the model, with no claim.
     pub fn to(variable: Shared<O>) -> Self {
@@ -87,46 +78,46 @@ impl<O: Object> Handle<O> {
     #[track_caller]
     pub fn new(object: O) -> Self {
         context::check_operation();
-        let location = in_step(|frame, world| {
+        let create = |frame: &mut Frame, world: &World| {
             let ty = world.type_index::<O>();
-            let entry = Entry { handles: 1, ty, code: world.values(ty).encode(object) };
-            change_heap(frame, world, |heap| {
-                heap.push(None);
-                let location = heap.iter().take_while(|entry| entry.is_some()).count();
-                heap[location] = Some(entry);
-                u8::try_from(location)
-                    .expect("processes keep over 256 locks and channels alive: some are never dropped")
-            })
-        });
-        Self::at(Address::Heap(location), None)
+            world.heap.insert(world, frame, Entry { handles: 1, ty, code: world.values(ty).encode(object) })
+        };
+        Self::from_number(operation::perform(Kind::Silent, None, || in_step(create)))
+    }
+
+    /// The number of an object that a process has created. It stays alive until [`Self::from_number`] is dropped.
+    pub fn into_number(self) -> u8 {
+        let Address::Heap(number) = ManuallyDrop::new(self).address else { unreachable!("it is a variable") };
+        number
+    }
+
+    /// See [`Self::into_number`].
+    pub fn from_number(number: u8) -> Self {
+        Self::at(Address::Heap(number), None)
     }
 
     /// Another handle, which holds a claim that the caller has entered in the object.
     pub fn claiming(&self, claim: O::Claim) -> Self {
-        self.count(1);
+        operation::perform(Kind::Silent, None, || drop(self.count(1)));
         Self::at(self.address, Some(claim))
     }
 
-    /// Looks at the object. `look` runs quietly.
+    /// Looks at the object, as an operation. `look` runs quietly.
     #[track_caller]
-    pub fn read<R>(&self, look: impl FnOnce(&O) -> R) -> R {
-        context::check_operation();
+    pub fn read<R: Value>(&self, look: impl FnOnce(&O) -> R) -> R {
         self.assert_counted();
-        in_step(|frame, world| look(self.find(world, |cell| cell.read(frame))))
+        operation(|| in_step(|frame, world| look(self.find(world, |cell| cell.read(frame)))))
     }
 
-    /// Changes the object. `change` runs quietly, so it must return whatever is to be dropped.
+    /// Changes the object, as an operation. `change` runs quietly, so it must return whatever is to be dropped.
     #[track_caller]
-    pub fn update<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
-        context::check_operation();
-        self.change(change)
+    pub fn update<R: Value>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        operation(|| self.change(change))
     }
 
-    /// [`update`](Self::update) for a `Clone` or a `Drop`. It does nothing unless a step is running.
+    /// Changes the object within the current operation, as a guard does to publish its value.
     pub fn publish(&self, change: impl FnOnce(&mut O)) {
-        if context::is_active() && !std::thread::panicking() {
-            self.change(change);
-        }
+        self.change(change);
     }
 
     /// Tells the trace, if one is being made, that `message` enters or leaves this object, which is a channel
@@ -152,9 +143,8 @@ impl<O: Object> Handle<O> {
     fn find<'w>(&self, world: &'w World, read: impl Fn(Cell) -> i32) -> &'w O {
         let (ty, code) = match self.address {
             Address::Variable(variable) => (variable.cell(world).ty, read(variable.cell(world))),
-            Address::Heap(location) => {
-                let heap: &Heap = world.values(world.heap().ty).reference(read(world.heap()));
-                let entry = heap.get(usize::from(location)).copied().flatten().expect(IN_ARC);
+            Address::Heap(number) => {
+                let entry = world.heap.get(world, number, read);
                 (entry.ty, entry.code)
             }
         };
@@ -171,7 +161,7 @@ impl<O: Object> Handle<O> {
                     let cell = variable.cell(world);
                     cell.write(frame, world.values(cell.ty).encode(object));
                 }
-                Address::Heap(location) => {
+                Address::Heap(number) => {
                     if frame.is_recording() {
                         frame.record(Effect::Changed {
                             pid: None,
@@ -179,30 +169,27 @@ impl<O: Object> Handle<O> {
                             value: format!("{object:?}"),
                         });
                     }
-                    change_heap(frame, world, |heap| {
-                        let entry = heap[usize::from(location)].as_mut().expect("the object was just found");
-                        entry.code = world.values(entry.ty).encode(object);
-                    });
+                    let entry = world.heap.get(world, number, |cell| cell.read(frame));
+                    let code = world.values(entry.ty).encode(object);
+                    world.heap.set(world, frame, number, Some(Entry { code, ..entry }));
                 }
             }
             result
         })
     }
 
-    /// Changes the number of handles, and frees the object if none is left.
-    fn count(&self, change: i32) {
-        let Address::Heap(location) = self.address else { return };
-        let freed = in_step(|frame, world| {
-            change_heap(frame, world, |heap| {
-                let location = heap.get_mut(usize::from(location)).expect(IN_ARC);
-                let entry = location.as_mut().expect(IN_ARC);
-                entry.handles = entry.handles.saturating_add_signed(change);
-                location.take_if(|entry| entry.handles == 0)
-            })
-        });
-        if let Some(Entry { ty, code, .. }) = freed {
-            with_world(|world| world.any_values(ty).release(code));
-        }
+    /// Changes the number of handles. If none is left it frees the object, and gives that to be dropped.
+    fn count(&self, change: i32) -> Option<O> {
+        let Address::Heap(number) = self.address else { return None };
+        in_step(|frame, world| {
+            let mut entry = world.heap.get(world, number, |cell| cell.read(frame));
+            entry.handles = entry.handles.saturating_add_signed(change);
+            match entry.handles {
+                0 => world.heap.remove(world, frame, number),
+                _ => world.heap.set(world, frame, number, Some(entry)),
+            }
+            (entry.handles == 0).then(|| world.values::<O>(entry.ty).get(entry.code).into_owned())
+        })
     }
 
     fn at(address: Address<O>, claim: Option<O::Claim>) -> Self {
@@ -216,20 +203,20 @@ impl<O: Object> Handle<O> {
 
     fn duplicate(&self) {
         if !self.is_inert() && resource::cloning() == Cloning::ByUser {
-            if let Some(claim) = &self.claim {
-                let is_counted = self.change(|object| object.duplicate(claim));
-                assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
-            }
-            self.count(1);
+            operation::perform(Kind::Silent, None, || {
+                if let Some(claim) = &self.claim {
+                    let is_counted = self.change(|object| object.duplicate(claim));
+                    assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
+                }
+                self.count(1);
+            });
         }
     }
 
     fn release(&self) {
-        if !self.is_inert() && resource::must_release(self) {
-            if let Some(claim) = &self.claim {
-                drop(self.change(|object| object.release(claim)));
-            }
-            self.count(-1);
+        if !self.is_inert() {
+            let give_up = |claim| self.change(|object| object.release(claim));
+            resource::release(self, || (self.claim.as_ref().map(give_up), self.count(-1)));
         }
     }
 }
@@ -249,7 +236,7 @@ impl<O, Claim> Handle<O, Claim> {
     fn key(&self) -> (Result<Shared<O>, u8>, &Option<Claim>) {
         match self.address {
             Address::Variable(variable) => (Ok(variable), &self.claim),
-            Address::Heap(location) => (Err(location), &self.claim),
+            Address::Heap(number) => (Err(number), &self.claim),
         }
     }
 }
@@ -294,7 +281,7 @@ impl<O: Object> fmt::Debug for Handle<O> {
         self.sighted();
         match self.address {
             Address::Variable(variable) => variable.fmt(f),
-            Address::Heap(location) => write!(f, "{}#{location}", O::KIND),
+            Address::Heap(number) => write!(f, "{}#{number}", O::KIND),
         }
     }
 }
@@ -305,13 +292,4 @@ fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
 
 fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
     with_world(|world| context::frame(|frame| code(frame, world)))
-}
-
-fn change_heap<R>(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Heap) -> R) -> R {
-    let (cell, values) = (world.heap(), world.values::<Heap>(world.heap().ty));
-    let mut heap = values.reference(cell.read(frame)).clone();
-    let result = change(&mut heap);
-    while heap.pop_if(|entry| entry.is_none()).is_some() {}
-    cell.write(frame, values.encode(heap));
-    result
 }

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use spin_lang::ir::Marks;
 
 use super::World;
+use super::call::CallSite;
 use super::route::Node;
 use crate::machine::Machine;
 use crate::machine::graph::{Graph, Sketch};
@@ -23,6 +24,32 @@ pub(super) struct Outline {
     pub(super) entries: HashMap<usize, u32>,
     /// The branches of each command.
     pub(super) branches: HashMap<usize, Vec<Branch>>,
+    /// The calls of each command that has any.
+    pub(super) calls: HashMap<usize, Vec<u32>>,
+}
+
+impl Outline {
+    /// Notes where `command` leads. Pictures show its `calls` one after another, and then its `exits`.
+    pub(super) fn add(&mut self, command: usize, exits: Vec<Branch>, calls: Vec<u32>, sites: &[CallSite], nodes: &mut Vec<Node>, location: u32) {
+        if !calls.is_empty() {
+            nodes.push(Node::Stop(location));
+            let last = if let [(only, _)] = exits[..] { only } else { nodes.len() as u32 - 1 };
+            let nexts = calls.iter().skip(1).map(|&call| sites[call as usize].entry).chain([last]);
+            for (&call, after) in calls.iter().zip(nexts) {
+                if let Node::Pass(_, next) = &mut nodes[sites[call as usize].exit as usize] {
+                    *next = after;
+                }
+            }
+            self.calls.insert(command, calls);
+        }
+        self.branches.insert(command, exits);
+    }
+
+    /// Whether `caller` is in the text of a proctype.
+    pub(super) fn has_text_at(&self, caller: &std::panic::Location<'_>) -> bool {
+        let lines = |first: u32, text: &str| first..first + text.lines().count() as u32;
+        self.texts.iter().any(|&(file, first, text)| file == caller.file() && lines(first, text).contains(&caller.line()))
+    }
 }
 
 impl Machine {
@@ -42,12 +69,12 @@ impl Machine {
             let location = &self.locations[number as usize];
             let marks = Marks { end: location.marks.end || world.end_locations.is_split(number), ..location.marks };
             let edges: Vec<_> = (location.edges.iter())
-                .filter_map(|edge| Some((&self.commands[edge.command], world.outline.branches.get(&edge.command)?)))
+                .filter_map(|edge| Some((&self.commands[edge.command], drawn_branches(world, edge.command)?)))
                 .collect();
             let labels = location.labels.iter().map(|label| world.labels[label.0 as usize].to_owned());
             sketch.location(from, edges.first().map(|(command, _)| command.position.line), labels, marks);
             for (command, branches) in edges {
-                for &(node, case) in branches {
+                for (node, case) in branches {
                     let (to, _) = locations.insert_full(destination(world, node));
                     let case = (!case.is_empty()).then(|| format!("[{case}]"));
                     sketch.edge((from, to), &Vec::from_iter([command.text.to_string()].into_iter().chain(case)), &[]);
@@ -57,6 +84,12 @@ impl Machine {
         }
         sketch.finish()
     }
+}
+
+fn drawn_branches(world: &World, command: usize) -> Option<Vec<Branch>> {
+    let exits = world.outline.branches.get(&command)?;
+    let call = world.outline.calls.get(&command).map(|calls| (world.calls[calls[0] as usize].entry, ""));
+    Some(call.into_iter().chain(exits.iter().copied().filter(|_| call.is_none() || exits.len() > 1)).collect())
 }
 
 /// The location that `node` leads to. The stop at the end of a scope that has something to release is passed over.

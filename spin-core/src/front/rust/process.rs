@@ -1,14 +1,12 @@
 //! Processes: what calling a `#[proctype]` gives, and how one is started.
 
 use std::fmt;
-use std::marker::PhantomData;
 
-use spin_lang::ir::{LabelId, ProctypeId};
+use spin_lang::ir::LabelId;
 
 use super::crash::Crashes;
 use super::local::Storage;
-use super::{Body, Inspection, JoinHandle, Step, Value, World, context};
-use crate::machine::dependencies::{Footprint, TASKS};
+use super::{Body, Inspection, Value, World, context};
 use crate::machine::state::State;
 
 /// The body of a `#[proctype]`, as a type. Only the macro implements this.
@@ -49,6 +47,28 @@ impl<D: Definition> Clone for Process<D> {
     }
 }
 
+/// What a process that starts with the system can return. As in a `#[test]`, an `Err` is a failure.
+#[diagnostic::on_unimplemented(
+    message = "a process that starts with the system cannot return a `{Self}`",
+    note = "return `()`, or a `Result` of types that derive `Clone, Debug, PartialEq, Eq, Hash`"
+)]
+pub trait Termination: Value {
+    #[doc(hidden)]
+    fn is_failure(&self) -> bool;
+}
+
+impl Termination for () {
+    fn is_failure(&self) -> bool {
+        false
+    }
+}
+
+impl<T: Value, E: Value> Termination for Result<T, E> {
+    fn is_failure(&self) -> bool {
+        self.is_err()
+    }
+}
+
 /// Arguments that can be constants of a process which starts with the system.
 pub trait Arguments: Clone + Send + Sync + 'static {
     #[doc(hidden)]
@@ -71,7 +91,7 @@ impl<T: Clone + Send + Sync + 'static, Rest: Arguments> Arguments for (T, Rest) 
     message = "the arguments of this process cannot be part of a model's state",
     note = "a process that another one starts needs arguments that are `Eq + Hash + Debug`"
 )]
-pub trait Stored {
+pub trait Stored: Clone {
     #[doc(hidden)]
     fn declare_cells(body: &mut Body<'_>);
 
@@ -157,41 +177,5 @@ impl State {
         let labels = &self.machine.world().labels;
         let Some(id) = labels.get_index_of(label) else { panic!("the model has no label `{label}`, only {labels:?}") };
         LabelId(id as u32)
-    }
-}
-
-/// One `spawn!` in the text.
-pub struct Spawner<D> {
-    pub(super) proctype: ProctypeId,
-    pub(super) definition: PhantomData<fn() -> D>,
-}
-
-impl<D> Copy for Spawner<D> {}
-
-impl<D> Clone for Spawner<D> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<D: Definition<Arguments: Stored>> Spawner<D> {
-    /// `spawn!(process)`
-    #[track_caller]
-    pub fn spawn(self, step: &Step<'_>, process: Process<D>) -> JoinHandle {
-        context::check_operation();
-        let values = process.into_arguments();
-        context::frame(|frame| {
-            let mut arguments = Vec::new();
-            values.encode(step.world, &mut |code| arguments.push(code));
-            // Creating the process is a step of its own, run in the middle of this one.
-            let context = (std::mem::take(frame.rust()), std::mem::take(&mut frame.signals));
-            let pid = frame.run_or_restart(self.proctype, &arguments, super::task::has_handle);
-            (*frame.rust(), frame.signals) = context;
-            frame.touched.add_resources(Footprint::writing(TASKS));
-            if let Some(fault) = &frame.news.error {
-                panic!("{fault}");
-            }
-            JoinHandle::new(frame, Pid::new(step.world.designs[0], pid as usize))
-        })
     }
 }

@@ -5,9 +5,11 @@
 //! early, but Rust would drop it only at the end of its scope. Until then it is *parked* with its process.
 
 use std::cell::RefCell;
+use std::ops::RangeBounds;
 
 use super::assembly::Assembly;
-use super::context::PARKING;
+use super::context::{PARKING, with};
+use super::operation::{self, Kind, Outcome as Left, Phase};
 use super::world::{Cell, World};
 use super::{Shared, Value, context};
 use crate::machine::TypeIndex;
@@ -19,7 +21,7 @@ use crate::machine::frame::{Frame, Outcome};
 pub enum Cloning {
     /// The checker is copying it, and the copy takes its location.
     Quietly,
-    /// It is about to be stored, and should first make known what was written through it. See [`mark_unpublished`].
+    /// It is about to be stored, and should first make known what was written through it. See [`Dirt`].
     ToPublish,
     /// The user's code wants a second one.
     ByUser,
@@ -27,18 +29,89 @@ pub enum Cloning {
 
 /// Why the `clone` that calls this is running.
 pub fn cloning() -> Cloning {
-    match context::is_active().then(|| context::frame(|frame| frame.rust().publishing)) {
+    match context::is_active().then(|| with(|it| it.is_publishing)) {
         None => Cloning::Quietly,
         Some(true) => Cloning::ToPublish,
         Some(false) => Cloning::ByUser,
     }
 }
 
-/// Asks that every local which this step stores be cloned [`Cloning::ToPublish`] first.
-pub fn mark_unpublished() {
-    if context::is_active() {
-        context::frame(|frame| frame.rust().unpublished = true);
+/// Whether a guard has been written through. Its lock learns of that when the guard is stored or dropped, and a step
+/// that ends between two operations drops it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dirt {
+    /// The lock has the guard's value.
+    #[default]
+    Clean,
+    /// It has been written through in this step, or in the earlier ones of its edge.
+    Written,
+    /// That happened only after the step was left.
+    WrittenAhead,
+}
+
+impl Dirt {
+    /// Goes before each write. `publish` copies the guard's value to its lock.
+    pub fn mark(&mut self, publish: impl FnOnce()) {
+        if !context::is_active() {
+            return;
+        }
+        let is_left = with(|it| matches!(it.phase, Phase::Left(_)));
+        match *self {
+            Self::Written if is_left => self.publish(publish),
+            Self::Clean if !is_left => with(|it| it.dirty_guards += 1),
+            _ => {}
+        }
+        *self = if is_left { Self::WrittenAhead } else { Self::Written };
     }
+
+    /// Runs `publish` where that has to be done.
+    pub fn publish(self, publish: impl FnOnce()) {
+        if self == Self::Clean || !context::is_active() || with(|it| it.is_failing()) {
+            return;
+        }
+        match with(|it| it.phase) {
+            Phase::Replaying | Phase::Left(Left::Blocked) => {}
+            Phase::Left(_) if self == Self::WrittenAhead => (context::run_ahead(), publish()).1,
+            Phase::Left(_) => context::on_real_frame(publish),
+            Phase::Live => publish(),
+        }
+    }
+
+    /// [`Self::publish`] for a guard that is being dropped.
+    pub fn finish(self, publish: impl FnOnce()) {
+        self.publish(publish);
+        if self == Self::Written && context::is_active() {
+            with(|it| it.dirty_guards = it.dirty_guards.saturating_sub(1));
+        }
+    }
+}
+
+/// Has the guards in `value` publish what was written through them.
+#[inline]
+pub(super) fn publish_guards<T: Clone>(value: &T) {
+    if std::mem::needs_drop::<T>() && with(|it| (it.is_publishing = it.dirty_guards > 0, it.is_publishing).1) {
+        let copy = value.clone();
+        with(|it| it.is_publishing = false);
+        quietly(|| drop(copy));
+    }
+}
+
+/// Runs `code` as part of the current step, since no other process could tell when it happens.
+pub fn unobserved<R: Value>(code: impl FnOnce() -> R) -> R {
+    operation::perform(Kind::Silent, None, code)
+}
+
+/// Whether a process is running, as opposed to the checker or the code that builds the model.
+pub fn is_in_step() -> bool {
+    context::is_active()
+}
+
+pub(super) const UNOWNED_LOCK: &str = "a `Mutex` that a process creates is dropped only with a `sync::Arc`, and this one \
+    holds a channel end or a guard: write `Arc::new(Mutex::new(..))` in one statement";
+
+/// Counts the locks with resources in them that no `Arc` owns. None may be left at the end of a statement.
+pub fn count_unowned_locks(change: i32) {
+    with(|it| it.unowned_locks += change);
 }
 
 /// Runs `code` so that the resources it clones or drops do nothing.
@@ -46,26 +119,27 @@ pub fn quietly<R>(code: impl FnOnce() -> R) -> R {
     context::quietly(code)
 }
 
-/// Whether the `drop` that calls this should release `resource` now. If it is parked instead, a copy of it is dropped
-/// when its scope ends.
-pub fn must_release<R: Value>(resource: &R) -> bool {
-    if !context::is_active() || std::thread::panicking() {
-        return false;
+/// Goes in the `Drop` of `resource`, and runs `release` as an operation if it is to be released now. What that gives is
+/// dropped afterwards. If it is parked instead, a copy of it is dropped when its scope ends.
+pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() -> Remains) {
+    if !context::is_active() || with(|it| (it.has_skipped |= it.is_failing() && it.phase == Phase::Live, it.is_failing()).1) {
+        return;
     }
-    let Some(tag) = PARKING.get() else { return true };
+    let Some(tag) = PARKING.get() else { return drop(operation::perform(Kind::Release, None, release)) };
     context::try_world(|world| {
-        let ty = world.type_index::<R>();
-        context::frame(|frame| {
-            let code = world.values(ty).encode(resource.clone());
-            change_parked(frame, world, |parked| parked.push(Parked { tag, ty, code }));
-        });
-        Some(())
+        with(|it| !matches!(it.phase, Phase::Left(_))).then(|| {
+            let ty = world.type_index::<R>();
+            context::frame(|frame| {
+                let code = world.values(ty).encode(resource.clone());
+                change_parked(frame, world, |parked| parked.push(Parked { tag, ty, code }));
+            });
+        })
     });
-    false
 }
 
 pub(super) const IN_ARC: &str =
-    "a channel end, guard or handle is in an `Arc`, where its clones and drops cannot be counted: clone it instead";
+    "a channel end, guard or handle is in an `Arc` of std's, where its clones and drops cannot be counted: use \
+     `spin_dsl::sync::Arc`";
 
 thread_local! {
     /// The addresses of the resources that have been met, while they are looked for.
@@ -85,16 +159,22 @@ pub(super) fn assert_unshared<T: Value>(value: &T) {
 
 /// Whether a `look` at `value` finds a resource that a clone of it does not.
 pub(super) fn is_shared<T: Clone>(value: &T, look: &dyn Fn()) -> bool {
-    let sightings = |visit: &dyn Fn()| {
-        SIGHTINGS.set(Some(Vec::new()));
-        quietly(visit);
-        SIGHTINGS.take().unwrap_or_default()
-    };
     let held = sightings(look);
     !held.is_empty() && {
         let cloned = sightings(&|| drop(value.clone()));
         held.iter().any(|address| !cloned.contains(address))
     }
+}
+
+/// Whether there is a guard, a channel end or a counted handle in `value`.
+pub fn holds_any<T: Clone>(value: &T) -> bool {
+    std::mem::needs_drop::<T>() && !sightings(&|| drop(value.clone())).is_empty()
+}
+
+fn sightings(visit: &dyn Fn()) -> Vec<usize> {
+    SIGHTINGS.set(Some(Vec::new()));
+    quietly(visit);
+    SIGHTINGS.take().unwrap_or_default()
 }
 
 /// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
@@ -103,15 +183,13 @@ pub fn lend<T: Value>(variable: Shared<T>) -> T {
     variable.operate(|cell, values| context::frame(|frame| values.get(cell.read(frame)).into_owned()))
 }
 
-/// Sets a variable whose value was taken by [`lend`] to a copy of `value`, if a step is running.
+/// Sets a variable whose value was taken by [`lend`] to a copy of `value`.
 pub fn give_back<T: Value>(variable: Shared<T>, value: &T) {
-    if context::is_active() && !std::thread::panicking() {
-        context::try_world(|world| {
-            let cell = variable.cell(world);
-            context::frame(|frame| cell.write(frame, world.values(cell.ty).encode(value.clone())));
-            Some(())
-        });
-    }
+    context::try_world(|world| {
+        let cell = variable.cell(world);
+        context::frame(|frame| cell.write(frame, world.values(cell.ty).encode(value.clone())));
+        Some(())
+    });
 }
 
 impl Assembly {
@@ -125,10 +203,10 @@ impl Assembly {
     pub(super) fn count_resources<T>(&mut self, copy: impl Fn(&World) -> T + Send + Sync + 'static) {
         self.add_initialiser(self.in_world(move |frame, world| {
             let count = || {
-                let copy = copy(world);
+                let copy = operation::unlogged(|| copy(world));
                 quietly(|| drop(copy));
             };
-            frame.rust().publishing = false;
+            with(|it| it.reset());
             let Err(message) = context::enter(frame, world, || spin_engine::panic::catch(count)) else {
                 return Outcome::Done;
             };
@@ -148,8 +226,8 @@ pub(super) struct Parked {
 
 /// What the frame's process has parked, oldest first. The empty list is interned first, and so is 0.
 #[inline]
-pub(super) fn parked<'w>(frame: &mut Frame, world: &'w World) -> &'w [Parked] {
-    let cell = parked_cell(frame);
+fn parked<'w>(frame: &Frame, world: &'w World) -> &'w [Parked] {
+    let cell = parked_cell();
     match cell.read(frame) {
         0 => &[],
         code => world.values::<Vec<Parked>>(cell.ty).reference(code),
@@ -157,12 +235,12 @@ pub(super) fn parked<'w>(frame: &mut Frame, world: &'w World) -> &'w [Parked] {
 }
 
 #[inline]
-fn parked_cell(frame: &mut Frame) -> Cell {
-    frame.rust().parked.expect("a step sets this before it runs")
+fn parked_cell() -> Cell {
+    with(|it| it.parked).expect("a step sets this before it runs")
 }
 
 fn change_parked(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Vec<Parked>)) {
-    let (cell, mut list) = (parked_cell(frame), parked(frame, world).to_vec());
+    let (cell, mut list) = (parked_cell(), parked(frame, world).to_vec());
     change(&mut list);
     // The order in which locals died must not make two states of one.
     list.sort_by_key(|parked| parked.tag);
@@ -176,13 +254,18 @@ fn change_parked(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Vec<
     }
 }
 
-/// Releases all that is parked under `tag`.
-pub(super) fn release_parked(world: &World, tag: u32) {
-    let mut due = Vec::new();
-    context::frame(|frame| {
-        if !parked(frame, world).is_empty() {
-            change_parked(frame, world, |parked| due.extend(parked.extract_if(.., |it| it.tag == tag)));
-        }
-    });
-    due.into_iter().for_each(|Parked { ty, code, .. }| world.any_values(ty).release(code));
+/// Of all that is parked under `tags`, the index of what Rust would drop first.
+#[inline]
+pub(super) fn next_due(world: &World, tags: impl RangeBounds<u32>) -> Option<usize> {
+    let parked = context::frame(|frame| parked(frame, world));
+    let latest = parked.iter().rfind(|it| tags.contains(&it.tag))?;
+    parked.iter().position(|it| it.tag == latest.tag)
+}
+
+/// Releases that, if there is any.
+#[inline]
+pub(super) fn release_next(world: &World, tags: impl RangeBounds<u32>) -> Option<()> {
+    let (index, mut due) = (next_due(world, tags)?, None);
+    context::frame(|frame| change_parked(frame, world, |parked| due = Some(parked.remove(index))));
+    due.map(|Parked { ty, code, .. }| world.any_values(ty).release(code))
 }

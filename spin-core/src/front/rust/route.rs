@@ -1,8 +1,8 @@
-//! What happens between the end of a step's code and the next location: jumps, the deaths of locals, the ends of scopes.
+//! What happens between the end of an edge's code and the next location: jumps, the deaths of locals, the ends of scopes.
 //! None of it is a step, except that a scope which has something to release stops the process so that it can.
 
 use super::context::PARKING;
-use super::{Each, World, context, resource};
+use super::{Each, Step, resource};
 
 #[derive(Clone)]
 pub(super) enum Node {
@@ -15,51 +15,68 @@ pub(super) enum Node {
 #[derive(Clone)]
 pub(super) enum Passage {
     Nothing,
-    /// These slots are not read again. What they hold is parked under these tags.
-    Retire(Box<[(u32, u32)]>),
-    /// The loop with these bindings is left. What its remaining items hold is parked under the tag.
-    LeaveLoop(Each, Box<[u32]>, u32),
-    /// The scope of these tags ends. While anything is parked under them, the process stops at the location.
-    EndScope(Box<[u32]>, u32),
-    /// The process takes the turn, or gives it up.
-    Turn(bool),
+    /// These slots are not read again. What they hold is parked.
+    Retire(Box<[u32]>),
+    /// The loop is left. What its remaining items hold is parked.
+    LeaveLoop(Each),
+    /// The scope of the tags from this one up ends. While anything is parked there, the process stops at the location.
+    EndScope(u32, u32),
+    /// The process gives up the turn.
+    LeaveAtomic,
     /// It enters a statement that `end!()` marks, or leaves one.
     End(bool),
+    /// The helper of a call has returned or been cancelled. The next node only tells pictures what usually follows.
+    Return { call: u32, is_cancelled: bool },
+    /// The process ends, and this is done with the slot of its result.
+    Finish(fn(&Step<'_>, u32), u32),
 }
 
-/// The location that `node` leads to, and whether the process holds the turn there.
-pub(super) fn follow(world: &World, mut node: u32, mut holds_turn: bool) -> (u32, bool) {
-    let mut in_end = None;
+/// What a process carries along its way.
+pub(super) struct Route {
+    pub(super) holds_turn: bool,
+    /// Whether an `end!()` covers it.
+    pub(super) is_covered: bool,
+}
+
+pub(super) enum Arrival {
+    /// A location, and whether the process holds the turn there.
+    At(u32, bool),
+    /// The edge that has called a helper, and whether the process is still covered.
+    Caller(u32, bool),
+}
+
+/// Where `node` leads.
+pub(super) fn follow(step: &Step<'_>, mut node: u32, Route { mut holds_turn, mut is_covered }: Route) -> Arrival {
+    let world = step.world;
     loop {
         let (passage, next) = match &world.nodes[node as usize] {
-            Node::Stop(location) => return (world.end_locations.arrive(*location, in_end), holds_turn),
+            Node::Stop(location) => return Arrival::At(world.end_locations.arrive(*location, is_covered), holds_turn),
             Node::Pass(passage, next) => (passage, *next),
         };
-        match passage {
+        match *passage {
             Passage::Nothing => {}
-            Passage::Retire(slots) => {
-                slots.iter().for_each(|&(slot, tag)| parking(tag, || world.slots[slot as usize].release(world)));
-            }
-            Passage::LeaveLoop(each, slots, tag) => parking(*tag, || each.release(world, slots)),
-            Passage::EndScope(tags, location) => {
-                if due(world, tags).is_some() {
-                    return (world.end_locations.arrive(*location, in_end), holds_turn);
+            Passage::Retire(ref slots) => slots.iter().for_each(|&slot| world.slots[slot as usize].park(world)),
+            Passage::LeaveLoop(each) => each.park(world),
+            Passage::EndScope(floor, location) => {
+                if resource::next_due(world, floor..).is_some() {
+                    return Arrival::At(world.end_locations.arrive(location, is_covered), holds_turn);
                 }
             }
-            Passage::Turn(held) => holds_turn = *held,
-            Passage::End(enters) => in_end = Some(*enters),
+            Passage::LeaveAtomic => holds_turn = false,
+            Passage::End(enters) => is_covered = enters,
+            Passage::Return { call, is_cancelled } => {
+                let call = &world.calls[call as usize];
+                call.leave(step, is_cancelled);
+                return Arrival::Caller(call.caller, is_covered);
+            }
+            Passage::Finish(finish, slot) => finish(step, slot),
         }
         node = next;
     }
 }
 
-/// The first of `tags` that has something parked under it.
-pub(super) fn due(world: &World, tags: &[u32]) -> Option<u32> {
-    let parked = context::frame(|frame| resource::parked(frame, world));
-    if parked.is_empty() { None } else { tags.iter().copied().find(|&tag| parked.iter().any(|it| it.tag == tag)) }
-}
-
-fn parking(tag: u32, release: impl FnOnce()) {
+/// Parks what `release` drops under `tag`.
+pub(super) fn parking(tag: u32, release: impl FnOnce()) {
     PARKING.set(Some(tag));
     release();
     PARKING.set(None);

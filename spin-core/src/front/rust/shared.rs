@@ -1,11 +1,15 @@
 //! Variables that processes share.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{self, OnceCell};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index};
+use std::panic::Location;
 
+use super::context::with;
+use super::log::Entry;
+use super::operation::{self, Kind, Nested, Phase, operation};
 use super::value::Values;
 use super::world::{Cell, World};
 use super::{Value, context};
@@ -70,25 +74,42 @@ impl<T: Value> Shared<T> {
     /// A clone of the value.
     #[track_caller]
     pub fn get(self) -> T {
-        self.operate(|cell, values| {
-            let code = context::frame(|frame| {
-                self.assert_unborrowed(&frame.rust().views, false);
-                cell.read(frame)
-            });
-            values.get(code).into_owned()
+        let origin = Location::caller();
+        context::operate(self.design, |world| {
+            world.values::<T>(self.cell(world).ty).get(self.read(world, Kind::Access, origin)).into_owned()
         })
     }
 
     /// Replaces the value.
     #[track_caller]
     pub fn set(self, value: T) {
-        self.update(|current| *current = value);
+        operation(|| self.update(|current| *current = value));
     }
 
-    /// Changes the value in place, within the current step.
+    /// Changes the value in place. That is one operation, with all that `change` does.
     #[track_caller]
     pub fn update<R>(self, change: impl FnOnce(&mut T) -> R) -> R {
-        context::operate(self.design, |world| change(&mut View::new(world, self)))
+        let origin = Location::caller();
+        context::operate(self.design, |world| {
+            let mut view = View::new(world, self);
+            let value = view.open(Kind::Access, origin);
+            let _joined = Nested::joined();
+            change(value)
+        })
+    }
+
+    /// The code of the value, as an operation of this `kind`.
+    #[inline]
+    fn read(self, world: &World, kind: Kind, origin: &'static Location<'static>) -> i32 {
+        operation::begin(kind, Some(origin));
+        // Rust's rule for references: a writer must be alone.
+        let is_borrowed = with(|it| it.views.contains(&self.index));
+        assert!(!is_borrowed, "one step uses `{self:?}` through two handles, and changes it through one of them");
+        let cell = self.cell(world);
+        match operation::logged(Some(origin), || Some(Entry::Value(cell.ty, context::frame(|frame| cell.read(frame))))) {
+            Some(Entry::Value(ty, code)) if ty == cell.ty => code,
+            _ => operation::differs(),
+        }
     }
 
     #[track_caller]
@@ -103,13 +124,6 @@ impl<T: Value> Shared<T> {
     pub(super) fn cell(self, world: &World) -> Cell {
         world.check_owner(self.design);
         world.variables[self.index as usize].cell
-    }
-
-    /// Rust's rule for references: a writer must be alone.
-    #[inline]
-    fn assert_unborrowed(self, views: &[(u32, bool)], exclusive: bool) {
-        let conflict = views.iter().any(|&(index, written)| index == self.index && (written || exclusive));
-        assert!(!conflict, "one step uses `{self:?}` through two handles, and changes it through one of them");
     }
 }
 
@@ -140,19 +154,24 @@ impl<T: Value> Index<Shared<T>> for State {
     }
 }
 
-/// What a `Shared` parameter is within one step. It reads the variable when first used, clones it when first written,
-/// and stores it when dropped. So the macro need not know which methods mutate.
+/// What a `Shared` parameter is within one edge. It reads the variable when used, clones it when written, and stores
+/// the clone when that is published. So the macro need not know which methods mutate.
 pub struct View<'w, T: Value> {
     world: &'w World,
     handle: Shared<T>,
-    value: OnceCell<Cow<'w, T>>,
-    written: bool,
+    /// The code that was last read, and the count of accesses for which that stays right.
+    latest: cell::Cell<Option<(i32, u32)>>,
+    /// The first code that was read, and its value.
+    first: OnceCell<(i32, Cow<'w, T>)>,
+    written: Option<T>,
+    /// Whether that has not been published.
+    is_dirty: cell::Cell<bool>,
 }
 
 impl<'w, T: Value> View<'w, T> {
     #[inline]
     pub(super) fn new(world: &'w World, handle: Shared<T>) -> Self {
-        Self { world, handle, value: OnceCell::new(), written: false }
+        Self { world, handle, latest: None.into(), first: OnceCell::new(), written: None, is_dirty: false.into() }
     }
 
     /// The handle. This is not a method, so that it hides none of `T`'s.
@@ -160,9 +179,49 @@ impl<'w, T: Value> View<'w, T> {
         this.handle
     }
 
-    fn close(&self, views: &mut Vec<(u32, bool)>) {
-        let own = views.iter().rposition(|&view| view == (self.handle.index, self.written));
-        views.swap_remove(own.expect("an open view is listed"));
+    /// Stores what has been written. It cannot be called while a `&mut` to that lives.
+    #[inline]
+    pub fn publish(this: &Self) {
+        if let Some(value) = this.written.as_ref().filter(|_| this.is_dirty.get()) {
+            this.store(|| value.clone());
+        }
+    }
+
+    #[inline]
+    fn values(&self) -> &'w Values<T> {
+        self.world.values(self.handle.cell(self.world).ty)
+    }
+
+    #[inline]
+    fn open(&mut self, kind: Kind, origin: &'static Location<'static>) -> &mut T {
+        if self.is_dirty.get() {
+            self.check_unseen();
+        } else {
+            let (values, code) = (self.values(), self.handle.read(self.world, kind, origin));
+            context::quietly(|| self.written = Some(values.get(code).into_owned()));
+            with(|it| (it.views.push(self.handle.index), it.accesses += 1));
+            self.is_dirty.set(true);
+        }
+        self.written.as_mut().expect("the view is open")
+    }
+
+    #[inline]
+    fn check_unseen(&self) {
+        if with(|it| it.has_unseen_statements && it.atomic == 0) {
+            operation::refuse(None, context::UNSEEN);
+        }
+    }
+
+    #[inline]
+    fn store(&self, value: impl FnOnce() -> T) {
+        self.is_dirty.set(false);
+        let (phase, is_failing) = with(|it| (it.views.retain(|&it| it != self.handle.index), (it.phase, it.is_failing())).1);
+        if phase != Phase::Replaying && !is_failing {
+            if phase != Phase::Live {
+                context::run_ahead();
+            }
+            context::frame(|frame| self.handle.cell(self.world).write(frame, self.values().encode(value())));
+        }
     }
 }
 
@@ -170,49 +229,45 @@ impl<T: Value> Deref for View<'_, T> {
     type Target = T;
 
     #[inline]
+    #[track_caller]
     fn deref(&self) -> &T {
-        self.value.get_or_init(|| {
-            let cell = self.handle.cell(self.world);
-            context::frame(|frame| {
-                self.handle.assert_unborrowed(&frame.rust().views, false);
-                frame.rust().views.push((self.handle.index, false));
-                self.world.values(cell.ty).get(cell.read(frame))
-            })
-        })
+        if let Some(value) = self.written.as_ref().filter(|_| self.is_dirty.get()) {
+            self.check_unseen();
+            return value;
+        }
+        let code = match self.latest.get() {
+            Some((code, accesses)) if with(|it| it.accesses == accesses && !it.has_unseen_statements) => code,
+            _ => {
+                let code = self.handle.read(self.world, Kind::Direct, Location::caller());
+                self.latest.set(Some((code, with(|it| it.accesses))));
+                code
+            }
+        };
+        match self.first.get_or_init(|| (code, self.values().get(code))) {
+            (first, value) if *first == code => value,
+            _ => context::quietly(|| self.values().reference(code)),
+        }
     }
 }
 
 impl<T: Value> DerefMut for View<'_, T> {
     #[inline]
+    #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
-        if !self.written {
-            let _ = &**self;
-            context::frame(|frame| {
-                self.close(&mut frame.rust().views);
-                self.handle.assert_unborrowed(&frame.rust().views, true);
-                frame.rust().views.push((self.handle.index, true));
-                self.written = true;
-                self.value.get_mut().map(Cow::to_mut);
-            });
-        }
-        self.value.get_mut().expect("the view is open").to_mut()
+        self.open(Kind::Direct, Location::caller())
     }
 }
 
 impl<T: Value> Drop for View<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        let Some(value) = self.value.take() else { return };
-        context::frame(|frame| {
-            if std::thread::panicking() {
-                return drop(value);
-            }
-            self.close(&mut frame.rust().views);
-            if self.written {
-                let cell = self.handle.cell(self.world);
-                cell.write(frame, self.world.values(cell.ty).encode(value.into_owned()));
-            }
-        });
+        let mut value = self.written.take();
+        if self.is_dirty.get() {
+            self.store(|| value.take().expect("the view is open"));
+        }
+        if value.is_some() {
+            context::quietly(|| drop(value));
+        }
     }
 }
 

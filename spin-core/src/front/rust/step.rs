@@ -1,15 +1,15 @@
-//! Running one step of a proctype, and what its generated code calls while it runs.
+//! What the generated code of an edge calls to reach its locals.
 
-use std::fmt;
+use std::cell::Cell;
 
-use super::context::{PARKING, Rendezvous};
+use super::context::{PARKING, with};
+use super::edge::Edge;
 use super::local::Mode;
-use super::world::{Cell, World};
+use super::operation::Phase;
+use super::world::World;
 use super::{Local, Shared, Value, View, context, resource};
-use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::effect::Effect;
-use crate::machine::fault::Fault;
-use crate::machine::frame::{Frame, Outcome};
+use crate::machine::frame::Frame;
 
 /// The most values that `choose!` or a `for` loop may range over.
 pub(super) const MAX_ITEMS: usize = 1 << 16;
@@ -20,67 +20,24 @@ const MAX_ROUNDS: u32 = 1 << 24;
 /// Where a step leads: a node of the route to the next location, or `None` if it is blocked.
 pub type Flow = Option<u32>;
 
-/// The code of one edge.
-pub(super) type StepCode = dyn Fn(&Step<'_>) -> Flow + Send + Sync;
-
-/// One copy of a function's body in a process. A helper has one for each location that calls it.
-#[derive(Clone, Copy)]
-pub(super) struct Instance {
-    /// What the numbers of its nodes and the tags of its locals count from.
-    pub(super) nodes: u32,
-    pub(super) tags: u32,
-    /// The cell that lists what the process has parked.
-    pub(super) parked: Cell,
-}
-
-/// The step that is running.
+/// The edge that is running.
 pub struct Step<'w> {
     pub(super) world: &'w World,
-    pub(super) instance: Instance,
+    pub(super) edge: &'w Edge,
     /// How many times its plain loops have gone round.
-    pub(super) rounds: std::cell::Cell<u32>,
+    rounds: Cell<u32>,
+    /// Where it leads, if it runs as a future and has come to its end.
+    pub(super) flow: Cell<Option<Flow>>,
 }
 
 impl<'w> Step<'w> {
-    /// Runs `code`, and moves the process to where that leads. The state may be changed even if the step blocks.
-    pub(super) fn run(&self, frame: &mut Frame, atomic: bool, code: &StepCode) -> Outcome {
-        (frame.signals.met_due_timer, frame.signals.aborts) = (false, false);
-        let context = frame.rust();
-        (context.plain, context.rendezvous, context.parked) = (None, Rendezvous::None, Some(self.instance.parked));
-        (context.unpublished, context.publishing, context.collecting) = (false, false, false);
-        context.views.clear();
+    pub(super) fn new(world: &'w World, edge: &'w Edge) -> Self {
+        Self { world, edge, rounds: Cell::new(0), flow: Cell::new(None) }
+    }
 
-        let events = frame.events.as_ref().map(Vec::len);
-        let result = context::enter(frame, self.world, || {
-            spin_engine::panic::catch(|| {
-                let next = code(self);
-                PARKING.set(None);
-                next.map(|node| super::route::follow(self.world, node, atomic))
-            })
-        });
-        PARKING.set(None);
-        let arrival = match result {
-            Ok(arrival) => arrival,
-            Err(_) if frame.choices.is_empty_handed() => None,
-            Err(message) => {
-                frame.fail(Fault::Panic(message));
-                return Outcome::Blocked;
-            }
-        };
-        // While a rendezvous is on offer, the only step that counts is one that accepts it.
-        let counts = frame.offer.0 == 0 || frame.rust().rendezvous == Rendezvous::Accepted;
-        let Some((location, keeps_turn)) = arrival.filter(|_| counts) else {
-            frame.events.iter_mut().zip(events).for_each(|(events, len)| events.truncate(len));
-            return Outcome::Blocked;
-        };
-        let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
-        let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
-        let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
-        frame.touched.add_resources(Footprint::reading(seen));
-        frame.go_to(location);
-        frame.signals.keeps_turn = keeps_turn;
-        frame.signals.is_urgent |= frame.signals.met_due_timer;
-        if frame.rust().rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }
+    /// The result of a function that has none.
+    pub fn unit(&self) -> Local<()> {
+        Local::new(World::UNIT)
     }
 
     /// The value of a local. The cell keeps a copy, which the step must `store`, `keep` or `clear`.
@@ -99,7 +56,7 @@ impl<'w> Step<'w> {
     #[inline]
     pub fn define<T, M>(&self, local: Local<T, M>, value: M::Loaded<'_>)
     where
-        T: 'static, // A later step uses this local, so it must own its data: add `.cloned()`, or use `atomic!`.
+        T: 'static, // A later step uses this local, so it must own its data: add `.cloned()`, or use a plain function.
         M: Mode<T>,
     {
         self.write(local, value, true);
@@ -107,6 +64,9 @@ impl<'w> Step<'w> {
 
     #[inline]
     fn write<T: 'static, M: Mode<T>>(&self, local: Local<T, M>, value: M::Loaded<'_>, is_new: bool) {
+        if with(|it| matches!(it.phase, Phase::Left(_))) {
+            return context::quietly(|| drop(value));
+        }
         M::publish(&value);
         context::frame(|frame| match self.world.slots[local.slot as usize].cell() {
             Some(cell) => self.put(frame, local.slot, self.world.values(cell.ty).encode(M::stored(value)), is_new),
@@ -118,7 +78,7 @@ impl<'w> Step<'w> {
     pub(super) fn put(&self, frame: &mut Frame, slot: u32, code: i32, is_new: bool) {
         let slot = &self.world.slots[slot as usize];
         let Some(cell) = slot.cell() else { return };
-        if frame.is_recording()
+        if with(|it| (it.has_stored = true, it.is_recording && it.phase == Phase::Live).1)
             && let Some(name) = slot.name.filter(|_| is_new || code != cell.read(frame))
         {
             // A handle is shown as its name, which is often that of the local too.
@@ -156,7 +116,7 @@ impl<'w> Step<'w> {
                 PARKING.set(Some(self.0));
             }
         }
-        Parks(self.instance.tags + tag)
+        Parks(self.edge.instance.tags + tag)
     }
 
     /// Parks the temporaries that are still alive under `tag`.
@@ -164,20 +124,17 @@ impl<'w> Step<'w> {
         drop(self.parks(tag));
     }
 
-    /// Drops the old value of a dead local that is being assigned.
-    pub fn overwrite(&self, tag: u32) {
-        resource::release_parked(self.world, self.instance.tags + tag);
+    /// Drops the old value of a dead local that has just been assigned.
+    #[inline]
+    pub fn overwrite(&self, (): (), tag: u32) {
+        let tag = self.edge.instance.tags + tag;
+        while resource::release_next(self.world, tag..=tag).is_some() {}
     }
 
     /// What a `Shared` parameter is within the step.
     #[inline]
     pub fn view<T: Value>(&self, parameter: Local<Shared<T>>) -> View<'w, T> {
         View::new(self.world, self.load(parameter))
-    }
-
-    /// Declares that the statement at `line` is one step because it uses no handle.
-    pub fn plain(&self, line: u32) {
-        context::frame(|frame| frame.rust().plain = Some(line));
     }
 
     /// Goes at the top of each plain loop, so that one which never ends is reported and does not hang the search.
@@ -191,37 +148,6 @@ impl<'w> Step<'w> {
     /// Ends the step at a node of the function's own.
     #[inline]
     pub fn to(&self, node: u32) -> Flow {
-        Some(self.instance.nodes + node)
+        Some(self.edge.instance.nodes + node)
     }
-}
-
-/// `choose!`: one of `items`, and on later runs of the step each of the others. `None` if there are none.
-#[track_caller]
-pub fn choose<I: IntoIterator>(items: I) -> Option<I::Item> {
-    context::check_operation();
-    let mut items = items.into_iter();
-    if let Some(index) = context::frame(|frame| frame.choices.replay()) {
-        return Some(
-            items.nth(index).expect("a step is not deterministic: `choose!` had more values when it first ran"),
-        );
-    }
-    let first = items.next()?;
-    let count = 1 + items.take(MAX_ITEMS).count();
-    assert!(count <= MAX_ITEMS, "`choose!` can range over at most {MAX_ITEMS} values");
-    context::frame(|frame| frame.choices.open(count));
-    Some(first)
-}
-
-/// `choose!` in a closure, from which the step cannot simply return.
-#[track_caller]
-pub fn choose_or_unwind<I: IntoIterator>(items: I) -> I::Item {
-    choose(items).unwrap_or_else(|| {
-        context::frame(|frame| frame.choices.come_up_empty());
-        std::panic::resume_unwind(Box::new(()))
-    })
-}
-
-/// `print!`, or with a line break as its `end`, `println!`. They print only into traces.
-pub fn print(text: fmt::Arguments<'_>, end: &str) {
-    context::record(|| Effect::Printed(format!("{text}{end}")));
 }

@@ -1,20 +1,25 @@
 //! Joining and aborting a process that `spawn!` has started.
 //!
 //! Each such process has a byte of flags among its locals, and then a count of the `.await`s that it has passed since
-//! an abort. While its handle lives its pid is not reused, so a handle always means the process that it was made for.
+//! an abort, and then its result. While its handle lives its pid is not reused, so a handle always means the process that it was made for.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
 
+use super::context::with;
+use super::operation::{self, Phase, operation};
 use super::resource::Cloning;
-use super::step::StepCode;
-use super::{Blocking, Flow, Pid, Step, context, resource};
+use super::value::Values;
+use super::{Blocking, Body, Pid, Step, Value, World, context, resource};
 use crate::machine::dependencies::{ABORTS, Footprint, TASKS};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
 
 /// The offset of the flags, which follow the cell for what is parked.
 pub(super) const FLAGS: usize = 2;
+
+const RESULT: usize = FLAGS + 2;
 
 const HAS_HANDLE: u8 = 1;
 const UNSTARTED: u8 = 2;
@@ -24,19 +29,24 @@ const WAS_ABORTED: u8 = 8;
 /// How many operations tokio lets a task complete before it must yield, and so notice an abort.
 const BUDGET: u8 = 128;
 
-/// What `spawn!` gives. Awaiting it waits until the process has ended, and dropping it leaves the process running.
+/// What `spawn!` gives. Awaiting it waits until the process has ended and gives its result. Dropping it leaves
+/// the process running.
 #[derive(PartialEq, Eq)]
-pub struct JoinHandle(Pid);
+pub struct JoinHandle<T: Value = ()>(Pid, PhantomData<fn() -> T>);
+
+/// The result of a process that has not been joined. The empty one is interned first, and so is 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Unjoined<T>(Option<T>);
 
 /// What awaiting a [`JoinHandle`] gives if the process was aborted before it could finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
 #[error("the process was aborted")]
 pub struct Aborted;
 
-impl JoinHandle {
+impl<T: Value> JoinHandle<T> {
     pub(super) fn new(frame: &mut Frame, pid: Pid) -> Self {
         *flags(frame, pid) = HAS_HANDLE | UNSTARTED;
-        Self(pid)
+        Self(pid, PhantomData)
     }
 
     /// The pid of the process. Once it has ended and this handle is gone, another may take that over.
@@ -51,7 +61,10 @@ impl JoinHandle {
     /// of it finishes. Calling a helper and `wait!` are not places where it ends.
     #[track_caller]
     pub fn abort(&self) {
-        if !self.is_finished() {
+        operation(|| {
+            if self.is_finished() {
+                return;
+            }
             context::frame(|frame| {
                 frame.touched.add_resources(Footprint::writing(ABORTS));
                 if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choices.choose(2) == 0 {
@@ -59,26 +72,38 @@ impl JoinHandle {
                 }
                 *flags(frame, self.0) |= MUST_ABORT;
             });
-        }
+        });
     }
 
     /// Whether the process has ended.
     #[track_caller]
     pub fn is_finished(&self) -> bool {
-        context::check_operation();
-        context::frame(|frame| {
+        operation(|| context::frame(|frame| {
             frame.touched.add_resources(Footprint::writing(TASKS));
             frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
-        })
+        }))
+    }
+
+    /// Takes the result out of the process, if it has left one.
+    fn take_result(&self) -> Option<T> {
+        let take = |frame: &mut Frame, world: &World| {
+            let (width, at) = (Values::<Unjoined<T>>::WIDTH, locals(frame, self.0) + RESULT);
+            let bytes = frame.modify(at..at + width as usize);
+            let code = (width.load(bytes, 0), bytes.fill(0)).0;
+            world.values_of::<Unjoined<T>>().get(code).into_owned().0
+        };
+        operation::unit().or_else(|| context::try_world(|world| context::frame(|frame| take(frame, world))))
     }
 }
 
-impl Blocking for JoinHandle {
-    type Output = Result<(), Aborted>;
+crate::awaitable!([T: Value] JoinHandle<T>);
+
+impl<T: Value> Blocking for JoinHandle<T> {
+    type Output = Result<T, Aborted>;
 
     fn attempt(self) -> Option<Self::Output> {
         let was_aborted = || context::frame(|frame| *flags(frame, self.0) & WAS_ABORTED != 0);
-        self.is_finished().then(|| if was_aborted() { Err(Aborted) } else { Ok(()) })
+        operation(|| self.is_finished().then(|| self.take_result().filter(|_| !was_aborted()).ok_or(Aborted)))
     }
 
     fn waits_for(&self) -> Option<String> {
@@ -86,42 +111,47 @@ impl Blocking for JoinHandle {
     }
 }
 
-impl Clone for JoinHandle {
+impl<T: Value> Clone for JoinHandle<T> {
     fn clone(&self) -> Self {
         assert!(resource::cloning() != Cloning::ByUser, "a `JoinHandle` cannot be cloned");
         resource::sighted(self);
-        Self(self.0)
+        Self(self.0, PhantomData)
     }
 }
 
-impl Hash for JoinHandle {
+impl<T: Value> Hash for JoinHandle<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         resource::sighted(self);
         self.0.hash(state);
     }
 }
 
-impl Drop for JoinHandle {
+impl<T: Value> Drop for JoinHandle<T> {
     fn drop(&mut self) {
-        if resource::must_release(self) {
+        resource::release(self, || {
             context::frame(|frame| {
                 let flags = flags(frame, self.0);
                 *flags = if *flags & MUST_ABORT == 0 { 0 } else { *flags & !HAS_HANDLE };
             });
-        }
+            self.take_result()
+        });
     }
 }
 
-impl fmt::Debug for JoinHandle {
+impl<T: Value> fmt::Debug for JoinHandle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "handle of {:?}", self.0)
     }
 }
 
-fn flags(frame: &mut Frame, pid: Pid) -> &mut u8 {
+fn locals(frame: &Frame, pid: Pid) -> usize {
     frame.touched.add_resources(Footprint::writing(TASKS));
-    let locals = frame.process(pid.index() as i32).expect("a Rust process is never removed").locals;
-    &mut frame.modify(locals + FLAGS..locals + FLAGS + 1)[0]
+    frame.process(pid.index() as i32).expect("a Rust process is never removed").locals
+}
+
+fn flags(frame: &mut Frame, pid: Pid) -> &mut u8 {
+    let at = locals(frame, pid) + FLAGS;
+    &mut frame.modify(at..at + 1)[0]
 }
 
 fn own_flags(frame: &mut Frame) -> &mut u8 {
@@ -146,23 +176,64 @@ fn runs_on(frame: &mut Frame) -> bool {
     runs_on
 }
 
-/// Runs the `code` of an edge, unless the process must end here, which takes it to the node `exit`.
-pub(super) fn unless_aborted(step: &Step<'_>, exit: u32, code: &StepCode) -> Flow {
-    let must_end = context::frame(|frame| {
+/// Whether the moving process ends before its edge, because it has been aborted and has not begun or `is_cancellable`.
+pub(super) fn ends_before(is_cancellable: bool) -> bool {
+    context::frame(|frame| {
         let flags = *own_flags(frame);
         *own_flags(frame) &= !UNSTARTED;
-        flags & MUST_ABORT != 0
-            && (flags & UNSTARTED != 0 || frame.machine.locations[frame.location()].awaits && !runs_on(frame))
-    });
-    if !must_end {
-        return code(step);
+        let ends = flags & MUST_ABORT != 0 && (flags & UNSTARTED != 0 || is_cancellable && !runs_on(frame));
+        if ends {
+            frame.signals.aborts = true;
+            frame.record(Effect::Noted("is aborted before this".to_owned()));
+        }
+        ends
+    })
+}
+
+/// Whether the moving process is cancelled at the `.await` whose point it has just passed.
+#[inline]
+pub(super) fn is_cancelled() -> bool {
+    let is_cancelled = with(|it| it.is_spawned && it.phase == Phase::Live && it.joined == 0) && ends_before(true);
+    if is_cancelled {
+        with(|it| (it.log.cancelled_at, it.is_ending) = (Some(it.points), true));
     }
-    let has_handle = context::frame(|frame| *own_flags(frame) & HAS_HANDLE != 0);
-    step.drop_locals();
+    is_cancelled
+}
+
+/// The end of an aborted process.
+pub(super) fn finish_aborted(_: &Step<'_>, _: u32) {
     context::frame(|frame| {
-        *own_flags(frame) = if has_handle { HAS_HANDLE | WAS_ABORTED } else { 0 };
-        frame.signals.aborts = true;
-        frame.record(Effect::Noted("is aborted before this".to_owned()));
+        frame.touched.add_resources(Footprint::reading(TASKS));
+        *own_flags(frame) = if *own_flags(frame) & HAS_HANDLE != 0 { HAS_HANDLE | WAS_ABORTED } else { 0 };
+        *own_byte(frame, FLAGS + 1) = 0;
     });
-    Some(exit)
+}
+
+/// Adds the cell in which a process leaves its result for its handle. It must be the first.
+pub(super) fn declare_result<T: Value>(body: &mut Body<'_>) {
+    if operation::unit::<T>().is_none() {
+        body.assembly.world.values_of().encode(Unjoined::<T>(None));
+        let cell = body.allocate::<Unjoined<T>>();
+        assert_eq!(cell.offset as usize, RESULT, "the result of a spawned process follows its flags");
+        body.assembly.world.results.push((body.proctype, cell));
+    }
+}
+
+/// Leaves the result in `slot` for the handle of the moving process, or parks it if that is gone.
+pub(super) fn deliver<T: Value>(step: &Step<'_>, slot: u32) {
+    let (world, slot) = (step.world, &step.world.slots[slot as usize]);
+    let Some(cell) = slot.cell() else { return };
+    let has_handle = context::frame(|frame| {
+        frame.touched.add_resources(Footprint::reading(TASKS));
+        *own_flags(frame) & HAS_HANDLE != 0
+    });
+    if !has_handle {
+        return slot.park(world);
+    }
+    context::frame(|frame| {
+        let result = Unjoined(Some(world.values::<T>(cell.ty).get(cell.read(frame)).into_owned()));
+        let (width, at) = (Values::<Unjoined<T>>::WIDTH, frame.locals() + RESULT);
+        width.store(frame.overwrite(at..at + width as usize), 0, world.values_of().encode(result));
+        cell.write(frame, 0);
+    });
 }

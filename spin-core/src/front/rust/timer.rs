@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use super::assembly::Assembly;
 use super::world::Cell;
-use super::{Blocking, Shared, context};
+use super::{Blocking, Shared, context, operation};
 use crate::machine::frame::Outcome;
 use crate::machine::state::State;
 
@@ -25,8 +25,10 @@ impl Timer {
     /// Makes the timer due `ticks` from now, whatever it was set to.
     #[track_caller]
     pub fn set(self, ticks: u32) {
-        self.0.set(Countdown(Some(ticks)));
-        context::frame(|frame| frame.signals.sets_due_timer |= ticks == 0);
+        operation(|| {
+            self.0.set(Countdown(Some(ticks)));
+            context::frame(|frame| frame.signals.sets_due_timer |= ticks == 0);
+        });
     }
 
     /// Turns the timer off, even if it is due.
@@ -73,9 +75,11 @@ impl Blocking for Expired {
     type Output = ();
 
     fn attempt(self) -> Option<()> {
-        (self.0.0.get() == Countdown(Some(0))).then(|| {
-            self.0.cancel();
-            context::frame(|frame| frame.signals.met_due_timer = true);
+        operation(|| {
+            (self.0.0.get() == Countdown(Some(0))).then(|| {
+                self.0.cancel();
+                context::frame(|frame| frame.signals.met_due_timer = true);
+            })
         })
     }
 
@@ -83,6 +87,8 @@ impl Blocking for Expired {
         Some(format!("the timer `{:?}`, which is {:?}", self.0, self.0.0.get()))
     }
 }
+
+crate::awaitable!([] Expired);
 
 impl State {
     /// The names of the timers that are due.

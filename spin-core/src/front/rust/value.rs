@@ -23,8 +23,8 @@ use super::{context, outside, resource};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a model's state",
     label = "this is kept from one step to the next",
-    note = "derive `Clone, Debug, PartialEq, Eq, Hash` for it, or keep an owned copy of what it borrows",
-    note = "to use it within one step, put the statements that need it in `atomic! {{ .. }}`"
+    note = "derive `Clone, Debug, PartialEq, Eq, Hash` for it. In it, use `spin_dsl::state::{{F32, F64, Map, Set}}` for floats, `HashMap` and `HashSet`",
+    note = "a borrow, a closure or a foreign type can instead live in a function with no `#[proctype]`, where all of Rust works"
 )]
 pub trait Value: Clone + Eq + Hash + Debug + Send + Sync + 'static {}
 
@@ -88,7 +88,8 @@ impl<T: Value> Values<T> {
         if std::mem::needs_drop::<T>() {
             watchdog::count_interned();
         }
-        let index = self.list.push(value);
+        // Which of several equal values comes first is a race, and their clones have less history, as of a capacity.
+        let index = self.list.push(if std::mem::needs_drop::<T>() { context::quietly(|| value.clone()) } else { value });
         let narrow = u32::try_from(index).expect("a model has fewer values of one type than states");
         shard.insert_unique(hash, narrow, |&index| self.hasher.hash_one(&self.list[index as usize]));
         if let Some(fingerprints) = &self.fingerprints {

@@ -11,7 +11,7 @@ use spin_lang::ir::{Scope, Width};
 
 use super::context;
 use super::local::Slot;
-use super::object::Heap;
+use super::heap::Heap;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::machine::TypeIndex;
@@ -34,8 +34,18 @@ pub(crate) struct World {
     pub(super) nodes: Vec<Node>,
     pub(super) end_locations: super::end::EndLocations,
     pub(super) conduits: Vec<super::network::Conduit>,
-    /// Each `for` loop that takes steps, with its proctype and its bindings.
-    pub(super) loops: Vec<(usize, super::Each, Box<[u32]>)>,
+    pub(super) edges: Vec<super::edge::Edge>,
+    /// The index in `edges` of each command.
+    pub(super) commands: HashMap<usize, u32>,
+    pub(super) functions: Vec<super::crash::Function>,
+    pub(super) calls: Vec<super::call::CallSite>,
+    /// The proctype that each `spawn!` of an `async` block starts.
+    pub(super) blocks: Vec<spin_lang::ir::ProctypeId>,
+    /// The cells of the locals that no slot stands for, each with its proctype: the logs, and the results to be joined.
+    pub(super) logs: Vec<(usize, Cell)>,
+    pub(super) results: Vec<(usize, Cell)>,
+    /// Each `for` loop that is cut.
+    pub(super) loops: Vec<super::each::Loop>,
     /// Which of the globals that traces show have a choice of initial values.
     pub(crate) chosen: Vec<usize>,
     /// Whether some function was compiled without overflow checks.
@@ -46,7 +56,7 @@ pub(crate) struct World {
     pub(super) opaque: Option<(&'static str, &'static str)>,
     /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.
     pub(super) adopted: Mutex<HashMap<usize, usize>>,
-    heap: Option<Cell>,
+    pub(super) heap: Heap,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
     /// Becomes [`Machine::memory`](crate::machine::Machine::memory).
@@ -71,12 +81,28 @@ pub(super) struct Cell {
 impl Cell {
     #[inline]
     pub(super) fn read(self, frame: &Frame) -> i32 {
+        let is_own = |(cell, _): &&(Self, i32)| cell.offset == self.offset;
+        let written = || context::with(|it| it.writes.iter().rfind(is_own).map(|&(_, code)| code));
+        (self.scope == Scope::Local).then(written).flatten().unwrap_or_else(|| self.committed(frame))
+    }
+
+    /// A local is changed only once the step has got to the end of its edge.
+    #[inline]
+    pub(super) fn write(self, frame: &mut Frame, code: i32) {
+        match self.scope {
+            Scope::Local => context::with(|it| it.writes.push((self, code))),
+            Scope::Global => self.commit(frame, code),
+        }
+    }
+
+    #[inline]
+    pub(super) fn committed(self, frame: &Frame) -> i32 {
         self.touch(frame, Footprint::reading);
         frame.load(self.scope, self.offset as usize, self.width)
     }
 
     #[inline]
-    pub(super) fn write(self, frame: &mut Frame, code: i32) {
+    pub(super) fn commit(self, frame: &mut Frame, code: i32) {
         self.touch(frame, Footprint::writing);
         frame.store_exact(self.scope, self.offset as usize, self.width, code);
     }
@@ -97,18 +123,12 @@ impl Cell {
 }
 
 impl World {
+    /// The slot that is always `()`.
+    pub(super) const UNIT: u32 = 0;
+
     pub(super) fn new(designs: Vec<u32>) -> Self {
-        Self { designs, ..Self::default() }
-    }
-
-    /// Adds the cell for the [`Heap`] to the `globals`.
-    pub(super) fn add_heap(&mut self, globals: &mut Vec<u8>) {
-        self.values_of().encode(Heap::new());
-        self.heap = Some(self.allocate::<Heap>(Scope::Global, globals));
-    }
-
-    pub(super) fn heap(&self) -> Cell {
-        self.heap.expect("every Rust model has a heap")
+        let unit = Slot { name: None, storage: super::local::Storage::constant(()), tag: None };
+        Self { designs, slots: vec![unit], ..Self::default() }
     }
 
     /// The table for `T`, which is added if there is none.
@@ -123,7 +143,12 @@ impl World {
 
     #[inline]
     pub(super) fn values<T: 'static>(&self, ty: TypeIndex) -> &Values<T> {
-        (self.any_values(ty) as &dyn Any).downcast_ref().expect("a handle is used with the model that made it")
+        self.try_values(ty).expect("a handle is used with the model that made it, and while its object lives")
+    }
+
+    #[inline]
+    pub(super) fn try_values<T: 'static>(&self, ty: TypeIndex) -> Option<&Values<T>> {
+        (self.any_values(ty) as &dyn Any).downcast_ref()
     }
 
     #[inline]

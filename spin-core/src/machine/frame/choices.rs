@@ -7,7 +7,6 @@ pub(crate) struct Choices {
     made: Vec<(usize, usize)>,
     /// How many of them this run has reached.
     reached: usize,
-    empty_handed: bool,
     faulty: bool,
     /// Which of those that it has reached are among faults.
     fault_choices: Vec<usize>,
@@ -60,19 +59,10 @@ impl Choices {
         self.made.len()
     }
 
-    /// Notes that this run has met a choice among nothing.
-    pub(crate) fn come_up_empty(&mut self) {
-        self.empty_handed = true;
-    }
-
-    pub(crate) fn is_empty_handed(&self) -> bool {
-        self.empty_handed
-    }
-
     /// Sets up the next run, if any combination is left.
     #[inline]
     pub(crate) fn advance(&mut self) -> bool {
-        (self.reached, self.empty_handed, self.faulty) = (0, false, false);
+        (self.reached, self.faulty) = (0, false);
         self.fault_choices.clear();
         while let Some((index, count)) = self.made.pop() {
             if index + 1 < count {

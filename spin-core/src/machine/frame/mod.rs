@@ -183,6 +183,13 @@ impl Frame {
         self.state()
     }
 
+    /// Gives `copy` this state and moving process. That is not logged, so what happens there must not decide a step.
+    pub(crate) fn copy_to(&self, copy: &mut Self) {
+        copy.load_state(self.state(), self.len);
+        copy.enter(self.pid, self.locals());
+        (copy.news, copy.choices) = Default::default();
+    }
+
     /// These `bytes` of the state, every one of which the caller must set.
     #[inline(always)]
     pub(crate) fn overwrite(&mut self, bytes: Range<usize>) -> &mut [u8] {

@@ -1,0 +1,214 @@
+//! Running the code of an edge as one step: from where its process rests, up to the next place for it to rest.
+
+use std::mem;
+
+use spin_engine::cutoff::Cutoff;
+use spin_engine::watchdog;
+
+use super::context::{self, PARKING, Rendezvous, with};
+use super::log::Log;
+use super::operation::{self, Outcome as Left, Phase};
+use super::route::{self, Arrival, Route};
+use super::world::Cell;
+use super::{Arm, Flow, Step, World, task};
+use crate::machine::dependencies::{Footprint, LABELS, TASKS};
+use crate::machine::fault::Fault;
+use crate::machine::frame::{Frame, Outcome};
+
+pub(super) type StepCode = dyn Fn(&Step<'_>) -> Flow + Send + Sync;
+
+pub(super) struct Edge {
+    pub(super) code: Box<StepCode>,
+    pub(super) arm: Arm,
+    pub(super) instance: Instance,
+    pub(super) location: u32,
+    pub(super) position: (&'static str, u32),
+    pub(super) is_atomic: bool,
+    /// Whether a process that has been aborted may end before it, as at a `select!` on an operation.
+    pub(super) is_cancellable: bool,
+    /// The slots that its code takes out of the state.
+    pub(super) loaded: Box<[u32]>,
+}
+
+/// One copy of a function's body in a process. A helper has one for each place that calls it.
+#[derive(Clone, Copy)]
+pub(super) struct Instance {
+    /// Its index among the world's functions.
+    pub(super) index: u32,
+    /// What the numbers of its nodes and the tags of its locals count from.
+    pub(super) nodes: u32,
+    pub(super) tags: u32,
+    /// The cells for what the process has parked, and for the log of this function.
+    pub(super) parked: Cell,
+    pub(super) log: Cell,
+    pub(super) is_spawned: bool,
+}
+
+/// What a step is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Move,
+    Crash,
+    /// It runs code that is on no location's edge, and so has no log.
+    Start,
+    /// A helper has returned, and its caller goes on up to its next operation.
+    Resume,
+}
+
+/// Takes one step along `edge`. The state may be changed even if the step blocks.
+pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpose) -> Outcome {
+    (frame.signals.met_due_timer, frame.signals.aborts) = (false, false);
+    let events = frame.events.as_ref().map(Vec::len);
+    let result = context::enter(frame, world, || take(world, edge, purpose));
+    // While a rendezvous is on offer, the only step that counts is one that accepts it.
+    let rendezvous = with(|it| it.rendezvous);
+    let (location, keeps_turn) = match result {
+        Ok(Some(arrival)) if frame.offer.0 == 0 || rendezvous == Rendezvous::Accepted => arrival,
+        Ok(_) => {
+            frame.events.iter_mut().zip(events).for_each(|(events, len)| events.truncate(len));
+            return Outcome::Blocked;
+        }
+        Err(fault) => {
+            frame.fail(fault);
+            return Outcome::Blocked;
+        }
+    };
+    let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
+    let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
+    let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
+    frame.touched.add_resources(Footprint::reading(seen));
+    frame.go_to(location);
+    frame.signals.keeps_turn = keeps_turn;
+    frame.signals.is_urgent |= frame.signals.met_due_timer;
+    if rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }
+}
+
+/// The location at which the step ends and whether it keeps the turn, or `None` if it is blocked.
+fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Result<Option<(u32, bool)>, Fault> {
+    let mut is_covered = purpose == Purpose::Move && context::frame(|it| it.machine.locations[it.location()].marks.end);
+    loop {
+        let step = Step::new(world, edge);
+        let ran = spin_engine::panic::catch(|| step.run(purpose));
+        PARKING.set(None);
+        context::come_back();
+        let arrival = spin_engine::panic::catch(|| step.conclude(ran, is_covered));
+        PARKING.set(None);
+        match arrival.map_err(Fault::Panic)?? {
+            None => return Ok(None),
+            Some(Arrival::At(location, keeps_turn)) => return Ok(Some((location, keeps_turn))),
+            Some(Arrival::Caller(caller, stays_covered)) => {
+                (edge, purpose, is_covered) = (&world.edges[caller as usize], Purpose::Resume, stays_covered);
+            }
+        }
+    }
+}
+
+impl Step<'_> {
+    fn run(&self, purpose: Purpose) -> Flow {
+        let Edge { instance, arm, .. } = *self.edge;
+        let (code, is_recording) = context::frame(|frame| {
+            (if purpose == Purpose::Start { 0 } else { instance.log.committed(frame) }, frame.is_recording())
+        });
+        with(|it| {
+            let rendezvous = it.rendezvous;
+            it.reset();
+            (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
+            (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
+            it.must_crash = purpose == Purpose::Crash;
+            if purpose == Purpose::Resume {
+                (it.has_acted, it.rendezvous) = (true, rendezvous);
+            }
+            if code != 0 {
+                let log = self.world.values::<Log>(instance.log.ty).reference(code);
+                it.log.entries.extend(&log.entries);
+                (it.log.rests_at, it.log.cancelled_at, it.phase) = (log.rests_at, log.cancelled_at, Phase::Replaying);
+            }
+        });
+        let is_ending = with(|it| it.log.cancelled_at.is_some()) || self.is_last_release();
+        match purpose {
+            Purpose::Crash if is_ending => return None,
+            Purpose::Crash if code == 0 => return Some(self.abandon(&[])),
+            Purpose::Move if instance.is_spawned && task::ends_before(self.edge.is_cancellable) => {
+                return Some(self.abandon(&[]));
+            }
+            _ => {}
+        }
+        match arm {
+            Arm::Statement | Arm::Await => (self.edge.code)(self),
+            // An arm of `select!` is one guarded command.
+            _ => operation::unlogged(|| (with(|it| it.has_waited = true), (self.edge.code)(self)).1),
+        }
+    }
+
+    /// Makes the state show how the code of the edge `ran`.
+    fn conclude(&self, ran: Result<Flow, String>, is_covered: bool) -> Result<Option<Arrival>, Fault> {
+        let (phase, is_ending, has_unwound, has_waited) =
+            with(|it| (it.phase, it.is_ending, it.has_unwound, it.has_waited));
+        let log = self.edge.instance.log;
+        let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
+        if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) && with(|it| !it.deferred.is_empty()) {
+            let mut deferred = with(|it| mem::take(&mut it.deferred));
+            context::quietly(|| deferred.clear());
+            with(|it| it.deferred = deferred);
+        }
+        let node = match (phase, ran) {
+            (Phase::Left(Left::Blocked), _) => return Ok(None),
+            (Phase::Left(Left::Rests { keeps_turn, origin }), _) => {
+                self.store_log(origin)?;
+                let location = self.world.end_locations.rest(self.edge.location, route.is_covered);
+                return Ok(Some(Arrival::At(location, keeps_turn)));
+            }
+            (Phase::Left(Left::Calls(call)), _) => {
+                self.store_log(None)?;
+                let call = &self.world.calls[call as usize];
+                route.holds_turn = call.is_atomic;
+                call.enter(self, with(|it| mem::take(&mut it.arguments)))
+            }
+            (_, Err(message)) if !has_unwound => return Err(Fault::Panic(message)),
+            (Phase::Replaying, Ok(None)) if with(|it| it.points == 0 && it.must_crash) => return Ok(None),
+            (Phase::Replaying, _) => operation::differs(),
+            (Phase::Live, ran) => {
+                let node = match ran {
+                    _ if is_ending => self.abandon(&self.edge.loaded),
+                    Ok(Some(node)) => node,
+                    _ => return Ok(None),
+                };
+                self.check_completion();
+                if with(|it| it.log.rests_at != 0) {
+                    context::frame(|frame| log.write(frame, 0));
+                }
+                node
+            }
+        };
+        let arrival = route::follow(self, node, route);
+        context::frame(|frame| with(|it| it.writes.drain(..).for_each(|(cell, code)| cell.commit(frame, code))));
+        Ok(Some(arrival))
+    }
+
+    fn check_completion(&self) {
+        if with(|it| it.has_skipped) {
+            let message = "this catches a panic that drops a guard or uses a handle, which cannot be checked: return an error";
+            operation::refuse(None, message);
+        }
+        if with(|it| it.unowned_locks > 0) {
+            operation::refuse(None, super::resource::UNOWNED_LOCK);
+        }
+    }
+
+    /// Puts the log in the state, in place of what the edge has done to the locals.
+    fn store_log(&self, origin: super::log::Origin) -> Result<(), Fault> {
+        if with(|it| it.has_skipped) {
+            self.check_completion();
+        }
+        let (mut log, deferred) = with(|it| (it.writes.clear(), (it.log.clone(), mem::take(&mut it.deferred))).1);
+        context::quietly(|| deferred.into_iter().for_each(|result| result.enter(self.world, &mut log)));
+        if with(|it| log.is_over_budget(&it.origins)) {
+            let (file, line) = origin.map_or(self.edge.position, |it| (it.file(), it.line()));
+            watchdog::stop(Cutoff::EndlessLoop(format!("{file}:{line}")));
+            return Err(Fault::TooManyOperations);
+        }
+        let cell = self.edge.instance.log;
+        context::frame(|frame| cell.commit(frame, self.world.values(cell.ty).encode(log)));
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! The log of an edge that a process has only partly run: what its operations have given so far.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::panic::Location;
+
+use super::{Value, World};
+use crate::machine::TypeIndex;
+
+/// Where in the user's code an operation is, unless it is a drop.
+pub(super) type Origin = Option<&'static Location<'static>>;
+
+/// How much a log may cost. Each point costs 1.
+const BUDGET: u32 = 512;
+
+/// What it costs to get the same result at the same place again, as polling does, and to get an older one. The logs of
+/// a loop that watches a value come and go multiply with each round.
+const REPEAT_COST: u32 = 7;
+const RETURN_COST: u32 = 47;
+
+/// The empty log is interned first, and so is 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Log {
+    pub(super) entries: Vec<Entry>,
+    /// The number of the point at which the process rests. Points count from 1.
+    pub(super) rests_at: u32,
+    /// The point at which it was aborted or crashed, after which it only drops what it holds.
+    pub(super) cancelled_at: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Entry {
+    /// The index of a chosen item.
+    Choice(u32),
+    Value(TypeIndex, i32),
+}
+
+/// A result that is interned only if the process has to rest, which most steps do not.
+pub(super) struct Deferred {
+    index: usize,
+    value: Box<dyn Any>,
+    intern: fn(&World, Box<dyn Any>) -> Entry,
+}
+
+impl Deferred {
+    /// Makes room for `value` at the end of `log`.
+    pub(super) fn new<T: Value>(log: &mut Log, value: T) -> Self {
+        log.entries.push(Entry::Choice(0));
+        let intern = |world: &World, value: Box<dyn Any>| {
+            let ty = world.type_index::<T>();
+            Entry::Value(ty, world.values::<T>(ty).encode(*value.downcast().expect("it was boxed as a `T`")))
+        };
+        Self { index: log.entries.len() - 1, value: Box::new(value), intern }
+    }
+
+    pub(super) fn enter(self, world: &World, log: &mut Log) {
+        log.entries[self.index] = (self.intern)(world, self.value);
+    }
+}
+
+impl Log {
+    /// Whether it is so long or so repetitive that it seems to come from a loop with no end. `origins` are by entry.
+    pub(super) fn is_over_budget(&self, origins: &[Origin]) -> bool {
+        if self.rests_at + self.entries.len() as u32 * RETURN_COST <= BUDGET {
+            return false;
+        }
+        let (mut results, mut cost) = (HashMap::<_, Vec<Entry>>::new(), self.rests_at);
+        for (origin, entry) in origins.iter().zip(&self.entries).filter(|(origin, _)| origin.is_some()) {
+            let earlier = results.entry(origin).or_default();
+            cost += match earlier.last() {
+                Some(last) if last == entry => REPEAT_COST,
+                _ if earlier.contains(entry) => RETURN_COST,
+                _ => 0,
+            };
+            earlier.push(*entry);
+        }
+        cost > BUDGET
+    }
+}
