@@ -138,6 +138,13 @@ impl<'m> Checker<'m> {
         self
     }
 
+    /// For the checker's own tests: compares every cached or reduced step with a fresh one, and panics at a difference.
+    #[doc(hidden)]
+    pub fn audit(mut self) -> Self {
+        self.options.audit = true;
+        self
+    }
+
     /// Hunts for violations with this many small, lossy searches across the cores, each unlike the others. It can miss
     /// some, and where it finds none the verdict is `Incomplete`. The default, 0, is one ordinary search.
     ///

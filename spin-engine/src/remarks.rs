@@ -5,7 +5,7 @@ use crate::settings::Store;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Remarks {
     /// Whether a counterexample comes from a depth-first probe.
-    pub dived: bool,
+    pub probed: bool,
     /// Whether a counterexample comes from a graph in which steps were reordered and merged.
     pub reordered: bool,
     /// Whether one comes from a lossy search, and lies too deep for a shortest one to be found.
@@ -23,7 +23,7 @@ pub struct Remarks {
 impl Remarks {
     /// Adds what a user should know of an `other` search of the same check.
     pub fn merge(&mut self, other: Self) {
-        self.dived |= other.dived;
+        self.probed |= other.probed;
         self.reordered |= other.reordered;
         self.wandered |= other.wandered;
         self.halted_by = self.halted_by.or(other.halted_by);
@@ -39,7 +39,7 @@ impl Remarks {
         };
         let reordering = "a counterexample is from the reduced graph, and may not be the shortest; \
             turn reductions off if you need that";
-        let detours = [(self.dived, probe), (self.wandered, lossy), (self.reordered, reordering)];
+        let detours = [(self.probed, probe), (self.wandered, lossy), (self.reordered, reordering)];
         let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
         let halt = self.halted_by.map(|rank| format!("it was rank {rank} that stopped the search"));
         let sample = "where a run turns on every value of an infinite type, it was re-evaluated only on its own values";

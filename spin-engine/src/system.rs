@@ -50,7 +50,7 @@ pub trait Expander: Send {
     fn expand(&mut self, state: &[u8], out: &mut Batch);
 
     /// Expands one or more of the first of `states`, which take `stride` words each, and appends to `ends` the length of
-    /// `out` after each. Only the last can have findings.
+    /// `out` after each. Only the last can be [eventful](Batch::is_eventful).
     fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         self.expand(states[..stride].as_flattened(), out);
         ends.push(out.len());
@@ -118,12 +118,14 @@ pub struct Batch {
     /// Whether the latest state to be expanded has stopped, though fault transitions may give it successors. If they
     /// do, it is also its own.
     pub rests: bool,
-    /// Whether some successor, which is the last of its source, stands for an `atomic` run that never ends.
+    /// Whether the last successor of the latest state stands for an `atomic` run that never ends.
     pub endless: bool,
-    /// Whether the successors of the latest state to be expanded needed a `timeout`. Whoever asks clears it.
+    /// Whether the successors of the latest state needed a `timeout`.
     pub times_out: bool,
-    /// Whether the latest state to be expanded has to be examined for a time-lock. Whoever asks clears it.
+    /// Whether the latest state has to be examined for a time-lock.
     pub may_lock_time: bool,
+    /// Whether its reader needs [`Self::times_out`] of every state.
+    pub wants_timeouts: bool,
 }
 
 impl Batch {
@@ -184,7 +186,23 @@ impl Batch {
     pub fn clear(&mut self) {
         self.truncate(0);
         self.findings.clear();
-        (self.rests, self.endless, self.times_out) = (false, false, false);
+        self.forget_latest();
+    }
+
+    /// Clears the flags that speak of the latest state to be expanded.
+    #[inline]
+    pub fn forget_latest(&mut self) {
+        (self.rests, self.endless, self.times_out, self.may_lock_time) = (false, false, false, false);
+    }
+
+    /// Whether there is more to tell of the latest state to be expanded than its successors.
+    #[inline]
+    pub fn is_eventful(&self) -> bool {
+        !self.findings.is_empty()
+            || self.rests
+            || self.endless
+            || self.may_lock_time
+            || self.times_out && self.wants_timeouts
     }
 
     /// Whether some step was begun that has no successor to show for it.

@@ -71,7 +71,7 @@ fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) 
 }
 
 fn checker<'m>(model: &'m Model, arguments: &str) -> Checker<'m> {
-    let (mut checker, mut words) = (model.checker(), arguments.split_whitespace());
+    let (mut checker, mut words) = (model.checker().audit(), arguments.split_whitespace());
     while let Some(option) = words.next() {
         checker = match option {
             "--check" => checker.only(words.next().filter(|&what| what != "none")),

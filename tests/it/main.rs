@@ -12,6 +12,7 @@ mod files;
 mod graphs;
 mod html;
 mod language;
+mod layers;
 mod limits;
 mod liveness;
 mod macros;

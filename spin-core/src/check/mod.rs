@@ -19,18 +19,24 @@ pub(crate) mod supervised;
 pub(crate) mod testing;
 pub(crate) mod vacuity;
 
-use spin_engine::search::{GRACE, Limits};
+use std::sync::OnceLock;
+
+use spin_engine::search::Limits;
 
 use self::agenda::Search;
 pub use self::replay::replay;
+use self::safety::Shared;
 pub use self::supervised::check;
+use self::vacuity::with_vacuity;
+use crate::machine::Machine;
 use crate::machine::error::ConfigError;
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::scheduler::Scheduler;
 use crate::options::Options;
 use crate::property::problem::{Kind, Problem, Property};
-use crate::property::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps};
-use crate::report::{PropertyReport, Reason, Report, Verdict};
+use crate::property::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps, PropertyAutomaton};
+use crate::report::Verdict;
+use crate::report::{PropertyReport, Reason, Report};
 
 /// What the searches of one check have in common.
 struct Context<'a> {
@@ -68,16 +74,33 @@ fn check_within(
         (Scheduler::new(problem.machine.clone()), FairnessConstraints::new(&problem.machine, &options.fairness)?);
     let assumptions = Assumptions::new(&problem.assumptions);
     let context = Context { options, scheduler, bounds: &problem.bounds, assumptions, constraints };
-    let (mut shared, mut searches) = (Vec::new(), Vec::new());
-    for property in problem.select(options.only.as_deref())? {
-        match own_search(&context, property)? {
-            Some(search) => searches.push(search),
-            None => shared.push(property),
-        }
-    }
-    let (needs_safety, has_runs) = (!shared.is_empty() || searches.is_empty(), !searches.is_empty());
+    let selected = problem.select(options.only.as_deref())?;
+    let negations = selected.iter().map(|property| negation(property)).collect::<Result<Vec<_>, _>>()?;
+    let selected: Vec<Shared<'_>> = selected.into_iter().zip(negations.iter().map(Option::as_ref)).collect();
+    let shared: Vec<_> = selected.iter().copied().filter(|&it| is_of_states(&problem.machine, it)).collect();
+    let (needs_safety, has_runs) = (!shared.is_empty() || selected.is_empty(), shared.len() < selected.len());
+    let safety_report = OnceLock::<Report>::new();
+    let mut searches: Vec<Search<'_>> = Vec::new();
     if needs_safety {
-        searches.insert(0, Box::new(|limits| safety::check(&context, &context.scheduler, &shared, limits)));
+        searches.push(Box::new(|limits| {
+            let report =
+                with_vacuity(&context, &shared, safety::check(&context, &context.scheduler, &shared, limits), limits);
+            safety_report.get_or_init(|| report).clone()
+        }));
+    }
+    for &it in &selected {
+        let (context, safety_report) = (&context, &safety_report);
+        if !is_of_states(&problem.machine, it) {
+            searches.push(Box::new(move |limits| own_search(context, it, limits)));
+        } else if shared.len() > 1 && !options.unreduced && it.1.is_some_and(|it| it.visibility().sees_values.is_none())
+        {
+            // The model may shrink far more for this formula alone, so it has turns until the shared search decides it.
+            let is_decided = move |told: &PropertyReport| told.name == it.0.name && told.verdict != Verdict::Incomplete;
+            searches.push(Box::new(move |limits| match safety_report.get() {
+                Some(report) if report.properties.iter().any(is_decided) => Report::default(),
+                _ => own_search(context, it, limits),
+            }));
+        }
     }
 
     let mut parts = agenda::run(&searches, &problem.machine, limits, found).into_iter();
@@ -89,6 +112,9 @@ fn check_within(
         }
         merge(&mut report, part);
     }
+    // A formula keeps its place among the properties of runs, whichever search has decided it.
+    let is_of_runs = |it: Shared<'_>| it.1.is_some() || !is_of_states(&problem.machine, it);
+    report.properties.sort_by_key(|told| selected.iter().position(|&it| it.0.name == told.name && is_of_runs(it)));
     assumptions::account_for(&context, &mut report, limits);
     report.truncation = context.scheduler.first_truncation().cloned();
     report.fairness = if has_runs { options.fairness.in_words() } else { Vec::new() };
@@ -97,55 +123,43 @@ fn check_within(
     Ok(report)
 }
 
-/// The search for `property`, unless the safety search decides it.
-fn own_search<'a>(context: &'a Context<'_>, property: &'a Property) -> Result<Option<Search<'a>>, ConfigError> {
-    let name = &*property.name;
-    Ok(Some(match &property.kind {
-        Kind::Assertions
-        | Kind::EndStates
-        | Kind::TimeLocks
-        | Kind::Invariant(..)
-        | Kind::Reachable(_)
-        | Kind::Observer(_) => {
-            return Ok(None);
-        }
-        Kind::Trace(machine, _) => {
-            Box::new(move |limits| safety::check(context, &Scheduler::new(machine.clone()), &[property], limits))
-        }
-        _ if property.in_trace_block => Box::new(move |_| Report {
-            properties: vec![PropertyReport::incomplete(name, Reason::LabelInTraceBlock)],
-            ..Report::default()
-        }),
-        Kind::Acceptance => Box::new(move |limits| runs::check(context, name, &AcceptLabels, limits)),
-        Kind::Progress if context.scheduler.machine().front.has_opaque_commands() => {
-            Box::new(move |limits| runs::check(context, name, &ProgressSteps, limits))
-        }
-        Kind::Progress => Box::new(move |limits| runs::check(context, name, &ProgressLabels, limits)),
-        Kind::Never(claim) => Box::new(move |limits| runs::check(context, name, claim, limits)),
-        Kind::Ltl(formula) => {
-            let negation = Negation::of(formula)
-                .map_err(|cause| ConfigError::TooLarge { name: name.to_owned(), cause: std::sync::Arc::new(cause) })?;
-            Box::new(move |limits| {
-                let mut report = runs::check(context, name, &negation, limits);
-                // An antecedent can be far harder to settle than its formula, and is not worth much more.
-                let limits = limits.with_allowance(Some(GRACE + 4 * report.states()));
-                for property in
-                    report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && !it.is_vacuous())
-                {
-                    property.vacuity = vacuity::find(context, formula, &negation, &limits);
-                }
-                report
-            })
-        }
-    }))
+fn negation(Property { name, kind, .. }: &Property) -> Result<Option<Negation>, ConfigError> {
+    let Kind::Ltl(formula) = kind else { return Ok(None) };
+    let too_large = |cause| ConfigError::TooLarge { name: name.clone(), cause: std::sync::Arc::new(cause) };
+    Negation::of(formula).map(Some).map_err(too_large)
 }
 
-/// Any search can meet a run-time error, so `part` may speak of a name that `report` has already.
+/// Whether the safety search decides a property.
+fn is_of_states(machine: &Machine, (property, negation): Shared<'_>) -> bool {
+    match property.kind {
+        Kind::Trace(..) | Kind::Acceptance | Kind::Progress | Kind::Never(_) => false,
+        _ => negation.is_none_or(|it| it.is_invariant(machine)),
+    }
+}
+
+fn own_search(context: &Context<'_>, it @ (property, negation): Shared<'_>, limits: &Limits<'_>) -> Report {
+    let automaton: &dyn PropertyAutomaton = match &property.kind {
+        Kind::Trace(machine, _) => return safety::check(context, &Scheduler::new(machine.clone()), &[it], limits),
+        _ if property.in_trace_block => {
+            let properties = vec![PropertyReport::incomplete(&property.name, Reason::LabelInTraceBlock)];
+            return Report { properties, ..Report::default() };
+        }
+        Kind::Acceptance => &AcceptLabels,
+        Kind::Progress if context.scheduler.machine.front.has_opaque_commands() => &ProgressSteps,
+        Kind::Progress => &ProgressLabels,
+        Kind::Never(claim) => claim,
+        _ => negation.expect("the safety search decides every other kind"),
+    };
+    with_vacuity(context, &[it], runs::check(context, &property.name, automaton, limits), limits)
+}
+
+/// Any search can meet a run-time error, and two can be for one formula, so `part` may speak of a name that `report` has.
 fn merge(report: &mut Report, part: Report) {
     report.remarks.merge(part.remarks);
+    let weight = |it: &PropertyReport| (it.verdict != Verdict::Incomplete, it.verdict);
     for property in part.properties {
         match report.properties.iter_mut().find(|known| known.name == property.name) {
-            Some(known) if known.verdict < property.verdict => *known = property,
+            Some(known) if weight(known) < weight(&property) => *known = property,
             Some(_) => {}
             None => report.properties.push(property),
         }

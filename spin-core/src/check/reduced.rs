@@ -32,7 +32,7 @@ pub(super) fn search(
     limits: &Limits<'_>,
     search: &dyn Fn(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
-    let unreduced = || Reduced::new(plain, Reduction::default());
+    let unreduced = || Reduced::new(plain, Reduction::default().audited(context.options.audit));
     if context.options.unreduced {
         return search(&unreduced(), limits);
     }
@@ -44,7 +44,7 @@ pub(super) fn search(
             ..Visibility::default()
         },
     });
-    let mut report = refine(plain, visibility, limits, search);
+    let mut report = refine(context, plain, visibility, limits, search);
     if report.reductions.used(Technique::PartialOrder) && report.properties.iter().any(|it| it.trace.is_some()) {
         let shortest = search(&unreduced(), &limits.with_allowance(Some(SHORTENING))).properties;
         for property in report.properties.iter_mut().filter(|it| it.trace.is_some()) {
@@ -60,6 +60,7 @@ pub(super) fn search(
 
 /// Searches until no assumption of the reduction has failed.
 fn refine(
+    context: &Context<'_>,
     plain: &Scheduler,
     mut visibility: Visibility,
     limits: &Limits<'_>,
@@ -71,7 +72,7 @@ fn refine(
     machine.take_broken_symmetry();
     loop {
         reduction.tune(plain, &|| limits.check().is_err());
-        let reduced = Reduced::new(&plain.folding(), reduction.clone());
+        let reduced = Reduced::new(&plain.folding(), reduction.clone().audited(context.options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()

@@ -10,7 +10,7 @@ use crate::property::run::Run;
 use crate::reduce::{Reduced, Reduction};
 use crate::report::Verdict;
 use crate::trace::trail::{End, Misfit, Trail, TrailPath};
-use crate::trace::{Trace, simulation};
+use crate::trace::{Trace, replay, simulation};
 
 /// The run that `trail` records, provided that it still shows what it did.
 ///
@@ -61,12 +61,8 @@ fn confirm(
         End::Failure => Some(plain()),
         End::Cycle(start) if start < trail.len() => {
             let (initial, cycle) = (guide.path[0].0.clone(), path.run_steps.drain(start..).collect());
-            crate::trace::replay::explain_run(
-                &Reduced::new(scheduler, Reduction::default()),
-                &Run { initial, prefix: path.run_steps.into_iter().collect(), cycle },
-                None,
-            )
-            .ok()
+            let run = Run { initial, prefix: path.run_steps.into_iter().collect(), cycle };
+            replay::replay(&Reduced::new(scheduler, Reduction::default()), Some(&run), replay::End::Cycle).ok()
         }
         _ => Some(trace),
     }))

@@ -8,7 +8,7 @@ use super::{Context, assumptions, reduced};
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
-use crate::property::{Bounds, Inner, Observed, Observers, Product, PropertyAutomaton, VIOLATION};
+use crate::property::{Product, PropertyAutomaton, VIOLATION};
 use crate::reduce::Reduced;
 use crate::report::{PropertyReport, Report, Verdict};
 
@@ -55,36 +55,26 @@ fn search_product(
     constraints: &FairnessConstraints,
     limits: &Limits<'_>,
 ) -> Report {
-    let (bounds, observers) = (Bounds::new(context.bounds), Observers::new(&context.assumptions));
-    let product = Product::new(scheduler, property, &bounds, constraints);
-    let inner = if constraints.is_empty() { Inner::Product } else { Inner::FairProduct };
-    let system = Observed { system: &product, inner, observers: &observers, scheduler, bounds: &bounds };
-
+    let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));
     let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
-    goals.extend(bounds.goals().chain(observers.goals()));
-    goals.push((name, Goal::violation(&[VIOLATION], true)));
+    goals.extend(product.side_goals());
+    goals.push((name, Goal::violation(&VIOLATION, true)));
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let exploration = match product.acceptance() {
-        Some(acceptance) => search::explore_cycles(&system, acceptance, &goals, limits),
-        None => search::explore(&system, &goals, limits),
+        Some(acceptance) => search::explore_cycles(&product, acceptance, &goals, limits),
+        None => search::explore(&product, &goals, limits),
     };
 
-    let tell = |path| match (system.culprit(&path), system.replay(path)?) {
-        (_, (path, Some(ending))) => product.explain_states(&path.states, ending),
-        (culprit, (path, None)) => product.explain_path(&path, &culprit),
-    };
-    let mut traces: Vec<_> = exploration.paths.into_iter().map(|it| it.map(|path| tell(path?))).collect();
-    let own = traces
-        .pop()
-        .flatten()
-        .or_else(|| exploration.lasso.map(|lasso| product.explain_lasso(&system.strip_lasso(lasso?))));
+    let mut traces: Vec<_> =
+        exploration.paths.into_iter().map(|it| it.map(|path| product.explain_path(&path?))).collect();
+    let own = traces.pop().flatten().or_else(|| exploration.lasso.map(|lasso| product.explain_lasso(&lasso?)));
     let errors = names.into_iter().zip(traces);
     let mut properties: Vec<_> =
         errors.filter_map(|(name, trace)| Some(PropertyReport::shown(name, Verdict::Violated, trace?))).collect();
     properties.push(match (own, exploration.gap) {
         (Some(trace), _) => PropertyReport::shown(name, Verdict::Violated, trace),
         (None, Some(reason)) => PropertyReport::incomplete(name, reason.into()),
-        (None, None) => bounds.qualify(name, Verdict::Holds),
+        (None, None) => product.bounds.qualify(name, Verdict::Holds),
     });
     Report { properties, remarks: exploration.remarks, statistics: exploration.statistics, ..Report::default() }
 }

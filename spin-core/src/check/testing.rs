@@ -1,8 +1,7 @@
 //! Grows tests by searches of the explicit engine, each of which starts where the last one ended.
 
 use spin_engine::search;
-use spin_engine::search::{Goal, Limits, Path};
-use spin_engine::system::Finding;
+use spin_engine::search::{Goal, Limits};
 
 use crate::machine::error::ConfigError;
 use crate::machine::scheduler::Scheduler;
@@ -11,7 +10,7 @@ use crate::property::ending::Ending;
 use crate::property::observer::Role;
 use crate::property::problem::{Kind, Problem};
 use crate::property::reader::Reader;
-use crate::property::{ARRIVAL, Assumptions, BoundObserver, Bounds, Inner, Observed, Observers, Queried, TestPurpose};
+use crate::property::{ARRIVAL, Assumptions, BoundObserver, Product, TestPurpose};
 use crate::reduce::{Reduced, Reduction};
 use crate::report::Reason;
 use crate::report::testing::{Extender, GOALS_REACHED, TestGoal, TestSuite};
@@ -33,10 +32,8 @@ pub fn generate_tests(
     loop {
         let scheduler =
             Reduced::new(&if options.unreduced { plain.clone() } else { plain.folding() }, Reduction::default());
-        let (assumptions, bounds) = (Assumptions::new(&problem.assumptions), Bounds::new(&problem.bounds));
-        let (scheduler, observers) = (&scheduler, Observers::new(&assumptions));
-        let system = &Queried::new(scheduler, &bounds, &[]);
-        let model = Observed { system, inner: Inner::Model, observers: &observers, scheduler, bounds: &bounds };
+        let assumptions = Assumptions::new(&problem.assumptions);
+        let model = Product::new(&scheduler, &problem.bounds, &assumptions, None);
         let mut engine = Explicit { model: &model, goals, purpose, limits: &limits, states: Vec::new(), failure: None };
         let suite = TestSuite::cover(goals, &mut engine);
         if !scheduler.hides_too_much() {
@@ -58,7 +55,7 @@ fn find_purpose<'a>(problem: &'a Problem, name: &str) -> Result<&'a BoundObserve
 }
 
 struct Explicit<'a> {
-    model: &'a Observed<'a>,
+    model: &'a Product<'a>,
     goals: &'a [TestGoal],
     purpose: Option<&'a BoundObserver>,
     limits: &'a Limits<'a>,
@@ -89,7 +86,7 @@ impl Extender for Explicit<'_> {
         };
         let states: Vec<_> = path?.states.iter_from(usize::from(!self.states.is_empty())).collect();
 
-        let (mut reader, mut reached) = (Reader::new(self.model.scheduler), indexmap::IndexSet::new());
+        let (mut reader, mut reached) = (Reader::new(self.model.model), indexmap::IndexSet::new());
         for state in &states {
             reader.load(test_purpose.model_state(state));
             reached
@@ -102,10 +99,6 @@ impl Extender for Explicit<'_> {
     fn finish(&mut self) -> Result<Trace, Reason> {
         let (states, test_purpose) = (std::mem::take(&mut self.states), self.test_purpose(&[]));
         let states = states.iter().map(|state| test_purpose.strip(state)).collect();
-        let ending = Ending::Reached(GOALS_REACHED.to_owned());
-        let replayed = self.model.replay(Path { states, finding: Finding::Sought(0) });
-        let trace = replayed
-            .and_then(|(path, _)| crate::trace::replay::explain_states(self.model.scheduler, &path.states, ending));
-        Ok(trace?)
+        Ok(self.model.explain_states(&states, Ending::Reached(GOALS_REACHED.to_owned()))?)
     }
 }

@@ -2,17 +2,38 @@
 //!
 //! That claim is itself a formula, and is checked as one. It nearly always fails within a few steps.
 
-use spin_engine::search::Limits;
+use spin_engine::search::{GRACE, Limits};
 use spin_lang::ltl::{Formula, Prefix};
 
+use super::safety::Shared;
 use super::{Context, runs};
 use crate::property::Negation;
 use crate::property::antecedents::antecedents;
+use crate::property::problem::{Kind, Property};
 use crate::property::reader::Proposition;
-use crate::report::Verdict;
+use crate::report::{Report, Verdict};
+
+/// Adds to the `report` of a search why any of its formulas hold for an empty reason.
+pub(super) fn with_vacuity(
+    context: &Context<'_>,
+    searched: &[Shared<'_>],
+    mut report: Report,
+    limits: &Limits<'_>,
+) -> Report {
+    // An antecedent can be far harder to settle than its formula, and is not worth much more.
+    let limits = limits.with_allowance(Some(GRACE + 4 * report.states()));
+    for told in report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && !it.is_vacuous()) {
+        if let Some((Property { kind: Kind::Ltl(formula), .. }, Some(negation))) =
+            searched.iter().find(|it| it.0.name == told.name)
+        {
+            told.vacuity = find(context, formula, negation, &limits);
+        }
+    }
+    report
+}
 
 /// The empty reason for which `formula` holds, if there is one. `searched` is the property automaton that proved it.
-pub(super) fn find(
+fn find(
     context: &Context<'_>,
     formula: &Formula<Proposition>,
     searched: &Negation,

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use spin_lang::Position;
-use spin_lang::ir::{ChannelType, LabelId, Marks, Turn, Width};
+use spin_lang::ir::{ChannelType, LabelId, Marks, Precedence, Turn, Width};
 
 use self::frame::Code;
 use self::front_end::FrontEnd;
@@ -198,10 +198,7 @@ pub(crate) struct Edge {
     pub(crate) screen: Screen,
     /// The channels on which it may accept a rendezvous.
     pub(crate) listens: Listeners,
-    /// It is disabled if an edge from this index up to itself is executable.
-    pub(crate) yields_from: u32,
-    /// It and all after it are disabled if any edge before it is executable.
-    pub(crate) after_escape: bool,
+    pub(crate) precedence: Precedence,
     pub(crate) in_d_step: bool,
     /// Whether its code has a free hand, as Rust's has: it may make choices, may leave the state changed when it blocks,
     /// and picks its own exit.
@@ -264,6 +261,10 @@ impl Machine {
     /// Whether some location has these marks.
     pub(crate) fn has_location(&self, marked: impl Fn(Marks) -> bool) -> bool {
         self.locations.iter().any(|location| marked(location.marks))
+    }
+
+    pub(crate) fn environment_groups(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.environment.iter().flat_map(Environment::groups)
     }
 
     pub(crate) fn has_timers(&self) -> bool {

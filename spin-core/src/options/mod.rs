@@ -20,5 +20,7 @@ pub struct Options {
     pub query_log: Option<PathBuf>,
     pub fairness: FairnessSettings,
     pub unreduced: bool,
+    /// Whether to compare every cached or reduced step with a fresh one, and panic at a difference.
+    pub audit: bool,
     pub settings: Settings,
 }

@@ -52,7 +52,7 @@ impl<'a> Bounds<'a> {
     }
 
     /// A bound that panics is reported as a violation under its own name.
-    pub(crate) fn goals(&self) -> impl Iterator<Item = (&'a str, Goal)> {
+    pub(crate) fn goals(&self) -> impl Iterator<Item = (&'a str, Goal)> + use<'a> {
         (0..)
             .zip(self.list)
             .map(|(index, bound)| (&*bound.name, Goal::violation(&[Finding::BrokenBound(index)], false)))

@@ -3,13 +3,16 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use spin_engine::facts::Facts;
+use spin_lang::ir::Expr;
 use spin_lang::ltl::{Formula, Infix, Layer, Prefix};
 
 use super::automata::{Automaton, Monitor, TooLarge, holds_on_lasso};
 use super::ending::Ending;
+use super::product::expander::ProductExpander;
 use super::reader::{Proposition, Reader};
 use super::run::Run;
-use super::{Move, NoMove, PropertyAutomaton, Viewer};
+use super::{Move, NoMove, PropertyAutomaton};
+use crate::machine::Machine;
 use crate::machine::fault::Fault;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
@@ -54,6 +57,20 @@ impl Negation {
             None => Translation::Liveness(Automaton::new(&!formula.clone())?),
         };
         Ok(Self { formula, propositions, translation, seen: AtomicU64::new(0) })
+    }
+
+    /// Whether the formula is `[] p`, where `p` speaks only of the state. Reading each state from location 0 then decides it.
+    pub(crate) fn is_invariant(&self, machine: &Machine) -> bool {
+        let Formula::Prefix(Prefix::Always, operand) = &self.formula else { return false };
+        let is_propositional = operand.fold(|layer| match layer {
+            Layer::Constant(_) | Layer::Proposition(_) => true,
+            Layer::Prefix(connective, operand) => operand && connective == Prefix::Not,
+            Layer::Infix(Infix::Until | Infix::WeakUntil | Infix::Release, ..) => false,
+            Layer::Infix(_, left, right) => left && right,
+        });
+        let commands = self.visibility().commands;
+        let mut parts = machine.program().into_iter().flat_map(|it| commands.iter().flat_map(|&id| it.parts(id)));
+        is_propositional && !parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress))
     }
 
     /// Whether it has read a state in which `proposition` is true.
@@ -159,7 +176,7 @@ impl PropertyAutomaton for Negation {
     }
 
     /// A finite run is bad however it goes on, so it is tried with its last state repeating.
-    fn confirms(&self, run: &Run, viewer: &mut Viewer<'_>) -> bool {
+    fn confirms(&self, run: &Run, viewer: &mut ProductExpander<'_>) -> bool {
         let last = run.cycle.is_empty().then(|| run.prefix.end().unwrap_or(&run.initial).to_vec());
         let states = run.prefix.iter().chain(run.cycle.iter()).map(|run_step| run_step.read).chain(last);
         let letters: Result<Vec<_>, _> = states.map(|state| self.letter(viewer.view(&state))).collect();

@@ -1,29 +1,25 @@
-//! Properties as wrappers of a [`TransitionSystem`](spin_engine::system::TransitionSystem), so that no engine knows of
-//! them.
+//! Properties, and the [`Product`] that puts them round a model so that no engine knows of them.
 //!
-//! A property of single states is a [`StateQuery`]. A property of runs is a [`PropertyAutomaton`], searched in
-//! [`Product`] with the model. Synchronous observers and assumptions go round either, as [`Observed`].
+//! A property of single states is a [`StateQuery`]. One of steps is an observer, which is shown the states before and
+//! after each. One of whole runs is a [`PropertyAutomaton`].
 
 pub(crate) mod antecedents;
 pub mod automata;
-pub(crate) mod bounds;
+mod bounds;
 pub(crate) mod culprit;
 pub(crate) mod ending;
-pub(crate) mod formula;
-pub(crate) mod lifetime;
-pub(crate) mod marks;
-pub(crate) mod never;
-pub(crate) mod observed;
+mod formula;
+mod lifetime;
+mod marks;
+mod never;
 pub(crate) mod observer;
 pub(crate) mod problem;
 pub(crate) mod product;
+mod query;
 pub(crate) mod reader;
 pub(crate) mod run;
-pub(crate) mod states;
-pub(crate) mod steps;
-pub(crate) mod test_purpose;
+mod test_purpose;
 pub(crate) mod time_lock;
-pub(crate) mod time_locks;
 
 use spin_engine::facts::Facts;
 
@@ -33,14 +29,13 @@ pub(crate) use self::formula::Negation;
 pub(crate) use self::lifetime::{AnyRun, StepCounter};
 pub(crate) use self::marks::{AcceptLabels, ProgressLabels, ProgressSteps};
 pub(crate) use self::never::Never;
-pub(crate) use self::observed::{Assumptions, BoundObserver, Inner, Observed, Observers};
-use self::product::Viewer;
+use self::product::expander::ProductExpander;
+pub(crate) use self::product::observers::{Assumptions, BoundObserver};
 pub(crate) use self::product::{Product, VIOLATION};
+pub(crate) use self::query::{Scope, StateQuery};
 use self::reader::Reader;
 use self::run::Run;
-pub(crate) use self::states::{Queried, Scope, StateQuery};
 pub(crate) use self::test_purpose::{ARRIVAL, TestPurpose};
-pub(crate) use self::time_locks::Timed;
 use crate::machine::visibility::Visibility;
 
 /// An automaton that reads the states of a run, and accepts the bad runs. It starts at location 0.
@@ -65,7 +60,7 @@ pub(crate) trait PropertyAutomaton: Sync {
     fn facts(&self, _facts: &mut Facts<'_>) {}
 
     /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
-    fn confirms(&self, _run: &Run, _viewer: &mut Viewer<'_>) -> bool {
+    fn confirms(&self, _run: &Run, _viewer: &mut ProductExpander<'_>) -> bool {
         true
     }
 }

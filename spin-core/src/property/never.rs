@@ -71,11 +71,10 @@ impl PropertyAutomaton for Never {
             // One more than the index of the latest executable edge.
             let mut executable = 0;
             for (count, edge) in (1..).zip(&locations[at.0 as usize].edges) {
-                if executable > 0 && (edge.precedence.after_escape || turn == Turn::DStep) {
-                    break;
-                }
-                if edge.precedence.yields_from.is_some_and(|from| executable > from) {
-                    continue;
+                match edge.precedence.allows(executable) {
+                    None => break,
+                    Some(false) => continue,
+                    Some(true) => {}
                 }
                 if self.assigns {
                     reader.rewind(edited.as_deref());

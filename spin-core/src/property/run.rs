@@ -14,6 +14,12 @@ pub(crate) struct RunStep {
     pub(crate) target: Vec<u8>,
 }
 
+impl RunStep {
+    pub(crate) fn between(source: &[u8], step: usize, target: &[u8]) -> Self {
+        Self { read: source.to_vec(), edited: None, step: Some(step as u32), target: target.to_vec() }
+    }
+}
+
 /// A list of [`RunStep`]s, at a few bytes for each.
 #[derive(Clone, Default)]
 pub(crate) struct RunSteps {

@@ -1,6 +1,6 @@
 //! The runs by which a test can go on: those that pass through a goal, and end where its purpose says yes.
 //!
-//! A state is a header and then a state of the [`Observed`] model. The header says whether a goal has been passed and
+//! A state is a header and then a state of a [`Product`]. The header says whether a goal has been passed and
 //! what the purpose says, and has the purpose's memory. Unlike a purpose in a check, this one is stepped for ever.
 
 use std::sync::Mutex;
@@ -10,7 +10,7 @@ use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 
 use super::observer::Follower;
 use super::reader::{Proposition, Reader};
-use super::{BoundObserver, Observed};
+use super::{BoundObserver, Product};
 use crate::machine::fault::Fault;
 
 /// What a state gives if the test can end there.
@@ -22,7 +22,7 @@ const SAYS_YES: usize = 1;
 const MEMORY: usize = 2;
 
 pub(crate) struct TestPurpose<'a> {
-    model: &'a Observed<'a>,
+    model: &'a Product<'a>,
     goals: Vec<&'a Proposition>,
     purpose: Option<&'a BoundObserver>,
     /// The state, of an earlier test purpose, that it starts in. With none, it starts where the model does.
@@ -35,7 +35,7 @@ pub(crate) struct TestPurpose<'a> {
 
 impl<'a> TestPurpose<'a> {
     pub(crate) fn new(
-        model: &'a Observed<'a>,
+        model: &'a Product<'a>,
         goals: Vec<&'a Proposition>,
         purpose: Option<&'a BoundObserver>,
         root: Option<&'a [u8]>,
@@ -51,7 +51,7 @@ impl<'a> TestPurpose<'a> {
 
     /// The state of the model itself.
     pub(crate) fn model_state<'s>(&self, state: &'s [u8]) -> &'s [u8] {
-        &self.strip(state)[self.model.observers.header()..]
+        &self.strip(state)[self.model.header()..]
     }
 
     /// What could not be evaluated, if anything. No search of it then counts.
@@ -76,7 +76,7 @@ impl TransitionSystem for TestPurpose<'_> {
     }
 
     fn expander(&self) -> Box<dyn Expander + '_> {
-        let [before, after] = [(); 2].map(|()| Reader::new(self.model.scheduler));
+        let [before, after] = [(); 2].map(|()| Reader::new(self.model.model));
         let follower = self.purpose.map(|purpose| purpose.observer.follower());
         Box::new(TestPurposeExpander {
             test_purpose: self,
@@ -131,7 +131,7 @@ impl TestPurposeExpander<'_> {
         let Self { test_purpose, steps, follower, before, after, .. } = self;
         steps.findings.iter().for_each(|&finding| out.note(finding));
         for target in (0..steps.len()).map(|index| steps.state(index)) {
-            after.load(&target[test_purpose.model.observers.header()..]);
+            after.load(&target[test_purpose.model.header()..]);
             let mut holds =
                 |goal: &&Proposition| after.test(goal).inspect_err(|it| test_purpose.fail(goal, it)) == Ok(true);
             let passed = source.is_some_and(|source| source[PASSED] == 1) || test_purpose.goals.iter().any(&mut holds);

@@ -17,6 +17,9 @@ use spin_engine::watchdog;
 use crate::machine::frame::Frame;
 use crate::machine::scheduler::{Recorder, Scheduler, Stepper};
 use crate::machine::state::State;
+use spin_engine::facts::{Facts, raise};
+use spin_engine::system::Finding;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The most memory for the states of one search, and for the results of earlier ones.
 const MAX_BYTES: usize = 8 << 20;
@@ -124,6 +127,35 @@ pub(crate) fn describe_time_lock(scheduler: &Scheduler, state: &State) -> Option
         )),
         Timing::EndlessStep => Some("an `atomic` block can run for ever, so that time never passes again".to_owned()),
         Timing::Passes | Timing::Fails | Timing::TooLarge => None,
+    }
+}
+
+/// The property that time can always pass again. It adds nothing to a state, so it shares the safety search.
+#[derive(Default)]
+pub(crate) struct TimeLocks {
+    meets_failure: AtomicBool,
+    /// Whether a search has grown too large. No more are tried, since each could cost as much.
+    has_given_up: AtomicBool,
+}
+
+impl TimeLocks {
+    /// Whether some state may be a time-lock that has not been reported.
+    pub(crate) fn is_undecided(&self) -> bool {
+        self.meets_failure.load(Relaxed) || self.has_given_up.load(Relaxed)
+    }
+
+    pub(super) fn facts(&self, facts: &mut Facts<'_>) {
+        facts.flags([&self.meets_failure, &self.has_given_up]);
+    }
+
+    pub(super) fn examine(&self, search: &mut TimeLockSearch<'_>, state: &[u8]) -> Option<Finding> {
+        match (!self.has_given_up.load(Relaxed)).then(|| search.examine(state))? {
+            Timing::Passes => {}
+            Timing::Locked | Timing::EndlessStep => return Some(Finding::TimeLock),
+            Timing::Fails => raise(&self.meets_failure),
+            Timing::TooLarge => raise(&self.has_given_up),
+        }
+        None
     }
 }
 

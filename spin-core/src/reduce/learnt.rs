@@ -37,7 +37,7 @@ impl Learnt {
         seen_reads.set(Footprint::default());
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms = |location: &ControlLocation| {
-            location.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.yields_from == 0)
+            location.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.precedence.yields_from == Some(0))
         };
         let least = |location| if hides_arms(location) { Footprint::EVERYTHING } else { Footprint::reading(ANYTHING) };
         let assumed: Vec<_> = machine.locations.iter().map(least).collect();

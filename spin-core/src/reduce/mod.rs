@@ -79,7 +79,7 @@ impl TransitionSystem for Reduced {
     fn expander(&self) -> Box<dyn Expander + '_> {
         let inner: Box<dyn Expander> = match Reducer::of(self) {
             Some(reducer) => Box::new(reducer),
-            None => Box::new(TransitionCache::new(self)),
+            None => Box::new(TransitionCache::new(self, ())),
         };
         match self.canonicaliser() {
             Some(canonicaliser) => Box::new(Canonical { inner, canonicaliser }),
@@ -95,6 +95,8 @@ pub(crate) struct Reduction {
     pub(crate) partial_order: Option<(Arc<Independence>, Tactics)>,
     /// What the samples and searches with this reduction have learnt of Rust steps, for the next to start with.
     pub(crate) cache: Arc<Mutex<Option<Contents>>>,
+    /// Whether every step is compared with a fresh one.
+    pub(crate) is_audited: bool,
     /// What a report says of it.
     pub(crate) account: Reductions,
 }
@@ -155,6 +157,10 @@ impl Reduction {
             _ if self.sorts() => Err(Obstacle::Symmetry),
             closure => Ok(Independence::learnt(machine, Learnt::new(machine, visibility.marks, closure.is_some()))),
         }
+    }
+
+    pub(crate) fn audited(self, is_audited: bool) -> Self {
+        Self { is_audited, ..self }
     }
 
     pub(crate) fn reorders(&self) -> bool {

@@ -37,8 +37,7 @@ const LONE_MERGE: usize = 2;
 
 /// How many times fewer steps a reduced search of Rust must take. PERF: a plain search looks cached steps up 64 states
 /// at a time, and a reduced one takes over twice as long for each.
-const GAIN_OVER_CACHED_RUST: f64 = 2.5;
-const GAIN_OVER_RUST: f64 = 1.1;
+const GAIN_OVER_RUST: f64 = 2.5;
 
 /// Merges may take this many steps before it is asked whether they are wasteful, as they are if the gain is below this.
 const PATIENCE: usize = 512;
@@ -95,8 +94,7 @@ pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Opt
     }
     let Tally { steps, skipped, merged, .. } = reducer.tally;
     let laps = tried.laps && merged < LONG_MERGE * (steps - skipped);
-    let needed = if scheduler.machine.has_separate_steps() { GAIN_OVER_CACHED_RUST } else { GAIN_OVER_RUST };
-    if scheduler.machine.front.has_opaque_commands() && reducer.tally.gain() < needed {
+    if scheduler.machine.front.has_opaque_commands() && reducer.tally.gain() < GAIN_OVER_RUST {
         return Some(Ok(Tactics { choose: false, merge: false, laps }));
     }
     if scheduler.machine.has_one_process() {

@@ -65,11 +65,12 @@ impl Expander for Reducer<'_> {
     fn initial(&mut self, out: &mut Batch) {
         self.cache.initial(out);
         // What creating the state has touched belongs to no step.
-        self.cache.frame().touched.attribute(0);
-        self.cache.frame().touched.drain_audit().for_each(drop);
+        self.cache.frame().log.attribute(0);
+        self.cache.frame().log.drain_resources().for_each(drop);
     }
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
+        out.forget_latest();
         let mut steps = std::mem::take(&mut self.steps);
         let (first, chosen) = (out.len(), self.take_steps(state, &mut steps));
         steps.findings.drain(..).for_each(|finding| out.note(finding));
@@ -111,8 +112,8 @@ impl<'m> Reducer<'m> {
     pub(crate) fn of(scheduler: &'m Reduced) -> Option<Self> {
         let (independence, tactics) = scheduler.reduction.partial_order.as_ref()?;
         let (mut cache, lookup) =
-            (TransitionCache::new(scheduler), DependencyLookup::new(&scheduler.machine, independence));
-        cache.frame().touched.audit(matches!(**independence, Independence::Learnt(..)));
+            (TransitionCache::new(scheduler, ()), DependencyLookup::new(&scheduler.machine, independence));
+        cache.frame().log.log_resources(matches!(**independence, Independence::Learnt(..)));
         let (steps, ends, merged, next, milestone, tally) = Default::default();
         let tactics = *tactics;
         Some(Self {
@@ -134,18 +135,20 @@ impl<'m> Reducer<'m> {
     fn take_steps(&mut self, state: &[u8], steps: &mut Batch) -> Option<Pids> {
         steps.clear();
         self.ends.clear();
-        let is_audited = matches!(self.independence, Independence::Learnt(..));
-        if self.tactics.choose || is_audited {
+        let is_learnt = matches!(self.independence, Independence::Learnt(..));
+        if self.tactics.choose || is_learnt {
             self.lookup.load(state);
             self.cache.expand_each(state, 0..self.lookup.table.len(), steps, |end| self.ends.push(end));
-            self.audit(Some(state));
+            self.learn(Some(state));
             if steps.len() > 0 && !steps.endless && !steps.has_broken_step() {
-                return self.choose(steps.len());
+                let chosen = self.choose(steps.len());
+                chosen.filter(|_| self.cache.is_audited).inspect(|&set| self.audit(state, set));
+                return chosen;
             }
             steps.clear();
         }
         self.cache.expand(state, steps);
-        self.audit(Some(state));
+        self.learn(Some(state));
         None
     }
 
@@ -223,8 +226,11 @@ impl<'m> Reducer<'m> {
         for pid in ones(loners(&self.lookup.table) & !*settled) {
             self.next.clear();
             self.cache.expand_each(&self.merged, pid..pid + 1, &mut self.next, |_| {});
-            self.audit(None);
+            self.learn(None);
             if self.next.len() == 1 && self.next.findings.is_empty() && !self.next.endless {
+                if self.cache.is_audited {
+                    self.audit(&self.merged.clone(), 1 << pid);
+                }
                 return Some(pid);
             }
             self.tally.discarded += self.next.len();
@@ -233,12 +239,36 @@ impl<'m> Reducer<'m> {
         None
     }
 
+    /// For tests. Checks that no step of another process disables the stubborn `set`, and that a step of the set which
+    /// follows one could as well have come before it.
+    #[cold]
+    fn audit(&mut self, state: &[u8], set: Pids) {
+        let others = !set & (Pids::MAX >> (Pids::BITS as usize - self.lookup.table.len()));
+        let [after_others, before_others] = [(others, set), (set, others)].map(|(first, second)| {
+            let middles = self.successors(state, first);
+            Vec::from_iter(middles.iter().map(|middle| self.successors(middle, second)))
+        });
+        let before_others: HashSet<_> = before_others.into_iter().flatten().collect();
+        let commutes = after_others.iter().all(|it| !it.is_empty() && it.iter().all(|it| before_others.contains(it)));
+        let is_stale = matches!(self.independence, Independence::Learnt(learnt, _) if learnt.is_stale());
+        assert!(commutes || is_stale, "audit: the processes {set:#b} are not stubborn in {state:?}");
+    }
+
+    fn successors(&mut self, state: &[u8], pids: Pids) -> Vec<Vec<u8>> {
+        let (mut steps, live) = (Batch::default(), self.machine.processes(state).count());
+        ones(pids)
+            .filter(|&pid| pid < live)
+            .for_each(|pid| self.cache.expand_each(state, pid..pid + 1, &mut steps, |_| {}));
+        self.learn(Some(state));
+        steps.states().map(<[u8]>::to_vec).collect()
+    }
+
     /// Compares what Rust code has touched with what was assumed of it, in `state` or else where merging has got to.
     #[inline]
-    fn audit(&mut self, state: Option<&[u8]>) {
+    fn learn(&mut self, state: Option<&[u8]>) {
         let (machine, state) = (self.machine, state.unwrap_or(&self.merged));
         let Independence::Learnt(learnt, _) = self.independence else { return };
-        for (pid, footprint) in self.cache.frame().touched.drain_audit() {
+        for (pid, footprint) in self.cache.frame().log.drain_resources() {
             // Only a step that is already taken to touch everything gets as far as moving a process that it has started.
             match machine.processes(state).nth(pid).map(|process| machine.location_number(state, process)) {
                 Some(location) if !learnt.covers(location, footprint) => learnt.note(location, footprint),

@@ -25,20 +25,10 @@ pub use self::reason::Reason;
 #[cfg(feature = "smt")]
 pub use self::synthesis::{Solution, Synthesis};
 use crate::machine::techniques::Reductions;
+pub use crate::property::ending::Verdict;
 use crate::trace::Trace;
 use spin_engine::remarks::Remarks;
 use spin_engine::statistics::Statistics;
-
-/// The answer for one property, or for all of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    /// Proved, by a search that saw everything that matters.
-    Holds,
-    /// Neither proved nor refuted.
-    Incomplete,
-    /// Refuted.
-    Violated,
-}
 
 /// What a check found. It prints as a verdict for each property, with any counterexamples.
 #[derive(Clone, Debug, Default)]

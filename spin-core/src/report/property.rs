@@ -6,6 +6,7 @@ use super::{Reason, Verdict};
 use crate::machine::techniques::Reductions;
 use crate::property::Bounds;
 use crate::trace::Trace;
+use crate::trace::trail::Trail;
 
 /// What a check found for one property.
 #[derive(Clone, Debug)]
@@ -32,6 +33,11 @@ pub(crate) struct Induction {
 }
 
 impl PropertyReport {
+    /// The run that decides it, in a form that can be saved and replayed. A run that a solver has found has none.
+    pub fn trail(&self) -> Option<Trail> {
+        Trail::deciding(&self.name, self.verdict, self.trace()?)
+    }
+
     pub(crate) fn new(name: &str, verdict: Verdict) -> Self {
         Self {
             name: name.to_owned(),

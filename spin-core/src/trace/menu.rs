@@ -42,10 +42,9 @@ impl Scheduler {
     /// The initial states. A failed initialiser gives one that has halted.
     pub(crate) fn starts(&self) -> Vec<Arrival> {
         let Expansion { stepper, batch } = Expansion::initial(self);
-        let state = |bytes: &[u8]| State { machine: self.machine.clone(), bytes: bytes.to_vec() };
         let faults = stepper.recorder.failures.into_iter().map(|(_, fault)| Some(Halt::Failed(fault)));
-        let failed = faults.map(|halt| (state(&self.machine.globals.image), halt));
-        (0..batch.len()).map(|index| (state(batch.state(index)), None)).chain(failed).collect()
+        let failed = faults.map(|halt| (self.state(&self.machine.globals.image), halt));
+        (0..batch.len()).map(|index| (self.state(batch.state(index)), None)).chain(failed).collect()
     }
 
     pub(crate) fn menu(&self, source: &State) -> Menu {

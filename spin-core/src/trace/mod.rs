@@ -2,7 +2,6 @@
 
 pub(crate) mod edits;
 pub(crate) mod menu;
-pub(crate) mod observed;
 pub(crate) mod product;
 pub(crate) mod replay;
 pub(crate) mod restore;
@@ -17,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use spin_lang::Position;
 
 use self::script::Script;
+use crate::front::modules::waveform::WAVEFORM_HEAD;
 use crate::front::modules::waveform::{Signal, Waveform};
 use crate::machine::fairness::Fairness;
 use crate::machine::fault::Fault;
@@ -28,8 +28,7 @@ use crate::property::ending::{Cycle, Ending};
 pub(crate) const EXCERPT: usize = 200;
 pub(super) const EXCERPT_HEAD: usize = EXCERPT / 4;
 
-/// So is a waveform of more states than these two together.
-pub(super) const WAVEFORM_HEAD: usize = 128;
+/// So is a waveform of more states than this and [`WAVEFORM_HEAD`] together.
 const WAVEFORM_TAIL: usize = 256;
 
 /// A counterexample or a witness. It has been replayed against the model.

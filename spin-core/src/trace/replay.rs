@@ -1,16 +1,15 @@
-//! Replays a path against the model, and tells it as a [`Trace`].
+//! Takes the steps of a run again in the plain model, and tells them as a [`Trace`].
 //!
-//! The path is only a list of states. Each must turn up among the successors of the one before, as the scheduler
-//! computes them afresh, or no trace is made.
+//! Each state must turn up among the successors of the one before, as the scheduler computes them afresh, or no trace is
+//! made.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
-use spin_engine::search::{NotRepeatable, Path, pace};
-use spin_engine::state_list::StateList;
+use spin_engine::search::{NotRepeatable, pace};
 use spin_engine::system::Finding;
 
-use super::restore::{Aim, restore, restore_states};
+use super::restore::{Aim, restore};
 use super::script::Script;
 use super::{EXCERPT, ProcessStatus, Status, Trace};
 use crate::machine::fairness::Fairness;
@@ -23,39 +22,36 @@ use crate::property::ending::{Cycle, Ending, Repetition};
 use crate::property::run::{Run, RunStep, RunSteps};
 use crate::reduce::Reduced;
 
-pub(crate) fn explain(scheduler: &Reduced, path: &Path, culprit: &Culprit) -> Result<Trace, NotRepeatable> {
-    let mut replay = Replay::new(scheduler);
-    let aim = if path.finding.is_in_step() { Aim::Step(path.finding) } else { Aim::Whole };
-    replay.follow(restore_states(scheduler, &path.states, aim)?.iter())?;
-    let ending = match path.finding {
-        Finding::Assertion | Finding::Error | Finding::Event => replay.fail(path.finding, culprit)?,
-        finding if !replay.expansion.batch.findings.contains(&finding) => return Err(NotRepeatable),
-        _ if scheduler.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
-        _ => Ending::Stopped("not every process may stop".to_owned()),
+/// What a run is to end in.
+pub(crate) enum End {
+    /// A step from its last state that gives this finding.
+    Failure(Finding, Culprit),
+    Deadlock,
+    Cycle,
+    /// An ending that the caller has checked.
+    Known(Ending),
+}
+
+/// The trace of a `run` of `model`. One that fails before its first state has none.
+pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Trace, NotRepeatable> {
+    let aim = match end {
+        End::Failure(finding, _) => Aim::Step(finding),
+        End::Known(Ending::Reached(_)) => Aim::Sequence,
+        _ => Aim::Whole,
     };
-    replay.finish(ending)
-}
-
-/// The run through `states`, whose `ending` the caller has checked.
-pub(crate) fn explain_states(scheduler: &Reduced, states: &StateList, ending: Ending) -> Result<Trace, NotRepeatable> {
-    let mut replay = Replay::new(scheduler);
-    let aim = if matches!(ending, Ending::Reached(_)) { Aim::Sequence } else { Aim::Whole };
-    replay.follow(restore_states(scheduler, states, aim)?.iter())?;
-    replay.finish(ending)
-}
-
-/// A finite `run` with its `ending`, or an infinite one with none.
-pub(crate) fn explain_run(scheduler: &Reduced, run: &Run, ending: Option<Ending>) -> Result<Trace, NotRepeatable> {
-    let run = &*restore(scheduler, run, if ending.is_some() { Aim::Sequence } else { Aim::Whole })?;
-    let mut replay = Replay::after_prefix(scheduler, run)?;
-    let ending = ending.map_or_else(|| replay.go_round(&run.cycle).map(Ending::Cycle), Ok)?;
-    replay.finish(ending)
-}
-
-/// A finite `run`, and a step from its last state that ends in a run-time error.
-pub(crate) fn explain_failure(scheduler: &Reduced, run: &Run, culprit: &Culprit) -> Result<Trace, NotRepeatable> {
-    let mut replay = Replay::after_prefix(scheduler, &*restore(scheduler, run, Aim::Whole)?)?;
-    let ending = replay.fail(Finding::Error, culprit)?;
+    let (run, mut replay) = (run.map(|run| restore(model, run, aim)).transpose()?, Replay::new(model));
+    if let Some(run) = &run {
+        replay.take(replay.find(0, &run.initial)?)?;
+        run.prefix.iter().try_for_each(|step| replay.step(step, &mut |_, _| {}))?;
+    }
+    let ending = match end {
+        End::Failure(finding, culprit) => replay.fail(finding, &culprit)?,
+        End::Cycle => Ending::Cycle(replay.go_round(&run.ok_or(NotRepeatable)?.cycle)?),
+        End::Known(ending) => ending,
+        End::Deadlock if !replay.expansion.batch.findings.contains(&Finding::InvalidEnd) => return Err(NotRepeatable),
+        End::Deadlock if model.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
+        End::Deadlock => Ending::Stopped("not every process may stop".to_owned()),
+    };
     replay.finish(ending)
 }
 
@@ -78,33 +74,22 @@ impl<'m> Replay<'m> {
         Self { scheduler, expansion: Expansion::initial(scheduler), script, last, told, lines: 0 }
     }
 
-    fn follow(&mut self, states: impl Iterator<Item = Vec<u8>>) -> Result<(), NotRepeatable> {
-        for state in states {
-            let state = self.scheduler.trim(&state);
-            let index = self.expansion.batch.states().position(|successor| successor == state);
-            self.take(index.ok_or(NotRepeatable)?)?;
-        }
-        Ok(())
-    }
-
-    fn after_prefix(scheduler: &'m Scheduler, run: &Run) -> Result<Self, NotRepeatable> {
-        let mut replay = Self::new(scheduler);
-        replay.follow(std::iter::once(run.initial.clone()))?;
-        run.prefix.iter().try_for_each(|run_step| replay.run_step(run_step, &mut |_, _| {}))?;
-        Ok(replay)
+    /// The index of a step to `target`. It is `hint` if that fits, since under fairness it matters which is taken.
+    fn find(&self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
+        let batch = &self.expansion.batch;
+        let fits = |&index: &usize| index < batch.len() && batch.state(index) == target;
+        std::iter::once(hint).chain(0..batch.len()).find(fits).ok_or(NotRepeatable)
     }
 
     /// Takes the step of `run_step`, if it has one. `before` is first shown the log of its source, and its way in that.
-    fn run_step(&mut self, run_step: RunStep, before: &mut dyn FnMut(&Log, Mark)) -> Result<(), NotRepeatable> {
+    fn step(&mut self, run_step: RunStep, before: &mut dyn FnMut(&Log, Mark)) -> Result<(), NotRepeatable> {
         let last = self.last.as_mut().filter(|last| last.bytes == run_step.read).ok_or(NotRepeatable)?;
         if let Some(edited) = run_step.edited {
             last.bytes = edited;
             self.expand_last();
         }
-        let Some(index) = run_step.step.map(|index| index as usize) else { return Ok(()) };
-        if self.expansion.batch.states().nth(index) != Some(&run_step.target) {
-            return Err(NotRepeatable);
-        }
+        let Some(hint) = run_step.step else { return Ok(()) };
+        let index = self.find(hint as usize, &run_step.target)?;
         let mark = self.expansion.log().arrivals[index];
         if mark.last.is_none() {
             return Ok(());
@@ -148,7 +133,7 @@ impl<'m> Replay<'m> {
         let start = self.script.steps.len();
         let (mut chances, mut movers) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
         for run_step in cycle.iter() {
-            self.run_step(run_step, &mut |log, mark| {
+            self.step(run_step, &mut |log, mark| {
                 let firsts = log.arrivals.iter().filter_map(|&mark| log.moves_back_from(mark).last());
                 let enabled: BTreeSet<_> =
                     firsts.filter(|first| !first.is_fault_transition).map(|first| first.pid).collect();

@@ -7,7 +7,6 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use spin_engine::search::{NotRepeatable, pace};
-use spin_engine::state_list::StateList;
 use spin_engine::system::{Batch, Expander, Finding};
 
 use crate::front::promela::symmetry::{Likeness, Ranks};
@@ -31,20 +30,6 @@ pub(crate) enum Aim {
     Sequence,
     /// Where every process ends up.
     Whole,
-}
-
-/// [`restore`], for a finite run that is given as its states.
-pub(crate) fn restore_states<'s>(
-    scheduler: &Reduced,
-    states: &'s StateList,
-    aim: Aim,
-) -> Result<Cow<'s, StateList>, NotRepeatable> {
-    let Some(initial) = states.get(0).filter(|_| scheduler.is_reduced()) else { return Ok(Cow::Borrowed(states)) };
-    let run_steps =
-        states.pairs().map(|(source, target)| run_step(scheduler.trim(&source), 0, scheduler.trim(&target)));
-    let run = Run { initial, prefix: run_steps.collect(), cycle: RunSteps::default() };
-    let Run { initial, prefix, .. } = restore(scheduler, &run, aim)?.into_owned();
-    Ok(Cow::Owned(std::iter::once(initial).chain(prefix.iter().map(|run_step| run_step.target)).collect()))
 }
 
 pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result<Cow<'r, Run>, NotRepeatable> {
@@ -85,13 +70,10 @@ pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result
 /// The index of a step is only a hint until the run is restored, except that this one is the last of all.
 const ENDLESS: u32 = u32::MAX - 1;
 
-fn run_step(source: &[u8], step: usize, target: &[u8]) -> RunStep {
-    RunStep { read: source.to_vec(), edited: None, step: Some(step as u32), target: target.to_vec() }
-}
-
 /// Puts back the steps that were merged.
 fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
-    let (mut cache, mut batch, mut unfolded) = (TransitionCache::new(scheduler), Batch::default(), RunSteps::default());
+    let (mut cache, mut batch, mut unfolded) =
+        (TransitionCache::new(scheduler, ()), Batch::default(), RunSteps::default());
     let mut canonicaliser = scheduler.canonicaliser();
     let mut sorted = |mut state: Vec<u8>| {
         canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser.canonicalise(&mut state));
@@ -114,14 +96,15 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
             Some(states)
         });
         let states = ways.min_by_key(Vec::len).ok_or(NotRepeatable)?;
-        unfolded.extend(states.windows(2).map(|pair| run_step(&pair[0], 0, &pair[1])));
+        unfolded.extend(states.windows(2).map(|pair| RunStep::between(&pair[0], 0, &pair[1])));
     }
     Ok(unfolded)
 }
 
 /// Undoes the sorting of Rust processes after each step, so that each step starts where the one before has ended.
 fn unsort(scheduler: &Reduced, permuter: &mut Permuter<'_>, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
-    let (mut cache, mut batch, mut order) = (TransitionCache::new(scheduler), Batch::default(), Permutation::default());
+    let (mut cache, mut batch, mut order) =
+        (TransitionCache::new(scheduler, ()), Batch::default(), Permutation::default());
     let unsort = |it: RunStep| {
         pace(0)?;
         let mut unsorted = it.clone();
@@ -146,7 +129,7 @@ fn unsort(scheduler: &Reduced, permuter: &mut Permuter<'_>, run_steps: &RunSteps
 fn strip(scheduler: &Reduced, run_steps: &RunSteps, aim: Aim) -> Option<RunSteps> {
     let (independence, _) = scheduler.reduction.partial_order.as_ref()?;
     let (mut lookup, mut cache) =
-        (DependencyLookup::new(&scheduler.machine, independence), TransitionCache::new(scheduler));
+        (DependencyLookup::new(&scheduler.machine, independence), TransitionCache::new(scheduler, ()));
     let mut steps_of = |state: &[u8], pid: usize| {
         let mut batch = Batch::default();
         cache.expand_each(state, pid..pid + 1, &mut batch, |_| {});
@@ -191,7 +174,7 @@ fn strip(scheduler: &Reduced, run_steps: &RunSteps, aim: Aim) -> Option<RunSteps
         pace(0).ok()?;
         let steps = (pid < scheduler.machine.processes(&at).count()).then(|| steps_of(&at, pid))?;
         let target = (rank < steps.len()).then(|| steps.state(rank))?;
-        stripped.push(&run_step(&std::mem::replace(&mut at, target.to_vec()), 0, target));
+        stripped.push(&RunStep::between(&std::mem::replace(&mut at, target.to_vec()), 0, target));
     }
     let mut still_fails = |(pid, finding)| steps_of(&at, pid).findings.contains(&finding);
     let failure = if let Aim::Step(finding) = aim { culprit.zip(Some(finding)) } else { None };
@@ -304,8 +287,12 @@ impl Concretiser<'_> {
         }
         self.batch.clear();
         self.stepper.expand(&self.at, &mut self.batch);
-        let exit =
-            self.batch.states().enumerate().map(|(step, it)| run_step(&self.at, step, it)).find(|it| self.is_exit(it));
+        let exit = self
+            .batch
+            .states()
+            .enumerate()
+            .map(|(step, it)| RunStep::between(&self.at, step, it))
+            .find(|it| self.is_exit(it));
         exit.inspect(|exit| self.at.clone_from(&exit.target))
     }
 }

@@ -1,49 +1,17 @@
-//! Breadth-first search, one synchronous level at a time.
-//!
-//! Which thread finds a state first is a race, but the set of states in each level is not. Every decision here is
-//! taken between levels, from those sets alone, so the result is the same for any number of threads. Only time, memory
-//! and an interrupt can end a search within a level.
+//! Breadth-first search on one machine, which may keep its edges and look for cycles among them.
 
 use super::cycles::{Acceptance, Cycles, Lasso};
 use super::goals::GoalTally;
+use super::levels::{self, Frontier, Reached};
+use super::probe::Probe;
 use super::recover::End;
 use super::workers::{Task, Worker, Workers};
-use super::{Exploration, Goal, Limits, NotRepeatable, Path, Stop, probe, recover};
-use crate::cutoff::Cutoff;
+use super::{Exploration, Goal, Limits, Path, Stop, recover};
 use crate::memory::{Account, OutOfMemory};
-use crate::remarks::Remarks;
 use crate::settings::Store;
-use crate::state_list::StateList;
 use crate::statistics::Statistics;
 use crate::store::{Levels, Recent, Visited};
 use crate::system::{Finding, TransitionSystem};
-
-/// Where a goal is reached.
-pub(super) enum Reached {
-    /// In a level, or before the first.
-    Level(Option<usize>, Finding),
-    Probe(Path),
-}
-
-impl GoalTally<'_, Reached> {
-    /// Records what the states at `depth` give. A finding in a step lies beyond a depth limit that they have reached.
-    pub(super) fn record_level(&mut self, findings: Vec<Finding>, depth: usize, states: usize, limits: &Limits<'_>) {
-        let (in_steps, in_states): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.is_in_step());
-        let place = |finding| Reached::Level(Some(depth), finding);
-        self.record(&in_states, states, place);
-        if limits.settings.max_depth == Some(depth) && !in_steps.is_empty() {
-            self.leave_gap(Cutoff::DepthLimit(depth));
-        } else {
-            self.record(&in_steps, states, place);
-        }
-    }
-
-    /// What is to be said of a search that has come to this `end`.
-    pub(super) fn remarks(&self, end: &Result<(), Stop>) -> Remarks {
-        let dived = self.reached.iter().any(|it| matches!(it, Some(Reached::Probe(_))));
-        Remarks { dived, gave_way: *end == Err(Stop::Spent), ..Remarks::default() }
-    }
-}
 
 pub(super) fn explore(
     system: &dyn TransitionSystem,
@@ -57,30 +25,25 @@ pub(super) fn explore(
         levels: Levels::new(store, &account)?,
         workers: Workers::new(system, limits.settings.threads),
         cycles: acceptance.map(Cycles::new),
-        tally: GoalTally::new(goals),
-        paths: goals.iter().map(|_| None).collect(),
-        dived_lasso: None,
+        goals,
+        probed_lasso: None,
         acceptance,
         system,
         limits,
         account: &account,
-        probes: probe::Schedule::new(),
     };
-    let end = search.run();
+    let mut tally = GoalTally::new(goals);
+    let end = levels::search(&mut search, &mut tally, limits);
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
     let end = search.look_for_cycle(true).and(end);
 
     let (transitions, statistics) = (search.workers.workers.iter().map(|it| it.transitions).sum(), search.statistics());
-    let BreadthFirst { mut workers, levels, tally, cycles, paths, dived_lasso, .. } = search;
+    let BreadthFirst { mut workers, levels, cycles, probed_lasso, .. } = search;
     let (mut remarks, gap) = (tally.remarks(&end), tally.gap(end));
-    let paths = tally.reached.into_iter().zip(paths).map(|(reached, path)| match reached? {
-        Reached::Level(Some(_), _) => path,
-        Reached::Level(None, finding) => Some(Ok(Path { states: StateList::default(), finding })),
-        Reached::Probe(path) => Some(Ok(path)),
-    });
+    let paths = tally.reached.into_iter().map(|reached| reached?.into_path());
     let (paths, nearest) = (paths.collect(), cycles.and_then(|cycles| cycles.lasso(&mut workers, &levels)));
-    remarks.dived |= nearest.is_none() && dived_lasso.is_some();
-    let lasso = nearest.or(dived_lasso.map(Ok));
+    remarks.probed |= nearest.is_none() && probed_lasso.is_some();
+    let lasso = nearest.or(probed_lasso.map(Ok));
     let (sample, statistics) = (super::sample(levels.store(), gap.as_ref()), Statistics { transitions, ..statistics });
     Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
 }
@@ -89,71 +52,64 @@ struct BreadthFirst<'a> {
     levels: Levels<'a>,
     workers: Workers<'a>,
     cycles: Option<Cycles<'a>>,
-    tally: GoalTally<'a, Reached>,
-    /// The path to each goal that is reached in a level.
-    paths: Vec<Option<Result<Path, NotRepeatable>>>,
-    dived_lasso: Option<Lasso>,
+    goals: &'a [Goal],
+    probed_lasso: Option<Lasso>,
     acceptance: Option<Acceptance<'a>>,
     system: &'a dyn TransitionSystem,
     limits: &'a Limits<'a>,
     account: &'a Account,
-    probes: probe::Schedule,
+}
+
+impl Frontier for BreadthFirst<'_> {
+    fn start(&mut self) -> (Vec<Finding>, Result<(), Stop>) {
+        let (limits, account, first) = (self.limits, self.account, &mut *self.workers.workers[0]);
+        first.expander.initial(&mut first.batch);
+        let findings = first.batch.findings.clone();
+        let stored = first.flush(&Insert {
+            store: self.levels.store(),
+            cycles: self.cycles.as_ref(),
+            account,
+            limits,
+            depth: 0,
+        });
+        first.transitions = 0;
+        (findings, stored)
+    }
+
+    fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
+        Ok(self.levels.close()?.then(|| self.statistics()))
+    }
+
+    fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
+        let paths;
+        (paths, self.probed_lasso) =
+            probe.violations(self.system, self.acceptance, self.goals, self.limits, self.levels.store().kind());
+        Ok(paths)
+    }
+
+    fn expand(&mut self, depth: usize, tally: &mut GoalTally<'_, Reached>) -> Result<(), Stop> {
+        self.probed_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))?;
+        self.look_for_cycle(false)?;
+        let (store, limits, account) = (self.levels.store(), self.limits, self.account);
+        let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
+        let swept = self.workers.sweep(store, self.levels.get(depth), &insert);
+        let findings = self.workers.take_findings();
+        if !findings.is_empty() {
+            tally.record_level(findings, depth, store.len(), self.limits);
+            // Later a limit may leave no time for this.
+            tally.rebuild_paths(|depth, finding| {
+                Some(
+                    recover::path(&mut self.workers, &self.levels, depth, End::Giving(finding))
+                        .map(|(states, _)| states),
+                )
+            });
+            drop(self.workers.take_findings());
+        }
+        swept
+    }
 }
 
 impl BreadthFirst<'_> {
-    fn run(&mut self) -> Result<(), Stop> {
-        let Self { limits, account, .. } = *self;
-        let first = &mut *self.workers.workers[0];
-        first.expander.initial(&mut first.batch);
-        self.tally.record(&first.batch.findings, 0, |finding| Reached::Level(None, finding));
-        first.flush(&Insert { store: self.levels.store(), cycles: self.cycles.as_ref(), account, limits, depth: 0 })?;
-        first.transitions = 0;
-
-        while self.levels.close()? {
-            let depth = self.levels.len() - 1;
-            if let Some(limit) = limits.settings.max_depth.filter(|&limit| depth > limit) {
-                return Err(Cutoff::DepthLimit(limit).into());
-            }
-            self.probe_if_due()?;
-            self.tally.check(self.levels.store().len(), limits)?;
-            self.look_for_cycle(false)?;
-            let store = self.levels.store();
-            let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
-            let swept = self.workers.sweep(store, self.levels.get(depth), &insert);
-            let findings = self.workers.take_findings();
-            if !findings.is_empty() {
-                self.tally.record_level(findings, depth, store.len(), limits);
-                self.rebuild_paths();
-            }
-            swept?;
-        }
-        Ok(())
-    }
-
-    /// Rebuilds the paths to the goals that have just been reached, before a limit leaves no time for that.
-    fn rebuild_paths(&mut self) {
-        for (path, reached) in self.paths.iter_mut().zip(&self.tally.reached) {
-            if let (None, &Some(Reached::Level(Some(depth), finding))) = (&path, reached) {
-                let rebuilt = recover::path(&mut self.workers, &self.levels, depth, End::Giving(finding));
-                *path = Some(rebuilt.map(|(states, _)| Path { states, finding }));
-            }
-        }
-        drop(self.workers.take_findings());
-    }
-
-    /// Calls a halt if a probe finds a violating cycle.
-    fn probe_if_due(&mut self) -> Result<(), Stop> {
-        let store = self.levels.store();
-        let Some(probe) = self.probes.take_due(self.statistics(), &self.tally, self.limits) else {
-            return Ok(());
-        };
-        let (paths, lasso) =
-            probe.violations(self.system, self.acceptance, self.tally.goals, self.limits, store.kind());
-        paths.into_iter().for_each(|(goal, path)| self.tally.reach(goal, store.len(), || Reached::Probe(path)));
-        self.dived_lasso = lasso;
-        self.dived_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))
-    }
-
     /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.
     fn look_for_cycle(&mut self, last: bool) -> Result<(), Stop> {
         let (limits, statistics) = (self.limits, self.statistics());

@@ -8,6 +8,7 @@ mod distributed;
 mod first_run;
 mod goals;
 mod guide;
+mod levels;
 mod limits;
 mod probe;
 mod recover;
@@ -138,7 +139,7 @@ fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals
     }
     let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
     let near = near.unwrap_or_else(|OutOfMemory| Exploration::not_started(&goals));
-    lossy.remarks.wandered = near.remarks.dived || near.paths.iter().any(Option::is_none);
+    lossy.remarks.wandered = near.remarks.probed || near.paths.iter().any(Option::is_none);
     for (path, shortest) in paths.into_iter().zip(near.paths) {
         shortest.into_iter().for_each(|shortest| *path = shortest);
     }

@@ -46,17 +46,22 @@ fn arrivals(count: u8, faults: impl FnOnce(&mut Model) -> Faults) -> Vec<String>
         sink.lock().unwrap().insert(s[seen].iter().map(u8::to_string).collect());
         true
     });
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
     all.lock().unwrap().iter().cloned().collect()
 }
 
 #[test]
 fn a_consumer_ends_only_if_the_channel_is_closed_and_misses_nothing() {
     for capacity in [0, 2] {
-        transfer(2, false, |model| model.chan("wire", capacity)).0.check().assert_violated("end-states");
+        transfer(2, false, |model| model.chan("wire", capacity))
+            .0
+            .checker()
+            .audit()
+            .run()
+            .assert_violated("end-states");
         let (mut model, seen) = transfer(2, true, |model| model.chan("wire", capacity));
         model.at_end("all arrive", move |s| s[seen] == [1, 2]);
-        model.check().assert_holds();
+        model.checker().audit().run().assert_holds();
     }
 }
 
@@ -66,7 +71,7 @@ fn closing_under_another_sender_is_found() {
     let wire = model.chan("wire", 2);
     model.spawn(produce(wire, 1, true));
     model.spawn(produce(wire, 1, false));
-    assert!(model.check().assert_violated("assertions").summary().contains("`wire` is closed"));
+    assert!(model.checker().audit().run().assert_violated("assertions").summary().contains("`wire` is closed"));
 }
 
 #[test]
@@ -102,7 +107,7 @@ fn a_process_can_partition_and_heal_a_link() {
     model.spawn(sender(wire, link));
     model.at_end("the second is lost", move |s| s[wire] == [1, 3] && s[link]);
     model.reachable("down", move |s| !s[link]);
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -110,7 +115,7 @@ fn a_trace_shows_the_faults() {
     let faults = Faults::new().lose().duplicate().reorder().budget(3);
     let (mut model, seen) = transfer(3, true, |model| model.faulty_chan("wire", 3, faults));
     model.at_end("not garbled", move |s| s[seen] != [3, 2, 2]);
-    let trace = model.check().assert_violated("not garbled").to_string();
+    let trace = model.checker().audit().run().assert_violated("not garbled").to_string();
     for fault in ["wire loses 1", "wire lets it overtake 1", "wire duplicates it"] {
         assert!(trace.contains(fault), "{trace}");
     }
@@ -129,7 +134,7 @@ fn a_fault_hides_no_deadlock() {
         model.spawn(produce(wire, 2, false));
         model.spawn(picky(wire));
         model.at_end("no jam", move |s| s[wire] != [1, 2][..capacity]);
-        model.checker().only(["no jam"]).run().assert_violated("no jam");
+        model.checker().audit().only(["no jam"]).run().assert_violated("no jam");
     }
 }
 
@@ -184,13 +189,13 @@ fn a_channel_end_in_a_message_is_dropped_by_a_loss_and_counted_by_a_duplication(
     for count in 0..=2 {
         model.reachable(format!("{count} answers"), move |s| s.finished(asker) && s[answers] == count);
     }
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
 fn a_faulty_channel_needs_a_buffer() {
     let (model, _) = transfer(1, true, |model| model.faulty_chan("wire", 0, Faults::new().lose()));
-    assert!(model.checker().try_run().unwrap_err().to_string().contains("needs a buffer"));
+    assert!(model.checker().audit().try_run().unwrap_err().to_string().contains("needs a buffer"));
 }
 
 #[test]
@@ -204,7 +209,7 @@ fn a_duplicate_cannot_be_what_enables_an_arm() {
         let mut model = Model::new();
         let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
         model.spawn(echo(wire, in_condition));
-        model.check()
+        model.checker().audit().run()
     };
     assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
     check(false).assert_holds();
@@ -233,7 +238,7 @@ fn no_fault_can_be_what_ends_a_wait() {
         };
         let wire = model.faulty_chan("wire", 2, faults);
         model.spawn(probe(wire, fault));
-        match model.check() {
+        match model.checker().audit().run() {
             report if fault == "any" => report.assert_holds(),
             report => assert!(
                 report.assert_violated("assertions").to_string().contains("a fault of a channel decides"),
@@ -259,7 +264,7 @@ fn a_fault_cannot_be_what_makes_a_rendezvous() {
         let (wire, line) = (model.faulty_chan("wire", 1, Faults::new().duplicate()), model.chan("line", 0));
         model.spawn(tell(wire, line));
         model.spawn(hear(wire, line, needs_copy));
-        model.check()
+        model.checker().audit().run()
     };
     assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
     check(false).assert_holds();
@@ -275,7 +280,15 @@ fn a_step_cannot_rule_out_a_fault() {
     let mut model = Model::new();
     let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
     model.spawn(last(wire));
-    assert!(model.check().assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert!(
+        model
+            .checker()
+            .audit()
+            .run()
+            .assert_violated("assertions")
+            .to_string()
+            .contains("a fault of a channel decides")
+    );
 }
 
 #[test]
@@ -289,7 +302,7 @@ fn a_step_may_need_a_fault_for_only_some_of_its_choices() {
         let mut model = Model::new();
         let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
         model.spawn(either(wire, first));
-        model.check().assert_holds();
+        model.checker().audit().run().assert_holds();
     }
 }
 
@@ -306,7 +319,7 @@ fn a_step_cannot_rule_out_some_of_its_faults() {
         let wire = model.faulty_chan("wire", 3, Faults::new().duplicate());
         model.spawn(produce(wire, 2, false));
         model.spawn(take_two(wire, in_order));
-        model.check()
+        model.checker().audit().run()
     };
     assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
     check(false).assert_holds();
@@ -323,7 +336,15 @@ fn a_step_cannot_rule_out_one_way_of_overtaking() {
     let wire = model.faulty_chan("wire", 3, Faults::new().reorder());
     model.spawn(produce(wire, 2, false));
     model.spawn(third(wire));
-    assert!(model.check().assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert!(
+        model
+            .checker()
+            .audit()
+            .run()
+            .assert_violated("assertions")
+            .to_string()
+            .contains("a fault of a channel decides")
+    );
 }
 
 #[test]
@@ -343,7 +364,7 @@ fn a_fault_that_is_tried_under_one_choice_does_not_excuse_another() {
         let mut model = Model::new();
         let wires = ["a", "b"].map(|name| model.faulty_chan(name, 1, Faults::new().duplicate()));
         model.spawn(either(wires, is_picky));
-        model.checker().only(["assertions"]).run()
+        model.checker().audit().only(["assertions"]).run()
     };
     assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
     check(false).assert_holds();
@@ -356,7 +377,7 @@ fn a_fault_that_can_never_strike_is_refused() {
             let faults = faults(model.link("link", 1));
             model.faulty_chan("wire", capacity, faults)
         });
-        model.checker().try_run().unwrap_err().to_string()
+        model.checker().audit().try_run().unwrap_err().to_string()
     };
     for (refusal, advice) in [
         (refusal(1, |_| Faults::new().reorder()), "a capacity of 2 or more"),
@@ -389,8 +410,8 @@ fn an_idle_link_can_fail() {
         model.invariant("up", move |s| s[link]);
         model
     };
-    build(0).check().assert_holds();
-    let (model, report) = (build(1), build(1).check());
+    build(0).checker().audit().run().assert_holds();
+    let (model, report) = (build(1), build(1).checker().audit().run());
     let [step] = report.assert_violated("up").steps() else { panic!("the outage is all it takes: {report}") };
     assert_eq!((&*step.lines[0].process, step.lines[0].pid), ("network", None));
     assert_eq!(step.lines[0].effects[0].to_string(), "link = partitioned");
@@ -412,8 +433,8 @@ fn an_idle_link_can_heal_and_need_not() {
 
 #[test]
 fn an_outage_hides_no_deadlock() {
-    assert!(idle_link(2, true).0.check().assert_violated("end-states").is_empty());
-    idle_link(2, false).0.check().assert_holds();
+    assert!(idle_link(2, true).0.checker().audit().run().assert_violated("end-states").is_empty());
+    idle_link(2, false).0.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -427,5 +448,5 @@ fn a_link_can_fail_between_two_sends_of_one_step() {
     let wire = model.faulty_chan("wire", 2, Faults::new().over(link));
     model.spawn(burst(wire));
     model.reachable("only the first arrives", move |s| s[wire] == [1]);
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }

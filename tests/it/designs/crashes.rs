@@ -20,7 +20,7 @@ fn a_crash_hides_no_deadlock_and_no_end() {
     model.at_end("only the dead stop", move |s| s.crashed(pid));
     model.ltl("dies", ltl!(|s| eventually(s.crashed(pid))));
     model.reachable("may die", move |s| s.crashed(pid) && !s.finished(pid));
-    let report = model.checker().fairness(Fairness::Strong).keep_going(true).run();
+    let report = model.checker().audit().fairness(Fairness::Strong).keep_going(true).run();
     for property in ["end-states", "only the dead stop", "dies"] {
         assert_eq!(report.assert_violated(property).len(), 0, "{property}");
     }
@@ -40,7 +40,7 @@ fn a_crash_keeps_neither_else_nor_stuck_from_firing() {
     let pid = model.spawn(fall_back(out).crashes());
     model.reachable("both fire", move |s| s[out] == 2);
     model.ltl("ends", ltl!(|s| eventually(s.finished(pid) || s.crashed(pid))));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_restart_loses_the_locals_and_happens_at_most_so_often() {
     model.spawn(boot(boots, 1).restarts(2));
     model.invariant("at most three", move |s| s[boots] <= 3);
     model.reachable("three", move |s| s[boots] == 3);
-    let report = model.check();
+    let report = model.checker().audit().run();
     report.assert_holds();
     assert_eq!(report.witness("three").to_string().matches("(starts over)").count(), 2);
 }
@@ -93,7 +93,7 @@ fn assert_releases<D: Definition<Output = ()>>(holder: fn(Mutex<u8>, Mutex<u8>) 
     let (a, b) = (model.mutex("a", 0), model.mutex("b", 0));
     model.spawn(holder(a, b).restarts(1));
     model.spawn(take_both(a, b));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_crash_leaves_a_locked_value_half_changed() {
         let accounts = model.mutex("accounts", (1, 0));
         model.spawn(transfer(accounts, at_once).crashes());
         model.at_end("nothing is lost", move |s| s[accounts].0 + s[accounts].1 == 1);
-        model.check()
+        model.checker().audit().run()
     };
     check(false).assert_violated("nothing is lost");
     check(true).assert_holds();
@@ -186,7 +186,7 @@ fn a_crash_closes_a_channel_end_which_a_restart_cannot_get_back() {
         model.spawn(talk(sender).restarts(restarts));
         let listener = model.spawn(listen(receiver, last));
         model.reachable("cut off", move |s| s.finished(listener) && s[last] == 1);
-        model.check()
+        model.checker().audit().run()
     };
     check(0).assert_holds();
     assert!(check(1).assert_violated("assertions").summary().contains("cannot start over"));
@@ -201,5 +201,5 @@ fn only_a_process_of_the_model_can_crash() {
     let mut model = Model::new();
     let flag = model.shared("flag", true);
     model.spawn(parent(flag));
-    assert!(model.check().assert_violated("assertions").summary().contains("given to `Model::spawn`"));
+    assert!(model.checker().audit().run().assert_violated("assertions").summary().contains("given to `Model::spawn`"));
 }

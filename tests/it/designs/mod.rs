@@ -10,7 +10,7 @@ use spin_dsl::prelude::*;
 
 /// The verdict on one property, when every process is treated with this `fairness`.
 fn verdict(model: &Model, property: &str, fairness: Fairness) -> Verdict {
-    model.checker().only([property]).fairness(fairness).run().verdict()
+    model.checker().audit().only([property]).fairness(fairness).run().verdict()
 }
 
 #[test]
@@ -23,7 +23,7 @@ fn a_trace_says_which_initial_values_were_chosen() {
     let (n, _) = (model.shared_any("n", [2, 6, 4]), model.shared("fixed", 0));
     let pid = model.spawn(halve(n));
     model.at_end("small", move |s| s.finished(pid) && s[n] < 3);
-    let trace = model.check().assert_violated("small").to_string();
+    let trace = model.checker().audit().run().assert_violated("small").to_string();
     assert!(trace.contains("starting with:\n  n = 6\n"), "{trace}");
 }
 
@@ -41,7 +41,7 @@ fn a_state_past_a_bound_is_no_deadlock_and_no_end() {
         model.spawn(climb(n));
         model.bound("low", move |s| s[n] <= limit);
         model.at_end("never ends", |_| false);
-        model.checker().keep_going(true).run()
+        model.checker().audit().keep_going(true).run()
     };
     assert_eq!(check(1).verdict(), Verdict::Holds);
     assert!(check(1).to_string().contains("holds within"));

@@ -30,7 +30,7 @@ fn a_result_is_there_only_after_the_join() {
         let mut model = Model::new();
         let n = model.shared("n", 0);
         model.spawn(parent(n, joins));
-        model.check()
+        model.checker().audit().run()
     };
     check(false).assert_violated("assertions");
     check(true).assert_holds();
@@ -56,7 +56,7 @@ fn a_handle_never_means_a_later_process_and_a_loop_of_joins_is_finite() {
     let mut model = Model::new();
     let (gate, n) = (model.chan("gate", 0), model.shared("n", 0));
     model.spawn(parent(gate, n));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn an_abort_strikes_at_an_await_and_drops_the_guards() {
         let (lock, log, n) = (model.mutex("lock", ()), model.chan("log", 1), model.shared("n", 0));
         model.spawn(parent(lock, log, n, cancel_safe));
         model.at_end("balanced", move |s| s[n] == 0);
-        model.check()
+        model.checker().audit().run()
     };
     assert!(check(false).assert_violated("balanced").to_string().contains("is aborted"));
     check(true).assert_holds();
@@ -113,7 +113,7 @@ fn a_process_with_no_await_is_aborted_before_it_begins_or_not_at_all() {
     let pid = model.spawn(parent(n));
     model.reachable("never begins", move |s| s.finished(pid) && s[n] == 0);
     model.reachable("finishes", move |s| s[n] == 2);
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn an_aborted_process_need_not_accept_a_rendezvous() {
     let mut model = Model::new();
     let (gate, n) = (model.chan("gate", 0), model.shared("n", 0));
     model.spawn(parent(gate, n));
-    model.check().assert_violated("end-states");
+    model.checker().audit().run().assert_violated("end-states");
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn an_aborted_process_may_run_past_an_await_that_is_ready() {
     let pid = model.spawn(parent(idle, jobs, n));
     model.reachable("runs on", move |s| s[n] == 1);
     model.reachable("stops", move |s| s.finished(pid) && s[n] == 0);
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -194,7 +194,7 @@ fn a_biased_choice_takes_the_first_arm_that_is_ready() {
         let (jobs, stop) = (model.chan("jobs", 1), model.chan("stop", 1));
         model.spawn(server(jobs, stop, biased));
         model.at_end("drained", move |s| s[jobs].is_empty());
-        model.check()
+        model.checker().audit().run()
     };
     check(false).assert_violated("drained");
     check(true).assert_holds();

@@ -26,7 +26,7 @@ fn a_running_timer_is_no_deadlock_and_one_that_is_off_is() {
         let timer = model.timer("nap");
         let pid = model.spawn(nap(timer, cancel));
         model.at_end("wakes", move |s| s.finished(pid) && s[timer].is_none());
-        model.checker().keep_going(true).run()
+        model.checker().audit().keep_going(true).run()
     };
     check(false).assert_holds();
     assert!(check(true).assert_violated("end-states").to_string().contains("the timer `nap`, which is off"));
@@ -38,7 +38,7 @@ fn a_trace_shows_each_tick() {
     let (timer, woke) = (model.timer("alarm"), model.shared("woke", false));
     model.spawn(sleeper(timer, 2, woke));
     model.reachable("wakes", move |s| s[woke]);
-    let report = model.check();
+    let report = model.checker().audit().run();
     let lines = report.witness("wakes").steps().iter().flat_map(|step| &step.lines);
     let ticks: Vec<_> = lines
         .filter(|line| line.process == "time")
@@ -69,7 +69,7 @@ fn a_time_out_can_beat_the_answer_but_stuck_cannot_beat_a_timer() {
         let (work, limit, answered) = (model.timer("work"), model.timer("limit"), model.shared("answered", false));
         model.spawn(sleeper(work, 2, answered));
         _ = if times_out { model.spawn(impatient(limit, answered)) } else { model.spawn(patient(answered)) };
-        model.check()
+        model.checker().audit().run()
     };
     check(true).assert_violated("assertions");
     check(false).assert_holds();
@@ -134,5 +134,5 @@ fn a_due_timer_holds_the_clock_even_behind_an_earlier_biased_arm() {
     let mut model = Model::new();
     let (short, long) = (model.timer("short"), model.timer("long"));
     model.spawn(waiter(short, long));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }

@@ -35,7 +35,7 @@ fn timed(build: impl FnOnce(&mut Model, Timer)) -> Model {
 
 /// The number of steps to the time-lock of `model`, and what the trace says of it. The trace must replay.
 fn time_lock(model: &Model) -> (usize, String) {
-    let report = model.check();
+    let report = model.checker().audit().run();
     let trace = report.assert_violated("time-locks");
     assert_eq!(model.replay(&report.property("time-locks").trail().unwrap()).unwrap().summary(), trace.summary());
     (trace.len(), trace.summary())
@@ -53,7 +53,7 @@ fn a_loop_on_a_timer_of_no_ticks_stops_the_clock() {
     let (steps, summary) = time_lock(&build(0));
     assert_eq!(steps, 1);
     assert!(summary.contains("time can never pass again") && summary.ends_with("`timer`"), "{summary}");
-    build(1).check().assert_violated("assertions");
+    build(1).checker().audit().run().assert_violated("assertions");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn processes_can_stop_the_clock_between_them() {
         })
     };
     time_lock(&build(0));
-    build(1).check().assert_holds();
+    build(1).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn an_arm_that_always_outranks_a_due_timer_stops_the_clock() {
     }
     // The timer is set, and two ticks pass.
     assert_eq!(time_lock(&timed(|model, timer| _ = model.spawn(busy(timer, false)))).0, 3);
-    timed(|model, timer| _ = model.spawn(busy(timer, true))).check().assert_holds();
+    timed(|model, timer| _ = model.spawn(busy(timer, true))).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn an_atomic_block_that_never_ends_stops_the_clock() {
     let (steps, summary) = time_lock(&timed(|model, timer| _ = model.spawn(spin(timer, 0))));
     assert_eq!(steps, 0);
     assert!(summary.contains("an `atomic` block can run for ever"), "{summary}");
-    timed(|model, timer| _ = model.spawn(spin(timer, 1))).check().assert_holds();
+    timed(|model, timer| _ = model.spawn(spin(timer, 1))).checker().audit().run().assert_holds();
 }
 
 /// Goes round in no time while `count`, which goes up by `stride`, is below `limit`.
@@ -139,7 +139,7 @@ fn any_number_of_steps_in_no_time_is_fine_if_time_can_pass_after_them() {
         let count = model.shared("count", 0);
         model.spawn(retry(timer, count, 1, 5_000));
     });
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn another_process_can_be_the_way_out() {
             model.spawn(stop(other, delay, count));
         })
     };
-    build(0).check().assert_holds();
+    build(0).checker().audit().run().assert_holds();
     // It would wait for a tick that never comes.
     time_lock(&build(1));
 }
@@ -198,7 +198,7 @@ fn a_bound_that_cuts_a_run_in_no_time_proves_nothing() {
         model.spawn(retry(timer, count, 1, u32::MAX));
         model.bound("few", move |s| s[count] < 3);
     });
-    let report = model.checker().only(["time-locks"]).run();
+    let report = model.checker().audit().only(["time-locks"]).run();
     assert_eq!((report.verdict(), report.reason()), (Verdict::Incomplete, Some(&Reason::TimeStandsStill)));
 }
 
@@ -208,7 +208,7 @@ fn only_a_model_with_a_timer_has_the_property() {
     fn nothing() {}
     let mut model = Model::new();
     model.spawn(nothing());
-    let has_it = |model: &Model| model.check().properties().iter().any(|it| it.name() == "time-locks");
+    let has_it = |model: &Model| model.checker().audit().run().properties().iter().any(|it| it.name() == "time-locks");
     assert!(!has_it(&model));
     model.timer("timer");
     assert!(has_it(&model));

@@ -245,7 +245,7 @@ fn verdicts_and_counterexamples_agree_with_a_naive_checker() {
 
         // The last round has a setting for each process and each option.
         let violated = [0, 1, 2, 3].map(|round| {
-            let mut checker = model.checker().only(["formula", "never_0"]);
+            let mut checker = model.checker().audit().only(["formula", "never_0"]);
             let mut duties = Vec::new();
             for process in 0..system.processes {
                 let fairness = SETTINGS[if round < 3 { round } else { rng.usize(..3) }];

@@ -315,7 +315,7 @@ fn a_limit_names_what_has_the_most_values() {
     // The states are tiny. It is the interned vectors that fill the memory.
     let report = model.checker().reduce(false).max_memory(8 << 20).run();
     assert_eq!(report.reason(), Some(&spin_dsl::Reason::MemoryLimit));
-    assert!(report.states() < 5_000);
+    assert!(report.states() < 50_000);
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn equivalents([p, q, r]: [Condition; 3]) -> [(Observer, Ltl); 7] {
 }
 
 fn check(model: &Model, name: &str, fairness: Fairness) -> PropertyReport {
-    model.checker().only([name]).fairness(fairness).keep_going(true).run().property(name).clone()
+    model.checker().audit().only([name]).fairness(fairness).keep_going(true).run().property(name).clone()
 }
 
 #[test]

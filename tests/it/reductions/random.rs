@@ -35,7 +35,7 @@ pub(super) struct Score {
 impl Score {
     /// Compares verdicts and coverage.
     pub(super) fn compare(&mut self, checker: Checker<'_>, case: &str) {
-        let checker = checker.keep_going(true).threads(1);
+        let checker = checker.keep_going(true).threads(1).audit();
         let (plain, reduced) = (checker.clone().reduce(false).run(), checker.run());
         // A search for something else reports a run-time error only if it meets one before it is done.
         let verdicts = |report: &Report| {

@@ -37,7 +37,7 @@ fn an_end_in_an_arc_cannot_be_an_argument_even_if_it_is_never_used() {
             let (sender, _) = model.mpsc("jobs", 1);
             model.spawn(hold(is_shared.then(|| Arc::new(sender.clone())), sender));
         });
-        design.checker().try_run()
+        design.checker().audit().try_run()
     };
     let error = check(true).unwrap_err().to_string();
     assert!(error.contains("arguments of `hold`") && error.contains("in an `Arc`"), "{error}");
@@ -91,5 +91,5 @@ fn an_argument_may_be_a_ring_or_show_an_end_twice() {
         let (sender, _) = model.mpsc("jobs", 1);
         model.spawn(hold(ring.clone(), Twice(sender)));
     });
-    design.check().assert_holds();
+    design.checker().audit().run().assert_holds();
 }

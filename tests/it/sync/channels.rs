@@ -34,7 +34,7 @@ fn the_original_sender_must_be_dropped_too() {
         consume(receiver, 2).await;
     }
     assert_deadlock(&model(|model| _ = model.spawn(gather(false))), "`channel#0`, which still has a sender");
-    model(|model| _ = model.spawn(gather(true))).check().assert_holds();
+    model(|model| _ = model.spawn(gather(true))).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -58,8 +58,8 @@ fn only_the_ends_in_the_initial_state_count() {
     model.spawn(ignore(sender.clone()));
     model.spawn(consume(receiver.clone(), 4));
     model.invariant("bounded", move |s| s[&receiver].len() <= 2);
-    model.check().assert_holds();
-    model.clone().check().assert_holds();
+    model.checker().audit().run().assert_holds();
+    model.clone().checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_sender_in_a_variable_or_a_lock_keeps_the_channel_open() {
         })
     };
     (0..3).for_each(|spared| assert_deadlock(&design(spared), "`numbers`, which still has a sender"));
-    design(3).check().assert_holds();
+    design(3).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_full_channel_blocks_its_sender_until_the_receiver_goes() {
         assert_eq!(sender.send(3).await, Err(SendError(3)));
     }
     assert_deadlock(&model(|model| _ = model.spawn(run(false))), "room in `channel#0`");
-    model(|model| _ = model.spawn(run(true))).check().assert_holds();
+    model(|model| _ = model.spawn(run(true))).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn a_closed_receiver_still_takes_what_is_queued() {
         assert_eq!(sender.send(3), Err(SendError(3)));
         assert_eq!([receiver.recv().await, receiver.recv().await, receiver.recv().await], [Some(1), Some(2), None]);
     }
-    model(|model| _ = model.spawn(run())).check().assert_holds();
+    model(|model| _ = model.spawn(run())).checker().audit().run().assert_holds();
 }
 
 type Request = oneshot::Sender<u8>;
@@ -152,7 +152,7 @@ fn a_reply_is_lost_with_the_message_or_the_queue_that_holds_its_sender() {
     };
     for takes in [false, true] {
         assert_panic(&design(takes, true), "no reply");
-        design(takes, false).check().assert_holds();
+        design(takes, false).checker().audit().run().assert_holds();
     }
 }
 
@@ -179,7 +179,7 @@ fn channels_that_a_loop_creates_are_reused() {
     let (sender, receiver) = model.mpsc("requests", 1);
     model.spawn(client(sender));
     model.spawn(server(receiver));
-    model.checker().max_states(10_000).run().assert_holds();
+    model.checker().audit().max_states(10_000).run().assert_holds();
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn freeing_a_lock_drops_its_value() {
     let (sender, receiver) = model.mpsc("numbers", 1);
     model.spawn(run(sender));
     model.spawn(consume(receiver, 0));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -234,6 +234,6 @@ fn a_oneshot_cannot_be_awaited_after_its_answer() {
     }
     for (sends, tries) in [(false, false), (false, true), (true, false), (true, true)] {
         assert_panic(&model(|model| _ = model.spawn(ask(sends, tries, false))), "after it has had its answer");
-        model(|model| _ = model.spawn(ask(sends, tries, true))).check().assert_holds();
+        model(|model| _ = model.spawn(ask(sends, tries, true))).checker().audit().run().assert_holds();
     }
 }

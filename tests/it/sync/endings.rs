@@ -27,7 +27,7 @@ fn an_aborted_waiter_leaves_its_queue() {
     let mut model = Model::new();
     let mutex = model.mutex("mutex", ());
     model.spawn(run(mutex));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -51,5 +51,5 @@ fn a_crash_drops_the_mailbox_and_the_request_in_hand() {
         model.spawn(client(sender, lost));
         model.reachable("the client learns of it", move |s| s[lost]);
     });
-    design.check().assert_holds();
+    design.checker().audit().run().assert_holds();
 }

@@ -29,7 +29,7 @@ fn readers_share_the_lock_and_never_see_half_a_write() {
     let seen = lock.clone();
     model.reachable("half written", move |s| s[&seen] == (1, 0));
     model.at_end("no write is lost", move |s| s[&lock] == (2, 2));
-    model.check().assert_holds();
+    model.checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_second_read_guard_waits_behind_a_writer() {
         })
     };
     assert_deadlock(&design(true), "the read lock `pair`, behind the writer bump[1]");
-    design(false).check().assert_holds();
+    design(false).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_permit_limits_only_while_it_is_kept() {
         model.invariant("at most two", move |s| s[running] <= 2);
         model.reachable("two", move |s| s[running] == 2);
         model.at_end("all come back", move |s| s[&slots] == 2);
-        model.check()
+        model.checker().audit().run()
     };
     check(false).assert_violated("at most two");
     check(true).assert_holds();
@@ -108,7 +108,7 @@ fn permits_taken_one_by_one_deadlock() {
     assert_deadlock(&design([false, false]), "a permit of `slots`");
     // The free permit is promised to the one that waits for two.
     assert_deadlock(&design([false, true]), "2 permits of `slots`");
-    design([true, true]).check().assert_holds();
+    design([true, true]).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn a_forgotten_permit_is_gone_and_closing_ends_the_wait() {
         spawn!(late(slots.clone()));
         slots.close();
     }
-    model(|model| _ = model.spawn(run())).check().assert_holds();
+    model(|model| _ = model.spawn(run())).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -162,6 +162,6 @@ fn a_barrier_keeps_rounds_apart_if_its_size_is_right() {
         })
     };
     assert_panic(&design(1), "too early");
-    design(2).check().assert_holds();
+    design(2).checker().audit().run().assert_holds();
     assert_deadlock(&design(3), "1 more at the barrier `round`");
 }

@@ -17,13 +17,13 @@ fn model(build: impl FnOnce(&mut Model)) -> Model {
 /// Asserts that the model deadlocks, with a process that waits for `what`.
 #[track_caller]
 fn assert_deadlock(model: &Model, what: &str) {
-    let text = model.check().assert_violated("end-states").to_string();
+    let text = model.checker().audit().run().assert_violated("end-states").to_string();
     assert!(text.contains(what), "{text}");
 }
 
 /// Asserts that the model panics, with a message that has `what` in it.
 #[track_caller]
 fn assert_panic(model: &Model, what: &str) {
-    let text = model.check().assert_violated("assertions").to_string();
+    let text = model.checker().audit().run().assert_violated("assertions").to_string();
     assert!(text.contains(what), "{text}");
 }

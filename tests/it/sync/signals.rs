@@ -34,7 +34,7 @@ fn flag(waiters: usize, loops: bool, notify: fn(&Condvar)) -> Model {
 }
 
 fn safety(model: &Model) -> Report {
-    model.checker().only(["assertions", "end-states"]).run()
+    model.checker().audit().only(["assertions", "end-states"]).run()
 }
 
 #[test]
@@ -47,9 +47,9 @@ fn a_wait_needs_a_loop_since_it_may_end_spuriously() {
 fn a_spurious_wake_up_does_not_hide_a_lost_one() {
     assert_deadlock(&flag(1, true, |_| ()), "a notification on `changed`");
     for fairness in [Fairness::None, Fairness::Weak, Fairness::Strong] {
-        flag(1, true, |_| ()).checker().fairness(fairness).run().assert_violated("it finishes");
+        flag(1, true, |_| ()).checker().audit().fairness(fairness).run().assert_violated("it finishes");
     }
-    flag(1, true, Condvar::notify_one).checker().fairness(Fairness::Strong).run().assert_holds();
+    flag(1, true, Condvar::notify_one).checker().audit().fairness(Fairness::Strong).run().assert_holds();
 }
 
 #[test]
@@ -106,15 +106,15 @@ fn watched(watchers: usize, first: First, notify: fn(&Notify)) -> Model {
 #[test]
 fn notify_waiters_is_missed_by_one_who_checks_first() {
     assert_deadlock(&watched(1, First::Check, Notify::notify_waiters), "a notification on `changed`");
-    watched(2, First::Notified, Notify::notify_waiters).check().assert_holds();
+    watched(2, First::Notified, Notify::notify_waiters).checker().audit().run().assert_holds();
 }
 
 #[test]
 fn notify_one_stores_a_single_permit() {
     let twice = |changed: &Notify| (0..2).for_each(|_| changed.notify_one());
-    watched(1, First::Check, Notify::notify_one).check().assert_holds();
+    watched(1, First::Check, Notify::notify_one).checker().audit().run().assert_holds();
     assert_deadlock(&watched(2, First::Notified, twice), "a notification on `changed`");
-    watched(2, First::Listen, twice).check().assert_holds();
+    watched(2, First::Listen, twice).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn a_listener_that_is_dropped_passes_its_notification_on() {
         }
         second.notified().await;
     }
-    model(|model| _ = model.spawn(run())).check().assert_holds();
+    model(|model| _ = model.spawn(run())).checker().audit().run().assert_holds();
 }
 
 #[test]
@@ -151,6 +151,6 @@ fn a_select_arm_hears_notify_waiters() {
         model.spawn(listen(signal.clone(), heard, at_once));
         model.spawn(finish(done, signal, Notify::notify_waiters));
         model.reachable("heard", move |s| s[heard]);
-        model.check().assert_holds();
+        model.checker().audit().run().assert_holds();
     }
 }

@@ -58,7 +58,7 @@ fn model(problem: &Problem) -> u64 {
 /// The options that all ranks must have. Each may have threads, memory and time to suit its machine.
 fn shared(options: &Options) -> u64 {
     // Only the explicit engine is distributed.
-    let Options { only, fairness, unreduced, settings, engine: _, solver: _, query_log: _ } = options;
+    let Options { only, fairness, unreduced, settings, audit: _, engine: _, solver: _, query_log: _ } = options;
     let Settings { search, store, keep_going, shorten, max_states, max_depth, .. } = settings;
     digest(&(only, format!("{:?}", (search, store, fairness)), keep_going, shorten, unreduced, max_states, max_depth))
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use spin_lang::count;
 use spin_lang::module::{Role, System, Type, Value};
 
-use crate::trace::WAVEFORM_HEAD;
+/// How many states a long waveform shows before those that it leaves out.
+pub(crate) const WAVEFORM_HEAD: usize = 128;
 
 /// A table is cut into blocks of about this many characters.
 const WIDTH: usize = 100;

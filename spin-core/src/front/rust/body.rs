@@ -215,7 +215,10 @@ impl Body<'_> {
 
     /// Makes each edge of the latest location give way to those before it.
     pub fn bias(&mut self) {
-        self.assembly.locations[self.location.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);
+        self.assembly.locations[self.location.0 as usize]
+            .edges
+            .iter_mut()
+            .for_each(|edge| edge.precedence.yields_from = Some(0));
     }
 
     /// The `.await` of the latest location. Once `result` is set the function goes on at `done`, in the same step if

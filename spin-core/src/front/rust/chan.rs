@@ -113,7 +113,7 @@ impl<T: Value> Chan<T> {
     fn operate<R>(self, code: impl FnOnce(&mut Frame, &Values<T>) -> R) -> R {
         context::operate(self.design, |world| {
             context::frame(|frame| {
-                frame.touched.add_resources(Footprint::writing(dependencies::channel(self.number())));
+                frame.log.add_resources(Footprint::writing(dependencies::channel(self.number())));
                 code(frame, world.values(world.channels[self.index as usize].1))
             })
         })

@@ -98,12 +98,12 @@ impl Assembly {
 
 /// A channel end shows itself by changing the state when it is cloned.
 fn assert_reusable(arguments: &impl Arguments) {
-    let before = context::frame(|frame| frame.read_state().to_vec());
+    let before = context::frame(|frame| frame.snapshot());
     let copy = arguments.clone();
     context::frame(|frame| {
         drop(copy);
         assert!(
-            frame.read_state() == before,
+            frame.snapshot() == before,
             "a process cannot start over with a channel end as an argument, since its crash dropped that: use a `Chan`"
         );
     });

@@ -187,7 +187,7 @@ impl<D: Definition<Arguments: Stored>> Spawner<D> {
             let context = (std::mem::take(frame.rust()), std::mem::take(&mut frame.signals));
             let pid = frame.run_or_restart(self.proctype, &arguments, super::task::has_handle);
             (*frame.rust(), frame.signals) = context;
-            frame.touched.add_resources(Footprint::writing(TASKS));
+            frame.log.add_resources(Footprint::writing(TASKS));
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }

@@ -76,7 +76,7 @@ impl<'w> Step<'w> {
         let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
         let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
         let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
-        frame.touched.add_resources(Footprint::reading(seen));
+        frame.log.add_resources(Footprint::reading(seen));
         frame.go_to(location);
         frame.signals.keeps_turn = keeps_turn;
         frame.signals.is_urgent |= frame.signals.met_due_timer;

@@ -53,7 +53,7 @@ impl JoinHandle {
     pub fn abort(&self) {
         if !self.is_finished() {
             context::frame(|frame| {
-                frame.touched.add_resources(Footprint::writing(ABORTS));
+                frame.log.add_resources(Footprint::writing(ABORTS));
                 if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choices.choose(2) == 0 {
                     *flags(frame, self.0) &= !UNSTARTED;
                 }
@@ -67,7 +67,7 @@ impl JoinHandle {
     pub fn is_finished(&self) -> bool {
         context::check_operation();
         context::frame(|frame| {
-            frame.touched.add_resources(Footprint::writing(TASKS));
+            frame.log.add_resources(Footprint::writing(TASKS));
             frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
         })
     }
@@ -119,13 +119,13 @@ impl fmt::Debug for JoinHandle {
 }
 
 fn flags(frame: &mut Frame, pid: Pid) -> &mut u8 {
-    frame.touched.add_resources(Footprint::writing(TASKS));
+    frame.log.add_resources(Footprint::writing(TASKS));
     let locals = frame.process(pid.index() as i32).expect("a Rust process is never removed").locals;
     &mut frame.modify(locals + FLAGS..locals + FLAGS + 1)[0]
 }
 
 fn own_flags(frame: &mut Frame) -> &mut u8 {
-    frame.touched.add_resources(Footprint::reading(ABORTS));
+    frame.log.add_resources(Footprint::reading(ABORTS));
     own_byte(frame, FLAGS)
 }
 

@@ -91,7 +91,7 @@ impl Cell {
     #[inline]
     fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
         if self.scope == Scope::Global {
-            frame.touched.add_resources(access(dependencies::cell(self.offset as usize)));
+            frame.log.add_resources(access(dependencies::cell(self.offset as usize)));
         }
     }
 }

@@ -7,12 +7,12 @@ use std::ops::Range;
 use crate::machine::dependencies::Footprint;
 
 #[derive(Default)]
-pub(crate) struct Touched {
+pub(crate) struct AccessLog {
     /// `None` unless somebody is watching.
     seen: Option<Box<RefCell<Seen>>>,
     /// The resources of the move that is running.
     resources: Cell<Footprint>,
-    /// The resources of the finished moves, each with its pid. `None` unless somebody audits them.
+    /// The resources of the finished moves, each with its pid. `None` unless they are wanted.
     moves: Option<Vec<(usize, Footprint)>>,
     pub(crate) has_offered: bool,
 }
@@ -26,7 +26,7 @@ struct Seen {
     has_unknown: bool,
 }
 
-impl Touched {
+impl AccessLog {
     pub(crate) fn start(&mut self) {
         self.seen = Some(Box::default());
     }
@@ -66,11 +66,11 @@ impl Touched {
         self.resources.set(self.resources.get() | resources);
     }
 
-    pub(crate) fn audit(&mut self, audit: bool) {
-        self.moves = audit.then(Vec::new);
+    pub(crate) fn log_resources(&mut self, is_wanted: bool) {
+        self.moves = is_wanted.then(Vec::new);
     }
 
-    pub(crate) fn is_audited(&self) -> bool {
+    pub(crate) fn logs_resources(&self) -> bool {
         self.moves.is_some()
     }
 
@@ -85,7 +85,7 @@ impl Touched {
         }
     }
 
-    pub(crate) fn drain_audit(&mut self) -> impl Iterator<Item = (usize, Footprint)> {
+    pub(crate) fn drain_resources(&mut self) -> impl Iterator<Item = (usize, Footprint)> {
         self.moves.iter_mut().flat_map(|moves| moves.drain(..))
     }
 

@@ -142,9 +142,9 @@ impl Frame {
         }
         if queue.capacity > 0 {
             let offset = |index| start(index) - self.bases[0];
-            self.touched.read(offset(0), if sorted { offset(queue.len) - offset(0) } else { 0 });
-            self.touched.write(offset(index), offset(queue.len + 1) - offset(index));
-            self.touched.write(queue.at - self.bases[0], ty.length as usize);
+            self.log.read(offset(0), if sorted { offset(queue.len) - offset(0) } else { 0 });
+            self.log.write(offset(index), offset(queue.len + 1) - offset(index));
+            self.log.write(queue.at - self.bases[0], ty.length as usize);
             ty.length.store(&mut self.bytes, queue.at, queue.len as i32 + 1);
         }
         if let Some(events) = &mut self.events {
@@ -231,8 +231,8 @@ impl Frame {
         let ty = queue.ty(&self.machine);
         let (start, size) = (|index| queue.at + ty.message(index), ty.message(1) - ty.message(0));
         let span = start(from.min(to))..start(from.max(to) + 1);
-        self.touched.read(span.start - self.bases[0], span.len());
-        self.touched.write(span.start - self.bases[0], span.len());
+        self.log.read(span.start - self.bases[0], span.len());
+        self.log.write(span.start - self.bases[0], span.len());
         let span = &mut self.bytes[span];
         if from < to { span.rotate_left(size) } else { span.rotate_right(size) }
     }
@@ -248,9 +248,9 @@ impl Frame {
         if queue.capacity > 0 && !keep {
             let start = |index| queue.at + ty.message(index);
             let offset = |index| start(index) - self.bases[0];
-            self.touched.read(offset(index + 1), offset(queue.len) - offset(index + 1));
-            self.touched.write(offset(index), offset(queue.len) - offset(index));
-            self.touched.write(queue.at - self.bases[0], ty.length as usize);
+            self.log.read(offset(index + 1), offset(queue.len) - offset(index + 1));
+            self.log.write(offset(index), offset(queue.len) - offset(index));
+            self.log.write(queue.at - self.bases[0], ty.length as usize);
             if index + 1 < queue.len {
                 self.bytes.copy_within(start(index + 1)..start(queue.len), start(index));
             }

@@ -23,7 +23,7 @@ use spin_engine::system::WORD;
 use spin_lang::BinaryOp;
 use spin_lang::ir::{Kind, Scalar, Scope, Width};
 
-use self::access_log::Touched;
+use self::access_log::AccessLog;
 use self::choices::Choices;
 use super::Machine;
 use super::dead_variables::DeadLocals;
@@ -95,7 +95,7 @@ pub struct Frame {
     /// What the command has done besides changing variables, when a trace is being made.
     pub(crate) events: Option<Vec<Event>>,
     pub(crate) choices: Choices,
-    pub(crate) touched: Touched,
+    pub(crate) log: AccessLog,
     pub(crate) dead_locals: DeadLocals,
     pub(crate) signals: Signals,
     /// Whatever the front end keeps between the operations of one command.
@@ -163,7 +163,7 @@ impl Frame {
             news: News::default(),
             events: None,
             choices: Choices::default(),
-            touched: Touched::default(),
+            log: AccessLog::default(),
             dead_locals: DeadLocals::default(),
             signals: Signals::default(),
             scratch: None,
@@ -179,21 +179,26 @@ impl Frame {
 
     /// The current state, all of which counts as read.
     pub(crate) fn read_state(&self) -> &[u8] {
-        self.touched.read(0, self.len);
+        self.log.read(0, self.len);
         self.state()
+    }
+
+    /// Something that equals a later snapshot if no byte has changed in between. That tells only of logged writes.
+    pub(crate) fn snapshot(&self) -> impl PartialEq + use<> {
+        self.state().to_vec()
     }
 
     /// These `bytes` of the state, every one of which the caller must set.
     #[inline(always)]
     pub(crate) fn overwrite(&mut self, bytes: Range<usize>) -> &mut [u8] {
-        self.touched.write(bytes.start, bytes.len());
+        self.log.write(bytes.start, bytes.len());
         &mut self.bytes[self.bases[0]..][bytes]
     }
 
     /// These `bytes` of the state, to be read and changed.
     #[inline(always)]
     pub(crate) fn modify(&mut self, bytes: Range<usize>) -> &mut [u8] {
-        self.touched.read(bytes.start, bytes.len());
+        self.log.read(bytes.start, bytes.len());
         self.overwrite(bytes)
     }
 
@@ -247,7 +252,7 @@ impl Frame {
 
     /// Cuts or extends the state to `len` bytes. New bytes and the padding are zero.
     pub(crate) fn resize(&mut self, len: usize) {
-        self.touched.add_unknown();
+        self.log.add_unknown();
         self.bytes.truncate(self.bases[0] + len.min(self.len));
         self.bytes.resize(self.bases[0] + padded(len), 0);
         self.len = len;
@@ -275,13 +280,13 @@ impl Frame {
     /// The number at that offset in the frame.
     #[inline(always)]
     fn get(&self, at: usize, width: Width) -> i32 {
-        self.touched.read(at - self.bases[0], width as usize);
+        self.log.read(at - self.bases[0], width as usize);
         width.load(&self.bytes, at)
     }
 
     #[inline(always)]
     fn set(&mut self, at: usize, width: Width, value: i32) {
-        self.touched.write(at - self.bases[0], width as usize);
+        self.log.write(at - self.bases[0], width as usize);
         width.store(&mut self.bytes, at, value);
     }
 

@@ -57,7 +57,7 @@ impl Frame {
     /// Like [`Self::run`], but takes over a finished process of the same proctype that nobody can join. A Rust
     /// process is never removed, so this is what keeps a loop that spawns finite.
     pub(crate) fn run_or_restart(&mut self, id: ProctypeId, arguments: &[i32], is_joinable: fn(&[u8]) -> bool) -> i32 {
-        self.touched.add_unknown();
+        self.log.add_unknown();
         let machine = self.machine.clone();
         let is_spare = |(_, it): &(i32, Process<'_>)| {
             it.location.proctype == id.0 as usize
@@ -123,7 +123,7 @@ impl Frame {
     #[inline(always)]
     pub(crate) fn forget(&mut self, location: u32) {
         for &offset in self.dead_locals.get(location as usize).into_iter().flatten() {
-            self.touched.write(self.locals() + offset as usize, 1);
+            self.log.write(self.locals() + offset as usize, 1);
             self.bytes[self.bases[1] + offset as usize] = 0;
         }
     }
@@ -149,7 +149,7 @@ impl Frame {
 
     /// `np_`
     pub fn non_progress(&self) -> bool {
-        self.touched.add_unknown();
+        self.log.add_unknown();
         self.non_progress_in(self.state())
     }
 
@@ -163,7 +163,7 @@ impl Frame {
     pub(crate) fn process(&self, pid: i32) -> Option<Process<'_>> {
         let (process, header) =
             (self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)?, self.location_width);
-        self.touched.read(process.locals - header as usize, header as usize);
+        self.log.read(process.locals - header as usize, header as usize);
         Some(process)
     }
 
@@ -206,7 +206,7 @@ impl Frame {
 
     /// Whether a process has an executable edge. It tries them on a copy of the state, and leaves no trace of that.
     pub(crate) fn can_move(&mut self, pid: usize, locals: usize) -> bool {
-        self.touched.add_unknown();
+        self.log.add_unknown();
         if self.probing == MAX_PROBING {
             self.fail(Fault::CircularEnabled);
             return false;

@@ -81,7 +81,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let (mut state, mut processes) = (mem::take(&mut self.held), mem::take(&mut self.holders));
         // Both speak of the first move of a step.
         let first_move = (mem::take(&mut self.frame.timeout), self.frame.signals.is_urgent);
-        self.frame.touched.has_offered = false;
+        self.frame.log.has_offered = false;
         while let Some(held) = self.turns.pop(&mut state) {
             let source = Source::new(self.machine, &state, &mut processes, held.mark);
             self.clean = false;
@@ -91,9 +91,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             }
         }
         // Whether the turn lapses at an offer depends on where every other process is.
-        if self.frame.touched.has_offered {
-            self.frame.touched.add_resources(Footprint::EVERYTHING);
-            self.frame.touched.attribute(starter);
+        if self.frame.log.has_offered {
+            self.frame.log.add_resources(Footprint::EVERYTHING);
+            self.frame.log.attribute(starter);
         }
         (self.frame.timeout, self.frame.signals.is_urgent) = first_move;
         (self.held, self.holders, self.clean) = (state, processes, false);
@@ -102,6 +102,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
 
     /// Whether a process of higher priority than `holder` has a move.
     fn is_preempted(&mut self, source: &Source<'_, 'm, R::Mark>, holder: usize) -> bool {
+        self.frame.log.add_unknown();
         let mut rivals = (0..source.processes.len()).filter(|&pid| source.priority(pid) > source.priority(holder));
         rivals.any(|pid| {
             let Process { location, locals } = source.processes[pid];

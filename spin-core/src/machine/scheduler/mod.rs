@@ -5,8 +5,8 @@
 
 pub(crate) mod atomic;
 pub(crate) mod effects;
-pub(crate) mod environment;
 pub(crate) mod faults;
+pub(crate) mod groups;
 pub(crate) mod log;
 pub(crate) mod moves;
 pub(crate) mod recorder;
@@ -29,6 +29,7 @@ use self::synchronous::{Synchronous, SynchronousStepper};
 use self::turns::Turns;
 use super::dead_variables::DeadVariables;
 use super::frame::{Frame, padded};
+use super::state::State;
 use super::{Machine, Process};
 
 /// A machine, and what its steps have met so far. A clone shares that.
@@ -49,6 +50,10 @@ impl Scheduler {
 
     pub(crate) fn machine(&self) -> &Machine {
         &self.machine
+    }
+
+    pub(crate) fn state(&self, bytes: &[u8]) -> State {
+        State { machine: self.machine.clone(), bytes: bytes.to_vec() }
     }
 
     /// `state`, without any words that an engine has appended.
@@ -119,21 +124,28 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
     }
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
-        self.borrow(out);
         if self.synchronous.is_some() {
+            self.borrow(out);
             self.synchronous_steps(Some(state));
             return self.give_back(out);
         }
-        let mut processes = mem::take(&mut self.processes);
-        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
-        if let Some(environment) = &self.machine.environment {
-            self.moves_within(environment, &source, out);
-        } else if !self.all_moves(&source) {
-            self.last_resort(&source);
-        }
-        self.finish_expansion(&source, out);
-        self.processes = processes;
-        self.give_back(out);
+        out.times_out = false;
+        (out.rests, out.may_lock_time, out.endless) = self.with_source(state, out, |this, source| {
+            let (rests, may_lock_time) = match &this.machine.environment {
+                Some(environment) => this.moves_within(environment, source),
+                None if this.all_moves(source) => (false, false),
+                None => {
+                    this.last_resort(source);
+                    (false, false)
+                }
+            };
+            // No other state is ever seen again, so to a property the endless run is this one repeating.
+            let endless = this.endless.take().map(|mark| {
+                this.recorder.never_ends();
+                this.stay(source, mark);
+            });
+            (rests, may_lock_time, endless.is_some())
+        });
     }
 }
 
@@ -168,37 +180,26 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self
     }
 
-    /// Appends the steps that `pid` starts, but none on a `timeout` and none for an `atomic` run that never ends.
-    pub(crate) fn expand_process(&mut self, state: &[u8], pid: usize, out: &mut Batch) {
-        self.borrow(out);
-        let mut processes = mem::take(&mut self.processes);
-        self.steps(&Source::new(self.machine, state, &mut processes, R::Mark::default()), pid);
-        out.endless |= self.endless.take().is_some();
-        self.processes = processes;
-        self.give_back(out);
-    }
-
-    /// Expands a state in which no process has a step without a `timeout`.
-    pub(crate) fn expand_stuck(&mut self, state: &[u8], out: &mut Batch) {
-        self.borrow(out);
-        let mut processes = mem::take(&mut self.processes);
-        let source = Source::new(self.machine, state, &mut processes, R::Mark::default());
-        self.last_resort(&source);
-        self.finish_expansion(&source, out);
-        self.processes = processes;
-        self.give_back(out);
-    }
-
+    /// Lets `take` append steps from `state` to `out`.
     #[inline(always)]
-    fn finish_expansion(&mut self, source: &Source<'_, 'm, R::Mark>, out: &mut Batch) {
-        out.times_out = mem::take(&mut self.out.times_out);
-        // No other state is ever seen again, so to a property the endless run is this one repeating.
-        if let Some(mark) = self.endless.take() {
-            self.recorder.never_ends();
-            out.endless = true;
-            self.frame.load_state(source.bytes, source.len);
-            self.emit(mark);
-        }
+    fn with_source<T>(
+        &mut self,
+        state: &[u8],
+        out: &mut Batch,
+        take: impl FnOnce(&mut Self, &Source<'_, 'm, R::Mark>) -> T,
+    ) -> T {
+        self.borrow(out);
+        let mut processes = mem::take(&mut self.processes);
+        let result = take(self, &Source::new(self.machine, state, &mut processes, R::Mark::default()));
+        self.processes = processes;
+        out.times_out |= mem::take(&mut self.out.times_out);
+        self.give_back(out);
+        result
+    }
+
+    fn stay(&mut self, source: &Source<'_, 'm, R::Mark>, mark: R::Mark) {
+        self.frame.load_state(source.bytes, source.len);
+        self.emit(mark);
     }
 
     /// Takes the steps of one process, each to its end. Returns whether it had any.
@@ -212,16 +213,24 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     }
 
     #[inline(always)]
+    fn swap_lists(&mut self, out: &mut Batch) {
+        mem::swap(&mut self.out.ends, &mut out.ends);
+        if R::HAS_LABELS {
+            mem::swap(&mut self.out.labels, &mut out.labels);
+        }
+    }
+
+    #[inline(always)]
     fn borrow(&mut self, out: &mut Batch) {
         self.frame.borrow(&mut out.bytes);
-        mem::swap(&mut self.out.ends, &mut out.ends);
+        self.swap_lists(out);
         self.clean = false;
     }
 
     #[inline(always)]
     fn give_back(&mut self, out: &mut Batch) {
         self.frame.give_back(&mut out.bytes);
-        mem::swap(&mut self.out.ends, &mut out.ends);
+        self.swap_lists(out);
         if !self.out.findings.is_empty() {
             self.out.findings.drain(..).for_each(|finding| out.note(finding));
         }

@@ -39,10 +39,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
 
     #[inline(never)]
     fn highest_moves(&mut self, source: &Source<'_, 'm, R::Mark>) -> bool {
-        let mut pids: Vec<_> = (0..source.processes.len()).collect();
-        pids.sort_by_key(|&pid| std::cmp::Reverse(source.priority(pid)));
-        pids.chunk_by(|&a, &b| source.priority(a) == source.priority(b))
-            .any(|peers| peers.iter().fold(false, |any, &pid| self.steps_out_of_line(source, pid) | any))
+        self.machine.fire_by_priority(source.bytes, |pid| self.steps_out_of_line(source, pid))
     }
 
     /// With nothing else to do, `timeout` is true. With still nothing, the system has stopped. Returns whether it moves.
@@ -58,7 +55,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     }
 
     #[inline(never)]
-    fn steps_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+    pub(super) fn steps_out_of_line(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
         self.steps(source, pid)
     }
 
@@ -81,21 +78,17 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Notes that the step depends on where those processes are that may ever listen on `channels`.
     #[inline(always)]
     fn trace_listeners(&self, source: &Source<'_, 'm, R::Mark>, channels: Listeners) {
-        if self.frame.touched.is_traced() {
+        if self.frame.log.is_traced() {
             let header = self.machine.location_width as usize;
             let may_listen = |it: &&Process<'_>| self.machine.proctype(**it).listens & channels != 0;
-            source
-                .processes
-                .iter()
-                .filter(may_listen)
-                .for_each(|it| self.frame.touched.read(it.locals - header, header));
+            source.processes.iter().filter(may_listen).for_each(|it| self.frame.log.read(it.locals - header, header));
         }
     }
 
     /// Whether `edge` is certainly blocked, by a test that needs no call. While steps are traced, none is.
     #[inline(always)]
     pub(super) fn is_screened(&self, edge: &Edge, state: &[u8], locals: usize) -> bool {
-        !edge.screen.admits(state, locals) && !self.frame.touched.is_traced()
+        !edge.screen.admits(state, locals) && !self.frame.log.is_traced()
     }
 
     /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
@@ -116,10 +109,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         // One more than the index of the latest executable edge.
         let (mut executable, mut met) = (0, false);
         for (count, edge) in (1..).zip(&location.edges) {
-            if executable > 0 && edge.after_escape {
-                break;
-            }
-            if executable > edge.yields_from || !worth(edge) || self.is_screened(edge, source.bytes, locals) {
+            let Some(is_allowed) = edge.precedence.allows(executable) else { break };
+            if !is_allowed || !worth(edge) || self.is_screened(edge, source.bytes, locals) {
                 continue;
             }
             if edge.free {
@@ -154,10 +145,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
             let fired = self.fire(edge, source.mark);
-            self.frame.touched.attribute(pid);
+            self.frame.log.attribute(pid);
             let has_passed = match fired {
                 Fired::Blocked => {
-                    self.frame.touched.drain_writes().for_each(drop);
+                    self.frame.log.drain_writes().for_each(drop);
                     false
                 }
                 Fired::Failed => {
@@ -165,7 +156,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     true
                 }
                 Fired::Offered(mark) => {
-                    self.frame.touched.has_offered = true;
+                    self.frame.log.has_offered = true;
                     let choices = mem::take(&mut self.frame.choices);
                     let is_accepted = self.handshake(source, pid, mark);
                     self.frame.choices = choices;
@@ -302,6 +293,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn emit(&mut self, moves: R::Mark) {
         self.out.ends.push(self.frame.finish_state(self.scratch));
         self.clean = false;
+        if R::HAS_LABELS {
+            self.out.labels.push(R::label(moves));
+        }
         self.recorder.arrived(moves);
     }
 

@@ -1,5 +1,7 @@
 //! How the scheduler tells what it does.
 
+use spin_engine::label::{BLANK, LabelId};
+
 use crate::machine::fault::Fault;
 use crate::machine::frame::Frame;
 
@@ -7,6 +9,14 @@ use crate::machine::frame::Frame;
 pub(crate) trait Recorder: Send {
     /// Stands for the moves so far in a step. The default is none.
     type Mark: Copy + Default + Send;
+
+    /// Whether each successor gets a [label](Self::label) in its batch.
+    const HAS_LABELS: bool = false;
+
+    /// The label of a step. It may depend only on the moves, and on which processes there are.
+    fn label(_moves: Self::Mark) -> LabelId {
+        BLANK
+    }
 
     /// False if it ignores every move.
     fn wants_moves(&self) -> bool {

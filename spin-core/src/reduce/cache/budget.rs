@@ -1,6 +1,6 @@
 //! When a step is worth tracing.
 //!
-//! A *entry* is one tracing of the steps of one process. It costs several times more than taking them, and the answer
+//! An entry comes from tracing one group. It costs several times more than taking them, and the answer
 //! takes memory. Both are paid for by the states that have been expanded, so a small search of Promela traces nothing,
 //! and one whose steps never repeat loses little. For Rust only the memory counts.
 
@@ -38,10 +38,11 @@ pub(super) struct Spending {
 }
 
 impl<'m> Budget<'m> {
-    pub(super) fn of(machine: &'m Machine) -> Self {
+    /// An `eager` one pays for every entry from the start.
+    pub(super) fn of(machine: &'m Machine, eager: bool) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
         // PERF: without optimisation, looking up a step of Promela takes longer than running it.
-        let (spent, price) = match machine.front.has_opaque_commands() {
+        let (spent, price) = match eager || machine.front.has_opaque_commands() {
             true => (0, 0),
             false if spin_engine::IS_OPTIMISED => (WARM_UP, PRICE),
             false => (usize::MAX, PRICE),

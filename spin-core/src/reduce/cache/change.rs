@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 
 use hashbrown::DefaultHashBuilder;
+use spin_engine::label::LabelId;
 use spin_engine::system::{Batch, WORD, unrolled};
 
 use super::tracer::Bytes;
+use crate::machine::scheduler::groups::Firing;
 
 /// How many words a [`Change`] patches. Nearly every step writes no more.
 const PATCHES: usize = 3;
@@ -19,7 +21,7 @@ const STATE_SHIFT: u32 = 24;
 
 const _: () = assert!(spin_engine::bits::LANES <= 1 << (u32::BITS - STATE_SHIFT));
 
-/// The steps of a process, as where their list starts above how long it is.
+/// The steps of a group: where their list starts, above its [`Firing`], above how long the list is.
 ///
 /// No list starts at 0. So [`ChangeList::UNKNOWN`] queues nothing, and yet differs from knowing that there are no steps.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +29,11 @@ pub(super) struct ChangeList(pub(super) u64);
 
 impl ChangeList {
     pub(super) const UNKNOWN: Self = Self(0);
+
+    #[inline(always)]
+    pub(super) fn firing(self) -> Firing {
+        (self.0 >> u16::BITS) as Firing
+    }
 }
 
 /// A word of the state, the bits of it that are kept, and those that are set.
@@ -45,9 +52,11 @@ struct Change {
 /// Every distinct change, and list of them. Far fewer turn up than keys do, so they stay in the cache.
 pub(super) struct Changes {
     all: Vec<Change>,
+    /// The label of each.
+    labels: Vec<LabelId>,
     /// Lists of indices into `all`, after one unused entry and with room for a whole burst after each start.
     lists: Vec<u32>,
-    known: HashMap<Box<[Patch]>, u32, DefaultHashBuilder>,
+    known: HashMap<(Box<[Patch]>, LabelId), u32, DefaultHashBuilder>,
     known_lists: HashMap<Box<[u32]>, ChangeList, DefaultHashBuilder>,
 }
 
@@ -61,7 +70,13 @@ pub(super) struct Pending {
 
 impl Changes {
     pub(super) fn new() -> Self {
-        Self { all: Vec::new(), lists: vec![0; BURST + 1], known: HashMap::default(), known_lists: HashMap::default() }
+        Self {
+            all: Vec::new(),
+            labels: Vec::new(),
+            lists: vec![0; BURST + 1],
+            known: HashMap::default(),
+            known_lists: HashMap::default(),
+        }
     }
 
     /// Roughly the bytes that it takes.
@@ -70,22 +85,27 @@ impl Changes {
     }
 
     /// The steps that wrote those bytes of those successors.
-    pub(super) fn add<'a>(&mut self, successors: impl Iterator<Item = (&'a Bytes, &'a [u8])>) -> ChangeList {
-        let list = successors.map(|(written, state)| {
+    pub(super) fn add<'a>(
+        &mut self,
+        successors: impl Iterator<Item = (&'a Bytes, &'a [u8], LabelId)>,
+        firing: Firing,
+    ) -> ChangeList {
+        let list = successors.map(|(written, state, label)| {
             let (words, _) = state.as_chunks::<WORD>();
             let patch = |&(word, bits): &(u32, u64)| (word, !bits, u64::from_le_bytes(words[word as usize]) & bits);
-            self.add_change(written.0.iter().map(patch).collect())
+            self.add_change(written.0.iter().map(patch).collect(), label)
         });
         let list = list.collect();
-        *self.known_lists.entry(list).or_insert_with_key(|list| {
+        let list = self.known_lists.entry(list).or_insert_with_key(|list| {
             let start = self.lists.len() - BURST;
             self.lists.splice(start..start, list.iter().copied());
             ChangeList((start as u64) << 32 | list.len() as u64)
-        })
+        });
+        ChangeList(list.0 | u64::from(firing) << u16::BITS)
     }
 
-    fn add_change(&mut self, patches: Box<[Patch]>) -> u32 {
-        *self.known.entry(patches).or_insert_with_key(|patches| {
+    fn add_change(&mut self, patches: Box<[Patch]>, label: LabelId) -> u32 {
+        *self.known.entry((patches, label)).or_insert_with_key(|(patches, _)| {
             // A change to the first few words has them in order, so that a short state needs no indices.
             let patch_of = |word| patches.iter().copied().find(|it| it.0 == word).unwrap_or((word, u64::MAX, 0));
             let dense: [_; PATCHES] = std::array::from_fn(|word| patch_of(word as u32));
@@ -95,6 +115,7 @@ impl Changes {
                 let patches: [Patch; PATCHES] = std::array::from_fn(|index| patches[index % patches.len()]);
                 let (kept, set) = (patches.map(|it| it.1), patches.map(|it| it.2));
                 self.all.push(Change { words: patches.map(|it| it.0), more, kept, set });
+                self.labels.push(label);
                 NonZeroU32::new(self.all.len() as u32)
             });
             last.expect("even a change of nothing has its dense patches").get() - 1
@@ -106,7 +127,7 @@ impl Changes {
     pub(super) fn enqueue(&self, steps: impl Iterator<Item = ChangeList>, index: usize, queue: &mut Pending) {
         let (tag, mut len) = ((index as u32) << STATE_SHIFT, queue.len);
         for ChangeList(steps) in steps {
-            let (start, count) = ((steps >> 32) as usize, steps as u32 as usize);
+            let (start, count) = ((steps >> 32) as usize, steps as u16 as usize);
             match (queue.entries.get_mut(len..len + BURST), self.lists.get(start..start + BURST)) {
                 (Some(room), Some(burst)) if count <= BURST => {
                     room.copy_from_slice(&std::array::from_fn::<_, BURST, _>(|index| burst[index] | tag));
@@ -116,6 +137,11 @@ impl Changes {
             len += count;
         }
         queue.len = len;
+    }
+
+    /// The labels of the changes in `queue`.
+    pub(super) fn labels(&self, queue: &Pending) -> impl Iterator<Item = LabelId> {
+        queue.entries[..queue.len].iter().map(|&entry| self.labels[entry as usize % (1 << STATE_SHIFT)])
     }
 
     /// Empties the `queue` into `out`. The `states` lie `stride` words apart, and their successors have `width` words.

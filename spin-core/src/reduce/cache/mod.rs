@@ -1,14 +1,16 @@
-//! Remembers steps, as LTSmin caches its transitions (Blom, van de Pol and Weber, 2010).
+//! The transition cache, after LTSmin's (Blom, van de Pol and Weber, 2010).
 //!
-//! The steps of one process depend on little of the state, and change little of it. So the first time that they are
-//! taken, the bytes that they read and write are [traced](tracer). In any later state that has the same processes, the
-//! same location for this one and the same values in what was read, they make the same changes, and no code need run.
+//! The steps of one [group](crate::machine::scheduler::groups) depend on little of the state, and change little of it. So
+//! the first time that it fires, the bytes that it reads and writes are [traced](tracer). In any later state that has the
+//! same processes, the same location for its own and the same values in what was read, it makes the same changes, and no
+//! code need run.
 //!
-//! The successors are the same, in the same order, whether they are remembered or not. So each thread has a transition
-//! cache of its own, and what it happens to hold decides nothing.
+//! The successors are the same, in the same order, whether they are cached or not. So each thread has a cache of its own,
+//! and what that happens to hold decides nothing.
 //!
 //! PERF: a lookup seldom mispredicts a branch. The scheduler has one or two that depend on the data for each guard.
 
+mod audit;
 mod budget;
 mod change;
 mod table;
@@ -18,6 +20,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use spin_engine::bits::LANES;
+use spin_engine::label::BLANK;
 use spin_engine::system::{Batch, Expander, WORD};
 use spin_lang::ir::Width;
 
@@ -28,15 +31,16 @@ use self::tracer::Tracer;
 use super::Reduced;
 use crate::machine::Machine;
 use crate::machine::frame::{Frame, padded};
-use crate::machine::scheduler::Stepper;
+use crate::machine::scheduler::groups::{Action, Firing, MOVED};
+use crate::machine::scheduler::{Recorder, Stepper};
 
 /// The most lists of live processes to remember steps for.
 const MAX_LAYOUTS: usize = 16;
 
 /// Expands the states of a search.
-pub(crate) struct TransitionCache<'m> {
+pub(crate) struct TransitionCache<'m, R: Recorder = ()> {
     machine: &'m Machine,
-    stepper: Stepper<'m, Tracer>,
+    stepper: Stepper<'m, Tracer<R>>,
     /// The most recently used is first.
     layouts: Vec<Layout>,
     changes: Changes,
@@ -45,16 +49,17 @@ pub(crate) struct TransitionCache<'m> {
     found: Vec<[ChangeList; LANES]>,
     budget: Budget<'m>,
     heir: &'m Mutex<Option<Contents>>,
+    pub(super) is_audited: bool,
 }
 
 /// What a transition cache has learnt.
 pub(crate) struct Contents(Vec<Layout>, Changes, Spending);
 
 /// A Rust model is sampled and searched several times over before its footprints are known, and need not run its steps
-/// each time. A remembered step is not audited, so only a transition cache that has audited all its entries hands them on.
-impl Drop for TransitionCache<'_> {
+/// each time. A cached step logs no resources, so only a cache that has logged them for all its entries hands them on.
+impl<R: Recorder> Drop for TransitionCache<'_, R> {
     fn drop(&mut self) {
-        if self.stepper.frame.touched.is_audited() {
+        if self.stepper.frame.log.logs_resources() {
             let (layouts, changes) =
                 (std::mem::take(&mut self.layouts), std::mem::replace(&mut self.changes, Changes::new()));
             *self.heir.lock().unwrap_or_else(PoisonError::into_inner) =
@@ -67,76 +72,65 @@ impl Drop for TransitionCache<'_> {
 struct Layout {
     /// Their length in bytes, without padding.
     len: usize,
+    /// Those of the processes, and then those of the environment.
     groups: Vec<GroupCache>,
+    processes: usize,
 }
 
-impl Expander for TransitionCache<'_> {
+impl<R: Recorder> Expander for TransitionCache<'_, R> {
     fn initial(&mut self, out: &mut Batch) {
         self.stepper.initial(out);
     }
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
-        if !self.find_layout(state) {
-            return self.stepper.expand(state, out);
-        }
-        let before = out.len();
-        out.endless = false;
-        self.steps_of(state, 0..self.layouts[0].groups.len(), out, |_| {});
-        if out.endless {
-            out.truncate(before);
-            self.stepper.expand(state, out);
-        } else if out.len() == before && !out.has_broken_step() {
-            self.stepper.expand_stuck(state, out);
+        let first = out.len();
+        self.expand_state(state, out);
+        if self.is_audited {
+            self.audit(state, None, out, first..out.len(), true);
         }
     }
 
-    /// PERF: one group is looked up in all the states before the next, so that the lookups overlap.
     fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
-        let first = states[..stride].as_flattened();
-        if !self.find_layout(first) {
-            self.stepper.expand(first, out);
-            return ends.push(out.len());
-        }
-        let (states, Layout { len, groups }) = (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
-        let (len, width) = (*len, padded(*len) / WORD);
-        self.found.resize(groups.len(), [ChangeList::UNKNOWN; LANES]);
-        groups.iter().zip(&mut self.found).for_each(|(group, found)| group.find_many(states, stride, found));
-        self.budget.earn(states.len() / stride - 1);
-
-        for (lane, state) in states.chunks_exact(stride).map(<[_]>::as_flattened).enumerate() {
-            let (before, mut is_known) = (self.queue.len, !self.machine.has_process_at(state, len));
-            let steps = self.found.iter().map(|found| found[lane]).inspect(|&it| is_known &= it != ChangeList::UNKNOWN);
-            self.changes.enqueue(steps, lane, &mut self.queue);
-            if !is_known || self.queue.len == before {
-                self.queue.len = before;
-                self.changes.apply(&mut self.queue, states, stride, width, out);
-                self.expand(state, out);
-            }
-            ends.push(out.len() + self.queue.len);
-            if !out.findings.is_empty() {
-                return;
+        let (first, mut start) = (ends.len(), out.len());
+        self.expand_lanes(states, stride, out, ends);
+        if self.is_audited {
+            for (index, state) in (first..ends.len()).zip(states.chunks_exact(stride)) {
+                let steps = std::mem::replace(&mut start, ends[index])..ends[index];
+                self.audit(state.as_flattened(), None, out, steps, index + 1 == ends.len());
             }
         }
-        self.changes.apply(&mut self.queue, states, stride, width, out);
     }
 }
 
-impl<'m> TransitionCache<'m> {
-    pub(crate) fn new(scheduler: &'m Reduced) -> Self {
-        let (machine, stepper) = (
-            &*scheduler.machine,
-            Stepper::new(scheduler, Tracer::default()).resetting(scheduler.reduction.dead.as_deref()),
-        );
-        let (heir, mut budget, (queue, found)) = (&*scheduler.reduction.cache, Budget::of(machine), Default::default());
-        let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take();
+impl<'m, R: Recorder> TransitionCache<'m, R> {
+    /// Its successors have the labels that `recorder` gives them.
+    pub(crate) fn new(scheduler: &'m Reduced, recorder: R) -> Self {
+        let (machine, heir) = (&*scheduler.machine, &*scheduler.reduction.cache);
+        let stepper = Stepper::new(scheduler, Tracer::new(recorder)).resetting(scheduler.reduction.dead.as_deref());
+        let (mut budget, (queue, found)) = (Budget::of(machine, scheduler.reduction.is_audited), Default::default());
+        let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| !R::HAS_LABELS);
         let Contents(layouts, changes, spending) =
             inherited.unwrap_or_else(|| Contents(Vec::new(), Changes::new(), Spending::default()));
         budget.take_over(spending);
-        Self { machine, stepper, layouts, changes, queue, found, budget, heir }
+        Self {
+            machine,
+            stepper,
+            layouts,
+            changes,
+            queue,
+            found,
+            budget,
+            heir,
+            is_audited: scheduler.reduction.is_audited,
+        }
     }
 
     pub(crate) fn frame(&mut self) -> &mut Frame {
         &mut self.stepper.frame
+    }
+
+    pub(crate) fn recorder(&mut self) -> &mut R {
+        &mut self.stepper.recorder.inner
     }
 
     /// Appends the steps that each of `pids` starts, and tells `after` how many there are so far. Nothing is noted of
@@ -149,13 +143,122 @@ impl<'m> TransitionCache<'m> {
         out: &mut Batch,
         mut after: impl FnMut(usize),
     ) {
-        if self.find_layout(state) {
-            return self.steps_of(state, pids, out, after);
+        let words = self.find_layout(state).then(|| state[..padded(self.layouts[0].len)].as_chunks::<WORD>().0);
+        let first = out.len();
+        for pid in pids.clone() {
+            match words {
+                Some(words) => self.fire(words, pid, out),
+                None => self.stepper.fire_group(state, pid, out),
+            };
+            after(out.len() + self.queue.len);
         }
-        for pid in pids {
-            self.stepper.expand_process(state, pid, out);
-            after(out.len());
+        words.inspect(|words| self.apply(words, 0, words.len(), out));
+        if self.is_audited {
+            self.audit(state, Some(pids), out, first..out.len(), true);
         }
+    }
+
+    fn expand_state(&mut self, state: &[u8], out: &mut Batch) {
+        if !self.find_layout(state) {
+            return self.stepper.expand(state, out);
+        }
+        let (machine, before, Layout { len, processes, .. }) = (self.machine, out.len(), &self.layouts[0]);
+        let ((words, _), processes) = (state[..padded(*len)].as_chunks::<WORD>(), *processes);
+        out.forget_latest();
+        let firing = match machine.priorities {
+            true => machine.fire_by_priority(state, |pid| self.fire(words, pid, out) & MOVED != 0).into(),
+            false => (0..processes).fold(0, |all, pid| all | self.fire(words, pid, out)),
+        };
+        match &machine.environment {
+            Some(environment) => {
+                (out.rests, out.may_lock_time) = environment.follow(firing, |action| match action {
+                    Action::Fire(index) => self.fire(words, processes + index, out),
+                    Action::Idle => {
+                        self.stepper.recorder.clock_idles();
+                        0
+                    }
+                    action => {
+                        self.apply(words, 0, words.len(), out);
+                        self.stepper.act_on(state, action, out)
+                    }
+                });
+            }
+            None if firing & MOVED == 0 => _ = self.stepper.act_on(state, Action::TimeOut, out),
+            None => {}
+        }
+        self.apply(words, 0, words.len(), out);
+        if out.endless {
+            out.truncate(before);
+            self.stepper.expand(state, out);
+        }
+    }
+
+    /// PERF: one group is looked up in all the states before the next, so that the lookups overlap.
+    fn expand_lanes(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
+        let (machine, first) = (self.machine, states[..stride].as_flattened());
+        if states.len() == stride || machine.priorities || R::HAS_LABELS && machine.has_timers() {
+            self.expand_state(first, out);
+            return ends.push(out.len());
+        }
+        if !self.find_layout(first) {
+            self.stepper.expand(first, out);
+            return ends.push(out.len());
+        }
+        let (states, Layout { len, groups, processes }) =
+            (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
+        let (len, width, processes) = (*len, padded(*len) / WORD, *processes);
+        self.found.resize(groups.len(), [ChangeList::UNKNOWN; LANES]);
+        groups.iter().zip(&mut self.found).for_each(|(group, found)| group.find_many(states, stride, found));
+        self.budget.earn(states.len() / stride - 1);
+
+        out.forget_latest();
+        for (lane, state) in states.chunks_exact(stride).map(<[_]>::as_flattened).enumerate() {
+            let before = self.queue.len;
+            if machine.has_process_at(state, len) || !self.enqueue_lane(lane, processes) {
+                self.queue.len = before;
+                self.apply(states, stride, width, out);
+                self.expand_state(state, out);
+                if out.is_eventful() {
+                    return ends.push(out.len());
+                }
+                out.forget_latest();
+            }
+            ends.push(out.len() + self.queue.len);
+        }
+        self.apply(states, stride, width, out);
+    }
+
+    /// Queues the steps that were found for one state. Returns false if some are unknown, or the state is not ordinary.
+    #[inline(always)]
+    fn enqueue_lane(&mut self, lane: usize, processes: usize) -> bool {
+        let (Self { machine, found, changes, queue, .. }, mut is_known, mut all) = (self, true, 0);
+        let lists = found[..processes].iter().map(|found| found[lane]);
+        changes.enqueue(
+            lists.inspect(|&it| (is_known, all) = (is_known & (it != ChangeList::UNKNOWN), all | it.0)),
+            lane,
+            queue,
+        );
+        let firing = ChangeList(all).firing();
+        let Some(environment) = &machine.environment else { return is_known && firing & MOVED != 0 };
+        let (_, may_lock_time) = environment.follow(firing, |action| {
+            let list = match action {
+                Action::Fire(index) => found[processes + index][lane],
+                Action::Idle => return 0,
+                Action::TimeOut | Action::Stay => ChangeList::UNKNOWN,
+            };
+            is_known &= list != ChangeList::UNKNOWN;
+            changes.enqueue(std::iter::once(list), lane, queue);
+            list.firing()
+        });
+        is_known && !may_lock_time
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, states: &[[u8; WORD]], stride: usize, width: usize, out: &mut Batch) {
+        if R::HAS_LABELS {
+            out.labels.extend(self.changes.labels(&self.queue));
+        }
+        self.changes.apply(&mut self.queue, states, stride, width, out);
     }
 
     /// Puts the layout of `state` first. Returns false if its steps are not to be remembered.
@@ -170,55 +273,58 @@ impl<'m> TransitionCache<'m> {
         let machine = self.machine;
         let known = self.layouts.iter().skip(1).position(|layout| layout.fits(machine, state)).map(|index| index + 1);
         let index = known.or_else(|| {
-            let is_open = self.budget.is_open() && self.layouts.len() < MAX_LAYOUTS && machine.has_separate_steps();
+            let is_open = self.budget.is_open() && self.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
             is_open.then(|| self.layouts.push(Layout::of(machine, state))).map(|()| self.layouts.len() - 1)
         });
         index.map(|index| self.layouts.swap(0, index)).is_some()
     }
 
+    /// Queues the steps of `group`, or appends them.
     #[inline(always)]
-    fn steps_of(&mut self, state: &[u8], pids: Range<usize>, out: &mut Batch, mut after: impl FnMut(usize)) {
-        let (words, _) = state[..padded(self.layouts[0].len)].as_chunks::<WORD>();
-        for pid in pids {
-            match self.layouts[0].groups[pid].find(words) {
-                ChangeList::UNKNOWN => self.take_afresh(words, pid, out),
-                steps => self.changes.enqueue(std::iter::once(steps), 0, &mut self.queue),
+    fn fire(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
+        match self.layouts[0].groups[group].find(words) {
+            ChangeList::UNKNOWN => self.fire_afresh(words, group, out),
+            list => {
+                self.changes.enqueue(std::iter::once(list), 0, &mut self.queue);
+                list.firing()
             }
-            after(out.len() + self.queue.len);
         }
-        self.changes.apply(&mut self.queue, words, 0, words.len(), out);
     }
 
-    /// Runs the steps of `pid`, and remembers them if the budget allows. What is queued goes first, to keep the order.
+    /// Runs the steps of `group`, and caches them if the budget allows. What is queued goes first, to keep the order.
     #[inline(never)]
-    fn take_afresh(&mut self, words: &[[u8; WORD]], pid: usize, out: &mut Batch) {
-        let (state, group) = (words.as_flattened(), &mut self.layouts[0].groups[pid]);
-        self.changes.apply(&mut self.queue, words, 0, words.len(), out);
+    fn fire_afresh(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
+        self.apply(words, 0, words.len(), out);
         if !self.budget.spend() {
-            return self.stepper.expand_process(state, pid, out);
+            return self.stepper.fire_group(words.as_flattened(), group, out);
         }
         let first = out.len();
-        let Some(entry) = self.stepper.trace_process(state, pid, out) else { return };
+        let (firing, entry) = self.stepper.trace_group(words.as_flattened(), group, out);
+        let (Some(entry), group) = (entry, &mut self.layouts[0].groups[group]) else { return firing };
+        if self.is_audited {
+            (first..).zip(&entry.writes).for_each(|(index, writes)| writes.audit_writes(words, out.state(index)));
+        }
         let before = self.changes.size() + group.size();
-        let successors = (first..).map(|index| out.state(index));
-        let steps = self.changes.add(entry.writes.iter().zip(successors));
-        group.insert(words, entry.reads, steps);
+        let label = |index: usize| if R::HAS_LABELS { out.labels[index] } else { BLANK };
+        let successors = (first..).zip(&entry.writes).map(|(index, writes)| (writes, out.state(index), label(index)));
+        group.insert(words, entry.reads, self.changes.add(successors, firing));
         self.budget.resize(before, self.changes.size() + group.size());
+        firing
     }
 }
 
 impl Layout {
     fn of(machine: &Machine, state: &[u8]) -> Self {
-        Self {
-            len: machine.len(state),
-            groups: machine.processes(state).map(|it| GroupCache::new(machine, it)).collect(),
-        }
+        let processes: Vec<_> = machine.processes(state).collect();
+        let pids = (0..processes.len()).chain(machine.environment_groups().map(|(pid, _)| pid));
+        let groups = pids.map(|pid| GroupCache::new(machine, processes.get(pid).copied())).collect();
+        Self { len: machine.len(state), groups, processes: processes.len() }
     }
 
     #[inline(always)]
     fn fits(&self, machine: &Machine, state: &[u8]) -> bool {
         state.len() >= self.len
-            && self.groups.iter().all(|group| group.is_taken(state.as_chunks().0))
+            && self.groups[..self.processes].iter().all(|group| group.is_taken(state.as_chunks().0))
             && !machine.has_process_at(state, self.len)
     }
 }
@@ -230,14 +336,8 @@ impl Machine {
         byte(at) | byte(at + self.location_width as usize - 1) != 0
     }
 
-    /// Whether the steps of one process can be taken without those of the others, through accesses that are all traced.
-    pub(crate) fn has_separate_steps(&self) -> bool {
-        let spawns = self.front.has_opaque_commands() && self.proctypes.iter().any(|proctype| proctype.active == 0);
-        self.location_width != Width::Int
-            && self.environment.is_none()
-            && self.front.synchronous(false).is_none()
-            && self.last.is_none()
-            && !self.priorities
-            && !spawns
+    /// A synchronous step reads the whole state, so no entry for one would be found again.
+    fn is_cacheable(&self) -> bool {
+        self.location_width != Width::Int && !self.proctypes.is_empty()
     }
 }

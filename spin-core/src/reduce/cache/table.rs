@@ -1,4 +1,4 @@
-//! The remembered steps of one process, by its location and by the values that they read.
+//! The cache entries of one group, by its location and by the values that they read.
 
 use spin_engine::bits::{LANES, ones};
 use spin_engine::hash::MIX;
@@ -14,7 +14,7 @@ const LONG_KEY: usize = 7;
 /// Up to this many keys, a table is kept nearly empty. PERF: a second probe is a mispredicted branch.
 const FEW_KEYS: usize = 512;
 
-/// A pid in some layout.
+/// The entries of a group in some layout, with a table for each location of its process.
 pub(super) struct GroupCache {
     /// The offsets of the low and the high byte of the number of its location, and which bits of those two count.
     at: [usize; 2],
@@ -35,14 +35,22 @@ struct Table {
     /// How far a hash is shifted right to give the index of a slot.
     shift: u32,
     len: usize,
+    /// False for a location of another proctype, whose number lies among those of this one.
+    is_own: bool,
 }
 
 impl GroupCache {
-    pub(super) fn new(machine: &Machine, process: Process<'_>) -> Self {
-        let is_own = |location: &ControlLocation| location.size > 0 && location.proctype == process.location.proctype;
-        let first = machine.locations.iter().position(is_own).expect("it is at one of them");
-        let count = machine.locations[first..].iter().take_while(|location| is_own(location)).count();
-        let (tables, header) = (vec![Table::new(Bytes::default(), 2); count].into(), machine.location_width as usize);
+    /// The tables for a group that depends on the location of `process`, or on none.
+    pub(super) fn new(machine: &Machine, process: Option<Process<'_>>) -> Self {
+        let table = |is_own| Table { is_own, ..Table::new(Bytes::default(), 2) };
+        let Some(process) = process else {
+            return Self { at: [0; 2], bits: 0, first: 0, tables: [table(true)].into(), slot_words: 0 };
+        };
+        let is_own = |it: &ControlLocation| it.size > 0 && it.proctype == process.location.proctype;
+        let (locations, header) = (&machine.locations, machine.location_width as usize);
+        let (first, last) =
+            locations.iter().position(is_own).zip(locations.iter().rposition(is_own)).expect("it has one");
+        let tables = locations[first..=last].iter().map(|location| table(is_own(location))).collect();
         let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
         Self { at, bits, first, tables, slot_words: 0 }
     }
@@ -56,7 +64,7 @@ impl GroupCache {
     /// Whether `state` has a process of the right proctype here.
     #[inline(always)]
     pub(super) fn is_taken(&self, state: &[[u8; WORD]]) -> bool {
-        self.index(state) < self.tables.len()
+        self.tables.get(self.index(state)).is_some_and(|table| table.is_own)
     }
 
     /// The bytes that it takes.
@@ -108,7 +116,7 @@ impl GroupCache {
     /// Remembers that the process has these `steps` in `state`, having made these `reads`.
     pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: ChangeList) {
         // The location has chosen the table already.
-        self.at.into_iter().for_each(|byte| reads.remove(byte));
+        self.at.into_iter().filter(|_| self.bits != 0).for_each(|byte| reads.remove(byte));
         let index = self.index(state);
         let table = &mut self.tables[index];
         self.slot_words -= if table.len == 0 { 0 } else { table.slots.len() };
@@ -130,7 +138,13 @@ fn read((word, bits): (u32, u64), state: &[[u8; WORD]]) -> u64 {
 
 impl Table {
     fn new(reads: Bytes, slots: usize) -> Self {
-        Self { slots: vec![0; slots * (1 + reads.0.len())].into(), reads, shift: u64::BITS - slots.ilog2(), len: 0 }
+        Self {
+            slots: vec![0; slots * (1 + reads.0.len())].into(),
+            reads,
+            shift: u64::BITS - slots.ilog2(),
+            len: 0,
+            is_own: true,
+        }
     }
 
     #[inline(always)]

@@ -1,10 +1,12 @@
-//! Finds out which bytes the steps of a process read, and which each of them writes.
+//! Finds out which bytes the steps of a group read, and which each of them writes.
 
 use std::ops::Range;
 
+use spin_engine::label::LabelId;
 use spin_engine::system::{Batch, WORD};
 
 use crate::machine::frame::Frame;
+use crate::machine::scheduler::groups::Firing;
 use crate::machine::scheduler::turns::PATIENCE;
 use crate::machine::scheduler::{Recorder, Stepper};
 
@@ -18,49 +20,71 @@ const _: () = assert!(MAX_MOVES < PATIENCE);
 #[derive(Clone, Default)]
 pub(super) struct Bytes(pub(super) Vec<(u32, u64)>);
 
-/// What the steps of one process in one state have touched.
+/// What one group has touched in one state.
 pub(super) struct Entry {
     pub(super) reads: Bytes,
     /// One for each successor.
     pub(super) writes: Vec<Bytes>,
 }
 
-/// Keeps the writes of each move apart, while the frame is being traced.
-#[derive(Default)]
-pub(super) struct Tracer {
+/// Keeps the writes of each move apart while the frame is being traced, and tells an `inner` recorder of every move.
+pub(super) struct Tracer<R> {
+    pub(super) inner: R,
     /// Each move, with the one before it in its step and the bytes that it wrote.
     moves: Vec<(Option<u32>, Bytes)>,
     arrivals: Vec<Option<u32>>,
     is_on: bool,
 }
 
-impl Recorder for Tracer {
-    type Mark = Option<u32>;
+impl<R: Recorder> Recorder for Tracer<R> {
+    type Mark = (Option<u32>, R::Mark);
+
+    const HAS_LABELS: bool = R::HAS_LABELS;
+
+    fn label((_, inner): Self::Mark) -> LabelId {
+        R::label(inner)
+    }
 
     fn wants_moves(&self) -> bool {
-        self.is_on
+        self.is_on || self.inner.wants_moves()
     }
 
     #[inline(always)]
-    fn moved(&mut self, before: Option<u32>, _: usize, frame: &mut Frame) -> Option<u32> {
-        self.is_on.then(|| self.add_move(before, frame))
+    fn moved(&mut self, (before, inner): Self::Mark, command: usize, frame: &mut Frame) -> Self::Mark {
+        (self.is_on.then(|| self.add_move(before, frame)), self.inner.moved(inner, command, frame))
+    }
+
+    fn ticked(&mut self, command: usize, frame: &mut Frame) -> Self::Mark {
+        (self.is_on.then(|| self.add_move(None, frame)), self.inner.ticked(command, frame))
+    }
+
+    fn struck(&mut self, command: usize, frame: &mut Frame) -> Self::Mark {
+        (self.is_on.then(|| self.add_move(None, frame)), self.inner.struck(command, frame))
+    }
+
+    fn clock_idles(&mut self) {
+        self.inner.clock_idles();
     }
 
     #[inline(always)]
-    fn arrived(&mut self, moves: Option<u32>) {
+    fn arrived(&mut self, (last, _): Self::Mark) {
         if self.is_on {
-            self.arrivals.push(moves);
+            self.arrivals.push(last);
         }
     }
 }
 
-impl Tracer {
+impl<R> Tracer<R> {
+    pub(super) fn new(inner: R) -> Self {
+        Self { inner, moves: Vec::new(), arrivals: Vec::new(), is_on: false }
+    }
+
     #[inline(never)]
     fn add_move(&mut self, before: Option<u32>, frame: &mut Frame) -> u32 {
-        self.moves.push((before, frame.touched.drain_writes().collect()));
+        self.moves.push((before, frame.log.drain_writes().collect()));
         if self.moves.len() > MAX_MOVES {
             self.is_on = false;
-            frame.touched.finish();
+            frame.log.finish();
         }
         self.moves.len() as u32 - 1
     }
@@ -74,24 +98,26 @@ impl Tracer {
     }
 }
 
-impl Stepper<'_, Tracer> {
-    /// Like [`Self::expand_process`], and gives what was touched unless there was more to the steps than that.
-    pub(super) fn trace_process(&mut self, state: &[u8], pid: usize, out: &mut Batch) -> Option<Entry> {
+impl<R: Recorder> Stepper<'_, Tracer<R>> {
+    /// Like [`Self::fire_group`], and gives what was touched unless there was more to the steps than that.
+    pub(super) fn trace_group(&mut self, state: &[u8], group: usize, out: &mut Batch) -> (Firing, Option<Entry>) {
         let (findings, was_endless) = (std::mem::take(&mut out.findings), std::mem::take(&mut out.endless));
         self.recorder.is_on = true;
-        self.frame.touched.start();
-        self.expand_process(state, pid, out);
-        let (reads, tracer) = (self.frame.touched.finish(), std::mem::take(&mut self.recorder));
-        let is_uneventful = out.findings.is_empty() && !out.endless;
+        self.recorder.moves.clear();
+        self.recorder.arrivals.clear();
+        self.frame.log.start();
+        let firing = self.fire_group(state, group, out);
+        self.recorder.is_on = false;
+        let reads = self.frame.log.finish().filter(|_| out.findings.is_empty() && !out.endless);
         findings.into_iter().for_each(|finding| out.note(finding));
         out.endless |= was_endless;
-        let reads = reads.filter(|_| is_uneventful)?.into_iter().collect();
-        // Every step clears these too, which matters if a claim has assigned one.
-        let scratch: Bytes = self.frame.machine.scratch.iter().cloned().collect();
-        Some(Entry {
-            reads,
-            writes: tracer.arrivals.iter().map(|&last| tracer.writes(last, scratch.clone())).collect(),
-        })
+        let entry = reads.map(|reads| {
+            // Every step clears these too, which matters if a claim has assigned one.
+            let scratch: Bytes = self.frame.machine.scratch.iter().cloned().collect();
+            let writes = self.recorder.arrivals.iter().map(|&last| self.recorder.writes(last, scratch.clone()));
+            Entry { reads: reads.into_iter().collect(), writes: writes.collect() }
+        });
+        (firing, entry)
     }
 }
 

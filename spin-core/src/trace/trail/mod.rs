@@ -18,12 +18,12 @@ use super::simulation::Halt;
 use crate::machine::effect::Effect;
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
+use crate::property::ending::Verdict;
 use crate::property::ending::{Cycle, Ending, Repetition};
-use crate::report::{PropertyReport, Verdict};
 
 /// A run that can be saved and replayed, and what it is meant to show.
 ///
-/// It comes from [`PropertyReport::trail`] or [`Simulation::trail`](super::simulation::Simulation::trail).
+/// It comes from [`PropertyReport::trail`](crate::PropertyReport::trail) or [`Simulation::trail`](super::simulation::Simulation::trail).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Trail {
@@ -78,15 +78,12 @@ pub(crate) enum End {
     Cycle(usize),
 }
 
-impl PropertyReport {
-    /// The run that decides it, in a form that can be saved and replayed. A run that a solver has found has none.
-    pub fn trail(&self) -> Option<Trail> {
-        let (property, witness) = (Some(self.name.clone()), self.verdict == Verdict::Holds);
-        Some(Trail { property, witness, ..Trail::of(self.trace()?)? })
-    }
-}
-
 impl Trail {
+    /// The trail of a `trace` that gives `property` this `verdict`.
+    pub(crate) fn deciding(property: &str, verdict: Verdict, trace: &Trace) -> Option<Self> {
+        Some(Self { property: Some(property.to_owned()), witness: verdict == Verdict::Holds, ..Self::of(trace)? })
+    }
+
     /// The property that it decides. A simulation's trail has none.
     pub fn property(&self) -> Option<&str> {
         self.property.as_deref()

@@ -2,7 +2,7 @@
 //!
 //! A level is two rounds. In the first, each rank expands its part and [routes](route) the successors to their owners.
 //! In the second, each tells all how that went. Every decision is taken from what was told, so the ranks take the same
-//! ones, and the same as [`breadth_first`](super::breadth_first) takes on one machine. No result depends on the
+//! ones, and the same as one machine takes. No result depends on the
 //! [partition], which is chosen for speed and [balance].
 
 mod audit;
@@ -23,10 +23,11 @@ use self::balance::Balance;
 use self::partition::Partition;
 use self::rank_stop::RankStop;
 use self::route::{Route, Routed, Tray};
-use super::breadth_first::Reached;
 use super::goals::GoalTally;
+use super::levels::{self, Frontier, Reached};
+use super::probe::Probe;
 use super::workers::{Worker, Workers};
-use super::{Exploration, Goal, Limits, Path, Stop, probe};
+use super::{Exploration, Goal, Limits, Path, Stop};
 use crate::cluster::{Lost, Transport};
 use crate::cutoff::Cutoff;
 use crate::facts::Facts;
@@ -64,8 +65,9 @@ pub(super) fn explore(
             partition,
             balance: Balance::new(link.ranks()),
             workers: Workers::new(system, limits.settings.threads),
-            tally: GoalTally::new(goals),
-            probes: probe::Schedule::new(),
+            goals,
+            width: 0,
+            better: None,
             trays: Mutex::default(),
             statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
             sent_before,
@@ -75,9 +77,11 @@ pub(super) fn explore(
             limits,
             account: &account,
         };
-        match search.run() {
-            Ok(Some(better)) => (partition, earlier) = (better, with_paths_of(earlier, search.conclude(Ok(())))),
-            end => break search.conclude(end.map(drop)),
+        let mut tally = GoalTally::new(goals);
+        let end = levels::search(&mut search, &mut tally, limits);
+        match search.better.take() {
+            Some(better) => (partition, earlier) = (better, with_paths_of(earlier, search.conclude(tally, Ok(())))),
+            None => break search.conclude(tally, end),
         }
     };
     pool_facts(link, system, with_paths_of(earlier, exploration))
@@ -87,7 +91,7 @@ pub(super) fn explore(
 fn with_paths_of(earlier: Exploration, mut later: Exploration) -> Exploration {
     for (path, found) in later.paths.iter_mut().zip(earlier.paths).filter(|(path, it)| path.is_none() && it.is_some()) {
         *path = found;
-        later.remarks.dived |= earlier.remarks.dived;
+        later.remarks.probed |= earlier.remarks.probed;
     }
     later
 }
@@ -149,8 +153,11 @@ struct Distributed<'a> {
     partition: Partition,
     balance: Balance,
     workers: Workers<'a>,
-    tally: GoalTally<'a, Reached>,
-    probes: probe::Schedule,
+    goals: &'a [Goal],
+    /// How many states all ranks have stored in the latest level.
+    width: usize,
+    /// The partition with which it is better to start again, once there is one.
+    better: Option<Partition>,
     trays: Mutex<Vec<Tray>>,
     /// Those of all ranks together.
     statistics: Statistics,
@@ -181,78 +188,58 @@ impl From<Lost> for Stop {
     }
 }
 
+impl Frontier for Distributed<'_> {
+    /// Every rank makes all the initial states, and keeps its own.
+    fn start(&mut self) -> (Vec<Finding>, Result<(), Stop>) {
+        let (Worker { expander, writer, .. }, mut all) = (&mut *self.workers.workers[0], Batch::default());
+        expander.initial(&mut all);
+        let (rank, mut shares) = (self.link.rank(), Vec::from_iter((0..self.link.ranks()).map(|_| Batch::default())));
+        self.partition.deal(&all, &mut shares, |_, _| {});
+        let halt = self.levels.store().insert(writer, &shares[rank]).err().map(|it| RankStop::new(rank, it.into()));
+        (all.findings, self.close(Routed { transitions: 0, audit: None, halt }).map(drop).map_err(Stop::from))
+    }
+
+    fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
+        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.reason()))?;
+        Ok((self.width > 0).then(|| {
+            self.statistics.depth = self.own_levels.len() - 1;
+            self.statistics
+        }))
+    }
+
+    /// A probe is one thread's work, so rank 0 makes it while the others wait.
+    fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
+        let found = (self.link.rank() == 0)
+            .then(|| probe.violations(self.system, None, self.goals, self.limits, self.statistics.store).0)
+            .filter(|_| self.link.unsendable().is_none());
+        Ok(self.link.gather("probe", &found)?.into_iter().flatten().flatten().collect())
+    }
+
+    fn expand(&mut self, depth: usize, tally: &mut GoalTally<'_, Reached>) -> Result<(), Stop> {
+        self.better = self.key_if_due(depth, self.width)?.map(Partition::By);
+        if self.better.is_none() {
+            let routed = self.route(depth)?;
+            tally.record_level(self.close(routed)?, depth, self.statistics.states, self.limits);
+            let is_poor = matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref());
+            self.better =
+                (is_poor && tally.check(self.statistics.states, self.limits).is_ok()).then_some(Partition::Whole);
+        }
+        if self.better.is_some() { Err(Stop::Spent) } else { Ok(()) }
+    }
+}
+
 impl Distributed<'_> {
-    fn conclude(mut self, end: Result<(), Stop>) -> Exploration {
+    fn conclude(mut self, mut tally: GoalTally<'_, Reached>, end: Result<(), Stop>) -> Exploration {
         let halted_by = self.halt.take().filter(RankStop::is_limit).map(|halt| halt.rank);
-        let remarks = Remarks { halted_by, ..self.tally.remarks(&end) };
-        let (gap, reached) = (self.tally.gap(end), std::mem::take(&mut self.tally.reached));
+        let (remarks, gap) = (Remarks { halted_by, ..tally.remarks(&end) }, tally.gap(end));
         // A path that is lost with a rank leaves its goal undecided, and pooling the facts then gives the reason.
-        let mut path = |reached| match reached {
-            Reached::Level(Some(depth), finding) => {
-                Some(self.path(depth, finding).ok()?.map(|states| Path { states, finding }))
-            }
-            Reached::Level(None, finding) => Some(Ok(Path { states: Default::default(), finding })),
-            Reached::Probe(path) => Some(Ok(path)),
-        };
-        let paths = reached.into_iter().map(|reached| path(reached?)).collect();
+        tally.rebuild_paths(|depth, finding| self.path(depth, finding).ok());
+        let paths = tally.reached.into_iter().map(|reached| reached?.into_path()).collect();
         let sample = super::sample(self.levels.store(), gap.as_ref());
         Exploration { paths, remarks, lasso: None, gap, statistics: self.statistics, sample }
     }
 
-    /// Searches to the end, or until it is better to start again with another partition.
-    fn run(&mut self) -> Result<Option<Partition>, Stop> {
-        self.start()?;
-        let mut states = 0;
-        while self.statistics.states > states {
-            let (depth, width) = (self.own_levels.len() - 1, self.statistics.states - states);
-            states += width;
-            self.statistics.depth = depth;
-            if let Some(limit) = self.limits.settings.max_depth.filter(|&limit| depth > limit) {
-                return Err(Cutoff::DepthLimit(limit).into());
-            }
-            self.probe_if_due()?;
-            self.tally.check(states, self.limits)?;
-            if let Some(key) = self.key_if_due(depth, width)? {
-                return Ok(Some(Partition::By(key)));
-            }
-            let routed = self.expand(depth)?;
-            let findings = self.close(routed)?;
-            self.tally.record_level(findings, depth, self.statistics.states, self.limits);
-            let is_poor = matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref());
-            if is_poor && self.tally.check(self.statistics.states, self.limits).is_ok() {
-                return Ok(Some(Partition::Whole));
-            }
-            self.heed_halt()?;
-        }
-        Ok(None)
-    }
-
-    /// Every rank makes all the initial states, and keeps its own.
-    fn start(&mut self) -> Result<(), Stop> {
-        let (Worker { expander, writer, .. }, mut all) = (&mut *self.workers.workers[0], Batch::default());
-        expander.initial(&mut all);
-        self.tally.record(&all.findings, 0, |finding| Reached::Level(None, finding));
-        let (rank, mut shares) = (self.link.rank(), Vec::from_iter((0..self.link.ranks()).map(|_| Batch::default())));
-        self.partition.deal(&all, &mut shares, |_, _| {});
-        let halt = self.levels.store().insert(writer, &shares[rank]).err().map(|it| RankStop::new(rank, it.into()));
-        self.close(Routed { transitions: 0, audit: None, halt })?;
-        self.heed_halt()
-    }
-
-    /// A probe is one thread's work, so rank 0 makes it while the others wait.
-    fn probe_if_due(&mut self) -> Result<(), Lost> {
-        let Statistics { states, store, .. } = self.statistics;
-        let Some(probe) = self.probes.take_due(self.statistics, &self.tally, self.limits) else { return Ok(()) };
-        let found = (self.link.rank() == 0)
-            .then(|| probe.violations(self.system, None, self.tally.goals, self.limits, store).0)
-            .filter(|_| self.link.unsendable().is_none());
-        for (goal, path) in self.link.gather("dive", &found)?.into_iter().flatten().flatten() {
-            self.tally.reach(goal, states, || Reached::Probe(path));
-        }
-        Ok(())
-    }
-
-    fn expand(&mut self, depth: usize) -> Result<Routed, Lost> {
+    fn route(&mut self, depth: usize) -> Result<Routed, Lost> {
         let (store, level) = (self.levels.store(), self.own_levels[depth].map_or(&[][..], |it| self.levels.get(it)));
         let route = Route::new(store, &self.partition, self.link, self.limits, self.statistics, &self.trays);
         if let Some(share) = store::shares(level).next().filter(|_| self.link.ranks() > 1) {
@@ -276,6 +263,7 @@ impl Distributed<'_> {
         let all =
             self.link.gather("level", &Status { states, state_size, memory, sent, transitions, findings, halt })?;
 
+        self.width = all.iter().map(|it| it.states).sum::<usize>() - self.statistics.states;
         self.statistics = Statistics {
             states: all.iter().map(|it| it.states).sum(),
             transitions: self.statistics.transitions + all.iter().map(|it| it.transitions).sum::<u64>(),
@@ -305,9 +293,5 @@ impl Distributed<'_> {
         let has_states = self.levels.close()?;
         self.own_levels.push(has_states.then(|| self.levels.len() - 1));
         Ok(())
-    }
-
-    fn heed_halt(&self) -> Result<(), Stop> {
-        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.reason().into()))
     }
 }

@@ -171,7 +171,7 @@ fn it_is_off_for_the_properties_that_it_would_not_keep() {
     model.invariant("ordered", |s| s.int("n") == 0 || s.int("P[0]:x") <= 1);
     let report = model.checker().keep_going(true).run();
     let obstacle = |name| report.property(name).reductions().obstacle(Technique::Symmetry);
-    assert!(report.property("safe").reductions().used(Technique::Symmetry));
+    assert!(model.checker().only(["safe"]).run().reductions().used(Technique::Symmetry));
     assert_eq!(
         ["live", "named", "counted", "ordered"].map(obstacle),
         [Obstacle::Liveness, Obstacle::Identity, Obstacle::Exits, Obstacle::Identity].map(Some)

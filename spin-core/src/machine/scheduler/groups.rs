@@ -1,0 +1,161 @@
+//! The *groups* of a state's steps, and the rules that say which of them fire.
+//!
+//! The steps of each process are a group, and so are the tick of the clock and each fault transition, such as a crash or
+//! a link's outage. A group can be fired alone, and is what the transition cache has entries for.
+//!
+//! A tick is a move like any other, so a system with a running timer has not stopped. A fault transition only *may*
+//! happen, so whether the system has stopped is settled first, and a system that has stopped may also stay as it is.
+
+use std::mem;
+
+use spin_engine::system::Batch;
+
+use super::{Recorder, Source, Stepper};
+use crate::machine::frame::Outcome;
+use crate::machine::{CLOCK, Environment, Machine};
+
+/// What firing some groups has shown, as a set of these flags.
+pub(crate) type Firing = u8;
+
+pub(crate) const MOVED: Firing = 1;
+/// A step has waited on a timer that is due.
+const MET_DUE_TIMER: Firing = 2;
+const SET_DUE_TIMER: Firing = 4;
+/// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
+const URGENT: Firing = 8;
+
+/// What the rules for the environment ask of whoever expands a state.
+pub(crate) enum Action {
+    /// Fire the group that has this index among those of the environment.
+    Fire(usize),
+    /// Fire the processes with `timeout` true.
+    TimeOut,
+    /// Make the state its own successor.
+    Stay,
+    /// Time can pass, but no timer is running.
+    Idle,
+}
+
+impl Environment {
+    /// The pid and the command of each of its groups. The tick is first.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.tick.map(|command| (CLOCK, command)).into_iter().chain(self.fault_transitions.iter().copied())
+    }
+
+    /// Has the rest of a state's steps taken, once its `processes` have fired. Returns whether it has stopped, and whether
+    /// it may be a time-lock.
+    #[inline(always)]
+    pub(crate) fn follow(&self, processes: Firing, mut act: impl FnMut(Action) -> Firing) -> (bool, bool) {
+        let mut all = processes;
+        if self.tick.is_some() && processes & URGENT == 0 {
+            all |= match act(Action::Fire(0)) {
+                0 => act(Action::Idle),
+                ticked => ticked,
+            };
+        }
+        if all & MOVED == 0 {
+            all |= act(Action::TimeOut);
+        }
+        let (stopped, first) = (all & MOVED == 0, usize::from(self.tick.is_some()));
+        let struck = (first..first + self.fault_transitions.len()).fold(0, |any, group| any | act(Action::Fire(group)));
+        if stopped && struck != 0 {
+            act(Action::Stay);
+        }
+        let uses_up_timer = processes & (MOVED | MET_DUE_TIMER | SET_DUE_TIMER) == MOVED | MET_DUE_TIMER;
+        (stopped, all & URGENT != 0 && !uses_up_timer)
+    }
+}
+
+impl Machine {
+    /// Fires the processes of `state` by falling priority, until some have moved.
+    pub(crate) fn fire_by_priority(&self, state: &[u8], mut fire: impl FnMut(usize) -> bool) -> bool {
+        let processes = self.processes(state).inspect(|process| process.location.reach());
+        let mut pids: Vec<_> = processes.map(|process| std::cmp::Reverse(state[process.locals])).zip(0..).collect();
+        pids.sort_unstable();
+        pids.chunk_by(|a, b| a.0 == b.0).any(|peers| peers.iter().fold(false, |any, &(_, pid)| fire(pid) | any))
+    }
+}
+
+impl<'m, R: Recorder> Stepper<'m, R> {
+    /// Appends the steps of one group, but none on a `timeout` and none for an `atomic` run that never ends. The groups of
+    /// the environment are numbered after the processes.
+    pub(crate) fn fire_group(&mut self, state: &[u8], group: usize, out: &mut Batch) -> Firing {
+        let firing = self.with_source(state, out, |this, source| match group.checked_sub(source.processes.len()) {
+            None => this.fire_process(source, group),
+            Some(index) => this.act(source, Action::Fire(index)),
+        });
+        out.endless |= self.endless.take().is_some();
+        firing
+    }
+
+    /// Does one thing that [`Environment::follow`] asks.
+    pub(crate) fn act_on(&mut self, state: &[u8], action: Action, out: &mut Batch) -> Firing {
+        let firing = self.with_source(state, out, |this, source| this.act(source, action));
+        out.endless |= self.endless.take().is_some();
+        firing
+    }
+
+    /// Takes every first move of a model that has an `environment`.
+    #[inline(never)]
+    pub(super) fn moves_within(&mut self, environment: &Environment, source: &Source<'_, 'm, R::Mark>) -> (bool, bool) {
+        let processes = (0..source.processes.len()).fold(0, |all, pid| all | self.fire_process(source, pid));
+        let (stopped, may_lock_time) = environment.follow(processes, |action| self.act(source, action));
+        (stopped, may_lock_time || self.endless.is_some())
+    }
+
+    #[inline(always)]
+    fn fire_process(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> Firing {
+        if !self.machine.has_timers() {
+            return self.steps(source, pid).into();
+        }
+        let firing = self.noting_timers(|this| this.steps_out_of_line(source, pid));
+        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & URGENT
+    }
+
+    fn noting_timers(&mut self, fire: impl FnOnce(&mut Self) -> bool) -> Firing {
+        (self.frame.signals.is_urgent, self.frame.signals.sets_due_timer) = (false, false);
+        let moved = Firing::from(fire(self));
+        let met = if self.frame.signals.is_urgent { MET_DUE_TIMER | URGENT } else { 0 };
+        moved | met | if self.frame.signals.sets_due_timer { SET_DUE_TIMER } else { 0 }
+    }
+
+    /// A process waits on the timers of a `biased` choice even if an earlier arm keeps theirs from being tried.
+    fn try_outranked_arms(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
+        let (events, process) = (self.frame.events.take(), source.processes[pid]);
+        for edge in process.location.edges.iter().skip(1).filter(|edge| edge.precedence.yields_from == Some(0)) {
+            self.prepare(source, pid, process.locals);
+            self.clean = false;
+            edge.code.run(&mut self.frame);
+            self.frame.log.drain_writes().for_each(drop);
+            drop((self.frame.take_news(), mem::take(&mut self.frame.choices)));
+        }
+        self.frame.events = events;
+        false
+    }
+
+    fn act(&mut self, source: &Source<'_, 'm, R::Mark>, action: Action) -> Firing {
+        match action {
+            Action::Fire(index) => return self.fire_environment(source, index).into(),
+            Action::TimeOut => return self.noting_timers(|this| this.last_resort(source)),
+            Action::Stay => self.stay(source, source.mark),
+            Action::Idle => self.recorder.clock_idles(),
+        }
+        0
+    }
+
+    fn fire_environment(&mut self, source: &Source<'_, 'm, R::Mark>, index: usize) -> bool {
+        let (pid, command) = self.machine.environment_groups().nth(index).expect("the environment has that group");
+        self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
+        self.clean = false;
+        let outcome = self.machine.commands[command].code.run(&mut self.frame);
+        let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
+        if has_moved {
+            let mark = match pid {
+                CLOCK => self.recorder.ticked(command, &mut self.frame),
+                _ => self.recorder.struck(command, &mut self.frame),
+            };
+            self.emit(mark);
+        }
+        has_moved
+    }
+}

@@ -1,0 +1,175 @@
+//! The observers of a [`Product`], assumptions among them.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use spin_engine::facts::Facts;
+use spin_engine::system::{Batch, Finding, Limit, TransitionSystem};
+
+use super::Product;
+use crate::machine::fault::Fault;
+use crate::machine::state::State;
+use crate::property::culprit::Culprit;
+use crate::property::observer::{Answer, Follow, Follower, Role};
+use crate::property::reader::Reader;
+
+/// An observer of a problem.
+pub(crate) struct BoundObserver {
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) observer: Box<dyn Follow>,
+}
+
+/// The assumptions of one check, and what they have done to its searches.
+#[derive(Default)]
+pub(crate) struct Assumptions<'a> {
+    pub(super) list: &'a [BoundObserver],
+    pub(super) cut: AtomicBool,
+    pub(super) dead_end: AtomicBool,
+    pub(super) no_start: AtomicBool,
+}
+
+impl<'a> Assumptions<'a> {
+    pub(crate) fn new(list: &'a [BoundObserver]) -> Self {
+        Self { list, ..Self::default() }
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.list.iter().map(|it| it.name.clone()).collect()
+    }
+
+    /// Whether they have kept a search from some state.
+    pub(crate) fn have_cut(&self) -> bool {
+        self.cut.load(Relaxed)
+    }
+
+    /// Whether they have left some state none of its steps.
+    pub(crate) fn have_dead_end(&self) -> bool {
+        self.dead_end.load(Relaxed)
+    }
+
+    /// Whether they have left the model none of its initial states.
+    pub(crate) fn have_no_start(&self) -> bool {
+        self.no_start.load(Relaxed)
+    }
+
+    pub(super) fn facts(&self, facts: &mut Facts<'_>) {
+        facts.flags([&self.cut, &self.dead_end, &self.no_start]);
+    }
+}
+
+/// The values of the byte before an observer's memory. Unless it is `WATCHING`, the memory is zeros.
+pub(super) const WATCHING: u8 = 0;
+/// It has objected, or if it is a purpose, has said yes.
+const SETTLED: u8 = 1;
+const FAULTED: u8 = 2;
+
+/// The status of an observer that has given `answer`. For an assumption, being settled cuts the run.
+pub(crate) fn status(role: Role, answer: &Answer<'_>) -> u8 {
+    match answer {
+        Ok((_, yes)) if *yes == (role == Role::Purpose) => SETTLED,
+        Ok(_) => WATCHING,
+        Err(_) => FAULTED,
+    }
+}
+
+/// One thread's means of stepping the observers.
+pub(crate) struct Followers<'a> {
+    product: &'a Product<'a>,
+    pub(crate) followers: Vec<Box<dyn Follower + 'a>>,
+    pub(crate) after: Reader<'a>,
+    /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
+    pub(super) headers: Vec<u8>,
+    spare: Vec<u8>,
+    /// A limit of the checker that an observer has met, and that has left a step with no header.
+    pub(super) limit: Option<Limit>,
+}
+
+/// The header and the model's state that a step starts from. The way into an initial state has none.
+pub(crate) type Source<'s> = Option<(&'s [u8], &'s State)>;
+
+impl<'a> Followers<'a> {
+    pub(crate) fn new(product: &'a Product<'a>) -> Self {
+        let followers = product.observers.iter().map(|(it, _)| it.observer.follower()).collect();
+        Self {
+            product,
+            followers,
+            after: Reader::new(product.model),
+            headers: Vec::new(),
+            spare: Vec::new(),
+            limit: None,
+        }
+    }
+
+    /// Notes what the observers have found in a state. Returns false if it is not known to keep the assumptions.
+    pub(super) fn report(&self, header: &[u8], out: &mut Batch) -> bool {
+        let mut counts = true;
+        for (index, &(attached, at)) in (0..).zip(&self.product.observers) {
+            match header[at] {
+                WATCHING => {}
+                _ if attached.role == Role::Assumption => {
+                    out.note(Finding::BrokenAssumption(index));
+                    counts = false;
+                }
+                _ if !counts => {}
+                SETTLED => out.note(Finding::Settled(index)),
+                _ => out.note(Finding::Faulted(index)),
+            }
+        }
+        counts
+    }
+
+    /// Shows the first `count` observers a step to `target`, and writes what comes of it into copies of `header`. Returns
+    /// whether the assumptions allow it.
+    pub(super) fn step(&mut self, count: usize, source: Source<'_>, header: &[u8], target: &[u8]) -> bool {
+        self.after.load(target);
+        self.headers.clear();
+        self.headers.extend_from_slice(header);
+        (0..count).all(|index| self.follow(index, source))
+    }
+
+    /// What gives `finding` in a step from `source`, unless the assumptions rule out every step that does.
+    pub(crate) fn culprit(&mut self, source: Source<'_>, finding: Finding) -> Option<Culprit> {
+        let (product, assumptions) = (self.product, self.product.assumptions.list.len());
+        if assumptions == 0 || !finding.is_in_step() {
+            return Some(Culprit::First);
+        }
+        // One that reads a variable with no value faults, and so does not object.
+        let mut counts = |target: &[u8]| self.step(assumptions, source, &vec![0; product.header()], target);
+        product.model.culprit(source.map(|(_, state)| &state.bytes[..]), finding, &mut counts)
+    }
+
+    /// Steps one observer, and writes what comes of that into the headers. Returns whether any is left.
+    fn follow(&mut self, index: usize, source: Source<'_>) -> bool {
+        let ((attached, at), size) = (self.product.observers[index], self.product.header());
+        let (source, before) = source.unzip();
+        let memory = at + 1..at + 1 + attached.observer.size();
+        // To remember that an observer with no memory is settled would only double the states.
+        if let Some(source) = source.filter(|source| source[at] != WATCHING && !memory.is_empty()) {
+            self.headers.chunks_exact_mut(size).for_each(|header| header[at] = source[at]);
+            return true;
+        }
+        let Self { followers, after, headers, spare, limit, .. } = self;
+        mem::swap(headers, spare);
+        headers.clear();
+        let before = before.unwrap_or(after.state());
+        followers[index].step(source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+            if let Some(met) = answer.as_ref().err().and_then(Fault::limit) {
+                return *limit = Some(met);
+            }
+            let status = status(attached.role, &answer);
+            if status == SETTLED && attached.role == Role::Assumption {
+                return;
+            }
+            let start = headers.len();
+            headers.extend_from_slice(spare);
+            for header in headers[start..].chunks_exact_mut(size) {
+                header[at] = status;
+                if let (WATCHING, Ok((next, _))) = (status, &answer) {
+                    header[memory.clone()].copy_from_slice(next);
+                }
+            }
+        });
+        !headers.is_empty()
+    }
+}
