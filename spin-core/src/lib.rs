@@ -17,6 +17,7 @@ mod trace;
 pub use crate::check::testing::generate_tests;
 pub use crate::check::{check, replay};
 pub use crate::front::modules::waveform::{FunctionTable, Signal, Waveform};
+pub use crate::front::promela::graph::{claim_graphs, proctype_graphs};
 pub use crate::front::rust;
 pub use crate::machine::Machine;
 pub use crate::machine::effect::{Effect, Transfer};

@@ -13,6 +13,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// Why not.
+        #[source]
         cause: std::io::Error,
     },
     /// The model has mistakes.

@@ -17,7 +17,7 @@ impl Model {
     /// # Errors
     /// If the model was put together wrongly.
     pub fn proctype_graphs(&self) -> Result<Vec<Graph>, Error> {
-        Ok([Graph::of_proctypes(&self.program), self.problem()?.function_graphs()].concat())
+        Ok([spin_core::proctype_graphs(&self.program), self.problem()?.function_graphs()].concat())
     }
 
     /// The automaton of each `never` claim and `trace` block. For each formula, it is the automaton that accepts the
@@ -27,7 +27,7 @@ impl Model {
     /// If the model was put together wrongly, or a formula is too large.
     pub fn claim_graphs(&self) -> Result<Vec<Graph>, Error> {
         let formulas = self.problem()?.formula_graphs().map_err(Error::usage)?;
-        Ok([Graph::of_claims(&self.program), formulas].concat())
+        Ok([spin_core::claim_graphs(&self.program), formulas].concat())
     }
 
     /// Every state, with its values, and every step. It takes no notice of properties, bounds or assumptions.

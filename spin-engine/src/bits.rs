@@ -14,7 +14,6 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 pub const LANES: usize = u64::BITS as usize;
 
 /// The set of the indices of those `bytes` that are not zero.
-#[cfg(feature = "cluster")]
 #[inline(always)]
 pub fn nonzero_bytes(bytes: &[u8; LANES]) -> u64 {
     const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);

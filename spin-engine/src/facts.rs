@@ -4,8 +4,6 @@
 //! A check draws conclusions from a fact that was *not* noted, and a rank of a cluster expands only its own states. So
 //! ranks pool their facts after each search. Every fact is a bit that is only ever set, so pooling is an `or`.
 
-#![cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only a cluster has facts to pool"))]
-
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Sets a flag that all threads share, without writing to it again and again.

@@ -6,7 +6,7 @@
 #![expect(missing_docs, reason = "only `spin-core` uses these items, and each that needs a description has one")]
 
 pub mod bits;
-#[cfg(feature = "cluster")]
+#[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 pub mod cluster;
 pub mod cutoff;
 pub mod facts;

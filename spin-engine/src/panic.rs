@@ -31,7 +31,6 @@ pub fn is_in_user_code() -> bool {
 }
 
 /// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
-#[cfg(feature = "cluster")]
 pub fn silence_thread() {
     begin();
 }

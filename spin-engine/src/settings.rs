@@ -25,7 +25,6 @@ pub struct Settings {
     pub max_time: Option<Duration>,
     pub interrupt: Option<Arc<AtomicBool>>,
     pub progress: Option<Progress>,
-    #[cfg(feature = "cluster")]
     pub cluster: Option<crate::cluster::Cluster>,
 }
 
@@ -37,10 +36,7 @@ impl Settings {
     }
 
     pub fn has_cluster(&self) -> bool {
-        #[cfg(feature = "cluster")]
-        return self.cluster.is_some();
-        #[cfg(not(feature = "cluster"))]
-        false
+        self.cluster.is_some()
     }
 }
 

@@ -37,7 +37,6 @@ pub trait TransitionSystem: Sync {
     }
 
     /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.
-    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     fn facts(&self, facts: &mut Facts<'_>);
 }
 
@@ -164,7 +163,6 @@ impl Batch {
     }
 
     /// Cuts it into runs of up to `most` states of one length. Each is its words, its count and its width.
-    #[cfg(feature = "cluster")]
     pub fn runs(&self, most: usize) -> impl Iterator<Item = (&[[u8; WORD]], usize, usize)> {
         let (mut start, mut ends) = (0, &self.ends[..]);
         std::iter::from_fn(move || {

@@ -5,7 +5,6 @@
 
 pub(crate) mod agenda;
 pub(crate) mod assumptions;
-#[cfg(feature = "cluster")]
 pub(crate) mod cluster;
 pub(crate) mod coverage;
 pub(crate) mod graphs;
@@ -57,7 +56,6 @@ fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations
         report.statistics.time = limits.elapsed();
         Ok(report)
     };
-    #[cfg(feature = "cluster")]
     if let Some(cluster) = &options.settings.cluster {
         return self::cluster::join(cluster, problem, options, check);
     }

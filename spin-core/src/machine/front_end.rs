@@ -52,7 +52,6 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
     fn facts(&self, _facts: &mut Facts<'_>) {}
 
     /// A digest of whatever decides its steps besides the layout and the text of the commands.
-    #[cfg(feature = "cluster")]
     fn digest(&self) -> u64 {
         0
     }

@@ -296,7 +296,6 @@ impl Machine {
     }
 
     /// A digest of its layout and its statements, wherever their files are.
-    #[cfg(feature = "cluster")]
     pub(crate) fn digest(&self) -> u64 {
         let proctypes: Vec<_> = self.proctypes.iter().map(|it| (&it.name, it.active, &it.locals.image)).collect();
         let commands: Vec<_> = self.commands.iter().map(|it| &it.text).collect();

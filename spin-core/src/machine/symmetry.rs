@@ -42,7 +42,6 @@ impl Symmetry {
     }
 
     /// What ranks of a cluster must agree on, since they would otherwise sort states differently.
-    #[cfg(feature = "cluster")]
     pub(crate) fn digest(&self, proctypes: usize) -> u64 {
         spin_engine::hash::digest(&Vec::from_iter((0..proctypes).map(|it| self.processes.exchanges(it))))
     }

@@ -9,6 +9,7 @@ pub(crate) mod post;
 pub(crate) mod property;
 pub(crate) mod reason;
 pub(crate) mod reductions;
+pub(crate) mod scene;
 #[cfg(feature = "smt")]
 pub(crate) mod synthesis;
 pub(crate) mod testing;

@@ -51,6 +51,7 @@ pub enum Halt {
 
 impl Simulation {
     /// A simulation whose random choices follow from `seed`. The initial state is the first of them.
+    #[doc(hidden)]
     pub fn new(problem: &Problem, seed: u64) -> Self {
         let (scheduler, random) = (Scheduler::new(problem.machine.clone()), fastrand::Rng::with_seed(seed));
         let (starts, (states, steps, forgotten)) = (scheduler.starts(), Default::default());

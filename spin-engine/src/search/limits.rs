@@ -26,10 +26,8 @@ pub struct Limits<'a> {
     /// The one run that a replay may follow.
     pub(super) guide: Option<&'a Guide>,
     /// The other ranks that take part in every search.
-    #[cfg(feature = "cluster")]
     pub(super) link: Option<&'a crate::cluster::Transport>,
     /// Whether each of them runs the whole of this search by itself.
-    #[cfg(feature = "cluster")]
     pub(super) is_replica: bool,
     budget: Arc<Budget>,
     started: Instant,
@@ -48,9 +46,7 @@ impl<'a> Limits<'a> {
             beside: 0,
             may_probe: !settings.keep_going,
             guide: None,
-            #[cfg(feature = "cluster")]
             link: None,
-            #[cfg(feature = "cluster")]
             is_replica: false,
             budget: Budget::new(settings.max_memory, model_memory),
             started,
@@ -64,12 +60,10 @@ impl<'a> Limits<'a> {
     }
 
     /// Shares every search with the ranks on `link`.
-    #[cfg(feature = "cluster")]
     pub fn linked(self, link: &'a crate::cluster::Transport) -> Self {
         Self { link: Some(link), ..self }
     }
 
-    #[cfg(feature = "cluster")]
     pub(super) fn for_replica(&self) -> Self {
         Self { is_replica: true, ..self.with_allowance(self.allowance) }
     }
@@ -102,11 +96,8 @@ impl<'a> Limits<'a> {
     }
 
     /// The first `message` that any rank of a cluster has, so that all come to the same verdict. `None` outside one.
-    pub fn first_of_all_ranks(&self, _message: Option<String>) -> Option<Option<String>> {
-        #[cfg(feature = "cluster")]
-        return Some(self.link?.gather("message", &_message).ok()?.into_iter().flatten().next());
-        #[cfg(not(feature = "cluster"))]
-        None
+    pub fn first_of_all_ranks(&self, message: Option<String>) -> Option<Option<String>> {
+        Some(self.link?.gather("message", &message).ok()?.into_iter().flatten().next())
     }
 
     /// The memory of a new search.
@@ -124,10 +115,7 @@ impl<'a> Limits<'a> {
     }
 
     fn check_at(&self, time: Duration) -> Result<(), Cutoff> {
-        #[cfg(feature = "cluster")]
         let lost = || self.link.and_then(|link| link.check().err()).map(|lost| lost.0);
-        #[cfg(not(feature = "cluster"))]
-        let lost = || None;
         self.settings.limit_reached(time).or_else(watchdog::stopped).or_else(lost).map_or(Ok(()), Err)
     }
 

@@ -24,6 +24,8 @@ pub use self::goals::{GRACE, Goal};
 pub use self::guide::{Guide, Repeats};
 pub use self::limits::Limits;
 use self::stop::Stop;
+#[cfg(not(feature = "cluster"))]
+use crate::cluster as distributed;
 use crate::cutoff::Cutoff;
 use crate::memory::{Account, OutOfMemory};
 use crate::remarks::Remarks;
@@ -83,7 +85,6 @@ pub fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_
 }
 
 fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    #[cfg(feature = "cluster")]
     if let Some(link) = limits.link {
         return distributed::explore(link, system, goals, limits);
     }
@@ -112,7 +113,6 @@ pub fn explore_cycles(
     limits: &Limits<'_>,
 ) -> Exploration {
     // No property that needs cycles gets this far, but the question whether assumptions leave any run does.
-    #[cfg(feature = "cluster")]
     if let Some(link) = limits.link.filter(|_| !limits.is_replica) {
         let search = || explore_cycles(system, acceptance, goals, &limits.for_replica());
         return distributed::replicate(link, system, goals, search);

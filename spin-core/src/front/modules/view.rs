@@ -103,7 +103,6 @@ impl FrontEnd for Modules {
     }
 
     /// The text of a module does not have the values that were spliced into it.
-    #[cfg(feature = "cluster")]
     fn digest(&self) -> u64 {
         spin_engine::hash::digest(&format!("{:?}", (&self.circuit.system.variables, &self.circuit.system.components)))
     }

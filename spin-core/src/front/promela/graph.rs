@@ -4,21 +4,19 @@ use spin_lang::ir::{Automaton, ClaimKind, LabelId, Marks, Program, Turn};
 
 use crate::machine::graph::{ATOMIC, Graph, Sketch};
 
-impl Graph {
-    /// The automaton of each proctype of `program`.
-    pub fn of_proctypes(program: &Program) -> Vec<Self> {
-        program.proctypes.iter().map(|proctype| draw(program, &proctype.name, &proctype.automaton)).collect()
-    }
+/// The automaton of each proctype of `program`.
+pub fn proctype_graphs(program: &Program) -> Vec<Graph> {
+    program.proctypes.iter().map(|proctype| draw(program, &proctype.name, &proctype.automaton)).collect()
+}
 
-    /// The automaton of each `never`, `trace` and `notrace` block of `program`.
-    pub fn of_claims(program: &Program) -> Vec<Self> {
-        let claims = program.claims.iter().filter_map(|claim| match &claim.kind {
-            ClaimKind::Never(automaton) => Some((&*claim.name, automaton)),
-            ClaimKind::Ltl(_) => None,
-        });
-        let trace = program.trace.iter().map(|block| ("trace", &block.automaton));
-        claims.chain(trace).map(|(name, automaton)| draw(program, name, automaton)).collect()
-    }
+/// The automaton of each `never`, `trace` and `notrace` block of `program`.
+pub fn claim_graphs(program: &Program) -> Vec<Graph> {
+    let claims = program.claims.iter().filter_map(|claim| match &claim.kind {
+        ClaimKind::Never(automaton) => Some((&*claim.name, automaton)),
+        ClaimKind::Ltl(_) => None,
+    });
+    let trace = program.trace.iter().map(|block| ("trace", &block.automaton));
+    claims.chain(trace).map(|(name, automaton)| draw(program, name, automaton)).collect()
 }
 
 fn draw(program: &Program, name: &str, automaton: &Automaton) -> Graph {

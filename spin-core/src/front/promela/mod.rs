@@ -5,7 +5,7 @@ pub(crate) mod condition;
 pub(crate) mod dataflow;
 pub(crate) mod evaluator;
 mod front_end;
-mod graph;
+pub(crate) mod graph;
 mod instances;
 pub(crate) mod resources;
 pub(crate) mod symmetry;

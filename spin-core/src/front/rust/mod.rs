@@ -17,7 +17,6 @@ pub(crate) mod each;
 pub(crate) mod end;
 mod front_end;
 pub(crate) mod group;
-#[cfg(feature = "cluster")]
 pub(crate) mod interning;
 pub(crate) mod lineage;
 pub(crate) mod local;

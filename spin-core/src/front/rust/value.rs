@@ -189,13 +189,11 @@ impl<T: 'static> Values<T> {
     }
 
     /// The name of the type, unless a code says by itself which value it stands for.
-    #[cfg(feature = "cluster")]
     pub(crate) fn interned_type(&self) -> Option<&'static str> {
         (self.primitive.is_none() && size_of::<T>() > 0).then(std::any::type_name::<T>)
     }
 
     /// How many values are in the table.
-    #[cfg(feature = "cluster")]
     pub(super) fn count(&self) -> usize {
         self.list.count()
     }
@@ -222,7 +220,6 @@ pub(super) trait AnyValues: Any + Send + Sync {
     /// Drops the value as the process that owns it would, which releases what it holds.
     fn release(&self, code: i32);
 
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str>;
 
     /// Whether a code is the value itself, and so the same on every run.
@@ -242,7 +239,6 @@ pub(super) trait AnyValues: Any + Send + Sync {
 }
 
 impl<T: Value> AnyValues for Values<T> {
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str> {
         self.interned_type()
     }

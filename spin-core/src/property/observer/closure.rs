@@ -34,24 +34,8 @@ impl Observer {
     pub(crate) fn bind(&self, interned: Arc<AtomicUsize>) -> Result<Box<dyn Follow>, String> {
         let mut layout = Layout { interned: Some(interned), ..Layout::default() };
         let step = (self.0)(&mut layout);
-        let Layout {
-            image,
-            shown,
-            refusal,
-            #[cfg(feature = "cluster")]
-            interned_type,
-            ..
-        } = layout;
-        refusal.map_or(
-            Ok(Box::new(Bound {
-                step,
-                image,
-                shown,
-                #[cfg(feature = "cluster")]
-                interned_type,
-            })),
-            Err,
-        )
+        let Layout { image, shown, refusal, interned_type, .. } = layout;
+        refusal.map_or(Ok(Box::new(Bound { step, image, shown, interned_type })), Err)
     }
 }
 
@@ -165,12 +149,10 @@ struct Bound {
     step: Step<State>,
     image: Vec<u8>,
     shown: Vec<Show>,
-    #[cfg(feature = "cluster")]
     interned_type: Option<&'static str>,
 }
 
 impl Follow for Bound {
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str> {
         self.interned_type
     }

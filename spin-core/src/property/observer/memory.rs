@@ -21,7 +21,6 @@ pub(super) struct Layout {
     /// Shows those slots of an image that the user would recognise.
     pub(super) shown: Vec<Show>,
     /// The first type whose values stand in the image as indices.
-    #[cfg(feature = "cluster")]
     pub(super) interned_type: Option<&'static str>,
     /// Why the observer cannot be run.
     pub(super) refusal: Option<String>,
@@ -52,10 +51,7 @@ impl Layout {
                 let (offset, values) = (self.image.len(), Values::new(interned.clone()));
                 self.image.resize(offset + Values::<S>::WIDTH as usize, 0);
                 Values::<S>::WIDTH.store(&mut self.image, offset, values.encode(initial));
-                #[cfg(feature = "cluster")]
-                {
-                    self.interned_type = self.interned_type.or(values.interned_type());
-                }
+                self.interned_type = self.interned_type.or(values.interned_type());
                 Slot::Coded(offset, Arc::new(values))
             }
             None => {

@@ -123,7 +123,6 @@ pub(crate) trait Follow: Send + Sync {
     }
 
     /// The type of a value that its memory holds only as an index into a table, if there is one.
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str> {
         None
     }

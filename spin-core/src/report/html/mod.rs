@@ -5,7 +5,6 @@
 
 mod data;
 mod history;
-pub(crate) mod scene;
 mod trace;
 
 use std::io;
