@@ -1,6 +1,6 @@
 //! Building a [`Model`] in Rust.
 
-use crate::{Chan, Definition, Termination, Faults, Link, Model, Pid, Process, Shared, Timer, Value};
+use crate::{Chan, Definition, Faults, Link, Model, Pid, Process, Shared, Termination, Timer, Value};
 
 impl Model {
     /// A model with nothing in it yet, to be filled with [`proctype`](crate::proctype) processes.

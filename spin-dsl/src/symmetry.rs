@@ -3,7 +3,7 @@
 use spin_core::{ConfigError, Problem};
 use spin_lang::ir::ProctypeId;
 
-use crate::{Definition, Termination, Diagnostics, Error, Group, Model, Process};
+use crate::{Definition, Diagnostics, Error, Group, Model, Process, Termination};
 
 /// Symmetry. A search for a safety property stores one state for all that differ only in which of some processes is
 /// which. That changes no verdict, and a trace is still a run of the model.

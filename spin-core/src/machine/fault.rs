@@ -80,7 +80,9 @@ impl Fault {
 
     /// The limit of the checker that it stands for, if it is no mistake of the model's.
     pub(crate) fn limit(&self) -> Option<Limit> {
-        [Limit::StateSize, Limit::Integer, Limit::Choices, Limit::Operations].into_iter().find(|&limit| Self::from(limit) == *self)
+        [Limit::StateSize, Limit::Integer, Limit::Choices, Limit::Operations]
+            .into_iter()
+            .find(|&limit| Self::from(limit) == *self)
     }
 
     pub(crate) fn finding(&self) -> Finding {

@@ -28,6 +28,8 @@ pub struct Line {
     pub text: Arc<str>,
     /// The messages that it passed, what it printed, and the variables that it changed.
     pub effects: Vec<Effect>,
+    /// Whether it is known to have used nothing but its own locals.
+    pub(crate) is_private: bool,
 }
 
 impl Line {

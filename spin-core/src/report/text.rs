@@ -4,16 +4,13 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use spin_lang::count;
 
-use super::colour::{ASIDE, CYCLE, EFFECT, HEADING, Ink, NOTE};
+use super::colour::{ASIDE, HEADING, Ink, NOTE};
 use super::{PropertyReport, Report, Verdict};
 use crate::machine::escape::escape_control;
 use crate::machine::fairness::Fairness;
 use crate::machine::step::Line;
 use crate::property::ending::{Cycle, Ending, Repetition};
-use crate::trace::{EXCERPT_HEAD, ProcessStatus, Status, Trace, numbered};
-
-/// Statements longer than this do not widen their column.
-const MAX_ALIGNED: usize = 40;
+use crate::trace::{ProcessStatus, Status, Trace};
 
 /// Lists of values wrap at about this width.
 const WIDTH: usize = 100;
@@ -175,38 +172,6 @@ impl Trace {
         }
         FinalState(self)
     }
-
-    fn write_steps(&self, f: &mut dyn Write, ink: Ink, is_whole: bool) -> fmt::Result {
-        let row = |(index, is_first, line): (usize, bool, _)| (is_first.then_some(index + 1), line);
-        let rows: Vec<(Option<usize>, &Line)> = match is_whole {
-            true => numbered(self.steps()).map(row).collect(),
-            false => self.excerpt.iter().map(|(index, is_first, line)| row((*index, *is_first, line))).collect(),
-        };
-        let omitted = self.line_count() - rows.len();
-
-        let widest = |width: fn(&Line) -> usize| rows.iter().map(|(_, line)| width(line)).max().unwrap_or(0);
-        let number_width = self.len().to_string().len();
-        let process_width = widest(|line| line.process.chars().count());
-        let position_width = widest(|line| line.position.to_string().chars().count());
-        let text_width = widest(|line| Some(line.text.chars().count()).filter(|&it| it <= MAX_ALIGNED).unwrap_or(0));
-        let mut unmarked_cycle = self.cycle_start();
-        for (index, (number, Line { process, position, text, effects, .. })) in rows.iter().enumerate() {
-            if omitted > 0 && index == EXCERPT_HEAD {
-                writeln!(f, "... {} left out ...", count(omitted, "line"))?;
-            }
-            // The start of the cycle may be among the lines that are left out.
-            if let Some(start) = unmarked_cycle.take_if(|&mut start| number.is_some_and(|number| number > start)) {
-                writeln!(f, "{}", ink.paint(CYCLE, &cycle_marker(start + 1)))?;
-            }
-            let number = number.map(|it| it.to_string()).unwrap_or_default();
-            let position = ink.paint(ASIDE, &format!("{:position_width$}", position.to_string()));
-            let mut row = format!("{number:>number_width$}  {process:process_width$}  {position}  ");
-            let effects: Vec<_> = effects.iter().map(ToString::to_string).collect();
-            write!(row, "{:text_width$}  {}", escape_control(text), ink.paint(EFFECT, &effects.join(", ")))?;
-            writeln!(f, "{}", row.trim_end())?;
-        }
-        Ok(())
-    }
 }
 
 impl Display for ProcessStatus {
@@ -247,9 +212,17 @@ fn write_list(f: &mut dyn Write, indent: &str, items: &[String]) -> fmt::Result 
     let mut line = String::new();
     for item in items {
         if !line.is_empty() && line.len() + item.len() > WIDTH {
-            writeln!(f, "{indent}{},", std::mem::take(&mut line))?;
+            write_wrapped(f, indent, &(std::mem::take(&mut line) + ","))?;
         }
         line.extend([if line.is_empty() { "" } else { ", " }, &escape_control(item)]);
     }
-    if line.is_empty() { Ok(()) } else { writeln!(f, "{indent}{line}") }
+    if line.is_empty() { Ok(()) } else { write_wrapped(f, indent, &line) }
+}
+
+fn write_wrapped(f: &mut dyn Write, indent: &str, text: &str) -> fmt::Result {
+    let lines = super::rows::wrap(text, WIDTH + 8);
+    lines
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, line)| writeln!(f, "{indent}{}{line}", if index == 0 { "" } else { "    " }))
 }

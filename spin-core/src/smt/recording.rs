@@ -47,6 +47,7 @@ fn step(system: &System, fired: &[Option<usize>], ends: &[Vec<Value>]) -> Step {
             value: ends[1][id.0].to_string(),
         };
         Some(Line {
+            is_private: false,
             process: component.name.to_string(),
             pid: Some(pid),
             position: system.sources.position(command.span),

@@ -41,7 +41,7 @@ pub(super) fn tell(plan: &Plan, claim: Claim, run: &Run) -> Trace {
     };
     let culprit = run.fault.as_ref().filter(|(part, ..)| *part == DESIGN).map(|&(_, span, _)| {
         let (position, text) = (system.sources.position(span), system.quote(span));
-        Line { process: "system".to_owned(), pid: None, position, text, effects: Vec::new() }
+        Line { process: "system".to_owned(), pid: None, position, text, effects: Vec::new(), is_private: false }
     });
     recorded.into_trace(system, ending(claim, run), culprit)
 }

@@ -20,7 +20,10 @@ pub struct Map<K, V>(HashMap<K, V, FixedState>);
 pub struct Set<K>(HashSet<K, FixedState>);
 
 /// `entries` by the hashes of their keys. Only a weak `Hash` makes two of those equal, and then their text decides.
-fn sorted<'a, E: Copy, K: Hash + Debug + 'a>(entries: impl IntoIterator<Item = E>, key: fn(E) -> &'a K) -> impl Iterator<Item = E> {
+fn sorted<'a, E: Copy, K: Hash + Debug + 'a>(
+    entries: impl IntoIterator<Item = E>,
+    key: fn(E) -> &'a K,
+) -> impl Iterator<Item = E> {
     let mut entries: Vec<_> = entries.into_iter().map(|it| (FixedState::default().hash_one(key(it)), it)).collect();
     let text = |entry| format!("{:?}", key(entry));
     entries.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| text(a.1).cmp(&text(b.1))));

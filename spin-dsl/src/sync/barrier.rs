@@ -2,8 +2,8 @@
 
 use spin_core::rust::{Handle, Object, Owner, Owners};
 
-use super::{Steps, two_steps, waiting, shown_as};
-use crate::{Operation, Model};
+use super::{Steps, shown_as, two_steps, waiting};
+use crate::{Model, Operation};
 
 /// A handle to a barrier, like std's. It can be used again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]

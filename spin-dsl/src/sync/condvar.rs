@@ -77,11 +77,12 @@ impl Condvar {
     #[track_caller]
     pub fn notify_one(&self) {
         operation(|| {
-        let waiters = self.0.read(|waiters| waiters.0.to_vec());
-        if !waiters.is_empty() {
-            let woken = choose(waiters);
-            self.0.update(|waiters| waiters.release(&woken));
-        }});
+            let waiters = self.0.read(|waiters| waiters.0.to_vec());
+            if !waiters.is_empty() {
+                let woken = choose(waiters);
+                self.0.update(|waiters| waiters.release(&woken));
+            }
+        });
     }
 
     /// Wakes every waiter.

@@ -86,7 +86,10 @@ fn waiting<S, T: Value>(subject: S, attempt: fn(S) -> Option<T>, waits_for: fn(&
 
 /// A wait that starts with the operation `prepare`, as by joining a queue, and then is what `wait` makes of its result.
 #[track_caller]
-fn two_steps<P: Value, B: Blocking>(prepare: impl FnOnce() -> P, wait: impl FnOnce(P) -> B) -> Steps<impl Future<Output = B::Output>> {
+fn two_steps<P: Value, B: Blocking>(
+    prepare: impl FnOnce() -> P,
+    wait: impl FnOnce(P) -> B,
+) -> Steps<impl Future<Output = B::Output>> {
     let caller = std::panic::Location::caller();
     Steps(async move { crate::Performing::at(caller, wait(spin_core::rust::operation_at(caller, prepare))).await })
 }

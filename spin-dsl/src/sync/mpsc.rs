@@ -34,8 +34,8 @@ use std::ops::Index;
 use spin_core::rust::{Handle, operation};
 
 use super::queue::{self, End, Ends, Queue};
-use super::{waiting, shown_as};
-use crate::{Operation, Effect, Model, State, Value};
+use super::{shown_as, waiting};
+use crate::{Effect, Model, Operation, State, Value};
 
 impl Model {
     /// Adds a channel that holds up to `capacity` messages, and closes when its ends are dropped.
@@ -109,16 +109,17 @@ impl<T: Value> Sender<T> {
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
         operation(|| {
-        let queued = self.queue.read(|queue| queue.messages.len());
-        if self.is_closed() {
-            Err(TrySendError::Closed(message))
-        } else if queued >= self.capacity {
-            Err(TrySendError::Full(message))
-        } else {
-            self.queue.tell(Effect::Sent, &message, queued + 1);
-            self.queue.update(|queue| queue.messages.push_back(message));
-            Ok(())
-        }})
+            let queued = self.queue.read(|queue| queue.messages.len());
+            if self.is_closed() {
+                Err(TrySendError::Closed(message))
+            } else if queued >= self.capacity {
+                Err(TrySendError::Full(message))
+            } else {
+                self.queue.tell(Effect::Sent, &message, queued + 1);
+                self.queue.update(|queue| queue.messages.push_back(message));
+                Ok(())
+            }
+        })
     }
 
     /// Whether the receiver is closed or dropped.

@@ -62,7 +62,8 @@ impl<T: Value> Mutex<T> {
         let number = Handle::new(Created { value, holder: None, is_owned: false }).into_number();
         let adopt = |number| {
             let lock = created::<T>(number);
-            let adopt = |it: &mut Created<T>| (std::mem::replace(&mut it.is_owned, true), resource::holds_any(&it.value));
+            let adopt =
+                |it: &mut Created<T>| (std::mem::replace(&mut it.is_owned, true), resource::holds_any(&it.value));
             match resource::unobserved(|| lock.update(adopt)) {
                 (true, _) => _ = Handle::clone(&lock).into_number(),
                 (false, holds_any) => resource::count_unowned_locks(-i32::from(holds_any)),

@@ -4,8 +4,8 @@ use std::pin::Pin;
 
 use spin_core::rust::{Handle, Object, operation};
 
-use super::{two_steps, waiting, shown_as};
-use crate::{Operation, Model};
+use super::{shown_as, two_steps, waiting};
+use crate::{Model, Operation};
 
 /// A handle to a signal that carries no data, like tokio's.
 ///

@@ -7,7 +7,7 @@ use spin_core::rust::operation;
 use super::mpsc::{self, SendError};
 use super::queue::{self, End, Ends, Queue};
 use super::shown_as;
-use crate::{Blocking, Operation, Model, Value};
+use crate::{Blocking, Model, Operation, Value};
 
 impl Model {
     /// Adds a channel for one message.
@@ -72,12 +72,13 @@ impl<T: Value> Receiver<T> {
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
         operation(|| {
-        let answer = match self.0.try_recv() {
-            Err(mpsc::TryRecvError::Empty) => return Err(TryRecvError::Empty),
-            answer => answer.map_err(|_| TryRecvError::Closed),
-        };
-        self.0.0.update(Queue::spend);
-        answer})
+            let answer = match self.0.try_recv() {
+                Err(mpsc::TryRecvError::Empty) => return Err(TryRecvError::Empty),
+                answer => answer.map_err(|_| TryRecvError::Closed),
+            };
+            self.0.0.update(Queue::spend);
+            answer
+        })
     }
 
     /// Refuses the message, unless it has been sent already.

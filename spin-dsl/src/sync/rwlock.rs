@@ -8,8 +8,8 @@ use std::ops::{DerefMut, Index};
 use spin_core::rust::{Handle, Object, Owner, Owners, operation};
 
 use super::lent::{Lent, guard};
-use super::{Steps, choose, two_steps, waiting, shown_as};
-use crate::{Operation, Model, State, Value};
+use super::{Steps, choose, shown_as, two_steps, waiting};
+use crate::{Model, Operation, State, Value};
 
 /// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
 ///
@@ -87,20 +87,24 @@ impl<T: Value> RwLock<T> {
     #[track_caller]
     pub fn try_read(&self) -> Option<RwLockReadGuard<T>> {
         let reader = Owner::current();
-        operation(|| self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
-            self.0.update(|lock| lock.readers.insert_again(&reader));
-            RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
-        }))
+        operation(|| {
+            self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
+                self.0.update(|lock| lock.readers.insert_again(&reader));
+                RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
+            })
+        })
     }
 
     /// Takes the lock for writing, if nobody holds it.
     #[track_caller]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<T>> {
         let writer = Owner::current();
-        operation(|| self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
-            self.0.update(|lock| lock.writer = Some(writer));
-            RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
-        }))
+        operation(|| {
+            self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
+                self.0.update(|lock| lock.writer = Some(writer));
+                RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
+            })
+        })
     }
 
     fn lend(&self) -> Lent<T> {

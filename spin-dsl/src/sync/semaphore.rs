@@ -5,8 +5,8 @@
 
 use spin_core::rust::{Handle, Object, Owner, operation};
 
-use super::{Steps, two_steps, waiting, shown_as};
-use crate::{Operation, Model, State};
+use super::{Steps, shown_as, two_steps, waiting};
+use crate::{Model, Operation, State};
 
 /// A handle to a semaphore, like tokio's. A property reads `state[&semaphore]`, the permits that nobody holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -99,14 +99,15 @@ impl Semaphore {
     #[track_caller]
     pub fn try_acquire_many(&self, count: usize) -> Result<SemaphorePermit, TryAcquireError> {
         operation(|| {
-        if self.is_closed() {
-            return Err(TryAcquireError::Closed);
-        }
-        if self.available_permits() < count {
-            return Err(TryAcquireError::NoPermits);
-        }
-        self.0.update(|permits| permits.free -= count);
-        Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))})
+            if self.is_closed() {
+                return Err(TryAcquireError::Closed);
+            }
+            if self.available_permits() < count {
+                return Err(TryAcquireError::NoPermits);
+            }
+            self.0.update(|permits| permits.free -= count);
+            Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))
+        })
     }
 
     /// How many permits could be taken now.

@@ -8,6 +8,7 @@ mod distributed;
 mod first_run;
 mod goals;
 mod guide;
+mod levels;
 mod limits;
 mod probe;
 mod recover;
@@ -23,6 +24,8 @@ pub use self::goals::{GRACE, Goal};
 pub use self::guide::{Guide, Repeats};
 pub use self::limits::Limits;
 use self::stop::Stop;
+#[cfg(not(feature = "cluster"))]
+use crate::cluster as distributed;
 use crate::cutoff::Cutoff;
 use crate::memory::{Account, OutOfMemory};
 use crate::remarks::Remarks;
@@ -82,7 +85,6 @@ pub fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_
 }
 
 fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    #[cfg(feature = "cluster")]
     if let Some(link) = limits.link {
         return distributed::explore(link, system, goals, limits);
     }
@@ -111,7 +113,6 @@ pub fn explore_cycles(
     limits: &Limits<'_>,
 ) -> Exploration {
     // No property that needs cycles gets this far, but the question whether assumptions leave any run does.
-    #[cfg(feature = "cluster")]
     if let Some(link) = limits.link.filter(|_| !limits.is_replica) {
         let search = || explore_cycles(system, acceptance, goals, &limits.for_replica());
         return distributed::replicate(link, system, goals, search);
@@ -138,7 +139,7 @@ fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals
     }
     let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
     let near = near.unwrap_or_else(|OutOfMemory| Exploration::not_started(&goals));
-    lossy.remarks.wandered = near.remarks.dived || near.paths.iter().any(Option::is_none);
+    lossy.remarks.wandered = near.remarks.probed || near.paths.iter().any(Option::is_none);
     for (path, shortest) in paths.into_iter().zip(near.paths) {
         shortest.into_iter().for_each(|shortest| *path = shortest);
     }

@@ -15,14 +15,54 @@ const MUTABLE: &[&str] = &["by_ref", "drain", "entry", "or_default", "or_insert"
 
 /// Methods that give an iterator or an optional reference.
 const BORROWING: &[&str] = &[
-    "as_deref", "as_ref", "back", "chars", "chunks", "enumerate", "filter", "filter_map", "find", "first", "front",
-    "into_iter", "iter", "keys", "last", "peekable", "rev", "skip", "values", "windows", "zip",
+    "as_deref",
+    "as_ref",
+    "back",
+    "chars",
+    "chunks",
+    "enumerate",
+    "filter",
+    "filter_map",
+    "find",
+    "first",
+    "front",
+    "into_iter",
+    "iter",
+    "keys",
+    "last",
+    "peekable",
+    "rev",
+    "skip",
+    "values",
+    "windows",
+    "zip",
 ];
 
 /// Methods that leave their receiver as it is, or change it at once, and do not consume it.
 const GENTLE: &[&str] = &[
-    "clear", "clone", "cloned", "contains", "contains_key", "copied", "get", "insert", "is_empty", "is_none",
-    "is_some", "iter", "keys", "len", "lock", "pop", "push", "recv", "remove", "set", "take", "update", "values",
+    "clear",
+    "clone",
+    "cloned",
+    "contains",
+    "contains_key",
+    "copied",
+    "get",
+    "insert",
+    "is_empty",
+    "is_none",
+    "is_some",
+    "iter",
+    "keys",
+    "len",
+    "lock",
+    "pop",
+    "push",
+    "recv",
+    "remove",
+    "set",
+    "take",
+    "update",
+    "values",
 ];
 
 /// How many statements at the head of a block run as one edge.
@@ -95,12 +135,19 @@ impl Lowerer<'_> {
         let (tokens, names) = (quote!(#head; #body), taint::identifiers(statements[0].to_token_stream()));
         let count = |var: &Var| {
             let later = statements.iter().zip(1..).skip(1);
-            let later = later.flat_map(|(it, count)| fields(it.to_token_stream(), var).into_iter().zip([count].into_iter().cycle()));
+            let later = later
+                .flat_map(|(it, count)| fields(it.to_token_stream(), var).into_iter().zip([count].into_iter().cycle()));
             let own = fields(tokens.clone(), var);
             let (in_head, in_first) = (fields(head.clone(), var).len(), own.len());
             let uses: Vec<(Use, usize)> = own.into_iter().map(|it| (it, 1)).chain(later).collect();
             // A block within the first statement sees to what does not concern the rest.
-            let movers = if uses.len() > in_first { in_first } else if body.is_empty() { 0 } else { in_head };
+            let movers = if uses.len() > in_first {
+                in_first
+            } else if body.is_empty() {
+                0
+            } else {
+                in_head
+            };
             let counts = (0..movers).filter(|&index| uses[index].0.may_move).map(|index| {
                 let field = &uses[index].0.field;
                 match uses[index + 1..].iter().find(|(it, _)| it.field == *field || it.field.is_none()) {
@@ -137,7 +184,8 @@ impl Lowerer<'_> {
                     || syntax::leaves_parts(&it.pat) && self.facts(&it.expr).tainted
                     || matches!(syntax::bare(&it.expr), Expr::Range(range) if range.end.is_none());
                 let borrows = lends_mutably(&it.expr) || chain(&it.expr).iter().any(|it| is_mutable(it));
-                self.cannot_collect(it) || is_plain && (borrows || is_lazy && !self.facts(&syntax::block(&it.body.stmts)).loops)
+                self.cannot_collect(it)
+                    || is_plain && (borrows || is_lazy && !self.facts(&syntax::block(&it.body.stmts)).loops)
             }
             _ => false,
         }
@@ -209,7 +257,8 @@ fn lends_mutably(expr: &Expr) -> bool {
 /// If `local` may hold something that cannot be stored, whether it surely does.
 fn holds_borrow(local: &Local) -> Option<bool> {
     let value = syntax::bare(&local.init.as_ref()?.expr);
-    let is_dynamic = matches!(&local.pat, Pat::Type(it) if taint::identifiers(quote!(#it)).iter().any(|it| it == "dyn"));
+    let is_dynamic =
+        matches!(&local.pat, Pat::Type(it) if taint::identifiers(quote!(#it)).iter().any(|it| it == "dyn"));
     let by_ref_mut = syntax::bindings(&local.pat).iter().any(|it| it.by_ref.is_some() && it.mutability.is_some());
     if lends_mutably(value) || is_dynamic || by_ref_mut || matches!(value, Expr::Closure(_) | Expr::Async(_)) {
         return Some(true);

@@ -10,7 +10,11 @@ use super::signature::{Parameter, Passing, binding};
 use super::{emit, lower, syntax};
 
 /// The arguments of the process, and the body of its `build`. The block mentions the `captured` locals.
-pub(super) fn lower(block: &Block, captured: &[&Var], private: &TokenStream) -> syn::Result<(TokenStream, TokenStream)> {
+pub(super) fn lower(
+    block: &Block,
+    captured: &[&Var],
+    private: &TokenStream,
+) -> syn::Result<(TokenStream, TokenStream)> {
     let (mut block, mut parameters, mut arguments) = (block.clone(), Vec::new(), Vec::new());
     for var @ Var { ident, .. } in captured {
         let mut add = |name: &Ident, ty: Option<&syn::Type>, argument| {

@@ -169,10 +169,17 @@ impl Lowerer<'_> {
     }
 
     /// Lowers `then` where `condition` holds, and leaves the cursor after it. Returns the node where it does not hold.
-    fn when(&mut self, keyword: Span, condition: &Expr, citation: Citation, then: &mut dyn FnMut(&mut Self)) -> Option<NodeId> {
+    fn when(
+        &mut self,
+        keyword: Span,
+        condition: &Expr,
+        citation: Citation,
+        then: &mut dyn FnMut(&mut Self),
+    ) -> Option<NodeId> {
         let (mut condition, mut needs, span) = (condition.clone(), Needs::default(), condition.span());
         let has_let = !syntax::lets(&condition).is_empty();
-        if has_let && self.facts(&condition).must_cut
+        if has_let
+            && self.facts(&condition).must_cut
             && let Expr::Binary(chain) = &condition
         {
             return self.when_both(keyword, chain, then);
@@ -186,9 +193,16 @@ impl Lowerer<'_> {
         let patterns: Vec<_> = syntax::lets(&condition).into_iter().map(|it| &*it.pat).collect();
         let mut binds: Vec<_> = patterns.iter().flat_map(|it| self.variables(it, Role::Probed, tainted)).collect();
         let vars = &self.graph.vars;
-        binds = binds.iter().copied().filter(|&it| !binds.iter().any(|&later| later > it && vars[later].ident == vars[it].ident)).collect();
-        let (condition, patterns) =
-            if has_let { (quote!(#code), cite(&quote!(#(#patterns),*)).text) } else { (boolean(&code), "true".to_owned()) };
+        binds = binds
+            .iter()
+            .copied()
+            .filter(|&it| !binds.iter().any(|&later| later > it && vars[later].ident == vars[it].ident))
+            .collect();
+        let (condition, patterns) = if has_let {
+            (quote!(#code), cite(&quote!(#(#patterns),*)).text)
+        } else {
+            (boolean(&code), "true".to_owned())
+        };
         let exits = vec![self.exit(binds.clone()), self.exit(Vec::new())];
         let branches = self.fork(Edge::new(citation, needs, Code::If { keyword, condition, patterns, keep }, exits));
         let (holds, fails) = (self.leave_from(branches[0].0, depth), self.leave_from(branches[1].0, depth));
@@ -248,9 +262,9 @@ impl Lowerer<'_> {
             let (code, tainted) = this.code(&scrutinee, &mut needs);
             let (arms, exits) = this.cases(&cases.collect::<Vec<_>>(), tainted, &mut needs);
             let code = Code::Match { scrutinee: quote!(#code), arms, keep, blocks_otherwise: false };
-            let ends = this.fork(Edge::new(citation, needs, code, exits)).into_iter().zip(&it.arms).filter_map(|((at, binds), arm)| {
-                this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into))
-            });
+            let ends = this.fork(Edge::new(citation, needs, code, exits)).into_iter().zip(&it.arms).filter_map(
+                |((at, binds), arm)| this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into)),
+            );
             let ends = ends.collect();
             this.join(ends);
         });

@@ -10,7 +10,12 @@ use super::signature::{Parameter, Passing, Signature};
 use super::{emit, syntax, taint};
 
 /// `build` is the body of `Definition::build`.
-pub(super) fn emit(function: &ItemFn, signature: &Signature, private: &TokenStream, build: &TokenStream) -> TokenStream {
+pub(super) fn emit(
+    function: &ItemFn,
+    signature: &Signature,
+    private: &TokenStream,
+    build: &TokenStream,
+) -> TokenStream {
     let (ItemFn { attrs, vis, sig: syn::Signature { ident, inputs, .. }, block }, owner) = (function, signature.owner);
     let Signature { parameters, output, .. } = signature;
     let names: Vec<_> = parameters.iter().enumerate().map(|(index, it)| it.name(index)).collect();

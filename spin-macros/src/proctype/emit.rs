@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Error, Lifetime};
 use syn::spanned::Spanned;
+use syn::{Error, Lifetime};
 
 use super::graph::{
-    Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId, Vars, floor,
+    Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId, Vars,
+    floor,
 };
 use super::{liveness, syntax};
 
@@ -97,7 +98,8 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         quote!(let #each = #body.each(#slots, #tag);)
     });
     let disconnected = graph.disconnected.iter().map(|Citation { line, text }| quote!((#line, #text)));
-    let (keywords, edition, routes) = (assert_unshadowed(&graph.keywords, private), edition(graph, private), &emitter.routes);
+    let (keywords, edition, routes) =
+        (assert_unshadowed(&graph.keywords, private), edition(graph, private), &emitter.routes);
     let (types, creates) = (emitter.link_to_spawner(), graph.creates_objects.then(|| quote!(#body.expect_objects();)));
     Ok(quote! {
         #[allow(unused_imports)]
@@ -188,7 +190,9 @@ impl Emitter<'_> {
             Role::Probed => return quote_spanned!(span=> let #slot = #body.local(#shown, #tag);),
             // Its type may be an item of an inner block.
             Role::Owned => (quote!(_), quote_spanned!(span=> #body.local(#shown, #tag))),
-            Role::Parameter(index) if *mutable => (ty, quote_spanned!(span=> #body.mutable_parameter(#index, #name, #tag))),
+            Role::Parameter(index) if *mutable => {
+                (ty, quote_spanned!(span=> #body.mutable_parameter(#index, #name, #tag)))
+            }
             Role::Parameter(index) => (ty, quote_spanned!(span=> #body.parameter(#index, #name, #tag))),
             Role::Borrowed(index) => (loan, quote_spanned!(span=> #body.borrowed_parameter(#index, #name))),
             Role::Lent(index) => (loan, quote_spanned!(span=> #body.lent_parameter(#index, #name))),
@@ -367,7 +371,8 @@ impl Emitter<'_> {
             let (write_back, block) = (self.write_back(edge, exit), quote!(#label: { #code }));
             let block = match exit.binds[..] {
                 [var] if index >= edge.exits.len() => {
-                    let (ident, declared, define) = (&self.graph.vars[var].ident, self.declared(&[var], Some(exit)), self.define(exit));
+                    let (ident, declared, define) =
+                        (&self.graph.vars[var].ident, self.declared(&[var], Some(exit)), self.define(exit));
                     quote!({ #[allow(unused_variables)] let #ident = #block; #declared #define })
                 }
                 _ => quote!(#block;),
@@ -400,7 +405,8 @@ impl Emitter<'_> {
         match &edge.code {
             Code::Run(statements) => {
                 let statements = statements.iter().map(|Statement { code, declares, extends }| {
-                    let (extends, declared) = (extends.map(|var| self.parks(var)), self.declared(declares, edge.exits.first()));
+                    let (extends, declared) =
+                        (extends.map(|var| self.parks(var)), self.declared(declares, edge.exits.first()));
                     let again = match (&extends, &declares[..]) {
                         (Some(_), &[var]) => {
                             let Var { ident, mutable, .. } = &self.graph.vars[var];
@@ -423,7 +429,8 @@ impl Emitter<'_> {
                         let (ident, slot, probe) = (&self.graph.vars[var].ident, self.slot(var), self.probe(var));
                         quote!({ #probe #step.code(#slot, #ident) })
                     });
-                    let (items, iterator) = (quote_spanned!(items.span()=> ::core::iter::IntoIterator::into_iter(#items)), ours("items"));
+                    let (items, iterator) =
+                        (quote_spanned!(items.span()=> ::core::iter::IntoIterator::into_iter(#items)), ours("items"));
                     let codes = quote!(::core::iter::Iterator::map(#iterator, |#pattern| [#(#codes),*]));
                     quote!(match #items { #iterator => { #step.collect(#each, #codes); #keep } };)
                 });

@@ -83,7 +83,11 @@ pub(super) enum Passage {
     LeaveEnd,
     /// The iterator of this `for` loop is dropped.
     LeaveLoop(usize),
-    EndScope { depth: usize, atomic: bool, line: u32 },
+    EndScope {
+        depth: usize,
+        atomic: bool,
+        line: u32,
+    },
 }
 
 pub(super) struct Place {

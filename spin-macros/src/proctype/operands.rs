@@ -163,7 +163,8 @@ fn operands(expr: &mut Expr) -> Vec<(&mut Expr, Use)> {
         Expr::Await(syn::ExprAwait { base: operand, .. })
         | Expr::Try(syn::ExprTry { expr: operand, .. })
         | Expr::Let(syn::ExprLet { expr: operand, .. })
-        | Expr::Cast(syn::ExprCast { expr: operand, .. }) | Expr::Repeat(syn::ExprRepeat { expr: operand, .. }) => {
+        | Expr::Cast(syn::ExprCast { expr: operand, .. })
+        | Expr::Repeat(syn::ExprRepeat { expr: operand, .. }) => {
             vec![(operand, Value)]
         }
         _ => Vec::new(),

@@ -194,7 +194,10 @@ impl<'a> Scanner<'a> {
             && let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_lazy && !self.surroundings.atomic)
         {
             let (private, step, value) = (self.surroundings.private, emit::step(), emit::ours("value"));
-            let slots = names.iter().filter_map(|name| self.view(&name.to_string())).map(|it| emit::slot(it, Span::mixed_site()));
+            let slots = names
+                .iter()
+                .filter_map(|name| self.view(&name.to_string()))
+                .map(|it| emit::slot(it, Span::mixed_site()));
             let views = quote!(#(#[allow(unused_variables)] let mut #names = #step.view(#slots);)*);
             **body = Expr::Verbatim(quote!({ #private::next_statement(); #views let #value = #body; #value }));
         }
@@ -226,7 +229,9 @@ impl<'a> Scanner<'a> {
         let kind = |argument: &&mut Expr| {
             let Self { facts, .. } = self.preview(argument);
             let is_local = syntax::mentioned(argument.to_token_stream()).iter().any(|it| self.inner.contains(it));
-            let operates = facts.awaits || facts.may_block || facts.calls && (facts.tainted || is_local) && !self.surroundings.atomic;
+            let operates = facts.awaits
+                || facts.may_block
+                || facts.calls && (facts.tainted || is_local) && !self.surroundings.atomic;
             let is_lazy = matches!(syntax::bare(argument), Expr::Closure(_));
             (operates && !is_lazy, facts.calls && !is_lazy)
         };
@@ -271,7 +276,8 @@ impl<'a> Scanner<'a> {
         (self.certain, self.facts.calls) = (self.certain + 1, true);
         match self.within {
             Within::Edge => {
-                let site = Ident::new(&format!("__site{}", self.number()), keyword.span.resolved_at(Span::mixed_site()));
+                let site =
+                    Ident::new(&format!("__site{}", self.number()), keyword.span.resolved_at(Span::mixed_site()));
                 self.facts.sites.push((site.clone(), self.surroundings.atomic));
                 let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
                 (*awaits, *takes_steps, *volatile) = (true, true, true);
@@ -325,7 +331,8 @@ impl<'a> Scanner<'a> {
         self.facts.takes_steps |= self.facts.may_block;
         self.facts.may_block |= may_block;
         let involves_handles = self.doubtful + self.certain > handles;
-        let is_endless = matches!(expr, Expr::Loop(_)) && !taint::identifiers(quote!(#expr)).contains(&"break".to_owned());
+        let is_endless =
+            matches!(expr, Expr::Loop(_)) && !taint::identifiers(quote!(#expr)).contains(&"break".to_owned());
         if let Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) = expr {
             self.facts.loops |= involves_handles && (!self.surroundings.atomic || self.facts.takes_steps) || is_endless;
             if self.within == Within::Edge && self.surroundings.is_emitted {
@@ -386,7 +393,8 @@ impl<'a> Scanner<'a> {
         if !is_emitted {
             return Ok(quote!(()));
         }
-        let (arguments, build) = captures::lower(&block.block, &Vec::from_iter(uses.iter().map(|&it| &all[it])), private)?;
+        let (arguments, build) =
+            captures::lower(&block.block, &Vec::from_iter(uses.iter().map(|&it| &all[it])), private)?;
         self.facts.spawners.push(Spawner { name: name.clone(), block: Some(build) });
         Ok(quote_spanned!(span=> #name.start(#step, #arguments)))
     }
@@ -418,8 +426,11 @@ impl<'a> Scanner<'a> {
             }
             Some(_) => {
                 if self.within != Within::Edge {
-                    self.refuse(&mac.path, "this needs a place of its own, which a closure or an `async` block has only \
-                        in `spawn!`: put it in a `#[proctype]`, and await that");
+                    self.refuse(
+                        &mac.path,
+                        "this needs a place of its own, which a closure or an `async` block has only \
+                        in `spawn!`: put it in a `#[proctype]`, and await that",
+                    );
                 }
                 self.facts.must_cut = true;
                 self.tokens(mac.tokens.clone());
@@ -563,7 +574,8 @@ impl VisitMut for Scanner<'_> {
                 self.visit_stmt_mut(statement);
             }
             Stmt::Expr(expr, semicolon) => {
-                let is_braced = matches!(expr, Expr::Macro(it) if matches!(it.mac.delimiter, syn::MacroDelimiter::Brace(_)));
+                let is_braced =
+                    matches!(expr, Expr::Macro(it) if matches!(it.mac.delimiter, syn::MacroDelimiter::Brace(_)));
                 self.visit_expr_mut(expr);
                 if is_braced && semicolon.is_none() {
                     *expr = Expr::Verbatim(quote!({ #expr }));
@@ -583,7 +595,8 @@ impl VisitMut for Scanner<'_> {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         self.scoped(|this| {
             for mut statement in mem::take(&mut block.stmts) {
-                let (private, is_macro) = (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
+                let (private, is_macro) =
+                    (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
                 let (separation, outer) = (this.separation(), mem::take(&mut this.facts.has_foreign_macro));
                 this.visit_stmt_mut(&mut statement);
                 let unseen = (is_macro && this.facts.has_foreign_macro).then(|| quote!(#private::unseen_statements();));
@@ -601,7 +614,9 @@ impl VisitMut for Scanner<'_> {
             let (separation, body) = (this.separation(), &mut *arm.body);
             this.visit_expr_mut(body);
             if let Some(separation) = separation {
-                *body = Expr::Verbatim(quote!(match () { () if { #separation true } => #body, () => ::core::unreachable!() }));
+                *body = Expr::Verbatim(
+                    quote!(match () { () if { #separation true } => #body, () => ::core::unreachable!() }),
+                );
             }
             arm.comma.get_or_insert_default();
         });

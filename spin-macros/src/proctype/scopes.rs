@@ -30,7 +30,9 @@ pub(super) enum ScopeKind {
     /// The outermost `atomic!`.
     Atomic,
     /// A `for` loop that is cut.
-    Loop { each: usize },
+    Loop {
+        each: usize,
+    },
 }
 
 impl Lowerer<'_> {

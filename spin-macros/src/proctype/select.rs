@@ -110,10 +110,10 @@ impl Lowerer<'_> {
             None => (quote!(), false),
         };
         let (arms, exits) = self.cases(&[Case { pattern: &arm.pattern, guard }], tainted, &mut needs);
-        let code =
-            Code::Match { scrutinee: quote!({ #precondition #value }), arms, keep, blocks_otherwise: true };
+        let code = Code::Match { scrutinee: quote!({ #precondition #value }), arms, keep, blocks_otherwise: true };
         if !needs.sites.is_empty() {
-            let message = "whether an arm is ready is tested in one step, which cannot wait: await this before the `select!`";
+            let message =
+                "whether an arm is ready is tested in one step, which cannot wait: await this before the `select!`";
             self.errors.push(Error::new(needs.sites[0].0.span(), message));
         }
         Edge { arm: arm.kind, citation: arm.citation.clone(), needs, code, exits }

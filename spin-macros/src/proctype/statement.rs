@@ -19,7 +19,8 @@ impl Lowerer<'_> {
         let (end, first_place) = (block.brace_token.span.close(), self.graph.places.len());
         // Joined to what is outside the block, its locals would hide those that they shadow for too long.
         self.open_run = None;
-        let items = block.stmts.iter().filter_map(|it| if let Stmt::Item(item) = it { Some(item.clone()) } else { None });
+        let items =
+            block.stmts.iter().filter_map(|it| if let Stmt::Item(item) = it { Some(item.clone()) } else { None });
         let items: Vec<_> = items.collect();
         self.scoped(end, ScopeKind::Plain, |this| {
             let has_value = matches!(
@@ -124,7 +125,9 @@ impl Lowerer<'_> {
         match (&vars[..], &init.diverge) {
             (&[var], _) if direct => {
                 self.graph.vars[var].ty = ty;
-                self.scoped(local.span(), ScopeKind::Temporary, |this| this.expression(syntax::bare(&value), Some(var)));
+                self.scoped(local.span(), ScopeKind::Temporary, |this| {
+                    this.expression(syntax::bare(&value), Some(var))
+                });
             }
             (_, Some((_, otherwise))) if !self.uncut => {
                 self.let_else(local, otherwise, Statement { declares: vars.clone(), extends, ..Statement::default() });

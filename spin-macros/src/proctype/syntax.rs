@@ -232,9 +232,12 @@ pub(super) fn rename_self(tokens: TokenStream) -> TokenStream {
                 TokenTree::Ident(word) if word == "self" && !(is(at + 1, ':') && is(at + 2, ':')) => {
                     Ident::new("self_", word.span()).into()
                 }
-                TokenTree::Literal(literal) if in_macro && captures(&literal.to_string()).contains(&"self".to_owned()) => {
+                TokenTree::Literal(literal)
+                    if in_macro && captures(&literal.to_string()).contains(&"self".to_owned()) =>
+                {
                     let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) else { continue };
-                    let mut renamed = Literal::string(&text.value().replace("{self:", "{self_:").replace("{self}", "{self_}"));
+                    let mut renamed =
+                        Literal::string(&text.value().replace("{self:", "{self_:").replace("{self}", "{self_}"));
                     renamed.set_span(literal.span());
                     renamed.into()
                 }

@@ -3,7 +3,6 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
 
-
 #[proctype]
 async fn get_or_insert(cache: Mutex<Option<u8>>) {
     if let Some(hit) = *cache.lock().await {

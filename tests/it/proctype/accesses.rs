@@ -3,7 +3,6 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
 
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Counter {
     n: Shared<u8>,
@@ -71,9 +70,6 @@ fn guard_that_lives_in_one_statement() {
     model.check().assert_violated("assertions");
 }
 
-
-
-
 /// A type of the user's whose name is on the macro's list of std's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Range {
@@ -122,9 +118,6 @@ fn control_own_type_named_span() {
     model.at_end("both count", move |s| s[next] == 2);
     model.check().assert_violated("both count");
 }
-
-
-
 
 #[proctype]
 fn grab(free: Shared<Vec<u8>>, busy: Shared<bool>, want: Shared<bool>) {

@@ -3,7 +3,7 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Mutex, mpsc};
 
-use super::{outcomes, panic_in, results};
+use super::{outcomes, results};
 
 #[test]
 fn an_inner_block_of_atomic_does_not_overwrite_what_it_shadows() {
@@ -98,17 +98,20 @@ fn a_borrow_in_let_keeps_its_guard_until_the_block_ends() {
 }
 
 #[test]
-fn a_for_loop_cannot_read_ahead_through_a_handle() {
+fn a_for_loop_reads_through_a_handle_as_it_goes() {
     #[proctype]
-    fn run(flags: Vec<Shared<bool>>) {
+    fn run(flags: Vec<Shared<bool>>, out: Shared<u8>) {
         for flag in flags.iter().filter(|flag| flag.get()) {
             flag.set(false);
+            *out += 1;
         }
     }
-    let mut model = Model::new();
-    let flags = vec![model.shared("a", true), model.shared("b", true)];
-    model.spawn(run(flags));
-    assert!(panic_in(&model).contains("takes all its items on entry"));
+    // The second item is the same flag, which the first round has cleared.
+    let seen = outcomes(0, |model, out| {
+        let flag = model.shared("flag", true);
+        model.spawn(run(vec![flag, flag], out));
+    });
+    assert_eq!(seen, [1]);
 }
 
 #[test]
@@ -136,10 +139,7 @@ fn a_mutable_borrow_inside_an_expression_is_not_silently_atomic() {
             None => 0,
         };
     }
-    let mut model = Model::new();
-    let counters = vec![model.shared("n", 0)];
-    model.spawn(run(counters));
-    assert!(panic_in(&model).contains("ran as one step"));
+    assert_eq!(outcomes(0, |model, n| _ = (model.spawn(run(vec![n])), model.spawn(run(vec![n])))), [1, 2]);
 }
 
 #[test]

@@ -4,7 +4,6 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
 
-
 #[proctype]
 fn by_ref(n: Shared<u8>) {
     let mut ids = 0..4u8;
@@ -92,7 +91,7 @@ fn guard_in_an_unbound_item() {
 const LIMIT: u8 = 3;
 
 mod burst {
-    pub const LIMIT: u8 = 10;
+    pub(super) const LIMIT: u8 = 10;
 }
 
 #[proctype]

@@ -7,6 +7,8 @@ mod guards;
 mod hygiene;
 mod lifetimes;
 mod marks;
+mod methods;
+mod plain;
 mod processes;
 mod steps;
 mod syntax;

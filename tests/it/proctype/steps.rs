@@ -208,17 +208,14 @@ fn handles_in_collections_are_used_step_by_step() {
 }
 
 #[test]
-fn a_statement_wrongly_taken_for_plain_rust_is_an_error() {
+fn a_loop_that_borrows_mutably_is_interleaved_all_the_same() {
     #[proctype]
     fn run(mut cells: Vec<Shared<u8>>) {
         for cell in &mut cells {
             cell.set(cell.get() + 1);
         }
     }
-    let mut model = Model::new();
-    let n = model.shared("n", 0);
-    model.spawn(run(vec![n]));
-    assert!(panic_in(&model).contains(&format!("the statement at line {} seemed", line!() - 7)));
+    assert_eq!(outcomes(0, |model, n| _ = (model.spawn(run(vec![n])), model.spawn(run(vec![n])))), [1, 2]);
 }
 
 #[test]
@@ -315,7 +312,7 @@ fn a_limit_names_what_has_the_most_values() {
     // The states are tiny. It is the interned vectors that fill the memory.
     let report = model.checker().reduce(false).max_memory(8 << 20).run();
     assert_eq!(report.reason(), Some(&spin_dsl::Reason::MemoryLimit));
-    assert!(report.states() < 5_000);
+    assert!(report.states() < 50_000);
 }
 
 #[test]
@@ -323,7 +320,7 @@ fn a_step_may_touch_other_variables_each_time() {
     #[proctype]
     fn copy(choice: Shared<usize>, sources: Vec<Shared<u8>>, out: Shared<u8>) {
         loop {
-            *out = sources[*choice].get();
+            atomic! { *out = sources[*choice].get(); }
         }
     }
     #[proctype]

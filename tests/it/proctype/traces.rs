@@ -40,3 +40,29 @@ fn a_trace_quotes_the_source_and_shows_values() {
     let text = model.check().assert_violated("assertions").to_string();
     insta::assert_snapshot!(text.replace(file!(), "traces.rs"));
 }
+
+#[test]
+fn a_trace_of_large_values_shows_what_changes_and_fits_the_screen() {
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    struct Node {
+        term: u8,
+        log: Vec<String>,
+    }
+    #[proctype]
+    fn run(node: Shared<Node>) {
+        let a = 1;
+        let b = a + 1;
+        let c = b - 1;
+        node.term += choose!([c]);
+        node.log.push("a, b".to_owned());
+    }
+    let mut model = Model::new();
+    let node = model.shared("node", Node { term: 1, log: vec!["an entry".to_owned(); 30] });
+    model.spawn(run(node));
+    model.at_end("never ends", |_| false);
+    let text = model.check().to_string();
+    for part in ["(3 private steps)", "picks 1, node.term: 1 → 2", "node.log: gains \"a, b\""] {
+        assert!(text.contains(part), "{text}");
+    }
+    assert!(text.lines().all(|line| line.chars().count() <= 120), "{text}");
+}

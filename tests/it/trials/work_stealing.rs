@@ -12,11 +12,11 @@ struct Deque {
 }
 
 fn compare_and_swap(cell: Shared<isize>, old: isize, new: isize) -> bool {
-    let same = cell.get() == old;
-    if same {
-        cell.set(new);
-    }
-    same
+    cell.update(|value| {
+        let same = *value == old;
+        *value = if same { new } else { *value };
+        same
+    })
 }
 
 #[proctype]

@@ -5,7 +5,7 @@ pub(crate) mod condition;
 pub(crate) mod dataflow;
 pub(crate) mod evaluator;
 mod front_end;
-mod graph;
+pub(crate) mod graph;
 mod instances;
 pub(crate) mod resources;
 pub(crate) mod symmetry;
@@ -162,8 +162,7 @@ impl Translation<'_> {
                 _ => Screen::OPEN,
             },
             listens,
-            yields_from: edge.precedence.yields_from.unwrap_or(u32::MAX),
-            after_escape: edge.precedence.after_escape,
+            precedence: edge.precedence,
             in_d_step: edge.in_d_step,
             free: false,
             command,

@@ -9,10 +9,10 @@ use spin_lang::Position;
 use spin_lang::ir::{Kind, Marks, ProctypeId, Scalar, Scope, Turn};
 
 use super::body::Setting;
-use super::resource::Parked;
-use super::route::{Node, Passage};
 use super::edge::{self, Instance, Purpose, StepCode};
 use super::log::Log;
+use super::resource::Parked;
+use super::route::{Node, Passage};
 use super::world::Cell;
 use super::{Arm, Body, Step, World, task};
 use crate::machine::error::ConfigError;
@@ -139,7 +139,8 @@ impl Assembly {
         body.describe(build);
         // A result that nobody takes is dropped like a local.
         let has_result = body.assembly.world.slots[body.result as usize].cell().is_some();
-        let last = if has_result { body.add_release(Setting::default(), 0, body.last_line, finished).0 } else { finished };
+        let last =
+            if has_result { body.add_release(Setting::default(), 0, body.last_line, finished).0 } else { finished };
         body.assembly.world.nodes[exit as usize] = Node::Pass(Passage::Finish(finish, body.result), last);
 
         // The way to the first location is a route like any other, since a parameter can be dead on arrival.
@@ -170,7 +171,17 @@ impl Assembly {
     /// A command that runs `code` to bring a process to its first location.
     pub(super) fn add_start(&mut self, instance: Instance, code: Box<StepCode>) -> Code {
         let (arm, position, loaded) = (Arm::Statement, ("", 0), Box::default());
-        let edge = edge::Edge { code, arm, instance, location: 0, position, is_atomic: false, is_cancellable: false, loaded };
+        let edge = edge::Edge {
+            code,
+            arm,
+            instance,
+            location: 0,
+            position,
+            is_atomic: false,
+            is_cancellable: false,
+            is_wait: false,
+            loaded,
+        };
         self.add_command(edge, Purpose::Start)
     }
 
@@ -213,8 +224,7 @@ impl Assembly {
             needs: NO_PARTNER,
             screen: Screen::OPEN,
             listens: if matches!(arm, Arm::Await | Arm::Operation) && has_rendezvous { ANY_CHANNEL } else { 0 },
-            yields_from: if arm == Arm::Else { 0 } else { u32::MAX },
-            after_escape: false,
+            precedence: spin_lang::ir::Precedence { yields_from: (arm == Arm::Else).then_some(0), after_escape: false },
             in_d_step: false,
             free: true,
             command: self.commands.len(),

@@ -225,10 +225,16 @@ impl Step<'_> {
     /// Runs the code of an edge that may await or return. If it returns, that is the function's `result`, and the step
     /// goes on at the node `returned`.
     #[inline]
-    pub fn drive<T: Clone + 'static>(&self, result: Local<T>, returned: Option<u32>, code: impl Future<Output = T>) -> Flow {
+    pub fn drive<T: Clone + 'static>(
+        &self,
+        result: Local<T>,
+        returned: Option<u32>,
+        code: impl Future<Output = T>,
+    ) -> Flow {
         let mut code = pin!(code);
         let polled = code.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
-        let (was_pending, is_left) = with(|it| (std::mem::take(&mut it.is_pending), matches!(it.phase, Phase::Left(_))));
+        let (was_pending, is_left) =
+            with(|it| (std::mem::take(&mut it.is_pending), matches!(it.phase, Phase::Left(_))));
         match (polled, self.flow.take()) {
             (Poll::Pending, None) if was_pending || is_left => None,
             (Poll::Pending, None) => operation::refuse(

@@ -80,10 +80,30 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(assembly: &'a mut Assembly, proctype: usize, instance: Instance, exits: (u32, Option<u32>)) -> Self {
+    pub(super) fn new(
+        assembly: &'a mut Assembly,
+        proctype: usize,
+        instance: Instance,
+        exits: (u32, Option<u32>),
+    ) -> Self {
         let (parameters, inherited, lent, file, location, calls, shared_constants) = Default::default();
         let (result, last_line, awaits_operation) = (World::UNIT, 0, false);
-        Self { assembly, proctype, instance, parameters, inherited, lent, result, exits, file, last_line, location, calls, awaits_operation, shared_constants }
+        Self {
+            assembly,
+            proctype,
+            instance,
+            parameters,
+            inherited,
+            lent,
+            result,
+            exits,
+            file,
+            last_line,
+            location,
+            calls,
+            awaits_operation,
+            shared_constants,
+        }
     }
 
     /// Has `build` describe the function, whose parameters have been declared.
@@ -99,7 +119,11 @@ impl<'a> Body<'a> {
         world.functions.push(Function { slots: first..world.slots.len() as u32, ending: 0, last_release: None });
         build(self);
         if let Some(cancelled) = self.exits.1 {
-            let setting = Setting { callers_slots: self.inherited.callers_slots.clone(), slots: self.lent.clone(), ..Setting::default() };
+            let setting = Setting {
+                callers_slots: self.inherited.callers_slots.clone(),
+                slots: self.lent.clone(),
+                ..Setting::default()
+            };
             let (node, location) = self.add_release(setting, self.instance.tags, self.last_line, cancelled);
             let function = &mut self.assembly.world.functions[self.instance.index as usize];
             (function.ending, function.last_release) = (node, Some(location));
@@ -170,7 +194,8 @@ impl<'a> Body<'a> {
         let is_refused = !is_call && self.constant(parameter).is_none_or(|it| resource::holds_any(&it));
         if is_refused {
             let process = self.assembly.proctypes[self.proctype].name.clone();
-            self.assembly.refuse(format!("`{process}` cannot borrow `{name}` when it starts as a process: pass that by value"));
+            self.assembly
+                .refuse(format!("`{process}` cannot borrow `{name}` when it starts as a process: pass that by value"));
         }
         parameter
     }
@@ -253,16 +278,26 @@ impl<'a> Body<'a> {
     }
 
     /// An edge of the latest location, whose code takes the slots `loaded` out of the state.
-    pub fn edge(&mut self, arm: Arm, citation: Citation, loaded: &[u32], code: impl Fn(&Step<'_>) -> Flow + Send + Sync + 'static) {
+    pub fn edge(
+        &mut self,
+        arm: Arm,
+        citation: Citation,
+        loaded: &[u32],
+        code: impl Fn(&Step<'_>) -> Flow + Send + Sync + 'static,
+    ) {
         self.boxed_edge(arm, citation, loaded, Box::new(code));
     }
 
     fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, loaded: &[u32], code: Box<StepCode>) {
-        let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) = (&*self, loaded.into());
+        let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) =
+            (&*self, loaded.into());
         let (instance, location, is_atomic, position) = (*instance, *location, *atomic, (*file, line));
-        let world = &mut self.assembly.world;
+        let (world, is_wait) = (&mut self.assembly.world, self.assembly.waits.contains(&location));
         self.calls.iter().for_each(|&call| world.calls[call as usize].caller = world.edges.len() as u32);
-        self.assembly.add_edge(Edge { code, arm, instance, location, position, is_atomic, is_cancellable: false, loaded }, text);
+        self.assembly.add_edge(
+            Edge { code, arm, instance, location, position, is_atomic, is_cancellable: false, is_wait, loaded },
+            text,
+        );
         let (world, edges) = (&mut self.assembly.world, &self.assembly.locations[location as usize].edges);
         let indices: Vec<_> = edges.iter().map(|edge| world.commands[&edge.command] as usize).collect();
         let is_cancellable = indices.iter().any(|&index| world.edges[index].arm == Arm::Operation);
@@ -288,7 +323,10 @@ impl<'a> Body<'a> {
 
     /// Makes each edge of the latest location give way to those before it.
     pub fn bias(&mut self) {
-        self.assembly.locations[self.location.0 as usize].edges.iter_mut().for_each(|edge| edge.yields_from = 0);
+        self.assembly.locations[self.location.0 as usize]
+            .edges
+            .iter_mut()
+            .for_each(|edge| edge.precedence.yields_from = Some(0));
     }
 
     /// An `.await` in the next edge, which may be in an `atomic!`.
@@ -307,7 +345,11 @@ impl<'a> Body<'a> {
             return 0;
         }
         self.assembly.calls.push(TypeId::of::<D>());
-        let call = self.add_call(is_atomic, &|callee| (callee.declare_result::<D::Output>(), D::Arguments::declare_cells(callee)).1, &D::build);
+        let call = self.add_call(
+            is_atomic,
+            &|callee| (callee.declare_result::<D::Output>(), D::Arguments::declare_cells(callee)).1,
+            &D::build,
+        );
         self.assembly.calls.pop();
         call
     }
@@ -324,7 +366,15 @@ impl<'a> Body<'a> {
         let Body { instance, inherited, parameters, lent, result, .. } = callee;
         let world = &mut self.assembly.world;
         let call = world.calls.len() as u32;
-        world.calls.push(CallSite { caller: 0, is_atomic: inherited.atomic, entry: instance.nodes, exit, parameters, lent, result });
+        world.calls.push(CallSite {
+            caller: 0,
+            is_atomic: inherited.atomic,
+            entry: instance.nodes,
+            exit,
+            parameters,
+            lent,
+            result,
+        });
         for (node, is_cancelled) in [(exit, false)].into_iter().chain(cancelled.zip(Some(true))) {
             world.nodes[node as usize] = Node::Pass(Passage::Return { call, is_cancelled }, node);
         }

@@ -96,8 +96,12 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
             } else if let Some(arguments) = arguments.take_if(|_| goes_on) {
                 resource::publish_guards(&arguments);
                 let mut codes = Vec::new();
-                context::quietly(|| context::try_world(|world| Some(arguments.encode(world, &mut |it| codes.push(it)))));
-                with(|it| (it.arguments, it.log.rests_at, it.phase) = (codes, it.points, Phase::Left(Outcome::Calls(call))));
+                context::quietly(|| {
+                    context::try_world(|world| Some(arguments.encode(world, &mut |it| codes.push(it))))
+                });
+                with(|it| {
+                    (it.arguments, it.log.rests_at, it.phase) = (codes, it.points, Phase::Left(Outcome::Calls(call)))
+                });
             }
             with(|it| it.is_pending = true);
             Poll::Pending

@@ -7,8 +7,8 @@ use std::ops::Index;
 use spin_lang::ir::ChannelQuery;
 
 use super::context::{Rendezvous, record, with};
-use super::operation::operation;
 use super::network::Conduit;
+use super::operation::operation;
 use super::shared::handle;
 use super::value::Values;
 use super::{Blocking, Value, context};
@@ -116,7 +116,7 @@ impl<T: Value> Chan<T> {
     fn operate<R>(self, code: impl FnOnce(&mut Frame, &Values<T>) -> R) -> R {
         context::operate(self.design, |world| {
             context::frame(|frame| {
-                frame.touched.add_resources(Footprint::writing(dependencies::channel(self.number())));
+                frame.log.add_resources(Footprint::writing(dependencies::channel(self.number())));
                 code(frame, world.values(world.channels[self.index as usize].1))
             })
         })

@@ -48,6 +48,8 @@ pub(super) struct Context {
     pub(super) has_chosen: bool,
     pub(super) has_waited: bool,
     pub(super) rendezvous: Rendezvous,
+    /// Whether it has done nothing that concerns another process.
+    pub(super) is_private: bool,
     /// How deep it is in `atomic!`, in operations that are made of logged ones, and in those that are logged whole.
     pub(super) atomic: u32,
     pub(super) joined: u32,

@@ -102,12 +102,12 @@ impl Assembly {
 
 /// A channel end shows itself by changing the state when it is cloned.
 fn assert_reusable(arguments: &impl Arguments) {
-    let before = context::frame(|frame| frame.read_state().to_vec());
+    let before = context::frame(|frame| frame.snapshot());
     let copy = arguments.clone();
     context::frame(|frame| {
         drop(copy);
         assert!(
-            frame.read_state() == before,
+            frame.snapshot() == before,
             "a process cannot start over with a channel end as an argument, since its crash dropped that: use a `Chan`"
         );
     });
@@ -121,7 +121,11 @@ impl Step<'_> {
         let live = context::frame(|frame| frame.machine.locations[self.edge.location as usize].slots.clone());
         live.iter().filter(|slot| !loaded.contains(slot)).for_each(|&slot| world.slots[slot as usize].park(world));
         let function = &world.functions[index as usize];
-        function.slots.clone().filter(|&slot| world.slots[slot as usize].tag.is_some()).for_each(|slot| self.clear(slot));
+        function
+            .slots
+            .clone()
+            .filter(|&slot| world.slots[slot as usize].tag.is_some())
+            .for_each(|slot| self.clear(slot));
         for it in world.loops.iter().filter(|it| it.function == index) {
             if context::frame(|frame| it.each.index.read(frame)) != 0 {
                 it.each.park(world);

@@ -202,7 +202,8 @@ impl Design {
         };
         let births: Vec<_> = self.processes.iter().map(add_process).collect();
         self.account_for_ends(&mut assembly);
-        assembly.world.heap = super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
+        assembly.world.heap =
+            super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
         if let Some(caller) = self.clock {
             assembly.add_clock(&self.timers, caller);
         }

@@ -13,7 +13,7 @@ use super::world::Cell;
 use super::{Arm, Flow, Step, World, task};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
-use crate::machine::frame::{Frame, Outcome};
+use crate::machine::frame::{Event, Frame, Outcome};
 
 pub(super) type StepCode = dyn Fn(&Step<'_>) -> Flow + Send + Sync;
 
@@ -26,6 +26,8 @@ pub(super) struct Edge {
     pub(super) is_atomic: bool,
     /// Whether a process that has been aborted may end before it, as at a `select!` on an operation.
     pub(super) is_cancellable: bool,
+    /// Whether it is a wait of its own, after which an `end!()` covers no more.
+    pub(super) is_wait: bool,
     /// The slots that its code takes out of the state.
     pub(super) loaded: Box<[u32]>,
 }
@@ -76,7 +78,10 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
     let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
     let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
-    frame.touched.add_resources(Footprint::reading(seen));
+    frame.log.add_resources(Footprint::reading(seen));
+    if let Some(events) = frame.events.as_mut().filter(|_| purpose == Purpose::Move && with(|it| it.is_private)) {
+        events.push(Event::Private);
+    }
     frame.go_to(location);
     frame.signals.keeps_turn = keeps_turn;
     frame.signals.is_urgent |= frame.signals.met_due_timer;
@@ -110,10 +115,11 @@ impl Step<'_> {
             (if purpose == Purpose::Start { 0 } else { instance.log.committed(frame) }, frame.is_recording())
         });
         with(|it| {
-            let rendezvous = it.rendezvous;
+            let (rendezvous, is_private) = (it.rendezvous, it.is_private || purpose != Purpose::Resume);
             it.reset();
             (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
             (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
+            it.is_private = is_private && matches!(arm, Arm::Statement | Arm::Await);
             it.must_crash = purpose == Purpose::Crash;
             if purpose == Purpose::Resume {
                 (it.has_acted, it.rendezvous) = (true, rendezvous);
@@ -144,6 +150,8 @@ impl Step<'_> {
     fn conclude(&self, ran: Result<Flow, String>, is_covered: bool) -> Result<Option<Arrival>, Fault> {
         let (phase, is_ending, has_unwound, has_waited) =
             with(|it| (it.phase, it.is_ending, it.has_unwound, it.has_waited));
+        // A `choose!` is a wait unless it is an operand of another.
+        let has_waited = has_waited || self.edge.is_wait && self.edge.arm == Arm::Statement && phase == Phase::Live;
         let log = self.edge.instance.log;
         let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
         if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) && with(|it| !it.deferred.is_empty()) {
@@ -187,7 +195,8 @@ impl Step<'_> {
 
     fn check_completion(&self) {
         if with(|it| it.has_skipped) {
-            let message = "this catches a panic that drops a guard or uses a handle, which cannot be checked: return an error";
+            let message =
+                "this catches a panic that drops a guard or uses a handle, which cannot be checked: return an error";
             operation::refuse(None, message);
         }
         if with(|it| it.unowned_locks > 0) {

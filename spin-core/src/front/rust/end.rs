@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::assembly::Assembly;
 use super::Arm;
+use super::assembly::Assembly;
 use super::route::{Node, Passage};
 use crate::machine::ControlLocation;
 
@@ -63,7 +63,8 @@ impl Assembly {
     }
 
     fn may_rest_after_wait(&self, location: u32) -> bool {
-        self.edges_of(location).any(|(_, arm)| arm == Arm::Await || arm == Arm::Statement && self.waits.contains(&location))
+        self.edges_of(location)
+            .any(|(_, arm)| arm == Arm::Await || arm == Arm::Statement && self.waits.contains(&location))
     }
 
     /// Each location that has a step, with whether a process can get there covered, and whether it can uncovered.
@@ -141,7 +142,8 @@ impl Assembly {
         let entries = self.entries_of(location).flat_map(|next| [(next, is_covered), (next, stays_covered)]);
         // A macro may hide a wait.
         let may_wait = self.entries_of(location).next().is_none() && self.may_rest_after_wait(location);
-        let exits = self.exits_of(location).flat_map(|next| [(next, stays_covered), (next, stays_covered && !may_wait)]);
+        let exits =
+            self.exits_of(location).flat_map(|next| [(next, stays_covered), (next, stays_covered && !may_wait)]);
         entries.chain(exits).collect()
     }
 

@@ -33,8 +33,12 @@ pub(super) struct Heap {
 impl Heap {
     pub(super) fn new(world: &World, globals: &mut Vec<u8>, expects_objects: bool) -> Self {
         world.values_of().encode(Bucket::new());
-        let buckets = (0..if expects_objects { CELLS } else { 1 }).map(|_| world.allocate::<Bucket>(Scope::Global, globals));
-        Self { buckets: buckets.collect(), taken: expects_objects.then(|| world.allocate::<u8>(Scope::Global, globals)) }
+        let buckets =
+            (0..if expects_objects { CELLS } else { 1 }).map(|_| world.allocate::<Bucket>(Scope::Global, globals));
+        Self {
+            buckets: buckets.collect(),
+            taken: expects_objects.then(|| world.allocate::<u8>(Scope::Global, globals)),
+        }
     }
 
     fn locate(&self, number: u8) -> (Cell, usize) {

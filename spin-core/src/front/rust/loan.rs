@@ -64,7 +64,11 @@ impl Lend for str {
     /// Only the case of its letters can have changed.
     fn replace(&mut self, copy: String) {
         for (at, byte) in copy.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_alphabetic()) {
-            if byte.is_ascii_uppercase() { self[at..=at].make_ascii_uppercase() } else { self[at..=at].make_ascii_lowercase() }
+            if byte.is_ascii_uppercase() {
+                self[at..=at].make_ascii_uppercase()
+            } else {
+                self[at..=at].make_ascii_lowercase()
+            }
         }
     }
 }
@@ -146,7 +150,9 @@ impl<'w> Step<'w> {
     /// The value of a `&T` parameter.
     pub fn borrow<T: Lend + ?Sized>(&self, parameter: Local<Loan<T>>) -> &'w T {
         let loan: &Loan<T> = match &self.world.slots[parameter.slot as usize].storage {
-            Storage::Cell { cell, .. } => self.world.values(cell.ty).reference(context::frame(|frame| cell.read(frame))),
+            Storage::Cell { cell, .. } => {
+                self.world.values(cell.ty).reference(context::frame(|frame| cell.read(frame)))
+            }
             Storage::Constant { value, .. } => value.downcast_ref().expect("a slot has one type"),
         };
         loan.copy().borrow()

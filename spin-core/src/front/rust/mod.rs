@@ -20,17 +20,15 @@ pub(crate) mod end;
 mod front_end;
 pub(crate) mod group;
 mod heap;
-#[cfg(feature = "cluster")]
 pub(crate) mod interning;
 mod keywords;
 pub(crate) mod lineage;
 mod loan;
-mod log;
-mod operation;
-mod spawn;
 pub(crate) mod local;
+mod log;
 pub(crate) mod network;
 pub(crate) mod object;
+mod operation;
 pub(crate) mod outline;
 pub(crate) mod outside;
 pub(crate) mod owner;
@@ -38,6 +36,7 @@ pub(crate) mod process;
 pub mod resource;
 pub(crate) mod route;
 pub(crate) mod shared;
+mod spawn;
 pub(crate) mod step;
 pub(crate) mod symmetry;
 pub(crate) mod task;
@@ -47,18 +46,21 @@ pub(crate) mod world;
 
 pub use self::abstraction::Abstract;
 pub use self::blocking::{Await, AwaitFuture, Blocking, Operation, Performing, Steps};
-pub use self::call::Call;
-pub use self::keywords::{Atomic, EditionProbe, Test, choose, choose_among, first, next_statement, or_unwind, picked, print, unseen_statements};
-pub use self::loan::Loan;
-pub use self::operation::{operation, operation_at};
 pub use self::body::{Arm, Body, Citation};
+pub use self::call::Call;
 pub use self::chan::{Chan, Receive, ReceiveOrClosed, Send};
 pub use self::design::Design;
 pub use self::each::Each;
 pub use self::group::Group;
+pub use self::keywords::{
+    Atomic, EditionProbe, Test, choose, choose_among, first, next_statement, or_unwind, picked, print,
+    unseen_statements,
+};
+pub use self::loan::Loan;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
 pub use self::network::{Faults, Link};
 pub use self::object::{Handle, Object};
+pub use self::operation::{operation, operation_at};
 pub use self::outside::{Inspection, Outside, ProbeOpaque, ProbeShown};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Stored, Termination};

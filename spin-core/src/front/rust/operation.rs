@@ -37,7 +37,10 @@ pub(super) enum Phase {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
     Blocked,
-    Rests { keeps_turn: bool, origin: Origin },
+    Rests {
+        keeps_turn: bool,
+        origin: Origin,
+    },
     /// The helper of this call runs next.
     Calls(u32),
 }
@@ -251,7 +254,8 @@ impl Context {
             self.accesses += u32::from(!self.is_direct);
             self.has_acted |= self.phase == Phase::Live;
         }
-        self.has_waited |= matches!(kind, Kind::Await | Kind::Wait | Kind::Choice) && self.phase == Phase::Live;
+        self.has_waited |= matches!(kind, Kind::Await | Kind::Wait) && self.phase == Phase::Live;
+        self.is_private &= self.phase != Phase::Live || kind == Kind::Call;
         Turn::Proceed
     }
 
@@ -292,8 +296,11 @@ impl Context {
             return Some(self.leave(Outcome::Rests { keeps_turn: self.atomic > 0, origin }, kind));
         }
         self.is_ending |= self.log.cancelled_at == Some(self.points);
-        (self.log.cancelled_at == Some(self.points))
-            .then_some(if matches!(kind, Kind::Await | Kind::Call) { Turn::Yield } else { Turn::Unwind })
+        (self.log.cancelled_at == Some(self.points)).then_some(if matches!(kind, Kind::Await | Kind::Call) {
+            Turn::Yield
+        } else {
+            Turn::Unwind
+        })
     }
 
     fn must_rest(&self, kind: Kind) -> bool {

@@ -30,7 +30,15 @@ pub(super) struct Outline {
 
 impl Outline {
     /// Notes where `command` leads. Pictures show its `calls` one after another, and then its `exits`.
-    pub(super) fn add(&mut self, command: usize, exits: Vec<Branch>, calls: Vec<u32>, sites: &[CallSite], nodes: &mut Vec<Node>, location: u32) {
+    pub(super) fn add(
+        &mut self,
+        command: usize,
+        exits: Vec<Branch>,
+        calls: Vec<u32>,
+        sites: &[CallSite],
+        nodes: &mut Vec<Node>,
+        location: u32,
+    ) {
         if !calls.is_empty() {
             nodes.push(Node::Stop(location));
             let last = if let [(only, _)] = exits[..] { only } else { nodes.len() as u32 - 1 };
@@ -48,7 +56,9 @@ impl Outline {
     /// Whether `caller` is in the text of a proctype.
     pub(super) fn has_text_at(&self, caller: &std::panic::Location<'_>) -> bool {
         let lines = |first: u32, text: &str| first..first + text.lines().count() as u32;
-        self.texts.iter().any(|&(file, first, text)| file == caller.file() && lines(first, text).contains(&caller.line()))
+        self.texts
+            .iter()
+            .any(|&(file, first, text)| file == caller.file() && lines(first, text).contains(&caller.line()))
     }
 }
 

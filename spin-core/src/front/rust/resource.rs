@@ -73,7 +73,7 @@ impl Dirt {
             Phase::Replaying | Phase::Left(Left::Blocked) => {}
             Phase::Left(_) if self == Self::WrittenAhead => (context::run_ahead(), publish()).1,
             Phase::Left(_) => context::on_real_frame(publish),
-            Phase::Live => publish(),
+            Phase::Live => (with(|it| it.is_private = false), publish()).1,
         }
     }
 
@@ -122,7 +122,9 @@ pub fn quietly<R>(code: impl FnOnce() -> R) -> R {
 /// Goes in the `Drop` of `resource`, and runs `release` as an operation if it is to be released now. What that gives is
 /// dropped afterwards. If it is parked instead, a copy of it is dropped when its scope ends.
 pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() -> Remains) {
-    if !context::is_active() || with(|it| (it.has_skipped |= it.is_failing() && it.phase == Phase::Live, it.is_failing()).1) {
+    if !context::is_active()
+        || with(|it| (it.has_skipped |= it.is_failing() && it.phase == Phase::Live, it.is_failing()).1)
+    {
         return;
     }
     let Some(tag) = PARKING.get() else { return drop(operation::perform(Kind::Release, None, release)) };
@@ -137,8 +139,7 @@ pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() ->
     });
 }
 
-pub(super) const IN_ARC: &str =
-    "a channel end, guard or handle is in an `Arc` of std's, where its clones and drops cannot be counted: use \
+pub(super) const IN_ARC: &str = "a channel end, guard or handle is in an `Arc` of std's, where its clones and drops cannot be counted: use \
      `spin_dsl::sync::Arc`";
 
 thread_local! {

@@ -26,7 +26,10 @@ pub(super) enum Passage {
     /// It enters a statement that `end!()` marks, or leaves one.
     End(bool),
     /// The helper of a call has returned or been cancelled. The next node only tells pictures what usually follows.
-    Return { call: u32, is_cancelled: bool },
+    Return {
+        call: u32,
+        is_cancelled: bool,
+    },
     /// The process ends, and this is done with the slot of its result.
     Finish(fn(&Step<'_>, u32), u32),
 }

@@ -106,7 +106,8 @@ impl<T: Value> Shared<T> {
         let is_borrowed = with(|it| it.views.contains(&self.index));
         assert!(!is_borrowed, "one step uses `{self:?}` through two handles, and changes it through one of them");
         let cell = self.cell(world);
-        match operation::logged(Some(origin), || Some(Entry::Value(cell.ty, context::frame(|frame| cell.read(frame))))) {
+        match operation::logged(Some(origin), || Some(Entry::Value(cell.ty, context::frame(|frame| cell.read(frame)))))
+        {
             Some(Entry::Value(ty, code)) if ty == cell.ty => code,
             _ => operation::differs(),
         }
@@ -215,7 +216,8 @@ impl<'w, T: Value> View<'w, T> {
     #[inline]
     fn store(&self, value: impl FnOnce() -> T) {
         self.is_dirty.set(false);
-        let (phase, is_failing) = with(|it| (it.views.retain(|&it| it != self.handle.index), (it.phase, it.is_failing())).1);
+        let (phase, is_failing) =
+            with(|it| (it.views.retain(|&it| it != self.handle.index), (it.phase, it.is_failing())).1);
         if phase != Phase::Replaying && !is_failing {
             if phase != Phase::Live {
                 context::run_ahead();

@@ -7,7 +7,9 @@ use std::mem;
 use spin_lang::ir::ProctypeId;
 
 use super::assembly::{Assembly, Recipe};
-use super::{Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, resource, task};
+use super::{
+    Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, resource, task,
+};
 use crate::machine::dependencies::{Footprint, TASKS};
 
 /// One `spawn!` in the text. `D` is its proctype, or for an `async` block `(Arguments, Output)`.
@@ -77,7 +79,7 @@ fn start<R: Value>(step: &Step<'_>, proctype: ProctypeId, values: impl Stored) -
             let pid = frame.run_or_restart(proctype, &arguments, task::has_handle);
             context::with(|it| *it = outer.0);
             frame.signals = outer.1;
-            frame.touched.add_resources(Footprint::writing(TASKS));
+            frame.log.add_resources(Footprint::writing(TASKS));
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }
@@ -124,7 +126,14 @@ impl Assembly {
             body.declare_result::<R>();
             A::declare_cells(body);
         };
-        self.add_proctype(Recipe { name, is_spawned: true, can_crash: false, declare: &declare, build, finish: task::deliver::<R> });
+        self.add_proctype(Recipe {
+            name,
+            is_spawned: true,
+            can_crash: false,
+            declare: &declare,
+            build,
+            finish: task::deliver::<R>,
+        });
         self.calls = calls;
         proctype
     }

@@ -66,7 +66,7 @@ impl<T: Value> JoinHandle<T> {
                 return;
             }
             context::frame(|frame| {
-                frame.touched.add_resources(Footprint::writing(ABORTS));
+                frame.log.add_resources(Footprint::writing(ABORTS));
                 if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choices.choose(2) == 0 {
                     *flags(frame, self.0) &= !UNSTARTED;
                 }
@@ -78,10 +78,12 @@ impl<T: Value> JoinHandle<T> {
     /// Whether the process has ended.
     #[track_caller]
     pub fn is_finished(&self) -> bool {
-        operation(|| context::frame(|frame| {
-            frame.touched.add_resources(Footprint::writing(TASKS));
-            frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
-        }))
+        operation(|| {
+            context::frame(|frame| {
+                frame.log.add_resources(Footprint::writing(TASKS));
+                frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
+            })
+        })
     }
 
     /// Takes the result out of the process, if it has left one.
@@ -145,7 +147,7 @@ impl<T: Value> fmt::Debug for JoinHandle<T> {
 }
 
 fn locals(frame: &Frame, pid: Pid) -> usize {
-    frame.touched.add_resources(Footprint::writing(TASKS));
+    frame.log.add_resources(Footprint::writing(TASKS));
     frame.process(pid.index() as i32).expect("a Rust process is never removed").locals
 }
 
@@ -155,7 +157,7 @@ fn flags(frame: &mut Frame, pid: Pid) -> &mut u8 {
 }
 
 fn own_flags(frame: &mut Frame) -> &mut u8 {
-    frame.touched.add_resources(Footprint::reading(ABORTS));
+    frame.log.add_resources(Footprint::reading(ABORTS));
     own_byte(frame, FLAGS)
 }
 
@@ -203,7 +205,7 @@ pub(super) fn is_cancelled() -> bool {
 /// The end of an aborted process.
 pub(super) fn finish_aborted(_: &Step<'_>, _: u32) {
     context::frame(|frame| {
-        frame.touched.add_resources(Footprint::reading(TASKS));
+        frame.log.add_resources(Footprint::reading(TASKS));
         *own_flags(frame) = if *own_flags(frame) & HAS_HANDLE != 0 { HAS_HANDLE | WAS_ABORTED } else { 0 };
         *own_byte(frame, FLAGS + 1) = 0;
     });
@@ -224,7 +226,7 @@ pub(super) fn deliver<T: Value>(step: &Step<'_>, slot: u32) {
     let (world, slot) = (step.world, &step.world.slots[slot as usize]);
     let Some(cell) = slot.cell() else { return };
     let has_handle = context::frame(|frame| {
-        frame.touched.add_resources(Footprint::reading(TASKS));
+        frame.log.add_resources(Footprint::reading(TASKS));
         *own_flags(frame) & HAS_HANDLE != 0
     });
     if !has_handle {

@@ -89,7 +89,8 @@ impl<T: Value> Values<T> {
             watchdog::count_interned();
         }
         // Which of several equal values comes first is a race, and their clones have less history, as of a capacity.
-        let index = self.list.push(if std::mem::needs_drop::<T>() { context::quietly(|| value.clone()) } else { value });
+        let index =
+            self.list.push(if std::mem::needs_drop::<T>() { context::quietly(|| value.clone()) } else { value });
         let narrow = u32::try_from(index).expect("a model has fewer values of one type than states");
         shard.insert_unique(hash, narrow, |&index| self.hasher.hash_one(&self.list[index as usize]));
         if let Some(fingerprints) = &self.fingerprints {
@@ -190,13 +191,11 @@ impl<T: 'static> Values<T> {
     }
 
     /// The name of the type, unless a code says by itself which value it stands for.
-    #[cfg(feature = "cluster")]
     pub(crate) fn interned_type(&self) -> Option<&'static str> {
         (self.primitive.is_none() && size_of::<T>() > 0).then(std::any::type_name::<T>)
     }
 
     /// How many values are in the table.
-    #[cfg(feature = "cluster")]
     pub(super) fn count(&self) -> usize {
         self.list.count()
     }
@@ -223,7 +222,6 @@ pub(super) trait AnyValues: Any + Send + Sync {
     /// Drops the value as the process that owns it would, which releases what it holds.
     fn release(&self, code: i32);
 
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str>;
 
     /// Whether a code is the value itself, and so the same on every run.
@@ -243,7 +241,6 @@ pub(super) trait AnyValues: Any + Send + Sync {
 }
 
 impl<T: Value> AnyValues for Values<T> {
-    #[cfg(feature = "cluster")]
     fn interned_type(&self) -> Option<&'static str> {
         self.interned_type()
     }

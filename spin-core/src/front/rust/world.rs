@@ -10,8 +10,8 @@ use indexmap::IndexSet;
 use spin_lang::ir::{Scope, Width};
 
 use super::context;
-use super::local::Slot;
 use super::heap::Heap;
+use super::local::Slot;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::machine::TypeIndex;
@@ -117,7 +117,7 @@ impl Cell {
     #[inline]
     fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
         if self.scope == Scope::Global {
-            frame.touched.add_resources(access(dependencies::cell(self.offset as usize)));
+            frame.log.add_resources(access(dependencies::cell(self.offset as usize)));
         }
     }
 }

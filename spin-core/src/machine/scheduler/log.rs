@@ -151,6 +151,7 @@ impl Log {
                 pid: (it.pid < CLOCK).then_some(it.pid),
                 position: command.position.clone(),
                 text: command.text.clone(),
+                is_private: it.events.iter().any(|event| matches!(event, Event::Private)),
                 effects: if is_garbled { Vec::new() } else { effects(before, &it.events, &it.after) },
             }
         });

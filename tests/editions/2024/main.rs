@@ -1,0 +1,4 @@
+//! Values are dropped as in edition 2024.
+
+#[path = "../differential.rs"]
+mod differential;

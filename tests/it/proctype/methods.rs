@@ -1,0 +1,82 @@
+//! Methods, borrowed parameters, and state that lacks `Hash`.
+
+use spin_dsl::Value;
+use spin_dsl::prelude::*;
+use spin_dsl::state::{F64, Map, Set};
+
+use super::{outcomes, results};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Register<T: Value> {
+    cell: Shared<T>,
+}
+
+impl<T: Value + std::ops::Add<Output = T>> Register<T> {
+    #[proctype]
+    fn add(&self, amount: T) {
+        let seen = self.cell.get();
+        self.cell.set(seen + amount);
+    }
+
+    #[proctype]
+    async fn add_to(cell: Shared<T>, amount: T) {
+        Self { cell }.add(amount).await;
+    }
+}
+
+#[test]
+fn a_generic_method_is_interleaved_whether_it_is_spawned_or_awaited() {
+    let seen = outcomes(0u8, |model, cell| {
+        _ = (model.spawn(Register { cell }.add(1)), model.spawn(Register::add_to(cell, 2)))
+    });
+    assert_eq!(seen, [1, 2, 3]);
+}
+
+macro_rules! counter {
+    ($name:ident) => {
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        struct $name(u8);
+
+        #[proctype]
+        impl $name {
+            #[proctype]
+            fn count(&mut self, list: &mut Vec<String>, words: &[&'static str], prefix: &str) -> Option<u8> {
+                for word in words {
+                    self.0 += 1;
+                    list.push(format!("{prefix}{word} {self:?}"));
+                }
+                Some(self.0.checked_sub(3)? + 1)
+            }
+        }
+    };
+}
+counter!(Counter);
+
+#[test]
+fn what_a_helper_does_to_a_borrow_stays_also_if_it_returns_early() {
+    #[proctype]
+    async fn run(out: Shared<(Vec<String>, Vec<Option<u8>>)>) {
+        let (mut counter, mut list) = (Counter(1), Vec::new());
+        let first = counter.count(&mut list, &["a"], "-").await;
+        let second = counter.count(&mut list, &["b"], "+").await;
+        *out = (list, vec![first, second]);
+    }
+    assert_eq!(results(run), [(vec!["-a Counter(2)".to_owned(), "+b Counter(3)".to_owned()], vec![None, Some(1)])]);
+}
+
+#[test]
+fn tables_that_were_filled_in_other_orders_are_one_state() {
+    #[proctype]
+    fn insert(table: Shared<(Map<u8, F64>, Set<u8>)>, key: u8) {
+        atomic! {
+            *table.0.entry(key % 2).or_default() += 0.5;
+            table.1.insert(key);
+        }
+    }
+    let mut model = Model::new();
+    let table = model.shared("table", Default::default());
+    (0..4).for_each(|key| _ = model.spawn(insert(table, key)));
+    model.at_end("all are in", move |s| s[table].0 == Map::from([(0, F64(1.0)), (1, F64(1.0))]));
+    let report = model.checker().reduce(false).run();
+    assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 1 << 4));
+}
