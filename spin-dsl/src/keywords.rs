@@ -63,8 +63,7 @@ macro_rules! choose {
 /// step.
 ///
 /// A [`choose!`] may block too, unless its items are an array or a range of literals, so a mutable borrow cannot be kept
-/// across its statement. If it finds no item inside an `if`, `match` or loop that does not otherwise block, the whole
-/// of that statement waits.
+/// across its statement.
 ///
 /// ```
 /// # use spin_dsl::prelude::*;
@@ -133,7 +132,8 @@ macro_rules! select {
 
 /// Starts another process, and gives its [`JoinHandle`](crate::JoinHandle), to await, to abort or to ignore.
 ///
-/// Its arguments become part of the state, so they must be [`Value`](crate::Value)s.
+/// It takes a call of a proctype or an `async move` block. The arguments or what the block captures, and the result,
+/// become part of the state, so they must be [`Value`](crate::Value)s.
 ///
 /// ```
 /// # use spin_dsl::prelude::*;

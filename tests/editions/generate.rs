@@ -103,7 +103,7 @@ impl Generator {
     }
 
     /// A new guard or channel end.
-    fn new(&mut self, is_guard: bool) -> String {
+    fn create(&mut self, is_guard: bool) -> String {
         let index = self.fresh();
         let new = match (is_guard, self.rng.bool()) {
             (true, true) => format!("w.lock({index}).await"),
@@ -121,7 +121,7 @@ impl Generator {
     fn value(&mut self, is_guard: bool) -> String {
         match self.own(is_guard).filter(|_| self.rng.u8(..3) == 0) {
             Some(index) => self.locals.remove(index).name,
-            None => self.new(is_guard),
+            None => self.create(is_guard),
         }
     }
 
@@ -132,7 +132,7 @@ impl Generator {
 
     fn temporary(&mut self) -> String {
         let is_guard = self.rng.bool();
-        self.new(is_guard)
+        self.create(is_guard)
     }
 
     /// An `Option<u8>` that leaves a temporary behind.
@@ -143,11 +143,11 @@ impl Generator {
     /// An expression that is 0.
     fn number(&mut self, depth: usize) -> String {
         match self.rng.u8(..if depth == 0 || self.is_spent() { 4 } else { 9 }) {
-            0 => format!("*{}", self.new(true)),
+            0 => format!("*{}", self.create(true)),
             1 => format!("look(&{})", self.temporary()),
             2 => format!("eat(w, {}, {})", self.fresh(), self.any()),
             3 if self.may_call && self.rng.bool() => {
-                format!("h{}(w, {}, {}).await.unwrap_or(0)", self.seed, self.value(true), self.value(false))
+                format!("h{}(w, {}, {}).await.unwrap_or(0)", { self.seed }, self.value(true), self.value(false))
             }
             3 if self.is_helper => format!("{}?", self.option()),
             3 => format!("w.mark({})", self.fresh()),
@@ -211,7 +211,7 @@ impl Generator {
             3 => format!("let ({2}, _) = ({0}, {1});", self.value(kind), self.any(), self.declare(kind)),
             4 => format!("let {} = &{};", self.name(), self.temporary()),
             5 => match self.own(kind) {
-                Some(index) => format!("{} = {};", self.locals[index].name.clone(), self.new(kind)),
+                Some(index) => format!("{} = {};", self.locals[index].name.clone(), self.create(kind)),
                 None => format!("let _ = {};", self.temporary()),
             },
             6 => format!("drop({});", self.any()),

@@ -109,7 +109,10 @@ impl Values {
         let mut texts = Vec::new();
         for (index, effect) in effects.iter().enumerate() {
             let Effect::Changed { pid, name, value } = effect else {
-                texts.push(effect.to_string());
+                // `let n = choose!(..)` tells its pick once.
+                let text = effect.to_string();
+                let is_told = |it: &&Effect| matches!(it, Effect::Changed { value, .. } if text.strip_prefix("picks ") == Some(value));
+                texts.extend((!effects.iter().any(is_told)).then_some(text));
                 continue;
             };
             let is_same = |later: &&Effect| matches!(later, Effect::Changed { name: other, .. } if other == name);

@@ -39,6 +39,7 @@ pub(super) fn function(
         end_depth: None,
         atomic: false,
         uncut: false,
+        keeper: None,
         names,
         errors,
     };
@@ -65,6 +66,8 @@ pub(super) struct Lowerer<'a> {
     pub(super) atomic: bool,
     /// Whether the statements being lowered must be one edge.
     pub(super) uncut: bool,
+    /// The tag, if any, for the temporaries of the next expression to be emitted.
+    pub(super) keeper: Option<TokenStream>,
     /// How many names the scans have made up.
     names: Cell<usize>,
     pub(super) errors: Vec<Error>,
@@ -167,7 +170,16 @@ impl Lowerer<'_> {
     fn scan(&self, expr: &Expr, is_emitted: bool, is_lazy: bool) -> (Expr, Facts) {
         let Self { private, graph, visible, names, atomic, .. } = self;
         let (mut expr, vars) = (expr.clone(), &graph.vars[..]);
-        let surroundings = Surroundings { private, vars, visible, names, atomic: *atomic, is_emitted, is_lazy };
+        let surroundings = Surroundings {
+            private,
+            vars,
+            visible,
+            names,
+            atomic: *atomic,
+            is_emitted,
+            is_lazy,
+            keeper: self.keeper.as_ref(),
+        };
         let facts = scan::scan(surroundings, &mut expr);
         (expr, facts)
     }
@@ -179,6 +191,7 @@ impl Lowerer<'_> {
     /// `expr` as an edge that has these `needs` will run it, and whether its value may hold a handle.
     pub(super) fn code(&mut self, expr: &Expr, needs: &mut Needs) -> (Expr, bool) {
         let (code, facts) = self.scan(expr, true, self.uncut && matches!(expr, Expr::Closure(_)));
+        self.keeper = None;
         if facts.must_cut && facts.errors.is_empty() {
             let message = "a `select!` or a mark cannot stand here: bind its value with `let` first";
             self.errors.push(Error::new_spanned(expr, message));

@@ -70,6 +70,8 @@ pub(super) struct Surroundings<'a> {
     pub(super) is_emitted: bool,
     /// Whether its closures are called by later statements.
     pub(super) is_lazy: bool,
+    /// The tag that its temporaries are parked under, if they outlive it.
+    pub(super) keeper: Option<&'a TokenStream>,
 }
 
 /// Rewrites `expr` for use in an edge, and tells what it does.
@@ -168,7 +170,7 @@ impl<'a> Scanner<'a> {
     fn place(&mut self, expr: &mut Expr) {
         match self.mention_path(expr) {
             Some(role) => self.facts.volatile |= matches!(role, Role::Shared(_)),
-            None => self.plain(expr),
+            None => self.visit_expr_mut(expr),
         }
     }
 
@@ -228,10 +230,7 @@ impl<'a> Scanner<'a> {
     fn direct_use(&mut self, expr: &mut Expr) {
         let kind = |argument: &&mut Expr| {
             let Self { facts, .. } = self.preview(argument);
-            let is_local = syntax::mentioned(argument.to_token_stream()).iter().any(|it| self.inner.contains(it));
-            let operates = facts.awaits
-                || facts.may_block
-                || facts.calls && (facts.tainted || is_local) && !self.surroundings.atomic;
+            let operates = facts.awaits || facts.may_block || facts.calls && !self.surroundings.atomic;
             let is_lazy = matches!(syntax::bare(argument), Expr::Closure(_));
             (operates && !is_lazy, facts.calls && !is_lazy)
         };
@@ -264,12 +263,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn wait_for(&mut self, it: &mut syn::ExprAwait) -> TokenStream {
-        // A future may borrow what it is called on, so only the calls before it are published.
-        if let Expr::MethodCall(call) = &mut *it.base
-            && matches!(*call.receiver, Expr::MethodCall(_))
-        {
-            self.visit_expr_mut(&mut call.receiver);
-        }
+        // A future may borrow what it is called on, so that is not published.
         self.plain(&mut it.base);
         let (private, keyword, base) = (self.surroundings.private, it.await_token, &it.base);
         let operation = quote_spanned!(base.span()=> #private::Await(#base));
@@ -546,6 +540,11 @@ impl<'a> Scanner<'a> {
                     self.refuse(&it.unsafe_token, "an `unsafe` block is not supported: call a function");
                 }
                 visit_mut::visit_expr_mut(self, expr);
+                // Outside any compound statement, a `?` leaves the same temporaries behind as the whole expression.
+                if let (Expr::Try(it), Some(tag), None) = (expr, self.surroundings.keeper, &self.views) {
+                    let (step, value) = (emit::step(), &it.expr);
+                    *it.expr = Expr::Verbatim(quote_spanned!(value.span()=> #step.tried(#value, #tag)));
+                }
             }
         }
     }

@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         (self.graph.vars[var].depth, self.scopes[depth].has_locals) = (depth, true);
     }
 
-    /// Code for the moment at which an expression has its value. It parks the temporaries that are alive then, until
+    /// Code for the start of a block that has the value of an expression. It parks the temporaries that outlive it until
     /// their scope ends. Unless the expression `is_head` of a branch, they often need not be.
     pub(super) fn keep_temporaries(&mut self, is_head: bool) -> Option<TokenStream> {
         let innermost = |ends: fn(&ScopeKind) -> bool| self.scopes.iter().rposition(|it| ends(&it.kind)).unwrap_or(0);
@@ -61,19 +61,21 @@ impl Lowerer<'_> {
         let matters = |it: &Scope| it.has_locals || matches!(it.kind, ScopeKind::Operand | ScopeKind::Atomic);
         let editions_differ = self.scopes[before_2024 + 1..=since_2024].iter().any(matters);
         let lasts = is_head || self.scopes[since_2024 + 1..].iter().any(matters);
-        let mut park = |depth: usize| {
-            let (var, step) = (self.hidden(self.scopes[depth].end, Role::Owned), emit::step());
+        let mut tag = |depth: usize| {
+            let var = self.hidden(self.scopes[depth].end, Role::Owned);
             self.own(depth, var);
             let tag = self.graph.tag(var);
-            quote!(#step.park_temporaries(#tag);)
+            quote!(::core::option::Option::Some(#tag))
         };
-        let new = lasts.then(|| park(since_2024));
-        if !editions_differ {
-            return new;
+        let mut keeper = lasts.then(|| tag(since_2024));
+        if editions_differ {
+            let (old, new) = (tag(before_2024), keeper.unwrap_or(quote!(::core::option::Option::None)));
+            let is_2024 = emit::is_2024();
+            (keeper, self.graph.asks_edition) = (Some(quote!(if #is_2024 { #new } else { #old })), true);
         }
-        let (old, is_2024) = (park(before_2024), emit::is_2024());
-        self.graph.asks_edition = true;
-        Some(quote!(if !#is_2024 { #old } else { #new }))
+        self.keeper.clone_from(&keeper);
+        let (step, guard) = (emit::step(), emit::ours("_keeps"));
+        keeper.map(|tag| quote!(let #guard = #step.keeps(#tag);))
     }
 
     pub(super) fn open_scope(&mut self, end: Span, kind: ScopeKind) {

@@ -20,6 +20,30 @@ const MAX_ROUNDS: u32 = 1 << 24;
 /// Where a step leads: a node of the route to the next location, or `None` if it is blocked.
 pub type Flow = Option<u32>;
 
+/// What `?` can be applied to.
+#[diagnostic::on_unimplemented(message = "the `?` operator cannot be applied to a `{Self}`")]
+pub trait Fallible {
+    fn has_failed(&self) -> bool;
+}
+
+impl<T> Fallible for Option<T> {
+    fn has_failed(&self) -> bool {
+        self.is_none()
+    }
+}
+
+impl<T, E> Fallible for Result<T, E> {
+    fn has_failed(&self) -> bool {
+        self.is_err()
+    }
+}
+
+impl<B, C> Fallible for std::ops::ControlFlow<B, C> {
+    fn has_failed(&self) -> bool {
+        self.is_break()
+    }
+}
+
 /// The edge that is running.
 pub struct Step<'w> {
     pub(super) world: &'w World,
@@ -119,9 +143,17 @@ impl<'w> Step<'w> {
         Parks(self.edge.instance.tags + tag)
     }
 
-    /// Parks the temporaries that are still alive under `tag`.
-    pub fn park_temporaries(&self, tag: u32) {
-        drop(self.parks(tag));
+    /// [`Self::parks`] for the temporaries that are still alive when the result is dropped.
+    #[inline]
+    pub fn keeps(&self, tag: Option<u32>) -> impl Sized + use<> {
+        tag.map(|tag| self.parks(tag))
+    }
+
+    /// The operand of a `?`. If that returns, the temporaries that are alive are parked under `tag`.
+    #[inline]
+    pub fn tried<T: Fallible>(&self, operand: T, tag: Option<u32>) -> T {
+        drop(self.keeps(tag.filter(|_| operand.has_failed())));
+        operand
     }
 
     /// Drops the old value of a dead local that has just been assigned.
