@@ -168,14 +168,14 @@ fn a_hidden_value_that_a_later_step_needs_is_kept() {
 }
 
 #[test]
-#[ignore = "only an optimised build remembers the steps of Promela, and `.ci/run` makes one"]
-fn a_hidden_value_that_a_claim_assigns_is_cleared_by_remembered_steps_too() {
-    // The claim marks `noted` only late, when the steps of `flip` have long been remembered.
-    let report = check(
+fn a_hidden_value_that_a_claim_assigns_is_cleared_by_cached_steps_too() {
+    // The claim marks `noted` only late, when the steps of `flip` have long been cached.
+    let model = Model::from_promela(
         "hidden byte noted; short n; bit b;
         active proctype count() { end: do :: d_step { n < 3000; n++ } od }
         active proctype flip() { do :: b = !b od }
         never { do :: d_step { n >= 2500; noted = 1 + b } :: n < 2500 :: n == 2999 && b -> break od }",
     );
+    let report = model.unwrap().checker().reduce(false).audit().run();
     assert_eq!(report.assert_violated("never_0").len(), 3000);
 }

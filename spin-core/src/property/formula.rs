@@ -59,7 +59,8 @@ impl Negation {
         Ok(Self { formula, propositions, translation, seen: AtomicU64::new(0) })
     }
 
-    /// Whether the formula is `[] p`, where `p` speaks only of the state. Reading each state from location 0 then decides it.
+    /// Whether the formula is `[] p`, where `p` speaks only of the state. Reading each state from location 0 then
+    /// decides it.
     pub(crate) fn is_invariant(&self, machine: &Machine) -> bool {
         let Formula::Prefix(Prefix::Always, operand) = &self.formula else { return false };
         let is_propositional = operand.fold(|layer| match layer {

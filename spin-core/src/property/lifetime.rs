@@ -1,4 +1,4 @@
-//! Watchers that ask only how long a run lasts. They tell whether assumptions leave a model any run.
+//! Property automata that ask only how long a run lasts. They tell whether assumptions leave a model any run.
 
 use super::reader::Reader;
 use super::{Move, NoMove, PropertyAutomaton};

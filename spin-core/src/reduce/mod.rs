@@ -171,7 +171,7 @@ impl Reduction {
         self.account.used(Technique::Symmetry)
     }
 
-    /// Whether it hides states from closures on an assumption, so that not even a trace counts until that is confirmed.
+    /// True if it relies on read sets of closures that are not confirmed yet. No result may be reported until they are.
     pub(crate) fn assumes_reads(&self) -> bool {
         let independence = self.partial_order.as_ref().map(|(independence, _)| &**independence);
         matches!(independence, Some(Independence::Learnt(Learnt { read_set: Some(_), .. }, _)))

@@ -5,7 +5,7 @@
 //!
 //! - From a stored state, the steps of the smallest stubborn set are taken.
 //! - After each, whatever process is stubborn by itself and has just one step takes it at once, and the states on the way
-//!   are not stored (Nalumasu and Gopalakrishnan, 2002). This is the *merge*, and it is what merges local statements.
+//!   are not stored (Nalumasu and Gopalakrishnan, 2002). This is *statement merging*.
 //!
 //! No process may be put off for ever, so a set is used only if all its steps lower [`DependencyLookup::remaining`].
 //! That makes the successors a function of the state alone, whatever the order of the search, the store or the number

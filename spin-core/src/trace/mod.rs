@@ -175,6 +175,7 @@ impl Trace {
     }
 
     /// Gives it a table that its states do not tell.
+    #[cfg(feature = "smt")]
     pub(crate) fn with_waveform(self, waveform: Arc<Waveform>) -> Self {
         Self { waveform: Some(waveform).into(), ..self }
     }

@@ -107,8 +107,8 @@ impl Product<'_> {
         Ok(notes.steps.swap_remove((0..batch.len()).find(fits).ok_or(NotRepeatable)?))
     }
 
-    /// The variables along `states` of an observer that is left with the memory `last`. Repeats are included. They are rows
-    /// of a waveform, so only modules have them, and a very long run goes without.
+    /// The variables along `states` of an observer that is left with the memory `last`. Repeats are included. They are
+    /// rows of a waveform, so only modules have them, and a very long run goes without.
     fn signals(&self, index: usize, states: &StateList, last: &[u8]) -> Vec<Signal> {
         if self.model.machine.modules().is_none() || states.len() > MAX_SIGNAL {
             return Vec::new();

@@ -120,7 +120,7 @@ impl Simulation {
 
     /// Takes a random step, unless the run stops here.
     ///
-    /// It picks a process and then one of its steps, so that a process with many options gets no more turns. Mishaps
+    /// It picks a process and then one of its steps, so that a process with many options gets no more turns. Faults
     /// count as one process. Where only they are left, stopping is as likely as going on.
     pub fn step_at_random(&mut self) -> Option<&Step> {
         let starters: Vec<_> = self.choices().map(|(menu, entry)| menu.starter(entry)).collect();
@@ -149,7 +149,7 @@ impl Simulation {
     /// If one does not fit the model. The simulation is then as it was.
     pub fn follow(&mut self, trail: &Trail) -> Result<(), Misfit> {
         let mut path = trail.follow(&self.scheduler, Ok)?;
-        let last = path.states.pop().expect("a course has a state");
+        let last = path.states.pop().expect("a path has a state");
         (self.states, self.steps, self.forgotten) = (path.states, path.steps, 0);
         self.arrive((last, path.halt));
         Ok(())

@@ -97,7 +97,7 @@ impl Expander for GuidedExpander<'_> {
     }
 
     fn expand(&mut self, state: &[u8], out: &mut Batch) {
-        let (word, state) = state.split_first_chunk::<WORD>().expect("a state starts with its station");
+        let (word, state) = state.split_first_chunk::<WORD>().expect("a state starts with its index on the path");
         let (guide, at, mut steps) = (self.guided.guide, u64::from_le_bytes(*word) as usize, Batch::default());
         self.inner.expand(state, &mut steps);
         let next = guide.next(at);

@@ -123,8 +123,8 @@ pub struct Precedence {
 }
 
 impl Precedence {
-    /// Whether its edge may be tried, or `None` if neither it nor any later one may. `executable` is one more than the index
-    /// of the latest executable edge before it.
+    /// Whether its edge may be tried, or `None` if neither it nor any later one may. `executable` is one more than the
+    /// index of the latest executable edge before it.
     #[inline(always)]
     pub fn allows(self, executable: u32) -> Option<bool> {
         (executable == 0 || !self.after_escape).then(|| self.yields_from.is_none_or(|from| executable <= from))

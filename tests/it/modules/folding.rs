@@ -93,3 +93,23 @@ fn random_systems_have_the_same_verdicts_and_depths() {
     }
     assert!(smaller > 15 && (5..30).contains(&violated), "{smaller} were folded, and {violated} violated");
 }
+
+/// The steps of a trace this long are told only on demand, by their indices among the folded successors.
+#[test]
+fn the_steps_of_a_long_trace_lead_through_its_states() {
+    let mut model = parsed(
+        "input v: 0..=99; output n: 0..=300 = 0;
+        transition { v > 90 && n < 300 => { next(n) = n + 1 } else => { next(n) = 0 } }",
+    );
+    model.invariant("low", |s| s.int("n") < 300);
+    let report = model.check();
+    let trace = report.assert_violated("low");
+    let effects = trace.steps().iter().flat_map(|step| &step.lines).flat_map(|line| &line.effects);
+    let speeds = effects.filter_map(|effect| match effect {
+        spin_dsl::Effect::Changed { name, value, .. } if name == "v" => value.parse::<i32>().ok(),
+        _ => None,
+    });
+    let values: Vec<_> = trace.states().map(|state| state.int("v")).collect();
+    let changes = values.windows(2).filter(|pair| pair[0] != pair[1]).map(|pair| pair[1]);
+    assert_eq!((trace.len(), Vec::from_iter(speeds)), (300, Vec::from_iter(changes)));
+}

@@ -45,25 +45,19 @@ fn stores_change_nothing() {
     assert!(compared > 80, "only {compared} programs were small enough");
 }
 
-/// Under fairness no step is remembered, since it matters who moves. A search remembers none until it is some way in.
+/// An audited search caches every step from the start, and a plain one of this size none.
 #[test]
-#[ignore = "only an optimised build remembers the steps of Promela, and `.ci/run` makes one"]
-fn remembering_steps_changes_nothing() {
-    let mut compared = 0;
-    for seed in 0..300 {
-        let text = generate::program(seed);
-        let states = explore(&load(&text).checker().max_states(100)).states();
-        if (20..40).contains(&states) && !text.contains("priority") && !text.contains("_last") && compared < 8 {
-            let model = load(&format!("{text}{BALLAST} ltl settles {{ <> [] (a < 200) }}"));
-            let [remembered, afresh] = [Fairness::None, Fairness::Weak].map(|fairness| {
-                let report = model.checker().only(["settles"]).reduce(false).keep_going(true).fairness(fairness).run();
-                (report.verdict(), report.states(), report.statistics().transitions)
-            });
-            assert_eq!(remembered, afresh, "{text}");
-            compared += usize::from(afresh.1 > 10_000);
-        }
+fn the_transition_cache_changes_nothing() {
+    for (seed, fairness) in (0..150).zip([Fairness::None, Fairness::Weak, Fairness::Strong].into_iter().cycle()) {
+        let text = format!("{} ltl settles {{ <> [] (a < 2) }}", generate::program(seed));
+        let model = load(&text);
+        let checker = model.checker().reduce(false).keep_going(true).fairness(fairness).max_states(500);
+        let [cached, fresh] = [checker.clone().audit().run(), checker.run()].map(|report| {
+            let verdicts = Vec::from_iter(report.properties().iter().map(|it| it.verdict()));
+            (verdicts, report.states(), report.statistics().transitions, format!("{:?}", report.unreached()))
+        });
+        assert_eq!(cached, fresh, "{text}");
     }
-    assert_eq!(compared, 8);
 }
 
 /// Gives the number of states.

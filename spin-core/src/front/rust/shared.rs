@@ -121,7 +121,7 @@ impl<T> fmt::Debug for Shared<T> {
 }
 
 impl State {
-    /// Gives a variable another value, so that a [`Monitor`](crate::property::observer::Monitor) can be shown it.
+    /// Gives a variable another value, so that a [`Monitor`](crate::Monitor) can be shown it.
     pub fn set<T: Value>(&mut self, variable: Shared<T>, value: T) {
         let world = self.machine.world();
         let cell = variable.cell(world);

@@ -89,7 +89,7 @@ impl AccessLog {
         self.moves.iter_mut().flat_map(|moves| moves.drain(..))
     }
 
-    /// Notes that the state is reached in a way that cannot be listed, so that the step is not remembered.
+    /// Notes that the state is reached in a way that cannot be listed, so that the step is not cached.
     #[inline]
     pub(crate) fn add_unknown(&self) {
         self.seen.iter().for_each(|seen| seen.borrow_mut().has_unknown = true);

@@ -305,8 +305,8 @@ impl<'a> ProductExpander<'a> {
         let (mut marks, mut kept, mut cut) = (it.marks, false, false);
         if share.is_latest && !batch.findings.is_empty() {
             cut = self.pass_findings(source, it, batch, out);
-            // No label says who could have taken a broken step, so a cycle through here is not known to be fair. A fault of
-            // modules may be ruled out by an assumption, and must then hide no cycle.
+            // No label says who could have taken a broken step, so a cycle through here is not known to be fair. A
+            // fault of modules may be ruled out by an assumption, and must then hide no cycle.
             marks = marks
                 .filter(|_| !batch.has_broken_step() || !self.is_fair() || product.model.machine.modules().is_some());
         }

@@ -56,8 +56,8 @@ pub(crate) struct Product<'a> {
 }
 
 impl<'a> Product<'a> {
-    /// The runs of `model` that stay within `bounds` and keep `assumptions`. An `automaton` comes with the constraints that
-    /// its cycles must be fair to, and does not go together with queries.
+    /// The runs of `model` that stay within `bounds` and keep `assumptions`. An `automaton` comes with the constraints
+    /// that its cycles must be fair to, and does not go together with queries.
     pub(crate) fn new(
         model: &'a Reduced,
         bounds: &'a [Bound],

@@ -1,4 +1,4 @@
-//! What remembered steps do to a state.
+//! What cached steps do to a state.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;

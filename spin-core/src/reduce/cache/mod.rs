@@ -261,7 +261,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         self.changes.apply(&mut self.queue, states, stride, width, out);
     }
 
-    /// Puts the layout of `state` first. Returns false if its steps are not to be remembered.
+    /// Puts the layout of `state` first. Returns false if its steps are not to be cached.
     #[inline(always)]
     fn find_layout(&mut self, state: &[u8]) -> bool {
         self.budget.earn(1);

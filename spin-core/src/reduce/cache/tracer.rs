@@ -10,7 +10,7 @@ use crate::machine::scheduler::groups::Firing;
 use crate::machine::scheduler::turns::PATIENCE;
 use crate::machine::scheduler::{Recorder, Stepper};
 
-/// Steps with more moves than this are not remembered. The scheduler starts to compare whole states at about this many,
+/// Steps with more moves than this are not cached. The scheduler starts to compare whole states at about this many,
 /// so they could depend on bytes that no command reads.
 const MAX_MOVES: usize = 1_000;
 

@@ -23,7 +23,8 @@ use crate::property::ending::{Cycle, Ending, Repetition};
 
 /// A run that can be saved and replayed, and what it is meant to show.
 ///
-/// It comes from [`PropertyReport::trail`](crate::PropertyReport::trail) or [`Simulation::trail`](super::simulation::Simulation::trail).
+/// It comes from [`PropertyReport::trail`](crate::PropertyReport::trail) or
+/// [`Simulation::trail`](super::simulation::Simulation::trail).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Trail {
