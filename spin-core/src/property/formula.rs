@@ -71,7 +71,8 @@ impl Negation {
         });
         let commands = self.visibility().commands;
         let mut parts = machine.program().into_iter().flat_map(|it| commands.iter().flat_map(|&id| it.parts(id)));
-        is_propositional && !parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress))
+        // These depend on the steps of a state. `enabled` does so through a guard that has a `timeout`.
+        is_propositional && !parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress | Expr::Process(..)))
     }
 
     /// Whether it has read a state in which `proposition` is true.

@@ -109,3 +109,13 @@ fn an_antecedent_that_is_never_true_is_named() {
     assert!(!check(ltl!([] <> (n == 1) -> [] <> (n == 2))).is_vacuous());
     assert!(!check(ltl!(|s| leads_to(n(s) == 3 && next(n(s) == 1), n(s) == 2))).is_vacuous());
 }
+
+#[test]
+fn always_sees_that_a_timeout_enables_a_process() {
+    let verdict = |formula: &str| {
+        let text = format!("active proctype p() {{ do :: timeout od }} ltl claim {{ {formula} }}");
+        Model::from_promela(&text).unwrap().check().verdict()
+    };
+    assert_eq!(["[] !enabled(0)", "[] !timeout"].map(verdict), [Verdict::Violated; 2]);
+    assert_eq!(["[] enabled(0)", "[] timeout"].map(verdict), [Verdict::Holds; 2]);
+}
