@@ -59,7 +59,8 @@ impl Negation {
         Ok(Self { formula, propositions, translation, seen: AtomicU64::new(0) })
     }
 
-    /// Whether the formula is `[] p`, where `p` speaks only of the state. Reading each state from location 0 then decides it.
+    /// Whether the formula is `[] p`, where `p` speaks only of the state. Reading each state from location 0 then
+    /// decides it.
     pub(crate) fn is_invariant(&self, machine: &Machine) -> bool {
         let Formula::Prefix(Prefix::Always, operand) = &self.formula else { return false };
         let is_propositional = operand.fold(|layer| match layer {
@@ -70,7 +71,8 @@ impl Negation {
         });
         let commands = self.visibility().commands;
         let mut parts = machine.program().into_iter().flat_map(|it| commands.iter().flat_map(|&id| it.parts(id)));
-        is_propositional && !parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress))
+        // These depend on the steps of a state. `enabled` does so through a guard that has a `timeout`.
+        is_propositional && !parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress | Expr::Process(..)))
     }
 
     /// Whether it has read a state in which `proposition` is true.

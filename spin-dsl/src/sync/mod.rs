@@ -56,7 +56,7 @@ pub use self::mutex::{Lock, Mutex, MutexGuard};
 pub use self::notify::{Listener, Notified, Notify};
 pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use self::semaphore::{AcquireError, Semaphore, SemaphorePermit, TryAcquireError};
-use crate::{Blocking, Model, Operation, Value};
+use crate::{Blocking, Model, Operation, Performing, Value};
 
 impl Model {
     fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
@@ -91,7 +91,7 @@ fn two_steps<P: Value, B: Blocking>(
     wait: impl FnOnce(P) -> B,
 ) -> Steps<impl Future<Output = B::Output>> {
     let caller = std::panic::Location::caller();
-    Steps(async move { crate::Performing::at(caller, wait(spin_core::rust::operation_at(caller, prepare))).await })
+    Steps(async move { Performing::at(caller, wait(spin_core::rust::operation_at(caller, prepare))).await })
 }
 
 /// Any one of `items`, of which there must be some.

@@ -11,7 +11,7 @@ use spin_core::rust::{Handle, Object, Owner, operation};
 use super::arc::CreatedLock;
 use super::lent::{Lent, guard};
 use super::shown_as;
-use crate::{Blocking, Model, Shared, State, Value};
+use crate::{Blocking, Model, Performing, Shared, State, Value};
 
 /// A handle to a lock and the value that it protects. It comes from [`Model::mutex`] or [`Mutex::new`].
 ///

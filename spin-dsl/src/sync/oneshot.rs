@@ -7,7 +7,7 @@ use spin_core::rust::operation;
 use super::mpsc::{self, SendError};
 use super::queue::{self, End, Ends, Queue};
 use super::shown_as;
-use crate::{Blocking, Model, Operation, Value};
+use crate::{Blocking, Model, Operation, Performing, Value};
 
 impl Model {
     /// Adds a channel for one message.

@@ -46,22 +46,24 @@ pub trait Operation<T>: Blocking<Output = T> + IntoFuture<Output = T> {}
 
 impl<T, B: Blocking<Output = T> + IntoFuture<Output = T>> Operation<T> for B {}
 
-/// Lets any function await the [`Blocking`] type.
+/// Lets any function await the [`Blocking`] type. That trait and [`Performing`] must be in scope.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! awaitable {
     ($([$($generics:tt)*] $ty:ty),*) => {$(
         impl<$($generics)*> ::core::future::IntoFuture for $ty {
-            type Output = <Self as $crate::rust::Blocking>::Output;
-            type IntoFuture = $crate::rust::Performing<Self>;
+            type Output = <Self as Blocking>::Output;
+            type IntoFuture = Performing<Self>;
 
             #[track_caller]
             fn into_future(self) -> Self::IntoFuture {
-                $crate::rust::Blocking::perform(self)
+                Blocking::perform(self)
             }
         }
     )*};
 }
+
+pub(super) use awaitable;
 
 /// The future of a [`Blocking`] operation.
 #[must_use = "nothing happens until this is awaited"]

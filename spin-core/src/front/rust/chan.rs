@@ -6,6 +6,7 @@ use std::ops::Index;
 
 use spin_lang::ir::ChannelQuery;
 
+use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
 use super::network::Conduit;
 use super::operation::operation;
@@ -283,4 +284,4 @@ impl<T: Value> Blocking for ReceiveOrClosed<T> {
     }
 }
 
-crate::awaitable!([T: Value] Send<T>, [T: Value] Receive<T>, [T: Value] ReceiveOrClosed<T>);
+awaitable!([T: Value] Send<T>, [T: Value] Receive<T>, [T: Value] ReceiveOrClosed<T>);

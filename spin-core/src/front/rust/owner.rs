@@ -90,6 +90,11 @@ impl fmt::Debug for Owners {
     }
 }
 
+/// Whether clones are being renamed.
+pub(super) fn is_renaming() -> bool {
+    RENAMING.is_set()
+}
+
 /// A new pid for each pid.
 #[derive(Clone)]
 pub(super) struct Renaming {

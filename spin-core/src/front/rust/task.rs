@@ -7,6 +7,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+use super::blocking::{Performing, awaitable};
 use super::context::with;
 use super::operation::{self, Phase, operation};
 use super::resource::Cloning;
@@ -98,7 +99,7 @@ impl<T: Value> JoinHandle<T> {
     }
 }
 
-crate::awaitable!([T: Value] JoinHandle<T>);
+awaitable!([T: Value] JoinHandle<T>);
 
 impl<T: Value> Blocking for JoinHandle<T> {
     type Output = Result<T, Aborted>;

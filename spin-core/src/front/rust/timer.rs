@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::panic::Location;
 
 use super::assembly::Assembly;
+use super::blocking::{Performing, awaitable};
 use super::world::Cell;
 use super::{Blocking, Shared, context, operation};
 use crate::machine::frame::Outcome;
@@ -88,7 +89,7 @@ impl Blocking for Expired {
     }
 }
 
-crate::awaitable!([] Expired);
+awaitable!([] Expired);
 
 impl State {
     /// The names of the timers that are due.

@@ -89,8 +89,9 @@ impl<T: Value> Values<T> {
             watchdog::count_interned();
         }
         // Which of several equal values comes first is a race, and their clones have less history, as of a capacity.
-        let index =
-            self.list.push(if std::mem::needs_drop::<T>() { context::quietly(|| value.clone()) } else { value });
+        // One that is being renamed is a clone already, and must not be renamed twice.
+        let has_history = std::mem::needs_drop::<T>() && !super::owner::is_renaming();
+        let index = self.list.push(if has_history { context::quietly(|| value.clone()) } else { value });
         let narrow = u32::try_from(index).expect("a model has fewer values of one type than states");
         shard.insert_unique(hash, narrow, |&index| self.hasher.hash_one(&self.list[index as usize]));
         if let Some(fingerprints) = &self.fingerprints {
