@@ -25,8 +25,8 @@ async fn wrong_local(numbers: Chan<u8>) {
 }
 
 #[proctype]
-async fn real_future() {
-    std::future::ready(()).await;
+async fn no_future() {
+    1u8.await;
 }
 
 fn main() {}

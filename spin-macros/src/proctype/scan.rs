@@ -461,7 +461,7 @@ impl<'a> Scanner<'a> {
         };
         for argument in &mut arguments.exprs {
             match argument {
-                Expr::Lit(literal) => drop(self.tokens(literal.to_token_stream())),
+                Expr::Lit(literal) => self.tokens(literal.to_token_stream()),
                 Expr::Assign(named) => self.place(&mut named.right),
                 _ if syntax::name(mac) == "vec" => self.visit_expr_mut(argument),
                 _ => self.place(argument),

@@ -108,7 +108,7 @@ fn temporaries_last_through_a_match_but_not_an_if() {
         if *lock.lock().await == 0 {
             note(log, lock).await;
         }
-        if let Some(_) = lock.try_lock() {
+        if let Some(true) = lock.try_lock().as_ref().map(|guard| **guard == 0) {
             note(log, lock).await;
         }
         note(log, lock).await;

@@ -3,6 +3,7 @@
 use spin_dsl::Value;
 use spin_dsl::prelude::*;
 use spin_dsl::state::{F64, Map, Set};
+use spin_dsl::sync::{Mutex, mpsc};
 
 use super::{outcomes, results};
 
@@ -79,4 +80,32 @@ fn tables_that_were_filled_in_other_orders_are_one_state() {
     model.at_end("all are in", move |s| s[table].0 == Map::from([(0, F64(1.0)), (1, F64(1.0))]));
     let report = model.checker().reduce(false).run();
     assert_eq!((report.verdict(), report.states()), (Verdict::Holds, 1 << 4));
+}
+
+#[test]
+fn partial_moves_mutable_borrows_closures_and_async_blocks_span_statements() {
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    struct Job {
+        name: String,
+        reply: mpsc::Sender<u8>,
+    }
+    #[proctype]
+    async fn run(out: Shared<u8>, table: Mutex<Map<u8, u8>>) {
+        let (reply, answers) = mpsc::channel(1);
+        let job = Job { name: "ab".to_owned(), reply };
+        let name = job.name;
+        job.reply.send(1).await.unwrap();
+        let mut guard = table.lock().await;
+        let entry = guard.entry(0).or_default();
+        *entry += answers.recv().await.unwrap();
+        drop(guard);
+        let longer = |n: u8| n + name.len() as u8;
+        let stored = async { table.lock().await[&0] };
+        *out = longer(stored.await);
+    }
+    let seen = outcomes(0, |model, out| {
+        let table = model.mutex("table", Map::new());
+        model.spawn(run(out, table));
+    });
+    assert_eq!(seen, [3]);
 }

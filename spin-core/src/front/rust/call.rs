@@ -97,7 +97,10 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
                 resource::publish_guards(&arguments);
                 let mut codes = Vec::new();
                 context::quietly(|| {
-                    context::try_world(|world| Some(arguments.encode(world, &mut |it| codes.push(it))))
+                    context::try_world(|world| {
+                        arguments.encode(world, &mut |it| codes.push(it));
+                        Some(())
+                    })
                 });
                 with(|it| {
                     (it.arguments, it.log.rests_at, it.phase) = (codes, it.points, Phase::Left(Outcome::Calls(call)))
