@@ -362,7 +362,8 @@ impl Lowerer<'_> {
                 self.errors.push(Error::new_spanned(closure, message));
             }
         }
-        let (items, tainted) = self.code(&items, &mut needs);
+        let (mut items, tainted) = self.code(&items, &mut needs);
+        self.use_sites().add_to_loop(&mut items);
         let (each, bindings) = (self.graph.loops, self.variables(pat, Role::Probed, tainted));
         self.graph.loops += 1;
         let owner = self.temporary(expr.span());

@@ -15,6 +15,7 @@ use super::control::Target;
 use super::graph::{
     Arm, Citation, Code, Edge, Exit, Graph, Marks, Needs, Node, NodeId, Passage, Place, Role, Var, VarId,
 };
+use super::outside::UseSites;
 use super::scan::{Facts, Surroundings};
 use super::{scan, syntax, taint};
 
@@ -272,7 +273,11 @@ impl Lowerer<'_> {
         needs.spawners.extend(facts.spawners);
         self.graph.keywords.extend(facts.keywords);
         self.errors.extend(facts.errors);
-        (code, facts.tainted)
+        (self.use_sites().add_to(code), facts.tainted)
+    }
+
+    pub(super) fn use_sites(&mut self) -> UseSites<'_> {
+        UseSites::new(self.private, self.visible.iter().map(|&var| &self.graph.vars[var]), &mut self.graph.items)
     }
 
     /// Adds a step that runs `statement`, which declares `binds`. In an `atomic!` it joins the step before it if it can.

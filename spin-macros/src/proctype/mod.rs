@@ -22,7 +22,6 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, FnArg, GenericParam, Ident, ItemFn, Pat, PatType, ReturnType, Signature, Type, parse_quote};
 
-use self::outside::Mentions;
 use crate::text::Rebuilt;
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -96,7 +95,7 @@ fn parameters(signature: &mut Signature) -> syn::Result<Vec<PatType>> {
 }
 
 fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream, build: &TokenStream) -> TokenStream {
-    let ItemFn { attrs, vis, sig: Signature { ident, generics, output, .. }, block } = function;
+    let ItemFn { attrs, vis, sig: Signature { ident, generics, output, .. }, .. } = function;
     let name_of = |(index, parameter): (usize, &PatType)| match &*parameter.pat {
         Pat::Ident(binding) => binding.ident.clone(),
         _ => Ident::new(&format!("argument{index}"), Span::mixed_site()),
@@ -131,16 +130,11 @@ fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream,
     });
     let (declared, applied, bounds) = generics.split_for_impl();
     let (name, body) = (ident.to_string(), emit::body());
-    let (mentions, inspection) = (Mentions::of(quote!(#block)), outside::inspection());
-    let inspect_argument = |((name, value), parameter): ((&Ident, &Ident), &PatType)| {
+    let inspection = Ident::new("__inspection", Span::mixed_site());
+    let inspect_arguments = names.iter().zip(&hidden).zip(parameters).map(|((name, value), parameter)| {
         let (text, line) = (name.to_string(), parameter.span().start().line as u32);
-        // The body sees through a `Shared`, and this does not.
-        let uses = taint::argument_of("Shared", &parameter.ty).is_none().then(|| mentions.of_parameter(name, value));
-        quote!(#inspection.argument(#text, #line, #value, (&#private::Probe::of(#value)).shown(#value)); #uses)
-    };
-    let inspect_arguments = names.iter().zip(&hidden).zip(parameters).map(inspect_argument);
-    let inspect_items = Some(mentions.of_items(&names, private)).filter(|items| !items.is_empty());
-    let inspect_items = inspect_items.map(|items| quote!(#body.inspect(#name, |#inspection| { #items });));
+        quote!(#inspection.argument(#text, #line, #value, (&#private::Probe::of(#value)).__spin_shown(#value));)
+    });
     let associated = quote_spanned!(function.sig.inputs.span()=> type Arguments = #arguments;);
     quote! {
         #(#attrs)*
@@ -155,7 +149,6 @@ fn constructor(function: &ItemFn, parameters: &[PatType], private: &TokenStream,
                 #associated
                 const NAME: &'static ::core::primitive::str = #name;
                 fn build(#body: &mut #private::Body<'_>) {
-                    #inspect_items
                     #build
                 }
                 fn inspect(#pattern: &Self::Arguments, #inspection: &mut #private::Inspection) {

@@ -1,251 +1,295 @@
-//! Finds what a function has from outside, so that the run time can refuse state that the checker cannot see.
+//! Shows the run time what a step uses, so that it can refuse state that the checker cannot see.
 //!
-//! The macro knows no types, so it only lists the statics, the fields of arguments and the clocks that the body names.
-//! It reads tokens, since those within other macros count too. What it lists must compile outside the body, so it leaves
-//! out any name that the body may bind itself.
+//! The macro knows no types. So each call gets a `UseSite` for its receiver and for the places among its arguments, right
+//! where it stands. The compiler then resolves names, shadowing and `cfg` for them as it does for the call.
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Delimiter, Ident, Spacing, Span, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, ExprPath, Item, Macro, Pat, Stmt, Token};
 
-/// The `Inspection` that is shown these things.
-pub(super) fn inspection() -> Ident {
-    Ident::new("__inspection", Span::mixed_site())
+use super::graph::{Citation, Role, Var};
+use super::{emit, syntax, taint};
+use crate::text::Rebuilt;
+
+/// Functions with these in their path may read a clock, be random or start a thread. Their types tell whether they do.
+const SUSPECTS: [&str; 9] = ["elapsed", "fastrand", "now", "now_utc", "rand", "random", "rng", "spawn", "thread_rng"];
+
+/// Adds the sites to the code of one step.
+pub(super) struct UseSites<'a> {
+    private: &'a TokenStream,
+    locals: BTreeSet<String>,
+    parameters: BTreeSet<String>,
+    /// What `build` starts with. The statics are inspected there too, so that their values can be watched.
+    items: &'a mut Vec<Item>,
+    /// Whether a name here may mean something else there, or nothing.
+    is_nested: bool,
+    /// Whether this is the argument of a macro that may match or print its tokens, and so is changed as little as can be.
+    in_macro: bool,
+    count: usize,
 }
 
-/// One place at which a body starts an expression, or something else, with a name.
-struct Mention {
-    path: Vec<Ident>,
-    fields: Vec<TokenTree>,
-    usage: Usage,
-}
-
-#[derive(PartialEq)]
-enum Usage {
-    Method(String),
-    /// A call of the path itself, with no arguments if this is true.
-    Call(bool),
-    /// It is surely a value, and is borrowed or looped over.
-    Value,
-    /// It is declared or imported, as a `static` that can change if this is true.
-    Item(bool),
-    /// Anything else, which may be a pattern that binds it.
-    Unknown,
-}
-
-pub(super) struct Mentions {
-    list: Vec<Mention>,
-    has_glob: bool,
-}
-
-impl Mentions {
-    pub(super) fn of(body: TokenStream) -> Self {
-        let mut mentions = Self { list: Vec::new(), has_glob: false };
-        mentions.scan(body, false, false);
-        mentions
+impl<'a> UseSites<'a> {
+    pub(super) fn new<'v>(
+        private: &'a TokenStream,
+        visible: impl Iterator<Item = &'v Var> + Clone,
+        items: &'a mut Vec<Item>,
+    ) -> Self {
+        let name = |var: &Var| var.ident.to_string();
+        let parameters = visible.clone().filter(|var| matches!(var.role, Role::Parameter(_))).map(name).collect();
+        let locals = visible.map(name).collect();
+        Self { private, locals, parameters, items, is_nested: false, in_macro: false, count: 0 }
     }
 
-    /// Shows an inspection how the parameter `name` is used, which is at hand as `value`.
-    pub(super) fn of_parameter(&self, name: &Ident, value: &Ident) -> TokenStream {
-        let (mut calls, mut known) = (TokenStream::new(), BTreeSet::new());
-        for mention in self.list.iter().filter(|it| matches!(&it.path[..], [only] if only == name)) {
-            let may_bind = mention.usage == Usage::Unknown && mention.fields.is_empty();
-            if may_bind || matches!(mention.usage, Usage::Method(_) | Usage::Value) {
-                calls.extend(mention.call(&quote!((*#value)), &mut known));
-            }
-            if may_bind || matches!(mention.usage, Usage::Item(_)) {
-                break;
-            }
-        }
-        calls
+    pub(super) fn add_to(mut self, mut code: Expr) -> Expr {
+        self.is_nested = taint::identifiers(code.to_token_stream()).iter().any(|word| word == "cfg");
+        self.visit_expr_mut(&mut code);
+        code
     }
 
-    /// Shows an inspection the statics, clocks and the like, none of which is among the `parameters`.
-    pub(super) fn of_items(&self, parameters: &[Ident], private: &TokenStream) -> TokenStream {
-        let may_bind = |it: &&Mention| it.path.len() == 1 && it.fields.is_empty() && !it.is_value();
-        let bound: BTreeSet<_> = self.list.iter().filter(may_bind).map(|it| &it.path[0]).chain(parameters).collect();
-        let is_item =
-            |name: &Ident| self.list.iter().any(|it| matches!(it.usage, Usage::Item(_)) && it.path[0] == *name);
-        let (inspection, mut calls, mut known) = (inspection(), TokenStream::new(), BTreeSet::new());
-        for mention @ Mention { path, usage, .. } in &self.list {
-            let (words, line) = (Vec::from_iter(path.iter().map(Ident::to_string)), mention.line());
-            let (name, written) = (words.join("::"), quote!(#(#path)::*));
-            let spelt = |kind: TokenStream| quote!(#inspection.spelling(#name, #line, #private::Outside::#kind););
-            calls.extend(match (&Vec::from_iter(words.iter().map(String::as_str))[..], usage) {
-                (_, Usage::Item(true)) | (["thread_local"] | ["std", "thread_local"], _) => spelt(quote!(Static)),
-                ([.., "Instant" | "SystemTime" | "Utc" | "Local", "now"], Usage::Call(true)) => {
-                    match self.has_glob || is_item(&path[0]) {
-                        true => spelt(quote!(Clock)),
-                        false => quote!(#inspection.clock(#name, #line, #written);),
-                    }
-                }
-                (["rand", "rng" | "thread_rng"], Usage::Call(_)) => spelt(quote!(Random)),
-                (["rand", function], _) if function.starts_with("random") => spelt(quote!(Random)),
-                (["fastrand", function], Usage::Call(_)) if !is_capitalised(function) => spelt(quote!(Random)),
-                ([.., "thread" | "tokio", "spawn"] | ["tokio", "task", "spawn"], Usage::Call(_)) => {
-                    spelt(quote!(Thread))
-                }
-                ([modules @ .., last], _)
-                    if mention.is_value()
-                        && is_constant_case(last)
-                        && !modules.iter().any(|it| is_capitalised(it))
-                        && !(self.has_glob || is_item(&path[0]) || path.len() == 1 && bound.contains(&path[0])) =>
-                {
-                    let value = Ident::new("__value", Span::mixed_site());
-                    let Some(call) = mention.call(&quote!((*#value)), &mut known) else { continue };
-                    quote! {
-                        let #value = &#written;
-                        #inspection.value(#name, #line, #value, (&#private::Probe::of(#value)).shown(#value));
-                        #call
-                    }
-                }
-                _ => continue,
-            });
-        }
-        calls
+    /// Adds those for looping over `items`.
+    pub(super) fn add_to_loop(&mut self, items: &mut Expr) {
+        let sites = self.places_in(items);
+        self.put_before(items, sites);
     }
 
-    /// `is_call` says that the tokens are the arguments of a call, and `is_use` that they are part of a `use`.
-    fn scan(&mut self, tokens: TokenStream, is_call: bool, mut is_use: bool) {
-        let (tokens, mut at) = (Vec::from_iter(tokens), 0);
-        while let Some(token) = tokens.get(at) {
-            let (before, rest) = tokens.split_at(at);
-            at += 1;
-            match token {
-                TokenTree::Group(group) => {
-                    let is_function = matches!(before.last(), Some(TokenTree::Ident(it)) if is_function_name(it));
-                    self.scan(group.stream(), is_function && group.delimiter() == Delimiter::Parenthesis, is_use);
+    fn put_before(&self, expr: &mut Expr, sites: TokenStream) {
+        if !sites.is_empty() {
+            let attributes = match expr {
+                Expr::Call(syn::ExprCall { attrs, .. }) | Expr::MethodCall(syn::ExprMethodCall { attrs, .. }) => {
+                    std::mem::take(attrs)
                 }
-                TokenTree::Punct(punct) => {
-                    self.has_glob |= is_use && punct.as_char() == '*';
-                    is_use &= punct.as_char() != ';';
-                }
-                TokenTree::Ident(ident) if is_use => {
-                    self.list.push(Mention {
-                        path: vec![ident.clone()],
-                        fields: Vec::new(),
-                        usage: Usage::Item(false),
-                    });
-                }
-                TokenTree::Ident(ident) if ident == "use" => is_use = true,
-                TokenTree::Ident(_) if !continues_name(before) => self.list.push(Mention::at(before, rest, is_call)),
-                TokenTree::Ident(_) | TokenTree::Literal(_) => {}
-            }
+                _ => Vec::new(),
+            };
+            let ty = self.site_type(expr);
+            *expr = Expr::Verbatim(quote_spanned!(glue(expr)=> #(#attributes)* #ty::after({ #sites }, #expr)));
         }
+    }
+
+    /// Errors about a call cite its first token, so the path that goes in front of `expr` lies where that does.
+    fn site_type(&self, expr: &Expr) -> TokenStream {
+        let (private, span) = (self.private, expr.span());
+        let locate = |mut token: TokenTree| (token.set_span(token.span().located_at(span)), token).1;
+        quote!(#private::UseSite).into_iter().map(locate).collect()
+    }
+
+    fn site(&mut self, used: &Expr, method: &str, is_outside: bool) -> TokenStream {
+        let (private, cited) = (self.private, syntax::cite(used));
+        let (name, line) = (cited.text, cited.line);
+        self.count += 1;
+        quote!({
+            static SITE: #private::UseSite = #private::UseSite::new(#name, ::core::file!(), #line, #method, #is_outside);
+            &SITE
+        })
+    }
+
+    /// The sites of the places that `argument` hands over, whole or borrowed.
+    fn places_in(&mut self, argument: &Expr) -> TokenStream {
+        match syntax::bare(argument) {
+            // An attribute may be a `cfg` that takes it away.
+            _ if !syntax::leading_attributes(argument).is_empty() => TokenStream::new(),
+            Expr::Reference(borrow) => match &*borrow.expr {
+                Expr::Path(path) if is_constant(path) => self.place(&borrow.expr, "").unwrap_or_default(),
+                borrowed => self.places_in(borrowed),
+            },
+            Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+                elems.iter().map(|element| self.places_in(element)).collect()
+            }
+            // It may be a generic function, which has no type by itself.
+            Expr::Path(path) if self.in_macro || !is_constant(path) && !self.is_in(&self.locals, path) => TokenStream::new(),
+            place => self.place(place, "").unwrap_or_default(),
+        }
+    }
+
+    fn is_in(&self, names: &BTreeSet<String>, path: &ExprPath) -> bool {
+        path.path.get_ident().is_some_and(|name| names.contains(&name.to_string()))
+    }
+
+    /// The site of a `place` that starts with a variable, a static or a constant. It is never evaluated.
+    fn place(&mut self, place: &Expr, method: &str) -> Option<TokenStream> {
+        let (private, mut copy) = (self.private, place.clone());
+        let root = root(&mut copy);
+        let Expr::Path(path) = root.clone() else { return None };
+        let is_whole = matches!(syntax::bare(place), Expr::Path(_));
+        let is_outside = !is_whole || is_constant(&path) || self.is_in(&self.parameters, &path);
+        if is_constant(&path) {
+            self.inspect(&path);
+            *root = Expr::Verbatim(quote!((*&#path)));
+        } else if is_capitalised(path.path.get_ident()?) || self.in_macro && is_whole {
+            return None;
+        }
+        let (site, ty) = (self.site(place, method, is_outside), Ident::new("ty", Span::mixed_site()));
+        Some(quote! {
+            let #ty = ::core::marker::PhantomData;
+            if false { #private::UseSite::infer(#ty, &raw const #copy) }
+            #private::UseSite::place(#site, #ty);
+        })
+    }
+
+    /// Gives a site to a `receiver` that is the result of a call, or a field of one. `written` is how the user has it.
+    fn result(&mut self, receiver: &mut Expr, written: &Expr, method: &str) {
+        let (mut part, value) = (receiver.clone(), Ident::new("value", Span::mixed_site()));
+        let is_call = matches!(root(&mut written.clone()), Expr::Call(_) | Expr::MethodCall(_));
+        *root(&mut part) = Expr::Verbatim(quote!((*#value)));
+        // The closure would capture an index.
+        if is_call && !self.in_macro && !part.to_token_stream().to_string().contains('[') {
+            let (site, call) = (self.site(written, method, false), root(receiver));
+            let ty = self.site_type(call);
+            *call = Expr::Verbatim(quote_spanned!(glue(call)=> #ty::value(#site, #call, |#value| &raw const #part)));
+        }
+    }
+
+    fn inspect(&mut self, path: &ExprPath) {
+        if !self.is_nested && !self.is_in(&self.locals, path) {
+            let (private, body, Citation { line, text }) = (self.private, emit::body(), syntax::cite(path));
+            self.items.push(Item::Verbatim(quote! {
+                #body.inspect(<Self as #private::Definition>::NAME, |inspection| {
+                    inspection.value(#text, #line, &#path, (&#private::Probe::of(&#path)).__spin_shown(&#path));
+                });
+            }));
+        }
+    }
+
+    fn is_suspect(&self, function: &ExprPath) -> bool {
+        let words = || function.path.segments.iter().map(|segment| &segment.ident);
+        words().any(|word| SUSPECTS.iter().any(|suspect| word == suspect))
+            && words().next_back().is_some_and(|last| !is_capitalised(last))
+            && !self.is_in(&self.locals, function)
     }
 }
 
-impl Mention {
-    /// The mention that `rest` starts with.
-    fn at(before: &[TokenTree], mut rest: &[TokenTree], is_argument: bool) -> Self {
-        let (mut path, mut fields) = (Vec::new(), Vec::new());
-        while let [TokenTree::Ident(segment), after @ ..] = rest {
-            path.push(segment.clone());
-            rest = after;
-            let [first, second, after @ ..] = rest else { break };
-            if !is(first, ":") || !is(second, ":") || !matches!(after, [TokenTree::Ident(_), ..]) {
-                break;
+impl VisitMut for UseSites<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let mut sites = TokenStream::new();
+        match expr {
+            Expr::Verbatim(tokens) => {
+                if let Ok(parsed) = syn::parse2(tokens.clone()) {
+                    *expr = parsed;
+                    return self.visit_expr_mut(expr);
+                }
             }
-            rest = after;
+            Expr::Path(function) if !self.in_macro && self.is_suspect(function) => {
+                let last = function.path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default();
+                let (site, ty) = (self.site(expr, &last, false), self.site_type(expr));
+                *expr = Expr::Verbatim(quote_spanned!(glue(expr)=> #ty::function(#site, #expr)));
+                return;
+            }
+            Expr::MethodCall(call) => {
+                let (method, written) = (call.method.to_string(), call.receiver.clone());
+                sites.extend(self.place(&written, &method));
+                sites.extend(call.args.iter().map(|it| self.places_in(it)));
+                visit_mut::visit_expr_method_call_mut(self, call);
+                self.result(&mut call.receiver, &written, &method);
+                return self.put_before(expr, sites);
+            }
+            // A constructor uses nothing, may be a pattern in a macro, and keeps alive the temporaries that it borrows.
+            Expr::Call(call) if !matches!(&*call.func, Expr::Path(it) if is_capitalised(last(it))) => {
+                sites.extend(call.args.iter().map(|it| self.places_in(it)));
+            }
+            Expr::ForLoop(it) => {
+                visit_mut::visit_expr_for_loop_mut(self, it);
+                return self.add_to_loop(&mut it.expr);
+            }
+            // These are evaluated by the compiler.
+            Expr::Const(_) => return,
+            Expr::Repeat(it) => return self.visit_expr_mut(&mut it.expr),
+            _ => {}
         }
-        let usage = loop {
-            match rest {
-                [dot, TokenTree::Ident(method), next, ..] if is(dot, ".") && (is(next, "(") || is(next, ":")) => {
-                    break Usage::Method(method.to_string());
+        visit_mut::visit_expr_mut(self, expr);
+        self.put_before(expr, sites);
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut Macro) {
+        let (outer, count, written) = ((self.is_nested, self.in_macro), self.count, mac.tokens.clone());
+        if !syntax::is_transparent(mac) && !syntax::is_standard(mac, &["matches"]) {
+            (self.is_nested, self.in_macro) = (true, true);
+        }
+        let mut arguments = 0;
+        // Whatever parses as an expression is taken for one.
+        let rewrite = |input: ParseStream<'_>| {
+            let mut tokens = TokenStream::new();
+            while !input.is_empty() {
+                if input.fork().parse::<Expr>().is_ok() {
+                    let mut argument = input.parse()?;
+                    self.visit_expr_mut(&mut argument);
+                    argument.to_tokens(&mut tokens);
+                    arguments += 1;
+                } else {
+                    tokens.extend([input.parse::<TokenTree>()?]);
                 }
-                [dot, field, after @ ..] if is(dot, ".") && is_field(field) => {
-                    (_, rest) = (fields.push(field.clone()), after)
-                }
-                [next, ..] if is(next, "[") => break Usage::Method("index".to_owned()),
-                [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis && fields.is_empty() => {
-                    break Usage::Call(group.stream().is_empty());
-                }
-                _ => break Usage::of_plain(before, rest, is_argument),
             }
+            Ok(tokens)
         };
-        Self { path, fields, usage }
-    }
-
-    fn is_value(&self) -> bool {
-        matches!(self.usage, Usage::Method(_) | Usage::Value)
-    }
-
-    fn line(&self) -> u32 {
-        self.path[0].span().start().line as u32
-    }
-
-    /// Shows an inspection this use of `root`, unless one like it is `known`.
-    fn call(&self, root: &TokenStream, known: &mut BTreeSet<(String, String)>) -> Option<TokenStream> {
-        let Self { path, fields, usage } = self;
-        let name: String = quote!(#(#path)::* #(.#fields)*).to_string().split_whitespace().collect();
-        let method = if let Usage::Method(method) = usage { method.as_str() } else { "" };
-        let (inspection, line) = (inspection(), self.line());
-        let call = quote!(#inspection.call(#name, #line, #method, || &raw const #root #(.#fields)*););
-        known.insert((name, method.to_owned())).then_some(call)
-    }
-}
-
-impl Usage {
-    /// That of a name or a field that is neither called nor indexed, given the tokens around it.
-    fn of_plain(before: &[TokenTree], after: &[TokenTree], is_argument: bool) -> Self {
-        let ends = after.first().is_none_or(|next| [",", ";", "{"].iter().any(|end| is(next, end)));
-        let is_mutable = |word: &str| word.starts_with("Atomic") || ["Mutex", "RwLock", "OnceLock"].contains(&word);
-        match before {
-            [.., last] if is(last, "static") || is(last, "ref") => Self::Item(
-                after.iter().take_while(|it| !is(it, "=")).any(|it| is_mutable(&it.to_string())) && is(last, "static"),
-            ),
-            [.., last] if ["const", "enum", "fn", "mod", "struct", "type"].iter().any(|it| is(last, it)) => {
-                Self::Item(false)
-            }
-            [.., last] if ends && is(last, "in") => Self::Value,
-            [.., first, borrow] if ends && is(borrow, "&") && (is(first, "in") || is(first, "=")) => Self::Value,
-            [.., comma, borrow] if ends && is_argument && is(borrow, "&") && is(comma, ",") => Self::Value,
-            [borrow] if ends && is_argument && is(borrow, "&") => Self::Value,
-            _ => Self::Unknown,
+        let rewritten = rewrite.parse2(written.clone());
+        (self.is_nested, self.in_macro) = outer;
+        let (Ok(tokens), true) = (rewritten, self.count > count && syntax::name(mac) != "stringify") else { return };
+        mac.tokens = tokens;
+        if arguments == 1 && syntax::is_standard(mac, &["assert", "debug_assert"]) {
+            let condition = Rebuilt::new(written).text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let comma = (!condition.ends_with(',')).then(<Token![,]>::default);
+            let message = format!("assertion failed: {}", condition.trim_end_matches(','));
+            mac.tokens.extend(quote!(#comma "{}", #message));
         }
     }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let may_declare = |statement: &Stmt| match statement {
+            Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
+                !syntax::is_transparent(mac)
+            }
+            statement => matches!(statement, Stmt::Item(_)),
+        };
+        let outer = self.is_nested;
+        self.is_nested |= block.stmts.iter().any(may_declare);
+        visit_mut::visit_block_mut(self, block);
+        self.is_nested = outer;
+    }
+
+    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        self.locals.extend(syntax::bindings(pattern).iter().map(|binding| binding.ident.to_string()));
+    }
+
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 }
 
-/// Whether `token` is that word or mark, or is a group that opens with it.
-fn is(token: &TokenTree, text: &str) -> bool {
-    match token {
-        TokenTree::Ident(ident) => ident == text,
-        TokenTree::Punct(punct) => text.starts_with(punct.as_char()),
-        TokenTree::Group(group) => match group.delimiter() {
-            Delimiter::Parenthesis => text == "(",
-            Delimiter::Bracket => text == "[",
-            Delimiter::Brace => text == "{",
-            Delimiter::None => false,
-        },
-        TokenTree::Literal(_) => false,
+/// The span of our code around `expr`.
+fn glue(expr: &Expr) -> Span {
+    expr.span().resolved_at(Span::mixed_site())
+}
+
+/// What a place is a part of.
+fn root(place: &mut Expr) -> &mut Expr {
+    match place {
+        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_) | syn::UnOp::Not(_), .. }) => place,
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. })
+        | Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. }) => root(inner),
+        _ => place,
     }
 }
 
-/// Whether a name after these tokens is a field, a method, a lifetime or a later part of a path.
-fn continues_name(before: &[TokenTree]) -> bool {
-    let is_joint = |token: &TokenTree| matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint);
-    match before {
-        [.., first, second] if is(first, ".") && is(second, ".") => false,
-        [.., first, second] if is(first, ":") && is_joint(first) && is(second, ":") => true,
-        [.., last] => is(last, ".") || is(last, "'"),
-        [] => false,
-    }
+fn last(path: &ExprPath) -> &Ident {
+    &path.path.segments.last().expect("a path has a segment").ident
 }
 
-fn is_field(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident != "await") || token.to_string().parse::<u32>().is_ok()
+fn is_capitalised(name: &Ident) -> bool {
+    name.to_string().starts_with(char::is_uppercase)
 }
 
-fn is_function_name(name: &Ident) -> bool {
-    let name = name.to_string();
-    !is_capitalised(&name) && !["as", "fn", "for", "let", "mut"].contains(&&*name)
-}
-
-fn is_capitalised(name: &str) -> bool {
-    name.starts_with(char::is_uppercase)
-}
-
-fn is_constant_case(name: &str) -> bool {
-    is_capitalised(name) && !name.contains(char::is_lowercase)
+/// Whether `path` is spelt like a static, or a constant that belongs to no type.
+fn is_constant(path: &ExprPath) -> bool {
+    let is_free = path.qself.is_none() && path.path.segments.iter().rev().skip(1).all(|it| !is_capitalised(&it.ident));
+    is_free && is_capitalised(last(path)) && !last(path).to_string().contains(char::is_lowercase)
 }

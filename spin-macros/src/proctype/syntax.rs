@@ -226,8 +226,8 @@ pub(super) fn shorten(text: &str) -> String {
     }
 }
 
-/// The attributes in front of a statement.
-pub(super) fn leading_attributes(statement: &syn::Stmt) -> Vec<syn::Attribute> {
+/// The attributes in front of a statement or an expression.
+pub(super) fn leading_attributes(statement: &impl ToTokens) -> Vec<syn::Attribute> {
     let parser = |input: ParseStream<'_>| Ok((syn::Attribute::parse_outer(input)?, input.parse::<TokenStream>()?).0);
     parser.parse2(statement.to_token_stream()).unwrap_or_default()
 }
