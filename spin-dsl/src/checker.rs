@@ -163,7 +163,7 @@ impl<'m> Checker<'m> {
     /// Whether to decide every property, however long that takes. By default, once one is violated the others get about
     /// a million more states.
     ///
-    /// It also turns off dives: by default, a search that has passed about two million states now and then looks
+    /// Either way, a search that has passed about two million states now and then looks
     /// depth-first for a deep violation, whose trace may not be the shortest. Nor may one from a
     /// [reduced](Self::reduce) search. The report says when either applies.
     pub fn keep_going(mut self, keep_going: bool) -> Self {

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    Arguments, Arm, Body, Definition, Inspection, Local, Outside, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned,
-    ProbeShown, Process, View, choose, choose_or_unwind, print,
+    Arguments, Arm, Body, Definition, Inspection, Local, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown,
+    Process, UseSite, View, choose, choose_or_unwind, print,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};

@@ -32,7 +32,7 @@ impl Remarks {
 
     pub fn notes(self) -> impl Iterator<Item = String> {
         let probe = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
-            tell it to keep going if you need that";
+            set a depth limit below its length to look for a shorter one";
         let lossy = "a lossy search is depth-first, so a counterexample may not be the shortest";
         let refusal = |store| {
             format!("a search for cycles needs an id for each state, so it used the exact store and not `{store}`")

@@ -6,8 +6,9 @@
 //! A limit first stops the searches. Then comes a short *overtime* in which to replay what they have found.
 
 use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -50,8 +51,17 @@ pub struct Watchdog {
     interned: AtomicUsize,
     measured: AtomicUsize,
     heartbeats: Mutex<Vec<Weak<Heartbeat>>>,
+    /// The most ticks that a call of the user's code has taken, and then returned.
+    slowest: AtomicU32,
     statistics: Mutex<Statistics>,
+    /// What the caller is to run. `None` says that the check has ended.
+    jobs: Option<Sender<Option<Job>>>,
 }
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// The ticks that a running call of the user's code has taken, and its command.
+type Call = (u32, Option<usize>);
 
 /// Which call of the user's code one thread is in.
 #[derive(Default)]
@@ -78,31 +88,35 @@ pub fn supervise<T: Send + 'static>(
     settings: &Settings,
     check: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Unfinished> {
-    let watchdog = Arc::new(Watchdog { max_memory: settings.max_memory, ..Watchdog::default() });
-    let (shared, (sender, results)) = (watchdog.clone(), mpsc::sync_channel(1));
+    let (sender, jobs) = mpsc::channel();
+    let watchdog =
+        Arc::new(Watchdog { max_memory: settings.max_memory, jobs: Some(sender.clone()), ..Watchdog::default() });
+    let shared = watchdog.clone();
     let mut builder = std::thread::Builder::new().stack_size(STACK);
     if let Some(name) = std::thread::current().name() {
         builder = builder.name(name.to_owned());
     }
-    let work = move || _ = sender.send(under(Some(shared), check));
+    let work = move || (catch_unwind(AssertUnwindSafe(|| under(Some(shared), check))), sender.send(None)).0;
     let worker = builder.spawn(work).expect("a check needs one thread");
 
     let (mut gauge, mut stopped_at) = (Gauge::new(), None);
     let outcome = loop {
-        match results.recv_timeout(TICK) {
-            Ok(result) => break Ok(Ok(result)),
-            Err(RecvTimeoutError::Disconnected) => break worker.join().map(|()| unreachable!("a result is sent")),
-            Err(RecvTimeoutError::Timeout) => {}
+        match jobs.recv_timeout(TICK) {
+            Ok(Some(job)) => job(),
+            Ok(None) => break worker.join().and_then(|result| result).map(Ok),
+            Err(_) => {}
         }
+        let longest = watchdog.longest_call();
         watchdog.look(settings, &mut gauge);
         stopped_at = stopped_at.or_else(|| watchdog.stop.get().map(|_| Instant::now()));
-        if let Some(unfinished) = watchdog.give_up(settings, stopped_at) {
+        let greedy = watchdog.runaway_allocation(&mut gauge, longest.is_some_and(|(ticks, _)| ticks > 0));
+        if let Some(unfinished) = greedy.or_else(|| watchdog.give_up(settings, stopped_at, longest)) {
             break Ok(Err(unfinished));
         }
     };
     match watchdog.refusal.get() {
         Some(refusal) => Err(Unfinished::Refused(refusal.clone())),
-        None => outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        None => outcome.unwrap_or_else(|panic| resume_unwind(panic)),
     }
 }
 
@@ -121,10 +135,19 @@ impl Watchdog {
         }
     }
 
-    fn give_up(&self, settings: &Settings, stopped_at: Option<Instant>) -> Option<Unfinished> {
-        let longest = self.longest_call();
-        let hung = |ticks| {
-            let (taken, command) = longest.filter(|&(taken, _)| taken >= ticks)?;
+    /// A call that outgrows the memory gets no overtime, since it would go on allocating in that.
+    fn runaway_allocation(&self, gauge: &mut Gauge, in_long_call: bool) -> Option<Unfinished> {
+        let (bytes, statistics) = (gauge.read_during_call(in_long_call)?, *lock(&self.statistics));
+        (!memory::may_hold(self.max_memory, bytes)).then(|| {
+            self.is_overdue.store(true, Relaxed);
+            Unfinished::Late(self.stop.get_or_init(|| Cutoff::MemoryLimit).clone(), Box::new(statistics))
+        })
+    }
+
+    fn give_up(&self, settings: &Settings, stopped_at: Option<Instant>, longest: Option<Call>) -> Option<Unfinished> {
+        // A call that is no slower than others which have returned is merely slow.
+        let hung = |ticks: u32| {
+            let (taken, command) = longest.filter(|&(taken, _)| taken >= ticks.max(2 * self.slowest.load(Relaxed)))?;
             Some(Unfinished::Hung(command, TICK * taken, Box::new(*lock(&self.statistics))))
         };
         let Some((reason, since)) = self.stop.get().zip(stopped_at.map(|it| it.elapsed())) else {
@@ -141,16 +164,19 @@ impl Watchdog {
         self.is_overdue.store(true, Relaxed);
         // The other ranks of a cluster must hear why this one stops.
         let is_late = since >= deadline && !settings.has_cluster();
-        hung(OVERTIME.div_duration_f32(TICK) as u32 / 2)
+        hung(if since >= deadline { OVERTIME.div_duration_f32(TICK) as u32 / 2 } else { PATIENCE / 5 })
             .or_else(|| is_late.then(|| Unfinished::Late(reason.clone(), Box::new(*lock(&self.statistics)))))
     }
 
-    /// Counts a tick. Gives the most ticks that a running call of the user's code has taken, with its command.
-    fn longest_call(&self) -> Option<(u32, Option<usize>)> {
+    /// Counts a tick. Gives the running call of the user's code that has taken the most.
+    fn longest_call(&self) -> Option<Call> {
         let mut heartbeats = lock(&self.heartbeats);
         heartbeats.retain(|heartbeat| heartbeat.strong_count() > 0);
         let calls = heartbeats.iter().filter_map(Weak::upgrade).filter_map(|heartbeat| {
             let (calls, mut seen) = (heartbeat.calls.load(Relaxed), lock(&heartbeat.seen));
+            if calls != seen.0 && seen.0 % 2 == 1 {
+                self.slowest.fetch_max(seen.1, Relaxed);
+            }
             *seen = (calls, if calls == seen.0 { seen.1 + 1 } else { 0 });
             (calls % 2 == 1).then(|| (seen.1, heartbeat.command.load(Relaxed).checked_sub(1)))
         });
@@ -175,10 +201,27 @@ pub fn current() -> Option<Arc<Watchdog>> {
 pub fn under<T>(watchdog: Option<Arc<Watchdog>>, work: impl FnOnce() -> T) -> T {
     let heartbeat = Arc::new(Heartbeat::default());
     watchdog.iter().for_each(|watchdog| lock(&watchdog.heartbeats).push(Arc::downgrade(&heartbeat)));
-    CURRENT.set(watchdog.map(|watchdog| (watchdog, heartbeat)));
+    let outer = CURRENT.replace(watchdog.map(|watchdog| (watchdog, heartbeat)));
     let result = work();
-    drop(CURRENT.take());
+    drop(CURRENT.replace(outer));
     result
+}
+
+/// Runs `job` on the thread that started the check, which watches nothing meanwhile. `None` if there is no such other.
+pub fn on_caller<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, result) = mpsc::sync_channel(1);
+    current()?.jobs.as_ref()?.send(Some(Box::new(move || _ = sender.send(job())))).ok()?;
+    result.recv().ok()
+}
+
+/// Runs `work` outside any check.
+///
+/// # Errors
+/// With the message of a [`refuse`] within it, whose panic it must catch.
+pub fn catch_refusal<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let watchdog = Arc::new(Watchdog::default());
+    let result = under(Some(watchdog.clone()), work);
+    watchdog.refusal.get().cloned().map_or(Ok(result), Err)
 }
 
 /// Says when the time of the check began to run.

@@ -48,6 +48,7 @@ fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations
     let check = |limits: Limits<'_>| {
         let mut report = check_within(problem, options, &limits, found)?;
         supervised::audit(problem, &mut report, &limits);
+        supervised::refuse_idle_fault(problem, &report)?;
         report.statistics.time = limits.elapsed();
         Ok(report)
     };

@@ -62,6 +62,12 @@ pub(super) fn audit(problem: &Problem, report: &mut Report, limits: &Limits<'_>)
     }
 }
 
+/// A proof would seem to have tried a fault that no run has. Only the safety search is sure to have seen every step.
+pub(super) fn refuse_idle_fault(problem: &Problem, report: &Report) -> Result<(), ConfigError> {
+    let has_seen_all = report.verdict() == Verdict::Holds && report.properties.iter().any(|it| it.name == "assertions");
+    problem.machine.front.idle_fault().filter(|_| has_seen_all).map_or(Ok(()), |why| Err(ConfigError::Design(why)))
+}
+
 /// Every rank of a cluster comes to the same verdict, so one that has noticed nothing repeats what another has.
 fn nondeterminism(problem: &Problem, limits: &Limits<'_>) -> Option<Reason> {
     let own = problem.audit(limits.elapsed()).map(Reason::from);

@@ -2,9 +2,10 @@
 //!
 //! A search runs a step once for each state, and the transition cache less often still. If the step also reads a
 //! `static`, a clock or the order of a `HashSet`, the search sees one of its results, and would prove too much.
+//! Some are run on the thread that started the check as well, since a test may have set a thread-local there.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use spin_engine::watchdog;
@@ -13,6 +14,7 @@ use super::Machine;
 use super::dead_variables::DeadLocals;
 use super::frame::choices::Choices;
 use super::frame::{Code, Frame, Outcome};
+use super::state::{Predicate, State};
 
 /// The earliest so many runs of each command are sampled. One that blocks counts as a quarter.
 const EARLIEST: usize = 32;
@@ -20,6 +22,9 @@ const EARLIEST: usize = 32;
 /// After them every so many-th run in a thread is, and replaces an older one if there are too many.
 const INTERVAL: usize = 251;
 const MAX_SAMPLES: usize = 2 * EARLIEST;
+
+/// The closures of all properties together get this many samples, half of them the earliest.
+const MAX_ANSWERS: usize = 512;
 
 /// Past this many bytes in all, only the first run of each command is sampled.
 const MAX_BYTES: usize = 4 << 20;
@@ -44,6 +49,9 @@ pub(crate) enum Nondeterminism {
 #[derive(Default)]
 pub(crate) struct Audit {
     commands: Vec<Arc<Audited>>,
+    /// What the closures of properties have said of some states, and how many answers have been offered.
+    answers: Mutex<Vec<(Predicate, Vec<u8>, bool)>>,
+    offered: AtomicUsize,
 }
 
 /// A command that runs the user's code.
@@ -103,22 +111,35 @@ impl Machine {
 
     /// Why searches that have taken this long prove nothing, if the user's code turns out to read more than the state.
     pub(crate) fn audit(self: &Arc<Self>, searched: Duration) -> Option<Nondeterminism> {
-        self.differing_step(ALLOWANCE + searched / FRACTION)
+        let (allowance, machine) = (ALLOWANCE + searched / FRACTION, self.clone());
+        let on_caller = move || machine.differing_step(allowance / 4, false).or_else(|| machine.differing_answer());
+        // Only this thread is watched, so it goes first in case a step hangs when it is run again.
+        self.differing_step(allowance, true)
             .or_else(|| self.front.outside_change().map(Nondeterminism::Outside))
+            .or_else(|| watchdog::on_caller(on_caller).flatten())
     }
 
-    fn differing_step(self: &Arc<Self>, allowance: Duration) -> Option<Nondeterminism> {
+    fn differing_answer(self: &Arc<Self>) -> Option<Nondeterminism> {
+        let answers = std::mem::take(&mut *lock(&self.audit.answers));
+        let differs = |(predicate, bytes, answer): (Predicate, _, _)| {
+            spin_engine::panic::catch(|| predicate(&State { machine: self.clone(), bytes })) != Ok(answer)
+        };
+        answers.into_iter().any(differs).then(|| Nondeterminism::Outside("what a property's closure reads".to_owned()))
+    }
+
+    /// Goes through the samples once, or round them if it `repeats`.
+    fn differing_step(self: &Arc<Self>, allowance: Duration, repeats: bool) -> Option<Nondeterminism> {
+        let locked = Vec::from_iter(self.audit.commands.iter().map(|audited| (audited, lock(&audited.samples))));
         let mut samples = Vec::new();
-        for audited in &self.audit.commands {
-            let own = std::mem::take(&mut *audited.samples.lock().unwrap_or_else(PoisonError::into_inner));
-            samples.extend(own.into_iter().enumerate().map(|(rank, sample)| (rank, audited, sample, Duration::MAX)));
+        for (audited, own) in &locked {
+            samples.extend(own.iter().enumerate().map(|(rank, sample)| (rank, audited, sample, Duration::MAX)));
         }
         samples.sort_by_key(|&(rank, ..)| rank);
 
         // A run counts for the least time that its sample has taken, so that a busy machine audits as much as an idle one.
         let (mut frame, mut spent, mut clock) = (Frame::new(self.clone()), Duration::ZERO, Instant::now());
         let count = samples.len();
-        for run in 0..(count * MAX_ROUNDS).max(MIN_RUNS * count.min(1)) {
+        for run in 0..if repeats { (count * MAX_ROUNDS).max(MIN_RUNS * count.min(1)) } else { count } {
             let (rank, audited, (input, output), least) = &mut samples[run % count];
             if spent > allowance && (run >= count || *rank > 0) {
                 break;
@@ -135,6 +156,26 @@ impl Machine {
         }
         None
     }
+}
+
+impl Audit {
+    /// Samples some of the answers that closures give. `asked` counts those of the calling thread.
+    #[inline]
+    pub(crate) fn note_answer(&self, asked: usize, predicate: &Predicate, state: &[u8], answer: bool) {
+        const HALF: usize = MAX_ANSWERS / 2;
+        if self.offered.load(Relaxed) < HALF || asked.is_multiple_of(INTERVAL) {
+            let (earlier, mut answers) = (self.offered.fetch_add(1, Relaxed), lock(&self.answers));
+            if answers.len() == MAX_ANSWERS {
+                answers[HALF + earlier % HALF] = (predicate.clone(), state.to_vec(), answer);
+            } else if answers.len() * state.len() < MAX_BYTES {
+                answers.push((predicate.clone(), state.to_vec(), answer));
+            }
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Frame {
@@ -160,7 +201,7 @@ impl Audited {
         let outcome = frame.run_audited(self);
         let (output, is_blocked) = (Output::of(outcome, frame), outcome == Outcome::Blocked);
         let earlier = self.runs.fetch_add(if is_blocked { 1 } else { 4 }, Relaxed);
-        let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut samples = lock(&self.samples);
         if samples.len() == MAX_SAMPLES {
             samples[EARLIEST + earlier / 4 % (MAX_SAMPLES - EARLIEST)] = (input, output);
         } else if !is_blocked || !(4..4 * EARLIEST).contains(&earlier) {

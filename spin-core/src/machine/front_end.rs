@@ -38,6 +38,11 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
+    /// After a search of all states, why one of its faults has turned out never to strike, if one has.
+    fn idle_fault(&self) -> Option<String> {
+        None
+    }
+
     /// Whether some of its code was compiled without overflow checks.
     fn overflow_wraps(&self) -> bool {
         false

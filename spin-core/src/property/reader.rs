@@ -1,5 +1,6 @@
 //! Asks questions of stored states, on behalf of properties.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -109,12 +110,20 @@ pub(crate) struct Reader<'m> {
     frame_is_loaded: bool,
     /// Where conditions on modules are evaluated.
     registers: Option<Registers>,
+    asked: Cell<usize>,
 }
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(Scheduler { machine, .. }: &'m Scheduler) -> Self {
         let state = State { machine: machine.clone(), bytes: Vec::new() };
-        Self { machine, state, frame: Frame::new(machine.clone()), frame_is_loaded: false, registers: None }
+        Self {
+            machine,
+            state,
+            frame: Frame::new(machine.clone()),
+            frame_is_loaded: false,
+            registers: None,
+            asked: Cell::new(0),
+        }
     }
 
     /// Makes `state` the one that questions are about.
@@ -152,7 +161,10 @@ impl<'m> Reader<'m> {
 
     #[inline]
     pub(crate) fn ask(&self, predicate: &Predicate) -> Result<bool, Fault> {
-        spin_engine::panic::catch(|| predicate(&self.state)).map_err(Fault::Panic)
+        let answer = spin_engine::panic::catch(|| predicate(&self.state)).map_err(Fault::Panic)?;
+        self.asked.update(|asked| asked + 1);
+        self.machine.audit.note_answer(self.asked.get(), predicate, &self.state.bytes, answer);
+        Ok(answer)
     }
 
     #[inline]

@@ -70,7 +70,7 @@ pub(super) fn explore(
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
     let end = search.look_for_cycle(true).and(end);
 
-    let (transitions, statistics) = (search.workers.workers.iter().map(|it| it.transitions).sum(), search.statistics());
+    let statistics = search.statistics();
     let BreadthFirst { mut workers, levels, tally, cycles, paths, dived_lasso, .. } = search;
     let (mut remarks, gap) = (tally.remarks(&end), tally.gap(end));
     let paths = tally.reached.into_iter().zip(paths).map(|(reached, path)| match reached? {
@@ -81,7 +81,7 @@ pub(super) fn explore(
     let (paths, nearest) = (paths.collect(), cycles.and_then(|cycles| cycles.lasso(&mut workers, &levels)));
     remarks.dived |= nearest.is_none() && dived_lasso.is_some();
     let lasso = nearest.or(dived_lasso.map(Ok));
-    let (sample, statistics) = (super::sample(levels.store(), gap.as_ref()), Statistics { transitions, ..statistics });
+    let sample = super::sample(levels.store(), gap.as_ref());
     Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
 }
 
@@ -106,7 +106,14 @@ impl BreadthFirst<'_> {
         let first = &mut *self.workers.workers[0];
         first.expander.initial(&mut first.batch);
         self.tally.record(&first.batch.findings, 0, |finding| Reached::Level(None, finding));
-        first.flush(&Insert { store: self.levels.store(), cycles: self.cycles.as_ref(), account, limits, depth: 0 })?;
+        first.flush(&Insert {
+            store: self.levels.store(),
+            cycles: self.cycles.as_ref(),
+            account,
+            limits,
+            depth: 0,
+            transitions: 0,
+        })?;
         first.transitions = 0;
 
         while self.levels.close()? {
@@ -118,7 +125,8 @@ impl BreadthFirst<'_> {
             self.tally.check(self.levels.store().len(), limits)?;
             self.look_for_cycle(false)?;
             let store = self.levels.store();
-            let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
+            let transitions = self.workers.workers.iter().map(|worker| worker.transitions).sum();
+            let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth, transitions };
             let swept = self.workers.sweep(store, self.levels.get(depth), &insert);
             let findings = self.workers.take_findings();
             if !findings.is_empty() {
@@ -147,8 +155,7 @@ impl BreadthFirst<'_> {
         let Some(probe) = self.probes.take_due(self.statistics(), &self.tally, self.limits) else {
             return Ok(());
         };
-        let (paths, lasso) =
-            probe.violations(self.system, self.acceptance, self.tally.goals, self.limits, store.kind());
+        let (paths, lasso) = probe.violations(self.system, self.acceptance, self.limits, store.kind());
         paths.into_iter().for_each(|(goal, path)| self.tally.reach(goal, store.len(), || Reached::Probe(path)));
         self.dived_lasso = lasso;
         self.dived_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))
@@ -166,6 +173,7 @@ impl BreadthFirst<'_> {
     fn statistics(&self) -> Statistics {
         Statistics {
             depth: self.levels.len().saturating_sub(1),
+            transitions: self.workers.workers.iter().map(|worker| worker.transitions).sum(),
             ..super::statistics(self.levels.store(), self.account)
         }
     }
@@ -178,6 +186,8 @@ struct Insert<'a, 'c> {
     account: &'a Account,
     limits: &'a Limits<'a>,
     depth: usize,
+    /// Those of the levels before.
+    transitions: u64,
 }
 
 impl Task for Insert<'_, '_> {
@@ -190,6 +200,7 @@ impl Task for Insert<'_, '_> {
         if let Some(cycles) = self.cycles {
             cycles.record(worker, self.store.len(), self.account)?;
         }
-        Ok(self.limits.poll(|| Statistics { depth: self.depth, ..super::statistics(self.store, self.account) })?)
+        let Self { depth, transitions, .. } = *self;
+        Ok(self.limits.poll(|| Statistics { depth, transitions, ..super::statistics(self.store, self.account) })?)
     }
 }

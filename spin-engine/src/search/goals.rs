@@ -68,9 +68,10 @@ impl<'a, T> GoalTally<'a, T> {
         }
     }
 
-    /// Whether some property could be violated, and none is yet.
-    pub(super) fn awaits_violation(&self) -> bool {
-        self.deadline.is_none() && self.goals.iter().any(|goal| goal.required && goal.violation)
+    /// Whether some property could yet be violated, and the search is not about to give up because another is.
+    pub(super) fn awaits_violation(&self, limits: &Limits<'_>) -> bool {
+        (self.deadline.is_none() || limits.settings.keep_going)
+            && self.goals.iter().zip(&self.reached).any(|(goal, at)| goal.required && goal.violation && at.is_none())
     }
 
     pub(super) fn leave_gap(&mut self, reason: Cutoff) {

@@ -46,7 +46,7 @@ impl<'a> Limits<'a> {
             allowance: None,
             gives_way: None,
             beside: 0,
-            may_probe: !settings.keep_going,
+            may_probe: true,
             guide: None,
             #[cfg(feature = "cluster")]
             link: None,

@@ -1,5 +1,5 @@
 //! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
-//! depth-first search meets. So a breadth-first search that has grown large with no violation now and then *probes*:
+//! depth-first search meets. So a breadth-first search that has grown large now and then *probes*:
 //! it follows the [first run](super::first_run), and then searches depth-first for a while.
 
 use super::depth_first::Plan;
@@ -17,20 +17,30 @@ const FIRST: usize = 2_000_000;
 /// A probe gets this fraction of the size of the search, and the next waits until the search is this many times larger.
 const RATIO: usize = 16;
 
+/// The same for a search whose levels are still widening, and which is therefore far from its end. This ratio holds
+/// until it would give a probe more than so many states.
+const WIDENING_RATIO: usize = 4;
+const GENEROUS: usize = 1_000_000;
+
 /// When a search probes. That depends on its size alone, so it is the same for any number of threads or ranks.
 pub(super) struct Schedule {
     next: usize,
+    /// The states up to the latest level, and in the widest.
+    states: usize,
+    widest: usize,
 }
 
-/// How many states a probe may store.
+/// How many states a probe may store, and what it looks for.
 pub(super) struct Probe {
     first_run: usize,
     depth_first: usize,
+    /// Those of the search, of which only the violations that it has yet to find count.
+    goals: Vec<Goal>,
 }
 
 impl Schedule {
     pub(super) fn new() -> Self {
-        Self { next: FIRST }
+        Self { next: FIRST, states: 0, widest: 0 }
     }
 
     /// The probe that is due, if one is, now that the search has these statistics.
@@ -45,9 +55,17 @@ impl Schedule {
         let size = beside.max(states * state_size.div_ceil(64));
         // A search with narrow levels gets deep by itself.
         let is_wide = beside.max(states) / RATIO > depth;
-        (size >= self.next && is_wide && limits.may_probe && tally.awaits_violation()).then(|| {
-            let depth_first = std::mem::replace(&mut self.next, size * RATIO).max(beside) / RATIO;
-            Probe { first_run: depth_first.max(states).max(beside), depth_first }
+        let width = states.saturating_sub(std::mem::replace(&mut self.states, states));
+        self.widest = self.widest.max(width);
+        (size >= self.next && is_wide && limits.may_probe && tally.awaits_violation(limits)).then(|| {
+            let ratio = if width == self.widest { WIDENING_RATIO } else { RATIO };
+            let least = std::mem::replace(&mut self.next, size * ratio).max(beside) / RATIO;
+            let depth_first = least.max(GENEROUS.min(states.max(beside) / ratio));
+            let goals = tally.goals.iter().zip(&tally.reached).map(|(goal, reached)| {
+                let violation = goal.violation && reached.is_none();
+                Goal { findings: goal.findings.clone(), required: goal.required && violation, violation }
+            });
+            Probe { first_run: depth_first.max(states).max(beside), depth_first, goals: goals.collect() }
         })
     }
 }
@@ -58,10 +76,10 @@ impl Probe {
         self,
         system: &dyn TransitionSystem,
         acceptance: Option<Acceptance<'_>>,
-        goals: &[Goal],
         limits: &Limits<'_>,
         kind: Store,
     ) -> (Vec<(usize, Path)>, Option<Lasso>) {
+        let goals = &self.goals[..];
         let violations = |paths: Vec<Option<Result<Path, _>>>| {
             let violations = paths.into_iter().enumerate().filter(|&(goal, _)| goals[goal].violation);
             Vec::from_iter(violations.filter_map(|(goal, path)| Some((goal, path?.ok()?))))

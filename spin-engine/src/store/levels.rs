@@ -76,7 +76,7 @@ impl<'a> Levels<'a> {
         self.ends.push(self.ranges.len());
         if self.may_move && self.is_worth_compressing() {
             self.may_move = false;
-            if let Ok(compressed) = self.copy_to(Store::Tree) {
+            if let Some(compressed) = self.copy_to(Store::Tree) {
                 *self = compressed;
             }
         }
@@ -90,19 +90,47 @@ impl<'a> Levels<'a> {
         states * size >= CACHED.max(self.len() * NARROW) && (size >= LONG || states * size >= BULKY || is_cramped())
     }
 
-    /// The same levels in a store of another `kind`, which must not mind that the states are padded.
-    fn copy_to(&self, kind: Store) -> Result<Self, OutOfMemory> {
-        let mut copy = Self::new(kind, self.memory.account())?;
+    /// The same levels in a store of another `kind`, which must not mind that the states are padded. A limit gives none.
+    fn copy_to(&self, kind: Store) -> Option<Self> {
+        let mut copy = Self::new(kind, self.memory.account()).ok()?;
         let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
         for depth in 0..self.len() {
             for share in super::shares(self.get(depth)) {
+                if crate::watchdog::is_stopped() {
+                    return None;
+                }
                 self.store.read(share.clone(), &mut words);
                 batch.clear();
                 super::split(&words, share).for_each(|(_, state)| batch.push(state));
-                copy.store.insert(&mut writer, &batch)?;
+                copy.store.insert(&mut writer, &batch).ok()?;
             }
-            copy.close()?;
+            copy.close().ok()?;
         }
-        Ok(copy)
+        Some(copy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+    use crate::watchdog;
+
+    #[test]
+    fn a_limit_ends_the_move_to_another_store() {
+        let settings = Settings { max_time: Some(std::time::Duration::ZERO), ..Settings::default() };
+        let copies = watchdog::supervise(&settings, || {
+            let (account, mut batch) = (Account::default(), Batch::default());
+            let mut levels = Levels::new(Store::Exact, &account).unwrap();
+            batch.push(&[1; WORD]);
+            levels.store().insert(&mut Writer::default(), &batch).unwrap();
+            levels.close().unwrap();
+            watchdog::start_clock(std::time::Instant::now());
+            while !watchdog::is_stopped() {
+                std::thread::yield_now();
+            }
+            levels.copy_to(Store::Tree).is_some()
+        });
+        assert!(matches!(copies, Ok(false)));
     }
 }

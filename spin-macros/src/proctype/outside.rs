@@ -100,7 +100,9 @@ impl<'a> UseSites<'a> {
                 elems.iter().map(|element| self.places_in(element)).collect()
             }
             // It may be a generic function, which has no type by itself.
-            Expr::Path(path) if self.in_macro || !is_constant(path) && !self.is_in(&self.locals, path) => TokenStream::new(),
+            Expr::Path(path) if self.in_macro || !is_constant(path) && !self.is_in(&self.locals, path) => {
+                TokenStream::new()
+            }
             place => self.place(place, "").unwrap_or_default(),
         }
     }

@@ -389,7 +389,7 @@ fn an_idle_link_can_fail() {
         model.invariant("up", move |s| s[link]);
         model
     };
-    build(0).check().assert_holds();
+    assert!(build(0).checker().try_run().is_err());
     let (model, report) = (build(1), build(1).check());
     let [step] = report.assert_violated("up").steps() else { panic!("the outage is all it takes: {report}") };
     assert_eq!((&*step.lines[0].process, step.lines[0].pid), ("network", None));

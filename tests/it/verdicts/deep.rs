@@ -41,3 +41,21 @@ fn a_deep_violation_that_the_first_run_meets_is_found() {
         assert_eq!(report.assert_violated("endless").last().int("turns"), 2000);
     }
 }
+
+/// Its first run goes nowhere, and a depth-first search stores 250,000 states on its way to the violation.
+#[test]
+fn so_is_one_that_a_depth_first_search_meets() {
+    let model = promela! {
+        int n; byte a, b, c;
+        active proctype p() {
+            do
+            :: skip
+            :: n < 50000 -> if :: a++ :: b++ :: c++ fi; n++
+            :: n >= 50000 -> break
+            od;
+            assert(a + b + c < 0)
+        }
+    };
+    let report = model.checker().only(["assertions"]).keep_going(true).max_states(2_500_000).run();
+    assert_eq!(report.assert_violated("assertions").last().int("n"), 50_000);
+}

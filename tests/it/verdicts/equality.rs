@@ -46,6 +46,12 @@ fn messages_that_would_be_swapped_are_refused() {
     assert_refused(&passing(|note| vec![Some(Job { priority: 1, note })]), &parts);
 }
 
+#[test]
+fn so_are_values_of_std_whose_eq_ignores_something() {
+    let path = |has_slash| std::path::PathBuf::from(if has_slash { "dir/" } else { "dir" });
+    assert_refused(&passing(path), &["dir/", "are equal but differ"]);
+}
+
 #[proctype]
 fn mark_at(job: Shared<Job>, priority: u8) {
     while job.priority < 200 {

@@ -55,6 +55,42 @@ fn so_is_a_closure_and_an_interrupt_ends_the_wait() {
 }
 
 #[proctype]
+fn dawdle(n: Shared<u32>) {
+    loop {
+        *n += (std::thread::sleep(Duration::from_millis(900)), 1).1;
+    }
+}
+
+#[test]
+fn a_step_that_is_only_slow_is_not() {
+    let model = model(|model| {
+        let n = model.shared("n", 0);
+        model.spawn(dawdle(n));
+    });
+    assert_eq!(model.checker().max_time(BRIEF).run().reason(), Some(&Reason::TimeLimit(BRIEF)));
+}
+
+/// Takes 400 MiB within a second or so, and keeps them.
+fn hoard() -> u8 {
+    let _pages = Vec::from_iter((0..400).map(|_| (std::thread::sleep(Duration::from_millis(2)), vec![1u8; 1 << 20])));
+    hang()
+}
+
+#[proctype]
+fn greedy() {
+    hoard();
+}
+
+#[test]
+fn a_step_that_allocates_without_end_meets_the_memory_limit() {
+    in_own_process(|| {
+        let report = model(|model| _ = model.spawn(greedy())).checker().max_memory(50 << 20).run();
+        assert_eq!(report.reason(), Some(&Reason::MemoryLimit));
+        assert_peak_below(300);
+    });
+}
+
+#[proctype]
 fn wide(n: Shared<u8>) {
     *n = (choose!(0..60_000u32) + choose!(0..60_000u32)) as u8;
 }
@@ -94,8 +130,8 @@ fn a_report_at_a_limit_keeps_what_was_found() {
     model.invariant("early", move |s| s[n] == 0);
     let flag = Arc::new(AtomicBool::new(false));
     let raised = flag.clone();
-    let checker = model.checker().keep_going(true).interrupt_on(flag);
-    let report = checker.on_progress(move |now| raised.store(now.depth > 2_100, Relaxed)).run();
+    let checker = model.checker().keep_going(true).interrupt_on(flag).max_states(20_000_000);
+    let report = checker.on_progress(move |now| raised.store(now.depth > 2_100 && now.transitions > 0, Relaxed)).run();
     assert_eq!(report.assert_violated("early").last()[n], 1);
     assert_eq!(report.reason(), Some(&Reason::Interrupted));
     assert!(report.states() > 2_000);

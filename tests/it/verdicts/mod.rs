@@ -7,6 +7,7 @@ mod limits;
 mod long_traces;
 mod nothing_judged;
 mod outside_state;
+mod use_sites;
 
 use spin_dsl::prelude::*;
 
@@ -17,7 +18,7 @@ fn assert_refused(model: &Model, parts: &[&str]) {
         Ok(report) => panic!("the model is not refused:\n{report}"),
         Err(error) => error.to_string(),
     };
-    assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+    assert!(parts.iter().all(|part| error.contains(part)) && !error.contains("panicked"), "{error}");
 }
 
 /// A model of the processes that `build` adds.

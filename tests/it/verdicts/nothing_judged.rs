@@ -47,3 +47,23 @@ fn an_at_end_that_no_run_reaches() {
 fn no_property() {
     assert_fails(&counter().checker().only([""; 0]).run(), "no property was checked");
 }
+
+#[proctype]
+async fn send_once(wire: Chan<u8>) {
+    wire.send(1).await;
+}
+
+#[test]
+fn a_link_that_is_never_down_is_refused() {
+    let sending = |faults: fn(&mut Model) -> Faults| {
+        super::model(|model| {
+            let faults = faults(model);
+            let wire = model.faulty_chan("wire", 1, faults);
+            model.spawn(send_once(wire));
+        })
+    };
+    let idle = sending(|model| Faults::new().over(model.link("uplink", 0)));
+    super::assert_refused(&idle, &["`wire`", "`uplink`", "can never strike"]);
+    // This claims no fault.
+    sending(|_| Faults::new()).check().assert_holds();
+}

@@ -162,6 +162,150 @@ fn statics_clocks_and_threads_are_refused_in_a_body() {
     assert_refused(&alone(start_thread()), &["`std::thread::spawn`", "spawn!"]);
 }
 
+mod flags {
+    pub(super) static UP: super::AtomicBool = super::AtomicBool::new(false);
+    pub(super) static NODES: super::LazyLock<super::HashSet<u8>> = super::LazyLock::new(|| [1, 2, 3].into());
+
+    pub(super) fn up() -> &'static super::AtomicBool {
+        &UP
+    }
+}
+
+/// Checks that a proctype with each body is refused for that cause.
+macro_rules! assert_bodies_refused {
+    ($($cause:literal $body:block)*) => {$({
+        #[proctype]
+        fn process() $body
+        assert_refused(&alone(process()), &[$cause]);
+    })*};
+}
+
+#[test]
+fn a_name_is_recognised_however_it_is_reached() {
+    macro_rules! when {
+        ($condition:expr => $then:expr) => {
+            if $condition {
+                $then
+            }
+        };
+    }
+    assert_bodies_refused! {
+        "an atomic" { use std::sync::atomic::Ordering::*; READY.store(true, Relaxed); }
+        "an atomic" { use flags::UP; UP.store(true, SeqCst); }
+        "an atomic" { { use flags::*; set(&UP); } }
+        "an atomic" { atomic! { for flag in [&READY, &flags::UP] { set(flag); } } }
+        "an atomic" { assert!([&READY].iter().all(|flag| flag.load(SeqCst))); }
+        "an atomic" { flags::up().store(true, SeqCst); }
+        "an atomic" { when!(READY.load(SeqCst) => panic!()); }
+        "an atomic" { assert!(matches!(READY.load(SeqCst), false | true)); }
+        "BTreeSet" { for node in &*flags::NODES { assert_ne!(*node, 0); } }
+        "BTreeSet" { atomic! { for node in &*flags::NODES { assert_ne!(*node, 0); } } }
+        "a clock" { let _start = ::std::time::Instant::now(); }
+        "a clock" { use std::time::Instant as Time; let _start = Some(()).map(|()| Time::now()); }
+        "a clock" { assert!(std::time::UNIX_EPOCH.elapsed().is_ok()); }
+        "is random" { let _coin = fastrand::bool(); }
+    }
+}
+
+#[proctype]
+fn serve_first(services: Vec<Service>, by_index: bool) {
+    if by_index {
+        services[0].hits.store(1, SeqCst);
+    } else {
+        services.iter().last().unwrap().hits.store(1, SeqCst);
+    }
+}
+
+#[proctype]
+fn serve_by_name(hits: Service) {
+    let _other = Service { hits: Default::default() };
+    hits.hits.store(1, SeqCst);
+}
+
+#[proctype]
+fn wait_out_shared(start: Shared<Instant>, through_local: bool) {
+    let copy = *start;
+    assert!(if through_local { copy.elapsed() } else { start.elapsed() }.as_secs() < 3600);
+}
+
+#[test]
+fn a_receiver_is_recognised_by_its_type() {
+    assert_refused(&alone(serve_by_name(Service::default())), &["`hits.hits`", "outside_state.rs:", "an atomic"]);
+    for either in [false, true] {
+        assert_refused(&alone(serve_first(vec![Service::default()], either)), &["an atomic"]);
+        let timed = model(|model| {
+            let start = model.shared("start", Instant::now());
+            model.spawn(wait_out_shared(start, either));
+        });
+        assert_refused(&timed, &["a clock"]);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct TicketMutex {
+    data: u8,
+}
+
+mod own {
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+    pub(super) struct Mutex {
+        pub(super) data: (u8, u8),
+        pub(super) held: bool,
+    }
+}
+
+#[proctype]
+fn lookalikes(next: HashMap<u8, u8>, locks: Shared<(TicketMutex, own::Mutex)>) {
+    use simulated::Instant;
+    let job: (&'static str, AtomicOrNot) = ("Barrier { .. }", None);
+    let next = next[&1];
+    locks.0.data = next.max(Instant::now().0);
+    assert!(job.1.is_none() && !locks.1.held && locks.1.data.0 == 0);
+    // A table that a step makes is its own.
+    assert_eq!([1, 2, 1].iter().collect::<HashSet<_>>().iter().count(), 2);
+}
+
+type AtomicOrNot = Option<bool>;
+
+#[test]
+fn what_only_looks_like_outside_state_is_checked() {
+    let model = model(|model| {
+        let locks = model.shared("locks", Default::default());
+        model.spawn(lookalikes([(1, 2)].into(), locks));
+    });
+    model.check().assert_holds();
+}
+
+#[derive(Clone, Debug)]
+struct Cluster<Nodes> {
+    nodes: Nodes,
+    spares: Nodes,
+}
+
+impl<Nodes: Clone + IntoIterator<Item = u8>> Cluster<Nodes> {
+    fn leader(&self) -> Option<u8> {
+        self.nodes.clone().into_iter().next()
+    }
+}
+
+#[proctype]
+fn follow<Nodes: Clone + IntoIterator<Item = u8> + std::fmt::Debug + Send + Sync>(cluster: Cluster<Nodes>) {
+    assert!(cluster.leader().is_some());
+}
+
+#[proctype]
+fn look_into(cluster: Cluster<HashSet<u8>>) {
+    assert!(cluster.spares.contains(&1));
+}
+
+#[test]
+fn a_hash_table_in_a_field_is_recognised_by_its_disorder() {
+    let hashed = Cluster { nodes: HashSet::from_iter(0..30), spares: HashSet::from([1]) };
+    assert_refused(&alone(follow(hashed.clone())), &["`cluster`", "BTreeSet"]);
+    alone(look_into(hashed)).check().assert_holds();
+    alone(follow(Cluster { nodes: BTreeSet::from_iter(0..30), spares: BTreeSet::new() })).check().assert_holds();
+}
+
 const PRIMES: [u8; 3] = [2, 3, 5];
 static SQUARES: LazyLock<HashMap<u8, u8>> = LazyLock::new(|| PRIMES.iter().map(|&n| (n, n * n)).collect());
 
@@ -210,6 +354,24 @@ fn take_ids() {
 #[test]
 fn a_thread_local_in_a_called_function_is_noticed() {
     assert_differs(&alone(take_ids()), "next_id() < 200");
+}
+
+fn is_configured() -> bool {
+    NEXT.get() == 7
+}
+
+#[proctype]
+fn unless_configured() {
+    assert!(!is_configured());
+}
+
+#[test]
+fn a_thread_local_that_the_test_has_set_is_noticed() {
+    NEXT.set(7);
+    assert_differs(&alone(unless_configured()), "is_configured");
+    let mut model = alone(hold(()));
+    model.invariant("plain", |_| !is_configured());
+    assert!(matches!(model.check().reason(), Some(Reason::OutsideState(what)) if what.contains("closure")));
 }
 
 fn any_of(nodes: &[u8]) -> u8 {

@@ -176,7 +176,8 @@ impl Design {
     /// If its parts do not fit together.
     pub fn machine(&self) -> Result<Machine, ConfigError> {
         // It clones, compares and shows the user's values, and may find that those cannot be checked.
-        spin_engine::panic::catch(|| self.assemble())
+        spin_engine::watchdog::catch_refusal(|| spin_engine::panic::catch(|| self.assemble()))
+            .map_err(ConfigError::Design)?
             .map_err(|panic| ConfigError::Design(format!("building the model {panic}")))?
     }
 

@@ -31,6 +31,10 @@ impl FrontEnd for OnceLock<World> {
         self.get()?.outside_change()
     }
 
+    fn idle_fault(&self) -> Option<String> {
+        self.get()?.idle_link()
+    }
+
     fn overflow_wraps(&self) -> bool {
         self.wait().wraps
     }

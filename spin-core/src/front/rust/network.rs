@@ -10,7 +10,7 @@ use std::panic::Location;
 
 use super::assembly::Assembly;
 use super::world::Cell;
-use super::{Shared, context};
+use super::{Shared, World, context};
 use crate::machine::NETWORK;
 use crate::machine::frame::Outcome;
 use crate::machine::state::State;
@@ -29,7 +29,7 @@ pub struct Faults {
 }
 
 impl Faults {
-    /// No faults yet.
+    /// No faults yet. A channel with none is reliable.
     pub fn new() -> Self {
         Self::default()
     }
@@ -160,6 +160,7 @@ impl Link {
     #[track_caller]
     pub fn partition(self) {
         self.0.update(|link| link.status = Status::Cut);
+        context::try_world(|world| Some(world.partitioned.lock().ok()?.insert(self)));
     }
 
     /// Brings the link up.
@@ -182,6 +183,7 @@ impl Assembly {
     /// Lets `link` fail and heal between any two steps.
     pub(super) fn add_outages(&mut self, link: Link, caller: &Location<'_>) {
         let cell = link.0.cell(&self.world);
+        self.world.failing.push(link);
         for (from, text) in [(Status::Up, "(a link fails)"), (Status::Failed, "(a link heals)")] {
             let code = self.in_world(move |frame, world| {
                 let values = world.values::<LinkState>(cell.ty);
@@ -201,6 +203,21 @@ impl Assembly {
             Some(format!("the channel `{}` has a fault that can never strike, since {cause}", channel.name))
         });
         refusal.into_iter().for_each(|message| self.refuse(message));
+    }
+}
+
+impl World {
+    /// After a search of all states, why the link of some channel could never be down, if that is so.
+    pub(super) fn idle_link(&self) -> Option<String> {
+        let partitioned = self.partitioned.lock().ok()?;
+        self.channels.iter().zip(&self.conduits).find_map(|((name, _), conduit)| {
+            let link = conduit.faults.link.filter(|link| !partitioned.contains(link) && !self.failing.contains(link))?;
+            Some(format!(
+                "the channel `{name}` has a fault that can never strike, since its link `{}` has no outages and no process \
+                 partitions it: give the link 1 or more, or drop `over(..)`",
+                context::in_world(self, || format!("{link:?}"))
+            ))
+        })
     }
 }
 

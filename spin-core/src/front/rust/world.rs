@@ -42,6 +42,11 @@ pub(crate) struct World {
     pub(crate) wraps: bool,
     pub(super) outline: super::outline::Outline,
     pub(super) watched: Vec<super::outside::Watched>,
+    /// The names of the types that an argument or a static has shown to hold a hash table.
+    pub(super) holders_of_tables: Vec<String>,
+    /// The links that may fail by themselves, and those that some process has partitioned.
+    pub(super) failing: Vec<super::Link>,
+    pub(super) partitioned: Mutex<std::collections::BTreeSet<super::Link>>,
     /// A proctype, and an argument of it that cannot be looked into.
     pub(super) opaque: Option<(&'static str, &'static str)>,
     /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.

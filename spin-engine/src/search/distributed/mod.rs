@@ -244,7 +244,7 @@ impl Distributed<'_> {
         let Statistics { states, store, .. } = self.statistics;
         let Some(probe) = self.probes.take_due(self.statistics, &self.tally, self.limits) else { return Ok(()) };
         let found = (self.link.rank() == 0)
-            .then(|| probe.violations(self.system, None, self.tally.goals, self.limits, store).0)
+            .then(|| probe.violations(self.system, None, self.limits, store).0)
             .filter(|_| self.link.unsendable().is_none());
         for (goal, path) in self.link.gather("dive", &found)?.into_iter().flatten().flatten() {
             self.tally.reach(goal, states, || Reached::Probe(path));
