@@ -4,6 +4,7 @@
 //! processes, channels or formulas.
 
 #![expect(missing_docs, reason = "only `spin-core` uses these items, and each that needs a description has one")]
+#![expect(clippy::len_without_is_empty, clippy::new_without_default, reason = "`spin-core` would not call them")]
 
 pub mod bits;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
