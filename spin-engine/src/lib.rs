@@ -13,16 +13,16 @@ pub mod cutoff;
 pub mod facts;
 pub mod hash;
 pub mod label;
-pub mod memory;
+mod memory;
 pub mod panic;
 pub mod remarks;
 pub mod search;
 pub mod settings;
 pub mod state_list;
 pub mod statistics;
-pub mod store;
+mod store;
 pub mod system;
-pub mod threads;
+mod threads;
 pub mod watchdog;
 
 /// Whether the engines were compiled with optimisation.

@@ -6,21 +6,21 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::watchdog;
 
-pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+pub(crate) static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
 static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 /// The threads that one job may use, the caller's included.
-pub struct Lease(usize);
+pub(crate) struct Lease(usize);
 
 impl Lease {
     /// As many as the user has asked for or as are idle, but no more than the job is `worth`.
-    pub fn new(threads: Option<NonZeroUsize>, worth: usize) -> Self {
+    pub(crate) fn new(threads: Option<NonZeroUsize>, worth: usize) -> Self {
         let grant = |busy: usize| threads.map_or_else(|| CORES.saturating_sub(busy), NonZeroUsize::get).clamp(1, worth);
         let (Ok(busy) | Err(busy)) = BUSY.fetch_update(Relaxed, Relaxed, |busy| Some(busy + grant(busy)));
         Self(grant(busy))
     }
 
-    pub fn threads(&self) -> usize {
+    pub(crate) fn threads(&self) -> usize {
         self.0
     }
 }
@@ -33,7 +33,7 @@ impl Drop for Lease {
 
 /// Gives each of `hands` a thread on which to `work`, the first the calling one. They must draw on one supply of work,
 /// since the system may refuse a thread.
-pub fn together<T: Send>(hands: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
+pub(crate) fn together<T: Send>(hands: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
     let (mut hands, work) = (hands.into_iter(), &work);
     let (own, watchdog) = (hands.next(), &watchdog::current());
     let help = move |hand| watchdog::under(watchdog.clone(), || work(hand));

@@ -10,11 +10,11 @@ use super::IN_STORES;
 /// How many values all the checks of the process have interned.
 static INTERNED: AtomicUsize = AtomicUsize::new(0);
 
-pub fn count_interned() {
+pub(crate) fn count_interned() {
     INTERNED.fetch_add(1, Relaxed);
 }
 
-pub struct Gauge {
+pub(crate) struct Gauge {
     /// [`INTERNED`] when the check began.
     before: usize,
     /// The memory outside stores at the first reading. A check that is over by then never asks the system.
@@ -26,12 +26,12 @@ pub struct Gauge {
 }
 
 impl Gauge {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { before: INTERNED.load(Relaxed), baseline: None, interned: 0, before_call: None }
     }
 
     /// The bytes of a check that has `interned` so many values, unless that is no more than at the last reading.
-    pub fn read(&mut self, interned: usize) -> Option<usize> {
+    pub(crate) fn read(&mut self, interned: usize) -> Option<usize> {
         if std::mem::replace(&mut self.interned, interned) == interned {
             return None;
         }
@@ -42,7 +42,7 @@ impl Gauge {
     }
 
     /// What the process has grown by since the check has been `in_long_call` at every reading, if it is in one.
-    pub fn read_during_call(&mut self, in_long_call: bool) -> Option<usize> {
+    pub(crate) fn read_during_call(&mut self, in_long_call: bool) -> Option<usize> {
         let now = in_long_call.then(outside_stores).flatten();
         self.before_call = now.and(self.before_call.or(now));
         usize::try_from(now? - self.before_call?).ok()

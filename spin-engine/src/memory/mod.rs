@@ -9,7 +9,7 @@ mod system;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub use self::gauge::{Gauge, count_interned};
+pub(crate) use self::gauge::{Gauge, count_interned};
 use crate::watchdog;
 
 /// The process may grow by this much without the system calls that find out what is free.
@@ -49,22 +49,22 @@ fn is_free(bytes: usize) -> bool {
 }
 
 /// Whether a check with this `limit` could take `bytes` outside any account.
-pub fn may_take(limit: Option<usize>, bytes: usize) -> bool {
+pub(crate) fn may_take(limit: Option<usize>, bytes: usize) -> bool {
     limit.map_or_else(|| bytes < ADVANCE || bytes <= spare(), |limit| bytes <= usable(limit))
 }
 
 /// Whether a check with this `limit` may go on while it holds `bytes` outside any account.
-pub fn may_hold(limit: Option<usize>, bytes: usize) -> bool {
+pub(crate) fn may_hold(limit: Option<usize>, bytes: usize) -> bool {
     limit.map_or_else(|| bytes < ADVANCE || system::available() > ADVANCE, |limit| bytes <= usable(limit))
 }
 
 /// The memory limit is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OutOfMemory;
+pub(crate) struct OutOfMemory;
 
 /// The memory of one check, which all its searches draw on.
 #[derive(Default)]
-pub struct Budget {
+pub(crate) struct Budget {
     limit: Option<usize>,
     in_stores: AtomicUsize,
     /// The bytes that the model is known to hold outside any search.
@@ -73,7 +73,7 @@ pub struct Budget {
 
 impl Budget {
     /// With no `limit`, it has what the system has free.
-    pub fn new(limit: Option<usize>, in_model: Arc<AtomicUsize>) -> Arc<Self> {
+    pub(crate) fn new(limit: Option<usize>, in_model: Arc<AtomicUsize>) -> Arc<Self> {
         Arc::new(Self { limit: limit.map(usable), in_stores: AtomicUsize::new(0), in_model })
     }
 
@@ -86,7 +86,7 @@ impl Budget {
 
 /// The memory of one search. Dropping it returns all of that to the budget.
 #[derive(Default)]
-pub struct Account {
+pub(crate) struct Account {
     budget: Arc<Budget>,
     used: AtomicUsize,
     peak: AtomicUsize,
@@ -95,18 +95,18 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn new(budget: Arc<Budget>) -> Self {
+    pub(crate) fn new(budget: Arc<Budget>) -> Self {
         let (used, peak, settled) = Default::default();
         Self { budget, used, peak, settled }
     }
 
     /// A part of it for something that may not last as long.
-    pub fn holding(&self) -> Holding<'_> {
+    pub(crate) fn holding(&self) -> Holding<'_> {
         Holding { account: self, bytes: AtomicUsize::new(0) }
     }
 
     /// Takes `bytes`, if they are to be had.
-    pub fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
         self.counters().for_each(|counter| _ = counter.fetch_add(bytes, Relaxed));
         self.confirm(bytes).inspect_err(|OutOfMemory| self.refund(bytes))
     }
@@ -128,7 +128,7 @@ impl Account {
 
     /// Raises `paid`, the bytes taken for something that grows, to at least `size`.
     #[inline]
-    pub fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
         if size > *paid {
             // Small things are paid for in small steps, and large ones a huge page at a time.
             let covered = size.next_multiple_of(size.next_power_of_two().min(2 << 20));
@@ -140,7 +140,7 @@ impl Account {
 
     /// Finds room for what the model has taken since the last call.
     #[inline]
-    pub fn settle(&self) -> Result<(), OutOfMemory> {
+    pub(crate) fn settle(&self) -> Result<(), OutOfMemory> {
         let in_model = self.budget.in_model();
         if in_model <= self.settled.load(Relaxed) {
             return Ok(());
@@ -149,18 +149,18 @@ impl Account {
     }
 
     /// The bytes that are still to be had.
-    pub fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         let Budget { limit, in_stores, .. } = &*self.budget;
         limit.map_or_else(spare, |it| it.saturating_sub(in_stores.load(Relaxed) + self.budget.in_model()))
     }
 
     /// Whether that is at least `bytes`. For a few, this does not ask the system.
-    pub fn has_room(&self, bytes: usize) -> bool {
+    pub(crate) fn has_room(&self, bytes: usize) -> bool {
         self.budget.limit.is_none() && bytes <= ADVANCE || self.room() >= bytes
     }
 
     /// The most bytes that it has held.
-    pub fn peak(&self) -> usize {
+    pub(crate) fn peak(&self) -> usize {
         self.peak.load(Relaxed)
     }
 }
@@ -177,18 +177,18 @@ impl Drop for Account {
 }
 
 /// The memory of one part of a search. Dropping it returns that to the account.
-pub struct Holding<'a> {
+pub(crate) struct Holding<'a> {
     account: &'a Account,
     bytes: AtomicUsize,
 }
 
 impl<'a> Holding<'a> {
-    pub fn account(&self) -> &'a Account {
+    pub(crate) fn account(&self) -> &'a Account {
         self.account
     }
 
     /// As [`Account::charge`].
-    pub fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
         self.account.charge(bytes)?;
         self.bytes.fetch_add(bytes, Relaxed);
         Ok(())
@@ -196,7 +196,7 @@ impl<'a> Holding<'a> {
 
     /// As [`Account::cover`].
     #[inline]
-    pub fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
         let before = *paid;
         if size > before {
             self.account.cover(paid, size)?;

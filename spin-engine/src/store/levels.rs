@@ -21,7 +21,7 @@ const LONG: usize = 128;
 const BULKY: usize = 4usize.saturating_mul(1 << 30);
 
 /// The frontier of a breadth-first search, and the levels before it.
-pub struct Levels<'a> {
+pub(crate) struct Levels<'a> {
     store: Box<dyn Archive + 'a>,
     /// Whether it may yet move to the tree store.
     may_move: bool,
@@ -34,7 +34,7 @@ pub struct Levels<'a> {
 
 impl<'a> Levels<'a> {
     /// No levels yet, in a lossless store of this `kind`.
-    pub fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
         let store = super::archive(kind, account)?;
         Ok(Self {
             store,
@@ -47,25 +47,25 @@ impl<'a> Levels<'a> {
     }
 
     /// What is inserted here goes into the next level.
-    pub fn store(&self) -> &(dyn Archive + 'a) {
+    pub(crate) fn store(&self) -> &(dyn Archive + 'a) {
         &*self.store
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
 
-    pub fn get(&self, depth: usize) -> &[Range<Position>] {
+    pub(crate) fn get(&self, depth: usize) -> &[Range<Position>] {
         &self.ranges[depth.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[depth]]
     }
 
     /// A number above every position in a level.
-    pub fn position_limit(&self) -> Position {
+    pub(crate) fn position_limit(&self) -> Position {
         self.ranges.iter().map(|range| range.end).max().unwrap_or(0)
     }
 
     /// Makes a level of the states that were added since the last, unless there are none. Returns whether it did.
-    pub fn close(&mut self) -> Result<bool, OutOfMemory> {
+    pub(crate) fn close(&mut self) -> Result<bool, OutOfMemory> {
         let before = self.ranges.len();
         self.store.seal(&mut self.ranges)?;
         if self.ranges.len() == before {

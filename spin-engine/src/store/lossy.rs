@@ -19,12 +19,12 @@ use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
 /// How many fingerprints a sketch has.
-pub const SKETCH: usize = 4096;
+pub(crate) const SKETCH: usize = 4096;
 
 /// Fingerprints give way to bits when this many bytes for each is all that is left.
 const ROOM_PER_FINGERPRINT: usize = 256;
 
-pub struct Lossy<'a> {
+pub(crate) struct Lossy<'a> {
     kind: Store,
     seed: u64,
     /// Which states are lost depends on their order, so only one thread ever fills a lossy store.
@@ -55,12 +55,12 @@ struct Bits<'a> {
 
 impl<'a> Lossy<'a> {
     /// A store of a lossy `kind`, which loses other states for each `seed`.
-    pub fn new(kind: Store, seed: u64, account: &'a Account) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(kind: Store, seed: u64, account: &'a Account) -> Result<Self, OutOfMemory> {
         Ok(Self::with_set(kind, Set::Fingerprints(Keys::new(account)?), seed, account))
     }
 
     /// A bitstate store that has this many `bytes` from the start, and no more.
-    pub fn bits(bytes: usize, seed: u64, account: &'a Account) -> Result<Self, OutOfMemory> {
+    pub(crate) fn bits(bytes: usize, seed: u64, account: &'a Account) -> Result<Self, OutOfMemory> {
         Ok(Self::with_set(Store::Bitstate, Set::Bits(Bits::new(bytes, account)?), seed, account))
     }
 
@@ -75,7 +75,7 @@ impl<'a> Lossy<'a> {
     }
 
     /// The least fingerprints of its states. They do not depend on the seed, so they show how far stores overlap.
-    pub fn into_sketch(self) -> Vec<u64> {
+    pub(crate) fn into_sketch(self) -> Vec<u64> {
         self.parts.into_inner().expect(NO_PANIC).sketch.into_vec()
     }
 

@@ -28,23 +28,23 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{RwLock, RwLockReadGuard};
 
 use self::automaton::Automaton;
-pub use self::exact::{Exact, StateId};
-pub use self::levels::Levels;
-pub use self::lossy::{Lossy, SKETCH};
-pub use self::recent::Recent;
+pub(crate) use self::exact::{Exact, StateId};
+pub(crate) use self::levels::Levels;
+pub(crate) use self::lossy::{Lossy, SKETCH};
+pub(crate) use self::recent::Recent;
 use self::tree::Tree;
 use crate::memory::{Account, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
 /// How many states are looked up together, and the most that are read together.
-pub const CHUNK: usize = 256;
+pub(crate) const CHUNK: usize = 256;
 
 /// The most bytes of states that are read together, unless one alone has more. Each thread holds so many uncharged.
 const SHARE_BYTES: usize = 4 << 20;
 
 /// Up to this many states, a search is small enough that setting up is most of its cost.
-pub const SMALL: usize = 10_000;
+pub(crate) const SMALL: usize = 10_000;
 
 /// How many states ahead of its use each prefetch is issued. Asking for a whole batch at once overflows the processor's
 /// queue of misses, and it drops the rest.
@@ -53,7 +53,7 @@ const AHEAD: usize = 12;
 const NO_PANIC: &str = "no thread panics in a store";
 
 /// A set of states that only grows.
-pub trait Visited: Sync {
+pub(crate) trait Visited: Sync {
     /// Adds the states of `batch`, and tells `writer` which were new. A state is new only once, whatever the threads do.
     fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory>;
 
@@ -76,7 +76,7 @@ pub trait Visited: Sync {
 }
 
 /// A visited set that can give its states back.
-pub trait Archive: Visited {
+pub(crate) trait Archive: Visited {
     /// Appends the positions of the states that were added since the last call.
     fn seal(&mut self, positions: &mut Vec<Range<Position>>) -> Result<(), OutOfMemory>;
 
@@ -85,11 +85,11 @@ pub trait Archive: Visited {
 }
 
 /// Where a state lies in an [`Archive`]. Positions are nearly dense, and depend on the timing of threads.
-pub type Position = usize;
+pub(crate) type Position = usize;
 
 /// One thread's end of a store.
 #[derive(Default)]
-pub struct Writer {
+pub(crate) struct Writer {
     /// Threads that insert at the same time should have different lanes, counted from 0, or they take turns.
     lane: usize,
     /// The indices in the last batch of the states that were new, in order.
@@ -99,13 +99,13 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(lane: usize) -> Self {
+    pub(crate) fn new(lane: usize) -> Self {
         Self { lane, ..Self::default() }
     }
 }
 
 /// An empty visited set of this `kind`. A lossy one loses other states for each `seed`.
-pub fn visited(kind: Store, seed: u64, account: &Account) -> Result<Box<dyn Visited + '_>, OutOfMemory> {
+pub(crate) fn visited(kind: Store, seed: u64, account: &Account) -> Result<Box<dyn Visited + '_>, OutOfMemory> {
     Ok(match kind {
         Store::Auto => archive(Store::Tree, account)?,
         Store::Exact | Store::Tree | Store::Automaton => archive(kind, account)?,
@@ -123,17 +123,17 @@ fn archive(kind: Store, account: &Account) -> Result<Box<dyn Archive + '_>, OutO
 }
 
 /// Cuts sealed ranges into the pieces that can be read.
-pub fn shares(ranges: &[Range<Position>]) -> impl Iterator<Item = Range<Position>> {
+pub(crate) fn shares(ranges: &[Range<Position>]) -> impl Iterator<Item = Range<Position>> {
     ranges.iter().flat_map(|range| chunks(range.clone()))
 }
 
 /// The states that were read from `share` into `words`, each with its position.
-pub fn split(words: &[[u8; WORD]], share: Range<Position>) -> impl Iterator<Item = (Position, &[u8])> {
+pub(crate) fn split(words: &[[u8; WORD]], share: Range<Position>) -> impl Iterator<Item = (Position, &[u8])> {
     share.clone().zip(words.chunks_exact(words.len() / share.len()).map(<[_]>::as_flattened))
 }
 
 /// The state `id` of `store`, which is an [`Exact`] one. It may be padded.
-pub fn state(store: &dyn Archive, id: StateId) -> Vec<u8> {
+pub(crate) fn state(store: &dyn Archive, id: StateId) -> Vec<u8> {
     let mut words = Vec::new();
     store.read(id as Position..id as Position + 1, &mut words);
     words.into_flattened()

@@ -14,7 +14,7 @@ const SIZE: usize = 128 << 10;
 const FEWEST_SLOTS: usize = 64;
 
 #[derive(Default)]
-pub struct Recent {
+pub(crate) struct Recent {
     /// Every slot has a state that was handed on, of `width` words.
     slots: Vec<[u8; WORD]>,
     width: usize,
@@ -26,11 +26,11 @@ pub struct Recent {
 
 impl Recent {
     /// The size of a store from which filtering pays. Until then a tree is also learning from whole families of siblings.
-    pub const WORTHWHILE: usize = super::tree::YOUNG;
+    pub(crate) const WORTHWHILE: usize = super::tree::YOUNG;
 
     /// Drops states from `batch` that were in it, or in an earlier one. The caller must store all that are left, or end
     /// the search. Labels and indices no longer match the batch, so a search that keeps edges cannot use this.
-    pub fn filter(&mut self, batch: &mut Batch) {
+    pub(crate) fn filter(&mut self, batch: &mut Batch) {
         let (shortest, width) = lengths(batch, 0..batch.len()).into_inner();
         if shortest != width || FEWEST_SLOTS * width * WORD > SIZE {
             return;

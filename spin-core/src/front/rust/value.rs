@@ -48,7 +48,7 @@ pub(crate) struct Values<T: 'static> {
     hasher: DefaultHashBuilder,
     /// [`Self::intern`], for callers that do not know that `T` is a [`Value`].
     intern: fn(&Self, T) -> usize,
-    /// The bytes in all the tables of a model. What the values own besides is [measured](spin_engine::memory::Gauge).
+    /// The bytes in all the tables of a model. What the values own besides is measured.
     memory: Arc<AtomicUsize>,
 }
 

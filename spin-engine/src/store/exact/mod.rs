@@ -21,9 +21,9 @@ use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
 /// Names a state in an [`Exact`] store, and is its position there.
-pub type StateId = u32;
+pub(crate) type StateId = u32;
 
-pub struct Exact<'a> {
+pub(crate) struct Exact<'a> {
     parts: RwLock<Parts>,
     lanes: Lanes<Lane>,
     /// The stored states, and those being inserted.
@@ -114,7 +114,7 @@ impl Archive for Exact<'_> {
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
         let (memory, (lanes, len, state_size)) = (account.holding(), Default::default());
         let parts = Parts { table: Table::new(&memory)?, arena: Arena::default() };
         Ok(Self { parts: RwLock::new(parts), lanes, len, state_size, memory })
