@@ -112,6 +112,9 @@ mod linux {
 
     #[test]
     fn an_endless_model_stays_within_its_memory() {
+        // The limit is the check's, and an unoptimised program takes much besides.
+        let idle =
+            cargo_spin("verify endless.pml --max-states 1").stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
         for search in ["bfs", "dfs"] {
             let mut command = cargo_spin(&format!("verify endless.pml --max-memory 48M --threads 2 --search {search}"));
             let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
@@ -119,7 +122,8 @@ mod linux {
             let ended = child.wait4().unwrap();
             assert_eq!(ended.status.code(), Some(3));
             assert!(report.contains("memory limit"), "{report}");
-            assert!(ended.rusage.maxrss < 48_000_000, "{search} took {} bytes", ended.rusage.maxrss);
+            let taken = ended.rusage.maxrss - idle.rusage.maxrss;
+            assert!(taken < 48_000_000, "{search} took {taken} bytes");
         }
     }
 
