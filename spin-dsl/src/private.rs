@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    Arguments, Arm, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe, Inspection, Loan, Local, Outside,
-    Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, Test, View, choose, choose_among, first,
+    Arguments, Arm, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe, Inspection, Loan, Local, Probe,
+    ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, Test, UseSite, View, choose, choose_among, first,
     next_statement, or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};

@@ -4,6 +4,7 @@
 //! processes, channels or formulas.
 
 #![expect(missing_docs, reason = "only `spin-core` uses these items, and each that needs a description has one")]
+#![expect(clippy::len_without_is_empty, clippy::new_without_default, reason = "`spin-core` would not call them")]
 
 pub mod bits;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
@@ -12,16 +13,16 @@ pub mod cutoff;
 pub mod facts;
 pub mod hash;
 pub mod label;
-pub mod memory;
+mod memory;
 pub mod panic;
 pub mod remarks;
 pub mod search;
 pub mod settings;
 pub mod state_list;
 pub mod statistics;
-pub mod store;
+mod store;
 pub mod system;
-pub mod threads;
+mod threads;
 pub mod watchdog;
 
 /// Whether the engines were compiled with optimisation.

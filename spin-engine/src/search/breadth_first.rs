@@ -25,7 +25,6 @@ pub(super) fn explore(
         levels: Levels::new(store, &account)?,
         workers: Workers::new(system, limits.settings.threads),
         cycles: acceptance.map(Cycles::new),
-        goals,
         probed_lasso: None,
         acceptance,
         system,
@@ -37,14 +36,14 @@ pub(super) fn explore(
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
     let end = search.look_for_cycle(true).and(end);
 
-    let (transitions, statistics) = (search.workers.workers.iter().map(|it| it.transitions).sum(), search.statistics());
+    let statistics = search.statistics();
     let BreadthFirst { mut workers, levels, cycles, probed_lasso, .. } = search;
     let (mut remarks, gap) = (tally.remarks(&end), tally.gap(end));
     let paths = tally.reached.into_iter().map(|reached| reached?.into_path());
     let (paths, nearest) = (paths.collect(), cycles.and_then(|cycles| cycles.lasso(&mut workers, &levels)));
     remarks.probed |= nearest.is_none() && probed_lasso.is_some();
     let lasso = nearest.or(probed_lasso.map(Ok));
-    let (sample, statistics) = (super::sample(levels.store(), gap.as_ref()), Statistics { transitions, ..statistics });
+    let sample = super::sample(levels.store(), gap.as_ref());
     Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
 }
 
@@ -52,7 +51,6 @@ struct BreadthFirst<'a> {
     levels: Levels<'a>,
     workers: Workers<'a>,
     cycles: Option<Cycles<'a>>,
-    goals: &'a [Goal],
     probed_lasso: Option<Lasso>,
     acceptance: Option<Acceptance<'a>>,
     system: &'a dyn TransitionSystem,
@@ -71,6 +69,7 @@ impl Frontier for BreadthFirst<'_> {
             account,
             limits,
             depth: 0,
+            transitions: 0,
         });
         first.transitions = 0;
         (findings, stored)
@@ -83,7 +82,7 @@ impl Frontier for BreadthFirst<'_> {
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
         let paths;
         (paths, self.probed_lasso) =
-            probe.violations(self.system, self.acceptance, self.goals, self.limits, self.levels.store().kind());
+            probe.violations(self.system, self.acceptance, self.limits, self.levels.store().kind());
         Ok(paths)
     }
 
@@ -91,7 +90,8 @@ impl Frontier for BreadthFirst<'_> {
         self.probed_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))?;
         self.look_for_cycle(false)?;
         let (store, limits, account) = (self.levels.store(), self.limits, self.account);
-        let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth };
+        let transitions = self.workers.workers.iter().map(|worker| worker.transitions).sum();
+        let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth, transitions };
         let swept = self.workers.sweep(store, self.levels.get(depth), &insert);
         let findings = self.workers.take_findings();
         if !findings.is_empty() {
@@ -122,6 +122,7 @@ impl BreadthFirst<'_> {
     fn statistics(&self) -> Statistics {
         Statistics {
             depth: self.levels.len().saturating_sub(1),
+            transitions: self.workers.workers.iter().map(|worker| worker.transitions).sum(),
             ..super::statistics(self.levels.store(), self.account)
         }
     }
@@ -134,6 +135,8 @@ struct Insert<'a, 'c> {
     account: &'a Account,
     limits: &'a Limits<'a>,
     depth: usize,
+    /// Those of the levels before.
+    transitions: u64,
 }
 
 impl Task for Insert<'_, '_> {
@@ -146,6 +149,7 @@ impl Task for Insert<'_, '_> {
         if let Some(cycles) = self.cycles {
             cycles.record(worker, self.store.len(), self.account)?;
         }
-        Ok(self.limits.poll(|| Statistics { depth: self.depth, ..super::statistics(self.store, self.account) })?)
+        let Self { depth, transitions, .. } = *self;
+        Ok(self.limits.poll(|| Statistics { depth, transitions, ..super::statistics(self.store, self.account) })?)
     }
 }

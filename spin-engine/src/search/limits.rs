@@ -44,7 +44,7 @@ impl<'a> Limits<'a> {
             allowance: None,
             gives_way: None,
             beside: 0,
-            may_probe: !settings.keep_going,
+            may_probe: true,
             guide: None,
             link: None,
             is_replica: false,

@@ -21,7 +21,7 @@ const LONG: usize = 128;
 const BULKY: usize = 4usize.saturating_mul(1 << 30);
 
 /// The frontier of a breadth-first search, and the levels before it.
-pub struct Levels<'a> {
+pub(crate) struct Levels<'a> {
     store: Box<dyn Archive + 'a>,
     /// Whether it may yet move to the tree store.
     may_move: bool,
@@ -34,7 +34,7 @@ pub struct Levels<'a> {
 
 impl<'a> Levels<'a> {
     /// No levels yet, in a lossless store of this `kind`.
-    pub fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
         let store = super::archive(kind, account)?;
         Ok(Self {
             store,
@@ -47,25 +47,25 @@ impl<'a> Levels<'a> {
     }
 
     /// What is inserted here goes into the next level.
-    pub fn store(&self) -> &(dyn Archive + 'a) {
+    pub(crate) fn store(&self) -> &(dyn Archive + 'a) {
         &*self.store
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
 
-    pub fn get(&self, depth: usize) -> &[Range<Position>] {
+    pub(crate) fn get(&self, depth: usize) -> &[Range<Position>] {
         &self.ranges[depth.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[depth]]
     }
 
     /// A number above every position in a level.
-    pub fn position_limit(&self) -> Position {
+    pub(crate) fn position_limit(&self) -> Position {
         self.ranges.iter().map(|range| range.end).max().unwrap_or(0)
     }
 
     /// Makes a level of the states that were added since the last, unless there are none. Returns whether it did.
-    pub fn close(&mut self) -> Result<bool, OutOfMemory> {
+    pub(crate) fn close(&mut self) -> Result<bool, OutOfMemory> {
         let before = self.ranges.len();
         self.store.seal(&mut self.ranges)?;
         if self.ranges.len() == before {
@@ -76,7 +76,7 @@ impl<'a> Levels<'a> {
         self.ends.push(self.ranges.len());
         if self.may_move && self.is_worth_compressing() {
             self.may_move = false;
-            if let Ok(compressed) = self.copy_to(Store::Tree) {
+            if let Some(compressed) = self.copy_to(Store::Tree) {
                 *self = compressed;
             }
         }
@@ -90,19 +90,47 @@ impl<'a> Levels<'a> {
         states * size >= CACHED.max(self.len() * NARROW) && (size >= LONG || states * size >= BULKY || is_cramped())
     }
 
-    /// The same levels in a store of another `kind`, which must not mind that the states are padded.
-    fn copy_to(&self, kind: Store) -> Result<Self, OutOfMemory> {
-        let mut copy = Self::new(kind, self.memory.account())?;
+    /// The same levels in a store of another `kind`, which must not mind that the states are padded. A limit gives none.
+    fn copy_to(&self, kind: Store) -> Option<Self> {
+        let mut copy = Self::new(kind, self.memory.account()).ok()?;
         let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
         for depth in 0..self.len() {
             for share in super::shares(self.get(depth)) {
+                if crate::watchdog::is_stopped() {
+                    return None;
+                }
                 self.store.read(share.clone(), &mut words);
                 batch.clear();
                 super::split(&words, share).for_each(|(_, state)| batch.push(state));
-                copy.store.insert(&mut writer, &batch)?;
+                copy.store.insert(&mut writer, &batch).ok()?;
             }
-            copy.close()?;
+            copy.close().ok()?;
         }
-        Ok(copy)
+        Some(copy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+    use crate::watchdog;
+
+    #[test]
+    fn a_limit_ends_the_move_to_another_store() {
+        let settings = Settings { max_time: Some(std::time::Duration::ZERO), ..Settings::default() };
+        let copies = watchdog::supervise(&settings, || {
+            let (account, mut batch) = (Account::default(), Batch::default());
+            let mut levels = Levels::new(Store::Exact, &account).unwrap();
+            batch.push(&[1; WORD]);
+            levels.store().insert(&mut Writer::default(), &batch).unwrap();
+            levels.close().unwrap();
+            watchdog::start_clock(std::time::Instant::now());
+            while !watchdog::is_stopped() {
+                std::thread::yield_now();
+            }
+            levels.copy_to(Store::Tree).is_some()
+        });
+        assert!(matches!(copies, Ok(false)));
     }
 }

@@ -393,7 +393,8 @@ impl Lowerer<'_> {
             return;
         }
         let keep = self.facts(&items).calls.then(|| self.keep_temporaries(true)).flatten();
-        let (items, tainted) = self.code(&items, &mut needs);
+        let (mut items, tainted) = self.code(&items, &mut needs);
+        self.use_sites().add_to_loop(&mut items);
         let (each, bindings) = (self.graph.loops.len(), self.variables(pat, Role::Probed, tainted));
         let iterator = self.temporary(expr.span());
         self.graph.loops.push((bindings.clone(), iterator));

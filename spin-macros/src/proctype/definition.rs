@@ -5,9 +5,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{GenericParam, Generics, Ident, ItemFn, Lifetime, parse_quote};
 
-use super::outside::{self, Mentions};
 use super::signature::{Parameter, Passing, Signature};
-use super::{emit, syntax, taint};
+use super::{emit, syntax};
 
 /// `build` is the body of `Definition::build`.
 pub(super) fn emit(
@@ -16,7 +15,7 @@ pub(super) fn emit(
     private: &TokenStream,
     build: &TokenStream,
 ) -> TokenStream {
-    let (ItemFn { attrs, vis, sig: syn::Signature { ident, inputs, .. }, block }, owner) = (function, signature.owner);
+    let (ItemFn { attrs, vis, sig: syn::Signature { ident, inputs, .. }, .. }, owner) = (function, signature.owner);
     let Signature { parameters, output, .. } = signature;
     let names: Vec<_> = parameters.iter().enumerate().map(|(index, it)| it.name(index)).collect();
     let packed = parameters.iter().zip(&names).map(|(parameter, name)| match parameter {
@@ -41,12 +40,10 @@ pub(super) fn emit(
     let (inner_output, inner_arguments) = (outside(&output), outside(&arguments));
     let associated = quote_spanned!(inputs.span()=> type Arguments = #inner_arguments;);
 
-    let (name, body, mentions) = (ident.to_string(), emit::body(), Mentions::of(quote!(#block)));
-    let (inspection, inspect) = (outside::inspection(), inspect(parameters, &names, &mentions, private));
-    let inspect_items = Some(mentions.of_items(&names, private)).filter(|items| !items.is_empty());
-    let inspect_items = inspect_items.map(|items| quote!(#body.inspect(#name, |#inspection| { #items });));
+    let (name, body, inspect) = (ident.to_string(), emit::body(), inspect(parameters, &names, private));
     let probes = quote!(#[allow(unused_imports)] use #private::{ProbeOpaque as _, ProbeShown as _};);
-    let (mut build, mut sibling) = (quote!(#probes #inspect_items #build), None);
+    let (mut build, mut sibling) =
+        (quote!(#probes #[allow(dead_code)] const __PROCTYPE_NAME: &::core::primitive::str = #name; #build), None);
     if owner.is_some() {
         let (name, turbofish) = (format_ident!("__build_{ident}"), applied.as_turbofish());
         let conditions = attrs.iter().filter(|it| ["cfg", "allow"].iter().any(|name| it.path().is_ident(name)));
@@ -136,15 +133,13 @@ fn input(Parameter { ty, passing, .. }: &Parameter, name: &Ident, call: &Lifetim
 }
 
 /// `Definition::inspect`
-fn inspect(parameters: &[Parameter], names: &[Ident], mentions: &Mentions, private: &TokenStream) -> TokenStream {
+fn inspect(parameters: &[Parameter], names: &[Ident], private: &TokenStream) -> TokenStream {
     let hidden: Vec<_> = (0..names.len()).map(|index| format_ident!("__{index}", span = Span::mixed_site())).collect();
-    let (pattern, inspection) = (syntax::nested(&hidden), outside::inspection());
+    let (pattern, inspection) = (syntax::nested(&hidden), emit::ours("__inspection"));
     let arguments = names.iter().zip(&hidden).zip(parameters).map(|((name, value), parameter)| {
         let (text, line) = (name.to_string(), parameter.pattern.span().start().line as u32);
         let lent = (parameter.passing != Passing::Value).then(|| quote!(let #value = #value.copy();));
-        // The body sees through a `Shared`, and this does not.
-        let uses = taint::argument_of("Shared", &parameter.ty).is_none().then(|| mentions.of_parameter(name, value));
-        quote!(#lent #inspection.argument(#text, #line, #value, (&#private::Probe::of(#value)).shown(#value)); #uses)
+        quote!(#lent #inspection.argument(#text, #line, #value, (&#private::Probe::of(#value)).__spin_shown(#value));)
     });
     quote!(fn inspect(#pattern: &Self::Arguments, #inspection: &mut #private::Inspection) { #(#arguments)* })
 }

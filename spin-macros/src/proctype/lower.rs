@@ -15,6 +15,7 @@ use super::control::Target;
 use super::graph::{
     Arm, Citation, Code, Edge, Exit, Graph, Marks, Needs, Node, NodeId, Passage, Place, Role, Statement, Var, VarId,
 };
+use super::outside::UseSites;
 use super::scan::{Facts, Surroundings};
 use super::scopes::{Scope, ScopeKind};
 use super::signature::{Parameter, Passing};
@@ -40,6 +41,7 @@ pub(super) fn function(
         atomic: false,
         uncut: false,
         keeper: None,
+        inspections: Vec::new(),
         names,
         errors,
     };
@@ -68,6 +70,8 @@ pub(super) struct Lowerer<'a> {
     pub(super) uncut: bool,
     /// The tag, if any, for the temporaries of the next expression to be emitted.
     pub(super) keeper: Option<TokenStream>,
+    /// Of the statics that the open blocks name. Each goes with the items of its block, where the name means the same.
+    pub(super) inspections: Vec<syn::Item>,
     /// How many names the scans have made up.
     names: Cell<usize>,
     pub(super) errors: Vec<Error>,
@@ -215,7 +219,11 @@ impl Lowerer<'_> {
         }
         self.graph.keywords.extend(facts.keywords);
         self.errors.extend(facts.errors);
-        (code, facts.tainted)
+        (self.use_sites().add_to(code), facts.tainted)
+    }
+
+    pub(super) fn use_sites(&mut self) -> UseSites<'_> {
+        UseSites::new(self.private, self.visible.iter().map(|&var| &self.graph.vars[var]), &mut self.inspections)
     }
 
     /// An exit that binds `value` and then goes the `way` that is lowered from it. The cursor stays.

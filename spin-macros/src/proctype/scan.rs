@@ -355,7 +355,7 @@ impl<'a> Scanner<'a> {
             true => (quote_spanned!(span=> #private::choose_among(#items, #has_items)), emit::blocked()),
             false => (quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)), emit::blocked()),
         };
-        let picked = quote!({ #private::picked((&#private::Probe::of(&#chosen)).shown(&#chosen)); #chosen });
+        let picked = quote!({ #private::picked((&#private::Probe::of(&#chosen)).__spin_shown(&#chosen)); #chosen });
         match self.within {
             Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #picked, _ => #blocked })),
             _ => quote!((match #private::or_unwind(#choose) { #chosen => #picked })),

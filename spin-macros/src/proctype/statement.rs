@@ -21,7 +21,7 @@ impl Lowerer<'_> {
         self.open_run = None;
         let items =
             block.stmts.iter().filter_map(|it| if let Stmt::Item(item) = it { Some(item.clone()) } else { None });
-        let items: Vec<_> = items.collect();
+        let (mut items, inspected): (Vec<_>, _) = (items.collect(), self.inspections.len());
         self.scoped(end, ScopeKind::Plain, |this| {
             let has_value = matches!(
                 block.stmts.last(),
@@ -50,9 +50,10 @@ impl Lowerer<'_> {
             this.unit(into.filter(|_| !has_value), end);
         });
         // An item is visible in all its block, even before it or after a jump, and nowhere else.
+        self.open_run = self.open_run.filter(|_| items.is_empty());
+        items.extend(self.inspections.drain(inspected..));
         if !items.is_empty() {
             self.graph.items.push((items, first_place..self.graph.places.len()));
-            self.open_run = None;
         }
     }
 

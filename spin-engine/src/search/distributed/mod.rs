@@ -65,7 +65,6 @@ pub(super) fn explore(
             partition,
             balance: Balance::new(link.ranks()),
             workers: Workers::new(system, limits.settings.threads),
-            goals,
             width: 0,
             better: None,
             trays: Mutex::default(),
@@ -153,7 +152,6 @@ struct Distributed<'a> {
     partition: Partition,
     balance: Balance,
     workers: Workers<'a>,
-    goals: &'a [Goal],
     /// How many states all ranks have stored in the latest level.
     width: usize,
     /// The partition with which it is better to start again, once there is one.
@@ -210,7 +208,7 @@ impl Frontier for Distributed<'_> {
     /// A probe is one thread's work, so rank 0 makes it while the others wait.
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
         let found = (self.link.rank() == 0)
-            .then(|| probe.violations(self.system, None, self.goals, self.limits, self.statistics.store).0)
+            .then(|| probe.violations(self.system, None, self.limits, self.statistics.store).0)
             .filter(|_| self.link.unsendable().is_none());
         Ok(self.link.gather("probe", &found)?.into_iter().flatten().flatten().collect())
     }
