@@ -233,9 +233,10 @@ impl Generator {
                 let (a, b) = (self.value(kind), self.value(kind));
                 self.round(|it| format!("for {} in vec![{a}, {b}] {}", it.declare(kind), it.block(depth)))
             }
+            // With a `while` in it this loop would be cut, and refused for the parts that it does not bind.
             18 => {
                 let items = [(); 2].map(|()| format!("({}, {})", self.value(kind), self.value(other))).join(", ");
-                self.round(|it| format!("for ({}, _) in [{items}] {}", it.declare(kind), it.block(depth)))
+                self.round(|it| format!("for ({}, _) in [{items}] {}", it.declare(kind), it.block(1)))
             }
             19 => {
                 let (rounds, head) = (self.name(), self.temporary());

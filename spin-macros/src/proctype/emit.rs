@@ -331,15 +331,15 @@ impl Emitter<'_> {
         quote_spanned!(self.span(var)=> #probe #step.define(#slot, #ident);)
     }
 
-    /// Goes after the declaration of `binds`, and gives each its own tag. A first value that is never read still
-    /// settles the type of its local.
-    fn declared(&self, binds: &[VarId], exit: Option<&Exit>) -> TokenStream {
+    /// Goes after the declaration of `binds`, and gives each its own tag. What a pattern binds is bound again, so that
+    /// it is dropped apart from the rest. A first value that is never read still settles the type of its local.
+    fn declared(&self, binds: &[VarId], exit: Option<&Exit>, is_pattern: bool) -> TokenStream {
         let each = |&var: &VarId| {
             let (Var { ident, mutable, .. }, parks, blocked) = (&self.graph.vars[var], self.parks(var), blocked());
             let mutability = mutable.then(|| syn::Token![mut](ident.span()));
             let is_unread = self.slotted.contains(&var) && exit.is_none_or(|it| !self.live[it.next].contains(&var));
             let store = is_unread.then(|| self.store_new(var)).into_iter();
-            let again = (binds.len() > 1).then(|| quote!(let #mutability #ident = #ident;));
+            let again = is_pattern.then(|| quote!(let #mutability #ident = #ident;));
             quote!(#again #(if false { #store #blocked })* #parks)
         };
         binds.iter().map(each).collect()
@@ -373,7 +373,7 @@ impl Emitter<'_> {
             let block = match exit.binds[..] {
                 [var] if index >= edge.exits.len() => {
                     let (ident, declared, define) =
-                        (&self.graph.vars[var].ident, self.declared(&[var], Some(exit)), self.define(exit));
+                        (&self.graph.vars[var].ident, self.declared(&[var], Some(exit), false), self.define(exit));
                     quote!({ #[allow(unused_variables)] let #ident = #block; #declared #define })
                 }
                 _ => quote!(#block;),
@@ -400,23 +400,17 @@ impl Emitter<'_> {
         let step = step();
         let take = |index: usize| {
             let (exit, label) = (&edge.exits[index], exit_label(index));
-            let (declared, define) = (self.declared(&exit.binds, Some(exit)), self.define(exit));
+            let (declared, define) = (self.declared(&exit.binds, Some(exit), true), self.define(exit));
             quote!(#declared #define break #label;)
         };
         match &edge.code {
             Code::Run(statements) => {
                 let statements = statements.iter().map(|Statement { code, declares, extends }| {
-                    let (extends, declared) =
-                        (extends.map(|var| self.parks(var)), self.declared(declares, edge.exits.first()));
-                    let again = match (&extends, &declares[..]) {
-                        (Some(_), &[var]) => {
-                            let Var { ident, mutable, .. } = &self.graph.vars[var];
-                            let mutability = mutable.then(|| syn::Token![mut](ident.span()));
-                            Some(quote!(let #mutability #ident = #ident;))
-                        }
-                        _ => None,
-                    };
-                    quote!(#code #extends #again #declared)
+                    let (extends, declared) = (
+                        extends.map(|var| self.parks(var)),
+                        self.declared(declares, edge.exits.first(), extends.is_some()),
+                    );
+                    quote!(#code #extends #declared)
                 });
                 let (label, blocked) = (exit_label(0), blocked());
                 let leave = edge.exits.first().map(|exit| self.define(exit));

@@ -170,3 +170,20 @@ fn a_deadlock_says_who_holds_what() {
     assert!(text.contains("for the lock `b`, which transfer[1] holds"), "{text}");
     assert!(text.contains("for the lock `a`, which transfer[0] holds"), "{text}");
 }
+
+#[test]
+fn assigning_an_unread_binding_of_an_arm_releases_its_guard() {
+    #[proctype]
+    #[allow(unused_variables, reason = "the guard is never read")]
+    async fn run(log: Shared<Vec<bool>>, lock: Mutex<u8>) {
+        match (lock.try_lock(), 0) {
+            (mut guard, 0) => {
+                note(log, lock).await;
+                guard = None;
+                note(log, lock).await;
+            }
+            _ => unreachable!(),
+        }
+    }
+    assert_eq!(notes(run), [[true, false]]);
+}
