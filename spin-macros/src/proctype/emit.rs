@@ -339,7 +339,7 @@ impl Emitter<'_> {
             let mutability = mutable.then(|| syn::Token![mut](ident.span()));
             let is_unread = self.slotted.contains(&var) && exit.is_none_or(|it| !self.live[it.next].contains(&var));
             let store = is_unread.then(|| self.store_new(var)).into_iter();
-            let again = is_pattern.then(|| quote!(let #mutability #ident = #ident;));
+            let again = is_pattern.then(|| quote!(#[allow(unused_variables)] let #mutability #ident = #ident;));
             quote!(#again #(if false { #store #blocked })* #parks)
         };
         binds.iter().map(each).collect()

@@ -179,7 +179,7 @@ fn assigning_an_unread_binding_of_an_arm_releases_its_guard() {
         match (lock.try_lock(), 0) {
             (mut guard, 0) => {
                 note(log, lock).await;
-                guard = None;
+                guard = lock.try_lock();
                 note(log, lock).await;
             }
             _ => unreachable!(),
