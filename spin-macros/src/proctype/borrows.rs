@@ -174,7 +174,7 @@ impl Lowerer<'_> {
                 && bindings.iter().any(|it| may_lend || it.by_ref.is_some() && it.mutability.is_some())
         };
         match expr {
-            Expr::Match(it) => it.arms.iter().any(|arm| lends(&arm.pat, &it.expr)),
+            Expr::Match(it) => it.arms.iter().any(|arm| lends(super::syntax::without_guard(&arm.pat).0, &it.expr)),
             Expr::If(syn::ExprIf { cond, .. }) | Expr::While(syn::ExprWhile { cond, .. }) => {
                 syntax::lets(cond).iter().any(|it| lends(&it.pat, &it.expr))
             }

@@ -90,7 +90,8 @@ impl Lowerer<'_> {
             }
             "wait" => {
                 let mut needs = Needs::default();
-                let code = self.code(&syn::ExprMacro { attrs: Vec::new(), mac: mac.clone() }.into(), &mut needs).0;
+                let code =
+                    self.code(&Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: mac.clone() }), &mut needs).0;
                 self.run(cite(mac), Statement { code: quote!(#code;), ..Statement::default() }, needs);
             }
             "label" => self.marks.labels.push(mac.parse_body::<Ident>()?.to_string()),
@@ -255,7 +256,7 @@ impl Lowerer<'_> {
         let (keyword, mut scrutinee, mut needs) = (it.match_token, (*it.expr).clone(), Needs::default());
         let citation = cite(&quote!(#keyword #scrutinee));
         let cases =
-            it.arms.iter().map(|arm| Case { pattern: &arm.pat, guard: arm.guard.as_ref().map(|(_, it)| &**it) });
+            it.arms.iter().map(|arm| syntax::without_guard(&arm.pat)).map(|(pattern, guard)| Case { pattern, guard });
         self.scoped(it.span(), ScopeKind::Plain, |this| {
             this.simplify(&mut scrutinee);
             let keep = this.keep_scrutinee(&scrutinee);

@@ -64,7 +64,11 @@ fn methods(mut block: ItemImpl, private: &TokenStream) -> TokenStream {
     let expand = |item| match item {
         ImplItem::Fn(syn::ImplItemFn { mut attrs, vis, sig, block: body, .. }) if attrs.iter().any(is_ours) => {
             attrs.retain(|it| !is_ours(it));
-            let expansion = function(&ItemFn { attrs, vis, sig, block: Box::new(body) }, Some(&block), private);
+            let expansion = function(
+                &ItemFn { attrs, vis, modifiers: Default::default(), sig, block: Box::new(body) },
+                Some(&block),
+                private,
+            );
             ImplItem::Verbatim(expansion.unwrap_or_else(Error::into_compile_error))
         }
         other => other,

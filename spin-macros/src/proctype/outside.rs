@@ -256,6 +256,9 @@ impl VisitMut for UseSites<'_> {
     }
 
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        if let Pat::Guard(guarded) = pattern {
+            return syn::visit_mut::visit_pat_guard_mut(self, guarded);
+        }
         self.locals.extend(syntax::bindings(pattern).iter().map(|binding| binding.ident.to_string()));
     }
 

@@ -568,8 +568,10 @@ impl VisitMut for Scanner<'_> {
                 self.visit_pat_mut(&mut local.pat);
             }
             Stmt::Macro(it) => {
-                *statement =
-                    Stmt::Expr(syn::ExprMacro { attrs: it.attrs.clone(), mac: it.mac.clone() }.into(), it.semi_token);
+                *statement = Stmt::Expr(
+                    Expr::Macro(syn::ExprMacro { attrs: it.attrs.clone(), mac: it.mac.clone() }),
+                    it.semi_token,
+                );
                 self.visit_stmt_mut(statement);
             }
             Stmt::Expr(expr, semicolon) => {
@@ -609,7 +611,6 @@ impl VisitMut for Scanner<'_> {
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         self.scoped(|this| {
             this.visit_pat_mut(&mut arm.pat);
-            arm.guard.iter_mut().for_each(|(_, guard)| this.visit_expr_mut(guard));
             let (separation, body) = (this.separation(), &mut *arm.body);
             this.visit_expr_mut(body);
             if let Some(separation) = separation {
@@ -622,6 +623,9 @@ impl VisitMut for Scanner<'_> {
     }
 
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        if let Pat::Guard(guarded) = pattern {
+            return syn::visit_mut::visit_pat_guard_mut(self, guarded);
+        }
         self.inner.extend(syntax::bindings(pattern).iter().map(|binding| binding.ident.to_string()));
     }
 }

@@ -36,13 +36,20 @@ impl<'a> Signature<'a> {
         let mut generics = signature.generics.clone();
         let parameter = |(index, input): (usize, &FnArg)| {
             let (pattern, ty) = match input {
-                FnArg::Typed(typed) => ((*typed.pat).clone(), &*typed.ty),
+                FnArg::Typed(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
                 FnArg::Receiver(receiver) => {
-                    let mutability = receiver.mutability.filter(|_| receiver.reference.is_none());
-                    (binding(receiver.self_token.into(), mutability), &*receiver.ty)
+                    let (mutability, span) = (receiver.mutability, receiver.self_token.span);
+                    let ty = match &receiver.kind {
+                        syn::ReceiverKind::Typed(_, ty) => (**ty).clone(),
+                        syn::ReceiverKind::Reference(and, lifetime, mutability) => {
+                            syn::parse_quote_spanned!(span=> #and #lifetime #mutability Self)
+                        }
+                        _ => syn::parse_quote_spanned!(span=> Self),
+                    };
+                    (binding(receiver.self_token.into(), mutability), ty)
                 }
             };
-            let (mut ty, passing) = match ty {
+            let (mut ty, passing) = match &ty {
                 Type::Reference(it) if it.mutability.is_some() => ((*it.elem).clone(), Passing::MutableReference),
                 Type::Reference(it) if it.lifetime.as_ref().is_none_or(|it| it.ident != "static") => {
                     ((*it.elem).clone(), Passing::Reference)
@@ -79,7 +86,7 @@ impl Parameter {
 
 /// The pattern that is just `ident`, which may be `self`.
 pub(super) fn binding(ident: Ident, mutability: Option<syn::Token![mut]>) -> Pat {
-    syn::PatIdent { attrs: Vec::new(), by_ref: None, mutability, ident, subpat: None }.into()
+    syn::Pat::Ident(syn::PatIdent { attrs: Vec::new(), by_ref: None, mutability, ident, subpat: None })
 }
 
 fn check_owner(signature: &syn::Signature, owner: Option<&ItemImpl>) -> syn::Result<()> {
@@ -106,7 +113,7 @@ fn refuse_borrow(ty: &Type, rule: &str) -> syn::Result<()> {
         fn visit_type(&mut self, ty: &Type) {
             self.0 |= matches!(ty, Type::Reference(it) if it.lifetime.is_none());
             // The parameters of a function may borrow.
-            if !matches!(ty, Type::BareFn(_) | Type::TraitObject(_)) {
+            if !matches!(ty, Type::FnPtr(_) | Type::TraitObject(_)) {
                 syn::visit::visit_type(self, ty);
             }
         }

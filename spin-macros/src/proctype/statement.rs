@@ -83,7 +83,7 @@ impl Lowerer<'_> {
             Stmt::Local(local) => self.local(local),
             Stmt::Expr(expr, _) => self.scoped(span, kind, |this| this.expression(expr, into)),
             Stmt::Macro(it) => {
-                let expr = syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() }.into();
+                let expr = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: it.mac.clone() });
                 self.scoped(span, kind, |this| this.expression(&expr, into));
             }
         }

@@ -173,7 +173,7 @@ pub(super) fn lets(condition: &Expr) -> Vec<&syn::ExprLet> {
 pub(super) fn block(statements: &[syn::Stmt]) -> Expr {
     let span = statements.first().map_or_else(proc_macro2::Span::call_site, syn::spanned::Spanned::span);
     let block = Block { brace_token: syn::token::Brace(span), stmts: statements.to_vec() };
-    syn::ExprBlock { attrs: Vec::new(), label: None, block }.into()
+    syn::Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
 }
 
 pub(super) fn untyped(pattern: &Pat) -> &Pat {
@@ -324,4 +324,12 @@ pub(super) fn shorten(text: &str) -> String {
 pub(super) fn leading_attributes(statement: &impl ToTokens) -> Vec<syn::Attribute> {
     let parser = |input: ParseStream<'_>| Ok((syn::Attribute::parse_outer(input)?, input.parse::<TokenStream>()?).0);
     parser.parse2(statement.to_token_stream()).unwrap_or_default()
+}
+
+/// The pattern of an arm, and its guard.
+pub(super) fn without_guard(pattern: &syn::Pat) -> (&syn::Pat, Option<&syn::Expr>) {
+    match pattern {
+        syn::Pat::Guard(it) => (&it.pat, Some(&it.guard)),
+        _ => (pattern, None),
+    }
 }
