@@ -110,11 +110,7 @@ impl Generator {
             (true, false) => format!("w.try_lock({index})"),
             (false, _) => format!("w.end({index})"),
         };
-        if self.rng.u8(..6) == 0 {
-            format!("pass(w, {}, {new}).await", self.fresh())
-        } else {
-            new
-        }
+        if self.rng.u8(..6) == 0 { format!("pass(w, {}, {new}).await", self.fresh()) } else { new }
     }
 
     /// The same, or one that is moved out of a local.
@@ -241,7 +237,9 @@ impl Generator {
             19 => {
                 let (rounds, head) = (self.name(), self.temporary());
                 let body = self.round(|it| it.block(depth));
-                format!("let mut {rounds} = 0; while let Some(n) = option(&{head}, {rounds} < 2) {{ {rounds} += 1; {body} }}")
+                format!(
+                    "let mut {rounds} = 0; while let Some(n) = option(&{head}, {rounds} < 2) {{ {rounds} += 1; {body} }}"
+                )
             }
             20 => {
                 let (pair, first, second) = (self.name(), self.value(kind), self.any());
