@@ -125,7 +125,7 @@ impl<T: Value, Rest: Stored> Stored for (T, Rest) {
 /// Names a process. They are numbered from 0 as they start.
 ///
 /// A process that `spawn!` starts takes over the pid of a finished one of the same proctype, if there is one whose
-/// [`JoinHandle`] is gone.
+/// [`JoinHandle`](super::JoinHandle) is gone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pid {
     index: u8,
