@@ -78,25 +78,26 @@ fn check_within(
     let selected: Vec<Shared<'_>> = selected.into_iter().zip(negations.iter().map(Option::as_ref)).collect();
     let shared: Vec<_> = selected.iter().copied().filter(|&it| is_of_states(&problem.machine, it)).collect();
     let (needs_safety, has_runs) = (!shared.is_empty() || selected.is_empty(), shared.len() < selected.len());
-    let safety_report = OnceLock::<Report>::new();
+    let decided = OnceLock::<Vec<String>>::new();
     let mut searches: Vec<Search<'_>> = Vec::new();
     if needs_safety {
         searches.push(Box::new(|limits| {
             let report =
                 with_vacuity(&context, &shared, safety::check(&context, &context.scheduler, &shared, limits), limits);
-            safety_report.get_or_init(|| report).clone()
+            let told = report.properties.iter().filter(|it| it.verdict != Verdict::Incomplete);
+            decided.get_or_init(|| told.map(|it| it.name.clone()).collect());
+            report
         }));
     }
     for &it in &selected {
-        let (context, safety_report) = (&context, &safety_report);
+        let (context, decided) = (&context, &decided);
         if !is_of_states(&problem.machine, it) {
             searches.push(Box::new(move |limits| own_search(context, it, limits)));
         } else if shared.len() > 1 && !options.unreduced && it.1.is_some_and(|it| it.visibility().sees_values.is_none())
         {
             // The model may shrink far more for this formula alone, so it has turns until the shared search decides it.
-            let is_decided = move |told: &PropertyReport| told.name == it.0.name && told.verdict != Verdict::Incomplete;
-            searches.push(Box::new(move |limits| match safety_report.get() {
-                Some(report) if report.properties.iter().any(is_decided) => Report::default(),
+            searches.push(Box::new(move |limits| match decided.get() {
+                Some(names) if names.contains(&it.0.name) => Report::default(),
                 _ => own_search(context, it, limits),
             }));
         }

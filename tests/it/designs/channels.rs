@@ -280,15 +280,7 @@ fn a_step_cannot_rule_out_a_fault() {
     let mut model = Model::new();
     let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
     model.spawn(last(wire));
-    assert!(
-        model
-            .checker()
-            .audit()
-            .run()
-            .assert_violated("assertions")
-            .to_string()
-            .contains("a fault of a channel decides")
-    );
+    assert_fault_decides(&model);
 }
 
 #[test]
@@ -336,15 +328,7 @@ fn a_step_cannot_rule_out_one_way_of_overtaking() {
     let wire = model.faulty_chan("wire", 3, Faults::new().reorder());
     model.spawn(produce(wire, 2, false));
     model.spawn(third(wire));
-    assert!(
-        model
-            .checker()
-            .audit()
-            .run()
-            .assert_violated("assertions")
-            .to_string()
-            .contains("a fault of a channel decides")
-    );
+    assert_fault_decides(&model);
 }
 
 #[test]
@@ -449,4 +433,10 @@ fn a_link_can_fail_between_two_sends_of_one_step() {
     model.spawn(burst(wire));
     model.reachable("only the first arrives", move |s| s[wire] == [1]);
     model.checker().audit().run().assert_holds();
+}
+
+#[track_caller]
+fn assert_fault_decides(model: &Model) {
+    let text = model.checker().audit().run().assert_violated("assertions").to_string();
+    assert!(text.contains("a fault of a channel decides"), "{text}");
 }
