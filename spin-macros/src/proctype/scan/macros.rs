@@ -1,0 +1,158 @@
+//! The macro calls in an expression: our keywords, which are expanded, and the user's, which are looked into.
+
+use std::mem;
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Error, Expr, Macro};
+
+use super::{Scanner, Surroundings, Within, scan};
+use crate::proctype::graph::{Role, Spawner, Var};
+use crate::proctype::syntax::{self, Arguments};
+use crate::proctype::{captures, control, emit, taint, views};
+
+impl Scanner<'_> {
+    fn choose(&mut self, mut items: Expr, span: Span) -> TokenStream {
+        let (private, chosen) = (self.surroundings.private, emit::ours("chosen"));
+        let (has_items, awaits) = (syntax::has_items(&items), self.preview(&items).facts.awaits);
+        self.visit_expr_mut(&mut items);
+        (self.certain, self.facts.volatile) = (self.certain + 1, true);
+        self.facts.may_block |= !has_items && self.within == Within::Edge;
+        // A choice among nothing waits until there is something, so finding the items is part of it.
+        let (choose, blocked) = match has_items || awaits {
+            true => (quote_spanned!(span=> #private::choose_among(#items, #has_items)), emit::blocked()),
+            false => (quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)), emit::blocked()),
+        };
+        let picked = quote!({ #private::picked((&#private::Probe::of(&#chosen)).__spin_shown(&#chosen)); #chosen });
+        match self.within {
+            Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #picked, _ => #blocked })),
+            _ => quote!((match #private::or_unwind(#choose) { #chosen => #picked })),
+        }
+    }
+
+    fn spawn(&mut self, mut process: Expr, span: Span) -> syn::Result<TokenStream> {
+        let name = Ident::new(&format!("spawner{}", self.number()), span.resolved_at(Span::mixed_site()));
+        let (step, Surroundings { private, vars, is_emitted, .. }) = (emit::step(), self.surroundings);
+        (self.certain, self.facts.volatile, self.facts.tainted) = (self.certain + 1, true, true);
+        let Expr::Async(block) = syntax::bare(&process) else {
+            self.visit_expr_mut(&mut process);
+            self.facts.spawners.push(Spawner { name: name.clone(), block: None });
+            return Ok(quote_spanned!(span=> #name.spawn(#step, #process)));
+        };
+        if block.capture.is_none() {
+            return Err(Error::new(block.async_token.span, "a new process cannot borrow: write `async move`"));
+        }
+        // What the expression binds around the block can be captured too.
+        let bound = |name: &String| {
+            let (ident, role) = (Ident::new(name, block.async_token.span), Role::Owned);
+            Var { ident, role, mutable: true, ty: None, name: None, tainted: true, depth: 0 }
+        };
+        let all: Vec<_> = vars.iter().cloned().chain(self.inner.iter().map(bound)).collect();
+        let visible: Vec<_> = self.surroundings.visible.iter().copied().chain(vars.len()..all.len()).collect();
+        let surroundings = Surroundings { vars: &all, visible: &visible, is_emitted: false, ..self.surroundings };
+        let uses = scan(surroundings, &mut syntax::block(&block.block.stmts)).uses;
+        self.facts.uses.extend(uses.range(..vars.len()));
+        if !is_emitted {
+            return Ok(quote!(()));
+        }
+        let (arguments, build) =
+            captures::lower(&block.block, &Vec::from_iter(uses.iter().map(|&it| &all[it])), private)?;
+        self.facts.spawners.push(Spawner { name: name.clone(), block: Some(build) });
+        Ok(quote_spanned!(span=> #name.start(#step, #arguments)))
+    }
+
+    /// What to put in the place of a macro, if anything.
+    pub(super) fn expand(&mut self, mac: &mut Macro) -> syn::Result<Option<TokenStream>> {
+        let (private, span) = (self.surroundings.private, mac.path.span());
+        let keyword = syntax::keyword(mac, private);
+        self.facts.keywords.extend(keyword.and(mac.path.get_ident()).cloned());
+        Ok(Some(match keyword {
+            Some("choose") => self.choose(mac.parse_body()?, span),
+            Some("spawn") => (self.facts.calls = true, self.spawn(mac.parse_body()?, span)?).1,
+            Some("atomic") => {
+                let (mut block, outer) = (syntax::block_of(mac)?, mem::replace(&mut self.surroundings.atomic, true));
+                self.visit_block_mut(&mut block);
+                (self.surroundings.atomic, self.certain) = (outer, self.certain + 1);
+                self.facts.splits |= self.within == Within::Edge;
+                let (views, guard, value) = (self.views_in(&block), emit::ours("_atomic"), emit::ours("value"));
+                let publish = views::publish(if outer { &[] } else { &views }, private);
+                quote!({ let #guard = #private::Atomic::begin(); let #value = #block; #publish #value })
+            }
+            Some("wait") if self.within == Within::Edge => {
+                let mut condition: Expr = mac.parse_body()?;
+                self.visit_expr_mut(&mut condition);
+                (self.facts.may_block, self.facts.takes_steps, self.certain) = (true, true, self.certain + 1);
+                let (condition, blocked) = (control::boolean(&condition), emit::blocked());
+                let test = quote_spanned!(span=> #private::Test::for_wait());
+                quote!((if !#test.passes(#condition) { #blocked }))
+            }
+            Some(_) => {
+                if self.within != Within::Edge {
+                    self.refuse(
+                        &mac.path,
+                        "this needs a place of its own, which a closure or an `async` block has only \
+                        in `spawn!`: put it in a `#[proctype]`, and await that",
+                    );
+                }
+                self.facts.must_cut = true;
+                self.tokens(mac.tokens.clone());
+                self.facts.may_leave |= syntax::name(mac) == "select"
+                    && syntax::mentioned(mac.tokens.clone()).iter().any(|it| it == "break" || it == "return");
+                return Ok(None);
+            }
+            None => {
+                self.foreign(mac);
+                let (arguments, empty) = (&mac.tokens, mac.tokens.is_empty().then(|| quote!("")));
+                let end = if syntax::name(mac).ends_with("ln") { "\n" } else { "" };
+                let prints = syntax::is_standard(mac, &["print", "println", "eprint", "eprintln"]);
+                return Ok(prints
+                    .then(|| quote_spanned!(span=> #private::print(::core::format_args!(#arguments #empty), #end))));
+            }
+        }))
+    }
+
+    fn foreign(&mut self, mac: &mut Macro) {
+        let Some(mut arguments) = Arguments::of(mac).filter(|_| syntax::is_transparent(mac)) else {
+            let doubtful = self.doubtful;
+            self.tokens(mac.tokens.clone());
+            let (names, is_own) = (taint::identifiers(mac.tokens.clone()), self.within == Within::Edge);
+            if names.iter().any(|it| it == "break" || it == "continue") && is_own && self.targets.is_empty() {
+                self.refuse(&mac.path, "`#[proctype]` cannot see into this macro: bind what jumps with `let` first");
+            }
+            let is_inert = syntax::is_standard(mac, &["matches", "cfg", "line", "file", "stringify", "concat"]);
+            self.facts.awaits |= is_own && names.iter().any(|it| it == "await");
+            self.facts.returns |= is_own && is_inert && mac.tokens.to_string().contains('?');
+            self.facts.has_foreign_macro |= is_own && !is_inert;
+            self.facts.calls = true;
+            self.facts.volatile |= self.doubtful > doubtful;
+            return;
+        };
+        for argument in &mut arguments.exprs {
+            match argument {
+                Expr::Lit(literal) => self.tokens(literal.to_token_stream()),
+                Expr::Assign(named) => self.place(&mut named.right),
+                _ if syntax::name(mac) == "vec" => self.visit_expr_mut(argument),
+                _ => self.place(argument),
+            }
+        }
+        mac.tokens = arguments.tokens();
+    }
+
+    /// Takes every name in `tokens` for a mention.
+    pub(super) fn tokens(&mut self, tokens: TokenStream) {
+        let mut dots = 0;
+        for token in tokens {
+            let names = match &token {
+                TokenTree::Group(group) => (self.tokens(group.stream()), Vec::new()).1,
+                _ if dots == 1 => Vec::new(),
+                _ => syntax::mentioned(token.clone().into()),
+            };
+            for name in names {
+                self.facts.volatile |= matches!(self.mention(&name), Some(Role::Shared(_)));
+            }
+            dots = if matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') { dots + 1 } else { 0 };
+        }
+    }
+}
