@@ -145,3 +145,24 @@ fn empty_choose_inside_if_inside_atomic() {
     model.spawn(watch(free, busy));
     model.check().assert_violated("assertions");
 }
+
+#[proctype]
+fn calls_closure(n: Shared<u8>) {
+    let mut bump = || {
+        let seen = *n;
+        *n = seen + 1;
+    };
+    bump();
+}
+
+#[proctype]
+fn passes_closure(n: Shared<u8>) {
+    Some(1).into_iter().for_each(|step| {
+        let seen = *n;
+        *n = seen + step;
+    });
+}
+
+lost_update!(two_statements_of_a_stored_closure, |n| calls_closure(n));
+
+lost_update!(two_statements_of_a_closure_that_is_an_argument, |n| passes_closure(n));

@@ -213,11 +213,7 @@ impl<'a> Scanner<'a> {
         let Surroundings { private, atomic, .. } = self.surroundings;
         let mut views = self.views.clone().filter(|views| !views.is_empty() && !atomic)?;
         views.retain(|name| self.view(&name.to_string()).is_some());
-        match self.within {
-            // A closure is part of its statement.
-            Within::Closure => None,
-            _ => Some(views::separate(&views, private)),
-        }
+        Some(views::separate(&views, private))
     }
 
     /// Visits an expression that nothing follows in its statement.
