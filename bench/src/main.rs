@@ -94,6 +94,8 @@ enum Mode {
     },
     /// Build and check a model of 100 states, many times in one process
     Small,
+    /// Prove the safety properties of a pump controller for 32,768 inputs, against a loop written by hand
+    Controller,
     /// Explore Peterson's filter lock in debug builds, against stateright
     Debug {
         /// BEEM's peterson.4 in Promela
@@ -142,6 +144,7 @@ fn main() -> Result<()> {
         Mode::Reductions { models } => defaults::reductions(&models)?,
         Mode::Savings { folders } => return defaults::savings(&folders),
         Mode::Verdict { models } => defaults::verdict(&models)?,
+        Mode::Controller => controller()?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {
@@ -212,6 +215,13 @@ fn huge() -> Result<Table> {
 fn rounds(k: u32) -> Result<(String, Program)> {
     let program = verify(&build::root().join("bench/models/scaling/rounds.pml"))?;
     Ok((format!("rounds, K = {k}"), program.args([format!("-DK={k}")])))
+}
+
+fn controller() -> Result<Table> {
+    let program = build::program(&build::root().join("bench/programs/pump.rs"), Profile::Release)?;
+    let mut table = Table::new(Agreement::States, ["By hand", "Controller", "Controller, two threads"]);
+    table.push("pump".to_owned(), ["loop", "1", "2"].map(|how| program.clone().args([how])).into());
+    Ok(table)
 }
 
 fn debug(model: PathBuf) -> Result<Table> {

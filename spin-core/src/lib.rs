@@ -1,9 +1,11 @@
 //! The semantics, reductions and properties of spin-dsl. Users depend on `spin-dsl`, not on this crate.
 //!
 //! The modules are layers, and each imports only from those before it: `machine`, `front`, `reduce`, `property`, `trace`,
-//! `report`, `options`, `smt`, `check`. `ARCHITECTURE.md` describes them. The searches are in `spin-engine`.
+//! `report`, `options`, `smt`, `check`, `controller`. `ARCHITECTURE.md` describes them. The searches are in
+//! `spin-engine`.
 
 mod check;
+pub mod controller;
 mod front;
 mod machine;
 mod options;
@@ -16,7 +18,6 @@ mod trace;
 
 pub use crate::check::testing::generate_tests;
 pub use crate::check::{check, replay};
-pub use crate::front::modules::waveform::{FunctionTable, Signal, Waveform};
 pub use crate::front::promela::graph::{claim_graphs, proctype_graphs};
 pub use crate::front::rust;
 pub use crate::machine::Machine;
@@ -31,6 +32,7 @@ pub use crate::machine::graph::Graph;
 pub use crate::machine::state::{Predicate, State};
 pub use crate::machine::step::{Line, Step};
 pub use crate::machine::techniques::{Obstacle, Reductions, Technique};
+pub use crate::machine::waveform::{FunctionTable, Signal, Waveform};
 pub use crate::options::Options;
 pub use crate::options::engine::{Engine, Solver};
 pub use crate::property::automata;

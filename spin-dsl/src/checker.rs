@@ -255,13 +255,17 @@ impl<'m> Checker<'m> {
     /// If the model was put together wrongly, or an option names something that it does not have.
     #[track_caller]
     pub fn try_run(mut self) -> Result<Report, Error> {
-        if self.options.settings.progress.is_none() {
-            self.options.settings.progress = crate::progress::under_cargo();
-        }
+        self = self.with_progress();
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);
         }
-        spin_core::check(self.model.problem()?, &self.options).map_err(Error::usage)
+        spin_core::check(self.model.problem_of(self.options.only.as_deref())?, &self.options).map_err(Error::usage)
+    }
+
+    /// Reports its progress in the default way, unless it was given another.
+    pub(crate) fn with_progress(mut self) -> Self {
+        self.options.settings.progress = self.options.settings.progress.or_else(crate::progress::under_cargo);
+        self
     }
 
     pub(crate) fn uses_solver(&self) -> bool {

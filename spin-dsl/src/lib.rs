@@ -16,7 +16,8 @@
 //!
 //! A [`Model`] comes from [`promela!`], [`include_promela!`] or [`Model::load`], from [`Model::new`] and some
 //! [`proctype`] processes, or from [`Model::from_modules`]. [`Model::check`] checks everything that it states, and
-//! [`Model::checker`] takes options. Either gives a [`Report`].
+//! [`Model::checker`] takes options. Either gives a [`Report`]. A [`Controller`] checks a production `step` function in
+//! the same way, for every input.
 
 #![forbid(unsafe_code)]
 
@@ -24,6 +25,7 @@
 #[path = "private.rs"]
 pub mod __private;
 mod checker;
+pub mod controller;
 mod design;
 mod error;
 mod graphs;
@@ -45,6 +47,7 @@ mod symmetry;
 pub mod sync;
 
 pub use checker::Checker;
+pub use controller::{Controller, Domain};
 pub use error::{Diagnostics, Error};
 pub use load::Loader;
 pub use model::Model;
@@ -67,6 +70,7 @@ pub use spin_core::{Solution, Synthesis};
 pub use spin_lang::Position;
 #[doc = include_str!("proctype.md")]
 pub use spin_macros::proctype;
+pub use spin_monitor::{self as monitor, Cycle};
 
 /// The macros, and the types that a first model needs.
 pub mod prelude {
@@ -74,8 +78,8 @@ pub mod prelude {
     #[doc(hidden)]
     pub use crate as spin_dsl;
     pub use crate::{
-        Chan, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search, Shared, Store, Timer,
-        Verdict, atomic, choose, end, include_promela, label, ltl, module, proctype, progress, promela, select, spawn,
-        wait,
+        Chan, Controller, Cycle, Domain, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search,
+        Shared, Store, Timer, Verdict, atomic, choose, end, include_promela, label, ltl, module, proctype, progress,
+        promela, select, spawn, wait,
     };
 }

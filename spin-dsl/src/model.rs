@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use spin_core::controller::AnyHarness;
 use spin_core::rust::Design;
 use spin_core::{Attachment, Names, Native, Problem, Proposition};
 use spin_lang::ir::Program;
@@ -25,6 +26,8 @@ pub struct Model {
     pub(crate) design: Design,
     /// The modules that it is made of, if it is. This is good only for its sources if `properties` has mistakes.
     pub(crate) system: Option<Arc<System>>,
+    /// The controller that it is, if it is one. That has its own properties.
+    pub(crate) controller: Option<Arc<dyn AnyHarness>>,
     pub(crate) properties: Properties,
     /// The proctypes that are declared symmetric.
     pub(crate) symmetric: Vec<String>,
@@ -140,7 +143,21 @@ impl Model {
         Ok(formula.map(|&command| Proposition::from_promela(&self.program, command)))
     }
 
+    /// A problem for running the model, whose properties need only be known by name.
     pub(crate) fn problem(&self) -> Result<Problem, Error> {
+        self.problem_of(Some(&[]))
+    }
+
+    /// A problem in which the properties that `only` names can be checked, or all.
+    pub(crate) fn problem_of(&self, only: Option<&[String]>) -> Result<Problem, Error> {
+        if let Some(controller) = &self.controller {
+            if !self.properties.list.is_empty() || !self.observers.is_empty() || !self.design.is_empty() {
+                return Err(Error::usage(
+                    "the model of a controller cannot be added to: use the methods of `Controller`",
+                ));
+            }
+            return controller.problem(only).map_err(Error::usage);
+        }
         let mut problem = match (self.program.proctypes.is_empty(), self.design.is_empty()) {
             _ if self.system.is_some() => Problem::new(self.machine_of_modules()?),
             (true, _) => Problem::new(self.design.machine().map_err(Error::usage)?),

@@ -15,6 +15,9 @@ use spin_lang::{Files, Preprocessor};
 pub use spin_macros::{include_promela, ltl, module, promela};
 
 pub use crate::Model;
+pub use crate::controller::domain::{Listing, Many, One, arrays, combinations, options, values};
+pub use crate::controller::literal::{DebugLiteral, OwnLiteral, Spelled};
+pub use crate::ltl::subject::{KnownSubject, Subject};
 pub use crate::ltl::{self as connectives};
 use crate::module::Value;
 

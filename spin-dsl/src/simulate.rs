@@ -50,6 +50,7 @@ impl Model {
     /// [`Error::Misfit`] if the model has changed in a way that matters to the trail. Another if the model was put
     /// together wrongly, or lacks the trail's property.
     pub fn replay(&self, trail: &Trail) -> Result<Trace, Error> {
-        Ok(spin_core::replay(&self.problem()?, trail).map_err(Error::usage)??)
+        let only = Vec::from_iter(trail.property().map(str::to_owned));
+        Ok(spin_core::replay(&self.problem_of(Some(&only))?, trail).map_err(Error::usage)??)
     }
 }

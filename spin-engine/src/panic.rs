@@ -25,6 +25,14 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|payload| describe(&*payload))
 }
 
+/// What [`catch`] has made of a panic.
+struct Caught(String);
+
+/// Panics so that a [`catch`] gives the `message` that an earlier one gave.
+pub fn rethrow(message: String) -> ! {
+    panic::resume_unwind(Box::new(Caught(message)))
+}
+
 /// Whether the calling thread is within a [`catch`].
 pub fn is_in_user_code() -> bool {
     CATCHING.get()
@@ -50,6 +58,9 @@ fn begin() -> bool {
 
 #[cold]
 fn describe(payload: &(dyn std::any::Any + Send)) -> String {
+    if let Some(Caught(message)) = payload.downcast_ref() {
+        return message.clone();
+    }
     let message = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
     format!("panicked{}: {}", LOCATION.take().unwrap_or_default(), message.unwrap_or("(no message)"))
 }

@@ -36,6 +36,11 @@ pub trait TransitionSystem: Sync {
         0
     }
 
+    /// About how many ordinary states could be expanded in the time of one of its own. Threads go by that.
+    fn cost(&self) -> usize {
+        1
+    }
+
     /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.
     fn facts(&self, facts: &mut Facts<'_>);
 }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod domain;
 mod ltl;
 mod module;
 mod proctype;
@@ -35,6 +36,12 @@ pub fn ltl(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn module(input: TokenStream) -> TokenStream {
     module::expand(input.into()).into()
+}
+
+/// See `spin_dsl::Domain`.
+#[proc_macro_derive(Domain, attributes(domain))]
+pub fn domain(item: TokenStream) -> TokenStream {
+    domain::expand(item.into()).into()
 }
 
 /// See `spin_dsl::proctype`.

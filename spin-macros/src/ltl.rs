@@ -85,12 +85,20 @@ fn may_call_macro(tokens: TokenStream) -> bool {
 
 fn rust(private: &TokenStream, body: TokenStream) -> syn::Result<TokenStream> {
     let closure: ExprClosure = syn::parse2(body)?;
-    let state = match closure.inputs.iter().collect::<Vec<_>>()[..] {
-        [Pat::Type(typed)] => &*typed.pat,
-        [state] => state,
+    let (state, ty) = match closure.inputs.iter().collect::<Vec<_>>()[..] {
+        [Pat::Type(typed)] => (&*typed.pat, typed.ty.to_token_stream()),
+        [state] => (state, quote!(_)),
         _ => return Err(syn::Error::new_spanned(&closure, "a formula takes one parameter, the state: `|s| ..`")),
     };
-    Lowering { private, state }.formula(&closure.body)
+    let formula = Lowering { private, state }.formula(&closure.body)?;
+    Ok(quote_spanned! {Span::mixed_site()=>
+        #private::Subject::formula(#private::Subject::UNKNOWN, |subject| {
+            #[allow(unused_imports)]
+            use #private::KnownSubject as _;
+            let subject = subject.taking(|_: #ty| ()).or_state();
+            #formula
+        })
+    })
 }
 
 struct Lowering<'a> {
@@ -149,12 +157,12 @@ impl Lowering<'_> {
     }
 
     fn proposition(&self, expr: &Expr, survey: &Survey) -> TokenStream {
-        let Self { private, state } = self;
+        let state = self.state;
         let captures = survey.variables.iter().filter(|name| !survey.bindings.contains(name));
         let text = quote!(::core::stringify!(#expr));
         quote_spanned! {Span::mixed_site()=> {
             #(let #captures = #captures.clone();)*
-            #private::connectives::Ltl::proposition(#text, move |#[allow(unused_variables)] #state| #expr)
+            subject.proposition(#text, move |#[allow(unused_variables)] #state| #expr)
         }}
     }
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 /// Each may import those before it.
-const LAYERS: [&str; 9] = ["machine", "front", "reduce", "property", "trace", "report", "options", "smt", "check"];
+const LAYERS: [&str; 10] =
+    ["machine", "front", "reduce", "property", "trace", "report", "options", "smt", "check", "controller"];
 
 /// What is wrong with the `code` of the module at `path`.
 fn offences(path: &[&str], code: &str) -> Vec<String> {

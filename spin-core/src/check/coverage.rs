@@ -16,9 +16,9 @@ use crate::report::Unreached;
 const IMPLIED: [&str; 4] = ["", "()", "(nothing)", "(end of scope)"];
 
 impl Scheduler {
-    /// The statements that no step so far has come to. Modules have no locations, so for them that is not known.
+    /// The statements that no step so far has come to. That is not known of a machine that has no locations.
     pub(crate) fn unreached(&self) -> Option<Vec<Unreached>> {
-        let machine = Some(&*self.machine).filter(|machine| machine.modules().is_none())?;
+        let machine = Some(&*self.machine).filter(|machine| machine.front.synchronous(false).is_none())?;
         let statements = |reached: bool| {
             let locations = machine.locations.iter().filter(move |location| location.reached.load(Relaxed) == reached);
             locations.flat_map(|location| location.edges.iter().map(|edge| (location.proctype, edge.command)))

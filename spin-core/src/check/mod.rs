@@ -53,6 +53,7 @@ fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations
     let check = |limits: Limits<'_>| {
         let mut report = check_within(problem, options, &limits, found)?;
         supervised::audit(problem, &mut report, &limits);
+        supervised::doubt_overflow(problem, &mut report);
         supervised::refuse_idle_fault(problem, &report)?;
         report.statistics.time = limits.elapsed();
         Ok(report)
@@ -120,6 +121,7 @@ fn check_within(
     report.fairness = if has_runs { options.fairness.in_words() } else { Vec::new() };
     report.sources = problem.sources.clone();
     report.overflow_wraps = problem.machine.front.overflow_wraps();
+    report.assumptions.extend(problem.machine.front.assumptions());
     Ok(report)
 }
 
@@ -138,6 +140,11 @@ fn is_of_states(machine: &Machine, (property, negation): Shared<'_>) -> bool {
 }
 
 fn own_search(context: &Context<'_>, it @ (property, negation): Shared<'_>, limits: &Limits<'_>) -> Report {
+    let own = property.machine.clone().map(|machine| {
+        let (assumptions, constraints) = Default::default();
+        Context { scheduler: Scheduler::new(machine), assumptions, constraints, ..*context }
+    });
+    let context = own.as_ref().unwrap_or(context);
     let automaton: &dyn PropertyAutomaton = match &property.kind {
         Kind::Trace(machine, _) => return safety::check(context, &Scheduler::new(machine.clone()), &[it], limits),
         _ if property.in_trace_block => {

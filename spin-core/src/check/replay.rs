@@ -20,8 +20,8 @@ pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>,
     // A bound or an assumption that cannot be evaluated is reported under its name by any search.
     let mut others = problem.bounds.iter().map(|it| &*it.name).chain(problem.assumptions.iter().map(|it| &*it.name));
     let only = Vec::from_iter(trail.property().filter(|&name| !others.any(|it| it == name)).map(str::to_owned));
-    let machine = match problem.select(Some(&only))?.first().map(|property| &property.kind) {
-        Some(Kind::Trace(machine, _)) => machine,
+    let machine = match problem.select(Some(&only))?.first().map(|property| (&property.kind, &property.machine)) {
+        Some((Kind::Trace(machine, _), _) | (_, Some(machine))) => machine,
         _ => &problem.machine,
     };
     let scheduler = Scheduler::new(machine.clone());

@@ -62,6 +62,14 @@ pub(super) fn audit(problem: &Problem, report: &mut Report, limits: &Limits<'_>)
     }
 }
 
+/// Takes back a proof of `assertions` that could not have seen an overflow.
+pub(super) fn doubt_overflow(problem: &Problem, report: &mut Report) {
+    let proof = report.properties.iter_mut().find(|it| it.name == "assertions" && it.verdict == Verdict::Holds);
+    if let Some(proof) = proof.filter(|_| problem.machine.front.hides_overflow()) {
+        *proof = PropertyReport::incomplete(&proof.name, Reason::OverflowUnchecked);
+    }
+}
+
 /// A proof would seem to have tried a fault that no run has. Only the safety search is sure to have seen every step.
 pub(super) fn refuse_idle_fault(problem: &Problem, report: &Report) -> Result<(), ConfigError> {
     let has_seen_all = report.verdict() == Verdict::Holds && report.properties.iter().any(|it| it.name == "assertions");

@@ -21,7 +21,7 @@ const EARLIEST: usize = 32;
 
 /// After them every so many-th run in a thread is, and replaces an older one if there are too many.
 const INTERVAL: usize = 251;
-const MAX_SAMPLES: usize = 2 * EARLIEST;
+pub(crate) const MAX_SAMPLES: usize = 2 * EARLIEST;
 
 /// The closures of all properties together get this many samples, half of them the earliest.
 const MAX_ANSWERS: usize = 512;
@@ -43,6 +43,14 @@ pub(crate) enum Nondeterminism {
     Step(spin_lang::Position, String),
     /// This has changed, though no state has it.
     Outside(String),
+}
+
+/// Something that the user's code has done, and can be made to do again.
+pub(crate) struct Sample<'a> {
+    /// How many other samples of its command come before it.
+    pub(crate) rank: usize,
+    pub(crate) command: usize,
+    pub(crate) is_repeated: Box<dyn Fn(&mut Frame) -> bool + 'a>,
 }
 
 /// The samples of one machine.
@@ -130,23 +138,28 @@ impl Machine {
     /// Goes through the samples once, or round them if it `repeats`.
     fn differing_step(self: &Arc<Self>, allowance: Duration, repeats: bool) -> Option<Nondeterminism> {
         let locked = Vec::from_iter(self.audit.commands.iter().map(|audited| (audited, lock(&audited.samples))));
-        let mut samples = Vec::new();
-        for (audited, own) in &locked {
-            samples.extend(own.iter().enumerate().map(|(rank, sample)| (rank, audited, sample, Duration::MAX)));
-        }
-        samples.sort_by_key(|&(rank, ..)| rank);
+        let of_commands = locked.iter().flat_map(|(audited, own)| {
+            own.iter().enumerate().map(|(rank, (input, output))| {
+                let is_repeated = |frame: &mut Frame| {
+                    input.load(frame);
+                    *output == Output::of(frame.run_audited(audited), frame)
+                };
+                Sample { rank, command: audited.index, is_repeated: Box::new(is_repeated) }
+            })
+        });
+        let mut samples = Vec::from_iter(of_commands.chain(self.front.samples()).map(|it| (it, Duration::MAX)));
+        samples.sort_by_key(|(sample, _)| sample.rank);
 
         // A run counts for the least time that its sample has taken, so that a busy machine audits as much as an idle one.
         let (mut frame, mut spent, mut clock) = (Frame::new(self.clone()), Duration::ZERO, Instant::now());
         let count = samples.len();
         for run in 0..if repeats { (count * MAX_ROUNDS).max(MIN_RUNS * count.min(1)) } else { count } {
-            let (rank, audited, (input, output), least) = &mut samples[run % count];
+            let (Sample { rank, command, is_repeated }, least) = &mut samples[run % count];
             if spent > allowance && (run >= count || *rank > 0) {
                 break;
             }
-            input.load(&mut frame);
-            if *output != Output::of(frame.run_audited(audited), &frame) {
-                let command = &self.commands[audited.index];
+            if !is_repeated(&mut frame) {
+                let command = &self.commands[*command];
                 return Some(Nondeterminism::Step(command.position.clone(), command.text.to_string()));
             }
             let before = std::mem::replace(&mut clock, Instant::now());

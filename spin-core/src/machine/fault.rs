@@ -63,6 +63,8 @@ pub enum Fault {
     TooManyOperations,
     #[error("no state satisfies the initial values and the axioms, so the system has no runs")]
     NoInitialState,
+    #[error("the assumptions leave no input for this cycle")]
+    NoInput,
     #[error("{0}")]
     Panic(String),
 }

@@ -9,11 +9,13 @@ use spin_lang::Sources;
 
 use super::dead_variables::DeadVariables;
 use super::dependencies::StaticDependencies;
+use super::determinism::Sample;
 use super::graph::Graph;
 use super::scheduler::synchronous::Synchronous;
 use super::state::State;
 use super::techniques::Obstacle;
 use super::visibility::Visibility;
+use super::waveform::Waveform;
 use super::{ControlLocation, Machine, TypeIndex};
 
 /// A front end's own part of a machine. Every default is sound: it claims to know nothing.
@@ -38,6 +40,11 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
+    /// Some of the steps that it has taken by itself, to be taken again.
+    fn samples(&self) -> Vec<Sample<'_>> {
+        Vec::new()
+    }
+
     /// After a search of all states, why one of its faults has turned out never to strike, if one has.
     fn idle_fault(&self) -> Option<String> {
         None
@@ -45,6 +52,37 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
 
     /// Whether some of its code was compiled without overflow checks.
     fn overflow_wraps(&self) -> bool {
+        false
+    }
+
+    /// Whether `assertions` is meant to rule out an overflow, and cannot since that wraps.
+    fn hides_overflow(&self) -> bool {
+        false
+    }
+
+    /// The names of the assumptions that its own steps keep.
+    fn assumptions(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The type of a value that its states hold only as an index into a table, if it keeps such a table by itself.
+    fn interned_type(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// See [`TransitionSystem::cost`](spin_engine::system::TransitionSystem::cost).
+    fn cost(&self) -> usize {
+        1
+    }
+
+    /// The values along a run through `states`, if its runs are shown as a table. If the last step `fails`, the last
+    /// state is the one before it over again.
+    fn waveform(&self, _states: &mut dyn Iterator<Item = State>, _fails: bool) -> Option<Waveform> {
+        None
+    }
+
+    /// Whether that table needs every state of the run, since the values of each are found from the one before.
+    fn tabulates_whole_runs(&self) -> bool {
         false
     }
 

@@ -22,6 +22,7 @@ pub(crate) mod step;
 pub(crate) mod symmetry;
 pub(crate) mod techniques;
 pub(crate) mod visibility;
+pub(crate) mod waveform;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};

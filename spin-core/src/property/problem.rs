@@ -43,6 +43,8 @@ pub(crate) struct Property {
     stated: bool,
     /// Whether the `trace` block has labels that speak of it, which no search looks at.
     pub(crate) in_trace_block: bool,
+    /// The machine whose states a formula reads, if the problem's own do not have its propositions.
+    pub(crate) machine: Option<Arc<Machine>>,
 }
 
 pub(crate) enum Kind {
@@ -91,7 +93,13 @@ impl Problem {
         ];
         let timed = machine.has_timers().then_some(("time-locks", Kind::TimeLocks, true));
         let properties = (built_in.into_iter().chain(timed))
-            .map(|(name, kind, stated)| Property { name: name.to_owned(), kind, stated, in_trace_block: false })
+            .map(|(name, kind, stated)| Property {
+                name: name.to_owned(),
+                kind,
+                stated,
+                in_trace_block: false,
+                machine: None,
+            })
             .collect();
         let interned = machine.memory.clone();
         Self {
@@ -187,7 +195,7 @@ impl Problem {
     pub(crate) fn audit(&self, searched: Duration) -> Option<Nondeterminism> {
         let traced = self.properties.iter().filter_map(|property| match &property.kind {
             Kind::Trace(machine, _) => Some(machine),
-            _ => None,
+            _ => property.machine.as_ref(),
         });
         traced.chain([&self.machine]).find_map(|machine| machine.audit(searched))
     }
@@ -208,13 +216,13 @@ impl Problem {
     fn machines(&mut self) -> impl Iterator<Item = &mut Machine> {
         let traced = self.properties.iter_mut().filter_map(|property| match &mut property.kind {
             Kind::Trace(machine, _) => Some(machine),
-            _ => None,
+            _ => property.machine.as_mut(),
         });
         traced.chain([&mut self.machine]).map(|it| Arc::get_mut(it).expect("only a check shares a machine"))
     }
 
     fn state(&mut self, name: String, kind: Kind) {
-        self.properties.push(Property { name, kind, stated: true, in_trace_block: false });
+        self.properties.push(Property { name, kind, stated: true, in_trace_block: false, machine: None });
     }
 
     /// The names of the properties that are checked without being asked for.

@@ -71,6 +71,10 @@ impl Reduced {
 }
 
 impl TransitionSystem for Reduced {
+    fn cost(&self) -> usize {
+        self.machine.front.cost()
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         self.reduction.facts(facts);
         self.scheduler.facts(facts);

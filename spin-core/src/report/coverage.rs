@@ -47,7 +47,7 @@ impl Report {
     /// The statements that no run reaches, by proctype and then by line.
     ///
     /// It is `None` unless a search has seen every state. A limit, a run-time error, an early stop at a violation, or a
-    /// check of nothing but formulas leaves that unknown. It is `None` for modules too.
+    /// check of nothing but formulas leaves that unknown. It is `None` for modules and controllers too.
     pub fn unreached(&self) -> Option<&[Unreached]> {
         self.unreached.as_deref()
     }

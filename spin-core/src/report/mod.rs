@@ -2,6 +2,7 @@
 
 pub(crate) mod chart;
 pub(crate) mod colour;
+pub(crate) mod compound;
 pub(crate) mod coverage;
 mod difference;
 #[cfg(feature = "html")]

@@ -41,6 +41,11 @@ pub enum Reason {
     Limit(crate::machine::fault::Fault),
     #[error("time stands still for too many states to tell if it can pass again, or until a run-time error")]
     TimeStandsStill,
+    #[error(
+        "overflow checks are off in this build, so an overflow in `step` would go unseen: set `overflow-checks = true` \
+         in its profile, or call `allow_wrapping`"
+    )]
+    OverflowUnchecked,
     #[error("`accept` and `progress` labels in a `trace` block cannot be checked")]
     LabelInTraceBlock,
     #[error(

@@ -108,8 +108,7 @@ impl Trace {
         writeln!(f, "{}", ink.paint(HEADING, &self.summary()))?;
         if let Some((waveform, skipped)) = self.shown_waveform(is_whole) {
             writeln!(f)?;
-            // A step that faults leads to no state.
-            return waveform.write(f, waveform.states - usize::from(self.failure().is_some()), skipped, is_whole);
+            return waveform.write(f, self.failure().is_some(), skipped, is_whole);
         }
         if !self.chosen.is_empty() {
             writeln!(f, "\n{}", ink.paint(HEADING, "starting with:"))?;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use spin_lang::module::{System, Value, VarId};
 
 use crate::front::modules::recording::Recording;
-use crate::front::modules::waveform::{FunctionTable, Waveform};
 use crate::machine::effect::Effect;
 use crate::machine::step::{Line, Step};
+use crate::machine::waveform::{FunctionTable, Waveform};
 use crate::property::ending::Ending;
 use crate::trace::Trace;
 use crate::trace::script::Script;

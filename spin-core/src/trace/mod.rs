@@ -16,12 +16,12 @@ use std::sync::{Arc, OnceLock};
 use spin_lang::Position;
 
 use self::script::Script;
-use crate::front::modules::waveform::WAVEFORM_HEAD;
-use crate::front::modules::waveform::{Signal, Waveform};
 use crate::machine::fairness::Fairness;
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
+use crate::machine::waveform::WAVEFORM_HEAD;
+use crate::machine::waveform::{Signal, Waveform};
 use crate::property::ending::{Cycle, Ending};
 
 /// A trace of more lines than this is shown as its start and its end.
@@ -147,13 +147,15 @@ impl Trace {
         self.states.get_or_init(|| self.script.states_from(0).collect()).iter()
     }
 
-    /// The value of every variable in every state, if the model is made of modules. Such a trace prints as this table.
+    /// The value of every variable in every state, if the model is a controller or is made of modules. Such a trace
+    /// prints as this table.
     pub fn waveform(&self) -> Option<&Waveform> {
         self.waveform.get_or_init(|| self.waveform_without(0).map(Arc::new)).as_deref()
     }
 
     /// The waveform to print, and how many states it leaves out after the first [`WAVEFORM_HEAD`].
     pub(super) fn shown_waveform(&self, is_whole: bool) -> Option<(Cow<'_, Waveform>, usize)> {
+        let is_whole = is_whole || self.last.machine.front.tabulates_whole_runs();
         match (self.len() + 1).saturating_sub(WAVEFORM_HEAD + WAVEFORM_TAIL) {
             skipped @ 1.. if !is_whole && self.waveform.get().is_none() => {
                 Some((Cow::Owned(self.waveform_without(skipped)?), skipped))
@@ -165,7 +167,7 @@ impl Trace {
     fn waveform_without(&self, skipped: usize) -> Option<Waveform> {
         let resume = WAVEFORM_HEAD + skipped;
         let states = self.script.states_from(0).take(WAVEFORM_HEAD).chain(self.script.states_from(resume));
-        let mut waveform = self.script.waveform(states)?;
+        let mut waveform = self.script.waveform(states, self.failure().is_some())?;
         for mut signal in self.signals.iter().cloned() {
             signal.values.truncate(self.len() + 1);
             signal.values.drain(WAVEFORM_HEAD.min(signal.values.len())..resume.min(signal.values.len()));
@@ -211,7 +213,7 @@ impl Trace {
     }
 
     /// What is wrong with its last step, if anything is.
-    pub(super) fn failure(&self) -> Option<&Fault> {
+    pub(crate) fn failure(&self) -> Option<&Fault> {
         if let Ending::Fault(fault) = &self.ending { Some(fault) } else { None }
     }
 

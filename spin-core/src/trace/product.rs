@@ -8,8 +8,8 @@ use spin_lang::count;
 
 use super::Trace;
 use super::replay::{End, replay};
-use crate::front::modules::waveform::Signal;
 use crate::machine::fault::Fault;
+use crate::machine::waveform::Signal;
 use crate::property::Product;
 use crate::property::culprit::Culprit;
 use crate::property::ending::Ending;

@@ -2,12 +2,12 @@
 
 use spin_engine::state_list::StateList;
 
-use crate::front::modules::waveform::Waveform;
 use crate::machine::fault::Fault;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::scheduler::log::{Expansion, Log, Mark, Window};
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
+use crate::machine::waveform::Waveform;
 
 /// The states of a run, and which step leads from each to the next.
 pub(crate) struct Script {
@@ -36,9 +36,9 @@ impl Script {
         self.states.iter_from(first).map(|bytes| State { machine: self.scheduler.machine.clone(), bytes })
     }
 
-    /// The values of the variables in `states`, if the model is made of modules.
-    pub(crate) fn waveform(&self, states: impl Iterator<Item = State>) -> Option<Waveform> {
-        self.scheduler.machine.modules().map(|modules| modules.waveform(&states.collect::<Vec<_>>()))
+    /// The values of the variables in `states`, if the model is a controller or is made of modules.
+    pub(crate) fn waveform(&self, mut states: impl Iterator<Item = State>, fails: bool) -> Option<Waveform> {
+        self.scheduler.machine.front.waveform(&mut states, fails)
     }
 
     /// Takes all the steps again. Gives `None` if one is no longer there.

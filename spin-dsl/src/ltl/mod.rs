@@ -11,6 +11,7 @@
 //! model.check().assert_holds();
 //! ```
 
+pub(crate) mod subject;
 mod translate;
 
 use std::fmt;
@@ -18,20 +19,20 @@ use std::ops::{BitAnd, BitOr, Not};
 use std::sync::Arc;
 
 use spin_core::Proposition;
+use spin_core::controller::Condition;
 use spin_lang::Text;
 use spin_lang::ltl::{Formula, Infix, Layer, Prefix};
 
 pub use self::translate::{Format, translate};
-use crate::{Diagnostics, State};
+use crate::{Cycle, Diagnostics, State};
 
-/// A formula, for [`Model::ltl`](crate::Model::ltl). `!`, `&` and `|` are its Boolean connectives.
-#[derive(Clone)]
+/// A formula about a run of `T`s, for [`Model::ltl`](crate::Model::ltl) or [`Controller::ltl`](crate::Controller::ltl).
+/// `!`, `&` and `|` are its Boolean connectives.
 #[must_use = "a formula is checked only once it is given to `Model::ltl`"]
-pub struct Ltl(Formula<Atom>);
+pub struct Ltl<T = State>(Formula<Atom<T>>);
 
-#[derive(Clone)]
-enum Atom {
-    Rust(Proposition),
+enum Atom<T> {
+    Rust(Condition<T>),
     /// A whole formula, whose names mean nothing until it meets a model.
     Promela {
         file: Arc<str>,
@@ -48,7 +49,7 @@ impl Ltl {
 
     /// The formula that holds if `condition` does in the first state. Reports cite it as `text`.
     pub fn proposition(text: &str, condition: impl Fn(&State) -> bool + Send + Sync + 'static) -> Self {
-        Self(Formula::Proposition(Atom::Rust(Proposition::new(text, Arc::new(condition)))))
+        Self::of(text, condition)
     }
 
     pub(crate) fn from_text(Text { file, first_line, text }: Text<'_>) -> Self {
@@ -62,7 +63,9 @@ impl Ltl {
     ) -> Result<Formula<Proposition>, Diagnostics> {
         self.0.try_fold(|layer| match layer {
             Layer::Constant(value) => Ok(Formula::Constant(value)),
-            Layer::Proposition(Atom::Rust(proposition)) => Ok(Formula::Proposition(proposition.clone())),
+            Layer::Proposition(Atom::Rust((text, test))) => {
+                Ok(Formula::Proposition(Proposition::new(text, test.clone())))
+            }
             Layer::Proposition(Atom::Promela { file, first_line, text }) => {
                 compile(Text { file, first_line: *first_line, text })
             }
@@ -70,23 +73,53 @@ impl Ltl {
             Layer::Infix(connective, left, right) => Ok(Formula::infix(connective, left, right)),
         })
     }
+}
+
+impl<S, I, O> Ltl<Cycle<S, I, O>> {
+    pub(crate) fn conditions(&self) -> Formula<Condition<Cycle<S, I, O>>> {
+        self.0.map(|atom| match atom {
+            Atom::Rust(condition) => condition.clone(),
+            Atom::Promela { .. } => unreachable!("only a formula of states can be in Promela's syntax"),
+        })
+    }
+}
+
+impl<T> Ltl<T> {
+    /// Like [`Ltl::proposition`], for any type.
+    pub(crate) fn of(text: &str, condition: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
+        Self(Formula::Proposition(Atom::Rust((text.into(), Arc::new(condition)))))
+    }
 
     fn join(self, connective: Infix, right: Self) -> Self {
         Self(Formula::infix(connective, self.0, right.0))
     }
 }
 
-impl fmt::Debug for Ltl {
+impl<T> Clone for Ltl<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Clone for Atom<T> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Rust(condition) => Self::Rust(condition.clone()),
+            Self::Promela { file, first_line, text } => {
+                Self::Promela { file: file.clone(), first_line: *first_line, text: text.clone() }
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for Ltl<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cite = |atom: &Atom| match atom {
-            Atom::Rust(proposition) => format!("({proposition})"),
-            Atom::Promela { text, .. } => format!("({text})"),
-        };
+        let cite = |(Atom::Rust((text, _)) | Atom::Promela { text, .. }): &Atom<T>| format!("({text})");
         write!(f, "{}", self.0.map(cite))
     }
 }
 
-impl Not for Ltl {
+impl<T> Not for Ltl<T> {
     type Output = Self;
 
     fn not(self) -> Self {
@@ -94,7 +127,7 @@ impl Not for Ltl {
     }
 }
 
-impl BitAnd for Ltl {
+impl<T> BitAnd for Ltl<T> {
     type Output = Self;
 
     fn bitand(self, right: Self) -> Self {
@@ -102,7 +135,7 @@ impl BitAnd for Ltl {
     }
 }
 
-impl BitOr for Ltl {
+impl<T> BitOr for Ltl<T> {
     type Output = Self;
 
     fn bitor(self, right: Self) -> Self {
@@ -111,77 +144,77 @@ impl BitOr for Ltl {
 }
 
 /// `[] p`: `p` holds now and in every later state.
-pub fn always(p: Ltl) -> Ltl {
+pub fn always<T>(p: Ltl<T>) -> Ltl<T> {
     Ltl(Formula::prefix(Prefix::Always, p.0))
 }
 
 /// `<> p`: `p` holds now or in some later state.
-pub fn eventually(p: Ltl) -> Ltl {
+pub fn eventually<T>(p: Ltl<T>) -> Ltl<T> {
     Ltl(Formula::prefix(Prefix::Eventually, p.0))
 }
 
 /// `X p`: `p` holds after the next step, whoever takes it.
-pub fn next(p: Ltl) -> Ltl {
+pub fn next<T>(p: Ltl<T>) -> Ltl<T> {
     Ltl(Formula::prefix(Prefix::Next, p.0))
 }
 
 /// `p -> q`
-pub fn implies(p: Ltl, q: Ltl) -> Ltl {
+pub fn implies<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     p.join(Infix::Implies, q)
 }
 
 /// `p <-> q`
-pub fn iff(p: Ltl, q: Ltl) -> Ltl {
+pub fn iff<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     p.join(Infix::Iff, q)
 }
 
 /// `p U q`: `q` holds some time, and `p` in every state before.
-pub fn until(p: Ltl, q: Ltl) -> Ltl {
+pub fn until<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     p.join(Infix::Until, q)
 }
 
 /// `p W q`: `p` holds until `q` does, or for ever.
-pub fn weak_until(p: Ltl, q: Ltl) -> Ltl {
+pub fn weak_until<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     p.join(Infix::WeakUntil, q)
 }
 
 /// `p V q`: `q` holds up to and including the first state in which `p` does, or for ever.
-pub fn release(p: Ltl, q: Ltl) -> Ltl {
+pub fn release<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     p.join(Infix::Release, q)
 }
 
 /// `[] (p -> <> q)`: whenever `p` holds, `q` does then or later.
-pub fn leads_to(p: Ltl, q: Ltl) -> Ltl {
+pub fn leads_to<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     always(implies(p, eventually(q)))
 }
 
 /// The conjunction of `formulas`, which is true if there are none.
-pub fn all(formulas: impl IntoIterator<Item = Ltl>) -> Ltl {
+pub fn all<T>(formulas: impl IntoIterator<Item = Ltl<T>>) -> Ltl<T> {
     formulas.into_iter().reduce(BitAnd::bitand).unwrap_or(Ltl(Formula::Constant(true)))
 }
 
 /// The disjunction of `formulas`, which is false if there are none.
-pub fn any(formulas: impl IntoIterator<Item = Ltl>) -> Ltl {
+pub fn any<T>(formulas: impl IntoIterator<Item = Ltl<T>>) -> Ltl<T> {
     formulas.into_iter().reduce(BitOr::bitor).unwrap_or(Ltl(Formula::Constant(false)))
 }
 
 /// The invariance pattern, `[] p`.
-pub fn invariance(p: Ltl) -> Ltl {
+pub fn invariance<T>(p: Ltl<T>) -> Ltl<T> {
     always(p)
 }
 
 /// The response pattern, `[] (p -> <> q)`.
-pub fn response(p: Ltl, q: Ltl) -> Ltl {
+pub fn response<T>(p: Ltl<T>, q: Ltl<T>) -> Ltl<T> {
     leads_to(p, q)
 }
 
 /// The precedence pattern, `[] (p -> (q U r))`: from `p` on, `q` lasts until `r` comes.
-pub fn precedence(p: Ltl, q: Ltl, r: Ltl) -> Ltl {
+pub fn precedence<T>(p: Ltl<T>, q: Ltl<T>, r: Ltl<T>) -> Ltl<T> {
     always(implies(p, until(q, r)))
 }
 
 /// The objective pattern, `[] (p -> <> (q || r))`: `p` leads to the objective `q`, unless `r` calls it off.
-pub fn objective(p: Ltl, q: Ltl, r: Ltl) -> Ltl {
+pub fn objective<T>(p: Ltl<T>, q: Ltl<T>, r: Ltl<T>) -> Ltl<T> {
     leads_to(p, q | r)
 }
 
@@ -210,6 +243,9 @@ pub fn objective(p: Ltl, q: Ltl, r: Ltl) -> Ltl {
 /// model.ltl("turns", ltl!(|s| all(0..3, |i| always(eventually(s.int("n") == i)))));
 /// model.check().assert_holds();
 /// ```
+///
+/// Given straight to [`Controller::ltl`](crate::Controller::ltl), it is a formula over that controller's
+/// [cycles](crate::Cycle). Anywhere else, say so with the type of the parameter: `|c: &Cycle<Pump, Sensors, Outputs>|`.
 #[macro_export]
 macro_rules! ltl {
     ($($formula:tt)*) => {

@@ -1,7 +1,8 @@
 //! Ready-made observers: the past-time operators, common requirements, and regular expressions.
 //!
 //! Every operand is an [`Observer`] or a condition on one state, so they nest freely. They work on the
-//! states of a model, and on values of any other type.
+//! states of a model, and on values of any other type. They run the logic of their namesakes in
+//! [`monitor`](crate::monitor), which need no allocator.
 //!
 //! ```
 //! # use spin_dsl::prelude::*;
@@ -22,19 +23,19 @@ mod patterns;
 mod positions;
 mod sequence;
 
+use spin_monitor::{Gate, Logic};
+
 pub use self::past::{fell, historically, implies, once, previous, rose, since};
 pub use self::patterns::{lasts, lasts_ticks, precedes, stable, stable_until, unchanged, within, within_ticks};
 pub use self::sequence::Sequence;
 use crate::{Observer, Value};
 
-/// [`Observer::combine`], for a fixed number of operands.
-fn gate<I: 'static, S: Value, const N: usize>(
-    operands: [Observer<I>; N],
-    initial: S,
-    step: impl Fn(&mut S, [bool; N]) -> bool + Send + Sync + 'static,
+/// A gate of `spin-monitor`, as an [`Observer`].
+fn boxed<I: 'static, S: Value, const N: usize>(
+    Gate { operands, initial, logic }: Gate<impl Into<[Observer<I>; N]>, S, impl Logic<S, N>>,
 ) -> Observer<I> {
-    Observer::combine(operands, initial, move |memory, answers| {
-        step(memory, answers.try_into().expect("each operand has an answer"))
+    Observer::combine(operands.into(), initial, move |memory, answers| {
+        logic(memory, answers.try_into().expect("each operand has an answer"))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Spreads the states of one level over threads.
 //!
-//! Threads last for one level and are started only for a wide one, so a small search never leaves the calling thread.
+//! Threads last for one level and are started only for one with much work, so a small search never leaves the calling thread.
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -15,7 +15,7 @@ use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 use crate::threads::Lease;
 use crate::{store, threads, watchdog};
 
-/// A level is worth one thread for this many states.
+/// A level is worth one thread for this many states of the ordinary [cost](TransitionSystem::cost).
 const STATES_PER_THREAD: usize = 2 * CHUNK;
 
 /// A batch of long states is handed on at this size, so that it stays in the cache.
@@ -63,9 +63,10 @@ impl<'a> Workers<'a> {
         level: &[Range<Position>],
         task: &dyn Task,
     ) -> Result<(), Stop> {
-        let shares = store::shares(level);
-        let worth = level.iter().map(Range::len).sum::<usize>() / STATES_PER_THREAD;
-        if worth < 2 || store.len() < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
+        let (shares, cost) = (store::shares(level), self.system.cost());
+        let width = level.iter().map(Range::len).sum::<usize>();
+        let worth = width.min(width * cost / STATES_PER_THREAD);
+        if worth < 2 || store.len() * cost < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
             return self.workers[0].work(shares, store, task);
         }
 
@@ -73,6 +74,8 @@ impl<'a> Workers<'a> {
         while self.workers.len() < lease.threads() {
             self.workers.push(Worker::new(self.system, self.workers.len()).into());
         }
+        let most = CHUNK.div_ceil(cost);
+        let shares = shares.flat_map(|share| share.clone().step_by(most).map(move |at| at..share.end.min(at + most)));
         let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
         let work = |worker: &mut Worker<'_>| {
             let claimed = std::iter::from_fn(|| shares.get(next.fetch_add(1, Relaxed)).cloned());

@@ -1,9 +1,11 @@
 //! The public API, as the design states it.
 
+mod controller;
 mod designs;
 mod ltl;
 mod natural;
 mod observers;
 mod proctype;
 mod promela;
+mod pump;
 mod symbolic;

@@ -52,7 +52,8 @@ fn of_values(problem: &Problem, selected: &[&Property]) -> Option<String> {
     let remembered = observers.chain(&problem.assumptions).find_map(|attached| {
         Some(format!("the observer `{}` remembers a `{}`", attached.name, attached.observer.interned_type()?))
     });
-    problem.machine.interned_part().or(remembered).map(of_interned)
+    let own = problem.machine.front.interned_type().map(|ty| format!("the state holds a `{ty}`"));
+    problem.machine.interned_part().or(own).or(remembered).map(of_interned)
 }
 
 pub(super) fn of_interned(culprit: String) -> String {

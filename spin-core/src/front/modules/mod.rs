@@ -8,7 +8,6 @@ pub(crate) mod fold;
 pub(crate) mod recording;
 mod step;
 pub(crate) mod view;
-pub(crate) mod waveform;
 
 use std::collections::HashMap;
 use std::ops::Range;

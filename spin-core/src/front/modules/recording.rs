@@ -5,10 +5,10 @@ use std::sync::Arc;
 use spin_lang::module::{Type, Value};
 
 use super::view::as_int;
-use super::waveform::Waveform;
 use crate::machine::Machine;
 use crate::machine::front_end::FrontEnd;
 use crate::machine::state::State;
+use crate::machine::waveform::Waveform;
 
 pub(crate) struct Recording(pub(crate) Arc<Waveform>);
 

@@ -10,13 +10,13 @@ use spin_lang::module::{Expr, System, Type, Value, VarId};
 
 use super::circuit::{Condition, Registers};
 use super::step::CircuitSteps;
-use super::waveform::Waveform;
 use super::{Fold, Modules};
 use crate::machine::fault::Fault;
 use crate::machine::frame::padded;
 use crate::machine::front_end::FrontEnd;
 use crate::machine::scheduler::synchronous::Synchronous;
 use crate::machine::state::State;
+use crate::machine::waveform::Waveform;
 
 /// The variables of modules. An element is named as in `seen[2]`, and a private name that is not unique as `left.n`.
 impl State {
@@ -98,6 +98,15 @@ impl FrontEnd for Modules {
         Some(Arc::new(CircuitSteps(fold.then(|| Fold::new(self)).flatten())))
     }
 
+    fn waveform(&self, states: &mut dyn Iterator<Item = State>, _: bool) -> Option<Waveform> {
+        let (circuit, mut row) = (&self.circuit, vec![0; self.circuit.width()]);
+        let states = states.map(|state| {
+            self.unpack(&state.bytes, &mut row);
+            (0..circuit.system.variables.len()).map(|id| circuit.value(VarId(id), &row)).collect()
+        });
+        Some(Waveform::new(&circuit.system, &states.collect::<Vec<_>>(), Vec::new()))
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         facts.flags(&self.watched);
     }
@@ -140,16 +149,6 @@ impl Modules {
             crate::machine::state::no_variable(name, self.names.keys().map(String::as_str))
         };
         found
-    }
-
-    /// The values of the variables along a run.
-    pub(crate) fn waveform(&self, states: &[State]) -> Waveform {
-        let (circuit, mut row) = (&self.circuit, vec![0; self.circuit.width()]);
-        let states = states.iter().map(|state| {
-            self.unpack(&state.bytes, &mut row);
-            (0..circuit.system.variables.len()).map(|id| circuit.value(VarId(id), &row)).collect()
-        });
-        Waveform::new(&circuit.system, &states.collect::<Vec<_>>(), Vec::new())
     }
 }
 

@@ -165,6 +165,17 @@ impl<T: 'static> Values<T> {
         if Self::WIDTH == Width::Short { i32::from(code as i16) } else { code }
     }
 
+    /// The code of a value in the table that is equal to `value`. Unlike [`Self::encode`], it takes `Eq` at its word.
+    pub(crate) fn find(&self, value: &T) -> Option<i32>
+    where
+        T: Value,
+    {
+        let hash = self.primitive.is_none().then(|| self.hasher.hash_one(value))?;
+        let shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let code = *shard.find(hash, |&index| self.list[index as usize] == *value)? as i32;
+        Some(if Self::WIDTH == Width::Short { i32::from(code as i16) } else { code })
+    }
+
     #[inline]
     fn interned(&self, code: i32) -> &T {
         &self.list[if Self::WIDTH == Width::Short { usize::from(code as u16) } else { code as u32 as usize }]
@@ -217,7 +228,7 @@ impl<T> Drop for Values<T> {
 }
 
 /// [`Values`] of any type.
-pub(super) trait AnyValues: Any + Send + Sync {
+pub(crate) trait AnyValues: Any + Send + Sync {
     fn show(&self, code: i32) -> String;
 
     /// Drops the value as the process that owns it would, which releases what it holds.

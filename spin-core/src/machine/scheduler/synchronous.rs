@@ -14,10 +14,14 @@ pub(crate) trait Synchronous: Send + Sync {
     fn stepper<'m>(&'m self, machine: &'m Machine) -> Box<dyn SynchronousStepper + 'm>;
 
     /// The names of the inputs that it folds.
-    fn folded(&self, machine: &Machine) -> Vec<String>;
+    fn folded(&self, _: &Machine) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Whether a property has looked at one of them.
-    fn is_stale(&self, machine: &Machine) -> bool;
+    fn is_stale(&self, _: &Machine) -> bool {
+        false
+    }
 }
 
 /// One thread's means of taking them.

@@ -46,6 +46,7 @@ impl<I: 'static> Observer<I> {
         let step = Arc::new(step);
         Self::from_build(move |layout| {
             let (slot, step) = (layout.slot(initial.clone()), step.clone());
+            layout.reads_before = true;
             layout.show(&slot);
             Box::new(move |memory, before, after| slot.update(memory, |value| step(value, before, after)))
         })
@@ -62,8 +63,17 @@ impl<I: 'static> Observer<I> {
             let operands: Vec<_> = operands.iter().map(|operand| (operand.0)(layout)).collect();
             let (slot, step) = (layout.slot(initial.clone()), step.clone());
             Box::new(move |memory, before, after| {
-                let answers: Vec<_> = operands.iter().map(|operand| operand(memory, before, after)).collect();
-                slot.update(memory, |value| step(value, &answers))
+                // A monitor should not allocate, and only a long sequence has more operands than this.
+                let (mut few, mut many) = ([false; 32], Vec::new());
+                let answers = few.get_mut(..operands.len()).unwrap_or_else(|| {
+                    many.resize(operands.len(), false);
+                    &mut many
+                });
+                answers
+                    .iter_mut()
+                    .zip(&operands)
+                    .for_each(|(answer, operand)| *answer = operand(memory, before, after));
+                slot.update(memory, |value| step(value, answers))
             })
         })
     }
@@ -90,11 +100,24 @@ impl<I: 'static> Observer<I> {
     pub fn monitor(&self) -> Monitor<I> {
         let mut layout = Layout::default();
         let step = (self.0)(&mut layout);
-        let Layout { mut values, refusal, .. } = layout;
-        Monitor::new(move |before, after| match &refusal {
+        let Layout { mut values, refusal, reads_before, .. } = layout;
+        Monitor::new(reads_before, move |before, after| match &refusal {
             Some(reason) => Err(reason.clone()),
             None => Ok(step(&mut Memory::Live(&mut values), before.unwrap_or(after), after)),
         })
+    }
+
+    /// The same observer for a search that has only one value at a time, and whose tables are counted in `interned`.
+    pub(crate) fn of_single_values(
+        &self,
+        interned: Arc<AtomicUsize>,
+    ) -> Result<impl spin_monitor::Observe<I> + Send + Sync + use<I>, String> {
+        let mut layout = Layout { interned: Some(interned), ..Layout::default() };
+        let step = (self.0)(&mut layout);
+        let lack = "it reads the previous value, which is not kept: use `watch` or `spin_dsl::monitor`, and remember what matters";
+        let refusal = layout.refusal.or_else(|| layout.reads_before.then(|| lack.to_owned()));
+        let step = move |image: &mut Vec<u8>, value: &I| step(&mut Memory::Coded(image), value, value);
+        refusal.map_or(Ok(spin_monitor::watch(layout.image, step)), Err)
     }
 
     fn from_build(build: impl Fn(&mut Layout) -> Step<I> + Send + Sync + 'static) -> Self {
@@ -104,7 +127,11 @@ impl<I: 'static> Observer<I> {
 
 impl<I: 'static, F: Fn(&I) -> bool + Send + Sync + 'static> From<F> for Observer<I> {
     fn from(condition: F) -> Self {
-        Self::over((), move |(), _, after| condition(after))
+        let condition = Arc::new(condition);
+        Self::from_build(move |_| {
+            let condition = condition.clone();
+            Box::new(move |_, _, after| condition(after))
+        })
     }
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Layout {
     pub(super) shown: Vec<Show>,
     /// The first type whose values stand in the image as indices.
     pub(super) interned_type: Option<&'static str>,
+    /// Whether some part may look at the value before the latest.
+    pub(super) reads_before: bool,
     /// Why the observer cannot be run.
     pub(super) refusal: Option<String>,
 }

@@ -20,9 +20,9 @@ pub use self::closure::Observer;
 pub use self::module::Inputs;
 pub use self::monitor::{Failure, Monitor};
 pub use self::names::{Exposable, Names};
-use crate::front::modules::waveform::Signal;
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
+use crate::machine::waveform::Signal;
 
 /// An observer as a model lists it.
 #[derive(Clone)]

@@ -8,8 +8,9 @@ use std::fmt;
 /// failure.
 #[must_use = "a monitor watches nothing until `step` is called"]
 pub struct Monitor<I> {
-    /// Is given the previous value, if there is one, and the new.
+    /// Is given the previous value, if there is one that it reads, and the new.
     answer: Box<Answer<I>>,
+    reads_before: bool,
     latest: Option<I>,
     seen: u64,
     failure: Option<Failure>,
@@ -32,8 +33,11 @@ pub struct Failure {
 }
 
 impl<I> Monitor<I> {
-    pub(super) fn new(answer: impl FnMut(Option<&I>, &I) -> Result<bool, String> + Send + 'static) -> Self {
-        Self { answer: Box::new(answer), latest: None, seen: 0, failure: None }
+    pub(super) fn new(
+        reads_before: bool,
+        answer: impl FnMut(Option<&I>, &I) -> Result<bool, String> + Send + 'static,
+    ) -> Self {
+        Self { answer: Box::new(answer), reads_before, latest: None, seen: 0, failure: None }
     }
 
     /// Shows it the next value.
@@ -51,7 +55,7 @@ impl<I> Monitor<I> {
             }
             match &mut self.latest {
                 Some(latest) => latest.clone_from(value),
-                None => self.latest = Some(value.clone()),
+                None => self.latest = self.reads_before.then(|| value.clone()),
             }
         }
         self.failure.clone().map_or(Ok(()), Err)

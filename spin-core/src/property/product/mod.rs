@@ -109,6 +109,10 @@ impl TransitionSystem for Product<'_> {
         if self.size == LOCATION.start { 0 } else { self.size.next_multiple_of(WORD) }
     }
 
+    fn cost(&self) -> usize {
+        self.model.cost()
+    }
+
     fn facts(&self, facts: &mut Facts<'_>) {
         facts.flags([&self.has_end]);
         self.assumptions.facts(facts);

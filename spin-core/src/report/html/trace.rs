@@ -8,9 +8,9 @@ use spin_lang::Position;
 
 use super::data::statement;
 use super::history::Histories;
-use crate::front::modules::waveform::Waveform;
 use crate::machine::effect::{Effect, Transfer};
 use crate::machine::step::Line;
+use crate::machine::waveform::Waveform;
 use crate::report::post::Post;
 use crate::trace::{Status, Trace};
 

@@ -43,7 +43,7 @@ impl Test {
     }
 }
 
-fn object<'a>(values: impl Iterator<Item = (&'a str, &'a Value)>) -> Json {
+pub(crate) fn object<'a>(values: impl Iterator<Item = (&'a str, &'a Value)>) -> Json {
     values.map(|(name, it)| (name, value(it))).collect()
 }
 

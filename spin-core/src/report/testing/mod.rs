@@ -6,7 +6,7 @@
 
 mod goals;
 #[cfg(feature = "serde")]
-mod json;
+pub(crate) mod json;
 mod test;
 
 use std::fmt::{self, Display, Formatter};

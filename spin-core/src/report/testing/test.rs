@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use spin_lang::module::{Role, Value};
 
-use crate::front::modules::waveform::Waveform;
+use crate::machine::waveform::Waveform;
 use crate::report::Report;
 use crate::trace::Trace;
 

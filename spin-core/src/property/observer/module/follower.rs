@@ -10,9 +10,9 @@ use spin_lang::module::{self, Module, Stage, VarId};
 use super::Compiled;
 use super::binding::Binding;
 use crate::front::modules::circuit::{Program, Registers};
-use crate::front::modules::waveform::{Signal, Waveform};
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
+use crate::machine::waveform::{Signal, Waveform};
 use crate::property::observer::{Answer, Follow, Follower, Names, Role};
 
 /// Makes `module` ready to observe the model that has these `names`.

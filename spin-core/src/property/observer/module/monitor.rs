@@ -1,8 +1,10 @@
-//! A module that follows live values.
+//! A module that follows live values. Its first steps compile it and size its buffers, and later ones allocate nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use hashbrown::{DefaultHashBuilder, HashTable};
 use spin_lang::module::{Module, Type, Value, Variable};
 
 use super::Compiled;
@@ -24,8 +26,17 @@ impl Inputs {
 
     /// Gives `name` a value: a `bool`, an integer, the name of a variant, or an array of one of those.
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.0.insert(name.into(), value.into());
+        self.set(name, value);
         self
+    }
+
+    /// Like [`Self::with`], in place. Giving a known name a `bool`, an integer or a clone of a variant's `Value` allocates
+    /// nothing.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        match self.0.get_mut(name) {
+            Some(known) => *known = value.into(),
+            None => _ = self.0.insert(name.into(), value.into()),
+        }
     }
 }
 
@@ -34,13 +45,14 @@ impl Monitor<Inputs> {
     #[doc(hidden)]
     pub fn of_module(module: Arc<Module>) -> Self {
         let mut live = None;
-        Self::new(move |before, after: &Inputs| {
+        Self::new(false, move |_, inputs: &Inputs| {
+            let is_start = live.is_none();
             // Only the first inputs tell which parameters are given.
             let live = match &mut live {
                 Some(live) => live,
-                None => live.insert(Live::new(&module, after)?),
+                None => live.insert(Live::new(&module, inputs)?),
             };
-            live.step(before.is_none(), after)
+            live.step(is_start, inputs)
         })
     }
 }
@@ -48,21 +60,26 @@ impl Monitor<Inputs> {
 struct Live {
     observer: Compiled,
     registers: Registers,
-    /// Every state that its choices may have left it in.
-    rows: BTreeSet<Vec<i64>>,
+    /// Every state that its choices may have left it in, end to end.
+    rows: Vec<i64>,
+    /// Those after the running step, and where each of the latest starts.
+    next: Vec<i64>,
+    starts: HashTable<usize>,
+    hasher: DefaultHashBuilder,
 }
 
 impl Live {
     fn new(module: &Module, first: &Inputs) -> Result<Self, String> {
         let name = module.name.as_deref().unwrap_or("monitor");
         let observer = Compiled::new(name, module, |name| first.0.contains_key(name))?;
-        let (registers, rows) = (observer.circuit.registers(), [vec![0; observer.circuit.width()]].into());
-        Ok(Self { observer, registers, rows })
+        let (registers, rows) = (observer.circuit.registers(), vec![0; observer.circuit.width()]);
+        let (next, starts, hasher) = (rows.clone(), HashTable::new(), DefaultHashBuilder::default());
+        Ok(Self { observer, registers, rows, next, starts, hasher })
     }
 
     /// As in a check, it fails if any of its choices does.
     fn step(&mut self, is_start: bool, inputs: &Inputs) -> Result<bool, String> {
-        let Self { observer, registers, rows } = self;
+        let Self { observer, registers, rows, next, starts, hasher } = self;
         for &id in &observer.given {
             let variable = &observer.circuit.system[id];
             let value =
@@ -70,16 +87,26 @@ impl Live {
             write(&variable.ty, value, &mut registers.next()[observer.circuit.cells(id)])
                 .ok_or_else(|| misfit(variable, value).to_string())?;
         }
-        let mut answer = Ok(true);
-        for row in std::mem::take(rows) {
-            registers.current().copy_from_slice(&row);
+        let (mut answer, width) = (Ok(true), observer.circuit.width());
+        let count = if is_start { 1 } else { starts.len() };
+        next.clear();
+        starts.clear();
+        for index in 0..count {
+            registers.current().copy_from_slice(&rows[index * width..][..width]);
             observer.advance(is_start, registers, |result| match result {
-                Ok((row, true)) => _ = rows.insert(row.to_vec()),
+                Ok((row, true)) => {
+                    let (hash, at) = (hasher.hash_one(row), |&start: &usize| &next[start..][..width]);
+                    if starts.find(hash, |start| at(start) == row).is_none() {
+                        starts.insert_unique(hash, next.len(), |start| hasher.hash_one(at(start)));
+                        next.extend_from_slice(row);
+                    }
+                }
                 Ok((_, false)) => answer = answer.clone().and(Ok(false)),
                 Err(fault) => answer = Err(fault.to_string()),
             });
         }
-        if rows.is_empty() && answer == Ok(true) { Err(Fault::NoInitialState.to_string()) } else { answer }
+        std::mem::swap(rows, next);
+        if starts.is_empty() && answer == Ok(true) { Err(Fault::NoInitialState.to_string()) } else { answer }
     }
 }
 

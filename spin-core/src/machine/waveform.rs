@@ -1,6 +1,7 @@
-//! A run of modules as values over time, and its text: a table with a column for each state.
+//! A run of modules or of a controller as values over time, and its text: a table with a column for each state.
 
 use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
 use std::sync::Arc;
 
 use spin_lang::count;
@@ -15,10 +16,13 @@ const WIDTH: usize = 100;
 /// A table of more blocks is shown as its start and its end.
 const MAX_BLOCKS: usize = 8;
 
-/// The value of every variable of a system of modules in every state of a run.
+/// A quiet stretch of fewer cycles is shown as it is.
+const MIN_FOLD: usize = 4;
+
+/// The value of every variable of a system of modules, or every field of a controller, in every state of a run.
 ///
 /// It prints as a table with a column for each state, in which `*` marks a value that has changed. The middle of a long
-/// one is left out, except with `{:#}`.
+/// one is left out, and a controller's quiet stretches are folded, except with `{:#}`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Waveform {
@@ -28,6 +32,8 @@ pub struct Waveform {
     pub functions: Vec<FunctionTable>,
     /// The number of states, which is one more than that of steps.
     pub states: usize,
+    /// Whether it is a controller's. Each column after the first then has a cycle, with the state that this has left.
+    pub(crate) has_cycles: bool,
 }
 
 /// One variable over a run.
@@ -68,7 +74,7 @@ impl Waveform {
         });
         let mut signals: Vec<_> = signals.collect();
         signals.sort_by_key(|it| (it.is_observer, it.role != Role::Parameter, it.role != Role::Input));
-        Self { signals, functions, states: states.len() }
+        Self { signals, functions, states: states.len(), has_cycles: false }
     }
 
     /// The variable of that name.
@@ -96,12 +102,12 @@ impl Waveform {
         };
         match self.signal(name).map(|signal| (&signal.values[state], &signal.ty)).or_else(element) {
             Some(found) => found,
-            None => crate::machine::state::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
+            None => super::state::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
         }
     }
 
     /// The name and values of each variable. An array has a row for each element, so that it is plain which has changed.
-    pub(crate) fn scalars(&self) -> Vec<(String, Vec<&Value>)> {
+    pub(crate) fn scalars(&self) -> Vec<Row<'_>> {
         let mut rows = Vec::new();
         for Signal { name, ty, values, .. } in &self.signals {
             add_scalars(&mut rows, name.to_string(), ty, values.iter().collect());
@@ -109,39 +115,42 @@ impl Waveform {
         rows
     }
 
-    /// Writes the first `states` columns, and the functions. The run has `skipped` more states in the part that is left
-    /// out.
-    pub(crate) fn write(&self, f: &mut dyn fmt::Write, states: usize, skipped: usize, is_whole: bool) -> fmt::Result {
+    /// Writes the table, and the functions. The run has `skipped` more states in the part that is left out.
+    pub(crate) fn write(&self, f: &mut dyn fmt::Write, fails: bool, skipped: usize, is_whole: bool) -> fmt::Result {
+        // A step that faults leads to no state, but a cycle that does has had an input.
+        let (states, rows) = (self.states - usize::from(fails && !self.has_cycles), self.scalars());
+        let unit = if self.has_cycles { "cycle" } else { "step" };
         let number = |column: usize| column + if column < WAVEFORM_HEAD { 0 } else { skipped };
-        let mut rows = vec![("step".to_owned(), (0..states).map(|column| format!(" {}", number(column))).collect())];
-        rows.extend(self.scalars().into_iter().map(|(name, values)| {
-            let mark = |at: usize| if at > 0 && values[at] != values[at - 1] { '*' } else { ' ' };
-            (name, (0..states).map(|at| format!("{}{}", mark(at), values[at])).collect())
-        }));
-        let widest =
-            |cell: &dyn Fn(&Row) -> &String| rows.iter().map(|row| cell(row).chars().count()).max().unwrap_or(0);
-        let (margin, widths) =
-            (widest(&|row| &row.0), (0..states).map(|at| widest(&|row| &row.1[at])).collect::<Vec<_>>());
+        let cells = |at: usize| {
+            let mark = |values: &[&Value]| if at > 0 && values[at] != values[at - 1] { '*' } else { ' ' };
+            let values = rows.iter().map(|(_, values)| format!("{}{}", mark(values), values[at]));
+            Vec::from_iter(std::iter::once(format!(" {}", number(at))).chain(values))
+        };
+        let names = Vec::from_iter(std::iter::once(unit).chain(rows.iter().map(|(name, _)| &**name)));
+        let margin = widest(&names);
 
-        let (mut blocks, mut used) = (Vec::<std::ops::Range<usize>>::new(), 0);
-        for (column, width) in widths.iter().enumerate() {
+        let (mut blocks, mut used, mut at) = (Vec::<Block>::new(), 0, 0);
+        while at < states {
+            let quiet = if self.has_cycles && !is_whole { quiet_stretch(&rows, at..states) } else { at..at };
+            let width = 1 + widest(&cells(quiet.end));
             match blocks.last_mut() {
-                Some(block) if margin + used + 1 + width <= WIDTH => (block.end, used) = (column + 1, used + 1 + width),
-                _ => (_, used) = (blocks.push(column..column + 1), 1 + width),
+                Some(block) if quiet.is_empty() && margin + used + width <= WIDTH => block.columns.end += 1,
+                _ => (_, used) = (blocks.push(Block { folded: quiet.clone(), columns: quiet.end..quiet.end + 1 }), 0),
             }
+            (used, at) = (used + width, quiet.end + 1);
         }
         let left_out = 2..if is_whole { 0 } else { (blocks.len() + 2).saturating_sub(MAX_BLOCKS) };
-        for (index, block) in blocks.iter().enumerate().filter(|(index, _)| !left_out.contains(index)) {
+        for (index, Block { folded, columns }) in blocks.iter().enumerate().filter(|(at, _)| !left_out.contains(at)) {
             if !left_out.is_empty() && index == left_out.end {
-                writeln!(
-                    f,
-                    "\n... {} left out ...",
-                    count(number(block.start) - blocks[left_out.start].start, "step")
-                )?;
+                let missing = number(columns.start) - blocks[left_out.start].folded.start;
+                writeln!(f, "\n... {} left out ...", count(missing, unit))?;
+            } else if !folded.is_empty() {
+                writeln!(f, "\n{}", describe_quiet(&rows, folded))?;
             }
             f.write_str(if index == 0 { "" } else { "\n" })?;
-            for (name, cells) in &rows {
-                let cells: String = block.clone().map(|at| format!(" {:1$}", cells[at], widths[at])).collect();
+            let columns = Vec::from_iter(columns.clone().map(cells));
+            for (row, name) in names.iter().enumerate() {
+                let cells: String = columns.iter().map(|cells| format!(" {:1$}", cells[row], widest(cells))).collect();
                 writeln!(f, "{name:margin$}{}", cells.trim_end())?;
             }
         }
@@ -149,9 +158,48 @@ impl Waveform {
     }
 }
 
-type Row = (String, Vec<String>);
+type Row<'a> = (String, Vec<&'a Value>);
 
-fn add_scalars<'a>(rows: &mut Vec<(String, Vec<&'a Value>)>, name: String, ty: &Type, values: Vec<&'a Value>) {
+/// Columns that are printed side by side, after some that are folded into one line.
+struct Block {
+    folded: Range<usize>,
+    columns: Range<usize>,
+}
+
+fn widest(texts: &[impl AsRef<str>]) -> usize {
+    texts.iter().map(|text| text.as_ref().chars().count()).max().unwrap_or(0)
+}
+
+/// The first of `columns`, for as long as nothing changes but numbers, each at the pace that it had. The last such column
+/// is not included, so that it shows where they have got to.
+fn quiet_stretch(rows: &[Row<'_>], columns: Range<usize>) -> Range<usize> {
+    let is_steady = |&at: &usize| {
+        rows.iter().all(|(_, values)| match values[at.saturating_sub(2)..=at] {
+            [Value::Int(a), Value::Int(b), Value::Int(c)] => b.wrapping_sub(*a) == c.wrapping_sub(*b),
+            [a, b, c] => a == b && b == c,
+            _ => false,
+        })
+    };
+    let folded = columns.clone().take_while(is_steady).count().saturating_sub(1);
+    columns.start..columns.start + if folded < MIN_FOLD { 0 } else { folded }
+}
+
+fn describe_quiet(rows: &[Row<'_>], Range { start, end }: &Range<usize>) -> String {
+    let changing = rows.iter().filter(|(_, values)| values[*start] != values[start - 1]);
+    let changes = match &Vec::from_iter(changing.map(|(name, _)| format!("`{name}`")))[..] {
+        [] => "nothing changes".to_owned(),
+        [only] => format!("only {only} changes"),
+        [others @ .., last] => format!("only {} and {last} change", others.join(", ")),
+    };
+    format!("cycles {} to {}: {changes}", with_commas(*start), with_commas(end - 1))
+}
+
+/// "1,043"
+fn with_commas(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
+}
+
+fn add_scalars<'a>(rows: &mut Vec<Row<'a>>, name: String, ty: &Type, values: Vec<&'a Value>) {
     let Type::Array { index, element } = ty else { return rows.push((name, values)) };
     for (position, index) in index.values().enumerate() {
         let elements = values.iter().map(|&value| if let Value::Array(all) = value { &all[position] } else { value });
@@ -162,7 +210,7 @@ fn add_scalars<'a>(rows: &mut Vec<(String, Vec<&'a Value>)>, name: String, ty: &
 impl Display for Waveform {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let is_whole = f.alternate();
-        self.write(f, self.states, 0, is_whole)
+        self.write(f, false, 0, is_whole)
     }
 }
 

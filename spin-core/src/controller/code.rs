@@ -1,0 +1,102 @@
+//! The user's code, behind an interface that has none of the user's types. Inputs are known by their indices.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use spin_monitor::Cycle;
+
+use super::Port;
+use super::column::{Read, Run};
+use super::snapshot::Cell;
+use crate::front::rust::value::{Value, Values};
+
+/// Any method that runs the user's code may panic.
+pub(super) trait Code: Any + Send + Sync {
+    fn runner(&self) -> Box<dyn Runner + '_>;
+
+    fn show_input(&self, input: u32) -> String;
+
+    fn show_output(&self, state: Cell, input: u32) -> String;
+}
+
+/// One thread's batch of cycles.
+pub(super) trait Runner: Send {
+    /// Appends those of `inputs` that the assumption in `column` allows in the state with the cells `source`.
+    fn admit(&self, column: usize, source: &[Cell], inputs: &[u32], admitted: &mut Vec<u32>);
+
+    /// Makes the batch the cycles of `inputs` from `state`.
+    fn step(&mut self, state: Cell, inputs: &[u32]);
+
+    /// Appends the runs of `column` in the batch, given its cell in the state.
+    fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>);
+}
+
+/// Appends the cycles from a state with some of a list of inputs.
+pub(super) type Step<S, I, O> = Arc<dyn Fn(&S, &[I], &[u32], &mut Vec<Cycle<S, I, O>>) + Send + Sync>;
+
+/// Appends those of some of a list of inputs that are allowed, given the cell of an assumption and the state.
+pub(super) type Admit<S, I> = Box<dyn Fn(Cell, &S, &[I], &[u32], &mut Vec<u32>) + Send + Sync>;
+
+/// Wraps `step` in a loop, into which it can be inlined.
+pub(super) fn stepping<S: Clone, I: Clone, O>(step: impl Fn(&mut S, I) -> O + Send + Sync + 'static) -> Step<S, I, O> {
+    Arc::new(move |state, all, inputs, cycles| {
+        cycles.extend(inputs.iter().map(|&index| {
+            let (input, mut after) = (&all[index as usize], state.clone());
+            let output = step(&mut after, input.clone());
+            Cycle { before: state.clone(), input: input.clone(), output, after }
+        }));
+    })
+}
+
+pub(super) struct Typed<S: 'static, I, O> {
+    pub(super) states: Arc<Values<S>>,
+    pub(super) inputs: Arc<[I]>,
+    pub(super) step: Step<S, I, O>,
+    /// One for each column.
+    pub(super) reads: Vec<Read<Cycle<S, I, O>>>,
+    /// One for each assumption. Their columns follow that of the state.
+    pub(super) admits: Vec<Admit<S, I>>,
+}
+
+impl<S: Value, I: Port, O: Port> Typed<S, I, O> {
+    pub(super) fn cycle(&self, state: Cell, input: u32) -> Cycle<S, I, O> {
+        let mut cycles = Vec::with_capacity(1);
+        (self.step)(&self.states.get(state.code), &self.inputs, &[input], &mut cycles);
+        cycles.pop().expect("each input has a cycle")
+    }
+}
+
+impl<S: Value, I: Port, O: Port> Code for Typed<S, I, O> {
+    fn runner(&self) -> Box<dyn Runner + '_> {
+        Box::new(Batch { code: self, cycles: Vec::new() })
+    }
+
+    fn show_input(&self, input: u32) -> String {
+        format!("{:?}", self.inputs[input as usize])
+    }
+
+    fn show_output(&self, state: Cell, input: u32) -> String {
+        format!("{:?}", self.cycle(state, input).output)
+    }
+}
+
+struct Batch<'c, S: 'static, I, O> {
+    code: &'c Typed<S, I, O>,
+    cycles: Vec<Cycle<S, I, O>>,
+}
+
+impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
+    fn admit(&self, column: usize, source: &[Cell], inputs: &[u32], admitted: &mut Vec<u32>) {
+        let Typed { states, inputs: all, admits, .. } = self.code;
+        admits[column - 1](source[column], &states.get(source[0].code), all, inputs, admitted);
+    }
+
+    fn step(&mut self, state: Cell, inputs: &[u32]) {
+        self.cycles.clear();
+        (self.code.step)(&self.code.states.get(state.code), &self.code.inputs, inputs, &mut self.cycles);
+    }
+
+    fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>) {
+        self.code.reads[column](source, &self.cycles, runs);
+    }
+}

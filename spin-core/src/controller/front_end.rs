@@ -1,0 +1,292 @@
+//! A controller as a [`Machine`]. It has one global, the controller's state, and each column is one of its commands.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hashbrown::DefaultHashBuilder;
+use indexmap::{IndexMap, IndexSet};
+use spin_engine::system::Finding;
+use spin_lang::ir::{Storage, Width};
+
+use super::code::Code;
+use super::column::{Column, Role};
+use super::snapshot::{Answer, Cell, Snapshot};
+use super::sweep::{Outcomes, Sweeper};
+use crate::machine::determinism::{MAX_SAMPLES, Sample};
+use crate::machine::front_end::FrontEnd;
+use crate::machine::scheduler::synchronous::{Sink, Synchronous, SynchronousStepper};
+use crate::machine::state::State;
+use crate::machine::waveform::Waveform;
+use crate::machine::{Command, Format, Machine, Segment, TypeIndex, Variable, frame};
+
+/// About this many cycles take as long as one state of any other model.
+const CYCLES_PER_STATE: usize = 16;
+
+/// Once the cache is full, it still takes one in this many sweeps, so that the audit has samples of a whole search.
+const SAMPLING: usize = 1021;
+
+pub(super) struct Front {
+    pub(super) code: Box<dyn Code>,
+    pub(super) columns: Vec<Column>,
+    /// The index of each input.
+    pub(super) inputs: Vec<u32>,
+    /// If the inputs are a script, to be given one after another, the position that follows the last.
+    pub(super) rewind: Option<u32>,
+    pub(super) overflow: Overflow,
+    /// How many cycles have been run.
+    pub(super) cycles: AtomicUsize,
+    /// The messages of the properties' panics.
+    pub(super) panics: Mutex<IndexSet<String>>,
+    pub(super) cache: Mutex<Cache>,
+    /// [`Machine::memory`].
+    pub(super) memory: Arc<AtomicUsize>,
+}
+
+/// What an overflow in the user's code does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Overflow {
+    Panics,
+    Wraps,
+    /// It wraps, and the user has said that it may.
+    MayWrap,
+}
+
+/// The outcomes of the first states to be swept. Rebuilding a path and searching beside an automaton both expand a state
+/// again.
+#[derive(Default)]
+pub(super) struct Cache {
+    outcomes: IndexMap<Snapshot, Arc<Outcomes>, DefaultHashBuilder>,
+    /// The bytes that it may still take.
+    room: usize,
+    offered: usize,
+}
+
+impl Cache {
+    pub(super) fn with_room(room: usize) -> Self {
+        Self { room, ..Self::default() }
+    }
+}
+
+impl Front {
+    pub(super) fn of(state: &State) -> Option<&Self> {
+        state.machine.front_as()
+    }
+
+    pub(super) fn machine(self: &Arc<Self>) -> Machine {
+        let (storage, format) = (Storage::At(Cell::offset(0) as u32), Format::Value(TypeIndex(0)));
+        let variables = vec![Variable { name: "state".to_owned(), storage, width: Width::Int, format }];
+        let globals = Segment { image: vec![0; Cell::offset(self.columns.len())], variables, ..Segment::default() };
+        let cite =
+            |it: &Column| Command { code: frame::Code::Skip, position: it.position.clone(), text: it.name.clone() };
+        let commands = self.columns.iter().map(cite).collect();
+        Machine { globals, commands, memory: self.memory.clone(), ..Machine::new(self.clone()) }
+    }
+
+    pub(super) fn columns_for(&self, role: Role) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(move |&column| self.columns[column].role == role)
+    }
+
+    pub(super) fn snapshot(&self, state: &[u8]) -> Snapshot {
+        Snapshot::read(state, self.columns.len())
+    }
+
+    pub(super) fn initial(&self) -> Snapshot {
+        // No proposition has been true yet, which is what a test for vacuity goes by.
+        let answer = |role| if role == Role::Proposition { Answer::No } else { Answer::Yes };
+        let cells = self.columns.iter().map(|it| Cell { code: it.table.initial, answer: answer(it.role) });
+        Snapshot { position: 0, decided: 0, cells: cells.collect() }
+    }
+
+    /// The cell of a column that has panicked with `message`.
+    pub(super) fn panicked(&self, message: String) -> Cell {
+        Cell { code: lock(&self.panics).insert_full(message).0 as i32, answer: Answer::Panicked }
+    }
+
+    /// What the `cell` of a property says, or the message of its panic.
+    pub(super) fn answer(&self, cell: Cell) -> Result<bool, String> {
+        match cell.answer {
+            Answer::Panicked => Err(lock(&self.panics)[cell.code as usize].clone()),
+            answer => Ok(answer == Answer::Yes),
+        }
+    }
+
+    /// The inputs that `source` is to be tried with.
+    pub(super) fn inputs_in(&self, source: &Snapshot) -> &[u32] {
+        match (source.decided, self.rewind, source.position as usize) {
+            (1.., ..) => &[],
+            (0, None, _) => &self.inputs,
+            (0, Some(_), position) => self.inputs.get(position..=position).unwrap_or_default(),
+        }
+    }
+
+    /// The state from which the run goes on, after a cycle from `source` that gives `row`.
+    pub(super) fn plain_successor(&self, source: &Snapshot, row: &[Cell]) -> Snapshot {
+        let cells = self.columns.iter().zip(row).map(|(Column { role, table, .. }, &cell)| match role {
+            Role::Requirement if table.varies && cell.answer != Answer::Yes => Cell::RETIRED,
+            Role::Requirement if table.varies => cell,
+            Role::Requirement | Role::Goal | Role::Output => Cell::default(),
+            Role::State | Role::Assumption | Role::Proposition => cell,
+        });
+        let next = source.position + 1;
+        let position = self.rewind.map_or(0, |rewind| if next as usize == self.inputs.len() { rewind } else { next });
+        Snapshot { position, decided: 0, cells: cells.collect() }
+    }
+
+    /// The successors of `source`, each with an input that leads there. Only the first cycle to decide a property in a
+    /// certain way leads to a state that says so.
+    pub(super) fn successors(&self, source: &Snapshot, outcomes: &Outcomes) -> Vec<(Snapshot, u32)> {
+        let (mut successors, mut decisions) = (Vec::new(), Vec::new());
+        for (row, input) in outcomes.rows() {
+            let plain = self.plain_successor(source, row);
+            for (column, (Column { role, .. }, &Cell { answer, .. })) in self.columns.iter().zip(row).enumerate() {
+                let decides = matches!(
+                    (role, answer),
+                    (Role::Requirement, Answer::No | Answer::Panicked) | (Role::Goal, Answer::Yes | Answer::Panicked)
+                );
+                if decides && !decisions.contains(&(column, answer)) {
+                    decisions.push((column, answer));
+                    successors.push((Snapshot { decided: column as u32, cells: row.to_vec(), ..plain }, input));
+                }
+            }
+            successors.push((plain, input));
+        }
+        successors
+    }
+}
+
+impl Sweeper<'_> {
+    /// The outcomes of all the inputs of `source`, which must have some. They are none if the check runs out of time.
+    pub(super) fn afresh(&mut self, source: &Snapshot) -> Option<Outcomes> {
+        self.sweep(&source.cells, self.front.inputs_in(source), &mut |_, _| {})
+    }
+
+    /// Like [`Self::afresh`], from the cache if they are there.
+    pub(super) fn outcomes(&mut self, source: &Snapshot) -> Option<Arc<Outcomes>> {
+        let (front, mut key) = (self.front, source.clone());
+        front.columns_for(Role::Proposition).for_each(|column| key.cells[column] = Cell::default());
+        if let Some(known) = lock(&front.cache).outcomes.get(&key) {
+            return Some(known.clone());
+        }
+        let outcomes = Arc::new(self.afresh(&key)?);
+        let (bytes, mut cache) =
+            (2 * size_of::<Snapshot>() + size_of_val(&key.cells[..]) + outcomes.bytes(), lock(&front.cache));
+        cache.offered += 1;
+        if bytes <= cache.room || cache.offered.is_multiple_of(SAMPLING) {
+            cache.room = cache.room.saturating_sub(bytes);
+            cache.outcomes.insert(key, outcomes.clone());
+            front.memory.fetch_add(bytes, Relaxed);
+        }
+        Some(outcomes)
+    }
+}
+
+impl FrontEnd for Front {
+    fn runs_user_code(&self, _: usize) -> bool {
+        true
+    }
+
+    fn outside_change(&self) -> Option<String> {
+        self.columns.iter().find_map(|it| it.table.values.changed_type()).map(|ty| format!("a `{ty}` in the state"))
+    }
+
+    /// The first state, and then states from all over the search.
+    fn samples(&self) -> Vec<Sample<'_>> {
+        let cache = lock(&self.cache);
+        let spread = cache.outcomes.iter().step_by(cache.outcomes.len().div_ceil(MAX_SAMPLES).max(1));
+        let samples = spread.enumerate().map(|(index, (source, outcomes))| {
+            let (source, outcomes) = (source.clone(), outcomes.clone());
+            let is_repeated = move |_: &mut _| Sweeper::new(self).afresh(&source).is_none_or(|it| it == *outcomes);
+            // An audit may not get through them all.
+            let rank = index.reverse_bits();
+            Sample { rank, command: 0, is_repeated: Box::new(is_repeated) }
+        });
+        samples.collect()
+    }
+
+    fn overflow_wraps(&self) -> bool {
+        self.overflow != Overflow::Panics
+    }
+
+    fn hides_overflow(&self) -> bool {
+        self.overflow == Overflow::Wraps
+    }
+
+    fn assumptions(&self) -> Vec<String> {
+        self.columns_for(Role::Assumption).map(|column| self.columns[column].name.to_string()).collect()
+    }
+
+    fn interned_type(&self) -> Option<&'static str> {
+        self.columns.iter().find_map(|it| it.table.values.interned_type())
+    }
+
+    fn cost(&self) -> usize {
+        self.inputs_in(&self.initial()).len().div_ceil(CYCLES_PER_STATE)
+    }
+
+    fn waveform(&self, states: &mut dyn Iterator<Item = State>, fails: bool) -> Option<Waveform> {
+        Some(self.tabulate(&Vec::from_iter(states.map(|state| self.snapshot(&state.bytes))), fails))
+    }
+
+    fn tabulates_whole_runs(&self) -> bool {
+        true
+    }
+
+    fn synchronous(&self, _: bool) -> Option<Arc<dyn Synchronous>> {
+        Some(Arc::new(Cycles))
+    }
+
+    fn digest(&self) -> u64 {
+        spin_engine::hash::digest(&(self.columns[0].table.initial, self.inputs.len(), self.rewind))
+    }
+
+    fn mover(&self, _: usize) -> Option<&str> {
+        Some("controller")
+    }
+
+    fn show(&self, _: TypeIndex, code: i32) -> String {
+        self.columns[0].table.values.show(code)
+    }
+
+    fn int(&self, _: TypeIndex, code: i32) -> Option<i32> {
+        self.columns[0].table.values.int(code)
+    }
+}
+
+struct Cycles;
+
+impl Synchronous for Cycles {
+    fn stepper<'m>(&'m self, machine: &'m Machine) -> Box<dyn SynchronousStepper + 'm> {
+        Box::new(Sweeper::new(machine.front_as().expect("these are the cycles of its controller")))
+    }
+}
+
+impl SynchronousStepper for Sweeper<'_> {
+    fn steps(&mut self, source: Option<&[u8]>, sink: &mut dyn Sink) {
+        let front = self.front;
+        let Some(source) = source.map(|source| front.snapshot(source)) else {
+            front.initial().write(sink.begin());
+            return sink.arrive();
+        };
+        if front.inputs_in(&source).is_empty() {
+            return;
+        }
+        // A replay wants the moves, and must run the user's code again.
+        let (wants_moves, _) = sink.interest();
+        let outcomes = if wants_moves { self.afresh(&source).map(Arc::new) } else { self.outcomes(&source) };
+        let Some(outcomes) = outcomes else { return sink.note(Finding::Abandoned) };
+        for (successor, _) in front.successors(&source, &outcomes) {
+            successor.write(sink.begin());
+            if wants_moves {
+                sink.moved(0, 0);
+            }
+            sink.arrive();
+        }
+        if let Some(failure) = &outcomes.failure {
+            sink.fail(Some((0, failure.column)), failure.fault.clone());
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

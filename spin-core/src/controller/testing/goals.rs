@@ -1,0 +1,198 @@
+//! What the tests are to do: each kind of transition, each kind of input, each threshold and each time-out.
+//!
+//! States are in one *situation* if they are of one kind and have the same kinds of transitions. So the last cycle of a
+//! timer is a situation of its own. Only a few states of each are examined input by input.
+
+use std::collections::BTreeSet;
+
+use hashbrown::HashSet;
+use indexmap::{IndexMap, IndexSet};
+
+use super::graph::{Graph, Transition};
+use super::inputs::{Axis, Inputs};
+use super::{Threshold, spread};
+
+/// The most cycles that are spent on confirming where a typical input leads. Each kind of transition is confirmed at any
+/// length, for one of its inputs.
+const BRIEFLY: usize = 8;
+
+/// A transition is a time-out if it ends a wait of at least this many cycles.
+const MIN_WAIT: usize = 2;
+
+/// Something to do in a state.
+pub(super) struct Goal {
+    pub(super) name: String,
+    pub(super) state: usize,
+    /// The transitions to take from there.
+    pub(super) transitions: Vec<Transition>,
+    /// The states that a faulty implementation might be in afterwards. The test goes on until its outputs rule them out.
+    pub(super) rivals: Vec<usize>,
+    /// The most cycles to spend on one rival.
+    pub(super) patience: usize,
+}
+
+/// The goals of `graph`, whose typical inputs it also sets, and the thresholds among them.
+pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
+    let (situations, mut inputs, mut steps) = (Situations::new(graph), Inputs::new(graph.front()), Steps::default());
+    for state in situations.examined() {
+        let transitions = graph.transitions(state, &graph.front().inputs);
+        inputs.refine(&transitions);
+        inputs.axes.iter().enumerate().for_each(|(index, axis)| steps.find(index, axis, state, &transitions));
+    }
+    graph.typical = inputs.typical();
+
+    let (mut goals, entries) = (each_transition(graph), situations.entries(graph));
+    let thresholds = steps.cover(graph, &inputs.axes, &mut goals);
+    for &state in &entries {
+        for &transition in graph.typical_transitions(state).iter().flatten() {
+            let name = format!("{} in {}", graph.front().code.show_input(transition.input), graph.describe(state));
+            goals.push(Goal { patience: BRIEFLY, ..Goal::against_siblings(graph, name, state, transition) });
+        }
+    }
+    goals.extend(time_outs(graph, &entries));
+    (goals, thresholds)
+}
+
+impl Goal {
+    /// Its rivals are not having moved, and having taken another transition.
+    fn against_siblings(graph: &Graph<'_>, name: String, state: usize, transition: Transition) -> Self {
+        let siblings = Vec::from_iter(graph.nodes[state].transitions.iter().map(|it| it.target));
+        let rivals = BTreeSet::from_iter(spread(&siblings).into_iter().chain([state])).into_iter().collect();
+        Self { name, state, transitions: vec![transition], rivals, patience: usize::MAX }
+    }
+}
+
+struct Situations {
+    /// For each situation, its first state with each way to share out the inputs among transitions.
+    partitions: Vec<IndexMap<u64, usize>>,
+    /// The situation of each state.
+    of: Vec<usize>,
+}
+
+impl Situations {
+    fn new(graph: &Graph<'_>) -> Self {
+        let mut situations = IndexMap::<_, IndexMap<_, _>>::new();
+        let of = graph.nodes.iter().enumerate().map(|(state, node)| {
+            let entry = situations.entry(BTreeSet::from_iter(node.transitions.iter().map(|it| it.kind)));
+            let situation = entry.index();
+            entry.or_default().entry(node.partition).or_insert(state);
+            situation
+        });
+        Self { of: of.collect(), partitions: situations.into_values().collect() }
+    }
+
+    fn examined(&self) -> impl Iterator<Item = usize> {
+        self.partitions.iter().flat_map(|states| spread(&Vec::from_iter(states.values().copied())))
+    }
+
+    /// The first state of each kind, and of each other situation that can last.
+    fn entries(&self, graph: &Graph<'_>) -> Vec<usize> {
+        let mut kinds = HashSet::new();
+        let lasts = |state: usize| graph.nodes[state].transitions.iter().any(|it| self.of[it.target] == self.of[state]);
+        self.partitions
+            .iter()
+            .map(|states| states[0])
+            .filter(|&state| kinds.insert(graph.kind(state)) || lasts(state))
+            .collect()
+    }
+}
+
+fn each_transition(graph: &Graph<'_>) -> Vec<Goal> {
+    let (mut kinds, mut goals) = (HashSet::new(), Vec::new());
+    for (state, node) in graph.nodes.iter().enumerate() {
+        for &transition in node.transitions.iter().filter(|it| kinds.insert(it.kind)) {
+            let name = format!("from {} to {}", graph.describe(state), graph.describe(transition.target));
+            goals.push(Goal::against_siblings(graph, name, state, transition));
+        }
+    }
+    goals
+}
+
+/// The places at which the response to a number jumps, by the axis and the kinds of transition on both sides. Each has
+/// the number below it, its state and its two transitions.
+#[derive(Default)]
+struct Steps(IndexMap<[usize; 3], IndexMap<u64, (usize, [Transition; 2])>>);
+
+impl Steps {
+    /// Looks along `axis` in a `state` that has these `transitions`. Where every value has a response of its own, only a
+    /// change in its kind is a step.
+    fn find(&mut self, index: usize, axis: &Axis, state: usize, transitions: &[Option<Transition>]) {
+        let agree = |a: &Transition, b: &Transition| (a.target, a.output) == (b.target, b.output);
+        for line in &axis.lines {
+            let line = Vec::from_iter(line.iter().filter_map(|&input| transitions[input]));
+            let runs = Vec::from_iter(line.chunk_by(agree));
+            for (lower, upper) in runs.iter().zip(runs.iter().skip(1)) {
+                let (below, above) = (lower[lower.len() - 1], upper[0]);
+                if below.kind != above.kind || lower.len() > 1 || upper.len() > 1 {
+                    let number = axis.field.number(below.input as usize).unwrap_or_default().to_bits();
+                    let places = self.0.entry([index, below.kind, above.kind]).or_default();
+                    places.entry(number).or_insert((state, [below, above]));
+                }
+            }
+        }
+    }
+
+    /// Adds a goal for each side, whose rival is the other.
+    fn cover(self, graph: &Graph<'_>, axes: &[Axis], goals: &mut Vec<Goal>) -> Vec<Threshold> {
+        let mut thresholds = IndexSet::new();
+        for ([axis, ..], mut places) in self.0 {
+            places.sort_by(|&a, _, &b, _| f64::from_bits(a).total_cmp(&f64::from_bits(b)));
+            let field = &axes[axis].field;
+            for (state, sides) in spread(&Vec::from_iter(places.into_values())) {
+                let [below, above] = sides.map(|it| field.values[it.input as usize].clone().expect("it is on a line"));
+                for (value, own, other) in [(&below, sides[0], sides[1]), (&above, sides[1], sides[0])] {
+                    let name = format!("{} = {value}, at a threshold, in {}", field.name, graph.describe(state));
+                    goals.push(Goal {
+                        name,
+                        state,
+                        transitions: vec![own],
+                        rivals: vec![other.target],
+                        patience: usize::MAX,
+                    });
+                }
+                thresholds.insert((
+                    axis,
+                    field.number(sides[0].input as usize).unwrap_or_default().to_bits(),
+                    below,
+                    above,
+                ));
+            }
+        }
+        thresholds.sort_by(|a, b| a.0.cmp(&b.0).then(f64::from_bits(a.1).total_cmp(&f64::from_bits(b.1))));
+        thresholds
+            .into_iter()
+            .map(|(axis, _, below, above)| Threshold { field: axes[axis].field.name.clone(), below, above })
+            .collect()
+    }
+}
+
+/// Holds each typical input from each of `entries` until a state repeats. A time-out is the end of a wait in which only
+/// quantities change. For each input and kind of time-out, the goal is the longest such wait.
+fn time_outs(graph: &mut Graph<'_>, entries: &[usize]) -> Vec<Goal> {
+    let mut longest = IndexMap::<_, (usize, usize, Vec<Transition>)>::new();
+    for (&entry, input) in
+        entries.iter().flat_map(|entry| (0..graph.typical.len()).map(move |it| (entry, it))).collect::<Vec<_>>()
+    {
+        let (mut state, mut seen, mut held, mut wait) = (entry, HashSet::new(), Vec::<Transition>::new(), 0);
+        while seen.insert(state)
+            && let Some(transition) = graph.typical_transitions(state)[input]
+        {
+            let is_steady = held.last().is_some_and(|previous| previous.kind == transition.kind);
+            held.push(transition);
+            if !is_steady && wait >= MIN_WAIT {
+                let best = longest.entry((input, transition.kind)).or_default();
+                if wait > best.0 {
+                    *best = (wait, entry, held.clone());
+                }
+            }
+            (state, wait) = (transition.target, if is_steady { wait + 1 } else { 1 });
+        }
+    }
+    let goals = longest.into_values().map(|(_, state, transitions)| {
+        let late = transitions[transitions.len() - 2];
+        let input = graph.front().code.show_input(late.input);
+        let name = format!("the time-out in {}, with {input} held", graph.describe(late.target));
+        Goal { name, state, transitions, rivals: vec![late.target], patience: usize::MAX }
+    });
+    goals.collect()
+}

@@ -1,0 +1,54 @@
+//! Tests for a controller, made from its behaviour alone.
+//!
+//! An ordinary check first sweeps every state. `graph` sorts the states and transitions into kinds, `goals` finds the
+//! thresholds and time-outs among those, and `tour` strings the goals together into tests.
+
+#[cfg(any(feature = "csv", feature = "serde"))]
+mod export;
+mod goals;
+mod graph;
+mod inputs;
+mod suite;
+mod tour;
+
+use std::any::Any;
+
+use self::graph::Graph;
+pub use self::suite::{Mismatch, Test, TestSuite, Threshold};
+use super::code::Typed;
+use super::{Harness, Port};
+use crate::front::rust::value::Value;
+use crate::machine::error::ConfigError;
+use crate::options::Options;
+use crate::report::Verdict;
+
+/// Of many things that differ only in a number, this many are tested.
+const SPREAD: usize = 16;
+
+impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
+    /// Makes its tests, within the limits of `options`.
+    ///
+    /// # Errors
+    /// If it was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
+    pub fn tests(&self, options: &Options) -> Result<TestSuite<I, O>, ConfigError> {
+        let front = self.front_with_outputs()?;
+        let report = crate::check::check(front.problem(), &Options { only: None, ..options.clone() })?;
+        if report.verdict() != Verdict::Holds {
+            return Err(ConfigError::Design(format!("tests need every cycle of the controller, but\n\n{report}")));
+        }
+        let mut graph = Graph::new(&front);
+        let (goals, thresholds) = goals::find(&mut graph);
+        let code: &Typed<S, I, O> = (&*front.code as &dyn Any).downcast_ref().expect("it was made with these types");
+        let tests = tour::plan(&mut graph, goals).into_iter().map(|plan| {
+            let cycles = plan.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
+            Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: plan.goals }
+        });
+        Ok(TestSuite { tests: tests.collect(), thresholds })
+    }
+}
+
+/// At most [`SPREAD`] of `items`, evenly spaced from the first to the last.
+fn spread<T: Clone>(items: &[T]) -> Vec<T> {
+    let count = items.len().min(SPREAD);
+    (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)].clone()).collect()
+}

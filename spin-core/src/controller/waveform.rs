@@ -1,0 +1,71 @@
+//! Finds the inputs of a run again, and shows it as a waveform.
+
+use spin_lang::module::{self, Type, Value};
+
+use super::fields::{Field, fields, state_fields};
+use super::front_end::Front;
+use super::snapshot::{Answer, Snapshot};
+use super::sweep::{Outcomes, Sweeper};
+use crate::machine::waveform::{Signal, Waveform};
+
+impl Front {
+    /// An input for each cycle of the run through `states`, whose last step `fails` or not. An input is held for as long
+    /// as it will do, so that few of them change. A cycle has none if the assumptions leave none.
+    pub(super) fn inputs_along(&self, states: &[Snapshot], fails: bool) -> Vec<Option<u32>> {
+        let (mut sweeper, mut held) = (Sweeper::new(self), None);
+        let cycles = states.iter().zip(&states[1..]).enumerate().map(|(index, (source, target))| {
+            let find = |outcomes: &Outcomes| match fails && index + 2 == states.len() {
+                true => outcomes.failure.as_ref()?.input,
+                false => self.successors(source, outcomes).into_iter().find(|it| it.0 == *target).map(|it| it.1),
+            };
+            let kept = held.filter(|_| self.rewind.is_none() && !(fails && index + 2 == states.len()));
+            let kept = kept.and_then(|input| find(&sweeper.sweep(&source.cells, &[input], &mut |_, _| {})?));
+            held = kept.or_else(|| find(&*sweeper.outcomes(source)?));
+            held
+        });
+        cycles.collect()
+    }
+
+    pub(super) fn tabulate(&self, states: &[Snapshot], fails: bool) -> Waveform {
+        let (inputs, reached) = (self.inputs_along(states, fails), &states[..states.len() - usize::from(fails)]);
+        let outputs = inputs.iter().zip(reached).map(|(input, source)| {
+            input.and_then(|input| spin_engine::panic::catch(|| self.code.show_output(source.cells[0], input)).ok())
+        });
+        let inputs = inputs.iter().map(|input| input.map(|input| self.code.show_input(input)));
+
+        let mut signals = Vec::new();
+        let mut add = |fields: Vec<Field>, role, is_observer| {
+            signals.extend(fields.into_iter().map(|field| field.into_signal(role, is_observer, states.len())));
+        };
+        add(fields("input", [None].into_iter().chain(inputs)), module::Role::Input, false);
+        add(fields("output", [None].into_iter().chain(outputs)), module::Role::Output, false);
+        let own = &self.columns[0].table.values;
+        add(state_fields(reached.iter().map(|state| own.show(state.cells[0].code))), module::Role::Local, false);
+        for (index, column) in self.columns.iter().enumerate().skip(1).filter(|(_, it)| it.table.is_shown) {
+            let cells = reached.iter().map(|state| state.cells[index]);
+            let texts = cells
+                .map(|it| matches!(it.answer, Answer::Yes | Answer::No).then(|| column.table.values.show(it.code)));
+            let mut memory = fields(&column.name, texts);
+            if let [only] = &mut memory[..] {
+                only.name = column.name.to_string();
+            }
+            add(memory, module::Role::Local, true);
+        }
+        Waveform { signals, functions: Vec::new(), states: states.len(), has_cycles: true }
+    }
+}
+
+impl Field {
+    fn into_signal(mut self, role: module::Role, is_observer: bool, states: usize) -> Signal {
+        let are_all = |kind: fn(&Value) -> bool| self.values.iter().flatten().all(kind);
+        let ty = match () {
+            () if are_all(|it| matches!(it, Value::Bool(_))) => Type::Bool,
+            () if are_all(|it| matches!(it, Value::Int(_))) => Type::Int,
+            () => Type::Sort("Debug".into()),
+        };
+        self.values.resize(states, None);
+        let absent = Value::Opaque("-".into());
+        let values = self.values.into_iter().map(|value| value.unwrap_or_else(|| absent.clone())).collect();
+        Signal { name: self.name.into(), ty, role, is_observer, values }
+    }
+}

@@ -1,0 +1,60 @@
+//! Test generation.
+
+use super::{Controller, Port, TestSuite};
+use crate::{Checker, Error, Value};
+
+/// Makes a suite of tests from the behaviour of a controller. It comes from [`Controller::tests`].
+///
+/// The tests take each kind of transition, both sides of each threshold in an input, the ends of each range, and each
+/// time-out under each kind of held input. They keep the assumptions. The properties are not checked.
+///
+/// ```
+/// # use spin_dsl::prelude::*;
+/// let heat = |off_at| move |is_on: &mut bool, reading: u16| {
+///     *is_on = reading < 400 || *is_on && reading < off_at;
+///     *is_on
+/// };
+/// let suite = Controller::new(false, 0..=1023, heat(600)).tests().generate();
+/// assert!(suite.run(|| false, heat(600)).is_ok());
+/// assert_eq!(suite.run(|| false, heat(601)).unwrap_err().input, 600);
+/// ```
+#[derive(Clone)]
+#[must_use = "no tests are made until `generate` is called"]
+pub struct TestGenerator<'c, S, I, O> {
+    controller: &'c Controller<S, I, O>,
+    checker: Checker<'c>,
+}
+
+impl<S: Value, I: Port, O: Port + PartialEq> Controller<S, I, O> {
+    /// Makes tests that any implementation can be held to.
+    pub fn tests(&self) -> TestGenerator<'_, S, I, O> {
+        TestGenerator { controller: self, checker: self.checker() }
+    }
+}
+
+impl<'c, S: Value, I: Port, O: Port + PartialEq> TestGenerator<'c, S, I, O> {
+    /// Sets the threads and the limits of the search that comes first, as in `.search(|it| it.max_states(100_000))`.
+    pub fn search(self, options: impl FnOnce(Checker<'c>) -> Checker<'c>) -> Self {
+        Self { checker: options(self.checker), ..self }
+    }
+
+    /// Makes the tests.
+    ///
+    /// # Panics
+    /// Where [`Self::try_generate`] gives an error.
+    #[track_caller]
+    pub fn generate(self) -> TestSuite<I, O> {
+        match self.try_generate() {
+            Ok(suite) => suite,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Makes the tests.
+    ///
+    /// # Errors
+    /// If the controller was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
+    pub fn try_generate(self) -> Result<TestSuite<I, O>, Error> {
+        self.controller.harness.tests(&self.checker.with_progress().options).map_err(Error::usage)
+    }
+}
