@@ -1,160 +1,141 @@
-//! The motor controller of a hangar door, driven through every way that one trip can go.
+//! The production code of a hangar door, checked for each of 18,432 inputs in every cycle.
 //!
-//! `cargo run --example hangar_door` proves that the motor never starts against a closed limit switch, and finds a flaw
-//! in the design: after a failed start, the controller is deaf to the Stop button. It then tries two temporal
-//! properties that fail, one for that flaw and one for a flaw of its own, and the repair of each.
+//! In the first release, an operator who reverses a stalled motor restarts its timer, and so can keep it stalled for
+//! ever. `cargo run --example hangar_door` finds that, proves the repair, and makes tests that tell the two apart.
+//! `firmware.rs` runs two of the rules beside the door, with no `std`.
 
+mod door;
+mod rules;
+
+use door::{Door, Mode, Relays, Sensors};
 use spin_dsl::prelude::*;
 
-/// The controller, and in `init` the world around it. The world waits for `timeout`, so it acts only once the
-/// controller has settled.
-fn hangar_door() -> Model {
-    promela! {
-        mtype = { Idle, Starting, Running, Failed, Holding };
-        mtype = { Raise, Lower, Stop };
-        mtype = { HitTop, HitBottom, AtSpeed, TooSlow, LockoutOver };
+type Release = fn(&mut Door, Sensors) -> Relays;
 
-        chan panel = [0] of { mtype };
-        chan sensor = [0] of { mtype };
-
-        mtype mode = Idle;
-        bool at_top, at_bottom;
-        bool stop_pressed;
-        byte holds; // How often Holding has been entered.
-
-        active proctype controller() {
-            do
-            :: mode == Idle ->
-               end_idle:
-               if
-               :: panel?Raise ->
-                  !at_top;
-                  mode = Starting
-               :: panel?Lower ->
-                  !at_bottom;
-                  mode = Starting
-               fi
-            :: mode == Starting ->
-               assert(!at_top && !at_bottom);
-               if
-               :: panel?Stop -> mode = Idle
-               :: sensor?HitTop -> mode = Holding
-               :: sensor?HitBottom -> mode = Holding
-               :: sensor?AtSpeed -> mode = Running
-               :: sensor?TooSlow -> mode = Failed
-               fi
-            :: mode == Running ->
-               if
-               :: panel?Stop -> mode = Idle
-               :: sensor?HitTop -> mode = Holding
-               :: sensor?HitBottom -> mode = Holding
-               fi
-            :: mode == Failed -> // Deaf to the panel until the lockout is over.
-               sensor?LockoutOver;
-               mode = Holding
-            :: mode == Holding ->
-               holds++;
-               panel?Stop;
-               mode = Idle
-            od
-        }
-
-        inline press_stop() {
-            timeout;
-            stop_pressed = true;
-            panel!Stop
-        }
-
-        inline reach_limit() {
-            if
-            :: rising -> at_top = true; sensor!HitTop
-            :: !rising -> at_bottom = true; sensor!HitBottom
-            fi
-        }
-
-        init {
-            bool rising;
-            if
-            :: panel!Raise -> rising = true
-            :: panel!Lower
-            fi;
-            timeout;
-            if
-            :: skip
-            :: reach_limit()
-            :: sensor!AtSpeed ->
-               timeout;
-               if
-               :: skip
-               :: reach_limit()
-               fi
-            :: sensor!TooSlow ->
-               if
-               :: skip // Stop comes during the lockout and is never taken.
-               :: sensor!LockoutOver
-               fi
-            fi;
-            press_stop()
-        }
-    }
-}
-
-/// The door, with what its designer hoped of it.
-fn with_requirements() -> Model {
-    let mut door = hangar_door();
-
-    // This is the flaw again: the run ends in Failed with Stop on offer. The repair admits as much.
-    door.ltl("stop leads to idle", ltl!([] (stop_pressed -> <> (mode == Idle))));
-    door.ltl("stop leads to idle unless failed", ltl!([] (stop_pressed && mode != Failed -> <> (mode == Idle))));
-
-    // Here the formula is at fault. `at_top` stays true once the door has held and gone back to Idle, and asks for
-    // another hold. The repair speaks of a fact that lasts as long.
-    door.ltl("top leads to hold", ltl!([] (at_top -> <> (mode == Holding))));
-    door.ltl("top leads to a counted hold", ltl!([] (at_top -> <> (holds > 0))));
-
-    // The repair still needs its `<>`, since the switch closes before the controller hears of it.
-    door.ltl("top implies a counted hold", ltl!([] (at_top -> holds > 0)));
+fn hangar(release: Release) -> Controller<Door, Sensors, Relays> {
+    let mut door = Controller::new(Door::default(), Sensors::all(), release);
+    door.always("stop stops", |c| !c.input.stop || c.output.motor.is_none());
+    door.always("never strains at an end", |c| c.output.motor.is_none() || c.output.motor != c.input.end);
+    door.observe("never stalls", rules::never_stalls());
+    door.observe("cools", rules::cools());
+    door.leads_to("an alarm ends", |c| c.output.alarm, |c| !c.output.alarm);
+    door.reachable("runs", |c| matches!(c.after.mode, Mode::Running(_)));
     door
 }
 
 fn main() {
-    println!("{}", with_requirements().check());
+    let first = hangar(Door::step_first_release);
+    let report = first.checker().only(["never stalls"]).run();
+    println!("The first release:\n\n{report}\n");
+    println!("{}", first.as_test(report.property("never stalls"), "hangar(Door::step_first_release)"));
+
+    let repaired = hangar(Door::step);
+    println!("The repair:\n\n{}\n", repaired.check());
+
+    let suite = repaired.tests().generate();
+    println!("Its tests: {suite}\n");
+    if let Err(mismatch) = suite.run(Door::default, Door::step_first_release) {
+        println!("On the first release, {mismatch}");
+    }
 }
 
-#[test]
-fn the_motor_never_starts_against_a_limit_switch() {
-    hangar_door().checker().only(["assertions"]).run().assert_holds();
-}
+#[cfg(test)]
+mod tests {
+    use spin_monitor::Monitor;
 
-#[test]
-fn stop_is_ignored_after_a_failed_start() {
-    let report = hangar_door().check();
-    let stuck = report.assert_violated("end-states");
-    assert_eq!(stuck.last().int("stop_pressed"), 1);
-    assert!(stuck.to_string().contains("mode = Failed"));
-}
+    use super::door::{AT_SPEED, CYCLE_MS, SPIN_UP_MS, Way};
+    use super::*;
 
-#[test]
-fn spin_counts_the_same_states() {
-    assert_eq!(hangar_door().checker().reduce(false).keep_going(true).run().states(), 122);
-}
+    #[test]
+    fn the_first_release_stalls_in_the_checker_and_under_the_monitor() {
+        let first = hangar(Door::step_first_release);
+        let inputs = first.inputs(first.checker().only(["never stalls"]).run().assert_violated("never stalls"));
+        // One cycle starts the motor, and then it has its time.
+        assert_eq!(inputs.len() as u32, 1 + SPIN_UP_MS / CYCLE_MS);
 
-#[test]
-fn stop_leads_to_idle_except_in_failed() {
-    let report = with_requirements().check();
-    let stuck = report.assert_violated("stop leads to idle");
-    assert_eq!(stuck.cycle_start(), Some(stuck.len()));
-    assert!(format!("{:?}", stuck.last()).contains("mode = Failed"));
-    assert_eq!(report.property("stop leads to idle unless failed").verdict(), Verdict::Holds);
-}
+        let failure = |release: Release| {
+            let (mut door, mut monitor) = (Door::default(), Monitor::new(rules::never_stalls()));
+            inputs.iter().find_map(|&input| monitor.step(&Cycle::run(&mut door, input, release)).err())
+        };
+        assert_eq!(failure(Door::step_first_release).unwrap().step as usize, inputs.len() - 1);
+        assert_eq!(failure(Door::step), None);
+    }
 
-#[test]
-fn the_top_switch_outlasts_the_hold_that_it_causes() {
-    let report = with_requirements().check();
-    let trip = report.assert_violated("top leads to hold");
-    assert_eq!(trip.cycle_start(), Some(trip.len()));
-    assert_eq!((trip.last().int("at_top"), trip.last().int("holds")), (1, 1));
-    assert!(format!("{:?}", trip.last()).contains("mode = Idle"));
-    assert_eq!(report.property("top leads to a counted hold").verdict(), Verdict::Holds);
-    report.assert_violated("top implies a counted hold");
+    #[test]
+    fn the_repair_keeps_every_rule() {
+        hangar(Door::step).check().assert_holds();
+    }
+
+    #[test]
+    fn its_tests_tell_the_releases_apart() {
+        let suite = hangar(Door::step).tests().generate();
+        suite.run(Door::default, Door::step).unwrap();
+        assert!(suite.run(Door::default, Door::step_first_release).is_err());
+        assert!(suite.to_string().ends_with(&format!("input.speed: {} | {AT_SPEED}", AT_SPEED - 1)), "{suite}");
+    }
+
+    /// The door's height runs from 0 to this.
+    const TOP: u8 = 3;
+
+    fn end_at(height: u8) -> Option<Way> {
+        match height {
+            0 => Some(Way::Down),
+            TOP => Some(Way::Up),
+            _ => None,
+        }
+    }
+
+    fn moved(height: u8, motor: Option<Way>) -> u8 {
+        match motor {
+            Some(Way::Up) => height + 1,
+            Some(Way::Down) => height - 1,
+            None => height,
+        }
+    }
+
+    #[test]
+    fn with_a_plant_that_closes_the_loop_the_door_stays_in_its_frame() {
+        let inputs = Sensors::all().filter(|it| [0, AT_SPEED].contains(&it.speed));
+        let mut hangar = Controller::new((Door::default(), 0), inputs, |(door, height), input| {
+            let output = door.step(input);
+            *height = moved(*height, output.motor.filter(|_| input.speed > 0));
+            output
+        });
+        hangar.always("in its frame", |c| c.after.1 <= TOP);
+        assert_ne!(hangar.checker().only(["in its frame"]).run().verdict(), Verdict::Holds);
+        hangar.assume("the switches work", |&(_, height), input| input.end == end_at(height));
+        hangar.check().assert_holds();
+    }
+
+    #[proctype]
+    fn control(door: Shared<Door>, height: Shared<u8>, motor: Shared<Option<Way>>) {
+        loop {
+            let (button, stop, end) = (choose!([None, Some(Way::Up), Some(Way::Down)]), false, end_at(*height));
+            let output = door.step(Sensors { button, stop, end, speed: AT_SPEED });
+            *motor = output.motor;
+        }
+    }
+
+    #[proctype]
+    fn gear(height: Shared<u8>, motor: Shared<Option<Way>>) {
+        loop {
+            atomic! {
+                wait!(motor.is_some());
+                *height = moved(*height, *motor);
+            }
+        }
+    }
+
+    /// A door that moves at its own pace can pass a switch between two cycles.
+    #[test]
+    fn the_same_code_runs_among_processes() {
+        let mut model = Model::new();
+        let (door, height) = (model.shared("door", Door::default()), model.shared("height", 0));
+        let motor = model.shared("motor", None);
+        model.spawn(control(door, height, motor));
+        model.spawn(gear(height, motor));
+        model.invariant("in its frame", move |s| s[height] <= TOP);
+        let report = model.checker().only(["in its frame"]).run();
+        assert_eq!(report.assert_violated("in its frame").last()[height], TOP + 1);
+    }
 }

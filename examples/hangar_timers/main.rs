@@ -4,8 +4,8 @@
 //! - After an error the motor must not start for 10 s.
 //! - Stop acts at once, but does not cut that lock-out short.
 //!
-//! The `hangar_door` example finds a controller that is deaf to Stop during the lock-out. The obvious repair, to let Stop
-//! reset everything, breaks the second rule.
+//! The `hangar_promela` example finds a controller that is deaf to Stop during the lock-out. The obvious repair, to let
+//! Stop reset everything, breaks the second rule.
 
 use spin_dsl::prelude::*;
 

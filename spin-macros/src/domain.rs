@@ -41,8 +41,12 @@ fn derive(mut item: DeriveInput) -> syn::Result<TokenStream> {
     let values = cases.iter().map(|case| case.values(&facade)).collect::<syn::Result<Vec<_>>>()?;
     let (literals, count) = (cases.iter().map(|case| case.literal(&facade)), cases.len());
 
-    let bounds: [syn::TypeParamBound; 3] =
-        [parse_quote!(#facade::Domain), parse_quote!(#facade::controller::Literal), parse_quote!(::core::clone::Clone)];
+    let bounds: [syn::TypeParamBound; 4] = [
+        parse_quote!(#facade::Domain),
+        parse_quote!(#facade::controller::Literal),
+        parse_quote!(::core::clone::Clone),
+        parse_quote!('static),
+    ];
     item.generics.type_params_mut().for_each(|it| it.bounds.extend(bounds.clone()));
     let (parameters, arguments, conditions) = item.generics.split_for_impl();
     Ok(quote_spanned! {Span::mixed_site()=>
@@ -50,7 +54,7 @@ fn derive(mut item: DeriveInput) -> syn::Result<TokenStream> {
         impl #parameters #facade::Domain for #name #arguments #conditions {
             fn all() -> impl ::core::iter::Iterator<Item = Self> {
                 // A chain as deep as the variants are many would strain the compiler.
-                let cases: [::std::boxed::Box<dyn ::core::iter::Iterator<Item = Self> + '_>; #count] = [#(::std::boxed::Box::new(#values)),*];
+                let cases: [::std::boxed::Box<dyn ::core::iter::Iterator<Item = Self>>; #count] = [#(::std::boxed::Box::new(#values)),*];
                 ::core::iter::Iterator::flatten(::core::iter::IntoIterator::into_iter(cases))
             }
         }

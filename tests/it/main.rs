@@ -4,6 +4,7 @@ mod api;
 mod bugs;
 mod charts;
 mod cluster;
+mod controllers;
 mod corpus;
 mod coverage;
 mod designs;
