@@ -31,20 +31,31 @@ pub(super) trait Runner: Send {
     fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>);
 }
 
-/// Appends the cycles from a state with some of a list of inputs.
+/// Replaces some earlier cycles from a state, if there are any, by those with one or more of a list of inputs.
 pub(super) type Step<S, I, O> = Arc<dyn Fn(&S, &[I], &[u32], &mut Vec<Cycle<S, I, O>>) + Send + Sync>;
 
 /// Appends those of some of a list of inputs that are allowed, given the cell of an assumption and the state.
 pub(super) type Admit<S, I> = Box<dyn Fn(Cell, &S, &[I], &[u32], &mut Vec<u32>) + Send + Sync>;
 
 /// Wraps `step` in a loop, into which it can be inlined.
-pub(super) fn stepping<S: Clone, I: Clone, O>(step: impl Fn(&mut S, I) -> O + Send + Sync + 'static) -> Step<S, I, O> {
+///
+/// PERF: `step` works on the state where that lies in the batch. Copying a state whose fields have just been written
+/// stalls the processor, which took half the time of the pump's benchmark.
+pub(super) fn stepping<S: Clone, I: Clone, O: Clone>(
+    step: impl Fn(&mut S, I) -> O + Send + Sync + 'static,
+) -> Step<S, I, O> {
     Arc::new(move |state, all, inputs, cycles| {
-        cycles.extend(inputs.iter().map(|&index| {
-            let (input, mut after) = (&all[index as usize], state.clone());
-            let output = step(&mut after, input.clone());
-            Cycle { before: state.clone(), input: input.clone(), output, after }
-        }));
+        let done = usize::from(cycles.is_empty());
+        if cycles.is_empty() {
+            cycles.push(Cycle::run(&mut state.clone(), all[inputs[0] as usize].clone(), &step));
+        }
+        cycles.resize(inputs.len(), cycles[0].clone());
+        for (cycle, &index) in cycles[done..].iter_mut().zip(&inputs[done..]) {
+            let input = &all[index as usize];
+            cycle.input.clone_from(input);
+            cycle.after.clone_from(state);
+            cycle.output = step(&mut cycle.after, input.clone());
+        }
     })
 }
 
@@ -68,7 +79,7 @@ impl<S: Value, I: Port, O: Port> Typed<S, I, O> {
 
 impl<S: Value, I: Port, O: Port> Code for Typed<S, I, O> {
     fn runner(&self) -> Box<dyn Runner + '_> {
-        Box::new(Batch { code: self, cycles: Vec::new() })
+        Box::new(Batch { code: self, state: Cell::default(), cycles: Vec::new() })
     }
 
     fn show_input(&self, input: u32) -> String {
@@ -82,6 +93,8 @@ impl<S: Value, I: Port, O: Port> Code for Typed<S, I, O> {
 
 struct Batch<'c, S: 'static, I, O> {
     code: &'c Typed<S, I, O>,
+    /// The state that the cycles begin in.
+    state: Cell,
     cycles: Vec<Cycle<S, I, O>>,
 }
 
@@ -92,7 +105,9 @@ impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
     }
 
     fn step(&mut self, state: Cell, inputs: &[u32]) {
-        self.cycles.clear();
+        if std::mem::replace(&mut self.state, state) != state {
+            self.cycles.clear();
+        }
         (self.code.step)(&self.code.states.get(state.code), &self.code.inputs, inputs, &mut self.cycles);
     }
 

@@ -64,11 +64,8 @@ pub(super) fn table<T: Value>(initial: T, memory: &Arc<AtomicUsize>) -> (Arc<Val
 
 /// Reads the state that each cycle leaves.
 pub(super) fn states<S: Value, I, O>(values: Arc<Values<S>>) -> Read<Cycle<S, I, O>> {
-    Box::new(move |_, cycles, out| {
-        let mut runs = Runs::new(out, interning(&values));
-        for cycle in cycles {
-            runs.push(&cycle.after, true);
-        }
+    Box::new(move |_, cycles, runs| {
+        cut(cycles, runs, |cycle| (&cycle.after, true), |state, is_early| intern(&values, state, is_early));
     })
 }
 
@@ -77,24 +74,21 @@ pub(super) fn answers<C, W>(observer: Arc<W>, values: Arc<Values<W::Memory>>) ->
 where
     W: Observe<C> + Send + Sync + 'static,
 {
-    Box::new(move |source, cycles, out| {
+    Box::new(move |source, cycles, runs| {
         let (observer, before) = (&*observer, values.get(source.code).into_owned());
-        let mut runs = Runs::new(out, interning(&values));
-        for cycle in cycles {
+        let step = |cycle| {
             let mut memory = before.clone();
             let says_yes = observer.step(&mut memory, cycle);
-            runs.push(&memory, says_yes);
-        }
+            (memory, says_yes)
+        };
+        cut(cycles, runs, step, |memory, is_early| intern(&values, memory, is_early));
     })
 }
 
 /// Reads the output of each cycle. That need not have a hash, so it is known by its text.
-pub(super) fn outputs<S, I, O: Clone + PartialEq + Debug>(texts: Arc<Values<Text>>) -> Read<Cycle<S, I, O>> {
-    Box::new(move |_, cycles, out| {
-        let mut runs = Runs::new(out, |output: &O, _| texts.encode(Text(format!("{output:?}"))));
-        for cycle in cycles {
-            runs.push(&cycle.output, true);
-        }
+pub(super) fn outputs<S, I, O: PartialEq + Debug>(texts: Arc<Values<Text>>) -> Read<Cycle<S, I, O>> {
+    Box::new(move |_, cycles, runs| {
+        cut(cycles, runs, |cycle| (&cycle.output, true), |output, _| texts.encode(Text(format!("{output:?}"))));
     })
 }
 
@@ -110,44 +104,37 @@ impl Debug for Text {
 
 /// Encoding a value also confirms that it shows like the equal one in the table, which takes as long as fifty cycles. So
 /// that is done only for the first few values of a batch, and for new ones.
-fn interning<T: Value>(values: &Values<T>) -> impl Fn(&T, bool) -> i32 {
-    |value, is_early| if is_early { None } else { values.find(value) }.unwrap_or_else(|| values.encode(value.clone()))
+fn intern<T: Value>(values: &Values<T>, value: &T, is_early: bool) -> i32 {
+    if is_early { None } else { values.find(value) }.unwrap_or_else(|| values.encode(value.clone()))
 }
 
-/// Cuts the values of a batch into runs.
-struct Runs<'a, T, E> {
-    out: &'a mut Vec<Run>,
-    /// Gives the code of a value, and is told whether that is among the first [`RECENT`].
-    encode: E,
-    count: usize,
-    latest: Option<(T, bool)>,
-    recent: Vec<(T, i32)>,
-}
-
-impl<'a, T: Clone + PartialEq, E: Fn(&T, bool) -> i32> Runs<'a, T, E> {
-    fn new(out: &'a mut Vec<Run>, encode: E) -> Self {
-        Self { out, encode, count: 0, latest: None, recent: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, value: &T, says_yes: bool) {
-        match &self.latest {
-            Some((latest, said_yes)) if *said_yes == says_yes && latest == value => {}
-            _ => self.start(value.clone(), says_yes),
+/// Cuts `cycles` into runs that have the same value and answer. `encode` gives the code of a value, and is told whether
+/// that is among the first [`RECENT`].
+#[inline]
+fn cut<'c, C, T: Clone + PartialEq>(
+    cycles: &'c [C],
+    runs: &mut Vec<Run>,
+    read: impl Fn(&'c C) -> (T, bool),
+    encode: impl Fn(&T, bool) -> i32,
+) {
+    let (mut latest, mut recent) = (None, Vec::new());
+    for (index, cycle) in cycles.iter().enumerate() {
+        let (value, says_yes) = read(cycle);
+        if !matches!(&latest, Some((known, said_yes)) if *said_yes == says_yes && *known == value) {
+            let answer = if says_yes { Answer::Yes } else { Answer::No };
+            runs.push((index, Cell { code: recall(&mut recent, value.clone(), &encode), answer }));
+            latest = Some((value, says_yes));
         }
-        self.count += 1;
     }
+}
 
-    #[inline(never)]
-    fn start(&mut self, value: T, says_yes: bool) {
-        let known = self.recent.iter().find(|(recent, _)| *recent == value).map(|&(_, code)| code);
-        let code = known.unwrap_or_else(|| {
-            let is_early = self.recent.len() < RECENT;
-            let code = (self.encode)(&value, is_early);
-            self.recent.extend(is_early.then(|| (value.clone(), code)));
-            code
-        });
-        self.out.push((self.count, Cell { code, answer: if says_yes { Answer::Yes } else { Answer::No } }));
-        self.latest = Some((value, says_yes));
+#[cold]
+fn recall<T: PartialEq>(recent: &mut Vec<(T, i32)>, value: T, encode: &impl Fn(&T, bool) -> i32) -> i32 {
+    if let Some(&(_, code)) = recent.iter().find(|(known, _)| *known == value) {
+        return code;
     }
+    let is_early = recent.len() < RECENT;
+    let code = encode(&value, is_early);
+    recent.extend(is_early.then_some((value, code)));
+    code
 }

@@ -18,10 +18,10 @@ pub(super) fn fields(root: &str, texts: impl Iterator<Item = Option<String>>) ->
         text.inspect(|text| found.add(root.to_owned(), text));
         found.count += 1;
     }
-    let rows = found.rows.into_iter().filter_map(|(name, (mut values, has_leaf))| {
-        // `Debug` shows a struct as it does a variant. Only the name of a variant is news.
+    let rows = found.rows.into_iter().filter_map(|(name, (mut values, is_news))| {
+        // `Debug` shows a struct as it does a variant with named fields. A name that never varies is taken for a struct's.
         let mut present = values.iter().flatten();
-        let is_struct = !has_leaf && present.next().is_none_or(|first| present.all(|it| it == first));
+        let is_struct = !is_news && present.next().is_none_or(|first| present.all(|it| it == first));
         values.resize(found.count, None);
         (!is_struct).then_some(Field { name, values })
     });
@@ -55,7 +55,7 @@ impl Field {
 
 #[derive(Default)]
 struct Found {
-    /// The values of each field, and whether one of them has no parts.
+    /// The values of each field, and whether one of them is surely more than the name of a struct.
     rows: IndexMap<String, (Vec<Option<Value>>, bool)>,
     /// How many texts came before the current one.
     count: usize,
@@ -63,9 +63,11 @@ struct Found {
 
 impl Found {
     fn add(&mut self, name: String, text: &str) {
-        let Some(compound) = Compound::parse(text) else { return self.set(name, text, true) };
+        let Some(compound) = Compound::parse(text).filter(|_| !is_name(text)) else {
+            return self.set(name, text, true);
+        };
         if !compound.head.is_empty() {
-            self.set(name.clone(), compound.head, false);
+            self.set(name.clone(), compound.head, compound.opener == '(');
         }
         for (index, part) in compound.parts.iter().enumerate().filter(|(_, part)| **part != "..") {
             let (key, value) = entry(part);
@@ -73,16 +75,22 @@ impl Found {
         }
     }
 
-    fn set(&mut self, name: String, text: &str, is_leaf: bool) {
+    fn set(&mut self, name: String, text: &str, is_news: bool) {
         let value = match (text.parse(), text.parse()) {
             (Ok(value), _) => Value::Bool(value),
             (_, Ok(value)) => Value::Int(value),
             _ if text.starts_with(char::is_alphabetic) => Value::Variant(text.into()),
             _ => Value::Opaque(text.into()),
         };
-        let (values, has_leaf) = self.rows.entry(name).or_default();
+        let (values, any_is_news) = self.rows.entry(name).or_default();
         values.resize(self.count, None);
         values.push(Some(value));
-        *has_leaf |= is_leaf;
+        *any_is_news |= is_news;
     }
+}
+
+/// Whether `text` is made of names alone, as `Some(Up)` is, and so reads best in one piece.
+fn is_name(text: &str) -> bool {
+    let has_names = |it: Compound<'_>| it.opener == '(' && it.parts.iter().all(|part| is_name(part));
+    text.starts_with(char::is_alphabetic) && Compound::parse(text).is_none_or(has_names)
 }

@@ -46,7 +46,7 @@ pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
     for &state in &entries {
         for &transition in graph.typical_transitions(state).iter().flatten() {
             let name = format!("{} in {}", graph.front().code.show_input(transition.input), graph.describe(state));
-            goals.push(Goal { patience: BRIEFLY, ..Goal::against_siblings(graph, name, state, transition) });
+            goals.push(Goal { patience: BRIEFLY, ..Goal::of_transition(graph, name, state, transition) });
         }
     }
     goals.extend(time_outs(graph, &entries));
@@ -54,10 +54,11 @@ pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
 }
 
 impl Goal {
-    /// Its rivals are not having moved, and having taken another transition.
-    fn against_siblings(graph: &Graph<'_>, name: String, state: usize, transition: Transition) -> Self {
+    /// Its rivals come of taking another transition, and of keeping or resetting one field or all of them.
+    fn of_transition(graph: &Graph<'_>, name: String, state: usize, transition: Transition) -> Self {
         let siblings = Vec::from_iter(graph.nodes[state].transitions.iter().map(|it| it.target));
-        let rivals = BTreeSet::from_iter(spread(&siblings).into_iter().chain([state])).into_iter().collect();
+        let slips = [state, 0].into_iter().flat_map(|other| graph.slips(transition.target, other).chain([other]));
+        let rivals = BTreeSet::from_iter(slips.chain(spread(&siblings))).into_iter().collect();
         Self { name, state, transitions: vec![transition], rivals, patience: usize::MAX }
     }
 }
@@ -102,7 +103,7 @@ fn each_transition(graph: &Graph<'_>) -> Vec<Goal> {
     for (state, node) in graph.nodes.iter().enumerate() {
         for &transition in node.transitions.iter().filter(|it| kinds.insert(it.kind)) {
             let name = format!("from {} to {}", graph.describe(state), graph.describe(transition.target));
-            goals.push(Goal::against_siblings(graph, name, state, transition));
+            goals.push(Goal::of_transition(graph, name, state, transition));
         }
     }
     goals
@@ -170,9 +171,8 @@ impl Steps {
 /// quantities change. For each input and kind of time-out, the goal is the longest such wait.
 fn time_outs(graph: &mut Graph<'_>, entries: &[usize]) -> Vec<Goal> {
     let mut longest = IndexMap::<_, (usize, usize, Vec<Transition>)>::new();
-    for (&entry, input) in
-        entries.iter().flat_map(|entry| (0..graph.typical.len()).map(move |it| (entry, it))).collect::<Vec<_>>()
-    {
+    let inputs = graph.typical.len();
+    for (entry, input) in entries.iter().flat_map(|&entry| (0..inputs).map(move |input| (entry, input))) {
         let (mut state, mut seen, mut held, mut wait) = (entry, HashSet::new(), Vec::<Transition>::new(), 0);
         while seen.insert(state)
             && let Some(transition) = graph.typical_transitions(state)[input]

@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use hashbrown::{DefaultHashBuilder, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::controller::fields::{Field, fields, state_fields};
@@ -26,6 +26,8 @@ pub(super) struct Graph<'f> {
     pub(super) states: IndexSet<Snapshot, DefaultHashBuilder>,
     pub(super) nodes: Vec<Node>,
     state_kinds: Kinds,
+    /// The first state that has each list of [`Node::fields`].
+    by_fields: HashMap<Rc<[usize]>, usize>,
     /// The code of each output.
     outputs: IndexSet<i32, DefaultHashBuilder>,
     output_kinds: Kinds,
@@ -41,6 +43,8 @@ pub(super) struct Node {
     pub(super) transitions: Vec<Transition>,
     /// See [`Outcomes::partition`].
     pub(super) partition: u64,
+    /// For each field of the controller, a number that stands for its value.
+    fields: Rc<[usize]>,
     typical: Option<Rc<[Option<Transition>]>>,
 }
 
@@ -90,12 +94,20 @@ impl<'f> Graph<'f> {
             swept.push(outcomes);
         }
 
-        let (own, width) = (&front.columns[0].table.values, states.len());
-        let state_kinds = Kinds::new(state_fields(states.iter().map(|it| own.show(it.cells[0].code))), width);
+        let own = &front.columns[0].table.values;
+        let own = state_fields(states.iter().map(|it| own.show(it.cells[0].code)));
+        let (mut values, mut by_fields) = (IndexSet::<_, DefaultHashBuilder>::default(), HashMap::new());
+        for (state, node) in nodes.iter_mut().enumerate() {
+            node.fields = own.iter().map(|field| values.insert_full(&field.values[state]).0).collect();
+            by_fields.entry(node.fields.clone()).or_insert(state);
+        }
+        drop(values);
+        let state_kinds = Kinds::new(own, states.len());
         let texts = outputs.iter().map(|&code| Some(front.columns[front.columns.len() - 1].table.values.show(code)));
         let output_kinds = Kinds::new(fields("output", texts), outputs.len());
         let (transition_kinds, typical) = Default::default();
-        let mut graph = Self { sweeper, states, nodes, state_kinds, outputs, output_kinds, transition_kinds, typical };
+        let mut graph =
+            Self { sweeper, states, nodes, state_kinds, by_fields, outputs, output_kinds, transition_kinds, typical };
         for (state, outcomes) in swept.iter().enumerate() {
             graph.nodes[state].transitions = graph.of_rows(state, outcomes).into_iter().flatten().collect();
             graph.nodes[state].partition = outcomes.partition;
@@ -109,6 +121,16 @@ impl<'f> Graph<'f> {
 
     pub(super) fn kind(&self, state: usize) -> usize {
         self.state_kinds.of[state]
+    }
+
+    /// The states that are `target` but for one field, which has the value that it has in `other`.
+    pub(super) fn slips(&self, target: usize, other: usize) -> impl Iterator<Item = usize> {
+        let (own, others) = (&self.nodes[target].fields, &self.nodes[other].fields);
+        (0..own.len()).filter(|&field| own[field] != others[field]).filter_map(|field| {
+            let mut fields = own.to_vec();
+            fields[field] = others[field];
+            self.by_fields.get(&fields[..]).copied()
+        })
     }
 
     /// The transition of each of `inputs`, which are in order, unless the assumptions rule it out.

@@ -13,7 +13,7 @@ use super::goals::Goal;
 use super::graph::{Graph, Transition};
 
 /// Starting another test is taken to cost as much as this many cycles.
-const RESTART: usize = 32;
+const RESTART: usize = 64;
 
 /// Two states count as alike if a search of this many pairs has not told them apart.
 const MAX_PAIRS: usize = 200_000;
