@@ -1,9 +1,9 @@
 //! The motor controller of a hangar door. This is the production code, and knows nothing of the checker.
 
 /// How often [`Door::step`] is called.
-pub(crate) const CYCLE_MS: u32 = 50;
+pub(crate) const CYCLE_MS: u32 = 100;
 
-/// The motor must be at speed within this time. If it is not, it has stalled, and must cool for the longer one.
+/// A motor that stays below speed for this long has stalled, and must cool for the longer time.
 pub(crate) const SPIN_UP_MS: u32 = 5_000;
 pub(crate) const LOCK_OUT_MS: u32 = 10_000;
 
@@ -57,7 +57,7 @@ impl Door {
             Mode::Idle => self.enter(input.button.filter(|&way| !must_halt(way)).map_or(Mode::Idle, Mode::Starting)),
             Mode::Starting(way) | Mode::Running(way) if must_halt(way) => self.enter(Mode::Idle),
             Mode::Starting(way) | Mode::Running(way) if input.speed >= AT_SPEED => self.enter(Mode::Running(way)),
-            Mode::Starting(_) if self.timer_ms < SPIN_UP_MS => {}
+            Mode::Starting(_) | Mode::Running(_) if self.timer_ms < SPIN_UP_MS => {}
             Mode::Starting(_) | Mode::Running(_) => self.enter(Mode::LockedOut),
             Mode::LockedOut if self.timer_ms < LOCK_OUT_MS => {}
             Mode::LockedOut => self.enter(Mode::Idle),
@@ -66,10 +66,10 @@ impl Door {
         Relays { motor, alarm: self.mode == Mode::LockedOut }
     }
 
-    /// The first release, in which a button for the other way reverses a starting motor at once.
+    /// The first release, in which Stop resets everything.
     #[cfg(feature = "checked")]
     pub(crate) fn step_first_release(&mut self, input: Sensors) -> Relays {
-        if matches!((self.mode, input.button), (Mode::Starting(way), Some(wanted)) if wanted != way) {
+        if input.stop {
             self.enter(Mode::Idle);
         }
         self.step(input)

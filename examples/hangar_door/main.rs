@@ -1,7 +1,7 @@
 //! The production code of a hangar door, checked for each of 18,432 inputs in every cycle.
 //!
-//! In the first release, an operator who reverses a stalled motor restarts its timer, and so can keep it stalled for
-//! ever. `cargo run --example hangar_door` finds that, proves the repair, and makes tests that tell the two apart.
+//! In the first release Stop resets everything, so an impatient operator can restart a motor that has just stalled.
+//! `cargo run --example hangar_door` finds that, proves the repair, and makes tests that tell the two apart.
 //! `firmware.rs` runs two of the rules beside the door, with no `std`.
 
 mod door;
@@ -25,9 +25,9 @@ fn hangar(release: Release) -> Controller<Door, Sensors, Relays> {
 
 fn main() {
     let first = hangar(Door::step_first_release);
-    let report = first.checker().only(["never stalls"]).run();
+    let report = first.checker().only(["cools"]).run();
     println!("The first release:\n\n{report}\n");
-    println!("{}", first.as_test(report.property("never stalls"), "hangar(Door::step_first_release)"));
+    println!("{}", first.as_test(report.property("cools"), "hangar(Door::step_first_release)"));
 
     let repaired = hangar(Door::step);
     println!("The repair:\n\n{}\n", repaired.check());
@@ -47,14 +47,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_first_release_stalls_in_the_checker_and_under_the_monitor() {
+    fn the_first_release_restarts_too_soon_in_the_checker_and_under_the_monitor() {
         let first = hangar(Door::step_first_release);
-        let inputs = first.inputs(first.checker().only(["never stalls"]).run().assert_violated("never stalls"));
-        // One cycle starts the motor, and then it has its time.
-        assert_eq!(inputs.len() as u32, 1 + SPIN_UP_MS / CYCLE_MS);
+        let inputs = first.inputs(first.checker().only(["cools"]).run().assert_violated("cools"));
+        // A start, the time to stall, Stop, and another start.
+        assert_eq!(inputs.len() as u32, 1 + SPIN_UP_MS / CYCLE_MS + 2);
 
         let failure = |release: Release| {
-            let (mut door, mut monitor) = (Door::default(), Monitor::new(rules::never_stalls()));
+            let (mut door, mut monitor) = (Door::default(), Monitor::new(rules::cools()));
             inputs.iter().find_map(|&input| monitor.step(&Cycle::run(&mut door, input, release)).err())
         };
         assert_eq!(failure(Door::step_first_release).unwrap().step as usize, inputs.len() - 1);

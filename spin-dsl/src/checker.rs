@@ -263,8 +263,11 @@ impl<'m> Checker<'m> {
     }
 
     /// Reports its progress in the default way, unless it was given another.
+    #[track_caller]
     pub(crate) fn with_progress(mut self) -> Self {
-        self.options.settings.progress = self.options.settings.progress.or_else(crate::progress::under_cargo);
+        if self.options.settings.progress.is_none() {
+            self.options.settings.progress = crate::progress::under_cargo();
+        }
         self
     }
 

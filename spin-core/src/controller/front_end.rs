@@ -215,8 +215,8 @@ impl FrontEnd for Front {
         self.columns_for(Role::Assumption).map(|column| self.columns[column].name.to_string()).collect()
     }
 
-    fn interned_type(&self) -> Option<&'static str> {
-        self.columns.iter().find_map(|it| it.table.values.interned_type())
+    fn obstacle_to_clusters(&self) -> Option<&'static str> {
+        Some("a controller cannot be distributed: its states refer to tables that each machine fills in its own order")
     }
 
     fn cost(&self) -> usize {

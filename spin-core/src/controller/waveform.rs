@@ -46,8 +46,12 @@ impl Front {
             let texts = cells
                 .map(|it| matches!(it.answer, Answer::Yes | Answer::No).then(|| column.table.values.show(it.code)));
             let mut memory = fields(&column.name, texts);
-            if let [only] = &mut memory[..] {
-                only.name = column.name.to_string();
+            // The tuples in which ready-made observers nest mean nothing to the user.
+            let count = memory.len();
+            for (index, Field { name, .. }) in memory.iter_mut().enumerate() {
+                if !name[column.name.len()..].contains(|it: char| it != '.' && !it.is_ascii_digit()) {
+                    *name = if count == 1 { column.name.to_string() } else { format!("{}.{index}", column.name) };
+                }
             }
             add(memory, module::Role::Local, true);
         }

@@ -65,8 +65,8 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         Vec::new()
     }
 
-    /// The type of a value that its states hold only as an index into a table, if it keeps such a table by itself.
-    fn interned_type(&self) -> Option<&'static str> {
+    /// Why its searches cannot be shared among machines, if none can.
+    fn obstacle_to_clusters(&self) -> Option<&'static str> {
         None
     }
 

@@ -20,7 +20,7 @@ impl<'t> Compound<'t> {
         let start = text.find(|it: char| !it.is_alphanumeric() && !"_ ".contains(it))?;
         let (opener, closer) =
             [('(', ')'), ('[', ']'), ('{', '}')].into_iter().find(|it| text[start..].starts_with(it.0))?;
-        let inside = text[start + 1..].strip_suffix(closer)?.trim();
+        let inside = text[start + 1..].strip_suffix(closer)?.trim().trim_end_matches(',');
         Some(Self {
             head: text[..start].trim(),
             opener,

@@ -54,6 +54,7 @@ impl<'c, S: Value, I: Port, O: Port + PartialEq> TestGenerator<'c, S, I, O> {
     ///
     /// # Errors
     /// If the controller was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
+    #[track_caller]
     pub fn try_generate(self) -> Result<TestSuite<I, O>, Error> {
         self.controller.harness.tests(&self.checker.with_progress().options).map_err(Error::usage)
     }

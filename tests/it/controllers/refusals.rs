@@ -40,6 +40,12 @@ fn an_observer_cannot_ask_for_the_previous_cycle() {
 }
 
 #[test]
+fn a_cluster_is_refused_before_any_rank_is_waited_for() {
+    let cluster = spin_dsl::Cluster::new(["127.0.0.1:7000"], 0).unwrap();
+    assert_refused(timer(2).checker().cluster(cluster), "a controller cannot be distributed");
+}
+
+#[test]
 fn its_model_takes_no_properties_of_its_own() {
     let mut model = timer(2).model().clone();
     model.invariant("lost", |_| false);

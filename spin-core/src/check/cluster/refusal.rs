@@ -9,6 +9,7 @@ use spin_engine::settings::Search;
 pub(super) fn examine(problem: &Problem, options: &Options) -> Result<(), ConfigError> {
     let selected = problem.select(options.only.as_deref())?;
     let refusal = of_options(options).or_else(|| of_cycles(&selected)).or_else(|| of_values(problem, &selected));
+    let refusal = problem.machine.front.obstacle_to_clusters().map(str::to_owned).or(refusal);
     refusal.map_or(Ok(()), |message| Err(ConfigError::Cluster(message)))
 }
 
@@ -52,8 +53,7 @@ fn of_values(problem: &Problem, selected: &[&Property]) -> Option<String> {
     let remembered = observers.chain(&problem.assumptions).find_map(|attached| {
         Some(format!("the observer `{}` remembers a `{}`", attached.name, attached.observer.interned_type()?))
     });
-    let own = problem.machine.front.interned_type().map(|ty| format!("the state holds a `{ty}`"));
-    problem.machine.interned_part().or(own).or(remembered).map(of_interned)
+    problem.machine.interned_part().or(remembered).map(of_interned)
 }
 
 pub(super) fn of_interned(culprit: String) -> String {
