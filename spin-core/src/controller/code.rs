@@ -64,9 +64,13 @@ pub(super) struct Typed<S: 'static, I, O> {
     pub(super) inputs: Arc<[I]>,
     pub(super) step: Step<S, I, O>,
     /// One for each column.
-    pub(super) reads: Vec<Read<Cycle<S, I, O>>>,
-    /// One for each assumption. Their columns follow that of the state.
-    pub(super) admits: Vec<Admit<S, I>>,
+    pub(super) readers: Vec<Reader<S, I, O>>,
+}
+
+pub(super) struct Reader<S, I, O> {
+    pub(super) read: Read<Cycle<S, I, O>>,
+    /// Only an assumption has this.
+    pub(super) admit: Option<Admit<S, I>>,
 }
 
 impl<S: Value, I: Port, O: Port> Typed<S, I, O> {
@@ -100,8 +104,9 @@ struct Batch<'c, S: 'static, I, O> {
 
 impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
     fn admit(&self, column: usize, source: &[Cell], inputs: &[u32], admitted: &mut Vec<u32>) {
-        let Typed { states, inputs: all, admits, .. } = self.code;
-        admits[column - 1](source[column], &states.get(source[0].code), all, inputs, admitted);
+        let Typed { states, inputs: all, readers, .. } = self.code;
+        let admit = readers[column].admit.as_ref().expect("the column is an assumption");
+        admit(source[column], &states.get(source[0].code), all, inputs, admitted);
     }
 
     fn step(&mut self, state: Cell, inputs: &[u32]) {
@@ -112,6 +117,6 @@ impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
     }
 
     fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>) {
-        self.code.reads[column](source, &self.cycles, runs);
+        (self.code.readers[column].read)(source, &self.cycles, runs);
     }
 }

@@ -7,9 +7,9 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use spin_lang::Position;
 use spin_monitor::{Cycle, Observe};
 
+use super::plan::Label;
 use super::snapshot::{Answer, Cell};
 use crate::front::rust::value::{AnyValues, Value, Values};
 
@@ -18,8 +18,7 @@ const RECENT: usize = 8;
 
 /// A column, as far as it does not depend on the user's types.
 pub(super) struct Column {
-    pub(super) name: Arc<str>,
-    pub(super) position: Position,
+    pub(super) label: Label,
     pub(super) role: Role,
     pub(super) table: Table,
 }

@@ -6,6 +6,7 @@ use spin_lang::module::Value;
 use crate::report::compound::{Compound, entry};
 
 /// One field of a list of values, such as `input.pressure`. A value may lack it, as a variant lacks those of another.
+#[derive(Clone)]
 pub(super) struct Field {
     pub(super) name: String,
     pub(super) values: Vec<Option<Value>>,

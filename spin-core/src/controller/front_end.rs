@@ -1,18 +1,20 @@
 //! A controller as a [`Machine`]. It has one global, the controller's state, and each column is one of its commands.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::any::Any;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hashbrown::DefaultHashBuilder;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use spin_engine::system::Finding;
 use spin_lang::ir::{Storage, Width};
 
-use super::code::Code;
+use super::cache::Cache;
+use super::code::{Code, Typed};
 use super::column::{Column, Role};
+use super::plan::Label;
 use super::snapshot::{Answer, Cell, Snapshot};
 use super::sweep::{Outcomes, Sweeper};
-use crate::machine::determinism::{MAX_SAMPLES, Sample};
+use crate::machine::determinism::Sample;
 use crate::machine::front_end::FrontEnd;
 use crate::machine::scheduler::synchronous::{Sink, Synchronous, SynchronousStepper};
 use crate::machine::state::State;
@@ -21,9 +23,6 @@ use crate::machine::{Command, Format, Machine, Segment, TypeIndex, Variable, fra
 
 /// About this many cycles take as long as one state of any other model.
 const CYCLES_PER_STATE: usize = 16;
-
-/// Once the cache is full, it still takes one in this many sweeps, so that the audit has samples of a whole search.
-const SAMPLING: usize = 1021;
 
 pub(super) struct Front {
     pub(super) code: Box<dyn Code>,
@@ -37,7 +36,7 @@ pub(super) struct Front {
     pub(super) cycles: AtomicUsize,
     /// The messages of the properties' panics.
     pub(super) panics: Mutex<IndexSet<String>>,
-    pub(super) cache: Mutex<Cache>,
+    pub(super) cache: Cache,
     /// [`Machine::memory`].
     pub(super) memory: Arc<AtomicUsize>,
 }
@@ -51,22 +50,6 @@ pub(super) enum Overflow {
     MayWrap,
 }
 
-/// The outcomes of the first states to be swept. Rebuilding a path and searching beside an automaton both expand a state
-/// again.
-#[derive(Default)]
-pub(super) struct Cache {
-    outcomes: IndexMap<Snapshot, Arc<Outcomes>, DefaultHashBuilder>,
-    /// The bytes that it may still take.
-    room: usize,
-    offered: usize,
-}
-
-impl Cache {
-    pub(super) fn with_room(room: usize) -> Self {
-        Self { room, ..Self::default() }
-    }
-}
-
 impl Front {
     pub(super) fn of(state: &State) -> Option<&Self> {
         state.machine.front_as()
@@ -76,10 +59,14 @@ impl Front {
         let (storage, format) = (Storage::At(Cell::offset(0) as u32), Format::Value(TypeIndex(0)));
         let variables = vec![Variable { name: "state".to_owned(), storage, width: Width::Int, format }];
         let globals = Segment { image: vec![0; Cell::offset(self.columns.len())], variables, ..Segment::default() };
-        let cite =
-            |it: &Column| Command { code: frame::Code::Skip, position: it.position.clone(), text: it.name.clone() };
-        let commands = self.columns.iter().map(cite).collect();
+        let cite = |Label { name, position }| Command { code: frame::Code::Skip, position, text: name };
+        let commands = self.columns.iter().map(|column| cite(column.label.clone())).collect();
         Machine { globals, commands, memory: self.memory.clone(), ..Machine::new(self.clone()) }
+    }
+
+    /// Its code, if that has these types.
+    pub(super) fn typed<S, I: 'static, O: 'static>(&self) -> Option<&Typed<S, I, O>> {
+        (&*self.code as &dyn Any).downcast_ref()
     }
 
     pub(super) fn columns_for(&self, role: Role) -> impl Iterator<Item = usize> {
@@ -99,15 +86,19 @@ impl Front {
 
     /// The cell of a column that has panicked with `message`.
     pub(super) fn panicked(&self, message: String) -> Cell {
-        Cell { code: lock(&self.panics).insert_full(message).0 as i32, answer: Answer::Panicked }
+        Cell { code: self.panics().insert_full(message).0 as i32, answer: Answer::Panicked }
     }
 
     /// What the `cell` of a property says, or the message of its panic.
     pub(super) fn answer(&self, cell: Cell) -> Result<bool, String> {
         match cell.answer {
-            Answer::Panicked => Err(lock(&self.panics)[cell.code as usize].clone()),
+            Answer::Panicked => Err(self.panics()[cell.code as usize].clone()),
             answer => Ok(answer == Answer::Yes),
         }
+    }
+
+    fn panics(&self) -> MutexGuard<'_, IndexSet<String>> {
+        self.panics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The inputs that `source` is to be tried with.
@@ -164,19 +155,11 @@ impl Sweeper<'_> {
     pub(super) fn outcomes(&mut self, source: &Snapshot) -> Option<Arc<Outcomes>> {
         let (front, mut key) = (self.front, source.clone());
         front.columns_for(Role::Proposition).for_each(|column| key.cells[column] = Cell::default());
-        if let Some(known) = lock(&front.cache).outcomes.get(&key) {
-            return Some(known.clone());
-        }
-        let outcomes = Arc::new(self.afresh(&key)?);
-        let (bytes, mut cache) =
-            (2 * size_of::<Snapshot>() + size_of_val(&key.cells[..]) + outcomes.bytes(), lock(&front.cache));
-        cache.offered += 1;
-        if bytes <= cache.room || cache.offered.is_multiple_of(SAMPLING) {
-            cache.room = cache.room.saturating_sub(bytes);
-            cache.outcomes.insert(key, outcomes.clone());
-            front.memory.fetch_add(bytes, Relaxed);
-        }
-        Some(outcomes)
+        front.cache.get(&key).or_else(|| {
+            let outcomes = Arc::new(self.afresh(&key)?);
+            front.cache.offer(key, &outcomes, &front.memory);
+            Some(outcomes)
+        })
     }
 }
 
@@ -189,16 +172,11 @@ impl FrontEnd for Front {
         self.columns.iter().find_map(|it| it.table.values.changed_type()).map(|ty| format!("a `{ty}` in the state"))
     }
 
-    /// The first state, and then states from all over the search.
     fn samples(&self) -> Vec<Sample<'_>> {
-        let cache = lock(&self.cache);
-        let spread = cache.outcomes.iter().step_by(cache.outcomes.len().div_ceil(MAX_SAMPLES).max(1));
-        let samples = spread.enumerate().map(|(index, (source, outcomes))| {
-            let (source, outcomes) = (source.clone(), outcomes.clone());
+        let samples = self.cache.sample().into_iter().enumerate().map(|(index, (source, outcomes))| {
             let is_repeated = move |_: &mut _| Sweeper::new(self).afresh(&source).is_none_or(|it| it == *outcomes);
-            // An audit may not get through them all.
-            let rank = index.reverse_bits();
-            Sample { rank, command: 0, is_repeated: Box::new(is_repeated) }
+            // An audit may not get through them all, and in this order any first few are from all over the search.
+            Sample { rank: index.reverse_bits(), command: 0, is_repeated: Box::new(is_repeated) }
         });
         samples.collect()
     }
@@ -212,7 +190,7 @@ impl FrontEnd for Front {
     }
 
     fn assumptions(&self) -> Vec<String> {
-        self.columns_for(Role::Assumption).map(|column| self.columns[column].name.to_string()).collect()
+        self.columns_for(Role::Assumption).map(|column| self.columns[column].label.name.to_string()).collect()
     }
 
     fn obstacle_to_clusters(&self) -> Option<&'static str> {
@@ -224,7 +202,7 @@ impl FrontEnd for Front {
     }
 
     fn waveform(&self, states: &mut dyn Iterator<Item = State>, fails: bool) -> Option<Waveform> {
-        Some(self.tabulate(&Vec::from_iter(states.map(|state| self.snapshot(&state.bytes))), fails))
+        Some(self.tabulate(&Vec::from_iter(states.map(|state| self.snapshot(state.bytes()))), fails))
     }
 
     fn tabulates_whole_runs(&self) -> bool {
@@ -233,10 +211,6 @@ impl FrontEnd for Front {
 
     fn synchronous(&self, _: bool) -> Option<Arc<dyn Synchronous>> {
         Some(Arc::new(Cycles))
-    }
-
-    fn digest(&self) -> u64 {
-        spin_engine::hash::digest(&(self.columns[0].table.initial, self.inputs.len(), self.rewind))
     }
 
     fn mover(&self, _: usize) -> Option<&str> {
@@ -285,8 +259,4 @@ impl SynchronousStepper for Sweeper<'_> {
             sink.fail(Some((0, failure.column)), failure.fault.clone());
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,31 +1,14 @@
-//! Finds the inputs of a run again, and shows it as a waveform.
+//! A run of a controller as a waveform.
 
 use spin_lang::module::{self, Type, Value};
 
 use super::fields::{Field, fields, state_fields};
 use super::front_end::Front;
 use super::snapshot::{Answer, Snapshot};
-use super::sweep::{Outcomes, Sweeper};
 use crate::machine::waveform::{Signal, Waveform};
 
 impl Front {
-    /// An input for each cycle of the run through `states`, whose last step `fails` or not. An input is held for as long
-    /// as it will do, so that few of them change. A cycle has none if the assumptions leave none.
-    pub(super) fn inputs_along(&self, states: &[Snapshot], fails: bool) -> Vec<Option<u32>> {
-        let (mut sweeper, mut held) = (Sweeper::new(self), None);
-        let cycles = states.iter().zip(&states[1..]).enumerate().map(|(index, (source, target))| {
-            let find = |outcomes: &Outcomes| match fails && index + 2 == states.len() {
-                true => outcomes.failure.as_ref()?.input,
-                false => self.successors(source, outcomes).into_iter().find(|it| it.0 == *target).map(|it| it.1),
-            };
-            let kept = held.filter(|_| self.rewind.is_none() && !(fails && index + 2 == states.len()));
-            let kept = kept.and_then(|input| find(&sweeper.sweep(&source.cells, &[input], &mut |_, _| {})?));
-            held = kept.or_else(|| find(&*sweeper.outcomes(source)?));
-            held
-        });
-        cycles.collect()
-    }
-
+    /// The waveform of the run through `states`, whose last step `fails` or not.
     pub(super) fn tabulate(&self, states: &[Snapshot], fails: bool) -> Waveform {
         let (inputs, reached) = (self.inputs_along(states, fails), &states[..states.len() - usize::from(fails)]);
         let outputs = inputs.iter().zip(reached).map(|(input, source)| {
@@ -45,12 +28,16 @@ impl Front {
             let cells = reached.iter().map(|state| state.cells[index]);
             let texts = cells
                 .map(|it| matches!(it.answer, Answer::Yes | Answer::No).then(|| column.table.values.show(it.code)));
-            let mut memory = fields(&column.name, texts);
+            let mut memory = fields(&column.label.name, texts);
             // The tuples in which ready-made observers nest mean nothing to the user.
             let count = memory.len();
             for (index, Field { name, .. }) in memory.iter_mut().enumerate() {
-                if !name[column.name.len()..].contains(|it: char| it != '.' && !it.is_ascii_digit()) {
-                    *name = if count == 1 { column.name.to_string() } else { format!("{}.{index}", column.name) };
+                if !name[column.label.name.len()..].contains(|it: char| it != '.' && !it.is_ascii_digit()) {
+                    *name = if count == 1 {
+                        column.label.name.to_string()
+                    } else {
+                        format!("{}.{index}", column.label.name)
+                    };
                 }
             }
             add(memory, module::Role::Local, true);

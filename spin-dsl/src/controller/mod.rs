@@ -89,9 +89,9 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
     /// An observer from [`monitor`](crate::monitor) can also run in firmware. One from [`observer`](crate::observer) can
     /// be a [`Sequence`](crate::observer::Sequence), and is slower. A check refuses one that asks for the previous cycle.
     #[track_caller]
-    pub fn observe(&mut self, name: impl Into<String>, observer: impl CycleObserver<Cycle<S, I, O>>) {
+    pub fn observe(&mut self, name: impl Into<String>, observer: impl CycleObserver<S, I, O>) {
         let mut harness = self.draft();
-        harness.require(name.into(), observer);
+        harness.observe(&name.into(), observer);
         *self = Self::of(harness);
     }
 
@@ -103,7 +103,7 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
         condition: impl Fn(&Cycle<S, I, O>) -> bool + Send + Sync + 'static,
     ) {
         let mut harness = self.draft();
-        harness.reach(name.into(), condition);
+        harness.reachable(&name.into(), condition);
         *self = Self::of(harness);
     }
 
@@ -132,7 +132,7 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
     #[track_caller]
     pub fn ltl(&mut self, name: impl Into<String>, formula: Ltl<Cycle<S, I, O>>) {
         let mut harness = self.draft();
-        harness.ltl(name.into(), formula.conditions());
+        harness.ltl(&name.into(), formula.conditions());
         *self = Self::of(harness);
     }
 
@@ -155,7 +155,7 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
         allows: impl Fn(&mut M, &S, &I) -> bool + Send + Sync + 'static,
     ) {
         let mut harness = self.draft();
-        harness.assume(name.into(), initial, allows);
+        harness.assume(&name.into(), initial, allows);
         *self = Self::of(harness);
     }
 
@@ -175,7 +175,7 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
         repeated: impl IntoIterator<Item = (I, usize)>,
     ) -> Self {
         let (mut harness, hold) = (self.draft(), |(input, cycles)| repeat_n(input, cycles));
-        harness.follow(first.into_iter().flat_map(hold), repeated.into_iter().flat_map(hold));
+        harness.along(first.into_iter().flat_map(hold), repeated.into_iter().flat_map(hold));
         Self::of(harness)
     }
 

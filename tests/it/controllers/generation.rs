@@ -134,6 +134,24 @@ fn a_safes_bugs_are_found() {
 }
 
 #[test]
+fn counters_side_by_side_do_not_multiply_the_tests() {
+    let debounced = |last_delay| {
+        move |(counts, levels): &mut ([u8; 3], [bool; 3]), inputs: [bool; 3]| {
+            for (at, delay) in [7, 7, last_delay].into_iter().enumerate() {
+                counts[at] = if inputs[at] == levels[at] { 0 } else { (counts[at] + 1) % delay };
+                levels[at] ^= inputs[at] != levels[at] && counts[at] == 0;
+            }
+            *levels
+        }
+    };
+    let suite = Controller::new(Default::default(), <[bool; 3]>::all(), debounced(7)).tests().generate();
+    // To confirm each transition by itself would take a wait or more for each.
+    let (transitions, wait) = (14 * 14 * 14 * 8, 7);
+    assert!(suite.cycles() < transitions * wait, "{suite}");
+    assert_eq!([6, 7, 8].map(|delay| suite.run(Default::default, debounced(delay)).is_ok()), [false, true, false]);
+}
+
+#[test]
 fn tests_keep_the_assumptions_and_reach_the_ends_of_what_those_allow() {
     let mut valve = Controller::new((), 0..=1000, |(), level: u16| 1000 / level > 9);
     valve.assume("in range", |(), level| (20..=900).contains(level));

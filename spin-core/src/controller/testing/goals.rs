@@ -6,10 +6,11 @@
 use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::graph::{Graph, Transition};
-use super::inputs::{Axis, Inputs};
+use super::inputs::Inputs;
+use super::thresholds::Jumps;
 use super::{Threshold, spread};
 
 /// The most cycles that are spent on confirming where a typical input leads. Each kind of transition is confirmed at any
@@ -33,16 +34,16 @@ pub(super) struct Goal {
 
 /// The goals of `graph`, whose typical inputs it also sets, and the thresholds among them.
 pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
-    let (situations, mut inputs, mut steps) = (Situations::new(graph), Inputs::new(graph.front()), Steps::default());
+    let (situations, mut inputs, mut jumps) = (Situations::new(graph), Inputs::new(graph.front()), Jumps::default());
     for state in situations.examined() {
         let transitions = graph.transitions(state, &graph.front().inputs);
         inputs.refine(&transitions);
-        inputs.axes.iter().enumerate().for_each(|(index, axis)| steps.find(index, axis, state, &transitions));
+        jumps.find(&inputs.axes, state, &transitions);
     }
     graph.typical = inputs.typical();
 
     let (mut goals, entries) = (each_transition(graph), situations.entries(graph));
-    let thresholds = steps.cover(graph, &inputs.axes, &mut goals);
+    let thresholds = jumps.cover(graph, &inputs.axes, &mut goals);
     for &state in &entries {
         for &transition in graph.typical_transitions(state).iter().flatten() {
             let name = format!("{} in {}", graph.front().code.show_input(transition.input), graph.describe(state));
@@ -54,12 +55,16 @@ pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
 }
 
 impl Goal {
+    pub(super) fn new(name: String, state: usize, transitions: Vec<Transition>, rivals: Vec<usize>) -> Self {
+        Self { name, state, transitions, rivals, patience: usize::MAX }
+    }
+
     /// Its rivals come of taking another transition, and of keeping or resetting one field or all of them.
     fn of_transition(graph: &Graph<'_>, name: String, state: usize, transition: Transition) -> Self {
         let siblings = Vec::from_iter(graph.nodes[state].transitions.iter().map(|it| it.target));
         let slips = [state, 0].into_iter().flat_map(|other| graph.slips(transition.target, other).chain([other]));
         let rivals = BTreeSet::from_iter(slips.chain(spread(&siblings))).into_iter().collect();
-        Self { name, state, transitions: vec![transition], rivals, patience: usize::MAX }
+        Self::new(name, state, vec![transition], rivals)
     }
 }
 
@@ -109,64 +114,6 @@ fn each_transition(graph: &Graph<'_>) -> Vec<Goal> {
     goals
 }
 
-/// The places at which the response to a number jumps, by the axis and the kinds of transition on both sides. Each has
-/// the number below it, its state and its two transitions.
-#[derive(Default)]
-struct Steps(IndexMap<[usize; 3], IndexMap<u64, (usize, [Transition; 2])>>);
-
-impl Steps {
-    /// Looks along `axis` in a `state` that has these `transitions`. Where every value has a response of its own, only a
-    /// change in its kind is a step.
-    fn find(&mut self, index: usize, axis: &Axis, state: usize, transitions: &[Option<Transition>]) {
-        let agree = |a: &Transition, b: &Transition| (a.target, a.output) == (b.target, b.output);
-        for line in &axis.lines {
-            let line = Vec::from_iter(line.iter().filter_map(|&input| transitions[input]));
-            let runs = Vec::from_iter(line.chunk_by(agree));
-            for (lower, upper) in runs.iter().zip(runs.iter().skip(1)) {
-                let (below, above) = (lower[lower.len() - 1], upper[0]);
-                if below.kind != above.kind || lower.len() > 1 || upper.len() > 1 {
-                    let number = axis.field.number(below.input as usize).unwrap_or_default().to_bits();
-                    let places = self.0.entry([index, below.kind, above.kind]).or_default();
-                    places.entry(number).or_insert((state, [below, above]));
-                }
-            }
-        }
-    }
-
-    /// Adds a goal for each side, whose rival is the other.
-    fn cover(self, graph: &Graph<'_>, axes: &[Axis], goals: &mut Vec<Goal>) -> Vec<Threshold> {
-        let mut thresholds = IndexSet::new();
-        for ([axis, ..], mut places) in self.0 {
-            places.sort_by(|&a, _, &b, _| f64::from_bits(a).total_cmp(&f64::from_bits(b)));
-            let field = &axes[axis].field;
-            for (state, sides) in spread(&Vec::from_iter(places.into_values())) {
-                let [below, above] = sides.map(|it| field.values[it.input as usize].clone().expect("it is on a line"));
-                for (value, own, other) in [(&below, sides[0], sides[1]), (&above, sides[1], sides[0])] {
-                    let name = format!("{} = {value}, at a threshold, in {}", field.name, graph.describe(state));
-                    goals.push(Goal {
-                        name,
-                        state,
-                        transitions: vec![own],
-                        rivals: vec![other.target],
-                        patience: usize::MAX,
-                    });
-                }
-                thresholds.insert((
-                    axis,
-                    field.number(sides[0].input as usize).unwrap_or_default().to_bits(),
-                    below,
-                    above,
-                ));
-            }
-        }
-        thresholds.sort_by(|a, b| a.0.cmp(&b.0).then(f64::from_bits(a.1).total_cmp(&f64::from_bits(b.1))));
-        thresholds
-            .into_iter()
-            .map(|(axis, _, below, above)| Threshold { field: axes[axis].field.name.clone(), below, above })
-            .collect()
-    }
-}
-
 /// Holds each typical input from each of `entries` until a state repeats. A time-out is the end of a wait in which only
 /// quantities change. For each input and kind of time-out, the goal is the longest such wait.
 fn time_outs(graph: &mut Graph<'_>, entries: &[usize]) -> Vec<Goal> {
@@ -192,7 +139,7 @@ fn time_outs(graph: &mut Graph<'_>, entries: &[usize]) -> Vec<Goal> {
         let late = transitions[transitions.len() - 2];
         let input = graph.front().code.show_input(late.input);
         let name = format!("the time-out in {}, with {input} held", graph.describe(late.target));
-        Goal { name, state, transitions, rivals: vec![late.target], patience: usize::MAX }
+        Goal::new(name, state, transitions, vec![late.target])
     });
     goals.collect()
 }

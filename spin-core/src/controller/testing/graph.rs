@@ -18,6 +18,9 @@ use crate::controller::sweep::{Outcomes, Sweeper};
 /// A field with no more values than this is taken for a mode, even if they are numbers.
 const FEW: usize = 8;
 
+/// Unless that makes more kinds than this, as a few short counters side by side would.
+const MAX_KINDS: usize = 32;
+
 const HAS_TIME: &str = "no limit applies outside a check";
 
 pub(super) struct Graph<'f> {
@@ -65,15 +68,22 @@ struct Kinds {
 }
 
 impl Kinds {
-    fn new(fields: Vec<Field>, count: usize) -> Self {
-        let (quantities, modes): (_, Vec<_>) = fields.into_iter().partition(|field| {
-            let numbers = (0..count).filter_map(|index| field.number(index));
-            HashSet::<_>::from_iter(numbers.map(f64::to_bits)).len() > FEW
-        });
-        let mut kinds = IndexSet::<Vec<_>>::new();
-        let of =
-            (0..count).map(|index| kinds.insert_full(modes.iter().map(|it| &it.values[index]).collect()).0).collect();
-        Self { modes, quantities, of }
+    /// Sorts `count` values that have these `fields`.
+    fn new(mut modes: Vec<Field>, count: usize) -> Self {
+        let variety = |field: &Field| {
+            HashSet::<_>::from_iter((0..count).filter_map(|index| field.number(index)).map(f64::to_bits)).len()
+        };
+        let mut quantities = Vec::from_iter(modes.extract_if(.., |field| variety(field) > FEW));
+        loop {
+            let mut kinds = IndexSet::<Vec<_>, DefaultHashBuilder>::default();
+            let kind = |index| kinds.insert_full(modes.iter().map(|it| &it.values[index]).collect()).0;
+            let (of, are_too_many) = ((0..count).map(kind).collect(), kinds.len() > MAX_KINDS);
+            let numbers = modes.iter().map(variety).zip(0..).filter(|&(variety, _)| are_too_many && variety > 2);
+            match numbers.max() {
+                Some((_, widest)) => quantities.push(modes.remove(widest)),
+                None => return Self { modes, quantities, of },
+            }
+        }
     }
 }
 

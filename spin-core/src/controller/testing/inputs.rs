@@ -1,6 +1,6 @@
 //! The inputs of a controller: which are neighbours, and which are of one kind.
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 
 use super::graph::Transition;
@@ -16,6 +16,8 @@ pub(super) struct Inputs {
 
 pub(super) struct Axis {
     pub(super) field: Field,
+    /// For each input that has it, how many lesser numbers there are in this field.
+    pub(super) ranks: Vec<Option<usize>>,
     /// The lists of inputs that differ only in this field, each in its order.
     pub(super) lines: Vec<Vec<usize>>,
 }
@@ -23,9 +25,8 @@ pub(super) struct Axis {
 impl Inputs {
     pub(super) fn new(front: &Front) -> Self {
         let fields = fields("input", front.inputs.iter().map(|&input| Some(front.code.show_input(input))));
-        let lines = Vec::from_iter((0..fields.len()).map(|axis| lines(&fields, axis)));
-        let axes = fields.into_iter().zip(lines).filter(|(_, lines)| !lines.is_empty());
-        Self { axes: axes.map(|(field, lines)| Axis { field, lines }).collect(), kinds: vec![0; front.inputs.len()] }
+        let axes = fields.iter().map(|field| Axis::new(field, &fields)).filter(|axis| !axis.lines.is_empty());
+        Self { axes: axes.collect(), kinds: vec![0; front.inputs.len()] }
     }
 
     /// Splits the kinds by the `transitions` that the inputs have in one state.
@@ -48,11 +49,10 @@ impl Inputs {
         let mut typical = Vec::new();
         for members in members.values() {
             let mut chosen = vec![members[0], members[members.len() - 1]];
-            for Axis { field, .. } in &self.axes {
-                let numbers = members.iter().filter_map(|&input| Some((field.number(input)?, input)));
-                let order = |a: &(f64, _), b: &(f64, _)| a.0.total_cmp(&b.0);
-                for (end, input) in numbers.clone().min_by(order).into_iter().chain(numbers.max_by(order)) {
-                    if !chosen.iter().any(|&it| field.number(it) == Some(end)) {
+            for Axis { ranks, .. } in &self.axes {
+                let ranked = members.iter().filter_map(|&input| Some((ranks[input]?, input)));
+                for (end, input) in ranked.clone().min().into_iter().chain(ranked.max()) {
+                    if !chosen.iter().any(|&it| ranks[it] == Some(end)) {
                         chosen.push(input);
                     }
                 }
@@ -65,15 +65,20 @@ impl Inputs {
     }
 }
 
-fn lines(fields: &[Field], axis: usize) -> Vec<Vec<usize>> {
-    let (field, mut lines) = (&fields[axis], IndexMap::<Vec<_>, Vec<_>, hashbrown::DefaultHashBuilder>::default());
-    for (input, number) in (0..field.values.len()).filter_map(|input| Some((input, field.number(input)?))) {
-        let others = fields.iter().filter(|other| other.name != field.name).map(|other| &other.values[input]);
-        lines.entry(others.collect()).or_default().push((number, input));
+impl Axis {
+    /// That of one `field` of `all`.
+    fn new(field: &Field, all: &[Field]) -> Self {
+        let count = field.values.len();
+        let mut sorted = Vec::from_iter((0..count).filter_map(|input| Some((field.number(input)?, input))));
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut ranks, mut lines) = (vec![None; count], IndexMap::<Vec<_>, Vec<_>, DefaultHashBuilder>::default());
+        for (rank, equals) in sorted.chunk_by(|a, b| a.0 == b.0).enumerate() {
+            for &(_, input) in equals {
+                let others = all.iter().filter(|other| other.name != field.name).map(|other| &other.values[input]);
+                lines.entry(others.collect()).or_default().push(input);
+                ranks[input] = Some(rank);
+            }
+        }
+        Self { field: field.clone(), ranks, lines: lines.into_values().collect() }
     }
-    let sorted = lines.into_values().map(|mut line| {
-        line.sort_by(|a, b| a.0.total_cmp(&b.0));
-        line.into_iter().map(|(_, input)| input).collect()
-    });
-    sorted.collect()
 }

@@ -9,13 +9,16 @@ mod goals;
 mod graph;
 mod inputs;
 mod suite;
+mod thresholds;
 mod tour;
 
-use std::any::Any;
+use std::sync::Arc;
 
 use self::graph::Graph;
 pub use self::suite::{Mismatch, Test, TestSuite, Threshold};
-use super::code::Typed;
+use super::cache::Cache;
+use super::column::Role;
+use super::plan::{Plan, Recipe};
 use super::{Harness, Port};
 use crate::front::rust::value::Value;
 use crate::machine::error::ConfigError;
@@ -31,17 +34,20 @@ impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
     /// # Errors
     /// If it was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
     pub fn tests(&self, options: &Options) -> Result<TestSuite<I, O>, ConfigError> {
-        let front = self.front_with_outputs()?;
+        let (mut harness, recipe) = (self.clone(), Recipe::of_outputs());
+        harness.allow_wrapping();
+        let plans = [&self.assumptions[..], &[Plan { label: self.label.clone(), role: Role::Output, recipe }]].concat();
+        let front = harness.front(&plans, &Arc::default(), Cache::unbounded())?;
         let report = crate::check::check(front.problem(), &Options { only: None, ..options.clone() })?;
         if report.verdict() != Verdict::Holds {
             return Err(ConfigError::Design(format!("tests need every cycle of the controller, but\n\n{report}")));
         }
         let mut graph = Graph::new(&front);
         let (goals, thresholds) = goals::find(&mut graph);
-        let code: &Typed<S, I, O> = (&*front.code as &dyn Any).downcast_ref().expect("it was made with these types");
-        let tests = tour::plan(&mut graph, goals).into_iter().map(|plan| {
-            let cycles = plan.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
-            Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: plan.goals }
+        let code = front.typed::<S, I, O>().expect("it was made with these types");
+        let tests = tour::scripts(&mut graph, goals).into_iter().map(|script| {
+            let cycles = script.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
+            Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: script.goals }
         });
         Ok(TestSuite { tests: tests.collect(), thresholds })
     }

@@ -20,26 +20,29 @@ const MAX_PAIRS: usize = 200_000;
 
 /// A test, in terms of the graph.
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct Script {
     /// The state and the input of each cycle.
     pub(super) cycles: Vec<(usize, u32)>,
     /// The name of each goal, with the number of the cycle that begins it.
     pub(super) goals: Vec<(usize, String)>,
 }
 
-pub(super) fn plan(graph: &mut Graph<'_>, goals: Vec<Goal>) -> Vec<Plan> {
+pub(super) fn scripts(graph: &mut Graph<'_>, goals: Vec<Goal>) -> Vec<Script> {
     let mut tour =
-        Tour { graph, pending: BTreeMap::new(), separations: HashMap::new(), plan: Plan::default(), state: 0 };
+        Tour { graph, pending: BTreeMap::new(), separations: HashMap::new(), script: Script::default(), state: 0 };
     goals.into_iter().rev().for_each(|goal| tour.pending.entry(goal.state).or_default().push(goal));
-    let mut plans = Vec::new();
+    let mut scripts = Vec::new();
     while let Some((&shallowest, _)) = tour.pending.first_key_value() {
         match tour.route(tour.graph.nodes[shallowest].depth + RESTART) {
             Some(route) => tour.pursue(&route),
-            None => (_, tour.state) = (plans.push(std::mem::take(&mut tour.plan)), 0),
+            None => {
+                scripts.push(std::mem::take(&mut tour.script));
+                tour.state = 0;
+            }
         }
     }
-    plans.push(tour.plan);
-    plans
+    scripts.push(tour.script);
+    scripts
 }
 
 struct Tour<'g, 'f> {
@@ -48,7 +51,7 @@ struct Tour<'g, 'f> {
     pending: BTreeMap<usize, Vec<Goal>>,
     /// The results of [`Self::separation`].
     separations: HashMap<[usize; 3], Option<Rc<[usize]>>>,
-    plan: Plan,
+    script: Script,
     state: usize,
 }
 
@@ -68,7 +71,7 @@ impl Tour<'_, '_> {
         route.iter().for_each(|&transition| self.take(transition));
         let mut waiting = self.pending.remove(&self.state).expect("the route ends at a goal");
         let mut goal = waiting.pop().expect("a state with no goals is not listed");
-        self.plan.goals.push((self.plan.cycles.len() + 1, goal.name.clone()));
+        self.script.goals.push((self.script.cycles.len() + 1, goal.name.clone()));
         goal.transitions.iter().for_each(|&transition| self.take(transition));
 
         goal.rivals.retain(|&rival| self.separation(rival, goal.patience).is_some());
@@ -100,7 +103,7 @@ impl Tour<'_, '_> {
     }
 
     fn take(&mut self, transition: Transition) {
-        self.plan.cycles.push((std::mem::replace(&mut self.state, transition.target), transition.input));
+        self.script.cycles.push((std::mem::replace(&mut self.state, transition.target), transition.input));
     }
 
     /// A sequence of at most this `length` that separates the current state from `rival`, as indices of typical inputs.
@@ -140,9 +143,11 @@ fn shortest<N: Copy + Eq + std::hash::Hash, L: Copy>(
     for index in 0..nodes {
         let (&node, &(depth, arrival)) = found.get_index(index).filter(|(_, (depth, _))| *depth <= length)?;
         match expand(node) {
-            Ok(successors) => successors
-                .into_iter()
-                .for_each(|(label, next)| _ = found.entry(next).or_insert((depth + 1, Some((index, label))))),
+            Ok(successors) => {
+                for (label, next) in successors {
+                    found.entry(next).or_insert((depth + 1, Some((index, label))));
+                }
+            }
             Err(last) => {
                 let backwards = std::iter::successors(arrival, |&(parent, _)| found[parent].1).map(|(_, label)| label);
                 let mut labels = Vec::from_iter(last.into_iter().chain(backwards));
