@@ -29,6 +29,10 @@ macro_rules! functions {
             0
         }
 
+        pub(super) fn second<T>(_: T, number: u8) -> u8 {
+            number
+        }
+
         pub(super) fn ignore<T>(_: &T) {}
 
         pub(super) fn option<T>(_: &T, is_some: bool) -> Option<u8> {

@@ -138,7 +138,7 @@ impl Generator {
 
     /// An expression that is 0.
     fn number(&mut self, depth: usize) -> String {
-        match self.rng.u8(..if depth == 0 || self.is_spent() { 4 } else { 9 }) {
+        match self.rng.u8(..if depth == 0 || self.is_spent() { 4 } else { 11 }) {
             0 => format!("*{}", self.create(true)),
             1 => format!("look(&{})", self.temporary()),
             2 => format!("eat(w, {}, {})", self.fresh(), self.any()),
@@ -150,8 +150,15 @@ impl Generator {
             4 => format!("u8::max({}, {})", self.number(depth - 1), self.number(depth - 1)),
             5 | 6 => self.scoped(|it| format!("{{ {} ({}) }}", it.statements(depth - 1), it.number(depth - 1))),
             7 => format!("match {} {{ Some(n) => {}, None => {} }}", self.option(), self.number(0), self.number(0)),
+            // An exit while a temporary, or an operand that has been evaluated, is alive.
+            8 => format!("second(&{}, {})", self.temporary(), self.number_or_exit()),
+            9 => format!("second({}, {})", self.temporary(), self.number_or_exit()),
             _ => format!("if ({}) == 0 {{ {} }} else {{ 0 }}", self.number(0), self.number(depth - 1)),
         }
+    }
+
+    fn number_or_exit(&mut self) -> String {
+        format!("if ({}) == {} {{ {} }} else {{ 0 }}", self.number(0), self.rng.u8(..2), self.exit())
     }
 
     fn scoped(&mut self, generate: impl FnOnce(&mut Self) -> String) -> String {
@@ -166,6 +173,9 @@ impl Generator {
             let statements = it.statements(depth - 1);
             match it.rng.u8(..5) {
                 0 => format!("{{ {statements} ignore(&{}) }}", it.temporary()),
+                2 if !it.is_spent() => {
+                    format!("{{ {statements} ignore(&second(&{}, {})) }}", it.temporary(), it.number_or_exit())
+                }
                 1 => format!("{{ {statements} if let Some(n) = {} {{ w.mark({}); }} }}", it.option(), it.fresh()),
                 _ => format!("{{ {statements} }}"),
             }

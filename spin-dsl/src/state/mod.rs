@@ -14,6 +14,7 @@
 //! ```
 
 mod float;
+mod order;
 mod table;
 
 pub use self::float::{F32, F64};

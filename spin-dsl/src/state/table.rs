@@ -1,7 +1,7 @@
-//! Hash tables that have a `Hash`, and an order that depends only on what is in them.
+//! Hash tables that have a `Hash`, and whose clones depend only on what is in them.
 //!
 //! The order of a hash table depends on its history. The state keeps only clones, and a clone here is built anew from
-//! the sorted entries, so a step always starts from the same order.
+//! the sorted entries, so a step always starts from the same order, which [`super::order`] then permutes.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Debug};
@@ -13,11 +13,12 @@ pub type FixedState = BuildHasherDefault<DefaultHasher>;
 
 /// A `HashMap` that can be part of a model's state. It has the same methods.
 ///
-/// It iterates in one fixed order, where a real one has any. Where that matters, use `choose!` to take each entry first.
-pub struct Map<K, V>(HashMap<K, V, FixedState>);
+/// A real one iterates in any order, so a step that iterates is tried with each. That is refused for over seven entries. A
+/// `BTreeMap` has one order and no such limit.
+pub struct Map<K, V>(pub(super) HashMap<K, V, FixedState>);
 
 /// A `HashSet` that can be part of a model's state. See [`Map`].
-pub struct Set<K>(HashSet<K, FixedState>);
+pub struct Set<K>(pub(super) HashSet<K, FixedState>);
 
 /// `entries` by the hashes of their keys. Only a weak `Hash` makes two of those equal, and then their text decides.
 fn sorted<'a, E: Copy, K: Hash + Debug + 'a>(
@@ -112,24 +113,6 @@ macro_rules! table {
         impl<$($parameter,)* const N: usize> From<[$item; N]> for $name<$($parameter),*> where K: Eq + Hash {
             fn from(items: [$item; N]) -> Self {
                 items.into_iter().collect()
-            }
-        }
-
-        impl<$($parameter),*> IntoIterator for $name<$($parameter),*> {
-            type Item = $item;
-            type IntoIter = <<Self as Deref>::Target as IntoIterator>::IntoIter;
-
-            fn into_iter(self) -> Self::IntoIter {
-                self.0.into_iter()
-            }
-        }
-
-        impl<'a, $($parameter),*> IntoIterator for &'a $name<$($parameter),*> {
-            type Item = <&'a $table<$($parameter,)* FixedState> as IntoIterator>::Item;
-            type IntoIter = <&'a $table<$($parameter,)* FixedState> as IntoIterator>::IntoIter;
-
-            fn into_iter(self) -> Self::IntoIter {
-                self.0.iter()
             }
         }
     };

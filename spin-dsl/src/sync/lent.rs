@@ -4,7 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use spin_core::rust::resource::{self, Cloning, Dirt};
+use spin_core::rust::Dirt;
+use spin_core::rust::resource::{self, Cloning};
 
 /// A value that its lock still owns. Cloning or dropping it does nothing to the resources in it.
 pub(super) struct Lent<T>(Option<T>, Dirt);
@@ -14,15 +15,16 @@ impl<T> Lent<T> {
         Self(Some(copy), Dirt::Clean)
     }
 
-    /// The value, to be written. Here and below, `publish` copies it to its lock.
-    pub(super) fn get_mut(&mut self, publish: impl FnOnce(&T)) -> &mut T {
+    /// The value, to be written. Here and below, `publish` copies it to its lock, and returns whether that changed.
+    #[track_caller]
+    pub(super) fn get_mut(&mut self, publish: impl FnOnce(&T) -> bool) -> &mut T {
         let value = self.0.as_mut().expect("the value is there until it is dropped");
         self.1.mark(|| publish(value));
         value
     }
 
     /// Goes in the `Clone` of a guard that can be written through.
-    pub(super) fn clone_and(&self, publish: impl FnOnce(&T)) -> Self
+    pub(super) fn clone_and(&self, publish: impl FnOnce(&T) -> bool) -> Self
     where
         T: Clone,
     {
@@ -33,7 +35,7 @@ impl<T> Lent<T> {
     }
 
     /// Goes in its `Drop`.
-    pub(super) fn finish(&self, publish: impl FnOnce(&T)) {
+    pub(super) fn finish(&self, publish: impl FnOnce(&T) -> bool) {
         self.1.finish(|| publish(self));
     }
 }

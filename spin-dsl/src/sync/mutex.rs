@@ -102,17 +102,17 @@ impl<T: Value> Mutex<T> {
 
     fn set_holder(self, owner: Option<Owner>) {
         match self.0 {
-            Address::Model { holder, .. } => resource::give_back(holder, &owner),
+            Address::Model { holder, .. } => _ = resource::give_back(holder, &owner),
             Address::Created(lock) => created::<T>(lock.number).publish(|it| it.holder = owner),
         }
     }
 
-    fn publish(self, new: &T) {
+    fn publish(self, new: &T) -> bool {
         match self.0 {
             Address::Model { value, .. } => resource::give_back(value, new),
             Address::Created(lock) => created::<T>(lock.number).publish(|it| {
                 resource::count_unowned_locks((!it.is_owned && resource::holds_any(new)).into());
-                it.value = new.clone();
+                std::mem::replace(&mut it.value, new.clone()) != *new
             }),
         }
     }
@@ -230,6 +230,7 @@ impl<T: Value> Drop for MutexGuard<T> {
 }
 
 impl<T: Value> DerefMut for MutexGuard<T> {
+    #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
         self.value.get_mut(|value| self.mutex.publish(value))
     }

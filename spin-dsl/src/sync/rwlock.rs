@@ -163,8 +163,8 @@ shown_as!("write guard of ", RwLockWriteGuard<T>, lock);
 guard!(RwLockReadGuard);
 guard!(RwLockWriteGuard);
 
-fn publish<T: Value>(lock: &Handle<Locked<T>>, value: &T) {
-    lock.publish(|lock| lock.value = value.clone());
+fn publish<T: Value>(lock: &Handle<Locked<T>>, value: &T) -> bool {
+    lock.publish(|lock| std::mem::replace(&mut lock.value, value.clone()) != *value)
 }
 
 impl<T: Value> Clone for RwLockWriteGuard<T> {
@@ -180,6 +180,7 @@ impl<T: Value> Drop for RwLockWriteGuard<T> {
 }
 
 impl<T: Value> DerefMut for RwLockWriteGuard<T> {
+    #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
         self.value.get_mut(|value| publish(&self.lock, value))
     }

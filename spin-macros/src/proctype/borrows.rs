@@ -269,7 +269,21 @@ fn holds_borrow(local: &Local) -> Option<bool> {
             || name == "get" && !call.args.is_empty()
             || name == "map" && chain(&call.receiver).iter().any(|it| BORROWING.contains(&&**it) || is_mutable(it))
     };
-    matches!(value, Expr::MethodCall(call) if may_borrow(call)).then_some(false)
+    (matches!(value, Expr::MethodCall(call) if may_borrow(call)) || wraps_borrow(value)).then_some(false)
+}
+
+/// Whether `expr` puts a reference in another value, as `Some(&list[0])` does.
+fn wraps_borrow(expr: &Expr) -> bool {
+    let is_borrow = |part: &Expr| matches!(syntax::bare(part), Expr::Reference(_)) || wraps_borrow(part);
+    match syntax::bare(expr) {
+        Expr::Call(it) if matches!(&*it.func, Expr::Path(function) if taint::is_constructor(&function.path)) => {
+            it.args.iter().any(is_borrow)
+        }
+        Expr::Tuple(it) => it.elems.iter().any(is_borrow),
+        Expr::Array(it) => it.elems.iter().any(is_borrow),
+        Expr::Struct(it) => it.fields.iter().any(|field| is_borrow(&field.expr)),
+        _ => false,
+    }
 }
 
 /// What `expr` evaluates before it branches, and the rest.

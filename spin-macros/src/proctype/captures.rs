@@ -23,7 +23,7 @@ pub(super) fn lower(
             arguments.push(argument);
         };
         if matches!(var.role, Role::Shared(_)) {
-            add(ident, var.ty.as_ref(), quote!(#private::View::handle(&#ident)));
+            add(ident, var.ty.as_ref(), quote!(#private::SharedParameter::handle(&#ident)));
         } else if let Some(fields) = capture_fields(&mut block, ident) {
             fields.into_iter().for_each(|(name, field)| add(&name, None, field));
         } else {

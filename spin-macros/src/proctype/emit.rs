@@ -50,7 +50,7 @@ pub(super) fn body() -> Ident {
 
 /// The `Step` that a closure is given.
 pub(super) fn step() -> Ident {
-    ours("__step")
+    ours("the_running_step")
 }
 
 pub(super) fn blocked() -> TokenStream {
@@ -168,7 +168,7 @@ impl Emitter<'_> {
     }
 
     fn step_at(&self, var: VarId) -> Ident {
-        Ident::new("__step", self.span(var))
+        Ident::new("the_running_step", self.span(var))
     }
 
     fn ids(&self, vars: impl IntoIterator<Item = VarId>) -> TokenStream {
@@ -427,21 +427,34 @@ impl Emitter<'_> {
                     let (items, iterator) =
                         (quote_spanned!(items.span()=> ::core::iter::IntoIterator::into_iter(#items)), ours("items"));
                     let codes = quote!(::core::iter::Iterator::map(#iterator, |#pattern| [#(#codes),*]));
-                    quote!(match #items { #iterator => { #step.collect(#each, #codes); #keep } };)
+                    let kept = kept(keep);
+                    keeping(keep, quote!(match #items { #iterator => { #step.collect(#each, #codes); #kept } }))
                 });
                 let (body, done) = (exit_label(0), exit_label(1));
                 quote!(#collect if #step.advance(#each) { break #body; } else { break #done; })
             }
             Code::If { keyword, condition, keep, .. } => {
-                let (holds, fails) = (take(0), take(1));
-                quote_spanned!(*keyword=> if #condition { #keep #holds } else { #keep #fails };)
+                let (holds, fails, kept) = (take(0), take(1), kept(keep));
+                keeping(keep, quote_spanned!(*keyword=> if #condition { #kept #holds } else { #kept #fails }))
             }
             Code::Match { scrutinee, arms, keep, blocks_otherwise } => {
                 let (bodies, otherwise) = ((0..arms.len()).map(take), blocks_otherwise.then(blocked).into_iter());
-                quote!(match #scrutinee { #(#arms => { #keep #bodies })* #(_ => #otherwise,)* };)
+                let kept = kept(keep);
+                keeping(keep, quote!(match #scrutinee { #(#arms => { #kept #bodies })* #(_ => #otherwise,)* }))
             }
         }
     }
+}
+
+/// Goes at the start of a branch, to `keep` the temporaries of its head.
+fn kept(keep: &Option<TokenStream>) -> Option<TokenStream> {
+    let keeps = ours("_keeps");
+    keep.as_ref().map(|keep| quote!(let #keeps = #keep;))
+}
+
+/// A statement that runs `branching`, and will `keep` the temporaries of its head also on an exit from within that.
+fn keeping(keep: &Option<TokenStream>, branching: TokenStream) -> TokenStream {
+    keep.as_ref().map_or(quote!(#branching;), |keep| quote!((#keep, #branching);))
 }
 
 /// What goes before an edge for one of its `spawn!`s, and what goes after it.

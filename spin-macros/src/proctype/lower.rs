@@ -40,7 +40,6 @@ pub(super) fn function(
         end_depth: None,
         atomic: false,
         uncut: false,
-        keeper: None,
         inspections: Vec::new(),
         names,
         errors,
@@ -68,8 +67,6 @@ pub(super) struct Lowerer<'a> {
     pub(super) atomic: bool,
     /// Whether the statements being lowered must be one edge.
     pub(super) uncut: bool,
-    /// The tag, if any, for the temporaries of the next expression to be emitted.
-    pub(super) keeper: Option<TokenStream>,
     /// Of the statics that the open blocks name. Each goes with the items of its block, where the name means the same.
     pub(super) inspections: Vec<syn::Item>,
     /// How many names the scans have made up.
@@ -174,16 +171,7 @@ impl Lowerer<'_> {
     fn scan(&self, expr: &Expr, is_emitted: bool, is_lazy: bool) -> (Expr, Facts) {
         let Self { private, graph, visible, names, atomic, .. } = self;
         let (mut expr, vars) = (expr.clone(), &graph.vars[..]);
-        let surroundings = Surroundings {
-            private,
-            vars,
-            visible,
-            names,
-            atomic: *atomic,
-            is_emitted,
-            is_lazy,
-            keeper: self.keeper.as_ref(),
-        };
+        let surroundings = Surroundings { private, vars, visible, names, atomic: *atomic, is_emitted, is_lazy };
         let facts = scan::scan(surroundings, &mut expr);
         (expr, facts)
     }
@@ -195,7 +183,6 @@ impl Lowerer<'_> {
     /// `expr` as an edge that has these `needs` will run it, and whether its value may hold a handle.
     pub(super) fn code(&mut self, expr: &Expr, needs: &mut Needs) -> (Expr, bool) {
         let (code, facts) = self.scan(expr, true, self.uncut && matches!(expr, Expr::Closure(_)));
-        self.keeper = None;
         if facts.must_cut && facts.errors.is_empty() {
             let message = "a `select!` or a mark cannot stand here: bind its value with `let` first";
             self.errors.push(Error::new_spanned(expr, message));

@@ -52,8 +52,8 @@ impl Lowerer<'_> {
         (self.graph.vars[var].depth, self.scopes[depth].has_locals) = (depth, true);
     }
 
-    /// Code for the start of a block that has the value of an expression. It parks the temporaries that outlive it until
-    /// their scope ends. Unless the expression `is_head` of a branch, they often need not be.
+    /// A value that, as it is dropped, has the remaining temporaries of an expression parked until their scope ends.
+    /// Unless the expression `is_head` of a branch, they often need not be.
     pub(super) fn keep_temporaries(&mut self, is_head: bool) -> Option<TokenStream> {
         let innermost = |ends: fn(&ScopeKind) -> bool| self.scopes.iter().rposition(|it| ends(&it.kind)).unwrap_or(0);
         let before_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary));
@@ -73,9 +73,8 @@ impl Lowerer<'_> {
             let is_2024 = emit::is_2024();
             (keeper, self.graph.asks_edition) = (Some(quote!(if #is_2024 { #new } else { #old })), true);
         }
-        self.keeper.clone_from(&keeper);
-        let (step, guard) = (emit::step(), emit::ours("_keeps"));
-        keeper.map(|tag| quote!(let #guard = #step.keeps(#tag);))
+        let step = emit::step();
+        keeper.map(|tag| quote!(#step.keeps(#tag)))
     }
 
     pub(super) fn open_scope(&mut self, end: Span, kind: ScopeKind) {

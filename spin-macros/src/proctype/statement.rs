@@ -1,6 +1,6 @@
 //! Blocks, `let`, and the statements that have no control flow of their own.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, Local, Pat, Stmt};
@@ -160,8 +160,8 @@ impl Lowerer<'_> {
                 .unwrap_or_else(|| this.code(&expr, &mut needs).0.into_token_stream());
             let ty = into.and_then(|var| this.graph.vars[var].ty.as_ref()).map_or(quote!(_), |ty| quote!(#ty));
             if let Some(keep) = &keep {
-                let value = Ident::new("value", Span::mixed_site());
-                code = quote!(match ::core::convert::identity::<#ty>(#code) { #value => { #keep #value } });
+                let (keeps, value) = (emit::ours("_keeps"), emit::ours("value"));
+                code = quote!(match (#keep, ::core::convert::identity::<#ty>(#code)) { (#keeps, #value) => #value });
             }
             let code = match into.map(|var| &this.graph.vars[var]) {
                 Some(Var { ident, .. }) => quote!(let #ident: #ty = #code;),

@@ -333,3 +333,14 @@ pub(super) fn without_guard(pattern: &syn::Pat) -> (&syn::Pat, Option<&syn::Expr
         _ => (pattern, None),
     }
 }
+
+/// The one expression that the `body` of a closure is, in braces or not, unless it has statements.
+pub(super) fn sole_expression(body: &mut Expr) -> Option<&mut Expr> {
+    match body {
+        Expr::Block(it) => match &mut it.block.stmts[..] {
+            [syn::Stmt::Expr(expr, None)] if it.label.is_none() => Some(expr),
+            _ => None,
+        },
+        _ => Some(body),
+    }
+}

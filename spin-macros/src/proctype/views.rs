@@ -12,7 +12,7 @@ use super::syntax;
 
 /// Makes known what has been written through `views`.
 pub(super) fn publish(views: &[Ident], private: &TokenStream) -> TokenStream {
-    quote!(#(#private::View::publish(&#views);)*)
+    quote!(#(#private::SharedParameter::publish(&#views);)*)
 }
 
 /// Goes between two statements of one edge, so that their direct uses are two operations.
@@ -21,9 +21,15 @@ pub(super) fn separate(views: &[Ident], private: &TokenStream) -> TokenStream {
     quote!(#publish #private::next_statement();)
 }
 
+/// Goes at the start of a closure that is part of its statement.
+pub(super) fn separate_calls(views: &[Ident], private: &TokenStream) -> TokenStream {
+    let publish = publish(views, private);
+    quote!(#publish #private::next_call();)
+}
+
 /// `expr`, and then the publishing of `view`.
 pub(super) fn then_publish(expr: &Expr, view: &Ident, private: &TokenStream) -> Expr {
-    Expr::Verbatim(quote_spanned!(expr.span()=> #private::first(#expr, #private::View::publish(&#view))))
+    Expr::Verbatim(quote_spanned!(expr.span()=> #private::first(#expr, #private::SharedParameter::publish(&#view))))
 }
 
 /// The arguments and indices in the chain of methods or the assignment `expr`, in the order of their evaluation.

@@ -109,3 +109,38 @@ fn partial_moves_mutable_borrows_closures_and_async_blocks_span_statements() {
     });
     assert_eq!(seen, [3]);
 }
+
+#[test]
+fn a_hash_table_iterates_in_every_order() {
+    #[proctype]
+    fn run(out: Shared<Vec<u8>>) {
+        let table = Map::from([(1, 1), (2, 2), (3, 3)]);
+        assert!(table.keys().eq(table.values()));
+        for (&key, _) in &table {
+            out.push(key);
+        }
+    }
+    assert_eq!(results(run), [[1, 2, 3], [1, 3, 2], [2, 1, 3], [2, 3, 1], [3, 1, 2], [3, 2, 1]]);
+}
+
+#[test]
+#[should_panic = "a hash table of 8 entries"]
+fn too_many_orders_are_refused() {
+    #[proctype]
+    fn run(out: Shared<u8>) {
+        *out = Set::from_iter(0..8).iter().sum();
+    }
+    results(run);
+}
+
+#[test]
+fn a_borrow_within_another_value_spans_statements() {
+    #[proctype]
+    fn run(out: Shared<u8>) {
+        let list = vec![*out, 4];
+        let last = Some(&list[1]);
+        *out += 1;
+        *out += last.unwrap_or(&0);
+    }
+    assert_eq!(results(run), [5]);
+}

@@ -13,6 +13,7 @@ mod processes;
 mod steps;
 mod syntax;
 mod traces;
+mod writes;
 
 use std::collections::BTreeSet;
 

@@ -89,11 +89,14 @@ impl<B: Blocking> Future for Performing<B> {
     fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<B::Output> {
         context::check_operation();
         if operation::begin(Kind::Await, self.origin) && !super::task::is_cancelled() {
-            let _joined = Nested::joined();
-            match attempt(self.operation.take().expect("a future is polled after it has ended"), self.origin) {
-                Some(output) => return Poll::Ready(output),
-                None => with(|it| it.block()),
+            let joined = Nested::joined();
+            let output = attempt(self.operation.take().expect("a future is polled after it has ended"), self.origin);
+            drop(joined);
+            if let Some(output) = output {
+                operation::may_write();
+                return Poll::Ready(output);
             }
+            with(|it| it.block());
         }
         with(|it| it.is_pending = true);
         Poll::Pending

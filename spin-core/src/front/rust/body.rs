@@ -367,6 +367,7 @@ impl<'a> Body<'a> {
         let world = &mut self.assembly.world;
         let call = world.calls.len() as u32;
         world.calls.push(CallSite {
+            callee: instance.index,
             caller: 0,
             is_atomic: inherited.atomic,
             entry: instance.nodes,

@@ -9,7 +9,7 @@ use super::context::{self, with};
 use super::loan::Lenders;
 use super::log::{Entry, Log};
 use super::operation::{self, Kind, Outcome, Phase};
-use super::{Definition, Process, Step, Stored, Value, resource};
+use super::{Definition, Process, Step, Stored, Value, World, guard};
 
 /// A call of a `#[proctype]` that borrows some of its arguments mutably. It runs when it is awaited.
 #[must_use = "a call does nothing until it is awaited"]
@@ -42,6 +42,8 @@ impl<K> Clone for Site<K> {
 
 /// A copy of a helper, and how it is joined to its caller.
 pub(super) struct CallSite {
+    /// The [index](super::edge::Instance::index) of that copy.
+    pub(super) callee: u32,
     /// The edge that awaits it.
     pub(super) caller: u32,
     pub(super) is_atomic: bool,
@@ -61,6 +63,15 @@ impl CallSite {
         let parameters = self.parameters.iter().zip(arguments);
         context::frame(|frame| parameters.for_each(|(&slot, code)| step.put(frame, slot, code, true)));
         self.entry
+    }
+
+    /// The entries that the `&mut` parameters would add to the caller's log, given the codes that some have by now.
+    pub(super) fn loans(&self, world: &World, latest: &[(u32, i32)]) -> Vec<Entry> {
+        let entry = |&slot: &u32| {
+            let (cell, code) = (world.slots[slot as usize].cell()?, latest.iter().find(|it| it.0 == slot));
+            Some(Entry::Value(cell.ty, code.map_or_else(|| context::frame(|frame| cell.committed(frame)), |it| it.1)))
+        };
+        self.lent.iter().filter_map(entry).collect()
     }
 
     /// Moves what the helper leaves behind into the log of its caller.
@@ -91,10 +102,12 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
                 lenders.take_back();
                 with(|it| (it.is_direct, it.accesses) = (false, it.accesses + 1));
                 if goes_on {
-                    return Poll::Ready(operation::recall(None));
+                    let output = operation::recall(None);
+                    operation::may_write();
+                    return Poll::Ready(output);
                 }
             } else if let Some(arguments) = arguments.take_if(|_| goes_on) {
-                resource::publish_guards(&arguments);
+                guard::publish_guards(&arguments);
                 let mut codes = Vec::new();
                 context::quietly(|| {
                     context::try_world(|world| {

@@ -40,13 +40,18 @@ pub(super) struct Context {
     pub(super) deferred: Vec<Deferred>,
     /// Where each entry of the log comes from, as far as this run has got.
     pub(super) origins: Vec<Origin>,
-    /// How many points it has reached, and how many operations have run ahead.
+    /// How many points it has reached, how many of them were before writes, and how many operations have run ahead.
     pub(super) points: u32,
+    pub(super) write_points: u32,
     pub(super) ahead: u32,
     /// Whether the step has performed an operation, made a choice, and passed a wait.
     pub(super) has_acted: bool,
     pub(super) has_chosen: bool,
     pub(super) has_waited: bool,
+    /// Whether it may have written through a guard, whether that changed a value, and whether it drops such a guard.
+    pub(super) has_written: bool,
+    pub(super) has_changed: bool,
+    pub(super) is_unlocking: bool,
     pub(super) rendezvous: Rendezvous,
     /// Whether it has done nothing that concerns another process.
     pub(super) is_private: bool,
@@ -54,8 +59,9 @@ pub(super) struct Context {
     pub(super) atomic: u32,
     pub(super) joined: u32,
     pub(super) unlogged: u32,
-    /// Whether the latest operation is the direct uses of the current statement.
+    /// Whether the latest operation is the direct uses of the current statement, and whether one was a write.
     pub(super) is_direct: bool,
+    pub(super) has_changed_view: bool,
     /// Changes whenever a view may have become stale.
     pub(super) accesses: u32,
     /// The variables that are being changed through a view.
@@ -70,6 +76,10 @@ pub(super) struct Context {
     /// Whether the process crashes where it rests, and whether it has been cancelled and is dropping what it holds.
     pub(super) must_crash: bool,
     pub(super) is_ending: bool,
+    /// Whether the edge runs only to publish what its helper has done so far. See [`super::loan`].
+    pub(super) must_publish: bool,
+    /// The slots and the latest codes of the `&mut` parameters that may be borrowed from a guard.
+    pub(super) loans: Vec<(u32, i32)>,
     /// Whether the checker has made the code unwind.
     pub(super) has_unwound: bool,
     /// Whether an operation was mistreated because the user's code was panicking.
@@ -79,6 +89,8 @@ pub(super) struct Context {
     /// The locals change only when the edge has run to its end. Until then they are here.
     pub(super) writes: Vec<(world::Cell, i32)>,
     pub(super) has_stored: bool,
+    /// What [`choose_once`](super::choose_once) has given.
+    pub(super) chosen: Vec<(u64, usize)>,
     /// The arguments of the helper that is called.
     pub(super) arguments: Vec<i32>,
     /// How many guards have been written through and not dropped, and whether that is being published.

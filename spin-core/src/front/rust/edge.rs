@@ -6,7 +6,7 @@ use spin_engine::cutoff::Cutoff;
 use spin_engine::watchdog;
 
 use super::context::{self, PARKING, Rendezvous, with};
-use super::log::Log;
+use super::log::{Entry, Log};
 use super::operation::{self, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
@@ -55,6 +55,8 @@ pub(super) enum Purpose {
     Start,
     /// A helper has returned, and its caller goes on up to its next operation.
     Resume,
+    /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
+    Publish,
 }
 
 /// Takes one step along `edge`. The state may be changed even if the step blocks.
@@ -93,14 +95,20 @@ fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Resul
     let mut is_covered = purpose == Purpose::Move && context::frame(|it| it.machine.locations[it.location()].marks.end);
     loop {
         let step = Step::new(world, edge);
-        let ran = spin_engine::panic::catch(|| step.run(purpose));
+        let ran = spin_engine::panic::catch(|| step.run(purpose, &[]));
         PARKING.set(None);
         context::come_back();
         let arrival = spin_engine::panic::catch(|| step.conclude(ran, is_covered));
         PARKING.set(None);
         match arrival.map_err(Fault::Panic)?? {
             None => return Ok(None),
-            Some(Arrival::At(location, keeps_turn)) => return Ok(Some((location, keeps_turn))),
+            Some(Arrival::At(location, keeps_turn)) => {
+                publish_loans(world, edge);
+                if !with(|it| it.is_idle() && matches!(it.phase, Phase::Left(Left::Rests { .. }))) {
+                    return Ok(Some((location, keeps_turn)));
+                }
+                purpose = Purpose::Move;
+            }
             Some(Arrival::Caller(caller, stays_covered)) => {
                 (edge, purpose, is_covered) = (&world.edges[caller as usize], Purpose::Resume, stays_covered);
             }
@@ -108,8 +116,29 @@ fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Resul
     }
 }
 
+/// Has the callers of `edge` publish what it has done to values that they have lent it from guards.
+fn publish_loans<'w>(world: &'w World, mut edge: &'w Edge) {
+    if with(|it| it.loans.is_empty()) {
+        return;
+    }
+    let mut helpers = with(mem::take);
+    let mut loans = mem::take(&mut helpers.loans);
+    while let Some(call) = world.calls.iter().find(|it| it.callee == edge.instance.index && !loans.is_empty()) {
+        edge = &world.edges[call.caller as usize];
+        let entries = call.loans(world, &loans);
+        // The same code has run up to the call before, and what may fail in its drops belongs to no real run.
+        _ = spin_engine::panic::catch(|| Step::new(world, edge).run(Purpose::Publish, &entries));
+        PARKING.set(None);
+        context::come_back();
+        with(|it| (helpers.has_changed, loans) = (helpers.has_changed || it.has_changed, mem::take(&mut it.loans)));
+    }
+    helpers.is_private &= !helpers.has_changed;
+    with(|it| *it = helpers);
+}
+
 impl Step<'_> {
-    fn run(&self, purpose: Purpose) -> Flow {
+    /// Runs the code of the edge, with these `results` after those in its log.
+    fn run(&self, purpose: Purpose, results: &[Entry]) -> Flow {
         let Edge { instance, arm, .. } = *self.edge;
         let (code, is_recording) = context::frame(|frame| {
             (if purpose == Purpose::Start { 0 } else { instance.log.committed(frame) }, frame.is_recording())
@@ -120,13 +149,13 @@ impl Step<'_> {
             (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
             (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
             it.is_private = is_private && matches!(arm, Arm::Statement | Arm::Await);
-            it.must_crash = purpose == Purpose::Crash;
+            (it.must_crash, it.must_publish) = (purpose == Purpose::Crash, purpose == Purpose::Publish);
             if purpose == Purpose::Resume {
                 (it.has_acted, it.rendezvous) = (true, rendezvous);
             }
             if code != 0 {
                 let log = self.world.values::<Log>(instance.log.ty).reference(code);
-                it.log.entries.extend(&log.entries);
+                it.log.entries.extend(log.entries.iter().chain(results));
                 (it.log.rests_at, it.log.cancelled_at, it.phase) = (log.rests_at, log.cancelled_at, Phase::Replaying);
             }
         });
@@ -211,7 +240,7 @@ impl Step<'_> {
         }
         let (mut log, deferred) = with(|it| (it.writes.clear(), (it.log.clone(), mem::take(&mut it.deferred))).1);
         context::quietly(|| deferred.into_iter().for_each(|result| result.enter(self.world, &mut log)));
-        if with(|it| log.is_over_budget(&it.origins)) {
+        if with(|it| log.is_over_budget(&it.origins, it.write_points)) {
             let (file, line) = origin.map_or(self.edge.position, |it| (it.file(), it.line()));
             watchdog::stop(Cutoff::EndlessLoop(format!("{file}:{line}")));
             return Err(Fault::TooManyOperations);

@@ -83,6 +83,15 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     }
 }
 
+/// Any number below `count`. Within one edge it is the same for each `subject`.
+pub fn choose_once(subject: u64, count: usize) -> usize {
+    with(|it| it.chosen.iter().find(|it| it.0 == subject && it.1 < count).map(|it| it.1)).unwrap_or_else(|| {
+        let index = pick(0..count).expect("there is a number to choose");
+        with(|it| it.chosen.push((subject, index)));
+        index
+    })
+}
+
 /// The `item` of a `choose!` in a closure, from which the step cannot simply return.
 pub fn or_unwind<T>(item: Option<T>) -> T {
     item.unwrap_or_else(|| operation::unwind())
@@ -110,7 +119,17 @@ impl Atomic {
 /// Goes between two statements of one edge.
 #[inline]
 pub fn next_statement() {
-    with(|it| (it.is_direct, it.has_unseen_statements, it.accesses) = (false, false, it.accesses + 1));
+    with(|it| {
+        (it.is_direct, it.has_changed_view, it.has_unseen_statements) = (false, false, false);
+        it.accesses += 1;
+    });
+    operation::may_write();
+}
+
+/// Goes at the start of a closure that is part of its statement. A write by an earlier call ends the operation.
+#[inline]
+pub fn next_call() {
+    if with(|it| it.has_changed_view && it.views.is_empty()) { next_statement() } else { operation::may_write() }
 }
 
 /// Goes before a macro that may stand for several statements. Each direct use in it is an operation of its own.

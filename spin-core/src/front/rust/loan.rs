@@ -1,7 +1,10 @@
 //! The `&T` and `&mut T` parameters of a proctype.
 //!
-//! Nothing else can change or see what is borrowed until the helper returns. So the helper works on a copy, and for a
+//! No process can change or see what is borrowed until the helper returns. So the helper works on a copy, and for a
 //! `&mut T` that replaces the original when it returns or is cancelled.
+//!
+//! A property does see the value of a lock. So if the original may lie behind a guard, then after each step that uses the
+//! copy the caller's edge is run up to the call, is handed the copy, and is dropped, which publishes it.
 
 use std::borrow::{Borrow, BorrowMut};
 use std::fmt;
@@ -10,8 +13,8 @@ use std::ops::{Deref, DerefMut};
 
 use super::context::{self, with};
 use super::local::Storage;
-use super::operation::{self, Phase};
-use super::{Local, Step, Value};
+use super::operation::{self, Outcome, Phase};
+use super::{Local, Step, Value, guard};
 
 /// What a proctype can borrow.
 #[diagnostic::on_unimplemented(
@@ -75,29 +78,34 @@ impl Lend for str {
 
 /// A copy of a borrowed value. The guards and channel ends in it are still the lender's, so it is cloned and dropped
 /// quietly.
-pub struct Loan<T: Lend + ?Sized>(Option<T::Copy>);
+pub struct Loan<T: Lend + ?Sized> {
+    copy: Option<T::Copy>,
+    /// Whether the lender had written through a guard.
+    may_be_guarded: bool,
+}
 
 impl<T: Lend + ?Sized> Loan<T> {
     #[doc(hidden)]
     pub fn of(value: &T) -> Self {
-        Self(Some(context::quietly(|| value.to_copy())))
+        let may_be_guarded = context::is_active() && with(|it| it.dirty_guards > 0);
+        Self { copy: Some(context::quietly(|| value.to_copy())), may_be_guarded }
     }
 
     #[doc(hidden)]
     pub fn copy(&self) -> &T::Copy {
-        self.0.as_ref().expect("the copy is there until it is dropped")
+        self.copy.as_ref().expect("the copy is there until it is dropped")
     }
 }
 
 impl<T: Lend + ?Sized> Clone for Loan<T> {
     fn clone(&self) -> Self {
-        Self(context::quietly(|| self.0.clone()))
+        Self { copy: context::quietly(|| self.copy.clone()), ..*self }
     }
 }
 
 impl<T: Lend + ?Sized> Drop for Loan<T> {
     fn drop(&mut self) {
-        context::quietly(|| self.0 = None);
+        context::quietly(|| self.copy = None);
     }
 }
 
@@ -105,13 +113,13 @@ impl<T: Lend<Copy: Eq> + ?Sized> Eq for Loan<T> {}
 
 impl<T: Lend<Copy: Eq> + ?Sized> PartialEq for Loan<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.copy == other.copy && self.may_be_guarded == other.may_be_guarded
     }
 }
 
 impl<T: Lend<Copy: Hash> + ?Sized> Hash for Loan<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
+        self.copy.hash(state);
     }
 }
 
@@ -133,7 +141,7 @@ impl Lenders for () {
 
 impl<T: Lend<Copy: Value> + ?Sized, Rest: Lenders> Lenders for (&mut T, Rest) {
     fn take_back(&mut self) {
-        let copy = operation::recall::<Loan<T>>(None).0.take().expect("a stored loan has its copy");
+        let copy = operation::recall::<Loan<T>>(None).copy.take().expect("a stored loan has its copy");
         context::quietly(|| self.0.replace(copy));
         self.1.take_back();
     }
@@ -160,7 +168,10 @@ impl<'w> Step<'w> {
 
     /// The value of a `&mut T` parameter.
     pub fn borrow_mut<T: Lend + ?Sized>(&'w self, parameter: Local<Loan<T>>) -> Borrowing<'w, T> {
-        Borrowing { step: self, parameter, loan: self.load(parameter) }
+        let loan: Loan<T> = self.load(parameter);
+        with(|it| it.dirty_guards += u32::from(loan.may_be_guarded));
+        operation::may_write();
+        Borrowing { step: self, parameter, loan }
     }
 }
 
@@ -174,15 +185,21 @@ impl<T: Lend + ?Sized> Deref for Borrowing<'_, T> {
 
 impl<T: Lend + ?Sized> DerefMut for Borrowing<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.loan.0.as_mut().expect("the copy is there until it is dropped").borrow_mut()
+        self.loan.copy.as_mut().expect("the copy is there until it is dropped").borrow_mut()
     }
 }
 
 impl<T: Lend + ?Sized> Drop for Borrowing<'_, T> {
     fn drop(&mut self) {
-        super::resource::publish_guards(self.loan.copy());
-        if with(|it| it.phase == Phase::Live && !it.is_failing()) {
-            self.step.store(self.parameter, Loan(self.loan.0.take()));
+        guard::publish_guards(self.loan.copy());
+        let (phase, is_failing) = with(|it| (it.phase, it.is_failing()));
+        if self.loan.may_be_guarded && !is_failing && !matches!(phase, Phase::Replaying | Phase::Left(Outcome::Blocked))
+        {
+            let code = context::quietly(|| self.step.code(self.parameter, self.loan.clone()));
+            with(|it| it.loans.push((self.parameter.slot, code)));
+        }
+        if phase == Phase::Live && !is_failing {
+            self.step.store(self.parameter, Loan { copy: self.loan.copy.take(), ..self.loan });
         }
     }
 }

@@ -140,7 +140,7 @@ impl<T: Clone + 'static> Mode<T> for Owned {
 
     #[inline]
     fn publish(value: &T) {
-        super::resource::publish_guards(value);
+        super::guard::publish_guards(value);
     }
 }
 

@@ -13,6 +13,9 @@ pub(super) type Origin = Option<&'static Location<'static>>;
 /// How much a log may cost. Each point costs 1.
 const BUDGET: u32 = 512;
 
+/// This many points before writes cost 1. They have no results, so they lengthen a run but do not multiply its logs.
+const WRITES_PER_POINT: u32 = 8;
+
 /// What it costs to get the same result at the same place again, as polling does, and to get an older one. The logs of
 /// a loop that watches a value come and go multiply with each round.
 const REPEAT_COST: u32 = 7;
@@ -60,11 +63,12 @@ impl Deferred {
 
 impl Log {
     /// Whether it is so long or so repetitive that it seems to come from a loop with no end. `origins` are by entry.
-    pub(super) fn is_over_budget(&self, origins: &[Origin]) -> bool {
-        if self.rests_at + self.entries.len() as u32 * RETURN_COST <= BUDGET {
+    pub(super) fn is_over_budget(&self, origins: &[Origin], write_points: u32) -> bool {
+        let mut cost = self.rests_at - write_points + write_points / WRITES_PER_POINT;
+        if cost + self.entries.len() as u32 * RETURN_COST <= BUDGET {
             return false;
         }
-        let (mut results, mut cost) = (HashMap::<_, Vec<Entry>>::new(), self.rests_at);
+        let mut results = HashMap::<_, Vec<Entry>>::new();
         for (origin, entry) in origins.iter().zip(&self.entries).filter(|(origin, _)| origin.is_some()) {
             let earlier = results.entry(origin).or_default();
             cost += match earlier.last() {

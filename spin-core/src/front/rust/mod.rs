@@ -20,6 +20,7 @@ mod edge;
 pub(crate) mod end;
 mod front_end;
 pub(crate) mod group;
+mod guard;
 mod heap;
 pub(crate) mod interning;
 mod keywords;
@@ -53,19 +54,20 @@ pub use self::chan::{Chan, Receive, ReceiveOrClosed, Send};
 pub use self::design::Design;
 pub use self::each::Each;
 pub use self::group::Group;
+pub use self::guard::Dirt;
 pub use self::keywords::{
-    Atomic, EditionProbe, Test, choose, choose_among, first, next_statement, or_unwind, picked, print,
-    unseen_statements,
+    Atomic, EditionProbe, Test, choose, choose_among, choose_once, first, next_call, next_statement, or_unwind, picked,
+    print, unseen_statements,
 };
 pub use self::loan::Loan;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
 pub use self::network::{Faults, Link};
 pub use self::object::{Handle, Object};
-pub use self::operation::{operation, operation_at};
+pub use self::operation::{operation, operation_at, refuse_here};
 pub use self::outside::{Inspection, ProbeOpaque, ProbeShown, UseSite};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Stored, Termination};
-pub use self::shared::{Shared, View};
+pub use self::shared::{Shared, SharedParameter};
 pub use self::step::{Flow, Step};
 pub(crate) use self::symmetry::{Copies, Permutation, Permuter};
 pub use self::task::{Aborted, JoinHandle};

@@ -116,8 +116,8 @@ impl<O: Object> Handle<O> {
     }
 
     /// Changes the object within the current operation, as a guard does to publish its value.
-    pub fn publish(&self, change: impl FnOnce(&mut O)) {
-        self.change(change);
+    pub fn publish<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        self.change(change)
     }
 
     /// Tells the trace, if one is being made, that `message` enters or leaves this object, which is a channel

@@ -51,6 +51,8 @@ pub(super) enum Kind {
     Access,
     /// A use of a `Shared` parameter. Those of one statement are one operation, unless another comes between them.
     Direct,
+    /// A write through a guard, or a place where code that holds a `&mut` from one may write.
+    Write,
     /// The drop of a guard or a channel end.
     Release,
     /// A change that no other process can tell the time of, such as counting the clone of a sender.
@@ -96,7 +98,7 @@ pub fn operation_at<R: Value>(caller: &'static Location<'static>, code: impl FnO
 #[inline]
 pub(super) fn perform<R: Value>(kind: Kind, origin: Origin, code: impl FnOnce() -> R) -> R {
     begin(kind, origin);
-    match with(|it| (it.unlogged > 0, it.phase)) {
+    let result = match with(|it| (it.unlogged > 0, it.phase)) {
         (true, _) => code(),
         (_, Phase::Left(_)) => unlogged(code),
         (_, Phase::Replaying) => {
@@ -114,6 +116,19 @@ pub(super) fn perform<R: Value>(kind: Kind, origin: Origin, code: impl FnOnce() 
             }
             result
         }
+    };
+    if kind != Kind::Silent {
+        may_write();
+    }
+    result
+}
+
+/// Goes after an operation and between statements. Once a guard has handed out a `&mut`, code can write through that
+/// unseen, and such a write must not share a step with what came before.
+#[inline]
+pub(super) fn may_write() {
+    if with(|it| it.dirty_guards > 0 && !matches!(it.phase, Phase::Left(_))) && context::is_active() {
+        begin(Kind::Write, None);
     }
 }
 
@@ -218,6 +233,12 @@ pub(super) fn refuse(origin: Origin, message: &str) -> ! {
     watchdog::refuse(format!("{file}:{line}: {message}"))
 }
 
+/// Refuses the model, citing the caller.
+#[track_caller]
+pub fn refuse_here(message: &str) -> ! {
+    refuse(Some(Location::caller()), message)
+}
+
 #[cold]
 pub(super) fn unwind() -> ! {
     with(|it| it.has_unwound = true);
@@ -248,6 +269,10 @@ impl Context {
             } else if let Some(turn) = self.pass_point(kind, origin) {
                 return turn;
             }
+        }
+        if kind == Kind::Write {
+            self.has_written |= self.phase == Phase::Live;
+            return Turn::Proceed;
         }
         if !matches!(kind, Kind::Silent | Kind::Choice | Kind::Fence | Kind::Call) {
             self.is_direct = kind == Kind::Direct && !self.has_unseen_statements;
@@ -284,8 +309,13 @@ impl Context {
     #[inline]
     fn pass_point(&mut self, kind: Kind, origin: Origin) -> Option<Turn> {
         self.points += 1;
+        self.write_points += u32::from(kind == Kind::Write);
+        self.is_direct &= kind != Kind::Write;
         if self.phase == Phase::Replaying && self.points == self.log.rests_at {
             self.phase = Phase::Live;
+            if self.must_publish {
+                return Some(self.leave(Outcome::Rests { keeps_turn: false, origin }, kind));
+            }
             // A crash just before a drop is as good as one just after it.
             if self.must_crash && (kind == Kind::Release || self.has_stored) {
                 return Some(self.leave(Outcome::Blocked, kind));
@@ -304,12 +334,14 @@ impl Context {
     }
 
     fn must_rest(&self, kind: Kind) -> bool {
+        // Nothing can tell a last write through a guard from the release that follows it.
+        let has_acted = self.has_acted || self.has_written && !(kind == Kind::Release && self.is_unlocking);
         match kind {
             // What has been done or chosen stands even if these block.
-            Kind::Await | Kind::Wait => self.has_acted || self.has_chosen,
-            Kind::Choice => self.has_acted && !self.is_direct,
+            Kind::Await | Kind::Wait => has_acted || self.has_chosen,
+            Kind::Choice => has_acted && !self.is_direct,
             Kind::Call => false,
-            _ => self.has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
+            _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
         }
     }
 
@@ -337,6 +369,11 @@ impl Context {
     #[inline]
     pub(super) fn is_failing(&self) -> bool {
         std::thread::panicking() && !self.has_unwound
+    }
+
+    /// Whether all that the step did was to pass places at which it might have written.
+    pub(super) fn is_idle(&self) -> bool {
+        self.has_written && !(self.has_changed || self.has_acted || self.has_chosen)
     }
 
     /// Leaves the step as blocked, unless it has been left.

@@ -9,7 +9,7 @@ use std::ops::RangeBounds;
 
 use super::assembly::Assembly;
 use super::context::{PARKING, with};
-use super::operation::{self, Kind, Outcome as Left, Phase};
+use super::operation::{self, Kind, Phase};
 use super::world::{Cell, World};
 use super::{Shared, Value, context};
 use crate::machine::TypeIndex;
@@ -21,7 +21,7 @@ use crate::machine::frame::{Frame, Outcome};
 pub enum Cloning {
     /// The checker is copying it, and the copy takes its location.
     Quietly,
-    /// It is about to be stored, and should first make known what was written through it. See [`Dirt`].
+    /// It is about to be stored, and should first make known what was written through it. See [`Dirt`](super::Dirt).
     ToPublish,
     /// The user's code wants a second one.
     ByUser,
@@ -33,66 +33,6 @@ pub fn cloning() -> Cloning {
         None => Cloning::Quietly,
         Some(true) => Cloning::ToPublish,
         Some(false) => Cloning::ByUser,
-    }
-}
-
-/// Whether a guard has been written through. Its lock learns of that when the guard is stored or dropped, and a step
-/// that ends between two operations drops it.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Dirt {
-    /// The lock has the guard's value.
-    #[default]
-    Clean,
-    /// It has been written through in this step, or in the earlier ones of its edge.
-    Written,
-    /// That happened only after the step was left.
-    WrittenAhead,
-}
-
-impl Dirt {
-    /// Goes before each write. `publish` copies the guard's value to its lock.
-    pub fn mark(&mut self, publish: impl FnOnce()) {
-        if !context::is_active() {
-            return;
-        }
-        let is_left = with(|it| matches!(it.phase, Phase::Left(_)));
-        match *self {
-            Self::Written if is_left => self.publish(publish),
-            Self::Clean if !is_left => with(|it| it.dirty_guards += 1),
-            _ => {}
-        }
-        *self = if is_left { Self::WrittenAhead } else { Self::Written };
-    }
-
-    /// Runs `publish` where that has to be done.
-    pub fn publish(self, publish: impl FnOnce()) {
-        if self == Self::Clean || !context::is_active() || with(|it| it.is_failing()) {
-            return;
-        }
-        match with(|it| it.phase) {
-            Phase::Replaying | Phase::Left(Left::Blocked) => {}
-            Phase::Left(_) if self == Self::WrittenAhead => (context::run_ahead(), publish()).1,
-            Phase::Left(_) => context::on_real_frame(publish),
-            Phase::Live => (with(|it| it.is_private = false), publish()).1,
-        }
-    }
-
-    /// [`Self::publish`] for a guard that is being dropped.
-    pub fn finish(self, publish: impl FnOnce()) {
-        self.publish(publish);
-        if self == Self::Written && context::is_active() {
-            with(|it| it.dirty_guards = it.dirty_guards.saturating_sub(1));
-        }
-    }
-}
-
-/// Has the guards in `value` publish what was written through them.
-#[inline]
-pub(super) fn publish_guards<T: Clone>(value: &T) {
-    if std::mem::needs_drop::<T>() && with(|it| (it.is_publishing = it.dirty_guards > 0, it.is_publishing).1) {
-        let copy = value.clone();
-        with(|it| it.is_publishing = false);
-        quietly(|| drop(copy));
     }
 }
 
@@ -184,13 +124,17 @@ pub fn lend<T: Value>(variable: Shared<T>) -> T {
     variable.operate(|cell, values| context::frame(|frame| values.get(cell.read(frame)).into_owned()))
 }
 
-/// Sets a variable whose value was taken by [`lend`] to a copy of `value`.
-pub fn give_back<T: Value>(variable: Shared<T>, value: &T) {
-    context::try_world(|world| {
+/// Sets a variable whose value was taken by [`lend`] to a copy of `value`. Returns whether that changes it.
+pub fn give_back<T: Value>(variable: Shared<T>, value: &T) -> bool {
+    let give_back = |world: &World| {
         let cell = variable.cell(world);
-        context::frame(|frame| cell.write(frame, world.values(cell.ty).encode(value.clone())));
-        Some(())
-    });
+        context::frame(|frame| {
+            let (old, new) = (cell.read(frame), world.values(cell.ty).encode(value.clone()));
+            cell.write(frame, new);
+            Some(new != old)
+        })
+    };
+    context::try_world(give_back) == Some(true)
 }
 
 impl Assembly {

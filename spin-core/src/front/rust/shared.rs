@@ -75,9 +75,11 @@ impl<T: Value> Shared<T> {
     #[track_caller]
     pub fn get(self) -> T {
         let origin = Location::caller();
-        context::operate(self.design, |world| {
+        let value = context::operate(self.design, |world| {
             world.values::<T>(self.cell(world).ty).get(self.read(world, Kind::Access, origin)).into_owned()
-        })
+        });
+        operation::may_write();
+        value
     }
 
     /// Replaces the value.
@@ -90,12 +92,14 @@ impl<T: Value> Shared<T> {
     #[track_caller]
     pub fn update<R>(self, change: impl FnOnce(&mut T) -> R) -> R {
         let origin = Location::caller();
-        context::operate(self.design, |world| {
-            let mut view = View::new(world, self);
+        let result = context::operate(self.design, |world| {
+            let mut view = SharedParameter::new(world, self);
             let value = view.open(Kind::Access, origin);
             let _joined = Nested::joined();
             change(value)
-        })
+        });
+        operation::may_write();
+        result
     }
 
     /// The code of the value, as an operation of this `kind`.
@@ -155,9 +159,9 @@ impl<T: Value> Index<Shared<T>> for State {
     }
 }
 
-/// What a `Shared` parameter is within one edge. It reads the variable when used, clones it when written, and stores
-/// the clone when that is published. So the macro need not know which methods mutate.
-pub struct View<'w, T: Value> {
+/// The *view* that a `Shared` parameter is within one edge. It reads the variable when used, clones it when written, and
+/// stores the clone when that is published. So the macro need not know which methods mutate. Compile errors name it.
+pub struct SharedParameter<'w, T: Value> {
     world: &'w World,
     handle: Shared<T>,
     /// The code that was last read, and the count of accesses for which that stays right.
@@ -169,7 +173,7 @@ pub struct View<'w, T: Value> {
     is_dirty: cell::Cell<bool>,
 }
 
-impl<'w, T: Value> View<'w, T> {
+impl<'w, T: Value> SharedParameter<'w, T> {
     #[inline]
     pub(super) fn new(world: &'w World, handle: Shared<T>) -> Self {
         Self { world, handle, latest: None.into(), first: OnceCell::new(), written: None, is_dirty: false.into() }
@@ -185,6 +189,7 @@ impl<'w, T: Value> View<'w, T> {
     pub fn publish(this: &Self) {
         if let Some(value) = this.written.as_ref().filter(|_| this.is_dirty.get()) {
             this.store(|| value.clone());
+            operation::may_write();
         }
     }
 
@@ -200,7 +205,7 @@ impl<'w, T: Value> View<'w, T> {
         } else {
             let (values, code) = (self.values(), self.handle.read(self.world, kind, origin));
             context::quietly(|| self.written = Some(values.get(code).into_owned()));
-            with(|it| (it.views.push(self.handle.index), it.accesses += 1));
+            with(|it| (it.views.push(self.handle.index), it.accesses += 1, it.has_changed_view = true));
             self.is_dirty.set(true);
         }
         self.written.as_mut().expect("the view is open")
@@ -227,7 +232,7 @@ impl<'w, T: Value> View<'w, T> {
     }
 }
 
-impl<T: Value> Deref for View<'_, T> {
+impl<T: Value> Deref for SharedParameter<'_, T> {
     type Target = T;
 
     #[inline]
@@ -252,7 +257,7 @@ impl<T: Value> Deref for View<'_, T> {
     }
 }
 
-impl<T: Value> DerefMut for View<'_, T> {
+impl<T: Value> DerefMut for SharedParameter<'_, T> {
     #[inline]
     #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
@@ -260,7 +265,7 @@ impl<T: Value> DerefMut for View<'_, T> {
     }
 }
 
-impl<T: Value> Drop for View<'_, T> {
+impl<T: Value> Drop for SharedParameter<'_, T> {
     #[inline]
     fn drop(&mut self) {
         let mut value = self.written.take();
@@ -273,13 +278,13 @@ impl<T: Value> Drop for View<'_, T> {
     }
 }
 
-impl<T: Value> fmt::Debug for View<'_, T> {
+impl<T: Value> fmt::Debug for SharedParameter<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         T::fmt(self, f)
     }
 }
 
-impl<T: Value + fmt::Display> fmt::Display for View<'_, T> {
+impl<T: Value + fmt::Display> fmt::Display for SharedParameter<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         <T as fmt::Display>::fmt(self, f)
     }

@@ -7,9 +7,8 @@ use std::mem;
 use spin_lang::ir::ProctypeId;
 
 use super::assembly::{Assembly, Recipe};
-use super::{
-    Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, resource, task,
-};
+use super::guard;
+use super::{Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, task};
 use crate::machine::dependencies::{Footprint, TASKS};
 
 /// One `spawn!` in the text. `D` is its proctype, or for an `async` block `(Arguments, Output)`.
@@ -69,7 +68,7 @@ impl<A, R> Spawner<(A, R)> {
 
 #[track_caller]
 fn start<R: Value>(step: &Step<'_>, proctype: ProctypeId, values: impl Stored) -> JoinHandle<R> {
-    resource::publish_guards(&values);
+    guard::publish_guards(&values);
     operation(|| {
         context::frame(|frame| {
             let mut arguments = Vec::new();

@@ -7,7 +7,7 @@ use super::edge::Edge;
 use super::local::Mode;
 use super::operation::Phase;
 use super::world::World;
-use super::{Local, Shared, Value, View, context, resource};
+use super::{Local, Shared, SharedParameter, Value, context, resource};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
 
@@ -19,30 +19,6 @@ const MAX_ROUNDS: u32 = 1 << 24;
 
 /// Where a step leads: a node of the route to the next location, or `None` if it is blocked.
 pub type Flow = Option<u32>;
-
-/// What `?` can be applied to.
-#[diagnostic::on_unimplemented(message = "the `?` operator cannot be applied to a `{Self}`")]
-pub trait Fallible {
-    fn has_failed(&self) -> bool;
-}
-
-impl<T> Fallible for Option<T> {
-    fn has_failed(&self) -> bool {
-        self.is_none()
-    }
-}
-
-impl<T, E> Fallible for Result<T, E> {
-    fn has_failed(&self) -> bool {
-        self.is_err()
-    }
-}
-
-impl<B, C> Fallible for std::ops::ControlFlow<B, C> {
-    fn has_failed(&self) -> bool {
-        self.is_break()
-    }
-}
 
 /// The edge that is running.
 pub struct Step<'w> {
@@ -143,17 +119,11 @@ impl<'w> Step<'w> {
         Parks(self.edge.instance.tags + tag)
     }
 
-    /// [`Self::parks`] for the temporaries that are still alive when the result is dropped.
+    /// [`Self::parks`] for the temporaries that outlive the result. As the first operand of a tuple, that is dropped after
+    /// all else that an early exit from the second drops.
     #[inline]
     pub fn keeps(&self, tag: Option<u32>) -> impl Sized + use<> {
         tag.map(|tag| self.parks(tag))
-    }
-
-    /// The operand of a `?`. If that returns, the temporaries that are alive are parked under `tag`.
-    #[inline]
-    pub fn tried<T: Fallible>(&self, operand: T, tag: Option<u32>) -> T {
-        drop(self.keeps(tag.filter(|_| operand.has_failed())));
-        operand
     }
 
     /// Drops the old value of a dead local that has just been assigned.
@@ -165,8 +135,8 @@ impl<'w> Step<'w> {
 
     /// What a `Shared` parameter is within the step.
     #[inline]
-    pub fn view<T: Value>(&self, parameter: Local<Shared<T>>) -> View<'w, T> {
-        View::new(self.world, self.load(parameter))
+    pub fn view<T: Value>(&self, parameter: Local<Shared<T>>) -> SharedParameter<'w, T> {
+        SharedParameter::new(self.world, self.load(parameter))
     }
 
     /// Goes at the top of each plain loop, so that one which never ends is reported and does not hang the search.

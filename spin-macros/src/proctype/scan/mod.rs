@@ -72,8 +72,6 @@ pub(super) struct Surroundings<'a> {
     pub(super) is_emitted: bool,
     /// Whether its closures are called by later statements.
     pub(super) is_lazy: bool,
-    /// The tag that its temporaries are parked under, if they outlive it.
-    pub(super) keeper: Option<&'a TokenStream>,
 }
 
 /// Rewrites `expr` for use in an edge, and tells what it does.
@@ -192,7 +190,10 @@ impl<'a> Scanner<'a> {
         let views = self.surroundings.is_emitted.then(|| self.views_in(expr));
         let outer = (mem::replace(&mut self.within, within), mem::replace(&mut self.views, views));
         let is_lazy = mem::take(&mut self.surroundings.is_lazy);
-        self.scoped(|this| visit_mut::visit_expr_mut(this, expr));
+        self.scoped(|this| match expr {
+            Expr::Closure(closure) if within == Within::Closure => this.closure(closure),
+            _ => visit_mut::visit_expr_mut(this, expr),
+        });
         // A closure that outlives its statement has direct uses of its own each time that it is called.
         if let Expr::Closure(syn::ExprClosure { body, .. }) = expr
             && let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_lazy && !self.surroundings.atomic)
@@ -208,12 +209,30 @@ impl<'a> Scanner<'a> {
         ((self.within, self.views), self.surroundings.is_lazy) = (outer, is_lazy);
     }
 
-    /// What goes before each statement within the expression.
-    fn separation(&self) -> Option<TokenStream> {
-        let Surroundings { private, atomic, .. } = self.surroundings;
-        let mut views = self.views.clone().filter(|views| !views.is_empty() && !atomic)?;
+    /// A closure of one expression belongs to its statement, with or without braces, but each write ends an operation.
+    fn closure(&mut self, closure: &mut syn::ExprClosure) {
+        closure.inputs.iter_mut().for_each(|input| self.visit_pat_mut(input));
+        let (private, views) = (self.surroundings.private, self.separable_views());
+        let Some(body) = syntax::sole_expression(&mut closure.body) else {
+            return self.visit_expr_mut(&mut closure.body);
+        };
+        self.visit_expr_mut(body);
+        if let Some(separation) = views.map(|views| views::separate_calls(&views, private)) {
+            let body = &closure.body;
+            *closure.body = Expr::Verbatim(quote!({ #separation #body }));
+        }
+    }
+
+    /// The `Shared` parameters to publish before a statement within the expression, unless it is not to be separated.
+    fn separable_views(&self) -> Option<Vec<Ident>> {
+        let mut views = self.views.clone().filter(|_| !self.surroundings.atomic)?;
         views.retain(|name| self.view(&name.to_string()).is_some());
-        Some(views::separate(&views, private))
+        Some(views)
+    }
+
+    /// What goes before each such statement.
+    fn separation(&self) -> Option<TokenStream> {
+        self.separable_views().map(|views| views::separate(&views, self.surroundings.private))
     }
 
     /// Visits an expression that nothing follows in its statement.
@@ -351,7 +370,7 @@ impl<'a> Scanner<'a> {
                 if let Some(Role::Shared(_)) = self.mention_path(expr) {
                     let private = self.surroundings.private;
                     self.facts.tainted = true;
-                    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> #private::View::handle(&#expr)));
+                    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> #private::SharedParameter::handle(&#expr)));
                 }
             }
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: operand, .. })
@@ -386,6 +405,9 @@ impl<'a> Scanner<'a> {
                 Ok(expansion) => expansion.into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
                 Err(error) => self.facts.errors.push(error),
             },
+            // Constants call nothing of ours.
+            Expr::Const(_) => {}
+            Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
             Expr::Await(it) => *expr = Expr::Verbatim(self.wait_for(it)),
             Expr::Break(_) | Expr::Continue(_) => self.jump(expr),
             _ => {
@@ -396,11 +418,6 @@ impl<'a> Scanner<'a> {
                     self.refuse(&it.unsafe_token, "an `unsafe` block is not supported: call a function");
                 }
                 visit_mut::visit_expr_mut(self, expr);
-                // Outside any compound statement, a `?` leaves the same temporaries behind as the whole expression.
-                if let (Expr::Try(it), Some(tag), None) = (expr, self.surroundings.keeper, &self.views) {
-                    let (step, value) = (emit::step(), &it.expr);
-                    *it.expr = Expr::Verbatim(quote_spanned!(value.span()=> #step.tried(#value, #tag)));
-                }
             }
         }
     }
@@ -441,6 +458,10 @@ impl VisitMut for Scanner<'_> {
             Stmt::Item(_) => {}
         }
     }
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
         self.visit_expr_mut(&mut field.expr);
