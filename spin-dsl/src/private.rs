@@ -6,7 +6,7 @@ use std::path::Path;
 pub use spin_core::rust::{
     Arguments, Arm, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe, Inspection, Loan, Local, Probe,
     ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, SharedParameter, Test, UseSite, choose, choose_among,
-    first, next_call, next_statement, or_unwind, picked, print, unseen_statements,
+    first, may_write, next_call, next_statement, or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};

@@ -8,6 +8,8 @@ use crate::watchdog;
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
+    /// Whether the innermost [`catch`] is being reached by [`unwind`].
+    static IS_UNWINDING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
 }
 
@@ -19,10 +21,20 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     let outer = begin();
     let beat = || (!outer).then(watchdog::beat);
     beat();
+    let was_unwinding = IS_UNWINDING.replace(false);
     let result = panic::catch_unwind(AssertUnwindSafe(code));
+    IS_UNWINDING.set(was_unwinding);
     beat();
     CATCHING.set(outer);
     result.map_err(|payload| describe(&*payload))
+}
+
+/// Leaves the user's code for the innermost [`catch`]. A `Drop` that panics on the way would abort the process, so that
+/// ends the check with an error instead.
+#[cold]
+pub fn unwind() -> ! {
+    IS_UNWINDING.set(true);
+    panic::resume_unwind(Box::new(()))
 }
 
 /// Whether the calling thread is within a [`catch`].
@@ -40,9 +52,19 @@ fn begin() -> bool {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| match CATCHING.get() {
-            true => LOCATION.set(info.location().map(|at| format!(" at {}:{}", at.file(), at.line()))),
-            false => previous(info),
+        panic::set_hook(Box::new(move |info| {
+            if !CATCHING.get() {
+                return previous(info);
+            }
+            LOCATION.set(info.location().map(|at| format!(" at {}:{}", at.file(), at.line())));
+            if IS_UNWINDING.get() {
+                watchdog::abandon(format!(
+                    "a `Drop` {}\nThe checker may stop a step by unwinding, as a panic would: have that `Drop` test \
+                     `std::thread::panicking()`",
+                    describe(info.payload())
+                ));
+                previous(info);
+            }
         }));
     });
     CATCHING.replace(true)

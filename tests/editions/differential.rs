@@ -33,6 +33,12 @@ macro_rules! functions {
             number
         }
 
+        pub(super) fn both<T>(_: T, _: u8) {}
+
+        pub(super) fn is_zero<T>(_: T, number: u8) -> bool {
+            number == 0
+        }
+
         pub(super) fn ignore<T>(_: &T) {}
 
         pub(super) fn option<T>(_: &T, is_some: bool) -> Option<u8> {

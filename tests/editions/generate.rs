@@ -161,6 +161,11 @@ impl Generator {
         format!("if ({}) == {} {{ {} }} else {{ 0 }}", self.number(0), self.rng.u8(..2), self.exit())
     }
 
+    /// A call that may be left when one operand has been evaluated and another has a temporary.
+    fn unit_or_exit(&mut self) -> String {
+        format!("both({}, second(&{}, {}))", self.temporary(), self.temporary(), self.number_or_exit())
+    }
+
     fn scoped(&mut self, generate: impl FnOnce(&mut Self) -> String) -> String {
         let names = self.names;
         let text = generate(self);
@@ -171,8 +176,9 @@ impl Generator {
     fn block(&mut self, depth: usize) -> String {
         self.scoped(|it| {
             let statements = it.statements(depth - 1);
-            match it.rng.u8(..5) {
+            match it.rng.u8(..7) {
                 0 => format!("{{ {statements} ignore(&{}) }}", it.temporary()),
+                3 if !it.is_spent() => format!("{{ {statements} {} }}", it.unit_or_exit()),
                 2 if !it.is_spent() => {
                     format!("{{ {statements} ignore(&second(&{}, {})) }}", it.temporary(), it.number_or_exit())
                 }
@@ -205,7 +211,7 @@ impl Generator {
 
     fn statement(&mut self, depth: usize) -> String {
         let (kind, other) = (self.rng.bool(), self.rng.bool());
-        match self.rng.u8(..if depth == 0 { 12 } else { 22 }) {
+        match self.rng.u8(..if depth == 0 { 12 } else { 24 }) {
             0 | 1 => format!("let {1} = {0};", self.value(kind), self.declare(kind)),
             2 => format!(
                 "let ({2}, {3}) = ({0}, {1});",
@@ -254,6 +260,11 @@ impl Generator {
             20 => {
                 let (pair, first, second) = (self.name(), self.value(kind), self.any());
                 format!("let {pair} = ({first}, {second}); drop({pair}.0); w.mark({}); look(&{pair}.1);", self.fresh())
+            }
+            21 => format!("match w.mark({}) {{ 0 => {}, _ => {{}} }};", self.fresh(), self.unit_or_exit()),
+            22 => {
+                let (operand, temporary, exit) = (self.temporary(), self.temporary(), self.number_or_exit());
+                format!("if is_zero({operand}, second(&{temporary}, {exit})) {};", self.block(depth))
             }
             _ => self.block(depth) + ";",
         }

@@ -34,7 +34,7 @@ pub enum Reason {
     StepTooLong,
     #[error(
         "{0}: this operation is in a loop that may have no end, and only the loops of a proctype can be followed for \
-         ever: put `#[proctype]` on the function, and await it"
+         ever: put `#[proctype]` on the function and await it, or put a loop that does end in `atomic!`"
     )]
     EndlessLoop(String),
     #[error("{0}")]

@@ -18,4 +18,4 @@ mod order;
 mod table;
 
 pub use self::float::{F32, F64};
-pub use self::table::{FixedState, Map, Set};
+pub use self::table::{Map, Set};

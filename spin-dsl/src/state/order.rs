@@ -1,24 +1,19 @@
-//! The methods of [`Map`] and [`Set`] that show an order. Each hides the table's own, and has the checker try every order.
+//! The methods of [`Map`] and [`Set`] that show an order. The checker tries every order.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
+use std::ptr;
 use std::vec::IntoIter;
 
-use spin_core::rust::{choose_once, refuse_here, resource};
+use spin_core::rust::{arbitrary, refuse_here, resource};
 
-use super::{FixedState, Map, Set};
+use super::{Map, Set};
 
 /// The orders of this many entries are 5,040.
 const MAX_ENTRIES: usize = 7;
 
-/// What tells a table from others. Within a statement it keeps its order until it changes, as a real one does.
-fn subject(table: &impl Hash) -> u64 {
-    FixedState::default().hash_one(table)
-}
-
 /// `entries` in any order, or in their own if no process is running.
 #[track_caller]
-fn shuffled<E>(subject: u64, entries: impl IntoIterator<Item = E>) -> IntoIter<E> {
+fn shuffled<E>(entries: impl IntoIterator<Item = E>) -> IntoIter<E> {
     let mut entries = Vec::from_iter(entries);
     if resource::is_in_step() {
         if entries.len() > MAX_ENTRIES {
@@ -30,7 +25,7 @@ fn shuffled<E>(subject: u64, entries: impl IntoIterator<Item = E>) -> IntoIter<E
         }
         for count in (2..=entries.len()).rev() {
             let first = entries.len() - count;
-            entries.swap(first, first + choose_once(subject ^ count as u64, count));
+            entries.swap(first, first + arbitrary(count));
         }
     }
     entries.into_iter()
@@ -38,16 +33,16 @@ fn shuffled<E>(subject: u64, entries: impl IntoIterator<Item = E>) -> IntoIter<E
 
 /// Defines each method as the table's own, in any order.
 macro_rules! in_any_order {
-    ($($name:ident [$($receiver:tt)*] $this:ident $(($other:ident: $ty:ty))? -> $item:ty;)*) => {$(
+    ($($name:ident [$($receiver:tt)*] $this:ident $(($other:ident))? -> $item:ty;)*) => {$(
         #[doc = concat!("As the standard `", stringify!($name), "`, in any order.")]
         #[track_caller]
-        pub fn $name<'a>($($receiver)* $this $(, $other: $ty)?) -> IntoIter<$item> {
-            shuffled(subject(&$this), $this.0.$name($($other)?))
+        pub fn $name<'a>($($receiver)* $this $(, $other: &'a Self)?) -> IntoIter<$item> {
+            shuffled($this.0.$name($(&$other.0)?))
         }
     )*};
 }
 
-impl<K: Eq + Hash, V: Hash> Map<K, V> {
+impl<K, V> Map<K, V> {
     in_any_order! {
         iter [&'a] self -> (&'a K, &'a V);
         iter_mut [&'a mut] self -> (&'a K, &'a mut V);
@@ -62,7 +57,9 @@ impl<K: Eq + Hash, V: Hash> Map<K, V> {
     /// As the standard `retain`, in any order.
     #[track_caller]
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool) {
-        self.0 = self.drain().filter_map(|(key, mut value)| keep(&key, &mut value).then_some((key, value))).collect();
+        let doomed = self.iter_mut().filter_map(|(key, value)| (!keep(key, value)).then_some(ptr::from_ref(key)));
+        let doomed = Vec::from_iter(doomed);
+        self.0.retain(|key, _| !doomed.contains(&ptr::from_ref(key)));
     }
 }
 
@@ -70,16 +67,17 @@ impl<K: Eq + Hash> Set<K> {
     in_any_order! {
         iter [&'a] self -> &'a K;
         drain [&'a mut] self -> K;
-        union [&'a] self (other: &'a HashSet<K, FixedState>) -> &'a K;
-        intersection [&'a] self (other: &'a HashSet<K, FixedState>) -> &'a K;
-        difference [&'a] self (other: &'a HashSet<K, FixedState>) -> &'a K;
-        symmetric_difference [&'a] self (other: &'a HashSet<K, FixedState>) -> &'a K;
+        union [&'a] self (other) -> &'a K;
+        intersection [&'a] self (other) -> &'a K;
+        difference [&'a] self (other) -> &'a K;
+        symmetric_difference [&'a] self (other) -> &'a K;
     }
 
     /// As the standard `retain`, in any order.
     #[track_caller]
-    pub fn retain(&mut self, keep: impl FnMut(&K) -> bool) {
-        self.0 = self.drain().filter(keep).collect();
+    pub fn retain(&mut self, mut keep: impl FnMut(&K) -> bool) {
+        let doomed = Vec::from_iter(self.iter().filter(|key| !keep(key)).map(ptr::from_ref));
+        self.0.retain(|key| !doomed.contains(&ptr::from_ref(key)));
     }
 }
 
@@ -91,16 +89,16 @@ macro_rules! iterable {
 
             #[track_caller]
             fn into_iter(self) -> Self::IntoIter {
-                shuffled(subject(&self), $($how)* self.0)
+                shuffled($($how)* self.0)
             }
         }
     )*};
 }
 
 iterable! {
-    [K: Hash, V: Hash] Map<K, V> => (K, V), [];
-    ['a, K: Hash, V: Hash] &'a Map<K, V> => (&'a K, &'a V), [&];
-    ['a, K: Hash, V: Hash] &'a mut Map<K, V> => (&'a K, &'a mut V), [&mut];
-    [K: Hash] Set<K> => K, [];
-    ['a, K: Hash] &'a Set<K> => &'a K, [&];
+    [K, V] Map<K, V> => (K, V), [];
+    ['a, K, V] &'a Map<K, V> => (&'a K, &'a V), [&];
+    ['a, K, V] &'a mut Map<K, V> => (&'a K, &'a mut V), [&mut];
+    [K] Set<K> => K, [];
+    ['a, K] &'a Set<K> => &'a K, [&];
 }

@@ -3,18 +3,20 @@
 //! The order of a hash table depends on its history. The state keeps only clones, and a clone here is built anew from
 //! the sorted entries, so a step always starts from the same order, which [`super::order`] then permutes.
 
+use std::borrow::Borrow;
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Debug};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
-use std::ops::{Deref, DerefMut};
+use std::ops::Index;
 
 /// Hashes alike on every run.
-pub type FixedState = BuildHasherDefault<DefaultHasher>;
+type FixedState = BuildHasherDefault<DefaultHasher>;
 
-/// A `HashMap` that can be part of a model's state. It has the same methods.
+/// A `HashMap` that can be part of a model's state. It has the same usual methods.
 ///
-/// A real one iterates in any order, so a step that iterates is tried with each. That is refused for over seven entries. A
-/// `BTreeMap` has one order and no such limit.
+/// A real one iterates in any order, so each iteration is tried with every order, also if the table has not changed
+/// since the last. That is refused for over seven entries. A `BTreeMap` has one order and no such limit.
 pub struct Map<K, V>(pub(super) HashMap<K, V, FixedState>);
 
 /// A `HashSet` that can be part of a model's state. See [`Map`].
@@ -61,12 +63,77 @@ fn write_sorted(f: &mut fmt::Formatter<'_>, entries: impl Iterator<Item = String
     write!(f, "{{{}}}", entries.join(", "))
 }
 
+/// Defines each method as the table's own. A `Deref` would also give those that show its one order.
+macro_rules! forward {
+    ($($name:ident $(<$key:ident>)? [$($receiver:tt)*] $this:ident ($($argument:ident: $ty:ty),*) -> $output:ty;)*) => {$(
+        #[doc = concat!("As the standard `", stringify!($name), "`.")]
+        pub fn $name $(<$key: Eq + Hash + ?Sized>)? ($($receiver)* $this, $($argument: $ty),*) -> $output
+        $(where K: Borrow<$key>)? {
+            $this.0.$name($($argument),*)
+        }
+    )*};
+}
+
+impl<K: Eq + Hash, V> Map<K, V> {
+    forward! {
+        contains_key<Q> [&] self(key: &Q) -> bool;
+        get<Q> [&] self(key: &Q) -> Option<&V>;
+        get_mut<Q> [&mut] self(key: &Q) -> Option<&mut V>;
+        get_key_value<Q> [&] self(key: &Q) -> Option<(&K, &V)>;
+        insert [&mut] self(key: K, value: V) -> Option<V>;
+        entry [&mut] self(key: K) -> Entry<'_, K, V>;
+        remove<Q> [&mut] self(key: &Q) -> Option<V>;
+        remove_entry<Q> [&mut] self(key: &Q) -> Option<(K, V)>;
+    }
+}
+
+impl<K: Eq + Hash + Borrow<Q>, V, Q: Eq + Hash + ?Sized> Index<&Q> for Map<K, V> {
+    type Output = V;
+
+    #[track_caller]
+    fn index(&self, key: &Q) -> &V {
+        &self.0[key]
+    }
+}
+
+impl<K: Eq + Hash> Set<K> {
+    forward! {
+        contains<Q> [&] self(key: &Q) -> bool;
+        get<Q> [&] self(key: &Q) -> Option<&K>;
+        insert [&mut] self(key: K) -> bool;
+        replace [&mut] self(key: K) -> Option<K>;
+        remove<Q> [&mut] self(key: &Q) -> bool;
+        take<Q> [&mut] self(key: &Q) -> Option<K>;
+    }
+
+    /// As the standard `is_disjoint`.
+    pub fn is_disjoint(&self, other: &Self) -> bool {
+        self.0.is_disjoint(&other.0)
+    }
+
+    /// As the standard `is_subset`.
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0)
+    }
+
+    /// As the standard `is_superset`.
+    pub fn is_superset(&self, other: &Self) -> bool {
+        other.is_subset(self)
+    }
+}
+
 macro_rules! table {
     ($name:ident<$($parameter:ident),*>, $table:ident, $item:ty) => {
         impl<$($parameter),*> $name<$($parameter),*> {
             /// An empty one.
             pub fn new() -> Self {
                 Self($table::default())
+            }
+
+            forward! {
+                len [&] self() -> usize;
+                is_empty [&] self() -> bool;
+                clear [&mut] self() -> ();
             }
         }
 
@@ -90,17 +157,9 @@ macro_rules! table {
             }
         }
 
-        impl<$($parameter),*> Deref for $name<$($parameter),*> {
-            type Target = $table<$($parameter,)* FixedState>;
-
-            fn deref(&self) -> &Self::Target {
-                &self.0
-            }
-        }
-
-        impl<$($parameter),*> DerefMut for $name<$($parameter),*> {
-            fn deref_mut(&mut self) -> &mut Self::Target {
-                &mut self.0
+        impl<$($parameter),*> Extend<$item> for $name<$($parameter),*> where K: Eq + Hash {
+            fn extend<I: IntoIterator<Item = $item>>(&mut self, items: I) {
+                self.0.extend(items);
             }
         }
 

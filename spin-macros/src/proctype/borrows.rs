@@ -4,6 +4,7 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::visit::Visit;
 use syn::{Expr, ExprForLoop, Local, Pat, Stmt};
 
 use super::graph::{Role, Var};
@@ -17,6 +18,7 @@ const MUTABLE: &[&str] = &["by_ref", "drain", "entry", "or_default", "or_insert"
 const BORROWING: &[&str] = &[
     "as_deref",
     "as_ref",
+    "as_slice",
     "back",
     "chars",
     "chunks",
@@ -30,9 +32,15 @@ const BORROWING: &[&str] = &[
     "iter",
     "keys",
     "last",
+    "lines",
+    "max_by_key",
+    "min_by_key",
     "peekable",
     "rev",
     "skip",
+    "split",
+    "split_once",
+    "split_whitespace",
     "values",
     "windows",
     "zip",
@@ -106,17 +114,31 @@ impl Lowerer<'_> {
 
     /// How many of `statements` need the borrow that the first declares, and whether it surely is one.
     fn borrowers(&self, first: &Local, statements: &[Stmt]) -> (usize, bool) {
-        let Some(is_certain) = holds_borrow(first) else { return (0, false) };
+        let source = first.init.as_ref().and_then(|it| self.local_named(&it.expr)).map(|it| &self.graph.vars[it]);
+        let mut names = Vec::new();
+        let is_certain = match source {
+            Some(Var { role: Role::Lent(_), .. }) => Some(true),
+            // A pattern may leave a local half moved.
+            Some(Var { ident, .. }) if syntax::leaves_parts(&first.pat) => {
+                (names.push(ident.to_string()), Some(false)).1
+            }
+            _ => holds_borrow(first),
+        };
+        let Some(is_certain) = is_certain else { return (0, false) };
         // Other processes could change a `Shared` parameter while it is borrowed.
-        if first.init.iter().any(|it| lends_mutably(&it.expr) && self.uses_shared(&it.expr)) {
+        let may_lend_shared = |value: &Expr| match syntax::bare(value) {
+            Expr::If(it) if syntax::lets(&it.cond).is_empty() => lenders(value).iter().any(|it| self.uses_shared(it)),
+            _ => lends_mutably(value) && self.uses_shared(value),
+        };
+        if first.init.iter().any(|it| may_lend_shared(&it.expr)) {
             return (0, false);
         }
-        let (mut names, mut count) = (Vec::new(), 0);
+        let mut count = 0;
         for (index, statement) in statements.iter().enumerate() {
             if index == 0 || syntax::mentioned(statement.to_token_stream()).iter().any(|it| names.contains(it)) {
                 count = index + 1;
                 if let Stmt::Local(local) = statement
-                    && holds_borrow(local).is_some()
+                    && (holds_borrow(local).is_some() || index == 0 && is_certain)
                 {
                     names.extend(syntax::bindings(&local.pat).iter().map(|it| it.ident.to_string()));
                 }
@@ -183,7 +205,9 @@ impl Lowerer<'_> {
                 let is_lazy = syntax::lazy_closures(&it.expr).next().is_some()
                     || syntax::leaves_parts(&it.pat) && self.facts(&it.expr).tainted
                     || matches!(syntax::bare(&it.expr), Expr::Range(range) if range.end.is_none());
-                let borrows = lends_mutably(&it.expr) || chain(&it.expr).iter().any(|it| is_mutable(it));
+                let is_lending =
+                    |method: &String| is_mutable(method) || method.starts_with("split") || method == "lines";
+                let borrows = lends_mutably(&it.expr) || chain(&it.expr).iter().any(is_lending);
                 self.cannot_collect(it)
                     || is_plain && (borrows || is_lazy && !self.facts(&syntax::block(&it.body.stmts)).loops)
             }
@@ -242,15 +266,26 @@ pub(super) fn may_lend_mutably(expr: &Expr) -> bool {
 
 /// Whether the value of `expr` is all but sure to hold a mutable borrow.
 fn lends_mutably(expr: &Expr) -> bool {
+    !lenders(expr).is_empty()
+}
+
+/// The parts of `expr` that give its value such a borrow.
+fn lenders(expr: &Expr) -> Vec<&Expr> {
+    fn of_tail(block: &syn::Block) -> Vec<&Expr> {
+        if let [Stmt::Expr(tail, None)] = &block.stmts[..] { lenders(tail) } else { Vec::new() }
+    }
     match syntax::bare(expr) {
-        Expr::Reference(it) => it.mutability.is_some(),
-        Expr::Try(syn::ExprTry { expr: inner, .. }) | Expr::Await(syn::ExprAwait { base: inner, .. }) => {
-            lends_mutably(inner)
+        Expr::Reference(it) if it.mutability.is_some() => vec![expr],
+        Expr::MethodCall(it) if it.method == "unwrap" || it.method == "expect" => lenders(&it.receiver),
+        Expr::MethodCall(it) if is_mutable(&it.method.to_string()) => vec![expr],
+        Expr::Try(syn::ExprTry { expr: inner, .. }) | Expr::Await(syn::ExprAwait { base: inner, .. }) => lenders(inner),
+        Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+            elems.iter().flat_map(lenders).collect()
         }
-        Expr::Tuple(it) => it.elems.iter().any(lends_mutably),
-        Expr::MethodCall(it) if it.method == "unwrap" || it.method == "expect" => lends_mutably(&it.receiver),
-        Expr::MethodCall(it) => is_mutable(&it.method.to_string()),
-        _ => false,
+        Expr::If(it) => it.else_branch.iter().flat_map(|(_, it)| lenders(it)).chain(of_tail(&it.then_branch)).collect(),
+        Expr::Match(it) => it.arms.iter().flat_map(|arm| lenders(&arm.body)).collect(),
+        Expr::Block(it) => of_tail(&it.block),
+        _ => Vec::new(),
     }
 }
 
@@ -267,6 +302,7 @@ fn holds_borrow(local: &Local) -> Option<bool> {
         let name = call.method.to_string();
         BORROWING.contains(&&*name)
             || name == "get" && !call.args.is_empty()
+            || (name == "min" || name == "max") && call.args.is_empty()
             || name == "map" && chain(&call.receiver).iter().any(|it| BORROWING.contains(&&**it) || is_mutable(it))
     };
     (matches!(value, Expr::MethodCall(call) if may_borrow(call)) || wraps_borrow(value)).then_some(false)
@@ -333,4 +369,40 @@ fn fields(tokens: TokenStream, var: &Var) -> Vec<Use> {
         _ => Vec::new(),
     });
     uses.collect()
+}
+
+/// Whether some code assigns to anything but a local, and whether it may call or await anything.
+#[derive(Default)]
+pub(super) struct Effects {
+    pub(super) assigns: bool,
+    calls: bool,
+}
+
+impl Effects {
+    pub(super) fn of(code: &Expr) -> Self {
+        let mut effects = Self::default();
+        effects.visit_expr(code);
+        effects
+    }
+
+    /// Whether it may write through a borrow.
+    pub(super) fn may_write(&self) -> bool {
+        self.assigns || self.calls
+    }
+}
+
+impl Visit<'_> for Effects {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Assign(it) => self.assigns |= !matches!(*it.left, Expr::Path(_)),
+            Expr::Binary(it) => self.assigns |= syntax::is_assignment(it.op) && !matches!(*it.left, Expr::Path(_)),
+            Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_) => self.calls = true,
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+    }
+
+    fn visit_macro(&mut self, _: &syn::Macro) {
+        self.calls = true;
+    }
 }

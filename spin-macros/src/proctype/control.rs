@@ -199,11 +199,8 @@ impl Lowerer<'_> {
             .copied()
             .filter(|&it| !binds.iter().any(|&later| later > it && vars[later].ident == vars[it].ident))
             .collect();
-        let (condition, patterns) = if has_let {
-            (quote!(#code), cite(&quote!(#(#patterns),*)).text)
-        } else {
-            (boolean(&code), "true".to_owned())
-        };
+        let patterns = if has_let { cite(&quote!(#(#patterns),*)).text } else { "true".to_owned() };
+        let condition = quote!(#code);
         let exits = vec![self.exit(binds.clone()), self.exit(Vec::new())];
         let branches = self.fork(Edge::new(citation, needs, Code::If { keyword, condition, patterns, keep }, exits));
         let (holds, fails) = (self.leave_from(branches[0].0, depth), self.leave_from(branches[1].0, depth));
@@ -245,7 +242,7 @@ impl Lowerer<'_> {
 
     /// Lowers the body of an arm. Its statements are steps as those of any other block are.
     pub(super) fn body(&mut self, body: &Expr, into: Option<VarId>) {
-        self.scoped(body.span(), ScopeKind::Temporary, |this| match body {
+        self.scoped(body.span(), ScopeKind::Arm, |this| match body {
             Expr::Block(it) if it.label.is_none() => this.block(&it.block, into),
             Expr::Tuple(it) if it.elems.is_empty() => this.unit(into, body.span()),
             _ => this.expression(body, into),

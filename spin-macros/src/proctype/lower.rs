@@ -237,8 +237,8 @@ impl Lowerer<'_> {
                     matches!(vars[var].role, Role::Shared(_)) && meant == Some(&var)
                 };
                 let views: Vec<_> = earlier.uses.iter().filter(is_view).map(|&var| vars[var].ident.clone()).collect();
-                let (separation, code) = (views::separate(&views, self.private), statement.code);
-                statement.code = quote!(#separation #code);
+                let (private, separation, code) = (self.private, views::separate(&views, self.private), statement.code);
+                statement.code = quote!(#separation #private::may_write(); #code);
             }
             *waits |= needs.may_block;
             *arm = if needs.may_await { Arm::Await } else { *arm };

@@ -4,7 +4,7 @@
 //! scope it is owned and how late it was declared. So the end of a scope releases the highest tags first.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 
 use super::emit;
 use super::graph::{Passage, Role, VarId};
@@ -23,6 +23,8 @@ pub(super) enum ScopeKind {
     Plain,
     /// A statement, a branch or a body, at whose end the temporaries in it are dropped.
     Temporary,
+    /// The body of an arm, which is such a scope.
+    Arm,
     /// The last expression of a block, which is such a scope since edition 2024.
     Tail,
     /// An operand that is evaluated ahead of the rest of its expression.
@@ -56,8 +58,8 @@ impl Lowerer<'_> {
     /// Unless the expression `is_head` of a branch, they often need not be.
     pub(super) fn keep_temporaries(&mut self, is_head: bool) -> Option<TokenStream> {
         let innermost = |ends: fn(&ScopeKind) -> bool| self.scopes.iter().rposition(|it| ends(&it.kind)).unwrap_or(0);
-        let before_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary));
-        let since_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary | ScopeKind::Tail));
+        let before_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary | ScopeKind::Arm));
+        let since_2024 = innermost(|kind| matches!(kind, ScopeKind::Temporary | ScopeKind::Arm | ScopeKind::Tail));
         let matters = |it: &Scope| it.has_locals || matches!(it.kind, ScopeKind::Operand | ScopeKind::Atomic);
         let editions_differ = self.scopes[before_2024 + 1..=since_2024].iter().any(matters);
         let lasts = is_head || self.scopes[since_2024 + 1..].iter().any(matters);
@@ -75,6 +77,16 @@ impl Lowerer<'_> {
         }
         let step = emit::step();
         keeper.map(|tag| quote!(#step.keeps(#tag)))
+    }
+
+    /// Puts the `code` of an expression where the user has it. On an exit from within an arm or a tail, the compiler drops
+    /// its operands and its temporaries in one sequence, and elsewhere the operands first.
+    pub(super) fn in_position(&self, code: TokenStream, span: Span) -> TokenStream {
+        match self.scopes[self.scopes.len() - 2].kind {
+            ScopeKind::Arm => quote_spanned!(span.resolved_at(Span::mixed_site())=> match () { () => #code }),
+            ScopeKind::Tail => quote_spanned!(span=> { #code }),
+            _ => code,
+        }
     }
 
     pub(super) fn open_scope(&mut self, end: Span, kind: ScopeKind) {

@@ -158,6 +158,9 @@ impl Lowerer<'_> {
             let mut code = this
                 .assignment(&expr, &mut needs)
                 .unwrap_or_else(|| this.code(&expr, &mut needs).0.into_token_stream());
+            if (facts.may_leave || facts.takes_steps) && !is_opaque {
+                code = this.in_position(code, expr.span());
+            }
             let ty = into.and_then(|var| this.graph.vars[var].ty.as_ref()).map_or(quote!(_), |ty| quote!(#ty));
             if let Some(keep) = &keep {
                 let (keeps, value) = (emit::ours("_keeps"), emit::ours("value"));

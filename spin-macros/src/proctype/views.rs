@@ -21,6 +21,11 @@ pub(super) fn separate(views: &[Ident], private: &TokenStream) -> TokenStream {
     quote!(#publish #private::next_statement();)
 }
 
+/// Goes before code that `may_write` through a borrow, which could come from a guard.
+pub(super) fn separate_write(may_write: bool, private: &TokenStream) -> Option<TokenStream> {
+    may_write.then(|| quote!(#private::may_write();))
+}
+
 /// Goes at the start of a closure that is part of its statement.
 pub(super) fn separate_calls(views: &[Ident], private: &TokenStream) -> TokenStream {
     let publish = publish(views, private);

@@ -115,12 +115,95 @@ fn a_hash_table_iterates_in_every_order() {
     #[proctype]
     fn run(out: Shared<Vec<u8>>) {
         let table = Map::from([(1, 1), (2, 2), (3, 3)]);
-        assert!(table.keys().eq(table.values()));
         for (&key, _) in &table {
             out.push(key);
         }
     }
     assert_eq!(results(run), [[1, 2, 3], [1, 3, 2], [2, 1, 3], [2, 3, 1], [3, 1, 2], [3, 2, 1]]);
+}
+
+#[test]
+fn equal_tables_may_differ_in_order() {
+    fn leader() -> Option<u8> {
+        Set::from([1, 2]).into_iter().next()
+    }
+    #[proctype]
+    fn run(out: Shared<bool>) {
+        *out = leader() == leader();
+    }
+    assert_eq!(results(run), [false, true]);
+}
+
+#[test]
+fn an_order_must_not_decide_a_wait() {
+    #[proctype]
+    fn run(_: Shared<()>, asks_first: bool) {
+        let table = Set::from([1, 2]);
+        wait!(if asks_first { table.iter().next() == Some(&1) } else { table.iter().any(|&it| it == 1) });
+    }
+    outcomes((), |model, out| _ = model.spawn(run(out, false)));
+    let mut model = Model::new();
+    let out = model.shared("out", ());
+    model.spawn(run(out, true));
+    assert!(super::panic_in(&model).contains("the order of a hash table"));
+}
+
+#[test]
+fn retaining_keeps_what_it_should() {
+    #[proctype]
+    fn run(out: Shared<(usize, bool, usize, bool)>) {
+        let (mut map, mut set) = (Map::from([(1, 0), (2, 5), (3, 0)]), Set::from([1, 2]));
+        map.retain(|_, value| *value > 0);
+        set.retain(|&key| key > 1);
+        *out = (map.len(), map.contains_key(&2), set.len(), set.contains(&2));
+    }
+    assert_eq!(results(run), [(1, true, 1, true)]);
+}
+
+#[test]
+fn borrows_from_patterns_branches_and_splits_span_statements() {
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+    struct Lists {
+        a: Vec<u8>,
+        b: Vec<u8>,
+    }
+    impl Lists {
+        #[proctype]
+        async fn fill(&mut self, out: Shared<usize>) {
+            let Self { a, b } = self;
+            a.push(1);
+            *out += 1;
+            b.push(2);
+        }
+    }
+    #[proctype]
+    async fn run(out: Shared<usize>) {
+        let mut lists = Lists::default();
+        lists.fill(out).await;
+        let list = if *out == 1 { &mut lists.a } else { &mut lists.b };
+        *out += 10;
+        list.push(3);
+        let text = "to be".to_owned();
+        for word in text.split(' ') {
+            *out += 100 * word.len();
+        }
+        let Lists { a, .. } = lists;
+        *out += 1_000 * a.len();
+        *out += 10_000 * lists.b.len();
+    }
+    assert_eq!(results(run), [12_411]);
+}
+
+#[test]
+fn a_failed_assertion_quotes_the_users_text() {
+    #[proctype]
+    async fn run(lock: Mutex<u8>) {
+        assert!(*lock.lock().await > { 0 });
+    }
+    let mut model = Model::new();
+    let lock = model.mutex("lock", 0);
+    model.spawn(run(lock));
+    assert!(super::panic_in(&model).ends_with("assertion failed: *lock.lock().await > { 0 }"));
 }
 
 #[test]

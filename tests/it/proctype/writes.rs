@@ -100,8 +100,8 @@ torn! { lock one:
     }
     in_a_loop_over_borrows {
         let mut guard = lock.lock().await;
-        let (first, second) = &mut *guard;
-        for field in [first, second] {
+        let pair = &mut *guard;
+        for field in [&mut pair.0, &mut pair.1] {
             *field += 1;
         }
     }
@@ -109,6 +109,29 @@ torn! { lock one:
         let mut guard = lock.lock().await;
         let (first, second) = &mut *guard;
         [first, second].into_iter().for_each(|field| *field += 1);
+    }
+    after_an_atomic {
+        let mut guard = lock.lock().await;
+        let pair = &mut *guard;
+        atomic! { pair.0 = 1; }
+        pair.1 = 1;
+    }
+    after_a_choice {
+        let items = vec![1];
+        let mut guard = lock.lock().await;
+        let pair = &mut *guard;
+        pair.0 = choose!(items);
+        pair.1 = pair.0;
+    }
+    around_long_computations {
+        let mut guard = lock.lock().await;
+        let pair = &mut *guard;
+        pair.0 += (0..5_000).map(|it| u8::from(it == 7)).sum::<u8>();
+        let mut last = 0;
+        for round in 0..5_000 {
+            last = round;
+        }
+        pair.1 += u8::from(last > 0);
     }
     in_a_plain_function { plain(lock).await }
     in_a_plain_function_that_borrows { around_a_wait(&mut *lock.lock().await, one).await }
@@ -213,4 +236,54 @@ fn each_call_of_a_closure_that_writes_a_shared_parameter_is_a_step() {
         model.invariant("stays 0", move |s| s[n] == 0);
         model.check().assert_violated("stays 0");
     }
+}
+
+/// Runs `before_defusing` while a value lives whose `Drop` panics.
+fn with_bomb(before_defusing: fn(Mutex<Pair>, Chan<u8>)) -> Result<Report, spin_dsl::Error> {
+    struct Bomb(bool);
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            assert!(self.0, "not defused");
+        }
+    }
+    fn armed(code: impl FnOnce()) {
+        let mut bomb = Bomb(false);
+        code();
+        bomb.0 = true;
+    }
+    #[proctype]
+    fn run(code: fn(Mutex<Pair>, Chan<u8>), lock: Mutex<Pair>, one: Chan<u8>) {
+        armed(|| code(lock, one));
+    }
+    let mut model = Model::new();
+    let (lock, one) = (model.mutex("lock", (0, 0)), model.chan("one", 1));
+    model.spawn(run(before_defusing, lock, one));
+    model.checker().try_run()
+}
+
+#[test]
+fn a_drop_that_panics_never_aborts_the_tests() {
+    let twice = |lock: Mutex<Pair>, _| {
+        let mut guard = lock.try_lock().unwrap();
+        guard.0 = 1;
+        guard.0 = 2;
+    };
+    with_bomb(twice).unwrap().assert_holds();
+    let around_an_operation = |lock: Mutex<Pair>, one: Chan<u8>| {
+        let mut guard = lock.try_lock().unwrap();
+        guard.0 = 1;
+        one.close();
+    };
+    let error = with_bomb(around_an_operation).unwrap_err().to_string();
+    assert!(error.contains("not defused") && error.contains("panicking()"), "{error}");
+}
+
+#[test]
+fn a_write_through_a_guard_that_is_forgotten_is_refused() {
+    let forgets = |lock: Mutex<Pair>, _| {
+        let mut guard = lock.try_lock().unwrap();
+        guard.0 = 1;
+        std::mem::forget(guard);
+    };
+    assert!(with_bomb(forgets).unwrap_err().to_string().contains("is never dropped"));
 }

@@ -72,6 +72,27 @@ fn a_write_that_would_be_undone_is_refused_however_late_it_comes() {
     marking(201).check().assert_holds();
 }
 
+/// Stores an equal job for each of many messages, but for the `trigger`.
+#[proctype]
+async fn overwrite(job: Shared<Job>, messages: Chan<u16>, trigger: u16) {
+    for message in 0..6_000 {
+        messages.send(message).await;
+        *job = Job { priority: 1, note: messages.try_recv() == Some(trigger) };
+    }
+}
+
+#[test]
+fn a_value_that_is_computed_again_from_another_input_is_compared_again() {
+    let overwriting = |trigger| {
+        model(|model| {
+            let (job, messages) = (model.shared("job", Job { priority: 1, note: false }), model.chan("messages", 1));
+            model.spawn(overwrite(job, messages, trigger));
+        })
+    };
+    assert_refused(&overwriting(5_999), &["are equal but differ"]);
+    overwriting(6_000).check().assert_holds();
+}
+
 #[test]
 fn initial_values_that_would_be_merged_are_refused() {
     let mut model = passing(|note| note);

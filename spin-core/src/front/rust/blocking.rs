@@ -92,11 +92,11 @@ impl<B: Blocking> Future for Performing<B> {
             let joined = Nested::joined();
             let output = attempt(self.operation.take().expect("a future is polled after it has ended"), self.origin);
             drop(joined);
-            if let Some(output) = output {
-                operation::may_write();
-                return Poll::Ready(output);
+            match output {
+                Some(output) if operation::passes_write(Kind::WriteOnWaking) => return Poll::Ready(output),
+                Some(_) => {}
+                None => with(|it| it.block()),
             }
-            with(|it| it.block());
         }
         with(|it| it.is_pending = true);
         Poll::Pending
@@ -230,12 +230,7 @@ impl Step<'_> {
     /// Runs the code of an edge that may await or return. If it returns, that is the function's `result`, and the step
     /// goes on at the node `returned`.
     #[inline]
-    pub fn drive<T: Clone + 'static>(
-        &self,
-        result: Local<T>,
-        returned: Option<u32>,
-        code: impl Future<Output = T>,
-    ) -> Flow {
+    pub fn drive<T: Value>(&self, result: Local<T>, returned: Option<u32>, code: impl Future<Output = T>) -> Flow {
         let mut code = pin!(code);
         let polled = code.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
         let (was_pending, is_left) =

@@ -103,8 +103,9 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
                 with(|it| (it.is_direct, it.accesses) = (false, it.accesses + 1));
                 if goes_on {
                     let output = operation::recall(None);
-                    operation::may_write();
-                    return Poll::Ready(output);
+                    if operation::passes_write(Kind::WriteOnWaking) {
+                        return Poll::Ready(output);
+                    }
                 }
             } else if let Some(arguments) = arguments.take_if(|_| goes_on) {
                 guard::publish_guards(&arguments);

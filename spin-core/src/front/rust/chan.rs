@@ -10,6 +10,7 @@ use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
 use super::network::Conduit;
 use super::operation::operation;
+use super::provenance;
 use super::shared::handle;
 use super::value::Values;
 use super::{Blocking, Value, context};
@@ -93,7 +94,7 @@ impl<T: Value> Chan<T> {
     /// The number of messages in the channel.
     #[track_caller]
     pub fn len(self) -> usize {
-        operation(|| self.operate(|frame, _| frame.query(ChannelQuery::Len, self.number())) as usize)
+        operation(|| self.operate(|frame, _| provenance::read(frame.query(ChannelQuery::Len, self.number()))) as usize)
     }
 
     /// Whether the channel holds no message, as a rendezvous channel never does.
@@ -105,7 +106,7 @@ impl<T: Value> Chan<T> {
     /// Whether a buffered channel has no room.
     #[track_caller]
     pub fn is_full(self) -> bool {
-        operation(|| self.operate(|frame, _| frame.query(ChannelQuery::Full, self.number())) != 0)
+        operation(|| self.operate(|frame, _| provenance::read(frame.query(ChannelQuery::Full, self.number()))) != 0)
     }
 
     fn number(self) -> i32 {
@@ -238,7 +239,7 @@ impl<T: Value> Receive<T> {
             {
                 return None;
             }
-            let value = values.get(frame.field(message, 0)).into_owned();
+            let value = values.get(provenance::read(frame.field(message, 0))).into_owned();
             frame.finish_receive(message, copy_at.is_some());
             Some(value)
         })?;

@@ -89,8 +89,6 @@ pub(super) struct Context {
     /// The locals change only when the edge has run to its end. Until then they are here.
     pub(super) writes: Vec<(world::Cell, i32)>,
     pub(super) has_stored: bool,
-    /// What [`choose_once`](super::choose_once) has given.
-    pub(super) chosen: Vec<(u64, usize)>,
     /// The arguments of the helper that is called.
     pub(super) arguments: Vec<i32>,
     /// How many guards have been written through and not dropped, and whether that is being published.

@@ -10,7 +10,7 @@ use super::log::{Entry, Log};
 use super::operation::{self, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
-use super::{Arm, Flow, Step, World, task};
+use super::{Arm, Flow, Step, World, provenance, task};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Event, Frame, Outcome};
@@ -63,7 +63,11 @@ pub(super) enum Purpose {
 pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpose) -> Outcome {
     (frame.signals.met_due_timer, frame.signals.aborts) = (false, false);
     let events = frame.events.as_ref().map(Vec::len);
+    provenance::start(std::ptr::from_ref(edge).addr() as u64);
+    provenance::add(((frame.location() << 16 | frame.pid << 8 | purpose as usize) as u64) << 16 ^ frame.offer.0 as u64);
+    frame.choices.replayed().for_each(|index| provenance::add(index as u64));
     let result = context::enter(frame, world, || take(world, edge, purpose));
+    provenance::lose();
     // While a rendezvous is on offer, the only step that counts is one that accepts it.
     let rendezvous = with(|it| it.rendezvous);
     let (location, keeps_turn) = match result {
@@ -181,6 +185,9 @@ impl Step<'_> {
             with(|it| (it.phase, it.is_ending, it.has_unwound, it.has_waited));
         // A `choose!` is a wait unless it is an operand of another.
         let has_waited = has_waited || self.edge.is_wait && self.edge.arm == Arm::Statement && phase == Phase::Live;
+        if with(|it| it.dirty_guards > 0) {
+            operation::refuse(None, super::guard::FORGOTTEN);
+        }
         let log = self.edge.instance.log;
         let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
         if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) && with(|it| !it.deferred.is_empty()) {

@@ -25,18 +25,19 @@ pub enum Dirt {
 impl Dirt {
     /// Goes before each write. Here and below, `publish` copies the guard's value to its lock, and returns whether that
     /// changed.
+    ///
+    /// The guard has no other borrow now, so it publishes at once, and the step need not unwind to drop it.
     #[track_caller]
     pub fn mark(&mut self, publish: impl FnOnce() -> bool) {
         if !context::is_active() {
             return;
         }
+        if *self == Self::Written {
+            std::mem::take(self).retire(publish);
+        }
         operation::begin(Kind::Write, Some(Location::caller()));
         let is_left = with(|it| matches!(it.phase, Phase::Left(_)));
-        match *self {
-            Self::Written if is_left => self.publish(publish),
-            Self::Clean if !is_left => with(|it| it.dirty_guards += 1),
-            _ => {}
-        }
+        with(|it| it.dirty_guards += u32::from(!is_left));
         *self = if is_left { Self::WrittenAhead } else { Self::Written };
     }
 
@@ -57,15 +58,23 @@ impl Dirt {
 
     /// [`Self::publish`] for a guard that is being dropped.
     pub fn finish(self, publish: impl FnOnce() -> bool) {
-        self.publish(publish);
-        // A quiet drop counts too, or an edge would have other points when its operations are skipped on a replay.
+        self.retire(publish);
         if self == Self::Written {
-            with(|it| {
-                (it.dirty_guards, it.is_unlocking) = (it.dirty_guards.saturating_sub(1), it.phase == Phase::Live)
-            });
+            with(|it| it.is_unlocking = it.phase == Phase::Live);
+        }
+    }
+
+    /// A quiet drop counts too, or an edge would have other points when its operations are skipped on a replay.
+    fn retire(self, publish: impl FnOnce() -> bool) {
+        self.publish(publish);
+        if self == Self::Written {
+            with(|it| it.dirty_guards = it.dirty_guards.saturating_sub(1));
         }
     }
 }
+
+pub(super) const FORGOTTEN: &str = "a guard that has been written through is never dropped, so its lock cannot learn its \
+    value: `forget` it in a statement of its own, in a `#[proctype]`";
 
 /// Has the guards in `value` publish what was written through them.
 #[inline]

@@ -9,6 +9,7 @@ use super::log::Entry;
 use super::operation::{self, Kind, Nested, Phase};
 use super::step::MAX_ITEMS;
 use crate::machine::effect::Effect;
+use crate::machine::frame::Frame;
 
 /// The condition of a `wait!` or the items of a `choose!` are being evaluated, as one operation that may block.
 pub struct Test(#[expect(dead_code, reason = "it is there to be dropped")] Nested);
@@ -83,13 +84,14 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     }
 }
 
-/// Any number below `count`. Within one edge it is the same for each `subject`.
-pub fn choose_once(subject: u64, count: usize) -> usize {
-    with(|it| it.chosen.iter().find(|it| it.0 == subject && it.1 < count).map(|it| it.1)).unwrap_or_else(|| {
-        let index = pick(0..count).expect("there is a number to choose");
-        with(|it| it.chosen.push((subject, index)));
-        index
-    })
+/// Any number below `count`, which the process does not get to choose. Like a fault, it must not decide whether a step
+/// can go ahead.
+pub fn arbitrary(count: usize) -> usize {
+    let choose = |frame: &mut Frame| Some(Entry::Choice(frame.choices.choose_fault(count - 1) as u32));
+    match operation::logged(None, || (with(|it| it.has_chosen = true), context::frame(choose)).1) {
+        Some(Entry::Choice(index)) if (index as usize) < count => index as usize,
+        _ => operation::differs(),
+    }
 }
 
 /// The `item` of a `choose!` in a closure, from which the step cannot simply return.
@@ -123,13 +125,14 @@ pub fn next_statement() {
         (it.is_direct, it.has_changed_view, it.has_unseen_statements) = (false, false, false);
         it.accesses += 1;
     });
-    operation::may_write();
 }
 
 /// Goes at the start of a closure that is part of its statement. A write by an earlier call ends the operation.
 #[inline]
 pub fn next_call() {
-    if with(|it| it.has_changed_view && it.views.is_empty()) { next_statement() } else { operation::may_write() }
+    if with(|it| it.has_changed_view && it.views.is_empty()) {
+        next_statement();
+    }
 }
 
 /// Goes before a macro that may stand for several statements. Each direct use in it is an operation of its own.

@@ -170,8 +170,9 @@ impl<'w> Step<'w> {
     pub fn borrow_mut<T: Lend + ?Sized>(&'w self, parameter: Local<Loan<T>>) -> Borrowing<'w, T> {
         let loan: Loan<T> = self.load(parameter);
         with(|it| it.dirty_guards += u32::from(loan.may_be_guarded));
+        let borrowing = Borrowing { step: self, parameter, loan };
         operation::may_write();
-        Borrowing { step: self, parameter, loan }
+        borrowing
     }
 }
 
@@ -192,6 +193,7 @@ impl<T: Lend + ?Sized> DerefMut for Borrowing<'_, T> {
 impl<T: Lend + ?Sized> Drop for Borrowing<'_, T> {
     fn drop(&mut self) {
         guard::publish_guards(self.loan.copy());
+        with(|it| it.dirty_guards -= u32::from(self.loan.may_be_guarded));
         let (phase, is_failing) = with(|it| (it.phase, it.is_failing()));
         if self.loan.may_be_guarded && !is_failing && !matches!(phase, Phase::Replaying | Phase::Left(Outcome::Blocked))
         {

@@ -35,6 +35,7 @@ pub(crate) mod outline;
 pub(crate) mod outside;
 pub(crate) mod owner;
 pub(crate) mod process;
+mod provenance;
 pub mod resource;
 pub(crate) mod route;
 pub(crate) mod shared;
@@ -56,14 +57,14 @@ pub use self::each::Each;
 pub use self::group::Group;
 pub use self::guard::Dirt;
 pub use self::keywords::{
-    Atomic, EditionProbe, Test, choose, choose_among, choose_once, first, next_call, next_statement, or_unwind, picked,
+    Atomic, EditionProbe, Test, arbitrary, choose, choose_among, first, next_call, next_statement, or_unwind, picked,
     print, unseen_statements,
 };
 pub use self::loan::Loan;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
 pub use self::network::{Faults, Link};
 pub use self::object::{Handle, Object};
-pub use self::operation::{operation, operation_at, refuse_here};
+pub use self::operation::{may_write, operation, operation_at, refuse_here};
 pub use self::outside::{Inspection, ProbeOpaque, ProbeShown, UseSite};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Stored, Termination};

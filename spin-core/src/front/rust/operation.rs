@@ -53,6 +53,8 @@ pub(super) enum Kind {
     Direct,
     /// A write through a guard, or a place where code that holds a `&mut` from one may write.
     Write,
+    /// The same just after an `.await`, which can still give `Pending`.
+    WriteOnWaking,
     /// The drop of a guard or a channel end.
     Release,
     /// A change that no other process can tell the time of, such as counting the clone of a sender.
@@ -67,6 +69,16 @@ pub(super) enum Kind {
     Fence,
     /// An `.await` of a helper.
     Call,
+}
+
+impl Kind {
+    fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::WriteOnWaking)
+    }
+
+    fn can_yield(self) -> bool {
+        matches!(self, Self::Await | Self::Call | Self::WriteOnWaking)
+    }
 }
 
 /// What to do at a point.
@@ -126,10 +138,15 @@ pub(super) fn perform<R: Value>(kind: Kind, origin: Origin, code: impl FnOnce() 
 /// Goes after an operation and between statements. Once a guard has handed out a `&mut`, code can write through that
 /// unseen, and such a write must not share a step with what came before.
 #[inline]
-pub(super) fn may_write() {
-    if with(|it| it.dirty_guards > 0 && !matches!(it.phase, Phase::Left(_))) && context::is_active() {
-        begin(Kind::Write, None);
-    }
+pub fn may_write() {
+    passes_write(Kind::Write);
+}
+
+/// [`may_write`], as a point of this `kind`. Gives what [`begin`] does.
+#[inline]
+pub(super) fn passes_write(kind: Kind) -> bool {
+    let has_point = with(|it| it.dirty_guards > 0 && !matches!(it.phase, Phase::Left(_))) && context::is_active();
+    !has_point || begin(kind, None)
 }
 
 /// The `entry` that is known from an earlier step, or else from now on.
@@ -242,7 +259,7 @@ pub fn refuse_here(message: &str) -> ! {
 #[cold]
 pub(super) fn unwind() -> ! {
     with(|it| it.has_unwound = true);
-    std::panic::resume_unwind(Box::new(()))
+    spin_engine::panic::unwind()
 }
 
 pub(super) const SEVERAL_FUTURES: &str = "this goes on while another future waits, as in a `join!` or a time-out of \
@@ -262,7 +279,8 @@ impl Context {
             return Turn::Refuse(message);
         }
         let is_part = self.unlogged > 0 || self.joined > 0 || !self.views.is_empty();
-        let continues = kind == Kind::Silent || kind == Kind::Direct && self.is_direct;
+        let continues =
+            kind == Kind::Silent || kind == Kind::Direct && self.is_direct || kind.is_write() && self.atomic > 0;
         if !is_part && !continues {
             if self.is_failing() {
                 self.has_skipped = true;
@@ -270,7 +288,7 @@ impl Context {
                 return turn;
             }
         }
-        if kind == Kind::Write {
+        if kind.is_write() {
             self.has_written |= self.phase == Phase::Live;
             return Turn::Proceed;
         }
@@ -309,10 +327,10 @@ impl Context {
     #[inline]
     fn pass_point(&mut self, kind: Kind, origin: Origin) -> Option<Turn> {
         self.points += 1;
-        self.write_points += u32::from(kind == Kind::Write);
-        self.is_direct &= kind != Kind::Write;
+        self.write_points += u32::from(kind.is_write());
+        self.is_direct &= !kind.is_write();
         if self.phase == Phase::Replaying && self.points == self.log.rests_at {
-            self.phase = Phase::Live;
+            (self.phase, self.has_written) = (Phase::Live, self.dirty_guards > 0);
             if self.must_publish {
                 return Some(self.leave(Outcome::Rests { keeps_turn: false, origin }, kind));
             }
@@ -326,7 +344,7 @@ impl Context {
             return Some(self.leave(Outcome::Rests { keeps_turn: self.atomic > 0, origin }, kind));
         }
         self.is_ending |= self.log.cancelled_at == Some(self.points);
-        (self.log.cancelled_at == Some(self.points)).then_some(if matches!(kind, Kind::Await | Kind::Call) {
+        (self.log.cancelled_at == Some(self.points)).then_some(if kind.can_yield() {
             Turn::Yield
         } else {
             Turn::Unwind
@@ -358,8 +376,8 @@ impl Context {
     fn depart(&mut self, kind: Kind) -> Turn {
         self.accesses += 1;
         self.ahead += u32::from(!matches!(kind, Kind::Release | Kind::Silent) && self.unlogged == 0);
-        match kind {
-            Kind::Await | Kind::Call => Turn::Yield,
+        match kind.can_yield() {
+            true => Turn::Yield,
             _ if self.ahead > MAX_AHEAD && !std::thread::panicking() => Turn::Unwind,
             _ => Turn::RunAhead,
         }

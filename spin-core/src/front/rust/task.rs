@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use super::blocking::{Performing, awaitable};
 use super::context::with;
 use super::operation::{self, Phase, operation};
+use super::provenance;
 use super::resource::Cloning;
 use super::value::Values;
 use super::{Blocking, Body, Pid, Step, Value, World, context, resource};
@@ -82,6 +83,7 @@ impl<T: Value> JoinHandle<T> {
         operation(|| {
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::writing(TASKS));
+                provenance::lose();
                 frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
             })
         })
@@ -149,6 +151,7 @@ impl<T: Value> fmt::Debug for JoinHandle<T> {
 
 fn locals(frame: &Frame, pid: Pid) -> usize {
     frame.log.add_resources(Footprint::writing(TASKS));
+    provenance::lose();
     frame.process(pid.index() as i32).expect("a Rust process is never removed").locals
 }
 
@@ -164,7 +167,9 @@ fn own_flags(frame: &mut Frame) -> &mut u8 {
 
 fn own_byte(frame: &mut Frame, offset: usize) -> &mut u8 {
     let at = frame.locals() + offset;
-    &mut frame.modify(at..at + 1)[0]
+    let byte = &mut frame.modify(at..at + 1)[0];
+    provenance::add((*byte).into());
+    byte
 }
 
 /// Whether the spawned process with these `locals` can still be joined.

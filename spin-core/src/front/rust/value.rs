@@ -14,6 +14,7 @@ use spin_engine::hash::MIX;
 use spin_engine::watchdog;
 use spin_lang::ir::Width;
 
+use super::provenance::{self, Recent};
 use super::{context, outside, resource};
 
 /// A type that can be part of a model's state. Every type with these standard traits is one.
@@ -35,6 +36,9 @@ impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> Value for T {}
 const FEW: usize = 8;
 const SHARDS: usize = 16;
 
+/// After this many lookups of one type, a table of [`Recent`] ones is worth its memory.
+const WARM_UP: usize = 4_096;
+
 /// This many values of each type are searched for std's locks and the like, and watched for changes.
 const WATCHED: usize = 16;
 
@@ -46,6 +50,9 @@ pub(crate) struct Values<T: 'static> {
     fingerprints: Option<boxcar::Vec<AtomicU64>>,
     shards: [Mutex<HashTable<u32>>; SHARDS],
     hasher: DefaultHashBuilder,
+    /// How many values have been looked up, as far as [`WARM_UP`].
+    lookups: AtomicUsize,
+    recent: Recent,
     /// [`Self::intern`], for callers that do not know that `T` is a [`Value`].
     intern: fn(&Self, T) -> usize,
     /// The bytes in all the tables of a model. What the values own besides is measured.
@@ -62,12 +69,31 @@ struct Primitive<T: 'static> {
 
 impl<T: Value> Values<T> {
     pub(crate) fn new(memory: Arc<AtomicUsize>) -> Self {
-        let (list, shards, hasher) = Default::default();
+        let (list, shards, hasher, lookups, recent) = Default::default();
         let fingerprints = (!outside::is_transparent(type_name::<T>())).then(Default::default);
-        Self { primitive: primitive(), list, fingerprints, shards, hasher, intern: Self::intern, memory }
+        Self {
+            primitive: primitive(),
+            list,
+            fingerprints,
+            shards,
+            hasher,
+            lookups,
+            recent,
+            intern: Self::intern,
+            memory,
+        }
     }
 
     fn intern(&self, value: T) -> usize {
+        if self.lookups.load(Relaxed) < WARM_UP {
+            self.lookups.fetch_add(1, Relaxed);
+            provenance::add(0);
+            return self.find(value);
+        }
+        self.recent.index(value, |index, value| self.list.get(index) == Some(value), |value| self.find(value))
+    }
+
+    fn find(&self, value: T) -> usize {
         let count = self.list.count();
         if count <= FEW
             && let Some(index) = (0..count).find(|&index| self.list.get(index) == Some(&value))

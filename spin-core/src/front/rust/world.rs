@@ -12,6 +12,7 @@ use spin_lang::ir::{Scope, Width};
 use super::context;
 use super::heap::Heap;
 use super::local::Slot;
+use super::provenance;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::machine::TypeIndex;
@@ -103,7 +104,7 @@ impl Cell {
     #[inline]
     pub(super) fn committed(self, frame: &Frame) -> i32 {
         self.touch(frame, Footprint::reading);
-        frame.load(self.scope, self.offset as usize, self.width)
+        provenance::read(frame.load(self.scope, self.offset as usize, self.width))
     }
 
     #[inline]

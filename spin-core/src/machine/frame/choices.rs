@@ -59,6 +59,11 @@ impl Choices {
         self.made.len()
     }
 
+    /// The indices that this run takes at its first choices. It takes 0 at any others.
+    pub(crate) fn replayed(&self) -> impl Iterator<Item = usize> {
+        self.made.iter().map(|&(index, _)| index)
+    }
+
     /// Sets up the next run, if any combination is left.
     #[inline]
     pub(crate) fn advance(&mut self) -> bool {

@@ -5,8 +5,8 @@
 
 use crate::machine::frame::choices::Choices;
 
-pub(super) const FAULT_DECIDES: &str = "a fault of a channel decides whether this step can go ahead: use the channel in \
-    one step, and test the result in the next";
+pub(super) const FAULT_DECIDES: &str = "a fault of a channel decides whether this step can go ahead, or the order of a \
+    hash table does: use that in one step, and test the result in the next";
 
 /// Follows the runs of one edge, which walk its tree of choices depth-first.
 #[derive(Default)]

@@ -129,6 +129,12 @@ impl Scanner<'_> {
             self.facts.volatile |= self.doubtful > doubtful;
             return;
         };
+        // The message would otherwise quote the condition as it is rewritten.
+        if let ([condition], true) = (&arguments.exprs[..], syntax::is_standard(mac, &["assert", "debug_assert"])) {
+            let text = syntax::cite(condition).text.replace('{', "{{").replace('}', "}}");
+            let message = syn::LitStr::new(&format!("assertion failed: {text}"), mac.path.span());
+            arguments.exprs.push(syn::parse_quote!(#message));
+        }
         for argument in &mut arguments.exprs {
             match argument {
                 Expr::Lit(literal) => self.tokens(literal.to_token_stream()),

@@ -11,6 +11,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Pat, Stmt};
 
+use super::borrows::Effects;
 use super::graph::{Role, Spawner, Var, VarId, Vars};
 use super::syntax;
 use super::{borrows, emit, taint, views};
@@ -216,10 +217,11 @@ impl<'a> Scanner<'a> {
         let Some(body) = syntax::sole_expression(&mut closure.body) else {
             return self.visit_expr_mut(&mut closure.body);
         };
+        let write = views::separate_write(Effects::of(body).assigns, private);
         self.visit_expr_mut(body);
-        if let Some(separation) = views.map(|views| views::separate_calls(&views, private)) {
-            let body = &closure.body;
-            *closure.body = Expr::Verbatim(quote!({ #separation #body }));
+        if let Some(views) = views.filter(|views| write.is_some() || !views.is_empty()) {
+            let (separation, body) = (views::separate_calls(&views, private), &closure.body);
+            *closure.body = Expr::Verbatim(quote!({ #separation #write #body }));
         }
     }
 
@@ -230,9 +232,12 @@ impl<'a> Scanner<'a> {
         Some(views)
     }
 
-    /// What goes before each such statement.
-    fn separation(&self) -> Option<TokenStream> {
-        self.separable_views().map(|views| views::separate(&views, self.surroundings.private))
+    /// What goes before each such statement, which is this `code`.
+    fn separation(&self, code: &Expr) -> Option<TokenStream> {
+        let (views, private) = (self.separable_views()?, self.surroundings.private);
+        let direct = (!views.is_empty()).then(|| views::separate(&views, private));
+        let write = views::separate_write(Effects::of(code).may_write(), private);
+        (direct.is_some() || write.is_some()).then(|| quote!(#direct #write))
     }
 
     /// Visits an expression that nothing follows in its statement.
@@ -316,6 +321,8 @@ impl<'a> Scanner<'a> {
         if is_outermost && self.surroundings.is_emitted {
             self.views = Some(self.views_in(expr));
         }
+        let condition = if let Expr::While(it) = &*expr { (*it.cond).clone() } else { syn::parse_quote!(true) };
+        let separation = self.separation(&condition);
         let (may_block, loops) = (mem::take(&mut self.facts.may_block), self.facts.loops);
         self.scoped(|this| {
             this.targets.extend(targets);
@@ -347,7 +354,7 @@ impl<'a> Scanner<'a> {
         if let Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) = expr {
             self.facts.loops |= involves_handles && (!self.surroundings.atomic || self.facts.takes_steps) || is_endless;
             if self.within == Within::Edge && self.surroundings.is_emitted {
-                let (step, separation) = (emit::step(), self.separation());
+                let step = emit::step();
                 *body = syn::parse_quote!({ #step.count_round(); #body; #separation });
             }
         }
@@ -475,7 +482,10 @@ impl VisitMut for Scanner<'_> {
             for mut statement in mem::take(&mut block.stmts) {
                 let (private, is_macro) =
                     (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
-                let (separation, outer) = (this.separation(), mem::take(&mut this.facts.has_foreign_macro));
+                let (separation, outer) = (
+                    this.separation(&syntax::block(std::slice::from_ref(&statement))),
+                    mem::take(&mut this.facts.has_foreign_macro),
+                );
                 this.visit_stmt_mut(&mut statement);
                 let unseen = (is_macro && this.facts.has_foreign_macro).then(|| quote!(#private::unseen_statements();));
                 this.facts.has_foreign_macro |= outer;
@@ -488,7 +498,7 @@ impl VisitMut for Scanner<'_> {
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         self.scoped(|this| {
             this.visit_pat_mut(&mut arm.pat);
-            let (separation, body) = (this.separation(), &mut *arm.body);
+            let (separation, body) = (this.separation(&arm.body), &mut *arm.body);
             this.visit_expr_mut(body);
             if let Some(separation) = separation {
                 *body = Expr::Verbatim(
