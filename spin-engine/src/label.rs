@@ -71,23 +71,10 @@ impl Labels {
         self.0.lock().expect("no thread panics with the labels").iter().cloned().collect()
     }
 
-    fn extend(&self, id: LabelId, clause: Clause) -> LabelId {
+    fn changed(&self, id: LabelId, change: impl FnOnce(&mut Label, &IndexSet<Label>)) -> LabelId {
         let mut labels = self.0.lock().expect("no thread panics with the labels");
         let mut label = labels[id as usize].clone();
-        match clause {
-            Clause::Mark(mark) => label.marks |= 1 << mark,
-            Clause::Enabled(constraint) => {
-                [&mut label.enabled, &mut label.served].into_iter().for_each(|it| insert(it, constraint))
-            }
-            Clause::Served(constraint) => insert(&mut label.served, constraint),
-        }
-        labels.insert_full(label).0 as LabelId
-    }
-
-    fn adopt_enabled(&self, id: LabelId, other: LabelId) -> LabelId {
-        let mut labels = self.0.lock().expect("no thread panics with the labels");
-        let mut label = labels[id as usize].clone();
-        labels[other as usize].enabled.iter().for_each(|&constraint| insert(&mut label.enabled, constraint));
+        change(&mut label, &labels);
         labels.insert_full(label).0 as LabelId
     }
 }
@@ -126,14 +113,19 @@ impl<'a> Labeller<'a> {
         }
     }
 
+    /// The label that also has these `marks`. A step that has none, not even 0, lies on no violating cycle.
     #[inline]
-    pub fn with_marks(&mut self, id: LabelId, marks: u64) -> LabelId {
+    pub fn with_marks(&mut self, id: LabelId, marks: Option<u64>) -> LabelId {
+        let Some(marks) = marks.filter(|_| id != ACYCLIC) else { return ACYCLIC };
         ones(marks).fold(id, |id, mark| self.with(id, Clause::Mark(mark as u32)))
     }
 
     /// The label that also shows the fairness constraints of `other` to be enabled, without discharging them.
     pub fn with_enabled_of(&mut self, id: LabelId, other: LabelId) -> LabelId {
-        *self.adopted.entry((id, other)).or_insert_with(|| self.labels.adopt_enabled(id, other))
+        let adopt = |label: &mut Label, all: &IndexSet<Label>| {
+            all[other as usize].enabled.iter().for_each(|&it| insert(&mut label.enabled, it))
+        };
+        *self.adopted.entry((id, other)).or_insert_with(|| self.labels.changed(id, adopt))
     }
 
     #[cold]
@@ -141,7 +133,11 @@ impl<'a> Labeller<'a> {
         self.known.resize(self.known.len().max(id as usize + 1), Vec::new());
         let row = &mut self.known[id as usize];
         row.resize(row.len().max(column + 1), BLANK);
-        row[column] = self.labels.extend(id, clause);
+        row[column] = self.labels.changed(id, |Label { marks, enabled, served }, _| match clause {
+            Clause::Mark(mark) => *marks |= 1 << mark,
+            Clause::Enabled(constraint) => [enabled, served].into_iter().for_each(|it| insert(it, constraint)),
+            Clause::Served(constraint) => insert(served, constraint),
+        });
         row[column]
     }
 }

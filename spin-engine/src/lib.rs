@@ -22,6 +22,7 @@ pub mod state_list;
 pub mod statistics;
 mod store;
 pub mod system;
+pub mod tarjan;
 mod threads;
 pub mod watchdog;
 

@@ -16,6 +16,10 @@ pub fn connect<U>(cluster: &Cluster, _: (u64, u64), _: &dyn Fn() -> bool, _: U) 
 }
 
 impl Transport {
+    pub fn ranks(&self) -> usize {
+        match *self {}
+    }
+
     pub fn check(&self) -> Result<(), Lost> {
         match *self {}
     }
@@ -33,6 +37,6 @@ pub(crate) fn explore(link: &Transport, _: &dyn TransitionSystem, _: &[Goal], _:
     match *link {}
 }
 
-pub(crate) fn replicate<S>(link: &Transport, _: &dyn TransitionSystem, _: &[Goal], _: S) -> Exploration {
+pub(crate) fn replicate(link: &Transport, _: &dyn TransitionSystem, _: &[Goal], _: Exploration) -> Exploration {
     match *link {}
 }

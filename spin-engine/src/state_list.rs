@@ -84,13 +84,6 @@ impl StateList {
     pub fn pairs(&self) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
         self.iter().zip(self.iter_from(1))
     }
-
-    /// The same states without their first `header` bytes.
-    pub fn without_header(&self, header: usize) -> Self {
-        let mut list = Self::default();
-        self.iter().for_each(|state| list.push(&state[header..]));
-        list
-    }
 }
 
 impl<S: AsRef<[u8]>> Extend<S> for StateList {

@@ -7,7 +7,7 @@ use spin_engine::search::{GRACE, Limits};
 
 use super::{Context, runs};
 use crate::machine::fairness::FairnessConstraints;
-use crate::property::{AnyRun, PropertyAutomaton, StepCounter};
+use crate::property::BuiltIn;
 use crate::report::{PropertyReport, Report, Verdict};
 
 /// Why a property of infinite runs had no run to judge in its `proof`, if it had none.
@@ -21,7 +21,7 @@ pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limit
         (true, true) => "keeps the assumptions and stays within the bounds",
     };
     let fair = if context.constraints.is_empty() { "" } else { "fair " };
-    exhaust(context, &AnyRun, &context.constraints, proof.states(), limits)
+    exhaust(context, BuiltIn::AnyRun, &context.constraints, proof.states(), limits)
         .map(|_| format!("no {fair}run {kept} for ever"))
 }
 
@@ -37,9 +37,9 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
         report.warnings.push(reason.to_owned());
     } else if assumptions.have_dead_end() {
         let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.states(), limits);
-        let warning = match search(&AnyRun)
+        let warning = match search(BuiltIn::AnyRun)
             .filter(|it| it.properties[0].bounds.is_empty())
-            .map(|_| search(&StepCounter))
+            .map(|_| search(BuiltIn::StepCounter))
         {
             Some(Some(longest)) => {
                 format!(
@@ -57,11 +57,11 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
 /// The report of a search that has seen every run and accepted none, if it can be had for a few times so many `states`.
 fn exhaust(
     context: &Context<'_>,
-    property: &dyn PropertyAutomaton,
+    property: BuiltIn,
     constraints: &FairnessConstraints,
     states: usize,
     limits: &Limits<'_>,
 ) -> Option<Report> {
-    let report = runs::search(context, "", property, constraints, &limits.with_allowance(Some(GRACE + 4 * states)));
+    let report = runs::search(context, "", &property, constraints, &limits.with_allowance(Some(GRACE + 4 * states)));
     (report.verdict() == Verdict::Holds).then_some(report)
 }

@@ -8,6 +8,7 @@ use crate::machine::graph::{BAD, FINAL, Graph, Sketch};
 use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::machine::step::Step;
+use crate::machine::values::equations;
 use crate::property::Negation;
 use crate::property::problem::{Kind, Problem};
 use crate::trace::simulation::Halt;
@@ -92,13 +93,13 @@ fn too_large(limit: usize, what: &str) -> ConfigError {
 }
 
 fn describe(state: &State) -> Vec<String> {
-    let equation = |(name, value): (String, String)| format!("{name} = {value}");
-    let processes = state.process_views().map(|process| {
-        let location = process.position.map_or_else(|| "has finished".to_owned(), |it| format!("at line {}", it.line));
-        let head = format!("{} {location}", process.name);
-        Vec::from_iter([head].into_iter().chain(process.locals.into_iter().map(equation))).join(", ")
+    let processes = state.processes().enumerate().map(|(pid, process)| {
+        let location =
+            state.position(process).map_or_else(|| "has finished".to_owned(), |it| format!("at line {}", it.line));
+        let head = format!("{} {location}", state.process_name(pid));
+        [vec![head], equations(state.local_values(process))].concat().join(", ")
     });
-    state.global_values().into_iter().map(equation).chain(processes).collect()
+    equations(state.global_values()).into_iter().chain(processes).collect()
 }
 
 /// The first few statements of a step, since an `atomic` run can have any number.

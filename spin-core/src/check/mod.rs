@@ -17,6 +17,7 @@ pub(crate) mod spread;
 pub(crate) mod supervised;
 pub(crate) mod testing;
 pub(crate) mod vacuity;
+pub(crate) mod verdicts;
 
 use std::sync::OnceLock;
 
@@ -33,9 +34,8 @@ use crate::machine::fairness::FairnessConstraints;
 use crate::machine::scheduler::Scheduler;
 use crate::options::Options;
 use crate::property::problem::{Kind, Problem, Property};
-use crate::property::{AcceptLabels, Assumptions, Bound, Negation, ProgressLabels, ProgressSteps, PropertyAutomaton};
-use crate::report::Verdict;
-use crate::report::{PropertyReport, Reason, Report};
+use crate::property::{Assumptions, Bound, BuiltIn, Negation, PropertyAutomaton};
+use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// What the searches of one check have in common.
 struct Context<'a> {
@@ -144,9 +144,9 @@ fn own_search(context: &Context<'_>, it @ (property, negation): Shared<'_>, limi
             let properties = vec![PropertyReport::incomplete(&property.name, Reason::LabelInTraceBlock)];
             return Report { properties, ..Report::default() };
         }
-        Kind::Acceptance => &AcceptLabels,
-        Kind::Progress if context.scheduler.machine.front.has_opaque_commands() => &ProgressSteps,
-        Kind::Progress => &ProgressLabels,
+        Kind::Acceptance => &BuiltIn::AcceptLabels,
+        Kind::Progress if context.scheduler.machine.front.has_opaque_commands() => &BuiltIn::ProgressSteps,
+        Kind::Progress => &BuiltIn::ProgressLabels,
         Kind::Never(claim) => claim,
         _ => negation.expect("the safety search decides every other kind"),
     };

@@ -9,6 +9,7 @@ use super::Context;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::{Obstacle, Technique};
 use crate::machine::visibility::Visibility;
+use crate::options::Options;
 use crate::reduce::{Reduced, Reduction};
 use crate::report::{PropertyReport, Reason, Report, Verdict};
 
@@ -24,27 +25,32 @@ const CHEAP: usize = 10_000;
 /// A search that is known to be in vain goes on to this many states, since it may learn more.
 const PATIENCE: usize = 500;
 
+impl Context<'_> {
+    /// What a search sees whose properties see so much.
+    pub(super) fn visibility(&self, own: Visibility) -> Visibility {
+        match (self.assumptions.names().is_empty(), self.bounds.is_empty()) {
+            (false, _) => own.and(Visibility::unlimited(Obstacle::Observer)),
+            (true, false) => own.and(Visibility::unlimited(Obstacle::Bound)),
+            (true, true) => own,
+        }
+    }
+}
+
 /// What `search` makes of the model, given that it looks at no more than `visibility`.
 pub(super) fn search(
-    context: &Context<'_>,
+    options: &Options,
     plain: &Scheduler,
     visibility: Visibility,
     limits: &Limits<'_>,
-    search: &dyn Fn(&Reduced, &Limits<'_>) -> Report,
+    search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
-    let unreduced = || Reduced::new(plain, Reduction::default().audited(context.options.audit));
-    if context.options.unreduced {
+    let unreduced = || Reduced::new(plain, Reduction::default().audited(options.audit));
+    if options.unreduced {
         return search(&unreduced(), limits);
     }
-    let visibility = visibility.and(match () {
-        () if !context.assumptions.names().is_empty() => Visibility::unlimited(Obstacle::Observer),
-        () if !context.bounds.is_empty() => Visibility::unlimited(Obstacle::Bound),
-        () => Visibility {
-            sees_order: limits.settings.max_depth.and(Some(Obstacle::DepthLimit)),
-            ..Visibility::default()
-        },
-    });
-    let mut report = refine(context, plain, visibility, limits, search);
+    let sees_order = limits.settings.max_depth.and(Some(Obstacle::DepthLimit));
+    let visibility = visibility.and(Visibility { sees_order, ..Visibility::default() });
+    let mut report = refine(options, plain, visibility, limits, search);
     if report.reductions.used(Technique::PartialOrder) && report.properties.iter().any(|it| it.trace.is_some()) {
         let shortest = search(&unreduced(), &limits.with_allowance(Some(SHORTENING))).properties;
         for property in report.properties.iter_mut().filter(|it| it.trace.is_some()) {
@@ -60,11 +66,11 @@ pub(super) fn search(
 
 /// Searches until no assumption of the reduction has failed.
 fn refine(
-    context: &Context<'_>,
+    options: &Options,
     plain: &Scheduler,
     mut visibility: Visibility,
     limits: &Limits<'_>,
-    search: &dyn Fn(&Reduced, &Limits<'_>) -> Report,
+    search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
     let (machine, mut slice) = (plain.machine(), true);
     let (mut reduction, mut earlier, mut revisions) =
@@ -72,7 +78,7 @@ fn refine(
     machine.take_broken_symmetry();
     loop {
         reduction.tune(plain, &|| limits.check().is_err());
-        let reduced = Reduced::new(&plain.folding(), reduction.clone().audited(context.options.audit));
+        let reduced = Reduced::new(&plain.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()

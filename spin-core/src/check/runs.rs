@@ -1,16 +1,14 @@
 //! The search for one property of whole runs.
 
-use spin_engine::search;
 use spin_engine::search::{Goal, Limits};
 use spin_engine::system::Finding;
 
-use super::{Context, assumptions, reduced};
+use super::{Context, assumptions, reduced, verdicts};
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
 use crate::property::{Product, PropertyAutomaton, VIOLATION};
-use crate::reduce::Reduced;
-use crate::report::{PropertyReport, Report, Verdict};
+use crate::report::{Report, Verdict};
 
 /// A report on the property `name`, and on any run-time error that its search meets.
 pub(super) fn check(
@@ -43,38 +41,12 @@ pub(super) fn search(
     let sees_order = (!constraints.is_empty()).then_some(Obstacle::Fairness);
     let sees_processes = (property.marks() != 0).then_some(Obstacle::Liveness);
     let own = Visibility { sees_order, sees_processes, ..Visibility::default() };
-    reduced::search(context, &context.scheduler, property.visibility().and(own), limits, &|scheduler, limits| {
-        search_product(context, scheduler, (name, property), constraints, limits)
+    let visibility = context.visibility(property.visibility().and(own));
+    reduced::search(context.options, &context.scheduler, visibility, limits, &mut |scheduler, limits| {
+        let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));
+        let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
+        goals.extend(product.side_goals());
+        goals.push((name, Goal::violation(&VIOLATION, true)));
+        verdicts::decide(&product, goals, limits)
     })
-}
-
-fn search_product(
-    context: &Context<'_>,
-    scheduler: &Reduced,
-    (name, property): (&str, &dyn PropertyAutomaton),
-    constraints: &FairnessConstraints,
-    limits: &Limits<'_>,
-) -> Report {
-    let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));
-    let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
-    goals.extend(product.side_goals());
-    goals.push((name, Goal::violation(&VIOLATION, true)));
-    let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
-    let exploration = match product.acceptance() {
-        Some(acceptance) => search::explore_cycles(&product, acceptance, &goals, limits),
-        None => search::explore(&product, &goals, limits),
-    };
-
-    let mut traces: Vec<_> =
-        exploration.paths.into_iter().map(|it| it.map(|path| product.explain_path(&path?))).collect();
-    let own = traces.pop().flatten().or_else(|| exploration.lasso.map(|lasso| product.explain_lasso(&lasso?)));
-    let errors = names.into_iter().zip(traces);
-    let mut properties: Vec<_> =
-        errors.filter_map(|(name, trace)| Some(PropertyReport::shown(name, Verdict::Violated, trace?))).collect();
-    properties.push(match (own, exploration.gap) {
-        (Some(trace), _) => PropertyReport::shown(name, Verdict::Violated, trace),
-        (None, Some(reason)) => PropertyReport::incomplete(name, reason.into()),
-        (None, None) => product.bounds.qualify(name, Verdict::Holds),
-    });
-    Report { properties, remarks: exploration.remarks, statistics: exploration.statistics, ..Report::default() }
 }

@@ -1,10 +1,9 @@
 //! The one search that decides every property of single states and steps.
 
-use spin_engine::search;
-use spin_engine::search::{Goal, Limits, NotRepeatable, Path};
-use spin_engine::system::{Finding, TransitionSystem};
+use spin_engine::search::{Goal, Limits};
+use spin_engine::system::Finding;
 
-use super::{Context, reduced};
+use super::{Context, reduced, verdicts};
 use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
@@ -13,7 +12,7 @@ use crate::property::problem::{Kind, Property};
 use crate::property::time_lock::TimeLocks;
 use crate::property::{Negation, Product, PropertyAutomaton, Scope, StateQuery};
 use crate::reduce::Reduced;
-use crate::report::{PropertyReport, Reason, Report, Verdict};
+use crate::report::Report;
 
 /// A property of this search, with its automaton if it is a formula.
 pub(super) type Shared<'a> = (&'a Property, Option<&'a Negation>);
@@ -29,8 +28,8 @@ pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[Shared
         Kind::Observer(_) => Visibility::unlimited(Obstacle::Observer),
         _ => Visibility::unlimited(Obstacle::Closure),
     });
-    let visibility = visibilities.fold(Visibility::default(), Visibility::and);
-    reduced::search(context, plain, visibility, limits, &|scheduler, limits| {
+    let visibility = context.visibility(visibilities.fold(Visibility::default(), Visibility::and));
+    reduced::search(context.options, plain, visibility, limits, &mut |scheduler, limits| {
         search(context, scheduler, selected, limits)
     })
 }
@@ -89,60 +88,5 @@ fn search(context: &Context<'_>, scheduler: &Reduced, selected: &[Shared<'_>], l
     }
     goals.extend(product.side_goals());
 
-    let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
-    let mut exploration = search::explore(&product, &goals, limits);
-    // The goal before that of a purpose's witness is its fault.
-    for at in
-        (1..goals.len()).filter(|&at| !goals[at].violation && matches!(goals[at].findings[..], [Finding::Settled(_)]))
-    {
-        forget_fault_past_witness(&mut exploration.paths[at - 1..=at]);
-    }
-
-    let mut report = Report {
-        remarks: exploration.remarks,
-        statistics: exploration.statistics,
-        spread: scheduler
-            .spread(exploration.sample.into_iter().map(|state| state[product.header()..].to_vec()).collect()),
-        unreached: exploration.gap.is_none().then(|| scheduler.unreached()).flatten(),
-        ..Report::default()
-    };
-    for ((name, goal), path) in names.into_iter().zip(&goals).zip(exploration.paths) {
-        let (if_found, if_not) =
-            if goal.violation { (Verdict::Violated, Verdict::Holds) } else { (Verdict::Holds, Verdict::Violated) };
-        let property = match (path.map(|path| product.explain_path(&path?)), &exploration.gap) {
-            // A predicate that panics somewhere is violated, whatever else it does.
-            _ if report.properties.last().is_some_and(|last| last.name == name) => continue,
-            (Some(trace), _) => PropertyReport::shown(name, if_found, trace),
-            (None, _) if !goal.required => continue,
-            (None, Some(reason)) => PropertyReport::incomplete(name, reason.clone().into()),
-            (None, None)
-                if goal.findings == [Finding::TimeLock] && product.time_locks.iter().any(TimeLocks::is_undecided) =>
-            {
-                PropertyReport::incomplete(name, Reason::TimeStandsStill)
-            }
-            (None, None) => {
-                let only_at_ends =
-                    matches!(goal.findings[0], Finding::Sought(at) if product.queries[at as usize].is_about_ends());
-                let mut property = product.bounds.qualify(name, if_not);
-                if only_at_ends && !product.has_end() && !property.lacks_runs {
-                    property.note_lack_of_runs("the system never stops".to_owned());
-                }
-                property
-            }
-        };
-        report.properties.push(property);
-    }
-    if report.properties.is_empty() {
-        report.gap = exploration.gap.map(Reason::from);
-    }
-    report
-}
-
-/// A search may end at a witness, as a solver's does, so the verdict of a purpose cannot depend on what lies deeper.
-fn forget_fault_past_witness(paths: &mut [Option<Result<Path, NotRepeatable>>]) {
-    if let [Some(Ok(fault)), Some(Ok(witness))] = paths
-        && fault.states.len() > witness.states.len()
-    {
-        paths[0] = None;
-    }
+    verdicts::decide(&product, goals, limits)
 }

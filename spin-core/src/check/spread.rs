@@ -5,19 +5,17 @@ use std::collections::{BTreeMap, HashSet};
 use spin_lang::ir::Storage;
 
 use crate::machine::scheduler::Scheduler;
-use crate::machine::state::State;
 
 /// How many are named.
 const SHOWN: usize = 4;
 
 impl Scheduler {
     /// The variables and channels with the most distinct values in `sample`, and how many each has there.
-    pub(crate) fn spread(&self, sample: Vec<Vec<u8>>) -> Vec<(String, usize)> {
+    pub(crate) fn spread<'s>(&self, sample: impl Iterator<Item = &'s [u8]>) -> Vec<(String, usize)> {
         let machine = &*self.machine;
-        let states: Vec<_> = sample.into_iter().map(|bytes| State { machine: self.machine.clone(), bytes }).collect();
         let mut values = BTreeMap::<_, HashSet<&[u8]>>::new();
-        for state in &states {
-            let processes = machine.processes(&state.bytes).enumerate();
+        for state in sample {
+            let processes = machine.processes(state).enumerate();
             for process in std::iter::once(None).chain(processes.map(Some)) {
                 let (owner, segment, base, live) = match process {
                     None => (None, &machine.globals, 0, None),
@@ -39,7 +37,7 @@ impl Scheduler {
                     segment.channels.iter().map(|it| (&*it.name, it.offset..it.offset + it.ty.size() as usize));
                 let locals = live.into_iter().flatten().map(|it| (it.name, it.offset..it.offset + it.width as usize));
                 for (name, bytes) in variables.chain(channels).chain(locals) {
-                    values.entry((owner, name)).or_default().insert(&state.bytes[base..][bytes]);
+                    values.entry((owner, name)).or_default().insert(&state[base..][bytes]);
                 }
             }
         }

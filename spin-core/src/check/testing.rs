@@ -1,20 +1,27 @@
 //! Grows tests by searches of the explicit engine, each of which starts where the last one ended.
 
-use spin_engine::search;
-use spin_engine::search::{Goal, Limits};
+use std::sync::Mutex;
 
+use spin_engine::search::{self, Goal, Limits};
+use spin_engine::system::Finding;
+
+use super::reduced;
 use crate::machine::error::ConfigError;
 use crate::machine::scheduler::Scheduler;
+use crate::machine::techniques::Obstacle;
+use crate::machine::visibility::Visibility;
 use crate::options::Options;
 use crate::property::ending::Ending;
-use crate::property::observer::Role;
+use crate::property::observer::{Follow, Role};
 use crate::property::problem::{Kind, Problem};
 use crate::property::reader::Reader;
-use crate::property::{ARRIVAL, Assumptions, BoundObserver, Product, TestPurpose};
-use crate::reduce::{Reduced, Reduction};
-use crate::report::Reason;
+use crate::property::run::Run;
+use crate::property::{Assumptions, BoundObserver, Product, TestPurpose};
+use crate::reduce::Reduced;
 use crate::report::testing::{Extender, GOALS_REACHED, TestGoal, TestSuite};
+use crate::report::{Reason, Report};
 use crate::trace::Trace;
+use crate::trace::replay::{End, replay};
 
 /// Tests that reach `goals`, each of which ends where the `purpose` of that name says yes.
 ///
@@ -29,76 +36,79 @@ pub fn generate_tests(
     let purpose = purpose.map(|name| find_purpose(problem, name)).transpose()?;
     let limits = Limits::start(&options.settings, problem.interned.clone());
     let plain = Scheduler::new(problem.machine.clone());
-    loop {
-        let scheduler =
-            Reduced::new(&if options.unreduced { plain.clone() } else { plain.folding() }, Reduction::default());
-        let assumptions = Assumptions::new(&problem.assumptions);
-        let model = Product::new(&scheduler, &problem.bounds, &assumptions, None);
-        let mut engine = Explicit { model: &model, goals, purpose, limits: &limits, states: Vec::new(), failure: None };
-        let suite = TestSuite::cover(goals, &mut engine);
-        if !scheduler.hides_too_much() {
-            return engine.failure.map_or(Ok(suite), |failure| Err(ConfigError::Design(failure)));
-        }
-    }
+    let mut outcome = None;
+    _ = reduced::search(options, &plain, Visibility::unlimited(Obstacle::Observer), &limits, &mut |model, limits| {
+        let (so_far, failure) = Default::default();
+        let mut engine = Explicit { problem, model, goals, purpose, limits, so_far, failure };
+        outcome = Some((TestSuite::cover(goals, &mut engine), engine.failure));
+        Report::default()
+    });
+    let (suite, failure) = outcome.expect("there is a search");
+    let failure = failure.into_inner().expect("no thread panics with the failure");
+    failure.map_or(Ok(suite), |failure| Err(ConfigError::Design(failure)))
 }
 
-fn find_purpose<'a>(problem: &'a Problem, name: &str) -> Result<&'a BoundObserver, ConfigError> {
+fn find_purpose<'a>(problem: &'a Problem, name: &str) -> Result<(&'a str, &'a dyn Follow), ConfigError> {
     let purposes = problem.properties.iter().filter_map(|property| match &property.kind {
-        Kind::Observer(attached) if attached.role == Role::Purpose => Some(attached),
+        Kind::Observer(attached) if attached.role == Role::Purpose => Some((&*attached.name, &*attached.observer)),
         _ => None,
     });
-    purposes.clone().find(|attached| attached.name == name).ok_or_else(|| ConfigError::Unknown {
+    purposes.clone().find(|it| it.0 == name).ok_or_else(|| ConfigError::Unknown {
         what: "purpose",
         name: name.to_owned(),
-        known: purposes.map(|attached| attached.name.clone()).collect(),
+        known: purposes.map(|it| it.0.to_owned()).collect(),
     })
 }
 
 struct Explicit<'a> {
-    model: &'a Product<'a>,
+    problem: &'a Problem,
+    model: &'a Reduced,
     goals: &'a [TestGoal],
-    purpose: Option<&'a BoundObserver>,
+    purpose: Option<(&'a str, &'a dyn Follow)>,
     limits: &'a Limits<'a>,
-    /// The test so far, as states of a [`TestPurpose`].
-    states: Vec<Vec<u8>>,
-    /// What could not be evaluated, in words.
-    failure: Option<String>,
-}
-
-impl Explicit<'_> {
-    fn test_purpose<'a>(&'a self, wanted: &[usize]) -> TestPurpose<'a> {
-        let goals = wanted.iter().map(|&goal| &self.goals[goal].condition).collect();
-        TestPurpose::new(self.model, goals, self.purpose, self.states.last().map(Vec::as_slice))
-    }
+    /// The test so far, and the state of the product from which it goes on.
+    so_far: Option<(Run, Vec<u8>)>,
+    failure: Mutex<Option<String>>,
 }
 
 impl Extender for Explicit<'_> {
     fn extend(&mut self, wanted: &[usize]) -> Result<Vec<usize>, Reason> {
-        let test_purpose = self.test_purpose(wanted);
-        let goal = Goal { findings: vec![ARRIVAL], required: true, violation: false };
-        let exploration = search::explore(&test_purpose, &[goal], self.limits);
-        if let Some(failure) = test_purpose.failure() {
-            self.failure = Some(failure);
+        let Self { problem, model, purpose, ref failure, .. } = *self;
+        let goals = Vec::from_iter(wanted.iter().map(|&goal| &self.goals[goal].condition));
+        let observer = Box::new(TestPurpose { scheduler: model, goals, purpose, failure });
+        let observer = BoundObserver { name: String::new(), role: Role::Purpose, observer };
+        let assumptions = Assumptions::new(&problem.assumptions);
+        let mut product = Product::new(model, &problem.bounds, &assumptions, None);
+        product.root = self.so_far.as_ref().map(|(_, root)| root.clone());
+        let goal = Goal {
+            findings: vec![Finding::Settled(product.add_observer(&observer))],
+            required: true,
+            violation: false,
+        };
+        let exploration = search::explore(&product, None, &[goal], self.limits);
+        if failure.lock().is_ok_and(|it| it.is_some()) {
             return Err(Reason::RunTimeError);
         }
         let Some(path) = exploration.paths.into_iter().flatten().next() else {
             return exploration.gap.map_or(Ok(Vec::new()), |gap| Err(gap.into()));
         };
-        let states: Vec<_> = path?.states.iter_from(usize::from(!self.states.is_empty())).collect();
-
-        let (mut reader, mut reached) = (Reader::new(self.model.model), indexmap::IndexSet::new());
-        for state in &states {
-            reader.load(test_purpose.model_state(state));
+        let (states, mut reader, mut reached) = (path?.states, Reader::new(model), indexmap::IndexSet::new());
+        for state in states.iter_from(self.so_far.is_some().into()) {
+            reader.load(product.model_state(&state));
             reached
                 .extend(wanted.iter().filter(|&&goal| reader.test(&self.goals[goal].condition) == Ok(true)).copied());
         }
-        self.states.extend(states);
+        let (mut run, root) = product.run_to_resume(&states, TestPurpose::renew)?;
+        if let Some((earlier, _)) = self.so_far.take() {
+            let later = std::mem::replace(&mut run, earlier);
+            run.prefix.extend(later.prefix.iter());
+        }
+        self.so_far = Some((run, root));
         if reached.is_empty() { Err(Reason::NotDeterministic) } else { Ok(reached.into_iter().collect()) }
     }
 
     fn finish(&mut self) -> Result<Trace, Reason> {
-        let (states, test_purpose) = (std::mem::take(&mut self.states), self.test_purpose(&[]));
-        let states = states.iter().map(|state| test_purpose.strip(state)).collect();
-        Ok(self.model.explain_states(&states, Ending::Reached(GOALS_REACHED.to_owned()))?)
+        let (run, _) = self.so_far.take().expect("a test is extended before it is finished");
+        Ok(replay(self.model, Some(&run), End::Known(Ending::Reached(GOALS_REACHED.to_owned())))?)
     }
 }

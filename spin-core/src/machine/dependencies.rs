@@ -92,14 +92,11 @@ pub(crate) struct Dependencies {
 
 /// The dependencies of steps, as a front end has worked them out from the text of a model.
 pub(crate) trait StaticDependencies: Send + Sync {
-    fn lookup<'m>(&'m self, machine: &'m Machine) -> Box<dyn Lookup + 'm>;
+    fn lookup<'m>(&'m self, machine: &'m Machine) -> Lookup<'m>;
 }
 
-/// One thread's view of [`StaticDependencies`].
-pub(crate) trait Lookup: Send {
-    /// Appends those of each process of `state`.
-    fn look_up(&mut self, state: &[u8], out: &mut Vec<Dependencies>);
-}
+/// One thread's means of appending the dependencies of each process of a state.
+pub(crate) type Lookup<'m> = Box<dyn FnMut(&[u8], &mut Vec<Dependencies>) + Send + 'm>;
 
 /// Every step reads it, so that whatever writes it depends on them all.
 pub(crate) const ANYTHING: Resources = 1 << 127;

@@ -122,7 +122,7 @@ impl Machine {
     fn differing_answer(self: &Arc<Self>) -> Option<Nondeterminism> {
         let answers = std::mem::take(&mut *lock(&self.audit.answers));
         let differs = |(predicate, bytes, answer): (Predicate, _, _)| {
-            spin_engine::panic::catch(|| predicate(&State { machine: self.clone(), bytes })) != Ok(answer)
+            spin_engine::panic::catch(|| predicate(&State::new(self, bytes))) != Ok(answer)
         };
         answers.into_iter().any(differs).then(|| Nondeterminism::Outside("what a property's closure reads".to_owned()))
     }

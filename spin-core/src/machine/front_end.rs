@@ -49,7 +49,7 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
     }
 
     /// What takes its steps, if all its parts move at once. With `fold`, that may take like input values for one.
-    fn synchronous(&self, _fold: bool) -> Option<Arc<dyn Synchronous>> {
+    fn synchronous(self: Arc<Self>, _fold: bool) -> Option<Arc<dyn Synchronous>> {
         None
     }
 

@@ -21,6 +21,7 @@ pub(crate) mod state;
 pub(crate) mod step;
 pub(crate) mod symmetry;
 pub(crate) mod techniques;
+pub(crate) mod values;
 pub(crate) mod visibility;
 
 use std::sync::Arc;

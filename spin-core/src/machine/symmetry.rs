@@ -28,13 +28,11 @@ pub(crate) trait Exchangeable: Any + Send + Sync {
         None
     }
 
-    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Box<dyn Canonicaliser + 'm>;
+    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m>;
 }
 
 /// Exchanges the processes of a state, so that states which differ only by an exchange mostly become equal.
-pub(crate) trait Canonicaliser: Send {
-    fn canonicalise(&mut self, state: &mut [u8]);
-}
+pub(crate) type Canonicaliser<'m> = Box<dyn FnMut(&mut [u8]) + Send + 'm>;
 
 impl Symmetry {
     pub(crate) fn new(processes: impl Exchangeable) -> Self {

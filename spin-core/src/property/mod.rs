@@ -9,7 +9,6 @@ mod bounds;
 pub(crate) mod culprit;
 pub(crate) mod ending;
 mod formula;
-mod lifetime;
 mod marks;
 mod never;
 pub(crate) mod observer;
@@ -26,8 +25,7 @@ use spin_engine::facts::Facts;
 pub(crate) use self::bounds::{Bound, Bounds};
 use self::ending::Ending;
 pub(crate) use self::formula::Negation;
-pub(crate) use self::lifetime::{AnyRun, StepCounter};
-pub(crate) use self::marks::{AcceptLabels, ProgressLabels, ProgressSteps};
+pub(crate) use self::marks::BuiltIn;
 pub(crate) use self::never::Never;
 use self::product::expander::ProductExpander;
 pub(crate) use self::product::observers::{Assumptions, BoundObserver};
@@ -35,7 +33,7 @@ pub(crate) use self::product::{Product, VIOLATION};
 pub(crate) use self::query::{Scope, StateQuery};
 use self::reader::Reader;
 use self::run::Run;
-pub(crate) use self::test_purpose::{ARRIVAL, TestPurpose};
+pub(crate) use self::test_purpose::TestPurpose;
 use crate::machine::visibility::Visibility;
 
 /// An automaton that reads the states of a run, and accepts the bad runs. It starts at location 0.

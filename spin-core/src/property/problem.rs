@@ -29,7 +29,7 @@ pub struct Problem {
     pub(crate) bounds: Vec<Bound>,
     /// The model's text, for reports.
     pub(crate) sources: Sources,
-    pub(crate) assumptions: Vec<BoundObserver>,
+    pub(crate) assumptions: Vec<BoundObserver<'static>>,
     /// [`Machine::memory`]: the Rust values that states refer to, and the transition caches.
     pub(crate) interned: Arc<AtomicUsize>,
     /// Whether some property, bound or assumption was added in Rust, and so may be a closure.
@@ -55,7 +55,7 @@ pub(crate) enum Kind {
     Invariant(Predicate, Scope),
     Reachable(Predicate),
     /// A requirement, a lemma or a purpose.
-    Observer(BoundObserver),
+    Observer(BoundObserver<'static>),
     Acceptance,
     Progress,
     /// A `trace` or `notrace` block, as a machine that follows it and the condition for stopping.

@@ -5,7 +5,9 @@ use spin_engine::system::Finding;
 use super::ending::Ending;
 use super::reader::Reader;
 use super::{Move, Negation, NoMove, PropertyAutomaton};
+use crate::machine::fault::Fault;
 use crate::machine::state::Predicate;
+use crate::reduce::cache::answers::AnswerCache;
 
 /// Looks for some states. The query with index `i` gives [`Finding::Sought`] and [`Finding::Undefined`] of `i`.
 pub(crate) enum StateQuery<'a> {
@@ -31,18 +33,35 @@ impl StateQuery<'_> {
     /// How a run to the reader's state ends, if that is sought or cannot be judged. `moves` is scratch space.
     #[inline]
     pub(crate) fn ask(&self, reader: &mut Reader<'_>, moves: &mut Vec<Move>) -> Option<Box<Ending>> {
-        match *self {
-            Self::Value { predicate, sought, scope, meaning } => Some(Box::new(match reader.ask(predicate) {
-                Ok(value) if value != sought => return None,
-                Ok(_) if scope == Scope::Ends => Ending::Stopped(meaning.to_owned()),
-                Ok(_) => Ending::Reached(meaning.to_owned()),
-                Err(fault) => Ending::Undefined(fault),
-            })),
+        match self {
+            Self::Value { predicate, .. } => self.judge(reader.ask(predicate)),
             Self::Formula(negation) => {
                 moves.clear();
                 if let Err(NoMove::Violation(ending)) = negation.read(0, reader, moves) { Some(ending) } else { None }
             }
         }
+    }
+
+    /// Like [`Self::ask`] for a closure, and tells `cache` what that has read if it finds nothing.
+    #[cold]
+    pub(super) fn ask_and_cache(&self, reader: &Reader<'_>, cache: &mut AnswerCache) -> Option<Box<Ending>> {
+        let Self::Value { predicate, .. } = self else { unreachable!("only a closure has a cache") };
+        let (answer, reads) = reader.state().trace(|copy| reader.ask_of(copy, predicate));
+        self.judge(answer).or_else(|| {
+            cache.insert(reader.state().bytes(), reads);
+            None
+        })
+    }
+
+    #[inline]
+    fn judge(&self, answer: Result<bool, Fault>) -> Option<Box<Ending>> {
+        let &Self::Value { sought, scope, meaning, .. } = self else { unreachable!("only a closure answers") };
+        Some(Box::new(match answer {
+            Ok(value) if value != sought => return None,
+            Ok(_) if scope == Scope::Ends => Ending::Stopped(meaning.to_owned()),
+            Ok(_) => Ending::Reached(meaning.to_owned()),
+            Err(fault) => Ending::Undefined(fault),
+        }))
     }
 }
 

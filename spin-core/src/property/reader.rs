@@ -115,22 +115,14 @@ pub(crate) struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub(crate) fn new(Scheduler { machine, .. }: &'m Scheduler) -> Self {
-        let state = State { machine: machine.clone(), bytes: Vec::new() };
-        Self {
-            machine,
-            state,
-            frame: Frame::new(machine.clone()),
-            frame_is_loaded: false,
-            registers: None,
-            asked: Cell::new(0),
-        }
+        let (state, frame) = (State::new(machine, Vec::new()), Frame::new(machine.clone()));
+        Self { machine, state, frame, frame_is_loaded: false, registers: None, asked: Cell::new(0) }
     }
 
     /// Makes `state` the one that questions are about.
     #[inline]
     pub(crate) fn load(&mut self, state: &[u8]) {
-        self.state.bytes.clear();
-        self.state.bytes.extend_from_slice(state);
+        state.clone_into(self.state.bytes_mut());
         self.frame_is_loaded = false;
     }
 
@@ -150,20 +142,26 @@ impl<'m> Reader<'m> {
     /// `np_`
     #[inline]
     pub(crate) fn non_progress(&self) -> bool {
-        self.frame.non_progress_in(&self.state.bytes)
+        self.frame.non_progress_in(self.state.bytes())
     }
 
     /// Whether some process is at a location with these marks.
     #[inline]
     pub(crate) fn is_at(&self, marked: impl Fn(Marks) -> bool) -> bool {
-        self.machine.processes(&self.state.bytes).any(|process| marked(process.location.marks))
+        self.machine.processes(self.state.bytes()).any(|process| marked(process.location.marks))
     }
 
     #[inline]
     pub(crate) fn ask(&self, predicate: &Predicate) -> Result<bool, Fault> {
-        let answer = spin_engine::panic::catch(|| predicate(&self.state)).map_err(Fault::Panic)?;
+        self.ask_of(&self.state, predicate)
+    }
+
+    /// Like [`Self::ask`], of a `copy` of its state.
+    #[inline]
+    pub(crate) fn ask_of(&self, copy: &State, predicate: &Predicate) -> Result<bool, Fault> {
+        let answer = spin_engine::panic::catch(|| predicate(copy)).map_err(Fault::Panic)?;
         self.asked.update(|asked| asked + 1);
-        self.machine.audit.note_answer(self.asked.get(), predicate, &self.state.bytes, answer);
+        self.machine.audit.note_answer(self.asked.get(), predicate, self.state.bytes(), answer);
         Ok(answer)
     }
 
@@ -193,13 +191,14 @@ impl<'m> Reader<'m> {
 
     /// The state as commands have left it, unless that is as it was loaded.
     pub(crate) fn edited(&self) -> Option<Vec<u8>> {
-        (self.frame_is_loaded && self.frame.read_state() != self.state.bytes).then(|| self.frame.read_state().to_vec())
+        (self.frame_is_loaded && self.frame.read_state() != self.state.bytes())
+            .then(|| self.frame.read_state().to_vec())
     }
 
     /// Goes back to an earlier result of [`Self::edited`].
     #[inline]
     pub(crate) fn rewind(&mut self, edited: Option<&[u8]>) {
-        let state = edited.unwrap_or(&self.state.bytes);
+        let state = edited.unwrap_or(self.state.bytes());
         // PERF: finding the true length takes an eighth of a cycle search, and only `enabled` needs it.
         self.frame.load_state(state, state.len());
         self.frame_is_loaded = true;

@@ -9,17 +9,17 @@
 //! so, and the scheduler points out only those.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use indexmap::IndexMap;
-use spin_engine::system::{Batch, Expander};
+use spin_engine::facts::{Facts, raise};
+use spin_engine::system::{Batch, Expander, Finding};
 use spin_engine::watchdog;
 
+use crate::machine::CLOCK;
 use crate::machine::frame::Frame;
 use crate::machine::scheduler::{Recorder, Scheduler, Stepper};
 use crate::machine::state::State;
-use spin_engine::facts::{Facts, raise};
-use spin_engine::system::Finding;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The most memory for the states of one search, and for the results of earlier ones.
 const MAX_BYTES: usize = 8 << 20;
@@ -120,7 +120,7 @@ impl<'m> TimeLockSearch<'m> {
 
 /// Why time stops in `state`, for the end of a trace, if it does.
 pub(crate) fn describe_time_lock(scheduler: &Scheduler, state: &State) -> Option<String> {
-    match TimeLockSearch::new(scheduler).examine(&state.bytes) {
+    match TimeLockSearch::new(scheduler).examine(state.bytes()) {
         Timing::Locked => Some(format!(
             "time can never pass again: whatever happens, a process is waiting on a timer that is due, as now on `{}`",
             Vec::from_iter(state.due_timers()).join("` or `")
@@ -184,13 +184,9 @@ impl Recorder for Log {
         }
     }
 
-    fn ticked(&mut self, _: usize, _: &mut Frame) -> Moves {
-        self.time_passes = true;
-        Moves::default()
-    }
-
-    fn struck(&mut self, _: usize, _: &mut Frame) -> Moves {
-        Moves { is_optional: true, fires_timer: false }
+    fn befell(&mut self, _: usize, frame: &mut Frame) -> Moves {
+        self.time_passes |= frame.pid == CLOCK;
+        Moves { is_optional: frame.pid != CLOCK, fires_timer: false }
     }
 
     fn clock_idles(&mut self) {

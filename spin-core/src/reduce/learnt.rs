@@ -20,6 +20,8 @@ use crate::machine::{ControlLocation, Machine};
 /// The footprints that one search assumes, and those that it sees. Both are by location.
 pub(crate) struct Learnt {
     assumed: Vec<Footprint>,
+    /// What follows from those.
+    pub(super) table: Vec<Dependencies>,
     seen: Mutex<Vec<Footprint>>,
     /// Whether a step in this process has gone beyond what is assumed.
     has_news: AtomicBool,
@@ -33,37 +35,38 @@ pub(crate) struct Learnt {
 impl Learnt {
     /// The least that can be assumed of `machine`.
     pub(super) fn new(machine: &Machine, marks: Option<fn(Marks) -> bool>, has_closures: bool) -> Self {
-        let seen_reads = machine.read_set.clone();
-        seen_reads.set(Footprint::default());
+        machine.read_set.set(Footprint::default());
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms = |location: &ControlLocation| {
             location.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.precedence.yields_from == Some(0))
         };
         let least = |location| if hides_arms(location) { Footprint::EVERYTHING } else { Footprint::reading(ANYTHING) };
-        let assumed: Vec<_> = machine.locations.iter().map(least).collect();
-        Self {
-            seen: Mutex::new(assumed.clone()),
-            assumed,
-            has_news: AtomicBool::new(false),
+        Self::assuming(
+            machine,
+            machine.locations.iter().map(least).collect(),
             marks,
-            read_set: has_closures.then(Footprint::default),
-            seen_reads,
-        }
+            has_closures.then(Footprint::default),
+        )
+    }
+
+    fn assuming(
+        machine: &Machine,
+        assumed: Vec<Footprint>,
+        marks: Option<fn(Marks) -> bool>,
+        read_set: Option<Footprint>,
+    ) -> Self {
+        let (seen, seen_reads, (table, has_news)) =
+            (Mutex::new(assumed.clone()), machine.read_set.clone(), Default::default());
+        let learnt = Self { assumed, table, seen, has_news, marks, read_set, seen_reads };
+        Self { table: learnt.tabulate(machine), ..learnt }
     }
 
     /// What to assume instead, if some step or closure has gone beyond these assumptions.
-    pub(super) fn revised(&self) -> Option<Self> {
+    pub(super) fn revised(&self, machine: &Machine) -> Option<Self> {
         let seen = self.seen.lock().expect("no thread panics with the footprints").clone();
         let read_set = self.read_set.map(|_| self.seen_reads.get());
         let is_new = seen != self.assumed || read_set != self.read_set;
-        is_new.then(|| Self {
-            assumed: seen.clone(),
-            seen: Mutex::new(seen),
-            has_news: AtomicBool::new(false),
-            marks: self.marks,
-            read_set,
-            seen_reads: self.seen_reads.clone(),
-        })
+        is_new.then(|| Self::assuming(machine, seen, self.marks, read_set))
     }
 
     #[inline]
@@ -92,7 +95,7 @@ impl Learnt {
     }
 
     /// By location. Where a step leads is known only once it has run, so a process may always get to any of its locations.
-    pub(super) fn table(&self, machine: &Machine) -> Vec<Dependencies> {
+    fn tabulate(&self, machine: &Machine) -> Vec<Dependencies> {
         let mut lives = vec![Footprint::default(); machine.proctypes.len()];
         let mut is_marked = vec![false; machine.proctypes.len()];
         for (location, &footprint) in machine.locations.iter().zip(&self.assumed).skip(1) {

@@ -24,7 +24,7 @@ pub(crate) use self::stubborn::Reducer;
 use self::symmetry::Canonical;
 use crate::machine::Machine;
 use crate::machine::dead_variables::DeadVariables;
-use crate::machine::dependencies::{Dependencies, StaticDependencies};
+use crate::machine::dependencies::StaticDependencies;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::symmetry::{Canonicaliser, Exchangeable};
 use crate::machine::techniques::{Obstacle, Reductions, Technique};
@@ -59,7 +59,7 @@ impl Reduced {
         self.machine.symmetry.as_ref().filter(|_| self.reduction.sorts()).map(|it| &*it.processes)
     }
 
-    pub(crate) fn canonicaliser(&self) -> Option<Box<dyn Canonicaliser + '_>> {
+    pub(crate) fn canonicaliser(&self) -> Option<Canonicaliser<'_>> {
         self.symmetry().map(|symmetry| symmetry.canonicaliser(&self.machine))
     }
 
@@ -72,7 +72,7 @@ impl Reduced {
 
 impl TransitionSystem for Reduced {
     fn facts(&self, facts: &mut Facts<'_>) {
-        self.reduction.facts(facts);
+        self.reduction.learnt().inspect(|learnt| learnt.facts(facts));
         self.scheduler.facts(facts);
     }
 
@@ -104,8 +104,7 @@ pub(crate) struct Reduction {
 /// How it is known which steps commute.
 pub(crate) enum Independence {
     Analysed(Box<dyn StaticDependencies>),
-    /// With the dependencies from each location.
-    Learnt(Learnt, Vec<Dependencies>),
+    Learnt(Learnt),
 }
 
 /// The uses of [`Independence`] that are worth their time.
@@ -155,7 +154,7 @@ impl Reduction {
             _ if machine.environment.is_some() => Err(Obstacle::Environment),
             // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
-            closure => Ok(Independence::learnt(machine, Learnt::new(machine, visibility.marks, closure.is_some()))),
+            closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()))),
         }
     }
 
@@ -173,8 +172,7 @@ impl Reduction {
 
     /// True if it relies on read sets of closures that are not confirmed yet. No result may be reported until they are.
     pub(crate) fn assumes_reads(&self) -> bool {
-        let independence = self.partial_order.as_ref().map(|(independence, _)| &**independence);
-        matches!(independence, Some(Independence::Learnt(Learnt { read_set: Some(_), .. }, _)))
+        self.learnt().is_some_and(|it| it.read_set.is_some())
     }
 
     /// Turns partial-order reduction off.
@@ -183,24 +181,22 @@ impl Reduction {
         self.account.set(Technique::PartialOrder, Some(obstacle));
     }
 
-    /// What steps have been seen to touch is what [`Self::revise`] goes by.
-    pub(crate) fn facts(&self, facts: &mut Facts<'_>) {
-        if let Some(Independence::Learnt(learnt, _)) = self.partial_order.as_ref().map(|(it, _)| &**it) {
-            learnt.facts(facts);
-        }
+    fn learnt(&self) -> Option<&Learnt> {
+        if let Independence::Learnt(learnt) = &*self.partial_order.as_ref()?.0 { Some(learnt) } else { None }
     }
 
     /// Whether Rust code has gone beyond what is assumed of it, so that the running search proves nothing.
     pub(crate) fn is_stale(&self) -> bool {
-        matches!(self.partial_order.as_ref().map(|(it, _)| &**it), Some(Independence::Learnt(it, _)) if it.is_stale())
+        self.learnt().is_some_and(Learnt::is_stale)
     }
 
     /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case
     /// those searches prove nothing.
     pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
-        let Some((independence, _)) = &mut self.partial_order else { return false };
-        let Independence::Learnt(learnt, _) = &**independence else { return false };
-        learnt.revised().map(|learnt| *independence = Arc::new(Independence::learnt(machine, learnt))).is_some()
+        let Some(revised) = self.learnt().and_then(|learnt| learnt.revised(machine)) else { return false };
+        self.partial_order =
+            self.partial_order.take().map(|(_, tactics)| (Arc::new(Independence::Learnt(revised)), tactics));
+        true
     }
 
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
@@ -234,12 +230,5 @@ impl Machine {
         self.read_set.set(read_set);
         self.symmetry.iter().for_each(|symmetry| symmetry.is_broken.store(is_broken, Relaxed));
         result
-    }
-}
-
-impl Independence {
-    fn learnt(machine: &Machine, learnt: Learnt) -> Self {
-        let table = learnt.table(machine);
-        Self::Learnt(learnt, table)
     }
 }

@@ -250,7 +250,7 @@ impl<'m> Reducer<'m> {
         });
         let before_others: HashSet<_> = before_others.into_iter().flatten().collect();
         let commutes = after_others.iter().all(|it| !it.is_empty() && it.iter().all(|it| before_others.contains(it)));
-        let is_stale = matches!(self.independence, Independence::Learnt(learnt, _) if learnt.is_stale());
+        let is_stale = matches!(self.independence, Independence::Learnt(learnt) if learnt.is_stale());
         assert!(commutes || is_stale, "audit: the processes {set:#b} are not stubborn in {state:?}");
     }
 
@@ -267,7 +267,7 @@ impl<'m> Reducer<'m> {
     #[inline]
     fn learn(&mut self, state: Option<&[u8]>) {
         let (machine, state) = (self.machine, state.unwrap_or(&self.merged));
-        let Independence::Learnt(learnt, _) = self.independence else { return };
+        let Independence::Learnt(learnt) = self.independence else { return };
         for (pid, footprint) in self.cache.frame().log.drain_resources() {
             // Only a step that is already taken to touch everything gets as far as moving a process that it has started.
             match machine.processes(state).nth(pid).map(|process| machine.location_number(state, process)) {

@@ -11,7 +11,7 @@ use crate::machine::symmetry::Canonicaliser;
 /// `inner`, with each of its successors canonicalised.
 pub(super) struct Canonical<'m> {
     pub(super) inner: Box<dyn Expander + 'm>,
-    pub(super) canonicaliser: Box<dyn Canonicaliser + 'm>,
+    pub(super) canonicaliser: Canonicaliser<'m>,
 }
 
 impl Canonical<'_> {
@@ -21,7 +21,7 @@ impl Canonical<'_> {
         expand(&mut *self.inner, batch);
         for index in first..batch.len() {
             let bytes = batch.start(index)..batch.ends[index];
-            self.canonicaliser.canonicalise(&mut batch.bytes[bytes]);
+            (self.canonicaliser)(&mut batch.bytes[bytes]);
         }
     }
 }

@@ -11,7 +11,6 @@ pub(crate) mod property;
 pub(crate) mod reason;
 pub(crate) mod reductions;
 mod rows;
-pub(crate) mod scene;
 #[cfg(feature = "smt")]
 pub(crate) mod synthesis;
 pub(crate) mod testing;

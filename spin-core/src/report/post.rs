@@ -9,18 +9,12 @@ use std::collections::{HashMap, VecDeque};
 use crate::machine::effect::Transfer;
 
 /// The messages that are on their way, each with the `Origin` that its send was given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Post<Origin> {
     channels: HashMap<(Option<usize>, String), Queue<Origin>>,
 }
 
 type Queue<Origin> = VecDeque<(Vec<String>, Origin)>;
-
-impl<Origin> Default for Post<Origin> {
-    fn default() -> Self {
-        Self { channels: HashMap::new() }
-    }
-}
 
 impl<Origin: Copy> Post<Origin> {
     pub(super) fn send(&mut self, transfer: &Transfer, origin: Origin) {

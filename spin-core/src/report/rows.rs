@@ -38,8 +38,7 @@ impl Trace {
             true => numbered(self.steps()).collect(),
             false => self.excerpt.iter().map(|(index, is_first, line)| (*index, *is_first, line)).collect(),
         };
-        let (omitted, is_rust) =
-            (self.line_count() - rows.len(), self.script.scheduler.machine.front.has_opaque_commands());
+        let (omitted, is_rust) = (self.line_count() - rows.len(), self.last().machine().front.has_opaque_commands());
         let widest = |width: fn(&Line) -> usize| rows.iter().map(|(.., line)| width(line)).max().unwrap_or(0);
         let number_width = self.len().to_string().len();
         let process_width = widest(|line| line.process.chars().count());
@@ -85,8 +84,8 @@ impl Trace {
     }
 
     fn values_before(&self, step: usize) -> Values {
-        let Some(state) = self.script.states_from(step).next() else { return Values::default() };
-        let variables = state.machine.globals.variables.iter();
+        let Some(state) = self.states_from(step).next() else { return Values::default() };
+        let variables = state.machine().globals.variables.iter();
         Values(variables.map(|it| ((None, it.name.clone()), state.show_variable(it, 0))).collect())
     }
 }

@@ -11,7 +11,6 @@ pub(crate) mod model;
 pub(crate) mod plan;
 pub(crate) mod process;
 pub(crate) mod prover;
-pub(crate) mod recording;
 pub(crate) mod relation;
 pub(crate) mod replay;
 pub(crate) mod reply;

@@ -1,19 +1,21 @@
 //! A confirmed run, in the user's terms.
 
-use num_traits::ToPrimitive;
-use spin_lang::count;
-use spin_lang::module::{Flag, Function, System, Value};
+use std::sync::Arc;
 
-use super::encode::Frame;
+use num_traits::ToPrimitive;
+use spin_lang::module::{Flag, Function, System, Type, Value};
+use spin_lang::{Span, count};
+
 use super::exact;
 use super::exact::Number;
 use super::model::Table;
 use super::plan::{Claim, DESIGN, Plan};
-use super::recording::Recorded;
 use super::replay::Run;
-use crate::front::modules::waveform::FunctionTable;
+use crate::front::modules::waveform::{FunctionTable, Waveform};
+use crate::machine::effect::Effect;
 use crate::machine::fault::Fault;
-use crate::machine::step::Line;
+use crate::machine::state::{State, Valuation};
+use crate::machine::step::{Line, Step};
 use crate::property::ending::Ending;
 use crate::report::testing::GOALS_REACHED;
 use crate::trace::Trace;
@@ -33,24 +35,62 @@ pub(super) fn tell(plan: &Plan, claim: Claim, run: &Run) -> Trace {
     // That the assumptions are kept goes without saying.
     let is_noise = |id| plan.assumptions.iter().any(|&it| [Flag::Ok(id), Flag::Alarm(id)].contains(&plan.flags[it]));
     let shown = run.parts.iter().flat_map(|&part| plan.parts[part].variables()).filter(|&id| !is_noise(id));
-    let recorded = Recorded {
-        states: frames.iter().map(|frame| values(system, &frame.values)).collect(),
-        fired: frames[1..].iter().map(|Frame { fired, .. }| fired.iter().map(Number::to_usize).collect()).collect(),
-        functions: system.functions.iter().zip(&run.tables).map(|(it, table)| function_table(it, table)).collect(),
-        shown: shown.collect(),
-    };
-    let culprit = run.fault.as_ref().filter(|(part, ..)| *part == DESIGN).map(|&(_, span, _)| {
-        let (position, text) = (system.sources.position(span), system.quote(span));
-        Line { process: "system".to_owned(), pid: None, position, text, effects: Vec::new(), is_private: false }
-    });
-    recorded.into_trace(system, ending(claim, run), culprit)
+    let states = Vec::from_iter(frames.iter().map(|frame| values(system, &frame.values)));
+    let mut steps =
+        Vec::from_iter(frames[1..].iter().zip(states.windows(2)).map(|(it, ends)| step(system, &it.fired, ends)));
+    // One line stands for all of a step that faults.
+    if let (Some(last), Some((DESIGN, span, _))) = (steps.last_mut(), &run.fault) {
+        last.lines = vec![line(system, None, *span, Vec::new())];
+    }
+    let functions = system.functions.iter().zip(&run.tables).map(|(it, table)| function_table(it, table));
+    let (mut waveform, shown) = (Waveform::new(system, &states, functions.collect()), Vec::from_iter(shown));
+    waveform.signals.retain(|signal| shown.iter().any(|&id| system[id].name == signal.name));
+    trace(waveform, steps, ending(claim, run))
 }
 
 /// The trace of a system that has no state 0. It shows no values.
-pub(super) fn without_start(system: &System) -> Trace {
-    let states = vec![values(system, &vec![Vec::new(); system.variables.len()])];
-    let recorded = Recorded { states, fired: Vec::new(), functions: Vec::new(), shown: Vec::new() };
-    recorded.into_trace(system, Ending::Fault(Fault::NoInitialState), None)
+pub(super) fn without_start() -> Trace {
+    trace(
+        Waveform { signals: Vec::new(), functions: Vec::new(), states: 1 },
+        Vec::new(),
+        Ending::Fault(Fault::NoInitialState),
+    )
+}
+
+fn trace(waveform: Waveform, steps: Vec<Step>, ending: Ending) -> Trace {
+    let waveform = Arc::new(waveform);
+    let states = (0..waveform.states).map(|index| State::of_solver(Column(waveform.clone(), index)));
+    Trace::new(states.collect(), steps, ending).with_waveform(waveform)
+}
+
+/// The state with this index in a waveform.
+struct Column(Arc<Waveform>, usize);
+
+impl Valuation for Column {
+    fn names(&self) -> Vec<&str> {
+        self.0.signals.iter().map(|signal| &*signal.name).collect()
+    }
+
+    fn locate(&self, name: &str) -> (&Value, &Type) {
+        self.0.locate(name, self.1)
+    }
+}
+
+/// The step between two `ends`, in which each component has `fired` the command with that index, if it has one.
+fn step(system: &System, fired: &[Number], ends: &[Vec<Value>]) -> Step {
+    let lines = system.components.iter().zip(fired).enumerate().filter_map(|(pid, (component, fired))| {
+        let command = component.commands().get(fired.to_usize()?).filter(|_| !component.is_observer)?;
+        let changed = command.assignments.iter().map(|it| it.target).filter(|id| ends[0][id.0] != ends[1][id.0]);
+        let changes = changed.map(|id| (system[id].name.to_string(), ends[1][id.0].to_string()));
+        let effects = changes.map(|(name, value)| Effect::Changed { pid: None, name, value });
+        Some(line(system, Some(pid), command.span, effects.collect()))
+    });
+    Step { lines: lines.collect() }
+}
+
+fn line(system: &System, pid: Option<usize>, span: Span, effects: Vec<Effect>) -> Line {
+    let process = pid.map_or("system", |pid| &system.components[pid].name).to_owned();
+    Line { process, pid, position: system.sources.position(span), text: system.quote(span), effects, is_private: false }
 }
 
 /// The values of the variables. One that was not read gets a stand-in.

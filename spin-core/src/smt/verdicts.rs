@@ -59,8 +59,7 @@ impl Prover<'_> {
             Lifetime::NoSystem => {
                 let others = report.properties.iter().map(PropertyReport::name).filter(|&name| name != "assertions");
                 let others = others.map(|name| PropertyReport::incomplete(name, Reason::RunTimeError));
-                let fault =
-                    PropertyReport::shown("assertions", Verdict::Violated, Ok(trace::without_start(&plan.system)));
+                let fault = PropertyReport::shown("assertions", Verdict::Violated, Ok(trace::without_start()));
                 return report.properties = std::iter::once(fault).chain(others).collect();
             }
         }

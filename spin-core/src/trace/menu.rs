@@ -7,7 +7,6 @@ use std::collections::HashSet;
 use spin_engine::system::{Batch, Finding};
 
 use super::Trace;
-use super::script::Script;
 use super::simulation::Halt;
 use crate::machine::fault::Fault;
 use crate::machine::scheduler::Scheduler;
@@ -54,7 +53,7 @@ impl Scheduler {
     /// The menu without the steps that have more than so many `lines`.
     pub(crate) fn menu_of_short_steps(&self, source: &State, lines: usize) -> Menu {
         let mut expansion = Expansion::new(self);
-        expansion.expand(&source.bytes, Window::head(lines.saturating_add(1)));
+        expansion.expand(source.bytes(), Window::head(lines.saturating_add(1)));
         let (log, batch) = (expansion.stepper.recorder, expansion.batch);
         let arrivals = (0..).zip(&log.arrivals).map(|(index, &mark)| (mark, Ok(index)));
         let failures = log.failures.iter().map(|(mark, fault)| (*mark, Err(fault.clone())));
@@ -70,7 +69,7 @@ impl Scheduler {
 
     /// The trace of `steps` that were taken from menus.
     pub(crate) fn trace(&self, states: &[State], steps: Vec<Step>, ending: Ending) -> Trace {
-        self.with_final_state(Trace::new(Script::of(states), steps, ending))
+        self.with_final_state(Trace::new(states.to_vec(), steps, ending))
     }
 }
 
@@ -120,8 +119,10 @@ impl Menu {
         match &entry.result {
             &Ok(index) => {
                 let is_endless = self.log.last_is_endless && index + 1 == self.batch.len();
-                let bytes = self.batch.state(index).to_vec();
-                (State { machine: self.source.machine.clone(), bytes }, is_endless.then_some(Halt::EndlessStep))
+                (
+                    State::new(self.source.machine(), self.batch.state(index).to_vec()),
+                    is_endless.then_some(Halt::EndlessStep),
+                )
             }
             Err(fault) => (self.log.state_at_fault(&self.source, entry.mark, fault), Some(Halt::Failed(fault.clone()))),
         }
@@ -131,13 +132,8 @@ impl Menu {
     /// claim made it the source.
     pub(crate) fn run_step(&self, read: &State, entry: &Entry) -> Option<RunStep> {
         let index = *entry.result.as_ref().ok()?;
-        let edited = (read.bytes != self.source.bytes).then(|| self.source.bytes.clone());
-        Some(RunStep {
-            read: read.bytes.clone(),
-            edited,
-            step: Some(index as u32),
-            target: self.batch.state(index).to_vec(),
-        })
+        let edited = (read.bytes() != self.source.bytes()).then(|| self.source.bytes().to_vec());
+        Some(RunStep { edited, ..RunStep::between(read.bytes(), index, self.batch.state(index)) })
     }
 
     /// Why no process can move, if none can. A fault transition may still be on the menu.

@@ -27,6 +27,7 @@ use crate::property::ending::{Cycle, Ending};
 /// A trace of more lines than this is shown as its start and its end.
 pub(crate) const EXCERPT: usize = 200;
 pub(super) const EXCERPT_HEAD: usize = EXCERPT / 4;
+const EXCERPT_TAIL: usize = EXCERPT - EXCERPT_HEAD;
 
 /// So is a waveform of more states than this and [`WAVEFORM_HEAD`] together.
 const WAVEFORM_TAIL: usize = 256;
@@ -39,7 +40,9 @@ const WAVEFORM_TAIL: usize = 256;
 /// when they are first called, which takes some hundred bytes for each line.
 #[derive(Clone)]
 pub struct Trace {
-    pub(crate) script: Arc<Script>,
+    /// What its steps and states are spelt out from, unless it was given them.
+    script: Option<Arc<Script>>,
+    len: usize,
     steps: OnceLock<Vec<Step>>,
     states: OnceLock<Vec<State>>,
     last: State,
@@ -80,43 +83,33 @@ pub(crate) enum Status {
 }
 
 /// Each line of `steps` with the index of its step, and whether it is the first line of that.
-pub(super) fn numbered(steps: &[Step]) -> impl DoubleEndedIterator<Item = (usize, bool, &Line)> {
+pub(super) fn numbered(steps: &[Step]) -> impl Iterator<Item = (usize, bool, &Line)> {
     let steps = steps.iter().enumerate();
     steps.flat_map(|(index, step)| step.lines.iter().enumerate().map(move |(at, line)| (index, at == 0, line)))
 }
 
 impl Trace {
-    /// The trace of `script`, all of whose `steps` are told.
-    pub(crate) fn new(script: Script, steps: Vec<Step>, ending: Ending) -> Self {
-        let lines = steps.iter().map(|step| step.lines.len()).sum();
-        let last_first = numbered(&steps).rev().take(EXCERPT).map(|(index, at, line)| (index, at, line.clone()));
-        let mut tail: Vec<_> = last_first.collect();
-        tail.reverse();
-        let trace = Self::abridged(script, &steps, tail, lines, ending);
-        Self { steps: steps.into(), ..trace }
+    /// The trace of `steps`, with the state before the first and after each.
+    pub(crate) fn new(states: Vec<State>, steps: Vec<Step>, ending: Ending) -> Self {
+        let (len, lines) = (steps.len(), steps.iter().map(|step| step.lines.len()).sum());
+        let shown = numbered(&steps).enumerate().filter(|&(at, _)| at < EXCERPT_HEAD || at + EXCERPT_TAIL >= lines);
+        let excerpt = shown.map(|(_, (index, is_first, line))| (index, is_first, line.clone())).collect();
+        let (last, steps, states) = (states.last().expect("a trace has a state").clone(), steps.into(), states.into());
+        let (script, chosen, globals, processes, waveform, signals) = Default::default();
+        Self { script, len, steps, states, last, lines, excerpt, ending, chosen, globals, processes, waveform, signals }
     }
 
-    /// The trace of `script`, given steps that have its first [`EXCERPT`] lines, its last so many, and the count of all.
-    pub(crate) fn abridged(
-        script: Script,
-        head: &[Step],
-        mut excerpt: Vec<(usize, bool, Line)>,
-        lines: usize,
-        ending: Ending,
-    ) -> Self {
-        if lines > EXCERPT {
-            let head = numbered(head).take(EXCERPT_HEAD).map(|(index, at, line)| (index, at, line.clone()));
-            excerpt.splice(..EXCERPT_HEAD, head);
+    /// The states from the one with the index `first` on, which need not all be spelt out for this.
+    pub(crate) fn states_from(&self, first: usize) -> Box<dyn Iterator<Item = State> + '_> {
+        match &self.script {
+            Some(script) => Box::new(script.states_from(first)),
+            None => Box::new(self.states().skip(first).cloned()),
         }
-        let last = script.states_from(script.len()).next().expect("a trace has a state");
-        let (steps, states, chosen, globals, processes, waveform, signals) = Default::default();
-        let script = Arc::new(script);
-        Self { script, steps, states, last, lines, excerpt, ending, chosen, globals, processes, waveform, signals }
     }
 
     /// The number of steps.
     pub fn len(&self) -> usize {
-        self.script.len()
+        self.len
     }
 
     /// Whether the initial state is all there is to it.
@@ -139,12 +132,14 @@ impl Trace {
     /// # Panics
     /// If the trace is long, so that its steps are taken once more, and one of them turns out not to be deterministic.
     pub fn steps(&self) -> &[Step] {
-        self.steps.get_or_init(|| self.script.tell().expect("the steps of a model must be deterministic"))
+        self.steps.get_or_init(|| {
+            self.script.as_ref().and_then(|it| it.tell()).expect("the steps of a model must be deterministic")
+        })
     }
 
     /// The initial state, and the state after each step.
     pub fn states(&self) -> impl DoubleEndedIterator<Item = &State> + ExactSizeIterator {
-        self.states.get_or_init(|| self.script.states_from(0).collect()).iter()
+        self.states.get_or_init(|| self.states_from(0).collect()).iter()
     }
 
     /// The value of every variable in every state, if the model is made of modules. Such a trace prints as this table.
@@ -164,8 +159,8 @@ impl Trace {
 
     fn waveform_without(&self, skipped: usize) -> Option<Waveform> {
         let resume = WAVEFORM_HEAD + skipped;
-        let states = self.script.states_from(0).take(WAVEFORM_HEAD).chain(self.script.states_from(resume));
-        let mut waveform = self.script.waveform(states)?;
+        let states = self.states_from(0).take(WAVEFORM_HEAD).chain(self.states_from(resume));
+        let mut waveform = self.last.machine().modules()?.waveform(&Vec::from_iter(states));
         for mut signal in self.signals.iter().cloned() {
             signal.values.truncate(self.len() + 1);
             signal.values.drain(WAVEFORM_HEAD.min(signal.values.len())..resume.min(signal.values.len()));

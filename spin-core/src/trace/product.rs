@@ -16,7 +16,7 @@ use crate::property::ending::Ending;
 use crate::property::observer::Role;
 use crate::property::product::GOING;
 use crate::property::product::expander::{Notes, ProductExpander};
-use crate::property::product::observers::status;
+use crate::property::product::observers::{WATCHING, status};
 use crate::property::run::{Run, RunStep, RunSteps};
 use crate::property::time_lock::describe_time_lock;
 
@@ -64,9 +64,19 @@ impl Product<'_> {
         Ok(replay(self.model, Some(&run), end)?.with_signals(signals))
     }
 
-    /// The trace of the run through `states`, whose `ending` the caller has checked.
-    pub(crate) fn explain_states(&self, states: &StateList, ending: Ending) -> Result<Trace, NotRepeatable> {
-        replay(self.model, Some(&self.run(&mut ProductExpander::new(self), states)?), End::Known(ending))
+    /// The run through `states`, whose last settles the last observer. With it comes that state as it would be if the observer
+    /// were still watching, with its memory changed by `renew`.
+    pub(crate) fn run_to_resume(
+        &self,
+        states: &StateList,
+        renew: fn(&mut [u8]),
+    ) -> Result<(Run, Vec<u8>), NotRepeatable> {
+        let (mut expander, index) = (ProductExpander::new(self), self.observers.len() - 1);
+        let mut memory = self.last_memory(&mut expander, index, states)?.or(Err(NotRepeatable))?;
+        let (mut last, at) = (states.last().ok_or(NotRepeatable)?.to_vec(), self.observers[index].1);
+        renew(&mut memory);
+        last.splice(at..=at + memory.len(), [WATCHING].into_iter().chain(memory));
+        Ok((self.run(&mut expander, states)?, last))
     }
 
     pub(crate) fn explain_lasso(&self, lasso: &Lasso) -> Result<Trace, NotRepeatable> {
@@ -147,7 +157,7 @@ impl Product<'_> {
         let [before, after] =
             [source.as_deref().unwrap_or(last), last].map(|it| self.model.state(self.model_state(it)));
         let (memory, mut found) = (source.as_ref().map(|source| &source[at + 1..][..attached.observer.size()]), None);
-        expander.followers.followers[index].step(memory, &before, &after, &mut |answer| {
+        expander.followers.followers[index](memory, &before, &after, &mut |answer| {
             if found.is_none() && status(attached.role, &answer) == last[at] {
                 found = Some(answer.map(|(memory, _)| memory.to_vec()));
             }

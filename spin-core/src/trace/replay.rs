@@ -1,26 +1,34 @@
 //! Takes the steps of a run again in the plain model, and tells them as a [`Trace`].
 //!
 //! Each state must turn up among the successors of the one before, as the scheduler computes them afresh, or no trace is
-//! made.
+//! made. That scheduler forgets nothing, so the trace has true values where a search has reset them.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use spin_engine::search::{NotRepeatable, pace};
-use spin_engine::system::Finding;
+use spin_engine::system::{Batch, Expander, Finding};
 
 use super::restore::{Aim, restore};
 use super::script::Script;
 use super::{EXCERPT, ProcessStatus, Status, Trace};
+use crate::front::promela::symmetry::Ranks;
 use crate::machine::fairness::Fairness;
-use crate::machine::scheduler::Scheduler;
+use crate::machine::fault::Fault;
 use crate::machine::scheduler::log::{Expansion, Log, Mark, Window};
+use crate::machine::scheduler::{Scheduler, Stepper};
 use crate::machine::state::State;
 use crate::machine::step::Step;
+use crate::machine::values::equations;
 use crate::property::culprit::Culprit;
 use crate::property::ending::{Cycle, Ending, Repetition};
 use crate::property::run::{Run, RunStep, RunSteps};
 use crate::reduce::Reduced;
+
+/// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
+const MAX_LAPS: usize = 3;
 
 /// What a run is to end in.
 pub(crate) enum End {
@@ -39,10 +47,13 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
         End::Known(Ending::Reached(_)) => Aim::Sequence,
         _ => Aim::Whole,
     };
-    let (run, mut replay) = (run.map(|run| restore(model, run, aim)).transpose()?, Replay::new(model));
+    let mut run = run.map(|run| restore(model, run, aim)).transpose()?;
+    if let Some(run) = run.as_mut().filter(|run| model.is_reduced() && !run.cycle.is_empty()) {
+        *run = Cow::Owned(close(model, run)?);
+    }
+    let mut replay = Replay::new(model, run.as_deref())?;
     if let Some(run) = &run {
-        replay.take(replay.find(0, &run.initial)?)?;
-        run.prefix.iter().try_for_each(|step| replay.step(step, &mut |_, _| {}))?;
+        run.prefix.iter().try_for_each(|step| replay.step(step, &mut |_, _| {}).map(drop))?;
     }
     let ending = match end {
         End::Failure(finding, culprit) => replay.fail(finding, &culprit)?,
@@ -55,8 +66,29 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
     replay.finish(ending)
 }
 
+/// A `run` whose cycle leads back to its start in the plain model too, after as many laps as that takes.
+fn close(model: &Reduced, run: &Run) -> Result<Run, NotRepeatable> {
+    let mut replay = Replay::new(model, Some(run))?;
+    let initial = replay.last().to_vec();
+    let mut follow =
+        |steps: &RunSteps| steps.iter().map(|it| replay.step(it, &mut |_, _| {})).collect::<Result<RunSteps, _>>();
+    let mut prefix = follow(&run.prefix)?;
+    for _ in 0..MAX_LAPS {
+        let cycle = follow(&run.cycle)?;
+        if cycle.end() == Some(prefix.end().unwrap_or(&initial)) {
+            let mut run = Run { initial, prefix, cycle };
+            run.tighten();
+            return Ok(run);
+        }
+        prefix.extend(cycle.iter());
+    }
+    Err(NotRepeatable)
+}
+
 struct Replay<'m> {
-    scheduler: &'m Scheduler,
+    model: &'m Reduced,
+    /// If Promela processes were sorted, how. Then neither their order counts, nor which have exited.
+    ranks: Option<&'m Ranks>,
     /// That of the last state, or before there is one, of the initial states.
     expansion: Expansion<'m>,
     /// All but the last state, which a claim may yet edit.
@@ -68,34 +100,77 @@ struct Replay<'m> {
 }
 
 impl<'m> Replay<'m> {
-    fn new(scheduler: &'m Scheduler) -> Self {
+    /// At the start of `run`, or with none, before any state.
+    fn new(model: &'m Reduced, run: Option<&Run>) -> Result<Self, NotRepeatable> {
         let (states, steps, last, told) = Default::default();
-        let script = Script { scheduler: scheduler.clone(), states, steps, fails: false };
-        Self { scheduler, expansion: Expansion::initial(scheduler), script, last, told, lines: 0 }
+        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false };
+        let ranks = model.symmetry().and_then(|it| (it as &dyn Any).downcast_ref());
+        let mut replay = Self { model, ranks, expansion: Expansion::initial(model), script, last, told, lines: 0 };
+        run.map_or(Ok(()), |run| replay.take(replay.find(0, &run.initial)?))?;
+        Ok(replay)
     }
 
-    /// The index of a step to `target`. It is `hint` if that fits, since under fairness it matters which is taken.
+    fn last(&self) -> &[u8] {
+        self.last.as_ref().expect("there is a state").bytes()
+    }
+
+    /// Whether the search would take two states for one.
+    fn are_alike(&self, a: &[u8], b: &[u8]) -> bool {
+        let likeness = |state: &[u8]| {
+            let (machine, mut state) = (self.model.machine(), state.to_vec());
+            self.model.reduction.dead.iter().for_each(|dead| (dead.reset)(machine, &mut state));
+            self.ranks.map(|ranks| ranks.likeness(machine, &state)).ok_or(state)
+        };
+        a == b || self.model.is_reduced() && likeness(a) == likeness(b)
+    }
+
+    /// The index of a step to a state like `target`. It is `hint` if that fits, since under fairness it matters which.
     fn find(&self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
         let batch = &self.expansion.batch;
-        let fits = |&index: &usize| index < batch.len() && batch.state(index) == target;
-        std::iter::once(hint).chain(0..batch.len()).find(fits).ok_or(NotRepeatable)
+        let last = batch.len().checked_sub(1).ok_or(NotRepeatable)?;
+        let fits = |&index: &usize| self.are_alike(batch.state(index), target);
+        std::iter::once(hint.min(last)).chain(0..=last).find(fits).ok_or(NotRepeatable)
     }
 
-    /// Takes the step of `run_step`, if it has one. `before` is first shown the log of its source, and its way in that.
-    fn step(&mut self, run_step: RunStep, before: &mut dyn FnMut(&Log, Mark)) -> Result<(), NotRepeatable> {
-        let last = self.last.as_mut().filter(|last| last.bytes == run_step.read).ok_or(NotRepeatable)?;
-        if let Some(edited) = run_step.edited {
-            last.bytes = edited;
-            self.expand_last();
+    /// Takes a step like `wanted`, if that has one, and gives it. `before` is first shown the log of its source, and its way
+    /// in that.
+    fn step(&mut self, wanted: RunStep, before: &mut dyn FnMut(&Log, Mark)) -> Result<RunStep, NotRepeatable> {
+        let read = Some(self.last().to_vec())
+            .filter(|it| *it == wanted.read || self.model.is_reduced())
+            .ok_or(NotRepeatable)?;
+        if let Some(edited) = &wanted.edited {
+            self.go_to(self.model.state(edited));
         }
-        let Some(hint) = run_step.step else { return Ok(()) };
-        let index = self.find(hint as usize, &run_step.target)?;
-        let mark = self.expansion.log().arrivals[index];
-        if mark.last.is_none() {
-            return Ok(());
+        let hint = wanted.step.filter(|_| !self.is_exit(&wanted.read, &wanted.target));
+        let index = hint.map(|hint| self.find(hint as usize, &wanted.target)).transpose()?;
+        if let Some(index) = index.filter(|&index| self.expansion.log().arrivals[index].last.is_some()) {
+            before(self.expansion.log(), self.expansion.log().arrivals[index]);
+            self.take(index)?;
         }
-        before(self.expansion.log(), mark);
-        self.take(index)
+        while let Some(exit) = self.exit_to_keep_up(&wanted.target) {
+            self.take(exit)?;
+        }
+        Ok(RunStep { read, step: index.map(|index| index as u32), target: self.last().to_vec(), ..wanted })
+    }
+
+    fn population(&self, state: &[u8]) -> usize {
+        self.model.machine.processes(state).count()
+    }
+
+    /// Whether a step only removes a process that the true run may have lost already, or may have to keep for now.
+    fn is_exit(&self, source: &[u8], target: &[u8]) -> bool {
+        self.ranks.is_some() && self.population(target) < self.population(source) && self.are_alike(source, target)
+    }
+
+    /// The step by which the youngest process exits, if it can, and must in order to keep up with `sorted`: that has fewer
+    /// processes, or has no step but on a `timeout`.
+    fn exit_to_keep_up(&self, sorted: &[u8]) -> Option<usize> {
+        self.ranks.filter(|ranks| ranks.symmetry.moves_exits())?;
+        let exit = self.expansion.batch.states().position(|it| self.is_exit(self.last(), it))?;
+        let mut steps = Batch::default();
+        Stepper::new(self.model, ()).expand(sorted, &mut steps);
+        let is_stuck = steps.times_out || steps.len() == 0 && !steps.has_broken_step();
+        (is_stuck || self.population(self.last()) > self.population(sorted)).then_some(exit)
     }
 
     /// Goes to the successor with this `index`.
@@ -104,18 +179,16 @@ impl<'m> Replay<'m> {
         if let Some(source) = self.last.take() {
             self.add_step(&source, index, self.expansion.log().arrivals[index], None);
         }
-        let bytes = self.expansion.batch.state(index).to_vec();
-        self.last = Some(State { machine: self.scheduler.machine.clone(), bytes });
-        self.expand_last();
+        self.go_to(self.model.state(self.expansion.batch.state(index)));
         Ok(())
     }
 
-    fn add_step(&mut self, source: &State, index: usize, mark: Mark, fault: Option<&crate::machine::fault::Fault>) {
+    fn add_step(&mut self, source: &State, index: usize, mark: Mark, fault: Option<&Fault>) {
         if !self.window().is_empty() {
             self.told.push(Step { lines: self.expansion.log().lines(source, mark, fault) });
         }
         self.lines += mark.lines();
-        self.script.states.push(&source.bytes);
+        self.script.states.push(source.bytes());
         self.script.steps.push(index as u32);
     }
 
@@ -124,13 +197,14 @@ impl<'m> Replay<'m> {
         Window::head((EXCERPT + 1).saturating_sub(self.lines))
     }
 
-    fn expand_last(&mut self) {
-        self.expansion.expand(&self.last.as_ref().expect("there is a state").bytes, self.window());
+    fn go_to(&mut self, state: State) {
+        self.expansion.expand(state.bytes(), self.window());
+        self.last = Some(state);
     }
 
     /// Takes the steps of `cycle` once, and finds out whom it starves.
     fn go_round(&mut self, cycle: &RunSteps) -> Result<Cycle, NotRepeatable> {
-        let start = self.script.steps.len();
+        let (start, first) = (self.script.steps.len(), self.last().to_vec());
         let (mut chances, mut movers) = (BTreeMap::<_, usize>::new(), BTreeSet::new());
         for run_step in cycle.iter() {
             self.step(run_step, &mut |log, mark| {
@@ -141,8 +215,7 @@ impl<'m> Replay<'m> {
                 movers.extend(log.moves_back_from(mark).map(|it| it.pid));
             })?;
         }
-        let last = self.last.as_ref().filter(|last| cycle.get(0).is_some_and(|run_step| run_step.read == last.bytes));
-        let last = last.ok_or(NotRepeatable)?;
+        let last = self.last.as_ref().filter(|last| !cycle.is_empty() && last.bytes() == first).ok_or(NotRepeatable)?;
         let starved = chances.into_iter().filter(|(pid, _)| !movers.contains(pid)).map(|(pid, chances)| {
             (last.process_name(pid), if chances == cycle.len() { Fairness::Weak } else { Fairness::Strong })
         });
@@ -158,9 +231,8 @@ impl<'m> Replay<'m> {
     fn fail(&mut self, finding: Finding, culprit: &Culprit) -> Result<Ending, NotRepeatable> {
         let index = culprit.find(self.expansion.log(), finding).ok_or(NotRepeatable)?;
         let (mark, fault) = self.expansion.log().failures[index].clone();
-        let machine = self.scheduler.machine.clone();
         let Some(source) = self.last.take_if(|_| mark.last.is_some()) else {
-            self.last.get_or_insert(State { bytes: machine.globals.image.clone(), machine });
+            self.last.get_or_insert(self.model.state(&self.model.machine.globals.image));
             return Ok(Ending::Fault(fault));
         };
         self.add_step(&source, index, mark, Some(&fault));
@@ -168,7 +240,7 @@ impl<'m> Replay<'m> {
 
         let same = |log: &Log| log.failures.get(index).filter(|it| it.1 == fault).map(|it| it.0);
         if self.lines > EXCERPT {
-            self.expansion.expand_tail(&source.bytes, 1, same).ok_or(NotRepeatable)?;
+            self.expansion.expand_tail(source.bytes(), 1, same).ok_or(NotRepeatable)?;
         }
         let log = self.expansion.log();
         self.last = Some(log.state_at_fault(&source, same(log).ok_or(NotRepeatable)?, &fault));
@@ -176,15 +248,8 @@ impl<'m> Replay<'m> {
     }
 
     fn finish(mut self, ending: Ending) -> Result<Trace, NotRepeatable> {
-        self.script.states.push(&self.last.expect("a trace has a state").bytes);
-        let trace = match self.lines {
-            ..=EXCERPT => Trace::new(self.script, self.told, ending),
-            lines => {
-                let tail = self.script.tail(&mut self.expansion, EXCERPT).ok_or(NotRepeatable)?;
-                Trace::abridged(self.script, &self.told, tail, lines, ending)
-            }
-        };
-        Ok(self.scheduler.with_final_state(trace))
+        self.script.states.push(self.last.expect("a trace has a state").bytes());
+        Ok(self.model.with_final_state(self.script.into_trace(self.told, self.lines, ending).ok_or(NotRepeatable)?))
     }
 }
 
@@ -196,9 +261,9 @@ impl Scheduler {
             matches!(trace.ending, Ending::Stopped(_) | Ending::Cycle(Cycle { repetition: Repetition::LastState, .. }));
         if stopped {
             // Operations that can say what they wait for are tried again under `timeout`.
-            expansion.expand(&last.bytes, Window::head(1));
+            expansion.expand(last.bytes(), Window::head(1));
         }
-        let processes = machine.processes(&last.bytes).enumerate().map(|(pid, process)| {
+        let processes = last.processes().enumerate().map(|(pid, process)| {
             let commands = process.location.edges.iter().map(|edge| &machine.commands[edge.command]);
             let status = match &process.location.edges[..] {
                 [] if process.location.crashed => Status::Crashed,
@@ -208,23 +273,23 @@ impl Scheduler {
                 _ if process.location.marks.end => Status::Idle,
                 _ => Status::Blocked,
             };
-            let quoted = commands.clone().filter(|it| !it.text.is_empty()).map(|it| format!("`{}`", it.text));
+            let quoted = commands.filter(|it| !it.text.is_empty()).map(|it| format!("`{}`", it.text));
             let waits = expansion.stepper.frame.signals.waits.iter().filter(|(waiter, _)| *waiter == pid);
             let waits: IndexSet<_> = waits.map(|(_, wait)| wait.clone()).collect();
             ProcessStatus {
                 name: last.process_name(pid),
                 status,
-                position: commands.clone().next().map(|command| command.position.clone()),
+                position: last.position(process).cloned(),
                 options: if waits.len() == process.location.edges.len() {
                     waits.into_iter().collect()
                 } else {
                     quoted.collect()
                 },
-                locals: last.locals(process),
+                locals: equations(last.local_values(process)),
             }
         });
-        (trace.globals, trace.processes) = (last.contents(&machine.globals, 0), processes.collect());
-        trace.chosen = Vec::from_iter(trace.script.states_from(0).take(1).flat_map(|first| first.chosen()));
+        (trace.globals, trace.processes) = (equations(last.global_values()), processes.collect());
+        trace.chosen = Vec::from_iter(trace.states_from(0).take(1).flat_map(|first| first.chosen()));
         trace
     }
 }

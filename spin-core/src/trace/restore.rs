@@ -1,7 +1,7 @@
-//! Turns a run of a reduced graph into one of the plain model, with every step and true values.
+//! Undoes what reductions do to the order of a run, so that it can be [replayed](super::replay) in the plain model.
 //!
-//! The steps that were merged are put back, those that the ending does not depend on are taken out, and the rest are
-//! taken again by a scheduler that forgets nothing, and that leaves each symmetric process its own pid.
+//! The steps that were merged are put back, those that the ending does not depend on are taken out, and each symmetric
+//! Rust process is left its own pid.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -9,17 +9,12 @@ use std::borrow::Cow;
 use spin_engine::search::{NotRepeatable, pace};
 use spin_engine::system::{Batch, Expander, Finding};
 
-use crate::front::promela::symmetry::{Likeness, Ranks};
 use crate::front::rust::{Copies, Permutation, Permuter};
 use crate::machine::dependencies::Footprint;
-use crate::machine::scheduler::Stepper;
 use crate::property::run::{Run, RunStep, RunSteps};
 use crate::reduce::cache::TransitionCache;
 use crate::reduce::lookup::DependencyLookup;
 use crate::reduce::{Reduced, Reducer};
-
-/// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
-const MAX_LAPS: usize = 3;
 
 /// What a run is there to show.
 #[derive(Clone, Copy)]
@@ -33,38 +28,21 @@ pub(crate) enum Aim {
 }
 
 pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result<Cow<'r, Run>, NotRepeatable> {
-    if !scheduler.is_reduced() {
+    if !scheduler.reduction.reorders() && !scheduler.reduction.sorts() {
         return Ok(Cow::Borrowed(run));
     }
-    let (initial, mut prefix, mut cycle) = (scheduler.trim(&run.initial), run.prefix.clone(), run.cycle.clone());
+    let Run { initial, mut prefix, mut cycle } = run.clone();
     if let Some(mut reducer) = Reducer::of(scheduler) {
         (prefix, cycle) = (unfold(scheduler, &mut reducer, &prefix)?, unfold(scheduler, &mut reducer, &cycle)?);
         if !scheduler.reduction.sorts() {
             prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
         }
     }
-    let symmetry = scheduler.symmetry().map(|it| it as &dyn Any);
-    if let Some(copies) = symmetry.and_then(|it| it.downcast_ref::<Copies>()) {
+    if let Some(copies) = scheduler.symmetry().and_then(|it| (it as &dyn Any).downcast_ref::<Copies>()) {
         prefix = unsort(scheduler, &mut Permuter::new(&scheduler.machine, copies), &prefix)?;
     }
 
-    let ranks = symmetry.and_then(|it| it.downcast_ref());
-    let mut concretiser =
-        Concretiser { scheduler, ranks, stepper: Stepper::new(scheduler, ()), batch: Batch::default(), at: Vec::new() };
-    concretiser.stepper.initial(&mut concretiser.batch);
-    concretiser.arrive(0, initial)?;
-    let initial = concretiser.at.clone();
-    prefix = concretiser.follow(&prefix)?;
-    for _ in 0..MAX_LAPS {
-        let (start, cycle) = (concretiser.at.clone(), concretiser.follow(&cycle)?);
-        if concretiser.at == start {
-            let mut run = Run { initial, prefix, cycle };
-            run.tighten();
-            return Ok(Cow::Owned(run));
-        }
-        prefix.extend(cycle.iter());
-    }
-    Err(NotRepeatable)
+    Ok(Cow::Owned(Run { initial, prefix, cycle }))
 }
 
 /// The index of a step is only a hint until the run is restored, except that this one is the last of all.
@@ -76,7 +54,7 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
         (TransitionCache::new(scheduler, ()), Batch::default(), RunSteps::default());
     let mut canonicaliser = scheduler.canonicaliser();
     let mut sorted = |mut state: Vec<u8>| {
-        canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser.canonicalise(&mut state));
+        canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser(&mut state));
         state
     };
     for it in run_steps.iter() {
@@ -213,86 +191,5 @@ impl Needs {
             self.footprint |= lookup.table[*pid].now | lookup.table[*pid].wake;
             self.pids.extend((!self.pids.contains(pid)).then_some(pid));
         }
-    }
-}
-
-/// Takes steps of the plain model that look like given ones, once the irrelevant values are forgotten.
-struct Concretiser<'m> {
-    scheduler: &'m Reduced,
-    /// If Promela processes were sorted, how. Then neither their order counts, nor which have exited.
-    ranks: Option<&'m Ranks>,
-    stepper: Stepper<'m, ()>,
-    batch: Batch,
-    at: Vec<u8>,
-}
-
-impl Concretiser<'_> {
-    fn follow(&mut self, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
-        let mut taken = RunSteps::default();
-        for it in run_steps.iter() {
-            pace(taken.bytes())?;
-            if !self.is_exit(&it) {
-                taken.push(&self.take(it.step, &it.target)?);
-            }
-            taken.extend(std::iter::from_fn(|| self.exit_to_keep_up(&it.target)));
-        }
-        Ok(taken)
-    }
-
-    fn take(&mut self, hint: Option<u32>, target: &[u8]) -> Result<RunStep, NotRepeatable> {
-        let read = self.at.clone();
-        self.batch.clear();
-        self.stepper.expand(&read, &mut self.batch);
-        let step = hint.map(|hint| self.arrive(hint as usize, target)).transpose()?.map(|index| index as u32);
-        Ok(RunStep { read, edited: None, step, target: self.at.clone() })
-    }
-
-    /// Goes to a state of the batch that looks like `target`, and gives its index. It tries the `hint` first, since under
-    /// fairness it matters which of two such steps is taken.
-    fn arrive(&mut self, hint: usize, target: &[u8]) -> Result<usize, NotRepeatable> {
-        let (machine, last) = (&self.scheduler.machine, self.batch.len().checked_sub(1).ok_or(NotRepeatable)?);
-        let wanted = self.likeness(target);
-        let fits = |&index: &usize| {
-            let mut state = self.batch.state(index).to_vec();
-            self.scheduler.reduction.dead.iter().for_each(|dead| dead.reset(machine, &mut state));
-            self.likeness(&state) == wanted
-        };
-        let index = std::iter::once(hint.min(last)).chain(0..=last).find(fits).ok_or(NotRepeatable)?;
-        self.at = self.batch.state(index).to_vec();
-        Ok(index)
-    }
-
-    fn likeness(&self, state: &[u8]) -> Likeness {
-        self.ranks.map_or_else(|| (state.to_vec(), Vec::new()), |ranks| ranks.likeness(&self.scheduler.machine, state))
-    }
-
-    fn population(&self, state: &[u8]) -> usize {
-        self.scheduler.machine.processes(state).count()
-    }
-
-    /// Whether `run_step` only removes a process that the true run may have lost already, or may have to keep for now.
-    fn is_exit(&self, RunStep { read, target, .. }: &RunStep) -> bool {
-        self.population(target) < self.population(read) && self.likeness(read) == self.likeness(target)
-    }
-
-    /// Lets the youngest process exit, if it can, and must in order to keep up with `sorted`: that has fewer processes,
-    /// or has no step but on a `timeout`.
-    fn exit_to_keep_up(&mut self, sorted: &[u8]) -> Option<RunStep> {
-        self.ranks.filter(|ranks| ranks.symmetry.moves_exits())?;
-        self.batch.clear();
-        self.stepper.expand(sorted, &mut self.batch);
-        let is_stuck = self.batch.times_out || self.batch.len() == 0 && !self.batch.has_broken_step();
-        if self.population(&self.at) <= self.population(sorted) && !is_stuck {
-            return None;
-        }
-        self.batch.clear();
-        self.stepper.expand(&self.at, &mut self.batch);
-        let exit = self
-            .batch
-            .states()
-            .enumerate()
-            .map(|(step, it)| RunStep::between(&self.at, step, it))
-            .find(|it| self.is_exit(it));
-        exit.inspect(|exit| self.at.clone_from(&exit.target))
     }
 }

@@ -1,13 +1,16 @@
 //! A run that has been replayed, in the form from which its steps can be told when somebody asks for them.
 
+use std::sync::{Arc, OnceLock};
+
 use spin_engine::state_list::StateList;
 
-use crate::front::modules::waveform::Waveform;
+use super::{EXCERPT, EXCERPT_HEAD, EXCERPT_TAIL, Trace};
 use crate::machine::fault::Fault;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::scheduler::log::{Expansion, Log, Mark, Window};
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
+use crate::property::ending::Ending;
 
 /// The states of a run, and which step leads from each to the next.
 pub(crate) struct Script {
@@ -15,37 +18,37 @@ pub(crate) struct Script {
     pub(crate) scheduler: Scheduler,
     /// One more than there are steps, each as a claim has left it.
     pub(crate) states: StateList,
-    /// The index of each step among the successors of its source. Empty if the steps were told as they were taken.
+    /// The index of each step among the successors of its source.
     pub(crate) steps: Vec<u32>,
     /// Whether the last of those is an index among the failures instead.
     pub(crate) fails: bool,
 }
 
 impl Script {
-    pub(crate) fn of(states: &[State]) -> Self {
-        let scheduler = Scheduler::new(states.last().expect("a run has a state").machine.clone());
-        Self { scheduler, states: states.iter().map(State::bytes).collect(), steps: Vec::new(), fails: false }
+    /// Its trace, which has so many `lines`. The steps of the first [`EXCERPT`] are `told` already.
+    pub(crate) fn into_trace(self, told: Vec<Step>, lines: usize, ending: Ending) -> Option<Trace> {
+        let mut trace = Trace::new(self.states_from(self.len()).collect(), told, ending);
+        if lines > EXCERPT {
+            trace.excerpt.splice(EXCERPT_HEAD.., self.tail(EXCERPT_TAIL)?);
+            trace.steps.take();
+        }
+        Some(Trace { len: self.len(), lines, states: OnceLock::new(), script: Some(Arc::new(self)), ..trace })
     }
 
     /// The number of steps.
-    pub(crate) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.states.len() - 1
     }
 
     pub(crate) fn states_from(&self, first: usize) -> impl Iterator<Item = State> {
-        self.states.iter_from(first).map(|bytes| State { machine: self.scheduler.machine.clone(), bytes })
-    }
-
-    /// The values of the variables in `states`, if the model is made of modules.
-    pub(crate) fn waveform(&self, states: impl Iterator<Item = State>) -> Option<Waveform> {
-        self.scheduler.machine.modules().map(|modules| modules.waveform(&states.collect::<Vec<_>>()))
+        self.states.iter_from(first).map(|bytes| State::new(&self.scheduler.machine, bytes))
     }
 
     /// Takes all the steps again. Gives `None` if one is no longer there.
     pub(crate) fn tell(&self) -> Option<Vec<Step>> {
         let mut expansion = Expansion::new(&self.scheduler);
         let steps = self.states_from(0).take(self.len()).enumerate().map(|(index, source)| {
-            expansion.expand(&source.bytes, Window::WHOLE);
+            expansion.expand(source.bytes(), Window::default());
             let (mark, fault) = self.step(index, expansion.log())?;
             Some(Step { lines: expansion.log().lines(&source, mark, fault) })
         });
@@ -53,11 +56,11 @@ impl Script {
     }
 
     /// The last `count` lines, each with the index of its step, and whether it is the first line of that.
-    pub(crate) fn tail(&self, expansion: &mut Expansion<'_>, count: usize) -> Option<Vec<(usize, bool, Line)>> {
-        let mut tail = Vec::new();
+    fn tail(&self, count: usize) -> Option<Vec<(usize, bool, Line)>> {
+        let (mut tail, mut expansion) = (Vec::new(), Expansion::new(&self.scheduler));
         for index in (0..self.len()).rev() {
             let (wanted @ 1.., Some(source)) = (count - tail.len(), self.states_from(index).next()) else { break };
-            let tail_from = expansion.expand_tail(&source.bytes, wanted, |log| Some(self.step(index, log)?.0))?;
+            let tail_from = expansion.expand_tail(source.bytes(), wanted, |log| Some(self.step(index, log)?.0))?;
             let (mark, fault) = self.step(index, expansion.log())?;
             let lines = expansion.log().lines(&source, mark, fault).into_iter().enumerate().rev();
             tail.extend(lines.map(|(at, line)| (index, tail_from + at == 0, line)));

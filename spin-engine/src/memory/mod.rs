@@ -84,7 +84,7 @@ impl Budget {
     }
 }
 
-/// The memory of one search. Dropping it returns all of that to the budget.
+/// The memory of one search, which is that of its [`Holding`]s.
 #[derive(Default)]
 pub(crate) struct Account {
     budget: Arc<Budget>,
@@ -96,8 +96,7 @@ pub(crate) struct Account {
 
 impl Account {
     pub(crate) fn new(budget: Arc<Budget>) -> Self {
-        let (used, peak, settled) = Default::default();
-        Self { budget, used, peak, settled }
+        Self { budget, ..Self::default() }
     }
 
     /// A part of it for something that may not last as long.
@@ -105,37 +104,11 @@ impl Account {
         Holding { account: self, bytes: AtomicUsize::new(0) }
     }
 
-    /// Takes `bytes`, if they are to be had.
-    pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        self.counters().for_each(|counter| _ = counter.fetch_add(bytes, Relaxed));
-        self.confirm(bytes).inspect_err(|OutOfMemory| self.refund(bytes))
-    }
-
-    fn refund(&self, bytes: usize) {
-        self.counters().for_each(|counter| _ = counter.fetch_sub(bytes, Relaxed));
-    }
-
-    fn counters(&self) -> impl Iterator<Item = &AtomicUsize> {
-        [&self.used, &self.budget.in_stores, &IN_STORES].into_iter()
-    }
-
     /// Checks that the budget covers what it is charged, of which the system has yet to give `more`.
     fn confirm(&self, more: usize) -> Result<(), OutOfMemory> {
         let (Budget { limit, in_stores, .. }, in_model) = (&*self.budget, self.budget.in_model());
         let fits = limit.map_or_else(|| is_free(more), |limit| in_stores.load(Relaxed) + in_model <= limit);
         fits.then(|| _ = self.peak.fetch_max(self.used.load(Relaxed) + in_model, Relaxed)).ok_or(OutOfMemory)
-    }
-
-    /// Raises `paid`, the bytes taken for something that grows, to at least `size`.
-    #[inline]
-    pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
-        if size > *paid {
-            // Small things are paid for in small steps, and large ones a huge page at a time.
-            let covered = size.next_multiple_of(size.next_power_of_two().min(2 << 20));
-            self.charge(covered - *paid)?;
-            *paid = covered;
-        }
-        Ok(())
     }
 
     /// Finds room for what the model has taken since the last call.
@@ -165,17 +138,6 @@ impl Account {
     }
 }
 
-impl Drop for Account {
-    fn drop(&mut self) {
-        let used = self.used.load(Relaxed);
-        self.refund(used);
-        // The system is asked afresh, since a refund may well have gone back to it.
-        if used >= ADVANCE {
-            SPARE.store(0, Relaxed);
-        }
-    }
-}
-
 /// The memory of one part of a search. Dropping it returns that to the account.
 pub(crate) struct Holding<'a> {
     account: &'a Account,
@@ -187,20 +149,28 @@ impl<'a> Holding<'a> {
         self.account
     }
 
-    /// As [`Account::charge`].
+    /// Takes `bytes`, if they are to be had.
     pub(crate) fn charge(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        self.account.charge(bytes)?;
-        self.bytes.fetch_add(bytes, Relaxed);
-        Ok(())
+        self.counters().for_each(|counter| _ = counter.fetch_add(bytes, Relaxed));
+        self.account.confirm(bytes).inspect_err(|OutOfMemory| self.refund(bytes))
     }
 
-    /// As [`Account::cover`].
+    fn refund(&self, bytes: usize) {
+        self.counters().for_each(|counter| _ = counter.fetch_sub(bytes, Relaxed));
+    }
+
+    fn counters(&self) -> impl Iterator<Item = &AtomicUsize> {
+        [&self.bytes, &self.account.used, &self.account.budget.in_stores, &IN_STORES].into_iter()
+    }
+
+    /// Raises `paid`, the bytes taken for something that grows, to at least `size`.
     #[inline]
     pub(crate) fn cover(&self, paid: &mut usize, size: usize) -> Result<(), OutOfMemory> {
-        let before = *paid;
-        if size > before {
-            self.account.cover(paid, size)?;
-            self.bytes.fetch_add(*paid - before, Relaxed);
+        if size > *paid {
+            // Small things are paid for in small steps, and large ones a huge page at a time.
+            let covered = size.next_multiple_of(size.next_power_of_two().min(2 << 20));
+            self.charge(covered - *paid)?;
+            *paid = covered;
         }
         Ok(())
     }
@@ -208,6 +178,11 @@ impl<'a> Holding<'a> {
 
 impl Drop for Holding<'_> {
     fn drop(&mut self) {
-        self.account.refund(*self.bytes.get_mut());
+        let bytes = *self.bytes.get_mut();
+        self.refund(bytes);
+        // The system is asked afresh, since a refund may well have gone back to it.
+        if bytes >= ADVANCE {
+            SPARE.store(0, Relaxed);
+        }
     }
 }

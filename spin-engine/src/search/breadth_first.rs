@@ -1,5 +1,9 @@
 //! Breadth-first search on one machine, which may keep its edges and look for cycles among them.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crossbeam_utils::CachePadded;
+
 use super::cycles::{Acceptance, Cycles, Lasso};
 use super::goals::GoalTally;
 use super::levels::{self, Frontier, Reached};
@@ -7,10 +11,10 @@ use super::probe::Probe;
 use super::recover::End;
 use super::workers::{Task, Worker, Workers};
 use super::{Exploration, Goal, Limits, Path, Stop, recover};
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::Account;
 use crate::settings::Store;
 use crate::statistics::Statistics;
-use crate::store::{Levels, Recent, Visited};
+use crate::store::{Levels, Recent};
 use crate::system::{Finding, TransitionSystem};
 
 pub(super) fn explore(
@@ -19,97 +23,81 @@ pub(super) fn explore(
     goals: &[Goal],
     limits: &Limits<'_>,
     store: Store,
-) -> Result<Exploration, OutOfMemory> {
-    let account = limits.account();
-    let mut search = BreadthFirst {
-        levels: Levels::new(store, &account)?,
-        workers: Workers::new(system, limits.settings.threads),
-        cycles: acceptance.map(Cycles::new),
-        probed_lasso: None,
-        acceptance,
-        system,
-        limits,
-        account: &account,
-    };
-    let mut tally = GoalTally::new(goals);
+) -> Exploration {
+    let account = &limits.account();
+    let Ok(levels) = Levels::new(store, account) else { return Exploration::not_started(goals) };
+    let cycles = acceptance.map(|it| Cycles::new(it, account));
+    let (stored, workers) = (
+        Stored { levels, cycles, transitions: Default::default(), account, limits },
+        Workers::new(system, limits.settings.threads),
+    );
+    let (mut search, mut tally) = (BreadthFirst { stored, workers, probed_lasso: None }, GoalTally::new(goals));
     let end = levels::search(&mut search, &mut tally, limits);
+    let BreadthFirst { mut stored, mut workers, probed_lasso } = search;
     // Whatever stopped the search, the part that it has seen may have a violating cycle.
-    let end = search.look_for_cycle(true).and(end);
-
-    let statistics = search.statistics();
-    let BreadthFirst { mut workers, levels, cycles, probed_lasso, .. } = search;
-    let (mut remarks, gap) = (tally.remarks(&end), tally.gap(end));
-    let paths = tally.reached.into_iter().map(|reached| reached?.into_path());
-    let (paths, nearest) = (paths.collect(), cycles.and_then(|cycles| cycles.lasso(&mut workers, &levels)));
+    let end = stored.look_for_cycle(true).and(end);
+    let (mut remarks, gap, statistics) = (tally.remarks(&end), tally.gap(end), stored.statistics());
+    let nearest = stored.cycles.and_then(|cycles| cycles.lasso(&mut workers, &stored.levels));
     remarks.probed |= nearest.is_none() && probed_lasso.is_some();
-    let lasso = nearest.or(probed_lasso.map(Ok));
-    let sample = super::sample(levels.store(), gap.as_ref());
-    Ok(Exploration { paths, remarks, lasso, sample, gap, statistics })
+    let (lasso, sample) = (nearest.or(probed_lasso.map(Ok)), super::sample(stored.levels.store(), gap.as_ref()));
+    Exploration { paths: tally.into_paths(), remarks, lasso, sample, gap, statistics }
 }
 
 struct BreadthFirst<'a> {
-    levels: Levels<'a>,
+    stored: Stored<'a>,
     workers: Workers<'a>,
-    cycles: Option<Cycles<'a>>,
     probed_lasso: Option<Lasso>,
-    acceptance: Option<Acceptance<'a>>,
-    system: &'a dyn TransitionSystem,
-    limits: &'a Limits<'a>,
-    account: &'a Account,
 }
 
 impl Frontier for BreadthFirst<'_> {
     fn start(&mut self) -> (Vec<Finding>, Result<(), Stop>) {
-        let (limits, account, first) = (self.limits, self.account, &mut *self.workers.workers[0]);
+        let first = &mut *self.workers.workers[0];
         first.expander.initial(&mut first.batch);
-        let findings = first.batch.findings.clone();
-        let stored = first.flush(&Insert {
-            store: self.levels.store(),
-            cycles: self.cycles.as_ref(),
-            account,
-            limits,
-            depth: 0,
-            transitions: 0,
-        });
-        first.transitions = 0;
-        (findings, stored)
+        let started = (first.batch.findings.clone(), first.flush(&self.stored));
+        self.stored.transitions.store(0, Relaxed);
+        started
     }
 
     fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
-        Ok(self.levels.close()?.then(|| self.statistics()))
+        Ok(self.stored.levels.close()?.then(|| self.stored.statistics()))
     }
 
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
+        let Stored { levels, cycles, limits, .. } = &self.stored;
+        let acceptance = cycles.as_ref().map(|it| it.acceptance);
         let paths;
-        (paths, self.probed_lasso) =
-            probe.violations(self.system, self.acceptance, self.limits, self.levels.store().kind());
+        (paths, self.probed_lasso) = probe.violations(self.workers.system, acceptance, limits, levels.store().kind());
         Ok(paths)
     }
 
     fn expand(&mut self, depth: usize, tally: &mut GoalTally<'_, Reached>) -> Result<(), Stop> {
         self.probed_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))?;
-        self.look_for_cycle(false)?;
-        let (store, limits, account) = (self.levels.store(), self.limits, self.account);
-        let transitions = self.workers.workers.iter().map(|worker| worker.transitions).sum();
-        let insert = Insert { store, cycles: self.cycles.as_ref(), account, limits, depth, transitions };
-        let swept = self.workers.sweep(store, self.levels.get(depth), &insert);
-        let findings = self.workers.take_findings();
+        self.stored.look_for_cycle(false)?;
+        let (stored @ Stored { levels, limits, .. }, workers) = (&self.stored, &mut self.workers);
+        let swept = workers.sweep(levels.store(), levels.get(depth), stored);
+        let findings = workers.take_findings();
         if !findings.is_empty() {
-            tally.record_level(findings, depth, store.len(), self.limits);
+            tally.record_level(findings, depth, levels.store().len(), limits);
             // Later a limit may leave no time for this.
             tally.rebuild_paths(|depth, finding| {
-                Some(
-                    recover::path(&mut self.workers, &self.levels, depth, End::Giving(finding))
-                        .map(|(states, _)| states),
-                )
+                Some(recover::path(workers, levels, None, depth, End::Giving(finding)))
             });
-            drop(self.workers.take_findings());
+            drop(workers.take_findings());
         }
         swept
     }
 }
 
-impl BreadthFirst<'_> {
+/// The states and edges so far. As a task, it adds the successors of a level.
+struct Stored<'a> {
+    levels: Levels<'a>,
+    cycles: Option<Cycles<'a>>,
+    transitions: CachePadded<AtomicU64>,
+    account: &'a Account,
+    limits: &'a Limits<'a>,
+}
+
+impl Stored<'_> {
     /// Examines the edges if that is due or this is the `last` chance, and calls a halt at a violating cycle.
     fn look_for_cycle(&mut self, last: bool) -> Result<(), Stop> {
         let (limits, statistics) = (self.limits, self.statistics());
@@ -120,36 +108,20 @@ impl BreadthFirst<'_> {
     }
 
     fn statistics(&self) -> Statistics {
-        Statistics {
-            depth: self.levels.len().saturating_sub(1),
-            transitions: self.workers.workers.iter().map(|worker| worker.transitions).sum(),
-            ..super::statistics(self.levels.store(), self.account)
-        }
+        let (depth, transitions) = (self.levels.depth(), self.transitions.load(Relaxed));
+        Statistics { depth, transitions, ..super::statistics(self.levels.store(), self.account) }
     }
 }
 
-/// Stores the successors of a level.
-struct Insert<'a, 'c> {
-    store: &'a dyn Visited,
-    cycles: Option<&'a Cycles<'c>>,
-    account: &'a Account,
-    limits: &'a Limits<'a>,
-    depth: usize,
-    /// Those of the levels before.
-    transitions: u64,
-}
-
-impl Task for Insert<'_, '_> {
+impl Task for Stored<'_> {
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
-        worker.transitions += worker.batch.len() as u64;
-        if crate::IS_OPTIMISED && self.cycles.is_none() && self.store.len() > Recent::WORTHWHILE {
+        let store = self.levels.store();
+        self.transitions.fetch_add(worker.batch.len() as u64, Relaxed);
+        if crate::IS_OPTIMISED && self.cycles.is_none() && store.len() > Recent::WORTHWHILE {
             worker.recent.filter(&mut worker.batch);
         }
-        self.store.insert(&mut worker.writer, &worker.batch)?;
-        if let Some(cycles) = self.cycles {
-            cycles.record(worker, self.store.len(), self.account)?;
-        }
-        let Self { depth, transitions, .. } = *self;
-        Ok(self.limits.poll(|| Statistics { depth, transitions, ..super::statistics(self.store, self.account) })?)
+        store.insert(&mut worker.writer, &worker.batch)?;
+        self.cycles.iter().try_for_each(|cycles| cycles.record(worker, store.len()))?;
+        Ok(self.limits.poll(|| self.statistics())?)
     }
 }

@@ -12,9 +12,13 @@ use crate::cutoff::Cutoff;
 use crate::hash;
 use crate::memory::{Account, Holding};
 use crate::remarks::Remarks;
+use crate::settings::Store;
 use crate::statistics::Statistics;
-use crate::store::{Visited, Writer};
+use crate::store::{self, Visited, Writer};
 use crate::system::{Batch, Expander, TransitionSystem};
+use crate::watchdog;
+
+const STATES_PER_POLL: usize = 64;
 
 /// How one search of a swarm differs from the others. The default is a plain search.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +31,16 @@ pub(super) struct Plan<'a> {
     pub(super) halt: Option<&'a AtomicBool>,
 }
 
-pub(super) fn explore(
+/// A plain search, in a store of that `kind`.
+pub(super) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>, kind: Store) -> Exploration {
+    let account = limits.account();
+    let Ok(store) = store::visited(kind, limits.settings.seed, &account) else {
+        return Exploration::not_started(goals);
+    };
+    explore_by_plan(system, goals, limits, Plan::default(), &*store, &account)
+}
+
+pub(super) fn explore_by_plan(
     system: &dyn TransitionSystem,
     goals: &[Goal],
     limits: &Limits<'_>,
@@ -77,7 +90,7 @@ struct DepthFirst<'a> {
 
 impl DepthFirst<'_> {
     fn run(&mut self, expander: &mut dyn Expander) -> Result<(), Stop> {
-        let mut batch = Batch::default();
+        let (mut batch, mut expanded) = (Batch::default(), 0);
         expander.initial(&mut batch);
         self.absorb(&mut batch)?;
         self.statistics.transitions = 0;
@@ -90,7 +103,11 @@ impl DepthFirst<'_> {
             expander.expand(state, &mut batch);
             self.statistics.depth = self.statistics.depth.max(self.stack.len() - 1);
             self.absorb(&mut batch)?;
-            self.limits.poll(|| self.statistics())?;
+            // PERF: reading the clock takes about as long as a cached step.
+            if expanded % STATES_PER_POLL == 0 || watchdog::is_stopped() {
+                self.limits.poll(|| self.statistics())?;
+            }
+            expanded += 1;
         }
         Ok(())
     }

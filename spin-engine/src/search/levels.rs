@@ -11,6 +11,7 @@ use crate::cutoff::Cutoff;
 use crate::remarks::Remarks;
 use crate::state_list::StateList;
 use crate::statistics::Statistics;
+use crate::store::Position;
 use crate::system::Finding;
 
 /// Where the states of a breadth-first search are kept and expanded.
@@ -60,16 +61,6 @@ pub(super) enum Reached {
     Probe(Path),
 }
 
-impl Reached {
-    pub(super) fn into_path(self) -> Option<Result<Path, NotRepeatable>> {
-        match self {
-            Self::Level(..) => None,
-            Self::Path(path) => Some(path),
-            Self::Probe(path) => Some(Ok(path)),
-        }
-    }
-}
-
 impl GoalTally<'_, Reached> {
     /// Records what the states at `depth` give. A finding in a step lies beyond a depth limit that they have reached.
     pub(super) fn record_level(&mut self, findings: Vec<Finding>, depth: usize, states: usize, limits: &Limits<'_>) {
@@ -86,15 +77,24 @@ impl GoalTally<'_, Reached> {
     /// Has the paths to the goals that are reached in a level rebuilt. One for which `rebuild` gives none is undecided.
     pub(super) fn rebuild_paths(
         &mut self,
-        mut rebuild: impl FnMut(usize, Finding) -> Option<Result<StateList, NotRepeatable>>,
+        mut rebuild: impl FnMut(usize, Finding) -> Option<Result<(StateList, Position), NotRepeatable>>,
     ) {
         for reached in self.reached.iter_mut().flatten() {
             if let &mut Reached::Level(depth, finding) = reached
                 && let Some(states) = rebuild(depth, finding)
             {
-                *reached = Reached::Path(states.map(|states| Path { states, finding }));
+                *reached = Reached::Path(states.map(|(states, _)| Path { states, finding }));
             }
         }
+    }
+
+    pub(super) fn into_paths(self) -> Vec<Option<Result<Path, NotRepeatable>>> {
+        let path = |reached: Option<Reached>| match reached? {
+            Reached::Level(..) => None,
+            Reached::Path(path) => Some(path),
+            Reached::Probe(path) => Some(Ok(path)),
+        };
+        self.reached.into_iter().map(path).collect()
     }
 
     /// What is to be said of a search that has come to this `end`.

@@ -27,8 +27,6 @@ pub struct Limits<'a> {
     pub(super) guide: Option<&'a Guide>,
     /// The other ranks that take part in every search.
     pub(super) link: Option<&'a crate::cluster::Transport>,
-    /// Whether each of them runs the whole of this search by itself.
-    pub(super) is_replica: bool,
     budget: Arc<Budget>,
     started: Instant,
     next_progress: Mutex<Duration>,
@@ -47,7 +45,6 @@ impl<'a> Limits<'a> {
             may_probe: true,
             guide: None,
             link: None,
-            is_replica: false,
             budget: Budget::new(settings.max_memory, model_memory),
             started,
             next_progress: Mutex::new(PROGRESS_INTERVAL),
@@ -62,10 +59,6 @@ impl<'a> Limits<'a> {
     /// Shares every search with the ranks on `link`.
     pub fn linked(self, link: &'a crate::cluster::Transport) -> Self {
         Self { link: Some(link), ..self }
-    }
-
-    pub(super) fn for_replica(&self) -> Self {
-        Self { is_replica: true, ..self.with_allowance(self.allowance) }
     }
 
     /// The limits of one search, on the same clock.

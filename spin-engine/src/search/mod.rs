@@ -1,13 +1,12 @@
 //! The engines. They see a model only as a [`TransitionSystem`].
 
 mod breadth_first;
+mod confine;
 mod cycles;
 mod depth_first;
 #[cfg(feature = "cluster")]
 mod distributed;
-mod first_run;
 mod goals;
-mod guide;
 mod levels;
 mod limits;
 mod probe;
@@ -18,24 +17,23 @@ mod stop;
 mod swarm;
 mod workers;
 
+pub use self::confine::{Guide, Repeats};
+use self::confine::{Route, confine};
 pub use self::cycles::{Acceptance, Lasso};
-use self::depth_first::Plan;
 pub use self::goals::{GRACE, Goal};
-pub use self::guide::{Guide, Repeats};
 pub use self::limits::Limits;
 use self::stop::Stop;
 #[cfg(not(feature = "cluster"))]
 use crate::cluster as distributed;
 use crate::cutoff::Cutoff;
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::Account;
 use crate::remarks::Remarks;
-use crate::settings::Search;
-use crate::settings::Store;
+use crate::settings::{Search, Store};
 use crate::state_list::StateList;
 use crate::statistics::Statistics;
 use crate::store::Visited;
 use crate::system::{Finding, TransitionSystem};
-use crate::{store, watchdog};
+use crate::watchdog;
 
 /// The most states in a sample, and the most bytes.
 const SAMPLE: (usize, usize) = (2_000, 512_000);
@@ -61,6 +59,7 @@ pub fn pace(bytes: usize) -> Result<(), NotRepeatable> {
 }
 
 /// What a search has learnt.
+#[derive(Default)]
 pub struct Exploration {
     /// For each goal, a path to it if one was found.
     pub paths: Vec<Option<Result<Path, NotRepeatable>>>,
@@ -74,59 +73,48 @@ pub struct Exploration {
     pub sample: Vec<Vec<u8>>,
 }
 
-/// Looks for a path to each of `goals`.
-pub fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    let mut exploration = guide::confine(limits.guide, system, |system| search(system, goals, limits));
-    if limits.settings.shorten {
+/// Looks for a path to each of `goals`. With an `acceptance` it looks for a violating cycle as well, and stops at one.
+pub fn explore(
+    system: &dyn TransitionSystem,
+    acceptance: Option<Acceptance<'_>>,
+    goals: &[Goal],
+    limits: &Limits<'_>,
+) -> Exploration {
+    let mut exploration =
+        confine(limits.guide.map(Route::Along), system, |system| search(system, acceptance, goals, limits));
+    if limits.settings.shorten && acceptance.is_none() {
         let paths = exploration.paths.iter_mut().flatten().flatten();
         paths.for_each(|path| shorten::shorten(system, path, limits, exploration.statistics));
     }
     exploration
 }
 
-fn search(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
-    if let Some(link) = limits.link {
-        return distributed::explore(link, system, goals, limits);
-    }
-    let (settings, kind) = (limits.settings, store_asked(limits));
-    let mut exploration = match settings.search {
-        _ if settings.swarm > 0 => Ok(swarm::explore(system, goals, limits)),
-        Search::BreadthFirst if !kind.is_lossy() => breadth_first::explore(system, None, goals, limits, kind),
-        _ => {
-            let account = limits.account();
-            let store = store::visited(kind, settings.seed, &account);
-            store.map(|store| depth_first::explore(system, goals, limits, Plan::default(), &*store, &account))
+fn search(
+    system: &dyn TransitionSystem,
+    acceptance: Option<Acceptance<'_>>,
+    goals: &[Goal],
+    limits: &Limits<'_>,
+) -> Exploration {
+    let settings = limits.settings;
+    let kind = if settings.swarm > 0 { Store::Bitstate } else { settings.store };
+    let mut exploration = match (acceptance, limits.link) {
+        (None, Some(link)) => return distributed::explore(link, system, goals, limits),
+        (Some(_), link) => {
+            let mut own = breadth_first::explore(system, acceptance, goals, limits, Store::Exact);
+            own.remarks.refused = Some(kind).filter(|kind| !matches!(kind, Store::Auto | Store::Exact));
+            // No property that needs cycles gets to a cluster, but the question whether assumptions leave any run does.
+            return if let Some(link) = link { distributed::replicate(link, system, goals, own) } else { own };
         }
-    }
-    .unwrap_or_else(|OutOfMemory| Exploration::not_started(goals));
+        _ if settings.swarm > 0 => swarm::explore(system, goals, limits),
+        _ if settings.search == Search::DepthFirst || kind.is_lossy() => {
+            depth_first::explore(system, goals, limits, kind)
+        }
+        _ => breadth_first::explore(system, None, goals, limits, kind),
+    };
     if kind.is_lossy() && settings.search == Search::BreadthFirst {
         prefer_shortest(&mut exploration, system, goals, limits);
     }
     exploration
-}
-
-/// Looks for a violating cycle as well, and stops at one.
-pub fn explore_cycles(
-    system: &dyn TransitionSystem,
-    acceptance: Acceptance<'_>,
-    goals: &[Goal],
-    limits: &Limits<'_>,
-) -> Exploration {
-    // No property that needs cycles gets this far, but the question whether assumptions leave any run does.
-    if let Some(link) = limits.link.filter(|_| !limits.is_replica) {
-        let search = || explore_cycles(system, acceptance, goals, &limits.for_replica());
-        return distributed::replicate(link, system, goals, search);
-    }
-    let mut exploration = guide::confine(limits.guide, system, |system| {
-        let result = breadth_first::explore(system, Some(acceptance), goals, limits, Store::Exact);
-        result.unwrap_or_else(|OutOfMemory| Exploration::not_started(goals))
-    });
-    exploration.remarks.refused = Some(store_asked(limits)).filter(|kind| !matches!(kind, Store::Auto | Store::Exact));
-    exploration
-}
-
-fn store_asked(limits: &Limits<'_>) -> Store {
-    if limits.settings.swarm > 0 { Store::Bitstate } else { limits.settings.store }
 }
 
 /// Replaces the paths of a lossy search, which wander, with those of a breadth-first one where they are near.
@@ -138,7 +126,6 @@ fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals
         return;
     }
     let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
-    let near = near.unwrap_or_else(|OutOfMemory| Exploration::not_started(&goals));
     lossy.remarks.wandered = near.remarks.probed || near.paths.iter().any(Option::is_none);
     for (path, shortest) in paths.into_iter().zip(near.paths) {
         shortest.into_iter().for_each(|shortest| *path = shortest);
@@ -162,23 +149,7 @@ fn sample(store: &dyn Visited, gap: Option<&Cutoff>) -> Vec<Vec<u8>> {
 }
 
 impl Exploration {
-    /// Takes a `header` of so many bytes off all its states.
-    fn strip(&mut self, header: usize) {
-        let paths = self.paths.iter_mut().flatten().flatten().map(|path| &mut path.states);
-        let lassos = self.lasso.iter_mut().flatten().flat_map(|Lasso { prefix, cycle, .. }| [prefix, cycle]);
-        paths.chain(lassos).for_each(|states| *states = states.without_header(header));
-        self.sample.iter_mut().for_each(|state| drop(state.drain(..header)));
-    }
-
     fn not_started(goals: &[Goal]) -> Self {
-        let paths = goals.iter().map(|_| None).collect();
-        Self {
-            paths,
-            lasso: None,
-            remarks: Remarks::default(),
-            gap: Some(Cutoff::MemoryLimit),
-            statistics: Statistics::default(),
-            sample: Vec::new(),
-        }
+        Self { paths: goals.iter().map(|_| None).collect(), gap: Some(Cutoff::MemoryLimit), ..Self::default() }
     }
 }

@@ -1,15 +1,13 @@
 //! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
 //! depth-first search meets. So a breadth-first search that has grown large now and then *probes*:
-//! it follows the [first run](super::first_run), and then searches depth-first for a while.
+//! it follows the [first run](Route::First), and then searches depth-first for a while.
 
-use super::depth_first::Plan;
-use super::first_run::FirstRun;
+use super::confine::{Route, confine};
 use super::goals::GoalTally;
 use super::{Acceptance, Goal, Lasso, Limits, Path, breadth_first, depth_first};
 use crate::settings::Store;
 use crate::statistics::Statistics;
-use crate::store;
-use crate::system::{TransitionSystem, WORD};
+use crate::system::TransitionSystem;
 
 /// The size in states at which a search first probes. A long state counts as one for every 64 bytes.
 const FIRST: usize = 2_000_000;
@@ -18,9 +16,9 @@ const FIRST: usize = 2_000_000;
 const RATIO: usize = 16;
 
 /// The same for a search whose levels are still widening, and which is therefore far from its end. This ratio holds
-/// until it would give a probe more than so many states.
+/// until it would give a probe more than so many states. PERF: a state costs several times as much depth-first.
 const WIDENING_RATIO: usize = 4;
-const GENEROUS: usize = 1_000_000;
+const GENEROUS: usize = 300_000;
 
 /// When a search probes. That depends on its size alone, so it is the same for any number of threads or ranks.
 pub(super) struct Schedule {
@@ -87,15 +85,15 @@ impl Probe {
         let mut own = limits.with_allowance(Some(self.first_run));
         own.may_probe = false;
         let kind_of_run = if acceptance.is_some() { Store::Exact } else { Store::Auto };
-        if let Ok(mut run) = breadth_first::explore(&FirstRun(system), acceptance, goals, &own, kind_of_run) {
-            run.strip(WORD);
-            let found = (violations(run.paths), run.lasso.and_then(Result::ok));
-            if !found.0.is_empty() || found.1.is_some() {
-                return found;
-            }
+        let run =
+            confine(Some(Route::First), system, |it| breadth_first::explore(it, acceptance, goals, &own, kind_of_run));
+        let found = (violations(run.paths), run.lasso.and_then(Result::ok));
+        if !found.0.is_empty() || found.1.is_some() {
+            return found;
         }
-        let (limits, account) = (limits.with_allowance(Some(self.depth_first)), limits.account());
-        let Ok(seen) = store::visited(kind, 0, &account) else { return Default::default() };
-        (violations(depth_first::explore(system, goals, &limits, Plan::default(), &*seen, &account).paths), None)
+        (
+            violations(depth_first::explore(system, goals, &limits.with_allowance(Some(self.depth_first)), kind).paths),
+            None,
+        )
     }
 }

@@ -60,7 +60,8 @@ impl Swarm<'_> {
         let seed = hash::scramble(number as u64, self.limits.settings.seed);
         let store = Lossy::bits(ARRAY_BYTES[number % ARRAY_BYTES.len()], seed, self.account)?;
         let plan = Plan { shuffle: Some(seed), horizon: DEPTHS[number % DEPTHS.len()], halt: Some(&self.halt) };
-        let exploration = depth_first::explore(self.system, self.goals, self.limits, plan, &store, self.account);
+        let exploration =
+            depth_first::explore_by_plan(self.system, self.goals, self.limits, plan, &store, self.account);
         Ok((exploration, store.into_sketch()))
     }
 }

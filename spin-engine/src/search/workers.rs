@@ -22,7 +22,7 @@ const STATES_PER_THREAD: usize = 2 * CHUNK;
 const BATCH_BYTES: usize = 24 << 10;
 
 pub(super) struct Workers<'a> {
-    system: &'a dyn TransitionSystem,
+    pub(super) system: &'a dyn TransitionSystem,
     threads: Option<NonZeroUsize>,
     /// Never empty. The first is the calling thread's.
     pub(super) workers: Vec<CachePadded<Worker<'a>>>,
@@ -37,7 +37,6 @@ pub(super) struct Worker<'a> {
     /// The states that `batch` has the successors of, each with the index after its last.
     pub(super) sources: Vec<(Position, usize)>,
     pub(super) findings: Vec<Finding>,
-    pub(super) transitions: u64,
     words: Vec<[u8; WORD]>,
     ends: Vec<usize>,
 }
@@ -94,7 +93,7 @@ impl<'a> Workers<'a> {
 impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
         let (writer, (batch, sources, findings, words, ends, recent)) = (Writer::new(lane), Default::default());
-        Self { expander: system.expander(), batch, writer, sources, findings, transitions: 0, words, ends, recent }
+        Self { expander: system.expander(), batch, writer, sources, findings, words, ends, recent }
     }
 
     fn work(

@@ -64,11 +64,17 @@ impl<'a> Levels<'a> {
         self.ranges.iter().map(|range| range.end).max().unwrap_or(0)
     }
 
-    /// Makes a level of the states that were added since the last, unless there are none. Returns whether it did.
+    /// The depth of the last level that has states.
+    pub(crate) fn depth(&self) -> usize {
+        self.ends.iter().rposition(|end| Some(end) < self.ends.last()).map_or(0, |above| above + 1)
+    }
+
+    /// Makes a level of the states that were added since the last. Returns whether there were any.
     pub(crate) fn close(&mut self) -> Result<bool, OutOfMemory> {
         let before = self.ranges.len();
         self.store.seal(&mut self.ranges)?;
         if self.ranges.len() == before {
+            self.ends.push(before);
             return Ok(false);
         }
         // A deep, narrow graph needs as much memory here as in the store. A vector that grows may exist twice.

@@ -5,7 +5,6 @@
 
 pub(crate) mod circuit;
 pub(crate) mod fold;
-pub(crate) mod recording;
 mod step;
 pub(crate) mod view;
 pub(crate) mod waveform;
@@ -25,7 +24,8 @@ pub(crate) use self::view::Formulated;
 use crate::machine::error::ConfigError;
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Code, padded};
-use crate::machine::state::{WIDE, load_wide};
+use crate::machine::state::State;
+use crate::machine::values::{WIDE, load_wide};
 use crate::machine::{Command, Format, Machine, Segment, Variable};
 
 /// What a machine that is made of modules has besides its globals.
@@ -60,6 +60,12 @@ impl Cell {
             Some(width) => width.load(state, self.offset).into(),
             None => load_wide(state, self.offset),
         }
+    }
+
+    /// Its value in `state`, for a property.
+    #[inline]
+    fn look(&self, state: &State) -> i64 {
+        Self { offset: 0, ..*self }.load(state.read(self.offset, self.width.map_or(WIDE, |width| width as usize)))
     }
 
     #[inline]

@@ -1,55 +1,54 @@
 //! One synchronous step of a circuit, as the scheduler asks for it.
 
+use std::sync::Arc;
+
 use spin_engine::system::Finding;
 
 use super::circuit::{Registers, SitedFault};
 use super::{Fold, Folder, Modules};
-use crate::machine::Machine;
 use crate::machine::fault::Fault;
 use crate::machine::scheduler::synchronous::{Sink, Synchronous, SynchronousStepper};
 
 /// The steps of modules, with their inputs folded or not.
-pub(super) struct CircuitSteps(pub(super) Option<Fold>);
-
-fn modules(machine: &Machine) -> &Modules {
-    machine.modules().expect("these are the steps of its modules")
+pub(super) struct CircuitSteps {
+    pub(super) modules: Arc<Modules>,
+    pub(super) fold: Option<Fold>,
 }
 
 impl Synchronous for CircuitSteps {
-    fn stepper<'m>(&'m self, machine: &'m Machine) -> Box<dyn SynchronousStepper + 'm> {
-        let modules = modules(machine);
-        let folder = self.0.as_ref().map(|fold| Folder::new(fold, &modules.circuit));
-        Box::new(CircuitStepper { modules, registers: modules.circuit.registers(), folder })
+    fn stepper(&self) -> SynchronousStepper<'_> {
+        let circuit = &self.modules.circuit;
+        let (mut registers, mut folder) =
+            (circuit.registers(), self.fold.as_ref().map(|fold| Folder::new(fold, circuit)));
+        Box::new(move |source, sink| self.modules.steps(source, &mut registers, folder.as_mut(), sink))
     }
 
-    fn folded(&self, machine: &Machine) -> Vec<String> {
-        self.0.as_ref().map(|fold| fold.inputs(modules(machine))).unwrap_or_default()
+    fn folded(&self) -> Vec<String> {
+        self.fold.as_ref().map(|fold| fold.inputs(&self.modules)).unwrap_or_default()
     }
 
-    fn is_stale(&self, machine: &Machine) -> bool {
-        self.0.as_ref().is_some_and(|fold| fold.is_stale(modules(machine)))
+    fn is_stale(&self) -> bool {
+        self.fold.as_ref().is_some_and(|fold| fold.is_stale(&self.modules))
     }
 }
 
-struct CircuitStepper<'m> {
-    modules: &'m Modules,
-    registers: Registers,
-    folder: Option<Folder<'m>>,
-}
-
-impl SynchronousStepper for CircuitStepper<'_> {
-    fn steps(&mut self, source: Option<&[u8]>, sink: &mut dyn Sink) {
-        let Self { modules, registers, folder } = self;
-        let (circuit, (wants_moves, is_gradual)) =
-            (&modules.circuit, source.map_or((false, false), |_| sink.interest()));
-        source.inspect(|source| modules.unpack(source, registers.current()));
+impl Modules {
+    fn steps(
+        &self,
+        source: Option<&[u8]>,
+        registers: &mut Registers,
+        folder: Option<&mut Folder<'_>>,
+        sink: &mut dyn Sink,
+    ) {
+        let (circuit, (wants_moves, is_gradual)) = (&self.circuit, source.map_or((false, false), |_| sink.interest()));
+        source.inspect(|source| self.unpack(source, registers.current()));
 
         let (mut is_stuck, mut is_deadlock) = (true, None);
         let outlet = &mut |registers: &mut Registers, result: Result<(), SitedFault>| {
             // A fault must not hide a deadlock by coming before the module that blocks: an assumption may rule it out.
             if is_stuck
                 && result.is_err()
-                && *is_deadlock.get_or_insert_with(|| source.is_some_and(|it| modules.is_deadlock(it)))
+                && *is_deadlock.get_or_insert_with(|| source.is_some_and(|it| self.is_deadlock(it)))
             {
                 return;
             }
@@ -58,14 +57,14 @@ impl SynchronousStepper for CircuitStepper<'_> {
                 Ok(()) => {
                     let state = sink.begin();
                     if !is_gradual {
-                        modules.pack(registers.next(), |_| true, state);
+                        self.pack(registers.next(), |_| true, state);
                     }
                     if wants_moves {
-                        modules.tell_moves(registers, is_gradual, sink);
+                        self.tell_moves(registers, is_gradual, sink);
                     }
                     sink.arrive();
                 }
-                Err(SitedFault { fault, span }) => sink.fail(source.map(|_| modules.sites[&span]), fault),
+                Err(SitedFault { fault, span }) => sink.fail(source.map(|_| self.sites[&span]), fault),
             }
         };
         match (folder, source) {
@@ -80,9 +79,7 @@ impl SynchronousStepper for CircuitStepper<'_> {
             _ => {}
         }
     }
-}
 
-impl Modules {
     /// Tells `sink` the command of each module. If the step `is_gradual`, each also changes its own variables in turn.
     fn tell_moves(&self, registers: &mut Registers, is_gradual: bool, sink: &mut dyn Sink) {
         let system = &*self.circuit.system;

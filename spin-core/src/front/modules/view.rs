@@ -17,6 +17,7 @@ use crate::machine::frame::padded;
 use crate::machine::front_end::FrontEnd;
 use crate::machine::scheduler::synchronous::Synchronous;
 use crate::machine::state::State;
+use crate::machine::values::as_int;
 
 /// The variables of modules. An element is named as in `seen[2]`, and a private name that is not unique as `left.n`.
 impl State {
@@ -26,10 +27,10 @@ impl State {
     /// If there is no such variable.
     #[track_caller]
     pub fn get(&self, name: &str) -> Value {
-        if let Some(recording) = self.machine.recording() {
-            return recording.locate(self, name).0.clone();
+        if let Some(valuation) = self.valuation() {
+            return valuation.locate(name).0.clone();
         }
-        let Some(modules) = self.machine.modules() else { return Value::Int(self.int(name).into()) };
+        let Some(modules) = self.machine().modules() else { return Value::Int(self.int(name).into()) };
         let (id, cells, ty) = modules.look_up(name);
         ty.assemble(&self.look_at(*id, cells.clone()).collect::<Vec<_>>())
     }
@@ -49,10 +50,9 @@ impl State {
     /// If there is no such variable, or its type has no such variant.
     #[track_caller]
     pub fn is(&self, name: &str, variant: &str) -> bool {
-        let ty = match (self.machine.recording(), self.machine.modules()) {
-            (Some(recording), _) => recording.locate(self, name).1,
-            (_, Some(modules)) => &modules.look_up(name).2,
-            _ => panic!("only a model made of modules has enumerations"),
+        let ty = match self.valuation() {
+            Some(valuation) => valuation.locate(name).1,
+            None => &self.machine().modules().expect("only a model made of modules has enumerations").look_up(name).2,
         };
         match ty.ordinal(&Value::Variant(variant.into())) {
             Some(ordinal) => i64::from(self.int(name)) == ordinal,
@@ -63,7 +63,7 @@ impl State {
     /// Puts the cells of a module's variable into `row`.
     #[inline]
     pub(crate) fn read_variable(&self, id: VarId, row: &mut [i64]) {
-        let modules = self.machine.modules().expect("a variable is read in the model that has it");
+        let modules = self.machine().modules().expect("a variable is read in the model that has it");
         row.iter_mut().zip(self.look_at(id, modules.circuit.cells(id))).for_each(|(cell, value)| *cell = value);
     }
 
@@ -74,28 +74,19 @@ impl State {
     /// If this is a [partial state](Modules::partial_state) that lacks it.
     #[inline]
     fn look_at(&self, id: VarId, cells: Range<usize>) -> impl Iterator<Item = i64> {
-        let modules = self.machine.modules().expect("a variable is read in the model that has it");
+        let modules = self.machine().modules().expect("a variable is read in the model that has it");
         if !modules.watched[id.0].load(Relaxed) {
             modules.watched[id.0].store(true, Relaxed);
         }
-        let is_lost = self.bytes.get(padded(self.machine.globals.image.len()) + id.0) == Some(&1);
+        let is_lost = self.read(padded(self.machine().globals.image.len()) + id.0, 1) == [1];
         assert!(!is_lost, "a fault has left `{}` with no value", modules.circuit.system[id].name);
-        modules.cells[cells].iter().map(|cell| cell.load(&self.bytes))
+        modules.cells[cells].iter().map(|cell| cell.look(self))
     }
 }
 
-/// `ordinal` as the `i32` that [`State::int`] gives for `name`.
-#[track_caller]
-pub(super) fn as_int(state: &State, name: &str, ordinal: Option<i64>) -> i32 {
-    let Some(ordinal) = ordinal.and_then(|it| it.try_into().ok()) else {
-        panic!("`{name}` is {}, which is no `i32`; use `get`", state.get(name))
-    };
-    ordinal
-}
-
 impl FrontEnd for Modules {
-    fn synchronous(&self, fold: bool) -> Option<Arc<dyn Synchronous>> {
-        Some(Arc::new(CircuitSteps(fold.then(|| Fold::new(self)).flatten())))
+    fn synchronous(self: Arc<Self>, fold: bool) -> Option<Arc<dyn Synchronous>> {
+        Some(Arc::new(CircuitSteps { fold: fold.then(|| Fold::new(&self)).flatten(), modules: self }))
     }
 
     fn facts(&self, facts: &mut Facts<'_>) {
@@ -117,7 +108,7 @@ impl FrontEnd for Modules {
 
     fn ordinal(&self, state: &State, name: &str) -> Option<i32> {
         let (id, cells, _) = self.look_up(name);
-        Some(as_int(state, name, state.look_at(*id, cells.clone()).next().filter(|_| cells.len() == 1)))
+        Some(as_int(name, state.look_at(*id, cells.clone()).next().filter(|_| cells.len() == 1), || state.get(name)))
     }
 
     fn assignments(&self, state: &State) -> Option<Vec<String>> {
@@ -137,7 +128,7 @@ impl Modules {
     #[track_caller]
     fn look_up(&self, name: &str) -> &(VarId, Range<usize>, Type) {
         let Some(found) = self.names.get(name) else {
-            crate::machine::state::no_variable(name, self.names.keys().map(String::as_str))
+            crate::machine::values::no_variable(name, self.names.keys().map(String::as_str))
         };
         found
     }
@@ -146,7 +137,7 @@ impl Modules {
     pub(crate) fn waveform(&self, states: &[State]) -> Waveform {
         let (circuit, mut row) = (&self.circuit, vec![0; self.circuit.width()]);
         let states = states.iter().map(|state| {
-            self.unpack(&state.bytes, &mut row);
+            self.unpack(state.bytes(), &mut row);
             (0..circuit.system.variables.len()).map(|id| circuit.value(VarId(id), &row)).collect()
         });
         Waveform::new(&circuit.system, &states.collect::<Vec<_>>(), Vec::new())
@@ -166,7 +157,7 @@ impl Formulated {
     }
 
     pub(crate) fn holds(&self, state: &State, registers: &mut Option<Registers>) -> Result<bool, Fault> {
-        let modules = state.machine.modules().expect("a formula is used with the model that it was checked against");
+        let modules = state.machine().modules().expect("a formula is used with the model that it was checked against");
         let compiled = self.compiled.get_or_init(|| modules.circuit.condition(&self.expr));
         let condition = compiled.as_ref().map_err(|cause| Fault::Panic(cause.clone()))?;
         let registers = registers.get_or_insert_with(|| modules.circuit.registers());

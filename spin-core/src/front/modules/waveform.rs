@@ -96,7 +96,7 @@ impl Waveform {
         };
         match self.signal(name).map(|signal| (&signal.values[state], &signal.ty)).or_else(element) {
             Some(found) => found,
-            None => crate::machine::state::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
+            None => crate::machine::values::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
         }
     }
 

@@ -38,30 +38,18 @@ pub(super) fn dead_variables(machine: &Machine, program: &Program, relevance: Re
     let unread = written.into_iter().filter(|&(start, _)| !relevance.has_global(start));
     let scratch = joined(unread.map(|(start, end)| start as usize..end as usize).chain(machine.scratch.clone()));
     let dead_locals = dead_locals.into_iter().map(|bytes| bytes.into_iter().collect()).collect();
-    DeadVariables { is_dead: is_dead(machine, program, relevance), dead_locals, scratch, garbled }
-}
-
-fn is_dead(
-    machine: &Machine,
-    program: &Program,
-    relevance: Relevance,
-) -> Box<dyn Fn(usize, u32) -> bool + Send + Sync> {
-    let starts: Vec<_> = machine.proctypes.iter().map(|it| it.start).collect();
-    let locals: Vec<Vec<_>> = program.proctypes.iter().map(|it| sorted(scalars(&it.locals))).collect();
-    Box::new(move |location, offset| {
-        let id = starts.partition_point(|&start| start <= location) - 1;
-        let scalar =
-            locals[id].get(locals[id].partition_point(|it| it.end <= offset)).filter(|it| it.contains(&offset));
-        scalar.is_some_and(|it| {
-            !relevance.has_local(ProctypeId(id as u32), LocationId((location - starts[id]) as u32), it.start)
-        })
-    })
-}
-
-fn sorted(ranges: impl Iterator<Item = Range<u32>>) -> Vec<Range<u32>> {
-    let mut ranges: Vec<_> = ranges.collect();
-    ranges.sort_by_key(|range| range.start);
-    ranges
+    let (locals, globals) =
+        (Vec::from_iter(program.proctypes.iter().map(|it| Vec::from_iter(scalars(&it.locals)))), scratch.clone());
+    let reset = Box::new(move |machine: &Machine, state: &mut [u8]| {
+        globals.iter().for_each(|bytes| state[bytes.clone()].fill(0));
+        for process in Vec::from_iter(machine.processes(state)) {
+            let id = process.location.proctype;
+            let at = LocationId((machine.location_number(state, process) - machine.proctypes[id].start) as u32);
+            let dead = locals[id].iter().filter(|it| !relevance.has_local(ProctypeId(id as u32), at, it.start));
+            dead.cloned().flatten().for_each(|byte| state[process.locals + byte as usize] = 0);
+        }
+    });
+    DeadVariables { reset, dead_locals, scratch, garbled }
 }
 
 /// The bytes of each scalar among the variables of `segment`.

@@ -34,23 +34,19 @@ struct Instance {
 }
 
 impl StaticDependencies for Analysis {
-    fn lookup<'m>(&'m self, machine: &'m Machine) -> Box<dyn Lookup + 'm> {
-        Box::new(Instances { machine, analysis: self, latest: Vec::new(), known: HashMap::new(), size: 0 })
-    }
-}
-
-impl Lookup for Instances<'_> {
-    fn look_up(&mut self, state: &[u8], out: &mut Vec<Dependencies>) {
-        let machine = self.machine;
-        for (pid, process) in machine.processes(state).enumerate() {
-            let instance = self.instance(state, pid, process);
-            let (mut dependencies, ref waits) =
-                instance.locations[machine.location_number(state, process) - instance.start];
-            for wait in waits.iter().filter(|wait| wait.applies(machine, state)) {
-                dependencies.now |= Footprint::reading(wait.other_end);
+    fn lookup<'m>(&'m self, machine: &'m Machine) -> Lookup<'m> {
+        let mut instances = Instances { machine, analysis: self, latest: Vec::new(), known: HashMap::new(), size: 0 };
+        Box::new(move |state, out| {
+            for (pid, process) in machine.processes(state).enumerate() {
+                let instance = instances.instance(state, pid, process);
+                let (mut dependencies, ref waits) =
+                    instance.locations[machine.location_number(state, process) - instance.start];
+                for wait in waits.iter().filter(|wait| wait.applies(machine, state)) {
+                    dependencies.now |= Footprint::reading(wait.other_end);
+                }
+                out.push(dependencies);
             }
-            out.push(dependencies);
-        }
+        })
     }
 }
 

@@ -50,7 +50,7 @@ impl Ranks {
         self.locations[machine.location_number(state, process)]
     }
 
-    /// `members` is scratch space.
+    /// `members` is room for the proctype and the offset of each symmetric process.
     fn sort(&self, machine: &Machine, state: &mut [u8], members: &mut Vec<(usize, usize)>) {
         let header = machine.location_width as usize;
         members.clear();
@@ -121,20 +121,8 @@ impl Exchangeable for Ranks {
         }
     }
 
-    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Box<dyn Canonicaliser + 'm> {
-        Box::new(Sorting { ranks: self, machine, members: Vec::new() })
-    }
-}
-
-struct Sorting<'m> {
-    ranks: &'m Ranks,
-    machine: &'m Machine,
-    /// The proctype and the offset of each symmetric process of the latest state.
-    members: Vec<(usize, usize)>,
-}
-
-impl Canonicaliser for Sorting<'_> {
-    fn canonicalise(&mut self, state: &mut [u8]) {
-        self.ranks.sort(self.machine, state, &mut self.members);
+    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m> {
+        let mut members = Vec::new();
+        Box::new(move |state| self.sort(machine, state, &mut members))
     }
 }

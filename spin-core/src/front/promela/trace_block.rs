@@ -42,8 +42,8 @@ impl Machine {
         }
         let may_stop = move |state: &crate::machine::state::State| {
             block.negated
-                || block.locations[Width::Int.load(&state.bytes, block.offset) as usize].may_stop
-                || state.machine.processes(&state.bytes).next().is_none()
+                || block.locations[state.load(block.offset, Width::Int) as usize].may_stop
+                || state.processes().next().is_none()
         };
         (machine, Arc::new(may_stop))
     }

@@ -189,11 +189,11 @@ impl<T: Value> Index<Chan<T>> for State {
     type Output = [T];
 
     fn index(&self, channel: Chan<T>) -> &[T] {
-        let world = self.machine.world();
+        let world = self.machine().world();
         world.check_owner(channel.design);
         self.note_look(Footprint::reading(dependencies::channel(channel.number())));
         let values = world.values::<T>(world.channels[channel.index as usize].1);
-        let messages = self.messages(&self.machine.globals.channels[channel.index as usize], 0);
+        let messages = self.messages(&self.machine().globals.channels[channel.index as usize], 0);
         world.values_of::<Vec<T>>().keep(messages.flatten().map(|code| values.get(code).into_owned()).collect())
     }
 }

@@ -55,17 +55,17 @@ impl State {
 
     #[track_caller]
     fn locations(&self, group: Group) -> impl Iterator<Item = &ControlLocation> {
-        self.machine.world().check_owner(group.design);
+        self.machine().world().check_owner(group.design);
         self.note_look(Footprint::writing(LABELS | TASKS));
-        self.machine.processes(&self.bytes).skip(group.first).take(group.count).map(|process| process.location)
+        self.processes().skip(group.first).take(group.count).map(|process| process.location)
     }
 
     /// Where the process `pid` is.
     pub(super) fn location(&self, pid: Pid) -> Option<&ControlLocation> {
-        self.machine.world().check_owner(pid.design);
+        self.machine().world().check_owner(pid.design);
         self.note_look(Footprint::writing(LABELS | TASKS));
-        let location = self.machine.processes(&self.bytes).nth(pid.index())?.location;
-        self.machine.note_look_at(location.proctype);
+        let location = self.processes().nth(pid.index())?.location;
+        self.machine().note_look_at(location.proctype);
         Some(location)
     }
 }

@@ -137,7 +137,7 @@ impl<O: Object> Handle<O> {
 
     /// The object as it is in `state`.
     pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
-        self.find(state.machine.world(), |cell| cell.look(state))
+        self.find(state.machine().world(), |cell| cell.look(state))
     }
 
     fn find<'w>(&self, world: &'w World, read: impl Fn(Cell) -> i32) -> &'w O {

@@ -174,7 +174,7 @@ impl State {
 
     #[track_caller]
     pub(super) fn label(&self, label: &str) -> LabelId {
-        let labels = &self.machine.world().labels;
+        let labels = &self.machine().world().labels;
         let Some(id) = labels.get_index_of(label) else { panic!("the model has no label `{label}`, only {labels:?}") };
         LabelId(id as u32)
     }

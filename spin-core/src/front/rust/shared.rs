@@ -138,9 +138,10 @@ impl<T> fmt::Debug for Shared<T> {
 impl State {
     /// Gives a variable another value, so that a [`Monitor`](crate::Monitor) can be shown it.
     pub fn set<T: Value>(&mut self, variable: Shared<T>, value: T) {
-        let world = self.machine.world();
+        let world = self.machine().world();
         let cell = variable.cell(world);
-        cell.width.store(&mut self.bytes, cell.offset as usize, world.values(cell.ty).encode(value));
+        let code = world.values(cell.ty).encode(value);
+        cell.width.store(self.bytes_mut(), cell.offset as usize, code);
     }
 }
 
@@ -149,7 +150,7 @@ impl<T: Value> Index<Shared<T>> for State {
 
     #[inline]
     fn index(&self, variable: Shared<T>) -> &T {
-        let world = self.machine.world();
+        let world = self.machine().world();
         let cell = variable.cell(world);
         world.values(cell.ty).reference(cell.look(self))
     }

@@ -82,8 +82,9 @@ impl Copies {
 }
 
 impl Exchangeable for Copies {
-    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Box<dyn Canonicaliser + 'm> {
-        Box::new(Permuter::new(machine, self))
+    fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m> {
+        let mut permuter = Permuter::new(machine, self);
+        Box::new(move |state| _ = permuter.sort(state))
     }
 
     fn exchanges(&self, proctype: usize) -> bool {
@@ -201,12 +202,6 @@ impl<'m> Permuter<'m> {
                 spot.rewrite(world, state, &mut |ty, code| renaming.apply(|| world.any_values(ty).reclone(code)).0);
             }
         }
-    }
-}
-
-impl Canonicaliser for Permuter<'_> {
-    fn canonicalise(&mut self, state: &mut [u8]) {
-        self.sort(state);
     }
 }
 

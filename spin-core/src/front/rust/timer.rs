@@ -94,7 +94,7 @@ awaitable!([] Expired);
 impl State {
     /// The names of the timers that are due.
     pub(crate) fn due_timers(&self) -> impl Iterator<Item = &str> {
-        let world = self.machine.world();
+        let world = self.machine().world();
         let ty = world.type_index::<Countdown>();
         let is_due = move |cell: Cell| *world.values::<Countdown>(ty).reference(cell.look(self)) == Countdown(Some(0));
         world.variables.iter().filter(move |it| it.cell.ty == ty && is_due(it.cell)).map(|it| &*it.name)

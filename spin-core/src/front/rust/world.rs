@@ -116,7 +116,7 @@ impl Cell {
     #[inline]
     pub(super) fn look(self, state: &State) -> i32 {
         state.note_look(Footprint::reading(dependencies::cell(self.offset as usize)));
-        self.width.load(&state.bytes, self.offset as usize)
+        state.load(self.offset as usize, self.width)
     }
 
     #[inline]

@@ -395,7 +395,7 @@ impl Frame {
     #[inline]
     pub fn print(&mut self, format: &str, arguments: &[(Kind, i32)]) {
         if let Some(events) = &mut self.events {
-            events.push(Event::Told(Effect::Printed(super::state::printf(&self.machine, format, arguments))));
+            events.push(Event::Told(Effect::Printed(super::values::printf(&self.machine, format, arguments))));
         }
     }
 }

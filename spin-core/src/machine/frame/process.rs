@@ -57,12 +57,21 @@ impl Frame {
     /// Like [`Self::run`], but takes over a finished process of the same proctype that nobody can join. A Rust
     /// process is never removed, so this is what keeps a loop that spawns finite.
     pub(crate) fn run_or_restart(&mut self, id: ProctypeId, arguments: &[i32], is_joinable: fn(&[u8]) -> bool) -> i32 {
-        self.log.add_unknown();
-        let machine = self.machine.clone();
+        let (machine, header) = (self.machine.clone(), self.location_width as usize);
         let is_spare = |(_, it): &(i32, Process<'_>)| {
-            it.location.proctype == id.0 as usize
-                && it.location.edges.is_empty()
-                && !is_joinable(&self.state()[it.locals..])
+            let (is_kin, is_finished) = (it.location.proctype == id.0 as usize, it.location.edges.is_empty());
+            // The proctypes of the live processes are part of every key of the transition cache.
+            self.log.read(
+                it.locals - header,
+                if !is_kin {
+                    0
+                } else if is_finished {
+                    it.location.size
+                } else {
+                    header
+                },
+            );
+            is_kin && is_finished && !is_joinable(&self.state()[it.locals..][..it.location.size - header])
         };
         let spare = (0..).zip(machine.processes(self.state())).find(is_spare);
         match spare {
@@ -83,7 +92,7 @@ impl Frame {
         self.enter(pid as usize, locals);
         self.go_to(proctype.start as u32);
         let image = &proctype.locals.image;
-        self.bytes[self.bases[1]..][..image.len()].copy_from_slice(image);
+        self.overwrite(locals..locals + image.len()).copy_from_slice(image);
         for (&(offset, scalar), &value) in proctype.parameters.iter().zip(arguments) {
             self.store(Scope::Local, offset, scalar, value);
         }

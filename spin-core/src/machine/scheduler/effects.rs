@@ -33,7 +33,7 @@ pub(crate) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Ef
 
 fn transfer(after: &State, number: i32, fields: &[i32], is_kept: bool) -> Option<Transfer> {
     let number = number as usize;
-    let (channel, at) = after.machine.channels(&after.bytes).nth(number.checked_sub(1)?)?;
+    let (channel, at) = after.machine().channels(after.bytes()).nth(number.checked_sub(1)?)?;
     Some(Transfer {
         channel: channel.name.clone(),
         number: Some(number),

@@ -24,9 +24,9 @@ const SET_DUE_TIMER: Firing = 4;
 /// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
 const URGENT: Firing = 8;
 
-/// What the rules for the environment ask of whoever expands a state.
+/// A part of expanding a state.
 pub(crate) enum Action {
-    /// Fire the group that has this index among those of the environment.
+    /// Fire the group that has this number. Those of the environment are numbered after the processes.
     Fire(usize),
     /// Fire the processes with `timeout` true.
     TimeOut,
@@ -42,13 +42,18 @@ impl Environment {
         self.tick.map(|command| (CLOCK, command)).into_iter().chain(self.fault_transitions.iter().copied())
     }
 
-    /// Has the rest of a state's steps taken, once its `processes` have fired. Returns whether it has stopped, and whether
-    /// it may be a time-lock.
+    /// Has the rest of a state's steps taken, once its `count` of `processes` have fired. Returns whether it has stopped,
+    /// and whether it may be a time-lock.
     #[inline(always)]
-    pub(crate) fn follow(&self, processes: Firing, mut act: impl FnMut(Action) -> Firing) -> (bool, bool) {
+    pub(crate) fn follow(
+        &self,
+        count: usize,
+        processes: Firing,
+        mut act: impl FnMut(Action) -> Firing,
+    ) -> (bool, bool) {
         let mut all = processes;
         if self.tick.is_some() && processes & URGENT == 0 {
-            all |= match act(Action::Fire(0)) {
+            all |= match act(Action::Fire(count)) {
                 0 => act(Action::Idle),
                 ticked => ticked,
             };
@@ -56,7 +61,7 @@ impl Environment {
         if all & MOVED == 0 {
             all |= act(Action::TimeOut);
         }
-        let (stopped, first) = (all & MOVED == 0, usize::from(self.tick.is_some()));
+        let (stopped, first) = (all & MOVED == 0, count + usize::from(self.tick.is_some()));
         let struck = (first..first + self.fault_transitions.len()).fold(0, |any, group| any | act(Action::Fire(group)));
         if stopped && struck != 0 {
             act(Action::Stay);
@@ -77,18 +82,7 @@ impl Machine {
 }
 
 impl<'m, R: Recorder> Stepper<'m, R> {
-    /// Appends the steps of one group, but none on a `timeout` and none for an `atomic` run that never ends. The groups of
-    /// the environment are numbered after the processes.
-    pub(crate) fn fire_group(&mut self, state: &[u8], group: usize, out: &mut Batch) -> Firing {
-        let firing = self.with_source(state, out, |this, source| match group.checked_sub(source.processes.len()) {
-            None => this.fire_process(source, group),
-            Some(index) => this.act(source, Action::Fire(index)),
-        });
-        out.endless |= self.endless.take().is_some();
-        firing
-    }
-
-    /// Does one thing that [`Environment::follow`] asks.
+    /// Appends the steps of one `action`, but none for an `atomic` run that never ends.
     pub(crate) fn act_on(&mut self, state: &[u8], action: Action, out: &mut Batch) -> Firing {
         let firing = self.with_source(state, out, |this, source| this.act(source, action));
         out.endless |= self.endless.take().is_some();
@@ -99,7 +93,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     pub(super) fn moves_within(&mut self, environment: &Environment, source: &Source<'_, 'm, R::Mark>) -> (bool, bool) {
         let processes = (0..source.processes.len()).fold(0, |all, pid| all | self.fire_process(source, pid));
-        let (stopped, may_lock_time) = environment.follow(processes, |action| self.act(source, action));
+        let (stopped, may_lock_time) =
+            environment.follow(source.processes.len(), processes, |action| self.act(source, action));
         (stopped, may_lock_time || self.endless.is_some())
     }
 
@@ -135,7 +130,12 @@ impl<'m, R: Recorder> Stepper<'m, R> {
 
     fn act(&mut self, source: &Source<'_, 'm, R::Mark>, action: Action) -> Firing {
         match action {
-            Action::Fire(index) => return self.fire_environment(source, index).into(),
+            Action::Fire(group) => {
+                return match group.checked_sub(source.processes.len()) {
+                    None => self.fire_process(source, group),
+                    Some(index) => self.fire_environment(source, index).into(),
+                };
+            }
             Action::TimeOut => return self.noting_timers(|this| this.last_resort(source)),
             Action::Stay => self.stay(source, source.mark),
             Action::Idle => self.recorder.clock_idles(),
@@ -150,10 +150,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let outcome = self.machine.commands[command].code.run(&mut self.frame);
         let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
         if has_moved {
-            let mark = match pid {
-                CLOCK => self.recorder.ticked(command, &mut self.frame),
-                _ => self.recorder.struck(command, &mut self.frame),
-            };
+            let mark = self.recorder.befell(command, &mut self.frame);
             self.emit(mark);
         }
         has_moved

@@ -12,16 +12,14 @@ use crate::machine::frame::{Code, Event, Frame};
 use crate::machine::state::State;
 use crate::machine::step::Line;
 
-/// Which lines of each step a log can tell: the first few, and those from some index on.
-#[derive(Clone, Copy)]
+/// Which lines of each step a log can tell: the first few, and those from some index on. By default, all.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Window {
     pub(crate) head: usize,
     pub(crate) tail_from: usize,
 }
 
 impl Window {
-    pub(crate) const WHOLE: Self = Self { head: usize::MAX, tail_from: 0 };
-
     pub(crate) const fn head(lines: usize) -> Self {
         Self { head: lines, tail_from: usize::MAX }
     }
@@ -36,6 +34,7 @@ impl Window {
 }
 
 /// The moves of one expansion, as a tree.
+#[derive(Default)]
 pub(crate) struct Log {
     window: Window,
     /// Those in the window, the one before that, and the first of each process in a step.
@@ -90,20 +89,16 @@ impl Recorder for Log {
         let (line, pid) = (before.shown, frame.pid);
         let mut last = before.last;
         if self.window.has(line) || self.window.has(line + 1) || last.is_none_or(|last| self.moves[last].pid != pid) {
-            let after = State { machine: frame.machine.clone(), bytes: frame.state().to_vec() };
+            let after = State::new(&frame.machine, frame.state().to_vec());
             let (before, line) = (last.replace(self.moves.len()), self.window.has(line).then_some(line));
             self.moves.push(Move { before, pid, command, line, is_implied, events, after, is_fault_transition: false });
         }
         Mark { last, command: Some(command), moves: before.moves + 1, shown: line + usize::from(!is_implied) }
     }
 
-    fn ticked(&mut self, command: usize, frame: &mut Frame) -> Mark {
-        self.moved(Mark::default(), command, frame)
-    }
-
-    fn struck(&mut self, command: usize, frame: &mut Frame) -> Mark {
+    fn befell(&mut self, command: usize, frame: &mut Frame) -> Mark {
         let mark = self.moved(Mark::default(), command, frame);
-        self.moves.last_mut().expect("the first move of a step is kept").is_fault_transition = true;
+        self.moves.last_mut().expect("the first move of a step is kept").is_fault_transition = frame.pid != CLOCK;
         mark
     }
 
@@ -121,18 +116,6 @@ impl Recorder for Log {
 }
 
 impl Log {
-    pub(crate) fn new(window: Window) -> Self {
-        let (moves, arrivals, failures) = Default::default();
-        Self { window, moves, arrivals, failures, last_is_endless: false }
-    }
-
-    pub(crate) fn reset(&mut self, window: Window) {
-        (self.window, self.last_is_endless) = (window, false);
-        self.moves.clear();
-        self.arrivals.clear();
-        self.failures.clear();
-    }
-
     /// The moves that it has of those up to `mark`, the last first.
     pub(crate) fn moves_back_from(&self, mark: Mark) -> impl Iterator<Item = &Move> {
         std::iter::successors(mark.last, |&index| self.moves[index].before).map(|index| &self.moves[index])
@@ -143,7 +126,7 @@ impl Log {
         let befores = self.moves_back_from(mark).skip(1).map(|it| &it.after).chain([source]);
         let shown = |(it, _): &(&Move, _)| it.line.is_some() && (!it.is_implied || mark.moves == 1);
         let lines = self.moves_back_from(mark).zip(befores).filter(shown).map(|(it, before)| {
-            let command = &source.machine.commands[it.command];
+            let command = &source.machine().commands[it.command];
             // What a command wrote around a run-time error is nonsense.
             let is_garbled = is_error(fault) && it.line.is_some_and(|line| line + 1 == mark.lines());
             Line {
@@ -178,7 +161,7 @@ pub(crate) struct Expansion<'m> {
 
 impl<'m> Expansion<'m> {
     pub(crate) fn new(scheduler: &'m Scheduler) -> Self {
-        Self { stepper: Stepper::new(scheduler, Log::new(Window::WHOLE)), batch: Batch::default() }
+        Self { stepper: Stepper::new(scheduler, Log::default()), batch: Batch::default() }
     }
 
     /// That of the initial states.
@@ -194,7 +177,7 @@ impl<'m> Expansion<'m> {
 
     pub(crate) fn expand(&mut self, state: &[u8], window: Window) {
         self.batch.clear();
-        self.stepper.recorder.reset(window);
+        self.stepper.recorder = Log { window, ..Log::default() };
         self.stepper.frame.signals.waits.clear();
         self.stepper.frame.events = (!window.is_empty()).then(Vec::new);
         self.stepper.expand(state, &mut self.batch);

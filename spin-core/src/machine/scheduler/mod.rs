@@ -45,7 +45,7 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub(crate) fn new(machine: Arc<Machine>) -> Self {
         let truncations = machine.commands.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { synchronous: machine.front.synchronous(false), machine, truncations }
+        Self { synchronous: machine.front.clone().synchronous(false), machine, truncations }
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -53,7 +53,7 @@ impl Scheduler {
     }
 
     pub(crate) fn state(&self, bytes: &[u8]) -> State {
-        State { machine: self.machine.clone(), bytes: bytes.to_vec() }
+        State::new(&self.machine, bytes.to_vec())
     }
 
     /// `state`, without any words that an engine has appended.
@@ -95,7 +95,7 @@ pub(crate) struct Stepper<'m, R: Recorder> {
     /// The bytes of the globals to clear after each step.
     scratch: &'m [Range<usize>],
     dead: Option<&'m DeadVariables>,
-    synchronous: Option<Box<dyn SynchronousStepper + 'm>>,
+    synchronous: Option<SynchronousStepper<'m>>,
 }
 
 impl<R: Recorder> Expander for Stepper<'_, R> {
@@ -152,7 +152,7 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
 impl<'m, R: Recorder> Stepper<'m, R> {
     pub(crate) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
         let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
-        let (out, clean, endless, processes, holders, held, half_done) = Default::default();
+        let (out, clean, endless, processes, holders, held, half_done, turns) = Default::default();
         Self {
             scheduler,
             machine,
@@ -160,7 +160,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             recorder,
             out,
             clean,
-            turns: Turns::new(),
+            turns,
             endless,
             processes,
             holders,
@@ -168,7 +168,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             half_done,
             scratch: &machine.scratch,
             dead: None,
-            synchronous: scheduler.synchronous.as_ref().map(|it| it.stepper(machine)),
+            synchronous: scheduler.synchronous.as_ref().map(|it| it.stepper()),
         }
     }
 

@@ -26,13 +26,8 @@ pub(crate) trait Recorder: Send {
     /// The frame's process has run `command`.
     fn moved(&mut self, before: Self::Mark, command: usize, frame: &mut Frame) -> Self::Mark;
 
-    /// A tick has passed, by `command`.
-    fn ticked(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
-        Self::Mark::default()
-    }
-
-    /// A fault transition has struck the frame's process, by `command`.
-    fn struck(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
+    /// By `command`, a fault transition has struck the frame's process, or if its pid is the clock's, a tick has passed.
+    fn befell(&mut self, _command: usize, _frame: &mut Frame) -> Self::Mark {
         Self::Mark::default()
     }
 

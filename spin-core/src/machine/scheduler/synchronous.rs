@@ -5,26 +5,22 @@ use std::ops::Range;
 use spin_engine::system::Finding;
 
 use super::{Recorder, Scheduler, Stepper};
-use crate::machine::Machine;
 use crate::machine::fault::Fault;
 use crate::machine::frame::padded;
 
 /// A way to take such steps. It may *fold* inputs: take values that make no difference for one.
 pub(crate) trait Synchronous: Send + Sync {
-    fn stepper<'m>(&'m self, machine: &'m Machine) -> Box<dyn SynchronousStepper + 'm>;
+    fn stepper(&self) -> SynchronousStepper<'_>;
 
     /// The names of the inputs that it folds.
-    fn folded(&self, machine: &Machine) -> Vec<String>;
+    fn folded(&self) -> Vec<String>;
 
     /// Whether a property has looked at one of them.
-    fn is_stale(&self, machine: &Machine) -> bool;
+    fn is_stale(&self) -> bool;
 }
 
-/// One thread's means of taking them.
-pub(crate) trait SynchronousStepper: Send {
-    /// Takes every step from `source`, or with none, makes every initial state.
-    fn steps(&mut self, source: Option<&[u8]>, sink: &mut dyn Sink);
-}
+/// One thread's means of taking every step from a source, or with none, of making every initial state.
+pub(crate) type SynchronousStepper<'m> = Box<dyn FnMut(Option<&[u8]>, &mut dyn Sink) + Send + 'm>;
 
 /// Takes in one step after another.
 pub(crate) trait Sink {
@@ -50,15 +46,15 @@ pub(crate) trait Sink {
 impl Scheduler {
     /// The same scheduler, but folding the inputs that no property has looked at so far.
     pub(crate) fn folding(&self) -> Self {
-        Self { synchronous: self.machine.front.synchronous(true), ..self.clone() }
+        Self { synchronous: self.machine.front.clone().synchronous(true), ..self.clone() }
     }
 
     pub(crate) fn folded(&self) -> Vec<String> {
-        self.synchronous.as_ref().map(|it| it.folded(&self.machine)).unwrap_or_default()
+        self.synchronous.as_ref().map(|it| it.folded()).unwrap_or_default()
     }
 
     pub(crate) fn has_stale_fold(&self) -> bool {
-        self.synchronous.as_ref().is_some_and(|it| it.is_stale(&self.machine))
+        self.synchronous.as_ref().is_some_and(|it| it.is_stale())
     }
 }
 
@@ -67,7 +63,7 @@ impl<R: Recorder> Stepper<'_, R> {
     pub(super) fn synchronous_steps(&mut self, source: Option<&[u8]>) {
         let Some(mut synchronous) = self.synchronous.take() else { return };
         let globals = 0..self.machine.globals.image.len();
-        synchronous.steps(source, &mut StepperSink { stepper: self, source, globals, mark: R::Mark::default() });
+        synchronous(source, &mut StepperSink { stepper: self, source, globals, mark: R::Mark::default() });
         self.synchronous = Some(synchronous);
     }
 }

@@ -30,6 +30,7 @@ pub(crate) enum Runaway {
 }
 
 /// The held states that one expansion has still to look at.
+#[derive(Default)]
 pub(crate) struct Turns<M> {
     bytes: Vec<u8>,
     stack: Vec<Held<M>>,
@@ -42,11 +43,6 @@ pub(crate) struct Turns<M> {
 }
 
 impl<M: Copy> Turns<M> {
-    pub(crate) fn new() -> Self {
-        let (bytes, stack, nodes, edges) = Default::default();
-        Self { bytes, stack, pushed: 0, nodes, edges, current: None }
-    }
-
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.stack.is_empty()

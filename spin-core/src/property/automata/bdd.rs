@@ -3,10 +3,9 @@
 //! Diagrams are canonical: two handles from one [`Bdds`] are equal exactly if their sets are.
 //! Nothing is ever freed, since the budget bounds how much is made.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Not;
 
+use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
 use super::Cube;
@@ -63,8 +62,8 @@ pub(super) struct Bdds {
     unions: Unions,
     /// The proposition tested at each level.
     order: Vec<usize>,
-    nodes: IndexSet<Node, BuildHasherDefault<WordHasher>>,
-    conjunctions: HashMap<(Bdd, Bdd), Bdd, BuildHasherDefault<WordHasher>>,
+    nodes: IndexSet<Node, DefaultHashBuilder>,
+    conjunctions: HashMap<(Bdd, Bdd), Bdd>,
 }
 
 impl Bdds {
@@ -213,27 +212,5 @@ impl Bdds {
         }
         let support = 1 << level | self.node(low).support | self.node(high).support;
         Bdd(2 * self.nodes.insert_full(Node { support, low, high }).0 as u32)
-    }
-}
-
-/// A multiplicative hash for keys of a few words.
-#[derive(Default)]
-struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u32(&mut self, word: u32) {
-        self.write_u64(word.into());
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        self.0 = (self.0 ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }

@@ -1,7 +1,11 @@
-//! Strongly connected components (Tarjan, 1972), and the simplifications that they allow.
+//! The simplifications that strongly connected components allow.
 //!
 //! Every run ends up inside one component. So a state that reaches no accepting component is useless, marks between
 //! components mean nothing, and each component may number its marks as it likes.
+
+use std::convert::Infallible;
+
+use spin_engine::tarjan::Tarjan;
 
 use super::graph::{ALL_MARKS, Graph, Transition};
 use super::limits::{MAX_MARKS, Result};
@@ -9,44 +13,19 @@ use super::limits::{MAX_MARKS, Result};
 /// The components of a graph, numbered so that no transition leads to a higher one.
 pub(super) struct Components {
     of_state: Vec<usize>,
-    members: Vec<Vec<usize>>,
+    members: Vec<Vec<u32>>,
 }
 
 impl Components {
     pub(super) fn new<M>(graph: &Graph<M>) -> Self {
-        const NONE: usize = usize::MAX;
-        let mut of_state = vec![NONE; graph.states.len()];
-        let mut members = Vec::new();
-        // The states without a component yet, and for each the lowest position among them that it is known to reach.
-        let mut open = vec![0];
-        let mut lowest = vec![NONE; graph.states.len()];
-        lowest[0] = 0;
-        let mut path = vec![(0, 0, graph.states[0].iter().peekable())];
-        while let Some(&mut (state, position, ref mut transitions)) = path.last_mut() {
-            match transitions.peek().map(|transition| transition.target) {
-                // The transition stays unread, to be seen again once its target has been searched.
-                Some(target) if lowest[target] == NONE => {
-                    lowest[target] = open.len();
-                    path.push((target, open.len(), graph.states[target].iter().peekable()));
-                    open.push(target);
-                }
-                Some(target) => {
-                    transitions.next();
-                    if of_state[target] == NONE {
-                        lowest[state] = lowest[state].min(lowest[target]);
-                    }
-                }
-                None => {
-                    path.pop();
-                    if lowest[state] == position {
-                        let component = open.split_off(position);
-                        component.iter().for_each(|&member| of_state[member] = members.len());
-                        members.push(component);
-                    }
-                }
-            }
+        let (count, mut members) = (graph.states.len(), Vec::new());
+        let targets = |state: u32| Ok::<_, Infallible>(graph.states[state as usize].iter().map(|it| it.target as u32));
+        let states = Vec::from_iter((0..count as u32).rev());
+        let Ok(()) = Tarjan::new(count).split(&states, targets, |component, _| members.push(component.to_vec()));
+        let mut of_state = vec![0; count];
+        for (component, members) in members.iter().enumerate() {
+            members.iter().for_each(|&state| of_state[state as usize] = component);
         }
-        debug_assert!(!of_state.contains(&NONE), "every state is reachable");
         Self { of_state, members }
     }
 
@@ -70,7 +49,7 @@ impl Components {
     }
 
     fn transitions<'a>(&self, graph: &'a Graph, component: usize) -> impl Iterator<Item = &'a Transition> {
-        self.members[component].iter().flat_map(|&state| &graph.states[state])
+        self.members[component].iter().flat_map(|&state| &graph.states[state as usize])
     }
 }
 

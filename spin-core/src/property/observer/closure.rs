@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::memory::{Layout, Memory, Show};
-use super::{Answer, Follow, Follower, Monitor};
+use super::{Follow, Follower, Monitor};
 use crate::front::rust::value::Value;
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
@@ -161,25 +161,16 @@ impl Follow for Bound {
         self.image.len()
     }
 
-    fn follower(&self) -> Box<dyn Follower + '_> {
-        Box::new(Running { observer: self, next: self.image.clone() })
+    fn follower(&self) -> Follower<'_> {
+        let mut next = self.image.clone();
+        Box::new(move |memory, before, after, emit| {
+            next.copy_from_slice(memory.unwrap_or(&self.image));
+            let answer = spin_engine::panic::catch(|| (self.step)(&mut Memory::Coded(&mut next), before, after));
+            emit(answer.map(|yes| (&*next, yes)).map_err(Fault::Panic));
+        })
     }
 
     fn describe(&self, memory: &[u8]) -> Vec<String> {
         self.shown.iter().map(|show| show(memory)).collect()
-    }
-}
-
-struct Running<'a> {
-    observer: &'a Bound,
-    next: Vec<u8>,
-}
-
-impl Follower for Running<'_> {
-    fn step(&mut self, memory: Option<&[u8]>, before: &State, after: &State, emit: &mut dyn FnMut(Answer<'_>)) {
-        self.next.copy_from_slice(memory.unwrap_or(&self.observer.image));
-        let answer =
-            spin_engine::panic::catch(|| (self.observer.step)(&mut Memory::Coded(&mut self.next), before, after));
-        emit(answer.map(|yes| (&*self.next, yes)).map_err(Fault::Panic));
     }
 }

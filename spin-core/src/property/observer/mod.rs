@@ -1,8 +1,8 @@
 //! Synchronous observers: state machines that step together with a system, and only read it.
 //!
 //! An observer sees state 0, and then both ends of each step within that same step. Each time it says whether all is
-//! well. What that means for a check is its [`Role`]. This layer makes observers runnable. `watch::Observed` puts them
-//! round a transition system, and a [`Monitor`] runs one with no checker at all.
+//! well. What that means for a check is its [`Role`]. This layer makes observers runnable. A `Product` runs them
+//! beside a model, and a [`Monitor`] runs one with no checker at all.
 
 mod closure;
 mod formula;
@@ -111,8 +111,7 @@ pub(crate) trait Follow: Send + Sync {
     /// The bytes in its memory.
     fn size(&self) -> usize;
 
-    /// The scratch space that one thread needs to step it.
-    fn follower(&self) -> Box<dyn Follower + '_>;
+    fn follower(&self) -> Follower<'_>;
 
     /// A memory in the user's terms. It may be empty.
     fn describe(&self, memory: &[u8]) -> Vec<String>;
@@ -128,12 +127,9 @@ pub(crate) trait Follow: Send + Sync {
     }
 }
 
-/// One thread's view of a [`Follow`].
-pub(crate) trait Follower: Send {
-    /// Gives `emit` each way in which it can take a step, of which there is at least one. With no `memory` it is shown
-    /// state 0, at both ends.
-    fn step(&mut self, memory: Option<&[u8]>, before: &State, after: &State, emit: &mut dyn FnMut(Answer<'_>));
-}
+/// One thread's means of stepping a [`Follow`] from a memory, between two states. It gives its last argument each way to do
+/// so, of which there is at least one. With no memory it is shown state 0, at both ends.
+pub(crate) type Follower<'a> = Box<dyn FnMut(Option<&[u8]>, &State, &State, &mut dyn FnMut(Answer<'_>)) + Send + 'a>;
 
 /// An observer's next memory, and whether it says yes.
 pub(crate) type Answer<'a> = Result<(&'a [u8], bool), Fault>;

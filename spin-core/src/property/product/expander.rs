@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use spin_engine::bits::LANES;
 use spin_engine::facts::raise;
-use spin_engine::label::{ACYCLIC, BLANK, Labeller};
+use spin_engine::label::{BLANK, Labeller};
 use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 
 use super::observers::{Followers, WATCHING};
@@ -15,7 +15,8 @@ use crate::property::ending::Ending;
 use crate::property::reader::{Prospect, Reader};
 use crate::property::run::RunStep;
 use crate::property::time_lock::TimeLockSearch;
-use crate::property::{Move, NoMove};
+use crate::property::{Move, NoMove, Scope, StateQuery};
+use crate::reduce::cache::answers::AnswerCache;
 
 pub(crate) struct ProductExpander<'a> {
     product: &'a Product<'a>,
@@ -23,6 +24,8 @@ pub(crate) struct ProductExpander<'a> {
     /// It has the state being expanded.
     pub(crate) reader: Reader<'a>,
     pub(crate) followers: Followers<'a>,
+    /// For each query, if it asks a closure in every state.
+    answers: Vec<Option<AnswerCache>>,
     time_locks: Option<TimeLockSearch<'a>>,
     labeller: Labeller<'a>,
     /// How many states to expand at once. The work on those after an eventful one is lost, so it follows their spacing.
@@ -78,7 +81,9 @@ impl<'b> Share<'b> {
 
 impl Expander for ProductExpander<'_> {
     fn initial(&mut self, out: &mut Batch) {
-        if self.product.header() == 0 {
+        if let Some(root) = &self.product.root {
+            return out.push(root);
+        } else if self.product.header() == 0 {
             return self.steps.expander().initial(out);
         }
         let mut starts = Batch::default();
@@ -112,9 +117,14 @@ impl<'a> ProductExpander<'a> {
     pub(crate) fn new(product: &'a Product<'a>) -> Self {
         let (sources, ends, moves) = Default::default();
         let batch = || Batch { wants_timeouts: product.automaton.is_some(), ..Batch::default() };
+        let cache = |query: &StateQuery<'_>| {
+            matches!(query, StateQuery::Value { scope: Scope::Everywhere, .. })
+                .then(|| AnswerCache::new(product.model.machine(), product.model.reduction.is_audited))
+        };
         Self {
             product,
             steps: Steps::new(product),
+            answers: product.queries.iter().map(cache).collect(),
             reader: Reader::new(product.model),
             followers: Followers::new(product),
             time_locks: product.time_locks.as_ref().map(|_| TimeLockSearch::new(product.model)),
@@ -170,11 +180,14 @@ impl<'a> ProductExpander<'a> {
     fn expand_in_place(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         let (first, mut start) = (ends.len(), out.len());
         self.steps.expander().expand_many(states, stride, out, ends);
-        for (index, state) in (first..ends.len()).zip(states.chunks_exact(stride)) {
-            let is_latest = index + 1 == ends.len();
-            let share = Share { batch: out, steps: mem::replace(&mut start, ends[index])..ends[index], is_latest };
-            self.reader.load(state.as_flattened());
-            let findings = self.query(&share);
+        let passing = self.look_up_answers(&states[..(ends.len() - first) * stride], stride);
+        for (lane, index) in (first..ends.len()).enumerate() {
+            let (steps, is_latest) = (mem::replace(&mut start, ends[index])..ends[index], index + 1 == ends.len());
+            if passing >> lane & 1 == 1 && !is_latest && !steps.is_empty() {
+                continue;
+            }
+            self.reader.load(states[lane * stride..][..stride].as_flattened());
+            let findings = self.query(lane, &Share { batch: out, steps, is_latest });
             if !findings.is_empty() {
                 if !is_latest {
                     out.findings.clear();
@@ -197,30 +210,57 @@ impl<'a> ProductExpander<'a> {
             states.chunks_exact(stride).for_each(|state| self.sources.extend_from_slice(&state[size / WORD..]));
             self.steps.expand_many(&self.sources, stride - size / WORD, &mut batch, &mut own_ends);
         }
-        let mut start = 0;
+        let (mut start, sources) = (0, mem::take(&mut self.sources));
+        if self.product.automaton.is_none() && states[0][0] != FROZEN {
+            self.look_up_answers(&sources[..own_ends.len() * (stride - size / WORD)], stride - size / WORD);
+        }
         for (index, (&end, state)) in own_ends.iter().zip(states.chunks_exact(stride)).enumerate() {
             let (steps, is_latest) = (mem::replace(&mut start, end)..end, index + 1 == own_ends.len());
             self.steps.finish_labels(&mut batch.labels[steps.clone()]);
             let (header, state) = state.as_flattened().split_at(size);
             self.reader.load(state);
-            self.combine(header, state, &Share { batch: &batch, steps, is_latest }, out);
+            let share = Share { batch: &batch, steps, is_latest };
+            if self.product.automaton.is_none() && header[0] != FROZEN {
+                self.query(index, &share).into_iter().for_each(|finding| out.note(finding));
+            }
+            self.combine(header, state, &share, out);
             ends.push(out.len());
             if !out.findings.is_empty() {
                 break;
             }
         }
-        (self.batch, self.ends) = (batch, own_ends);
+        (self.batch, self.ends, self.sources) = (batch, own_ends, sources);
     }
 
-    /// What the queries find in the reader's state, which has these steps.
+    /// Those of some `states` of the model in which no query need be asked, unless the model stops there.
+    fn look_up_answers(&mut self, states: &[[u8; WORD]], stride: usize) -> u64 {
+        let mut passing = if self.product.model.reduction.is_audited { 0 } else { u64::MAX };
+        for (query, cache) in self.product.queries.iter().zip(&mut self.answers) {
+            cache.iter_mut().for_each(|cache| cache.look_up(states, stride));
+            passing &= cache.as_ref().map_or(if query.is_about_ends() { u64::MAX } else { 0 }, |cache| cache.passing);
+        }
+        passing
+    }
+
+    /// What the queries find in the reader's state, which has these steps, and was that `lane` of those last looked up.
     #[inline]
-    fn query(&mut self, share: &Share<'_>) -> Vec<Finding> {
+    fn query(&mut self, lane: usize, share: &Share<'_>) -> Vec<Finding> {
         let (stopped, mut findings) = (matches!(share.prospect(), Prospect::Stops | Prospect::Rests), Vec::new());
         if stopped {
             raise(&self.product.has_end);
         }
         for (index, query) in (0..).zip(&self.product.queries).filter(|(_, it)| stopped || !it.is_about_ends()) {
-            if let Some(ending) = query.ask(&mut self.reader, &mut self.moves) {
+            let cache = self.answers[index as usize].as_mut();
+            let is_known = cache.as_ref().is_some_and(|cache| cache.passing >> lane & 1 == 1);
+            if is_known && !self.product.model.reduction.is_audited {
+                continue;
+            }
+            let ending = match cache.filter(|_| !is_known).and_then(|cache| cache.spend().then_some(cache)) {
+                Some(cache) => query.ask_and_cache(&self.reader, cache),
+                None => query.ask(&mut self.reader, &mut self.moves),
+            };
+            if let Some(ending) = ending {
+                assert!(!is_known, "audit: a cached answer differs in {:?}", self.reader.state().bytes());
                 findings.push(ending.finding(index));
             }
         }
@@ -228,7 +268,7 @@ impl<'a> ProductExpander<'a> {
             && share.batch.may_lock_time
             && let Some((time_locks, search)) = self.product.time_locks.as_ref().zip(self.time_locks.as_mut())
         {
-            findings.extend(time_locks.examine(search, &self.reader.state().bytes));
+            findings.extend(time_locks.examine(search, self.reader.state().bytes()));
         }
         findings
     }
@@ -237,9 +277,6 @@ impl<'a> ProductExpander<'a> {
     #[inline]
     fn combine(&mut self, header: &[u8], state: &[u8], share: &Share<'_>, out: &mut Batch) {
         let (product, is_frozen) = (self.product, header[0] == FROZEN);
-        if product.automaton.is_none() && !is_frozen {
-            self.query(share).into_iter().for_each(|finding| out.note(finding));
-        }
         let mut moves = mem::take(&mut self.moves);
         moves.clear();
         if let Some((automaton, _)) = product.automaton {
@@ -315,30 +352,34 @@ impl<'a> ProductExpander<'a> {
             self.header[LOCATION].copy_from_slice(&it.target.to_le_bytes());
             marks = marks.filter(|_| !(rests && run == GOING && automaton.excludes_progress()));
         }
+        // PERF: this is nearly all that a search for a formula does here.
+        if product.observers.is_empty() && !endless && self.notes.is_none() {
+            self.header[0] = run;
+            let (header, labeller) = (self.header.as_chunks::<WORD>().0[0], &mut self.labeller);
+            for index in share.steps.clone() {
+                out.bytes.extend_from_slice(&header);
+                out.push(batch.state(index));
+            }
+            out.labels.extend(batch.labels[share.steps.clone()].iter().map(|&label| labeller.with_marks(label, marks)));
+            return (kept, cut);
+        }
         for index in share.steps.clone() {
             let (mut target, is_last) = (batch.state(index), index + 1 == share.steps.end);
             self.header[0] = if endless && is_last { FROZEN } else { run };
-            let mut count = 1;
-            if product.observers.is_empty() {
-                out.bytes.extend_from_slice(&self.header[..WORD]);
+            let before = source.map(|header| (header, self.reader.state()));
+            let is_kept = self.followers.step(product.observers.len(), before, &self.header, target);
+            (kept, cut) = (kept | is_kept, cut | !is_kept);
+            if !is_kept && source.is_some() && self.is_fair() {
+                self.followers.headers.resize(self.header.len(), 0);
+                (self.followers.headers[0], target) = (CUT, &[]);
+            }
+            let count = self.followers.headers.len() / self.header.len();
+            for header in self.followers.headers.chunks_exact(self.header.len()) {
+                out.bytes.extend_from_slice(header);
                 out.push(target);
-            } else {
-                let before = source.map(|header| (header, self.reader.state()));
-                let is_kept = self.followers.step(product.observers.len(), before, &self.header, target);
-                (kept, cut) = (kept | is_kept, cut | !is_kept);
-                if !is_kept && source.is_some() && self.is_fair() {
-                    self.followers.headers.resize(self.header.len(), 0);
-                    (self.followers.headers[0], target) = (CUT, &[]);
-                }
-                count = self.followers.headers.len() / self.header.len();
-                for header in self.followers.headers.chunks_exact(self.header.len()) {
-                    out.bytes.extend_from_slice(header);
-                    out.push(target);
-                }
             }
             if product.automaton.is_some() {
-                let (label, marks) = (batch.labels[index], marks.filter(|_| batch.labels[index] != ACYCLIC));
-                out.labels.resize(out.len(), marks.map_or(ACYCLIC, |marks| self.labeller.with_marks(label, marks)));
+                out.labels.resize(out.len(), self.labeller.with_marks(batch.labels[index], marks));
             }
             if self.notes.is_some() {
                 let step = self.run_step(it, (!(rests && is_last)).then(|| index - share.steps.start), Some(target));
@@ -377,7 +418,7 @@ impl<'a> ProductExpander<'a> {
     /// The move `it` from the reader's state, with the model's `step` to `target`.
     fn run_step(&self, it: &Move, step: Option<usize>, target: Option<&[u8]>) -> RunStep {
         let trimmed = |state: &[u8]| self.product.model.trim(state).to_vec();
-        let (read, edited) = (trimmed(&self.reader.state().bytes), it.edited.as_deref().map(trimmed));
+        let (read, edited) = (trimmed(self.reader.state().bytes()), it.edited.as_deref().map(trimmed));
         let target = target.or(edited.as_deref()).unwrap_or(&read).to_vec();
         RunStep { read, edited, step: step.map(|index| index as u32), target }
     }

@@ -45,10 +45,12 @@ pub(crate) struct Product<'a> {
     pub(crate) bounds: Bounds<'a>,
     assumptions: &'a Assumptions<'a>,
     /// The assumptions and then the other observers, each with the offset of its status, which its memory follows.
-    pub(crate) observers: Vec<(&'a BoundObserver, usize)>,
+    pub(crate) observers: Vec<(&'a BoundObserver<'a>, usize)>,
     pub(crate) queries: Vec<StateQuery<'a>>,
     pub(crate) time_locks: Option<TimeLocks>,
     pub(crate) automaton: Option<(&'a dyn PropertyAutomaton, &'a FairnessConstraints)>,
+    /// The one state that it starts in, unless it starts where the model does.
+    pub(crate) root: Option<Vec<u8>>,
     labels: Labels,
     /// The bytes in use in a header.
     size: usize,
@@ -64,16 +66,17 @@ impl<'a> Product<'a> {
         assumptions: &'a Assumptions<'a>,
         automaton: Option<(&'a dyn PropertyAutomaton, &'a FairnessConstraints)>,
     ) -> Self {
-        let (bounds, labels, (observers, queries, has_end)) = (Bounds::new(bounds), Labels::new(), Default::default());
+        let (bounds, labels, (observers, queries, time_locks, root, has_end)) =
+            (Bounds::new(bounds), Labels::new(), Default::default());
         let size = if automaton.is_some() { LOCATION.end } else { LOCATION.start };
         let mut product =
-            Self { model, bounds, assumptions, observers, queries, time_locks: None, automaton, labels, size, has_end };
+            Self { model, bounds, assumptions, observers, queries, time_locks, automaton, root, labels, size, has_end };
         assumptions.list.iter().for_each(|assumption| _ = product.add_observer(assumption));
         product
     }
 
     /// Gives the number that its findings have. **No reduction is then sound**: it counts steps, and may read anything.
-    pub(crate) fn add_observer(&mut self, observer: &'a BoundObserver) -> u32 {
+    pub(crate) fn add_observer(&mut self, observer: &'a BoundObserver<'a>) -> u32 {
         self.observers.push((observer, self.size));
         self.size += 1 + observer.observer.size();
         self.observers.len() as u32 - 1
@@ -81,7 +84,7 @@ impl<'a> Product<'a> {
 
     /// A bound or an assumption that cannot be evaluated is reported as a violation under its own name.
     pub(crate) fn side_goals(&self) -> Vec<(&'a str, Goal)> {
-        let goal = |(index, it): (u32, &'a BoundObserver)| {
+        let goal = |(index, it): (u32, &'a BoundObserver<'a>)| {
             (&*it.name, Goal::violation(&[Finding::BrokenAssumption(index)], false))
         };
         self.bounds.goals().chain((0..).zip(self.assumptions.list).map(goal)).collect()

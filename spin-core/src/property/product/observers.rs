@@ -14,23 +14,23 @@ use crate::property::observer::{Answer, Follow, Follower, Role};
 use crate::property::reader::Reader;
 
 /// An observer of a problem.
-pub(crate) struct BoundObserver {
+pub(crate) struct BoundObserver<'a> {
     pub(crate) name: String,
     pub(crate) role: Role,
-    pub(crate) observer: Box<dyn Follow>,
+    pub(crate) observer: Box<dyn Follow + 'a>,
 }
 
 /// The assumptions of one check, and what they have done to its searches.
 #[derive(Default)]
 pub(crate) struct Assumptions<'a> {
-    pub(super) list: &'a [BoundObserver],
+    pub(super) list: &'a [BoundObserver<'a>],
     pub(super) cut: AtomicBool,
     pub(super) dead_end: AtomicBool,
     pub(super) no_start: AtomicBool,
 }
 
 impl<'a> Assumptions<'a> {
-    pub(crate) fn new(list: &'a [BoundObserver]) -> Self {
+    pub(crate) fn new(list: &'a [BoundObserver<'a>]) -> Self {
         Self { list, ..Self::default() }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Assumptions<'a> {
 }
 
 /// The values of the byte before an observer's memory. Unless it is `WATCHING`, the memory is zeros.
-pub(super) const WATCHING: u8 = 0;
+pub(crate) const WATCHING: u8 = 0;
 /// It has objected, or if it is a purpose, has said yes.
 const SETTLED: u8 = 1;
 const FAULTED: u8 = 2;
@@ -76,7 +76,7 @@ pub(crate) fn status(role: Role, answer: &Answer<'_>) -> u8 {
 /// One thread's means of stepping the observers.
 pub(crate) struct Followers<'a> {
     product: &'a Product<'a>,
-    pub(crate) followers: Vec<Box<dyn Follower + 'a>>,
+    pub(crate) followers: Vec<Follower<'a>>,
     pub(crate) after: Reader<'a>,
     /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
     pub(super) headers: Vec<u8>,
@@ -136,7 +136,7 @@ impl<'a> Followers<'a> {
         }
         // One that reads a variable with no value faults, and so does not object.
         let mut counts = |target: &[u8]| self.step(assumptions, source, &vec![0; product.header()], target);
-        product.model.culprit(source.map(|(_, state)| &state.bytes[..]), finding, &mut counts)
+        product.model.culprit(source.map(|(_, state)| state.bytes()), finding, &mut counts)
     }
 
     /// Steps one observer, and writes what comes of that into the headers. Returns whether any is left.
@@ -153,7 +153,7 @@ impl<'a> Followers<'a> {
         mem::swap(headers, spare);
         headers.clear();
         let before = before.unwrap_or(after.state());
-        followers[index].step(source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+        followers[index](source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
             if let Some(met) = answer.as_ref().err().and_then(Fault::limit) {
                 return *limit = Some(met);
             }

@@ -4,6 +4,7 @@ use spin_engine::label::{ACYCLIC, BLANK, Clause, LabelId, Labeller};
 use spin_engine::system::{Batch, Expander, TransitionSystem, WORD};
 
 use super::Product;
+use crate::machine::CLOCK;
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::frame::Frame;
 use crate::machine::scheduler::Recorder;
@@ -129,9 +130,9 @@ impl Recorder for Movers<'_> {
         }
     }
 
-    fn ticked(&mut self, _: usize, _: &mut Frame) -> Moves {
-        let label =
-            self.constraints.of_clock().map(|constraint| self.labeller.with(BLANK, Clause::Enabled(constraint)));
+    fn befell(&mut self, _: usize, frame: &mut Frame) -> Moves {
+        let clock = self.constraints.of_clock().filter(|_| frame.pid == CLOCK);
+        let label = clock.map(|constraint| self.labeller.with(BLANK, Clause::Enabled(constraint)));
         Moves { label, has_progressed: false }
     }
 

@@ -9,6 +9,7 @@ use spin_engine::system::{Batch, Expander, WORD};
 use super::TransitionCache;
 use super::tracer::Bytes;
 use crate::machine::scheduler::Recorder;
+use crate::machine::scheduler::groups::Action;
 
 impl<R: Recorder> TransitionCache<'_, R> {
     /// Checks the `steps` in `out` against those of `pids` in `state`, or else against all its steps.
@@ -23,7 +24,7 @@ impl<R: Recorder> TransitionCache<'_, R> {
     ) {
         let mut fresh = Batch { wants_timeouts: out.wants_timeouts, ..Batch::default() };
         match pids.clone() {
-            Some(pids) => pids.for_each(|pid| _ = self.stepper.fire_group(state, pid, &mut fresh)),
+            Some(pids) => pids.for_each(|pid| _ = self.stepper.act_on(state, Action::Fire(pid), &mut fresh)),
             None => self.stepper.expand(state, &mut fresh),
         }
         let flags = |it: &Batch| (it.rests, it.endless, it.times_out && it.wants_timeouts, it.may_lock_time);

@@ -4,6 +4,7 @@
 //! takes memory. Both are paid for by the states that have been expanded, so a small search of Promela traces nothing,
 //! and one whose steps never repeat loses little. For Rust only the memory counts.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::machine::Machine;
@@ -20,34 +21,32 @@ const BYTES_PER_STATE: usize = 4;
 const WARM_UP: usize = 2_000;
 const PRICE: usize = 8;
 
-pub(super) struct Budget<'m> {
+#[derive(Default)]
+pub(super) struct Budget {
     states: usize,
     /// How many of those are spent, and how many an entry costs.
     spent: usize,
     price: usize,
     bytes: usize,
     /// [`Machine::memory`], where a search sees those bytes.
-    memory: &'m AtomicUsize,
+    memory: Arc<AtomicUsize>,
 }
 
-/// The states that a transition cache has expanded, and the bytes that it has got for them.
-#[derive(Default)]
-pub(super) struct Spending {
-    states: usize,
-    bytes: usize,
-}
-
-impl<'m> Budget<'m> {
-    /// An `eager` one pays for every entry from the start.
-    pub(super) fn of(machine: &'m Machine, eager: bool) -> Self {
+impl Budget {
+    /// That of the steps of `machine`. An `eager` one pays for every entry from the start.
+    pub(super) fn of(machine: &Machine, eager: bool) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
+        let mut budget = Self::new(machine, if eager || machine.front.has_opaque_commands() { 0 } else { PRICE });
         // PERF: without optimisation, looking up a step of Promela takes longer than running it.
-        let (spent, price) = match eager || machine.front.has_opaque_commands() {
-            true => (0, 0),
-            false if spin_engine::IS_OPTIMISED => (WARM_UP, PRICE),
-            false => (usize::MAX, PRICE),
-        };
-        Self { states: 0, spent, price, bytes: 0, memory: &machine.memory }
+        if budget.price > 0 && !spin_engine::IS_OPTIMISED {
+            budget.spent = usize::MAX;
+        }
+        budget
+    }
+
+    /// One for entries that cost so many states each.
+    pub(super) fn new(machine: &Machine, price: usize) -> Self {
+        Self { states: 0, spent: if price == 0 { 0 } else { WARM_UP }, price, bytes: 0, memory: machine.memory.clone() }
     }
 
     #[inline(always)]
@@ -67,16 +66,6 @@ impl<'m> Budget<'m> {
         affords
     }
 
-    pub(super) fn spending(&self) -> Spending {
-        Spending { states: self.states, bytes: self.bytes }
-    }
-
-    /// Goes on from an earlier transition cache's `spending`.
-    pub(super) fn take_over(&mut self, spending: Spending) {
-        self.earn(spending.states);
-        self.resize(0, spending.bytes);
-    }
-
     /// Notes that some part of the transition cache has gone from one size to another.
     pub(super) fn resize(&mut self, before: usize, after: usize) {
         self.bytes = self.bytes + after - before;
@@ -84,7 +73,7 @@ impl<'m> Budget<'m> {
     }
 }
 
-impl Drop for Budget<'_> {
+impl Drop for Budget {
     fn drop(&mut self) {
         self.memory.fetch_sub(self.bytes, Relaxed);
     }

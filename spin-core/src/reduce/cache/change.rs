@@ -1,9 +1,8 @@
 //! What cached steps do to a state.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
 
-use hashbrown::DefaultHashBuilder;
+use hashbrown::HashMap;
 use spin_engine::label::LabelId;
 use spin_engine::system::{Batch, WORD, unrolled};
 
@@ -50,14 +49,15 @@ struct Change {
 }
 
 /// Every distinct change, and list of them. Far fewer turn up than keys do, so they stay in the cache.
+#[derive(Default)]
 pub(super) struct Changes {
     all: Vec<Change>,
     /// The label of each.
     labels: Vec<LabelId>,
     /// Lists of indices into `all`, after one unused entry and with room for a whole burst after each start.
     lists: Vec<u32>,
-    known: HashMap<(Box<[Patch]>, LabelId), u32, DefaultHashBuilder>,
-    known_lists: HashMap<Box<[u32]>, ChangeList, DefaultHashBuilder>,
+    known: HashMap<(Box<[Patch]>, LabelId), u32>,
+    known_lists: HashMap<Box<[u32]>, ChangeList>,
 }
 
 /// The changes that are still to be applied, each to a copy of one of some states.
@@ -69,16 +69,6 @@ pub(super) struct Pending {
 }
 
 impl Changes {
-    pub(super) fn new() -> Self {
-        Self {
-            all: Vec::new(),
-            labels: Vec::new(),
-            lists: vec![0; BURST + 1],
-            known: HashMap::default(),
-            known_lists: HashMap::default(),
-        }
-    }
-
     /// Roughly the bytes that it takes.
     pub(super) fn size(&self) -> usize {
         4 * size_of_val(&self.all[..]) + 3 * size_of_val(&self.lists[..]) + 96 * self.known_lists.len()
@@ -97,6 +87,7 @@ impl Changes {
         });
         let list = list.collect();
         let list = self.known_lists.entry(list).or_insert_with_key(|list| {
+            self.lists.resize(self.lists.len().max(BURST + 1), 0);
             let start = self.lists.len() - BURST;
             self.lists.splice(start..start, list.iter().copied());
             ChangeList((start as u64) << 32 | list.len() as u64)

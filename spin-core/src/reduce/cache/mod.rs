@@ -10,6 +10,7 @@
 //!
 //! PERF: a lookup seldom mispredicts a branch. The scheduler has one or two that depend on the data for each guard.
 
+pub(crate) mod answers;
 mod audit;
 mod budget;
 mod change;
@@ -24,7 +25,7 @@ use spin_engine::label::BLANK;
 use spin_engine::system::{Batch, Expander, WORD};
 use spin_lang::ir::Width;
 
-use self::budget::{Budget, Spending};
+use self::budget::Budget;
 use self::change::{ChangeList, Changes, Pending};
 use self::table::GroupCache;
 use self::tracer::Tracer;
@@ -41,29 +42,29 @@ const MAX_LAYOUTS: usize = 16;
 pub(crate) struct TransitionCache<'m, R: Recorder = ()> {
     machine: &'m Machine,
     stepper: Stepper<'m, Tracer<R>>,
-    /// The most recently used is first.
-    layouts: Vec<Layout>,
-    changes: Changes,
+    known: Contents,
     queue: Pending,
     /// For each group, its steps in each of some states.
     found: Vec<[ChangeList; LANES]>,
-    budget: Budget<'m>,
     heir: &'m Mutex<Option<Contents>>,
     pub(super) is_audited: bool,
 }
 
 /// What a transition cache has learnt.
-pub(crate) struct Contents(Vec<Layout>, Changes, Spending);
+#[derive(Default)]
+pub(crate) struct Contents {
+    /// The most recently used is first.
+    layouts: Vec<Layout>,
+    changes: Changes,
+    budget: Budget,
+}
 
 /// A Rust model is sampled and searched several times over before its footprints are known, and need not run its steps
 /// each time. A cached step logs no resources, so only a cache that has logged them for all its entries hands them on.
 impl<R: Recorder> Drop for TransitionCache<'_, R> {
     fn drop(&mut self) {
         if self.stepper.frame.log.logs_resources() {
-            let (layouts, changes) =
-                (std::mem::take(&mut self.layouts), std::mem::replace(&mut self.changes, Changes::new()));
-            *self.heir.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(Contents(layouts, changes, self.budget.spending()));
+            *self.heir.lock().unwrap_or_else(PoisonError::into_inner) = Some(std::mem::take(&mut self.known));
         }
     }
 }
@@ -107,22 +108,11 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     pub(crate) fn new(scheduler: &'m Reduced, recorder: R) -> Self {
         let (machine, heir) = (&*scheduler.machine, &*scheduler.reduction.cache);
         let stepper = Stepper::new(scheduler, Tracer::new(recorder)).resetting(scheduler.reduction.dead.as_deref());
-        let (mut budget, (queue, found)) = (Budget::of(machine, scheduler.reduction.is_audited), Default::default());
+        let (is_audited, (queue, found)) = (scheduler.reduction.is_audited, Default::default());
         let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| !R::HAS_LABELS);
-        let Contents(layouts, changes, spending) =
-            inherited.unwrap_or_else(|| Contents(Vec::new(), Changes::new(), Spending::default()));
-        budget.take_over(spending);
-        Self {
-            machine,
-            stepper,
-            layouts,
-            changes,
-            queue,
-            found,
-            budget,
-            heir,
-            is_audited: scheduler.reduction.is_audited,
-        }
+        let known =
+            inherited.unwrap_or_else(|| Contents { budget: Budget::of(machine, is_audited), ..Contents::default() });
+        Self { machine, stepper, known, queue, found, heir, is_audited }
     }
 
     pub(crate) fn frame(&mut self) -> &mut Frame {
@@ -143,12 +133,12 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         out: &mut Batch,
         mut after: impl FnMut(usize),
     ) {
-        let words = self.find_layout(state).then(|| state[..padded(self.layouts[0].len)].as_chunks::<WORD>().0);
+        let words = self.find_layout(state).then(|| state[..padded(self.known.layouts[0].len)].as_chunks::<WORD>().0);
         let first = out.len();
         for pid in pids.clone() {
             match words {
                 Some(words) => self.fire(words, pid, out),
-                None => self.stepper.fire_group(state, pid, out),
+                None => self.stepper.act_on(state, Action::Fire(pid), out),
             };
             after(out.len() + self.queue.len);
         }
@@ -162,7 +152,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         if !self.find_layout(state) {
             return self.stepper.expand(state, out);
         }
-        let (machine, before, Layout { len, processes, .. }) = (self.machine, out.len(), &self.layouts[0]);
+        let (machine, before, Layout { len, processes, .. }) = (self.machine, out.len(), &self.known.layouts[0]);
         let ((words, _), processes) = (state[..padded(*len)].as_chunks::<WORD>(), *processes);
         out.forget_latest();
         let firing = match machine.priorities {
@@ -171,8 +161,8 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         };
         match &machine.environment {
             Some(environment) => {
-                (out.rests, out.may_lock_time) = environment.follow(firing, |action| match action {
-                    Action::Fire(index) => self.fire(words, processes + index, out),
+                (out.rests, out.may_lock_time) = environment.follow(processes, firing, |action| match action {
+                    Action::Fire(index) => self.fire(words, index, out),
                     Action::Idle => {
                         self.stepper.recorder.clock_idles();
                         0
@@ -205,11 +195,11 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
             return ends.push(out.len());
         }
         let (states, Layout { len, groups, processes }) =
-            (&states[..states.len().min(LANES * stride)], &self.layouts[0]);
+            (&states[..states.len().min(LANES * stride)], &self.known.layouts[0]);
         let (len, width, processes) = (*len, padded(*len) / WORD, *processes);
         self.found.resize(groups.len(), [ChangeList::UNKNOWN; LANES]);
         groups.iter().zip(&mut self.found).for_each(|(group, found)| group.find_many(states, stride, found));
-        self.budget.earn(states.len() / stride - 1);
+        self.known.budget.earn(states.len() / stride - 1);
 
         out.forget_latest();
         for (lane, state) in states.chunks_exact(stride).map(<[_]>::as_flattened).enumerate() {
@@ -231,7 +221,8 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     /// Queues the steps that were found for one state. Returns false if some are unknown, or the state is not ordinary.
     #[inline(always)]
     fn enqueue_lane(&mut self, lane: usize, processes: usize) -> bool {
-        let (Self { machine, found, changes, queue, .. }, mut is_known, mut all) = (self, true, 0);
+        let (Self { machine, found, known: Contents { changes, .. }, queue, .. }, mut is_known, mut all) =
+            (self, true, 0);
         let lists = found[..processes].iter().map(|found| found[lane]);
         changes.enqueue(
             lists.inspect(|&it| (is_known, all) = (is_known & (it != ChangeList::UNKNOWN), all | it.0)),
@@ -240,9 +231,9 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         );
         let firing = ChangeList(all).firing();
         let Some(environment) = &machine.environment else { return is_known && firing & MOVED != 0 };
-        let (_, may_lock_time) = environment.follow(firing, |action| {
+        let (_, may_lock_time) = environment.follow(processes, firing, |action| {
             let list = match action {
-                Action::Fire(index) => found[processes + index][lane],
+                Action::Fire(index) => found[index][lane],
                 Action::Idle => return 0,
                 Action::TimeOut | Action::Stay => ChangeList::UNKNOWN,
             };
@@ -256,36 +247,39 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     #[inline(always)]
     fn apply(&mut self, states: &[[u8; WORD]], stride: usize, width: usize, out: &mut Batch) {
         if R::HAS_LABELS {
-            out.labels.extend(self.changes.labels(&self.queue));
+            out.labels.extend(self.known.changes.labels(&self.queue));
         }
-        self.changes.apply(&mut self.queue, states, stride, width, out);
+        self.known.changes.apply(&mut self.queue, states, stride, width, out);
     }
 
     /// Puts the layout of `state` first. Returns false if its steps are not to be cached.
     #[inline(always)]
     fn find_layout(&mut self, state: &[u8]) -> bool {
-        self.budget.earn(1);
-        self.layouts.first().is_some_and(|layout| layout.fits(self.machine, state)) || self.find_other_layout(state)
+        self.known.budget.earn(1);
+        self.known.layouts.first().is_some_and(|layout| layout.fits(self.machine, state))
+            || self.find_other_layout(state)
     }
 
     #[inline(never)]
     fn find_other_layout(&mut self, state: &[u8]) -> bool {
         let machine = self.machine;
-        let known = self.layouts.iter().skip(1).position(|layout| layout.fits(machine, state)).map(|index| index + 1);
+        let known =
+            self.known.layouts.iter().skip(1).position(|layout| layout.fits(machine, state)).map(|index| index + 1);
         let index = known.or_else(|| {
-            let is_open = self.budget.is_open() && self.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
-            is_open.then(|| self.layouts.push(Layout::of(machine, state))).map(|()| self.layouts.len() - 1)
+            let is_open =
+                self.known.budget.is_open() && self.known.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
+            is_open.then(|| self.known.layouts.push(Layout::of(machine, state))).map(|()| self.known.layouts.len() - 1)
         });
-        index.map(|index| self.layouts.swap(0, index)).is_some()
+        index.map(|index| self.known.layouts.swap(0, index)).is_some()
     }
 
     /// Queues the steps of `group`, or appends them.
     #[inline(always)]
     fn fire(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
-        match self.layouts[0].groups[group].find(words) {
+        match self.known.layouts[0].groups[group].find(words) {
             ChangeList::UNKNOWN => self.fire_afresh(words, group, out),
             list => {
-                self.changes.enqueue(std::iter::once(list), 0, &mut self.queue);
+                self.known.changes.enqueue(std::iter::once(list), 0, &mut self.queue);
                 list.firing()
             }
         }
@@ -295,20 +289,20 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     #[inline(never)]
     fn fire_afresh(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
         self.apply(words, 0, words.len(), out);
-        if !self.budget.spend() {
-            return self.stepper.fire_group(words.as_flattened(), group, out);
+        if !self.known.budget.spend() {
+            return self.stepper.act_on(words.as_flattened(), Action::Fire(group), out);
         }
         let first = out.len();
         let (firing, entry) = self.stepper.trace_group(words.as_flattened(), group, out);
-        let (Some(entry), group) = (entry, &mut self.layouts[0].groups[group]) else { return firing };
+        let (Some(entry), group) = (entry, &mut self.known.layouts[0].groups[group]) else { return firing };
         if self.is_audited {
             (first..).zip(&entry.writes).for_each(|(index, writes)| writes.audit_writes(words, out.state(index)));
         }
-        let before = self.changes.size() + group.size();
+        let before = self.known.changes.size();
         let label = |index: usize| if R::HAS_LABELS { out.labels[index] } else { BLANK };
         let successors = (first..).zip(&entry.writes).map(|(index, writes)| (writes, out.state(index), label(index)));
-        group.insert(words, entry.reads, self.changes.add(successors, firing));
-        self.budget.resize(before, self.changes.size() + group.size());
+        group.insert(words, entry.reads, self.known.changes.add(successors, firing), &mut self.known.budget);
+        self.known.budget.resize(before, self.known.changes.size());
         firing
     }
 }

@@ -4,6 +4,7 @@ use spin_engine::bits::{LANES, ones};
 use spin_engine::hash::MIX;
 use spin_engine::system::WORD;
 
+use super::budget::Budget;
 use super::change::ChangeList;
 use super::tracer::Bytes;
 use crate::machine::{ControlLocation, Machine, Process};
@@ -22,13 +23,11 @@ pub(super) struct GroupCache {
     /// The number of the first location of its proctype.
     first: usize,
     tables: Box<[Table]>,
-    /// The size of those that have a key.
-    slot_words: usize,
 }
 
 /// An open-addressed table. A slot is a word for its [`ChangeList`], or 0 if it is empty, and then its key.
 #[derive(Clone)]
-struct Table {
+pub(super) struct Table {
     /// All that the steps from this location have been seen to read. When that grows, the table starts again.
     reads: Bytes,
     slots: Box<[u64]>,
@@ -42,9 +41,9 @@ struct Table {
 impl GroupCache {
     /// The tables for a group that depends on the location of `process`, or on none.
     pub(super) fn new(machine: &Machine, process: Option<Process<'_>>) -> Self {
-        let table = |is_own| Table { is_own, ..Table::new(Bytes::default(), 2) };
+        let table = |is_own| Table { is_own, ..Table::default() };
         let Some(process) = process else {
-            return Self { at: [0; 2], bits: 0, first: 0, tables: [table(true)].into(), slot_words: 0 };
+            return Self { at: [0; 2], bits: 0, first: 0, tables: [table(true)].into() };
         };
         let is_own = |it: &ControlLocation| it.size > 0 && it.proctype == process.location.proctype;
         let (locations, header) = (&machine.locations, machine.location_width as usize);
@@ -52,7 +51,7 @@ impl GroupCache {
             locations.iter().position(is_own).zip(locations.iter().rposition(is_own)).expect("it has one");
         let tables = locations[first..=last].iter().map(|location| table(is_own(location))).collect();
         let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
-        Self { at, bits, first, tables, slot_words: 0 }
+        Self { at, bits, first, tables }
     }
 
     /// Which of its locations the process is at.
@@ -67,16 +66,11 @@ impl GroupCache {
         self.tables.get(self.index(state)).is_some_and(|table| table.is_own)
     }
 
-    /// The bytes that it takes.
-    pub(super) fn size(&self) -> usize {
-        self.slot_words * WORD
-    }
-
     /// The steps in `state`, in which the group is taken.
     #[inline(always)]
     pub(super) fn find(&self, state: &[[u8; WORD]]) -> ChangeList {
         let table = &self.tables[self.index(state)];
-        table.probe(table.project(state)).1
+        table.find(state, table.width())
     }
 
     /// Looks up the steps in each of `states`, which take `stride` words. They are unknown where the group is not taken.
@@ -109,31 +103,31 @@ impl GroupCache {
         }
         unrolled!(1 2 3 4 5 6);
         for (lane, table) in lanes(LONG_KEY) {
-            found[lane % LANES] = table.probe(table.project(&states[lane * stride..])).1;
+            found[lane % LANES] = table.find(&states[lane * stride..], table.width());
         }
     }
 
     /// Remembers that the process has these `steps` in `state`, having made these `reads`.
-    pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: ChangeList) {
+    pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: ChangeList, budget: &mut Budget) {
         // The location has chosen the table already.
         self.at.into_iter().filter(|_| self.bits != 0).for_each(|byte| reads.remove(byte));
         let index = self.index(state);
         let table = &mut self.tables[index];
-        self.slot_words -= if table.len == 0 { 0 } else { table.slots.len() };
-        if table.reads.include(&reads) {
-            *table = Table::new(std::mem::take(&mut table.reads), 2);
-        }
-        if table.is_crowded() {
-            table.grow();
-        }
-        table.put(steps.0, &table.project(state).collect::<Vec<_>>());
-        self.slot_words += table.slots.len();
+        let before = table.size();
+        table.insert(state, &reads, steps);
+        budget.resize(before, table.size());
     }
 }
 
 #[inline(always)]
 fn read((word, bits): (u32, u64), state: &[[u8; WORD]]) -> u64 {
     u64::from_le_bytes(state[word as usize]) & bits
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self::new(Bytes::default(), 2)
+    }
 }
 
 impl Table {
@@ -147,9 +141,32 @@ impl Table {
         }
     }
 
+    /// The words in a key.
     #[inline(always)]
-    fn project<'a>(&'a self, state: &'a [[u8; WORD]]) -> impl ExactSizeIterator<Item = u64> + Clone {
-        self.reads.0.iter().map(|&part| read(part, state))
+    pub(super) fn width(&self) -> usize {
+        self.reads.0.len()
+    }
+
+    /// The bytes that it takes, once it has a key.
+    pub(super) fn size(&self) -> usize {
+        if self.len == 0 { 0 } else { size_of_val(&*self.slots) }
+    }
+
+    /// What it holds for `state`. The caller gives it its own `width`, as a constant if the loops are to be unrolled.
+    #[inline(always)]
+    pub(super) fn find(&self, state: &[[u8; WORD]], width: usize) -> ChangeList {
+        self.probe(self.reads.0[..width].iter().map(|&part| read(part, state))).1
+    }
+
+    /// Holds `steps` for the states that agree with `state` in what is read, which from now on includes `reads`.
+    pub(super) fn insert(&mut self, state: &[[u8; WORD]], reads: &Bytes, steps: ChangeList) {
+        if self.reads.include(reads) {
+            *self = Self::new(std::mem::take(&mut self.reads), 2);
+        }
+        if self.is_crowded() {
+            self.grow();
+        }
+        self.put(steps.0, &Vec::from_iter(self.reads.0.iter().map(|&part| read(part, state))));
     }
 
     /// Where the slot for `key` starts, and what it holds.

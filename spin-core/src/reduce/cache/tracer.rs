@@ -6,7 +6,7 @@ use spin_engine::label::LabelId;
 use spin_engine::system::{Batch, WORD};
 
 use crate::machine::frame::Frame;
-use crate::machine::scheduler::groups::Firing;
+use crate::machine::scheduler::groups::{Action, Firing};
 use crate::machine::scheduler::turns::PATIENCE;
 use crate::machine::scheduler::{Recorder, Stepper};
 
@@ -54,12 +54,8 @@ impl<R: Recorder> Recorder for Tracer<R> {
         (self.is_on.then(|| self.add_move(before, frame)), self.inner.moved(inner, command, frame))
     }
 
-    fn ticked(&mut self, command: usize, frame: &mut Frame) -> Self::Mark {
-        (self.is_on.then(|| self.add_move(None, frame)), self.inner.ticked(command, frame))
-    }
-
-    fn struck(&mut self, command: usize, frame: &mut Frame) -> Self::Mark {
-        (self.is_on.then(|| self.add_move(None, frame)), self.inner.struck(command, frame))
+    fn befell(&mut self, command: usize, frame: &mut Frame) -> Self::Mark {
+        (self.is_on.then(|| self.add_move(None, frame)), self.inner.befell(command, frame))
     }
 
     fn clock_idles(&mut self) {
@@ -99,14 +95,14 @@ impl<R> Tracer<R> {
 }
 
 impl<R: Recorder> Stepper<'_, Tracer<R>> {
-    /// Like [`Self::fire_group`], and gives what was touched unless there was more to the steps than that.
+    /// Fires a `group`, and gives what was touched unless there was more to the steps than that.
     pub(super) fn trace_group(&mut self, state: &[u8], group: usize, out: &mut Batch) -> (Firing, Option<Entry>) {
         let (findings, was_endless) = (std::mem::take(&mut out.findings), std::mem::take(&mut out.endless));
         self.recorder.is_on = true;
         self.recorder.moves.clear();
         self.recorder.arrivals.clear();
         self.frame.log.start();
-        let firing = self.fire_group(state, group, out);
+        let firing = self.act_on(state, Action::Fire(group), out);
         self.recorder.is_on = false;
         let reads = self.frame.log.finish().filter(|_| out.findings.is_empty() && !out.endless);
         findings.into_iter().for_each(|finding| out.note(finding));

@@ -8,16 +8,13 @@ use indexmap::IndexMap;
 pub(super) type History<Value> = Vec<(usize, Option<Value>)>;
 
 /// The history of everything that has had a value.
+#[derive(Default)]
 pub(super) struct Histories<Key, Value> {
     pub(super) entries: IndexMap<Key, History<Value>>,
     states: usize,
 }
 
 impl<Key: Hash + Eq, Value: PartialEq> Histories<Key, Value> {
-    pub(super) fn new() -> Self {
-        Self { entries: IndexMap::new(), states: 0 }
-    }
-
     /// Adds the next state, as all that has a value in it.
     pub(super) fn push(&mut self, values: Vec<(Key, Value)>) {
         let mut now: Vec<_> = self.entries.iter().map(|_| None).collect();

@@ -16,20 +16,21 @@ use crate::trace::{Status, Trace};
 
 pub(super) fn trace(trace: &Trace) -> Value {
     let mut tables = Tables::default();
-    let (mut places, mut variables) = (Histories::new(), Histories::new());
+    let (mut places, mut variables) = (Histories::default(), Histories::default());
     let signals = trace.waveform().map(Waveform::scalars);
-    for (index, state) in trace.script.states_from(0).enumerate() {
+    for (index, state) in trace.states_from(0).enumerate() {
         let globals = match &signals {
             Some(signals) => signals.iter().map(|(name, values)| (name.clone(), values[index].to_string())).collect(),
             None => state.global_values(),
         };
         let mut values: Vec<_> = globals.into_iter().map(|(name, value)| ((None, name), value)).collect();
         let mut standing = Vec::new();
-        for process in state.process_views() {
-            let lane = tables.lane(&process.name);
+        for (pid, process) in signals.is_none().then(|| state.processes()).into_iter().flatten().enumerate() {
+            let lane = tables.lane(&state.process_name(pid));
             // A process that has finished is still there, though in front of no statement.
-            standing.push((lane, process.position.map_or(-1, |it| tables.statement(it, "".into()) as i64)));
-            values.extend(process.locals.into_iter().map(|(name, value)| ((Some(lane), name), value)));
+            standing
+                .push((lane, state.position(process).map_or(-1, |it| tables.statement(it.clone(), "".into()) as i64)));
+            values.extend(state.local_values(process).into_iter().map(|(name, value)| ((Some(lane), name), value)));
         }
         places.push(standing);
         variables.push(values);

@@ -16,6 +16,7 @@ use super::Trace;
 use super::menu::{Arrival, Entry, Menu};
 use super::simulation::Halt;
 use crate::machine::effect::Effect;
+use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
 use crate::property::ending::Verdict;
@@ -110,8 +111,9 @@ impl Trail {
     /// A trace has each state as a claim has left it, so where the next state differs from what a step leads to, that is
     /// the claim's doing.
     pub(crate) fn of(trace: &Trace) -> Option<Self> {
-        let (ending, scheduler) = (End::of(trace), trace.last().scheduler()?);
-        let first = &trace.script.states_from(0).next()?;
+        let machine = trace.last().valuation().is_none().then(|| trace.last().machine())?;
+        let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()));
+        let first = &trace.states_from(0).next()?;
         let values = first.chosen();
         let starts =
             scheduler.starts().into_iter().filter(|it| Start::admits(&values, ending.fails_at(0, trace.len()), it));
@@ -119,7 +121,7 @@ impl Trail {
         let start = Start { values, choice };
 
         let mut steps = Vec::new();
-        let ends = trace.script.states_from(0).zip(trace.script.states_from(1));
+        let ends = trace.states_from(0).zip(trace.states_from(1));
         for (step, (ref source, ref target)) in trace.steps().iter().zip(ends) {
             let (menu, statements) = (scheduler.menu_of_short_steps(source, step.lines.len()), Statement::all_in(step));
             let alike = alike(&menu, &statements, ending.fails_at(steps.len() + 1, trace.len()));

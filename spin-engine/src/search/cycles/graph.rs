@@ -2,7 +2,7 @@
 
 use super::Acceptance;
 use crate::label::{ACYCLIC, Label, LabelId};
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::{Holding, OutOfMemory};
 use crate::search::workers::Worker;
 use crate::store::StateId;
 
@@ -33,11 +33,16 @@ impl Journal {
     }
 
     /// It pays for an examination in advance, so that a search that runs out of memory can still have its last.
-    pub(super) fn record(&mut self, worker: &Worker<'_>, states: usize, account: &Account) -> Result<(), OutOfMemory> {
+    pub(super) fn record(
+        &mut self,
+        worker: &Worker<'_>,
+        states: usize,
+        memory: &Holding<'_>,
+    ) -> Result<(), OutOfMemory> {
         let Worker { batch, writer, sources, .. } = worker;
         let edges = u32::try_from(self.edges.len() + batch.len()).map_err(|_| OutOfMemory)? as usize;
         let size = edges * size_of::<Edge>() + (self.sources.len() + sources.len()) * BYTES_PER_SOURCE;
-        account.cover(&mut self.paid, size + states * BYTES_PER_STATE)?;
+        memory.cover(&mut self.paid, size + states * BYTES_PER_STATE)?;
 
         let mut start = 0;
         for &(source, end) in sources {

@@ -21,7 +21,7 @@ use super::workers::{Worker, Workers};
 use super::{NotRepeatable, recover};
 use crate::cutoff::Cutoff;
 use crate::label::{LabelId, Labels};
-use crate::memory::{Account, OutOfMemory};
+use crate::memory::{Account, Holding, OutOfMemory};
 use crate::state_list::StateList;
 use crate::store;
 use crate::store::{Levels, StateId};
@@ -46,16 +46,17 @@ pub struct Lasso {
 }
 
 pub(super) struct Cycles<'a> {
-    acceptance: Acceptance<'a>,
+    pub(super) acceptance: Acceptance<'a>,
     journal: Mutex<Journal>,
+    memory: Holding<'a>,
     /// The numbers of states and edges at the latest examination.
     examined: (usize, usize),
     found: Option<(Graph, Components)>,
 }
 
 impl<'a> Cycles<'a> {
-    pub(super) fn new(acceptance: Acceptance<'a>) -> Self {
-        Self { acceptance, journal: Mutex::default(), examined: (0, 0), found: None }
+    pub(super) fn new(acceptance: Acceptance<'a>, account: &'a Account) -> Self {
+        Self { acceptance, memory: account.holding(), journal: Mutex::default(), examined: (0, 0), found: None }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -63,8 +64,8 @@ impl<'a> Cycles<'a> {
     }
 
     /// Keeps the edges of the batch that `worker` has just stored.
-    pub(super) fn record(&self, worker: &Worker<'_>, states: usize, account: &Account) -> Result<(), OutOfMemory> {
-        self.journal().record(worker, states, account)
+    pub(super) fn record(&self, worker: &Worker<'_>, states: usize) -> Result<(), OutOfMemory> {
+        self.journal().record(worker, states, &self.memory)
     }
 
     /// Whether a search that has this many `states` should be examined.
@@ -91,7 +92,7 @@ impl<'a> Cycles<'a> {
         let is_inside = |position| components.of(position as StateId).is_some();
         let depth = (0..levels.len()).find(|&depth| levels.get(depth).iter().cloned().flatten().any(is_inside));
         let depth = depth.expect("a state with edges is in some level");
-        Some(recover::path(workers, levels, depth, End::Among(&is_inside)).map(|(prefix, entry)| {
+        Some(recover::path(workers, levels, None, depth, End::Among(&is_inside)).map(|(prefix, entry)| {
             let cycle = tour::from(entry as StateId, graph, components);
             Lasso {
                 prefix,

@@ -43,7 +43,7 @@ impl Balance {
     pub(super) fn is_poor(&self, halt: Option<&RankStop>) -> bool {
         let even = self.shares.iter().sum::<usize>() / self.shares.len();
         match halt {
-            Some(halt) => halt.reason() == Cutoff::MemoryLimit && self.shares[halt.rank] > even + even / 20,
+            Some(halt) => halt.cause == Cutoff::MemoryLimit && self.shares[halt.rank] > even + even / 20,
             None => self.span > even + even / 2 + SLACK || self.shares.iter().any(|&it| it > even + even / 4 + SLACK),
         }
     }
@@ -63,7 +63,7 @@ impl Distributed<'_> {
     fn choose_key(&mut self, depth: usize, width: usize) -> Option<Key> {
         let (ranks, mut states, mut words) = (self.link.ranks(), Vec::new(), Vec::new());
         let stride = width / ranks / SAMPLE.0;
-        for share in store::shares(self.levels.get(self.own_levels[depth]?)) {
+        for share in store::shares(self.levels.get(depth)) {
             self.levels.store().read(share.clone(), &mut words);
             states.extend(store::split(&words, share).filter(|(at, _)| at % stride == 0).map(|(_, it)| it.to_vec()));
         }

@@ -11,7 +11,6 @@ mod codec;
 mod key;
 mod partition;
 mod rank_stop;
-mod recover;
 mod route;
 
 use std::sync::Mutex;
@@ -26,6 +25,7 @@ use self::route::{Route, Routed, Tray};
 use super::goals::GoalTally;
 use super::levels::{self, Frontier, Reached};
 use super::probe::Probe;
+use super::recover::{self, End};
 use super::workers::{Worker, Workers};
 use super::{Exploration, Goal, Limits, Path, Stop};
 use crate::cluster::{Lost, Transport};
@@ -61,7 +61,6 @@ pub(super) fn explore(
         // Only paths carry over to another try. A worker would drop the states that it has seen recently.
         let mut search = Distributed {
             levels: levels.expect("a rank hears its own halt"),
-            own_levels: Vec::new(),
             partition,
             balance: Balance::new(link.ranks()),
             workers: Workers::new(system, limits.settings.threads),
@@ -71,7 +70,6 @@ pub(super) fn explore(
             statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
             sent_before,
             halt: None,
-            system,
             link,
             limits,
             account: &account,
@@ -95,14 +93,14 @@ fn with_paths_of(earlier: Exploration, mut later: Exploration) -> Exploration {
     later
 }
 
-/// Runs a `search` that cannot be distributed on every rank. Its result counts only if no rank met a limit of its own.
+/// The result of a search that cannot be distributed, and that every rank has run. Its `own` counts only if no rank has
+/// met a limit of its own.
 pub(super) fn replicate(
     link: &Transport,
     system: &dyn TransitionSystem,
     goals: &[Goal],
-    search: impl FnOnce() -> Exploration,
+    own: Exploration,
 ) -> Exploration {
-    let own = search();
     let halt = own.gap.clone().map(|reason| RankStop::new(link.rank(), reason)).filter(RankStop::is_limit);
     let halts = link.gather("replicated", &halt).unwrap_or_default();
     pool_facts(link, system, halts.into_iter().flatten().min().map_or(own, |halt| halted(goals, &halt)))
@@ -125,7 +123,7 @@ fn begin(
 
 fn halted(goals: &[Goal], halt: &RankStop) -> Exploration {
     let remarks = Remarks { halted_by: halt.is_limit().then_some(halt.rank), ..Remarks::default() };
-    Exploration { gap: Some(halt.reason()), remarks, ..Exploration::not_started(goals) }
+    Exploration { gap: Some(halt.cause.clone()), remarks, ..Exploration::not_started(goals) }
 }
 
 /// Without the facts of every rank, even a search that has seen all states proves nothing.
@@ -147,8 +145,6 @@ fn pool_facts(link: &Transport, system: &dyn TransitionSystem, exploration: Expl
 
 struct Distributed<'a> {
     levels: Levels<'a>,
-    /// For each depth, which of `levels` has this rank's states there, if it has any.
-    own_levels: Vec<Option<usize>>,
     partition: Partition,
     balance: Balance,
     workers: Workers<'a>,
@@ -161,7 +157,6 @@ struct Distributed<'a> {
     statistics: Statistics,
     sent_before: u64,
     halt: Option<RankStop>,
-    system: &'a dyn TransitionSystem,
     link: &'a Transport,
     limits: &'a Limits<'a>,
     account: &'a Account,
@@ -198,9 +193,9 @@ impl Frontier for Distributed<'_> {
     }
 
     fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
-        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.reason()))?;
+        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.cause.clone()))?;
         Ok((self.width > 0).then(|| {
-            self.statistics.depth = self.own_levels.len() - 1;
+            self.statistics.depth = self.levels.len() - 1;
             self.statistics
         }))
     }
@@ -208,7 +203,7 @@ impl Frontier for Distributed<'_> {
     /// A probe is one thread's work, so rank 0 makes it while the others wait.
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
         let found = (self.link.rank() == 0)
-            .then(|| probe.violations(self.system, None, self.limits, self.statistics.store).0)
+            .then(|| probe.violations(self.workers.system, None, self.limits, self.statistics.store).0)
             .filter(|_| self.link.unsendable().is_none());
         Ok(self.link.gather("probe", &found)?.into_iter().flatten().flatten().collect())
     }
@@ -231,14 +226,16 @@ impl Distributed<'_> {
         let halted_by = self.halt.take().filter(RankStop::is_limit).map(|halt| halt.rank);
         let (remarks, gap) = (Remarks { halted_by, ..tally.remarks(&end) }, tally.gap(end));
         // A path that is lost with a rank leaves its goal undecided, and pooling the facts then gives the reason.
-        tally.rebuild_paths(|depth, finding| self.path(depth, finding).ok());
-        let paths = tally.reached.into_iter().map(|reached| reached?.into_path()).collect();
+        tally.rebuild_paths(|depth, finding| {
+            let path = recover::path(&mut self.workers, &self.levels, Some(self.link), depth, End::Giving(finding));
+            (path.is_ok() || self.link.check().is_ok()).then_some(path)
+        });
         let sample = super::sample(self.levels.store(), gap.as_ref());
-        Exploration { paths, remarks, lasso: None, gap, statistics: self.statistics, sample }
+        Exploration { paths: tally.into_paths(), remarks, lasso: None, gap, statistics: self.statistics, sample }
     }
 
     fn route(&mut self, depth: usize) -> Result<Routed, Lost> {
-        let (store, level) = (self.levels.store(), self.own_levels[depth].map_or(&[][..], |it| self.levels.get(it)));
+        let (store, level) = (self.levels.store(), self.levels.get(depth));
         let route = Route::new(store, &self.partition, self.link, self.limits, self.statistics, &self.trays);
         if let Some(share) = store::shares(level).next().filter(|_| self.link.ranks() > 1) {
             let (Worker { expander, writer, .. }, mut words) = (&mut *self.workers.workers[0], Vec::new());
@@ -288,8 +285,6 @@ impl Distributed<'_> {
                 self.link.rank()
             )));
         }
-        let has_states = self.levels.close()?;
-        self.own_levels.push(has_states.then(|| self.levels.len() - 1));
-        Ok(())
+        Ok(self.levels.close().map(drop)?)
     }
 }

@@ -7,7 +7,7 @@ use crate::cutoff::Cutoff;
 /// Something that only one rank may have run into. If several have, the least counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct RankStop {
-    cause: Cutoff,
+    pub(super) cause: Cutoff,
     pub(super) rank: usize,
 }
 
@@ -19,9 +19,5 @@ impl RankStop {
     /// Whether it is a limit of its rank, whose reason does not say which that is.
     pub(super) fn is_limit(&self) -> bool {
         matches!(self.cause, Cutoff::MemoryLimit | Cutoff::TimeLimit(_) | Cutoff::Interrupted)
-    }
-
-    pub(super) fn reason(&self) -> Cutoff {
-        self.cause.clone()
     }
 }

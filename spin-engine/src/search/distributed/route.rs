@@ -203,6 +203,6 @@ impl Task for Route<'_> {
         if let Err(reason) = self.limits.poll(|| Statistics { states: statistics.states + grown(), ..statistics }) {
             self.call_halt(reason);
         }
-        self.halt.get().map_or(Ok(()), |halt| Err(halt.reason().into()))
+        self.halt.get().map_or(Ok(()), |halt| Err(halt.cause.clone().into()))
     }
 }

@@ -13,7 +13,7 @@ use crate::front::modules::circuit::{Program, Registers};
 use crate::front::modules::waveform::{Signal, Waveform};
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
-use crate::property::observer::{Answer, Follow, Follower, Names, Role};
+use crate::property::observer::{Follow, Follower, Names, Role};
 
 /// Makes `module` ready to observe the model that has these `names`.
 pub(crate) fn bind(name: &str, role: Role, module: &Module, names: &Names) -> Result<Box<dyn Follow>, String> {
@@ -98,7 +98,7 @@ impl Bound {
         self.read_inputs(state, registers.next())?;
         let mut outcome = Ok(());
         self.observer.circuit.run(&self.definitions, registers, &mut |_, result| outcome = result);
-        outcome.map_err(|fault_transition| fault_transition.fault)
+        outcome.map_err(|sited| sited.fault)
     }
 }
 
@@ -107,9 +107,39 @@ impl Follow for Bound {
         self.size
     }
 
-    fn follower(&self) -> Box<dyn Follower + '_> {
-        let registers = self.observer.circuit.registers();
-        Box::new(Running { bound: self, registers, next: vec![0; self.size], source: None, row: Vec::new() })
+    fn follower(&self) -> Follower<'_> {
+        let (mut registers, mut next, mut row) = (self.observer.circuit.registers(), vec![0; self.size], Vec::new());
+        // The memory and the model's state that the current state of the registers was made from. All the steps from one
+        // state come one after another, so that is made once.
+        let mut source = (Vec::new(), Vec::new());
+        Box::new(move |memory, before, after, emit| {
+            if let Some(memory) =
+                memory.filter(|&it| self.reads_before && (it, before.bytes()) != (&source.0, &source.1))
+            {
+                source.1.clear();
+                if let Err(fault) = self.restore(memory, before, &mut registers) {
+                    return emit(Err(fault));
+                }
+                registers.next().clone_into(&mut row);
+                registers.current().copy_from_slice(&row);
+                memory.clone_into(&mut source.0);
+                before.bytes().clone_into(&mut source.1);
+            }
+            if let Err(fault) = self.read_inputs(after, registers.next()) {
+                return emit(Err(fault));
+            }
+            let mut has_answered = false;
+            self.observer.advance(memory.is_none(), &mut registers, |result| {
+                has_answered = true;
+                emit(result.map(|(row, yes)| {
+                    self.pack(row, &mut next);
+                    (&*next, yes)
+                }));
+            });
+            if !has_answered {
+                emit(if self.may_rule_out { Ok((&next, false)) } else { Err(Fault::NoInitialState) });
+            }
+        })
     }
 
     fn describe(&self, memory: &[u8]) -> Vec<String> {
@@ -131,53 +161,5 @@ impl Follow for Bound {
         let Waveform { mut signals, .. } = Waveform::new(&circuit.system, &states, Vec::new());
         signals.retain(|signal| signal.is_observer);
         signals
-    }
-}
-
-struct Running<'a> {
-    bound: &'a Bound,
-    registers: Registers,
-    next: Vec<u8>,
-    /// The memory and the model's state that the current state of the registers was made from.
-    source: Option<(Vec<u8>, Vec<u8>)>,
-    row: Vec<i64>,
-}
-
-impl Running<'_> {
-    /// Makes the state that a step starts from. All the steps from it come one after another, so that is done once.
-    fn load_current(&mut self, memory: &[u8], before: &State) -> Result<(), Fault> {
-        let Self { bound, registers, source, row, .. } = self;
-        if !bound.reads_before || source.as_ref().is_some_and(|it| it.0 == memory && it.1 == before.bytes()) {
-            return Ok(());
-        }
-        let (mut known, mut state) = source.take().unwrap_or_default();
-        bound.restore(memory, before, registers)?;
-        registers.next().clone_into(row);
-        registers.current().copy_from_slice(row);
-        memory.clone_into(&mut known);
-        before.bytes().clone_into(&mut state);
-        *source = Some((known, state));
-        Ok(())
-    }
-}
-
-impl Follower for Running<'_> {
-    fn step(&mut self, memory: Option<&[u8]>, before: &State, after: &State, emit: &mut dyn FnMut(Answer<'_>)) {
-        let loaded = memory.map_or(Ok(()), |memory| self.load_current(memory, before));
-        let Self { bound, registers, next, .. } = self;
-        if let Err(fault) = loaded.and_then(|()| bound.read_inputs(after, registers.next())) {
-            return emit(Err(fault));
-        }
-        let mut has_answered = false;
-        bound.observer.advance(memory.is_none(), registers, |result| {
-            has_answered = true;
-            emit(result.map(|(row, yes)| {
-                bound.pack(row, next);
-                (&**next, yes)
-            }));
-        });
-        if !has_answered {
-            emit(if bound.may_rule_out { Ok((next, false)) } else { Err(Fault::NoInitialState) });
-        }
     }
 }

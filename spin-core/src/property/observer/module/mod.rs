@@ -37,7 +37,7 @@ impl Compiled {
         let run = if is_start { Circuit::start } else { Circuit::step };
         run(&self.circuit, registers, &mut |registers, result| {
             let row = &*registers.next();
-            emit(result.map(|()| (row, self.says_yes(row))).map_err(|fault_transition| fault_transition.fault));
+            emit(result.map(|()| (row, self.says_yes(row))).map_err(|sited| sited.fault));
         });
     }
 
