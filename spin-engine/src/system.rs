@@ -148,7 +148,7 @@ impl Batch {
         (0..self.len()).map(|index| self.state(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, state: &[u8]) {
         self.bytes.extend_from_slice(state);
         self.ends.push(self.bytes.len());

@@ -3,6 +3,8 @@
 //! The searches here are run only if those have cut something. They nearly always find a run that goes on for
 //! ever within a few states, and one that a limit stops says nothing.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use spin_engine::search::{GRACE, Limits};
 
 use super::{Context, runs};
@@ -13,7 +15,7 @@ use crate::report::{PropertyReport, Report, Verdict};
 /// Why a property of infinite runs had no run to judge in its `proof`, if it had none.
 pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limits<'_>) -> Option<String> {
     let property = &proof.properties[0];
-    let kept = match (context.assumptions.have_cut(), !property.bounds.is_empty()) {
+    let kept = match (context.assumptions.cut.load(Relaxed), !property.bounds.is_empty()) {
         _ if property.lacks_runs => return None,
         (false, false) => return None,
         (true, false) => "keeps the assumptions",
@@ -31,11 +33,11 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
     report.assumptions = assumptions.names();
     // A witness is as good as it looks.
     let is_proof = |property: &PropertyReport| property.verdict == Verdict::Holds && property.trace.is_none();
-    if assumptions.have_no_start() {
+    if assumptions.no_start.load(Relaxed) {
         let reason = "no initial state keeps the assumptions";
         report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.note_lack_of_runs(reason.to_owned()));
         report.warnings.push(reason.to_owned());
-    } else if assumptions.have_dead_end() {
+    } else if assumptions.dead_end.load(Relaxed) {
         let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.states(), limits);
         let warning = match search(BuiltIn::AnyRun)
             .filter(|it| it.properties[0].bounds.is_empty())

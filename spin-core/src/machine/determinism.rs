@@ -1,6 +1,6 @@
 //! Checks that the user's code is a function of the state, by running a sample of its steps again.
 //!
-//! A search runs a step once for each state, and the transition cache less often still. If the step also reads a
+//! A search runs a step or an invariant once for each state, and with its caches less often still. If that also reads a
 //! `static`, a clock or the order of a `HashSet`, the search sees one of its results, and would prove too much.
 //! Some are run on the thread that started the check as well, since a test may have set a thread-local there.
 

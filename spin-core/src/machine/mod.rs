@@ -16,7 +16,6 @@ pub(crate) mod frame;
 pub(crate) mod front_end;
 pub(crate) mod graph;
 pub(crate) mod scheduler;
-pub(crate) mod screen;
 pub(crate) mod state;
 pub(crate) mod step;
 pub(crate) mod symmetry;
@@ -32,7 +31,6 @@ use spin_lang::ir::{ChannelType, LabelId, Marks, Precedence, Turn, Width};
 
 use self::frame::Code;
 use self::front_end::FrontEnd;
-use self::screen::Screen;
 
 /// The automata, layout and code of a model.
 pub struct Machine {
@@ -194,7 +192,6 @@ pub(crate) struct Edge {
     pub(crate) exit: Exit,
     /// It is worth trying only if one of these bits is among the listeners.
     pub(crate) needs: Listeners,
-    pub(crate) screen: Screen,
     /// The channels on which it may accept a rendezvous.
     pub(crate) listens: Listeners,
     pub(crate) precedence: Precedence,

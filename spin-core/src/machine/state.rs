@@ -69,29 +69,34 @@ impl State {
         (result, std::mem::take(&mut *reads.lock().expect(NO_PANIC)))
     }
 
+    #[inline(always)]
+    fn log(&self, offset: usize, len: usize) {
+        if let Some(reads) = &self.reads {
+            push(reads, offset..(offset + len).min(self.bytes.len()));
+        }
+    }
+
     /// As many of the `len` bytes from `offset` on as it has.
     #[inline]
     pub(crate) fn read(&self, offset: usize, len: usize) -> &[u8] {
-        let range = offset.min(self.bytes.len())..(offset + len).min(self.bytes.len());
-        if let Some(reads) = &self.reads {
-            log(reads, range.clone());
-        }
-        &self.bytes[range]
+        self.log(offset, len);
+        &self.bytes[offset.min(self.bytes.len())..(offset + len).min(self.bytes.len())]
     }
 
     #[inline]
     pub(crate) fn bytes(&self) -> &[u8] {
-        self.read(0, self.bytes.len())
+        self.log(0, self.bytes.len());
+        &self.bytes
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut Vec<u8> {
-        self.bytes();
+        self.log(0, self.bytes.len());
         &mut self.bytes
     }
 
     #[inline]
     pub(crate) fn load(&self, offset: usize, width: Width) -> i32 {
-        self.read(offset, width as usize);
+        self.log(offset, width as usize);
         width.load(&self.bytes, offset)
     }
 
@@ -101,7 +106,7 @@ impl State {
         let (machine, mut all) = (self.machine(), self.machine().processes(&self.bytes));
         let mut at = machine.globals.image.len();
         std::iter::from_fn(move || {
-            self.read(at, machine.location_width as usize);
+            self.log(at, machine.location_width as usize);
             all.next().inspect(|process| at += process.location.size)
         })
     }
@@ -110,6 +115,7 @@ impl State {
 const NO_PANIC: &str = "no thread panics with the reads";
 
 #[cold]
-fn log(reads: &Mutex<Vec<Range<usize>>>, bytes: Range<usize>) {
+#[inline(never)]
+fn push(reads: &Mutex<Vec<Range<usize>>>, bytes: Range<usize>) {
     reads.lock().expect(NO_PANIC).push(bytes);
 }

@@ -1,4 +1,9 @@
 //! Hand-written never claims.
+//!
+//! A claim shares `else`, `unless` and `d_step` choices with processes, as [`Precedence`](spin_lang::ir::Precedence). Its
+//! `atomic` is another rule than the scheduler's. It makes several statements read one state, so `timeout` and `np_` keep
+//! their values throughout, where a process has `timeout` for one statement. A failed assertion ends it, where a process
+//! goes on. And a block that never ends leaves the check incomplete, where that of a process is a cycle.
 
 use spin_lang::ir::{Automaton, LocationId, Program, Statement, Turn};
 

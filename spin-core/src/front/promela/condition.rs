@@ -1,9 +1,42 @@
 //! Conditions in forms that are cheap to test.
 
-use spin_lang::ir::{Cell, Expr, Scope, Width};
+use spin_lang::ir::Expr;
 use spin_lang::{BinaryOp, UnaryOp};
 
-use crate::machine::screen::{Interval, Screen};
+/// The values from `start` to `start + width`, wrapping round. Every comparison with a constant is a test for one.
+#[derive(Clone, Copy)]
+pub(crate) struct Interval {
+    start: i32,
+    width: u32,
+}
+
+impl Interval {
+    fn between(start: i32, end: i32) -> Self {
+        Self { start, width: end.wrapping_sub(start) as u32 }
+    }
+
+    fn all_but(value: i32) -> Self {
+        Self::between(value.wrapping_add(1), value.wrapping_sub(1))
+    }
+
+    /// The values `x` for which `x op bound` holds, if `op` compares and there are any.
+    fn of(op: BinaryOp, bound: i32) -> Option<Self> {
+        Some(match op {
+            BinaryOp::Eq => Self::between(bound, bound),
+            BinaryOp::Ne => Self::all_but(bound),
+            BinaryOp::Lt => Self::between(i32::MIN, bound.checked_sub(1)?),
+            BinaryOp::Le => Self::between(i32::MIN, bound),
+            BinaryOp::Gt => Self::between(bound.checked_add(1)?, i32::MAX),
+            BinaryOp::Ge => Self::between(bound, i32::MAX),
+            _ => return None,
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn contains(self, value: i32) -> bool {
+        value.wrapping_sub(self.start) as u32 <= self.width
+    }
+}
 
 /// An operand, and the values of it for which `condition` holds.
 pub(crate) fn as_range(condition: &Expr) -> (&Expr, Interval) {
@@ -25,20 +58,4 @@ pub(crate) fn terms(expr: &Expr, op: BinaryOp) -> Vec<&Expr> {
         }
     }
     terms
-}
-
-/// A test that every state passes in which `guard` holds or faults.
-pub(crate) fn screen(guard: &Expr) -> Screen {
-    let conjuncts = terms(guard, BinaryOp::And).into_iter().take_while(|conjunct| conjunct.is_harmless());
-    let mut screens = conjuncts.map(as_range).filter_map(|(operand, values)| {
-        let &Expr::Load(Cell { scope, offset, scalar, .. }) = operand else { return None };
-        let values = match scalar.width {
-            Width::Byte => values,
-            // Equal numbers have equal low bytes.
-            _ if values.width == 0 => Interval::between(values.start & 0xff, values.start & 0xff),
-            _ => return None,
-        };
-        Some(Screen { offset, local: if scope == Scope::Local { u32::MAX } else { 0 }, values })
-    });
-    screens.next().unwrap_or(Screen::OPEN)
 }

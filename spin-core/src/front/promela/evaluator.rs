@@ -8,10 +8,9 @@ use std::sync::Arc;
 use spin_lang::BinaryOp;
 use spin_lang::ir::{Cell, Command, Expr, Index, Pattern, Receive, Scope, Statement, Width};
 
-use super::condition;
+use super::condition::{self, Interval};
 use crate::machine::frame::channel::Message;
 use crate::machine::frame::{Code, Frame, Outcome};
-use crate::machine::screen::Interval;
 
 pub(crate) type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
 type Effect = Box<dyn Fn(&mut Frame) + Send + Sync>;

@@ -16,7 +16,6 @@ use std::sync::Arc;
 use spin_lang::ir::{self, CommandId, Expr, Kind, Program, Statement, Storage};
 
 use crate::machine::frame::{Code, Frame, Native};
-use crate::machine::screen::Screen;
 use crate::machine::{
     ANY_CHANNEL, Channel, Command, ControlLocation, Edge, Exit, Format, Listeners, Machine, NO_PARTNER, Proctype,
     Segment, Variable, listener,
@@ -157,10 +156,6 @@ impl Translation<'_> {
             },
             exit: Exit { location: edge.target.map_or(0, |target| start as u32 + target.0), turn: edge.turn },
             needs,
-            screen: match self.first(edge.command) {
-                Some(Statement::Guard(guard)) => condition::screen(guard),
-                _ => Screen::OPEN,
-            },
             listens,
             precedence: edge.precedence,
             in_d_step: edge.in_d_step,

@@ -17,7 +17,6 @@ use super::world::Cell;
 use super::{Arm, Body, Step, World, task};
 use crate::machine::error::ConfigError;
 use crate::machine::frame::{Code, Frame, Outcome};
-use crate::machine::screen::Screen;
 use crate::machine::{
     ANY_CHANNEL, Citation, Command, ControlLocation, Edge, Environment, Exit, Machine, NO_PARTNER, Proctype, Segment,
 };
@@ -222,7 +221,6 @@ impl Assembly {
             code: code.clone(),
             exit: Exit { location: 0, turn: Turn::Yield },
             needs: NO_PARTNER,
-            screen: Screen::OPEN,
             listens: if matches!(arm, Arm::Await | Arm::Operation) && has_rendezvous { ANY_CHANNEL } else { 0 },
             precedence: spin_lang::ir::Precedence { yields_from: (arm == Arm::Else).then_some(0), after_escape: false },
             in_d_step: false,

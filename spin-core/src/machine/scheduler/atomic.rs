@@ -55,9 +55,6 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(always)]
     fn fire_first(&mut self, location: &ControlLocation, before: R::Mark) -> Fired<R::Mark> {
         for edge in &location.edges {
-            if self.is_screened(edge, self.frame.state(), self.frame.locals()) {
-                continue;
-            }
             match self.fire(edge, before) {
                 Fired::Blocked => {}
                 fired => return fired,

@@ -85,12 +85,6 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         }
     }
 
-    /// Whether `edge` is certainly blocked, by a test that needs no call. While steps are traced, none is.
-    #[inline(always)]
-    pub(super) fn is_screened(&self, edge: &Edge, state: &[u8], locals: usize) -> bool {
-        !edge.screen.admits(state, locals) && !self.frame.log.is_traced()
-    }
-
     /// Tries those edges of a process that are `worth` it and that no earlier edge disables.
     #[inline(always)]
     fn each_move(
@@ -110,7 +104,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let (mut executable, mut met) = (0, false);
         for (count, edge) in (1..).zip(&location.edges) {
             let Some(is_allowed) = edge.precedence.allows(executable) else { break };
-            if !is_allowed || !worth(edge) || self.is_screened(edge, source.bytes, locals) {
+            if !is_allowed || !worth(edge) {
                 continue;
             }
             if edge.free {

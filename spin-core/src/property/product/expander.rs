@@ -6,7 +6,7 @@ use std::ops::Range;
 use spin_engine::bits::LANES;
 use spin_engine::facts::raise;
 use spin_engine::label::{BLANK, Labeller};
-use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD};
+use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD, unrolled};
 
 use super::observers::{Followers, WATCHING};
 use super::steps::Steps;
@@ -357,8 +357,9 @@ impl<'a> ProductExpander<'a> {
             self.header[0] = run;
             let (header, labeller) = (self.header.as_chunks::<WORD>().0[0], &mut self.labeller);
             for index in share.steps.clone() {
+                let (target, width) = (batch.state(index), batch.state(index).len() / WORD);
                 out.bytes.extend_from_slice(&header);
-                out.push(batch.state(index));
+                unrolled!(width => out.push(&target[..width * WORD]));
             }
             out.labels.extend(batch.labels[share.steps.clone()].iter().map(|&label| labeller.with_marks(label, marks)));
             return (kept, cut);

@@ -1,7 +1,7 @@
 //! The observers of a [`Product`], assumptions among them.
 
 use std::mem;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
 use spin_engine::facts::Facts;
 use spin_engine::system::{Batch, Finding, Limit, TransitionSystem};
@@ -24,9 +24,12 @@ pub(crate) struct BoundObserver<'a> {
 #[derive(Default)]
 pub(crate) struct Assumptions<'a> {
     pub(super) list: &'a [BoundObserver<'a>],
-    pub(super) cut: AtomicBool,
-    pub(super) dead_end: AtomicBool,
-    pub(super) no_start: AtomicBool,
+    /// Whether they have kept a search from some state.
+    pub(crate) cut: AtomicBool,
+    /// Whether they have left some state none of its steps.
+    pub(crate) dead_end: AtomicBool,
+    /// Whether they have left the model none of its initial states.
+    pub(crate) no_start: AtomicBool,
 }
 
 impl<'a> Assumptions<'a> {
@@ -36,21 +39,6 @@ impl<'a> Assumptions<'a> {
 
     pub(crate) fn names(&self) -> Vec<String> {
         self.list.iter().map(|it| it.name.clone()).collect()
-    }
-
-    /// Whether they have kept a search from some state.
-    pub(crate) fn have_cut(&self) -> bool {
-        self.cut.load(Relaxed)
-    }
-
-    /// Whether they have left some state none of its steps.
-    pub(crate) fn have_dead_end(&self) -> bool {
-        self.dead_end.load(Relaxed)
-    }
-
-    /// Whether they have left the model none of its initial states.
-    pub(crate) fn have_no_start(&self) -> bool {
-        self.no_start.load(Relaxed)
     }
 
     pub(super) fn facts(&self, facts: &mut Facts<'_>) {
