@@ -1,6 +1,6 @@
 //! Checks that the user's code is a function of the state, by running a sample of its steps again.
 //!
-//! A search runs a step once for each state, and the transition cache less often still. If the step also reads a
+//! A search runs a step or an invariant once for each state, and with its caches less often still. If that also reads a
 //! `static`, a clock or the order of a `HashSet`, the search sees one of its results, and would prove too much.
 //! Some are run on the thread that started the check as well, since a test may have set a thread-local there.
 
@@ -122,7 +122,7 @@ impl Machine {
     fn differing_answer(self: &Arc<Self>) -> Option<Nondeterminism> {
         let answers = std::mem::take(&mut *lock(&self.audit.answers));
         let differs = |(predicate, bytes, answer): (Predicate, _, _)| {
-            spin_engine::panic::catch(|| predicate(&State { machine: self.clone(), bytes })) != Ok(answer)
+            spin_engine::panic::catch(|| predicate(&State::new(self, bytes))) != Ok(answer)
         };
         answers.into_iter().any(differs).then(|| Nondeterminism::Outside("what a property's closure reads".to_owned()))
     }
