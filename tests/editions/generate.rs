@@ -138,7 +138,7 @@ impl Generator {
 
     /// An expression that is 0.
     fn number(&mut self, depth: usize) -> String {
-        match self.rng.u8(..if depth == 0 || self.is_spent() { 4 } else { 9 }) {
+        match self.rng.u8(..if depth == 0 || self.is_spent() { 4 } else { 11 }) {
             0 => format!("*{}", self.create(true)),
             1 => format!("look(&{})", self.temporary()),
             2 => format!("eat(w, {}, {})", self.fresh(), self.any()),
@@ -150,8 +150,20 @@ impl Generator {
             4 => format!("u8::max({}, {})", self.number(depth - 1), self.number(depth - 1)),
             5 | 6 => self.scoped(|it| format!("{{ {} ({}) }}", it.statements(depth - 1), it.number(depth - 1))),
             7 => format!("match {} {{ Some(n) => {}, None => {} }}", self.option(), self.number(0), self.number(0)),
+            // An exit while a temporary, or an operand that has been evaluated, is alive.
+            8 => format!("second(&{}, {})", self.temporary(), self.number_or_exit()),
+            9 => format!("second({}, {})", self.temporary(), self.number_or_exit()),
             _ => format!("if ({}) == 0 {{ {} }} else {{ 0 }}", self.number(0), self.number(depth - 1)),
         }
+    }
+
+    fn number_or_exit(&mut self) -> String {
+        format!("if ({}) == {} {{ {} }} else {{ 0 }}", self.number(0), self.rng.u8(..2), self.exit())
+    }
+
+    /// A call that may be left when one operand has been evaluated and another has a temporary.
+    fn unit_or_exit(&mut self) -> String {
+        format!("both({}, second(&{}, {}))", self.temporary(), self.temporary(), self.number_or_exit())
     }
 
     fn scoped(&mut self, generate: impl FnOnce(&mut Self) -> String) -> String {
@@ -164,8 +176,12 @@ impl Generator {
     fn block(&mut self, depth: usize) -> String {
         self.scoped(|it| {
             let statements = it.statements(depth - 1);
-            match it.rng.u8(..5) {
+            match it.rng.u8(..7) {
                 0 => format!("{{ {statements} ignore(&{}) }}", it.temporary()),
+                3 if !it.is_spent() => format!("{{ {statements} {} }}", it.unit_or_exit()),
+                2 if !it.is_spent() => {
+                    format!("{{ {statements} ignore(&second(&{}, {})) }}", it.temporary(), it.number_or_exit())
+                }
                 1 => format!("{{ {statements} if let Some(n) = {} {{ w.mark({}); }} }}", it.option(), it.fresh()),
                 _ => format!("{{ {statements} }}"),
             }
@@ -195,7 +211,7 @@ impl Generator {
 
     fn statement(&mut self, depth: usize) -> String {
         let (kind, other) = (self.rng.bool(), self.rng.bool());
-        match self.rng.u8(..if depth == 0 { 12 } else { 22 }) {
+        match self.rng.u8(..if depth == 0 { 12 } else { 24 }) {
             0 | 1 => format!("let {1} = {0};", self.value(kind), self.declare(kind)),
             2 => format!(
                 "let ({2}, {3}) = ({0}, {1});",
@@ -244,6 +260,11 @@ impl Generator {
             20 => {
                 let (pair, first, second) = (self.name(), self.value(kind), self.any());
                 format!("let {pair} = ({first}, {second}); drop({pair}.0); w.mark({}); look(&{pair}.1);", self.fresh())
+            }
+            21 => format!("match w.mark({}) {{ 0 => {}, _ => {{}} }};", self.fresh(), self.unit_or_exit()),
+            22 => {
+                let (operand, temporary, exit) = (self.temporary(), self.temporary(), self.number_or_exit());
+                format!("if is_zero({operand}, second(&{temporary}, {exit})) {};", self.block(depth))
             }
             _ => self.block(depth) + ";",
         }

@@ -104,7 +104,7 @@ impl Debug for Text {
 /// Encoding a value also confirms that it shows like the equal one in the table, which takes as long as fifty cycles. So
 /// that is done only for the first few values of a batch, and for new ones.
 fn intern<T: Value>(values: &Values<T>, value: &T, is_early: bool) -> i32 {
-    if is_early { None } else { values.find(value) }.unwrap_or_else(|| values.encode(value.clone()))
+    if is_early { None } else { values.known_code(value) }.unwrap_or_else(|| values.encode(value.clone()))
 }
 
 /// Cuts `cycles` into runs that have the same value and answer. `encode` gives the code of a value, and is told whether

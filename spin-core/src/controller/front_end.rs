@@ -52,7 +52,7 @@ pub(super) enum Overflow {
 
 impl Front {
     pub(super) fn of(state: &State) -> Option<&Self> {
-        state.machine.front_as()
+        state.valuation().is_none().then(|| state.machine().front_as())?
     }
 
     pub(super) fn machine(self: &Arc<Self>) -> Machine {
@@ -209,8 +209,8 @@ impl FrontEnd for Front {
         true
     }
 
-    fn synchronous(&self, _: bool) -> Option<Arc<dyn Synchronous>> {
-        Some(Arc::new(Cycles))
+    fn synchronous(self: Arc<Self>, _: bool) -> Option<Arc<dyn Synchronous>> {
+        Some(self)
     }
 
     fn mover(&self, _: usize) -> Option<&str> {
@@ -226,15 +226,14 @@ impl FrontEnd for Front {
     }
 }
 
-struct Cycles;
-
-impl Synchronous for Cycles {
-    fn stepper<'m>(&'m self, machine: &'m Machine) -> Box<dyn SynchronousStepper + 'm> {
-        Box::new(Sweeper::new(machine.front_as().expect("these are the cycles of its controller")))
+impl Synchronous for Front {
+    fn stepper(&self) -> SynchronousStepper<'_> {
+        let mut sweeper = Sweeper::new(self);
+        Box::new(move |source, sink| sweeper.steps(source, sink))
     }
 }
 
-impl SynchronousStepper for Sweeper<'_> {
+impl Sweeper<'_> {
     fn steps(&mut self, source: Option<&[u8]>, sink: &mut dyn Sink) {
         let front = self.front;
         let Some(source) = source.map(|source| front.snapshot(source)) else {

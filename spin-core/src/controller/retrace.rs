@@ -54,7 +54,7 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
     fn retrace(trace: &Trace) -> (&Typed<S, I, O>, Vec<Start>) {
         let typed = Front::of(trace.last()).and_then(|front| Some((front, front.typed()?)));
         let (front, code) = typed.expect("the trace is not of a controller with these types");
-        let states = Vec::from_iter(trace.script.states_from(0).map(|state| front.snapshot(state.bytes())));
+        let states = Vec::from_iter(trace.states_from(0).map(|state| front.snapshot(state.bytes())));
         let inputs = front.inputs_along(&states, trace.failure().is_some());
         let cycles = Vec::from_iter(states.iter().zip(inputs).map_while(|(it, input)| Some((it.cells[0], input?))));
         let expected = trace.len() - usize::from(trace.fault() == Some(&Fault::NoInput));

@@ -102,7 +102,7 @@ impl Waveform {
         };
         match self.signal(name).map(|signal| (&signal.values[state], &signal.ty)).or_else(element) {
             Some(found) => found,
-            None => super::state::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
+            None => super::values::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
         }
     }
 

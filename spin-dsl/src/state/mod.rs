@@ -14,7 +14,8 @@
 //! ```
 
 mod float;
+mod order;
 mod table;
 
 pub use self::float::{F32, F64};
-pub use self::table::{FixedState, Map, Set};
+pub use self::table::{Map, Set};

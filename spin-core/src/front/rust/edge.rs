@@ -6,11 +6,11 @@ use spin_engine::cutoff::Cutoff;
 use spin_engine::watchdog;
 
 use super::context::{self, PARKING, Rendezvous, with};
-use super::log::Log;
+use super::log::{Entry, Log};
 use super::operation::{self, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
-use super::{Arm, Flow, Step, World, task};
+use super::{Arm, Flow, Step, World, provenance, task};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Event, Frame, Outcome};
@@ -55,13 +55,19 @@ pub(super) enum Purpose {
     Start,
     /// A helper has returned, and its caller goes on up to its next operation.
     Resume,
+    /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
+    Publish,
 }
 
 /// Takes one step along `edge`. The state may be changed even if the step blocks.
 pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpose) -> Outcome {
     (frame.signals.met_due_timer, frame.signals.aborts) = (false, false);
     let events = frame.events.as_ref().map(Vec::len);
+    provenance::start(std::ptr::from_ref(edge).addr() as u64);
+    provenance::add(((frame.location() << 16 | frame.pid << 8 | purpose as usize) as u64) << 16 ^ frame.offer.0 as u64);
+    frame.choices.replayed().for_each(|index| provenance::add(index as u64));
     let result = context::enter(frame, world, || take(world, edge, purpose));
+    provenance::lose();
     // While a rendezvous is on offer, the only step that counts is one that accepts it.
     let rendezvous = with(|it| it.rendezvous);
     let (location, keeps_turn) = match result {
@@ -93,14 +99,20 @@ fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Resul
     let mut is_covered = purpose == Purpose::Move && context::frame(|it| it.machine.locations[it.location()].marks.end);
     loop {
         let step = Step::new(world, edge);
-        let ran = spin_engine::panic::catch(|| step.run(purpose));
+        let ran = spin_engine::panic::catch(|| step.run(purpose, &[]));
         PARKING.set(None);
         context::come_back();
         let arrival = spin_engine::panic::catch(|| step.conclude(ran, is_covered));
         PARKING.set(None);
         match arrival.map_err(Fault::Panic)?? {
             None => return Ok(None),
-            Some(Arrival::At(location, keeps_turn)) => return Ok(Some((location, keeps_turn))),
+            Some(Arrival::At(location, keeps_turn)) => {
+                publish_loans(world, edge);
+                if !with(|it| it.is_idle() && matches!(it.phase, Phase::Left(Left::Rests { .. }))) {
+                    return Ok(Some((location, keeps_turn)));
+                }
+                purpose = Purpose::Move;
+            }
             Some(Arrival::Caller(caller, stays_covered)) => {
                 (edge, purpose, is_covered) = (&world.edges[caller as usize], Purpose::Resume, stays_covered);
             }
@@ -108,8 +120,29 @@ fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Resul
     }
 }
 
+/// Has the callers of `edge` publish what it has done to values that they have lent it from guards.
+fn publish_loans<'w>(world: &'w World, mut edge: &'w Edge) {
+    if with(|it| it.loans.is_empty()) {
+        return;
+    }
+    let mut helpers = with(mem::take);
+    let mut loans = mem::take(&mut helpers.loans);
+    while let Some(call) = world.calls.iter().find(|it| it.callee == edge.instance.index && !loans.is_empty()) {
+        edge = &world.edges[call.caller as usize];
+        let entries = call.loans(world, &loans);
+        // The same code has run up to the call before, and what may fail in its drops belongs to no real run.
+        _ = spin_engine::panic::catch(|| Step::new(world, edge).run(Purpose::Publish, &entries));
+        PARKING.set(None);
+        context::come_back();
+        with(|it| (helpers.has_changed, loans) = (helpers.has_changed || it.has_changed, mem::take(&mut it.loans)));
+    }
+    helpers.is_private &= !helpers.has_changed;
+    with(|it| *it = helpers);
+}
+
 impl Step<'_> {
-    fn run(&self, purpose: Purpose) -> Flow {
+    /// Runs the code of the edge, with these `results` after those in its log.
+    fn run(&self, purpose: Purpose, results: &[Entry]) -> Flow {
         let Edge { instance, arm, .. } = *self.edge;
         let (code, is_recording) = context::frame(|frame| {
             (if purpose == Purpose::Start { 0 } else { instance.log.committed(frame) }, frame.is_recording())
@@ -120,13 +153,13 @@ impl Step<'_> {
             (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
             (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
             it.is_private = is_private && matches!(arm, Arm::Statement | Arm::Await);
-            it.must_crash = purpose == Purpose::Crash;
+            (it.must_crash, it.must_publish) = (purpose == Purpose::Crash, purpose == Purpose::Publish);
             if purpose == Purpose::Resume {
                 (it.has_acted, it.rendezvous) = (true, rendezvous);
             }
             if code != 0 {
                 let log = self.world.values::<Log>(instance.log.ty).reference(code);
-                it.log.entries.extend(&log.entries);
+                it.log.entries.extend(log.entries.iter().chain(results));
                 (it.log.rests_at, it.log.cancelled_at, it.phase) = (log.rests_at, log.cancelled_at, Phase::Replaying);
             }
         });
@@ -152,6 +185,9 @@ impl Step<'_> {
             with(|it| (it.phase, it.is_ending, it.has_unwound, it.has_waited));
         // A `choose!` is a wait unless it is an operand of another.
         let has_waited = has_waited || self.edge.is_wait && self.edge.arm == Arm::Statement && phase == Phase::Live;
+        if with(|it| it.dirty_guards > 0) {
+            operation::refuse(None, super::guard::FORGOTTEN);
+        }
         let log = self.edge.instance.log;
         let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
         if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) && with(|it| !it.deferred.is_empty()) {
@@ -211,7 +247,7 @@ impl Step<'_> {
         }
         let (mut log, deferred) = with(|it| (it.writes.clear(), (it.log.clone(), mem::take(&mut it.deferred))).1);
         context::quietly(|| deferred.into_iter().for_each(|result| result.enter(self.world, &mut log)));
-        if with(|it| log.is_over_budget(&it.origins)) {
+        if with(|it| log.is_over_budget(&it.origins, it.write_points)) {
             let (file, line) = origin.map_or(self.edge.position, |it| (it.file(), it.line()));
             watchdog::stop(Cutoff::EndlessLoop(format!("{file}:{line}")));
             return Err(Fault::TooManyOperations);

@@ -116,8 +116,8 @@ impl<O: Object> Handle<O> {
     }
 
     /// Changes the object within the current operation, as a guard does to publish its value.
-    pub fn publish(&self, change: impl FnOnce(&mut O)) {
-        self.change(change);
+    pub fn publish<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        self.change(change)
     }
 
     /// Tells the trace, if one is being made, that `message` enters or leaves this object, which is a channel
@@ -137,7 +137,7 @@ impl<O: Object> Handle<O> {
 
     /// The object as it is in `state`.
     pub fn in_state<'s>(&self, state: &'s State) -> &'s O {
-        self.find(state.machine.world(), |cell| cell.look(state))
+        self.find(state.machine().world(), |cell| cell.look(state))
     }
 
     fn find<'w>(&self, world: &'w World, read: impl Fn(Cell) -> i32) -> &'w O {

@@ -51,6 +51,10 @@ pub(super) enum Kind {
     Access,
     /// A use of a `Shared` parameter. Those of one statement are one operation, unless another comes between them.
     Direct,
+    /// A write through a guard, or a place where code that holds a `&mut` from one may write.
+    Write,
+    /// The same just after an `.await`, which can still give `Pending`.
+    WriteOnWaking,
     /// The drop of a guard or a channel end.
     Release,
     /// A change that no other process can tell the time of, such as counting the clone of a sender.
@@ -65,6 +69,16 @@ pub(super) enum Kind {
     Fence,
     /// An `.await` of a helper.
     Call,
+}
+
+impl Kind {
+    fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::WriteOnWaking)
+    }
+
+    fn can_yield(self) -> bool {
+        matches!(self, Self::Await | Self::Call | Self::WriteOnWaking)
+    }
 }
 
 /// What to do at a point.
@@ -96,7 +110,7 @@ pub fn operation_at<R: Value>(caller: &'static Location<'static>, code: impl FnO
 #[inline]
 pub(super) fn perform<R: Value>(kind: Kind, origin: Origin, code: impl FnOnce() -> R) -> R {
     begin(kind, origin);
-    match with(|it| (it.unlogged > 0, it.phase)) {
+    let result = match with(|it| (it.unlogged > 0, it.phase)) {
         (true, _) => code(),
         (_, Phase::Left(_)) => unlogged(code),
         (_, Phase::Replaying) => {
@@ -114,7 +128,25 @@ pub(super) fn perform<R: Value>(kind: Kind, origin: Origin, code: impl FnOnce() 
             }
             result
         }
+    };
+    if kind != Kind::Silent {
+        may_write();
     }
+    result
+}
+
+/// Goes after an operation and between statements. Once a guard has handed out a `&mut`, code can write through that
+/// unseen, and such a write must not share a step with what came before.
+#[inline]
+pub fn may_write() {
+    passes_write(Kind::Write);
+}
+
+/// [`may_write`], as a point of this `kind`. Gives what [`begin`] does.
+#[inline]
+pub(super) fn passes_write(kind: Kind) -> bool {
+    let has_point = with(|it| it.dirty_guards > 0 && !matches!(it.phase, Phase::Left(_))) && context::is_active();
+    !has_point || begin(kind, None)
 }
 
 /// The `entry` that is known from an earlier step, or else from now on.
@@ -218,10 +250,16 @@ pub(super) fn refuse(origin: Origin, message: &str) -> ! {
     watchdog::refuse(format!("{file}:{line}: {message}"))
 }
 
+/// Refuses the model, citing the caller.
+#[track_caller]
+pub fn refuse_here(message: &str) -> ! {
+    refuse(Some(Location::caller()), message)
+}
+
 #[cold]
 pub(super) fn unwind() -> ! {
     with(|it| it.has_unwound = true);
-    std::panic::resume_unwind(Box::new(()))
+    spin_engine::panic::unwind()
 }
 
 pub(super) const SEVERAL_FUTURES: &str = "this goes on while another future waits, as in a `join!` or a time-out of \
@@ -241,13 +279,18 @@ impl Context {
             return Turn::Refuse(message);
         }
         let is_part = self.unlogged > 0 || self.joined > 0 || !self.views.is_empty();
-        let continues = kind == Kind::Silent || kind == Kind::Direct && self.is_direct;
+        let continues =
+            kind == Kind::Silent || kind == Kind::Direct && self.is_direct || kind.is_write() && self.atomic > 0;
         if !is_part && !continues {
             if self.is_failing() {
                 self.has_skipped = true;
             } else if let Some(turn) = self.pass_point(kind, origin) {
                 return turn;
             }
+        }
+        if kind.is_write() {
+            self.has_written |= self.phase == Phase::Live;
+            return Turn::Proceed;
         }
         if !matches!(kind, Kind::Silent | Kind::Choice | Kind::Fence | Kind::Call) {
             self.is_direct = kind == Kind::Direct && !self.has_unseen_statements;
@@ -284,8 +327,13 @@ impl Context {
     #[inline]
     fn pass_point(&mut self, kind: Kind, origin: Origin) -> Option<Turn> {
         self.points += 1;
+        self.write_points += u32::from(kind.is_write());
+        self.is_direct &= !kind.is_write();
         if self.phase == Phase::Replaying && self.points == self.log.rests_at {
-            self.phase = Phase::Live;
+            (self.phase, self.has_written) = (Phase::Live, self.dirty_guards > 0);
+            if self.must_publish {
+                return Some(self.leave(Outcome::Rests { keeps_turn: false, origin }, kind));
+            }
             // A crash just before a drop is as good as one just after it.
             if self.must_crash && (kind == Kind::Release || self.has_stored) {
                 return Some(self.leave(Outcome::Blocked, kind));
@@ -296,7 +344,7 @@ impl Context {
             return Some(self.leave(Outcome::Rests { keeps_turn: self.atomic > 0, origin }, kind));
         }
         self.is_ending |= self.log.cancelled_at == Some(self.points);
-        (self.log.cancelled_at == Some(self.points)).then_some(if matches!(kind, Kind::Await | Kind::Call) {
+        (self.log.cancelled_at == Some(self.points)).then_some(if kind.can_yield() {
             Turn::Yield
         } else {
             Turn::Unwind
@@ -304,12 +352,14 @@ impl Context {
     }
 
     fn must_rest(&self, kind: Kind) -> bool {
+        // Nothing can tell a last write through a guard from the release that follows it.
+        let has_acted = self.has_acted || self.has_written && !(kind == Kind::Release && self.is_unlocking);
         match kind {
             // What has been done or chosen stands even if these block.
-            Kind::Await | Kind::Wait => self.has_acted || self.has_chosen,
-            Kind::Choice => self.has_acted && !self.is_direct,
+            Kind::Await | Kind::Wait => has_acted || self.has_chosen,
+            Kind::Choice => has_acted && !self.is_direct,
             Kind::Call => false,
-            _ => self.has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
+            _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
         }
     }
 
@@ -326,8 +376,8 @@ impl Context {
     fn depart(&mut self, kind: Kind) -> Turn {
         self.accesses += 1;
         self.ahead += u32::from(!matches!(kind, Kind::Release | Kind::Silent) && self.unlogged == 0);
-        match kind {
-            Kind::Await | Kind::Call => Turn::Yield,
+        match kind.can_yield() {
+            true => Turn::Yield,
             _ if self.ahead > MAX_AHEAD && !std::thread::panicking() => Turn::Unwind,
             _ => Turn::RunAhead,
         }
@@ -337,6 +387,11 @@ impl Context {
     #[inline]
     pub(super) fn is_failing(&self) -> bool {
         std::thread::panicking() && !self.has_unwound
+    }
+
+    /// Whether all that the step did was to pass places at which it might have written.
+    pub(super) fn is_idle(&self) -> bool {
+        self.has_written && !(self.has_changed || self.has_acted || self.has_chosen)
     }
 
     /// Leaves the step as blocked, unless it has been left.

@@ -11,6 +11,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Pat, Stmt};
 
+use super::borrows::Effects;
 use super::graph::{Role, Spawner, Var, VarId, Vars};
 use super::syntax;
 use super::{borrows, emit, taint, views};
@@ -72,8 +73,6 @@ pub(super) struct Surroundings<'a> {
     pub(super) is_emitted: bool,
     /// Whether its closures are called by later statements.
     pub(super) is_lazy: bool,
-    /// The tag that its temporaries are parked under, if they outlive it.
-    pub(super) keeper: Option<&'a TokenStream>,
 }
 
 /// Rewrites `expr` for use in an edge, and tells what it does.
@@ -192,7 +191,10 @@ impl<'a> Scanner<'a> {
         let views = self.surroundings.is_emitted.then(|| self.views_in(expr));
         let outer = (mem::replace(&mut self.within, within), mem::replace(&mut self.views, views));
         let is_lazy = mem::take(&mut self.surroundings.is_lazy);
-        self.scoped(|this| visit_mut::visit_expr_mut(this, expr));
+        self.scoped(|this| match expr {
+            Expr::Closure(closure) if within == Within::Closure => this.closure(closure),
+            _ => visit_mut::visit_expr_mut(this, expr),
+        });
         // A closure that outlives its statement has direct uses of its own each time that it is called.
         if let Expr::Closure(syn::ExprClosure { body, .. }) = expr
             && let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_lazy && !self.surroundings.atomic)
@@ -208,12 +210,34 @@ impl<'a> Scanner<'a> {
         ((self.within, self.views), self.surroundings.is_lazy) = (outer, is_lazy);
     }
 
-    /// What goes before each statement within the expression.
-    fn separation(&self) -> Option<TokenStream> {
-        let Surroundings { private, atomic, .. } = self.surroundings;
-        let mut views = self.views.clone().filter(|views| !views.is_empty() && !atomic)?;
+    /// A closure of one expression belongs to its statement, with or without braces, but each write ends an operation.
+    fn closure(&mut self, closure: &mut syn::ExprClosure) {
+        closure.inputs.iter_mut().for_each(|input| self.visit_pat_mut(input));
+        let (private, views) = (self.surroundings.private, self.separable_views());
+        let Some(body) = syntax::sole_expression(&mut closure.body) else {
+            return self.visit_expr_mut(&mut closure.body);
+        };
+        let write = views::separate_write(Effects::of(body).assigns, private);
+        self.visit_expr_mut(body);
+        if let Some(views) = views.filter(|views| write.is_some() || !views.is_empty()) {
+            let (separation, body) = (views::separate_calls(&views, private), &closure.body);
+            *closure.body = Expr::Verbatim(quote!({ #separation #write #body }));
+        }
+    }
+
+    /// The `Shared` parameters to publish before a statement within the expression, unless it is not to be separated.
+    fn separable_views(&self) -> Option<Vec<Ident>> {
+        let mut views = self.views.clone().filter(|_| !self.surroundings.atomic)?;
         views.retain(|name| self.view(&name.to_string()).is_some());
-        Some(views::separate(&views, private))
+        Some(views)
+    }
+
+    /// What goes before each such statement, which is this `code`.
+    fn separation(&self, code: &Expr) -> Option<TokenStream> {
+        let (views, private) = (self.separable_views()?, self.surroundings.private);
+        let direct = (!views.is_empty()).then(|| views::separate(&views, private));
+        let write = views::separate_write(Effects::of(code).may_write(), private);
+        (direct.is_some() || write.is_some()).then(|| quote!(#direct #write))
     }
 
     /// Visits an expression that nothing follows in its statement.
@@ -297,6 +321,8 @@ impl<'a> Scanner<'a> {
         if is_outermost && self.surroundings.is_emitted {
             self.views = Some(self.views_in(expr));
         }
+        let condition = if let Expr::While(it) = &*expr { (*it.cond).clone() } else { syn::parse_quote!(true) };
+        let separation = self.separation(&condition);
         let (may_block, loops) = (mem::take(&mut self.facts.may_block), self.facts.loops);
         self.scoped(|this| {
             this.targets.extend(targets);
@@ -328,7 +354,7 @@ impl<'a> Scanner<'a> {
         if let Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) = expr {
             self.facts.loops |= involves_handles && (!self.surroundings.atomic || self.facts.takes_steps) || is_endless;
             if self.within == Within::Edge && self.surroundings.is_emitted {
-                let (step, separation) = (emit::step(), self.separation());
+                let step = emit::step();
                 *body = syn::parse_quote!({ #step.count_round(); #body; #separation });
             }
         }
@@ -351,7 +377,7 @@ impl<'a> Scanner<'a> {
                 if let Some(Role::Shared(_)) = self.mention_path(expr) {
                     let private = self.surroundings.private;
                     self.facts.tainted = true;
-                    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> #private::View::handle(&#expr)));
+                    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> #private::SharedParameter::handle(&#expr)));
                 }
             }
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: operand, .. })
@@ -386,6 +412,9 @@ impl<'a> Scanner<'a> {
                 Ok(expansion) => expansion.into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
                 Err(error) => self.facts.errors.push(error),
             },
+            // Constants call nothing of ours.
+            Expr::Const(_) => {}
+            Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
             Expr::Await(it) => *expr = Expr::Verbatim(self.wait_for(it)),
             Expr::Break(_) | Expr::Continue(_) => self.jump(expr),
             _ => {
@@ -396,11 +425,6 @@ impl<'a> Scanner<'a> {
                     self.refuse(&it.unsafe_token, "an `unsafe` block is not supported: call a function");
                 }
                 visit_mut::visit_expr_mut(self, expr);
-                // Outside any compound statement, a `?` leaves the same temporaries behind as the whole expression.
-                if let (Expr::Try(it), Some(tag), None) = (expr, self.surroundings.keeper, &self.views) {
-                    let (step, value) = (emit::step(), &it.expr);
-                    *it.expr = Expr::Verbatim(quote_spanned!(value.span()=> #step.tried(#value, #tag)));
-                }
             }
         }
     }
@@ -442,6 +466,10 @@ impl VisitMut for Scanner<'_> {
         }
     }
 
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
         self.visit_expr_mut(&mut field.expr);
         if matches!(field.expr, Expr::Verbatim(_)) {
@@ -454,7 +482,10 @@ impl VisitMut for Scanner<'_> {
             for mut statement in mem::take(&mut block.stmts) {
                 let (private, is_macro) =
                     (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
-                let (separation, outer) = (this.separation(), mem::take(&mut this.facts.has_foreign_macro));
+                let (separation, outer) = (
+                    this.separation(&syntax::block(std::slice::from_ref(&statement))),
+                    mem::take(&mut this.facts.has_foreign_macro),
+                );
                 this.visit_stmt_mut(&mut statement);
                 let unseen = (is_macro && this.facts.has_foreign_macro).then(|| quote!(#private::unseen_statements();));
                 this.facts.has_foreign_macro |= outer;
@@ -467,7 +498,7 @@ impl VisitMut for Scanner<'_> {
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         self.scoped(|this| {
             this.visit_pat_mut(&mut arm.pat);
-            let (separation, body) = (this.separation(), &mut *arm.body);
+            let (separation, body) = (this.separation(&arm.body), &mut *arm.body);
             this.visit_expr_mut(body);
             if let Some(separation) = separation {
                 *body = Expr::Verbatim(
