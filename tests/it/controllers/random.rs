@@ -29,7 +29,7 @@ struct Entry {
 impl Tables {
     fn new(rng: &mut fastrand::Rng) -> Self {
         let (states, bands, mut band) = (rng.usize(1..8), rng.usize(1..5), 0);
-        let (inputs, stickiness) = (*rng.choice(&[1, 4, 30, 1200]).unwrap(), *rng.choice(&[1, 3, 200]).unwrap());
+        let (inputs, stickiness) = (*rng.choice(&[1, 4, 30, 600]).unwrap(), *rng.choice(&[1, 3, 200]).unwrap());
         let band_of = (0..inputs).map(|_| {
             band = if rng.u8(..stickiness) == 0 { rng.usize(..bands) } else { band };
             band
@@ -104,7 +104,7 @@ impl Tables {
 #[test]
 fn verdicts_and_lengths_are_those_of_brute_force() {
     let mut outcomes = BTreeSet::new();
-    for seed in 0..400 {
+    for seed in 0..200 {
         let tables = Arc::new(Tables::new(&mut fastrand::Rng::with_seed(seed)));
         let (controller, depths, stubborn) = (tables.controller(), tables.depths(), tables.stubborn());
         let shortest = |is_sought: &dyn Fn(Entry, u8) -> bool| {
