@@ -51,7 +51,7 @@ type Violations = std::sync::Mutex<Vec<PropertyReport>>;
 
 fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations) -> Result<Report, ConfigError> {
     let check = |limits: Limits<'_>| {
-        let mut report = check_within(problem, options, &limits, found)?;
+        let mut report = check_within(problem, options, 1, &limits, found)?;
         supervised::audit(problem, &mut report, &limits);
         supervised::refuse_idle_fault(problem, &report)?;
         report.statistics.time = limits.elapsed();
@@ -63,14 +63,18 @@ fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations
     check(Limits::start(&options.settings, problem.interned.clone()))
 }
 
+/// Unless a search finds a better one, time passes by this `stride`.
 fn check_within(
     problem: &Problem,
     options: &Options,
+    stride: u32,
     limits: &Limits<'_>,
     found: &Violations,
 ) -> Result<Report, ConfigError> {
-    let (scheduler, constraints) =
-        (Scheduler::new(problem.machine.clone()), FairnessConstraints::new(&problem.machine, &options.fairness)?);
+    let (scheduler, constraints) = (
+        Scheduler::new(problem.machine.clone()).leaping(stride),
+        FairnessConstraints::new(&problem.machine, &options.fairness)?,
+    );
     let assumptions = Assumptions::new(&problem.assumptions);
     let context = Context { options, scheduler, bounds: &problem.bounds, assumptions, constraints };
     let selected = problem.select(options.only.as_deref())?;

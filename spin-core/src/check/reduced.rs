@@ -1,7 +1,7 @@
 //! Runs one search with the reductions that are sound for it, and makes up for what they do to its traces.
 //!
-//! Four reductions rest on an assumption that the search itself checks: learnt footprints, symmetry under closures,
-//! slicing under a cycle search, and folded inputs. [`refine`] is the one loop that searches again when one fails.
+//! Five reductions rest on an assumption that the search itself checks: learnt footprints, symmetry under closures,
+//! slicing under a cycle search, folded inputs, and leaps in time. [`refine`] is the one loop that searches again when one fails.
 
 use spin_engine::search::Limits;
 
@@ -49,7 +49,8 @@ pub(super) fn search(
         return search(&unreduced(), limits);
     }
     let sees_order = limits.settings.max_depth.and(Some(Obstacle::DepthLimit));
-    let visibility = visibility.and(Visibility { sees_order, ..Visibility::default() });
+    let visibility =
+        visibility.and(Visibility { sees_order, counts_ticks: sees_order.is_some(), ..Visibility::default() });
     let mut report = refine(options, plain, visibility, limits, search);
     if report.reductions.used(Technique::PartialOrder) && report.properties.iter().any(|it| it.trace.is_some()) {
         let shortest = search(&unreduced(), &limits.with_allowance(Some(SHORTENING))).properties;
@@ -78,7 +79,8 @@ fn refine(
     machine.take_broken_symmetry();
     loop {
         reduction.tune(plain, &|| limits.check().is_err());
-        let reduced = Reduced::new(&plain.folding(), reduction.clone().audited(options.audit));
+        let reduced =
+            Reduced::new(&plain.folding().leaping(reduction.stride()), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()

@@ -24,7 +24,7 @@ pub fn replay(problem: &Problem, trail: &Trail) -> Result<Result<Trace, Misfit>,
         Some(Kind::Trace(machine, _)) => machine,
         _ => &problem.machine,
     };
-    let scheduler = Scheduler::new(machine.clone());
+    let scheduler = Scheduler::new(machine.clone()).leaping(trail.stride());
     let options = Options { only: Some(only), unreduced: true, ..Options::default() };
     let outcome = trail.follow(&scheduler, |path| {
         let refusal = || Misfit::Verdict(trail.property().unwrap_or_default().to_owned());
@@ -52,7 +52,7 @@ fn confirm(
     let cycle = if let End::Cycle(start) = trail.ending { Some(start) } else { None };
     let guide = Guide { path: path.path, cycle };
     let limits = Limits::start(&options.settings, problem.interned.clone()).along(&guide);
-    let report = super::check_within(problem, options, &limits, &Default::default())?;
+    let report = super::check_within(problem, options, trail.stride(), &limits, &Default::default())?;
     let decided = report.properties.into_iter().find(|it| it.name == name && Some(it.verdict) == trail.verdict());
     let confirmed = decided.and_then(|property| property.trace);
 

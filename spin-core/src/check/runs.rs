@@ -40,7 +40,7 @@ pub(super) fn search(
 ) -> Report {
     let sees_order = (!constraints.is_empty()).then_some(Obstacle::Fairness);
     let sees_processes = (property.marks() != 0).then_some(Obstacle::Liveness);
-    let own = Visibility { sees_order, sees_processes, ..Visibility::default() };
+    let own = Visibility { sees_order, sees_processes, counts_ticks: sees_order.is_some(), ..Visibility::default() };
     let visibility = context.visibility(property.visibility().and(own));
     reduced::search(context.options, &context.scheduler, visibility, limits, &mut |scheduler, limits| {
         let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));

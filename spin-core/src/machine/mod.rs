@@ -4,6 +4,7 @@
 //! followed by its locals. Locations are numbered from 1 across all proctypes, so the number also gives the size of the
 //! process, and 0 ends the list.
 
+pub(crate) mod clock;
 pub(crate) mod dead_variables;
 pub(crate) mod dependencies;
 pub(crate) mod determinism;
@@ -69,8 +70,9 @@ pub struct Machine {
 /// What happens to a model besides the moves of its processes, as indices into [`Machine::commands`].
 #[derive(Default)]
 pub(crate) struct Environment {
-    /// The passing of one tick, which is blocked if no timer is running.
+    /// The passing of time, which is blocked if no timer is running.
     pub(crate) tick: Option<usize>,
+    pub(crate) clock: self::clock::Clock,
     /// What may befall a pid but never has to. No run has infinitely many.
     pub(crate) fault_transitions: Vec<(usize, usize)>,
 }

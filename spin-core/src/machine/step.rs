@@ -30,6 +30,8 @@ pub struct Line {
     pub effects: Vec<Effect>,
     /// Whether it is known to have used nothing but its own locals.
     pub(crate) is_private: bool,
+    /// How many ticks pass in it.
+    pub(crate) ticks: u32,
 }
 
 impl Line {

@@ -15,6 +15,8 @@ pub enum Technique {
     /// States that differ only in which symmetric process is which are stored as one. It applies to the models that
     /// declare such processes.
     Symmetry,
+    /// Time passes by the greatest common divisor of the timers' settings at once. It applies if that is more than 1.
+    TimeLeaps,
 }
 
 /// Why a [`Technique`] was not used.
@@ -48,6 +50,12 @@ pub enum Obstacle {
     Introspection,
     #[error("timers, crashes and outages depend on every step")]
     Environment,
+    #[error("an observer, `next`, fairness or the depth limit counts ticks")]
+    Ticks,
+    #[error("a property reads the ticks that a timer has left")]
+    TimerRead,
+    #[error("a step can tell which of two timers is due first")]
+    TimerRace,
     #[error("there is only one process")]
     OneProcess,
     #[error("it would cost more than it saves")]
@@ -98,6 +106,7 @@ impl fmt::Display for Technique {
             Self::Dataflow => "dataflow",
             Self::Slicing => "slicing",
             Self::Symmetry => "symmetry",
+            Self::TimeLeaps => "leaps in time",
         })
     }
 }

@@ -63,10 +63,12 @@ impl Reduced {
         self.symmetry().map(|symmetry| symmetry.canonicaliser(&self.machine))
     }
 
-    /// Whether a property has looked at something that the symmetry or the folding of inputs hides.
+    /// Whether a property has looked at something that the symmetry or the folding of inputs hides, or time should pass
+    /// by another stride.
     pub(crate) fn hides_too_much(&self) -> bool {
         self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
             || self.has_stale_fold()
+            || self.machine.clock().and_then(|clock| clock.stride(self.reduction.counts_ticks)) != self.reduction.stride
     }
 }
 
@@ -95,6 +97,9 @@ pub(crate) struct Reduction {
     pub(crate) partial_order: Option<(Arc<Independence>, Tactics)>,
     /// What the samples and searches with this reduction have learnt of Rust steps, for the next to start with.
     pub(crate) cache: Arc<Mutex<Option<Contents>>>,
+    /// See [`Clock::stride`](crate::machine::clock::Clock::stride).
+    stride: Option<Result<u32, Obstacle>>,
+    counts_ticks: bool,
     /// Whether every step is compared with a fresh one.
     pub(crate) is_audited: bool,
     /// What a report says of it.
@@ -123,7 +128,10 @@ impl Tactics {
 impl Reduction {
     /// All that is sound for `visibility`, short of slicing unless told to `slice`.
     pub(crate) fn new(machine: &Machine, visibility: &Visibility, slice: bool) -> Self {
-        let mut reduction = Self::default();
+        let counts_ticks = visibility.counts_ticks || visibility.counts_steps;
+        let stride = machine.clock().and_then(|clock| clock.stride(counts_ticks));
+        let mut reduction = Self { stride, counts_ticks, ..Self::default() };
+        stride.inspect(|stride| reduction.account.set(Technique::TimeLeaps, stride.err()));
         if let Some(symmetry) = &machine.symmetry {
             reduction.account.set(
                 Technique::Symmetry,
@@ -160,6 +168,11 @@ impl Reduction {
 
     pub(crate) fn audited(self, is_audited: bool) -> Self {
         Self { is_audited, ..self }
+    }
+
+    /// How many ticks pass in one step.
+    pub(crate) fn stride(&self) -> u32 {
+        self.stride.and_then(Result::ok).unwrap_or(1)
     }
 
     pub(crate) fn reorders(&self) -> bool {

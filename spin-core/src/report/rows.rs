@@ -1,7 +1,7 @@
 //! The steps of a trace as rows of text.
 //!
 //! Rust values can be large and Rust statements many. So the rows of a Rust model show only the parts of a value that
-//! change, fold runs of private steps, and wrap.
+//! change, fold runs of private steps and of ticks, and wrap.
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
@@ -11,6 +11,7 @@ use spin_lang::count;
 use super::colour::{ASIDE, CYCLE, EFFECT, Ink};
 use super::difference;
 use super::text::cycle_marker;
+use crate::machine::clock;
 use crate::machine::effect::Effect;
 use crate::machine::escape::escape_control;
 use crate::machine::step::Line;
@@ -38,14 +39,15 @@ impl Trace {
             true => numbered(self.steps()).collect(),
             false => self.excerpt.iter().map(|(index, is_first, line)| (*index, *is_first, line)).collect(),
         };
-        let (omitted, is_rust) = (self.line_count() - rows.len(), self.last().machine().front.has_opaque_commands());
+        let (omitted, is_rust) =
+            (if is_whole { 0 } else { self.omitted }, self.last().machine().front.has_opaque_commands());
         let widest = |width: fn(&Line) -> usize| rows.iter().map(|(.., line)| width(line)).max().unwrap_or(0);
         let number_width = self.len().to_string().len();
         let process_width = widest(|line| line.process.chars().count());
         let position_width = widest(|line| line.position.to_string().chars().count());
         let text_width = widest(|line| Some(line.text.chars().count()).filter(|&it| it <= MAX_ALIGNED).unwrap_or(0));
         let (mut unmarked_cycle, mut values, mut at) = (self.cycle_start(), Values::default(), 0);
-        while let Some(&(index, is_first, Line { process, position, text, .. })) = rows.get(at) {
+        while let Some(&(index, is_first, Line { process, position, text, ticks, .. })) = rows.get(at) {
             let follows_gap = omitted > 0 && at == EXCERPT_HEAD;
             if follows_gap {
                 writeln!(f, "... {} left out ...", count(omitted, "line"))?;
@@ -57,9 +59,17 @@ impl Trace {
             if let Some(start) = unmarked_cycle.take_if(|&mut start| is_first && index >= start) {
                 writeln!(f, "{}", ink.paint(CYCLE, &cycle_marker(start + 1)))?;
             }
-            let end = if omitted > 0 && at < EXCERPT_HEAD { EXCERPT_HEAD } else { rows.len() - 1 };
-            let taken = if is_whole { 1 } else { foldable(&rows[at..end.max(at)], unmarked_cycle) };
-            let text = if taken > 1 { format!("({taken} private steps)") } else { escape_control(text) };
+            let end = if omitted > 0 && at < EXCERPT_HEAD { EXCERPT_HEAD } else { rows.len() };
+            let taken = match ticks {
+                _ if is_whole => 1,
+                0 => foldable(&rows[at..end.min(rows.len() - 1)], unmarked_cycle),
+                _ => ticking(&rows[at..end], unmarked_cycle),
+            };
+            let text = match (taken, ticks) {
+                (1, _) => escape_control(text),
+                (_, 0) => format!("({taken} private steps)"),
+                _ => clock::passing((rows[at + taken - 1].0 + 1 - index) as u64 * u64::from(*ticks)),
+            };
             let effects = values.describe(&rows[at..at + taken], is_rust).join(", ");
 
             let number = if is_first { (index + 1).to_string() } else { String::new() };
@@ -99,6 +109,11 @@ fn foldable(rows: &[Row<'_>], cycle: Option<usize>) -> usize {
         is_alone && is_own && line.is_private && line.effects.iter().all(is_local)
     };
     Some(rows.iter().enumerate().take_while(is_private).count()).filter(|&it| it >= MIN_FOLDED).unwrap_or(1)
+}
+
+/// How many of `rows` are ticks, short of the `cycle`.
+fn ticking(rows: &[Row<'_>], cycle: Option<usize>) -> usize {
+    rows.iter().take_while(|(index, _, line)| line.ticks > 0 && cycle.is_none_or(|start| *index < start)).count()
 }
 
 impl Values {

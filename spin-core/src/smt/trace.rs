@@ -90,7 +90,15 @@ fn step(system: &System, fired: &[Number], ends: &[Vec<Value>]) -> Step {
 
 fn line(system: &System, pid: Option<usize>, span: Span, effects: Vec<Effect>) -> Line {
     let process = pid.map_or("system", |pid| &system.components[pid].name).to_owned();
-    Line { process, pid, position: system.sources.position(span), text: system.quote(span), effects, is_private: false }
+    Line {
+        process,
+        pid,
+        position: system.sources.position(span),
+        text: system.quote(span),
+        effects,
+        is_private: false,
+        ticks: 0,
+    }
 }
 
 /// The values of the variables. One that was not read gets a stand-in.

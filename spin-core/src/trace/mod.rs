@@ -47,6 +47,8 @@ pub struct Trace {
     states: OnceLock<Vec<State>>,
     last: State,
     lines: usize,
+    /// How many of those are left out in the middle.
+    pub(super) omitted: usize,
     /// The lines that are shown, each with the index of its step, and whether it is the first line of that.
     pub(super) excerpt: Vec<(usize, bool, Line)>,
     pub(crate) ending: Ending,
@@ -95,8 +97,24 @@ impl Trace {
         let shown = numbered(&steps).enumerate().filter(|&(at, _)| at < EXCERPT_HEAD || at + EXCERPT_TAIL >= lines);
         let excerpt = shown.map(|(_, (index, is_first, line))| (index, is_first, line.clone())).collect();
         let (last, steps, states) = (states.last().expect("a trace has a state").clone(), steps.into(), states.into());
+        let omitted = lines.saturating_sub(EXCERPT);
         let (script, chosen, globals, processes, waveform, signals) = Default::default();
-        Self { script, len, steps, states, last, lines, excerpt, ending, chosen, globals, processes, waveform, signals }
+        Self {
+            script,
+            len,
+            steps,
+            states,
+            last,
+            lines,
+            omitted,
+            excerpt,
+            ending,
+            chosen,
+            globals,
+            processes,
+            waveform,
+            signals,
+        }
     }
 
     /// The states from the one with the index `first` on, which need not all be spelt out for this.
@@ -105,6 +123,11 @@ impl Trace {
             Some(script) => Box::new(script.states_from(first)),
             None => Box::new(self.states().skip(first).cloned()),
         }
+    }
+
+    /// How many ticks pass in one of its steps.
+    pub(crate) fn stride(&self) -> u32 {
+        self.script.as_ref().map_or(1, |script| script.scheduler.stride)
     }
 
     /// The number of steps.
@@ -123,6 +146,7 @@ impl Trace {
     }
 
     /// The lines that it prints, each with the index of its step: all of them, or of a long trace the first and the last.
+    /// Of a long run of ticks there may be only the ends.
     pub fn excerpt(&self) -> impl Iterator<Item = (usize, &Line)> {
         self.excerpt.iter().map(|(index, _, line)| (*index, line))
     }

@@ -102,8 +102,8 @@ struct Replay<'m> {
 impl<'m> Replay<'m> {
     /// At the start of `run`, or with none, before any state.
     fn new(model: &'m Reduced, run: Option<&Run>) -> Result<Self, NotRepeatable> {
-        let (states, steps, last, told) = Default::default();
-        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false };
+        let (states, steps, ticks, last, told) = Default::default();
+        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false, ticks };
         let ranks = model.symmetry().and_then(|it| (it as &dyn Any).downcast_ref());
         let mut replay = Self { model, ranks, expansion: Expansion::initial(model), script, last, told, lines: 0 };
         run.map_or(Ok(()), |run| replay.take(replay.find(0, &run.initial)?))?;
@@ -188,6 +188,11 @@ impl<'m> Replay<'m> {
             self.told.push(Step { lines: self.expansion.log().lines(source, mark, fault) });
         }
         self.lines += mark.lines();
+        if mark.command.is_some() && mark.command == self.model.machine.environment.as_ref().and_then(|it| it.tick) {
+            let (at, runs) = (self.script.steps.len(), &mut self.script.ticks);
+            let start = runs.pop_if(|run| run.end == at).map_or(at, |run| run.start);
+            runs.push(start..at + 1);
+        }
         self.script.states.push(source.bytes());
         self.script.steps.push(index as u32);
     }

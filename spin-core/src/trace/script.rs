@@ -1,5 +1,6 @@
 //! A run that has been replayed, in the form from which its steps can be told when somebody asks for them.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use spin_engine::state_list::StateList;
@@ -22,6 +23,8 @@ pub(crate) struct Script {
     pub(crate) steps: Vec<u32>,
     /// Whether the last of those is an index among the failures instead.
     pub(crate) fails: bool,
+    /// The runs of steps in which time passes.
+    pub(crate) ticks: Vec<Range<usize>>,
 }
 
 impl Script {
@@ -29,7 +32,14 @@ impl Script {
     pub(crate) fn into_trace(self, told: Vec<Step>, lines: usize, ending: Ending) -> Option<Trace> {
         let mut trace = Trace::new(self.states_from(self.len()).collect(), told, ending);
         if lines > EXCERPT {
-            trace.excerpt.splice(EXCERPT_HEAD.., self.tail(EXCERPT_TAIL)?);
+            trace.omitted = 0;
+            let inner = self.inner_ticks(trace.cycle_start());
+            if lines - inner.iter().map(Range::len).sum::<usize>() <= EXCERPT {
+                trace.excerpt = self.lines_around(&inner)?;
+            } else {
+                trace.excerpt.splice(EXCERPT_HEAD.., self.tail(EXCERPT_TAIL)?);
+                trace.omitted = lines - EXCERPT;
+            }
             trace.steps.take();
         }
         Some(Trace { len: self.len(), lines, states: OnceLock::new(), script: Some(Arc::new(self)), ..trace })
@@ -47,12 +57,36 @@ impl Script {
     /// Takes all the steps again. Gives `None` if one is no longer there.
     pub(crate) fn tell(&self) -> Option<Vec<Step>> {
         let mut expansion = Expansion::new(&self.scheduler);
-        let steps = self.states_from(0).take(self.len()).enumerate().map(|(index, source)| {
-            expansion.expand(source.bytes(), Window::default());
-            let (mark, fault) = self.step(index, expansion.log())?;
-            Some(Step { lines: expansion.log().lines(&source, mark, fault) })
-        });
-        steps.collect()
+        let steps = self.states_from(0).take(self.len()).enumerate();
+        steps.map(|(index, source)| Some(Step { lines: self.lines(index, &source, &mut expansion)? })).collect()
+    }
+
+    fn lines(&self, index: usize, source: &State, expansion: &mut Expansion<'_>) -> Option<Vec<Line>> {
+        expansion.expand(source.bytes(), Window::default());
+        let (mark, fault) = self.step(index, expansion.log())?;
+        Some(expansion.log().lines(source, mark, fault))
+    }
+
+    /// The steps that come between two ticks on the same side of the start of the `cycle`, and are ticks too.
+    fn inner_ticks(&self, cycle: Option<usize>) -> Vec<Range<usize>> {
+        let split = |run: &Range<usize>| {
+            let middle = cycle.unwrap_or(0).clamp(run.start, run.end);
+            [run.start..middle, middle..run.end]
+        };
+        self.ticks.iter().flat_map(split).filter(|run| run.len() > 2).map(|run| run.start + 1..run.end - 1).collect()
+    }
+
+    /// The lines of all steps but those in `gaps`, as [`Self::tail`] gives them.
+    fn lines_around(&self, gaps: &[Range<usize>]) -> Option<Vec<(usize, bool, Line)>> {
+        let (mut shown, mut expansion) = (Vec::new(), Expansion::new(&self.scheduler));
+        let (starts, ends) = (gaps.iter().map(|gap| gap.end), gaps.iter().map(|gap| gap.start));
+        for (start, end) in [0].into_iter().chain(starts).zip(ends.chain([self.len()])) {
+            for (index, source) in (start..end).zip(self.states_from(start)) {
+                let lines = self.lines(index, &source, &mut expansion)?.into_iter().enumerate();
+                shown.extend(lines.map(|(at, line)| (index, at == 0, line)));
+            }
+        }
+        Some(shown)
     }
 
     /// The last `count` lines, each with the index of its step, and whether it is the first line of that.

@@ -2,6 +2,7 @@
 
 mod channels;
 mod crashes;
+mod leaps;
 mod tasks;
 mod time;
 mod time_locks;

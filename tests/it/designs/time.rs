@@ -33,12 +33,12 @@ fn a_running_timer_is_no_deadlock_and_one_that_is_off_is() {
 }
 
 #[test]
-fn a_trace_shows_each_tick() {
+fn an_unreduced_trace_has_each_tick() {
     let mut model = Model::new();
     let (timer, woke) = (model.timer("alarm"), model.shared("woke", false));
     model.spawn(sleeper(timer, 2, woke));
     model.reachable("wakes", move |s| s[woke]);
-    let report = model.checker().audit().run();
+    let report = model.checker().reduce(false).run();
     let lines = report.witness("wakes").steps().iter().flat_map(|step| &step.lines);
     let ticks: Vec<_> = lines
         .filter(|line| line.process == "time")

@@ -26,6 +26,15 @@ pub trait Blocking {
     /// Performs the operation if it can go ahead, by way of handles. If it gives `None`, whatever it changed is undone.
     fn attempt(self) -> Option<Self::Output>;
 
+    /// [`attempt`](Self::attempt), for a step that is blocked if it gives `None`.
+    #[doc(hidden)]
+    fn attempt_or_wait(self) -> Option<Self::Output>
+    where
+        Self: Sized,
+    {
+        self.attempt()
+    }
+
     /// What a deadlock report says that the process waits for. By default it quotes the statement.
     fn waits_for(&self) -> Option<String> {
         None
@@ -113,7 +122,7 @@ fn attempt<B: Blocking>(operation: B, origin: Origin) -> Option<B::Output> {
         let wait = operation::describe(origin).into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
         context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
     }
-    operation.attempt()
+    operation.attempt_or_wait()
 }
 
 /// A wait of the library's that takes several operations.

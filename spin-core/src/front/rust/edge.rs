@@ -82,6 +82,9 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
         }
     };
     let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
+    if frame.signals.met_due_timer && source.edges.iter().any(|edge| edge.precedence.yields_from.is_some()) {
+        frame.machine.clock().inspect(|clock| clock.note_race());
+    }
     let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
     let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
     frame.log.add_resources(Footprint::reading(seen));

@@ -8,14 +8,15 @@ use super::assembly::Assembly;
 use super::blocking::{Performing, awaitable};
 use super::world::Cell;
 use super::{Blocking, Shared, context, operation};
-use crate::machine::frame::Outcome;
+use crate::machine::clock;
+use crate::machine::frame::{Event, Frame, Outcome};
 use crate::machine::state::State;
 
 /// A handle to a one-shot timer, which starts off. It comes from `Model::timer`.
 ///
 /// Time may pass between any two steps, unless some process is waiting on a timer that is due. If that can stop time
 /// for good, the property `time-locks` is violated. A property reads `state[timer]`: the ticks that are left, or `None`
-/// if it is off.
+/// if it is off. [`State::is_set`] costs fewer states.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timer(pub(super) Shared<Countdown>);
 
@@ -28,7 +29,10 @@ impl Timer {
     pub fn set(self, ticks: u32) {
         operation(|| {
             self.0.set(Countdown(Some(ticks)));
-            context::frame(|frame| frame.signals.sets_due_timer |= ticks == 0);
+            context::frame(|frame| {
+                frame.signals.sets_due_timer |= ticks == 0;
+                frame.machine.clock().inspect(|clock| clock.note_setting(ticks));
+            });
         });
     }
 
@@ -64,7 +68,9 @@ impl Index<Timer> for State {
     type Output = Option<u32>;
 
     fn index(&self, timer: Timer) -> &Option<u32> {
-        &self[timer.0].0
+        let left = &self[timer.0].0;
+        left.and(self.machine().clock()).inspect(|clock| clock.note_read());
+        left
     }
 }
 
@@ -76,6 +82,12 @@ impl Blocking for Expired {
     type Output = ();
 
     fn attempt(self) -> Option<()> {
+        context::check_operation();
+        context::frame(|frame| _ = frame.machine.clock().inspect(|clock| clock.note_race()));
+        self.attempt_or_wait()
+    }
+
+    fn attempt_or_wait(self) -> Option<()> {
         operation(|| {
             (self.0.0.get() == Countdown(Some(0))).then(|| {
                 self.0.cancel();
@@ -92,6 +104,11 @@ impl Blocking for Expired {
 awaitable!([] Expired);
 
 impl State {
+    /// Whether a timer is running or due. Unlike `state[timer]`, this lets a search take many ticks at once.
+    pub fn is_set(&self, timer: Timer) -> bool {
+        self[timer.0].0.is_some()
+    }
+
     /// The names of the timers that are due.
     pub(crate) fn due_timers(&self) -> impl Iterator<Item = &str> {
         let world = self.machine().world();
@@ -102,21 +119,24 @@ impl State {
 }
 
 impl Assembly {
-    /// Adds the step that takes one tick off each of `timers` that is running.
+    /// Adds the step that takes a stride of ticks off each of `timers` that is running.
     pub(super) fn add_clock(&mut self, timers: &[Timer], caller: &Location<'_>) {
         let cells: Vec<_> = timers.iter().map(|timer| timer.0.cell(&self.world)).collect();
         let code = self.in_world(move |frame, world| {
-            let mut outcome = Outcome::Blocked;
+            let left = |cell: &Cell, frame: &Frame| world.values::<Countdown>(cell.ty).reference(cell.read(frame)).0;
+            // The stride may be wrong, and the step must still be one that the model has.
+            let next_due = cells.iter().filter_map(|cell| left(cell, frame)).filter(|&ticks| ticks > 0).min();
+            let Some(passed) = next_due.map(|ticks| ticks.min(frame.signals.stride)) else { return Outcome::Blocked };
             for cell in &cells {
-                let values = world.values::<Countdown>(cell.ty);
-                if let Countdown(Some(ticks @ 1..)) = *values.reference(cell.read(frame)) {
-                    cell.write(frame, values.encode(Countdown(Some(ticks - 1))));
-                    outcome = Outcome::Done;
+                if let Some(ticks @ 1..) = left(cell, frame) {
+                    cell.write(frame, world.values(cell.ty).encode(Countdown(Some(ticks - passed))));
                 }
             }
-            outcome
+            frame.events.iter_mut().for_each(|events| events.push(Event::Ticks(passed)));
+            Outcome::Done
         });
-        let command = self.cite(code, caller, "(a tick passes)");
-        self.environment.get_or_insert_default().tick = Some(command);
+        let command = self.cite(code, caller, &clock::passing(1));
+        let environment = self.environment.get_or_insert_default();
+        (environment.tick, environment.clock.has_several_timers) = (Some(command), timers.len() > 1);
     }
 }

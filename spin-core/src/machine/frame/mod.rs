@@ -112,6 +112,8 @@ pub(crate) struct Signals {
     pub(crate) is_urgent: bool,
     /// Whether any step from the same state has set a timer to 0 ticks.
     pub(crate) sets_due_timer: bool,
+    /// What the scheduler tells the clock: how many ticks are to pass.
+    pub(crate) stride: u32,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
     /// Whether the process holds the turn after the step.
@@ -142,6 +144,8 @@ pub(crate) enum Event {
     },
     /// The command has used nothing but the locals of its process.
     Private,
+    /// So many ticks have passed.
+    Ticks(u32),
     /// Anything that is already in the user's terms.
     Told(Effect),
 }

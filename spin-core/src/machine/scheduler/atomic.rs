@@ -77,7 +77,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn finish_turns(&mut self, starter: usize) {
         let (mut state, mut processes) = (mem::take(&mut self.held), mem::take(&mut self.holders));
         // Both speak of the first move of a step.
-        let first_move = (mem::take(&mut self.frame.timeout), self.frame.signals.is_urgent);
+        let first_move = (mem::take(&mut self.frame.timeout), mem::take(&mut self.frame.signals.is_urgent));
         self.frame.log.has_offered = false;
         while let Some(held) = self.turns.pop(&mut state) {
             let source = Source::new(self.machine, &state, &mut processes, held.mark);
@@ -91,6 +91,10 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         if self.frame.log.has_offered {
             self.frame.log.add_resources(Footprint::EVERYTHING);
             self.frame.log.attribute(starter);
+        }
+        // So it does at a timer that is not yet due.
+        if self.frame.signals.is_urgent {
+            self.machine.clock().inspect(|clock| clock.note_race());
         }
         (self.frame.timeout, self.frame.signals.is_urgent) = first_move;
         (self.held, self.holders, self.clean) = (state, processes, false);

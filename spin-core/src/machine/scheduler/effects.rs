@@ -9,7 +9,7 @@ pub(crate) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Ef
     let told = events.iter().filter_map(|event| match event {
         Event::Sent { channel, fields } => transfer(after, *channel, fields, false).map(Effect::Sent),
         Event::Received { channel, fields, keep } => transfer(after, *channel, fields, *keep).map(Effect::Received),
-        Event::Private => None,
+        Event::Private | Event::Ticks(_) => None,
         Event::Told(effect) => Some(effect.clone()),
     });
     let mut effects: Vec<_> = told.collect();

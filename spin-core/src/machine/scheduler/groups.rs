@@ -146,7 +146,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     fn fire_environment(&mut self, source: &Source<'_, 'm, R::Mark>, index: usize) -> bool {
         let (pid, command) = self.machine.environment_groups().nth(index).expect("the environment has that group");
         self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
-        self.clean = false;
+        (self.clean, self.frame.signals.stride) = (false, self.scheduler.stride);
         let outcome = self.machine.commands[command].code.run(&mut self.frame);
         let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
         if has_moved {

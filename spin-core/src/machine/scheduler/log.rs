@@ -7,6 +7,7 @@ use spin_engine::system::{Batch, Expander};
 use super::effects::effects;
 use super::{Recorder, Scheduler, Stepper};
 use crate::machine::CLOCK;
+use crate::machine::clock;
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Code, Event, Frame};
 use crate::machine::state::State;
@@ -129,11 +130,14 @@ impl Log {
             let command = &source.machine().commands[it.command];
             // What a command wrote around a run-time error is nonsense.
             let is_garbled = is_error(fault) && it.line.is_some_and(|line| line + 1 == mark.lines());
+            let ticks =
+                it.events.iter().find_map(|event| if let Event::Ticks(ticks) = event { Some(*ticks) } else { None });
             Line {
+                ticks: ticks.unwrap_or(0),
                 process: before.process_name(it.pid),
                 pid: (it.pid < CLOCK).then_some(it.pid),
                 position: command.position.clone(),
-                text: command.text.clone(),
+                text: ticks.map_or_else(|| command.text.clone(), |ticks| clock::passing(ticks.into()).into()),
                 is_private: it.events.iter().any(|event| matches!(event, Event::Private)),
                 effects: if is_garbled { Vec::new() } else { effects(before, &it.events, &it.after) },
             }

@@ -40,12 +40,18 @@ pub(crate) struct Scheduler {
     truncations: Arc<[AtomicBool]>,
     /// What takes the steps, if the machine has no processes.
     synchronous: Option<Arc<dyn Synchronous>>,
+    /// How many ticks pass in one step.
+    pub(crate) stride: u32,
 }
 
 impl Scheduler {
     pub(crate) fn new(machine: Arc<Machine>) -> Self {
         let truncations = machine.commands.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { synchronous: machine.front.clone().synchronous(false), machine, truncations }
+        Self { synchronous: machine.front.clone().synchronous(false), machine, truncations, stride: 1 }
+    }
+
+    pub(crate) fn leaping(self, stride: u32) -> Self {
+        Self { stride, ..self }
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -68,7 +74,7 @@ impl Scheduler {
     }
 
     pub(crate) fn facts(&self, facts: &mut Facts<'_>) {
-        let Self { machine, truncations, synchronous: _ } = self;
+        let Self { machine, truncations, synchronous: _, stride: _ } = self;
         facts.flags(machine.symmetry.iter().map(|symmetry| &symmetry.is_broken));
         facts.flags(truncations.iter().chain(machine.locations.iter().map(|location| &location.reached)));
         machine.front.facts(facts);

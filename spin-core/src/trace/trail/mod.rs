@@ -8,6 +8,8 @@ mod follow;
 #[cfg(feature = "serde")]
 mod json;
 
+use std::num::NonZeroU32;
+
 pub use self::follow::Misfit;
 pub(crate) use self::follow::TrailPath;
 #[cfg(feature = "serde")]
@@ -31,6 +33,9 @@ use crate::property::ending::{Cycle, Ending, Repetition};
 pub struct Trail {
     property: Option<String>,
     witness: bool,
+    /// How many ticks pass in one step, if more than one.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    stride: Option<NonZeroU32>,
     start: Start,
     steps: Vec<Record>,
     pub(crate) ending: End,
@@ -96,6 +101,10 @@ impl Trail {
         self.property.as_ref().map(|_| if self.witness { Verdict::Holds } else { Verdict::Violated })
     }
 
+    pub(crate) fn stride(&self) -> u32 {
+        self.stride.map_or(1, NonZeroU32::get)
+    }
+
     /// The number of steps.
     pub fn len(&self) -> usize {
         self.steps.len()
@@ -112,7 +121,8 @@ impl Trail {
     /// the claim's doing.
     pub(crate) fn of(trace: &Trace) -> Option<Self> {
         let machine = trace.last().valuation().is_none().then(|| trace.last().machine())?;
-        let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()));
+        let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()).leaping(trace.stride()));
+        let stride = NonZeroU32::new(scheduler.stride).filter(|it| it.get() > 1);
         let first = &trace.states_from(0).next()?;
         let values = first.chosen();
         let starts =
@@ -129,7 +139,7 @@ impl Trail {
             steps.push(Record { claim: arrived.edits(source), statements, choice });
             arrived = next;
         }
-        Some(Self { property: None, witness: false, start, steps, ending })
+        Some(Self { property: None, witness: false, stride, start, steps, ending })
     }
 }
 

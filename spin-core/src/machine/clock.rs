@@ -1,0 +1,72 @@
+//! How many ticks can pass in one step, so that timers cost the same in any unit.
+//!
+//! Let every timer be set to a multiple of some *stride*. Then rounding all the times of a run to such multiples, up or
+//! down by one threshold, gives another run with the same steps in the same order (Henzinger, Manna and Pnueli, 1992). What
+//! rounding can lose is that a timer is *not yet* due. So time leaps by the stride only as long as nothing depends on that.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use spin_engine::facts::raise;
+
+use super::Machine;
+use super::techniques::Obstacle;
+
+/// What the steps and the properties of a check have so far done with timers.
+#[derive(Default)]
+pub(crate) struct Clock {
+    /// With one timer, there is nothing to tell its time by.
+    pub(crate) has_several_timers: bool,
+    /// The greatest common divisor of all settings, or 0.
+    divisor: AtomicU32,
+    has_race: AtomicBool,
+    is_read: AtomicBool,
+}
+
+impl Clock {
+    pub(crate) fn note_setting(&self, ticks: u32) {
+        fn gcd(a: u32, b: u32) -> u32 {
+            if b == 0 { a } else { gcd(b, a % b) }
+        }
+        _ = self.divisor.fetch_update(Relaxed, Relaxed, |old| Some(gcd(old, ticks)).filter(|&new| new != old));
+        // A time-lock may depend on a second timer that is not yet due.
+        if ticks == 0 {
+            self.note_race();
+        }
+    }
+
+    /// Notes that something else could have happened, had a timer that is due not been due yet.
+    pub(crate) fn note_race(&self) {
+        if self.has_several_timers {
+            raise(&self.has_race);
+        }
+    }
+
+    /// Notes that a property has read the ticks that a timer has left.
+    pub(crate) fn note_read(&self) {
+        raise(&self.is_read);
+    }
+
+    /// The stride for a search that `counts_ticks` or not, or why it must be 1. It is `None` if that loses nothing.
+    pub(crate) fn stride(&self, counts_ticks: bool) -> Option<Result<u32, Obstacle>> {
+        Some(match self.divisor.load(Relaxed) {
+            0 | 1 => return None,
+            _ if counts_ticks => Err(Obstacle::Ticks),
+            _ if self.is_read.load(Relaxed) => Err(Obstacle::TimerRead),
+            _ if self.has_race.load(Relaxed) => Err(Obstacle::TimerRace),
+            divisor => Ok(divisor),
+        })
+    }
+}
+
+impl Machine {
+    pub(crate) fn clock(&self) -> Option<&Clock> {
+        self.environment.as_ref().map(|environment| &environment.clock)
+    }
+}
+
+/// What a trace says of so many `ticks`.
+pub(crate) fn passing(ticks: u64) -> String {
+    let digits = ticks.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    if ticks == 1 { "(a tick passes)".to_owned() } else { format!("({} ticks pass)", Vec::from_iter(groups).join(",")) }
+}
