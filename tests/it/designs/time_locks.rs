@@ -95,8 +95,8 @@ fn an_arm_that_always_outranks_a_due_timer_stops_the_clock() {
             }
         }
     }
-    // The timer is set, and two ticks pass.
-    assert_eq!(time_lock(&timed(|model, timer| _ = model.spawn(busy(timer, false)))).0, 3);
+    // The timer is set, and two ticks pass in one leap.
+    assert_eq!(time_lock(&timed(|model, timer| _ = model.spawn(busy(timer, false)))).0, 2);
     timed(|model, timer| _ = model.spawn(busy(timer, true))).checker().audit().run().assert_holds();
 }
 
