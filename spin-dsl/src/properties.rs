@@ -25,7 +25,8 @@ impl Properties {
     }
 }
 
-/// Properties. A closure must depend on the state alone. If it panics, its property is violated.
+/// Properties. A closure must depend on the state alone, and need not be called for two states that agree in all that it
+/// reads. If it panics, its property is violated.
 impl Model {
     /// Requires `condition` in every reachable state.
     ///

@@ -1,7 +1,11 @@
 //! Invariants, reachability, end conditions and bounds.
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use spin_dsl::prelude::*;
-use spin_dsl::{Fault, Reason};
+use spin_dsl::{Fault, Reason, State};
 
 fn model(text: &str) -> Model {
     Model::from_promela(text).unwrap()
@@ -82,4 +86,65 @@ fn a_name_is_used_once() {
     model.invariant("twice", |_| true);
     model.bound("twice", |_| true);
     assert!(model.checker().try_run().unwrap_err().to_string().contains("`twice`"));
+}
+
+/// 40 × 40 × 40 states, in which `a`, `b` and `c` count up to 39 by themselves.
+fn three_counters() -> Model {
+    let count = |name| format!("active proctype {name}s() {{ end: do :: d_step {{ {name} < 39; {name}++ }} od }}");
+    model(&format!("byte a, b, c; {}", ["a", "b", "c"].map(count).concat()))
+}
+
+#[test]
+fn an_invariant_is_not_called_again_for_values_that_have_passed() {
+    let (mut model, calls) = (three_counters(), Arc::new(AtomicUsize::new(0)));
+    let counted = calls.clone();
+    model.invariant("small", move |s| {
+        counted.fetch_add(1, Relaxed);
+        s.int("a") < 40
+    });
+    let report = model.checker().threads(1).run();
+    report.assert_holds();
+    assert_eq!(report.states(), 64_000);
+    assert!(calls.load(Relaxed) < 16_000, "{calls:?}");
+}
+
+#[test]
+fn a_cached_invariant_is_called_for_whatever_it_reads_only_late() {
+    let conditions: [fn(&State) -> bool; 3] = [
+        |s| s.int("a") < 35 || s.int("b") < 36 || s.int("c") < 37,
+        |s| s.int("a") < 35 || s.int("b") < 36 || s.clone().int("c") < 37,
+        |s| s.int("a") < 35 || !format!("{s:?}").contains("b = 36, c = 37"),
+    ];
+    for condition in conditions {
+        let mut model = three_counters();
+        model.invariant("late", condition);
+        for checker in [model.checker(), model.checker().audit()] {
+            assert_eq!(checker.run().assert_violated("late").len(), 35 + 36 + 37);
+        }
+    }
+}
+
+#[test]
+fn a_cached_invariant_sees_a_process_that_starts_late() {
+    let mut model = model(
+        "byte a, b; proctype late() { byte i = 7; end: false }
+        active proctype as() { do :: d_step { a < 99; a++ } :: a == 99 -> break od; run late(); end: false }
+        active proctype bs() { end: do :: d_step { b < 99; b++ } od }",
+    );
+    model.reachable("started", |s| std::panic::catch_unwind(AssertUnwindSafe(|| s.int("late[2]:i"))).is_ok());
+    // `a` counts to 99, the guard passes, and `run` is a step.
+    assert_eq!(model.check().witness("started").len(), 101);
+}
+
+#[test]
+fn cached_steps_start_the_same_processes_as_fresh_ones() {
+    let model = model(
+        "byte n; proctype wide(int v) { int w[3] = v; end: false } proctype thin() { end: false }
+        active proctype starter() { run thin(); run wide(n % 2); end: false }
+        active proctype counter() { end: do :: d_step { n < 9; n++ } od }",
+    );
+    // Before each `run`, `n` has 10 values. After the second, `v` is 0 or 1, except that it is 0 while `n` is.
+    let report = model.checker().reduce(false).audit().run();
+    report.assert_holds();
+    assert_eq!(report.states(), 10 + 10 + 19);
 }

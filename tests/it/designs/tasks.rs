@@ -199,3 +199,36 @@ fn a_biased_choice_takes_the_first_arm_that_is_ready() {
     check(false).assert_violated("drained");
     check(true).assert_holds();
 }
+
+#[test]
+fn cached_steps_spawn_and_restart_the_same_tasks_as_fresh_ones() {
+    #[proctype]
+    fn add(total: Shared<u8>, amount: u8) {
+        *total = (*total + amount) % 8;
+    }
+
+    #[proctype]
+    fn server(total: Shared<u8>, amount: Shared<u8>) {
+        loop {
+            let first = spawn!(add(total, *amount));
+            let second = spawn!(add(total, 2));
+            first.await.unwrap();
+            second.await.unwrap();
+        }
+    }
+
+    #[proctype]
+    fn client(amount: Shared<u8>) {
+        loop {
+            *amount = choose!([2, 4]);
+        }
+    }
+
+    let mut model = Model::new();
+    let (total, amount) = (model.shared("total", 0), model.shared("amount", 2));
+    model.spawn(server(total, amount));
+    model.spawn(client(amount));
+    model.invariant("even", move |s| s[total] % 2 == 0);
+    model.reachable("six", move |s| s[total] == 6);
+    model.checker().reduce(false).audit().run().assert_holds();
+}

@@ -1,7 +1,8 @@
 //! Compiles commands to closures, for models that are loaded at run time.
 //!
 //! PERF: a call costs more than most operators, so constants and plain variables are not closures of their own. Each
-//! closure is compiled for the shapes of its operands, and `k < 4` or `x = y` is a single call.
+//! closure is compiled for the shapes of its operands, and `k < 4` or `x = y` is a single call. Without that, a
+//! search whose steps read too much for the transition cache takes 12% longer.
 
 use std::sync::Arc;
 

@@ -260,11 +260,10 @@ impl Frame {
     }
 
     /// Cuts or extends the state to `len` bytes. New bytes and the padding are zero.
-    ///
-    /// PERF: such a step is not cached, since a cached change keeps the length. Few states have one: they take 4% of a search
-    /// whose Rust processes are spawned while others run, and under 1% of `leader.pml`, which uses `run`.
     pub(crate) fn resize(&mut self, len: usize) {
-        self.log.add_unknown();
+        if len < self.len {
+            self.log.add_unknown();
+        }
         self.bytes.truncate(self.bases[0] + len.min(self.len));
         self.bytes.resize(self.bases[0] + padded(len), 0);
         self.len = len;

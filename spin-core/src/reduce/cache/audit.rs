@@ -49,9 +49,9 @@ impl Bytes {
     #[cold]
     pub(super) fn audit_writes(&self, source: &[[u8; WORD]], target: &[u8]) {
         let logged = |word: u32| self.0.iter().find(|it| it.0 == word).map_or(0, |it| it.1);
-        let mut words = (0..).zip(source.iter().zip(target.as_chunks().0));
+        let mut words = (0..).zip(source.iter().chain(std::iter::repeat(&[0; WORD])).zip(target.as_chunks().0));
         let is_logged =
             words.all(|(word, (&a, &b))| (u64::from_le_bytes(a) ^ u64::from_le_bytes(b)) & !logged(word) == 0);
-        assert!(is_logged && size_of_val(source) == target.len(), "audit: a write is not logged in {source:?}");
+        assert!(is_logged && size_of_val(source) <= target.len(), "audit: a write is not logged in {source:?}");
     }
 }

@@ -20,7 +20,7 @@ const STATE_SHIFT: u32 = 24;
 
 const _: () = assert!(spin_engine::bits::LANES <= 1 << (u32::BITS - STATE_SHIFT));
 
-/// The steps of a group: where their list starts, above its [`Firing`], above how long the list is.
+/// The steps of a group: where their list starts, above its growth, above its [`Firing`], above how long the list is.
 ///
 /// No list starts at 0. So [`ChangeList::UNKNOWN`] queues nothing, and yet differs from knowing that there are no steps.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,12 @@ pub(super) struct ChangeList(pub(super) u64);
 
 impl ChangeList {
     pub(super) const UNKNOWN: Self = Self(0);
+
+    /// The words that each of its steps adds to a state, by starting processes.
+    #[inline(always)]
+    pub(super) fn growth(self) -> usize {
+        usize::from((self.0 >> 24) as u8)
+    }
 
     #[inline(always)]
     pub(super) fn firing(self) -> Firing {
@@ -79,6 +85,7 @@ impl Changes {
         &mut self,
         successors: impl Iterator<Item = (&'a Bytes, &'a [u8], LabelId)>,
         firing: Firing,
+        growth: u8,
     ) -> ChangeList {
         let list = successors.map(|(written, state, label)| {
             let (words, _) = state.as_chunks::<WORD>();
@@ -92,7 +99,7 @@ impl Changes {
             self.lists.splice(start..start, list.iter().copied());
             ChangeList((start as u64) << 32 | list.len() as u64)
         });
-        ChangeList(list.0 | u64::from(firing) << u16::BITS)
+        ChangeList(list.0 | u64::from(firing) << u16::BITS | u64::from(growth) << 24)
     }
 
     fn add_change(&mut self, patches: Box<[Patch]>, label: LabelId) -> u32 {

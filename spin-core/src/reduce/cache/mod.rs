@@ -229,7 +229,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
             lane,
             queue,
         );
-        let firing = ChangeList(all).firing();
+        let (firing, mut is_known) = (ChangeList(all).firing(), is_known && ChangeList(all).growth() == 0);
         let Some(environment) = &machine.environment else { return is_known && firing & MOVED != 0 };
         let (_, may_lock_time) = environment.follow(processes, firing, |action| {
             let list = match action {
@@ -237,7 +237,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
                 Action::Idle => return 0,
                 Action::TimeOut | Action::Stay => ChangeList::UNKNOWN,
             };
-            is_known &= list != ChangeList::UNKNOWN;
+            is_known &= list != ChangeList::UNKNOWN && list.growth() == 0;
             changes.enqueue(std::iter::once(list), lane, queue);
             list.firing()
         });
@@ -278,11 +278,22 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     fn fire(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
         match self.known.layouts[0].groups[group].find(words) {
             ChangeList::UNKNOWN => self.fire_afresh(words, group, out),
+            list if list.growth() > 0 => self.grow(words, list, out),
             list => {
                 self.known.changes.enqueue(std::iter::once(list), 0, &mut self.queue);
                 list.firing()
             }
         }
+    }
+
+    /// Appends steps that make the state longer.
+    #[inline(never)]
+    fn grow(&mut self, words: &[[u8; WORD]], list: ChangeList, out: &mut Batch) -> Firing {
+        self.apply(words, 0, words.len(), out);
+        let longer = [words, &[[0; WORD]; u8::MAX as usize][..list.growth()]].concat();
+        self.known.changes.enqueue(std::iter::once(list), 0, &mut self.queue);
+        self.apply(&longer, 0, longer.len(), out);
+        list.firing()
     }
 
     /// Runs the steps of `group`, and caches them if the budget allows. What is queued goes first, to keep the order.
@@ -294,14 +305,19 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         }
         let first = out.len();
         let (firing, entry) = self.stepper.trace_group(words.as_flattened(), group, out);
-        let (Some(entry), group) = (entry, &mut self.known.layouts[0].groups[group]) else { return firing };
+        let mut growths = (first..out.len()).map(|index| (out.state(index).len() / WORD).wrapping_sub(words.len()));
+        let growth = growths.next().unwrap_or(0);
+        let (Some(entry), Ok(growth), true) = (entry, u8::try_from(growth), growths.all(|it| it == growth)) else {
+            return firing;
+        };
+        let group = &mut self.known.layouts[0].groups[group];
         if self.is_audited {
             (first..).zip(&entry.writes).for_each(|(index, writes)| writes.audit_writes(words, out.state(index)));
         }
         let before = self.known.changes.size();
         let label = |index: usize| if R::HAS_LABELS { out.labels[index] } else { BLANK };
         let successors = (first..).zip(&entry.writes).map(|(index, writes)| (writes, out.state(index), label(index)));
-        group.insert(words, entry.reads, self.known.changes.add(successors, firing), &mut self.known.budget);
+        group.insert(words, entry.reads, self.known.changes.add(successors, firing, growth), &mut self.known.budget);
         self.known.budget.resize(before, self.known.changes.size());
         firing
     }

@@ -111,7 +111,11 @@ impl<R: Recorder> Stepper<'_, Tracer<R>> {
             // Every step clears these too, which matters if a claim has assigned one.
             let scratch: Bytes = self.frame.machine.scratch.iter().cloned().collect();
             let writes = self.recorder.arrivals.iter().map(|&last| self.recorder.writes(last, scratch.clone()));
-            Entry { reads: reads.into_iter().collect(), writes: writes.collect() }
+            // What lies beyond the source is the step's own doing: it has started a process there.
+            Entry {
+                reads: reads.into_iter().map(|it| it.start..it.end.min(state.len())).collect(),
+                writes: writes.collect(),
+            }
         });
         (firing, entry)
     }
