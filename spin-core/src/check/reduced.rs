@@ -44,18 +44,20 @@ pub(super) fn search(
     limits: &Limits<'_>,
     search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
-    let unreduced = || Reduced::new(plain, Reduction::default().audited(options.audit));
+    let unreduced = |stride| Reduced::new(&plain.clone().leaping(stride), Reduction::default().audited(options.audit));
     if options.unreduced {
-        return search(&unreduced(), limits);
+        return search(&unreduced(plain.stride), limits);
     }
     let sees_order = limits.settings.max_depth.and(Some(Obstacle::DepthLimit));
     let visibility =
         visibility.and(Visibility { sees_order, counts_ticks: sees_order.is_some(), ..Visibility::default() });
     let mut report = refine(options, plain, visibility, limits, search);
-    if report.reductions.used(Technique::PartialOrder) && report.properties.iter().any(|it| it.trace.is_some()) {
-        let shortest = search(&unreduced(), &limits.with_allowance(Some(SHORTENING))).properties;
+    let stride = report.properties.iter().find_map(|it| Some(it.trace.as_ref()?.stride()));
+    if let Some(stride) = stride.filter(|_| report.reductions.used(Technique::PartialOrder)) {
+        let shortest = search(&unreduced(stride), &limits.with_allowance(Some(SHORTENING))).properties;
+        let is_right = stride == 1 || plain.machine.clock().and_then(|clock| clock.stride(false)) == Some(Ok(stride));
         for property in report.properties.iter_mut().filter(|it| it.trace.is_some()) {
-            match shortest.iter().find(|it| it.name == property.name && it.trace.is_some()) {
+            match shortest.iter().find(|it| it.name == property.name && it.trace.is_some() && is_right) {
                 Some(plain) => property.trace.clone_from(&plain.trace),
                 None => report.remarks.reordered = true,
             }
@@ -78,9 +80,9 @@ fn refine(
         (Reduction::new(machine, &visibility, slice), Report::default(), 0);
     machine.take_broken_symmetry();
     loop {
-        reduction.tune(plain, &|| limits.check().is_err());
-        let reduced =
-            Reduced::new(&plain.folding().leaping(reduction.stride()), reduction.clone().audited(options.audit));
+        let leaping = plain.clone().leaping(reduction.stride());
+        reduction.tune(&leaping, &|| limits.check().is_err());
+        let reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()

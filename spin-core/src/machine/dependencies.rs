@@ -39,6 +39,17 @@ impl Footprint {
     }
 
     #[inline(always)]
+    pub(crate) fn includes(self, other: Self) -> bool {
+        self | other == self
+    }
+
+    /// With each receive made to conflict with the sends on its channel, as it does if being blocked changes the step.
+    #[inline]
+    pub(crate) fn minding_sends(self) -> Self {
+        self | Self::writing(self.writes >> CHANNELS & ((1 << CHANNELS) - 1) << CELLS)
+    }
+
+    #[inline(always)]
     pub(crate) fn within(self, other: Self) -> Self {
         Self { touches: self.touches & other.touches, writes: self.writes & other.writes }
     }
@@ -82,12 +93,22 @@ pub(crate) struct Dependencies {
     pub(crate) future: Footprint,
     /// Whether a step from here may change what the property sees.
     pub(crate) is_visible: bool,
+    /// Whether what it does here may depend on the clock or the network, or change what those do.
+    pub(crate) is_exposed: bool,
     /// Whether it may accept a rendezvous, and so move in another's step.
     pub(crate) listens: bool,
     /// Whether it may as well be left where it is: it has no edges, or it only has to end.
     pub(crate) is_done: bool,
     /// A number that falls with every step but those that close a loop.
     pub(crate) remaining: u32,
+}
+
+impl Dependencies {
+    /// Whether its steps must keep their place among the others, whatever those are.
+    #[inline]
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.is_visible || self.is_exposed
+    }
 }
 
 /// The dependencies of steps, as a front end has worked them out from the text of a model.
@@ -110,15 +131,37 @@ pub(crate) const ABORTS: Resources = 1 << 125;
 /// Which labels the processes are at. A step that changes that reads it, and a closure that asks writes it.
 pub(crate) const LABELS: Resources = 1 << 124;
 
-/// The resource of the global at `offset`. The modulus is a prime, because most offsets are multiples of four.
+/// A step that waits on a timer reads it, and one that starts a process reads the next. Nothing writes them.
+pub(crate) const TIMER_WAIT: Resources = 1 << 123;
+pub(crate) const SPAWNING: Resources = 1 << 122;
+
+/// How many resources there are for globals, and for each end of the channels. The first is a prime, because most offsets
+/// are multiples of four.
+const CELLS: usize = 89;
+const CHANNELS: u32 = 16;
+
+/// The resource of the global at `offset`.
 #[inline]
 pub(crate) fn cell(offset: usize) -> Resources {
-    1 << (offset % 101)
+    1 << (offset % CELLS)
 }
 
+/// The resource of the end of a Rust channel at which messages enter.
+#[inline]
+pub(crate) fn sending(number: i32) -> Resources {
+    1 << (CELLS as u32 + number.cast_unsigned() % CHANNELS)
+}
+
+/// That of the end at which they leave.
+#[inline]
+pub(crate) fn receiving(number: i32) -> Resources {
+    sending(number) << CHANNELS
+}
+
+/// Both.
 #[inline]
 pub(crate) fn channel(number: i32) -> Resources {
-    1 << (101 + number.cast_unsigned() % 23)
+    sending(number) | receiving(number)
 }
 
 /// What closures have looked at, in the states of one model.

@@ -75,6 +75,11 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
+    /// If its commands are opaque, pairs of locations between which they are likely to lead.
+    fn flow(&self, _: &Machine) -> Vec<(usize, usize)> {
+        Vec::new()
+    }
+
     /// The text of the model.
     fn sources(&self) -> Sources {
         Sources::default()

@@ -48,8 +48,6 @@ pub enum Obstacle {
     Priorities,
     #[error("`_last`, `enabled`, `pc_value`, `np_` and a property's `timeout` depend on every step")]
     Introspection,
-    #[error("timers, crashes and outages depend on every step")]
-    Environment,
     #[error("an observer, `next`, fairness or the depth limit counts ticks")]
     Ticks,
     #[error("a property reads the ticks that a timer has left")]

@@ -1,4 +1,5 @@
-//! What each Rust process can do. Its code is opaque, so its footprints are assumed, and the search checks them.
+//! What each Rust process can do. Its code is opaque, so its footprints and where its steps lead are assumed, and the
+//! search checks them.
 //!
 //! A search takes the footprints that earlier ones have seen, and notes what every step really touches. If no step goes
 //! beyond them, they hold in the whole state space. For suppose that some run had such a step. All before the first one
@@ -8,21 +9,22 @@
 //! What the closures of a property read is learnt in the same way. Reading more is then like breaking an invariant over
 //! what they were assumed to read.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use spin_engine::facts::Facts;
 use spin_lang::ir::Marks;
 
-use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, TASKS};
+use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, SPAWNING, TIMER_WAIT};
 use crate::machine::{ControlLocation, Machine};
 
-/// The footprints that one search assumes, and those that it sees. Both are by location.
+/// What one search assumes of Rust code, and what it sees.
 pub(crate) struct Learnt {
-    assumed: Vec<Footprint>,
-    /// What follows from those.
+    assumed: Behaviour,
+    /// What follows from that, by location.
     pub(super) table: Vec<Dependencies>,
-    seen: Mutex<Vec<Footprint>>,
+    seen: Mutex<Behaviour>,
     /// Whether a step in this process has gone beyond what is assumed.
     has_news: AtomicBool,
     /// The locations that the property tells from the others.
@@ -30,6 +32,14 @@ pub(crate) struct Learnt {
     /// What its closures are assumed to look at, if it has any that see every state.
     pub(super) read_set: Option<Footprint>,
     seen_reads: Arc<ReadSet>,
+}
+
+/// What the steps from each location touch, and where they lead.
+#[derive(Clone, PartialEq)]
+struct Behaviour {
+    footprints: Vec<Footprint>,
+    /// Each has a bit for every location. It need not have a target that would change no dependencies.
+    targets: Vec<Vec<u128>>,
 }
 
 impl Learnt {
@@ -40,18 +50,20 @@ impl Learnt {
         let hides_arms = |location: &ControlLocation| {
             location.edges.iter().skip(1).any(|edge| edge.listens != 0 && edge.precedence.yields_from == Some(0))
         };
-        let least = |location| if hides_arms(location) { Footprint::EVERYTHING } else { Footprint::reading(ANYTHING) };
-        Self::assuming(
-            machine,
-            machine.locations.iter().map(least).collect(),
-            marks,
-            has_closures.then(Footprint::default),
-        )
+        let least = |location: &ControlLocation| match () {
+            () if hides_arms(location) => Footprint::EVERYTHING,
+            () if location.edges.is_empty() && !location.crashed => Footprint::default(),
+            () => Footprint::reading(ANYTHING),
+        };
+        let (footprints, count) = (machine.locations.iter().map(least).collect(), machine.locations.len());
+        let mut assumed = Behaviour { footprints, targets: vec![vec![0; count.div_ceil(BITS)]; count] };
+        machine.front.flow(machine).into_iter().for_each(|(source, target)| assumed.add_target(source, target));
+        Self::assuming(machine, assumed, marks, has_closures.then(Footprint::default))
     }
 
     fn assuming(
         machine: &Machine,
-        assumed: Vec<Footprint>,
+        assumed: Behaviour,
         marks: Option<fn(Marks) -> bool>,
         read_set: Option<Footprint>,
     ) -> Self {
@@ -63,66 +75,114 @@ impl Learnt {
 
     /// What to assume instead, if some step or closure has gone beyond these assumptions.
     pub(super) fn revised(&self, machine: &Machine) -> Option<Self> {
-        let seen = self.seen.lock().expect("no thread panics with the footprints").clone();
-        let read_set = self.read_set.map(|_| self.seen_reads.get());
+        let (seen, read_set) = (self.seen().clone(), self.read_set.map(|_| self.seen_reads.get()));
         let is_new = seen != self.assumed || read_set != self.read_set;
         is_new.then(|| Self::assuming(machine, seen, self.marks, read_set))
-    }
-
-    #[inline]
-    pub(super) fn covers(&self, location: usize, footprint: Footprint) -> bool {
-        self.assumed[location] | footprint == self.assumed[location]
     }
 
     pub(super) fn is_stale(&self) -> bool {
         self.has_news.load(Relaxed) || self.read_set.is_some_and(|read_set| read_set != self.seen_reads.get())
     }
 
-    pub(super) fn note(&self, location: usize, footprint: Footprint) {
-        self.has_news.store(true, Relaxed);
-        self.seen.lock().expect("no thread panics with the footprints")[location] |= footprint;
+    /// Is told what a step from `location` has touched.
+    #[inline]
+    pub(super) fn note_footprint(&self, location: usize, footprint: Footprint) {
+        if !self.assumed.footprints[location].includes(footprint) {
+            self.has_news.store(true, Relaxed);
+            self.seen().footprints[location] |= footprint;
+        }
+    }
+
+    /// Is told where a step from `location` has led.
+    #[inline]
+    pub(super) fn note_target(&self, location: usize, target: usize) {
+        let (from, to) = (&self.table[location], &self.table[target]);
+        if !from.future.includes(to.future) || waits_on_timer(to.now) && !from.is_exposed {
+            self.has_news.store(true, Relaxed);
+            self.seen().add_target(location, target);
+        }
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Behaviour> {
+        self.seen.lock().expect("no thread panics with the footprints")
     }
 
     pub(super) fn facts(&self, facts: &mut Facts<'_>) {
-        for Footprint { touches, writes } in &mut *self.seen.lock().expect("no thread panics with the footprints") {
+        let Behaviour { footprints, targets } = &mut *self.seen();
+        let mut read_set = self.seen_reads.get();
+        for Footprint { touches, writes } in footprints.iter_mut().chain([&mut read_set]) {
             facts.set(touches);
             facts.set(writes);
         }
-        let mut read_set = self.seen_reads.get();
-        facts.set(&mut read_set.touches);
-        facts.set(&mut read_set.writes);
+        targets.iter_mut().flatten().for_each(|bits| facts.set(bits));
         self.seen_reads.add(read_set);
     }
 
-    /// By location. Where a step leads is known only once it has run, so a process may always get to any of its locations.
     fn tabulate(&self, machine: &Machine) -> Vec<Dependencies> {
-        let mut lives = vec![Footprint::default(); machine.proctypes.len()];
-        let mut is_marked = vec![false; machine.proctypes.len()];
-        for (location, &footprint) in machine.locations.iter().zip(&self.assumed).skip(1) {
-            lives[location.proctype] |= footprint;
-            is_marked[location.proctype] |= self.marks.is_some_and(|is_seen| is_seen(location.marks));
-        }
-        let spawned = || (0..lives.len()).filter(|&proctype| machine.proctypes[proctype].active == 0);
-        let offspring: Footprint = spawned().map(|proctype| lives[proctype]).sum();
-        let starts_marked = spawned().any(|proctype| is_marked[proctype]);
+        let Behaviour { footprints, .. } = &self.assumed;
+        let is_spawned = |location: &ControlLocation| machine.proctypes[location.proctype].active == 0;
+        let spawned = || machine.locations.iter().zip(footprints).skip(1).filter(|(it, _)| is_spawned(it));
+        let is_marked = |location: &ControlLocation| self.marks.is_some_and(|is_seen| is_seen(location.marks));
+        let marked =
+            BTreeSet::from_iter(machine.locations[1..].iter().filter(|it| is_marked(it)).map(|it| it.proctype));
+        let starts_marked = spawned().any(|(location, _)| is_marked(location));
+        let starts_waiting = spawned().any(|(_, &footprint)| waits_on_timer(footprint));
+        let futures = self.assumed.futures(spawned().map(|(_, &footprint)| footprint).sum());
+        let environment = machine.environment.as_ref().map(|it| it.footprint).unwrap_or_default();
 
-        let count = machine.locations.len() as u32;
-        let table = machine.locations.iter().zip(&self.assumed).zip(0..).map(|((location, &now), number)| {
-            let (life, is_done) = (lives[location.proctype], location.edges.is_empty());
-            let future = if life.writes & TASKS != 0 { life | offspring } else { life };
+        let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
+            let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
             Dependencies {
-                now,
-                wake: now,
-                future: if is_done { Footprint::default() } else { future },
-                is_visible: self.read_set.is_some_and(|read_set| read_set.conflicts(now))
-                    || is_marked[location.proctype]
-                    || starts_marked && now.writes & TASKS != 0,
+                now: footprint.minding_sends(),
+                wake: footprint.minding_sends(),
+                future: futures[number],
+                is_visible: self.read_set.is_some_and(|read_set| read_set.conflicts(footprint))
+                    || marked.contains(&location.proctype)
+                    || spawns && starts_marked,
+                // A process that gets to a timer which is due keeps time from passing.
+                is_exposed: footprint.conflicts(environment)
+                    || self.assumed.targets_of(number).any(|target| waits_on_timer(footprints[target]))
+                    || spawns && starts_waiting,
                 listens: location.listens != 0,
                 is_done,
                 // Locations are numbered in the order of the text.
-                remaining: if is_done { 0 } else { count - number },
+                remaining: if is_done { 0 } else { (machine.locations.len() - number) as u32 },
             }
         });
         table.collect()
     }
+}
+
+const BITS: usize = u128::BITS as usize;
+
+impl Behaviour {
+    fn add_target(&mut self, source: usize, target: usize) {
+        self.targets[source][target / BITS] |= 1 << (target % BITS);
+    }
+
+    fn targets_of(&self, source: usize) -> impl Iterator<Item = usize> {
+        let words = self.targets[source].iter().enumerate().filter(|(_, bits)| **bits != 0);
+        words.flat_map(|(word, bits)| {
+            (0..BITS).filter(move |bit| bits >> bit & 1 == 1).map(move |bit| word * BITS + bit)
+        })
+    }
+
+    /// For each location, all that can be touched from there on. A step that starts a process may touch the `offspring`.
+    fn futures(&self, offspring: Footprint) -> Vec<Footprint> {
+        let own = |&it: &Footprint| if it.touches & SPAWNING != 0 { it | offspring } else { it };
+        let mut futures = Vec::from_iter(self.footprints.iter().map(own));
+        let steps = (0..futures.len()).rev().flat_map(|source| self.targets_of(source).map(move |it| (source, it)));
+        let (steps, mut has_grown) = (Vec::from_iter(steps), true);
+        while std::mem::take(&mut has_grown) {
+            for &(source, target) in &steps {
+                has_grown |= !futures[source].includes(futures[target]);
+                futures[source] = futures[source] | futures[target];
+            }
+        }
+        futures
+    }
+}
+
+fn waits_on_timer(footprint: Footprint) -> bool {
+    footprint.touches & TIMER_WAIT != 0
 }

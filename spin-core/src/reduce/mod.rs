@@ -119,10 +119,14 @@ pub(crate) struct Tactics {
     merge: bool,
     /// Whether a merge may close a loop.
     laps: bool,
+    /// Whether it may go on where a process has several steps.
+    branch: bool,
 }
 
 impl Tactics {
-    const ALL: Self = Self { choose: true, merge: true, laps: true };
+    fn all(machine: &Machine) -> Self {
+        Self { choose: true, merge: true, laps: true, branch: machine.front.has_opaque_commands() }
+    }
 }
 
 impl Reduction {
@@ -151,7 +155,7 @@ impl Reduction {
             None => return reduction,
         };
         reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
-        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::ALL));
+        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::all(machine)));
         reduction
     }
 
@@ -159,7 +163,6 @@ impl Reduction {
         match visibility.sees_order {
             Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
             _ if machine.has_one_process() => Err(Obstacle::OneProcess),
-            _ if machine.environment.is_some() => Err(Obstacle::Environment),
             // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
             closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()))),
@@ -215,16 +218,17 @@ impl Reduction {
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
     /// if the check `is_over` first.
     pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
-        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::ALL);
+        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::all(&plain.machine));
         while self.reorders() {
             let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), is_over) else { return };
             let is_revised = self.revise(&plain.machine);
             let Some((_, tactics)) = &mut self.partial_order else { return };
             match verdict {
-                _ if is_revised => *tactics = Tactics::ALL,
+                _ if is_revised => *tactics = Tactics::all(&plain.machine),
                 Ok(Tactics { choose: false, merge: false, .. }) => return self.keep_order(Obstacle::Cost),
                 Ok(worthwhile) => return *tactics = worthwhile,
                 Err(Wasteful) if tactics.laps => tactics.laps = false,
+                Err(Wasteful) if tactics.branch => (tactics.branch, tactics.laps) = (false, true),
                 Err(Wasteful) => tactics.merge = false,
             }
         }

@@ -95,13 +95,13 @@ pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Opt
     let Tally { steps, skipped, merged, .. } = reducer.tally;
     let laps = tried.laps && merged < LONG_MERGE * (steps - skipped);
     if scheduler.machine.front.has_opaque_commands() && reducer.tally.gain() < GAIN_OVER_RUST {
-        return Some(Ok(Tactics { choose: false, merge: false, laps }));
+        return Some(Ok(Tactics { choose: false, merge: false, laps, ..tried }));
     }
     if scheduler.machine.has_one_process() {
-        let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps };
+        let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps, ..tried };
         return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
     }
-    Some(Ok(Tactics { choose: skipped * RATIO > steps, merge: merged * RATIO > steps - skipped, laps }))
+    Some(Ok(Tactics { choose: skipped * RATIO > steps, merge: merged * RATIO > steps - skipped, laps, ..tried }))
 }
 
 impl Tally {

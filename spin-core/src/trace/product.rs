@@ -44,9 +44,7 @@ impl Product<'_> {
             Finding::BrokenBound(at) => {
                 End::Known(Ending::Undefined(self.bounds.fault(at, reader).ok_or(NotRepeatable)?))
             }
-            Finding::TimeLock => {
-                End::Known(Ending::Reached(describe_time_lock(self.model, reader.state()).ok_or(NotRepeatable)?))
-            }
+            Finding::TimeLock => End::TimeLock(describe_time_lock(self.model, reader.state()).ok_or(NotRepeatable)?),
             Finding::Sought(at) | Finding::Undefined(at) => End::Known(match self.automaton {
                 None => *self.queries[at as usize].ask(reader, &mut Vec::new()).ok_or(NotRepeatable)?,
                 Some((automaton, _)) => (notes.violation)

@@ -35,6 +35,8 @@ pub(crate) enum End {
     /// A step from its last state that gives this finding.
     Failure(Finding, Culprit),
     Deadlock,
+    /// A time-lock, with its description.
+    TimeLock(String),
     Cycle,
     /// An ending that the caller has checked.
     Known(Ending),
@@ -59,6 +61,7 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
         End::Failure(finding, culprit) => replay.fail(finding, &culprit)?,
         End::Cycle => Ending::Cycle(replay.go_round(&run.ok_or(NotRepeatable)?.cycle)?),
         End::Known(ending) => ending,
+        End::TimeLock(description) => Ending::Reached(description),
         End::Deadlock if !replay.expansion.batch.findings.contains(&Finding::InvalidEnd) => return Err(NotRepeatable),
         End::Deadlock if model.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
         End::Deadlock => Ending::Stopped("not every process may stop".to_owned()),

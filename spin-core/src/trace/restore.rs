@@ -67,13 +67,16 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
         }
         batch.clear();
         cache.expand(&it.read, &mut batch);
-        let ways = (0..batch.len() - usize::from(batch.endless)).filter_map(|index| {
-            let mut states = vec![it.read.clone(), batch.state(index).to_vec()];
-            reducer.merge(batch.state(index), &mut |state| states.push(state.to_vec()));
-            states.truncate(2 + states[1..].iter().position(|state| sorted(state.clone()) == it.target)?);
-            Some(states)
-        });
-        let states = ways.min_by_key(Vec::len).ok_or(NotRepeatable)?;
+        let (mut way, mut shortest) = (vec![it.read.clone()], None::<Vec<_>>);
+        for first in batch.states().take(batch.len() - usize::from(batch.endless)) {
+            reducer.merge(first, &mut Batch::default(), &mut |depth, state| {
+                way.splice(1 + depth.., [state.to_vec()]);
+                if shortest.as_ref().is_none_or(|it| way.len() < it.len()) && sorted(state.to_vec()) == it.target {
+                    shortest = Some(way.clone());
+                }
+            });
+        }
+        let states = shortest.ok_or(NotRepeatable)?;
         unfolded.extend(states.windows(2).map(|pair| RunStep::between(&pair[0], 0, &pair[1])));
     }
     Ok(unfolded)

@@ -21,6 +21,12 @@ enum Op {
     Bump(Mutex<u8>),
     Start(Shared<u8>, Ending),
     Progress,
+    Arm(Timer, u32),
+    Sleep(Timer),
+    ReceiveWithin(Chan<u8>, Timer),
+    ReceiveEither(Chan<u8>, Chan<u8>),
+    Count(Chan<u8>),
+    SetAndReceive(Shared<u8>, Chan<u8>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +84,22 @@ fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
                 x += u8::from(handle.await.is_err());
                 x %= 3;
             }
+            Op::Arm(timer, ticks) => timer.set(ticks),
+            Op::Sleep(timer) => timer.expired().await,
+            Op::ReceiveWithin(channel, timer) => select! {
+                message = channel.recv() => x = message,
+                () = timer.expired() => x = 2,
+            },
+            Op::ReceiveEither(first, second) => select! {
+                message = first.recv() => x = message,
+                _ = second.recv() => x = 2,
+            },
+            Op::Count(channel) => x = channel.len() as u8,
+            Op::SetAndReceive(cell, channel) => atomic! {
+                cell.set(1);
+                x = channel.recv().await;
+                cell.set(2);
+            },
             Op::Progress => {
                 progress!();
                 label!(busy);
@@ -93,7 +115,18 @@ fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
 pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Sync + 'static) {
     let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
     let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
-    let channels: Vec<_> = (0..2).map(|index| model.chan::<u8>(format!("chan{index}"), rng.usize(..2))).collect();
+    let has_environment = seed % 2 == 1;
+    let timers = has_environment.then(|| ["a", "b"].map(|it| model.timer(it)));
+    let mut channel = |name: String| match rng.usize(..if has_environment { 7 } else { 2 }) {
+        capacity @ ..3 => model.chan::<u8>(name, capacity),
+        3 | 4 => model.faulty_chan(name, 3, Faults::new().reorder()),
+        5 => model.faulty_chan(name, 2, Faults::new().reorder().duplicate().budget(1)),
+        _ => {
+            let link = model.link(format!("{name}'s link"), 1);
+            model.faulty_chan(name, 2, Faults::new().over(link))
+        }
+    };
+    let channels: Vec<_> = (0..2).map(|index| channel(format!("chan{index}"))).collect();
     let mutex = model.mutex("count", 0u8);
     let mut pids = Vec::new();
     for index in 0..rng.usize(2..=3) {
@@ -117,11 +150,29 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
                 Op::Start(cell, ending),
                 Op::Progress,
             ];
+            let Some(timer) = timers.map(|timers| timers[rng.usize(..2)]).filter(|_| rng.u8(..3) > 0) else {
+                return ops[rng.usize(..ops.len())];
+            };
+            let ops = [
+                Op::Arm(timer, rng.u32(1..3)),
+                Op::Arm(timer, 2),
+                Op::Sleep(timer),
+                Op::ReceiveWithin(channel, timer),
+                Op::ReceiveEither(channels[0], channels[1]),
+                Op::Count(channel),
+                Op::SetAndReceive(cell, channel),
+                Op::Send(channel),
+                Op::Send(channel),
+                Op::Receive(channel),
+                Op::Think,
+            ];
             ops[rng.usize(..ops.len())]
         });
         let script = script.collect();
         cells.push(model.shared(format!("result{index}"), 3u8));
-        pids.push(model.spawn(interpreter(script, rng.usize(..5) == 0, cells[3 + index])));
+        let process = interpreter(script, rng.usize(..5) == 0, cells[3 + index]);
+        let crashes = has_environment && rng.u8(..4) == 0;
+        pids.push(model.spawn(if crashes { process.restarts(rng.u8(..2)) } else { process }));
     }
     let mut condition = || {
         let (kind, cell, channel, pid) =

@@ -107,6 +107,7 @@ impl Analysis {
         for (remaining, &index) in (1..).zip(&order) {
             let (edges, doing) = (&locations[index].edges, &mut doings[index]);
             let dependencies = Dependencies {
+                is_exposed: false,
                 now: now[index],
                 wake: self.wake(id, edges, doing, constants),
                 future: future[index],

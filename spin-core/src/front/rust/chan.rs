@@ -88,13 +88,13 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn try_recv(self) -> Option<T> {
         self.assert_buffered("try_recv");
-        operation(|| self.recv().take())
+        operation(|| self.recv().attempt())
     }
 
     /// The number of messages in the channel.
     #[track_caller]
     pub fn len(self) -> usize {
-        operation(|| self.operate(|frame, _| provenance::read(frame.query(ChannelQuery::Len, self.number()))) as usize)
+        operation(|| (self.use_whole(), self.query(ChannelQuery::Len)).1)
     }
 
     /// Whether the channel holds no message, as a rendezvous channel never does.
@@ -106,7 +106,26 @@ impl<T: Value> Chan<T> {
     /// Whether a buffered channel has no room.
     #[track_caller]
     pub fn is_full(self) -> bool {
-        operation(|| self.operate(|frame, _| provenance::read(frame.query(ChannelQuery::Full, self.number()))) != 0)
+        operation(|| (self.use_whole(), self.query(ChannelQuery::Full)).1 != 0)
+    }
+
+    #[track_caller]
+    fn query(self, query: ChannelQuery) -> usize {
+        self.operate(|frame, _| provenance::read(frame.query(query, self.number()))) as usize
+    }
+
+    /// Makes the step conflict with every other use of the channel.
+    #[track_caller]
+    fn use_whole(self) {
+        self.operate(|frame, _| frame.log.add_resources(Footprint::writing(dependencies::channel(self.number()))));
+    }
+
+    /// Makes it use one `end` of a buffer.
+    fn use_end(self, end: Footprint) {
+        let has_buffer = |frame: &Frame| frame.machine.globals.channels[self.index as usize].ty.capacity > 0;
+        if !self.operate(|frame, _| (frame.log.add_resources(end), has_buffer(frame)).1) {
+            self.use_whole();
+        }
     }
 
     fn number(self) -> i32 {
@@ -117,10 +136,7 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     fn operate<R>(self, code: impl FnOnce(&mut Frame, &Values<T>) -> R) -> R {
         context::operate(self.design, |world| {
-            context::frame(|frame| {
-                frame.log.add_resources(Footprint::writing(dependencies::channel(self.number())));
-                code(frame, world.values(world.channels[self.index as usize].1))
-            })
+            context::frame(|frame| code(frame, world.values(world.channels[self.index as usize].1)))
         })
     }
 
@@ -138,10 +154,13 @@ impl<T: Value> Chan<T> {
 
     /// Sends `message` if there is room, with whatever fault the channel allows.
     fn put(self, message: T) -> Result<(), T> {
-        if self.is_full() {
+        if self.query(ChannelQuery::Full) != 0 {
+            self.use_whole();
             return Err(message);
         }
-        let (conduit, ahead) = (self.conduit(), self.len());
+        let (conduit, ahead, end) =
+            (self.conduit(), self.query(ChannelQuery::Len), dependencies::sending(self.number()));
+        self.use_end(if conduit.forgets_order() { Footprint::reading(end) } else { Footprint::writing(end) });
         if conduit.loses() {
             record(|| {
                 Effect::Lost(Transfer {
@@ -192,7 +211,7 @@ impl<T: Value> Index<Chan<T>> for State {
     fn index(&self, channel: Chan<T>) -> &[T] {
         let world = self.machine().world();
         world.check_owner(channel.design);
-        self.note_look(Footprint::reading(dependencies::channel(channel.number())));
+        self.note_look(Footprint::writing(dependencies::channel(channel.number())));
         let values = world.values::<T>(world.channels[channel.index as usize].1);
         let messages = self.messages(&self.machine().globals.channels[channel.index as usize], 0);
         world.values_of::<Vec<T>>().keep(messages.flatten().map(|code| values.get(code).into_owned()).collect())
@@ -230,7 +249,9 @@ pub struct Receive<T> {
 impl<T: Value> Receive<T> {
     fn take(self) -> Option<T> {
         let channel = self.channel;
-        let copy_at = channel.len().checked_sub(1).and_then(|others| channel.conduit().duplicates(others));
+        channel.use_end(Footprint::writing(dependencies::receiving(channel.number())));
+        let copy_at =
+            channel.query(ChannelQuery::Len).checked_sub(1).and_then(|others| channel.conduit().duplicates(others));
         let value = channel.operate(|frame, values| {
             let queue = frame.queue(channel.number(), 1, false);
             let message = frame.find(queue, false, |_, _| true)?;
@@ -260,6 +281,10 @@ impl<T: Value> Blocking for Receive<T> {
     type Output = T;
 
     fn attempt(self) -> Option<T> {
+        operation(|| (self.channel.use_whole(), self.take()).1)
+    }
+
+    fn attempt_or_wait(self) -> Option<T> {
         operation(|| self.take())
     }
 
@@ -276,6 +301,10 @@ impl<T: Value> Blocking for ReceiveOrClosed<T> {
     type Output = Option<T>;
 
     fn attempt(self) -> Option<Option<T>> {
+        operation(|| (self.0.channel.use_whole(), self.attempt_or_wait()).1)
+    }
+
+    fn attempt_or_wait(self) -> Option<Option<T>> {
         let channel = self.0.channel;
         operation(|| if channel.is_closed() && channel.is_empty() { Some(None) } else { self.0.take().map(Some) })
     }

@@ -66,8 +66,16 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     provenance::start(std::ptr::from_ref(edge).addr() as u64);
     provenance::add(((frame.location() << 16 | frame.pid << 8 | purpose as usize) as u64) << 16 ^ frame.offer.0 as u64);
     frame.choices.replayed().for_each(|index| provenance::add(index as u64));
+    // If this edge is blocked, something else happens in its place: another arm is taken, or the turn lapses.
+    let is_ranked = |edge: &crate::machine::Edge| edge.precedence.yields_from.is_some();
+    let minds_blocking =
+        frame.signals.holds_turn || frame.machine.locations[frame.location()].edges.iter().any(is_ranked);
     let result = context::enter(frame, world, || take(world, edge, purpose));
     provenance::lose();
+    if minds_blocking {
+        frame.log.mind_sends();
+        frame.machine.clock().filter(|_| frame.signals.met_due_timer).inspect(|clock| clock.note_race());
+    }
     // While a rendezvous is on offer, the only step that counts is one that accepts it.
     let rendezvous = with(|it| it.rendezvous);
     let (location, keeps_turn) = match result {
@@ -82,15 +90,13 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
         }
     };
     let [source, target] = [frame.location(), location as usize].map(|location| &frame.machine.locations[location]);
-    if frame.signals.met_due_timer && source.edges.iter().any(|edge| edge.precedence.yields_from.is_some()) {
-        frame.machine.clock().inspect(|clock| clock.note_race());
-    }
     let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
-    let seen = if target.edges.is_empty() { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
+    let seen = if target.edges.is_empty() || source.crashed { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
     frame.log.add_resources(Footprint::reading(seen));
     if let Some(events) = frame.events.as_mut().filter(|_| purpose == Purpose::Move && with(|it| it.is_private)) {
         events.push(Event::Private);
     }
+    frame.log.add_target(frame.pid, location);
     frame.go_to(location);
     frame.signals.keeps_turn = keeps_turn;
     frame.signals.is_urgent |= frame.signals.met_due_timer;

@@ -45,6 +45,10 @@ impl FrontEnd for OnceLock<World> {
         sources
     }
 
+    fn flow(&self, machine: &Machine) -> Vec<(usize, usize)> {
+        machine.likely_steps(self.wait())
+    }
+
     fn graphs(&self, machine: &Machine) -> Vec<Graph> {
         machine.function_graphs(self.wait())
     }

@@ -87,6 +87,11 @@ pub(super) struct Conduit {
 }
 
 impl Conduit {
+    /// Whether messages can get into the same order whichever is sent first.
+    pub(super) fn forgets_order(&self) -> bool {
+        self.faults.reorder && self.budget.is_none()
+    }
+
     /// Whether the message being sent is lost.
     pub(super) fn loses(&self) -> bool {
         self.faults.link.is_some_and(|link| !link.carries()) || self.strikes(usize::from(self.faults.lose)) > 0
@@ -184,6 +189,7 @@ impl Assembly {
     pub(super) fn add_outages(&mut self, link: Link, caller: &Location<'_>) {
         let cell = link.0.cell(&self.world);
         self.world.failing.push(link);
+        self.environment.get_or_insert_default().footprint |= cell.footprint();
         for (from, text) in [(Status::Up, "(a link fails)"), (Status::Failed, "(a link heals)")] {
             let code = self.in_world(move |frame, world| {
                 let values = world.values::<LinkState>(cell.ty);

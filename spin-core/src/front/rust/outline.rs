@@ -70,6 +70,16 @@ impl Machine {
         graphs.into_iter().collect()
     }
 
+    /// The source and the target of each branch that a picture would show.
+    pub(super) fn likely_steps(&self, world: &World) -> Vec<(usize, usize)> {
+        let edges = self.locations.iter().enumerate().flat_map(|(at, it)| it.edges.iter().map(move |edge| (at, edge)));
+        let steps = edges.flat_map(|(source, edge)| {
+            let branches = drawn_branches(world, edge.command).into_iter().flatten();
+            branches.map(move |(node, _)| (source, destination(world, node) as usize))
+        });
+        steps.collect()
+    }
+
     fn draw(&self, world: &World, proctype: usize) -> Graph {
         let mut sketch = Sketch::new(&self.proctypes[proctype].name);
         let mut locations = IndexSet::from([destination(world, world.outline.entries[&proctype])]);

@@ -9,7 +9,7 @@ use spin_lang::ir::ProctypeId;
 use super::assembly::{Assembly, Recipe};
 use super::guard;
 use super::{Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, task};
-use crate::machine::dependencies::{Footprint, TASKS};
+use crate::machine::dependencies::{Footprint, SPAWNING, TASKS};
 
 /// One `spawn!` in the text. `D` is its proctype, or for an `async` block `(Arguments, Output)`.
 pub struct Spawner<D> {
@@ -78,7 +78,7 @@ fn start<R: Value>(step: &Step<'_>, proctype: ProctypeId, values: impl Stored) -
             let pid = frame.run_or_restart(proctype, &arguments, task::has_handle);
             context::with(|it| *it = outer.0);
             frame.signals = outer.1;
-            frame.log.add_resources(Footprint::writing(TASKS));
+            frame.log.add_resources(Footprint::writing(TASKS) | Footprint::reading(SPAWNING));
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }

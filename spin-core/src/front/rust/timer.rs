@@ -9,6 +9,7 @@ use super::blocking::{Performing, awaitable};
 use super::world::Cell;
 use super::{Blocking, Shared, context, operation};
 use crate::machine::clock;
+use crate::machine::dependencies::{Footprint, TIMER_WAIT};
 use crate::machine::frame::{Event, Frame, Outcome};
 use crate::machine::state::State;
 
@@ -89,6 +90,7 @@ impl Blocking for Expired {
 
     fn attempt_or_wait(self) -> Option<()> {
         operation(|| {
+            context::frame(|frame| frame.log.add_resources(Footprint::reading(TIMER_WAIT)));
             (self.0.0.get() == Countdown(Some(0))).then(|| {
                 self.0.cancel();
                 context::frame(|frame| frame.signals.met_due_timer = true);
@@ -122,6 +124,7 @@ impl Assembly {
     /// Adds the step that takes a stride of ticks off each of `timers` that is running.
     pub(super) fn add_clock(&mut self, timers: &[Timer], caller: &Location<'_>) {
         let cells: Vec<_> = timers.iter().map(|timer| timer.0.cell(&self.world)).collect();
+        let footprint = cells.iter().map(|cell| cell.footprint()).sum();
         let code = self.in_world(move |frame, world| {
             let left = |cell: &Cell, frame: &Frame| world.values::<Countdown>(cell.ty).reference(cell.read(frame)).0;
             // The stride may be wrong, and the step must still be one that the model has.
@@ -138,5 +141,6 @@ impl Assembly {
         let command = self.cite(code, caller, &clock::passing(1));
         let environment = self.environment.get_or_insert_default();
         (environment.tick, environment.clock.has_several_timers) = (Some(command), timers.len() > 1);
+        environment.footprint |= footprint;
     }
 }

@@ -120,6 +120,11 @@ impl Cell {
         state.load(self.offset as usize, self.width)
     }
 
+    /// What writing it conflicts with.
+    pub(super) fn footprint(self) -> Footprint {
+        Footprint::writing(dependencies::cell(self.offset as usize))
+    }
+
     #[inline]
     fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
         if self.scope == Scope::Global {

@@ -14,6 +14,8 @@ pub(crate) struct AccessLog {
     resources: Cell<Footprint>,
     /// The resources of the finished moves, each with its pid. `None` unless they are wanted.
     moves: Option<Vec<(usize, Footprint)>>,
+    /// The locations that they have led to, each with its pid.
+    targets: Vec<(usize, u32)>,
     pub(crate) has_offered: bool,
 }
 
@@ -64,6 +66,23 @@ impl AccessLog {
     #[inline]
     pub(crate) fn add_resources(&self, resources: Footprint) {
         self.resources.set(self.resources.get() | resources);
+    }
+
+    /// Makes the move that is running depend on whether the channels that it receives from are empty.
+    #[inline]
+    pub(crate) fn mind_sends(&self) {
+        self.resources.set(self.resources.get().minding_sends());
+    }
+
+    #[inline]
+    pub(crate) fn add_target(&mut self, pid: usize, location: u32) {
+        if self.moves.is_some() {
+            self.targets.push((pid, location));
+        }
+    }
+
+    pub(crate) fn drain_targets(&mut self) -> impl Iterator<Item = (usize, u32)> {
+        self.targets.drain(..)
     }
 
     pub(crate) fn log_resources(&mut self, is_wanted: bool) {

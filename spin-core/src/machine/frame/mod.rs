@@ -116,7 +116,8 @@ pub(crate) struct Signals {
     pub(crate) stride: u32,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
-    /// Whether the process holds the turn after the step.
+    /// Whether the process holds the turn before the step, and after it.
+    pub(crate) holds_turn: bool,
     pub(crate) keeps_turn: bool,
     /// When a trace is being made, what each blocked process waits for.
     pub(crate) waits: Vec<(usize, String)>,

@@ -77,8 +77,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     pub(super) fn finish_turns(&mut self, starter: usize) {
         let (mut state, mut processes) = (mem::take(&mut self.held), mem::take(&mut self.holders));
         // Both speak of the first move of a step.
-        let first_move = (mem::take(&mut self.frame.timeout), mem::take(&mut self.frame.signals.is_urgent));
-        self.frame.log.has_offered = false;
+        let first_move = (mem::take(&mut self.frame.timeout), self.frame.signals.is_urgent);
+        (self.frame.log.has_offered, self.frame.signals.holds_turn) = (false, true);
         while let Some(held) = self.turns.pop(&mut state) {
             let source = Source::new(self.machine, &state, &mut processes, held.mark);
             self.clean = false;
@@ -92,10 +92,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.frame.log.add_resources(Footprint::EVERYTHING);
             self.frame.log.attribute(starter);
         }
-        // So it does at a timer that is not yet due.
-        if self.frame.signals.is_urgent {
-            self.machine.clock().inspect(|clock| clock.note_race());
-        }
+        self.frame.signals.holds_turn = false;
         (self.frame.timeout, self.frame.signals.is_urgent) = first_move;
         (self.held, self.holders, self.clean) = (state, processes, false);
         self.endless = self.turns.finish().or(self.endless);

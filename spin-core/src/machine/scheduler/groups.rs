@@ -42,6 +42,11 @@ impl Environment {
         self.tick.map(|command| (CLOCK, command)).into_iter().chain(self.fault_transitions.iter().copied())
     }
 
+    /// The groups of the fault transitions that befall `pid`, in a state that has this `count` of processes.
+    pub(crate) fn faults_of(&self, pid: usize, count: usize) -> impl Iterator<Item = usize> {
+        (count..).zip(self.groups()).filter(move |(_, (victim, _))| *victim == pid).map(|(group, _)| group)
+    }
+
     /// Has the rest of a state's steps taken, once its `count` of `processes` have fired. Returns whether it has stopped,
     /// and whether it may be a time-lock.
     #[inline(always)]
@@ -121,6 +126,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.prepare(source, pid, process.locals);
             self.clean = false;
             edge.code.run(&mut self.frame);
+            self.frame.log.attribute(pid);
             self.frame.log.drain_writes().for_each(drop);
             drop((self.frame.take_news(), mem::take(&mut self.frame.choices)));
         }
@@ -148,6 +154,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
         (self.clean, self.frame.signals.stride) = (false, self.scheduler.stride);
         let outcome = self.machine.commands[command].code.run(&mut self.frame);
+        self.frame.log.attribute(pid);
         let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
         if has_moved {
             let mark = self.recorder.befell(command, &mut self.frame);
