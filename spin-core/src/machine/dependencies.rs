@@ -43,10 +43,19 @@ impl Footprint {
         self | other == self
     }
 
+    /// Without the ends of channels at which messages leave.
+    pub(crate) fn without_receives(self) -> Self {
+        self.without(Self::writing(SENDS << CHANNELS))
+    }
+
+    pub(crate) fn sends(self) -> bool {
+        self.touches & SENDS != 0
+    }
+
     /// With each receive made to conflict with the sends on its channel, as it does if being blocked changes the step.
     #[inline]
     pub(crate) fn minding_sends(self) -> Self {
-        self | Self::writing(self.writes >> CHANNELS & ((1 << CHANNELS) - 1) << CELLS)
+        self | Self::writing(self.writes >> CHANNELS & SENDS)
     }
 
     #[inline(always)]
@@ -139,6 +148,7 @@ pub(crate) const SPAWNING: Resources = 1 << 122;
 /// are multiples of four.
 const CELLS: usize = 89;
 const CHANNELS: u32 = 16;
+const SENDS: Resources = ((1 << CHANNELS) - 1) << CELLS;
 
 /// The resource of the global at `offset`.
 #[inline]

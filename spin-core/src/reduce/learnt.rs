@@ -24,6 +24,10 @@ pub(crate) struct Learnt {
     assumed: Behaviour,
     /// What follows from that, by location.
     pub(super) table: Vec<Dependencies>,
+    pub(super) timer_waits: Vec<TimerWait>,
+    /// Whether its steps are invisible, and could as well come after any step of another process. That holds of one with
+    /// a [`TimerWait`] only while it uses no timer.
+    pub(super) right_movers: Vec<bool>,
     seen: Mutex<Behaviour>,
     /// Whether a step in this process has gone beyond what is assumed.
     has_news: AtomicBool,
@@ -32,6 +36,15 @@ pub(crate) struct Learnt {
     /// What its closures are assumed to look at, if it has any that see every state.
     pub(super) read_set: Option<Footprint>,
     seen_reads: Arc<ReadSet>,
+}
+
+/// Whether a process at some location waits on a timer. One that gets to a timer which is due keeps time from passing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TimerWait {
+    Never,
+    /// Only the process itself can change whether it does.
+    OwnChoice,
+    Maybe,
 }
 
 /// What the steps from each location touch, and where they lead.
@@ -67,10 +80,13 @@ impl Learnt {
         marks: Option<fn(Marks) -> bool>,
         read_set: Option<Footprint>,
     ) -> Self {
-        let (seen, seen_reads, (table, has_news)) =
+        let (seen, seen_reads, (table, timer_waits, right_movers, has_news)) =
             (Mutex::new(assumed.clone()), machine.read_set.clone(), Default::default());
-        let learnt = Self { assumed, table, seen, has_news, marks, read_set, seen_reads };
-        Self { table: learnt.tabulate(machine), ..learnt }
+        let mut learnt =
+            Self { assumed, table, timer_waits, right_movers, seen, has_news, marks, read_set, seen_reads };
+        learnt.table = learnt.tabulate(machine);
+        (learnt.timer_waits, learnt.right_movers) = learnt.classify(machine).unzip();
+        learnt
     }
 
     /// What to assume instead, if some step or closure has gone beyond these assumptions.
@@ -96,8 +112,7 @@ impl Learnt {
     /// Is told where a step from `location` has led.
     #[inline]
     pub(super) fn note_target(&self, location: usize, target: usize) {
-        let (from, to) = (&self.table[location], &self.table[target]);
-        if !from.future.includes(to.future) || waits_on_timer(to.now) && !from.is_exposed {
+        if !self.table[location].future.includes(self.table[target].future) {
             self.has_news.store(true, Relaxed);
             self.seen().add_target(location, target);
         }
@@ -126,9 +141,8 @@ impl Learnt {
         let marked =
             BTreeSet::from_iter(machine.locations[1..].iter().filter(|it| is_marked(it)).map(|it| it.proctype));
         let starts_marked = spawned().any(|(location, _)| is_marked(location));
-        let starts_waiting = spawned().any(|(_, &footprint)| waits_on_timer(footprint));
         let futures = self.assumed.futures(spawned().map(|(_, &footprint)| footprint).sum());
-        let environment = machine.environment.as_ref().map(|it| it.footprint).unwrap_or_default();
+        let environment = machine.environment.as_ref().map(|it| it.timers | it.outages).unwrap_or_default();
 
         let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
             let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
@@ -139,10 +153,7 @@ impl Learnt {
                 is_visible: self.read_set.is_some_and(|read_set| read_set.conflicts(footprint))
                     || marked.contains(&location.proctype)
                     || spawns && starts_marked,
-                // A process that gets to a timer which is due keeps time from passing.
-                is_exposed: footprint.conflicts(environment)
-                    || self.assumed.targets_of(number).any(|target| waits_on_timer(footprints[target]))
-                    || spawns && starts_waiting,
+                is_exposed: footprint.conflicts(environment),
                 listens: location.listens != 0,
                 is_done,
                 // Locations are numbered in the order of the text.
@@ -150,6 +161,31 @@ impl Learnt {
             }
         });
         table.collect()
+    }
+
+    /// For each location, whether it waits on a timer, and whether its steps are right movers.
+    fn classify(&self, machine: &Machine) -> impl Iterator<Item = (TimerWait, bool)> {
+        let (timers, outages) = machine.environment.as_ref().map(|it| (it.timers, it.outages)).unwrap_or_default();
+        let locations = machine.locations.iter().zip(&self.assumed.footprints);
+        let mut lives = vec![Footprint::default(); machine.proctypes.len()];
+        locations.clone().skip(1).for_each(|(location, &footprint)| lives[location.proctype] |= footprint);
+        // A proctype that is spawned may have several processes.
+        let others = Vec::from_iter(machine.proctypes.iter().enumerate().map(|(own, proctype)| {
+            let is_other = |&index: &usize| index != own || proctype.active == 0;
+            (0..lives.len()).filter(is_other).map(|index| lives[index]).sum::<Footprint>() | outages
+        }));
+        locations.zip(&self.table).map(move |((location, &footprint), dependencies)| {
+            let is_alone = |footprint: Footprint| !footprint.without(timers).conflicts(others[location.proctype]);
+            let timer_wait = match footprint.touches & TIMER_WAIT {
+                0 => TimerWait::Never,
+                _ if is_alone(footprint.without_receives()) => TimerWait::OwnChoice,
+                _ => TimerWait::Maybe,
+            };
+            let enables_others = footprint.sends() || footprint.touches & SPAWNING != 0 || dependencies.listens;
+            let is_timeless = timer_wait == TimerWait::OwnChoice || !footprint.conflicts(timers);
+            let is_movable = is_alone(footprint) && is_timeless && !enables_others;
+            (timer_wait, is_movable && !dependencies.is_visible && !dependencies.is_done)
+        })
     }
 }
 
@@ -181,8 +217,4 @@ impl Behaviour {
         }
         futures
     }
-}
-
-fn waits_on_timer(footprint: Footprint) -> bool {
-    footprint.touches & TIMER_WAIT != 0
 }

@@ -50,8 +50,7 @@ const ENDLESS: u32 = u32::MAX - 1;
 
 /// Puts back the steps that were merged.
 fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) -> Result<RunSteps, NotRepeatable> {
-    let (mut cache, mut batch, mut unfolded) =
-        (TransitionCache::new(scheduler, ()), Batch::default(), RunSteps::default());
+    let (mut batch, mut unfolded) = (Batch::default(), RunSteps::default());
     let mut canonicaliser = scheduler.canonicaliser();
     let mut sorted = |mut state: Vec<u8>| {
         canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser(&mut state));
@@ -60,21 +59,16 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
     for it in run_steps.iter() {
         pace(unfolded.bytes())?;
         batch.clear();
-        reducer.expand(&it.read, &mut batch);
+        let (mut way, mut shortest) = (vec![it.read.clone()], None::<Vec<_>>);
+        reducer.expand_visiting(&it.read, &mut batch, &mut |depth, state| {
+            way.splice(1 + depth.., [state.to_vec()]);
+            if shortest.as_ref().is_none_or(|it| way.len() < it.len()) && sorted(state.to_vec()) == it.target {
+                shortest = Some(way.clone());
+            }
+        });
         if it.step.is_none() || batch.endless && it.step == Some(batch.len() as u32 - 1) && it.read == it.target {
             unfolded.push(&RunStep { step: it.step.and(Some(ENDLESS)), ..it });
             continue;
-        }
-        batch.clear();
-        cache.expand(&it.read, &mut batch);
-        let (mut way, mut shortest) = (vec![it.read.clone()], None::<Vec<_>>);
-        for first in batch.states().take(batch.len() - usize::from(batch.endless)) {
-            reducer.merge(first, &mut Batch::default(), &mut |depth, state| {
-                way.splice(1 + depth.., [state.to_vec()]);
-                if shortest.as_ref().is_none_or(|it| way.len() < it.len()) && sorted(state.to_vec()) == it.target {
-                    shortest = Some(way.clone());
-                }
-            });
         }
         let states = shortest.ok_or(NotRepeatable)?;
         unfolded.extend(states.windows(2).map(|pair| RunStep::between(&pair[0], 0, &pair[1])));

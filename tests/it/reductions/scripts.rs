@@ -7,6 +7,7 @@ use spin_dsl::sync::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Op {
+    Rest,
     Think,
     Set(Shared<u8>, u8),
     Get(Shared<u8>),
@@ -43,70 +44,82 @@ fn child(cell: Shared<u8>) {
 }
 
 #[proctype]
-fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
-    let (mut x, mut at) = (0u8, 0usize);
-    while at < script.len() {
-        match script[at] {
-            Op::Think => x = choose!(0..2),
-            Op::Set(cell, value) => cell.set(value),
-            Op::Get(cell) => x = cell.get(),
-            Op::Put(cell) => cell.set((x + 1) % 3),
-            Op::Wait(cell, value) => wait!(cell.get() != value),
-            Op::Deny(value) => assert_ne!(x, value),
-            Op::Send(channel) => channel.send(x).await,
-            Op::Receive(channel) => x = (channel.recv().await + 1) % 3,
-            Op::TryReceive(channel) => select! {
-                message = channel.recv() => x = message,
-                else => x = 2,
-            },
-            Op::Prefer(cell, channel) => select! {
-                biased;
-                if cell.get() == 0 => x = 1,
-                _ = channel.recv() => x = 2,
-            },
-            Op::SetAndSend(cell, channel) => atomic! {
-                cell.set(1);
-                channel.send(0).await;
-                cell.set(2);
-            },
-            Op::Bump(mutex) => {
-                let mut count = mutex.lock().await;
-                x = *count;
-                *count = (x + 1) % 3;
-            }
-            Op::Start(cell, ending) => {
-                let handle = spawn!(child(cell));
-                if ending == Ending::Abort {
-                    handle.abort();
-                } else if ending == Ending::Peek {
-                    x = u8::from(handle.is_finished());
-                }
-                x += u8::from(handle.await.is_err());
-                x %= 3;
-            }
-            Op::Arm(timer, ticks) => timer.set(ticks),
-            Op::Sleep(timer) => timer.expired().await,
-            Op::ReceiveWithin(channel, timer) => select! {
-                message = channel.recv() => x = message,
-                () = timer.expired() => x = 2,
-            },
-            Op::ReceiveEither(first, second) => select! {
-                message = first.recv() => x = message,
-                _ = second.recv() => x = 2,
-            },
-            Op::Count(channel) => x = channel.len() as u8,
-            Op::SetAndReceive(cell, channel) => atomic! {
-                cell.set(1);
-                x = channel.recv().await;
-                cell.set(2);
-            },
-            Op::Progress => {
-                progress!();
-                label!(busy);
-                x = 0;
-            }
+async fn perform(op: Op, mut x: u8) -> u8 {
+    match op {
+        Op::Rest => {}
+        Op::Think => x = choose!(0..2),
+        Op::Set(cell, value) => cell.set(value),
+        Op::Get(cell) => x = cell.get(),
+        Op::Put(cell) => cell.set((x + 1) % 3),
+        Op::Wait(cell, value) => wait!(cell.get() != value),
+        Op::Deny(value) => assert_ne!(x, value),
+        Op::Send(channel) => channel.send(x).await,
+        Op::Receive(channel) => x = (channel.recv().await + 1) % 3,
+        Op::TryReceive(channel) => select! {
+            message = channel.recv() => x = message,
+            else => x = 2,
+        },
+        Op::Prefer(cell, channel) => select! {
+            biased;
+            if cell.get() == 0 => x = 1,
+            _ = channel.recv() => x = 2,
+        },
+        Op::SetAndSend(cell, channel) => atomic! {
+            cell.set(1);
+            channel.send(0).await;
+            cell.set(2);
+        },
+        Op::Bump(mutex) => {
+            let mut count = mutex.lock().await;
+            x = *count;
+            *count = (x + 1) % 3;
         }
-        at = if repeats { (at + 1) % script.len() } else { at + 1 };
+        Op::Start(cell, ending) => {
+            let handle = spawn!(child(cell));
+            if ending == Ending::Abort {
+                handle.abort();
+            } else if ending == Ending::Peek {
+                x = u8::from(handle.is_finished());
+            }
+            x += u8::from(handle.await.is_err());
+            x %= 3;
+        }
+        Op::Arm(timer, ticks) => timer.set(ticks),
+        Op::Sleep(timer) => timer.expired().await,
+        Op::ReceiveWithin(channel, timer) => select! {
+            message = channel.recv() => x = message,
+            () = timer.expired() => x = 2,
+        },
+        Op::ReceiveEither(first, second) => select! {
+            message = first.recv() => x = message,
+            _ = second.recv() => x = 2,
+        },
+        Op::Count(channel) => x = channel.len() as u8,
+        Op::SetAndReceive(cell, channel) => atomic! {
+            cell.set(1);
+            x = channel.recv().await;
+            cell.set(2);
+        },
+        Op::Progress => {
+            progress!();
+            label!(busy);
+            x = 0;
+        }
+    }
+    x
+}
+
+/// Each call has locations of its own, so that what a process can still do shrinks as it goes.
+#[proctype]
+async fn interpreter(script: [Op; 3], repeats: bool, result: Shared<u8>) {
+    let mut x = 0;
+    loop {
+        x = perform(script[0], x).await;
+        x = perform(script[1], x).await;
+        x = perform(script[2], x).await;
+        if !repeats {
+            break;
+        }
     }
     *result = x;
 }
@@ -168,7 +181,8 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
             ];
             ops[rng.usize(..ops.len())]
         });
-        let script = script.collect();
+        let mut script = Vec::from_iter(script).into_iter();
+        let script = [(); 3].map(|()| script.next().unwrap_or(Op::Rest));
         cells.push(model.shared(format!("result{index}"), 3u8));
         let process = interpreter(script, rng.usize(..5) == 0, cells[3 + index]);
         let crashes = has_environment && rng.u8(..4) == 0;

@@ -189,7 +189,7 @@ impl Assembly {
     pub(super) fn add_outages(&mut self, link: Link, caller: &Location<'_>) {
         let cell = link.0.cell(&self.world);
         self.world.failing.push(link);
-        self.environment.get_or_insert_default().footprint |= cell.footprint();
+        self.environment.get_or_insert_default().outages |= cell.footprint();
         for (from, text) in [(Status::Up, "(a link fails)"), (Status::Failed, "(a link heals)")] {
             let code = self.in_world(move |frame, world| {
                 let values = world.values::<LinkState>(cell.ty);

@@ -31,6 +31,7 @@ impl Timer {
         operation(|| {
             self.0.set(Countdown(Some(ticks)));
             context::frame(|frame| {
+                frame.signals.uses_timer = true;
                 frame.signals.sets_due_timer |= ticks == 0;
                 frame.machine.clock().inspect(|clock| clock.note_setting(ticks));
             });
@@ -40,7 +41,10 @@ impl Timer {
     /// Turns the timer off, even if it is due.
     #[track_caller]
     pub fn cancel(self) {
-        self.0.set(Countdown(None));
+        operation(|| {
+            self.0.set(Countdown(None));
+            context::frame(|frame| frame.signals.uses_timer = true);
+        });
     }
 
     /// Waits until the timer is due, and turns it off. So each `set` wakes one process, once.
@@ -90,7 +94,10 @@ impl Blocking for Expired {
 
     fn attempt_or_wait(self) -> Option<()> {
         operation(|| {
-            context::frame(|frame| frame.log.add_resources(Footprint::reading(TIMER_WAIT)));
+            context::frame(|frame| {
+                frame.log.add_resources(Footprint::reading(TIMER_WAIT));
+                frame.signals.uses_timer = true;
+            });
             (self.0.0.get() == Countdown(Some(0))).then(|| {
                 self.0.cancel();
                 context::frame(|frame| frame.signals.met_due_timer = true);
@@ -141,6 +148,6 @@ impl Assembly {
         let command = self.cite(code, caller, &clock::passing(1));
         let environment = self.environment.get_or_insert_default();
         (environment.tick, environment.clock.has_several_timers) = (Some(command), timers.len() > 1);
-        environment.footprint |= footprint;
+        environment.timers = footprint;
     }
 }

@@ -110,7 +110,8 @@ pub(crate) struct Signals {
     /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
     pub(crate) met_due_timer: bool,
     pub(crate) is_urgent: bool,
-    /// Whether any step from the same state has set a timer to 0 ticks.
+    /// Whether any step from the same state has used a timer at all, and has set one to 0 ticks.
+    pub(crate) uses_timer: bool,
     pub(crate) sets_due_timer: bool,
     /// What the scheduler tells the clock: how many ticks are to pass.
     pub(crate) stride: u32,

@@ -23,6 +23,8 @@ const MET_DUE_TIMER: Firing = 2;
 const SET_DUE_TIMER: Firing = 4;
 /// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
 const URGENT: Firing = 8;
+/// A process sets, cancels or waits on any timer.
+pub(crate) const USES_TIMER: Firing = 16;
 
 /// A part of expanding a state.
 pub(crate) enum Action {
@@ -109,12 +111,13 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             return self.steps(source, pid).into();
         }
         let firing = self.noting_timers(|this| this.steps_out_of_line(source, pid));
-        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & URGENT
+        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & (URGENT | USES_TIMER)
     }
 
     fn noting_timers(&mut self, fire: impl FnOnce(&mut Self) -> bool) -> Firing {
         (self.frame.signals.is_urgent, self.frame.signals.sets_due_timer) = (false, false);
-        let moved = Firing::from(fire(self));
+        self.frame.signals.uses_timer = false;
+        let moved = Firing::from(fire(self)) | if self.frame.signals.uses_timer { USES_TIMER } else { 0 };
         let met = if self.frame.signals.is_urgent { MET_DUE_TIMER | URGENT } else { 0 };
         moved | met | if self.frame.signals.sets_due_timer { SET_DUE_TIMER } else { 0 }
     }

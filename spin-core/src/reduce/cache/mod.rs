@@ -132,11 +132,11 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         pids: Range<usize>,
         out: &mut Batch,
         mut after: impl FnMut(usize),
-    ) {
+    ) -> Firing {
         let words = self.find_layout(state).then(|| state[..padded(self.known.layouts[0].len)].as_chunks::<WORD>().0);
-        let first = out.len();
+        let (first, mut firing) = (out.len(), 0);
         for pid in pids.clone() {
-            match words {
+            firing |= match words {
                 Some(words) => self.fire(words, pid, out),
                 None => self.stepper.act_on(state, Action::Fire(pid), out),
             };
@@ -146,6 +146,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         if self.is_audited {
             self.audit(state, Some(pids), out, first..out.len(), true);
         }
+        firing
     }
 
     fn expand_state(&mut self, state: &[u8], out: &mut Batch) {
