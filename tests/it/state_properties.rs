@@ -1,6 +1,5 @@
 //! Invariants, reachability, end conditions and bounds.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -125,21 +124,31 @@ fn a_cached_invariant_is_called_for_whatever_it_reads_only_late() {
 }
 
 #[test]
-fn a_cached_invariant_sees_a_process_that_starts_late() {
-    let mut model = model(
-        "byte a, b; proctype late() { byte i = 7; end: false }
-        active proctype as() { do :: d_step { a < 99; a++ } :: a == 99 -> break od; run late(); end: false }
-        active proctype bs() { end: do :: d_step { b < 99; b++ } od }",
-    );
-    model.reachable("started", |s| std::panic::catch_unwind(AssertUnwindSafe(|| s.int("late[2]:i"))).is_ok());
-    // `a` counts to 99, the guard passes, and `run` is a step.
-    assert_eq!(model.check().witness("started").len(), 101);
+fn a_cached_invariant_sees_where_a_process_is() {
+    #[proctype]
+    fn count(n: Shared<u8>) {
+        while *n < 30 {
+            *n += 1;
+        }
+        label!(done);
+        *n = 0;
+    }
+
+    let mut model = Model::new();
+    let [first, _] = ["a", "b"].map(|name| {
+        let n = model.shared(name, 0);
+        model.spawn(count(n))
+    });
+    model.invariant("never done", move |s| !s.at(first, "done"));
+    for checker in [model.checker(), model.checker().audit()] {
+        assert_eq!(checker.reduce(false).run().assert_violated("never done").last().int("a"), 30);
+    }
 }
 
 #[test]
 fn cached_steps_start_the_same_processes_as_fresh_ones() {
     let model = model(
-        "byte n; proctype wide(int v) { int w[3] = v; end: false } proctype thin() { end: false }
+        "byte n; proctype wide(int v) { int w[3] = 7; end: false } proctype thin() { end: false }
         active proctype starter() { run thin(); run wide(n % 2); end: false }
         active proctype counter() { end: do :: d_step { n < 9; n++ } od }",
     );

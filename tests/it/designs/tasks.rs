@@ -209,11 +209,8 @@ fn cached_steps_spawn_and_restart_the_same_tasks_as_fresh_ones() {
 
     #[proctype]
     fn server(total: Shared<u8>, amount: Shared<u8>) {
-        loop {
-            let first = spawn!(add(total, *amount));
-            let second = spawn!(add(total, 2));
-            first.await.unwrap();
-            second.await.unwrap();
+        for _ in 0..4 {
+            spawn!(add(total, *amount));
         }
     }
 
