@@ -63,10 +63,12 @@ impl Reduced {
         self.symmetry().map(|symmetry| symmetry.canonicaliser(&self.machine))
     }
 
-    /// Whether a property has looked at something that the symmetry or the folding of inputs hides.
+    /// Whether a property has looked at something that the symmetry or the folding of inputs hides, or time should pass
+    /// by another stride.
     pub(crate) fn hides_too_much(&self) -> bool {
         self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
             || self.has_stale_fold()
+            || self.machine.clock().and_then(|clock| clock.stride(self.reduction.counts_ticks)) != self.reduction.stride
     }
 }
 
@@ -99,6 +101,9 @@ pub(crate) struct Reduction {
     pub(crate) partial_order: Option<(Arc<Independence>, Tactics)>,
     /// What the samples and searches with this reduction have learnt of Rust steps, for the next to start with.
     pub(crate) cache: Arc<Mutex<Option<Contents>>>,
+    /// See [`Clock::stride`](crate::machine::clock::Clock::stride).
+    stride: Option<Result<u32, Obstacle>>,
+    counts_ticks: bool,
     /// Whether every step is compared with a fresh one.
     pub(crate) is_audited: bool,
     /// What a report says of it.
@@ -118,16 +123,23 @@ pub(crate) struct Tactics {
     merge: bool,
     /// Whether a merge may close a loop.
     laps: bool,
+    /// Whether it may go on where a process has several steps.
+    branch: bool,
 }
 
 impl Tactics {
-    const ALL: Self = Self { choose: true, merge: true, laps: true };
+    fn all(machine: &Machine) -> Self {
+        Self { choose: true, merge: true, laps: true, branch: machine.front.has_opaque_commands() }
+    }
 }
 
 impl Reduction {
     /// All that is sound for `visibility`, short of slicing unless told to `slice`.
     pub(crate) fn new(machine: &Machine, visibility: &Visibility, slice: bool) -> Self {
-        let mut reduction = Self::default();
+        let counts_ticks = visibility.counts_ticks || visibility.counts_steps;
+        let stride = machine.clock().and_then(|clock| clock.stride(counts_ticks));
+        let mut reduction = Self { stride, counts_ticks, ..Self::default() };
+        stride.inspect(|stride| reduction.account.set(Technique::TimeLeaps, stride.err()));
         if let Some(symmetry) = &machine.symmetry {
             reduction.account.set(
                 Technique::Symmetry,
@@ -147,7 +159,7 @@ impl Reduction {
             None => return reduction,
         };
         reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
-        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::ALL));
+        reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::all(machine)));
         reduction
     }
 
@@ -155,7 +167,6 @@ impl Reduction {
         match visibility.sees_order {
             Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
             _ if machine.has_one_process() => Err(Obstacle::OneProcess),
-            _ if machine.environment.is_some() => Err(Obstacle::Environment),
             // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
             closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()))),
@@ -164,6 +175,11 @@ impl Reduction {
 
     pub(crate) fn audited(self, is_audited: bool) -> Self {
         Self { is_audited, ..self }
+    }
+
+    /// How many ticks pass in one step.
+    pub(crate) fn stride(&self) -> u32 {
+        self.stride.and_then(Result::ok).unwrap_or(1)
     }
 
     pub(crate) fn reorders(&self) -> bool {
@@ -206,16 +222,17 @@ impl Reduction {
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
     /// if the check `is_over` first.
     pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
-        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::ALL);
+        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::all(&plain.machine));
         while self.reorders() {
             let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), is_over) else { return };
             let is_revised = self.revise(&plain.machine);
             let Some((_, tactics)) = &mut self.partial_order else { return };
             match verdict {
-                _ if is_revised => *tactics = Tactics::ALL,
+                _ if is_revised => *tactics = Tactics::all(&plain.machine),
                 Ok(Tactics { choose: false, merge: false, .. }) => return self.keep_order(Obstacle::Cost),
                 Ok(worthwhile) => return *tactics = worthwhile,
                 Err(Wasteful) if tactics.laps => tactics.laps = false,
+                Err(Wasteful) if tactics.branch => (tactics.branch, tactics.laps) = (false, true),
                 Err(Wasteful) => tactics.merge = false,
             }
         }

@@ -35,6 +35,8 @@ pub(crate) enum End {
     /// A step from its last state that gives this finding.
     Failure(Finding, Culprit),
     Deadlock,
+    /// A time-lock, with its description.
+    TimeLock(String),
     Cycle,
     /// An ending that the caller has checked.
     Known(Ending),
@@ -59,6 +61,7 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
         End::Failure(finding, culprit) => replay.fail(finding, &culprit)?,
         End::Cycle => Ending::Cycle(replay.go_round(&run.ok_or(NotRepeatable)?.cycle)?),
         End::Known(ending) => ending,
+        End::TimeLock(description) => Ending::Reached(description),
         End::Deadlock if !replay.expansion.batch.findings.contains(&Finding::InvalidEnd) => return Err(NotRepeatable),
         End::Deadlock if model.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
         End::Deadlock => Ending::Stopped("not every process may stop".to_owned()),
@@ -102,8 +105,8 @@ struct Replay<'m> {
 impl<'m> Replay<'m> {
     /// At the start of `run`, or with none, before any state.
     fn new(model: &'m Reduced, run: Option<&Run>) -> Result<Self, NotRepeatable> {
-        let (states, steps, last, told) = Default::default();
-        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false };
+        let (states, steps, ticks, last, told) = Default::default();
+        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false, ticks };
         let ranks = model.symmetry().and_then(|it| (it as &dyn Any).downcast_ref());
         let mut replay = Self { model, ranks, expansion: Expansion::initial(model), script, last, told, lines: 0 };
         run.map_or(Ok(()), |run| replay.take(replay.find(0, &run.initial)?))?;
@@ -188,6 +191,11 @@ impl<'m> Replay<'m> {
             self.told.push(Step { lines: self.expansion.log().lines(source, mark, fault) });
         }
         self.lines += mark.lines();
+        if mark.command.is_some() && mark.command == self.model.machine.environment.as_ref().and_then(|it| it.tick) {
+            let (at, runs) = (self.script.steps.len(), &mut self.script.ticks);
+            let start = runs.pop_if(|run| run.end == at).map_or(at, |run| run.start);
+            runs.push(start..at + 1);
+        }
         self.script.states.push(source.bytes());
         self.script.steps.push(index as u32);
     }

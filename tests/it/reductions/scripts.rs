@@ -7,6 +7,7 @@ use spin_dsl::sync::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Op {
+    Rest,
     Think,
     Set(Shared<u8>, u8),
     Get(Shared<u8>),
@@ -21,6 +22,12 @@ enum Op {
     Bump(Mutex<u8>),
     Start(Shared<u8>, Ending),
     Progress,
+    Arm(Timer, u32),
+    Sleep(Timer),
+    ReceiveWithin(Chan<u8>, Timer),
+    ReceiveEither(Chan<u8>, Chan<u8>),
+    Count(Chan<u8>),
+    SetAndReceive(Shared<u8>, Chan<u8>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,54 +44,82 @@ fn child(cell: Shared<u8>) {
 }
 
 #[proctype]
-fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
-    let (mut x, mut at) = (0u8, 0usize);
-    while at < script.len() {
-        match script[at] {
-            Op::Think => x = choose!(0..2),
-            Op::Set(cell, value) => cell.set(value),
-            Op::Get(cell) => x = cell.get(),
-            Op::Put(cell) => cell.set((x + 1) % 3),
-            Op::Wait(cell, value) => wait!(cell.get() != value),
-            Op::Deny(value) => assert_ne!(x, value),
-            Op::Send(channel) => channel.send(x).await,
-            Op::Receive(channel) => x = (channel.recv().await + 1) % 3,
-            Op::TryReceive(channel) => select! {
-                message = channel.recv() => x = message,
-                else => x = 2,
-            },
-            Op::Prefer(cell, channel) => select! {
-                biased;
-                if cell.get() == 0 => x = 1,
-                _ = channel.recv() => x = 2,
-            },
-            Op::SetAndSend(cell, channel) => atomic! {
-                cell.set(1);
-                channel.send(0).await;
-                cell.set(2);
-            },
-            Op::Bump(mutex) => {
-                let mut count = mutex.lock().await;
-                x = *count;
-                *count = (x + 1) % 3;
-            }
-            Op::Start(cell, ending) => {
-                let handle = spawn!(child(cell));
-                if ending == Ending::Abort {
-                    handle.abort();
-                } else if ending == Ending::Peek {
-                    x = u8::from(handle.is_finished());
-                }
-                x += u8::from(handle.await.is_err());
-                x %= 3;
-            }
-            Op::Progress => {
-                progress!();
-                label!(busy);
-                x = 0;
-            }
+async fn perform(op: Op, mut x: u8) -> u8 {
+    match op {
+        Op::Rest => {}
+        Op::Think => x = choose!(0..2),
+        Op::Set(cell, value) => cell.set(value),
+        Op::Get(cell) => x = cell.get(),
+        Op::Put(cell) => cell.set((x + 1) % 3),
+        Op::Wait(cell, value) => wait!(cell.get() != value),
+        Op::Deny(value) => assert_ne!(x, value),
+        Op::Send(channel) => channel.send(x).await,
+        Op::Receive(channel) => x = (channel.recv().await + 1) % 3,
+        Op::TryReceive(channel) => select! {
+            message = channel.recv() => x = message,
+            else => x = 2,
+        },
+        Op::Prefer(cell, channel) => select! {
+            biased;
+            if cell.get() == 0 => x = 1,
+            _ = channel.recv() => x = 2,
+        },
+        Op::SetAndSend(cell, channel) => atomic! {
+            cell.set(1);
+            channel.send(0).await;
+            cell.set(2);
+        },
+        Op::Bump(mutex) => {
+            let mut count = mutex.lock().await;
+            x = *count;
+            *count = (x + 1) % 3;
         }
-        at = if repeats { (at + 1) % script.len() } else { at + 1 };
+        Op::Start(cell, ending) => {
+            let handle = spawn!(child(cell));
+            if ending == Ending::Abort {
+                handle.abort();
+            } else if ending == Ending::Peek {
+                x = u8::from(handle.is_finished());
+            }
+            x += u8::from(handle.await.is_err());
+            x %= 3;
+        }
+        Op::Arm(timer, ticks) => timer.set(ticks),
+        Op::Sleep(timer) => timer.expired().await,
+        Op::ReceiveWithin(channel, timer) => select! {
+            message = channel.recv() => x = message,
+            () = timer.expired() => x = 2,
+        },
+        Op::ReceiveEither(first, second) => select! {
+            message = first.recv() => x = message,
+            _ = second.recv() => x = 2,
+        },
+        Op::Count(channel) => x = channel.len() as u8,
+        Op::SetAndReceive(cell, channel) => atomic! {
+            cell.set(1);
+            x = channel.recv().await;
+            cell.set(2);
+        },
+        Op::Progress => {
+            progress!();
+            label!(busy);
+            x = 0;
+        }
+    }
+    x
+}
+
+/// Each call has locations of its own, so that what a process can still do shrinks as it goes.
+#[proctype]
+async fn interpreter(script: [Op; 3], repeats: bool, result: Shared<u8>) {
+    let mut x = 0;
+    loop {
+        x = perform(script[0], x).await;
+        x = perform(script[1], x).await;
+        x = perform(script[2], x).await;
+        if !repeats {
+            break;
+        }
     }
     *result = x;
 }
@@ -93,7 +128,18 @@ fn interpreter(script: Vec<Op>, repeats: bool, result: Shared<u8>) {
 pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Sync + 'static) {
     let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
     let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
-    let channels: Vec<_> = (0..2).map(|index| model.chan::<u8>(format!("chan{index}"), rng.usize(..2))).collect();
+    let has_environment = seed % 2 == 1;
+    let timers = has_environment.then(|| ["a", "b"].map(|it| model.timer(it)));
+    let mut channel = |name: String| match rng.usize(..if has_environment { 7 } else { 2 }) {
+        capacity @ ..3 => model.chan::<u8>(name, capacity),
+        3 | 4 => model.faulty_chan(name, 3, Faults::new().reorder()),
+        5 => model.faulty_chan(name, 2, Faults::new().reorder().duplicate().budget(1)),
+        _ => {
+            let link = model.link(format!("{name}'s link"), 1);
+            model.faulty_chan(name, 2, Faults::new().over(link))
+        }
+    };
+    let channels: Vec<_> = (0..2).map(|index| channel(format!("chan{index}"))).collect();
     let mutex = model.mutex("count", 0u8);
     let mut pids = Vec::new();
     for index in 0..rng.usize(2..=3) {
@@ -117,11 +163,30 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
                 Op::Start(cell, ending),
                 Op::Progress,
             ];
+            let Some(timer) = timers.map(|timers| timers[rng.usize(..2)]).filter(|_| rng.u8(..3) > 0) else {
+                return ops[rng.usize(..ops.len())];
+            };
+            let ops = [
+                Op::Arm(timer, rng.u32(1..3)),
+                Op::Arm(timer, 2),
+                Op::Sleep(timer),
+                Op::ReceiveWithin(channel, timer),
+                Op::ReceiveEither(channels[0], channels[1]),
+                Op::Count(channel),
+                Op::SetAndReceive(cell, channel),
+                Op::Send(channel),
+                Op::Send(channel),
+                Op::Receive(channel),
+                Op::Think,
+            ];
             ops[rng.usize(..ops.len())]
         });
-        let script = script.collect();
+        let mut script = Vec::from_iter(script).into_iter();
+        let script = [(); 3].map(|()| script.next().unwrap_or(Op::Rest));
         cells.push(model.shared(format!("result{index}"), 3u8));
-        pids.push(model.spawn(interpreter(script, rng.usize(..5) == 0, cells[3 + index])));
+        let process = interpreter(script, rng.usize(..5) == 0, cells[3 + index]);
+        let crashes = has_environment && rng.u8(..4) == 0;
+        pids.push(model.spawn(if crashes { process.restarts(rng.u8(..2)) } else { process }));
     }
     let mut condition = || {
         let (kind, cell, channel, pid) =

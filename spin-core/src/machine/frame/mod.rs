@@ -110,11 +110,15 @@ pub(crate) struct Signals {
     /// Whether the step has waited on a timer that is due, and whether any step from the same state has.
     pub(crate) met_due_timer: bool,
     pub(crate) is_urgent: bool,
-    /// Whether any step from the same state has set a timer to 0 ticks.
+    /// Whether any step from the same state has used a timer at all, and has set one to 0 ticks.
+    pub(crate) uses_timer: bool,
     pub(crate) sets_due_timer: bool,
+    /// What the scheduler tells the clock: how many ticks are to pass.
+    pub(crate) stride: u32,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
-    /// Whether the process holds the turn after the step.
+    /// Whether the process holds the turn before the step, and after it.
+    pub(crate) holds_turn: bool,
     pub(crate) keeps_turn: bool,
     /// When a trace is being made, what each blocked process waits for.
     pub(crate) waits: Vec<(usize, String)>,
@@ -142,6 +146,8 @@ pub(crate) enum Event {
     },
     /// The command has used nothing but the locals of its process.
     Private,
+    /// So many ticks have passed.
+    Ticks(u32),
     /// Anything that is already in the user's terms.
     Told(Effect),
 }
@@ -260,11 +266,10 @@ impl Frame {
     }
 
     /// Cuts or extends the state to `len` bytes. New bytes and the padding are zero.
-    ///
-    /// PERF: such a step is not cached, since a cached change keeps the length. Few states have one: they take 4% of a search
-    /// whose Rust processes are spawned while others run, and under 1% of `leader.pml`, which uses `run`.
     pub(crate) fn resize(&mut self, len: usize) {
-        self.log.add_unknown();
+        if len < self.len {
+            self.log.add_unknown();
+        }
         self.bytes.truncate(self.bases[0] + len.min(self.len));
         self.bytes.resize(self.bases[0] + padded(len), 0);
         self.len = len;

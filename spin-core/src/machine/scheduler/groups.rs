@@ -23,6 +23,8 @@ const MET_DUE_TIMER: Firing = 2;
 const SET_DUE_TIMER: Firing = 4;
 /// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
 const URGENT: Firing = 8;
+/// A process sets, cancels or waits on any timer.
+pub(crate) const USES_TIMER: Firing = 16;
 
 /// A part of expanding a state.
 pub(crate) enum Action {
@@ -40,6 +42,11 @@ impl Environment {
     /// The pid and the command of each of its groups. The tick is first.
     pub(crate) fn groups(&self) -> impl Iterator<Item = (usize, usize)> {
         self.tick.map(|command| (CLOCK, command)).into_iter().chain(self.fault_transitions.iter().copied())
+    }
+
+    /// The groups of the fault transitions that befall `pid`, in a state that has this `count` of processes.
+    pub(crate) fn faults_of(&self, pid: usize, count: usize) -> impl Iterator<Item = usize> {
+        (count..).zip(self.groups()).filter(move |(_, (victim, _))| *victim == pid).map(|(group, _)| group)
     }
 
     /// Has the rest of a state's steps taken, once its `count` of `processes` have fired. Returns whether it has stopped,
@@ -104,12 +111,13 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             return self.steps(source, pid).into();
         }
         let firing = self.noting_timers(|this| this.steps_out_of_line(source, pid));
-        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & URGENT
+        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & (URGENT | USES_TIMER)
     }
 
     fn noting_timers(&mut self, fire: impl FnOnce(&mut Self) -> bool) -> Firing {
         (self.frame.signals.is_urgent, self.frame.signals.sets_due_timer) = (false, false);
-        let moved = Firing::from(fire(self));
+        self.frame.signals.uses_timer = false;
+        let moved = Firing::from(fire(self)) | if self.frame.signals.uses_timer { USES_TIMER } else { 0 };
         let met = if self.frame.signals.is_urgent { MET_DUE_TIMER | URGENT } else { 0 };
         moved | met | if self.frame.signals.sets_due_timer { SET_DUE_TIMER } else { 0 }
     }
@@ -121,6 +129,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.prepare(source, pid, process.locals);
             self.clean = false;
             edge.code.run(&mut self.frame);
+            self.frame.log.attribute(pid);
             self.frame.log.drain_writes().for_each(drop);
             drop((self.frame.take_news(), mem::take(&mut self.frame.choices)));
         }
@@ -146,8 +155,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     fn fire_environment(&mut self, source: &Source<'_, 'm, R::Mark>, index: usize) -> bool {
         let (pid, command) = self.machine.environment_groups().nth(index).expect("the environment has that group");
         self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
-        self.clean = false;
+        (self.clean, self.frame.signals.stride) = (false, self.scheduler.stride);
         let outcome = self.machine.commands[command].code.run(&mut self.frame);
+        self.frame.log.attribute(pid);
         let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
         if has_moved {
             let mark = self.recorder.befell(command, &mut self.frame);
