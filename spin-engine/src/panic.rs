@@ -1,6 +1,7 @@
 //! Panics in the user's code, which are findings of a check and so must not be printed as they happen.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -29,8 +30,7 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|payload| describe(&*payload))
 }
 
-/// Leaves the user's code for the innermost [`catch`]. A `Drop` that panics on the way would abort the process, so that
-/// ends the check with an error instead.
+/// Leaves the user's code for the innermost [`catch`]. A `Drop` that panics on the way aborts the process, and is named.
 #[cold]
 pub fn unwind() -> ! {
     IS_UNWINDING.set(true);
@@ -65,13 +65,11 @@ fn begin() -> bool {
                 return previous(info);
             }
             LOCATION.set(info.location().map(|at| format!(" at {}:{}", at.file(), at.line())));
-            if IS_UNWINDING.get() {
-                watchdog::abandon(format!(
-                    "a `Drop` {}\nThe checker may stop a step by unwinding, as a panic would: have that `Drop` test \
-                     `std::thread::panicking()`",
-                    describe(info.payload())
-                ));
-                previous(info);
+            // A test's captured output would be lost in the abort.
+            if IS_UNWINDING.replace(false) {
+                let advice = "The checker may stop a step by unwinding, as a panic would. Have that `Drop` test \
+                    `std::thread::panicking()`, since a second panic aborts the process.";
+                _ = writeln!(std::io::stderr(), "error: a `Drop` {}\n{advice}", describe(info.payload()));
             }
         }));
     });

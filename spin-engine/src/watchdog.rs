@@ -47,8 +47,6 @@ pub struct Watchdog {
     is_overdue: AtomicBool,
     /// Why the model cannot be checked faithfully.
     refusal: OnceLock<String>,
-    /// Whether a thread has given that refusal and will never return.
-    is_abandoned: AtomicBool,
     /// How many values the model has interned, and the bytes that these have been measured to take.
     interned: AtomicUsize,
     measured: AtomicUsize,
@@ -108,9 +106,6 @@ pub fn supervise<T: Send + 'static>(
             Ok(None) => break worker.join().and_then(|result| result).map(Ok),
             Err(_) => {}
         }
-        if let Some(refusal) = watchdog.refusal.get().filter(|_| watchdog.is_abandoned.load(Relaxed)) {
-            return Err(Unfinished::Refused(refusal.clone()));
-        }
         let longest = watchdog.longest_call();
         watchdog.look(settings, &mut gauge);
         stopped_at = stopped_at.or_else(|| watchdog.stop.get().map(|_| Instant::now()));
@@ -126,11 +121,6 @@ pub fn supervise<T: Send + 'static>(
 }
 
 impl Watchdog {
-    fn refuse(&self, message: String) {
-        self.refusal.get_or_init(|| message);
-        self.stop.get_or_init(|| Cutoff::RunTimeError);
-    }
-
     /// Stops the searches if a limit is reached.
     fn look(&self, settings: &Settings, gauge: &mut Gauge) {
         let elapsed = self.started.get().map_or(Duration::ZERO, Instant::elapsed);
@@ -317,15 +307,9 @@ pub fn publish(statistics: Statistics) {
 #[cold]
 #[track_caller]
 pub fn refuse(message: String) -> ! {
-    with(|watchdog| watchdog.refuse(message.clone()));
+    with(|watchdog| {
+        watchdog.refusal.get_or_init(|| message.clone());
+        watchdog.stop.get_or_init(|| Cutoff::RunTimeError);
+    });
     panic!("{message}")
-}
-
-/// [`refuse`] for a thread that cannot panic, and is left behind. It returns only if no check is running.
-pub(crate) fn abandon(message: String) {
-    if with(|watchdog| (watchdog.refuse(message), watchdog.is_abandoned.store(true, Relaxed))).is_some() {
-        loop {
-            std::thread::park();
-        }
-    }
 }

@@ -262,19 +262,31 @@ fn with_bomb(before_defusing: fn(Mutex<Pair>, Chan<u8>)) -> Result<Report, spin_
 }
 
 #[test]
-fn a_drop_that_panics_never_aborts_the_tests() {
+fn writes_alone_do_not_unwind() {
     let twice = |lock: Mutex<Pair>, _| {
         let mut guard = lock.try_lock().unwrap();
         guard.0 = 1;
         guard.0 = 2;
     };
     with_bomb(twice).unwrap().assert_holds();
+}
+
+#[test]
+#[ignore = "it aborts, so the next test runs it in a process of its own"]
+fn a_drop_panics_while_a_step_unwinds() {
     let around_an_operation = |lock: Mutex<Pair>, one: Chan<u8>| {
         let mut guard = lock.try_lock().unwrap();
         guard.0 = 1;
         one.close();
     };
-    let error = with_bomb(around_an_operation).unwrap_err().to_string();
+    _ = with_bomb(around_an_operation);
+}
+
+#[test]
+fn a_drop_that_aborts_the_process_is_named() {
+    let mut tests = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = tests.args(["--ignored", "a_drop_panics_while_a_step_unwinds"]).output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
     assert!(error.contains("not defused") && error.contains("panicking()"), "{error}");
 }
 

@@ -169,9 +169,6 @@ impl<'m> Reducer<'m> {
         let (before, count, own) = (self.lookup.remaining(), self.ends.len(), steps.len());
         ones(set).for_each(|pid| self.take_faults(state, pid, count, steps));
         self.learn(state);
-        if self.cache.is_audited {
-            self.audit(state, set);
-        }
         let (ends, mut taken) = (std::mem::take(&mut self.ends), 0);
         let mut indices =
             (0..steps.len()).filter(|&index| index >= own || set >> ends.partition_point(|&end| end <= index) & 1 == 1);
@@ -180,6 +177,9 @@ impl<'m> Reducer<'m> {
             && indices.all(|index| (taken += 1, self.merge(steps.state(index), 0, out, visit)).1 < before);
         self.ends = ends;
         if advances {
+            if self.cache.is_audited {
+                self.audit(state, set);
+            }
             self.tally.steps += steps.len();
             self.tally.skipped += steps.len() - taken;
         }
