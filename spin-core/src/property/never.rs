@@ -3,7 +3,7 @@
 //! A claim shares `else`, `unless` and `d_step` choices with processes, as [`Precedence`](spin_lang::ir::Precedence). Its
 //! `atomic` is another rule than the scheduler's. It makes several statements read one state, so `timeout` and `np_` keep
 //! their values throughout, where a process has `timeout` for one statement. A failed assertion ends it, where a process
-//! goes on. And a block that never ends leaves the check incomplete, where that of a process is a cycle.
+//! goes on. One that blocks drops the run, where a process waits. And a block that never ends leaves the check incomplete, where that of a process is a cycle.
 
 use spin_lang::ir::{Automaton, LocationId, Program, Statement, Turn};
 
@@ -96,10 +96,8 @@ impl PropertyAutomaton for Never {
                     target => moves.push(Move { target: self.rest(target)?, marks, edited }),
                 }
             }
-            match turn {
-                Turn::Atomic if executable == 0 => moves.push(Move { target: self.rest(Some(at))?, marks, edited }),
-                Turn::DStep if executable == 0 => Err(Ending::Undefined(Fault::DStepBlocks))?,
-                _ => {}
+            if turn == Turn::DStep && executable == 0 {
+                Err(Ending::Undefined(Fault::DStepBlocks))?;
             }
         }
         Err(NoMove::Abandoned)

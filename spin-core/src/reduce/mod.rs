@@ -113,7 +113,7 @@ pub(crate) struct Reduction {
 /// How it is known which steps commute.
 pub(crate) enum Independence {
     Analysed(Box<dyn StaticDependencies>),
-    Learnt(Learnt),
+    Learnt(Box<Learnt>),
 }
 
 /// The uses of [`Independence`] that are worth their time.
@@ -169,7 +169,7 @@ impl Reduction {
             _ if machine.has_one_process() => Err(Obstacle::OneProcess),
             // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
             _ if self.sorts() => Err(Obstacle::Symmetry),
-            closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()))),
+            closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()).into())),
         }
     }
 
@@ -215,7 +215,7 @@ impl Reduction {
     pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
         let Some(revised) = self.learnt().and_then(|learnt| learnt.revised(machine)) else { return false };
         self.partial_order =
-            self.partial_order.take().map(|(_, tactics)| (Arc::new(Independence::Learnt(revised)), tactics));
+            self.partial_order.take().map(|(_, tactics)| (Arc::new(Independence::Learnt(revised.into())), tactics));
         true
     }
 

@@ -33,10 +33,10 @@ fn shuffled<E>(entries: impl IntoIterator<Item = E>) -> IntoIter<E> {
 
 /// Defines each method as the table's own, in any order.
 macro_rules! in_any_order {
-    ($($name:ident [$($receiver:tt)*] $this:ident $(($other:ident))? -> $item:ty;)*) => {$(
+    ($($name:ident $(<$life:lifetime>)? [$($receiver:tt)*] $this:ident $(($other:ident: $ty:ty))? -> $item:ty;)*) => {$(
         #[doc = concat!("As the standard `", stringify!($name), "`, in any order.")]
         #[track_caller]
-        pub fn $name<'a>($($receiver)* $this $(, $other: &'a Self)?) -> IntoIter<$item> {
+        pub fn $name $(<$life>)?($($receiver)* $this $(, $other: $ty)?) -> IntoIter<$item> {
             shuffled($this.0.$name($(&$other.0)?))
         }
     )*};
@@ -44,12 +44,12 @@ macro_rules! in_any_order {
 
 impl<K, V> Map<K, V> {
     in_any_order! {
-        iter [&'a] self -> (&'a K, &'a V);
-        iter_mut [&'a mut] self -> (&'a K, &'a mut V);
-        keys [&'a] self -> &'a K;
-        values [&'a] self -> &'a V;
-        values_mut [&'a mut] self -> &'a mut V;
-        drain [&'a mut] self -> (K, V);
+        iter [&] self -> (&K, &V);
+        iter_mut [&mut] self -> (&K, &mut V);
+        keys [&] self -> &K;
+        values [&] self -> &V;
+        values_mut [&mut] self -> &mut V;
+        drain [&mut] self -> (K, V);
         into_keys [] self -> K;
         into_values [] self -> V;
     }
@@ -65,12 +65,12 @@ impl<K, V> Map<K, V> {
 
 impl<K: Eq + Hash> Set<K> {
     in_any_order! {
-        iter [&'a] self -> &'a K;
-        drain [&'a mut] self -> K;
-        union [&'a] self (other) -> &'a K;
-        intersection [&'a] self (other) -> &'a K;
-        difference [&'a] self (other) -> &'a K;
-        symmetric_difference [&'a] self (other) -> &'a K;
+        iter [&] self -> &K;
+        drain [&mut] self -> K;
+        union<'a> [&'a] self (other: &'a Self) -> &'a K;
+        intersection<'a> [&'a] self (other: &'a Self) -> &'a K;
+        difference<'a> [&'a] self (other: &'a Self) -> &'a K;
+        symmetric_difference<'a> [&'a] self (other: &'a Self) -> &'a K;
     }
 
     /// As the standard `retain`, in any order.

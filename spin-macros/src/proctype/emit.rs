@@ -115,7 +115,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         // The user's statements are torn apart and followed by ours, which is all that these lints would see.
         #[allow(unused_mut, unused_assignments, unreachable_code, unreachable_patterns, unused_labels, unused_braces, unused_parens)]
         #[allow(clippy::blocks_in_conditions, clippy::diverging_sub_expression, clippy::let_unit_value)]
-        #[allow(clippy::redundant_else, clippy::redundant_locals, clippy::unit_arg)]
+        #[allow(clippy::if_not_else, clippy::redundant_else, clippy::redundant_locals, clippy::unit_arg)]
         { #(#places)* }
         #(#routes)*
         #(#body.disconnected(#disconnected);)*

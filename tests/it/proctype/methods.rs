@@ -223,7 +223,7 @@ fn a_borrow_within_another_value_spans_statements() {
         let list = vec![*out, 4];
         let last = Some(&list[1]);
         *out += 1;
-        *out += last.unwrap_or(&0);
+        *out += last.iter().copied().sum::<u8>();
     }
     assert_eq!(results(run), [5]);
 }
