@@ -20,6 +20,13 @@ fn a_formula_ignores_accept_labels_and_failed_assertions() {
     model.checker().only(["often"]).run().assert_holds();
 }
 
+/// pan stores one state of this, and reports no error.
+#[test]
+fn a_claim_that_blocks_within_an_atomic_drops_the_run() {
+    let model = model("byte x; active proctype p() { x = 1 } never { atomic { x == 0 -> x == 1 -> assert(false) } }");
+    model.check().assert_holds();
+}
+
 #[test]
 fn a_claim_can_count() {
     let text = "bit x; active proctype p() { do :: x = 1 - x od }

@@ -3,6 +3,7 @@
 mod cases;
 mod loose;
 mod random;
+mod rules;
 mod scripts;
 mod slice;
 mod symmetry;

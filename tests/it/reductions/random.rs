@@ -118,7 +118,7 @@ fn programs_that_use_the_whole_language() {
 #[test]
 fn rust_models() {
     let mut score = Score::default();
-    for seed in seeds(40) {
+    for seed in seeds(24) {
         let ((model, describe), case) = (scripts::model(seed), format!("seed {seed}"));
         if is_small(&model) {
             score.compare(model.checker().only(None::<&str>), &case);

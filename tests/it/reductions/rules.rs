@@ -1,0 +1,239 @@
+//! For each rule of partial-order reduction in Rust, a run that would be lost without it.
+
+use spin_dsl::prelude::*;
+use spin_dsl::{Definition, Process, State, Technique};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct World {
+    x: Shared<u8>,
+    out: Shared<u8>,
+    a: Timer,
+    b: Timer,
+    first: Chan<u8>,
+    second: Chan<u8>,
+    mixing: Chan<u8>,
+    meeting: Chan<u8>,
+}
+
+/// A model, with what its processes use.
+struct Case(Model, World);
+
+impl Case {
+    fn new() -> Self {
+        let mut model = Model::new();
+        let world = World {
+            x: model.shared("x", 0),
+            out: model.shared("out", 0),
+            a: model.timer("a"),
+            b: model.timer("b"),
+            first: model.chan("first", 3),
+            second: model.chan("second", 3),
+            mixing: model.faulty_chan("mixing", 2, Faults::new().reorder()),
+            meeting: model.chan("meeting", 0),
+        };
+        Self(model, world)
+    }
+
+    fn with<D: Definition<Output = ()>>(mut self, process: impl FnOnce(World) -> Process<D>) -> Self {
+        self.0.spawn(process(self.1));
+        self
+    }
+
+    #[track_caller]
+    fn can_end(self, wanted: fn(&State, World) -> bool) {
+        let Self(mut model, world) = self;
+        model.at_end("never", move |s| !wanted(s, world));
+        assert_found(&model);
+    }
+
+    #[track_caller]
+    fn can_pass(self, wanted: fn(&State, World) -> bool) {
+        let Self(mut model, world) = self;
+        model.invariant("never", move |s| !wanted(s, world));
+        assert_found(&model);
+    }
+}
+
+#[track_caller]
+fn assert_found(model: &Model) {
+    let report = model.checker().only(["never"]).audit().run();
+    report.assert_violated("never");
+    assert!(report.reductions().used(Technique::PartialOrder), "{report}");
+}
+
+/// Declares proctypes that take the world as `$w`.
+macro_rules! processes {
+    ($w:ident: $($name:ident $body:tt)*) => {$(
+        #[proctype]
+        async fn $name($w: World) $body
+    )*};
+}
+
+processes! { w:
+    idle { let _ = w; }
+    copy_x { let x = w.x.get(); w.out.set(x); }
+    send_first { w.first.send(1).await; }
+    set_x { w.x.set(1); }
+    pulse { w.x.set(1); w.x.set(0); }
+}
+
+#[test]
+fn setting_a_timer_depends_on_ticks() {
+    processes! { w:
+        slow { w.a.set(2); atomic! { w.a.expired().await; w.x.set(1); } }
+        quick { w.b.set(1); atomic! { w.b.expired().await; w.out.set(w.x.get()); } }
+    }
+    Case::new().with(slow).with(quick).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn a_process_can_pause_before_it_waits_on_a_timer() {
+    processes! { w: late {
+        atomic! { w.a.set(1); w.b.set(2); }
+        let mark = 2;
+        select! { () = w.a.expired() => {} () = w.b.expired() => w.out.set(mark) }
+    } }
+    Case::new().with(late).with(idle).can_end(|s, w| s[w.out] == 2);
+}
+
+#[test]
+fn also_if_another_process_enables_its_arms() {
+    processes! { w:
+        late {
+            atomic! { w.a.set(1); w.b.set(2); w.first.send(0).await; }
+            let mark = 2;
+            select! {
+                () = w.a.expired(), if w.x.get() == 1 => {}
+                () = w.b.expired(), if w.x.get() == 1 => w.out.set(mark),
+            }
+        }
+        early {
+            atomic! { select! { () = w.a.expired() => {} else => w.x.set(w.first.len() as u8) } }
+        }
+    }
+    Case::new().with(late).with(early).can_end(|s, w| s[w.out] == 2);
+}
+
+#[test]
+fn a_crash_can_come_within_a_merge() {
+    processes! { w: twice { w.first.send(1).await; w.first.send(2).await; } }
+    Case::new().with(|w| twice(w).crashes()).with(idle).can_end(|s, w| s[w.first] == [1]);
+}
+
+#[test]
+fn a_send_depends_on_an_else() {
+    processes! { w: poll { select! { _ = w.first.recv() => {} else => w.out.set(1) } } }
+    Case::new().with(send_first).with(poll).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn a_send_depends_on_a_turn_that_may_lapse() {
+    processes! { w: hold { atomic! { w.x.set(1); w.first.recv().await; w.x.set(0); } } }
+    Case::new().with(send_first).with(hold).can_pass(|s, w| s[w.x] == 1);
+}
+
+#[test]
+fn sends_to_a_queue_depend_on_each_other() {
+    processes! { w: send_two { w.first.send(2).await; } }
+    Case::new().with(send_first).with(send_two).can_end(|s, w| s[w.first] == [2, 1]);
+}
+
+#[test]
+fn so_do_sends_that_can_fill_a_channel() {
+    #[proctype]
+    async fn post(w: World, message: u8) {
+        w.mixing.send(message).await;
+    }
+    let case = (1..=3).fold(Case::new(), |case, message| case.with(|w| post(w, message)));
+    case.can_end(|s, w| s[w.mixing] == [2, 3]);
+}
+
+#[test]
+fn a_receive_depends_on_what_may_yet_be_sent() {
+    processes! { w:
+        either { select! { _ = w.first.recv() => {} _ = w.second.recv() => w.out.set(2) } }
+        begin { w.first.send(1).await; w.x.set(1); }
+        follow { wait!(w.x.get() == 1); w.second.send(1).await; }
+    }
+    Case::new().with(either).with(begin).with(follow).can_end(|s, w| s[w.out] == 2);
+}
+
+#[test]
+fn the_future_of_a_process_has_its_later_steps_and_its_children() {
+    processes! { w:
+        later { wait!(w.second.is_empty()); w.x.set(1); }
+        parent { spawn!(set_x(w)); }
+    }
+    Case::new().with(copy_x).with(later).can_end(|s, w| s[w.out] == 1);
+    Case::new().with(copy_x).with(parent).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn no_transaction_starts_with_a_step_that_is_seen() {
+    Case::new().with(pulse).with(idle).can_pass(|s, w| s[w.x] == 1);
+    Case::new().with(pulse).with(copy_x).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn nor_with_a_send() {
+    processes! { w:
+        offer { select! { () = w.first.send(1) => w.x.set(1), _ = w.second.recv() => {} } }
+        take { w.first.recv().await; w.out.set(w.x.get() + 1); w.second.send(0).await; }
+    }
+    Case::new().with(offer).with(take).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn nor_with_a_step_that_lets_time_pass() {
+    processes! { w: hurried {
+        atomic! { w.first.send(0).await; w.a.set(1); w.b.set(2); }
+        select! {
+            _ = w.first.recv() => select! { () = w.b.expired() => w.out.set(1), else => {} },
+            () = w.a.expired() => {}
+        }
+    } }
+    Case::new().with(hurried).with(idle).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn a_transaction_ends_where_its_process_may_be_met() {
+    processes! { w:
+        host {
+            w.first.recv().await;
+            select! { _ = w.meeting.recv() => w.out.set(1), if true => {} }
+        }
+        guest { w.first.send(0).await; w.meeting.send(0).await; w.first.send(0).await; }
+    }
+    Case::new().with(host).with(guest).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn a_turn_of_a_node_costs_no_more_than_in_atomic() {
+    #[proctype]
+    async fn turn(inbox: Chan<u8>, next: Chan<u8>, seen: Shared<u8>) {
+        let hops = inbox.recv().await;
+        *seen += 1;
+        if hops > 0 {
+            next.send(hops - 1).await;
+        }
+    }
+    #[proctype]
+    async fn node(inbox: Chan<u8>, next: Chan<u8>, seen: Shared<u8>, is_atomic: bool) {
+        next.send(4).await;
+        loop {
+            end!();
+            if is_atomic { atomic! { turn(inbox, next, seen).await } } else { turn(inbox, next, seen).await }
+        }
+    }
+    let states = |is_atomic| {
+        let mut model = Model::new();
+        let inboxes = ["a", "b", "c"].map(|name| model.chan(name, 4));
+        let seen = ["x", "y", "z"].map(|name| model.shared(name, 0));
+        (0..3).for_each(|it| _ = model.spawn(node(inboxes[it], inboxes[(it + 1) % 3], seen[it], is_atomic)));
+        model.invariant("fifteen hops", move |s| seen.iter().map(|&it| s[it]).sum::<u8>() <= 15);
+        let report = model.checker().reduce(!is_atomic).audit().run();
+        report.assert_holds();
+        report.states()
+    };
+    assert!(states(false) <= states(true), "{} and {}", states(false), states(true));
+}
