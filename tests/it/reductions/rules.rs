@@ -222,7 +222,11 @@ fn a_turn_of_a_node_costs_no_more_than_in_atomic() {
         next.send(4).await;
         loop {
             end!();
-            if is_atomic { atomic! { turn(inbox, next, seen).await } } else { turn(inbox, next, seen).await }
+            if is_atomic {
+                atomic! { turn(inbox, next, seen).await }
+            } else {
+                turn(inbox, next, seen).await
+            }
         }
     }
     let states = |is_atomic| {

@@ -128,7 +128,7 @@ impl<'m> Reducer<'m> {
             }
             (out.endless, out.rests, out.may_lock_time) = (steps.endless, steps.rests, steps.may_lock_time);
             self.tally.steps += steps.len();
-            let movers = if steps.times_out { 0 } else { self.right_movers(state) };
+            let movers = self.right_movers(state);
             for index in 0..steps.len() {
                 if self.tactics.merge && !(steps.endless && index + 1 == steps.len()) {
                     self.transact(state, steps.state(index), movers, out, visit);
@@ -164,7 +164,9 @@ impl<'m> Reducer<'m> {
 
     /// Appends the successors by a stubborn set that leaves some steps out. Returns whether there is one that may be used.
     fn take_stubborn_set(&mut self, state: &[u8], steps: &mut Batch, out: &mut Batch, visit: Visit<'_>) -> bool {
-        let all = steps.len() + usize::from(self.machine.environment.is_some());
+        // A set with the steps of all processes still leaves out the clock and the network, but transactions save more.
+        let is_any_use = self.machine.environment.is_some() && !self.ends.is_empty() && self.right_movers(state) == 0;
+        let all = steps.len() + usize::from(is_any_use);
         let Some(set) = self.choose(all) else { return false };
         let (before, count, own) = (self.lookup.remaining(), self.ends.len(), steps.len());
         ones(set).for_each(|pid| self.take_faults(state, pid, count, steps));
