@@ -12,7 +12,6 @@ struct World {
     first: Chan<u8>,
     second: Chan<u8>,
     mixing: Chan<u8>,
-    meeting: Chan<u8>,
 }
 
 /// A model, with what its processes use.
@@ -29,7 +28,6 @@ impl Case {
             first: model.chan("first", 3),
             second: model.chan("second", 3),
             mixing: model.faulty_chan("mixing", 2, Faults::new().reorder()),
-            meeting: model.chan("meeting", 0),
         };
         Self(model, world)
     }
@@ -197,14 +195,19 @@ fn nor_with_a_step_that_lets_time_pass() {
 
 #[test]
 fn a_transaction_ends_where_its_process_may_be_met() {
-    processes! { w:
-        host {
-            w.first.recv().await;
-            select! { _ = w.meeting.recv() => w.out.set(1), if true => {} }
-        }
-        guest { w.first.send(0).await; w.meeting.send(0).await; w.first.send(0).await; }
+    #[proctype]
+    async fn host(w: World, meeting: Chan<u8>) {
+        w.a.set(1);
+        let mark = 1;
+        select! { _ = meeting.recv() => w.out.set(mark), () = w.a.expired() => {} if true => {} }
     }
-    Case::new().with(host).with(guest).can_end(|s, w| s[w.out] == 1);
+    #[proctype]
+    async fn guest(meeting: Chan<u8>) {
+        meeting.send(0).await;
+    }
+    let mut case = Case::new();
+    let meeting = case.0.chan("meeting", 0);
+    case.with(|w| host(w, meeting)).with(|_| guest(meeting)).can_end(|s, w| s[w.out] == 1);
 }
 
 #[test]
