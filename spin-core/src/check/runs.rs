@@ -4,6 +4,7 @@ use spin_engine::search::{Goal, Limits};
 use spin_engine::system::Finding;
 
 use super::{Context, assumptions, reduced, verdicts};
+use crate::machine::clock::TimeVisibility;
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
@@ -40,7 +41,12 @@ pub(super) fn search(
 ) -> Report {
     let sees_order = (!constraints.is_empty()).then_some(Obstacle::Fairness);
     let sees_processes = (property.marks() != 0).then_some(Obstacle::Liveness);
-    let own = Visibility { sees_order, sees_processes, counts_ticks: sees_order.is_some(), ..Visibility::default() };
+    let time = match (constraints.is_empty(), constraints.options.is_empty()) {
+        (true, _) => TimeVisibility::Order,
+        (false, true) => TimeVisibility::Fairness,
+        (false, false) => TimeVisibility::Ticks,
+    };
+    let own = Visibility { sees_order, sees_processes, time, ..Visibility::default() };
     let visibility = context.visibility(property.visibility().and(own));
     reduced::search(context.options, &context.scheduler, visibility, limits, &mut |scheduler, limits| {
         let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));

@@ -47,6 +47,8 @@ pub(super) struct Table {
     pub(super) varies: bool,
     /// Whether they would mean anything to the user.
     pub(super) is_shown: bool,
+    /// Whether their `Eq` is likely to ignore something, so that each must be compared by its text.
+    pub(super) is_suspect: bool,
 }
 
 /// The index of a cycle in its batch, and the cell that it and those after it have.
@@ -58,7 +60,8 @@ pub(super) type Read<C> = Box<dyn Fn(Cell, &[C], &mut Vec<Run>) + Send + Sync>;
 /// Makes the table of a column, whose bytes are counted in `memory`.
 pub(super) fn table<T: Value>(initial: T, memory: &Arc<AtomicUsize>) -> (Arc<Values<T>>, Table) {
     let (values, varies) = (Arc::new(Values::new(memory.clone())), size_of::<T>() > 0);
-    (values.clone(), Table { initial: values.encode(initial), values, varies, is_shown: varies })
+    let is_suspect = super::suspicion::hashes_less_than_it_shows(&initial);
+    (values.clone(), Table { is_suspect, initial: values.encode(initial), values, varies, is_shown: varies })
 }
 
 /// Reads the state that each cycle leaves.

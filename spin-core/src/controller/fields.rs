@@ -33,7 +33,9 @@ pub(super) fn fields(root: &str, texts: impl Iterator<Item = Option<String>>) ->
 pub(super) fn state_fields(texts: impl Iterator<Item = String>) -> Vec<Field> {
     let mut fields = fields("state", texts.map(Some));
     for Field { name, .. } in &mut fields {
-        if let Some(own) = name.strip_prefix("state.").filter(|it| !it.starts_with(|it: char| it.is_ascii_digit())) {
+        let is_taken = |own: &str| matches!(own.split(['.', '[']).next(), Some("input" | "output" | "state"));
+        let is_clear = |own: &&str| !own.starts_with(|it: char| it.is_ascii_digit()) && !is_taken(own);
+        if let Some(own) = name.strip_prefix("state.").filter(is_clear) {
             *name = own.to_owned();
         }
     }

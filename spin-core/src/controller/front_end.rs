@@ -29,8 +29,7 @@ pub(super) struct Front {
     pub(super) columns: Vec<Column>,
     /// The index of each input.
     pub(super) inputs: Vec<u32>,
-    /// If the inputs are a script, to be given one after another, the position that follows the last.
-    pub(super) rewind: Option<u32>,
+    pub(super) script: Option<Script>,
     pub(super) overflow: Overflow,
     /// How many cycles have been run.
     pub(super) cycles: AtomicUsize,
@@ -39,6 +38,15 @@ pub(super) struct Front {
     pub(super) cache: Cache,
     /// [`Machine::memory`].
     pub(super) memory: Arc<AtomicUsize>,
+}
+
+/// Says that the first `len` inputs are to be given one after another. The others stand in for one that the assumptions
+/// refuse, so that a script is always a run of the controller.
+#[derive(Clone, Copy)]
+pub(super) struct Script {
+    pub(super) len: u32,
+    /// The position that follows the last. If it is `len`, the run stops.
+    pub(super) rewind: u32,
 }
 
 /// What an overflow in the user's code does.
@@ -103,10 +111,12 @@ impl Front {
 
     /// The inputs that `source` is to be tried with.
     pub(super) fn inputs_in(&self, source: &Snapshot) -> &[u32] {
-        match (source.decided, self.rewind, source.position as usize) {
+        match (source.decided, self.script, source.position as usize) {
             (1.., ..) => &[],
             (0, None, _) => &self.inputs,
-            (0, Some(_), position) => self.inputs.get(position..=position).unwrap_or_default(),
+            (0, Some(script), position) => {
+                self.inputs[..script.len as usize].get(position..=position).unwrap_or_default()
+            }
         }
     }
 
@@ -119,7 +129,7 @@ impl Front {
             Role::State | Role::Assumption | Role::Proposition => cell,
         });
         let next = source.position + 1;
-        let position = self.rewind.map_or(0, |rewind| if next as usize == self.inputs.len() { rewind } else { next });
+        let position = self.script.map_or(0, |script| if next == script.len { script.rewind } else { next });
         Snapshot { position, decided: 0, cells: cells.collect() }
     }
 

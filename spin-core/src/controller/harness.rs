@@ -8,7 +8,7 @@ use spin_monitor::Cycle;
 
 use super::code::{Step, stepping};
 use super::column::Role;
-use super::front_end::Overflow;
+use super::front_end::{Overflow, Script};
 use super::plan::{CycleObserver, Label, Plan, Recipe};
 use crate::front::rust::value::Value;
 
@@ -33,8 +33,7 @@ pub type Condition<T> = (Arc<str>, Arc<dyn Fn(&T) -> bool + Send + Sync>);
 pub struct Harness<S, I, O> {
     pub(super) initial: S,
     pub(super) inputs: Arc<[I]>,
-    /// See [`Front::rewind`](super::front_end::Front::rewind).
-    pub(super) rewind: Option<u32>,
+    pub(super) script: Option<Script>,
     pub(super) step: Step<S, I, O>,
     /// That of `step`.
     pub(super) label: Label,
@@ -63,7 +62,7 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
         Self {
             initial,
             inputs: inputs.into_iter().take(MAX_INPUTS + 1).collect(),
-            rewind: None,
+            script: None,
             step: stepping(step),
             label: Label::here("step"),
             overflow: if spin_engine::panic::catch(increment).is_ok() { Overflow::Wraps } else { Overflow::Panics },
@@ -80,8 +79,10 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
 
     pub fn along(&mut self, first: impl Iterator<Item = I>, repeated: impl Iterator<Item = I>) {
         let mut inputs = Vec::from_iter(first.take(MAX_INPUTS + 1));
-        self.rewind = Some(inputs.len() as u32);
+        let rewind = inputs.len() as u32;
         inputs.extend(repeated.take(MAX_INPUTS + 1));
+        let earlier = self.script.replace(Script { len: inputs.len() as u32, rewind });
+        inputs.extend_from_slice(&self.inputs[earlier.map_or(0, |it| it.len as usize)..]);
         self.inputs = inputs.into();
     }
 

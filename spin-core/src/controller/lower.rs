@@ -11,7 +11,7 @@ use spin_monitor::Cycle;
 use super::cache::Cache;
 use super::code::{Reader, Typed};
 use super::column::{self, Column, Role};
-use super::front_end::Front;
+use super::front_end::{Front, Script};
 use super::harness::{Condition, Harness, MAX_INPUTS, Port, Property};
 use super::plan::{CycleObserver, Label, Plan};
 use super::snapshot::{Cell, Snapshot};
@@ -73,12 +73,17 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
         memory: &Arc<AtomicUsize>,
         cache: Cache,
     ) -> Result<Arc<Front>, ConfigError> {
-        if self.inputs.is_empty() {
+        let scripted = self.script.map(|script| script.len as usize);
+        let count = scripted.map_or(self.inputs.len(), |len| len.min(self.inputs.len() - len));
+        if count == 0 {
             return Err(ConfigError::Design("the controller has no inputs, so it could run no cycle".to_owned()));
-        } else if self.inputs.len() > MAX_INPUTS {
+        } else if count.max(scripted.unwrap_or(0)) > MAX_INPUTS {
             let help = "narrow a range, or list its values";
             return Err(ConfigError::Design(format!("the controller has more than {MAX_INPUTS} inputs: {help}")));
         }
+        // A formula needs an endless run, so the last input of a script that stops is held.
+        let has_formula = plans.iter().any(|plan| plan.role == Role::Proposition);
+        let script = self.script.map(|it| Script { rewind: it.rewind.min(it.len - u32::from(has_formula)), ..it });
         let make = || {
             let (states, table) = column::table(self.initial.clone(), memory);
             let reader = Reader { read: column::states(states.clone()), admit: None };
@@ -89,7 +94,7 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
                 code: Box::new(Typed { states, inputs: self.inputs.clone(), step: self.step.clone(), readers }),
                 columns,
                 inputs: (0..self.inputs.len() as u32).collect(),
-                rewind: self.rewind,
+                script,
                 overflow: self.overflow,
                 cycles: AtomicUsize::new(0),
                 panics: Default::default(),

@@ -20,6 +20,7 @@ mod lower;
 mod plan;
 mod retrace;
 mod snapshot;
+mod suspicion;
 mod sweep;
 mod testing;
 mod waveform;

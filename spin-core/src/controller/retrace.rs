@@ -24,7 +24,7 @@ impl Front {
             let find = |outcomes: &Outcomes| {
                 self.successors(source, outcomes).into_iter().find_map(|(it, input)| (it == *target).then_some(input))
             };
-            let held = inputs.last().copied().flatten().filter(|_| self.rewind.is_none());
+            let held = inputs.last().copied().flatten().filter(|_| self.script.is_none());
             let held = held.and_then(|input| find(&sweeper.sweep(&source.cells, &[input], &mut |_, _| {})?));
             inputs.push(held.or_else(|| find(&*sweeper.outcomes(source)?)));
         }

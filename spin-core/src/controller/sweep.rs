@@ -93,13 +93,20 @@ impl<'f> Sweeper<'f> {
 
     /// The outcomes of `inputs` in the state with the cells `source`. There are none if the check runs out of time.
     pub(super) fn sweep(&mut self, source: &[Cell], inputs: &[u32], listener: &mut Listener<'_>) -> Option<Outcomes> {
-        let admitted = match self.admit(source, inputs) {
+        let admitted = self.admit(source, inputs).or_else(|failure| match self.front.script {
+            Some(script) if failure.fault == Fault::NoInput => {
+                Ok(self.admit(source, &self.front.inputs[script.len as usize..])?.map(|all| all[..1].to_vec()))
+            }
+            _ => Err(failure),
+        });
+        let admitted = match admitted {
             Ok(admitted) => admitted,
             Err(failure) => return Some(Outcomes { failure: Some(failure), ..Outcomes::default() }),
         };
         let inputs = admitted.as_deref().unwrap_or(inputs);
         let done = self.front.cycles.fetch_add(inputs.len(), Relaxed);
-        let size = (done / GROWTH).saturating_pow(2).clamp(1, BATCH).min(inputs.len());
+        let most = if self.front.columns.iter().any(|column| column.table.is_suspect) { 1 } else { BATCH };
+        let size = (done / GROWTH).saturating_pow(2).clamp(1, most).min(inputs.len());
         let (first, rest) = inputs.split_at(1 + hash::scale(hash::scramble(done as u64, 0), size));
 
         let outcomes = Outcomes::default();

@@ -7,6 +7,9 @@ use super::front_end::Front;
 use super::snapshot::{Answer, Snapshot};
 use crate::machine::waveform::{Signal, Waveform};
 
+/// How many inputs are looked at for their variants.
+const SAMPLE: usize = 1_000;
+
 impl Front {
     /// The waveform of the run through `states`, whose last step `fails` or not.
     pub(super) fn tabulate(&self, states: &[Snapshot], fails: bool) -> Waveform {
@@ -20,7 +23,7 @@ impl Front {
         let mut add = |fields: Vec<Field>, role, is_observer| {
             signals.extend(fields.into_iter().map(|field| field.into_signal(role, is_observer, states.len())));
         };
-        add(fields("input", [None].into_iter().chain(inputs)), module::Role::Input, false);
+        add(self.input_fields([None].into_iter().chain(inputs)), module::Role::Input, false);
         add(fields("output", [None].into_iter().chain(outputs)), module::Role::Output, false);
         let own = &self.columns[0].table.values;
         add(state_fields(reached.iter().map(|state| own.show(state.cells[0].code))), module::Role::Local, false);
@@ -43,6 +46,17 @@ impl Front {
             add(memory, module::Role::Local, true);
         }
         Waveform { signals, functions: Vec::new(), states: states.len(), has_cycles: true }
+    }
+
+    /// The fields of the inputs with these `texts`. A variant that they all share is told from a struct by other inputs.
+    fn input_fields(&self, texts: impl Iterator<Item = Option<String>>) -> Vec<Field> {
+        let others = self.inputs.iter().step_by(self.inputs.len().div_ceil(SAMPLE)).chain(self.inputs.last());
+        let texts = Vec::from_iter(texts);
+        let count = texts.len();
+        let mut fields = fields("input", texts.into_iter().chain(others.map(|&it| Some(self.code.show_input(it)))));
+        fields.iter_mut().for_each(|field| field.values.truncate(count));
+        fields.retain(|field| field.values.iter().any(Option::is_some));
+        fields
     }
 }
 

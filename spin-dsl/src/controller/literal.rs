@@ -1,6 +1,7 @@
 //! Values as Rust source.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 /// A type whose values can be written into a test by [`Controller::as_test`](super::Controller::as_test).
 ///
@@ -38,6 +39,12 @@ macro_rules! floats {
     )*};
 }
 floats!(f32 f64);
+
+impl Literal for Duration {
+    fn literal(&self) -> String {
+        format!("std::time::Duration::new({}, {})", self.as_secs(), self.subsec_nanos())
+    }
+}
 
 impl<T: Literal> Literal for Option<T> {
     fn literal(&self) -> String {
@@ -87,6 +94,10 @@ pub trait DebugLiteral {
 
 impl<T: Debug> DebugLiteral for &Spelled<'_, T> {
     fn spell(&self) -> String {
-        format!("{:?}", self.0)
+        // `Debug` shows a variant without its enum.
+        let (text, path) = (format!("{:?}", self.0), std::any::type_name::<T>());
+        let ty = path.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(path);
+        let head = text.split(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or(ty);
+        if head.starts_with(char::is_uppercase) && head != ty { format!("{ty}::{text}") } else { text }
     }
 }

@@ -168,7 +168,9 @@ impl<S: Value, I: Port, O: Port> Controller<S, I, O> {
     }
 
     /// The same controller and properties, with just one run: the inputs of `first`, and then those of `repeated` for
-    /// ever. Each is held for so many cycles. If nothing is repeated, the run stops, and to a formula its last cycle recurs.
+    /// ever. Each is held for so many cycles. If nothing is repeated, the run stops, but for a formula its last input is held.
+    ///
+    /// Where the assumptions refuse an input, as a plant does after a repair, the first that they allow takes its place.
     pub fn along(
         &self,
         first: impl IntoIterator<Item = (I, usize)>,

@@ -43,7 +43,10 @@ fn entries_reach_into_options_and_arrays() {
     }
     let all = literals::<Bank>();
     assert_eq!(all.len(), 4 * 4 * (1 + 8));
-    assert_eq!(all[all.len() - 1], "Bank { cells: [Some(3), Some(3)], gain: Some([1.5, 1.5, 1.5]), foreign: Less }");
+    assert_eq!(
+        all[all.len() - 1],
+        "Bank { cells: [Some(3), Some(3)], gain: Some([1.5, 1.5, 1.5]), foreign: Ordering::Less }"
+    );
 }
 
 #[test]

@@ -87,6 +87,12 @@ fn such_an_eq_is_refused_late_in_a_search_too() {
         *count = count.saturating_add(1);
     });
     assert_refused(late.checker(), "are equal but differ");
+
+    let once = Controller::new((0_u8, Blind(0)), 0..1024, |(count, it), input: u16| {
+        it.0 |= u16::from(*count == 190 && input == 700);
+        *count = 200.min(*count + 1);
+    });
+    assert_refused(once.checker(), "are equal but differ");
 }
 
 #[test]

@@ -115,6 +115,53 @@ fn the_test_of_a_lasso_repeats_its_cycle() {
 }
 
 #[test]
+fn a_script_is_a_run_of_the_repaired_controller_too() {
+    let lamp = |blinks| {
+        let mut lamp = Controller::new(false, [()], move |on: &mut bool, ()| (*on = blinks && !*on, *on).1);
+        lamp.ltl("blinks", ltl!(|c| always(implies(!c.output, next(c.output)))));
+        lamp.along([((), 2)], []).check().verdict()
+    };
+    assert_eq!([false, true].map(lamp), [Verdict::Violated, Verdict::Holds]);
+
+    let tank = |top| {
+        let mut tank = Controller::new((true, 5_u8), 0..=12_u8, move |(fills, level), reading| {
+            *fills = reading < 3 || *fills && reading < top;
+            *level = if *fills { *level + 1 } else { *level - 1 };
+        });
+        tank.assume("the gauge is right", |&(_, level), reading| level == *reading);
+        tank.always("no spill", |c| c.after.1 <= 8);
+        tank.along((5..=8).map(|reading| (reading, 1)), []).check().verdict()
+    };
+    assert_eq!([10, 6].map(tank), [Verdict::Violated, Verdict::Holds]);
+}
+
+#[test]
+fn a_variant_that_never_changes_is_named_and_foreign_types_are_spelt_out() {
+    #[derive(Clone, Copy, Debug)]
+    enum Gear {
+        Low,
+    }
+    #[derive(Clone, Copy, Debug, Domain)]
+    enum Command {
+        Up {
+            fast: bool,
+        },
+        Down {
+            #[domain(Gear::Low)]
+            gear: Gear,
+            #[domain(std::time::Duration::from_millis(10))]
+            time: std::time::Duration,
+        },
+    }
+    let mut lift = Controller::new((), Command::all(), |(), command| matches!(command, Command::Down { .. }));
+    lift.always("never down", |c| !c.output);
+    let report = lift.check();
+    assert_eq!(report.assert_violated("never down").waveform().unwrap().get("input", 1).to_string(), "Down");
+    let test = lift.as_test(report.property("never down"), "lift");
+    assert!(test.contains("Down { gear: Gear::Low, time: std::time::Duration::new(0, 10000000) }"), "{test}");
+}
+
+#[test]
 fn a_trail_replays_until_the_controller_changes() {
     let checked = |top| {
         let mut timer = timer(top);

@@ -13,7 +13,9 @@ impl<I: Debug, O: Debug> TestSuite<I, O> {
 
         let ([inputs, outputs], mut rows) = (self.fields(), 0..);
         let object = |fields: &[Field], row: usize| {
-            let own = |name| str::split_once(name, '.').filter(|it| !it.0.contains('[')).map_or(name, |it| it.1);
+            let own = |name| {
+                str::split_once(name, '.').filter(|it| !it.0.contains('[') && it.0 != it.1).map_or(name, |it| it.1)
+            };
             crate::report::testing::json::object(
                 fields.iter().filter_map(|it| Some((own(&it.name), it.values[row].as_ref()?))),
             )

@@ -93,8 +93,7 @@ impl<'f> Graph<'f> {
         let (mut sweeper, mut states) = (Sweeper::new(front), IndexSet::from_iter([front.initial()]));
         let (mut nodes, mut outputs, mut swept) = (vec![Node::default()], IndexSet::default(), Vec::new());
         while let Some(source) = states.get_index(swept.len()).cloned() {
-            let has_inputs = !front.inputs_in(&source).is_empty();
-            let outcomes = if has_inputs { sweeper.outcomes(&source).expect(HAS_TIME) } else { Default::default() };
+            let outcomes = sweeper.outcomes(&source).expect(HAS_TIME);
             for (row, _) in outcomes.rows() {
                 outputs.insert(row[row.len() - 1].code);
                 if states.insert(front.plain_successor(&source, row)) {

@@ -34,6 +34,9 @@ impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
     /// # Errors
     /// If it was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
     pub fn tests(&self, options: &Options) -> Result<TestSuite<I, O>, ConfigError> {
+        if self.script.is_some() {
+            return Err(ConfigError::Design("tests are made of all runs, and `along` leaves one".to_owned()));
+        }
         let (mut harness, recipe) = (self.clone(), Recipe::of_outputs());
         harness.allow_wrapping();
         let plans = [&self.assumptions[..], &[Plan { label: self.label.clone(), role: Role::Output, recipe }]].concat();

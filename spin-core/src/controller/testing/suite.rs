@@ -70,12 +70,16 @@ impl<I: Clone, O: Clone + PartialEq> TestSuite<I, O> {
         &self,
         mut start: impl FnMut() -> T,
         mut step: impl FnMut(&mut T, I) -> O,
-    ) -> Result<(), Box<Mismatch<I, O>>> {
+    ) -> Result<(), Box<Mismatch<I, O>>>
+    where
+        O: std::fmt::Debug,
+    {
         for (test, Test { cycles, goals }) in (1..).zip(&self.tests) {
             let mut implementation = start();
             for (cycle, (input, expected)) in (1..).zip(cycles) {
                 let actual = step(&mut implementation, input.clone());
-                if actual != *expected {
+                // A NaN equals nothing.
+                if actual != *expected && format!("{actual:?}") != format!("{expected:?}") {
                     let goal = goals.iter().rfind(|&&(first, _)| first <= cycle).map(|(_, goal)| goal.clone());
                     let (input, expected) = (input.clone(), expected.clone());
                     return Err(Box::new(Mismatch { test, cycle, goal, input, expected, actual }));
