@@ -6,6 +6,7 @@
 use spin_engine::search::Limits;
 
 use super::Context;
+use crate::machine::clock::TimeVisibility;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::{Obstacle, Technique};
 use crate::machine::visibility::Visibility;
@@ -49,13 +50,14 @@ pub(super) fn search(
         return search(&unreduced(plain.stride), limits);
     }
     let sees_order = limits.settings.max_depth.and(Some(Obstacle::DepthLimit));
-    let visibility =
-        visibility.and(Visibility { sees_order, counts_ticks: sees_order.is_some(), ..Visibility::default() });
+    let time = if sees_order.is_some() { TimeVisibility::Ticks } else { TimeVisibility::Order };
+    let visibility = visibility.and(Visibility { sees_order, time, ..Visibility::default() });
     let mut report = refine(options, plain, visibility, limits, search);
     let stride = report.properties.iter().find_map(|it| Some(it.trace.as_ref()?.stride()));
     if let Some(stride) = stride.filter(|_| report.reductions.used(Technique::PartialOrder)) {
         let shortest = search(&unreduced(stride), &limits.with_allowance(Some(SHORTENING))).properties;
-        let is_right = stride == 1 || plain.machine.clock().and_then(|clock| clock.stride(false)) == Some(Ok(stride));
+        let is_right = stride == 1
+            || plain.machine.clock().and_then(|clock| clock.stride(TimeVisibility::Order)) == Some(Ok(stride));
         for property in report.properties.iter_mut().filter(|it| it.trace.is_some()) {
             match shortest.iter().find(|it| it.name == property.name && it.trace.is_some() && is_right) {
                 Some(plain) => property.trace.clone_from(&plain.trace),

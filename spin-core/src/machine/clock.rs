@@ -3,8 +3,11 @@
 //! Let every timer be set to a multiple of some *stride*. Then rounding all the times of a run to such multiples, up or
 //! down by one threshold, gives another run with the same steps in the same order (Henzinger, Manna and Pnueli, 1992). What
 //! rounding can lose is that a timer is *not yet* due. So time leaps by the stride only as long as nothing depends on that.
+//!
+//! Fairness could, since it asks whether a process is enabled. But it asks that only of one that moves no more, and if no
+//! other sets the timers of that one, they end up the same in both runs.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use spin_engine::facts::raise;
 
@@ -14,15 +17,38 @@ use super::techniques::Obstacle;
 /// What the steps and the properties of a check have so far done with timers.
 #[derive(Default)]
 pub(crate) struct Clock {
-    /// With one timer, there is nothing to tell its time by.
-    pub(crate) has_several_timers: bool,
     /// The greatest common divisor of all settings, or 0.
     divisor: AtomicU32,
     has_race: AtomicBool,
     is_read: AtomicBool,
+    /// For each timer, one more than the pid that has set it or waited on it, or 0.
+    users: Vec<AtomicUsize>,
+    is_shared: AtomicBool,
+}
+
+/// What a search can tell of time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TimeVisibility {
+    #[default]
+    Order,
+    /// It is fair to processes.
+    Fairness,
+    Ticks,
 }
 
 impl Clock {
+    pub(crate) fn new(timers: usize) -> Self {
+        Self { users: (0..timers).map(|_| AtomicUsize::new(0)).collect(), ..Self::default() }
+    }
+
+    /// Notes that `pid` sets or waits on the timer with this `index`.
+    pub(crate) fn note_use(&self, index: usize, pid: usize) {
+        let user = self.users[index].fetch_update(Relaxed, Relaxed, |user| (user == 0).then_some(pid + 1));
+        if user.is_err_and(|user| user != pid + 1) {
+            raise(&self.is_shared);
+        }
+    }
+
     pub(crate) fn note_setting(&self, ticks: u32) {
         fn gcd(a: u32, b: u32) -> u32 {
             if b == 0 { a } else { gcd(b, a % b) }
@@ -36,7 +62,8 @@ impl Clock {
 
     /// Notes that something else could have happened, had a timer that is due not been due yet.
     pub(crate) fn note_race(&self) {
-        if self.has_several_timers {
+        // With one timer, there is nothing to tell its time by.
+        if self.users.len() > 1 {
             raise(&self.has_race);
         }
     }
@@ -46,11 +73,12 @@ impl Clock {
         raise(&self.is_read);
     }
 
-    /// The stride for a search that `counts_ticks` or not, or why it must be 1. It is `None` if that loses nothing.
-    pub(crate) fn stride(&self, counts_ticks: bool) -> Option<Result<u32, Obstacle>> {
+    /// The stride for a search that `sees` so much, or why it must be 1. It is `None` if that loses nothing.
+    pub(crate) fn stride(&self, sees: TimeVisibility) -> Option<Result<u32, Obstacle>> {
         Some(match self.divisor.load(Relaxed) {
             0 | 1 => return None,
-            _ if counts_ticks => Err(Obstacle::Ticks),
+            _ if sees == TimeVisibility::Ticks => Err(Obstacle::Ticks),
+            _ if sees == TimeVisibility::Fairness && self.is_shared.load(Relaxed) => Err(Obstacle::SharedTimer),
             _ if self.is_read.load(Relaxed) => Err(Obstacle::TimerRead),
             _ if self.has_race.load(Relaxed) => Err(Obstacle::TimerRace),
             divisor => Ok(divisor),

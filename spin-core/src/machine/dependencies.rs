@@ -144,6 +144,9 @@ pub(crate) const LABELS: Resources = 1 << 124;
 pub(crate) const TIMER_WAIT: Resources = 1 << 123;
 pub(crate) const SPAWNING: Resources = 1 << 122;
 
+/// All timers. Some rules disregard them, so no variable may share this bit.
+pub(crate) const TIMERS: Resources = 1 << 121;
+
 /// How many resources there are for globals, and for each end of the channels. The first is a prime, because most offsets
 /// are multiples of four.
 const CELLS: usize = 89;

@@ -74,8 +74,7 @@ pub(crate) struct Environment {
     /// The passing of time, which is blocked if no timer is running.
     pub(crate) tick: Option<usize>,
     pub(crate) clock: self::clock::Clock,
-    /// What ticks use, and what outages do.
-    pub(crate) timers: self::dependencies::Footprint,
+    /// What outages use.
     pub(crate) outages: self::dependencies::Footprint,
     /// What may befall a pid but never has to. No run has infinitely many.
     pub(crate) fault_transitions: Vec<(usize, usize)>,

@@ -48,8 +48,10 @@ pub enum Obstacle {
     Priorities,
     #[error("`_last`, `enabled`, `pc_value`, `np_` and a property's `timeout` depend on every step")]
     Introspection,
-    #[error("an observer, `next`, fairness or the depth limit counts ticks")]
+    #[error("an observer, `next`, a fair option or the depth limit counts ticks")]
     Ticks,
+    #[error("fairness depends on when a timer is due that two processes use")]
+    SharedTimer,
     #[error("a property reads the ticks that a timer has left")]
     TimerRead,
     #[error("a step can tell which of two timers is due first")]

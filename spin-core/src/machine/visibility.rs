@@ -2,6 +2,7 @@
 
 use spin_lang::ir::{CommandId, Marks};
 
+use super::clock::TimeVisibility;
 use super::techniques::Obstacle;
 
 /// What a search looks at, besides where the system stops and which steps fault.
@@ -20,8 +21,8 @@ pub(crate) struct Visibility {
     pub(crate) sees_processes: Option<Obstacle>,
     /// Whether it can see a step that changes nothing else that it sees.
     pub(crate) counts_steps: bool,
-    /// Whether it can tell one tick from several, even if it counts no other steps.
-    pub(crate) counts_ticks: bool,
+    /// What it can tell of time, if it counts no steps.
+    pub(crate) time: TimeVisibility,
 }
 
 impl Visibility {
@@ -46,7 +47,7 @@ impl Visibility {
             sees_values: self.sees_values.or(other.sees_values),
             sees_processes: self.sees_processes.or(other.sees_processes),
             counts_steps: self.counts_steps || other.counts_steps,
-            counts_ticks: self.counts_ticks || other.counts_ticks,
+            time: self.time.max(other.time),
         }
     }
 }

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use spin_engine::facts::Facts;
 use spin_lang::ir::Marks;
 
-use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, SPAWNING, TIMER_WAIT};
+use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, SPAWNING, TIMER_WAIT, TIMERS};
 use crate::machine::{ControlLocation, Machine};
 
 /// What one search assumes of Rust code, and what it sees.
@@ -48,10 +48,10 @@ pub(super) enum TimerWait {
 }
 
 /// What the steps from each location touch, and where they lead.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Behaviour {
     footprints: Vec<Footprint>,
-    /// Each has a bit for every location. It need not have a target that would change no dependencies.
+    /// Each has a bit for every location.
     targets: Vec<Vec<u128>>,
 }
 
@@ -92,7 +92,9 @@ impl Learnt {
     /// What to assume instead, if some step or closure has gone beyond these assumptions.
     pub(super) fn revised(&self, machine: &Machine) -> Option<Self> {
         let (seen, read_set) = (self.seen().clone(), self.read_set.map(|_| self.seen_reads.get()));
-        let is_new = seen != self.assumed || read_set != self.read_set;
+        let covers = |source: usize, target: usize| self.table[source].future.includes(self.table[target].future);
+        let leads_further = (0..self.table.len()).any(|source| seen.targets_of(source).any(|it| !covers(source, it)));
+        let is_new = seen.footprints != self.assumed.footprints || leads_further || read_set != self.read_set;
         is_new.then(|| Self::assuming(machine, seen, self.marks, read_set))
     }
 
@@ -109,12 +111,15 @@ impl Learnt {
         }
     }
 
-    /// Is told where a step from `location` has led.
+    /// Is told where a step from `location` has led. That is kept even if it is no news yet, since the step may be cached
+    /// by the time that it would be.
     #[inline]
     pub(super) fn note_target(&self, location: usize, target: usize) {
-        if !self.table[location].future.includes(self.table[target].future) {
-            self.has_news.store(true, Relaxed);
+        if location != target && !self.assumed.has_target(location, target) {
             self.seen().add_target(location, target);
+            if !self.table[location].future.includes(self.table[target].future) {
+                self.has_news.store(true, Relaxed);
+            }
         }
     }
 
@@ -142,7 +147,8 @@ impl Learnt {
             BTreeSet::from_iter(machine.locations[1..].iter().filter(|it| is_marked(it)).map(|it| it.proctype));
         let starts_marked = spawned().any(|(location, _)| is_marked(location));
         let futures = self.assumed.futures(spawned().map(|(_, &footprint)| footprint).sum());
-        let environment = machine.environment.as_ref().map(|it| it.timers | it.outages).unwrap_or_default();
+        let environment =
+            machine.environment.as_ref().map(|it| it.outages | Footprint::writing(TIMERS)).unwrap_or_default();
 
         let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
             let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
@@ -165,7 +171,8 @@ impl Learnt {
 
     /// For each location, whether it waits on a timer, and whether its steps are right movers.
     fn classify(&self, machine: &Machine) -> impl Iterator<Item = (TimerWait, bool)> {
-        let (timers, outages) = machine.environment.as_ref().map(|it| (it.timers, it.outages)).unwrap_or_default();
+        let (timers, outages) = (Footprint::writing(TIMERS), machine.environment.as_ref().map(|it| it.outages));
+        let outages = outages.unwrap_or_default();
         let locations = machine.locations.iter().zip(&self.assumed.footprints);
         let mut lives = vec![Footprint::default(); machine.proctypes.len()];
         locations.clone().skip(1).for_each(|(location, &footprint)| lives[location.proctype] |= footprint);
@@ -194,6 +201,11 @@ const BITS: usize = u128::BITS as usize;
 impl Behaviour {
     fn add_target(&mut self, source: usize, target: usize) {
         self.targets[source][target / BITS] |= 1 << (target % BITS);
+    }
+
+    #[inline]
+    fn has_target(&self, source: usize, target: usize) -> bool {
+        self.targets[source][target / BITS] >> (target % BITS) & 1 == 1
     }
 
     fn targets_of(&self, source: usize) -> impl Iterator<Item = usize> {

@@ -23,6 +23,7 @@ use self::sample::Wasteful;
 pub(crate) use self::stubborn::Reducer;
 use self::symmetry::Canonical;
 use crate::machine::Machine;
+use crate::machine::clock::TimeVisibility;
 use crate::machine::dead_variables::DeadVariables;
 use crate::machine::dependencies::StaticDependencies;
 use crate::machine::scheduler::Scheduler;
@@ -68,7 +69,7 @@ impl Reduced {
     pub(crate) fn hides_too_much(&self) -> bool {
         self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
             || self.has_stale_fold()
-            || self.machine.clock().and_then(|clock| clock.stride(self.reduction.counts_ticks)) != self.reduction.stride
+            || self.machine.clock().and_then(|clock| clock.stride(self.reduction.time)) != self.reduction.stride
     }
 }
 
@@ -103,7 +104,7 @@ pub(crate) struct Reduction {
     pub(crate) cache: Arc<Mutex<Option<Contents>>>,
     /// See [`Clock::stride`](crate::machine::clock::Clock::stride).
     stride: Option<Result<u32, Obstacle>>,
-    counts_ticks: bool,
+    time: TimeVisibility,
     /// Whether every step is compared with a fresh one.
     pub(crate) is_audited: bool,
     /// What a report says of it.
@@ -136,9 +137,9 @@ impl Tactics {
 impl Reduction {
     /// All that is sound for `visibility`, short of slicing unless told to `slice`.
     pub(crate) fn new(machine: &Machine, visibility: &Visibility, slice: bool) -> Self {
-        let counts_ticks = visibility.counts_ticks || visibility.counts_steps;
-        let stride = machine.clock().and_then(|clock| clock.stride(counts_ticks));
-        let mut reduction = Self { stride, counts_ticks, ..Self::default() };
+        let time = if visibility.counts_steps { TimeVisibility::Ticks } else { visibility.time };
+        let stride = machine.clock().and_then(|clock| clock.stride(time));
+        let mut reduction = Self { stride, time, ..Self::default() };
         stride.inspect(|stride| reduction.account.set(Technique::TimeLeaps, stride.err()));
         if let Some(symmetry) = &machine.symmetry {
             reduction.account.set(

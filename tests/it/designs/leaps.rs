@@ -128,7 +128,7 @@ fn nor_if_a_property_reads_what_is_left() {
 
 /// A kick after each tick is fair to the clock, and the dog is never due. With leaps it would be, again and again.
 #[test]
-fn nor_under_fairness() {
+fn nor_under_fairness_if_two_processes_use_one_timer() {
     #[proctype]
     fn kick(dog: Timer) {
         loop {
@@ -146,6 +146,32 @@ fn nor_under_fairness() {
     model.spawn(bark(dog, has_barked));
     model.ltl("barks", ltl!(|s| eventually(s[has_barked])));
     model.checker().fairness(Fairness::Strong).run().assert_violated("barks");
+}
+
+#[test]
+fn fair_liveness_costs_the_same_in_any_unit() {
+    #[proctype]
+    async fn blink(timer: Timer, period: u32, is_on: Shared<bool>) {
+        loop {
+            timer.set(period);
+            timer.expired().await;
+            *is_on = !*is_on;
+        }
+    }
+    let states = |unit: u32| {
+        let mut model = Model::new();
+        let lamps = [1, 3].map(|period| {
+            let (timer, is_on) = (model.timer(format!("timer{period}")), model.shared(format!("lamp{period}"), false));
+            model.spawn(blink(timer, period * unit, is_on));
+            is_on
+        });
+        model.ltl("blinks", ltl!(|s| always(eventually(s[lamps[1]]))));
+        model.checker().only(["blinks"]).run().assert_violated("blinks");
+        let report = model.checker().only(["blinks"]).fairness(Fairness::Weak).audit().run();
+        report.assert_holds();
+        report.states()
+    };
+    assert_eq!(states(500), states(1));
 }
 
 #[test]

@@ -35,8 +35,10 @@ pub(super) struct Score {
 impl Score {
     /// Compares verdicts and coverage.
     pub(super) fn compare(&mut self, checker: Checker<'_>, case: &str) {
-        let checker = checker.keep_going(true).threads(1).audit();
-        let (plain, reduced) = (checker.clone().reduce(false).run(), checker.run());
+        let checker = checker.keep_going(true).threads(1);
+        // The auditor runs cached steps again, and so may teach a search what it would not have learnt.
+        let audited = checker.clone().audit().run();
+        let (plain, reduced) = (checker.clone().audit().reduce(false).run(), checker.run());
         // A search for something else reports a run-time error only if it meets one before it is done.
         let verdicts = |report: &Report| {
             let asked =
@@ -48,6 +50,7 @@ impl Score {
             (plain.verdict(), verdicts(&plain)),
             "{case}\n{reduced}\n{plain}"
         );
+        assert_eq!(verdicts(&audited), verdicts(&plain), "{case}");
         if let (Some(reduced), Some(plain)) = (reduced.unreached(), plain.unreached()) {
             assert_eq!(format!("{reduced:?}"), format!("{plain:?}"), "{case}");
         }
@@ -125,6 +128,7 @@ fn rust_models() {
             score.compare(model.checker(), &case);
             score.compare(model.checker().only(["assertions", "end-states"]), &case);
             score.compare(model.checker().only(["progress", "response"]).fairness(Fairness::Weak), &case);
+            score.compare(model.checker().only(["order", "response"]).fairness(Fairness::Strong), &case);
             score.compare_ends(&model, describe, &case);
         }
     }

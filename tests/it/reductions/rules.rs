@@ -1,7 +1,7 @@
 //! For each rule of partial-order reduction in Rust, a run that would be lost without it.
 
 use spin_dsl::prelude::*;
-use spin_dsl::{Definition, Process, State, Technique};
+use spin_dsl::{Blocking, Definition, Process, State, Technique};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct World {
@@ -54,9 +54,11 @@ impl Case {
 
 #[track_caller]
 fn assert_found(model: &Model) {
-    let report = model.checker().only(["never"]).audit().run();
-    report.assert_violated("never");
-    assert!(report.reductions().used(Technique::PartialOrder), "{report}");
+    let checker = model.checker().only(["never"]);
+    for report in [checker.clone().run(), checker.audit().run()] {
+        report.assert_violated("never");
+        assert!(report.reductions().used(Technique::PartialOrder), "{report}");
+    }
 }
 
 /// Declares proctypes that take the world as `$w`.
@@ -164,6 +166,66 @@ fn the_future_of_a_process_has_its_later_steps_and_its_children() {
     }
     Case::new().with(copy_x).with(later).can_end(|s, w| s[w.out] == 1);
     Case::new().with(copy_x).with(parent).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn and_the_steps_that_its_text_does_not_show() {
+    async fn forward(w: World) {
+        let message = w.second.recv().await;
+        w.first.send(message).await;
+    }
+    processes! { w:
+        relay { end!(); forward(w).await; }
+        send_second { w.second.send(2).await; }
+        twice { w.first.send(2).await; w.first.send(3).await; }
+    }
+    Case::new().with(send_first).with(send_second).with(relay).can_end(|s, w| s[w.first] == [2, 1]);
+    Case::new().with(send_first).with(|w| twice(w).restarts(1)).can_end(|s, w| s[w.first] == [2, 2, 1]);
+}
+
+#[test]
+fn no_variable_is_taken_for_a_timer() {
+    #[proctype]
+    async fn racy(n: Shared<u8>, timer: Timer) {
+        for pauses in [false, true] {
+            let seen = atomic! {
+                if pauses {
+                    timer.set(1);
+                    timer.expired().await;
+                }
+                *n
+            };
+            if !pauses {
+                *n = seen + 1;
+            }
+        }
+    }
+    #[proctype]
+    fn increment(n: Shared<u8>) {
+        *n += 1;
+    }
+    for unused in 80..100 {
+        let mut model = Model::new();
+        let timer = model.timer("timer");
+        (0..unused).for_each(|index| _ = model.shared(format!("unused{index}"), 0_u8));
+        let n = model.shared("n", 0);
+        model.spawn(racy(n, timer));
+        model.spawn(increment(n));
+        model.at_end("never", move |s| s[n] == 2);
+        assert_found(&model);
+    }
+}
+
+#[test]
+fn a_send_can_make_another_process_stop_the_clock() {
+    processes! { w: waiter {
+        atomic! { w.a.set(1); w.b.set(2); }
+        atomic! {
+            select! { _ = w.first.recv(), if w.a.expired().attempt().is_some() => {} }
+            select! { () = w.b.expired() => w.out.set(1), else => {} }
+        }
+    } }
+    Case::new().with(send_first).with(waiter).can_pass(|s, w| s[w.out] == 1);
 }
 
 #[test]

@@ -93,7 +93,7 @@ impl Design {
     /// Adds a timer.
     #[track_caller]
     pub fn timer(&mut self, name: String) -> Timer {
-        let timer = Timer(self.shared(name, vec![Countdown(None)]));
+        let timer = Timer(self.shared(name, vec![Countdown(None)]), self.timers.len() as u32);
         self.clock.get_or_insert(Location::caller());
         self.timers.push(timer);
         timer

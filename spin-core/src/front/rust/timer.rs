@@ -19,7 +19,7 @@ use crate::machine::state::State;
 /// for good, the property `time-locks` is violated. A property reads `state[timer]`: the ticks that are left, or `None`
 /// if it is off. [`State::is_set`] costs fewer states.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Timer(pub(super) Shared<Countdown>);
+pub struct Timer(pub(super) Shared<Countdown>, pub(super) u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Countdown(pub(super) Option<u32>);
@@ -31,7 +31,7 @@ impl Timer {
         operation(|| {
             self.0.set(Countdown(Some(ticks)));
             context::frame(|frame| {
-                frame.signals.uses_timer = true;
+                self.note_use(frame);
                 frame.signals.sets_due_timer |= ticks == 0;
                 frame.machine.clock().inspect(|clock| clock.note_setting(ticks));
             });
@@ -50,6 +50,11 @@ impl Timer {
     /// Waits until the timer is due, and turns it off. So each `set` wakes one process, once.
     pub fn expired(self) -> Expired {
         Expired(self)
+    }
+
+    fn note_use(self, frame: &mut Frame) {
+        frame.signals.uses_timer = true;
+        frame.machine.clock().inspect(|clock| clock.note_use(self.1 as usize, frame.pid));
     }
 }
 
@@ -88,17 +93,22 @@ impl Blocking for Expired {
 
     fn attempt(self) -> Option<()> {
         context::check_operation();
-        context::frame(|frame| _ = frame.machine.clock().inspect(|clock| clock.note_race()));
+        // Whatever else the step needs now decides whether time can pass.
+        context::frame(|frame| {
+            frame.log.add_resources(Footprint::EVERYTHING);
+            frame.machine.clock().inspect(|clock| clock.note_race());
+        });
         self.attempt_or_wait()
     }
 
     fn attempt_or_wait(self) -> Option<()> {
         operation(|| {
+            let left = self.0.0.get();
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::reading(TIMER_WAIT));
-                frame.signals.uses_timer = true;
+                self.0.note_use(frame);
             });
-            (self.0.0.get() == Countdown(Some(0))).then(|| {
+            (left == Countdown(Some(0))).then(|| {
                 self.0.cancel();
                 context::frame(|frame| frame.signals.met_due_timer = true);
             })
@@ -130,8 +140,8 @@ impl State {
 impl Assembly {
     /// Adds the step that takes a stride of ticks off each of `timers` that is running.
     pub(super) fn add_clock(&mut self, timers: &[Timer], caller: &Location<'_>) {
+        timers.iter().for_each(|timer| self.world.variables[timer.0.index as usize].cell.is_timer = true);
         let cells: Vec<_> = timers.iter().map(|timer| timer.0.cell(&self.world)).collect();
-        let footprint = cells.iter().map(|cell| cell.footprint()).sum();
         let code = self.in_world(move |frame, world| {
             let left = |cell: &Cell, frame: &Frame| world.values::<Countdown>(cell.ty).reference(cell.read(frame)).0;
             // The stride may be wrong, and the step must still be one that the model has.
@@ -147,7 +157,6 @@ impl Assembly {
         });
         let command = self.cite(code, caller, &clock::passing(1));
         let environment = self.environment.get_or_insert_default();
-        (environment.tick, environment.clock.has_several_timers) = (Some(command), timers.len() > 1);
-        environment.timers = footprint;
+        (environment.tick, environment.clock) = (Some(command), clock::Clock::new(timers.len()));
     }
 }

@@ -16,8 +16,7 @@ use super::provenance;
 use super::route::Node;
 use super::value::{AnyValues, Value, Values};
 use crate::machine::TypeIndex;
-use crate::machine::dependencies;
-use crate::machine::dependencies::Footprint;
+use crate::machine::dependencies::{self, Footprint, Resources, TIMERS};
 use crate::machine::frame::Frame;
 use crate::machine::state::State;
 
@@ -82,6 +81,7 @@ pub(super) struct Cell {
     pub(super) offset: u32,
     pub(super) width: Width,
     pub(super) ty: TypeIndex,
+    pub(super) is_timer: bool,
 }
 
 impl Cell {
@@ -116,19 +116,24 @@ impl Cell {
     /// Its code in `state`, for a property.
     #[inline]
     pub(super) fn look(self, state: &State) -> i32 {
-        state.note_look(Footprint::reading(dependencies::cell(self.offset as usize)));
+        state.note_look(Footprint::reading(self.resource()));
         state.load(self.offset as usize, self.width)
+    }
+
+    #[inline]
+    fn resource(self) -> Resources {
+        if self.is_timer { TIMERS } else { dependencies::cell(self.offset as usize) }
     }
 
     /// What writing it conflicts with.
     pub(super) fn footprint(self) -> Footprint {
-        Footprint::writing(dependencies::cell(self.offset as usize))
+        Footprint::writing(self.resource())
     }
 
     #[inline]
-    fn touch(self, frame: &Frame, access: impl FnOnce(u128) -> Footprint) {
+    fn touch(self, frame: &Frame, access: impl FnOnce(Resources) -> Footprint) {
         if self.scope == Scope::Global {
-            frame.log.add_resources(access(dependencies::cell(self.offset as usize)));
+            frame.log.add_resources(access(self.resource()));
         }
     }
 }
@@ -179,7 +184,7 @@ impl World {
     pub(super) fn allocate<T: Value>(&self, scope: Scope, image: &mut Vec<u8>) -> Cell {
         let (offset, width) = (image.len(), Values::<T>::WIDTH);
         image.resize(offset + width as usize, 0);
-        Cell { scope, offset: offset as u32, width, ty: self.type_index::<T>() }
+        Cell { scope, offset: offset as u32, width, ty: self.type_index::<T>(), is_timer: false }
     }
 
     /// A value as `Debug` shows it, with handles in it shown by name.

@@ -171,12 +171,14 @@ impl<'m> Reducer<'m> {
         let (before, count, own) = (self.lookup.remaining(), self.ends.len(), steps.len());
         ones(set).for_each(|pid| self.take_faults(state, pid, count, steps));
         self.learn(state);
-        let (ends, mut taken) = (std::mem::take(&mut self.ends), 0);
-        let mut indices =
-            (0..steps.len()).filter(|&index| index >= own || set >> ends.partition_point(|&end| end <= index) & 1 == 1);
+        let ends = std::mem::take(&mut self.ends);
+        let is_taken = |&index: &usize| index >= own || set >> ends.partition_point(|&end| end <= index) & 1 == 1;
+        let mut indices = (0..steps.len()).filter(is_taken);
+        let taken = indices.clone().count();
         let advances = !steps.has_broken_step()
             && !indices.clone().any(|index| self.may_stop_clock(state, steps.state(index)))
-            && indices.all(|index| (taken += 1, self.merge(steps.state(index), 0, out, visit)).1 < before);
+            // The cycle proviso.
+            && indices.all(|index| self.merge(steps.state(index), 0, out, visit) < before);
         self.ends = ends;
         if advances {
             if self.cache.is_audited {

@@ -43,9 +43,6 @@ impl<'m> Reducer<'m> {
         out: &mut Batch,
         visit: Visit<'_>,
     ) {
-        if self.cache.is_audited {
-            self.audit_right_mover(source, state, pid);
-        }
         let (mut steps, at) = (self.spare.pop().unwrap_or_default(), self.location(state, pid));
         steps.clear();
         // A process that listens may be needed for the step of another.
@@ -53,6 +50,9 @@ impl<'m> Reducer<'m> {
         if !can_move || steps.len() > *fuel {
             self.merge(state, depth, out, visit);
             return self.spare.push(steps);
+        }
+        if self.cache.is_audited {
+            self.audit_right_mover(source, state, pid);
         }
         visit(depth, state);
         *fuel -= steps.len();
