@@ -1,6 +1,7 @@
 //! For each rule of partial-order reduction in Rust, a run that would be lost without it.
 
 use spin_dsl::prelude::*;
+use spin_dsl::sync::Mutex;
 use spin_dsl::{Blocking, Definition, Process, State, Technique};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,7 +56,8 @@ impl Case {
 #[track_caller]
 fn assert_found(model: &Model) {
     let checker = model.checker().only(["never"]);
-    for report in [checker.clone().run(), checker.audit().run()] {
+    for checker in [checker.clone(), checker.audit()] {
+        let report = checker.run();
         report.assert_violated("never");
         assert!(report.reductions().used(Technique::PartialOrder), "{report}");
     }
@@ -270,6 +272,35 @@ fn a_transaction_ends_where_its_process_may_be_met() {
     let mut case = Case::new();
     let meeting = case.0.chan("meeting", 0);
     case.with(|w| host(w, meeting)).with(|_| guest(meeting)).can_end(|s, w| s[w.out] == 1);
+}
+
+#[test]
+fn a_crash_may_come_just_after_a_last_resort() {
+    #[proctype]
+    async fn holder(w: World, lock: Mutex<u8>) {
+        let _guard = lock.lock().await;
+        w.x.set(1);
+        end!();
+        w.first.recv().await;
+    }
+    #[proctype]
+    async fn heir(w: World, lock: Mutex<u8>) {
+        end!();
+        select! { if w.x.get() == 1 => {} }
+        end!();
+        *lock.lock().await = 1;
+    }
+    #[proctype]
+    async fn watchdog(w: World, lock: Mutex<u8>) {
+        select! { stuck => {} }
+        if let Some(guard) = lock.try_lock() {
+            w.out.set(u8::from(*guard == 0 && w.x.get() == 1));
+        }
+    }
+    let mut case = Case::new();
+    let lock = case.0.mutex("lock", 0);
+    let case = case.with(|w| holder(w, lock).crashes()).with(|w| heir(w, lock)).with(|w| watchdog(w, lock));
+    case.can_end(|s, w| s[w.out] == 1);
 }
 
 #[test]

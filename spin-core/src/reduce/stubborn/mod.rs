@@ -128,7 +128,8 @@ impl<'m> Reducer<'m> {
             }
             (out.endless, out.rests, out.may_lock_time) = (steps.endless, steps.rests, steps.may_lock_time);
             self.tally.steps += steps.len();
-            let movers = self.right_movers(state);
+            // A last resort cannot be put off past a fault that gives the others something to do.
+            let movers = if steps.times_out { 0 } else { self.right_movers(state) };
             for index in 0..steps.len() {
                 if self.tactics.merge && !(steps.endless && index + 1 == steps.len()) {
                     self.transact(state, steps.state(index), movers, out, visit);
