@@ -11,11 +11,11 @@ use crate::machine::Machine;
 
 /// The bytes at which one thread's transition cache stops learning: at first, and at most. The last entry may take it
 /// beyond them.
-const FIRST_CAPACITY: usize = 1 << 20;
+const FIRST_CAPACITY: usize = 2 << 20;
 const CAPACITY: usize = 8 << 20;
 
-/// What the capacity gains for each state.
-const BYTES_PER_STATE: usize = 4;
+/// What the capacity gains for each state. PERF: with half of this and of the first, `two_phase` takes twice as long.
+const BYTES_PER_STATE: usize = 8;
 
 /// How many states of a Promela model are expanded before the first entry, and for each after it.
 const WARM_UP: usize = 2_000;
