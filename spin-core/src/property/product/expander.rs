@@ -30,6 +30,8 @@ pub(crate) struct ProductExpander<'a> {
     labeller: Labeller<'a>,
     /// How many states to expand at once. The work on those after an eventful one is lost, so it follows their spacing.
     lanes: usize,
+    /// For how many more batches a query's finding is expected. They end at the first state that is not known to pass.
+    wariness: usize,
     /// Some states without their headers, their steps, and where those of each end.
     sources: Vec<[u8; WORD]>,
     batch: Batch,
@@ -130,6 +132,7 @@ impl<'a> ProductExpander<'a> {
             time_locks: product.time_locks.as_ref().map(|_| TimeLockSearch::new(product.model)),
             labeller: Labeller::new(&product.labels),
             lanes: 1,
+            wariness: 0,
             sources,
             batch: batch(),
             ends,
@@ -179,8 +182,10 @@ impl<'a> ProductExpander<'a> {
     /// With no header, the successors of the model are those of the product.
     fn expand_in_place(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         let (first, mut start) = (ends.len(), out.len());
-        self.steps.expander().expand_many(states, stride, out, ends);
-        let passing = self.look_up_answers(&states[..(ends.len() - first) * stride], stride);
+        let passing = self.look_up_answers(states, stride);
+        let most = if self.wariness > 0 { passing.trailing_ones() as usize + 1 } else { LANES };
+        self.wariness = self.wariness.saturating_sub(1);
+        self.steps.expander().expand_many(&states[..states.len().min(most * stride)], stride, out, ends);
         for (lane, index) in (first..ends.len()).enumerate() {
             let (steps, is_latest) = (mem::replace(&mut start, ends[index])..ends[index], index + 1 == ends.len());
             if passing >> lane & 1 == 1 && !is_latest && !steps.is_empty() {
@@ -193,6 +198,7 @@ impl<'a> ProductExpander<'a> {
                     out.findings.clear();
                 }
                 findings.into_iter().for_each(|finding| out.note(finding));
+                self.wariness = LANES;
                 out.truncate(start);
                 return ends.truncate(index + 1);
             }
