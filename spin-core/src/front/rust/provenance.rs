@@ -4,7 +4,7 @@
 //! an earlier value had the same, its index is tried first. That is still checked by `Eq`, so no code is ever wrong. What
 //! it saves is hashing the value, and comparing its `Debug` text, which was done for the earlier one.
 //!
-//! PERF: this halves the time of `paxos_by_hand`, whose steps are too varied for the transition cache.
+//! PERF: this is for models like `paxos_by_hand`, whose steps are too varied for the transition cache.
 
 use std::cell::Cell;
 use std::sync::OnceLock;
