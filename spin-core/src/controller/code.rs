@@ -7,6 +7,7 @@ use spin_monitor::Cycle;
 
 use super::Port;
 use super::column::{Read, Run};
+use super::images::Images;
 use super::snapshot::Cell;
 use crate::front::rust::value::{Value, Values};
 
@@ -28,7 +29,7 @@ pub(super) trait Runner: Send {
     fn step(&mut self, state: Cell, inputs: &[u32]);
 
     /// Appends the runs of `column` in the batch, given its cell in the state.
-    fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>);
+    fn read(&mut self, column: usize, source: Cell, runs: &mut Vec<Run>);
 }
 
 /// Replaces some earlier cycles from a state, if there are any, by those with one or more of a list of inputs.
@@ -83,7 +84,8 @@ impl<S: Value, I: Port, O: Port> Typed<S, I, O> {
 
 impl<S: Value, I: Port, O: Port> Code for Typed<S, I, O> {
     fn runner(&self) -> Box<dyn Runner + '_> {
-        Box::new(Batch { code: self, state: Cell::default(), cycles: Vec::new() })
+        let images = self.readers.iter().map(|_| Images::default()).collect();
+        Box::new(Batch { code: self, state: Cell::default(), cycles: Vec::new(), images })
     }
 
     fn show_input(&self, input: u32) -> String {
@@ -100,6 +102,8 @@ struct Batch<'c, S: 'static, I, O> {
     /// The state that the cycles begin in.
     state: Cell,
     cycles: Vec<Cycle<S, I, O>>,
+    /// For each column.
+    images: Vec<Images>,
 }
 
 impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
@@ -116,7 +120,7 @@ impl<S: Value, I: Port, O: Port> Runner for Batch<'_, S, I, O> {
         (self.code.step)(&self.code.states.get(state.code), &self.code.inputs, inputs, &mut self.cycles);
     }
 
-    fn read(&self, column: usize, source: Cell, runs: &mut Vec<Run>) {
-        (self.code.readers[column].read)(source, &self.cycles, runs);
+    fn read(&mut self, column: usize, source: Cell, runs: &mut Vec<Run>) {
+        (self.code.readers[column].read)(source, &mut self.cycles, &mut self.images[column], runs);
     }
 }

@@ -3,12 +3,14 @@
 //! A loop is given a batch of cycles, and notes only where its cell changes. So most cycles cost it one comparison, and
 //! nothing is hashed or interned for them.
 
+use std::borrow::BorrowMut;
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use spin_monitor::{Cycle, Observe};
 
+use super::images::{Image, Images};
 use super::plan::Label;
 use super::snapshot::{Answer, Cell};
 use crate::front::rust::value::{AnyValues, Value, Values};
@@ -47,28 +49,23 @@ pub(super) struct Table {
     pub(super) varies: bool,
     /// Whether they would mean anything to the user.
     pub(super) is_shown: bool,
-    /// Whether their `Eq` is likely to ignore something, so that each must be compared by its text.
-    pub(super) is_suspect: bool,
 }
 
 /// The index of a cycle in its batch, and the cell that it and those after it have.
 pub(super) type Run = (usize, Cell);
 
 /// Appends the runs of some cycles from one state, given the column's cell in that.
-pub(super) type Read<C> = Box<dyn Fn(Cell, &[C], &mut Vec<Run>) + Send + Sync>;
+pub(super) type Read<C> = Box<dyn Fn(Cell, &mut [C], &mut Images, &mut Vec<Run>) + Send + Sync>;
 
 /// Makes the table of a column, whose bytes are counted in `memory`.
 pub(super) fn table<T: Value>(initial: T, memory: &Arc<AtomicUsize>) -> (Arc<Values<T>>, Table) {
     let (values, varies) = (Arc::new(Values::new(memory.clone())), size_of::<T>() > 0);
-    let is_suspect = super::suspicion::hashes_less_than_it_shows(&initial);
-    (values.clone(), Table { is_suspect, initial: values.encode(initial), values, varies, is_shown: varies })
+    (values.clone(), Table { initial: values.encode(initial), values, varies, is_shown: varies })
 }
 
 /// Reads the state that each cycle leaves.
 pub(super) fn states<S: Value, I, O>(values: Arc<Values<S>>) -> Read<Cycle<S, I, O>> {
-    Box::new(move |_, cycles, runs| {
-        cut(cycles, runs, |cycle| (&cycle.after, true), |state, is_early| intern(&values, state, is_early));
-    })
+    Box::new(move |_, cycles, images, runs| cut(cycles, runs, |cycle| (&mut cycle.after, true), images, &*values))
 }
 
 /// Reads the answer of `observer` to each cycle, and the memory that it is left with.
@@ -76,22 +73,21 @@ pub(super) fn answers<C, W>(observer: Arc<W>, values: Arc<Values<W::Memory>>) ->
 where
     W: Observe<C> + Send + Sync + 'static,
 {
-    Box::new(move |source, cycles, runs| {
+    Box::new(move |source, cycles, images, runs| {
         let (observer, before) = (&*observer, values.get(source.code).into_owned());
-        let step = |cycle| {
+        let step = |cycle: &mut C| {
             let mut memory = before.clone();
             let says_yes = observer.step(&mut memory, cycle);
             (memory, says_yes)
         };
-        cut(cycles, runs, step, |memory, is_early| intern(&values, memory, is_early));
+        cut(cycles, runs, step, images, &*values);
     })
 }
 
 /// Reads the output of each cycle. That need not have a hash, so it is known by its text.
-pub(super) fn outputs<S, I, O: PartialEq + Debug>(texts: Arc<Values<Text>>) -> Read<Cycle<S, I, O>> {
-    Box::new(move |_, cycles, runs| {
-        cut(cycles, runs, |cycle| (&cycle.output, true), |output, _| texts.encode(Text(format!("{output:?}"))));
-    })
+pub(super) fn outputs<S, I, O: Clone + PartialEq + Debug>(texts: Arc<Values<Text>>) -> Read<Cycle<S, I, O>> {
+    let texts = Texts(texts);
+    Box::new(move |_, cycles, images, runs| cut::<_, O, _>(cycles, runs, |it| (&mut it.output, true), images, &texts))
 }
 
 /// A value that is known only by how it shows.
@@ -104,39 +100,72 @@ impl Debug for Text {
     }
 }
 
-/// Encoding a value also confirms that it shows like the equal one in the table, which takes as long as fifty cycles. So
-/// that is done only for the first few values of a batch, and for new ones.
-fn intern<T: Value>(values: &Values<T>, value: &T, is_early: bool) -> i32 {
-    if is_early { None } else { values.known_code(value) }.unwrap_or_else(|| values.encode(value.clone()))
+/// Gives the values of a column their codes.
+trait Coder<T> {
+    fn code(&self, value: &T) -> i32;
+
+    /// Whether two values can be equal and yet differ.
+    fn is_doubtful(&self) -> bool {
+        false
+    }
+
+    /// Refuses the model if `value` differs from the equal one that has its code.
+    fn confirm(&self, _value: &T) {}
 }
 
-/// Cuts `cycles` into runs that have the same value and answer. `encode` gives the code of a value, and is told whether
-/// that is among the first [`RECENT`].
+impl<T: Value> Coder<T> for Values<T> {
+    fn code(&self, value: &T) -> i32 {
+        self.known_code(value).unwrap_or_else(|| self.encode(value.clone()))
+    }
+
+    fn is_doubtful(&self) -> bool {
+        size_of::<T>() > 0 && self.compares_texts()
+    }
+
+    fn confirm(&self, value: &T) {
+        self.encode(value.clone());
+    }
+}
+
+struct Texts(Arc<Values<Text>>);
+
+impl<O: Debug> Coder<O> for Texts {
+    fn code(&self, output: &O) -> i32 {
+        self.0.encode(Text(format!("{output:?}")))
+    }
+}
+
+/// Cuts `cycles` into runs that have the same value and answer.
 #[inline]
-fn cut<'c, C, T: Clone + PartialEq>(
-    cycles: &'c [C],
+fn cut<'c, C, T: Clone + PartialEq, B: BorrowMut<T>>(
+    cycles: &'c mut [C],
     runs: &mut Vec<Run>,
-    read: impl Fn(&'c C) -> (T, bool),
-    encode: impl Fn(&T, bool) -> i32,
+    read: impl Fn(&'c mut C) -> (B, bool),
+    images: &mut Images,
+    coder: &impl Coder<T>,
 ) {
-    let (mut latest, mut recent) = (None, Vec::new());
-    for (index, cycle) in cycles.iter().enumerate() {
-        let (value, says_yes) = read(cycle);
-        if !matches!(&latest, Some((known, said_yes)) if *said_yes == says_yes && *known == value) {
-            let answer = if says_yes { Answer::Yes } else { Answer::No };
-            runs.push((index, Cell { code: recall(&mut recent, value.clone(), &encode), answer }));
-            latest = Some((value, says_yes));
+    let (mut latest, mut image, mut recent) = (None::<(B, bool)>, None::<Image<'_>>, Vec::new());
+    for (index, cycle) in cycles.iter_mut().enumerate() {
+        let (mut value, says_yes) = read(cycle);
+        if matches!(&latest, Some((known, said_yes)) if *said_yes == says_yes && known.borrow() == value.borrow())
+            && image.is_none_or(|image| image.fits(value.borrow_mut()))
+        {
+            continue;
         }
+        let code = recall(&mut recent, value.borrow(), coder);
+        image = coder.is_doubtful().then(|| images.admit(code, value.borrow_mut(), |value| coder.confirm(value)));
+        let cell = Cell { code, answer: if says_yes { Answer::Yes } else { Answer::No } };
+        runs.extend(runs.last().is_none_or(|&(_, last)| last != cell).then_some((index, cell)));
+        latest = Some((value, says_yes));
     }
 }
 
 #[cold]
-fn recall<T: PartialEq>(recent: &mut Vec<(T, i32)>, value: T, encode: &impl Fn(&T, bool) -> i32) -> i32 {
-    if let Some(&(_, code)) = recent.iter().find(|(known, _)| *known == value) {
+fn recall<T: Clone + PartialEq>(recent: &mut Vec<(T, i32)>, value: &T, coder: &impl Coder<T>) -> i32 {
+    if let Some(&(_, code)) = recent.iter().find(|(known, _)| known == value) {
         return code;
     }
-    let is_early = recent.len() < RECENT;
-    let code = encode(&value, is_early);
-    recent.extend(is_early.then_some((value, code)));
+    let code = coder.code(value);
+    recent.extend((recent.len() < RECENT).then(|| (value.clone(), code)));
     code
 }

@@ -31,8 +31,6 @@ pub(super) struct Front {
     pub(super) inputs: Vec<u32>,
     pub(super) script: Option<Script>,
     pub(super) overflow: Overflow,
-    /// How many cycles have been run.
-    pub(super) cycles: AtomicUsize,
     /// The messages of the properties' panics.
     pub(super) panics: Mutex<IndexSet<String>>,
     pub(super) cache: Cache,

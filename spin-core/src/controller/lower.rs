@@ -96,7 +96,6 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
                 inputs: (0..self.inputs.len() as u32).collect(),
                 script,
                 overflow: self.overflow,
-                cycles: AtomicUsize::new(0),
                 panics: Default::default(),
                 cache,
                 memory: memory.clone(),

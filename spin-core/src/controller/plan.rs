@@ -90,7 +90,7 @@ impl<S: 'static, I: 'static, O: 'static> Recipe<S, I, O> {
 
     pub(super) fn of_outputs() -> Self
     where
-        O: PartialEq + Debug,
+        O: Clone + PartialEq + Debug,
     {
         Self(Arc::new(|memory| {
             let (texts, table) = column::table(Text::default(), memory);

@@ -1,12 +1,7 @@
 //! Runs the inputs of one state, a batch at a time, and keeps the distinct outcomes.
-//!
-//! Within a batch, a value that equals an earlier one is taken to be the same. The first of each is interned, which
-//! refuses a type whose `Eq` ignores what its `Debug` shows. So batches start with one cycle each, grow with the work that
-//! has been done, and begin at other inputs in each state. Outcomes do not depend on where they begin.
 
 use std::hash::BuildHasher;
 use std::mem;
-use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use spin_engine::{hash, watchdog};
@@ -18,10 +13,10 @@ use super::snapshot::{Answer, Cell};
 use crate::machine::fault::Fault;
 
 /// The most cycles in a batch, which then fits the fastest cache.
-const BATCH: usize = 509;
+const BATCH: usize = 512;
 
-/// After `k` times this many cycles, a batch has `k` squared.
-const GROWTH: usize = 1 << 15;
+/// A batch has one cycle for this many that have been run, so that limits are heeded soon though `step` is slow.
+const GROWTH: usize = 64;
 
 /// A panic takes as long as hundreds of cycles. After this many of `step` in one state its other inputs are left out,
 /// which is safe since nothing is proved once a step has failed.
@@ -72,6 +67,8 @@ pub(super) struct Sweeper<'f> {
     /// The indices of the rows that the running sweep has found.
     known: HashTable<usize>,
     hasher: DefaultHashBuilder,
+    /// How many cycles it has run.
+    cycles: usize,
 }
 
 /// A sweep in progress.
@@ -88,7 +85,7 @@ impl<'f> Sweeper<'f> {
     pub(super) fn new(front: &'f Front) -> Self {
         let (width, (known, hasher)) = (front.columns.len(), Default::default());
         let (runs, row) = (vec![Vec::new(); width], vec![Cell::default(); width]);
-        Self { front, runner: front.code.runner(), runs, row, known, hasher }
+        Self { front, runner: front.code.runner(), runs, row, known, hasher, cycles: 0 }
     }
 
     /// The outcomes of `inputs` in the state with the cells `source`. There are none if the check runs out of time.
@@ -103,16 +100,12 @@ impl<'f> Sweeper<'f> {
             Ok(admitted) => admitted,
             Err(failure) => return Some(Outcomes { failure: Some(failure), ..Outcomes::default() }),
         };
-        let inputs = admitted.as_deref().unwrap_or(inputs);
-        let done = self.front.cycles.fetch_add(inputs.len(), Relaxed);
-        let most = if self.front.columns.iter().any(|column| column.table.is_suspect) { 1 } else { BATCH };
-        let size = (done / GROWTH).saturating_pow(2).clamp(1, most).min(inputs.len());
-        let (first, rest) = inputs.split_at(1 + hash::scale(hash::scramble(done as u64, 0), size));
-
+        let mut inputs = admitted.as_deref().unwrap_or(inputs);
         let outcomes = Outcomes::default();
         let mut sweep = Sweep { source: source.to_vec(), panics: 0, outcomes, latest_row: None, listener };
         self.known.clear();
-        for batch in std::iter::once(first).chain(rest.chunks(size)) {
+        while let Some(batch @ [_, ..]) = inputs.split_off(..(self.cycles / GROWTH).clamp(1, BATCH).min(inputs.len())) {
+            self.cycles += batch.len();
             if watchdog::is_overdue() {
                 return None;
             }

@@ -95,6 +95,37 @@ fn such_an_eq_is_refused_late_in_a_search_too() {
     assert_refused(once.checker(), "are equal but differ");
 }
 
+/// Checks a controller whose one rare and late cycle does `write` to a state that starts as `initial`.
+fn assert_rare_write_is_refused<S: spin_dsl::Value>(initial: S, write: fn(&mut S)) {
+    let rare = Controller::new((0_u8, initial), 0..1024, move |(count, it), input: u16| {
+        if *count == 190 && input == 700 {
+            write(it);
+        }
+        *count = 200.min(*count + 1);
+    });
+    assert_refused(rare.checker(), "are equal but differ");
+}
+
+#[test]
+fn such_an_eq_is_refused_in_any_shape_of_type() {
+    #[derive(Clone, Debug, Eq)]
+    struct Coarse(u8);
+    impl PartialEq for Coarse {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 / 10 == other.0 / 10
+        }
+    }
+    impl Hash for Coarse {
+        fn hash<H: Hasher>(&self, hasher: &mut H) {
+            hasher.write_u8(self.0 / 10);
+        }
+    }
+    assert_rare_write_is_refused(Coarse(0), |it| it.0 = 9);
+    assert_rare_write_is_refused(([0_u32; 4], Blind(0)), |it| it.1.0 = 1);
+    assert_rare_write_is_refused((7_u64, Ok::<_, u32>(Blind(0))), |it| it.1 = Ok(Blind(256)));
+    assert_rare_write_is_refused(vec![Blind(0)], |it| it[0].0 = 1);
+}
+
 #[test]
 fn a_lock_in_the_state_is_refused() {
     #[derive(Clone, Debug)]

@@ -79,7 +79,7 @@ const LOOKUPS: [&str; 10] =
     ["contains", "contains_key", "entry", "get", "get_key_value", "get_mut", "insert", "is_empty", "len", "remove"];
 
 /// The paths of the types whose `Eq` sees all that their `Debug` shows. That of a `Path` ignores a `/` at its end.
-const TRANSPARENT: [&str; 13] = [
+const TRANSPARENT: [&str; 14] = [
     "alloc::boxed::",
     "alloc::collections::",
     "alloc::string::",
@@ -93,6 +93,7 @@ const TRANSPARENT: [&str; 13] = [
     "core::time::",
     "spin_core::",
     "spin_dsl::",
+    "spin_monitor::",
 ];
 
 fn starts_with_any(path: &str, prefixes: &[&str]) -> bool {

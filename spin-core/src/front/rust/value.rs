@@ -191,6 +191,11 @@ impl<T: 'static> Values<T> {
         if Self::WIDTH == Width::Short { i32::from(code as i16) } else { code }
     }
 
+    /// Whether [`Self::encode`] compares the texts of equal values.
+    pub(crate) fn compares_texts(&self) -> bool {
+        self.fingerprints.is_some()
+    }
+
     /// The code of a value in the table that is equal to `value`. Unlike [`Self::encode`], it takes `Eq` at its word.
     pub(crate) fn known_code(&self, value: &T) -> Option<i32>
     where
