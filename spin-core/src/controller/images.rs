@@ -3,7 +3,7 @@
 //! Comparing their `Debug` texts takes as long as fifty cycles. But a value that owns nothing has all that it shows in its
 //! *image*, the bytes that it lies in. So the text is compared only for an image that is new.
 //!
-//! PERF: with a text for every cycle, the pump of the benchmark takes 60 times as long.
+//! PERF: with a text for every cycle, the pump of the benchmark takes over 20 times as long.
 
 /// How many bytes of images are remembered.
 const CAPACITY: usize = 256 << 10;
