@@ -16,6 +16,7 @@ pub mod label;
 mod memory;
 pub mod panic;
 pub mod remarks;
+pub mod rules;
 pub mod search;
 pub mod settings;
 pub mod state_list;

@@ -4,6 +4,7 @@
 //! may hand one back with zero words appended, so a system must be able to tell where a state ends.
 
 use crate::facts::Facts;
+use crate::rules::Rules;
 
 /// The number of bytes in a word. The length of every state is a multiple of it.
 pub const WORD: usize = 8;
@@ -58,6 +59,11 @@ pub trait Expander: Send {
     fn expand_many(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         self.expand(states[..stride].as_flattened(), out);
         ends.push(out.len());
+    }
+
+    /// Its rules, if it can give any.
+    fn rules(&mut self) -> Option<&mut dyn Rules> {
+        None
     }
 }
 

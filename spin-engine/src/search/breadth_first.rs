@@ -7,14 +7,16 @@ use crossbeam_utils::CachePadded;
 use super::cycles::{Acceptance, Cycles, Lasso};
 use super::goals::GoalTally;
 use super::levels::{self, Frontier, Reached};
+use super::packed::Successors;
 use super::probe::Probe;
 use super::recover::End;
 use super::workers::{Task, Worker, Workers};
 use super::{Exploration, Goal, Limits, Path, Stop, recover};
+use crate::label::LabelId;
 use crate::memory::Account;
 use crate::settings::Store;
 use crate::statistics::Statistics;
-use crate::store::{Levels, Recent};
+use crate::store::{Levels, Packing, Position, Recent, StateId, Wishes};
 use crate::system::{Finding, TransitionSystem};
 
 pub(super) fn explore(
@@ -25,12 +27,13 @@ pub(super) fn explore(
     store: Store,
 ) -> Exploration {
     let account = &limits.account();
-    let Ok(levels) = Levels::new(store, account) else { return Exploration::not_started(goals) };
+    let mut workers = Workers::new(system, limits.settings.threads);
+    let packed_states = workers.allow_packing(account, acceptance.map(|it| it.labels));
+    let Ok(levels) = Levels::new(store, Wishes { ids: acceptance.is_some(), packed_states }, account) else {
+        return Exploration::not_started(goals);
+    };
     let cycles = acceptance.map(|it| Cycles::new(it, account));
-    let (stored, workers) = (
-        Stored { levels, cycles, transitions: Default::default(), account, limits },
-        Workers::new(system, limits.settings.threads),
-    );
+    let stored = Stored { levels, cycles, transitions: Default::default(), account, limits };
     let (mut search, mut tally) = (BreadthFirst { stored, workers, probed_lasso: None }, GoalTally::new(goals));
     let end = levels::search(&mut search, &mut tally, limits);
     let BreadthFirst { mut stored, mut workers, probed_lasso } = search;
@@ -59,7 +62,11 @@ impl Frontier for BreadthFirst<'_> {
     }
 
     fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
-        Ok(self.stored.levels.close()?.then(|| self.stored.statistics()))
+        let has_states = self.stored.levels.close()?;
+        if let Some((ids, cycles)) = self.stored.levels.renumbering.take().zip(self.stored.cycles.as_mut()) {
+            cycles.renumber(&ids);
+        }
+        Ok(has_states.then(|| self.stored.statistics()))
     }
 
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
@@ -107,6 +114,14 @@ impl Stored<'_> {
         if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? { Err(Stop::Found) } else { Ok(()) }
     }
 
+    /// Keeps the edges from some `sources`, if it keeps any, and looks at the limits.
+    fn record(&self, sources: impl ExactSizeIterator<Item = (Position, usize)>, targets: &[StateId], labels: &[LabelId]) -> Result<(), Stop> {
+        if let Some(cycles) = &self.cycles {
+            cycles.record(sources, targets, labels, self.levels.store().len())?;
+        }
+        Ok(self.limits.poll(|| self.statistics())?)
+    }
+
     fn statistics(&self) -> Statistics {
         let (depth, transitions) = (self.levels.depth(), self.transitions.load(Relaxed));
         Statistics { depth, transitions, ..super::statistics(self.levels.store(), self.account) }
@@ -121,7 +136,22 @@ impl Task for Stored<'_> {
             worker.recent.filter(&mut worker.batch);
         }
         store.insert(&mut worker.writer, &worker.batch)?;
-        self.cycles.iter().try_for_each(|cycles| cycles.record(worker, store.len()))?;
-        Ok(self.limits.poll(|| self.statistics())?)
+        self.record(worker.sources.iter().copied(), &worker.writer.ids, &worker.batch.labels)
+    }
+
+    fn takes_packed(&self) -> bool {
+        true
+    }
+
+    fn flush_packed(&self, worker: &mut Worker<'_>, first: Position, packing: &Packing) -> Result<(), Stop> {
+        let Worker { successors: Successors { leaves, labels, sources, .. }, writer, recent_leaves, .. } = worker;
+        let store = self.levels.store().packed().expect("the states came from there");
+        self.transitions.fetch_add((leaves.len() / packing.leaves()) as u64, Relaxed);
+        store.watch(writer, leaves, packing);
+        if self.cycles.is_none() {
+            recent_leaves.filter(leaves, packing);
+        }
+        store.insert_packed(writer, leaves, packing)?;
+        self.record(sources.iter().map(|&(index, end)| (first + index as usize, end)), &writer.ids, labels)
     }
 }

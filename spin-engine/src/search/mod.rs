@@ -9,6 +9,7 @@ mod distributed;
 mod goals;
 mod levels;
 mod limits;
+mod packed;
 mod probe;
 mod recover;
 mod shorten;
@@ -100,8 +101,9 @@ fn search(
     let mut exploration = match (acceptance, limits.link) {
         (None, Some(link)) => return distributed::explore(link, system, goals, limits),
         (Some(_), link) => {
-            let mut own = breadth_first::explore(system, acceptance, goals, limits, Store::Exact);
-            own.remarks.refused = Some(kind).filter(|kind| !matches!(kind, Store::Auto | Store::Exact));
+            let refused = Some(kind).filter(|kind| !matches!(kind, Store::Auto | Store::Exact | Store::Tree));
+            let mut own = breadth_first::explore(system, acceptance, goals, limits, refused.map_or(kind, |_| Store::Exact));
+            own.remarks.refused = refused;
             // No property that needs cycles gets to a cluster, but the question whether assumptions leave any run does.
             return if let Some(link) = link { distributed::replicate(link, system, goals, own) } else { own };
         }

@@ -84,9 +84,8 @@ impl Probe {
         };
         let mut own = limits.with_allowance(Some(self.first_run));
         own.may_probe = false;
-        let kind_of_run = if acceptance.is_some() { Store::Exact } else { Store::Auto };
         let run =
-            confine(Some(Route::First), system, |it| breadth_first::explore(it, acceptance, goals, &own, kind_of_run));
+            confine(Some(Route::First), system, |it| breadth_first::explore(it, acceptance, goals, &own, Store::Auto));
         let found = (violations(run.paths), run.lasso.and_then(Result::ok));
         if !found.0.is_empty() || found.1.is_some() {
             return found;

@@ -10,7 +10,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crossbeam_utils::CachePadded;
 
 use super::Stop;
-use crate::store::{Archive, CHUNK, Position, Writer};
+use super::packed::{PackedExpander, Successors};
+use crate::label::{Labeller, Labels};
+use crate::memory::Account;
+use crate::store::{Archive, CHUNK, Packed, Packing, Position, Writer};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 use crate::threads::Lease;
 use crate::{store, threads, watchdog};
@@ -21,9 +24,13 @@ const STATES_PER_THREAD: usize = 2 * CHUNK;
 /// A batch of long states is handed on at this size, so that it stays in the cache.
 const BATCH_BYTES: usize = 24 << 10;
 
+const HAS_RULES: &str = "only a system with rules is expanded packed";
+
 pub(super) struct Workers<'a> {
     pub(super) system: &'a dyn TransitionSystem,
     threads: Option<NonZeroUsize>,
+    /// What is to pay for working on packed states, if they may, and the labels that they must give those.
+    packing: Option<(&'a Account, Option<&'a Labels>)>,
     /// Never empty. The first is the calling thread's.
     pub(super) workers: Vec<CachePadded<Worker<'a>>>,
 }
@@ -39,6 +46,11 @@ pub(super) struct Worker<'a> {
     pub(super) findings: Vec<Finding>,
     words: Vec<[u8; WORD]>,
     ends: Vec<usize>,
+    packed: Option<PackedExpander<'a>>,
+    /// The packed states of a share, and their successors.
+    leaves: Vec<u64>,
+    pub(super) successors: Successors,
+    pub(super) recent_leaves: store::RecentLeaves,
 }
 
 /// What to do with the states of a level.
@@ -48,11 +60,27 @@ pub(super) trait Task: Sync {
 
     /// Deals with the successors in the worker's batch.
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop>;
+
+    /// Whether it can [deal with packed ones](Self::flush_packed).
+    fn takes_packed(&self) -> bool {
+        false
+    }
+
+    /// Deals with the worker's packed successors, of the states from the position `first` on.
+    fn flush_packed(&self, _worker: &mut Worker<'_>, _first: Position, _packing: &Packing) -> Result<(), Stop> {
+        unreachable!("it takes none")
+    }
 }
 
 impl<'a> Workers<'a> {
     pub(super) fn new(system: &'a dyn TransitionSystem, threads: Option<NonZeroUsize>) -> Self {
-        Self { system, threads, workers: vec![Worker::new(system, 0).into()] }
+        Self { system, threads, packing: None, workers: vec![Worker::new(system, 0).into()] }
+    }
+
+    /// Lets them work on packed states. Returns whether the system has the rules for that.
+    pub(super) fn allow_packing(&mut self, account: &'a Account, labels: Option<&'a Labels>) -> bool {
+        self.packing = self.workers[0].expander.rules().map(|_| (account, labels));
+        self.packing.is_some()
     }
 
     /// Expands every state of `level`, unless `task` calls a halt.
@@ -66,7 +94,7 @@ impl<'a> Workers<'a> {
         let width = level.iter().map(Range::len).sum::<usize>();
         let worth = width.min(width * cost / STATES_PER_THREAD);
         if worth < 2 || store.len() * cost < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
-            return self.workers[0].work(shares, store, task);
+            return self.workers[0].work(shares, store, task, self.packing);
         }
 
         let lease = Lease::new(self.threads, worth);
@@ -76,9 +104,10 @@ impl<'a> Workers<'a> {
         let most = CHUNK.div_ceil(cost);
         let shares = shares.flat_map(|share| share.clone().step_by(most).map(move |at| at..share.end.min(at + most)));
         let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
-        let work = |worker: &mut Worker<'_>| {
+        let packing = self.packing;
+        let work = |worker: &mut Worker<'a>| {
             let claimed = std::iter::from_fn(|| shares.get(next.fetch_add(1, Relaxed)).cloned());
-            if let Err(stop) = worker.work(claimed, store, task) {
+            if let Err(stop) = worker.work(claimed, store, task, packing) {
                 next.store(shares.len(), Relaxed);
                 halt.get_or_init(|| stop);
             }
@@ -96,7 +125,8 @@ impl<'a> Workers<'a> {
 impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
         let (writer, (batch, sources, findings, words, ends, recent)) = (Writer::new(lane), Default::default());
-        Self { expander: system.expander(), batch, writer, sources, findings, words, ends, recent }
+        let (expander, (packed, leaves, successors, recent_leaves)) = (system.expander(), Default::default());
+        Self { expander, batch, writer, sources, findings, words, ends, recent, packed, leaves, successors, recent_leaves }
     }
 
     fn work(
@@ -104,32 +134,62 @@ impl<'a> Worker<'a> {
         shares: impl Iterator<Item = Range<Position>>,
         store: &dyn Archive,
         task: &dyn Task,
+        packing: Option<(&'a Account, Option<&'a Labels>)>,
     ) -> Result<(), Stop> {
-        let mut words = std::mem::take(&mut self.words);
+        let packed = store.packed().zip(packing).filter(|_| task.takes_packed());
         for share in shares {
-            store.read(share.clone(), &mut words);
-            let (stride, mut next) = (words.len() / share.len(), share.start);
-            while next < share.end {
-                let states = &words[(next - share.start) * stride..];
-                self.expander.expand_many(states, stride, &mut self.batch, &mut self.ends);
-                let positions = next..next + self.ends.len();
-                next = positions.end;
-                self.sources.extend(positions.zip(self.ends.drain(..)));
-                if !self.batch.findings.is_empty() {
-                    self.collect_findings(next - 1, task);
-                }
-                // Stopping a little short means that the store seldom has to split the batch.
-                if self.batch.len() >= CHUNK - 16
-                    || self.batch.bytes.len() >= BATCH_BYTES
-                    || self.sources.len() >= CHUNK
-                    || watchdog::is_stopped()
-                {
-                    self.flush(task)?;
-                }
+            if let Some((store, (account, labels))) = packed {
+                self.packed.get_or_insert_with(|| PackedExpander::new(labels.map(Labeller::new), account));
+                self.expand_packed(share, store, task)?;
+            } else {
+                store.read(share.clone(), &mut self.words);
+                self.expand(share, task)?;
             }
         }
-        self.words = words;
         self.flush(task)
+    }
+
+    /// Expands the states in `self.words`, which have these `positions`.
+    fn expand(&mut self, mut positions: impl ExactSizeIterator<Item = Position>, task: &dyn Task) -> Result<(), Stop> {
+        let (stride, mut next) = (self.words.len() / positions.len(), 0);
+        while next < self.words.len() {
+            self.expander.expand_many(&self.words[next..], stride, &mut self.batch, &mut self.ends);
+            next += stride * self.ends.len();
+            self.sources.extend(self.ends.drain(..).zip(&mut positions).map(|(end, position)| (position, end)));
+            if let (Some(&(latest, _)), false) = (self.sources.last(), self.batch.findings.is_empty()) {
+                self.collect_findings(latest, task);
+            }
+            // Stopping a little short means that the store seldom has to split the batch.
+            if self.batch.len() >= CHUNK - 16
+                || self.batch.bytes.len() >= BATCH_BYTES
+                || self.sources.len() >= CHUNK
+                || watchdog::is_stopped()
+            {
+                self.flush(task)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Expands the states of `share` by rules, and those that have none in the ordinary way.
+    fn expand_packed(&mut self, share: Range<Position>, store: &dyn Packed, task: &dyn Task) -> Result<(), Stop> {
+        let packing = store.read_packed(share.clone(), &mut self.leaves);
+        let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
+        packed.expand(&self.leaves, &packing, rules, &mut self.successors);
+        task.flush_packed(self, share.start, &packing)?;
+        let left = std::mem::take(&mut self.successors.left);
+        if !left.is_empty() {
+            let of_state = |&index: &u32| &self.leaves[index as usize * packing.leaves()..][..packing.leaves()];
+            let leaves = Vec::from_iter(left.iter().flat_map(of_state).copied());
+            packing.unpack(&leaves, &mut self.words);
+            self.expand(left.iter().map(|&index| share.start + index as usize), task)?;
+            let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
+            for (state, leaves) in self.words.chunks(packing.width()).zip(leaves.chunks(packing.leaves())) {
+                packed.learn(state.as_flattened(), leaves, rules);
+            }
+        }
+        self.successors.left = left;
+        Ok(())
     }
 
     fn collect_findings(&mut self, position: Position, task: &dyn Task) {

@@ -1,272 +1,287 @@
-//! A set of 64-bit keys, kept in the slots of an open-addressed table. A lookup costs one cache miss.
+//! A set of keys that keeps only the bits which a position does not give (Cleary, 1984). A lookup costs one cache miss.
 //!
-//! The slots form buckets of one cache line, each filled from its start. A key lies in its home bucket, or if that was
-//! full, in the next that was not. Probes do not wrap, but run on past the last home.
+//! A key must look random. It lies in a bucket of one cache line: its *home*, which is the key scaled to the size of the
+//! table, or if that was full, the next that was not. So the keys that can lie in one bucket span a short range, and their
+//! low bits tell them apart. A word holds up to four such *remainders*, and is searched for all at once.
 //!
-//! The table has any size, so it can grow by little at a time and stay dense. A key's home is its hash scaled to that
-//! size, so growing moves every key up, and can be done in place: the address space is reserved, and only the new pages
-//! are cleared.
+//! The few keys that find no room within reach of their home, or whose remainder is 0, go in a stash.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, RwLock, RwLockReadGuard};
+use std::hint::select_unpredictable;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 
 use super::words::{HUGE_PAGE, LINE, Words, prefetch};
-use super::{AHEAD, CHUNK, NO_PANIC, Writer};
-use crate::hash::{MIX, fold, scale};
+use super::{AHEAD, NO_PANIC, StateId};
+use crate::hash::scale;
 use crate::memory::{Account, Holding, OutOfMemory};
-use crate::threads;
 
 type Bucket = [AtomicU64; LINE];
 
-/// The buckets of a new table.
+/// The buckets of the smallest table.
 const FIRST_SIZE: usize = 1 << 7;
 
-/// With fewer buckets than this, a table lies in small pages and grows fourfold.
-const LARGE: usize = HUGE_PAGE / LINE;
+/// With fewer buckets than this, a table grows fourfold.
+const SMALL: usize = 1 << 13;
 
-/// How many buckets a thread moves at a time when the table grows.
-const PIECE: usize = 1 << 13;
+/// A key may lie in at least 2 to this power of buckets, and in at most so many.
+const REACH_BITS: u32 = 3;
+const MAX_REACH: usize = 64;
 
-/// No key is 0, which marks an empty slot.
+/// How many remainders a word may hold.
+const MAX_FIELDS: u32 = 4;
+
+/// Says that keys have no ids.
+pub(super) const NO_IDS: Option<fn(usize, usize) -> StateId> = None;
+
 pub(super) struct Keys<'a> {
-    table: RwLock<Table>,
-    /// The keys, and those being inserted.
-    len: AtomicUsize,
-    /// How many threads insert. They wait while the table grows, so that many can help.
-    threads: AtomicUsize,
+    slots: Words,
+    format: Format,
+    /// How many keys it should take before it grows.
+    capacity: usize,
+    stash: Mutex<HashMap<u64, StateId>>,
     memory: Holding<'a>,
+    paid: usize,
 }
 
-struct Table {
-    /// Those of at least twice as many buckets as there are homes, so that no probe can run off the end.
-    slots: Words,
+#[derive(Clone, Copy)]
+struct Format {
     homes: usize,
-    /// How many keys it takes before it must grow.
-    capacity: usize,
+    /// How many buckets a key may lie in.
+    reach: usize,
+    /// The bits in a key, and in a remainder. If keys have ids, a word holds one remainder with the id above it.
+    key_bits: u32,
+    width: u32,
+    fields: u32,
+}
+
+/// What a table must have room for.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub(super) keys: usize,
+    pub(super) key_bits: u32,
+    /// The bits in the id of a key, or 0 if they have none.
+    pub(super) id_bits: u32,
+}
+
+/// One thread's scratch space, and what became of its latest keys.
+#[derive(Default)]
+pub(super) struct Insertion {
+    /// The indices of those that were new, in the order in which they were given ids.
+    pub(super) fresh: Vec<u32>,
+    /// The id of each, if they have ids.
+    pub(super) ids: Vec<StateId>,
+    /// The keys that are still to be placed, each with the bucket to try.
+    pending: Vec<(u32, u32)>,
 }
 
 impl<'a> Keys<'a> {
+    /// An empty table for keys of 64 bits.
     pub(super) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let memory = account.holding();
-        memory.charge(FIRST_SIZE * size_of::<Bucket>())?;
-        let table = Table { slots: reserve(FIRST_SIZE)?, homes: FIRST_SIZE, capacity: FIRST_SIZE * LINE / 2 };
-        Ok(Self { table: RwLock::new(table), len: AtomicUsize::new(0), threads: AtomicUsize::new(1), memory })
+        let format = Format::of(FIRST_SIZE, Demand { keys: 0, key_bits: u64::BITS, id_bits: 0 }).ok_or(OutOfMemory)?;
+        let (memory, mut paid) = (account.holding(), 0);
+        memory.cover(&mut paid, format.bytes())?;
+        Ok(Self { slots: format.slots()?, format, capacity: format.capacity(), stash: Mutex::default(), memory, paid })
     }
 
-    /// Adds up to [`CHUNK`] `keys`, and appends those that are new to the writer's fresh ones, numbered from `first`.
-    ///
-    /// PERF: the outcomes of a round are acted on in a loop of their own, for the reason given in `Recent::keep_fresh`.
-    /// Taking an index modulo [`CHUNK`] changes nothing, and saves its bounds check.
-    pub(super) fn insert(&self, writer: &mut Writer, first: usize, keys: &[u64]) -> Result<(), OutOfMemory> {
-        if writer.lane >= self.threads.load(Relaxed) {
-            self.threads.fetch_max(writer.lane + 1, Relaxed);
-        }
-        let table = self.make_room(keys.len())?;
-        let (buckets, mut pending, mut count) = (table.buckets(), [(0, 0); CHUNK], keys.len());
-        keys.iter().enumerate().for_each(|(index, &key)| pending[index] = (index, home(key, table.homes)));
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Its keys must be below 2 to this power.
+    pub(super) fn key_bits(&self) -> u32 {
+        self.format.key_bits
+    }
+
+    /// And their ids below 2 to this one.
+    pub(super) fn id_bits(&self) -> u32 {
+        u64::BITS - self.format.width
+    }
+
+    /// Adds `keys`. If they are to have ids, a new one gets `id` of its index and of how many were new before.
+    #[inline]
+    pub(super) fn insert(&self, keys: &[u64], id: Option<impl Fn(usize, usize) -> StateId>, out: &mut Insertion) {
+        out.fresh.clear();
+        out.ids.resize(if id.is_some() { keys.len() } else { 0 }, 0);
+        let (format, buckets) = (self.format, self.slots.as_chunks::<LINE>().0);
+        let (probe, mut pending) = (Probe::of(format), std::mem::take(&mut out.pending));
+        pending.clear();
+        pending.extend((0..).zip(keys).map(|(index, &key)| (index, format.home(key) as u32)));
         // A key whose bucket is full waits for another round, so that the next bucket can be fetched meanwhile.
-        let (mut is_fresh, mut outcomes) = ([false; CHUNK], [None; CHUNK]);
-        while count > 0 {
-            let round = std::mem::take(&mut count);
-            pending[..round.min(AHEAD)].iter().for_each(|&(_, home)| prefetch(&buckets[home][0]));
-            for at in 0..round {
-                if at + AHEAD < round {
-                    prefetch(&buckets[pending[(at + AHEAD) % CHUNK].1][0]);
+        for _ in 0..format.reach {
+            pending.iter().take(AHEAD).for_each(|&(_, bucket)| prefetch(&buckets[bucket as usize][0]));
+            let mut left = 0;
+            for at in 0..pending.len() {
+                pending.get(at + AHEAD).inspect(|&&(_, bucket)| prefetch(&buckets[bucket as usize][0]));
+                let (index, bucket) = pending[at];
+                let next_id = id.as_ref().map(|id| id(index as usize, out.fresh.len()));
+                match probe.offer(&buckets[bucket as usize], keys[index as usize], next_id) {
+                    Some((id, is_new)) => out.note(index, next_id.and(Some(id)), is_new),
+                    None => {
+                        pending[left] = (index, bucket + 1);
+                        left += 1;
+                    }
                 }
-                let (index, home) = pending[at % CHUNK];
-                outcomes[at % CHUNK] = offer(&buckets[home], keys[index]);
             }
-            for (at, &outcome) in outcomes[..round].iter().enumerate() {
-                let (index, home) = pending[at % CHUNK];
-                is_fresh[index % CHUNK] = outcome == Some(true);
-                pending[count % CHUNK] = (index, home + 1);
-                count += usize::from(outcome.is_none());
+            pending.truncate(left);
+            if left == 0 {
+                break;
             }
         }
-        let (mut fresh, mut added) = ([0; CHUNK], 0);
-        for (index, &is_fresh) in is_fresh[..keys.len()].iter().enumerate() {
-            fresh[added % CHUNK] = (first + index) as u32;
-            added += usize::from(is_fresh);
+        for &(index, _) in &pending {
+            let (mut stash, next_id) = (self.stash(), id.as_ref().map(|id| id(index as usize, out.fresh.len())));
+            let entry = stash.entry(keys[index as usize]);
+            let is_new = matches!(entry, Entry::Vacant(_));
+            out.note(index, next_id.and(Some(*entry.or_insert(next_id.unwrap_or(0)))), is_new);
         }
-        writer.fresh.extend_from_slice(&fresh[..added]);
-        self.len.fetch_sub(keys.len() - added, Relaxed);
+        out.pending = pending;
+    }
+
+    /// Makes room for `demand`. Returns whether that has emptied it, so that its keys must be added again. Where memory
+    /// allows no larger table this one is filled further, at some cost in speed. If it fails, nothing has changed.
+    pub(super) fn renew(&mut self, demand: Demand, must_empty: bool) -> Result<bool, OutOfMemory> {
+        self.replace(demand, must_empty).map(|old| old.is_some())
+    }
+
+    /// Like [`Self::renew`] for keys of 64 bits, which it keeps. The old pages are released as the new ones are touched.
+    pub(super) fn reserve(&mut self, keys: usize) -> Result<(), OutOfMemory> {
+        if keys > self.capacity
+            && let Some((mut slots, stash)) = self.replace(Demand { keys, key_bits: u64::BITS, id_bits: 0 }, false)?
+        {
+            let mut insertion = Insertion::default();
+            for page in (0..slots.len()).step_by(HUGE_PAGE).map(|start| start..start + HUGE_PAGE) {
+                for block in slots[page.start..page.end.min(slots.len())].chunks(1 << 10) {
+                    self.insert(&Vec::from_iter(filled(block)), NO_IDS, &mut insertion);
+                }
+                if page.end <= slots.len() {
+                    slots.release(page);
+                }
+            }
+            self.insert(&Vec::from_iter(stash.into_keys()), NO_IDS, &mut insertion);
+        }
         Ok(())
     }
 
-    /// Replaces every key. There must be no more `keys` than it had.
-    pub(super) fn refill(&mut self, keys: impl Iterator<Item = Vec<u64>>) {
-        let table = self.table.get_mut().expect(NO_PANIC);
-        table.used().as_flattened().iter().for_each(|slot| slot.store(0, Relaxed));
-        for keys in keys {
-            keys.iter().for_each(|&key| prefetch(&table.buckets()[home(key, table.homes)][0]));
-            keys.iter().for_each(|&key| place(table.buckets(), home(key, table.homes), key));
+    /// Visits the keys, which must have 64 bits.
+    pub(super) fn for_each(&self, visit: impl FnMut(u64)) {
+        filled(&self.slots).chain(self.stash().keys().copied()).for_each(visit);
+    }
+
+    /// Gives the old contents, if it has new ones.
+    fn replace(&mut self, demand: Demand, must: bool) -> Result<Option<(Words, HashMap<u64, StateId>)>, OutOfMemory> {
+        let formats = |homes| std::iter::successors(Some(homes), |&homes: &usize| homes.checked_add(homes / 16));
+        let fitting = |keys: usize, homes: usize| {
+            formats(homes).take_while(|&it| it < 1 << 31).filter_map(|it| Format::of(it, demand)).find(|it| it.capacity() >= keys)
+        };
+        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys / 5 * 8 };
+        let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
+        let is_paid = |format: &Format| {
+            self.memory.charge(format.bytes().saturating_sub(self.paid)).map(|()| self.paid = self.paid.max(format.bytes())).is_ok()
+        };
+        let Some(format) = choices.into_iter().flatten().find(is_paid) else {
+            let crowded = self.format.homes * LINE * self.format.fields as usize / 16 * 15;
+            self.capacity = crowded;
+            return if must || demand.keys > crowded { Err(OutOfMemory) } else { Ok(None) };
+        };
+        let slots = std::mem::replace(&mut self.slots, format.slots()?);
+        (self.format, self.capacity) = (format, format.capacity());
+        Ok(Some((slots, std::mem::take(&mut *self.stash()))))
+    }
+
+    fn stash(&self) -> MutexGuard<'_, HashMap<u64, StateId>> {
+        self.stash.lock().expect(NO_PANIC)
+    }
+}
+
+fn filled(slots: &[AtomicU64]) -> impl Iterator<Item = u64> {
+    slots.iter().map(|slot| slot.load(Relaxed)).filter(|&key| key != 0)
+}
+
+impl Insertion {
+    #[inline(always)]
+    fn note(&mut self, index: u32, id: Option<StateId>, is_new: bool) {
+        if is_new {
+            self.fresh.push(index);
+        }
+        if let Some(id) = id {
+            self.ids[index as usize] = id;
         }
     }
+}
 
-    /// Visits up to `count` keys, nearly in the order of their hashes.
-    pub(super) fn for_each(&self, count: usize, visit: impl FnMut(u64)) {
-        let table = self.table.read().expect(NO_PANIC);
-        table
-            .used()
-            .as_flattened()
-            .iter()
-            .map(|slot| slot.load(Relaxed))
-            .filter(|&key| key != 0)
-            .take(count)
-            .for_each(visit);
-    }
-
-    fn make_room(&self, count: usize) -> Result<RwLockReadGuard<'_, Table>, OutOfMemory> {
-        let capacity = |table: &Table| table.capacity;
-        super::make_room(&self.table, &self.len, count, capacity, |it| {
-            it.grow(&self.memory, self.threads.load(Relaxed))
+impl Format {
+    /// The densest one with so many `homes` that takes the keys and ids of `demand`.
+    fn of(homes: usize, Demand { key_bits, id_bits, .. }: Demand) -> Option<Self> {
+        (1..=if id_bits > 0 { 1 } else { MAX_FIELDS }).rev().find_map(|fields| {
+            let width = (u64::BITS - id_bits) / fields;
+            let most = u64::BITS.min(width + homes.ilog2() - REACH_BITS);
+            // The keys of `reach` homes in a row span no more than a remainder can tell apart.
+            let reach = ((1 << width) / (1u128 << most).div_ceil(homes as u128)).min(MAX_REACH as u128) as usize;
+            (key_bits <= most).then_some(Self { homes, reach, key_bits: most, width, fields })
         })
     }
+
+    fn capacity(self) -> usize {
+        self.homes * LINE * self.fields as usize / 100 * if self.fields > 2 { 87 } else { 82 }
+    }
+
+    fn bytes(self) -> usize {
+        (self.homes + self.reach) * size_of::<Bucket>()
+    }
+
+    fn slots(self) -> Result<Words, OutOfMemory> {
+        Words::zeroed((self.homes + self.reach) * LINE, 0).map_err(|_| OutOfMemory)
+    }
+
+    #[inline(always)]
+    fn home(self, key: u64) -> usize {
+        scale(key << (u64::BITS - self.key_bits), self.homes)
+    }
 }
 
-impl Table {
-    fn buckets(&self) -> &[Bucket] {
-        self.slots.as_chunks().0
+/// The constants for searching the words of a [`Format`].
+#[derive(Clone, Copy)]
+struct Probe {
+    width: u32,
+    remainder: u64,
+    /// The lowest and the highest bit of each field.
+    lowest: u64,
+    highest: u64,
+    /// A word is full from this value on, since a new remainder pushes the others up.
+    full: u64,
+}
+
+impl Probe {
+    fn of(Format { width, fields, .. }: Format) -> Self {
+        let lowest = (0..fields).fold(0, |all, field| all | 1 << (field * width));
+        let (remainder, full) = (u64::MAX >> (u64::BITS - width), 1 << ((fields - 1) * width));
+        Self { width, remainder, lowest, highest: lowest << (width - 1), full }
     }
 
-    /// The buckets up to the last that may have a key.
-    fn used(&self) -> &[Bucket] {
-        let overflow = self.buckets()[self.homes..].iter().take_while(|bucket| bucket[0].load(Relaxed) != 0).count();
-        &self.buckets()[..self.homes + overflow]
-    }
-
-    /// Raises the capacity. Where memory allows no larger table, this one is filled further, at some cost in speed.
-    fn grow(&mut self, memory: &Holding<'_>, threads: usize) -> Result<(), OutOfMemory> {
-        let homes = if self.homes < LARGE { self.homes * 4 } else { self.homes / 5 * 7 };
-        if memory.charge((homes - self.homes) * size_of::<Bucket>()).is_ok() {
-            if self.buckets().len() < 2 * homes {
-                self.move_to(reserve(homes)?);
-            }
-            self.spread(homes, threads);
-            (self.homes, self.capacity) = (homes, homes * LINE / 6 * 5);
-        } else if self.capacity < self.homes * LINE / 16 * 15 {
-            self.capacity = self.homes * LINE / 16 * 15;
-        } else {
-            return Err(OutOfMemory);
-        }
-        Ok(())
-    }
-
-    /// The old pages are released as the new ones are touched.
-    fn move_to(&mut self, slots: Words) {
-        let used = self.used().len() * LINE;
-        let mut old = std::mem::replace(&mut self.slots, slots);
-        for start in (0..used).step_by(HUGE_PAGE) {
-            let page = start..used.min(start + HUGE_PAGE);
-            self.slots[page.clone()].iter().zip(&old[page.clone()]).for_each(|(to, from)| {
-                to.store(from.load(Relaxed), Relaxed);
-            });
-            if page.len() == HUGE_PAGE {
-                old.release(page);
-            }
-        }
-    }
-
-    /// Moves each key to its place among this many `homes`.
+    /// The id of `key`, and whether it was new to `bucket`, which has it now. `None` means that it must go elsewhere.
     ///
-    /// It works down from the top, in rounds. A round fills the buckets that the one before has emptied, from those
-    /// below them. Each piece of it has buckets of its own to fill, so threads need not mind each other. The few keys
-    /// that cross the end of a piece wait until the rest have moved.
-    fn spread(&self, homes: usize, threads: usize) {
-        let (buckets, source) =
-            (self.buckets(), |to: usize| (to as u128 * self.homes as u128 / homes as u128) as usize);
-        let mut waiting = Vec::new();
-        drain(&self.used()[self.homes..], |key| waiting.push(key));
-        let (waiting, mut top) = (Mutex::new(waiting), homes);
-        while top > FIRST_SIZE {
-            let round = source(top)..top;
-            let starts = Mutex::new(round.clone().step_by(PIECE));
-            let next = || starts.lock().expect(NO_PANIC).next();
-            threads::together(0..threads.min(round.len().div_ceil(PIECE)), |_| {
-                for start in std::iter::from_fn(next) {
-                    let end = top.min(start + PIECE);
-                    let strays = transfer(&buckets[source(start)..source(end)], &buckets[start..end], start, homes);
-                    waiting.lock().expect(NO_PANIC).extend(strays);
-                }
-            });
-            top = round.start;
-        }
-        let mut waiting = waiting.into_inner().expect(NO_PANIC);
-        drain(&buckets[..source(top)], |key| waiting.push(key));
-        waiting.into_iter().for_each(|key| place(buckets, home(key, homes), key));
-    }
-}
-
-/// Moves keys `from` some buckets `to` empty ones, which `start` at that index among so many `homes`. Gives those that
-/// do not belong or fit there.
-fn transfer(from: &[Bucket], to: &[Bucket], start: usize, homes: usize) -> Vec<u64> {
-    let (mut filled, mut strays) = (vec![0u8; to.len()], Vec::new());
-    drain(from, |key| {
-        let mut at = home(key, homes).wrapping_sub(start);
-        while filled.get(at) == Some(&(LINE as u8)) {
-            at += 1;
-        }
-        let Some(filled) = filled.get_mut(at) else { return strays.push(key) };
-        to[at][usize::from(*filled)].store(key, Relaxed);
-        *filled += 1;
-    });
-    strays
-}
-
-/// Address space for a table of this many `homes`, and if the system allows, for several steps of its growth.
-fn reserve(homes: usize) -> Result<Words, OutOfMemory> {
-    // Clearing a huge page takes longer than the whole of a small search.
-    let small_pages = if homes < LARGE { HUGE_PAGE } else { 0 };
-    [32, 2]
-        .into_iter()
-        .find_map(|factor| Words::zeroed(homes.checked_mul(factor * LINE)?, small_pages).ok())
-        .ok_or(OutOfMemory)
-}
-
-/// Empties `buckets`, and visits their keys.
-///
-/// PERF: whether a slot is empty cannot be predicted, so the filled ones are gathered without a branch.
-fn drain(buckets: &[Bucket], mut visit: impl FnMut(u64)) {
-    let mut keys = [0; CHUNK];
-    for block in buckets.as_flattened().chunks(CHUNK) {
-        let mut count = 0;
-        for slot in block {
-            let key = slot.load(Relaxed);
-            slot.store(0, Relaxed);
-            keys[count % CHUNK] = key;
-            count += usize::from(key != 0);
-        }
-        keys[..count].iter().for_each(|&key| visit(key));
-    }
-}
-
-#[inline(always)]
-fn home(key: u64, homes: usize) -> usize {
-    scale(fold(key, MIX).wrapping_mul(MIX), homes)
-}
-
-/// Puts `key` in the first bucket from `home` on that has room.
-#[inline(always)]
-fn place(buckets: &[Bucket], home: usize, key: u64) {
-    buckets[home..].iter().find_map(|bucket| offer(bucket, key)).expect("there are more buckets than keys can fill");
-}
-
-/// Whether `key` was new to `bucket`, which has it now. `None` means that the bucket is full of others.
-///
-/// PERF: the whole bucket is read at once, since where a probe would end within it cannot be predicted.
-#[inline(always)]
-fn offer(bucket: &Bucket, key: u64) -> Option<bool> {
-    loop {
-        let (mut filled, mut is_there) = (0, false);
-        for slot in bucket {
-            let held = slot.load(Relaxed);
-            filled += usize::from(held != 0);
-            is_there |= held == key;
-        }
-        // If the slot after that many is still empty, then no slot before it was filled behind our back.
-        let Some(slot) = bucket.get(filled | (usize::from(is_there) * LINE)) else { return is_there.then_some(false) };
-        if slot.compare_exchange(0, key, Relaxed, Relaxed).is_ok() {
-            return Some(true);
+    /// PERF: the whole bucket is read at once, since where a probe would end within it cannot be predicted.
+    #[inline(always)]
+    fn offer(self, bucket: &Bucket, key: u64, next_id: Option<StateId>) -> Option<(StateId, bool)> {
+        let remainder = Some(key & self.remainder).filter(|&it| it != 0)?;
+        let pattern = remainder * self.lowest;
+        loop {
+            let words: [u64; LINE] = std::array::from_fn(|index| bucket[index].load(Relaxed));
+            // Taking one from a field of zeros is the only way to set its top bit anew.
+            let zeros = |word: u64| (word ^ pattern).wrapping_sub(self.lowest) & !(word ^ pattern);
+            if words.iter().fold(0, |all, &word| all | zeros(word)) & self.highest != 0 {
+                let pick = |found, &word: &u64| select_unpredictable(word & self.remainder == remainder, word, found);
+                return Some((next_id.map_or(0, |_| (words.iter().fold(0, pick) >> self.width) as StateId), false));
+            }
+            // Words fill in order. So if this one is still as it was, none before it was filled behind our back.
+            let full = words.iter().filter(|&&word| word >= self.full).count();
+            let (slot, old) = (bucket.get(full)?, words[full]);
+            let new = next_id.map_or(old, u64::from).wrapping_shl(self.width) | remainder;
+            if old < self.full && slot.compare_exchange(old, new, Relaxed, Relaxed).is_ok() {
+                return Some((next_id.unwrap_or(0), true));
+            }
         }
     }
 }
@@ -274,24 +289,74 @@ fn offer(bucket: &Bucket, key: u64) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::threads;
+
+    /// The `count` keys that are nearest to one home, and as many from all over.
+    fn awkward_keys(table: &Keys<'_>, count: u64) -> Vec<u64> {
+        let (mask, mut random) = (u64::MAX >> (64 - table.key_bits()), fastrand::Rng::with_seed(count));
+        let keys = (0..count).chain(mask - 50..=mask).chain((0..count).map(|_| random.u64(..) & mask));
+        let mut keys = Vec::from_iter(std::collections::BTreeSet::from_iter(keys));
+        random.shuffle(&mut keys);
+        keys
+    }
 
     #[test]
-    fn each_key_is_new_once_while_racing_threads_grow_the_table() {
+    fn each_key_is_new_once_to_racing_threads_in_every_format() {
+        for (key_bits, id_bits) in [(10, 0), (26, 0), (30, 0), (50, 0), (64, 0), (30, 20)] {
+            let account = Account::default();
+            let mut table = Keys::new(&account).unwrap();
+            assert_eq!(table.renew(Demand { keys: 9_000, key_bits, id_bits }, true), Ok(true));
+            let (keys, fresh) = (awkward_keys(&table, 14_000), Mutex::new(Vec::new()));
+            threads::together(0..3, |_| {
+                let mut insertion = Insertion::default();
+                for chunk in keys.chunks(300) {
+                    table.insert(chunk, NO_IDS, &mut insertion);
+                    fresh.lock().unwrap().extend(insertion.fresh.iter().map(|&index| chunk[index as usize]));
+                }
+            });
+            let (mut fresh, mut keys) = (fresh.into_inner().unwrap(), keys);
+            [&mut fresh, &mut keys].map(|it| it.sort_unstable());
+            assert!(fresh == keys, "{key_bits} bits");
+        }
+    }
+
+    #[test]
+    fn keys_with_one_remainder_are_told_apart_by_their_place() {
         let account = Account::default();
-        let (set, keys) = (Keys::new(&account).unwrap(), Vec::from_iter(1..=700_000));
-        let insert = |lane| {
-            let mut writer = Writer::new(lane);
-            keys.chunks(CHUNK).for_each(|chunk| set.insert(&mut writer, chunk[0] as usize, chunk).unwrap());
-            writer.fresh
-        };
-        let fresh = Mutex::new(Vec::new());
-        threads::together(0..3, |lane| {
-            let own = insert(lane);
-            fresh.lock().unwrap().extend(own.into_iter().map(u64::from));
-        });
-        let mut fresh = fresh.into_inner().unwrap();
-        fresh.sort_unstable();
-        assert!(fresh == keys);
-        assert!(insert(0).is_empty());
+        let (mut table, mut insertion) = (Keys::new(&account).unwrap(), Insertion::default());
+        table.renew(Demand { keys: 1_000, key_bits: 16, id_bits: 0 }, true).unwrap();
+        // There are far more keys than slots, so every bucket is tried from each home that can reach it.
+        let keys = Vec::from_iter((0..1 << table.key_bits()).filter(|key| key % 61 == 0 || key % (1 << 16) == 61));
+        table.insert(&keys, NO_IDS, &mut insertion);
+        assert_eq!(insertion.fresh.len(), keys.len());
+    }
+
+    #[test]
+    fn a_key_keeps_its_id() {
+        let account = Account::default();
+        let (mut table, mut insertion) = (Keys::new(&account).unwrap(), Insertion::default());
+        table.renew(Demand { keys: 2_000, key_bits: 30, id_bits: 20 }, true).unwrap();
+        let keys = awkward_keys(&table, 3_000);
+        table.insert(&keys, Some(|_, count| count as StateId + 7), &mut insertion);
+        let ids = insertion.ids.clone();
+        assert!(insertion.fresh.iter().map(|&index| ids[index as usize]).eq(7..7 + keys.len() as StateId));
+        table.insert(&keys, Some(|_, _| 0), &mut insertion);
+        assert!(insertion.fresh.is_empty() && insertion.ids == ids);
+    }
+
+    #[test]
+    fn a_table_of_whole_keys_grows_by_itself() {
+        let account = Account::default();
+        let (mut table, mut insertion) = (Keys::new(&account).unwrap(), Insertion::default());
+        let keys = awkward_keys(&table, 300).into_iter().chain((1..400_000).map(|it| crate::hash::scramble(it, 0)));
+        let keys = Vec::from_iter(keys);
+        for (done, chunk) in keys.chunks(100).enumerate() {
+            table.reserve(100 * done + 100).unwrap();
+            table.insert(chunk, NO_IDS, &mut insertion);
+        }
+        let mut count = 0;
+        table.for_each(|_| count += 1);
+        table.insert(&keys, NO_IDS, &mut insertion);
+        assert_eq!((count, insertion.fresh.len()), (keys.len(), 0));
     }
 }

@@ -2,29 +2,39 @@
 
 use std::ops::Range;
 
-use super::{Archive, Position, Writer};
+use super::{Archive, Position, StateId, Writer};
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
 /// [`Store::Auto`] keeps whole states, which is quicker, while they take fewer bytes than this.
-const CACHED: usize = 2 << 20;
+const CACHED: usize = 1 << 19;
 
 /// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
 const NARROW: usize = 1 << 10;
 
-/// From then on it moves to the tree if a state has this many bytes.
+/// From then on it moves to the tree if the search can work on packed states, or a state has this many bytes.
 const LONG: usize = 128;
 
 /// For shorter ones that saves only half the memory, and moving costs as much time as the search so far. So it waits
 /// until they take this much, or memory is getting short.
 const BULKY: usize = 4usize.saturating_mul(1 << 30);
 
+/// What a search wants of its store.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wishes {
+    pub(crate) ids: bool,
+    pub(crate) packed_states: bool,
+}
+
 /// The frontier of a breadth-first search, and the levels before it.
 pub(crate) struct Levels<'a> {
     store: Box<dyn Archive + 'a>,
     /// Whether it may yet move to the tree store.
     may_move: bool,
+    wishes: Wishes,
+    /// By the ids that the states had before it moved, those that they have now.
+    pub(crate) renumbering: Option<Vec<StateId>>,
     ranges: Vec<Range<Position>>,
     /// Where each level's ranges end.
     ends: Vec<usize>,
@@ -34,11 +44,13 @@ pub(crate) struct Levels<'a> {
 
 impl<'a> Levels<'a> {
     /// No levels yet, in a lossless store of this `kind`.
-    pub(crate) fn new(kind: Store, account: &'a Account) -> Result<Self, OutOfMemory> {
-        let store = super::archive(kind, account)?;
+    pub(crate) fn new(kind: Store, wishes: Wishes, account: &'a Account) -> Result<Self, OutOfMemory> {
+        let store = super::archive(kind, wishes.ids, account)?;
         Ok(Self {
             store,
             may_move: kind == Store::Auto,
+            wishes,
+            renumbering: None,
             ranges: Vec::new(),
             ends: Vec::new(),
             memory: account.holding(),
@@ -93,13 +105,14 @@ impl<'a> Levels<'a> {
         let (states, size) = (self.store.len(), self.store.state_size());
         // There must be room for a copy, even if the next level is as large as all before it.
         let is_cramped = || !self.memory.account().has_room(2 * states * (size + 2 * WORD));
-        states * size >= CACHED.max(self.len() * NARROW) && (size >= LONG || states * size >= BULKY || is_cramped())
+        states * size >= CACHED.max(self.len() * NARROW) && (self.wishes.packed_states || size >= LONG || states * size >= BULKY || is_cramped())
     }
 
     /// The same levels in a store of another `kind`, which must not mind that the states are padded. A limit gives none.
     fn copy_to(&self, kind: Store) -> Option<Self> {
-        let mut copy = Self::new(kind, self.memory.account()).ok()?;
+        let mut copy = Self::new(kind, self.wishes, self.memory.account()).ok()?;
         let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
+        let mut ids = vec![0; if self.wishes.ids { self.position_limit() } else { 0 }];
         for depth in 0..self.len() {
             for share in super::shares(self.get(depth)) {
                 if crate::watchdog::is_stopped() {
@@ -107,12 +120,13 @@ impl<'a> Levels<'a> {
                 }
                 self.store.read(share.clone(), &mut words);
                 batch.clear();
-                super::split(&words, share).for_each(|(_, state)| batch.push(state));
+                super::split(&words, share.clone()).for_each(|(_, state)| batch.push(state));
                 copy.store.insert(&mut writer, &batch).ok()?;
+                share.zip(&writer.ids).for_each(|(old, &new)| ids[old] = new);
             }
             copy.close().ok()?;
         }
-        Some(copy)
+        Some(Self { renumbering: Some(ids), ..copy })
     }
 }
 
@@ -127,7 +141,7 @@ mod tests {
         let settings = Settings { max_time: Some(std::time::Duration::ZERO), ..Settings::default() };
         let copies = watchdog::supervise(&settings, || {
             let (account, mut batch) = (Account::default(), Batch::default());
-            let mut levels = Levels::new(Store::Exact, &account).unwrap();
+            let mut levels = Levels::new(Store::Exact, Wishes::default(), &account).unwrap();
             batch.push(&[1; WORD]);
             levels.store().insert(&mut Writer::default(), &batch).unwrap();
             levels.close().unwrap();

@@ -10,9 +10,9 @@ use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use super::keys::Keys;
+use super::keys::{Insertion, Keys, NO_IDS};
 use super::words::{LINE, Words, prefetch};
-use super::{NO_PANIC, Visited, Writer, chunks};
+use super::{NO_PANIC, Visited, Writer};
 use crate::hash;
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::settings::Store;
@@ -41,6 +41,7 @@ struct Parts<'a> {
     sketch: BinaryHeap<u64>,
     fingerprints: Vec<u64>,
     keys: Vec<u64>,
+    insertion: Insertion,
 }
 
 enum Set<'a> {
@@ -65,11 +66,11 @@ impl<'a> Lossy<'a> {
     }
 
     fn with_set(kind: Store, set: Set<'a>, seed: u64, account: &'a Account) -> Self {
-        let (len, state_size, missed, sketch, fingerprints, keys) = Default::default();
+        let (len, state_size, missed, sketch, fingerprints, keys, insertion) = Default::default();
         Self {
             kind,
             seed,
-            parts: Mutex::new(Parts { set, len, state_size, missed, sketch, fingerprints, keys }),
+            parts: Mutex::new(Parts { set, len, state_size, missed, sketch, fingerprints, keys, insertion }),
             account,
         }
     }
@@ -88,24 +89,27 @@ impl Visited for Lossy<'_> {
     fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
         writer.fresh.clear();
         self.account.settle()?;
-        let Parts { set, len, state_size, missed, sketch, fingerprints, keys } = &mut *self.parts();
+        let Parts { set, len, state_size, missed, sketch, fingerprints, keys, insertion } = &mut *self.parts();
         *state_size = batch.states().map(<[u8]>::len).fold(*state_size, usize::max);
         fingerprints.clear();
         fingerprints.extend(batch.states().map(|state| hash::fingerprint(state, 0)));
         keys.clear();
-        keys.extend(fingerprints.iter().map(|&it| hash::scramble(it, self.seed).max(1)));
+        keys.extend(fingerprints.iter().map(|&it| hash::scramble(it, self.seed)));
 
         if let Set::Fingerprints(table) = set
             && self.kind == Store::Bitstate
             && !self.account.has_room(*len * ROOM_PER_FINGERPRINT)
         {
             let bits = Bits::new(self.account.room() / 2, self.account)?;
-            table.for_each(usize::MAX, |key| _ = bits.insert(key));
+            table.for_each(|key| _ = bits.insert(key));
             *set = Set::Bits(bits);
         }
         match set {
             Set::Fingerprints(table) => {
-                chunks(0..keys.len()).try_for_each(|chunk| table.insert(writer, chunk.start, &keys[chunk]))?;
+                table.reserve(*len + keys.len())?;
+                table.insert(keys, NO_IDS, insertion);
+                writer.fresh.extend(&insertion.fresh);
+                writer.fresh.sort_unstable();
                 *missed += (writer.fresh.len() as f64 * *len as f64) / u64::MAX as f64;
             }
             Set::Bits(bits) => {

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | To tell new states from old | [`Visited`] | All |
 //! | To read them back, level by level | [`Archive`], through [`Levels`] | The lossless ones |
-//! | To name each by an id | [`Exact`] | That one |
+//! | To name each by an id | [`Writer::ids`] | [`Exact`], and a [`Tree`] that is asked to |
 //!
 //! No store keeps parents: a trace is rebuilt from the levels, or is the stack of a depth-first search. Threads share a
 //! store, and make one dynamic call for each batch.
@@ -25,13 +25,14 @@ mod words;
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{RwLock, RwLockReadGuard};
+use std::sync::{Arc, RwLock, RwLockReadGuard};
 
 use self::automaton::Automaton;
 pub(crate) use self::exact::{Exact, StateId};
-pub(crate) use self::levels::Levels;
+pub(crate) use self::levels::{Levels, Wishes};
 pub(crate) use self::lossy::{Lossy, SKETCH};
-pub(crate) use self::recent::Recent;
+pub(crate) use self::recent::{Recent, RecentLeaves};
+pub(crate) use self::tree::Packing;
 use self::tree::Tree;
 use crate::memory::{Account, OutOfMemory};
 use crate::settings::Store;
@@ -82,6 +83,23 @@ pub(crate) trait Archive: Visited {
 
     /// Replaces `out` with some states, padded to one length. `positions` is one of the [`shares`] of a sealed range.
     fn read(&self, positions: Range<Position>, out: &mut Vec<[u8; WORD]>);
+
+    /// Itself, if it keeps states packed.
+    fn packed(&self) -> Option<&dyn Packed> {
+        None
+    }
+}
+
+/// An archive that takes and gives states as their leaves under a [`Packing`].
+pub(crate) trait Packed {
+    /// Like [`Archive::read`], and gives the packing.
+    fn read_packed(&self, positions: Range<Position>, leaves: &mut Vec<u64>) -> Arc<Packing>;
+
+    /// Like [`Visited::insert`], under a `packing` that it has given. The new states are told in no particular order.
+    fn insert_packed(&self, writer: &mut Writer, leaves: &[u64], packing: &Packing) -> Result<(), OutOfMemory>;
+
+    /// Is shown all the successors of some states in their order, to learn which bytes change together.
+    fn watch(&self, writer: &Writer, leaves: &[u64], packing: &Packing);
 }
 
 /// Where a state lies in an [`Archive`]. Positions are nearly dense, and depend on the timing of threads.
@@ -94,30 +112,36 @@ pub(crate) struct Writer {
     lane: usize,
     /// The indices in the last batch of the states that were new, in order.
     pub fresh: Vec<u32>,
-    /// The id of each state of the last batch, if the store is [`Exact`].
+    /// The id of each state of the last batch, if the store gives ids.
     pub ids: Vec<StateId>,
+    padded: Vec<[u8; WORD]>,
 }
 
 impl Writer {
     pub(crate) fn new(lane: usize) -> Self {
         Self { lane, ..Self::default() }
     }
+
+    fn clear(&mut self) {
+        self.fresh.clear();
+        self.ids.clear();
+    }
 }
 
 /// An empty visited set of this `kind`. A lossy one loses other states for each `seed`.
 pub(crate) fn visited(kind: Store, seed: u64, account: &Account) -> Result<Box<dyn Visited + '_>, OutOfMemory> {
     Ok(match kind {
-        Store::Auto => archive(Store::Tree, account)?,
-        Store::Exact | Store::Tree | Store::Automaton => archive(kind, account)?,
+        Store::Auto => archive(Store::Tree, false, account)?,
+        Store::Exact | Store::Tree | Store::Automaton => archive(kind, false, account)?,
         Store::Bitstate | Store::HashCompact => Box::new(Lossy::new(kind, seed, account)?),
     })
 }
 
 /// An empty archive of this `kind`. Only a lossless store can be one, so the exact store stands in for the others.
-fn archive(kind: Store, account: &Account) -> Result<Box<dyn Archive + '_>, OutOfMemory> {
+fn archive(kind: Store, has_ids: bool, account: &Account) -> Result<Box<dyn Archive + '_>, OutOfMemory> {
     Ok(match kind {
         Store::Auto | Store::Exact | Store::Bitstate | Store::HashCompact => Box::new(Exact::new(account)?),
-        Store::Tree => Box::new(Tree::new(account)?),
+        Store::Tree => Box::new(Tree::new(has_ids, account)?),
         Store::Automaton => Box::new(Automaton::new(account)?),
     })
 }
@@ -132,7 +156,7 @@ pub(crate) fn split(words: &[[u8; WORD]], share: Range<Position>) -> impl Iterat
     share.clone().zip(words.chunks_exact(words.len() / share.len()).map(<[_]>::as_flattened))
 }
 
-/// The state `id` of `store`, which is an [`Exact`] one. It may be padded.
+/// The state `id` of `store`, which gives ids. It may be padded.
 pub(crate) fn state(store: &dyn Archive, id: StateId) -> Vec<u8> {
     let mut words = Vec::new();
     store.read(id as Position..id as Position + 1, &mut words);

@@ -75,6 +75,46 @@ impl Recent {
     }
 }
 
+/// The same for packed states.
+#[derive(Default)]
+pub(crate) struct RecentLeaves {
+    slots: Vec<u64>,
+    edition: u32,
+    notes: Vec<u32>,
+}
+
+impl RecentLeaves {
+    pub(crate) fn filter(&mut self, leaves: &mut Vec<u64>, packing: &super::Packing) {
+        let width = packing.leaves();
+        if leaves.is_empty() || std::env::var_os("NOF").is_some() {
+            return;
+        }
+        if self.slots.is_empty() || self.edition != packing.edition {
+            (self.slots, self.edition) = (leaves[..width].repeat(SIZE / WORD / width), packing.edition);
+            return;
+        }
+        let kept = match width { 2 => self.keep::<2>(leaves), 4 => self.keep::<4>(leaves), 8 => self.keep::<8>(leaves), _ => return };
+        leaves.truncate(kept * width);
+    }
+    fn keep<const W: usize>(&mut self, leaves: &mut [u64]) -> usize {
+        let (states, slots) = (leaves.as_chunks_mut::<W>().0, &mut self.slots.as_chunks_mut::<W>().0[..SIZE / WORD / W]);
+        self.notes.resize(states.len(), 0);
+        for (state, note) in states.iter().zip(&mut self.notes) {
+            *note = hash::state(&state.map(u64::to_ne_bytes)) >> (32 - (SIZE / WORD / W).ilog2());
+        }
+        for (state, note) in states.iter().zip(&mut self.notes) {
+            let old = std::mem::replace(&mut slots[*note as usize % (SIZE / WORD / W)], *state);
+            *note = u32::from((0..W).fold(0, |all, at| all | old[at] ^ state[at]) != 0);
+        }
+        let mut kept = 0;
+        for (index, &is_fresh) in self.notes.iter().enumerate() {
+            states[kept] = states[index];
+            kept += is_fresh as usize;
+        }
+        kept
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use spin_engine::bits::LANES;
 use spin_engine::facts::raise;
 use spin_engine::label::{BLANK, Labeller};
+use spin_engine::rules::Rules;
 use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD, unrolled};
 
 use super::observers::{Followers, WATCHING};
@@ -19,8 +20,8 @@ use crate::property::{Move, NoMove, Scope, StateQuery};
 use crate::reduce::cache::answers::AnswerCache;
 
 pub(crate) struct ProductExpander<'a> {
-    product: &'a Product<'a>,
-    steps: Steps<'a>,
+    pub(super) product: &'a Product<'a>,
+    pub(super) steps: Steps<'a>,
     /// It has the state being expanded.
     pub(crate) reader: Reader<'a>,
     pub(crate) followers: Followers<'a>,
@@ -39,7 +40,7 @@ pub(crate) struct ProductExpander<'a> {
     end: Vec<usize>,
     /// The steps of one state that repeats, or that a claim has assigned.
     spare: Batch,
-    moves: Vec<Move>,
+    pub(super) moves: Vec<Move>,
     header: Vec<u8>,
     /// Only a replay takes notes.
     pub(crate) notes: Option<Notes>,
@@ -112,6 +113,10 @@ impl Expander for ProductExpander<'_> {
         }
         let done = ends.len() - first;
         self.lanes = if done < count { done } else { (2 * done).max(self.lanes).min(LANES) };
+    }
+
+    fn rules(&mut self) -> Option<&mut dyn Rules> {
+        self.has_rules().then_some(self)
     }
 }
 
@@ -239,7 +244,7 @@ impl<'a> ProductExpander<'a> {
     }
 
     /// Those of some `states` of the model in which no query need be asked, unless the model stops there.
-    fn look_up_answers(&mut self, states: &[[u8; WORD]], stride: usize) -> u64 {
+    pub(super) fn look_up_answers(&mut self, states: &[[u8; WORD]], stride: usize) -> u64 {
         let mut passing = if self.product.model.reduction.is_audited { 0 } else { u64::MAX };
         for (query, cache) in self.product.queries.iter().zip(&mut self.answers) {
             cache.iter_mut().for_each(|cache| cache.look_up(states, stride));
@@ -251,10 +256,24 @@ impl<'a> ProductExpander<'a> {
     /// What the queries find in the reader's state, which has these steps, and was that `lane` of those last looked up.
     #[inline]
     fn query(&mut self, lane: usize, share: &Share<'_>) -> Vec<Finding> {
-        let (stopped, mut findings) = (matches!(share.prospect(), Prospect::Stops | Prospect::Rests), Vec::new());
+        let stopped = matches!(share.prospect(), Prospect::Stops | Prospect::Rests);
         if stopped {
             raise(&self.product.has_end);
         }
+        let mut findings = self.ask(lane, stopped);
+        if share.is_latest
+            && share.batch.may_lock_time
+            && let Some((time_locks, search)) = self.product.time_locks.as_ref().zip(self.time_locks.as_mut())
+        {
+            findings.extend(time_locks.examine(search, self.reader.state().bytes()));
+        }
+        findings
+    }
+
+    /// Like [`Self::query`], but for time-locks, given whether the model has `stopped` there.
+    #[inline]
+    pub(super) fn ask(&mut self, lane: usize, stopped: bool) -> Vec<Finding> {
+        let mut findings = Vec::new();
         for (index, query) in (0..).zip(&self.product.queries).filter(|(_, it)| stopped || !it.is_about_ends()) {
             let cache = self.answers[index as usize].as_mut();
             let is_known = cache.as_ref().is_some_and(|cache| cache.passing >> lane & 1 == 1);
@@ -269,12 +288,6 @@ impl<'a> ProductExpander<'a> {
                 assert!(!is_known, "audit: a cached answer differs in {:?}", self.reader.state().bytes());
                 findings.push(ending.finding(index));
             }
-        }
-        if share.is_latest
-            && share.batch.may_lock_time
-            && let Some((time_locks, search)) = self.product.time_locks.as_ref().zip(self.time_locks.as_mut())
-        {
-            findings.extend(time_locks.examine(search, self.reader.state().bytes()));
         }
         findings
     }

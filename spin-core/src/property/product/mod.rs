@@ -10,6 +10,7 @@
 
 pub(crate) mod expander;
 pub(crate) mod observers;
+mod rules;
 mod steps;
 
 use std::ops::Range;

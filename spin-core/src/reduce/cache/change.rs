@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use hashbrown::HashMap;
 use spin_engine::label::LabelId;
+use spin_engine::rules::Step;
 use spin_engine::system::{Batch, WORD, unrolled};
 
 use super::tracer::Bytes;
@@ -117,6 +118,14 @@ impl Changes {
                 NonZeroU32::new(self.all.len() as u32)
             });
             last.expect("even a change of nothing has its dense patches").get() - 1
+        })
+    }
+
+    pub(super) fn steps(&self, ChangeList(list): ChangeList) -> impl Iterator<Item = Step> {
+        self.lists[(list >> 32) as usize..][..usize::from(list as u16)].iter().map(|&first| {
+            let changes = std::iter::successors(Some(&self.all[first as usize]), |it| Some(&self.all[it.more?.get() as usize - 1]));
+            let writes = changes.flat_map(|it| (0..PATCHES).map(|patch| (it.words[patch], !it.kept[patch], it.set[patch])));
+            Step { writes: writes.filter(|it| it.1 != 0).collect(), label: self.labels[first as usize] }
         })
     }
 

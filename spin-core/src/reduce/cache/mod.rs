@@ -14,6 +14,7 @@ pub(crate) mod answers;
 mod audit;
 mod budget;
 mod change;
+mod rules;
 mod table;
 mod tracer;
 
@@ -22,6 +23,7 @@ use std::sync::{Mutex, PoisonError};
 
 use spin_engine::bits::LANES;
 use spin_engine::label::BLANK;
+use spin_engine::rules::Rules;
 use spin_engine::system::{Batch, Expander, WORD};
 use spin_lang::ir::Width;
 
@@ -71,6 +73,7 @@ impl<R: Recorder> Drop for TransitionCache<'_, R> {
 
 /// The states that have the same proctypes under the same pids.
 struct Layout {
+    id: usize,
     /// Their length in bytes, without padding.
     len: usize,
     /// Those of the processes, and then those of the environment.
@@ -100,6 +103,10 @@ impl<R: Recorder> Expander for TransitionCache<'_, R> {
                 self.audit(state.as_flattened(), None, out, steps, index + 1 == ends.len());
             }
         }
+    }
+
+    fn rules(&mut self) -> Option<&mut dyn Rules> {
+        self.has_rules().then_some(self)
     }
 }
 
@@ -195,7 +202,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
             self.stepper.expand(first, out);
             return ends.push(out.len());
         }
-        let (states, Layout { len, groups, processes }) =
+        let (states, Layout { len, groups, processes, .. }) =
             (&states[..states.len().min(LANES * stride)], &self.known.layouts[0]);
         let (len, width, processes) = (*len, padded(*len) / WORD, *processes);
         self.found.resize(groups.len(), [ChangeList::UNKNOWN; LANES]);
@@ -269,7 +276,7 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         let index = known.or_else(|| {
             let is_open =
                 self.known.budget.is_open() && self.known.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
-            is_open.then(|| self.known.layouts.push(Layout::of(machine, state))).map(|()| self.known.layouts.len() - 1)
+            is_open.then(|| self.known.layouts.push(Layout::of(self.known.layouts.len(), machine, state))).map(|()| self.known.layouts.len() - 1)
         });
         index.map(|index| self.known.layouts.swap(0, index)).is_some()
     }
@@ -325,11 +332,11 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
 }
 
 impl Layout {
-    fn of(machine: &Machine, state: &[u8]) -> Self {
+    fn of(id: usize, machine: &Machine, state: &[u8]) -> Self {
         let processes: Vec<_> = machine.processes(state).collect();
         let pids = (0..processes.len()).chain(machine.environment_groups().map(|(pid, _)| pid));
         let groups = pids.map(|pid| GroupCache::new(machine, processes.get(pid).copied())).collect();
-        Self { len: machine.len(state), groups, processes: processes.len() }
+        Self { id, len: machine.len(state), groups, processes: processes.len() }
     }
 
     #[inline(always)]

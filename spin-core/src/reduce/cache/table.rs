@@ -73,6 +73,16 @@ impl GroupCache {
         table.find(state, table.width())
     }
 
+    /// The bytes of its location, if it has one.
+    pub(super) fn location(&self) -> Bytes {
+        (self.bits != 0).then(|| self.at[0]..self.at[1] + 1).into_iter().collect()
+    }
+
+    /// Like [`Self::find`], with what else was read to find them.
+    pub(super) fn entry(&self, state: &[[u8; WORD]]) -> Option<(&Bytes, ChangeList)> {
+        Some((&self.tables[self.index(state)].reads, self.find(state))).filter(|it| it.1 != ChangeList::UNKNOWN)
+    }
+
     /// Looks up the steps in each of `states`, which take `stride` words. They are unknown where the group is not taken.
     ///
     /// PERF: the states are taken by the length of their keys, so that each loop has no branch to mispredict.

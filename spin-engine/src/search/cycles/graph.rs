@@ -3,8 +3,7 @@
 use super::Acceptance;
 use crate::label::{ACYCLIC, Label, LabelId};
 use crate::memory::{Holding, OutOfMemory};
-use crate::search::workers::Worker;
-use crate::store::StateId;
+use crate::store::{Position, StateId};
 
 /// What an examination needs for each state: its span, its rank, its component and its parent.
 const BYTES_PER_STATE: usize = 20;
@@ -32,22 +31,28 @@ impl Journal {
         self.edges.len()
     }
 
+    pub(super) fn renumber(&mut self, ids: &[StateId]) {
+        let ends = self.edges.iter_mut().map(|edge| &mut edge.target).chain(self.sources.iter_mut().map(|it| &mut it.0));
+        ends.for_each(|id| *id = ids[*id as usize]);
+    }
+
     /// It pays for an examination in advance, so that a search that runs out of memory can still have its last.
     pub(super) fn record(
         &mut self,
-        worker: &Worker<'_>,
+        sources: impl ExactSizeIterator<Item = (Position, usize)>,
+        targets: &[StateId],
+        labels: &[LabelId],
         states: usize,
         memory: &Holding<'_>,
     ) -> Result<(), OutOfMemory> {
-        let Worker { batch, writer, sources, .. } = worker;
-        let edges = u32::try_from(self.edges.len() + batch.len()).map_err(|_| OutOfMemory)? as usize;
+        let edges = u32::try_from(self.edges.len() + targets.len()).map_err(|_| OutOfMemory)? as usize;
         let size = edges * size_of::<Edge>() + (self.sources.len() + sources.len()) * BYTES_PER_SOURCE;
         memory.cover(&mut self.paid, size + states * BYTES_PER_STATE)?;
 
         let mut start = 0;
-        for &(source, end) in sources {
+        for (source, end) in sources {
             let before = self.edges.len();
-            let steps = writer.ids[start..end].iter().zip(&batch.labels[start..end]);
+            let steps = targets[start..end].iter().zip(&labels[start..end]);
             let kept = steps.filter(|&(_, &label)| label != ACYCLIC);
             self.edges.extend(kept.map(|(&target, &label)| Edge { target, label }));
             if self.edges.len() > before {

@@ -17,14 +17,14 @@ use std::sync::{Mutex, MutexGuard};
 use self::components::Components;
 use self::graph::{Graph, Journal};
 use super::recover::End;
-use super::workers::{Worker, Workers};
+use super::workers::Workers;
 use super::{NotRepeatable, recover};
 use crate::cutoff::Cutoff;
 use crate::label::{LabelId, Labels};
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::state_list::StateList;
 use crate::store;
-use crate::store::{Levels, StateId};
+use crate::store::{Levels, Position, StateId};
 
 /// The factor by which a search grows between examinations.
 const GROWTH: usize = 4;
@@ -63,9 +63,14 @@ impl<'a> Cycles<'a> {
         self.journal.lock().expect("no thread panics with the journal")
     }
 
-    /// Keeps the edges of the batch that `worker` has just stored.
-    pub(super) fn record(&self, worker: &Worker<'_>, states: usize) -> Result<(), OutOfMemory> {
-        self.journal().record(worker, states, &self.memory)
+    /// Keeps the edges to some `targets` in a store of so many `states`. Each of `sources` has the index after its last.
+    pub(super) fn record(&self, sources: impl ExactSizeIterator<Item = (Position, usize)>, targets: &[StateId], labels: &[LabelId], states: usize) -> Result<(), OutOfMemory> {
+        self.journal().record(sources, targets, labels, states, &self.memory)
+    }
+
+    /// Gives each state the one of `ids` that has the index of its old one.
+    pub(super) fn renumber(&mut self, ids: &[StateId]) {
+        self.journal().renumber(ids);
     }
 
     /// Whether a search that has this many `states` should be examined.

@@ -70,11 +70,6 @@ impl Arena {
         &words[first..first + (ids.end - ids.start) as usize * stride]
     }
 
-    #[inline(always)]
-    pub(super) fn first_word(&self, id: StateId) -> u64 {
-        self.state(id)[0].load(Relaxed)
-    }
-
     /// Whether the state `id` is `state`.
     #[inline(always)]
     pub(super) fn holds(&self, id: StateId, state: &[[u8; WORD]]) -> bool {

@@ -20,7 +20,7 @@ use crate::memory::{Account, Holding, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
-/// Names a state in an [`Exact`] store, and is its position there.
+/// Names a state in a store that gives ids, and is its position there.
 pub(crate) type StateId = u32;
 
 pub(crate) struct Exact<'a> {
@@ -61,8 +61,7 @@ impl Lane {
 
 impl Visited for Exact<'_> {
     fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
-        writer.fresh.clear();
-        writer.ids.clear();
+        writer.clear();
         self.memory.account().settle()?;
         let lane = &mut *self.lanes.of(writer.lane);
         for chunk in chunks(0..batch.len()) {
@@ -123,13 +122,6 @@ impl<'a> Exact<'a> {
     /// Roughly the memory that its states need.
     pub(super) fn bytes(&self) -> usize {
         self.len() * (self.state_size() + 2 * WORD)
-    }
-
-    /// Replaces `out` with the first word of each of the states `ids`.
-    pub(super) fn read_first_words(&self, ids: &[StateId], out: &mut Vec<u64>) {
-        let arena = &self.parts().arena;
-        out.clear();
-        out.extend(ids.iter().map(|&id| arena.first_word(id)));
     }
 
     fn reserve_arena(&self, lane: &mut Lane, count: usize, words: usize) -> Result<(), OutOfMemory> {

@@ -1,55 +1,73 @@
-//! Turns a state into one 64-bit key, and back.
+//! Turns a packed state into one word, its *root*, and back.
 //!
-//! Each leaf of the packed state is interned, and stands for itself as a 32-bit id. Two ids make a node, which is
-//! interned in turn, until one word is left: the root. A step changes few leaves, so states share nearly all their
-//! nodes. A chunk of states climbs the tree together, one storey at a time, so that the lookups overlap.
+//! Each leaf is interned, and stands for itself as an id. Two ids make a node, which is interned in turn, until one word is
+//! left. A step changes few leaves, so states share nearly all their nodes, and the two ids in a root are short. Many states
+//! climb the tree together, one storey at a time, so that the lookups overlap.
+
+use std::sync::Arc;
 
 use super::nodes::Nodes;
 use super::packing::Packing;
 use crate::memory::{Account, OutOfMemory};
-use crate::store::StateId;
-use crate::system::WORD;
 
 pub(super) struct Codec<'a> {
-    pub(super) packing: Packing,
-    pub(super) nodes: Nodes<'a>,
+    pub(super) packing: Arc<Packing>,
+    /// The left and the right children of roots, which are numbered apart so that their ids are short, and all below.
+    halves: [Nodes<'a>; 2],
+    below: Nodes<'a>,
 }
 
 impl<'a> Codec<'a> {
-    pub(super) fn new(packing: Packing, account: &'a Account) -> Result<Self, OutOfMemory> {
-        Ok(Self { packing, nodes: Nodes::new(account)? })
+    pub(super) fn new(packing: Packing, account: &'a Account) -> Self {
+        Self { packing: packing.into(), halves: [(); 2].map(|()| Nodes::new(account)), below: Nodes::new(account) }
     }
 
-    /// Replaces `keys` with those of `states`, which must fit the packing. A key is a root inverted, and so is never 0.
-    pub(super) fn encode(&self, states: &[[u8; WORD]], lane: usize, keys: &mut Vec<u64>) -> Result<(), OutOfMemory> {
-        // A storey is its first node in each state, then its second in each, and so on.
-        let (count, storey) = (states.len() / self.packing.width(), keys);
-        self.packing.pack(states, storey);
-        while storey.len() > count {
-            self.nodes.intern(lane, storey)?;
-            let half = storey.len() / 2;
-            for start in (0..half).step_by(count) {
-                let (left, right) = storey[2 * start..][..2 * count].split_at_mut(count);
-                left.iter_mut().zip(right).for_each(|(left, right)| *left = *left << 32 | *right);
-                storey.copy_within(2 * start..2 * start + count, start);
-            }
-            storey.truncate(half);
+    pub(super) fn nodes(&self) -> usize {
+        self.halves.iter().chain([&self.below]).map(Nodes::len).sum()
+    }
+
+    /// The highest ids in the left and the right half of a root.
+    pub(super) fn highest_ids(&self) -> [usize; 2] {
+        self.halves.each_ref().map(Nodes::len)
+    }
+
+    /// Replaces the leaves of some states with their roots.
+    pub(super) fn encode(&self, storey: &mut Vec<u64>, scratch: &mut Vec<u32>) -> Result<(), OutOfMemory> {
+        for _ in 1..self.packing.leaves().ilog2() {
+            self.below.intern(storey, 1, scratch)?;
+            join(storey);
         }
-        storey.iter_mut().for_each(|root| *root = !*root);
+        for (side, nodes) in self.halves.iter().enumerate() {
+            nodes.intern(storey.get_mut(side..).unwrap_or_default(), 2, scratch)?;
+        }
+        join(storey);
         Ok(())
     }
 
-    /// Replaces `out` with the states of `keys`.
-    pub(super) fn decode(&self, keys: &[u64], out: &mut Vec<[u8; WORD]>) {
-        let (mut storey, mut ids): (Vec<_>, _) = (keys.iter().map(|key| !key).collect(), Vec::new());
-        while storey.len() < keys.len() * self.packing.leaves() {
-            ids.clear();
-            for nodes in storey.chunks_exact(keys.len()) {
-                ids.extend(nodes.iter().map(|node| (node >> 32) as StateId));
-                ids.extend(nodes.iter().map(|&node| node as StateId));
-            }
-            self.nodes.read(&ids, &mut storey);
+    /// The inverse of [`Self::encode`].
+    pub(super) fn decode(&self, storey: &mut Vec<u64>) {
+        part(storey);
+        for (side, nodes) in self.halves.iter().enumerate() {
+            nodes.read(storey.get_mut(side..).unwrap_or_default(), 2);
         }
-        self.packing.unpack(&storey, out);
+        for _ in 1..self.packing.leaves().ilog2() {
+            part(storey);
+            self.below.read(storey, 1);
+        }
+    }
+}
+
+/// Makes a node of each two ids.
+fn join(storey: &mut Vec<u64>) {
+    let half = storey.len() / 2;
+    (0..half).for_each(|index| storey[index] = storey[2 * index] << 32 | storey[2 * index + 1]);
+    storey.truncate(half);
+}
+
+fn part(storey: &mut Vec<u64>) {
+    let half = storey.len();
+    storey.resize(2 * half, 0);
+    for index in (0..half).rev() {
+        (storey[2 * index], storey[2 * index + 1]) = (storey[index] >> 32, storey[index] & u64::from(u32::MAX));
     }
 }

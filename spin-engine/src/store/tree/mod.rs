@@ -1,37 +1,36 @@
 //! Tree compression (Laarman, van de Pol and Weber, 2011), over packed states.
 //!
-//! A state is [packed](packing) into the bits that vary, and [folded](codec) into one key. The visited set is a table of
-//! those [`Keys`], and the levels are a [`log`] of them. Equal keys mean equal states, so nothing is lost. A state with
-//! fewer than 64 varying bits is its own key, and needs no tree.
+//! A state is [packed](packing) into the bits that vary, and [folded](codec) into one root. The visited set is a table of
+//! those [`roots`], and the levels are a [`log`] of them. Equal roots mean equal states, so nothing is lost. A search that
+//! can work on packed states reads and inserts them as they are.
 //!
-//! The packing is learnt as the search goes. Nearly always a new bit finds a spare place and no key changes. Otherwise
+//! The packing is learnt as the search goes. Nearly always a new bit finds a spare place and no root changes. Otherwise
 //! every state is encoded again, which happens only when the leaves have doubled or the states have grown fourfold.
-//! Threads hold a read lock while they insert, and the write lock is for changing the packing.
+//! Threads hold a read lock while they insert, and the write lock is for changing the packing or growing the table.
 
 mod codec;
 mod grouping;
 mod log;
 mod nodes;
 mod packing;
+mod roots;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
 
 use self::codec::Codec;
 use self::grouping::History;
 use self::log::Log;
-use self::packing::Packing;
-use super::keys::Keys;
+pub(crate) use self::packing::Packing;
+use self::roots::{Need, Roots};
+use super::keys::Insertion;
 use super::lanes::Lanes;
-use super::{Archive, CHUNK, NO_PANIC, Position, Visited, Writer, chunks, lengths};
+use super::{Archive, CHUNK, NO_PANIC, Packed, Position, Visited, Writer, chunks, lengths};
 use crate::memory::{Account, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
-
-/// How many keys a lane sorts together. The more there are, the less they differ, but the further apart come the siblings
-/// whose successors meet in the caches.
-const RUN: usize = 6 * CHUNK;
 
 /// A patchy packing is laid out again once the store is this many times larger than when it last was.
 const REVIEW_RATIO: usize = 4;
@@ -59,7 +58,7 @@ pub(super) struct Tree<'a> {
 
 struct Parts<'a> {
     codec: Codec<'a>,
-    keys: Keys<'a>,
+    roots: Roots<'a>,
     log: Log<'a>,
     /// The number of states from which a new layout may be due.
     next_review: usize,
@@ -67,25 +66,27 @@ struct Parts<'a> {
 
 #[derive(Default)]
 struct Lane {
-    padded: Vec<[u8; WORD]>,
+    /// The leaves of the states that are being inserted, and then their roots.
+    storey: Vec<u64>,
     keys: Vec<u64>,
+    misses: Vec<u32>,
+    insertion: Insertion,
     /// How many states it has inserted since it last showed some to [`History`].
     unwatched: usize,
-    /// The new keys that are not in the log yet.
-    run: Vec<u64>,
-    /// Where the others are, since the store was sealed.
+    /// The pages of the log that it is filling, the roots for those, and how many of them are in `added` or sealed.
+    pages: VecDeque<usize>,
+    roots: Vec<u64>,
+    listed: usize,
+    /// The positions of its states since the store was sealed.
     added: Vec<Range<Position>>,
 }
 
 impl Visited for Tree<'_> {
     fn insert(&self, writer: &mut Writer, batch: &Batch) -> Result<(), OutOfMemory> {
-        writer.fresh.clear();
+        writer.clear();
         self.account.settle()?;
-        for chunk in chunks(0..batch.len()) {
-            while !self.try_insert(writer, batch, chunk.clone())? {
-                self.adapt(batch, chunk.clone())?;
-            }
-        }
+        chunks(0..batch.len()).try_for_each(|chunk| self.insert_chunk(writer, batch, chunk))?;
+        writer.fresh.sort_unstable();
         Ok(())
     }
 
@@ -102,13 +103,21 @@ impl Visited for Tree<'_> {
     }
 
     fn sample(&self, count: usize) -> Vec<Vec<u8>> {
-        let (parts, mut sample) = (self.parts(), Vec::new());
-        parts.keys.for_each(count, |key| {
-            let mut state = Vec::new();
-            parts.codec.decode(&[key], &mut state);
-            sample.push(state.into_flattened());
-        });
-        sample
+        let (parts, mut all, mut page) = (self.parts(), Vec::new(), Vec::new());
+        let (pages, packing) = (parts.log.pages(), &parts.codec.packing);
+        if count == 0 || self.len() == 0 {
+            return Vec::new();
+        }
+        for number in (0..pages).step_by(pages.div_ceil(count).max(1)) {
+            parts.log.read(number, &mut page);
+            all.extend(page.drain(..).step_by((CHUNK * pages.min(count) / count).max(1)));
+        }
+        self.lanes.iter().for_each(|lane| all.extend(&lane.roots[lane.listed..]));
+        all.truncate(count);
+        parts.codec.decode(&mut all);
+        let mut words = Vec::new();
+        packing.unpack(&all, &mut words);
+        words.chunks_exact(packing.width()).map(|state| state.as_flattened().to_vec()).collect()
     }
 }
 
@@ -116,70 +125,148 @@ impl Archive for Tree<'_> {
     fn seal(&mut self, positions: &mut Vec<Range<Position>>) -> Result<(), OutOfMemory> {
         let parts = self.parts.get_mut().expect(NO_PANIC);
         for mut lane in self.lanes.iter() {
-            lane.write_run(parts)?;
-            positions.append(&mut lane.added);
+            lane.write_pages(&parts.log, true)?;
+            let size = parts.codec.packing.width() * WORD;
+            positions.extend(lane.added.drain(..).flat_map(|range| super::readable(range, size)));
         }
         Ok(())
     }
 
     fn read(&self, positions: Range<Position>, out: &mut Vec<[u8; WORD]>) {
+        let mut leaves = Vec::new();
+        self.read_packed(positions, &mut leaves).unpack(&leaves, out);
+    }
+
+    fn packed(&self) -> Option<&dyn Packed> {
+        Some(self)
+    }
+}
+
+impl Packed for Tree<'_> {
+    fn read_packed(&self, positions: Range<Position>, leaves: &mut Vec<u64>) -> Arc<Packing> {
         let parts = self.parts();
-        parts.codec.decode(&parts.log.page(positions.start), out);
+        leaves.clear();
+        (positions.start / CHUNK..positions.end.div_ceil(CHUNK)).for_each(|page| parts.log.read(page, leaves));
+        leaves.drain(..positions.start % CHUNK);
+        leaves.truncate(positions.len());
+        parts.codec.decode(leaves);
+        parts.codec.packing.clone()
+    }
+
+    fn insert_packed(&self, writer: &mut Writer, leaves: &[u64], packing: &Packing) -> Result<(), OutOfMemory> {
+        writer.clear();
+        self.account.settle()?;
+        loop {
+            let parts = self.parts();
+            if parts.codec.packing.edition != packing.edition || parts.is_due(self.len()) {
+                break;
+            }
+            let fill = |lane: &mut Lane| leaves.clone_into(&mut lane.storey);
+            let Some(need) = self.add(&parts, writer, 0, fill)? else { return Ok(()) };
+            drop(parts);
+            self.grow(need)?;
+        }
+        let (mut batch, mut words) = (Batch::default(), Vec::new());
+        for leaves in leaves.chunks(packing.leaves()) {
+            packing.unpack(leaves, &mut words);
+            batch.push(words.as_flattened());
+        }
+        self.insert(writer, &batch)
+    }
+
+    fn watch(&self, writer: &Writer, leaves: &[u64], packing: &Packing) {
+        let (_parts, count) = (self.parts(), leaves.len() / packing.leaves());
+        let lane = &mut *self.lanes.of(writer.lane);
+        if lane.is_to_watch(count, self.len()) {
+            let mut states = Vec::new();
+            packing.unpack(&leaves[..count.min(WATCHED) * packing.leaves()], &mut states);
+            self.history.lock().expect(NO_PANIC).watch(&states, packing.width());
+        }
     }
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let (codec, keys) = (Codec::new(Packing::default(), account)?, Keys::new(account)?);
-        let parts = Parts { codec, keys, log: Log::new(account), next_review: CHUNK };
-        Ok(Self {
-            parts: RwLock::new(parts),
-            lanes: Lanes::default(),
-            history: Mutex::default(),
-            len: AtomicUsize::new(0),
-            account,
-        })
+    /// If it `has_ids`, the position of a state is its id.
+    pub(super) fn new(has_ids: bool, account: &'a Account) -> Result<Self, OutOfMemory> {
+        let (codec, roots) = (Codec::new(Packing::default(), account), Roots::new(has_ids, account)?);
+        let (parts, (lanes, history, len)) = (Parts { codec, roots, log: Log::new(account), next_review: CHUNK }, Default::default());
+        Ok(Self { parts: RwLock::new(parts), lanes, history, len, account })
     }
 
-    /// Inserts the states of `chunk`, unless the packing must change first. Returns whether it did.
-    fn try_insert(&self, writer: &mut Writer, batch: &Batch, chunk: Range<usize>) -> Result<bool, OutOfMemory> {
-        let parts = self.parts();
-        let (lane, packing) = (&mut *self.lanes.of(writer.lane), &parts.codec.packing);
-        let states = padded(batch, chunk.clone(), packing.width(), &mut lane.padded);
-        let Some(states) = states.filter(|states| !parts.is_due(self.len()) && packing.fits(states)) else {
-            return Ok(false);
-        };
-        lane.unwatched += chunk.len();
-        if lane.unwatched > WATCHED + self.len() / 64 {
-            let watched = &states[..chunk.len().min(WATCHED) * packing.width()];
-            self.history.lock().expect(NO_PANIC).watch(watched, packing.width());
-            lane.unwatched = 0;
+    fn insert_chunk(&self, writer: &mut Writer, batch: &Batch, chunk: Range<usize>) -> Result<(), OutOfMemory> {
+        loop {
+            let parts = self.parts();
+            let (packing, mut buffer) = (&*parts.codec.packing, std::mem::take(&mut writer.padded));
+            let states = padded(batch, chunk.clone(), packing.width(), &mut buffer);
+            let Some(states) = states.filter(|states| !parts.is_due(self.len()) && packing.fits(states)) else {
+                drop(parts);
+                self.adapt(batch, chunk.clone())?;
+                continue;
+            };
+            let need = self.add(&parts, writer, chunk.start, |lane| {
+                if lane.is_to_watch(chunk.len(), self.len()) {
+                    let watched = &states[..chunk.len().min(WATCHED) * packing.width()];
+                    self.history.lock().expect(NO_PANIC).watch(watched, packing.width());
+                }
+                packing.pack(states, &mut lane.storey);
+            })?;
+            writer.padded = buffer;
+            drop(parts);
+            let Some(need) = need else { return Ok(()) };
+            self.grow(need)?;
         }
-        let (keys, before) = (&mut lane.keys, writer.fresh.len());
-        parts.codec.encode(states, writer.lane, keys)?;
-        parts.keys.insert(writer, chunk.start, keys)?;
-        lane.run.extend(writer.fresh[before..].iter().map(|&index| keys[index as usize - chunk.start]));
-        self.len.fetch_add(writer.fresh.len() - before, Relaxed);
-        if lane.run.len() > RUN - CHUNK {
-            lane.write_run(&parts)?;
+    }
+
+    /// Inserts the states whose leaves `fill` puts in a lane, and numbers them from `first` for `writer`. Or else it gives
+    /// what the table must grow to meet.
+    fn add(&self, parts: &Parts<'a>, writer: &mut Writer, first: usize, fill: impl FnOnce(&mut Lane)) -> Result<Option<Need>, OutOfMemory> {
+        let lane = &mut *self.lanes.of(writer.lane);
+        fill(lane);
+        let Lane { storey, keys, misses, insertion, pages, roots, .. } = lane;
+        parts.codec.encode(storey, misses)?;
+        while pages.len() * CHUNK <= roots.len() + storey.len() {
+            pages.push_back(parts.log.add_page()?);
         }
-        Ok(true)
+        let need = parts.need(self.len() + storey.len());
+        if !parts.roots.meets(need) {
+            return Ok(Some(need));
+        }
+        let position = |_, count: usize| pages[(roots.len() + count) / CHUNK] * CHUNK + (roots.len() + count) % CHUNK;
+        parts.roots.insert(storey, position, keys, insertion);
+        roots.extend(insertion.fresh.iter().map(|&index| storey[index as usize]));
+        self.len.fetch_add(insertion.fresh.len(), Relaxed);
+        writer.fresh.extend(insertion.fresh.iter().map(|&index| first as u32 + index));
+        writer.ids.extend(&insertion.ids);
+        lane.write_pages(&parts.log, false).map(|()| None)
+    }
+
+    #[cold]
+    fn grow(&self, need: Need) -> Result<(), OutOfMemory> {
+        let parts = &mut *self.parts.write().expect(NO_PANIC);
+        let need = parts.need(need.roots.max(self.len()));
+        if parts.roots.meets(need) {
+            return Ok(());
+        }
+        self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
+        // The other threads wait meanwhile, so that many can help.
+        parts.roots.rebuild(need, &parts.log, true, self.lanes.iter().count())
     }
 
     /// Changes the packing to fit the states of `chunk`, and lays it out again if that is needed or due.
     #[cold]
     fn adapt(&self, batch: &Batch, chunk: Range<usize>) -> Result<(), OutOfMemory> {
         let (parts, mut buffer) = (&mut *self.parts.write().expect(NO_PANIC), Vec::new());
-        let (is_due, packing) = (parts.is_due(self.len()), &mut parts.codec.packing);
+        let (is_due, packing) = (parts.is_due(self.len()), Arc::make_mut(&mut parts.codec.packing));
         chunk.clone().for_each(|index| packing.widen(batch.state(index).as_chunks().0));
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
         if is_due || !packing.extend(&varying) {
             // The history can mislead, so the order of the state is tried too.
             let layouts =
                 [&*self.history.lock().expect(NO_PANIC), &History::default()].map(|it| packing.laid_out(&varying, it));
+            self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
             let [learnt, plain] = layouts.map(|packing| self.try_out(parts, packing));
             let (_, packing) = std::cmp::min_by_key(learnt?, plain?, |(nodes, _)| *nodes);
-            self.recode(parts, Codec::new(packing, self.account)?)?;
+            self.recode(parts, Codec::new(packing, self.account))?;
             parts.next_review = REVIEW_RATIO * self.len().max(CHUNK);
         }
         Ok(())
@@ -187,26 +274,25 @@ impl<'a> Tree<'a> {
 
     /// How many nodes `packing` needs for the latest states, and the packing.
     fn try_out(&self, parts: &Parts<'a>, packing: Packing) -> Result<(usize, Packing), OutOfMemory> {
-        let (codec, mut states, mut keys) = (Codec::new(packing, self.account)?, Vec::new(), Vec::new());
-        for page in parts.log.pages().rev().take(if codec.packing.leaves() > 1 { TRIED_PAGES } else { 0 }) {
-            parts.codec.decode(&page, &mut states);
-            codec.encode(&states, 0, &mut keys)?;
-        }
-        Ok((codec.nodes.len(), codec.packing))
+        let (codec, mut roots) = (Codec::new(packing, self.account), Vec::new());
+        (0..parts.log.pages()).rev().take(TRIED_PAGES).try_for_each(|page| parts.translate(page, &codec, &mut roots))?;
+        Ok((codec.nodes(), Arc::unwrap_or_clone(codec.packing)))
     }
 
-    /// Gives every state its key under `codec`, in the page where it was. If memory runs out, no key has changed.
+    /// Gives every state its root under `codec`, in the position that it had. If memory runs out, nothing has changed.
     fn recode(&self, parts: &mut Parts<'a>, codec: Codec<'a>) -> Result<(), OutOfMemory> {
-        self.lanes.iter().try_for_each(|mut lane| lane.write_run(parts))?;
-        let (log, mut states, mut keys) = (Log::new(self.account), Vec::new(), Vec::new());
-        for page in parts.log.pages() {
-            parts.codec.decode(&page, &mut states);
-            codec.encode(&states, 0, &mut keys)?;
-            keys.sort_unstable();
-            log.push(&keys)?;
+        let (log, mut roots) = (Log::new(self.account), Vec::new());
+        for page in 0..parts.log.pages() {
+            parts.translate(page, &codec, &mut roots)?;
+            log.write(log.add_page()?, &roots)?;
         }
+        let need = Need { highest_ids: codec.highest_ids(), ..parts.need(self.len()) };
+        parts.roots.rebuild(need, &log, false, self.lanes.iter().count())?;
         (parts.codec, parts.log) = (codec, log);
-        parts.keys.refill(parts.log.pages());
+        for mut lane in self.lanes.iter() {
+            lane.roots.clear();
+            lane.pages.front().copied().into_iter().for_each(|page| parts.log.read(page, &mut lane.roots));
+        }
         Ok(())
     }
 
@@ -218,25 +304,54 @@ impl<'a> Tree<'a> {
 impl Parts<'_> {
     /// Whether a store of this many `states` should have a new layout.
     fn is_due(&self, states: usize) -> bool {
-        let packing = &self.codec.packing;
-        match states {
-            _ if states < self.next_review => false,
-            ..YOUNG => packing.is_patchy() || packing.leaves() > 1,
-            _ => packing.is_patchy() && self.codec.nodes.len() > states / STATES_PER_NODE,
+        states >= self.next_review
+            && (states < YOUNG || self.codec.packing.is_patchy() && self.codec.nodes() > states / STATES_PER_NODE)
+    }
+
+    fn need(&self, roots: usize) -> Need {
+        Need { roots, highest_ids: self.codec.highest_ids(), positions: self.log.pages() * CHUNK }
+    }
+
+    /// Replaces `roots` with those that the states of `page` have under another `codec`.
+    fn translate(&self, page: usize, codec: &Codec<'_>, roots: &mut Vec<u64>) -> Result<(), OutOfMemory> {
+        let (mut leaves, mut states, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        self.log.read(page, &mut all);
+        roots.clear();
+        for part in all.chunks(super::share_len(codec.packing.width() * WORD)) {
+            part.clone_into(&mut leaves);
+            self.codec.decode(&mut leaves);
+            self.codec.packing.unpack(&leaves, &mut states);
+            codec.packing.pack(&states, &mut leaves);
+            codec.encode(&mut leaves, &mut Vec::new())?;
+            roots.append(&mut leaves);
         }
+        Ok(())
     }
 }
 
 impl Lane {
-    fn write_run(&mut self, Parts { codec, log, .. }: &Parts<'_>) -> Result<(), OutOfMemory> {
-        self.run.sort_unstable();
-        while !self.run.is_empty() {
-            let rest = self.run.len().saturating_sub(super::share_len(codec.packing.width() * WORD));
-            let page = log.push(&self.run[rest..])?;
-            self.run.truncate(rest);
+    /// Counts so many more states into a store of this `len`, and says whether some of them are to be watched.
+    fn is_to_watch(&mut self, count: usize, len: usize) -> bool {
+        let is_due = self.unwatched + count > WATCHED + len / 64;
+        self.unwatched = if is_due { 0 } else { self.unwatched + count };
+        is_due
+    }
+
+    /// Writes its full pages to the `log`, or `all`.
+    fn write_pages(&mut self, log: &Log<'_>, all: bool) -> Result<(), OutOfMemory> {
+        while self.roots.len() >= CHUNK || all && self.roots.len() > self.listed {
+            let (page, count) = (self.pages[0], self.roots.len().min(CHUNK));
+            log.write(page, &self.roots[..count])?;
+            let positions = page * CHUNK + self.listed..page * CHUNK + count;
             match self.added.last_mut() {
-                Some(last) if last.end == page.start => last.end = page.end,
-                _ => self.added.push(page),
+                // A share is read quickest if it starts where a page does.
+                Some(last) if last.end == positions.start && last.start % CHUNK == 0 => last.end = positions.end,
+                _ => self.added.push(positions),
+            }
+            self.listed = count % CHUNK;
+            if count == CHUNK {
+                self.pages.pop_front();
+                self.roots.drain(..CHUNK);
             }
         }
         Ok(())

@@ -1,100 +1,128 @@
-//! Gives each distinct word of a tree a 32-bit id. What a word means depends on where in a tree it is used.
+//! Gives each distinct word of a tree a small id. What a word means depends on where in a tree it is used.
 
-use std::hint::select_unpredictable;
+use std::sync::RwLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::hash::MIX;
-use crate::memory::{Account, OutOfMemory};
-use crate::store::lanes::Lanes;
-use crate::store::{Exact, StateId, Visited, Writer};
-use crate::system::Batch;
+use crate::hash::{MIX, fold};
+use crate::memory::{Account, Holding, OutOfMemory};
+use crate::store::NO_PANIC;
 
-/// Each thread remembers this many words.
-const RECENT: usize = 1 << 12;
+/// The slots for each word that there is room for. PERF: a word that is not in its first slot is a mispredicted branch.
+const SPARSENESS: usize = 2;
 
-/// From here on, what stands for a recent word is not its id but the index at which it was missed, in the current call.
-const PENDING: u64 = 1 << StateId::BITS;
+const FIRST_CAPACITY: usize = 1 << 9;
 
 pub(super) struct Nodes<'a> {
-    /// Each as a state of one word.
-    words: Exact<'a>,
-    lanes: Lanes<Lane>,
+    table: RwLock<Table>,
+    /// The ids that have been dealt out, and those that threads may be about to take.
+    reserved: AtomicUsize,
+    memory: Holding<'a>,
 }
 
-struct Lane {
-    /// A word and its id, by [`slot`].
-    recent: Box<[(u64, u64); RECENT]>,
-    /// The words that were not recent, and after them room for a copy of all.
-    unknown: Vec<u64>,
-    /// For each word that is being interned, how many before it are unknown.
-    ranks: Vec<u32>,
-    batch: Batch,
-    writer: Writer,
+/// An open-addressed table. No word has the id 0, which marks an empty slot.
+#[derive(Default)]
+struct Table {
+    slots: Vec<AtomicU32>,
+    /// By id. A thread that loses a race leaves one that no slot leads to.
+    words: Vec<AtomicU64>,
+    len: AtomicU32,
 }
 
 impl<'a> Nodes<'a> {
-    pub(super) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        Ok(Self { words: Exact::new(account)?, lanes: Lanes::default() })
+    pub(super) fn new(account: &'a Account) -> Self {
+        Self { table: RwLock::default(), reserved: AtomicUsize::new(1), memory: account.holding() }
     }
 
+    /// No id is higher.
     pub(super) fn len(&self) -> usize {
-        self.words.len()
+        self.table.read().expect(NO_PANIC).len.load(Relaxed) as usize
     }
 
-    /// Replaces each of `words` with its id.
+    /// Replaces every `step`th of `words` with its id. `misses` is scratch space.
     ///
-    /// PERF: most words were met a moment ago, in a sibling or a cousin. Which ones cannot be predicted, so they are
-    /// sifted out without a branch.
-    pub(super) fn intern(&self, lane: usize, words: &mut [u64]) -> Result<(), OutOfMemory> {
-        let Lane { recent, unknown, ranks, batch, writer } = &mut *self.lanes.of(lane);
-        unknown.resize(unknown.len().max(words.len()), 0);
-        // A miss takes its own index. The misses are gathered afterwards, for the reason given in `Recent::keep_fresh`.
-        for ((word, copy), index) in words.iter_mut().zip(&mut *unknown).zip(PENDING..) {
-            let entry = &mut recent[slot(*word)];
-            *entry = (*word, select_unpredictable(entry.0 == *word, entry.1, index));
-            *copy = std::mem::replace(word, entry.1);
+    /// PERF: most words are in their first slot. Which ones cannot be predicted, so they are sifted out without a branch.
+    #[inline(always)]
+    pub(super) fn intern(&self, words: &mut [u64], step: usize, misses: &mut Vec<u32>) -> Result<(), OutOfMemory> {
+        let total = words.len().div_ceil(step);
+        misses.resize(misses.len().max(total), 0);
+        let (table, mut count) = (self.table.read().expect(NO_PANIC), 0);
+        let (slots, known, shift) = (&table.slots[..], &table.words[..], table.shift());
+        for index in (0..total).map(|index| index * step) {
+            let word = words[index];
+            let id = slots.get(home(word, shift)).map_or(0, |slot| slot.load(Acquire));
+            let is_found = (id != 0) & (known.get(id as usize).map_or(0, |it| it.load(Relaxed)) == word);
+            words[index] = std::hint::select_unpredictable(is_found, id.into(), word);
+            misses[count] = index as u32;
+            count += usize::from(!is_found);
         }
-        ranks.resize(unknown.len(), 0);
-        let mut count = 0;
-        for (index, &word) in words.iter().enumerate() {
-            (unknown[count], ranks[index]) = (unknown[index], count as u32);
-            count += usize::from(word == PENDING + index as u64);
-        }
-        if count == 0 {
-            return Ok(());
-        }
+        drop(table);
+        if count == 0 { Ok(()) } else { self.intern_slowly(words, &misses[..count]) }
+    }
 
-        batch.clear();
-        unknown[..count].iter().for_each(|word| batch.push(&word.to_ne_bytes()));
-        writer.lane = lane;
-        // No pending entry may outlive this call.
-        self.words.insert(writer, batch).inspect_err(|_| *recent = Lane::default().recent)?;
-        for (&word, &id) in unknown.iter().zip(&writer.ids) {
-            recent[slot(word)] = (word, id.into());
+    fn intern_slowly(&self, words: &mut [u64], indices: &[u32]) -> Result<(), OutOfMemory> {
+        let (capacity, grow) = (|it: &Table| it.words.len(), |it: &mut Table| it.grow(&self.memory));
+        let (table, mut taken) = (crate::store::make_room(&self.table, &self.reserved, indices.len(), capacity, grow)?, 0);
+        for &index in indices {
+            words[index as usize] = table.intern(words[index as usize], &mut taken).into();
         }
-        for word in words {
-            let looked_up = writer.ids[ranks[word.saturating_sub(PENDING) as usize] as usize];
-            *word = select_unpredictable(*word < PENDING, *word, looked_up.into());
-        }
+        self.reserved.fetch_sub(indices.len() - taken, Relaxed);
         Ok(())
     }
 
-    /// Replaces `out` with the words of `ids`.
-    pub(super) fn read(&self, ids: &[StateId], out: &mut Vec<u64>) {
-        self.words.read_first_words(ids, out);
+    /// Replaces every `step`th of `ids` with its word.
+    pub(super) fn read(&self, ids: &mut [u64], step: usize) {
+        let words = &self.table.read().expect(NO_PANIC).words;
+        ids.iter_mut().step_by(step).for_each(|id| *id = words[*id as usize].load(Relaxed));
     }
 }
 
-impl Default for Lane {
-    /// An unused slot holds a word that belongs in another, and so matches none.
-    fn default() -> Self {
-        let mut recent: Box<[_; RECENT]> = vec![(0, 0); RECENT].try_into().expect("it has that length");
-        recent[slot(0)].0 = 1;
-        Self { recent, unknown: Vec::new(), ranks: Vec::new(), batch: Batch::default(), writer: Writer::default() }
+impl Table {
+    /// Counts in `taken` if it uses up an id.
+    #[inline(always)]
+    fn intern(&self, word: u64, taken: &mut usize) -> u32 {
+        let (mut at, mut own) = (home(word, self.shift()), None);
+        loop {
+            match self.slots[at].load(Acquire) {
+                0 => {
+                    let id = *own.get_or_insert_with(|| {
+                        let id = self.len.fetch_add(1, Relaxed) + 1;
+                        self.words[id as usize].store(word, Relaxed);
+                        *taken += 1;
+                        id
+                    });
+                    if self.slots[at].compare_exchange(0, id, Release, Relaxed).is_ok() {
+                        return id;
+                    }
+                }
+                id if self.words[id as usize].load(Relaxed) == word => return id,
+                _ => at = (at + 1) & (self.slots.len() - 1),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn shift(&self) -> u32 {
+        u64::BITS - self.slots.len().max(2).ilog2()
+    }
+
+    fn grow(&mut self, memory: &Holding<'_>) -> Result<(), OutOfMemory> {
+        let capacity = FIRST_CAPACITY.max(2 * self.words.len());
+        u32::try_from(capacity - 1).map_err(|_| OutOfMemory)?;
+        memory.charge((capacity - self.words.len()) * (size_of::<u64>() + SPARSENESS * size_of::<u32>()))?;
+        let old = std::mem::take(&mut self.slots);
+        self.words.resize_with(capacity, AtomicU64::default);
+        self.slots.resize_with(SPARSENESS * capacity, AtomicU32::default);
+        for id in old.into_iter().map(AtomicU32::into_inner).filter(|&id| id != 0) {
+            let home = home(self.words[id as usize].load(Relaxed), self.shift());
+            let mut probes = (home..).map(|at| &self.slots[at & (self.slots.len() - 1)]);
+            probes.find(|slot| slot.load(Relaxed) == 0).expect("half are empty").store(id, Relaxed);
+        }
+        Ok(())
     }
 }
 
-const _: () = assert!(slot(0) != slot(1));
-
-const fn slot(word: u64) -> usize {
-    (word.wrapping_mul(MIX) >> (64 - RECENT.ilog2())) as usize
+#[inline(always)]
+fn home(word: u64, shift: u32) -> usize {
+    (fold(word, MIX).wrapping_mul(MIX) >> shift) as usize
 }

@@ -8,15 +8,17 @@ use crate::system::WORD;
 
 type Word = [u8; WORD];
 
-#[derive(Default)]
-pub(super) struct Packing {
+#[derive(Clone, Default)]
+pub(crate) struct Packing {
+    /// Packings of one edition give a state the same leaves, if it fits both.
+    pub(crate) edition: u32,
     /// One for each word of the longest state.
     columns: Vec<Column>,
     /// For each of their bytes, the leaf that has those which are likely to change with it.
     homes: Vec<usize>,
     /// In the order of their words.
     moves: Vec<Move>,
-    /// Their number is a power of two.
+    /// Their number is a power of two, and at least two.
     leaves: Vec<Leaf>,
     /// The bits that were placed when it was laid out, and since.
     planned_bits: u32,
@@ -47,11 +49,11 @@ struct Leaf {
 
 impl Packing {
     /// The length in words of the states that it takes and gives.
-    pub(super) fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.columns.len()
     }
 
-    pub(super) fn leaves(&self) -> usize {
+    pub(crate) fn leaves(&self) -> usize {
         self.leaves.len()
     }
 
@@ -69,35 +71,53 @@ impl Packing {
         self.columns.iter().enumerate().all(fits)
     }
 
-    /// Replaces `out` with the first leaf of each of `states`, then the second of each, and so on.
+    /// Replaces `out` with the leaves of each of `states`.
     pub(super) fn pack(&self, states: &[Word], out: &mut Vec<u64>) {
         let count = states.len() / self.width();
         out.clear();
-        self.leaves.iter().for_each(|leaf| out.extend(std::iter::repeat_n(leaf.first, count)));
+        (0..count).for_each(|_| out.extend(self.leaves.iter().map(|leaf| leaf.first)));
         for &Move { word, leaf, mask, rotation } in &self.moves {
-            for (leaf, state) in out[leaf * count..][..count].iter_mut().zip(states.chunks_exact(self.width())) {
-                *leaf ^= (u64::from_le_bytes(state[word]) & mask).rotate_left(rotation);
+            for (leaves, state) in out.chunks_exact_mut(self.leaves()).zip(states.chunks_exact(self.width())) {
+                leaves[leaf] ^= (u64::from_le_bytes(state[word]) & mask).rotate_left(rotation);
             }
         }
     }
 
     /// The inverse of [`Self::pack`].
-    pub(super) fn unpack(&self, leaves: &[u64], out: &mut Vec<Word>) {
+    pub(crate) fn unpack(&self, leaves: &[u64], out: &mut Vec<Word>) {
         let count = leaves.len() / self.leaves();
         out.clear();
         (0..count).for_each(|_| out.extend(self.columns.iter().map(|column| column.first.to_le_bytes())));
         for &Move { word, leaf, mask, rotation } in &self.moves {
-            for (leaf, state) in leaves[leaf * count..][..count].iter().zip(out.chunks_exact_mut(self.width())) {
-                state[word] = (u64::from_le_bytes(state[word]) ^ (leaf.rotate_right(rotation) & mask)).to_le_bytes();
+            for (leaves, state) in leaves.chunks_exact(self.leaves()).zip(out.chunks_exact_mut(self.width())) {
+                let bits = leaves[leaf].rotate_right(rotation) & mask;
+                state[word] = (u64::from_le_bytes(state[word]) ^ bits).to_le_bytes();
             }
         }
+    }
+
+    /// Adds to `leaves` the places of those of some `bits` of `word` that have one.
+    #[inline]
+    pub(crate) fn add_places(&self, word: usize, bits: u64, leaves: &mut [u64]) {
+        let moves = self.moves[self.moves.partition_point(|it| it.word < word)..].iter();
+        for it in moves.take_while(|it| it.word == word) {
+            leaves[it.leaf] |= (bits & it.mask).rotate_left(it.rotation);
+        }
+    }
+
+    /// The places that are set once some `bits` of `word` are as in `value`, unless one of them would have no place.
+    #[inline]
+    pub(crate) fn add_value(&self, word: usize, bits: u64, value: u64, leaves: &mut [u64]) -> Option<()> {
+        let Column { first, placed } = self.columns.get(word).copied().unwrap_or(Column { first: 0, placed: 0 });
+        let differences = (value ^ first) & bits;
+        (differences & !placed == 0).then(|| self.add_places(word, differences, leaves))
     }
 
     /// Takes states as long as `state` from now on. The first ever is what the others are compared with.
     pub(super) fn widen(&mut self, state: &[Word]) {
         if self.leaves.is_empty() {
             self.columns = state.iter().map(|&it| Column { first: u64::from_le_bytes(it), placed: 0 }).collect();
-            self.leaves = Leaf::empty(1);
+            self.leaves = Leaf::empty(2);
         }
         let width = self.width().max(state.len()).max(1);
         self.columns.resize(width, Column { first: 0, placed: 0 });
@@ -139,12 +159,12 @@ impl Packing {
     /// Another packing of the `varying` bits, in which those that change together in `history` lie together.
     pub(super) fn laid_out(&self, varying: &[u64], history: &History) -> Self {
         let bits = count(varying);
-        let leaves = if bits < 64 { 1 } else { (bits + bits / 8).div_ceil(64).next_power_of_two() as usize };
+        let leaves = (bits + bits / 16).div_ceil(64).next_power_of_two().max(2) as usize;
         let columns = self.columns.iter().map(|&column| Column { placed: 0, ..column }).collect();
         let mut new =
             Self { columns, homes: history.group(varying, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
         assert!(new.extend(varying), "the leaves have room for every bit");
-        Self { planned_bits: bits, late_bits: 0, ..new }
+        Self { edition: self.edition + 1, planned_bits: bits, late_bits: 0, ..new }
     }
 
     /// Places some of the `bits` of `word` in `leaf`: by a move that it has already, or else as many as one move can.
@@ -169,9 +189,8 @@ impl Packing {
 }
 
 impl Leaf {
-    /// A lone leaf is the root of its tree, and keeps its top bit clear so as never to be all ones.
     fn empty(count: usize) -> Vec<Self> {
-        vec![Self { spare: if count == 1 { u64::MAX >> 1 } else { u64::MAX }, first: 0 }; count]
+        vec![Self { spare: u64::MAX, first: 0 }; count]
     }
 }
 
