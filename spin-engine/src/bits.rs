@@ -21,3 +21,16 @@ pub fn nonzero_bytes(bytes: &[u8; LANES]) -> u64 {
     let of_word = |word: u64| (((((word & LOW) + LOW) | word) & !LOW).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8;
     u64::from_le_bytes(std::array::from_fn(|index| of_word(u64::from_le_bytes(bytes.as_chunks().0[index]))))
 }
+
+/// The set of the indices of those `items` that pass `test`. There must be at most [`LANES`].
+///
+/// PERF: this and [`ones`] sift items with no branch that depends on them. Moving them to the front would too, but a load
+/// may have to wait for the address of every earlier store, so that misses of the cache no longer overlap.
+#[inline(always)]
+pub fn sift<T>(items: impl Iterator<Item = T>, mut test: impl FnMut(T) -> bool) -> u64 {
+    let mut passes = [0; LANES];
+    for (passes, item) in passes.iter_mut().zip(items) {
+        *passes = test(item).into();
+    }
+    nonzero_bytes(&passes)
+}

@@ -15,8 +15,8 @@ pub type Bits = Vec<(u32, u64)>;
 /// [eventful](crate::system::Batch::is_eventful), and its successors are the steps of those rules in order, unless
 /// [`Self::watch`] says otherwise.
 pub trait Rules {
-    /// The shape of `state`. So many states as `spared` have been expanded by rules since this was last asked.
-    fn shape(&mut self, state: &[u8], spared: usize) -> Option<Shape>;
+    /// The shape of `state`.
+    fn shape(&mut self, state: &[u8]) -> Option<Shape>;
 
     /// The rule of `group` that `state` matches, if that is known. Its shape has just been asked for.
     fn rule(&mut self, state: &[u8], group: usize) -> Option<Rule>;
@@ -30,12 +30,14 @@ pub trait Rules {
     fn watch(&mut self, _states: &[[u8; WORD]], _stride: usize, _out: &mut Watched) {}
 }
 
-/// The states that have the same groups. The first group has no steps, and no state of another shape matches its rules.
-#[derive(Clone, Copy, PartialEq)]
+/// The states that have the same groups.
 pub struct Shape {
     /// It means something to one expander only.
     pub id: usize,
     pub groups: usize,
+    /// In all these states one of the first bits is set, and none of the second. Rules hold only where that is so.
+    pub set: Bits,
+    pub clear: Bits,
 }
 
 /// What a group does in all the states that agree with some state in its `location` and its `reads`.
@@ -65,4 +67,12 @@ pub struct Watched {
     pub moves: Vec<(u64, Option<u64>)>,
     /// Where the moves of each state end. It is empty if there is no automaton.
     pub ends: Vec<usize>,
+}
+
+impl Watched {
+    pub(crate) fn clear(&mut self) {
+        self.doubtful.clear();
+        self.moves.clear();
+        self.ends.clear();
+    }
 }

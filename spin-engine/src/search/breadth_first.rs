@@ -147,7 +147,6 @@ impl Task for Stored<'_> {
         let Worker { successors: Successors { leaves, labels, sources, .. }, writer, recent_leaves, .. } = worker;
         let store = self.levels.store().packed().expect("the states came from there");
         self.transitions.fetch_add((leaves.len() / packing.leaves()) as u64, Relaxed);
-        store.watch(writer, leaves, packing);
         if self.cycles.is_none() {
             recent_leaves.filter(leaves, packing);
         }

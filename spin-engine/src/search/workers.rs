@@ -94,7 +94,10 @@ impl<'a> Workers<'a> {
         let width = level.iter().map(Range::len).sum::<usize>();
         let worth = width.min(width * cost / STATES_PER_THREAD);
         if worth < 2 || store.len() * cost < store::SMALL || self.threads == Some(NonZeroUsize::MIN) {
-            return self.workers[0].work(shares, store, task, self.packing);
+            self.workers[0].writer.is_alone = true;
+            let worked = self.workers[0].work(shares, store, task, self.packing);
+            self.workers[0].writer.is_alone = false;
+            return worked;
         }
 
         let lease = Lease::new(self.threads, worth);
@@ -143,17 +146,17 @@ impl<'a> Worker<'a> {
                 self.expand_packed(share, store, task)?;
             } else {
                 store.read(share.clone(), &mut self.words);
-                self.expand(share, task)?;
+                self.expand(share, CHUNK, task)?;
             }
         }
         self.flush(task)
     }
 
-    /// Expands the states in `self.words`, which have these `positions`.
-    fn expand(&mut self, mut positions: impl ExactSizeIterator<Item = Position>, task: &dyn Task) -> Result<(), Stop> {
+    /// Expands the states in `self.words`, which have these `positions`, at `most` so many at once.
+    fn expand(&mut self, mut positions: impl ExactSizeIterator<Item = Position>, most: usize, task: &dyn Task) -> Result<(), Stop> {
         let (stride, mut next) = (self.words.len() / positions.len(), 0);
         while next < self.words.len() {
-            self.expander.expand_many(&self.words[next..], stride, &mut self.batch, &mut self.ends);
+            self.expander.expand_many(&self.words[next..self.words.len().min(next + most * stride)], stride, &mut self.batch, &mut self.ends);
             next += stride * self.ends.len();
             self.sources.extend(self.ends.drain(..).zip(&mut positions).map(|(end, position)| (position, end)));
             if let (Some(&(latest, _)), false) = (self.sources.last(), self.batch.findings.is_empty()) {
@@ -176,15 +179,19 @@ impl<'a> Worker<'a> {
         let packing = store.read_packed(share.clone(), &mut self.leaves);
         let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
         packed.expand(&self.leaves, &packing, rules, &mut self.successors);
+        let steps = self.successors.leaves.len() / packing.leaves();
+        store.watch(&self.writer, steps, &|count| packed.changes(&self.leaves, count), &packing);
         task.flush_packed(self, share.start, &packing)?;
         let left = std::mem::take(&mut self.successors.left);
         if !left.is_empty() {
             let of_state = |&index: &u32| &self.leaves[index as usize * packing.leaves()..][..packing.leaves()];
             let leaves = Vec::from_iter(left.iter().flat_map(of_state).copied());
             packing.unpack(&leaves, &mut self.words);
-            self.expand(left.iter().map(|&index| share.start + index as usize), task)?;
+            // The work on the states after one that is eventful is lost, and one that has stopped mostly is.
+            let most = if left.len() > 2 * self.successors.unknown { 1 } else { CHUNK };
+            self.expand(left.iter().map(|&index| share.start + index as usize), most, task)?;
             let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
-            for (state, leaves) in self.words.chunks(packing.width()).zip(leaves.chunks(packing.leaves())) {
+            for (state, leaves) in self.words.chunks(packing.width()).zip(leaves.chunks(packing.leaves())).take(self.successors.unknown) {
                 packed.learn(state.as_flattened(), leaves, rules);
             }
         }

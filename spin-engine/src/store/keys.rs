@@ -7,28 +7,36 @@
 //! The few keys that find no room within reach of their home, or whose remainder is 0, go in a stash.
 
 use std::hint::select_unpredictable;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::mem::take;
+use std::sync::atomic::{AtomicU64, Ordering::{Acquire, Relaxed, Release}};
 use std::sync::{Mutex, MutexGuard};
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
-use super::words::{HUGE_PAGE, LINE, Words, prefetch};
-use super::{AHEAD, NO_PANIC, StateId};
+use super::words::{HUGE_PAGE, Words, prefetch};
+use super::{NO_PANIC, StateId};
+use crate::bits::{LANES, ones, sift};
 use crate::hash::scale;
 use crate::memory::{Account, Holding, OutOfMemory};
 
-type Bucket = [AtomicU64; LINE];
+/// The words in a bucket.
+const BUCKET: usize = 2;
+
+type Bucket = [AtomicU64; BUCKET];
 
 /// The buckets of the smallest table.
-const FIRST_SIZE: usize = 1 << 7;
+const FIRST_SIZE: usize = 1 << 9;
 
 /// With fewer buckets than this, a table grows fourfold.
-const SMALL: usize = 1 << 13;
+const SMALL: usize = 1 << 15;
 
 /// A key may lie in at least 2 to this power of buckets, and in at most so many.
-const REACH_BITS: u32 = 3;
-const MAX_REACH: usize = 64;
+const REACH_BITS: u32 = 5;
+const MAX_REACH: usize = 128;
+
+/// How many keys ahead of its use each bucket is prefetched. PERF: a miss can take as long as that many lookups.
+const AHEAD: usize = 96;
 
 /// How many remainders a word may hold.
 const MAX_FIELDS: u32 = 4;
@@ -69,12 +77,17 @@ pub(super) struct Demand {
 /// One thread's scratch space, and what became of its latest keys.
 #[derive(Default)]
 pub(super) struct Insertion {
+    /// Whether no other thread inserts meanwhile.
+    pub(super) is_alone: bool,
     /// The indices of those that were new, in the order in which they were given ids.
     pub(super) fresh: Vec<u32>,
     /// The id of each, if they have ids.
     pub(super) ids: Vec<StateId>,
     /// The keys that are still to be placed, each with the bucket to try.
     pending: Vec<(u32, u32)>,
+    later: Vec<(u32, u32)>,
+    /// Those that are for the stash.
+    strays: Vec<u32>,
 }
 
 impl<'a> Keys<'a> {
@@ -105,38 +118,58 @@ impl<'a> Keys<'a> {
     pub(super) fn insert(&self, keys: &[u64], id: Option<impl Fn(usize, usize) -> StateId>, out: &mut Insertion) {
         out.fresh.clear();
         out.ids.resize(if id.is_some() { keys.len() } else { 0 }, 0);
-        let (format, buckets) = (self.format, self.slots.as_chunks::<LINE>().0);
-        let (probe, mut pending) = (Probe::of(format), std::mem::take(&mut out.pending));
-        pending.clear();
+        let (format, buckets) = (self.format, self.slots.as_chunks::<BUCKET>().0);
+        let (probe, mut pending, mut later) = (Probe::of(format), take(&mut out.pending), take(&mut out.later));
         pending.extend((0..).zip(keys).map(|(index, &key)| (index, format.home(key) as u32)));
+        let fetch = |&(_, bucket): &(u32, u32)| prefetch(&buckets[bucket as usize][0]);
+        pending.iter().take(AHEAD).for_each(fetch);
         // A key whose bucket is full waits for another round, so that the next bucket can be fetched meanwhile.
-        for _ in 0..format.reach {
-            pending.iter().take(AHEAD).for_each(|&(_, bucket)| prefetch(&buckets[bucket as usize][0]));
-            let mut left = 0;
-            for at in 0..pending.len() {
-                pending.get(at + AHEAD).inspect(|&&(_, bucket)| prefetch(&buckets[bucket as usize][0]));
-                let (index, bucket) = pending[at];
-                let next_id = id.as_ref().map(|id| id(index as usize, out.fresh.len()));
-                match probe.offer(&buckets[bucket as usize], keys[index as usize], next_id) {
-                    Some((id, is_new)) => out.note(index, next_id.and(Some(id)), is_new),
-                    None => {
-                        pending[left] = (index, bucket + 1);
-                        left += 1;
+        while !pending.is_empty() {
+            for (start, block) in (AHEAD..).step_by(LANES).zip(pending.chunks(LANES)) {
+                let mut seen = [(0, 0); LANES];
+                let absent = sift(block.iter().enumerate(), |(lane, &(index, bucket))| {
+                    pending.get(start + lane).inspect(|it| fetch(it));
+                    let (is_there, word) = probe.search(&buckets[bucket as usize], keys[index as usize], id.is_some());
+                    seen[lane % LANES] = word;
+                    !is_there
+                });
+                if id.is_some() {
+                    block.iter().zip(&seen).for_each(|(it, seen)| out.ids[it.0 as usize] = (seen.1 >> format.width) as StateId);
+                }
+                let crowded = sift(seen[..block.len()].iter(), |&(_, old)| old >= probe.full);
+                for lane in ones(absent & !crowded) {
+                    let ((index, bucket), (at, old)) = (block[lane], seen[lane]);
+                    let id = id.as_ref().map(|id| id(index as usize, out.fresh.len()));
+                    let remainder = keys[index as usize] & probe.remainder;
+                    let new = id.map_or(old, u64::from).wrapping_shl(format.width) | remainder;
+                    if remainder == 0 {
+                        out.strays.push(index);
+                    } else if swap(&buckets[bucket as usize][at % BUCKET], old, new, out.is_alone) {
+                        out.note(index, id, true);
+                    } else {
+                        later.push((index, bucket));
+                    }
+                }
+                for (index, bucket) in ones(absent & crowded).map(|lane| block[lane]) {
+                    match bucket as usize + 1 - format.home(keys[index as usize]) < format.reach {
+                        true => {
+                            fetch(&(index, bucket + 1));
+                            later.push((index, bucket + 1));
+                        }
+                        false => out.strays.push(index),
                     }
                 }
             }
-            pending.truncate(left);
-            if left == 0 {
-                break;
-            }
+            pending.clear();
+            std::mem::swap(&mut pending, &mut later);
         }
-        for &(index, _) in &pending {
+        for index in take(&mut out.strays) {
             let (mut stash, next_id) = (self.stash(), id.as_ref().map(|id| id(index as usize, out.fresh.len())));
             let entry = stash.entry(keys[index as usize]);
             let is_new = matches!(entry, Entry::Vacant(_));
             out.note(index, next_id.and(Some(*entry.or_insert(next_id.unwrap_or(0)))), is_new);
         }
-        out.pending = pending;
+        (out.pending, out.later) = (pending, later);
     }
 
     /// Makes room for `demand`. Returns whether that has emptied it, so that its keys must be added again. Where memory
@@ -175,13 +208,13 @@ impl<'a> Keys<'a> {
         let fitting = |keys: usize, homes: usize| {
             formats(homes).take_while(|&it| it < 1 << 31).filter_map(|it| Format::of(it, demand)).find(|it| it.capacity() >= keys)
         };
-        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys / 5 * 8 };
+        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys * 2 };
         let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
         let is_paid = |format: &Format| {
             self.memory.charge(format.bytes().saturating_sub(self.paid)).map(|()| self.paid = self.paid.max(format.bytes())).is_ok()
         };
         let Some(format) = choices.into_iter().flatten().find(is_paid) else {
-            let crowded = self.format.homes * LINE * self.format.fields as usize / 16 * 15;
+            let crowded = self.format.homes * BUCKET * self.format.fields as usize / 16 * 15;
             self.capacity = crowded;
             return if must || demand.keys > crowded { Err(OutOfMemory) } else { Ok(None) };
         };
@@ -193,6 +226,15 @@ impl<'a> Keys<'a> {
     fn stash(&self) -> MutexGuard<'_, HashMap<u64, StateId>> {
         self.stash.lock().expect(NO_PANIC)
     }
+}
+
+/// Replaces `old` with `new` in `slot`, if it is still there. PERF: an atomic exchange takes as long as a lookup.
+#[inline(always)]
+fn swap(slot: &AtomicU64, old: u64, new: u64, is_alone: bool) -> bool {
+    if !is_alone {
+        return slot.compare_exchange(old, new, Release, Relaxed).is_ok();
+    }
+    (slot.load(Relaxed) == old).then(|| slot.store(new, Relaxed)).is_some()
 }
 
 fn filled(slots: &[AtomicU64]) -> impl Iterator<Item = u64> {
@@ -224,7 +266,7 @@ impl Format {
     }
 
     fn capacity(self) -> usize {
-        self.homes * LINE * self.fields as usize / 100 * if self.fields > 2 { 87 } else { 82 }
+        self.homes * BUCKET * self.fields as usize / 100 * if self.fields > 2 { 80 } else { 72 }
     }
 
     fn bytes(self) -> usize {
@@ -232,7 +274,7 @@ impl Format {
     }
 
     fn slots(self) -> Result<Words, OutOfMemory> {
-        Words::zeroed((self.homes + self.reach) * LINE, 0).map_err(|_| OutOfMemory)
+        Words::zeroed((self.homes + self.reach) * BUCKET, 0).map_err(|_| OutOfMemory)
     }
 
     #[inline(always)]
@@ -244,7 +286,6 @@ impl Format {
 /// The constants for searching the words of a [`Format`].
 #[derive(Clone, Copy)]
 struct Probe {
-    width: u32,
     remainder: u64,
     /// The lowest and the highest bit of each field.
     lowest: u64,
@@ -257,32 +298,25 @@ impl Probe {
     fn of(Format { width, fields, .. }: Format) -> Self {
         let lowest = (0..fields).fold(0, |all, field| all | 1 << (field * width));
         let (remainder, full) = (u64::MAX >> (u64::BITS - width), 1 << ((fields - 1) * width));
-        Self { width, remainder, lowest, highest: lowest << (width - 1), full }
+        Self { remainder, lowest, highest: lowest << (width - 1), full }
     }
 
-    /// The id of `key`, and whether it was new to `bucket`, which has it now. `None` means that it must go elsewhere.
+    /// Whether `bucket` has `key`. If not, it gives the index and the value of its first word that is not full, or else
+    /// one that is. If it has and keys `have_ids`, the value is that of the word with `key`.
     ///
-    /// PERF: the whole bucket is read at once, since where a probe would end within it cannot be predicted.
+    /// Words fill in order. So while that first one stays as it was, no thread has added the key behind our back.
     #[inline(always)]
-    fn offer(self, bucket: &Bucket, key: u64, next_id: Option<StateId>) -> Option<(StateId, bool)> {
-        let remainder = Some(key & self.remainder).filter(|&it| it != 0)?;
-        let pattern = remainder * self.lowest;
-        loop {
-            let words: [u64; LINE] = std::array::from_fn(|index| bucket[index].load(Relaxed));
+    fn search(self, bucket: &Bucket, key: u64, have_ids: bool) -> (bool, (usize, u64)) {
+        let pattern = (key & self.remainder) * self.lowest;
+        let (mut zeros, mut word) = (0, (BUCKET - 1, u64::MAX));
+        for (at, slot) in bucket.iter().enumerate().rev() {
+            let held = slot.load(Acquire);
             // Taking one from a field of zeros is the only way to set its top bit anew.
-            let zeros = |word: u64| (word ^ pattern).wrapping_sub(self.lowest) & !(word ^ pattern);
-            if words.iter().fold(0, |all, &word| all | zeros(word)) & self.highest != 0 {
-                let pick = |found, &word: &u64| select_unpredictable(word & self.remainder == remainder, word, found);
-                return Some((next_id.map_or(0, |_| (words.iter().fold(0, pick) >> self.width) as StateId), false));
-            }
-            // Words fill in order. So if this one is still as it was, none before it was filled behind our back.
-            let full = words.iter().filter(|&&word| word >= self.full).count();
-            let (slot, old) = (bucket.get(full)?, words[full]);
-            let new = next_id.map_or(old, u64::from).wrapping_shl(self.width) | remainder;
-            if old < self.full && slot.compare_exchange(old, new, Relaxed, Relaxed).is_ok() {
-                return Some((next_id.unwrap_or(0), true));
-            }
+            zeros |= (held ^ pattern).wrapping_sub(self.lowest) & !(held ^ pattern);
+            let is_wanted = (held < self.full) | have_ids & (held & self.remainder == pattern);
+            word = (select_unpredictable(is_wanted, at, word.0), select_unpredictable(is_wanted, held, word.1));
         }
+        ((zeros & self.highest != 0) & (pattern != 0), word)
     }
 }
 

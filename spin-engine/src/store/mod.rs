@@ -49,7 +49,7 @@ pub(crate) const SMALL: usize = 10_000;
 
 /// How many states ahead of its use each prefetch is issued. Asking for a whole batch at once overflows the processor's
 /// queue of misses, and it drops the rest.
-const AHEAD: usize = 12;
+const AHEAD: usize = 32;
 
 const NO_PANIC: &str = "no thread panics in a store";
 
@@ -98,8 +98,9 @@ pub(crate) trait Packed {
     /// Like [`Visited::insert`], under a `packing` that it has given. The new states are told in no particular order.
     fn insert_packed(&self, writer: &mut Writer, leaves: &[u64], packing: &Packing) -> Result<(), OutOfMemory>;
 
-    /// Is shown all the successors of some states in their order, to learn which bytes change together.
-    fn watch(&self, writer: &Writer, leaves: &[u64], packing: &Packing);
+    /// Is told that so many `steps` have been taken. To learn which bytes change together, it may ask for the places that
+    /// some number of them have changed.
+    fn watch(&self, writer: &Writer, steps: usize, changes: &dyn Fn(usize) -> Vec<u64>, packing: &Packing);
 }
 
 /// Where a state lies in an [`Archive`]. Positions are nearly dense, and depend on the timing of threads.
@@ -110,6 +111,8 @@ pub(crate) type Position = usize;
 pub(crate) struct Writer {
     /// Threads that insert at the same time should have different lanes, counted from 0, or they take turns.
     lane: usize,
+    /// Promises that no other thread inserts meanwhile.
+    pub is_alone: bool,
     /// The indices in the last batch of the states that were new, in order.
     pub fresh: Vec<u32>,
     /// The id of each state of the last batch, if the store gives ids.

@@ -4,6 +4,7 @@
 //! one up in a large store costs a walk of the page tables, and only a few of those can overlap.
 
 use super::lengths;
+use crate::bits::{LANES, ones, sift};
 use crate::hash;
 use crate::system::{Batch, WORD, unrolled};
 
@@ -80,13 +81,12 @@ impl Recent {
 pub(crate) struct RecentLeaves {
     slots: Vec<u64>,
     edition: u32,
-    notes: Vec<u32>,
 }
 
 impl RecentLeaves {
     pub(crate) fn filter(&mut self, leaves: &mut Vec<u64>, packing: &super::Packing) {
         let width = packing.leaves();
-        if leaves.is_empty() || std::env::var_os("NOF").is_some() {
+        if leaves.is_empty() {
             return;
         }
         if self.slots.is_empty() || self.edition != packing.edition {
@@ -98,18 +98,20 @@ impl RecentLeaves {
     }
     fn keep<const W: usize>(&mut self, leaves: &mut [u64]) -> usize {
         let (states, slots) = (leaves.as_chunks_mut::<W>().0, &mut self.slots.as_chunks_mut::<W>().0[..SIZE / WORD / W]);
-        self.notes.resize(states.len(), 0);
-        for (state, note) in states.iter().zip(&mut self.notes) {
-            *note = hash::state(&state.map(u64::to_ne_bytes)) >> (32 - (SIZE / WORD / W).ilog2());
-        }
-        for (state, note) in states.iter().zip(&mut self.notes) {
-            let old = std::mem::replace(&mut slots[*note as usize % (SIZE / WORD / W)], *state);
-            *note = u32::from((0..W).fold(0, |all, at| all | old[at] ^ state[at]) != 0);
-        }
         let mut kept = 0;
-        for (index, &is_fresh) in self.notes.iter().enumerate() {
-            states[kept] = states[index];
-            kept += is_fresh as usize;
+        for start in (0..states.len()).step_by(LANES) {
+            let (block, mut indices) = (&states[start..states.len().min(start + LANES)], [0; LANES]);
+            for (state, index) in block.iter().zip(&mut indices) {
+                *index = hash::state(&state.map(u64::to_ne_bytes)) >> (32 - (SIZE / WORD / W).ilog2());
+            }
+            let fresh = sift(block.iter().zip(indices), |(state, index)| {
+                let old = std::mem::replace(&mut slots[index as usize % (SIZE / WORD / W)], *state);
+                (0..W).fold(0, |all, at| all | old[at] ^ state[at]) != 0
+            });
+            for lane in ones(fresh) {
+                states[kept] = states[start + lane];
+                kept += 1;
+            }
         }
         kept
     }

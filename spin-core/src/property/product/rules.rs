@@ -20,8 +20,11 @@ impl ProductExpander<'_> {
 }
 
 impl Rules for ProductExpander<'_> {
-    fn shape(&mut self, state: &[u8], spared: usize) -> Option<Shape> {
-        self.steps.expander().rules()?.shape(&state[self.product.header()..], spared)
+    fn shape(&mut self, state: &[u8]) -> Option<Shape> {
+        let header = self.product.header();
+        let mut shape = self.steps.expander().rules()?.shape(&state[header..])?;
+        shape.set.iter_mut().chain(&mut shape.clear).for_each(|(word, _)| *word += (header / WORD) as u32);
+        Some(shape)
     }
 
     fn rule(&mut self, state: &[u8], group: usize) -> Option<Rule> {

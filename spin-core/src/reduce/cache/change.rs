@@ -89,9 +89,7 @@ impl Changes {
         growth: u8,
     ) -> ChangeList {
         let list = successors.map(|(written, state, label)| {
-            let (words, _) = state.as_chunks::<WORD>();
-            let patch = |&(word, bits): &(u32, u64)| (word, !bits, u64::from_le_bytes(words[word as usize]) & bits);
-            self.add_change(written.0.iter().map(patch).collect(), label)
+            self.add_change(written.values(state).map(|(word, bits, set)| (word, !bits, set)).collect(), label)
         });
         let list = list.collect();
         let list = self.known_lists.entry(list).or_insert_with_key(|list| {

@@ -1,9 +1,12 @@
 //! The entries of the transition cache as [`Rules`], by which an engine expands packed states.
 
-use spin_engine::rules::{Rule, Rules, Shape};
+use spin_engine::label::BLANK;
+use spin_engine::rules::{Rule, Rules, Shape, Step};
+use spin_engine::system::Batch;
 
 use super::TransitionCache;
-use super::tracer::Bytes;
+use super::tracer::{Bytes, Entry};
+use crate::machine::frame::padded;
 use crate::machine::scheduler::Recorder;
 use crate::machine::scheduler::groups::MOVED;
 
@@ -15,27 +18,32 @@ impl<R: Recorder> TransitionCache<'_, R> {
     }
 }
 
-/// A shape is a layout. Its first group sees where the processes end, and the others are those of the layout.
+/// A shape is a layout.
 impl<R: Recorder> Rules for TransitionCache<'_, R> {
-    fn shape(&mut self, state: &[u8], spared: usize) -> Option<Shape> {
-        self.known.budget.earn(spared);
+    fn shape(&mut self, state: &[u8]) -> Option<Shape> {
         let layout = self.find_layout(state).then(|| &self.known.layouts[0]).filter(|it| it.processes > 0)?;
-        Some(Shape { id: layout.id, groups: 1 + layout.groups.len() })
+        let beyond = layout.len..layout.len + self.machine.location_width as usize;
+        let (set, clear) = (layout.groups[layout.processes - 1].location().0, Bytes::from_iter([beyond]).0);
+        Some(Shape { id: layout.id, groups: layout.groups.len(), set, clear })
     }
 
     fn rule(&mut self, state: &[u8], group: usize) -> Option<Rule> {
         let layout = &self.known.layouts[0];
-        let Some(group) = group.checked_sub(1) else {
-            let beyond = layout.len..layout.len + self.machine.location_width as usize;
-            let (location, reads) = (layout.groups[layout.processes - 1].location(), Bytes::from_iter([beyond]));
-            return Some(Rule { location: location.0, reads: reads.0, ..Rule::default() });
+        let (words, cache) = (state[..padded(layout.len)].as_chunks().0, &layout.groups[group]);
+        let (location, is_process) = (cache.location().0, group < layout.processes);
+        let (reads, steps, firing) = match cache.entry(words) {
+            Some((reads, list)) => (reads.0.clone(), self.known.changes.steps(list).collect(), list.firing()),
+            None => {
+                let mut out = Batch::default();
+                let (firing, entry) = self.stepper.trace_group(words.as_flattened(), group, &mut out);
+                let Entry { reads, writes } = entry.filter(|_| out.states().all(|it| it.len() >= size_of_val(words)))?;
+                let step = |(index, writes): (usize, &Bytes)| Step {
+                    writes: writes.values(out.state(index)).collect(),
+                    label: if R::HAS_LABELS { out.labels[index] } else { BLANK },
+                };
+                (reads.0, writes.iter().enumerate().map(step).collect(), firing)
+            }
         };
-        let (reads, list) = layout.groups[group].entry(state.as_chunks().0)?;
-        Some(Rule {
-            location: layout.groups[group].location().0,
-            reads: reads.0.clone(),
-            steps: self.known.changes.steps(list).collect(),
-            moves: group < layout.processes && list.firing() & MOVED != 0,
-        })
+        Some(Rule { location, reads, steps, moves: is_process && firing & MOVED != 0 })
     }
 }

@@ -127,6 +127,11 @@ impl Bytes {
         other.0.iter().fold(false, |grown, &(word, bits)| self.add(word, bits) | grown)
     }
 
+    /// Each of its words with its bits, and those of them that are set in `state`.
+    pub(super) fn values(&self, state: &[u8]) -> impl Iterator<Item = (u32, u64, u64)> {
+        self.0.iter().map(|&(word, bits)| (word, bits, u64::from_le_bytes(state.as_chunks().0[word as usize]) & bits))
+    }
+
     pub(super) fn remove(&mut self, byte: usize) {
         self.0.retain_mut(|(word, bits)| {
             *bits &= !if *word as usize == byte / WORD { 0xff << (byte % WORD * 8) } else { 0 };

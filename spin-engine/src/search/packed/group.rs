@@ -1,5 +1,6 @@
 //! The rules of one group, by the packed bits that they read.
 
+use super::MAX_LEAVES;
 use super::steps::StepList;
 use crate::hash::MIX;
 use crate::rules::{Bits, Rule};
@@ -9,7 +10,20 @@ use crate::store::Packing;
 const INDEX_BITS: u32 = 8;
 
 /// The slots for each entry, at least. PERF: a second probe is a mispredicted branch.
-const SPARSENESS: usize = 8;
+const SPARSENESS: usize = 4;
+
+/// A table with fewer entries than this has four times as many.
+const FEW: usize = 1 << 10;
+
+/// Odd numbers that look random, one for each leaf of a key.
+const FACTORS: [u64; MAX_LEAVES] = {
+    let (mut factors, mut leaf) = ([MIX; MAX_LEAVES], 1);
+    while leaf < MAX_LEAVES {
+        factors[leaf] = factors[leaf - 1].wrapping_mul(MIX);
+        leaf += 1;
+    }
+    factors
+};
 
 #[derive(Default)]
 pub(super) struct Group {
@@ -21,7 +35,7 @@ pub(super) struct Group {
     ///
     /// A mask only grows. A state that has the key of an older entry under it also agrees with that under the old mask.
     masks: Vec<u64>,
-    /// An open-addressed table of entries. The first entry is no rule, and marks an empty slot.
+    /// An open-addressed table of the numbers of entries. The first entry is no rule, and marks an empty slot.
     slots: Vec<u32>,
     /// Each is a key, and then a word for its [`StepList`].
     entries: Vec<u64>,
@@ -68,15 +82,15 @@ impl Group {
         if self.slots.is_empty() {
             return found.fill(StepList::UNKNOWN);
         }
-        let (masks, index) = (self.masks.as_chunks::<W>().0, self.index);
+        let (masks, index, slots, entries) = (self.masks.as_chunks::<W>().0, self.index, &self.slots[..], &self.entries[..]);
         for (state, found) in states.iter().zip(found) {
             let mask = &masks[index.get(state)];
-            *found = self.probe(&std::array::from_fn::<_, W, _>(|leaf| state[leaf] & mask[leaf])).1;
+            *found = probe(slots, entries, &std::array::from_fn::<_, W, _>(|leaf| state[leaf] & mask[leaf])).1;
         }
     }
 
     pub(super) fn knows(&self, state: &[u64]) -> bool {
-        !self.slots.is_empty() && self.probe(&self.key(state)).1 != StepList::UNKNOWN
+        !self.slots.is_empty() && probe(&self.slots, &self.entries, &self.key(state)[..state.len()]).1 != StepList::UNKNOWN
     }
 
     /// Remembers that `state`, which it does not know, matches `rule`, whose steps are these.
@@ -99,42 +113,47 @@ impl Group {
         let mask = &mut self.masks[self.index.get(state) * width..][..width];
         rule.reads.iter().for_each(|&(word, bits)| packing.add_places(word as usize, bits, mask));
         let count = self.entries.len() / (width + 1);
-        self.entries.extend(self.key(state).into_iter().chain([steps.0.into()]));
-        if count * SPARSENESS > self.slots.len() {
+        self.entries.extend(self.key(state).into_iter().take(width).chain([steps.0.into()]));
+        if count * SPARSENESS * if count < FEW { 4 } else { 1 } > self.slots.len() {
             self.slots = vec![0; 2 * self.slots.len()];
             (1..count).for_each(|entry| self.place(entry, width));
         }
         self.place(count, width);
     }
 
-    fn key(&self, state: &[u64]) -> Vec<u64> {
-        state.iter().zip(&self.masks[self.index.get(state) * state.len()..]).map(|(leaf, mask)| leaf & mask).collect()
+    /// That of `state`, and then zeros.
+    fn key(&self, state: &[u64]) -> [u64; MAX_LEAVES] {
+        let (mut key, mask) = ([0; MAX_LEAVES], &self.masks[self.index.get(state) * state.len()..]);
+        key.iter_mut().zip(state).zip(mask).for_each(|((key, leaf), mask)| *key = leaf & mask);
+        key
     }
 
     fn place(&mut self, entry: usize, width: usize) {
-        let (at, _) = self.probe(&self.entries[entry * (width + 1)..][..width]);
+        let (at, _) = probe(&self.slots, &self.entries, &self.entries[entry * (width + 1)..][..width]);
         self.slots[at] = entry as u32;
-    }
-
-    /// The slot for `key`, and the steps there.
-    #[inline(always)]
-    fn probe(&self, key: &[u64]) -> (usize, StepList) {
-        let mixed = key.iter().zip((1..).map(|it: u64| MIX.wrapping_mul(2 * it * it - 1).rotate_left(it as u32 - 1) | 1));
-        let hash = mixed.fold(0u64, |hash, (leaf, factor)| hash.wrapping_add((leaf ^ leaf >> 32).wrapping_mul(factor)));
-        let mut at = (hash >> 40) as usize;
-        loop {
-            at &= self.slots.len() - 1;
-            let number = self.slots[at] as usize;
-            let entry = &self.entries[number * (key.len() + 1)..][..=key.len()];
-            if key.iter().zip(entry).fold(0, |all, (new, old)| all | new ^ old) == 0 || number == 0 {
-                return (at, StepList(entry[key.len()] as u32));
-            }
-            at += 1;
-        }
     }
 }
 
-fn places(bits: &Bits, packing: &Packing) -> Vec<u64> {
+/// The slot for `key`, and the steps there.
+#[inline(always)]
+fn probe(slots: &[u32], entries: &[u64], key: &[u64]) -> (usize, StepList) {
+    let hash = key.iter().zip(FACTORS).fold(0u64, |hash, (leaf, factor)| hash.wrapping_add(leaf.wrapping_mul(factor)));
+    let mut at = (hash >> (slots.len().leading_zeros() + 1)) as usize;
+    loop {
+        at &= slots.len() - 1;
+        let start = slots[at] as usize * (key.len() + 1);
+        let entry = &entries[start..=start + key.len()];
+        if key.iter().zip(entry).fold(0, |all, (new, old)| all | new ^ old) == 0 {
+            return (at, StepList(entry[key.len()] as u32));
+        }
+        if start == 0 {
+            return (at, StepList::UNKNOWN);
+        }
+        at += 1;
+    }
+}
+
+pub(super) fn places(bits: &Bits, packing: &Packing) -> Vec<u64> {
     let mut places = vec![0; packing.leaves()];
     bits.iter().for_each(|&(word, bits)| packing.add_places(word as usize, bits, &mut places));
     places

@@ -7,6 +7,7 @@
 //! decides nothing.
 
 mod group;
+mod shape;
 mod steps;
 
 use std::sync::Arc;
@@ -14,10 +15,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use self::group::Group;
-use self::steps::{Queue, StepList, Steps};
+use self::shape::PackedShape;
+use self::steps::{StepList, Steps};
+use crate::bits::{LANES, ones, sift};
 use crate::label::{LabelId, Labeller};
 use crate::memory::{Account, Holding};
-use crate::rules::{Rules, Shape, Watched};
+use crate::rules::{Rules, Watched};
 use crate::store::{CHUNK, Packing};
 use crate::system::WORD;
 
@@ -34,16 +37,14 @@ const FIRST_CREDIT: usize = 20_000 * PRICE;
 pub(super) struct PackedExpander<'a> {
     packing: Arc<Packing>,
     /// The most used is first.
-    shapes: Vec<(Shape, Vec<Group>)>,
+    shapes: Vec<PackedShape>,
     steps: Steps,
     /// The patches that give a state each first word.
     headers: HashMap<u64, Option<Vec<u64>>>,
     labeller: Option<Labeller<'a>>,
     credit: usize,
-    /// How many states it has expanded since it last told the system.
-    spared: usize,
     memory: Holding<'a>,
-    paid: usize,
+    paid: usize, dbg: usize,
     scratch: Scratch,
 }
 
@@ -52,11 +53,16 @@ struct Scratch {
     /// The states that have one shape, and their indices.
     states: Vec<u64>,
     indices: Vec<u32>,
+    /// Those that are still to be tried with some shape, and those that have stopped.
+    untried: Vec<u32>,
+    stopped: Vec<u32>,
     /// For each group, its steps in each of those.
-    found: Vec<[StepList; CHUNK]>,
-    queue: Queue,
-    /// The states whose steps are in the queue, each with where those end.
-    queued: Vec<(u32, usize)>,
+    found: Vec<[StepList; LANES]>,
+    /// Steps that are still to be applied, each to one of the states. Those of one state are in order.
+    queue: Vec<u32>,
+    sorted: Vec<u32>,
+    /// The indices of those states.
+    queued: Vec<u32>,
     unpacked: Vec<[u8; WORD]>,
     watched: Watched,
 }
@@ -67,17 +73,18 @@ pub(super) struct Successors {
     pub(super) leaves: Vec<u64>,
     /// The label of each, in a search for cycles.
     pub(super) labels: Vec<LabelId>,
-    /// The indices of the states that were expanded, each with the number of successors up to its last.
+    /// In such a search, the indices of the states that were expanded, each with the number of successors up to its last.
     pub(super) sources: Vec<(u32, usize)>,
-    /// And of those that were not.
+    /// And of those that were not. So many of them as `unknown` come first, and lack a rule.
     pub(super) left: Vec<u32>,
+    pub(super) unknown: usize,
 }
 
 impl<'a> PackedExpander<'a> {
     /// With a `labeller`, it gives successors their labels.
     pub(super) fn new(labeller: Option<Labeller<'a>>, account: &'a Account) -> Self {
-        let ((packing, shapes, steps, headers, spared, paid, scratch), memory) = (Default::default(), account.holding());
-        Self { packing, shapes, steps, headers, labeller, credit: FIRST_CREDIT, spared, memory, paid, scratch }
+        let ((packing, shapes, steps, headers, paid, scratch), memory) = (Default::default(), account.holding());
+        Self { dbg: 0, packing, shapes, steps, headers, labeller, credit: FIRST_CREDIT, memory, paid, scratch }
     }
 
     /// Replaces `out` with what it can make of at most [`CHUNK`] `states` under `packing`.
@@ -88,6 +95,7 @@ impl<'a> PackedExpander<'a> {
         out.sources.clear();
         out.left.clear();
         out.left.extend(0..(states.len() / packing.leaves()) as u32);
+        out.unknown = 0;
         match packing.leaves() {
             2 => self.expand_rows::<2>(states, rules, out),
             4 => self.expand_rows::<4>(states, rules, out),
@@ -96,29 +104,36 @@ impl<'a> PackedExpander<'a> {
             MAX_LEAVES => self.expand_rows::<MAX_LEAVES>(states, rules, out),
             _ => {}
         }
-        self.spared += out.sources.len();
-        self.credit += out.sources.len() + out.left.len();
+        self.dbg += out.left.len();
+        self.credit += states.len() / packing.leaves();
+    }
+
+    /// Some of the latest steps, each as the places that it changes in `states`, which were expanded.
+    pub(super) fn changes(&self, states: &[u64], count: usize) -> Vec<u64> {
+        let (queue, leaves) = (&self.scratch.queue, self.packing.leaves());
+        let entries = queue.iter().step_by(queue.len().div_ceil(count).max(1));
+        entries.flat_map(|&entry| self.steps.change(entry, &states[steps::source(entry) * leaves..][..leaves])).collect()
     }
 
     /// Learns the rules that `state` matches, if it can afford to. It has just been left, and has these `leaves`.
     pub(super) fn learn(&mut self, state: &[u8], leaves: &[u64], rules: &mut dyn Rules) {
-        if self.credit < PRICE || self.paid > CAPACITY || leaves.len() > MAX_LEAVES {
+        if self.credit < PRICE || self.paid > CAPACITY {
             return;
         }
         self.credit -= PRICE;
-        let Some(shape) = rules.shape(state, std::mem::take(&mut self.spared)) else { return };
-        let at = self.shapes.iter().position(|it| it.0 == shape).unwrap_or_else(|| {
-            self.shapes.push((shape, Vec::from_iter((0..shape.groups).map(|_| Group::default()))));
+        let Some(shape) = rules.shape(state) else { return };
+        let at = self.shapes.iter().position(|it| it.shape.id == shape.id).unwrap_or_else(|| {
+            self.shapes.push(PackedShape::new(shape, &self.packing));
             self.shapes.len() - 1
         });
-        for (number, group) in self.shapes[at].1.iter_mut().enumerate().filter(|(_, it)| !it.knows(leaves)) {
+        for (number, group) in self.shapes[at].groups.iter_mut().enumerate().filter(|(_, it)| !it.knows(leaves)) {
             if let Some(rule) = rules.rule(state, number)
                 && let Some(steps) = self.steps.add(&rule, &self.packing)
             {
                 group.insert(leaves, &rule, steps, &self.packing);
             }
         }
-        let bytes = self.steps.bytes() + self.shapes.iter().flat_map(|it| &it.1).map(Group::bytes).sum::<usize>();
+        let bytes = self.steps.bytes() + self.shapes.iter().flat_map(|it| &it.groups).map(Group::bytes).sum::<usize>();
         if self.memory.cover(&mut self.paid, bytes).is_err() {
             self.paid = usize::MAX;
         }
@@ -133,79 +148,93 @@ impl<'a> PackedExpander<'a> {
             (self.shapes, self.steps) = Default::default();
             self.credit = self.credit.max(FIRST_CREDIT);
         }
-        self.shapes.iter_mut().flat_map(|it| &mut it.1).for_each(|group| group.follow(packing));
+        self.shapes.iter_mut().for_each(|shape| shape.follow(packing));
         self.headers.clear();
         self.packing = packing.clone();
     }
 
-    /// PERF: one group is looked up in all the states before the next, so that the lookups overlap.
     fn expand_rows<const W: usize>(&mut self, states: &[u64], rules: &mut dyn Rules, out: &mut Successors) {
-        let (all, scratch) = (states.as_chunks::<W>().0, &mut self.scratch);
-        let Scratch { states, indices, found, queue, queued, .. } = scratch;
-        let (mut busiest, mut refused) = ((0, 0), Vec::new());
-        queue.len = 0;
+        let states = states.as_chunks::<W>().0;
+        out.unknown = self.enqueue(states, &mut out.left);
+        let Scratch { states: rows, queue, queued, unpacked, watched, .. } = &mut self.scratch;
+        if rules.is_watched() && !queued.is_empty() {
+            gather(states, queued, rows);
+            self.packing.unpack(rows, unpacked);
+            watched.clear();
+            rules.watch(unpacked, self.packing.width(), watched);
+            if !watched.ends.is_empty() {
+                return self.pair(states, out);
+            }
+            for &number in &watched.doubtful {
+                queue.retain(|&entry| steps::source(entry) != queued[number] as usize);
+                out.left.push(queued[number]);
+            }
+        }
+        out.leaves.resize(queue.len() * W, 0);
+        for (successor, &entry) in out.leaves.as_chunks_mut().0.iter_mut().zip(&*queue) {
+            *successor = self.steps.apply(entry, states);
+        }
+    }
+
+    /// Queues the steps of those `states` that match rules, and takes them out of those that are `left`. Gives how many of
+    /// the others lack a rule, and puts those first.
+    ///
+    /// PERF: one group is looked up in many states before the next, so that the lookups overlap.
+    fn enqueue<const W: usize>(&mut self, states: &[[u64; W]], left: &mut Vec<u32>) -> usize {
+        let Scratch { states: rows, indices, untried, stopped, found, queue, queued, .. } = &mut self.scratch;
+        let mut busiest = (0, 0);
+        queue.clear();
         queued.clear();
-        for (number, (_, groups)) in self.shapes.iter().enumerate() {
-            if out.left.is_empty() {
-                break;
-            }
-            found.resize(found.len().max(groups.len()), [StepList::UNKNOWN; CHUNK]);
-            gather(all, &out.left, states);
-            groups[0].find_many::<W>(states.as_chunks().0, &mut found[0]);
+        for (number, shape @ PackedShape { groups, .. }) in self.shapes.iter().enumerate() {
+            std::mem::swap(left, untried);
+            left.clear();
             indices.clear();
-            if found[0][..out.left.len()].contains(&StepList::UNKNOWN) {
-                let mut fits = found[0].iter().map(|&list| list != StepList::UNKNOWN);
-                indices.extend(out.left.extract_if(.., |_| fits.next() == Some(true)));
-                gather(all, indices, states);
-            } else {
-                indices.append(&mut out.left);
+            for untried in untried.chunks(LANES) {
+                gather(states, untried, rows);
+                let fitting = shape.fitting::<W>(rows.as_chunks().0);
+                select(untried, fitting, indices);
+                select(untried, !fitting, left);
             }
-            let found = &mut found[1..groups.len()];
-            groups[1..].iter().zip(&mut *found).for_each(|(it, found)| it.find_many::<W>(states.as_chunks().0, found));
-            for (lane, &index) in indices.iter().enumerate() {
-                match self.steps.enqueue(found.iter().map(|found| found[lane % CHUNK]), index as usize, queue) {
-                    true => queued.push((index, queue.len)),
-                    false => refused.push(index),
+            found.resize(found.len().max(groups.len()), [StepList::UNKNOWN; LANES]);
+            for indices in indices.chunks(LANES) {
+                gather(states, indices, rows);
+                let mut together = [StepList::EMPTY; LANES];
+                for (group, found) in groups.iter().zip(&mut *found) {
+                    group.find_many::<W>(rows.as_chunks().0, found);
+                    together.iter_mut().zip(&*found).for_each(|(together, &list)| *together = together.beside(list));
                 }
+                let together = &together[..indices.len()];
+                let (ordinary, idle) = (sift(together.iter(), |it| it.is_ordinary()), sift(together.iter(), |&it| it == StepList::EMPTY));
+                for found in &found[..groups.len()] {
+                    self.steps.enqueue(found, ordinary & sift(found.iter(), |list| list.len() > 0), indices, queue);
+                }
+                select(indices, ordinary, queued);
+                select(indices, idle, stopped);
+                select(indices, !(ordinary | idle), left);
             }
             busiest = busiest.max((indices.len(), number));
         }
-        out.left.append(&mut refused);
+        let unknown = left.len();
+        left.append(stopped);
         if busiest.0 > 0 {
             self.shapes[..=busiest.1].rotate_right(1);
         }
-        if rules.is_watched() && !queued.is_empty() {
-            indices.clear();
-            indices.extend(queued.iter().map(|it| it.0));
-            gather(all, indices, states);
-            self.packing.unpack(states, &mut scratch.unpacked);
-            let Watched { doubtful, moves, ends } = &mut scratch.watched;
-            (doubtful.clear(), moves.clear(), ends.clear());
-            rules.watch(&scratch.unpacked, self.packing.width(), &mut scratch.watched);
-            if !(scratch.watched.doubtful.is_empty() && scratch.watched.ends.is_empty()) {
-                return self.pair(all, out);
-            }
-        }
-        out.leaves.resize(scratch.queue.len * W, 0);
-        for (successor, &entry) in out.leaves.as_chunks_mut().0.iter_mut().zip(scratch.queue.entries()) {
-            *successor = self.steps.apply(entry, all);
-        }
-        std::mem::swap(&mut out.sources, &mut scratch.queued);
+        unknown
     }
 
     /// Pairs the queued steps of each of `states` with each move of the automaton, and leaves those that are in doubt.
     fn pair<const W: usize>(&mut self, states: &[[u64; W]], out: &mut Successors) {
-        let Scratch { queue, queued, watched: Watched { doubtful, moves, ends }, .. } = &self.scratch;
-        let (mut doubtful, mut first_step, mut first_move) = (doubtful.iter().peekable(), 0, 0);
-        'states: for (number, &(index, end)) in queued.iter().enumerate() {
-            let entries = &queue.entries()[std::mem::replace(&mut first_step, end)..end];
-            let moves = ends.get(number).map(|&end| &moves[std::mem::replace(&mut first_move, end)..end]);
+        let Scratch { queue, sorted, queued, watched: Watched { doubtful, moves, ends }, .. } = &mut self.scratch;
+        let starts = sort_by_source(queue, sorted);
+        let (mut doubtful, mut first_move) = (doubtful.iter().peekable(), 0);
+        'states: for (number, (&index, &end)) in queued.iter().zip(&*ends).enumerate() {
+            let entries = &sorted[starts[index as usize] as usize..starts[index as usize + 1] as usize];
+            let (moves, before) = (&moves[std::mem::replace(&mut first_move, end)..end], out.leaves.len());
             if doubtful.next_if_eq(&&number).is_some() {
                 out.left.push(index);
                 continue;
             }
-            let before = out.leaves.len();
-            for &(header, marks) in moves.unwrap_or_default() {
+            for &(header, marks) in moves {
                 let patch = || steps::patch(std::iter::once((0, u64::MAX, header)), &self.packing);
                 let Some(patch) = self.headers.entry(header).or_insert_with(patch) else {
                     out.leaves.truncate(before);
@@ -214,17 +243,35 @@ impl<'a> PackedExpander<'a> {
                     continue 'states;
                 };
                 let patch = &patch.as_chunks::<W>().0.as_chunks().0[0];
-                entries.iter().for_each(|&it| out.leaves.extend(steps::patched(&self.steps.apply(it, states), patch)));
-                if let Some(labeller) = &mut self.labeller {
-                    out.labels.extend(entries.iter().map(|&entry| labeller.with_marks(self.steps.label(entry), marks)));
+                for &entry in entries {
+                    out.leaves.extend(steps::patched(&self.steps.apply(entry, states), patch));
+                    out.labels.extend(self.labeller.as_mut().map(|it| it.with_marks(self.steps.label(entry), marks)));
                 }
-            }
-            if moves.is_none() {
-                entries.iter().for_each(|&entry| out.leaves.extend(self.steps.apply(entry, states)));
             }
             out.sources.push((index, out.leaves.len() / W));
         }
     }
+}
+
+/// Replaces `sorted` with the entries of `queue` by their states, and gives where those of each start.
+fn sort_by_source(queue: &[u32], sorted: &mut Vec<u32>) -> [u32; CHUNK + 2] {
+    let mut starts = [0; CHUNK + 2];
+    queue.iter().for_each(|&entry| starts[steps::source(entry) + 2] += 1);
+    (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+    sorted.resize(queue.len(), 0);
+    for &entry in queue {
+        let next = &mut starts[steps::source(entry) + 1];
+        sorted[*next as usize] = entry;
+        *next += 1;
+    }
+    starts
+}
+
+/// Appends those of some `indices` that are in a `set`.
+#[inline(always)]
+fn select(indices: &[u32], set: u64, out: &mut Vec<u32>) {
+    let all = u64::MAX >> (LANES - indices.len());
+    if set & all == all { out.extend_from_slice(indices) } else { out.extend(ones(set & all).map(|lane| indices[lane])) }
 }
 
 /// Replaces `out` with those of `states` that have these `indices`.
@@ -233,3 +280,4 @@ fn gather<const W: usize>(states: &[[u64; W]], indices: &[u32], out: &mut Vec<u6
     out.resize(indices.len() * W, 0);
     out.as_chunks_mut().0.iter_mut().zip(indices).for_each(|(row, &index)| *row = states[index as usize]);
 }
+impl Drop for PackedExpander<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { eprintln!("DBG left {} shapes {} groups {} steps {}K cache {}K leaves {}", self.dbg, self.shapes.len(), self.shapes.first().map_or(0, |it| it.groups.len()), self.steps.bytes() >> 10, self.shapes.iter().flat_map(|it| &it.groups).map(Group::bytes).sum::<usize>() >> 10, self.packing.leaves()); } } }

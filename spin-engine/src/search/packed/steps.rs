@@ -2,14 +2,12 @@
 
 use hashbrown::HashMap;
 
+use crate::bits::{LANES, ones};
 use crate::label::LabelId;
 use crate::rules::Rule;
 use crate::store::Packing;
 
-/// How many steps of a group are queued without a branch.
-const BURST: usize = 4;
-
-/// An entry of a [`Queue`] has the number of a step below this bit, and the index of a state from it up.
+/// An entry of a queue has the number of a step below this bit, and the index of a state from it up.
 const STATE_SHIFT: u32 = 24;
 
 const _: () = assert!(crate::store::CHUNK <= 1 << (u32::BITS - STATE_SHIFT));
@@ -22,8 +20,26 @@ pub(super) struct StepList(pub(super) u32);
 
 impl StepList {
     pub(super) const UNKNOWN: Self = Self(0);
+    pub(super) const EMPTY: Self = Self(0);
     const MOVES: u32 = 1 << 10;
     const START_SHIFT: u32 = 11;
+
+    #[inline(always)]
+    pub(super) fn len(self) -> usize {
+        (self.0 % Self::MOVES) as usize
+    }
+
+    /// Sums up the rules of a state, one more at a time, from [`Self::EMPTY`].
+    #[inline(always)]
+    pub(super) fn beside(self, list: Self) -> Self {
+        Self(self.0 | list.0 & Self::MOVES | u32::from(list == Self::UNKNOWN))
+    }
+
+    /// Whether such a sum says that all rules are known, and one moves.
+    #[inline(always)]
+    pub(super) fn is_ordinary(self) -> bool {
+        self.0 == Self::MOVES
+    }
 }
 
 /// Every distinct step, and list of them. Far fewer turn up than rules do, so they stay in the cache.
@@ -32,24 +48,10 @@ pub(super) struct Steps {
     /// For each step the places that it keeps, and then those that it sets.
     patches: Vec<u64>,
     labels: Vec<LabelId>,
-    /// Lists of steps, after one unused entry and with room for a whole burst after each start.
+    /// Lists of steps, after one unused entry.
     lists: Vec<u32>,
     known: HashMap<(Vec<u64>, LabelId), u32>,
     known_lists: HashMap<Vec<u32>, u32>,
-}
-
-/// Steps that are still to be applied, each to one of some states.
-#[derive(Default)]
-pub(super) struct Queue {
-    /// Those from `len` on mean nothing.
-    entries: Vec<u32>,
-    pub(super) len: usize,
-}
-
-impl Queue {
-    pub(super) fn entries(&self) -> &[u32] {
-        &self.entries[..self.len]
-    }
 }
 
 impl Steps {
@@ -71,39 +73,44 @@ impl Steps {
         }
         let count = u32::try_from(list.len()).ok().filter(|&count| count < StepList::MOVES)?;
         let start = *self.known_lists.entry(list).or_insert_with_key(|list| {
-            self.lists.resize(self.lists.len().max(BURST + 1), 0);
-            let start = self.lists.len() - BURST;
-            self.lists.splice(start..start, list.iter().copied());
+            let start = self.lists.len().max(1);
+            self.lists.resize(start, 0);
+            self.lists.extend(list);
             start as u32
         });
         let moves = if rule.moves { StepList::MOVES } else { 0 };
         Some(StepList(start.checked_mul(1 << StepList::START_SHIFT)? | moves | count))
     }
 
-    /// Queues `lists` for the state with that `index`, if all are known and one moves. Returns whether it has.
+    /// Queues the steps of those `lists` that are among `lanes`, for the states with these `indices`.
     #[inline(always)]
-    pub(super) fn enqueue(&self, lists: impl Iterator<Item = StepList>, index: usize, queue: &mut Queue) -> bool {
-        let (tag, mut len, mut least, mut all) = ((index as u32) << STATE_SHIFT, queue.len, u32::MAX, 0);
-        for StepList(list) in lists {
-            let (start, count) = ((list >> StepList::START_SHIFT) as usize, (list % StepList::MOVES) as usize);
-            match (queue.entries.get_mut(len..len + BURST), self.lists.get(start..start + BURST)) {
-                (Some(room), Some(burst)) if count <= BURST => {
-                    room.copy_from_slice(&std::array::from_fn::<_, BURST, _>(|index| burst[index] | tag));
-                }
-                _ => extend(&mut queue.entries, len, &self.lists[start..start + count], tag),
+    pub(super) fn enqueue(&self, lists: &[StepList; LANES], mut lanes: u64, indices: &[u32], queue: &mut Vec<u32>) {
+        for rank in 0.. {
+            if lanes == 0 {
+                return;
             }
-            (len, least, all) = (len + count, least.min(list), all | list);
+            let (start, mut longer) = (queue.len(), 0);
+            queue.resize(start + lanes.count_ones() as usize, 0);
+            for (entry, lane) in queue[start..].iter_mut().zip(ones(lanes)) {
+                let list = lists[lane % LANES];
+                *entry = self.lists[(list.0 >> StepList::START_SHIFT) as usize + rank] | indices[lane] << STATE_SHIFT;
+                longer |= u64::from(list.len() > rank + 1) << lane;
+            }
+            lanes = longer;
         }
-        let is_ordinary = least != 0 && all & StepList::MOVES != 0;
-        queue.len = if is_ordinary { len } else { queue.len };
-        is_ordinary
     }
 
     /// The successor that an `entry` of a queue makes of one of `states`.
     #[inline(always)]
     pub(super) fn apply<const W: usize>(&self, entry: u32, states: &[[u64; W]]) -> [u64; W] {
         let patches = self.patches.as_chunks::<W>().0.as_chunks().0;
-        patched(&states[(entry >> STATE_SHIFT) as usize], &patches[entry as usize % (1 << STATE_SHIFT)])
+        patched(&states[source(entry)], &patches[entry as usize % (1 << STATE_SHIFT)])
+    }
+
+    /// The places in which that differs from its `state`.
+    pub(super) fn change(&self, entry: u32, state: &[u64]) -> impl Iterator<Item = u64> {
+        let (kept, set) = self.patches[entry as usize % (1 << STATE_SHIFT) * 2 * state.len()..].split_at(state.len());
+        state.iter().zip(kept).zip(set).map(|((leaf, kept), set)| leaf & !kept ^ set)
     }
 
     #[inline(always)]
@@ -129,8 +136,8 @@ pub(super) fn patched<const W: usize>(state: &[u64; W], [kept, set]: &[[u64; W];
     std::array::from_fn(|leaf| state[leaf] & kept[leaf] | set[leaf])
 }
 
-#[inline(never)]
-fn extend(entries: &mut Vec<u32>, len: usize, steps: &[u32], tag: u32) {
-    entries.resize(entries.len().max(len + steps.len() + BURST), 0);
-    entries[len..].iter_mut().zip(steps).for_each(|(entry, step)| *entry = step | tag);
+/// The index of the state that an `entry` of a queue is for.
+#[inline(always)]
+pub(super) fn source(entry: u32) -> usize {
+    (entry >> STATE_SHIFT) as usize
 }

@@ -34,11 +34,11 @@ impl<'a> Codec<'a> {
     /// Replaces the leaves of some states with their roots.
     pub(super) fn encode(&self, storey: &mut Vec<u64>, scratch: &mut Vec<u32>) -> Result<(), OutOfMemory> {
         for _ in 1..self.packing.leaves().ilog2() {
-            self.below.intern(storey, 1, scratch)?;
+            self.below.intern::<1>(storey, 0, scratch)?;
             join(storey);
         }
         for (side, nodes) in self.halves.iter().enumerate() {
-            nodes.intern(storey.get_mut(side..).unwrap_or_default(), 2, scratch)?;
+            nodes.intern::<2>(storey, side, scratch)?;
         }
         join(storey);
         Ok(())

@@ -36,24 +36,34 @@ impl History {
     pub(super) fn watch(&mut self, states: &[[u8; WORD]], width: usize) {
         let states: Vec<_> = states.chunks_exact(width).map(<[_]>::as_flattened).collect();
         for trio in states.windows(3) {
-            let is_changed = |&at: &usize| trio[0][at] != trio[1][at] && trio[0][at] == trio[2][at];
-            let changed: Vec<_> = (0..width * WORD).filter(is_changed).take(WIDEST_STEP).collect();
-            if (1..WIDEST_STEP).contains(&changed.len()) {
-                self.0.truncate(STEPS - 1);
-                self.0.push_front(changed);
-            }
+            self.note(|at| trio[0][at] != trio[1][at] && trio[0][at] == trio[2][at], width);
         }
     }
 
-    /// One of this many `leaves` for each byte, given the `varying` bits of each word.
-    pub(super) fn group(&self, varying: &[u64], leaves: usize) -> Vec<usize> {
+    /// Notes a step by which bytes of a state of this `width` it has changed.
+    pub(super) fn note(&mut self, is_changed: impl Fn(usize) -> bool, width: usize) {
+        let changed: Vec<_> = (0..width * WORD).filter(|&at| is_changed(at)).take(WIDEST_STEP).collect();
+        if (1..WIDEST_STEP).contains(&changed.len()) {
+            self.0.truncate(STEPS - 1);
+            self.0.push_front(changed);
+        }
+    }
+
+    /// One of this many `leaves` for each byte, given the `varying` bits of each word. Halves are to have as many
+    /// bits, or if there is a `sample` of states, as much entropy there.
+    pub(super) fn group(&self, varying: &[u64], sample: &[[u8; WORD]], leaves: usize) -> Vec<usize> {
         let bits = varying.iter().flat_map(|word| word.to_le_bytes()).map(u8::count_ones);
         let (offsets, bits): (Vec<_>, Vec<_>) = bits.enumerate().filter(|&(_, bits)| bits > 0).unzip();
-        let is_informed = leaves > 1 && self.0.len() >= STEPS / 16 && offsets.len() <= MOST_BYTES;
+        let weights = offsets.iter().zip(&bits).map(|(&at, &bits)| match sample {
+            [] => bits,
+            _ => 1 + (4.0 * entropy(sample.chunks(varying.len()).map(|state| state.as_flattened()[at]))) as u32,
+        });
+        let bits = weights.collect();
+        let is_informed = self.0.len() >= STEPS / 16 && offsets.len() <= MOST_BYTES;
         let graph = Graph { affinities: is_informed.then(|| self.affinities(&offsets)), bits };
         let mut groups = vec![Vec::from_iter(0..offsets.len())];
         while groups.len() < leaves {
-            let room = 64 * (leaves / groups.len() / 2) as u32;
+            let room = if sample.is_empty() { 64 * (leaves / groups.len() / 2) as u32 } else { u32::MAX };
             groups = groups.iter().flat_map(|group| graph.halve(group, room)).collect();
         }
         let mut homes = vec![None; varying.len() * WORD];
@@ -81,6 +91,13 @@ impl History {
         };
         (0..offsets.len()).map(|a| (0..offsets.len()).map(|b| affinity(a, b)).collect()).collect()
     }
+}
+
+/// In bits.
+fn entropy(values: impl ExactSizeIterator<Item = u8>) -> f32 {
+    let (total, mut counts) = (values.len() as f32, [0u32; 256]);
+    values.for_each(|value| counts[usize::from(value)] += 1);
+    counts.iter().filter(|&&count| count > 0).map(|&count| count as f32 / total).map(|share| -share * share.log2()).sum()
 }
 
 /// The varying bytes, numbered in order.
@@ -174,7 +191,7 @@ mod tests {
         // An array of four words, and then four processes of one word. Each changes its own two.
         let step = |process: usize| [process, 4 + process].map(|word| word * WORD..(word + 1) * WORD);
         let history = History((0..STEPS).map(|count| step(count % 4).into_iter().flatten().collect()).collect());
-        let homes = history.group(&[0x0707_0707_0707_0707; 8], 4);
+        let homes = history.group(&[0x0707_0707_0707_0707; 8], &[], 4);
         let leaves = [0, 1, 2, 3].map(|process| homes[process * WORD]);
         assert!((0..4).all(|leaf| leaves.contains(&leaf)));
         assert!((0..4).all(|process| step(process).into_iter().flatten().all(|byte| homes[byte] == leaves[process])));

@@ -42,7 +42,7 @@ pub(super) const YOUNG: usize = 400_000;
 const STATES_PER_NODE: usize = 3;
 
 /// On how many pages of the log a layout is tried.
-const TRIED_PAGES: usize = 256;
+const TRIED_PAGES: usize = 64;
 
 /// How many states are watched at a time. The larger the store, the more seldom they are.
 const WATCHED: usize = 16;
@@ -103,21 +103,10 @@ impl Visited for Tree<'_> {
     }
 
     fn sample(&self, count: usize) -> Vec<Vec<u8>> {
-        let (parts, mut all, mut page) = (self.parts(), Vec::new(), Vec::new());
-        let (pages, packing) = (parts.log.pages(), &parts.codec.packing);
-        if count == 0 || self.len() == 0 {
-            return Vec::new();
-        }
-        for number in (0..pages).step_by(pages.div_ceil(count).max(1)) {
-            parts.log.read(number, &mut page);
-            all.extend(page.drain(..).step_by((CHUNK * pages.min(count) / count).max(1)));
-        }
-        self.lanes.iter().for_each(|lane| all.extend(&lane.roots[lane.listed..]));
-        all.truncate(count);
-        parts.codec.decode(&mut all);
-        let mut words = Vec::new();
-        packing.unpack(&all, &mut words);
-        words.chunks_exact(packing.width()).map(|state| state.as_flattened().to_vec()).collect()
+        let parts = self.parts();
+        // What is not in the log for lack of memory is left out.
+        self.lanes.iter().for_each(|mut lane| _ = lane.write_pages(&parts.log, true));
+        parts.sample(count).chunks(parts.codec.packing.width().max(1)).map(|it| it.as_flattened().to_vec()).collect()
     }
 }
 
@@ -174,13 +163,16 @@ impl Packed for Tree<'_> {
         self.insert(writer, &batch)
     }
 
-    fn watch(&self, writer: &Writer, leaves: &[u64], packing: &Packing) {
-        let (_parts, count) = (self.parts(), leaves.len() / packing.leaves());
-        let lane = &mut *self.lanes.of(writer.lane);
-        if lane.is_to_watch(count, self.len()) {
-            let mut states = Vec::new();
-            packing.unpack(&leaves[..count.min(WATCHED) * packing.leaves()], &mut states);
-            self.history.lock().expect(NO_PANIC).watch(&states, packing.width());
+    fn watch(&self, writer: &Writer, steps: usize, changes: &dyn Fn(usize) -> Vec<u64>, packing: &Packing) {
+        let _parts = self.parts();
+        if self.lanes.of(writer.lane).is_to_watch(steps, self.len()) {
+            let (mut first, mut changed) = (Vec::new(), Vec::new());
+            packing.unpack(&vec![0; packing.leaves()], &mut first);
+            packing.unpack(&changes(WATCHED), &mut changed);
+            let history = &mut self.history.lock().expect(NO_PANIC);
+            for state in changed.chunks(packing.width()) {
+                history.note(|at| state.as_flattened()[at] != first.as_flattened()[at], packing.width());
+            }
         }
     }
 }
@@ -232,6 +224,7 @@ impl<'a> Tree<'a> {
             return Ok(Some(need));
         }
         let position = |_, count: usize| pages[(roots.len() + count) / CHUNK] * CHUNK + (roots.len() + count) % CHUNK;
+        insertion.is_alone = writer.is_alone;
         parts.roots.insert(storey, position, keys, insertion);
         roots.extend(insertion.fresh.iter().map(|&index| storey[index as usize]));
         self.len.fetch_add(insertion.fresh.len(), Relaxed);
@@ -260,12 +253,14 @@ impl<'a> Tree<'a> {
         chunk.clone().for_each(|index| packing.widen(batch.state(index).as_chunks().0));
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
         if is_due || !packing.extend(&varying) {
-            // The history can mislead, so the order of the state is tried too.
-            let layouts =
-                [&*self.history.lock().expect(NO_PANIC), &History::default()].map(|it| packing.laid_out(&varying, it));
             self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
-            let [learnt, plain] = layouts.map(|packing| self.try_out(parts, packing));
-            let (_, packing) = std::cmp::min_by_key(learnt?, plain?, |(nodes, _)| *nodes);
+            let (history, plain, sample) = (self.history.lock().expect(NO_PANIC), History::default(), parts.sample(super::share_len(varying.len() * WORD)));
+            // Either can mislead, so several layouts are tried.
+            let layouts = [(&*history, &sample[..]), (&*history, &[]), (&plain, &sample)]
+                .map(|(history, sample)| self.try_out(parts, parts.codec.packing.laid_out(&varying, history, sample)));
+            if std::env::var_os("DBG").is_some() { eprintln!("DBG {:?}", layouts.each_ref().map(|it| it.as_ref().unwrap().0)); }
+            let layouts = layouts.into_iter().collect::<Result<Vec<_>, _>>()?;
+            let (_, packing) = layouts.into_iter().min_by_key(|(nodes, _)| *nodes).expect("there are several");
             self.recode(parts, Codec::new(packing, self.account))?;
             parts.next_review = REVIEW_RATIO * self.len().max(CHUNK);
         }
@@ -275,7 +270,7 @@ impl<'a> Tree<'a> {
     /// How many nodes `packing` needs for the latest states, and the packing.
     fn try_out(&self, parts: &Parts<'a>, packing: Packing) -> Result<(usize, Packing), OutOfMemory> {
         let (codec, mut roots) = (Codec::new(packing, self.account), Vec::new());
-        (0..parts.log.pages()).rev().take(TRIED_PAGES).try_for_each(|page| parts.translate(page, &codec, &mut roots))?;
+        (0..parts.log.pages()).rev().step_by(parts.log.pages().div_ceil(2 * TRIED_PAGES).max(1)).take(TRIED_PAGES).try_for_each(|page| parts.translate(page, &codec, &mut roots))?;
         Ok((codec.nodes(), Arc::unwrap_or_clone(codec.packing)))
     }
 
@@ -306,6 +301,18 @@ impl Parts<'_> {
     fn is_due(&self, states: usize) -> bool {
         states >= self.next_review
             && (states < YOUNG || self.codec.packing.is_patchy() && self.codec.nodes() > states / STATES_PER_NODE)
+    }
+
+    /// Up to `count` states from all over the log.
+    fn sample(&self, count: usize) -> Vec<[u8; WORD]> {
+        let (pages, mut roots, mut states) = (self.log.pages(), Vec::new(), Vec::new());
+        (0..pages).step_by(pages.div_ceil(count.div_ceil(16).max(1)).max(1)).for_each(|page| self.log.read(page, &mut roots));
+        let mut roots = Vec::from_iter(roots.iter().copied().step_by(roots.len().div_ceil(count.max(1)).max(1)).take(count));
+        if !roots.is_empty() {
+            self.codec.decode(&mut roots);
+            self.codec.packing.unpack(&roots, &mut states);
+        }
+        states
     }
 
     fn need(&self, roots: usize) -> Need {
@@ -379,3 +386,4 @@ fn padded<'s>(
     }
     Some(buffer)
 }
+impl Drop for Tree<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { let p = self.parts(); eprintln!("DBG nodes {} {:?} cap {} keybits {} w {} edition {}", p.codec.nodes(), p.codec.highest_ids(), p.roots.keys.capacity(), p.roots.keys.key_bits(), 64 - p.roots.keys.id_bits(), p.codec.packing.edition); } } }

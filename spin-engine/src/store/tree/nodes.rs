@@ -4,12 +4,13 @@ use std::sync::RwLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::hash::{MIX, fold};
+use crate::bits::{LANES, ones, sift};
+use crate::hash::MIX;
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::store::NO_PANIC;
 
 /// The slots for each word that there is room for. PERF: a word that is not in its first slot is a mispredicted branch.
-const SPARSENESS: usize = 2;
+const SPARSENESS: usize = 4;
 
 const FIRST_CAPACITY: usize = 1 << 9;
 
@@ -21,7 +22,6 @@ pub(super) struct Nodes<'a> {
 }
 
 /// An open-addressed table. No word has the id 0, which marks an empty slot.
-#[derive(Default)]
 struct Table {
     slots: Vec<AtomicU32>,
     /// By id. A thread that loses a race leaves one that no slot leads to.
@@ -31,7 +31,8 @@ struct Table {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(account: &'a Account) -> Self {
-        Self { table: RwLock::default(), reserved: AtomicUsize::new(1), memory: account.holding() }
+        let table = Table { slots: vec![0.into(), 0.into()], words: vec![0.into()], len: 0.into() };
+        Self { table: RwLock::new(table), reserved: AtomicUsize::new(1), memory: account.holding() }
     }
 
     /// No id is higher.
@@ -39,25 +40,25 @@ impl<'a> Nodes<'a> {
         self.table.read().expect(NO_PANIC).len.load(Relaxed) as usize
     }
 
-    /// Replaces every `step`th of `words` with its id. `misses` is scratch space.
-    ///
-    /// PERF: most words are in their first slot. Which ones cannot be predicted, so they are sifted out without a branch.
+    /// Replaces the one at `side` among each `STEP` of `words` with its id. `misses` is scratch space.
     #[inline(always)]
-    pub(super) fn intern(&self, words: &mut [u64], step: usize, misses: &mut Vec<u32>) -> Result<(), OutOfMemory> {
-        let total = words.len().div_ceil(step);
-        misses.resize(misses.len().max(total), 0);
-        let (table, mut count) = (self.table.read().expect(NO_PANIC), 0);
+    pub(super) fn intern<const STEP: usize>(&self, words: &mut [u64], side: usize, misses: &mut Vec<u32>) -> Result<(), OutOfMemory> {
+        let table = self.table.read().expect(NO_PANIC);
         let (slots, known, shift) = (&table.slots[..], &table.words[..], table.shift());
-        for index in (0..total).map(|index| index * step) {
-            let word = words[index];
-            let id = slots.get(home(word, shift)).map_or(0, |slot| slot.load(Acquire));
-            let is_found = (id != 0) & (known.get(id as usize).map_or(0, |it| it.load(Relaxed)) == word);
-            words[index] = std::hint::select_unpredictable(is_found, id.into(), word);
-            misses[count] = index as u32;
-            count += usize::from(!is_found);
+        assert!(!slots.is_empty() && !known.is_empty());
+        misses.clear();
+        for (start, block) in (side as u32..).step_by(STEP * LANES).zip(words.chunks_mut(STEP * LANES)) {
+            let missed = sift(block.chunks_exact_mut(STEP), |words| {
+                let word = &mut words[side % STEP];
+                let id = slots[home(*word, shift) & (slots.len() - 1)].load(Acquire);
+                let is_found = (id != 0) & (known[id as usize & (known.len() - 1)].load(Relaxed) == *word);
+                *word = std::hint::select_unpredictable(is_found, id.into(), *word);
+                !is_found
+            });
+            misses.extend(ones(missed).map(|lane| start + (lane * STEP) as u32));
         }
         drop(table);
-        if count == 0 { Ok(()) } else { self.intern_slowly(words, &misses[..count]) }
+        if misses.is_empty() { Ok(()) } else { self.intern_slowly(words, misses) }
     }
 
     fn intern_slowly(&self, words: &mut [u64], indices: &[u32]) -> Result<(), OutOfMemory> {
@@ -103,7 +104,7 @@ impl Table {
 
     #[inline(always)]
     fn shift(&self) -> u32 {
-        u64::BITS - self.slots.len().max(2).ilog2()
+        u64::BITS - self.slots.len().ilog2()
     }
 
     fn grow(&mut self, memory: &Holding<'_>) -> Result<(), OutOfMemory> {
@@ -124,5 +125,5 @@ impl Table {
 
 #[inline(always)]
 fn home(word: u64, shift: u32) -> usize {
-    (fold(word, MIX).wrapping_mul(MIX) >> shift) as usize
+    ((word ^ word >> 31).wrapping_mul(MIX) >> shift) as usize
 }

@@ -157,12 +157,12 @@ impl Packing {
     }
 
     /// Another packing of the `varying` bits, in which those that change together in `history` lie together.
-    pub(super) fn laid_out(&self, varying: &[u64], history: &History) -> Self {
+    pub(super) fn laid_out(&self, varying: &[u64], history: &History, sample: &[Word]) -> Self {
         let bits = count(varying);
         let leaves = (bits + bits / 16).div_ceil(64).next_power_of_two().max(2) as usize;
         let columns = self.columns.iter().map(|&column| Column { placed: 0, ..column }).collect();
         let mut new =
-            Self { columns, homes: history.group(varying, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
+            Self { columns, homes: history.group(varying, sample, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
         assert!(new.extend(varying), "the leaves have room for every bit");
         Self { edition: self.edition + 1, planned_bits: bits, late_bits: 0, ..new }
     }

@@ -10,10 +10,10 @@ use crate::store::{CHUNK, StateId};
 use crate::threads;
 
 /// How many pages of the log a thread puts back at a time.
-const PIECE: usize = 8;
+const PIECE: usize = 16;
 
 pub(super) struct Roots<'a> {
-    keys: Keys<'a>,
+    pub(super) keys: Keys<'a>,
     /// The bits of a key that are for the left id, and for the right one.
     bits: [u32; 2],
     /// Whether it keeps the position of each.
@@ -74,8 +74,10 @@ impl<'a> Roots<'a> {
         let left = (least[0] + spare / 2).clamp(self.keys.key_bits().saturating_sub(u32::BITS), u32::BITS);
         self.bits = [left, self.keys.key_bits() - left];
         let next = AtomicUsize::new(0);
-        threads::together(0..threads.min(log.pages().div_ceil(PIECE * PIECE)), |_| {
-            let (mut roots, mut keys, mut insertion) = Default::default();
+        let threads = threads.min(log.pages().div_ceil(PIECE * PIECE));
+        threads::together(0..threads, |_| {
+            let (mut roots, mut keys, mut insertion) = (Vec::new(), Vec::new(), Insertion::default());
+            insertion.is_alone = threads == 1;
             let starts = std::iter::repeat_with(|| next.fetch_add(PIECE, Relaxed)).take_while(|&it| it < log.pages());
             starts.for_each(|start| self.put_back(log, start..log.pages().min(start + PIECE), &mut roots, &mut keys, &mut insertion));
         });
