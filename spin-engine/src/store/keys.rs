@@ -208,7 +208,7 @@ impl<'a> Keys<'a> {
         let fitting = |keys: usize, homes: usize| {
             formats(homes).take_while(|&it| it < 1 << 31).filter_map(|it| Format::of(it, demand)).find(|it| it.capacity() >= keys)
         };
-        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys * 2 };
+        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys / 3 * 5 };
         let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
         let is_paid = |format: &Format| {
             self.memory.charge(format.bytes().saturating_sub(self.paid)).map(|()| self.paid = self.paid.max(format.bytes())).is_ok()
@@ -266,7 +266,7 @@ impl Format {
     }
 
     fn capacity(self) -> usize {
-        self.homes * BUCKET * self.fields as usize / 100 * if self.fields > 2 { 80 } else { 72 }
+        self.homes * BUCKET * self.fields as usize / 100 * [62, 72, 78, 80][self.fields as usize - 1]
     }
 
     fn bytes(self) -> usize {

@@ -268,7 +268,7 @@ impl Frame {
     /// Cuts or extends the state to `len` bytes. New bytes and the padding are zero.
     pub(crate) fn resize(&mut self, len: usize) {
         if len < self.len {
-            self.log.add_unknown();
+            self.log.write(len, self.len - len);
         }
         self.bytes.truncate(self.bases[0] + len.min(self.len));
         self.bytes.resize(self.bases[0] + padded(len), 0);

@@ -36,7 +36,7 @@ impl<R: Recorder> Rules for TransitionCache<'_, R> {
             None => {
                 let mut out = Batch::default();
                 let (firing, entry) = self.stepper.trace_group(words.as_flattened(), group, &mut out);
-                let Entry { reads, writes } = entry.filter(|_| out.states().all(|it| it.len() >= size_of_val(words)))?;
+                let Entry { reads, writes } = entry?;
                 let step = |(index, writes): (usize, &Bytes)| Step {
                     writes: writes.values(out.state(index)).collect(),
                     label: if R::HAS_LABELS { out.labels[index] } else { BLANK },

@@ -127,9 +127,9 @@ impl Bytes {
         other.0.iter().fold(false, |grown, &(word, bits)| self.add(word, bits) | grown)
     }
 
-    /// Each of its words with its bits, and those of them that are set in `state`.
+    /// Each of its words with its bits, and those of them that are set in `state`, which may end before it.
     pub(super) fn values(&self, state: &[u8]) -> impl Iterator<Item = (u32, u64, u64)> {
-        self.0.iter().map(|&(word, bits)| (word, bits, u64::from_le_bytes(state.as_chunks().0[word as usize]) & bits))
+        self.0.iter().map(|&(word, bits)| (word, bits, state.as_chunks().0.get(word as usize).map_or(0, |&it| u64::from_le_bytes(it)) & bits))
     }
 
     pub(super) fn remove(&mut self, byte: usize) {

@@ -104,7 +104,7 @@ impl<'a> PackedExpander<'a> {
             MAX_LEAVES => self.expand_rows::<MAX_LEAVES>(states, rules, out),
             _ => {}
         }
-        self.dbg += out.left.len();
+        self.dbg += out.unknown + 1_000_000_000 * (out.left.len() - out.unknown);
         self.credit += states.len() / packing.leaves();
     }
 

@@ -22,8 +22,9 @@ impl<'a> Codec<'a> {
         Self { packing: packing.into(), halves: [(); 2].map(|()| Nodes::new(account)), below: Nodes::new(account) }
     }
 
-    pub(super) fn nodes(&self) -> usize {
-        self.halves.iter().chain([&self.below]).map(Nodes::len).sum()
+    /// The nodes in each of its tables.
+    pub(super) fn sizes(&self) -> [usize; 3] {
+        [&self.halves[0], &self.halves[1], &self.below].map(Nodes::len)
     }
 
     /// The highest ids in the left and the right half of a root.

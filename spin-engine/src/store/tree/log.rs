@@ -1,24 +1,31 @@
 //! The roots of a tree store by position: its frontier, and what traces and its table are rebuilt from.
 //!
-//! Neighbours are mostly siblings or cousins, whose ids are equal or near. So a page holds only the differences between
-//! them, each in as few bytes as it needs.
+//! Ids are dealt out as the search goes, so those in one page are near each other. It holds how far each is above the least,
+//! in as few bits as the farthest needs.
 
 use std::sync::RwLock;
 
 use crate::memory::{Account, Holding, OutOfMemory};
-use crate::store::{CHUNK, NO_PANIC};
+use crate::store::NO_PANIC;
+use crate::system::WORD;
 
 /// What a page costs besides its bytes: its entry here, and the allocator's header.
-const PAGE_OVERHEAD: usize = 48;
-
-/// The bytes in a difference, by the two bits that stand for its length.
-const LENGTHS: [usize; 4] = [0, 1, 2, 4];
+const PAGE_OVERHEAD: usize = 64;
 
 pub(super) struct Log<'a> {
-    /// Each has [`CHUNK`] positions. It holds the number of its roots less one, four bits for the two lengths in each, and
-    /// the differences. Four more bytes let any of them be read at full length.
-    pages: boxcar::Vec<RwLock<Box<[u8]>>>,
+    pages: boxcar::Vec<RwLock<Page>>,
     memory: Holding<'a>,
+}
+
+/// Up to [`CHUNK`](crate::store::CHUNK) roots.
+#[derive(Default)]
+struct Page {
+    /// The two ids of each, end to end, and then a word more, so that any can be read as one.
+    bytes: Box<[u8]>,
+    /// For each side of a root, the least id, and the bits that each takes.
+    least: [u32; 2],
+    bits: [u8; 2],
+    len: u16,
 }
 
 impl<'a> Log<'a> {
@@ -38,43 +45,34 @@ impl<'a> Log<'a> {
 
     /// Makes `roots` those of `page`. Any that it had must be the first of them.
     pub(super) fn write(&self, page: usize, roots: &[u64]) -> Result<(), OutOfMemory> {
-        let Some(last) = roots.len().checked_sub(1) else { return Ok(()) };
-        let mut bytes = [0; 1 + CHUNK / 2 + 8 * CHUNK + 4];
-        bytes[0] = last as u8;
-        let (mut end, mut previous) = (1 + roots.len().div_ceil(2), [0; 2]);
-        for (index, &root) in roots.iter().enumerate() {
-            let mut codes = 0;
-            for (side, id) in halves(root).into_iter().enumerate() {
-                let difference = id.wrapping_sub(std::mem::replace(&mut previous[side], id)) as i32;
-                let zigzag = (difference << 1 ^ difference >> 31) as u32;
-                let code = usize::from(zigzag > 0) + usize::from(zigzag > 0xff) + usize::from(zigzag > 0xffff);
-                bytes[end..end + 4].copy_from_slice(&zigzag.to_le_bytes());
-                (end, codes) = (end + LENGTHS[code], codes | (code as u8) << (2 * side));
+        let ids = |side: usize| roots.iter().map(move |&root| halves(root)[side]);
+        let least = [0, 1].map(|side| ids(side).min().unwrap_or(0));
+        let bits = [0, 1].map(|side| u32::BITS - ids(side).fold(0, |all, id| all | (id - least[side])).leading_zeros());
+        let (mut bytes, mut pending, mut filled) = (Vec::with_capacity((roots.len() * (bits[0] + bits[1]) as usize / 64 + 2) * WORD), 0u128, 0);
+        for [left, right] in roots.iter().map(|&root| halves(root)) {
+            pending |= u128::from(u64::from(left - least[0]) | u64::from(right - least[1]) << bits[0]) << filled;
+            filled += bits[0] + bits[1];
+            if filled >= u64::BITS {
+                bytes.extend((pending as u64).to_le_bytes());
+                (pending, filled) = (pending >> u64::BITS, filled - u64::BITS);
             }
-            bytes[1 + index / 2] |= codes << (index % 2 * 4);
         }
+        bytes.extend(pending.to_le_bytes());
         let page = &mut *self.pages[page].write().expect(NO_PANIC);
-        self.memory.charge(end + 4 - page.len())?;
-        *page = bytes[..end + 4].into();
+        self.memory.charge(bytes.len().saturating_sub(page.bytes.len()))?;
+        *page = Page { bytes: bytes.into(), least, bits: bits.map(|it| it as u8), len: roots.len() as u16 };
         Ok(())
     }
 
     /// Appends the roots of `page`.
     pub(super) fn read(&self, page: usize, out: &mut Vec<u64>) {
-        let bytes = &**self.pages[page].read().expect(NO_PANIC);
-        let count = bytes.first().map_or(0, |&last| usize::from(last) + 1);
-        let (mut start, mut ids) = (1 + count.div_ceil(2), [0u32; 2]);
-        out.extend((0..count).map(|index| {
-            let codes = bytes[1 + index / 2] >> (index % 2 * 4);
-            for (side, id) in ids.iter_mut().enumerate() {
-                let length = LENGTHS[usize::from(codes >> (2 * side) & 3)];
-                let whole = u32::from_le_bytes(*bytes[start..].first_chunk().expect("a page is padded"));
-                let zigzag = whole & ((1u64 << (8 * length)) - 1) as u32;
-                *id = id.wrapping_add(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
-                start += length;
-            }
-            u64::from(ids[0]) << 32 | u64::from(ids[1])
-        }));
+        let Page { bytes, least, bits, len } = &*self.pages[page].read().expect(NO_PANIC);
+        let (bits, masks) = (bits.map(usize::from), bits.map(|bits| (1 << bits) - 1));
+        let id = |at: usize, side: usize| {
+            let word = u64::from_le_bytes(*bytes[at / 8..].first_chunk().expect("a page is padded"));
+            (word >> (at % 8) & masks[side]) + u64::from(least[side])
+        };
+        out.extend((0..usize::from(*len)).map(|index| index * (bits[0] + bits[1])).map(|at| id(at, 0) << 32 | id(at + bits[0], 1)));
     }
 }
 

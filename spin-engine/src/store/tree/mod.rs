@@ -32,17 +32,23 @@ use crate::memory::{Account, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
-/// A patchy packing is laid out again once the store is this many times larger than when it last was.
+/// Other layouts are tried once the store is this many times larger than when it last was.
 const REVIEW_RATIO: usize = 4;
 
 /// Below this many states that is cheap, and is done for any tree, to use what has been learnt of the steps.
 pub(super) const YOUNG: usize = 400_000;
 
 /// Beyond that it is not worth doing while there are this many states for each node.
-const STATES_PER_NODE: usize = 3;
+const STATES_PER_NODE: usize = 50;
 
 /// On how many pages of the log a layout is tried.
 const TRIED_PAGES: usize = 64;
+
+/// How many more times the states are expected to double.
+const DOUBLINGS: i32 = 3;
+
+/// Another layout must promise to need less than this share of the nodes.
+const WORTHWHILE: f32 = 0.7;
 
 /// How many states are watched at a time. The larger the store, the more seldom they are.
 const WATCHED: usize = 16;
@@ -181,7 +187,7 @@ impl<'a> Tree<'a> {
     /// If it `has_ids`, the position of a state is its id.
     pub(super) fn new(has_ids: bool, account: &'a Account) -> Result<Self, OutOfMemory> {
         let (codec, roots) = (Codec::new(Packing::default(), account), Roots::new(has_ids, account)?);
-        let (parts, (lanes, history, len)) = (Parts { codec, roots, log: Log::new(account), next_review: CHUNK }, Default::default());
+        let (parts, (lanes, history, len)) = (Parts { codec, roots, log: Log::new(account), next_review: 4 * CHUNK }, Default::default());
         Ok(Self { parts: RwLock::new(parts), lanes, history, len, account })
     }
 
@@ -252,26 +258,38 @@ impl<'a> Tree<'a> {
         let (is_due, packing) = (parts.is_due(self.len()), Arc::make_mut(&mut parts.codec.packing));
         chunk.clone().for_each(|index| packing.widen(batch.state(index).as_chunks().0));
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
-        if is_due || !packing.extend(&varying) {
+        let fits = packing.extend(&varying);
+        if is_due || !fits {
             self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
-            let (history, plain, sample) = (self.history.lock().expect(NO_PANIC), History::default(), parts.sample(super::share_len(varying.len() * WORD)));
+            let (history, plain) = (self.history.lock().expect(NO_PANIC), History::default());
+            let (packing, sample) = (&parts.codec.packing, parts.sample(super::share_len(varying.len() * WORD)));
             // Either can mislead, so several layouts are tried.
-            let layouts = [(&*history, &sample[..]), (&*history, &[]), (&plain, &sample)]
-                .map(|(history, sample)| self.try_out(parts, parts.codec.packing.laid_out(&varying, history, sample)));
-            if std::env::var_os("DBG").is_some() { eprintln!("DBG {:?}", layouts.each_ref().map(|it| it.as_ref().unwrap().0)); }
-            let layouts = layouts.into_iter().collect::<Result<Vec<_>, _>>()?;
-            let (_, packing) = layouts.into_iter().min_by_key(|(nodes, _)| *nodes).expect("there are several");
-            self.recode(parts, Codec::new(packing, self.account))?;
+            let layouts = [(&*history, &sample[..]), (&*history, &[]), (&plain, &sample)];
+            let mut best = (if fits { self.try_out(parts, packing)? * WORTHWHILE } else { f32::INFINITY }, None);
+            for layout in layouts.map(|(history, sample)| packing.laid_out(&varying, history, sample)) {
+                let nodes = self.try_out(parts, &layout)?;
+                if nodes < best.0 {
+                    best = (nodes, Some(layout));
+                }
+            }
+            if let Some(packing) = best.1 {
+                self.recode(parts, Codec::new(packing, self.account))?;
+            }
             parts.next_review = REVIEW_RATIO * self.len().max(CHUNK);
         }
         Ok(())
     }
 
-    /// How many nodes `packing` needs for the latest states, and the packing.
-    fn try_out(&self, parts: &Parts<'a>, packing: Packing) -> Result<(usize, Packing), OutOfMemory> {
-        let (codec, mut roots) = (Codec::new(packing, self.account), Vec::new());
-        (0..parts.log.pages()).rev().step_by(parts.log.pages().div_ceil(2 * TRIED_PAGES).max(1)).take(TRIED_PAGES).try_for_each(|page| parts.translate(page, &codec, &mut roots))?;
-        Ok((codec.nodes(), Arc::unwrap_or_clone(codec.packing)))
+    /// How many nodes `packing` is likely to need in the end. They have grown by some factor while the states of a sample
+    /// doubled, and are taken to go on so.
+    fn try_out(&self, parts: &Parts<'a>, packing: &Packing) -> Result<f32, OutOfMemory> {
+        let (codec, mut roots, all) = (Codec::new(packing.clone(), self.account), Vec::new(), parts.log.pages());
+        let pages = Vec::from_iter((0..all).step_by(all.div_ceil(TRIED_PAGES).max(1)));
+        let [half, whole] = [0, 1].map(|parity| {
+            pages.iter().skip(parity).step_by(2).try_for_each(|&page| parts.translate(page, &codec, &mut roots))?;
+            Ok(codec.sizes().map(|size| size as f32 + 1.0))
+        });
+        Ok(half?.iter().zip(whole?).map(|(half, whole)| whole * (whole / half).powi(DOUBLINGS)).sum())
     }
 
     /// Gives every state its root under `codec`, in the position that it had. If memory runs out, nothing has changed.
@@ -299,8 +317,7 @@ impl<'a> Tree<'a> {
 impl Parts<'_> {
     /// Whether a store of this many `states` should have a new layout.
     fn is_due(&self, states: usize) -> bool {
-        states >= self.next_review
-            && (states < YOUNG || self.codec.packing.is_patchy() && self.codec.nodes() > states / STATES_PER_NODE)
+        states >= self.next_review && (states < YOUNG || self.codec.sizes().iter().sum::<usize>() > states / STATES_PER_NODE)
     }
 
     /// Up to `count` states from all over the log.
@@ -386,4 +403,4 @@ fn padded<'s>(
     }
     Some(buffer)
 }
-impl Drop for Tree<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { let p = self.parts(); eprintln!("DBG nodes {} {:?} cap {} keybits {} w {} edition {}", p.codec.nodes(), p.codec.highest_ids(), p.roots.keys.capacity(), p.roots.keys.key_bits(), 64 - p.roots.keys.id_bits(), p.codec.packing.edition); } } }
+impl Drop for Tree<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { let p = self.parts(); eprintln!("DBG nodes {} {:?} cap {} keybits {} w {} edition {}", p.codec.sizes()[2], p.codec.highest_ids(), p.roots.keys.capacity(), p.roots.keys.key_bits(), 64 - p.roots.keys.id_bits(), p.codec.packing.edition); } } }

@@ -48,9 +48,12 @@ impl<'a> Nodes<'a> {
         assert!(!slots.is_empty() && !known.is_empty());
         misses.clear();
         for (start, block) in (side as u32..).step_by(STEP * LANES).zip(words.chunks_mut(STEP * LANES)) {
-            let missed = sift(block.chunks_exact_mut(STEP), |words| {
+            let mut ids = [0; LANES];
+            for (id, words) in ids.iter_mut().zip(block.chunks_exact(STEP)) {
+                *id = slots[home(words[side % STEP], shift) & (slots.len() - 1)].load(Acquire);
+            }
+            let missed = sift(block.chunks_exact_mut(STEP).zip(&ids), |(words, &id)| {
                 let word = &mut words[side % STEP];
-                let id = slots[home(*word, shift) & (slots.len() - 1)].load(Acquire);
                 let is_found = (id != 0) & (known[id as usize & (known.len() - 1)].load(Relaxed) == *word);
                 *word = std::hint::select_unpredictable(is_found, id.into(), *word);
                 !is_found

@@ -20,9 +20,6 @@ pub(crate) struct Packing {
     moves: Vec<Move>,
     /// Their number is a power of two, and at least two.
     leaves: Vec<Leaf>,
-    /// The bits that were placed when it was laid out, and since.
-    planned_bits: u32,
-    late_bits: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -55,11 +52,6 @@ impl Packing {
 
     pub(crate) fn leaves(&self) -> usize {
         self.leaves.len()
-    }
-
-    /// Whether enough bits have come late that a new layout would be better.
-    pub(super) fn is_patchy(&self) -> bool {
-        self.late_bits > self.planned_bits / 8
     }
 
     /// Whether every bit that varies in `states` has a place.
@@ -137,11 +129,10 @@ impl Packing {
 
     /// Finds spare places for the bits of `varying` that have none. Returns whether there were enough.
     pub(super) fn extend(&mut self, varying: &[u64]) -> bool {
-        let late = count(varying) - self.planned_bits - self.late_bits;
+        let late = count(varying) - self.columns.iter().map(|column| column.placed.count_ones()).sum::<u32>();
         if late > self.leaves.iter().map(|leaf| leaf.spare.count_ones()).sum() {
             return false;
         }
-        self.late_bits += late;
         for (word, &bits) in varying.iter().enumerate() {
             while let bits @ 1.. = bits & !self.columns[word].placed {
                 let homes = &self.homes[word * WORD..][..WORD];
@@ -164,7 +155,7 @@ impl Packing {
         let mut new =
             Self { columns, homes: history.group(varying, sample, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
         assert!(new.extend(varying), "the leaves have room for every bit");
-        Self { edition: self.edition + 1, planned_bits: bits, late_bits: 0, ..new }
+        Self { edition: self.edition + 1, ..new }
     }
 
     /// Places some of the `bits` of `word` in `leaf`: by a move that it has already, or else as many as one move can.

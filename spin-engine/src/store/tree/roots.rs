@@ -61,7 +61,7 @@ impl<'a> Roots<'a> {
     /// Makes it meet `need`, and hold just the roots of `log`. If they are those that it has, it `is_current`.
     pub(super) fn rebuild(&mut self, need: Need, log: &Log<'_>, is_current: bool, threads: usize) -> Result<(), OutOfMemory> {
         // Ids come more slowly than states do, and each time that they outgrow their bits costs as much as growing.
-        let least = need.highest_ids.map(|highest| bits(highest + highest / 4).min(u32::BITS));
+        let least = need.highest_ids.map(|highest| bits(highest + highest / 2).min(u32::BITS));
         let id_bits = if self.has_ids { bits(4 * need.positions).min(StateId::BITS) } else { 0 };
         if self.has_ids && bits(need.positions) > id_bits {
             return Err(OutOfMemory);
