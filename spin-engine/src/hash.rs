@@ -26,6 +26,13 @@ pub fn state(words: &[[u8; WORD]]) -> u32 {
     (hash.wrapping_mul(MIX) >> 32) as u32
 }
 
+/// A hash for a small table, of which only the top bits are good.
+#[inline(always)]
+pub fn quick(words: impl Iterator<Item = u64>) -> u64 {
+    let factors = std::iter::successors(Some(MIX), |factor| Some(factor.wrapping_mul(MIX)));
+    words.zip(factors).fold(0, |hash, (word, factor)| hash.wrapping_add(word.wrapping_mul(factor)))
+}
+
 /// 64 bits that stand for a state, however it is padded. Each `seed` gives another function.
 #[inline]
 pub fn fingerprint(state: &[u8], seed: u64) -> u64 {

@@ -148,7 +148,7 @@ impl Task for Stored<'_> {
         let store = self.levels.store().packed().expect("the states came from there");
         self.transitions.fetch_add((leaves.len() / packing.leaves()) as u64, Relaxed);
         if self.cycles.is_none() {
-            recent_leaves.filter(leaves, packing);
+            recent_leaves.filter_packed(leaves, packing);
         }
         store.insert_packed(writer, leaves, packing)?;
         self.record(sources.iter().map(|&(index, end)| (first + index as usize, end)), &writer.ids, labels)

@@ -50,7 +50,7 @@ pub(super) struct Worker<'a> {
     /// The packed states of a share, and their successors.
     leaves: Vec<u64>,
     pub(super) successors: Successors,
-    pub(super) recent_leaves: store::RecentLeaves,
+    pub(super) recent_leaves: store::Recent<u64>,
 }
 
 /// What to do with the states of a level.

@@ -8,7 +8,7 @@ use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
 /// [`Store::Auto`] keeps whole states, which is quicker, while they take fewer bytes than this.
-const CACHED: usize = 1 << 19;
+const CACHED: usize = 2 << 20;
 
 /// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
 const NARROW: usize = 1 << 10;

@@ -31,7 +31,7 @@ use self::automaton::Automaton;
 pub(crate) use self::exact::{Exact, StateId};
 pub(crate) use self::levels::{Levels, Wishes};
 pub(crate) use self::lossy::{Lossy, SKETCH};
-pub(crate) use self::recent::{Recent, RecentLeaves};
+pub(crate) use self::recent::Recent;
 pub(crate) use self::tree::Packing;
 use self::tree::Tree;
 use crate::memory::{Account, OutOfMemory};

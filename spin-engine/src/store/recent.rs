@@ -3,7 +3,7 @@
 //! PERF: most successors have been seen before, and most of those a moment ago, from a sibling of their source. Looking
 //! one up in a large store costs a walk of the page tables, and only a few of those can overlap.
 
-use super::lengths;
+use super::{Packing, lengths};
 use crate::bits::{LANES, ones, sift};
 use crate::hash;
 use crate::system::{Batch, WORD, unrolled};
@@ -14,15 +14,14 @@ const SIZE: usize = 128 << 10;
 /// States that are too long for it to hold this many are not filtered.
 const FEWEST_SLOTS: usize = 64;
 
+/// Its states are made of words of the type `W`: bytes, or the leaves of packed states.
 #[derive(Default)]
-pub(crate) struct Recent {
+pub(crate) struct Recent<W = [u8; WORD]> {
     /// Every slot has a state that was handed on, of `width` words.
-    slots: Vec<[u8; WORD]>,
+    slots: Vec<W>,
     width: usize,
-    /// How far a hash is shifted right to give the index of a slot.
-    shift: u32,
-    /// For each state of a batch, the index of its slot, and then whether it was fresh.
-    notes: Vec<u32>,
+    /// That of the packing, if they are packed.
+    edition: u32,
 }
 
 impl Recent {
@@ -33,88 +32,58 @@ impl Recent {
     /// the search. Labels and indices no longer match the batch, so a search that keeps edges cannot use this.
     pub(crate) fn filter(&mut self, batch: &mut Batch) {
         let (shortest, width) = lengths(batch, 0..batch.len()).into_inner();
-        if shortest != width || FEWEST_SLOTS * width * WORD > SIZE {
-            return;
+        // Only the longest states are cached.
+        if shortest == width && width >= self.width {
+            let kept = self.keep_fresh(batch.bytes.as_chunks_mut().0, width, u64::from_ne_bytes);
+            batch.truncate(kept);
         }
-        let (states, _) = batch.bytes.as_chunks_mut::<WORD>();
+    }
+}
+
+impl Recent<u64> {
+    /// Like [`Recent::filter`], for the `leaves` of states under `packing`.
+    pub(crate) fn filter_packed(&mut self, leaves: &mut Vec<u64>, packing: &Packing) {
+        if std::mem::replace(&mut self.edition, packing.edition) != packing.edition {
+            self.width = 0;
+        }
+        let kept = self.keep_fresh(leaves, packing.leaves(), |leaf| leaf);
+        leaves.truncate(kept * packing.leaves());
+    }
+}
+
+impl<W: Copy> Recent<W> {
+    /// Moves the states that it did not have to the front, and gives their number.
+    fn keep_fresh(&mut self, states: &mut [W], width: usize, bits: impl Fn(W) -> u64) -> usize {
+        if states.is_empty() || FEWEST_SLOTS * width * WORD > SIZE {
+            return states.len() / width;
+        }
         if width != self.width {
-            // Only the longest states are cached. No word can mark an empty slot, so all start as a state that is kept.
-            if width > self.width {
-                let bits = (SIZE / WORD / width).ilog2();
-                (self.slots, self.width, self.shift) = (states[..width].repeat(1 << bits), width, u32::BITS - bits);
-            }
-            return;
+            // No word can mark an empty slot, so all start as a state that is kept.
+            (self.slots, self.width) = (states[..width].repeat(1 << (SIZE / WORD / width).ilog2()), width);
+            return states.len() / width;
         }
-        let kept = unrolled!(width => self.keep_fresh(states, width));
-        batch.truncate(kept);
-    }
-
-    /// Moves the states that it did not have to the front, with no branch that depends on them. Gives their number.
-    ///
-    /// PERF: a load can be held up by an earlier store whose address is not known yet. So the loads that may miss the
-    /// cache are in another loop than the stores that depend on them.
-    #[inline(always)]
-    fn keep_fresh(&mut self, states: &mut [[u8; WORD]], width: usize) -> usize {
-        self.notes.resize(states.len() / width, 0);
-        for (state, index) in states.chunks_exact(width).zip(&mut self.notes) {
-            *index = hash::state(state) >> self.shift;
-        }
-        for (state, note) in states.chunks_exact(width).zip(&mut self.notes) {
-            let slot = &mut self.slots[*note as usize * width..][..width];
-            let differences = state
-                .iter()
-                .zip(slot)
-                .map(|(&word, cached)| u64::from_ne_bytes(word) ^ u64::from_ne_bytes(std::mem::replace(cached, word)));
-            *note = u32::from(differences.fold(0, |all, difference| all | difference) != 0);
-        }
-        let mut kept = 0;
-        for (index, &is_fresh) in self.notes.iter().enumerate() {
-            states.copy_within(index * width..(index + 1) * width, kept * width);
-            kept += is_fresh as usize;
-        }
-        kept
+        unrolled!(width => sift_fresh(&mut self.slots, states, width, &bits))
     }
 }
 
-/// The same for packed states.
-#[derive(Default)]
-pub(crate) struct RecentLeaves {
-    slots: Vec<u64>,
-    edition: u32,
-}
-
-impl RecentLeaves {
-    pub(crate) fn filter(&mut self, leaves: &mut Vec<u64>, packing: &super::Packing) {
-        let width = packing.leaves();
-        if leaves.is_empty() {
-            return;
+#[inline(always)]
+fn sift_fresh<W: Copy>(slots: &mut [W], states: &mut [W], width: usize, bits: impl Fn(W) -> u64) -> usize {
+    let (shift, mut kept) = (u64::BITS - (SIZE / WORD / width).ilog2(), 0);
+    for start in (0..states.len()).step_by(LANES * width) {
+        let (block, mut indices) = (states[start..states.len().min(start + LANES * width)].chunks_exact(width), [0; LANES]);
+        for (state, index) in block.clone().zip(&mut indices) {
+            *index = (hash::quick(state.iter().map(|&word| bits(word))) >> shift) as u32;
         }
-        if self.slots.is_empty() || self.edition != packing.edition {
-            (self.slots, self.edition) = (leaves[..width].repeat(SIZE / WORD / width), packing.edition);
-            return;
+        let fresh = sift(block.zip(indices), |(state, index)| {
+            let slot = &mut slots[index as usize * width..][..width];
+            state.iter().zip(slot).fold(0, |all, (&word, cached)| all | bits(word) ^ bits(std::mem::replace(cached, word))) != 0
+        });
+        for lane in ones(fresh) {
+            states.copy_within(start + lane * width..start + (lane + 1) * width, kept * width);
+            kept += 1;
         }
-        let kept = match width { 2 => self.keep::<2>(leaves), 4 => self.keep::<4>(leaves), 8 => self.keep::<8>(leaves), _ => return };
-        leaves.truncate(kept * width);
     }
-    fn keep<const W: usize>(&mut self, leaves: &mut [u64]) -> usize {
-        let (states, slots) = (leaves.as_chunks_mut::<W>().0, &mut self.slots.as_chunks_mut::<W>().0[..SIZE / WORD / W]);
-        let mut kept = 0;
-        for start in (0..states.len()).step_by(LANES) {
-            let (block, mut indices) = (&states[start..states.len().min(start + LANES)], [0; LANES]);
-            for (state, index) in block.iter().zip(&mut indices) {
-                *index = hash::state(&state.map(u64::to_ne_bytes)) >> (32 - (SIZE / WORD / W).ilog2());
-            }
-            let fresh = sift(block.iter().zip(indices), |(state, index)| {
-                let old = std::mem::replace(&mut slots[index as usize % (SIZE / WORD / W)], *state);
-                (0..W).fold(0, |all, at| all | old[at] ^ state[at]) != 0
-            });
-            for lane in ones(fresh) {
-                states[kept] = states[start + lane];
-                kept += 1;
-            }
-        }
-        kept
-    }
+    kept
 }
 
 #[cfg(test)]

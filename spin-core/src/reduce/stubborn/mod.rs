@@ -272,7 +272,9 @@ impl Tally {
         self.merged += steps.len();
         if let Some(passed) = &mut self.passed {
             let is_new = passed.insert(spin_engine::hash::fingerprint(steps.state(0), 0));
-            self.by_process.get_mut(pid).into_iter().for_each(|(_, merged)| *merged += usize::from(is_new));
+            // The step that is being merged may have started the process.
+            self.by_process.resize(self.by_process.len().max(pid + 1), (0, 0));
+            self.by_process[pid].1 += usize::from(is_new);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::MAX_LEAVES;
 use super::steps::StepList;
-use crate::hash::MIX;
+use crate::hash::{MIX, quick};
 use crate::rules::{Bits, Rule};
 use crate::store::Packing;
 
@@ -14,16 +14,6 @@ const SPARSENESS: usize = 4;
 
 /// A table with fewer entries than this has four times as many.
 const FEW: usize = 1 << 10;
-
-/// Odd numbers that look random, one for each leaf of a key.
-const FACTORS: [u64; MAX_LEAVES] = {
-    let (mut factors, mut leaf) = ([MIX; MAX_LEAVES], 1);
-    while leaf < MAX_LEAVES {
-        factors[leaf] = factors[leaf - 1].wrapping_mul(MIX);
-        leaf += 1;
-    }
-    factors
-};
 
 #[derive(Default)]
 pub(super) struct Group {
@@ -137,8 +127,7 @@ impl Group {
 /// The slot for `key`, and the steps there.
 #[inline(always)]
 fn probe(slots: &[u32], entries: &[u64], key: &[u64]) -> (usize, StepList) {
-    let hash = key.iter().zip(FACTORS).fold(0u64, |hash, (leaf, factor)| hash.wrapping_add(leaf.wrapping_mul(factor)));
-    let mut at = (hash >> (slots.len().leading_zeros() + 1)) as usize;
+    let mut at = (quick(key.iter().copied()) >> (slots.len().leading_zeros() + 1)) as usize;
     loop {
         at &= slots.len() - 1;
         let start = slots[at] as usize * (key.len() + 1);
