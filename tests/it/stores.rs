@@ -14,6 +14,8 @@ pub(crate) fn findings(report: &Report) -> (usize, u64, Vec<(Verdict, Option<Str
 /// Runs `checker` under every store.
 #[track_caller]
 pub(crate) fn compare(checker: &Checker<'_>, context: &str) {
+    // Only an audited search has rules in a debug build, and so works on packed states.
+    let checker = &checker.clone().audit();
     let exact = checker.clone().store(Store::Exact).run();
     for store in COMPRESSED {
         assert_eq!(findings(&checker.clone().store(store).run()), findings(&exact), "{store}: {context}");
@@ -75,6 +77,37 @@ fn long_states_of_varying_length_are_compressed_unasked_and_nothing_changes() {
 }
 
 #[test]
+fn a_cycle_is_found_through_states_from_before_and_after_they_were_compressed() {
+    // The one cycle that avoids the goal takes each counter round in turn, so it passes the first level and the middle.
+    let model = model(
+        "byte n[3], unused[200];
+         active [3] proctype count() { do :: d_step { n[_pid] = (n[_pid] + 1) % 30; unused[0] = unused[n[0]] } od }
+         ltl rests { <> [] (n[0] + n[1] + n[2] != 0) || <> [] (n[0] + n[1] + n[2] != 80) }",
+    );
+    let checker = model.checker().reduce(false).only(["rests"]).audit();
+    let (exact, moved) = (checker.clone().store(Store::Exact).run(), checker.run());
+    let trace = moved.assert_violated("rests");
+    assert_eq!((moved.statistics().store, (trace.len() - trace.cycle_start().unwrap()) % 30), (Store::Tree, 0));
+    assert_eq!(findings(&moved), findings(&exact));
+}
+
+#[test]
+fn packed_states_follow_new_bits_new_processes_and_new_layouts_on_any_threads() {
+    // `late` gets its bits only once the rules that read it are known, and the helpers come and go.
+    let model = model(
+        "byte n[3], rounds; int late;
+         proctype helper() { late = (late * 129 + 1) % 70000 }
+         active [3] proctype count() { do :: d_step { late != 130; n[_pid] = (n[_pid] + 1) % 9 } :: late == 130 od }
+         active proctype boss() { do :: atomic { n[0] == 8 && rounds < 4 && _nr_pr < 6; rounds++; run helper() } od }",
+    );
+    let checker = model.checker().reduce(false).audit().keep_going(true);
+    let exact = checker.clone().store(Store::Exact).run();
+    for threads in [1, 3] {
+        assert_eq!(findings(&checker.clone().store(Store::Tree).threads(threads).run()), findings(&exact));
+    }
+}
+
+#[test]
 fn a_small_search_keeps_whole_states() {
     assert_eq!(counters(2, 10, "").check().statistics().store, Store::Exact);
 }
@@ -114,7 +147,8 @@ fn a_cycle_search_says_that_it_used_the_exact_store() {
     let model = counters(2, 3, "ltl stays { <> [] (n[0] == 0) }");
     let checker = model.checker().only(["stays"]);
     assert_eq!(checker.clone().run().notes(), [""; 0]);
-    for store in [Store::Tree, Store::Automaton, Store::Bitstate] {
+    assert_eq!(checker.clone().store(Store::Tree).run().notes(), [""; 0]);
+    for store in [Store::Automaton, Store::Bitstate] {
         let report = checker.clone().store(store).run();
         assert!(report.assert_violated("stays").cycle_start().is_some());
         assert!(report.notes()[0].contains(&format!("used the exact store and not `{store}`")), "{report}");

@@ -115,7 +115,12 @@ impl Stored<'_> {
     }
 
     /// Keeps the edges from some `sources`, if it keeps any, and looks at the limits.
-    fn record(&self, sources: impl ExactSizeIterator<Item = (Position, usize)>, targets: &[StateId], labels: &[LabelId]) -> Result<(), Stop> {
+    fn record(
+        &self,
+        sources: impl ExactSizeIterator<Item = (Position, usize)>,
+        targets: &[StateId],
+        labels: &[LabelId],
+    ) -> Result<(), Stop> {
         if let Some(cycles) = &self.cycles {
             cycles.record(sources, targets, labels, self.levels.store().len())?;
         }

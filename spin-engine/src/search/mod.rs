@@ -102,7 +102,8 @@ fn search(
         (None, Some(link)) => return distributed::explore(link, system, goals, limits),
         (Some(_), link) => {
             let refused = Some(kind).filter(|kind| !matches!(kind, Store::Auto | Store::Exact | Store::Tree));
-            let mut own = breadth_first::explore(system, acceptance, goals, limits, refused.map_or(kind, |_| Store::Exact));
+            let mut own =
+                breadth_first::explore(system, acceptance, goals, limits, refused.map_or(kind, |_| Store::Exact));
             own.remarks.refused = refused;
             // No property that needs cycles gets to a cluster, but the question whether assumptions leave any run does.
             return if let Some(link) = link { distributed::replicate(link, system, goals, own) } else { own };

@@ -129,7 +129,20 @@ impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
         let (writer, (batch, sources, findings, words, ends, recent)) = (Writer::new(lane), Default::default());
         let (expander, (packed, leaves, successors, recent_leaves)) = (system.expander(), Default::default());
-        Self { expander, batch, writer, sources, findings, words, ends, recent, packed, leaves, successors, recent_leaves }
+        Self {
+            expander,
+            batch,
+            writer,
+            sources,
+            findings,
+            words,
+            ends,
+            recent,
+            packed,
+            leaves,
+            successors,
+            recent_leaves,
+        }
     }
 
     fn work(
@@ -153,10 +166,20 @@ impl<'a> Worker<'a> {
     }
 
     /// Expands the states in `self.words`, which have these `positions`, at `most` so many at once.
-    fn expand(&mut self, mut positions: impl ExactSizeIterator<Item = Position>, most: usize, task: &dyn Task) -> Result<(), Stop> {
+    fn expand(
+        &mut self,
+        mut positions: impl ExactSizeIterator<Item = Position>,
+        most: usize,
+        task: &dyn Task,
+    ) -> Result<(), Stop> {
         let (stride, mut next) = (self.words.len() / positions.len(), 0);
         while next < self.words.len() {
-            self.expander.expand_many(&self.words[next..self.words.len().min(next + most * stride)], stride, &mut self.batch, &mut self.ends);
+            self.expander.expand_many(
+                &self.words[next..self.words.len().min(next + most * stride)],
+                stride,
+                &mut self.batch,
+                &mut self.ends,
+            );
             next += stride * self.ends.len();
             self.sources.extend(self.ends.drain(..).zip(&mut positions).map(|(end, position)| (position, end)));
             if let (Some(&(latest, _)), false) = (self.sources.last(), self.batch.findings.is_empty()) {
@@ -191,7 +214,9 @@ impl<'a> Worker<'a> {
             let most = if left.len() > 2 * self.successors.unknown { 1 } else { CHUNK };
             self.expand(left.iter().map(|&index| share.start + index as usize), most, task)?;
             let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
-            for (state, leaves) in self.words.chunks(packing.width()).zip(leaves.chunks(packing.leaves())).take(self.successors.unknown) {
+            for (state, leaves) in
+                self.words.chunks(packing.width()).zip(leaves.chunks(packing.leaves())).take(self.successors.unknown)
+            {
                 packed.learn(state.as_flattened(), leaves, rules);
             }
         }

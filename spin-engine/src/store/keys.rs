@@ -1,6 +1,6 @@
 //! A set of keys that keeps only the bits which a position does not give (Cleary, 1984). A lookup costs one cache miss.
 //!
-//! A key must look random. It lies in a bucket of one cache line: its *home*, which is the key scaled to the size of the
+//! A key must look random. It lies in a small bucket: its *home*, which is the key scaled to the size of the
 //! table, or if that was full, the next that was not. So the keys that can lie in one bucket span a short range, and their
 //! low bits tell them apart. A word holds up to four such *remainders*, and is searched for all at once.
 //!
@@ -8,7 +8,10 @@
 
 use std::hint::select_unpredictable;
 use std::mem::take;
-use std::sync::atomic::{AtomicU64, Ordering::{Acquire, Relaxed, Release}};
+use std::sync::atomic::{
+    AtomicU64,
+    Ordering::{Acquire, Relaxed, Release},
+};
 use std::sync::{Mutex, MutexGuard};
 
 use hashbrown::HashMap;
@@ -134,7 +137,10 @@ impl<'a> Keys<'a> {
                     !is_there
                 });
                 if id.is_some() {
-                    block.iter().zip(&seen).for_each(|(it, seen)| out.ids[it.0 as usize] = (seen.1 >> format.width) as StateId);
+                    block
+                        .iter()
+                        .zip(&seen)
+                        .for_each(|(it, seen)| out.ids[it.0 as usize] = (seen.1 >> format.width) as StateId);
                 }
                 let crowded = sift(seen[..block.len()].iter(), |&(_, old)| old >= probe.full);
                 for lane in ones(absent & !crowded) {
@@ -206,12 +212,18 @@ impl<'a> Keys<'a> {
     fn replace(&mut self, demand: Demand, must: bool) -> Result<Option<(Words, HashMap<u64, StateId>)>, OutOfMemory> {
         let formats = |homes| std::iter::successors(Some(homes), |&homes: &usize| homes.checked_add(homes / 16));
         let fitting = |keys: usize, homes: usize| {
-            formats(homes).take_while(|&it| it < 1 << 31).filter_map(|it| Format::of(it, demand)).find(|it| it.capacity() >= keys)
+            formats(homes)
+                .take_while(|&it| it < 1 << 31)
+                .filter_map(|it| Format::of(it, demand))
+                .find(|it| it.capacity() >= keys)
         };
         let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys / 3 * 5 };
         let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
         let is_paid = |format: &Format| {
-            self.memory.charge(format.bytes().saturating_sub(self.paid)).map(|()| self.paid = self.paid.max(format.bytes())).is_ok()
+            self.memory
+                .charge(format.bytes().saturating_sub(self.paid))
+                .map(|()| self.paid = self.paid.max(format.bytes()))
+                .is_ok()
         };
         let Some(format) = choices.into_iter().flatten().find(is_paid) else {
             let crowded = self.format.homes * BUCKET * self.format.fields as usize / 16 * 15;
@@ -349,7 +361,8 @@ mod tests {
                 }
             });
             let (mut fresh, mut keys) = (fresh.into_inner().unwrap(), keys);
-            [&mut fresh, &mut keys].map(|it| it.sort_unstable());
+            fresh.sort_unstable();
+            keys.sort_unstable();
             assert!(fresh == keys, "{key_bits} bits");
         }
     }

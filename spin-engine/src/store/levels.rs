@@ -13,10 +13,13 @@ const CACHED: usize = 2 << 20;
 /// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
 const NARROW: usize = 1 << 10;
 
-/// From then on it moves to the tree if the search can work on packed states, or a state has this many bytes.
+/// From then on it moves to the tree if a state has this many bytes.
 const LONG: usize = 128;
 
-/// For shorter ones that saves only half the memory, and moving costs as much time as the search so far. So it waits
+/// Or at this many states, if the search can work on packed ones. Before that, moving would cost more than it gains.
+const MANY: usize = 100_000;
+
+/// Otherwise that saves only memory, and moving costs as much time as the search so far. So it waits
 /// until they take this much, or memory is getting short.
 const BULKY: usize = 4usize.saturating_mul(1 << 30);
 
@@ -105,7 +108,9 @@ impl<'a> Levels<'a> {
         let (states, size) = (self.store.len(), self.store.state_size());
         // There must be room for a copy, even if the next level is as large as all before it.
         let is_cramped = || !self.memory.account().has_room(2 * states * (size + 2 * WORD));
-        states * size >= CACHED.max(self.len() * NARROW) && (self.wishes.packed_states || size >= LONG || states * size >= BULKY || is_cramped())
+        let is_quicker = self.wishes.packed_states && states >= MANY;
+        states * size >= self.len() * NARROW
+            && (is_quicker || states * size >= CACHED && (size >= LONG || states * size >= BULKY || is_cramped()))
     }
 
     /// The same levels in a store of another `kind`, which must not mind that the states are padded. A limit gives none.

@@ -70,13 +70,18 @@ impl<W: Copy> Recent<W> {
 fn sift_fresh<W: Copy>(slots: &mut [W], states: &mut [W], width: usize, bits: impl Fn(W) -> u64) -> usize {
     let (shift, mut kept) = (u64::BITS - (SIZE / WORD / width).ilog2(), 0);
     for start in (0..states.len()).step_by(LANES * width) {
-        let (block, mut indices) = (states[start..states.len().min(start + LANES * width)].chunks_exact(width), [0; LANES]);
+        let (block, mut indices) =
+            (states[start..states.len().min(start + LANES * width)].chunks_exact(width), [0; LANES]);
         for (state, index) in block.clone().zip(&mut indices) {
             *index = (hash::quick(state.iter().map(|&word| bits(word))) >> shift) as u32;
         }
         let fresh = sift(block.zip(indices), |(state, index)| {
             let slot = &mut slots[index as usize * width..][..width];
-            state.iter().zip(slot).fold(0, |all, (&word, cached)| all | bits(word) ^ bits(std::mem::replace(cached, word))) != 0
+            state
+                .iter()
+                .zip(slot)
+                .fold(0, |all, (&word, cached)| all | bits(word) ^ bits(std::mem::replace(cached, word)))
+                != 0
         });
         for lane in ones(fresh) {
             states.copy_within(start + lane * width..start + (lane + 1) * width, kept * width);

@@ -121,8 +121,11 @@ impl Changes {
 
     pub(super) fn steps(&self, ChangeList(list): ChangeList) -> impl Iterator<Item = Step> {
         self.lists[(list >> 32) as usize..][..usize::from(list as u16)].iter().map(|&first| {
-            let changes = std::iter::successors(Some(&self.all[first as usize]), |it| Some(&self.all[it.more?.get() as usize - 1]));
-            let writes = changes.flat_map(|it| (0..PATCHES).map(|patch| (it.words[patch], !it.kept[patch], it.set[patch])));
+            let changes = std::iter::successors(Some(&self.all[first as usize]), |it| {
+                Some(&self.all[it.more?.get() as usize - 1])
+            });
+            let writes =
+                changes.flat_map(|it| (0..PATCHES).map(|patch| (it.words[patch], !it.kept[patch], it.set[patch])));
             Step { writes: writes.filter(|it| it.1 != 0).collect(), label: self.labels[first as usize] }
         })
     }

@@ -276,7 +276,9 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
         let index = known.or_else(|| {
             let is_open =
                 self.known.budget.is_open() && self.known.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
-            is_open.then(|| self.known.layouts.push(Layout::of(self.known.layouts.len(), machine, state))).map(|()| self.known.layouts.len() - 1)
+            is_open
+                .then(|| self.known.layouts.push(Layout::of(self.known.layouts.len(), machine, state)))
+                .map(|()| self.known.layouts.len() - 1)
         });
         index.map(|index| self.known.layouts.swap(0, index)).is_some()
     }

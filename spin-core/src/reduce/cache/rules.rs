@@ -14,7 +14,10 @@ impl<R: Recorder> TransitionCache<'_, R> {
     /// Under priorities and timers, whether a group fires depends on the others.
     pub(super) fn has_rules(&self) -> bool {
         let machine = self.machine;
-        (spin_engine::IS_OPTIMISED || self.is_audited) && machine.is_cacheable() && !machine.priorities && !machine.has_timers()
+        (spin_engine::IS_OPTIMISED || self.is_audited)
+            && machine.is_cacheable()
+            && !machine.priorities
+            && !machine.has_timers()
     }
 }
 

@@ -129,7 +129,9 @@ impl Bytes {
 
     /// Each of its words with its bits, and those of them that are set in `state`, which may end before it.
     pub(super) fn values(&self, state: &[u8]) -> impl Iterator<Item = (u32, u64, u64)> {
-        self.0.iter().map(|&(word, bits)| (word, bits, state.as_chunks().0.get(word as usize).map_or(0, |&it| u64::from_le_bytes(it)) & bits))
+        self.0.iter().map(|&(word, bits)| {
+            (word, bits, state.as_chunks().0.get(word as usize).map_or(0, |&it| u64::from_le_bytes(it)) & bits)
+        })
     }
 
     pub(super) fn remove(&mut self, byte: usize) {

@@ -32,7 +32,8 @@ impl Journal {
     }
 
     pub(super) fn renumber(&mut self, ids: &[StateId]) {
-        let ends = self.edges.iter_mut().map(|edge| &mut edge.target).chain(self.sources.iter_mut().map(|it| &mut it.0));
+        let ends =
+            self.edges.iter_mut().map(|edge| &mut edge.target).chain(self.sources.iter_mut().map(|it| &mut it.0));
         ends.for_each(|id| *id = ids[*id as usize]);
     }
 

@@ -64,7 +64,13 @@ impl<'a> Cycles<'a> {
     }
 
     /// Keeps the edges to some `targets` in a store of so many `states`. Each of `sources` has the index after its last.
-    pub(super) fn record(&self, sources: impl ExactSizeIterator<Item = (Position, usize)>, targets: &[StateId], labels: &[LabelId], states: usize) -> Result<(), OutOfMemory> {
+    pub(super) fn record(
+        &self,
+        sources: impl ExactSizeIterator<Item = (Position, usize)>,
+        targets: &[StateId],
+        labels: &[LabelId],
+        states: usize,
+    ) -> Result<(), OutOfMemory> {
         self.journal().record(sources, targets, labels, states, &self.memory)
     }
 

@@ -44,7 +44,11 @@ impl Index {
     fn of(location: &[u64]) -> Self {
         let (leaf, &places) = location.iter().enumerate().max_by_key(|(_, it)| it.count_ones()).expect("it has leaves");
         let span = (u64::BITS - places.leading_zeros()).saturating_sub(places.trailing_zeros()).max(1);
-        let factor = if span <= INDEX_BITS { 1u64.wrapping_shl(places.leading_zeros()) } else { MIX >> places.trailing_zeros() | 1 };
+        let factor = if span <= INDEX_BITS {
+            1u64.wrapping_shl(places.leading_zeros())
+        } else {
+            MIX >> places.trailing_zeros() | 1
+        };
         Self { leaf, places, factor, shift: u64::BITS - span.min(INDEX_BITS) }
     }
 
@@ -72,7 +76,8 @@ impl Group {
         if self.slots.is_empty() {
             return found.fill(StepList::UNKNOWN);
         }
-        let (masks, index, slots, entries) = (self.masks.as_chunks::<W>().0, self.index, &self.slots[..], &self.entries[..]);
+        let (masks, index, slots, entries) =
+            (self.masks.as_chunks::<W>().0, self.index, &self.slots[..], &self.entries[..]);
         for (state, found) in states.iter().zip(found) {
             let mask = &masks[index.get(state)];
             *found = probe(slots, entries, &std::array::from_fn::<_, W, _>(|leaf| state[leaf] & mask[leaf])).1;
@@ -80,7 +85,8 @@ impl Group {
     }
 
     pub(super) fn knows(&self, state: &[u64]) -> bool {
-        !self.slots.is_empty() && probe(&self.slots, &self.entries, &self.key(state)[..state.len()]).1 != StepList::UNKNOWN
+        !self.slots.is_empty()
+            && probe(&self.slots, &self.entries, &self.key(state)[..state.len()]).1 != StepList::UNKNOWN
     }
 
     /// Remembers that `state`, which it does not know, matches `rule`, whose steps are these.

@@ -30,9 +30,11 @@ const MAX_LEAVES: usize = 32;
 /// The bytes at which one thread stops learning.
 const CAPACITY: usize = 16 << 20;
 
-/// Asking for the rules of a state takes as long as this many are spared by them. A search starts with credit for some.
-const PRICE: usize = 16;
-const FIRST_CREDIT: usize = 20_000 * PRICE;
+/// Asking for the rules of a state is paid for by this many that were left, so a system whose rules never repeat loses little.
+/// One that is expanded counts as several, and a search starts with some credit.
+const PRICE: usize = 64;
+const HIT: usize = 8;
+const FIRST_CREDIT: usize = 5_000 * PRICE;
 
 pub(super) struct PackedExpander<'a> {
     packing: Arc<Packing>,
@@ -44,7 +46,7 @@ pub(super) struct PackedExpander<'a> {
     labeller: Option<Labeller<'a>>,
     credit: usize,
     memory: Holding<'a>,
-    paid: usize, dbg: usize,
+    paid: usize,
     scratch: Scratch,
 }
 
@@ -84,11 +86,17 @@ impl<'a> PackedExpander<'a> {
     /// With a `labeller`, it gives successors their labels.
     pub(super) fn new(labeller: Option<Labeller<'a>>, account: &'a Account) -> Self {
         let ((packing, shapes, steps, headers, paid, scratch), memory) = (Default::default(), account.holding());
-        Self { dbg: 0, packing, shapes, steps, headers, labeller, credit: FIRST_CREDIT, memory, paid, scratch }
+        Self { packing, shapes, steps, headers, labeller, credit: FIRST_CREDIT, memory, paid, scratch }
     }
 
     /// Replaces `out` with what it can make of at most [`CHUNK`] `states` under `packing`.
-    pub(super) fn expand(&mut self, states: &[u64], packing: &Arc<Packing>, rules: &mut dyn Rules, out: &mut Successors) {
+    pub(super) fn expand(
+        &mut self,
+        states: &[u64],
+        packing: &Arc<Packing>,
+        rules: &mut dyn Rules,
+        out: &mut Successors,
+    ) {
         self.follow(packing);
         out.leaves.clear();
         out.labels.clear();
@@ -104,15 +112,16 @@ impl<'a> PackedExpander<'a> {
             MAX_LEAVES => self.expand_rows::<MAX_LEAVES>(states, rules, out),
             _ => {}
         }
-        self.dbg += out.unknown + 1_000_000_000 * (out.left.len() - out.unknown);
-        self.credit += states.len() / packing.leaves();
+        self.credit += HIT * (states.len() / packing.leaves() - out.left.len()) + out.left.len();
     }
 
     /// Some of the latest steps, each as the places that it changes in `states`, which were expanded.
     pub(super) fn changes(&self, states: &[u64], count: usize) -> Vec<u64> {
         let (queue, leaves) = (&self.scratch.queue, self.packing.leaves());
         let entries = queue.iter().step_by(queue.len().div_ceil(count).max(1));
-        entries.flat_map(|&entry| self.steps.change(entry, &states[steps::source(entry) * leaves..][..leaves])).collect()
+        entries
+            .flat_map(|&entry| self.steps.change(entry, &states[steps::source(entry) * leaves..][..leaves]))
+            .collect()
     }
 
     /// Learns the rules that `state` matches, if it can afford to. It has just been left, and has these `leaves`.
@@ -146,7 +155,6 @@ impl<'a> PackedExpander<'a> {
         }
         if packing.edition != self.packing.edition {
             (self.shapes, self.steps) = Default::default();
-            self.credit = self.credit.max(FIRST_CREDIT);
         }
         self.shapes.iter_mut().for_each(|shape| shape.follow(packing));
         self.headers.clear();
@@ -204,7 +212,8 @@ impl<'a> PackedExpander<'a> {
                     together.iter_mut().zip(&*found).for_each(|(together, &list)| *together = together.beside(list));
                 }
                 let together = &together[..indices.len()];
-                let (ordinary, idle) = (sift(together.iter(), |it| it.is_ordinary()), sift(together.iter(), |&it| it == StepList::EMPTY));
+                let (ordinary, idle) =
+                    (sift(together.iter(), |it| it.is_ordinary()), sift(together.iter(), |&it| it == StepList::EMPTY));
                 for found in &found[..groups.len()] {
                     self.steps.enqueue(found, ordinary & sift(found.iter(), |list| list.len() > 0), indices, queue);
                 }
@@ -271,7 +280,11 @@ fn sort_by_source(queue: &[u32], sorted: &mut Vec<u32>) -> [u32; CHUNK + 2] {
 #[inline(always)]
 fn select(indices: &[u32], set: u64, out: &mut Vec<u32>) {
     let all = u64::MAX >> (LANES - indices.len());
-    if set & all == all { out.extend_from_slice(indices) } else { out.extend(ones(set & all).map(|lane| indices[lane])) }
+    if set & all == all {
+        out.extend_from_slice(indices)
+    } else {
+        out.extend(ones(set & all).map(|lane| indices[lane]))
+    }
 }
 
 /// Replaces `out` with those of `states` that have these `indices`.
@@ -280,4 +293,3 @@ fn gather<const W: usize>(states: &[[u64; W]], indices: &[u32], out: &mut Vec<u6
     out.resize(indices.len() * W, 0);
     out.as_chunks_mut().0.iter_mut().zip(indices).for_each(|(row, &index)| *row = states[index as usize]);
 }
-impl Drop for PackedExpander<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { eprintln!("DBG left {} shapes {} groups {} steps {}K cache {}K leaves {}", self.dbg, self.shapes.len(), self.shapes.first().map_or(0, |it| it.groups.len()), self.steps.bytes() >> 10, self.shapes.iter().flat_map(|it| &it.groups).map(Group::bytes).sum::<usize>() >> 10, self.packing.leaves()); } } }

@@ -97,7 +97,12 @@ impl History {
 fn entropy(values: impl ExactSizeIterator<Item = u8>) -> f32 {
     let (total, mut counts) = (values.len() as f32, [0u32; 256]);
     values.for_each(|value| counts[usize::from(value)] += 1);
-    counts.iter().filter(|&&count| count > 0).map(|&count| count as f32 / total).map(|share| -share * share.log2()).sum()
+    counts
+        .iter()
+        .filter(|&&count| count > 0)
+        .map(|&count| count as f32 / total)
+        .map(|share| -share * share.log2())
+        .sum()
 }
 
 /// The varying bytes, numbered in order.

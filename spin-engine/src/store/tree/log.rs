@@ -48,7 +48,8 @@ impl<'a> Log<'a> {
         let ids = |side: usize| roots.iter().map(move |&root| halves(root)[side]);
         let least = [0, 1].map(|side| ids(side).min().unwrap_or(0));
         let bits = [0, 1].map(|side| u32::BITS - ids(side).fold(0, |all, id| all | (id - least[side])).leading_zeros());
-        let (mut bytes, mut pending, mut filled) = (Vec::with_capacity((roots.len() * (bits[0] + bits[1]) as usize / 64 + 2) * WORD), 0u128, 0);
+        let (mut bytes, mut pending, mut filled) =
+            (Vec::with_capacity((roots.len() * (bits[0] + bits[1]) as usize / 64 + 2) * WORD), 0u128, 0);
         for [left, right] in roots.iter().map(|&root| halves(root)) {
             pending |= u128::from(u64::from(left - least[0]) | u64::from(right - least[1]) << bits[0]) << filled;
             filled += bits[0] + bits[1];
@@ -72,7 +73,11 @@ impl<'a> Log<'a> {
             let word = u64::from_le_bytes(*bytes[at / 8..].first_chunk().expect("a page is padded"));
             (word >> (at % 8) & masks[side]) + u64::from(least[side])
         };
-        out.extend((0..usize::from(*len)).map(|index| index * (bits[0] + bits[1])).map(|at| id(at, 0) << 32 | id(at + bits[0], 1)));
+        out.extend(
+            (0..usize::from(*len))
+                .map(|index| index * (bits[0] + bits[1]))
+                .map(|at| id(at, 0) << 32 | id(at + bits[0], 1)),
+        );
     }
 }
 

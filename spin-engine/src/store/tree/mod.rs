@@ -32,7 +32,8 @@ use crate::memory::{Account, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
 
-/// Other layouts are tried once the store is this many times larger than when it last was.
+/// Other layouts are tried at this many states, and whenever the store is this many times larger than when it last was.
+const FIRST_REVIEW: usize = 16_000;
 const REVIEW_RATIO: usize = 4;
 
 /// Below this many states that is cheap, and is done for any tree, to use what has been learnt of the steps.
@@ -41,7 +42,7 @@ pub(super) const YOUNG: usize = 400_000;
 /// Beyond that it is not worth doing while there are this many states for each node.
 const STATES_PER_NODE: usize = 50;
 
-/// On how many pages of the log a layout is tried.
+/// The most pages of the log on which a layout is tried. That is one in eight at most, unless there are few.
 const TRIED_PAGES: usize = 64;
 
 /// How many more times the states are expected to double.
@@ -187,7 +188,8 @@ impl<'a> Tree<'a> {
     /// If it `has_ids`, the position of a state is its id.
     pub(super) fn new(has_ids: bool, account: &'a Account) -> Result<Self, OutOfMemory> {
         let (codec, roots) = (Codec::new(Packing::default(), account), Roots::new(has_ids, account)?);
-        let (parts, (lanes, history, len)) = (Parts { codec, roots, log: Log::new(account), next_review: 4 * CHUNK }, Default::default());
+        let (parts, (lanes, history, len)) =
+            (Parts { codec, roots, log: Log::new(account), next_review: FIRST_REVIEW }, Default::default());
         Ok(Self { parts: RwLock::new(parts), lanes, history, len, account })
     }
 
@@ -217,7 +219,13 @@ impl<'a> Tree<'a> {
 
     /// Inserts the states whose leaves `fill` puts in a lane, and numbers them from `first` for `writer`. Or else it gives
     /// what the table must grow to meet.
-    fn add(&self, parts: &Parts<'a>, writer: &mut Writer, first: usize, fill: impl FnOnce(&mut Lane)) -> Result<Option<Need>, OutOfMemory> {
+    fn add(
+        &self,
+        parts: &Parts<'a>,
+        writer: &mut Writer,
+        first: usize,
+        fill: impl FnOnce(&mut Lane),
+    ) -> Result<Option<Need>, OutOfMemory> {
         let lane = &mut *self.lanes.of(writer.lane);
         fill(lane);
         let Lane { storey, keys, misses, insertion, pages, roots, .. } = lane;
@@ -275,7 +283,7 @@ impl<'a> Tree<'a> {
             if let Some(packing) = best.1 {
                 self.recode(parts, Codec::new(packing, self.account))?;
             }
-            parts.next_review = REVIEW_RATIO * self.len().max(CHUNK);
+            parts.next_review = REVIEW_RATIO * self.len().max(FIRST_REVIEW / REVIEW_RATIO);
         }
         Ok(())
     }
@@ -284,7 +292,7 @@ impl<'a> Tree<'a> {
     /// doubled, and are taken to go on so.
     fn try_out(&self, parts: &Parts<'a>, packing: &Packing) -> Result<f32, OutOfMemory> {
         let (codec, mut roots, all) = (Codec::new(packing.clone(), self.account), Vec::new(), parts.log.pages());
-        let pages = Vec::from_iter((0..all).step_by(all.div_ceil(TRIED_PAGES).max(1)));
+        let pages = Vec::from_iter((0..all).step_by(all.div_ceil(TRIED_PAGES).max(all.div_ceil(8).clamp(1, 8))));
         let [half, whole] = [0, 1].map(|parity| {
             pages.iter().skip(parity).step_by(2).try_for_each(|&page| parts.translate(page, &codec, &mut roots))?;
             Ok(codec.sizes().map(|size| size as f32 + 1.0))
@@ -317,14 +325,18 @@ impl<'a> Tree<'a> {
 impl Parts<'_> {
     /// Whether a store of this many `states` should have a new layout.
     fn is_due(&self, states: usize) -> bool {
-        states >= self.next_review && (states < YOUNG || self.codec.sizes().iter().sum::<usize>() > states / STATES_PER_NODE)
+        states >= self.next_review
+            && (states < YOUNG || self.codec.sizes().iter().sum::<usize>() > states / STATES_PER_NODE)
     }
 
     /// Up to `count` states from all over the log.
     fn sample(&self, count: usize) -> Vec<[u8; WORD]> {
         let (pages, mut roots, mut states) = (self.log.pages(), Vec::new(), Vec::new());
-        (0..pages).step_by(pages.div_ceil(count.div_ceil(16).max(1)).max(1)).for_each(|page| self.log.read(page, &mut roots));
-        let mut roots = Vec::from_iter(roots.iter().copied().step_by(roots.len().div_ceil(count.max(1)).max(1)).take(count));
+        (0..pages)
+            .step_by(pages.div_ceil(count.div_ceil(16).max(1)).max(1))
+            .for_each(|page| self.log.read(page, &mut roots));
+        let mut roots =
+            Vec::from_iter(roots.iter().copied().step_by(roots.len().div_ceil(count.max(1)).max(1)).take(count));
         if !roots.is_empty() {
             self.codec.decode(&mut roots);
             self.codec.packing.unpack(&roots, &mut states);
@@ -403,4 +415,3 @@ fn padded<'s>(
     }
     Some(buffer)
 }
-impl Drop for Tree<'_> { fn drop(&mut self) { if std::env::var_os("DBG").is_some() { let p = self.parts(); eprintln!("DBG nodes {} {:?} cap {} keybits {} w {} edition {}", p.codec.sizes()[2], p.codec.highest_ids(), p.roots.keys.capacity(), p.roots.keys.key_bits(), 64 - p.roots.keys.id_bits(), p.codec.packing.edition); } } }

@@ -42,7 +42,12 @@ impl<'a> Nodes<'a> {
 
     /// Replaces the one at `side` among each `STEP` of `words` with its id. `misses` is scratch space.
     #[inline(always)]
-    pub(super) fn intern<const STEP: usize>(&self, words: &mut [u64], side: usize, misses: &mut Vec<u32>) -> Result<(), OutOfMemory> {
+    pub(super) fn intern<const STEP: usize>(
+        &self,
+        words: &mut [u64],
+        side: usize,
+        misses: &mut Vec<u32>,
+    ) -> Result<(), OutOfMemory> {
         let table = self.table.read().expect(NO_PANIC);
         let (slots, known, shift) = (&table.slots[..], &table.words[..], table.shift());
         assert!(!slots.is_empty() && !known.is_empty());
@@ -66,7 +71,8 @@ impl<'a> Nodes<'a> {
 
     fn intern_slowly(&self, words: &mut [u64], indices: &[u32]) -> Result<(), OutOfMemory> {
         let (capacity, grow) = (|it: &Table| it.words.len(), |it: &mut Table| it.grow(&self.memory));
-        let (table, mut taken) = (crate::store::make_room(&self.table, &self.reserved, indices.len(), capacity, grow)?, 0);
+        let (table, mut taken) =
+            (crate::store::make_room(&self.table, &self.reserved, indices.len(), capacity, grow)?, 0);
         for &index in indices {
             words[index as usize] = table.intern(words[index as usize], &mut taken).into();
         }

@@ -152,8 +152,12 @@ impl Packing {
         let bits = count(varying);
         let leaves = (bits + bits / 16).div_ceil(64).next_power_of_two().max(2) as usize;
         let columns = self.columns.iter().map(|&column| Column { placed: 0, ..column }).collect();
-        let mut new =
-            Self { columns, homes: history.group(varying, sample, leaves), leaves: Leaf::empty(leaves), ..Self::default() };
+        let mut new = Self {
+            columns,
+            homes: history.group(varying, sample, leaves),
+            leaves: Leaf::empty(leaves),
+            ..Self::default()
+        };
         assert!(new.extend(varying), "the leaves have room for every bit");
         Self { edition: self.edition + 1, ..new }
     }

@@ -13,7 +13,7 @@ use crate::threads;
 const PIECE: usize = 16;
 
 pub(super) struct Roots<'a> {
-    pub(super) keys: Keys<'a>,
+    keys: Keys<'a>,
     /// The bits of a key that are for the left id, and for the right one.
     bits: [u32; 2],
     /// Whether it keeps the position of each.
@@ -45,13 +45,21 @@ impl<'a> Roots<'a> {
 
     /// Adds `roots`, which it must [have room for](Self::meets). A new one has the `position` of its index
     /// and of how many were new before it. `keys` is scratch space.
-    pub(super) fn insert(&self, roots: &[u64], position: impl Fn(usize, usize) -> usize, keys: &mut Vec<u64>, out: &mut Insertion) {
+    pub(super) fn insert(
+        &self,
+        roots: &[u64],
+        position: impl Fn(usize, usize) -> usize,
+        keys: &mut Vec<u64>,
+        out: &mut Insertion,
+    ) {
         let (right, all) = (self.bits[1], self.keys.key_bits());
         let mask = u64::MAX >> (u64::BITS - all);
         // Each of these steps can be undone, so no two roots have one key.
         let mix = |key: u64| (key ^ key >> (all / 2)).wrapping_mul(MIX) & mask;
         keys.clear();
-        keys.extend(roots.iter().map(|root| mix((root >> 32 << right | root & u64::from(u32::MAX)).wrapping_mul(MIX) & mask)));
+        keys.extend(
+            roots.iter().map(|root| mix((root >> 32 << right | root & u64::from(u32::MAX)).wrapping_mul(MIX) & mask)),
+        );
         match self.has_ids {
             true => self.keys.insert(keys, Some(|index, count| position(index, count) as StateId), out),
             false => self.keys.insert(keys, NO_IDS, out),
@@ -59,7 +67,13 @@ impl<'a> Roots<'a> {
     }
 
     /// Makes it meet `need`, and hold just the roots of `log`. If they are those that it has, it `is_current`.
-    pub(super) fn rebuild(&mut self, need: Need, log: &Log<'_>, is_current: bool, threads: usize) -> Result<(), OutOfMemory> {
+    pub(super) fn rebuild(
+        &mut self,
+        need: Need,
+        log: &Log<'_>,
+        is_current: bool,
+        threads: usize,
+    ) -> Result<(), OutOfMemory> {
         // Ids come more slowly than states do, and each time that they outgrow their bits costs as much as growing.
         let least = need.highest_ids.map(|highest| bits(highest + highest / 2).min(u32::BITS));
         let id_bits = if self.has_ids { bits(4 * need.positions).min(StateId::BITS) } else { 0 };
@@ -79,12 +93,21 @@ impl<'a> Roots<'a> {
             let (mut roots, mut keys, mut insertion) = (Vec::new(), Vec::new(), Insertion::default());
             insertion.is_alone = threads == 1;
             let starts = std::iter::repeat_with(|| next.fetch_add(PIECE, Relaxed)).take_while(|&it| it < log.pages());
-            starts.for_each(|start| self.put_back(log, start..log.pages().min(start + PIECE), &mut roots, &mut keys, &mut insertion));
+            starts.for_each(|start| {
+                self.put_back(log, start..log.pages().min(start + PIECE), &mut roots, &mut keys, &mut insertion)
+            });
         });
         Ok(())
     }
 
-    fn put_back(&self, log: &Log<'_>, pages: std::ops::Range<usize>, roots: &mut Vec<u64>, keys: &mut Vec<u64>, out: &mut Insertion) {
+    fn put_back(
+        &self,
+        log: &Log<'_>,
+        pages: std::ops::Range<usize>,
+        roots: &mut Vec<u64>,
+        keys: &mut Vec<u64>,
+        out: &mut Insertion,
+    ) {
         let mut positions = Vec::new();
         roots.clear();
         for page in pages {
