@@ -1,6 +1,6 @@
 //! Runs one search with the reductions that are sound for it, and makes up for what they do to its traces.
 //!
-//! Five reductions rest on an assumption that the search itself checks: learnt footprints, symmetry under closures,
+//! Five reductions rest on an assumption that the search itself checks: learnt footprints and idle observers, symmetry under closures,
 //! slicing under a cycle search, folded inputs, and leaps in time. [`refine`] is the one loop that searches again when one fails.
 
 use spin_engine::search::Limits;
@@ -95,6 +95,9 @@ fn refine(
         if reduced.hides_too_much() {
             if reduction.sorts() && machine.take_broken_symmetry() {
                 visibility.sees_processes = Some(Obstacle::Identity);
+            }
+            if reduction.has_counted_steps() {
+                visibility.sees_order = Some(Obstacle::Observer);
             }
             (reduction, earlier) = (Reduction::new(machine, &visibility, slice), Report::default());
         } else if must_confirm && reduction.revise(machine) {

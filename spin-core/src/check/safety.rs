@@ -25,6 +25,10 @@ pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[Shared
         // Reordering keeps every state in which the system stops.
         Kind::Invariant(_, Scope::Ends) => Visibility { sees_values: Some(Obstacle::Closure), ..Visibility::default() },
         Kind::Trace(..) => Visibility::unlimited(Obstacle::TraceBlock),
+        // It is taken for a closure until it is seen to count steps.
+        Kind::Observer(ref it) if it.observer.is_closure() && plain.machine.front.has_opaque_commands() => {
+            Visibility { sees_order: Some(Obstacle::Closure), ..Visibility::unlimited(Obstacle::Observer) }
+        }
         Kind::Observer(_) => Visibility::unlimited(Obstacle::Observer),
         _ => Visibility::unlimited(Obstacle::Closure),
     });

@@ -115,7 +115,7 @@ trait Coder<T> {
 
 impl<T: Value> Coder<T> for Values<T> {
     fn code(&self, value: &T) -> i32 {
-        self.known_code(value).unwrap_or_else(|| self.encode(value.clone()))
+        self.known_code(value).unwrap_or_else(|| self.encode_ref(value))
     }
 
     fn is_doubtful(&self) -> bool {
@@ -123,7 +123,7 @@ impl<T: Value> Coder<T> for Values<T> {
     }
 
     fn confirm(&self, value: &T) {
-        self.encode(value.clone());
+        self.encode_ref(value);
     }
 }
 

@@ -28,8 +28,15 @@ pub(crate) trait Exchangeable: Any + Send + Sync {
         None
     }
 
+    /// For each set of processes that are alike but have locations of their own, the locations of each, in the same order.
+    fn twins(&self) -> Vec<Twins> {
+        Vec::new()
+    }
+
     fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m>;
 }
+
+pub(crate) type Twins = Vec<Vec<usize>>;
 
 /// Exchanges the processes of a state, so that states which differ only by an exchange mostly become equal.
 pub(crate) type Canonicaliser<'m> = Box<dyn FnMut(&mut [u8]) + Send + 'm>;

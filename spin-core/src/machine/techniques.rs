@@ -70,8 +70,6 @@ pub enum Obstacle {
     Identity,
     #[error("the property can see the steps by which the processes exit")]
     Exits,
-    #[error("symmetry is used instead")]
-    Symmetry,
 }
 
 /// The techniques that apply to a kind of model, and what became of each in one search.

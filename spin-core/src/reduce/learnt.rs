@@ -7,7 +7,11 @@
 //! assertion, which the reduced search would have met. So a result counts only if nothing new was seen.
 //!
 //! What the closures of a property read is learnt in the same way. Reading more is then like breaking an invariant over
-//! what they were assumed to read.
+//! what they were assumed to read. An observer is also assumed to be *idle* in a step that changes none of that, and each
+//! state that is expanded is tested for it.
+//!
+//! Under symmetry, sorting may keep one copy from a place that another gets to. So what any copy has been seen to do is
+//! assumed of all. They differ only in their counts of restarts, which no other process touches.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -17,6 +21,7 @@ use spin_engine::facts::Facts;
 use spin_lang::ir::Marks;
 
 use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, SPAWNING, TIMER_WAIT, TIMERS};
+use crate::machine::symmetry::Twins;
 use crate::machine::{ControlLocation, Machine};
 
 /// What one search assumes of Rust code, and what it sees.
@@ -36,6 +41,8 @@ pub(crate) struct Learnt {
     /// What its closures are assumed to look at, if it has any that see every state.
     pub(super) read_set: Option<Footprint>,
     seen_reads: Arc<ReadSet>,
+    /// Whether an observer has not been idle, and so counts steps.
+    pub(super) counts_steps: AtomicBool,
 }
 
 /// Whether a process at some location waits on a timer. One that gets to a timer which is due keeps time from passing.
@@ -53,11 +60,17 @@ struct Behaviour {
     footprints: Vec<Footprint>,
     /// Each has a bit for every location.
     targets: Vec<Vec<u128>>,
+    twins: Vec<Twins>,
 }
 
 impl Learnt {
     /// The least that can be assumed of `machine`.
-    pub(super) fn new(machine: &Machine, marks: Option<fn(Marks) -> bool>, has_closures: bool) -> Self {
+    pub(super) fn new(
+        machine: &Machine,
+        marks: Option<fn(Marks) -> bool>,
+        has_closures: bool,
+        twins: Vec<Twins>,
+    ) -> Self {
         machine.read_set.set(Footprint::default());
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms = |location: &ControlLocation| {
@@ -69,7 +82,7 @@ impl Learnt {
             () => Footprint::reading(ANYTHING),
         };
         let (footprints, count) = (machine.locations.iter().map(least).collect(), machine.locations.len());
-        let mut assumed = Behaviour { footprints, targets: vec![vec![0; count.div_ceil(BITS)]; count] };
+        let mut assumed = Behaviour { footprints, targets: vec![vec![0; count.div_ceil(BITS)]; count], twins };
         machine.front.flow(machine).into_iter().for_each(|(source, target)| assumed.add_target(source, target));
         Self::assuming(machine, assumed, marks, has_closures.then(Footprint::default))
     }
@@ -80,10 +93,20 @@ impl Learnt {
         marks: Option<fn(Marks) -> bool>,
         read_set: Option<Footprint>,
     ) -> Self {
-        let (seen, seen_reads, (table, timer_waits, right_movers, has_news)) =
+        let (seen, seen_reads, (table, timer_waits, right_movers, has_news, counts_steps)) =
             (Mutex::new(assumed.clone()), machine.read_set.clone(), Default::default());
-        let mut learnt =
-            Self { assumed, table, timer_waits, right_movers, seen, has_news, marks, read_set, seen_reads };
+        let mut learnt = Self {
+            assumed,
+            table,
+            timer_waits,
+            right_movers,
+            seen,
+            has_news,
+            marks,
+            read_set,
+            seen_reads,
+            counts_steps,
+        };
         learnt.table = learnt.tabulate(machine);
         (learnt.timer_waits, learnt.right_movers) = learnt.classify(machine).unzip();
         learnt
@@ -91,7 +114,7 @@ impl Learnt {
 
     /// What to assume instead, if some step or closure has gone beyond these assumptions.
     pub(super) fn revised(&self, machine: &Machine) -> Option<Self> {
-        let (seen, read_set) = (self.seen().clone(), self.read_set.map(|_| self.seen_reads.get()));
+        let (seen, read_set) = (self.seen().clone().pooled(), self.read_set.map(|_| self.seen_reads.get()));
         let covers = |source: usize, target: usize| self.table[source].future.includes(self.table[target].future);
         let leads_further = (0..self.table.len()).any(|source| seen.targets_of(source).any(|it| !covers(source, it)));
         let is_new = seen.footprints != self.assumed.footprints || leads_further || read_set != self.read_set;
@@ -128,7 +151,7 @@ impl Learnt {
     }
 
     pub(super) fn facts(&self, facts: &mut Facts<'_>) {
-        let Behaviour { footprints, targets } = &mut *self.seen();
+        let Behaviour { footprints, targets, .. } = &mut *self.seen();
         let mut read_set = self.seen_reads.get();
         for Footprint { touches, writes } in footprints.iter_mut().chain([&mut read_set]) {
             facts.set(touches);
@@ -136,6 +159,7 @@ impl Learnt {
         }
         targets.iter_mut().flatten().for_each(|bits| facts.set(bits));
         self.seen_reads.add(read_set);
+        facts.flags([&self.counts_steps]);
     }
 
     fn tabulate(&self, machine: &Machine) -> Vec<Dependencies> {
@@ -150,8 +174,14 @@ impl Learnt {
         let environment =
             machine.environment.as_ref().map(|it| it.outages | Footprint::writing(TIMERS)).unwrap_or_default();
 
+        // Locations are numbered in the order of the text. Counting within a proctype gives twins the same ranks.
+        let mut later = vec![0; machine.proctypes.len()];
+        machine.locations[1..].iter().for_each(|location| later[location.proctype] += 1);
+
         let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
             let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
+            let remaining = if number == 0 { 0 } else { later[location.proctype] };
+            later.get_mut(location.proctype).into_iter().for_each(|later| *later -= u32::from(number > 0));
             Dependencies {
                 now: footprint.minding_sends(),
                 wake: footprint.minding_sends(),
@@ -162,8 +192,7 @@ impl Learnt {
                 is_exposed: footprint.conflicts(environment),
                 listens: location.listens != 0,
                 is_done,
-                // Locations are numbered in the order of the text.
-                remaining: if is_done { 0 } else { (machine.locations.len() - number) as u32 },
+                remaining: if is_done { 0 } else { remaining },
             }
         });
         table.collect()
@@ -199,6 +228,23 @@ impl Learnt {
 const BITS: usize = u128::BITS as usize;
 
 impl Behaviour {
+    /// With what each of some twins does added to the others.
+    fn pooled(mut self) -> Self {
+        for twins in self.twins.clone() {
+            let rank =
+                |twin: &[usize], location| twin.binary_search(&location).expect("a process keeps to its locations");
+            for source in 0..twins.first().map_or(0, Vec::len) {
+                let footprint = twins.iter().map(|twin| self.footprints[twin[source]]).sum();
+                let targets = twins.iter().flat_map(|twin| self.targets_of(twin[source]).map(|it| rank(twin, it)));
+                for target in BTreeSet::from_iter(targets) {
+                    twins.iter().for_each(|twin| self.add_target(twin[source], twin[target]));
+                }
+                twins.iter().for_each(|twin| self.footprints[twin[source]] = footprint);
+            }
+        }
+        self
+    }
+
     fn add_target(&mut self, source: usize, target: usize) {
         self.targets[source][target / BITS] |= 1 << (target % BITS);
     }

@@ -14,7 +14,7 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use spin_engine::facts::Facts;
+use spin_engine::facts::{Facts, raise};
 use spin_engine::system::{Expander, TransitionSystem};
 
 use self::cache::{Contents, TransitionCache};
@@ -64,11 +64,12 @@ impl Reduced {
         self.symmetry().map(|symmetry| symmetry.canonicaliser(&self.machine))
     }
 
-    /// Whether a property has looked at something that the symmetry or the folding of inputs hides, or time should pass
-    /// by another stride.
+    /// Whether a property has looked at something that the symmetry or the folding of inputs hides, an observer has
+    /// counted steps, or time should pass by another stride.
     pub(crate) fn hides_too_much(&self) -> bool {
         self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
             || self.has_stale_fold()
+            || self.reduction.has_counted_steps()
             || self.machine.clock().and_then(|clock| clock.stride(self.reduction.time)) != self.reduction.stride
     }
 }
@@ -168,9 +169,11 @@ impl Reduction {
         match visibility.sees_order {
             Some(obstacle) if obstacle != Obstacle::Closure => Err(obstacle),
             _ if machine.has_one_process() => Err(Obstacle::OneProcess),
-            // What one copy has been seen to touch would say nothing of the locations that sorting keeps it from.
-            _ if self.sorts() => Err(Obstacle::Symmetry),
-            closure => Ok(Independence::Learnt(Learnt::new(machine, visibility.marks, closure.is_some()).into())),
+            closure => {
+                let twins = machine.symmetry.as_ref().filter(|_| self.sorts()).map(|it| it.processes.twins());
+                let learnt = Learnt::new(machine, visibility.marks, closure.is_some(), twins.unwrap_or_default());
+                Ok(Independence::Learnt(learnt.into()))
+            }
         }
     }
 
@@ -194,6 +197,15 @@ impl Reduction {
     /// True if it relies on read sets of closures that are not confirmed yet. No result may be reported until they are.
     pub(crate) fn assumes_reads(&self) -> bool {
         self.learnt().is_some_and(|it| it.read_set.is_some())
+    }
+
+    /// Is told that an observer has made something of a step that changes nothing.
+    pub(crate) fn note_counted_step(&self) {
+        raise(&self.learnt().expect("only what is learnt is reordered under an observer").counts_steps);
+    }
+
+    pub(crate) fn has_counted_steps(&self) -> bool {
+        self.learnt().is_some_and(|it| it.counts_steps.load(Relaxed))
     }
 
     /// Turns partial-order reduction off.

@@ -38,11 +38,16 @@ pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result
             prefix = strip(scheduler, &prefix, aim).unwrap_or(prefix);
         }
     }
-    if let Some(copies) = scheduler.symmetry().and_then(|it| (it as &dyn Any).downcast_ref::<Copies>()) {
+    if let Some(copies) = copies(scheduler) {
         prefix = unsort(scheduler, &mut Permuter::new(&scheduler.machine, copies), &prefix)?;
     }
 
     Ok(Cow::Owned(Run { initial, prefix, cycle }))
+}
+
+/// The Rust processes that `scheduler` sorts, if it sorts any.
+fn copies(scheduler: &Reduced) -> Option<&Copies> {
+    (scheduler.symmetry()? as &dyn Any).downcast_ref()
 }
 
 /// The index of a step is only a hint until the run is restored, except that this one is the last of all.
@@ -70,7 +75,10 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
             unfolded.push(&RunStep { step: it.step.and(Some(ENDLESS)), ..it });
             continue;
         }
-        let states = shortest.ok_or(NotRepeatable)?;
+        let mut states = shortest.ok_or(NotRepeatable)?;
+        if copies(scheduler).is_some() {
+            states.splice(states.len() - 1.., [it.target]);
+        }
         unfolded.extend(states.windows(2).map(|pair| RunStep::between(&pair[0], 0, &pair[1])));
     }
     Ok(unfolded)
@@ -87,6 +95,9 @@ fn unsort(scheduler: &Reduced, permuter: &mut Permuter<'_>, run_steps: &RunSteps
         if it.step.is_some() {
             batch.clear();
             cache.expand(&it.read, &mut batch);
+        }
+        // A step that was merged into the next is not sorted.
+        if it.step.is_some() && batch.states().all(|state| state != it.target) {
             let sorting = batch.states().find_map(|state| {
                 let mut state = state.to_vec();
                 let sorting = permuter.sort(&mut state).clone();

@@ -337,3 +337,77 @@ fn a_turn_of_a_node_costs_no_more_than_in_atomic() {
     };
     assert!(states(false) <= states(true), "{} and {}", states(false), states(true));
 }
+
+#[proctype]
+fn ponders(w: World) {
+    let first = choose!(0..2_u8);
+    let second = choose!(0..2_u8);
+    let third = choose!(0..2_u8);
+    w.out.set(first & second & third);
+}
+
+#[proctype]
+fn pulses(w: World) {
+    w.x.set(1);
+    w.x.set(0);
+}
+
+#[test]
+fn an_observer_sees_every_change_of_what_it_reads_and_the_rest_is_reduced() {
+    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    let rises = move |most| {
+        Observer::new(0, move |count: &mut u8, before, after| {
+            *count += u8::from(before[w.x] < after[w.x]);
+            *count <= most
+        })
+    };
+    model.observe("once", rises(1));
+    let (reduced, plain) = (model.check(), model.checker().reduce(false).run());
+    reduced.assert_holds();
+    assert!(reduced.reductions().used(Technique::PartialOrder) && reduced.states() < plain.states(), "{reduced}");
+    model.observe("never", rises(0));
+    model.check().assert_violated("never");
+}
+
+#[test]
+fn an_observer_that_counts_steps_gets_them_all() {
+    // The two steps of `pulses` can have all the others between them, and those are at least two for each process.
+    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    let longest = Observer::new(0, move |waited: &mut u8, _, after| {
+        *waited = if after[w.x] == 1 { *waited + 1 } else { 0 };
+        *waited <= 4
+    });
+    model.observe("brief", longest);
+    let report = model.check();
+    report.assert_violated("brief");
+    assert_eq!(report.reductions().obstacle(Technique::PartialOrder), Some(spin_dsl::Obstacle::Observer));
+}
+
+#[proctype]
+async fn takes_a_turn(w: World) {
+    let wish = choose!(0..2_u8);
+    let ticket = w.first.recv().await;
+    if ticket == wish {
+        w.x.set(w.x.get() + 1);
+    }
+}
+
+#[proctype]
+async fn deals(w: World) {
+    w.first.send(0).await;
+    w.first.send(1).await;
+    w.first.send(1).await;
+}
+
+#[test]
+fn sorted_copies_are_reduced_and_keep_their_pids_in_a_trace() {
+    // All three get their wish, and add one after another.
+    let Case(mut model, w) = Case::new().with(deals);
+    let copies = model.spawn_symmetric(3, takes_a_turn(w));
+    model.at_end("some other sum", move |s| s[w.x] != 3);
+    model.invariant("counted", move |s| s.count_finished(copies) <= 3);
+    let report = model.checker().keep_going(true).run();
+    assert!([Technique::Symmetry, Technique::PartialOrder].iter().all(|&it| report.reductions().used(it)), "{report}");
+    report.assert_violated("some other sum");
+    model.replay(&report.property("some other sum").trail().unwrap()).unwrap();
+}

@@ -203,5 +203,22 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
     model.reachable("both", move |s| p(s) && !q(s) && r(s));
     model.ltl("order", ltl!(|s| until(!p(s), q(s))));
     model.ltl("response", ltl!(|s| always(!q(s) || eventually(r(s)))));
+    // One is idle while nothing changes, and one counts steps.
+    model.observe(
+        "edges",
+        Observer::new(0, move |rises: &mut u8, before, after| {
+            *rises += u8::from(!p(before) && p(after) && !q(after) || r(before) && !r(after));
+            *rises < 2 - u8::from(seed % 4 < 2)
+        }),
+    );
+    if seed % 5 == 0 {
+        model.observe(
+            "deadline",
+            Observer::new(0, move |waited: &mut u8, _, after| {
+                *waited = if p(after) && !q(after) { *waited + 1 } else { 0 };
+                *waited < 4
+            }),
+        );
+    }
     (model, move |state: &State| cells.iter().map(|&cell| state[cell].to_string()).collect())
 }

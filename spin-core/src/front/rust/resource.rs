@@ -72,7 +72,7 @@ pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() ->
         with(|it| !matches!(it.phase, Phase::Left(_))).then(|| {
             let ty = world.type_index::<R>();
             context::frame(|frame| {
-                let code = world.values(ty).encode(resource.clone());
+                let code = world.values(ty).encode_ref(resource);
                 change_parked(frame, world, |parked| parked.push(Parked { tag, ty, code }));
             });
         })
@@ -129,7 +129,7 @@ pub fn give_back<T: Value>(variable: Shared<T>, value: &T) -> bool {
     let give_back = |world: &World| {
         let cell = variable.cell(world);
         context::frame(|frame| {
-            let (old, new) = (cell.read(frame), world.values(cell.ty).encode(value.clone()));
+            let (old, new) = (cell.read(frame), world.values(cell.ty).encode_ref(value));
             cell.write(frame, new);
             Some(new != old)
         })

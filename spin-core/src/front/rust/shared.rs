@@ -189,7 +189,7 @@ impl<'w, T: Value> SharedParameter<'w, T> {
     #[inline]
     pub fn publish(this: &Self) {
         if let Some(value) = this.written.as_ref().filter(|_| this.is_dirty.get()) {
-            this.store(|| value.clone());
+            this.store(value);
             operation::may_write();
         }
     }
@@ -220,7 +220,7 @@ impl<'w, T: Value> SharedParameter<'w, T> {
     }
 
     #[inline]
-    fn store(&self, value: impl FnOnce() -> T) {
+    fn store(&self, value: &T) {
         self.is_dirty.set(false);
         let (phase, is_failing) =
             with(|it| (it.views.retain(|&it| it != self.handle.index), (it.phase, it.is_failing())).1);
@@ -228,7 +228,7 @@ impl<'w, T: Value> SharedParameter<'w, T> {
             if phase != Phase::Live {
                 context::run_ahead();
             }
-            context::frame(|frame| self.handle.cell(self.world).write(frame, self.values().encode(value())));
+            context::frame(|frame| self.handle.cell(self.world).write(frame, self.values().encode_ref(value)));
         }
     }
 }
@@ -269,9 +269,9 @@ impl<T: Value> DerefMut for SharedParameter<'_, T> {
 impl<T: Value> Drop for SharedParameter<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        let mut value = self.written.take();
+        let value = self.written.take();
         if self.is_dirty.get() {
-            self.store(|| value.take().expect("the view is open"));
+            self.store(value.as_ref().expect("the view is open"));
         }
         if value.is_some() {
             context::quietly(|| drop(value));

@@ -17,7 +17,7 @@ use super::World;
 use super::census::{Census, Content, Spot};
 use super::group::{Birth, Group};
 use super::owner::Renaming;
-use crate::machine::symmetry::{Canonicaliser, Exchangeable};
+use crate::machine::symmetry::{Canonicaliser, Exchangeable, Twins};
 use crate::machine::{Machine, TypeIndex};
 
 /// The pid that a process has in its own signature. No process has it.
@@ -85,6 +85,11 @@ impl Exchangeable for Copies {
     fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m> {
         let mut permuter = Permuter::new(machine, self);
         Box::new(move |state| _ = permuter.sort(state))
+    }
+
+    fn twins(&self) -> Vec<Twins> {
+        let locations = |member: &Member| member.locations.iter().map(|&it| it as usize).collect();
+        self.groups.iter().map(|group| self.members[group.clone()].iter().map(locations).collect()).collect()
     }
 
     fn exchanges(&self, proctype: usize) -> bool {

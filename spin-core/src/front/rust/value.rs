@@ -79,34 +79,44 @@ impl<T: Value> Values<T> {
             hasher,
             lookups,
             recent,
-            intern: Self::intern,
+            intern: |this, value| this.intern(Cow::Owned(value)),
             memory,
         }
     }
 
-    fn intern(&self, value: T) -> usize {
+    /// Like [`Self::encode`]. It clones `value` only if that is new.
+    #[inline]
+    pub(crate) fn encode_ref(&self, value: &T) -> i32 {
+        Self::narrow(match &self.primitive {
+            Some(primitive) => (primitive.encode)(value),
+            None => self.intern(Cow::Borrowed(value)) as i32,
+        })
+    }
+
+    fn intern(&self, value: Cow<'_, T>) -> usize {
         if self.lookups.load(Relaxed) < WARM_UP {
             self.lookups.fetch_add(1, Relaxed);
             provenance::add(0);
             return self.find(value);
         }
-        self.recent.index(value, |index, value| self.list.get(index) == Some(value), |value| self.find(value))
+        self.recent.index(value, |index, value| self.list.get(index) == Some(&**value), |value| self.find(value))
     }
 
-    fn find(&self, value: T) -> usize {
+    fn find(&self, value: Cow<'_, T>) -> usize {
         let count = self.list.count();
         if count <= FEW
-            && let Some(index) = (0..count).find(|&index| self.list.get(index) == Some(&value))
+            && let Some(index) = (0..count).find(|&index| self.list.get(index) == Some(&*value))
         {
             return self.confirm(index, &value);
         }
-        let hash = self.hasher.hash_one(&value);
+        let hash = self.hasher.hash_one(&*value);
         // A panic in the user's `Eq` or `Hash` leaves the table whole.
         let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&index) = shard.find(hash, |&index| self.list[index as usize] == value) {
+        if let Some(&index) = shard.find(hash, |&index| self.list[index as usize] == *value) {
             drop(shard);
             return self.confirm(index as usize, &value);
         }
+        let (is_clone, value) = (matches!(value, Cow::Borrowed(_)), value.into_owned());
         if std::mem::needs_drop::<T>() && context::has_world() {
             resource::assert_unshared(&value);
         }
@@ -116,7 +126,7 @@ impl<T: Value> Values<T> {
         }
         // Which of several equal values comes first is a race, and their clones have less history, as of a capacity.
         // One that is being renamed is a clone already, and must not be renamed twice.
-        let has_history = std::mem::needs_drop::<T>() && !super::owner::is_renaming();
+        let has_history = std::mem::needs_drop::<T>() && !is_clone && !super::owner::is_renaming();
         let index = self.list.push(if has_history { context::quietly(|| value.clone()) } else { value });
         let narrow = u32::try_from(index).expect("a model has fewer values of one type than states");
         shard.insert_unique(hash, narrow, |&index| self.hasher.hash_one(&self.list[index as usize]));
@@ -184,10 +194,14 @@ impl<T: 'static> Values<T> {
     /// What stands for `value` in a cell of [`Self::WIDTH`].
     #[inline]
     pub(crate) fn encode(&self, value: T) -> i32 {
-        let code = match &self.primitive {
+        Self::narrow(match &self.primitive {
             Some(primitive) => (primitive.encode)(&value),
             None => (self.intern)(self, value) as i32,
-        };
+        })
+    }
+
+    #[inline]
+    fn narrow(code: i32) -> i32 {
         if Self::WIDTH == Width::Short { i32::from(code as i16) } else { code }
     }
 
@@ -203,8 +217,7 @@ impl<T: 'static> Values<T> {
     {
         let hash = self.primitive.is_none().then(|| self.hasher.hash_one(value))?;
         let shard = self.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        let code = *shard.find(hash, |&index| self.list[index as usize] == *value)? as i32;
-        Some(if Self::WIDTH == Width::Short { i32::from(code as i16) } else { code })
+        Some(Self::narrow(*shard.find(hash, |&index| self.list[index as usize] == *value)? as i32))
     }
 
     #[inline]

@@ -234,6 +234,13 @@ impl<'a> ProductExpander<'a> {
             if self.product.automaton.is_none() && header[0] != FROZEN {
                 self.query(index, &share).into_iter().for_each(|finding| out.note(finding));
             }
+            let reduction = &self.product.model.reduction;
+            if !self.product.observers.is_empty()
+                && reduction.reorders()
+                && !self.followers.are_idle(header, self.reader.state())
+            {
+                reduction.note_counted_step();
+            }
             self.combine(header, state, &share, out);
             ends.push(out.len());
             if !out.findings.is_empty() {

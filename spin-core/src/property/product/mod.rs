@@ -76,7 +76,7 @@ impl<'a> Product<'a> {
         product
     }
 
-    /// Gives the number that its findings have. **No reduction is then sound**: it counts steps, and may read anything.
+    /// Gives the number that its findings have. It may count steps and read anything, which the reduction must allow for.
     pub(crate) fn add_observer(&mut self, observer: &'a BoundObserver<'a>) -> u32 {
         self.observers.push((observer, self.size));
         self.size += 1 + observer.observer.size();

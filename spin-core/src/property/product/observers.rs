@@ -116,6 +116,19 @@ impl<'a> Followers<'a> {
         (0..count).all(|index| self.follow(index, source))
     }
 
+    /// Whether a step that changes nothing would leave each observer that is watching in this `header` and `state` as it is.
+    pub(super) fn are_idle(&mut self, header: &[u8], state: &State) -> bool {
+        let mut is_idle = true;
+        let observers = self.product.observers.iter().zip(&mut self.followers);
+        for (&(attached, at), follower) in observers.filter(|((_, at), _)| header[*at] == WATCHING) {
+            let memory = &header[at + 1..][..attached.observer.size()];
+            follower(Some(memory), state, state, &mut |answer| {
+                is_idle &= status(attached.role, &answer) == WATCHING && answer.is_ok_and(|(next, _)| next == memory);
+            });
+        }
+        is_idle
+    }
+
     /// What gives `finding` in a step from `source`, unless the assumptions rule out every step that does.
     pub(crate) fn culprit(&mut self, source: Source<'_>, finding: Finding) -> Option<Culprit> {
         let (product, assumptions) = (self.product, self.product.assumptions.list.len());

@@ -132,7 +132,7 @@ struct Kit {
     post: Chan<RwLockReadGuard<u8>>,
 }
 
-const OPERATIONS: u8 = 10;
+const OPERATIONS: u8 = 11;
 
 /// A Rust step is slow in a debug build.
 const MAX_RUST_STATES: usize = 600;
@@ -179,6 +179,11 @@ async fn player(kit: Kit, script: Vec<u8>) {
                 let own = RwLock::new(0);
                 let _guard = own.read().await;
                 kit.count.set(3);
+            }
+            9 => {
+                let first = choose!(0..2);
+                let second = choose!(first..3);
+                assert!(kit.count.get() + second != 3);
             }
             _ => {
                 let guards = vec![kit.table.try_read(), kit.table.try_read()];

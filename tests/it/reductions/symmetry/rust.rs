@@ -2,7 +2,7 @@
 
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Mutex, RwLock, Semaphore};
-use spin_dsl::{Obstacle, Technique};
+use spin_dsl::Technique;
 
 use super::multisets;
 
@@ -21,7 +21,8 @@ fn n_processes_of_k_interned_values_give_a_multiset() {
         model.spawn_symmetric(n, speller(k));
         model.invariant("true", |_| true);
         // Each also has the state in front of its `let`.
-        assert_eq!(model.check().states(), multisets(n, k + 1), "{n} of {k}");
+        // A limit on depth keeps the order of steps, so that nothing but sorting saves states.
+        assert_eq!(model.checker().max_depth(1000).run().states(), multisets(n, k + 1), "{n} of {k}");
     }
 }
 
@@ -81,7 +82,7 @@ fn a_deadlock_names_the_true_processes() {
     model.spawn_symmetric(3, greedy(permits));
     let (sorted, plain) = (model.check(), model.checker().reduce(false).run());
     assert_eq!(sorted.assert_violated("end-states").len(), plain.assert_violated("end-states").len());
-    assert_eq!(sorted.reductions().obstacle(Technique::PartialOrder), Some(Obstacle::Symmetry));
+    assert_eq!(sorted.reductions().obstacle(Technique::PartialOrder), None);
     model.replay(&sorted.property("end-states").trail().unwrap()).unwrap();
 }
 
