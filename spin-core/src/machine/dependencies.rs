@@ -15,7 +15,7 @@ use super::Machine;
 pub(crate) type Resources = u128;
 
 /// The resources that some steps use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Footprint {
     /// This includes the writes.
     pub(crate) touches: Resources,

@@ -321,3 +321,24 @@ fn getting_ready_for_a_rendezvous_decides_whether_an_atomic_block_lapses() {
     model.spawn(watcher(stage, got));
     model.check().assert_violated("assertions");
 }
+
+/// SPIN's own reduction takes `run` to be independent of a process's end, and misses this. Its search without finds it.
+#[test]
+fn a_process_may_end_before_the_next_is_run() {
+    is_found(
+        "assertions",
+        "byte g; proctype first() { g = 1 } proctype second() { assert(_pid == 2) } init { run first(); run second() }",
+    );
+}
+
+/// Likewise, SPIN's lets the receiver get ready first, after which the sender never loses its turn.
+#[test]
+fn a_rendezvous_within_atomic_may_find_its_receiver_not_ready() {
+    is_found(
+        "assertions",
+        "chan c = [0] of { bit }; bit g;
+         active proctype sender() { atomic { g = 1; c!0 } }
+         active proctype watcher() { assert(g == 0) }
+         active proctype receiver() { bit x; x = 1; atomic { c?x; g = 0 } }",
+    );
+}

@@ -28,7 +28,40 @@ struct Seen {
     has_unknown: bool,
 }
 
+/// What the log had before a run began to be watched.
+pub(crate) struct Watch {
+    seen: Option<Box<RefCell<Seen>>>,
+    resources: Footprint,
+    targets: usize,
+}
+
+/// What one run has touched.
+pub(crate) struct Touched {
+    pub(crate) reads: Vec<Range<usize>>,
+    pub(crate) writes: Vec<Range<usize>>,
+    pub(crate) resources: Footprint,
+    pub(crate) targets: Vec<(usize, u32)>,
+}
+
 impl AccessLog {
+    /// Keeps what the next run touches apart, whoever else is watching.
+    pub(crate) fn watch_run(&mut self) -> Watch {
+        Watch { seen: self.seen.replace(Box::default()), resources: self.resources.take(), targets: self.targets.len() }
+    }
+
+    /// Gives what it has touched if that is known, and adds that to what the log had.
+    pub(crate) fn end_run(&mut self, watch: Watch) -> Option<Touched> {
+        let Seen { reads, writes, has_unknown } = std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
+        reads.iter().for_each(|bytes| self.read(bytes.start, bytes.len()));
+        writes.iter().for_each(|bytes| self.write(bytes.start, bytes.len()));
+        let (resources, targets) = (self.resources.get(), self.targets[watch.targets..].to_vec());
+        self.add_resources(watch.resources);
+        if has_unknown {
+            self.add_unknown();
+        }
+        (!has_unknown).then_some(Touched { reads, writes, resources, targets })
+    }
+
     pub(crate) fn start(&mut self) {
         self.seen = Some(Box::default());
     }

@@ -12,7 +12,31 @@ pub(crate) struct Choices {
     fault_choices: Vec<usize>,
 }
 
+/// What one run has done to its [`Choices`].
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Opened {
+    /// How many there are to take at each new choice.
+    counts: Vec<usize>,
+    reached: usize,
+    faulty: bool,
+    fault_choices: Vec<usize>,
+}
+
 impl Choices {
+    /// What the run has done that began at this `depth`.
+    pub(crate) fn opened(&self, depth: usize) -> Opened {
+        let counts = self.made[depth..].iter().map(|&(_, count)| count).collect();
+        Opened { counts, reached: self.reached, faulty: self.faulty, fault_choices: self.fault_choices.clone() }
+    }
+
+    /// Does that again.
+    #[inline]
+    pub(crate) fn reopen(&mut self, opened: &Opened) {
+        self.made.extend(opened.counts.iter().map(|&count| (0, count)));
+        (self.reached, self.faulty) = (opened.reached, opened.faulty);
+        self.fault_choices.clone_from(&opened.fault_choices);
+    }
+
     /// The index to take, if an earlier run has been at this choice.
     pub(crate) fn replay(&mut self) -> Option<usize> {
         let &(index, _) = self.made.get(self.reached)?;

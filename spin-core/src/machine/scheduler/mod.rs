@@ -10,6 +10,7 @@ pub(crate) mod groups;
 pub(crate) mod log;
 pub(crate) mod moves;
 pub(crate) mod recorder;
+pub(crate) mod runs;
 pub(crate) mod source;
 pub(crate) mod synchronous;
 pub(crate) mod turns;
@@ -102,6 +103,8 @@ pub(crate) struct Stepper<'m, R: Recorder> {
     scratch: &'m [Range<usize>],
     dead: Option<&'m DeadVariables>,
     synchronous: Option<SynchronousStepper<'m>>,
+    /// With none, Rust code is run every time.
+    pub(crate) runs: Option<Box<runs::RunCache>>,
 }
 
 impl<R: Recorder> Expander for Stepper<'_, R> {
@@ -174,6 +177,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             half_done,
             scratch: &machine.scratch,
             dead: None,
+            runs: None,
             synchronous: scheduler.synchronous.as_ref().map(|it| it.stepper()),
         }
     }

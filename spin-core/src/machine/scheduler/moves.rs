@@ -138,7 +138,11 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             }
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
-            let fired = self.fire(edge, source.mark);
+            let outcome = match &mut self.runs {
+                Some(runs) => runs.run(edge, &mut self.frame, source.bytes, source.processes),
+                None => edge.code.run(&mut self.frame),
+            };
+            let fired = self.conclude(edge, outcome, source.mark);
             self.frame.log.attribute(pid);
             let has_passed = match fired {
                 Fired::Blocked => {
@@ -226,6 +230,12 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(always)]
     pub(super) fn fire(&mut self, edge: &Edge, before: R::Mark) -> Fired<R::Mark> {
         let outcome = edge.code.run(&mut self.frame);
+        self.conclude(edge, outcome, before)
+    }
+
+    /// The rest of that, once its code has had this `outcome`.
+    #[inline(always)]
+    fn conclude(&mut self, edge: &Edge, outcome: Outcome, before: R::Mark) -> Fired<R::Mark> {
         if outcome == Outcome::Offered && edge.in_d_step {
             self.frame.fail(Fault::RendezvousInDStep);
         }

@@ -23,10 +23,12 @@ impl<R: Recorder> TransitionCache<'_, R> {
         is_latest: bool,
     ) {
         let mut fresh = Batch { wants_timeouts: out.wants_timeouts, ..Batch::default() };
+        let runs = self.stepper.runs.take();
         match pids.clone() {
             Some(pids) => pids.for_each(|pid| _ = self.stepper.act_on(state, Action::Fire(pid), &mut fresh)),
             None => self.stepper.expand(state, &mut fresh),
         }
+        self.stepper.runs = runs;
         let flags = |it: &Batch| (it.rests, it.endless, it.times_out && it.wants_timeouts, it.may_lock_time);
         assert!(
             fresh.states().eq(steps.clone().map(|index| out.state(index))),

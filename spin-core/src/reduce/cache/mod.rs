@@ -35,6 +35,7 @@ use super::Reduced;
 use crate::machine::Machine;
 use crate::machine::frame::{Frame, padded};
 use crate::machine::scheduler::groups::{Action, Firing, MOVED};
+use crate::machine::scheduler::runs::RunCache;
 use crate::machine::scheduler::{Recorder, Stepper};
 
 /// The most lists of live processes to remember steps for.
@@ -114,8 +115,9 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     /// Its successors have the labels that `recorder` gives them.
     pub(crate) fn new(scheduler: &'m Reduced, recorder: R) -> Self {
         let (machine, heir) = (&*scheduler.machine, &*scheduler.reduction.cache);
-        let stepper = Stepper::new(scheduler, Tracer::new(recorder)).resetting(scheduler.reduction.dead.as_deref());
+        let mut stepper = Stepper::new(scheduler, Tracer::new(recorder)).resetting(scheduler.reduction.dead.as_deref());
         let (is_audited, (queue, found)) = (scheduler.reduction.is_audited, Default::default());
+        stepper.runs = machine.front.has_opaque_commands().then(|| RunCache::new(machine, is_audited).into());
         let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| !R::HAS_LABELS);
         let known =
             inherited.unwrap_or_else(|| Contents { budget: Budget::of(machine, is_audited), ..Contents::default() });
