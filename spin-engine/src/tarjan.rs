@@ -24,10 +24,27 @@ impl Tarjan {
     pub fn split<I: Iterator<Item = u32>, E>(
         &mut self,
         nodes: &[u32],
+        targets: impl FnMut(u32) -> Result<I, E>,
+        found: impl FnMut(&[u32], &Self),
+    ) -> Result<(), E> {
+        self.admit(nodes);
+        self.search(nodes, |_| false, targets, found)
+    }
+
+    /// Makes `nodes` those of the graph that is to be split.
+    pub(crate) fn admit(&mut self, nodes: &[u32]) {
+        nodes.iter().for_each(|&node| self.ranks[node as usize] = UNVISITED);
+    }
+
+    /// Like [`Self::split`], for the components that `roots` lead to. It leaves out each node that `is_taken` when it is met.
+    #[inline]
+    pub(crate) fn search<I: Iterator<Item = u32>, E>(
+        &mut self,
+        roots: &[u32],
+        is_taken: impl Fn(u32) -> bool,
         mut targets: impl FnMut(u32) -> Result<I, E>,
         mut found: impl FnMut(&[u32], &Self),
     ) -> Result<(), E> {
-        nodes.iter().for_each(|&node| self.ranks[node as usize] = UNVISITED);
         let (mut path, mut rank) = (Vec::new(), UNVISITED);
         // A visit is a node, the least rank that it is known to reach, and its other edges.
         let mut enter = |this: &mut Self, node: u32| {
@@ -37,8 +54,8 @@ impl Tarjan {
             targets(node).map(|targets| (node, rank, targets))
         };
         // PERF: most edges of a search lead to later states. Going backwards, they are complete, and memory is read in order.
-        for &root in nodes.iter().rev() {
-            if self.rank(root) != UNVISITED {
+        for &root in roots.iter().rev() {
+            if self.rank(root) != UNVISITED || is_taken(root) {
                 continue;
             }
             let mut visit = enter(self, root)?;
@@ -46,6 +63,7 @@ impl Tarjan {
                 if let Some(target) = visit.2.next() {
                     match self.rank(target) {
                         OUTSIDE => {}
+                        UNVISITED if is_taken(target) => self.ranks[target as usize] = OUTSIDE,
                         UNVISITED => path.push(std::mem::replace(&mut visit, enter(self, target)?)),
                         open => visit.1 = visit.1.min(open),
                     }

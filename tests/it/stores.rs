@@ -205,3 +205,20 @@ fn a_swarm_finds_what_lies_off_the_endless_path_that_one_search_follows() {
     // The test, 45 increments, the other test, and the assertion.
     assert_eq!(checker.swarm(8).threads(2).run().assert_violated("assertions").len(), 48);
 }
+
+#[test]
+fn threads_that_share_out_the_components_find_the_same_cycle() {
+    // Each value of `n` is a component of two states. Only where the last counter has stopped is one accepting.
+    let model = model(
+        "byte n[3]; bit blink;
+         active [3] proctype count() { end: do :: d_step { n[_pid] < 33; n[_pid]++ } od }
+         active proctype lamp() { do :: blink = !blink od }
+         ltl rests { <> [] (!blink || n[2] < 33) }",
+    );
+    let [one, three] = [1, 3].map(|threads| model.checker().reduce(false).only(["rests"]).threads(threads).run());
+    let trace = three.assert_violated("rests");
+    assert_eq!(trace.len() - trace.cycle_start().unwrap(), 2);
+    assert_eq!(findings(&three), findings(&one));
+    let fair = model.checker().reduce(false).only(["rests"]).fairness(Fairness::Weak).threads(3).run();
+    assert!(fair.assert_violated("rests").len() > 3 * 33);
+}

@@ -16,6 +16,7 @@ pub(crate) mod fault;
 pub(crate) mod frame;
 pub(crate) mod front_end;
 pub(crate) mod graph;
+pub(crate) mod patch;
 pub(crate) mod scheduler;
 pub(crate) mod state;
 pub(crate) mod step;
@@ -94,6 +95,8 @@ pub(crate) struct Segment {
     pub(crate) initialisers: Vec<usize>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) channels: Vec<Channel>,
+    /// The offset and the index of each variable that has bytes, in order, once that is needed.
+    pub(crate) by_offset: std::sync::OnceLock<Vec<(usize, usize)>>,
 }
 
 /// One number that traces show.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use spin_lang::ir::Width;
 use spin_lang::module::{Type, Value};
 
+use super::patch::Patch;
 use super::{Machine, Process};
 
 /// A condition on one state, written in Rust.
@@ -60,6 +61,13 @@ impl State {
     /// Its values, if a solver has found it. Then it has no [`Self::machine`].
     pub(crate) fn valuation(&self) -> Option<&dyn Valuation> {
         if let Origin::Solver(valuation) = &self.origin { Some(&**valuation) } else { None }
+    }
+
+    /// What `patch` makes of it, if there is one.
+    pub(crate) fn patched(&self, patch: Option<&Patch>) -> Self {
+        let mut state = self.clone();
+        patch.inspect(|patch| patch.apply(state.bytes_mut()));
+        state
     }
 
     /// What `look` makes of it, and the bytes that this has read.

@@ -9,6 +9,7 @@ use spin_engine::system::{Batch, Finding};
 use super::Trace;
 use super::simulation::Halt;
 use crate::machine::fault::Fault;
+use crate::machine::patch::Patch;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::scheduler::log::{Expansion, Log, Mark, Move, Window};
 use crate::machine::state::State;
@@ -17,13 +18,17 @@ use crate::property::ending::Ending;
 use crate::property::run::RunStep;
 
 pub(crate) struct Menu {
-    source: State,
+    /// Its state, and a copy to work on.
+    sources: [State; 2],
     log: Log,
+    /// It has no bytes. What the steps make of the source is in `successors`.
     batch: Batch,
+    successors: Vec<Patch>,
     entries: Vec<Entry>,
 }
 
 /// One step.
+#[derive(Clone)]
 pub(crate) struct Entry {
     /// Its first move in the log, and all of them.
     first: usize,
@@ -52,8 +57,16 @@ impl Scheduler {
 
     /// The menu without the steps that have more than so many `lines`.
     pub(crate) fn menu_of_short_steps(&self, source: &State, lines: usize) -> Menu {
-        let mut expansion = Expansion::new(self);
+        self.menu_from([source.clone(), source.clone()], lines)
+    }
+
+    /// That, given two copies of the state. Its cost does not depend on their length.
+    pub(super) fn menu_from(&self, mut sources: [State; 2], lines: usize) -> Menu {
+        let (mut expansion, [source, copy]) = (Expansion::new(self), &mut sources);
+        let successors;
+        expansion.stepper.frame.mirror(source.bytes(), std::mem::take(copy.bytes_mut()));
         expansion.expand(source.bytes(), Window::head(lines.saturating_add(1)));
+        (*copy.bytes_mut(), successors) = expansion.stepper.frame.unmirror(source.bytes());
         let (log, batch) = (expansion.stepper.recorder, expansion.batch);
         let arrivals = (0..).zip(&log.arrivals).map(|(index, &mark)| (mark, Ok(index)));
         let failures = log.failures.iter().map(|(mark, fault)| (*mark, Err(fault.clone())));
@@ -64,7 +77,7 @@ impl Scheduler {
         };
         let mut entries: Vec<_> = arrivals.chain(failures).filter_map(entry).collect();
         entries.sort_by_key(|entry| log.moves[entry.first].pid);
-        Menu { source: source.clone(), entries, log, batch }
+        Menu { sources, entries, log, batch, successors }
     }
 
     /// The trace of `steps` that were taken from menus.
@@ -101,6 +114,16 @@ impl Entry {
 }
 
 impl Menu {
+    /// One with no steps, whatever the model could do.
+    pub(super) fn closed(sources: [State; 2]) -> Self {
+        let (log, batch, successors, entries) = Default::default();
+        Self { sources, log, batch, successors, entries }
+    }
+
+    pub(super) fn source(&self) -> &State {
+        &self.sources[0]
+    }
+
     /// Every step, by pid. One with a failing assertion is there twice: as it fails, and as a search steps over that.
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
@@ -112,19 +135,32 @@ impl Menu {
     }
 
     pub(crate) fn step(&self, entry: &Entry) -> Step {
-        Step { lines: self.log.lines(&self.source, entry.mark, entry.fault()) }
+        Step { lines: self.log.lines(self.source(), entry.mark, entry.fault()) }
     }
 
     pub(crate) fn arrival(&self, entry: &Entry) -> Arrival {
+        let (patch, halt) = self.result(entry);
+        (self.source().patched(patch), halt)
+    }
+
+    /// Like [`Self::step`] and [`Self::arrival`], on its own copies of the state. With them comes what undoes the step.
+    pub(super) fn take(mut self, entry: &Entry) -> (Step, [State; 2], Option<Halt>, Option<Patch>) {
+        let step = Step { lines: self.log.lines_in_place(&mut self.sources, entry.mark, entry.fault()) };
+        let mut states =
+            self.sources.each_mut().map(|it| State::new(&it.machine().clone(), std::mem::take(it.bytes_mut())));
+        let (patch, halt) = self.result(entry);
+        let undoing = patch.map(|patch| patch.undoing(states[0].bytes()));
+        patch.inspect(|patch| states.iter_mut().for_each(|state| patch.apply(state.bytes_mut())));
+        (step, states, halt, undoing)
+    }
+
+    fn result(&self, entry: &Entry) -> (Option<&Patch>, Option<Halt>) {
         match &entry.result {
             &Ok(index) => {
-                let is_endless = self.log.last_is_endless && index + 1 == self.batch.len();
-                (
-                    State::new(self.source.machine(), self.batch.state(index).to_vec()),
-                    is_endless.then_some(Halt::EndlessStep),
-                )
+                let is_endless = self.log.last_is_endless && index + 1 == self.successors.len();
+                (Some(&self.successors[index]), is_endless.then_some(Halt::EndlessStep))
             }
-            Err(fault) => (self.log.state_at_fault(&self.source, entry.mark, fault), Some(Halt::Failed(fault.clone()))),
+            Err(fault) => (self.log.patch_at_fault(entry.mark, fault), Some(Halt::Failed(fault.clone()))),
         }
     }
 
@@ -132,8 +168,8 @@ impl Menu {
     /// claim made it the source.
     pub(crate) fn run_step(&self, read: &State, entry: &Entry) -> Option<RunStep> {
         let index = *entry.result.as_ref().ok()?;
-        let edited = (read.bytes() != self.source.bytes()).then(|| self.source.bytes().to_vec());
-        Some(RunStep { edited, ..RunStep::between(read.bytes(), index, self.batch.state(index)) })
+        let edited = (read.bytes() != self.source().bytes()).then(|| self.source().bytes().to_vec());
+        Some(RunStep { edited, ..RunStep::between(read.bytes(), index, self.arrival(entry).0.bytes()) })
     }
 
     /// Why no process can move, if none can. A fault transition may still be on the menu.

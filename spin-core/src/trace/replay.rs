@@ -251,7 +251,7 @@ impl<'m> Replay<'m> {
             self.expansion.expand_tail(source.bytes(), 1, same).ok_or(NotRepeatable)?;
         }
         let log = self.expansion.log();
-        self.last = Some(log.state_at_fault(&source, same(log).ok_or(NotRepeatable)?, &fault));
+        self.last = Some(source.patched(log.patch_at_fault(same(log).ok_or(NotRepeatable)?, &fault)));
         Ok(Ending::Fault(fault))
     }
 

@@ -7,11 +7,14 @@ use super::menu::{Arrival, Entry, Menu};
 use super::trail::{Misfit, Trail};
 use crate::machine::effect::Effect;
 use crate::machine::fault::Fault;
+use crate::machine::patch::Patch;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::machine::step::Step;
 use crate::property::ending::Ending;
 use crate::property::problem::Problem;
+
+const HAS_STATE: &str = "a simulation has a state";
 
 /// One run of a model, which goes on by chosen steps, by random ones or along a [`Trail`], and can be wound back.
 ///
@@ -22,13 +25,14 @@ use crate::property::problem::Problem;
 pub struct Simulation {
     scheduler: Scheduler,
     starts: Vec<Arrival>,
-    /// One more than there are steps.
-    states: Vec<State>,
     steps: Vec<Step>,
+    /// For each, what gives back the state before it, if that differs.
+    undoings: Vec<Option<Patch>>,
     /// How many steps came before the first state.
     forgotten: usize,
-    /// The steps of the last state, or why the run cannot go on whatever they are.
-    menu: Result<Menu, Halt>,
+    /// The current state and its steps, of which it has none if the run cannot go on whatever they are.
+    menu: Option<Menu>,
+    failure: Option<Halt>,
     random: fastrand::Rng,
 }
 
@@ -54,8 +58,8 @@ impl Simulation {
     #[doc(hidden)]
     pub fn new(problem: &Problem, seed: u64) -> Self {
         let (scheduler, random) = (Scheduler::new(problem.machine.clone()), fastrand::Rng::with_seed(seed));
-        let (starts, (states, steps, forgotten)) = (scheduler.starts(), Default::default());
-        let mut this = Self { scheduler, starts, states, steps, forgotten, menu: Err(Halt::ValidEnd), random };
+        let (starts, (steps, undoings, forgotten)) = (scheduler.starts(), Default::default());
+        let mut this = Self { scheduler, starts, steps, undoings, forgotten, menu: None, failure: None, random };
         let start = this.pick(this.starts.len());
         this.restart(start);
         this
@@ -72,9 +76,9 @@ impl Simulation {
     /// If there is no such state.
     #[track_caller]
     pub fn restart(&mut self, index: usize) {
-        let start = self.starts[index].clone();
-        (self.states, self.steps, self.forgotten) = Default::default();
-        self.arrive(start);
+        let (state, halt) = self.starts[index].clone();
+        (self.steps, self.undoings, self.forgotten) = Default::default();
+        self.arrive([state.clone(), state], halt);
     }
 
     /// The steps that can be taken now, by pid, each with the effects that it would have.
@@ -88,11 +92,12 @@ impl Simulation {
     /// If there is no such step.
     #[track_caller]
     pub fn take(&mut self, index: usize) -> &Step {
-        let Some((menu, entry)) = self.choices().nth(index) else {
+        let Some(entry) = self.choices().nth(index).map(|(_, entry)| entry.clone()) else {
             panic!("there is no enabled step with the index {index}\n\n{self}");
         };
-        let (step, arrival) = (menu.step(entry), menu.arrival(entry));
-        self.arrive(arrival);
+        let (step, states, halt, undoing) = self.menu.take().expect(HAS_STATE).take(&entry);
+        self.arrive(states, halt);
+        self.undoings.push(undoing);
         self.steps.push(step);
         &self.steps[self.steps.len() - 1]
     }
@@ -150,35 +155,37 @@ impl Simulation {
     pub fn follow(&mut self, trail: &Trail) -> Result<(), Misfit> {
         let mut path = trail.follow(&self.scheduler, Ok)?;
         let last = path.states.pop().expect("a path has a state");
-        (self.states, self.steps, self.forgotten) = (path.states, path.steps, 0);
-        self.arrive((last, path.halt));
+        let whole = |state: &State| Some(Patch::new(state.bytes(), std::iter::once(0..usize::MAX)));
+        (self.undoings, self.steps, self.forgotten) = (path.states.iter().map(whole).collect(), path.steps, 0);
+        self.arrive([last.clone(), last], path.halt);
         Ok(())
     }
 
     /// Takes back the latest step, and gives it.
     pub fn undo(&mut self) -> Option<Step> {
         let step = self.steps.pop()?;
-        self.states.pop();
-        self.menu = Ok(self.scheduler.menu(self.state()));
+        let undoing = self.undoings.pop().flatten();
+        let state = self.state().patched(undoing.as_ref());
+        self.arrive([state.clone(), state], None);
         Some(step)
     }
 
     /// Drops the steps so far, so that a long run takes no memory. They can then be neither undone nor listed.
     pub fn forget(&mut self) {
         self.forgotten += self.steps.len();
-        self.states.drain(..self.steps.len());
+        self.undoings.clear();
         self.steps.clear();
     }
 
     /// Why the run has stopped, if it has. After a deadlock or a valid end, a fault transition such as a crash may be
     /// enabled.
     pub fn halt(&self) -> Option<Halt> {
-        self.menu.as_ref().map_or_else(|halt| Some(halt.clone()), Menu::halt)
+        self.failure.clone().or_else(|| self.menu.as_ref()?.halt())
     }
 
     /// The current state.
     pub fn state(&self) -> &State {
-        self.states.last().expect("a simulation has a state")
+        self.menu.as_ref().expect(HAS_STATE).source()
     }
 
     /// How many steps have led to the current state.
@@ -199,7 +206,10 @@ impl Simulation {
 
     /// The run so far.
     pub fn trace(&self) -> Trace {
-        self.scheduler.trace(&self.states, self.steps.clone(), ending(self.halt()))
+        let mut states = vec![self.state().clone()];
+        self.undoings.iter().rev().for_each(|it| states.push(states[states.len() - 1].patched(it.as_ref())));
+        states.reverse();
+        self.scheduler.trace(&states, self.steps.clone(), ending(self.halt()))
     }
 
     /// The run so far, in a form that can be saved. There is none after [`Self::forget`].
@@ -212,9 +222,11 @@ impl Simulation {
         entries.filter(|(_, entry)| !entry.steps_over_failure())
     }
 
-    fn arrive(&mut self, (state, halt): Arrival) {
-        self.menu = halt.map_or_else(|| Ok(self.scheduler.menu(&state)), Err);
-        self.states.push(state);
+    /// Goes on from the state of which these are two `copies`, unless a `failure` keeps it from that.
+    fn arrive(&mut self, copies: [State; 2], failure: Option<Halt>) {
+        self.menu =
+            Some(if failure.is_some() { Menu::closed(copies) } else { self.scheduler.menu_from(copies, usize::MAX) });
+        self.failure = failure;
     }
 
     /// A random index, which does not depend on the width of `usize`.

@@ -111,7 +111,11 @@ impl Stored<'_> {
         let Some(cycles) = self.cycles.as_mut().filter(|it| last || it.is_due(statistics.states)) else {
             return Ok(());
         };
-        if cycles.examine(statistics.states, &|| limits.poll(|| statistics))? { Err(Stop::Found) } else { Ok(()) }
+        if cycles.examine(statistics.states, limits.settings.threads, &|| limits.poll(|| statistics))? {
+            Err(Stop::Found)
+        } else {
+            Ok(())
+        }
     }
 
     /// Keeps the edges from some `sources`, if it keeps any, and looks at the limits.

@@ -78,6 +78,7 @@ impl Machine {
             formats: channel.ty.fields.iter().map(|(_, scalar)| self.format(scalar.kind)).collect(),
         };
         Segment {
+            by_offset: Default::default(),
             image: segment.image.clone(),
             initialisers: segment.initialisers.iter().map(|command| command.0 as usize).collect(),
             variables: segment.variables.iter().flat_map(leaves).collect(),

@@ -26,7 +26,12 @@ struct Seen {
     writes: Vec<Range<usize>>,
     /// Whether the state has also been reached in a way that is not listed.
     has_unknown: bool,
+    /// If only this is wanted: all that has been written.
+    dirty: Option<Vec<Range<usize>>>,
 }
+
+/// With more ranges than this, all of a state counts as dirty.
+const MAX_DIRTY: usize = 64;
 
 /// What the log had before a run began to be watched.
 pub(crate) struct Watch {
@@ -51,7 +56,7 @@ impl AccessLog {
 
     /// Gives what it has touched if that is known, and adds that to what the log had.
     pub(crate) fn end_run(&mut self, watch: Watch) -> Option<Touched> {
-        let Seen { reads, writes, has_unknown } = std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
+        let Seen { reads, writes, has_unknown, .. } = std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
         reads.iter().for_each(|bytes| self.read(bytes.start, bytes.len()));
         writes.iter().for_each(|bytes| self.write(bytes.start, bytes.len()));
         let (resources, targets) = (self.resources.get(), self.targets[watch.targets..].to_vec());
@@ -64,6 +69,17 @@ impl AccessLog {
 
     pub(crate) fn start(&mut self) {
         self.seen = Some(Box::default());
+    }
+
+    /// Has it note only what is written from now on.
+    pub(super) fn start_dirtying(&mut self) {
+        *self.seen.get_or_insert_default().get_mut() = Seen { dirty: Some(Vec::new()), ..Seen::default() };
+    }
+
+    /// What has been written since, if that is known.
+    pub(super) fn dirty(&self) -> Option<Vec<Range<usize>>> {
+        let seen = self.seen.as_ref()?.borrow();
+        seen.dirty.clone().filter(|_| !seen.has_unknown)
     }
 
     /// Stops tracing, and gives what was read if that is known.
@@ -151,8 +167,11 @@ impl AccessLog {
 #[cold]
 #[inline(never)]
 fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
-    let Seen { reads, writes, .. } = &mut *seen.borrow_mut();
-    if is_write {
+    let Seen { reads, writes, has_unknown, dirty } = &mut *seen.borrow_mut();
+    if let Some(dirty) = dirty {
+        *has_unknown |= dirty.len() > MAX_DIRTY;
+        dirty.extend((is_write && !*has_unknown && !dirty.contains(&bytes)).then_some(bytes));
+    } else if is_write {
         writes.push(bytes);
     } else if !writes.contains(&bytes) {
         reads.push(bytes);

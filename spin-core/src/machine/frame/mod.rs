@@ -12,6 +12,7 @@
 pub(crate) mod access_log;
 pub(crate) mod channel;
 pub(crate) mod choices;
+mod mirror;
 pub(crate) mod process;
 pub(crate) mod reservation;
 
@@ -100,6 +101,7 @@ pub struct Frame {
     pub(crate) signals: Signals,
     /// Whatever the front end keeps between the operations of one command.
     pub(crate) scratch: Option<Box<dyn Any + Send>>,
+    mirror: Option<Box<mirror::Mirror>>,
     /// How often it has run the user's code.
     pub(crate) audited_runs: usize,
 }
@@ -175,6 +177,7 @@ impl Frame {
             dead_locals: DeadLocals::default(),
             signals: Signals::default(),
             scratch: None,
+            mirror: None,
             audited_runs: 0,
         }
     }
@@ -220,22 +223,29 @@ impl Frame {
     /// Takes over the bytes of a batch, so that each successor is built in place after them.
     #[inline(always)]
     pub(super) fn borrow(&mut self, batch: &mut Vec<u8>) {
-        std::mem::swap(&mut self.bytes, batch);
-        self.bases[0] = self.bytes.len();
+        if self.mirror.is_none() {
+            std::mem::swap(&mut self.bytes, batch);
+            self.bases[0] = self.bytes.len();
+        }
     }
 
     /// Returns them with the finished states.
     #[inline(always)]
     pub(super) fn give_back(&mut self, batch: &mut Vec<u8>) {
-        self.bytes.truncate(self.bases[0]);
-        std::mem::swap(&mut self.bytes, batch);
+        if self.mirror.is_none() {
+            self.bytes.truncate(self.bases[0]);
+            std::mem::swap(&mut self.bytes, batch);
+        }
     }
 
     /// Zeroes the `scratch` bytes and keeps the current state. Gives where it ends in the batch.
     #[inline(always)]
     pub(super) fn finish_state(&mut self, scratch: &[Range<usize>]) -> usize {
         scratch.iter().for_each(|bytes| self.bytes[self.bases[0]..][bytes.clone()].fill(0));
-        self.bases[0] = self.bytes.len();
+        match self.mirror {
+            None => self.bases[0] = self.bytes.len(),
+            Some(_) => self.note_successor(scratch),
+        }
         self.bases[0]
     }
 
@@ -247,9 +257,12 @@ impl Frame {
     /// Makes a copy of `state`, whose length without padding is `len`, the current one.
     #[inline(always)]
     pub(crate) fn load_state(&mut self, state: &[u8], len: usize) {
+        self.len = len;
+        if self.mirror.is_some() {
+            return self.reload(state);
+        }
         self.bytes.truncate(self.bases[0]);
         self.bytes.extend_from_slice(state);
-        self.len = len;
     }
 
     /// Makes the process `pid`, whose locals are at that offset in the state, the moving one.

@@ -1,11 +1,18 @@
 //! Puts what one move did into the user's terms.
 
+use std::collections::BTreeSet;
+
+use spin_lang::ir::Storage;
+
 use crate::machine::effect::{Effect, Transfer};
 use crate::machine::frame::Event;
 use crate::machine::state::State;
+use crate::machine::values::WIDE;
+use crate::machine::{Segment, Variable};
 
-/// The messages, output and changes of the move from `before` to `after`, which recorded `events`.
-pub(crate) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Effect> {
+/// The messages, output and changes of the move from `before` to `after`, which recorded `events`, and
+/// has changed the bytes at these `offsets`.
+pub(crate) fn effects(before: &State, events: &[Event], after: &State, offsets: &[usize]) -> Vec<Effect> {
     let told = events.iter().filter_map(|event| match event {
         Event::Sent { channel, fields } => transfer(after, *channel, fields, false).map(Effect::Sent),
         Event::Received { channel, fields, keep } => transfer(after, *channel, fields, *keep).map(Effect::Received),
@@ -18,7 +25,7 @@ pub(crate) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Ef
     for (pid, segment, base) in after.segments() {
         match pid {
             Some(pid) if pid + 1 >= old_count => effects.push(Effect::Started(after.process_name(pid))),
-            _ => effects.extend(segment.variables.iter().filter_map(|variable| {
+            _ => effects.extend(segment.variables_near(offsets, base).filter_map(|variable| {
                 let has_changed = after.whole_value(variable, base) != before.whole_value(variable, base);
                 let value = has_changed.then(|| after.show_variable(variable, base))?;
                 Some(Effect::Changed { pid, name: variable.name.clone(), value })
@@ -29,6 +36,26 @@ pub(crate) fn effects(before: &State, events: &[Event], after: &State) -> Vec<Ef
         effects.push(Effect::Ended);
     }
     effects
+}
+
+impl Segment {
+    /// Its variables that may have a byte at one of some `offsets` in a state where it lies at `base`, in their order.
+    fn variables_near(&self, offsets: &[usize], base: usize) -> impl Iterator<Item = &Variable> {
+        let by_offset = self.by_offset.get_or_init(|| {
+            let place = |(index, it): (usize, &Variable)| {
+                if let Storage::At(at) = it.storage { Some((at as usize, index)) } else { None }
+            };
+            Vec::from_iter(self.variables.iter().enumerate().filter_map(place).collect::<BTreeSet<_>>())
+        });
+        let near =
+            offsets.iter().filter_map(|at| at.checked_sub(base)).filter(|&at| at < self.image.len()).flat_map(|at| {
+                by_offset[..by_offset.partition_point(|it| it.0 <= at)]
+                    .iter()
+                    .rev()
+                    .take_while(move |it| it.0 + WIDE > at)
+            });
+        BTreeSet::from_iter(near.map(|it| it.1)).into_iter().map(|index| &self.variables[index])
+    }
 }
 
 fn transfer(after: &State, number: i32, fields: &[i32], is_kept: bool) -> Option<Transfer> {

@@ -10,6 +10,7 @@ use crate::machine::CLOCK;
 use crate::machine::clock;
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Code, Event, Frame};
+use crate::machine::patch::Patch;
 use crate::machine::state::State;
 use crate::machine::step::Line;
 
@@ -75,7 +76,8 @@ pub(crate) struct Move {
     /// Whether it only leads from one statement to another, and so has no line beside other moves.
     is_implied: bool,
     events: Vec<Event>,
-    pub(crate) after: State,
+    /// What it makes of the source of its step, with the moves before it.
+    pub(crate) after: Patch,
     /// Whether it befell the process, which therefore is owed no such move.
     pub(crate) is_fault_transition: bool,
 }
@@ -90,7 +92,7 @@ impl Recorder for Log {
         let (line, pid) = (before.shown, frame.pid);
         let mut last = before.last;
         if self.window.has(line) || self.window.has(line + 1) || last.is_none_or(|last| self.moves[last].pid != pid) {
-            let after = State::new(&frame.machine, frame.state().to_vec());
+            let after = frame.patch();
             let (before, line) = (last.replace(self.moves.len()), self.window.has(line).then_some(line));
             self.moves.push(Move { before, pid, command, line, is_implied, events, after, is_fault_transition: false });
         }
@@ -124,32 +126,53 @@ impl Log {
 
     /// The lines in the window of the step from `source` to `mark`, which may end in a `fault`.
     pub(crate) fn lines(&self, source: &State, mark: Mark, fault: Option<&Fault>) -> Vec<Line> {
-        let befores = self.moves_back_from(mark).skip(1).map(|it| &it.after).chain([source]);
-        let shown = |(it, _): &(&Move, _)| it.line.is_some() && (!it.is_implied || mark.moves == 1);
-        let lines = self.moves_back_from(mark).zip(befores).filter(shown).map(|(it, before)| {
-            let command = &source.machine().commands[it.command];
-            // What a command wrote around a run-time error is nonsense.
-            let is_garbled = is_error(fault) && it.line.is_some_and(|line| line + 1 == mark.lines());
-            let ticks =
-                it.events.iter().find_map(|event| if let Event::Ticks(ticks) = event { Some(*ticks) } else { None });
-            Line {
-                ticks: ticks.unwrap_or(0),
-                process: before.process_name(it.pid),
-                pid: (it.pid < CLOCK).then_some(it.pid),
-                position: command.position.clone(),
-                text: ticks.map_or_else(|| command.text.clone(), |ticks| clock::passing(ticks.into()).into()),
-                is_private: it.events.iter().any(|event| matches!(event, Event::Private)),
-                effects: if is_garbled { Vec::new() } else { effects(before, &it.events, &it.after) },
-            }
-        });
-        let mut lines: Vec<_> = lines.collect();
-        lines.reverse();
+        self.lines_in_place(&mut [source.clone(), source.clone()], mark, fault)
+    }
+
+    /// The same, worked out on two `copies` of the source, which are left as they were.
+    pub(crate) fn lines_in_place(&self, copies: &mut [State; 2], mark: Mark, fault: Option<&Fault>) -> Vec<Line> {
+        let (moves, [before, after]) = (Vec::from_iter(self.moves_back_from(mark)), copies);
+        let (mut lines, mut undoings) = (Vec::new(), Vec::new());
+        for it in moves.into_iter().rev() {
+            undoings.push(it.after.undoing(before.bytes()));
+            it.after.apply(after.bytes_mut());
+            lines.extend(it.line.filter(|_| !it.is_implied || mark.moves == 1).map(|line| {
+                // What a command wrote around a run-time error is nonsense.
+                it.as_line(before, after, is_error(fault) && line + 1 == mark.lines())
+            }));
+            it.after.apply(before.bytes_mut());
+        }
+        for undoing in undoings.iter().rev() {
+            undoing.apply(before.bytes_mut());
+            undoing.apply(after.bytes_mut());
+        }
         lines
     }
 
-    /// The state that the step from `source` to `mark` leaves as it ends in `fault`. Its last line must be in the window.
-    pub(crate) fn state_at_fault(&self, source: &State, mark: Mark, fault: &Fault) -> State {
-        self.moves_back_from(mark).nth(usize::from(is_error(Some(fault)))).map_or(source, |it| &it.after).clone()
+    /// What the step to `mark` makes of its source as it ends in `fault`, if anything. Its last line must be in the window.
+    pub(crate) fn patch_at_fault(&self, mark: Mark, fault: &Fault) -> Option<&Patch> {
+        self.moves_back_from(mark).nth(usize::from(is_error(Some(fault)))).map(|it| &it.after)
+    }
+}
+
+impl Move {
+    fn as_line(&self, before: &State, after: &State, is_garbled: bool) -> Line {
+        let (command, changes) = (&before.machine().commands[self.command], self.after.changes(before.bytes()));
+        let ticks =
+            self.events.iter().find_map(|event| if let Event::Ticks(ticks) = event { Some(*ticks) } else { None });
+        Line {
+            ticks: ticks.unwrap_or(0),
+            process: before.process_name(self.pid),
+            pid: (self.pid < CLOCK).then_some(self.pid),
+            position: command.position.clone(),
+            text: ticks.map_or_else(|| command.text.clone(), |ticks| clock::passing(ticks.into()).into()),
+            is_private: self.events.iter().any(|event| matches!(event, Event::Private)),
+            effects: if is_garbled {
+                Vec::new()
+            } else {
+                effects(before, &self.events, after, &Vec::from_iter(changes))
+            },
+        }
     }
 }
 

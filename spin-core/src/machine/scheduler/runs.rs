@@ -52,8 +52,16 @@ pub(crate) struct RunCache {
 #[derive(Clone, Copy)]
 enum Node {
     /// The children go by the value in `span`, if that is not empty. The first of them is kept here.
-    Test { span: Span, value: u64, child: u32 },
-    Run { first_write: u32, writes: u32, rest: u32 },
+    Test {
+        span: Span,
+        value: u64,
+        child: u32,
+    },
+    Run {
+        first_write: u32,
+        writes: u32,
+        rest: u32,
+    },
 }
 
 /// Up to a word of the state.
@@ -103,7 +111,8 @@ impl RunCache {
         if !self.layouts.get_index(self.layout).is_some_and(|it| it.iter().copied().eq(proctypes.clone())) {
             let layout = Vec::from_iter(proctypes);
             let has_room = self.layouts.len() <= usize::from(u8::MAX);
-            self.layout = self.layouts.get_index_of(&layout).or_else(|| has_room.then(|| self.layouts.insert_full(layout).0))?;
+            self.layout =
+                self.layouts.get_index_of(&layout).or_else(|| has_room.then(|| self.layouts.insert_full(layout).0))?;
         }
         let flags = usize::from(frame.timeout) << 1 | usize::from(frame.signals.holds_turn);
         let parts = [(edge.command, 23), (frame.location(), 23), (frame.pid, 8), (self.layout, 8), (flags, 2)];
@@ -131,7 +140,9 @@ impl RunCache {
 
     #[inline]
     fn repeat(&mut self, node: u32, frame: &mut Frame) -> Outcome {
-        let Node::Run { first_write, writes, rest } = self.nodes[node as usize] else { unreachable!("a walk ends at a run") };
+        let Node::Run { first_write, writes, rest } = self.nodes[node as usize] else {
+            unreachable!("a walk ends at a run")
+        };
         self.hits += 1;
         for &(span, value) in &self.writes[first_write as usize..][..writes as usize] {
             write(frame.overwrite(span.range()), value);
@@ -178,7 +189,10 @@ impl RunCache {
         self.writes.extend(writes.iter().map(|&span| (span, span.read(frame.state()))));
         self.nodes.push(Node::Run { first_write, writes: writes.len() as u32, rest });
         self.children.extend(gap.parent.map(|parent| (parent, first)));
-        let bytes = size_of_val(&self.nodes[..]) + size_of_val(&self.writes[..]) + 32 * self.children.len() + 256 * self.rests.len();
+        let bytes = size_of_val(&self.nodes[..])
+            + size_of_val(&self.writes[..])
+            + 32 * self.children.len()
+            + 256 * self.rests.len();
         self.memory.fetch_add(bytes - std::mem::replace(&mut self.bytes, bytes), Relaxed);
         outcome
     }
@@ -209,12 +223,17 @@ fn given(context: u64, frame: &Frame) -> impl Iterator<Item = u64> {
 #[inline]
 fn signals(frame: &mut Frame) -> ([&mut bool; 3], [&mut bool; 3]) {
     let it = &mut frame.signals;
-    ([&mut it.met_due_timer, &mut it.aborts, &mut it.keeps_turn], [&mut it.is_urgent, &mut it.uses_timer, &mut it.sets_due_timer])
+    (
+        [&mut it.met_due_timer, &mut it.aborts, &mut it.keeps_turn],
+        [&mut it.is_urgent, &mut it.uses_timer, &mut it.sets_due_timer],
+    )
 }
 
 /// Cuts `ranges` into spans, each once.
 fn spans(ranges: Vec<Range<usize>>) -> Vec<Span> {
-    let cut = |range: Range<usize>| range.clone().step_by(8).map(move |at| Span { at: at as u32, len: (range.end - at).min(8) as u8 });
+    let cut = |range: Range<usize>| {
+        range.clone().step_by(8).map(move |at| Span { at: at as u32, len: (range.end - at).min(8) as u8 })
+    };
     let mut spans = Vec::new();
     for span in ranges.into_iter().flat_map(cut) {
         if spans.len() <= MAX_ACCESSES && !spans.contains(&span) {
@@ -242,8 +261,8 @@ impl Span {
 
 #[inline]
 fn write(bytes: &mut [u8], value: u64) {
-        match bytes.as_chunks_mut() {
-            ([cell], []) => *cell = (value as u32).to_le_bytes(),
-            _ => bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value),
-        }
+    match bytes.as_chunks_mut() {
+        ([cell], []) => *cell = (value as u32).to_le_bytes(),
+        _ => bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value),
     }
+}

@@ -5,8 +5,8 @@ use crate::label::{ACYCLIC, Label, LabelId};
 use crate::memory::{Holding, OutOfMemory};
 use crate::store::{Position, StateId};
 
-/// What an examination needs for each state: its span, its rank, its component and its parent.
-const BYTES_PER_STATE: usize = 20;
+/// What an examination needs for each state: its span, its rank, its component, whether that is finished, and its parent.
+const BYTES_PER_STATE: usize = 21;
 
 /// And for each that has edges: its entry in the journal, and its places on three stacks.
 const BYTES_PER_SOURCE: usize = 32;

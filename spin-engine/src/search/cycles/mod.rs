@@ -12,9 +12,10 @@ mod fairness;
 mod graph;
 mod tour;
 
+use std::num::NonZeroUsize;
 use std::sync::{Mutex, MutexGuard};
 
-use self::components::Components;
+use self::components::{Components, Poll};
 use self::graph::{Graph, Journal};
 use super::recover::End;
 use super::workers::Workers;
@@ -85,11 +86,16 @@ impl<'a> Cycles<'a> {
     }
 
     /// Whether the edges so far have a violating cycle. It asks `poll` now and then whether it may go on.
-    pub(super) fn examine(&mut self, states: usize, poll: &dyn Fn() -> Result<(), Cutoff>) -> Result<bool, Cutoff> {
+    pub(super) fn examine(
+        &mut self,
+        states: usize,
+        threads: Option<NonZeroUsize>,
+        poll: Poll<'_>,
+    ) -> Result<bool, Cutoff> {
         let edges = self.journal().len();
         if std::mem::replace(&mut self.examined, (states, edges)).1 < edges && self.found.is_none() {
             let graph = Graph::new(std::mem::take(&mut *self.journal()), self.acceptance);
-            match components::violating(&graph, poll)? {
+            match components::violating(&graph, threads, self.memory.account(), poll)? {
                 Some(components) => self.found = Some((graph, components)),
                 None => *self.journal() = graph.into_journal(),
             }

@@ -1,8 +1,8 @@
 //! Copies of a Rust process.
 
+use spin_dsl::Technique;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Mutex, RwLock, Semaphore};
-use spin_dsl::Technique;
 
 use super::multisets;
 
