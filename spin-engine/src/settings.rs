@@ -54,10 +54,10 @@ pub enum Search {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Store {
-    /// Whole states at first, and the tree once they are many and long, or memory is getting short.
+    /// Whole states at first, and the tree once they are many.
     #[default]
     Auto,
-    /// Whole states. A search for cycles always uses this one.
+    /// Whole states.
     Exact,
     /// States packed into the bits that vary, and folded into trees that share their parts.
     Tree,

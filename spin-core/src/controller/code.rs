@@ -1,6 +1,7 @@
 //! The user's code, behind an interface that has none of the user's types. Inputs are known by their indices.
 
 use std::any::Any;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use spin_monitor::Cycle;
@@ -46,6 +47,12 @@ pub(super) fn stepping<S: Clone, I: Clone, O: Clone>(
     step: impl Fn(&mut S, I) -> O + Send + Sync + 'static,
 ) -> Step<S, I, O> {
     Arc::new(move |state, all, inputs, cycles| {
+        // What lies in their padding would give equal states different images.
+        if cycles.capacity() < inputs.len() {
+            cycles.clear();
+            cycles.reserve(inputs.len());
+            cycles.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
+        }
         let done = usize::from(cycles.is_empty());
         if cycles.is_empty() {
             cycles.push(Cycle::run(&mut state.clone(), all[inputs[0] as usize].clone(), &step));

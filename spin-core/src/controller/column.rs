@@ -153,7 +153,7 @@ fn cut<'c, C, T: Clone + PartialEq, B: BorrowMut<T>>(
             continue;
         }
         let code = recall(&mut recent, value.borrow(), coder);
-        image = coder.is_doubtful().then(|| images.admit(code, value.borrow_mut(), |value| coder.confirm(value)));
+        image = coder.is_doubtful().then(|| images.admit(value.borrow_mut(), |value| coder.confirm(value)));
         let cell = Cell { code, answer: if says_yes { Answer::Yes } else { Answer::No } };
         runs.extend(runs.last().is_none_or(|&(_, last)| last != cell).then_some((index, cell)));
         latest = Some((value, says_yes));

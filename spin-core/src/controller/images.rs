@@ -5,61 +5,58 @@
 //!
 //! PERF: with a text for every cycle, the pump of the benchmark takes over 20 times as long.
 
-/// How many bytes of images are remembered.
-const CAPACITY: usize = 256 << 10;
+use spin_engine::hash;
 
-/// For some values of one type, by their codes, an image that has been seen to show alike.
+/// How many bytes of images are remembered, and the most images.
+const CAPACITY: usize = 256 << 10;
+const MAX_SLOTS: usize = 1 << 12;
+
+/// Images of one type that have been seen to show like the equal value in its table. Padding may give a value several.
 #[derive(Default)]
 pub(super) struct Images {
-    codes: Vec<Option<i32>>,
-    /// For each of those the image, and then its mask. Bytes in which two images of one value differ are padding, or do
-    /// not show, and are 0 there.
+    /// By their hashes.
     bytes: Vec<u8>,
+    is_filled: Vec<bool>,
 }
 
-/// The image of one value.
 #[derive(Clone, Copy)]
 pub(super) struct Image<'a>(&'a [u8]);
 
 impl Images {
-    /// The image for `code`, which takes in that of `value`. If that is news, `confirm` must compare their texts.
-    pub(super) fn admit<T>(&mut self, code: i32, value: &mut T, confirm: impl FnOnce(&T)) -> Image<'_> {
-        let size = 2 * size_of::<T>();
-        let slot = code as u32 as usize % (CAPACITY / size.max(1)).max(1);
-        if slot >= self.codes.len() {
-            self.codes.resize(slot + 1, None);
-            self.bytes.resize((slot + 1) * size, 0);
-        }
-        let (known, is_known) = (&mut self.bytes[slot * size..][..size], self.codes[slot] == Some(code));
-        if !(is_known && Image(known).fits(value)) {
+    /// The image of `value`. If that is new, or says too little, `confirm` must compare its text.
+    pub(super) fn admit<T>(&mut self, value: &mut T, confirm: impl FnOnce(&T)) -> Image<'_> {
+        let size = size_of::<T>();
+        let slots = (CAPACITY / size.max(1)).clamp(1, MAX_SLOTS);
+        self.bytes.resize(slots * size, 0);
+        self.is_filled.resize(slots, false);
+        let slot = hash::scale(hash::quick(words(freeze::bytes(value).unwrap_or_default())), slots);
+        let image = &mut self.bytes[slot * size..][..size];
+        if !(self.is_filled[slot] && Image(image).fits(value)) {
             confirm(value);
-            let (image, mask) = known.split_at_mut(size / 2);
-            for ((old, mask), &new) in image.iter_mut().zip(mask).zip(freeze::bytes(value).unwrap_or_default()) {
-                *mask = if !is_known || *old == new && *mask != 0 { u8::MAX } else { 0 };
-                *old = new;
-            }
-            self.codes[slot] = Some(code);
+            freeze::bytes(value).inspect(|bytes| image.copy_from_slice(bytes));
+            self.is_filled[slot] = true;
         }
-        Image(known)
+        Image(image)
     }
 }
 
 impl Image<'_> {
-    /// Whether `value`, which is equal to the one that this is of, surely shows like it too.
+    /// Whether `value` surely shows like the one that this is of.
     #[inline(always)]
     pub(super) fn fits<T>(self, value: &mut T) -> bool {
-        let (image, mask) = self.0[..2 * size_of::<T>()].split_at(size_of::<T>());
-        let differences = |bytes: &[u8]| {
-            let word = |bytes: &[u8]| {
-                let mut word = [0; 8];
-                word[..bytes.len()].copy_from_slice(bytes);
-                u64::from_ne_bytes(word)
-            };
-            let words = bytes.chunks(8).zip(image.chunks(8)).zip(mask.chunks(8));
-            words.fold(0, |all, ((new, old), mask)| all | (word(new) ^ word(old)) & word(mask))
-        };
-        !std::mem::needs_drop::<T>() && freeze::bytes(value).is_some_and(|bytes| differences(bytes) == 0)
+        let old = words(&self.0[..size_of::<T>()]);
+        let is_same = |bytes| words(bytes).zip(old).fold(0, |all, (new, old)| all | new ^ old) == 0;
+        !std::mem::needs_drop::<T>() && freeze::bytes(value).is_some_and(is_same)
     }
+}
+
+#[inline(always)]
+fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.chunks(8).map(|bytes| {
+        let mut word = [0; 8];
+        word[..bytes.len()].copy_from_slice(bytes);
+        u64::from_le_bytes(word)
+    })
 }
 
 #[expect(unsafe_code)]

@@ -57,6 +57,7 @@ pub(crate) trait PropertyAutomaton: Sync {
     /// Shows what it notes on the side, if anything.
     fn facts(&self, _facts: &mut Facts<'_>) {}
 
+    /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
     fn confirms(&self, _run: &Run, _viewer: &mut ProductExpander<'_>) -> bool {
         true
     }

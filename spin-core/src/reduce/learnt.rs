@@ -175,13 +175,14 @@ impl Learnt {
             machine.environment.as_ref().map(|it| it.outages | Footprint::writing(TIMERS)).unwrap_or_default();
 
         // Locations are numbered in the order of the text. Counting within a proctype gives twins the same ranks.
-        let mut later = vec![0; machine.proctypes.len()];
-        machine.locations[1..].iter().for_each(|location| later[location.proctype] += 1);
+        let (mut counts, mut ranks) = (vec![0; machine.proctypes.len()], vec![0; machine.locations.len()]);
+        for (location, rank) in machine.locations.iter().zip(&mut ranks).skip(1).rev() {
+            counts[location.proctype] += 1;
+            *rank = counts[location.proctype];
+        }
 
         let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
             let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
-            let remaining = if number == 0 { 0 } else { later[location.proctype] };
-            later.get_mut(location.proctype).into_iter().for_each(|later| *later -= u32::from(number > 0));
             Dependencies {
                 now: footprint.minding_sends(),
                 wake: footprint.minding_sends(),
@@ -192,7 +193,7 @@ impl Learnt {
                 is_exposed: footprint.conflicts(environment),
                 listens: location.listens != 0,
                 is_done,
-                remaining: if is_done { 0 } else { remaining },
+                remaining: if is_done { 0 } else { ranks[number] },
             }
         });
         table.collect()

@@ -54,12 +54,24 @@ impl Product<'_> {
             Finding::Settled(at) | Finding::Faulted(at) | Finding::BrokenAssumption(at) => {
                 let memory = self.last_memory(&mut expander, at as usize, &path.states)?;
                 signals = memory.as_ref().map(|it| self.signals(at as usize, &path.states, it)).unwrap_or_default();
+                Self::end_at_answer(&mut expander, &path.states, &mut run);
                 let repeats = run.prefix.backwards().take_while(|it| it.step.is_none()).count();
                 End::Known(memory.map_or_else(Ending::Undefined, |it| self.settlement(at as usize, &it, repeats, last)))
             }
             _ => End::Deadlock,
         };
         Ok(replay(self.model, Some(&run), end)?.with_signals(signals))
+    }
+
+    /// Takes from the `run` through `states` the steps that were merged behind the one in which an observer has answered.
+    fn end_at_answer(expander: &mut ProductExpander<'_>, states: &StateList, run: &mut Run) {
+        let last = run.prefix.backwards().next().filter(|it| it.step.is_some());
+        let ends = states.len().checked_sub(2).and_then(|index| states.get(index)).zip(states.last());
+        if let Some((last, (source, target))) = last.zip(ends)
+            && let Some(target) = expander.followers.earliest_like(&source, target)
+        {
+            run.prefix = run.prefix.iter().take(run.prefix.len() - 1).chain([RunStep { target, ..last }]).collect();
+        }
     }
 
     /// The run through `states`, whose last settles the last observer. With it comes that state as it would be if the observer

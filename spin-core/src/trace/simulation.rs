@@ -153,7 +153,7 @@ impl Simulation {
     /// # Errors
     /// If one does not fit the model. The simulation is then as it was.
     pub fn follow(&mut self, trail: &Trail) -> Result<(), Misfit> {
-        let mut path = trail.follow(&self.scheduler, Ok)?;
+        let mut path = trail.follow(&self.scheduler.clone().leaping(trail.stride()), Ok)?;
         let last = path.states.pop().expect("a path has a state");
         let whole = |state: &State| Some(Patch::new(state.bytes(), std::iter::once(0..usize::MAX)));
         (self.undoings, self.steps, self.forgotten) = (path.states.iter().map(whole).collect(), path.steps, 0);

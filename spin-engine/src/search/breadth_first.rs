@@ -16,7 +16,7 @@ use crate::label::LabelId;
 use crate::memory::Account;
 use crate::settings::Store;
 use crate::statistics::Statistics;
-use crate::store::{Levels, Packing, Position, Recent, StateId, Wishes};
+use crate::store::{Levels, Packing, Position, Recent, StateId};
 use crate::system::{Finding, TransitionSystem};
 
 pub(super) fn explore(
@@ -27,11 +27,8 @@ pub(super) fn explore(
     store: Store,
 ) -> Exploration {
     let account = &limits.account();
-    let mut workers = Workers::new(system, limits.settings.threads);
-    let packed_states = workers.allow_packing(account, acceptance.map(|it| it.labels));
-    let Ok(levels) = Levels::new(store, Wishes { ids: acceptance.is_some(), packed_states }, account) else {
-        return Exploration::not_started(goals);
-    };
+    let Ok(levels) = Levels::new(store, acceptance.is_some(), account) else { return Exploration::not_started(goals) };
+    let workers = Workers::new(system, limits.settings.threads).packing(account, acceptance.map(|it| it.labels));
     let cycles = acceptance.map(|it| Cycles::new(it, account));
     let stored = Stored { levels, cycles, transitions: Default::default(), account, limits };
     let (mut search, mut tally) = (BreadthFirst { stored, workers, probed_lasso: None }, GoalTally::new(goals));

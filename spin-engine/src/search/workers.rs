@@ -77,10 +77,10 @@ impl<'a> Workers<'a> {
         Self { system, threads, packing: None, workers: vec![Worker::new(system, 0).into()] }
     }
 
-    /// Lets them work on packed states. Returns whether the system has the rules for that.
-    pub(super) fn allow_packing(&mut self, account: &'a Account, labels: Option<&'a Labels>) -> bool {
+    /// Lets them work on packed states, if the system has the rules for that.
+    pub(super) fn packing(mut self, account: &'a Account, labels: Option<&'a Labels>) -> Self {
         self.packing = self.workers[0].expander.rules().map(|_| (account, labels));
-        self.packing.is_some()
+        self
     }
 
     /// Expands every state of `level`, unless `task` calls a halt.

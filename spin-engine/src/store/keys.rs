@@ -1,17 +1,15 @@
 //! A set of keys that keeps only the bits which a position does not give (Cleary, 1984). A lookup costs one cache miss.
 //!
-//! A key must look random. It lies in a small bucket: its *home*, which is the key scaled to the size of the
-//! table, or if that was full, the next that was not. So the keys that can lie in one bucket span a short range, and their
-//! low bits tell them apart. A word holds up to four such *remainders*, and is searched for all at once.
+//! A key must look random. It lies in a small bucket: its *home*, which is the key scaled to the size of the table,
+//! or if that was full, the next that was not. So the keys that can lie in one bucket span a short range, and their low bits
+//! tell them apart. A word holds up to four such *remainders*, and is searched for all at once.
 //!
 //! The few keys that find no room within reach of their home, or whose remainder is 0, go in a stash.
 
 use std::hint::select_unpredictable;
 use std::mem::take;
-use std::sync::atomic::{
-    AtomicU64,
-    Ordering::{Acquire, Relaxed, Release},
-};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, MutexGuard};
 
 use hashbrown::HashMap;

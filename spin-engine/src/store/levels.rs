@@ -5,37 +5,21 @@ use std::ops::Range;
 use super::{Archive, Position, StateId, Writer};
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::settings::Store;
-use crate::system::{Batch, WORD};
+use crate::system::Batch;
 
-/// [`Store::Auto`] keeps whole states, which is quicker, while they take fewer bytes than this.
-const CACHED: usize = 2 << 20;
-
-/// Or fewer than this for each level. The tree spends time and memory on each, so it does not suit a narrow graph.
-const NARROW: usize = 1 << 10;
-
-/// From then on it moves to the tree if a state has this many bytes.
-const LONG: usize = 128;
-
-/// Or at this many states, if the search can work on packed ones. Before that, moving would cost more than it gains.
+/// [`Store::Auto`] moves to the tree at this many states, or bytes. Before that, moving would cost more than it gains.
 const MANY: usize = 100_000;
+const BULKY: usize = 4 << 20;
 
-/// Otherwise that saves only memory, and moving costs as much time as the search so far. So it waits
-/// until they take this much, or memory is getting short.
-const BULKY: usize = 4usize.saturating_mul(1 << 30);
-
-/// What a search wants of its store.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Wishes {
-    pub(crate) ids: bool,
-    pub(crate) packed_states: bool,
-}
+/// But not with fewer bytes than this for each level. The tree spends time on each, so it does not suit a narrow graph.
+const NARROW: usize = 1 << 10;
 
 /// The frontier of a breadth-first search, and the levels before it.
 pub(crate) struct Levels<'a> {
     store: Box<dyn Archive + 'a>,
     /// Whether it may yet move to the tree store.
     may_move: bool,
-    wishes: Wishes,
+    has_ids: bool,
     /// By the ids that the states had before it moved, those that they have now.
     pub(crate) renumbering: Option<Vec<StateId>>,
     ranges: Vec<Range<Position>>,
@@ -46,13 +30,13 @@ pub(crate) struct Levels<'a> {
 }
 
 impl<'a> Levels<'a> {
-    /// No levels yet, in a lossless store of this `kind`.
-    pub(crate) fn new(kind: Store, wishes: Wishes, account: &'a Account) -> Result<Self, OutOfMemory> {
-        let store = super::archive(kind, wishes.ids, account)?;
+    /// No levels yet, in a lossless store of this `kind`, which gives ids if it `has_ids`.
+    pub(crate) fn new(kind: Store, has_ids: bool, account: &'a Account) -> Result<Self, OutOfMemory> {
+        let store = super::archive(kind, has_ids, account)?;
         Ok(Self {
             store,
             may_move: kind == Store::Auto,
-            wishes,
+            has_ids,
             renumbering: None,
             ranges: Vec::new(),
             ends: Vec::new(),
@@ -106,18 +90,14 @@ impl<'a> Levels<'a> {
 
     fn is_worth_compressing(&self) -> bool {
         let (states, size) = (self.store.len(), self.store.state_size());
-        // There must be room for a copy, even if the next level is as large as all before it.
-        let is_cramped = || !self.memory.account().has_room(2 * states * (size + 2 * WORD));
-        let is_quicker = self.wishes.packed_states && states >= MANY;
-        states * size >= self.len() * NARROW
-            && (is_quicker || states * size >= CACHED && (size >= LONG || states * size >= BULKY || is_cramped()))
+        states * size >= self.len() * NARROW && (states >= MANY || states * size >= BULKY)
     }
 
     /// The same levels in a store of another `kind`, which must not mind that the states are padded. A limit gives none.
     fn copy_to(&self, kind: Store) -> Option<Self> {
-        let mut copy = Self::new(kind, self.wishes, self.memory.account()).ok()?;
+        let mut copy = Self::new(kind, self.has_ids, self.memory.account()).ok()?;
         let (mut words, mut batch, mut writer) = (Vec::new(), Batch::default(), Writer::default());
-        let mut ids = vec![0; if self.wishes.ids { self.position_limit() } else { 0 }];
+        let mut ids = vec![0; if self.has_ids { self.position_limit() } else { 0 }];
         for depth in 0..self.len() {
             for share in super::shares(self.get(depth)) {
                 if crate::watchdog::is_stopped() {
@@ -139,6 +119,7 @@ impl<'a> Levels<'a> {
 mod tests {
     use super::*;
     use crate::settings::Settings;
+    use crate::system::WORD;
     use crate::watchdog;
 
     #[test]
@@ -146,7 +127,7 @@ mod tests {
         let settings = Settings { max_time: Some(std::time::Duration::ZERO), ..Settings::default() };
         let copies = watchdog::supervise(&settings, || {
             let (account, mut batch) = (Account::default(), Batch::default());
-            let mut levels = Levels::new(Store::Exact, Wishes::default(), &account).unwrap();
+            let mut levels = Levels::new(Store::Exact, false, &account).unwrap();
             batch.push(&[1; WORD]);
             levels.store().insert(&mut Writer::default(), &batch).unwrap();
             levels.close().unwrap();

@@ -29,7 +29,7 @@ use std::sync::{Arc, RwLock, RwLockReadGuard};
 
 use self::automaton::Automaton;
 pub(crate) use self::exact::{Exact, StateId};
-pub(crate) use self::levels::{Levels, Wishes};
+pub(crate) use self::levels::Levels;
 pub(crate) use self::lossy::{Lossy, SKETCH};
 pub(crate) use self::recent::Recent;
 pub(crate) use self::tree::Packing;

@@ -70,7 +70,7 @@ fn lossless_stores_give_back_each_level_whatever_the_threads_do() {
         let expected = new_by_level(&walk);
         for kind in LOSSLESS {
             let account = Account::default();
-            let mut levels = Levels::new(kind, Wishes::default(), &account).unwrap();
+            let mut levels = Levels::new(kind, false, &account).unwrap();
             for (states, expected) in walk.iter().zip(&expected) {
                 let (store, fresh) = (levels.store(), Mutex::new(Vec::new()));
                 threads::together([(0, &states[..]), (1, &states[states.len() / 2..])], |(lane, states)| {
@@ -95,7 +95,7 @@ fn a_store_that_runs_out_of_memory_can_still_be_read() {
     let expected = new_by_level(&walk);
     for (kind, limit) in LOSSLESS.into_iter().flat_map(|kind| [300 << 10, 500 << 10, 900 << 10].map(|it| (kind, it))) {
         let account = Account::new(crate::memory::Budget::new(Some(limit), Default::default()));
-        let mut levels = Levels::new(kind, Wishes::default(), &account).unwrap();
+        let mut levels = Levels::new(kind, false, &account).unwrap();
         let filled =
             walk.iter().try_for_each(|it| insert(levels.store(), 0, it).and_then(|_| levels.close().map(drop)));
         assert_eq!(filled, Err(OutOfMemory), "{kind}");

@@ -127,6 +127,23 @@ fn such_an_eq_is_refused_in_any_shape_of_type() {
 }
 
 #[test]
+fn a_byte_that_has_changed_without_showing_is_still_watched() {
+    static LEVELS: [u8; 3] = [0, 0, 9];
+    #[derive(Clone, Debug, Eq)]
+    struct Gauge(&'static u8);
+    impl PartialEq for Gauge {
+        fn eq(&self, _: &Self) -> bool {
+            true
+        }
+    }
+    impl Hash for Gauge {
+        fn hash<H: Hasher>(&self, _: &mut H) {}
+    }
+    let gauge = Controller::new(Gauge(&LEVELS[0]), 0..3, |it: &mut Gauge, input: usize| it.0 = &LEVELS[input]);
+    assert_refused(gauge.checker(), "`Gauge(0)` and `Gauge(9)` are equal but differ");
+}
+
+#[test]
 fn a_lock_in_the_state_is_refused() {
     #[derive(Clone, Debug)]
     struct Locked(Arc<Mutex<u8>>);

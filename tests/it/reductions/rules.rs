@@ -411,3 +411,49 @@ fn sorted_copies_are_reduced_and_keep_their_pids_in_a_trace() {
     report.assert_violated("some other sum");
     model.replay(&report.property("some other sum").trail().unwrap()).unwrap();
 }
+
+#[proctype]
+fn climbs_and_falls(w: World) {
+    for height in 1..=12 {
+        w.x.set(height);
+    }
+    w.x.set(0);
+    let mut rest = 1_u8;
+    rest += 1;
+    assert!(rest == 2);
+}
+
+#[proctype]
+fn idles() {
+    let mut count = 0_u8;
+    while count < 20 {
+        count += 1;
+    }
+}
+
+#[test]
+fn an_observers_trace_ends_where_it_objects_though_more_steps_were_merged() {
+    // The copies make the plain graph too wide for the search that shortens traces.
+    let Case(mut model, w) = Case::new().with(climbs_and_falls);
+    model.spawn_symmetric(8, idles());
+    model.observe("rises", Observer::new((), move |(), before, after| before[w.x] <= after[w.x]));
+    let report = model.checker().only(["rises"]).run();
+    let heights = Vec::from_iter(report.assert_violated("rises").states().map(|s| s[w.x]));
+    assert!(heights.ends_with(&[12, 0]), "{heights:?}");
+    model.replay(&report.property("rises").trail().unwrap()).unwrap();
+}
+
+#[proctype]
+async fn oversleeps(w: World) {
+    w.a.set(6);
+    w.a.expired().await;
+    assert!(w.x.get() == 1);
+}
+
+#[test]
+fn a_simulation_follows_a_trail_that_leaps() {
+    let Case(model, _) = Case::new().with(oversleeps);
+    let mut simulation = model.simulate(0);
+    simulation.follow(&model.check().property("assertions").trail().unwrap()).unwrap();
+    assert!(matches!(simulation.halt(), Some(spin_dsl::Halt::Failed(_))));
+}

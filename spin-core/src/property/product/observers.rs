@@ -12,6 +12,7 @@ use crate::machine::state::State;
 use crate::property::culprit::Culprit;
 use crate::property::observer::{Answer, Follow, Follower, Role};
 use crate::property::reader::Reader;
+use crate::reduce::Reducer;
 
 /// An observer of a problem.
 pub(crate) struct BoundObserver<'a> {
@@ -127,6 +128,23 @@ impl<'a> Followers<'a> {
             });
         }
         is_idle
+    }
+
+    /// The first state of the model on the reduced step from `source` to `target` in which the observers are as they are at its end.
+    pub(crate) fn earliest_like(&mut self, source: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+        let (product, size) = (self.product, self.product.header());
+        let (before, mut earliest) = (product.model.state(product.model_state(source)), None);
+        Reducer::of(product.model)?.expand_visiting(before.bytes(), &mut Batch::default(), &mut |_, state| {
+            if earliest.is_none()
+                && self.step(product.observers.len(), Some((&source[..size], &before)), &vec![0; size], state)
+                && self.headers == target[..size]
+            {
+                earliest = Some(state.to_vec());
+            }
+        });
+        let mut earliest = earliest?;
+        product.model.canonicaliser().iter_mut().for_each(|canonicaliser| canonicaliser(&mut earliest));
+        Some(earliest)
     }
 
     /// What gives `finding` in a step from `source`, unless the assumptions rule out every step that does.

@@ -51,7 +51,7 @@ pub(super) fn explore(
     let mut earlier = Exploration::not_started(goals);
     let exploration = loop {
         let account = limits.account();
-        let levels = Levels::new(limits.settings.store, Default::default(), &account);
+        let levels = Levels::new(limits.settings.store, false, &account);
         let halt = levels.as_ref().err().map(|&error| RankStop::new(link.rank(), error.into()));
         match begin(link, system, goals, limits, halt) {
             Ok(None) => {}
