@@ -19,8 +19,10 @@ const REVIEW_RATIO: usize = 4;
 /// Below this many states that is cheap, and is done for any tree, to use what has been learnt of the steps.
 pub(in crate::store) const YOUNG: usize = 400_000;
 
-/// Beyond that it is not worth doing while there are this many states for each node.
+/// Beyond that it is not worth doing while there are this many states for each node, or so few nodes that they stay in the
+/// cache.
 const STATES_PER_NODE: usize = 50;
+const FEW_NODES: usize = 60_000;
 
 /// The most pages of the log on which a layout is tried. That is one in eight at most, unless there are few.
 const TRIED_PAGES: usize = 64;
@@ -95,7 +97,7 @@ impl Parts<'_> {
     /// Whether a store of this many `states` should have a new layout.
     pub(super) fn is_due(&self, states: usize) -> bool {
         states >= self.next_review
-            && (states < YOUNG || self.codec.sizes().iter().sum::<usize>() > states / STATES_PER_NODE)
+            && (states < YOUNG || self.codec.sizes().iter().sum::<usize>() > FEW_NODES.max(states / STATES_PER_NODE))
     }
 
     /// Replaces `roots` with those that the states of `page` have under another `codec`.
