@@ -26,6 +26,9 @@ const BUCKET: usize = 2;
 
 type Bucket = [AtomicU64; BUCKET];
 
+/// The id of each key that no bucket has.
+type Stash = HashMap<u64, StateId>;
+
 /// The buckets of the smallest table.
 const FIRST_SIZE: usize = 1 << 9;
 
@@ -50,7 +53,7 @@ pub(super) struct Keys<'a> {
     format: Format,
     /// How many keys it should take before it grows.
     capacity: usize,
-    stash: Mutex<HashMap<u64, StateId>>,
+    stash: Mutex<Stash>,
     memory: Holding<'a>,
     paid: usize,
 }
@@ -207,7 +210,7 @@ impl<'a> Keys<'a> {
     }
 
     /// Gives the old contents, if it has new ones.
-    fn replace(&mut self, demand: Demand, must: bool) -> Result<Option<(Words, HashMap<u64, StateId>)>, OutOfMemory> {
+    fn replace(&mut self, demand: Demand, must: bool) -> Result<Option<(Words, Stash)>, OutOfMemory> {
         let formats = |homes| std::iter::successors(Some(homes), |&homes: &usize| homes.checked_add(homes / 16));
         let fitting = |keys: usize, homes: usize| {
             formats(homes)
@@ -233,7 +236,7 @@ impl<'a> Keys<'a> {
         Ok(Some((slots, std::mem::take(&mut *self.stash()))))
     }
 
-    fn stash(&self) -> MutexGuard<'_, HashMap<u64, StateId>> {
+    fn stash(&self) -> MutexGuard<'_, Stash> {
         self.stash.lock().expect(NO_PANIC)
     }
 }

@@ -211,7 +211,7 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
             *rises < 2 - u8::from(seed % 4 < 2)
         }),
     );
-    if seed % 5 == 0 {
+    if seed.is_multiple_of(5) {
         model.observe(
             "deadline",
             Observer::new(0, move |waited: &mut u8, _, after| {

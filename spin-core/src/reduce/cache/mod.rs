@@ -8,6 +8,8 @@
 //! The successors are the same, in the same order, whether they are cached or not. So each thread has a cache of its own,
 //! and what that happens to hold decides nothing.
 //!
+//! Its entries are also the [`rules`] by which an engine expands packed states.
+//!
 //! PERF: a lookup seldom mispredicts a branch. The scheduler has one or two that depend on the data for each guard.
 
 pub(crate) mod answers;
