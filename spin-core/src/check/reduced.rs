@@ -1,7 +1,8 @@
 //! Runs one search with the reductions that are sound for it, and makes up for what they do to its traces.
 //!
-//! Five reductions rest on an assumption that the search itself checks: learnt footprints and idle observers, symmetry under closures,
-//! slicing under a cycle search, folded inputs, and leaps in time. [`refine`] is the one loop that searches again when one fails.
+//! Five reductions rest on an assumption that the search itself checks: learnt footprints and idle observers, symmetry
+//! under closures, slicing under a cycle search, folded inputs, and leaps in time. [`refine`] is the one loop that searches
+//! again when one fails.
 
 use spin_engine::search::Limits;
 
