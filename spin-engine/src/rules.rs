@@ -9,6 +9,16 @@ use crate::system::WORD;
 /// Some bits of a state: the words that they lie in, each with its bits.
 pub type Bits = Vec<(u32, u64)>;
 
+/// Adds some `bits` of `word` to `all`, whose words are in order. Returns whether any was new.
+pub fn add_bits(all: &mut Bits, word: u32, bits: u64) -> bool {
+    let index = all.binary_search_by_key(&word, |it| it.0).unwrap_or_else(|index| {
+        all.insert(index, (word, 0));
+        index
+    });
+    let known = &mut all[index].1;
+    std::mem::replace(known, *known | bits) & bits != bits
+}
+
 /// What an [`Expander`](crate::system::Expander) may offer besides. It is asked only of states that it has just expanded.
 ///
 /// Let a state match one rule of each group of some shape, and let one of those rules [move](Rule::moves). Then it is not
@@ -41,7 +51,6 @@ pub struct Shape {
 }
 
 /// What a group does in all the states that agree with some state in its `location` and its `reads`.
-#[derive(Default)]
 pub struct Rule {
     /// The same for all rules of the group. What else they read depends mostly on this.
     pub location: Bits,

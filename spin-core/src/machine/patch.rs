@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-#[derive(Default)]
 pub(crate) struct Patch {
     /// The length of the state that it gives.
     len: usize,

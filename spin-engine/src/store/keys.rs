@@ -32,7 +32,7 @@ type Stash = HashMap<u64, StateId>;
 /// The buckets of the smallest table.
 const FIRST_SIZE: usize = 1 << 9;
 
-/// With fewer buckets than this, a table grows fourfold.
+/// With fewer buckets than this, a table grows threefold.
 const SMALL: usize = 1 << 15;
 
 /// A key may lie in at least 2 to this power of buckets, and in at most so many.

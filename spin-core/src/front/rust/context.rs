@@ -192,7 +192,7 @@ pub(super) fn try_world<R>(code: impl FnOnce(&World) -> Option<R>) -> Option<R> 
 static NO_WORLD: LazyLock<World> = LazyLock::new(World::default);
 
 /// Runs `code` so that a value shows alike wherever it is: with no handle by name, and nothing that is `Abstract`.
-pub(crate) fn anonymously<R>(code: impl FnOnce() -> R) -> R {
+pub(super) fn anonymously<R>(code: impl FnOnce() -> R) -> R {
     quietly(|| in_world(&NO_WORLD, code))
 }
 

@@ -130,7 +130,8 @@ impl<'a> Followers<'a> {
         is_idle
     }
 
-    /// The first state of the model on the reduced step from `source` to `target` in which the observers are as they are at its end.
+    /// The first state of the model on the reduced step from `source` to `target` in which the observers are as they
+    /// are at its end.
     pub(crate) fn earliest_like(&mut self, source: &[u8], target: &[u8]) -> Option<Vec<u8>> {
         let (product, size) = (self.product, self.product.header());
         let (before, mut earliest) = (product.model.state(product.model_state(source)), None);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use spin_engine::label::LabelId;
+use spin_engine::rules::{Bits, add_bits};
 use spin_engine::system::{Batch, WORD};
 
 use crate::machine::frame::Frame;
@@ -18,7 +19,7 @@ const _: () = assert!(MAX_MOVES < PATIENCE);
 
 /// Some bytes of a state, as the words that they lie in and their bits in each, in order.
 #[derive(Clone, Default)]
-pub(super) struct Bytes(pub(super) Vec<(u32, u64)>);
+pub(super) struct Bytes(pub(super) Bits);
 
 /// What one group has touched in one state.
 pub(super) struct Entry {
@@ -124,7 +125,7 @@ impl<R: Recorder> Stepper<'_, Tracer<R>> {
 impl Bytes {
     /// Adds the bytes of `other`. Returns whether any was new.
     pub(super) fn include(&mut self, other: &Self) -> bool {
-        other.0.iter().fold(false, |grown, &(word, bits)| self.add(word, bits) | grown)
+        other.0.iter().fold(false, |grown, &(word, bits)| add_bits(&mut self.0, word, bits) | grown)
     }
 
     /// Each of its words with its bits, and those of them that are set in `state`, which may end before it.
@@ -140,21 +141,15 @@ impl Bytes {
             *bits != 0
         });
     }
-
-    fn add(&mut self, word: u32, bits: u64) -> bool {
-        let index = self.0.binary_search_by_key(&word, |it| it.0).unwrap_or_else(|index| {
-            self.0.insert(index, (word, 0));
-            index
-        });
-        let known = &mut self.0[index].1;
-        std::mem::replace(known, *known | bits) & bits != bits
-    }
 }
 
 impl FromIterator<Range<usize>> for Bytes {
     fn from_iter<I: IntoIterator<Item = Range<usize>>>(ranges: I) -> Self {
         let mut bytes = Self::default();
-        ranges.into_iter().flatten().for_each(|byte| _ = bytes.add((byte / WORD) as u32, 0xff << (byte % WORD * 8)));
+        ranges
+            .into_iter()
+            .flatten()
+            .for_each(|byte| _ = add_bits(&mut bytes.0, (byte / WORD) as u32, 0xff << (byte % WORD * 8)));
         bytes
     }
 }

@@ -3,7 +3,7 @@
 use super::MAX_LEAVES;
 use super::steps::StepList;
 use crate::hash::{MIX, quick};
-use crate::rules::{Bits, Rule};
+use crate::rules::{Bits, Rule, add_bits};
 use crate::store::Packing;
 
 /// A location with up to this many bits from its first to its last is its own index. Any other is hashed to so many.
@@ -100,10 +100,7 @@ impl Group {
         }
         let writes = rule.steps.iter().flat_map(|step| &step.writes).map(|&(word, bits, _)| (word, bits));
         for (word, bits) in rule.location.iter().chain(&rule.reads).copied().chain(writes) {
-            match self.touched.binary_search_by_key(&word, |it| it.0) {
-                Ok(at) => self.touched[at].1 |= bits,
-                Err(at) => self.touched.insert(at, (word, bits)),
-            }
+            add_bits(&mut self.touched, word, bits);
             packing.add_places(word as usize, bits, &mut self.places);
         }
         let mask = &mut self.masks[self.index.get(state) * width..][..width];

@@ -13,7 +13,6 @@ pub(super) struct PackedShape {
 }
 
 /// Tests whether some bits are all clear.
-#[derive(Default)]
 struct Zeros {
     places: Vec<u64>,
     /// What those places have then, if it can be so.

@@ -221,9 +221,14 @@ impl<'a> Tree<'a> {
         if parts.roots.meets(need) {
             return Ok(());
         }
-        self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
+        self.complete(&parts.log)?;
         // The other threads wait meanwhile, so that many can help.
         parts.roots.rebuild(need, &parts.log, true, self.lanes.iter().count())
+    }
+
+    /// Puts every root that a lane holds in `log`.
+    fn complete(&self, log: &Log<'_>) -> Result<(), OutOfMemory> {
+        self.lanes.iter().try_for_each(|mut lane| lane.write_pages(log, true))
     }
 
     fn parts(&self) -> RwLockReadGuard<'_, Parts<'a>> {

@@ -43,7 +43,7 @@ impl<'a> Tree<'a> {
         let varying = packing.varying(padded(batch, chunk, packing.width(), &mut buffer).expect("it was widened"));
         let fits = packing.extend(&varying);
         if is_due || !fits {
-            self.lanes.iter().try_for_each(|mut lane| lane.write_pages(&parts.log, true))?;
+            self.complete(&parts.log)?;
             let (history, plain) = (self.history.lock().expect(NO_PANIC), History::default());
             let (packing, sample) = (&parts.codec.packing, parts.sample(share_len(varying.len() * WORD)));
             // Either can mislead, so several layouts are tried.

@@ -17,7 +17,7 @@ pub(super) struct Roots<'a> {
     /// The bits of a key that are for the left id, and for the right one.
     bits: [u32; 2],
     /// Whether it keeps the position of each.
-    pub(super) has_ids: bool,
+    has_ids: bool,
 }
 
 /// What the set must have room for.
