@@ -10,6 +10,7 @@ use crate::system::WORD;
 pub type Bits = Vec<(u32, u64)>;
 
 /// Adds some `bits` of `word` to `all`, whose words are in order. Returns whether any was new.
+#[inline]
 pub fn add_bits(all: &mut Bits, word: u32, bits: u64) -> bool {
     let index = all.binary_search_by_key(&word, |it| it.0).unwrap_or_else(|index| {
         all.insert(index, (word, 0));

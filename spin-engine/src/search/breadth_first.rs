@@ -150,13 +150,15 @@ impl Task for Stored<'_> {
     }
 
     fn flush_packed(&self, worker: &mut Worker<'_>, first: Position, packing: &Packing) -> Result<(), Stop> {
-        let Worker { successors: Successors { leaves, labels, sources, .. }, writer, recent_leaves, .. } = worker;
+        let Worker { successors: Successors { leaves, cyclic, labels, sources, .. }, writer, recent_leaves, .. } =
+            worker;
         let store = self.levels.store().packed().expect("the states came from there");
-        self.transitions.fetch_add((leaves.len() / packing.leaves()) as u64, Relaxed);
-        if self.cycles.is_none() {
-            recent_leaves.filter_packed(leaves, packing);
-        }
+        self.transitions.fetch_add(((leaves.len() + cyclic.len()) / packing.leaves()) as u64, Relaxed);
+        recent_leaves.filter_packed(leaves, packing);
         store.insert_packed(writer, leaves, packing)?;
+        if self.cycles.is_some() {
+            store.insert_packed(writer, cyclic, packing)?;
+        }
         self.record(sources.iter().map(|&(index, end)| (first + index as usize, end)), &writer.ids, labels)
     }
 }

@@ -202,7 +202,7 @@ impl<'a> Worker<'a> {
         let packing = store.read_packed(share.clone(), &mut self.leaves);
         let (packed, rules) = self.packed.as_mut().zip(self.expander.rules()).expect(HAS_RULES);
         packed.expand(&self.leaves, &packing, rules, &mut self.successors);
-        let steps = self.successors.leaves.len() / packing.leaves();
+        let steps = (self.successors.leaves.len() + self.successors.cyclic.len()) / packing.leaves();
         store.watch(&self.writer, steps, &|count| packed.changes(&self.leaves, count), &packing);
         task.flush_packed(self, share.start, &packing)?;
         let left = std::mem::take(&mut self.successors.left);

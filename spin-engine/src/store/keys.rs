@@ -218,7 +218,12 @@ impl<'a> Keys<'a> {
                 .filter_map(|it| Format::of(it, demand))
                 .find(|it| it.capacity() >= keys)
         };
-        let ample = if self.format.homes < SMALL { demand.keys * 3 } else { demand.keys / 3 * 5 };
+        // PERF: keys with ids take long to put back, and little memory beside the edges of their search.
+        let ample = match (self.format.homes < SMALL, demand.id_bits > 0) {
+            (true, _) => demand.keys * 3,
+            (false, true) => demand.keys / 2 * 5,
+            (false, false) => demand.keys / 3 * 5,
+        };
         let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
         let is_paid = |format: &Format| {
             self.memory

@@ -73,9 +73,10 @@ struct Scratch {
 #[derive(Default)]
 pub(super) struct Successors {
     pub(super) leaves: Vec<u64>,
-    /// The label of each, in a search for cycles.
+    /// In a search for cycles: the leaves of those whose steps may lie on one, which are not among the others, and their labels.
+    pub(super) cyclic: Vec<u64>,
     pub(super) labels: Vec<LabelId>,
-    /// In such a search, the indices of the states that were expanded, each with the number of successors up to its last.
+    /// In such a search, the indices of the states that were expanded, each with the number of those up to its last.
     pub(super) sources: Vec<(u32, usize)>,
     /// And of those that were not. So many of them as `unknown` come first, and lack a rule.
     pub(super) left: Vec<u32>,
@@ -99,6 +100,7 @@ impl<'a> PackedExpander<'a> {
     ) {
         self.follow(packing);
         out.leaves.clear();
+        out.cyclic.clear();
         out.labels.clear();
         out.sources.clear();
         out.left.clear();
@@ -238,7 +240,8 @@ impl<'a> PackedExpander<'a> {
         let (mut doubtful, mut first_move) = (doubtful.iter().peekable(), 0);
         'states: for (number, (&index, &end)) in queued.iter().zip(&*ends).enumerate() {
             let entries = &sorted[starts[index as usize] as usize..starts[index as usize + 1] as usize];
-            let (moves, before) = (&moves[std::mem::replace(&mut first_move, end)..end], out.leaves.len());
+            let (moves, before) = (&moves[std::mem::replace(&mut first_move, end)..end], out.cyclic.len());
+            let others = out.leaves.len();
             if doubtful.next_if_eq(&&number).is_some() {
                 out.left.push(index);
                 continue;
@@ -246,18 +249,23 @@ impl<'a> PackedExpander<'a> {
             for &(header, marks) in moves {
                 let patch = || steps::patch(std::iter::once((0, u64::MAX, header)), &self.packing);
                 let Some(patch) = self.headers.entry(header).or_insert_with(patch) else {
-                    out.leaves.truncate(before);
+                    out.leaves.truncate(others);
+                    out.cyclic.truncate(before);
                     out.labels.truncate(before / W);
                     out.left.push(index);
                     continue 'states;
                 };
                 let patch = &patch.as_chunks::<W>().0.as_chunks().0[0];
-                for &entry in entries {
-                    out.leaves.extend(steps::patched(&self.steps.apply(entry, states), patch));
-                    out.labels.extend(self.labeller.as_mut().map(|it| it.with_marks(self.steps.label(entry), marks)));
+                let successors = entries.iter().flat_map(|&it| steps::patched(&self.steps.apply(it, states), patch));
+                match self.labeller.as_mut().filter(|_| marks.is_some()) {
+                    Some(labeller) => {
+                        out.cyclic.extend(successors);
+                        out.labels.extend(entries.iter().map(|&it| labeller.with_marks(self.steps.label(it), marks)));
+                    }
+                    None => out.leaves.extend(successors),
                 }
             }
-            out.sources.push((index, out.leaves.len() / W));
+            out.sources.push((index, out.labels.len()));
         }
     }
 }
