@@ -60,7 +60,7 @@ impl Design {
                 [first, ..] => {
                     cell.width.store(&mut assembly.globals.image, cell.offset as usize, first);
                     assembly.add_initialiser(Code::Closure(Arc::new(move |frame| {
-                        let index = frame.choices.choose(codes.len());
+                        let index = frame.choosing().choose(codes.len());
                         cell.write(frame, codes[index]);
                         Outcome::Done
                     })));

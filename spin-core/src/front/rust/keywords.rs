@@ -76,7 +76,7 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     assert!(items.len() <= MAX_ITEMS, "`choose!` can range over at most {MAX_ITEMS} values");
     let choose = || {
         with(|it| it.has_chosen = true);
-        (!items.is_empty()).then(|| Entry::Choice(context::frame(|frame| frame.choices.choose(items.len())) as u32))
+        (!items.is_empty()).then(|| Entry::Choice(context::frame(|frame| frame.choosing().choose(items.len())) as u32))
     };
     match operation::logged(None, choose)? {
         Entry::Choice(index) if (index as usize) < items.len() => Some(items.remove(index as usize)),
@@ -87,7 +87,7 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
 /// Any number below `count`, which the process does not get to choose. Like a fault, it must not decide whether a step
 /// can go ahead.
 pub fn arbitrary(count: usize) -> usize {
-    let choose = |frame: &mut Frame| Some(Entry::Choice(frame.choices.choose_fault(count - 1) as u32));
+    let choose = |frame: &mut Frame| Some(Entry::Choice(frame.choosing().choose_fault(count - 1) as u32));
     match operation::logged(None, || (with(|it| it.has_chosen = true), context::frame(choose)).1) {
         Some(Entry::Choice(index)) if (index as usize) < count => index as usize,
         _ => operation::differs(),

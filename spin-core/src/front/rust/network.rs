@@ -113,7 +113,7 @@ impl Conduit {
         if faults == 0 || self.budget.is_some_and(|left| left.get() == 0) {
             return 0;
         }
-        let fault = context::frame(|frame| frame.choices.choose_fault(faults));
+        let fault = context::frame(|frame| frame.choosing().choose_fault(faults));
         if let (Some(left), 1..) = (self.budget, fault) {
             left.update(|left| *left -= 1);
         }
@@ -178,7 +178,7 @@ impl Link {
     fn carries(self) -> bool {
         let link = self.0.get();
         let Some(changed) = link.next() else { return link.status == Status::Up };
-        let link = [link, changed][context::frame(|frame| frame.choices.choose_fault(1))];
+        let link = [link, changed][context::frame(|frame| frame.choosing().choose_fault(1))];
         self.0.set(link);
         link.status == Status::Up
     }

@@ -69,7 +69,7 @@ impl<T: Value> JoinHandle<T> {
             }
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::writing(ABORTS));
-                if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choices.choose(2) == 0 {
+                if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choosing().choose(2) == 0 {
                     *flags(frame, self.0) &= !UNSTARTED;
                 }
                 *flags(frame, self.0) |= MUST_ABORT;
@@ -179,7 +179,7 @@ pub(crate) fn has_handle(locals: &[u8]) -> bool {
 
 /// Whether an aborted process tries the operation that it is at, as a task does that was running when it was aborted.
 fn runs_on(frame: &mut Frame) -> bool {
-    let runs_on = *own_byte(frame, FLAGS + 1) < BUDGET && frame.choices.choose(2) == 1;
+    let runs_on = *own_byte(frame, FLAGS + 1) < BUDGET && frame.choosing().choose(2) == 1;
     *own_byte(frame, FLAGS + 1) += u8::from(runs_on);
     runs_on
 }

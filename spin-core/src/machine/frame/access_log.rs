@@ -24,6 +24,8 @@ struct Seen {
     reads: Vec<Range<usize>>,
     /// Those of the move that is running.
     writes: Vec<Range<usize>>,
+    /// How many of the reads came before the first choice.
+    chose_at: Option<usize>,
     /// Whether the state has also been reached in a way that is not listed.
     has_unknown: bool,
     /// If only this is wanted: all that has been written.
@@ -43,6 +45,8 @@ pub(crate) struct Watch {
 /// What one run has touched.
 pub(crate) struct Touched {
     pub(crate) reads: Vec<Range<usize>>,
+    /// How many of them came before its first choice.
+    pub(crate) chose_at: usize,
     pub(crate) writes: Vec<Range<usize>>,
     pub(crate) resources: Footprint,
     pub(crate) targets: Vec<(usize, u32)>,
@@ -56,7 +60,8 @@ impl AccessLog {
 
     /// Gives what it has touched if that is known, and adds that to what the log had.
     pub(crate) fn end_run(&mut self, watch: Watch) -> Option<Touched> {
-        let Seen { reads, writes, has_unknown, .. } = std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
+        let Seen { reads, writes, has_unknown, chose_at, .. } =
+            std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
         reads.iter().for_each(|bytes| self.read(bytes.start, bytes.len()));
         writes.iter().for_each(|bytes| self.write(bytes.start, bytes.len()));
         let (resources, targets) = (self.resources.get(), self.targets[watch.targets..].to_vec());
@@ -64,7 +69,13 @@ impl AccessLog {
         if has_unknown {
             self.add_unknown();
         }
-        (!has_unknown).then_some(Touched { reads, writes, resources, targets })
+        (!has_unknown).then_some(Touched {
+            chose_at: chose_at.unwrap_or(reads.len()),
+            reads,
+            writes,
+            resources,
+            targets,
+        })
     }
 
     pub(crate) fn start(&mut self) {
@@ -105,6 +116,12 @@ impl AccessLog {
     pub(crate) fn write(&self, at: usize, len: usize) {
         if let Some(seen) = &self.seen {
             note(seen, at..at + len, true);
+        }
+    }
+
+    pub(super) fn note_choice(&mut self) {
+        if let Some(Seen { reads, chose_at, .. }) = self.seen.as_mut().map(|seen| seen.get_mut()) {
+            chose_at.get_or_insert(reads.len());
         }
     }
 
@@ -167,7 +184,7 @@ impl AccessLog {
 #[cold]
 #[inline(never)]
 fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
-    let Seen { reads, writes, has_unknown, dirty } = &mut *seen.borrow_mut();
+    let Seen { reads, writes, has_unknown, dirty, .. } = &mut *seen.borrow_mut();
     if let Some(dirty) = dirty {
         *has_unknown |= dirty.len() > MAX_DIRTY;
         dirty.extend((is_write && !*has_unknown && !dirty.contains(&bytes)).then_some(bytes));

@@ -88,6 +88,15 @@ impl Choices {
         self.made.iter().map(|&(index, _)| index)
     }
 
+    /// Those indices as one word, if they fit. No other list of them has the same (Elias's gamma code).
+    #[inline]
+    pub(crate) fn code(&self) -> Option<u64> {
+        self.replayed().map(|index| index as u64 + 1).try_fold(1u64, |code, number| {
+            let bits = 2 * number.ilog2() + 1;
+            (bits <= code.leading_zeros()).then(|| code << bits | number)
+        })
+    }
+
     /// Sets up the next run, if any combination is left.
     #[inline]
     pub(crate) fn advance(&mut self) -> bool {

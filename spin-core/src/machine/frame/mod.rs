@@ -213,6 +213,12 @@ impl Frame {
         &mut self.bytes[self.bases[0]..][bytes]
     }
 
+    /// Its choices, for one to be made.
+    pub(crate) fn choosing(&mut self) -> &mut Choices {
+        self.log.note_choice();
+        &mut self.choices
+    }
+
     /// These `bytes` of the state, to be read and changed.
     #[inline(always)]
     pub(crate) fn modify(&mut self, bytes: Range<usize>) -> &mut [u8] {

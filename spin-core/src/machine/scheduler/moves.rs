@@ -8,6 +8,7 @@ use spin_engine::watchdog;
 use spin_lang::ir::Turn;
 
 use super::faults::{FAULT_DECIDES, FaultAudit};
+use super::runs::Fork;
 use super::turns::PATIENCE;
 use super::{Recorder, Source, Stepper};
 use crate::machine::fault::Fault;
@@ -132,6 +133,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     fn free_moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, edge: &Edge, met: &mut bool) -> bool {
         let (mut moved, mut audit, mut witness) = (false, FaultAudit::default(), None);
+        let mut fork = Fork::default();
         for round in 0.. {
             if self.is_cut_short(round) {
                 return true;
@@ -139,7 +141,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             self.prepare(source, pid, source.processes[pid].locals);
             self.clean = false;
             let outcome = match &mut self.runs {
-                Some(runs) => runs.run(edge, &mut self.frame, source.bytes, source.processes),
+                Some(runs) => runs.run(edge, &mut self.frame, (source.bytes, source.processes), &mut fork),
                 None => edge.code.run(&mut self.frame),
             };
             let fired = self.conclude(edge, outcome, source.mark);

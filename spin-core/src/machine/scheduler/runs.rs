@@ -24,7 +24,9 @@ const WARM_UP: usize = 2_000;
 /// The bytes at which it stops learning: at first, and at most. Each run that it spares adds so many.
 const FIRST_CAPACITY: usize = 1 << 20;
 const CAPACITY: usize = 64 << 20;
-const BYTES_PER_HIT: usize = 16;
+const BYTES_PER_HIT: usize = 64;
+
+const ROOT: u32 = u32::MAX;
 
 /// A run that touches more words than this is not remembered.
 const MAX_ACCESSES: usize = 64;
@@ -34,11 +36,10 @@ pub(crate) struct RunCache {
     /// The proctypes of the live processes, and the number of the latest such list.
     layouts: IndexSet<Vec<usize>, DefaultHashBuilder>,
     layout: usize,
-    /// The first has a child for each [`Self::context`], and below those come the choices, and then the reads.
+    /// The way to each run is written out from where it leaves those before it, so a node's first child is the next node.
     nodes: Vec<Node>,
-    /// The children of a node but its first, by their values.
+    /// The other children, by their values. Those of [`ROOT`] go by their [`Self::context`].
     children: HashMap<(u32, u64), u32>,
-    writes: Vec<(Span, u64)>,
     /// Far fewer of these turn up than runs do.
     rests: IndexSet<Rest, DefaultHashBuilder>,
     /// How many runs it has still to wait for, and how many it has spared.
@@ -51,21 +52,28 @@ pub(crate) struct RunCache {
 
 #[derive(Clone, Copy)]
 enum Node {
-    /// The children go by the value in `span`, if that is not empty. The first of them is kept here.
-    Test {
-        span: Span,
-        value: u64,
-        child: u32,
+    /// The next node is for the runs that read this `value` there.
+    Read(Span, u64),
+    /// The next node is for the run whose choices have this `code`. Every way has one of these, where its run first chose.
+    Choices {
+        code: u64,
+        /// The one of its siblings that was needed after it last time.
+        next: u32,
     },
-    Run {
-        first_write: u32,
-        writes: u32,
-        rest: u32,
-    },
+    Write(Span, u64),
+    /// The end of a run, with the index of its [`Rest`].
+    End(u32),
 }
 
+/// Where the runs of one edge from one state part ways: the first of those [`Node::Choices`], and the latest to be taken.
+///
+/// PERF: the runs then share the lookups before that, and lie side by side in memory after it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fork(Option<(u32, u32)>);
+
 /// Up to a word of the state.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
+#[repr(Rust, packed)]
 struct Span {
     at: u32,
     len: u8,
@@ -86,21 +94,34 @@ struct Rest {
 impl RunCache {
     /// An `eager` one learns from the start.
     pub(crate) fn new(machine: &Machine, eager: bool) -> Self {
-        let ((layouts, children, writes, rests), memory) = (Default::default(), machine.memory.clone());
+        let ((layouts, children, rests), memory) = (Default::default(), machine.memory.clone());
         let (nodes, wait) = (Vec::new(), if eager { 0 } else { WARM_UP });
-        Self { layouts, layout: 0, nodes, children, writes, rests, wait, hits: 0, bytes: 0, memory }
+        Self { layouts, layout: 0, nodes, children, rests, wait, hits: 0, bytes: 0, memory }
     }
 
     /// Does what the code of `edge` would. The frame has a fresh copy of `source`, which has these `processes`.
     #[inline]
-    pub(super) fn run(&mut self, edge: &Edge, frame: &mut Frame, source: &[u8], processes: &[Process<'_>]) -> Outcome {
+    pub(super) fn run(
+        &mut self,
+        edge: &Edge,
+        frame: &mut Frame,
+        (source, processes): (&[u8], &[Process<'_>]),
+        fork: &mut Fork,
+    ) -> Outcome {
         self.wait = self.wait.saturating_sub(1);
-        let context = (self.wait == 0 && frame.offer.0 == 0).then(|| self.context(edge, frame, processes)).flatten();
-        let Some(context) = context else { return edge.code.run(frame) };
-        match self.walk(context, frame, source, |span| frame.log.read(span.at as usize, span.len.into())) {
-            Ok(node) => self.repeat(node, frame),
+        let Some(choices) = frame.choices.code().filter(|_| self.wait == 0 && frame.offer.0 == 0) else {
+            return edge.code.run(frame);
+        };
+        let log = |span: Span| frame.log.read(span.at as usize, span.len.into());
+        let found = fork.0.and_then(|(first, _)| self.walk(first, choices, source, fork, log).ok());
+        if let Some(run) = found {
+            return self.repeat(run, frame);
+        }
+        let Some(context) = self.context(edge, frame, processes) else { return edge.code.run(frame) };
+        match self.walk_from_root(context, choices, source, fork, log) {
+            Ok(run) => self.repeat(run, frame),
             Err(_) if self.bytes > CAPACITY.min(FIRST_CAPACITY + BYTES_PER_HIT * self.hits) => edge.code.run(frame),
-            Err(_) => self.learn(context, edge, frame, source),
+            Err(_) => self.learn((context, choices), edge, frame, source),
         }
     }
 
@@ -119,34 +140,69 @@ impl RunCache {
         parts.iter().try_fold(0, |all, &(part, bits)| (part < 1 << bits).then_some(all << bits | part as u64))
     }
 
-    /// The run that is known for `source`. If there is none, it gives where the tree ends, with how many of the values
-    /// before the reads it has got past. It tells `visit` what it reads.
     #[inline]
-    fn walk(&self, context: u64, frame: &Frame, source: &[u8], mut visit: impl FnMut(Span)) -> Result<u32, Gap> {
-        let (mut given, mut at, mut depth) = (given(context, frame), 0, 0);
+    fn walk_from_root(
+        &mut self,
+        context: u64,
+        choices: u64,
+        source: &[u8],
+        fork: &mut Fork,
+        visit: impl FnMut(Span),
+    ) -> Result<u32, Gap> {
+        self.walk(self.child(ROOT, context)?, choices, source, fork, visit)
+    }
+
+    /// The first write of the run below the node `at` that is known for these `choices` and this `source`. It tells `visit`
+    /// what it reads.
+    #[inline]
+    fn walk(
+        &mut self,
+        mut at: u32,
+        choices: u64,
+        source: &[u8],
+        fork: &mut Fork,
+        mut visit: impl FnMut(Span),
+    ) -> Result<u32, Gap> {
         loop {
-            let Some(&Node::Test { span, value, child }) = self.nodes.get(at as usize) else {
-                return if self.nodes.is_empty() { Err(Gap { parent: None, depth }) } else { Ok(at) };
+            at = match self.nodes[at as usize] {
+                Node::Read(span, value) => {
+                    visit(span);
+                    let own = span.read(source);
+                    if own == value { at + 1 } else { self.child(at, own)? }
+                }
+                Node::Choices { .. } => self.choose(at, choices, fork)? + 1,
+                Node::Write(..) | Node::End(_) => return Ok(at),
             };
-            let own = given.next().unwrap_or_else(|| {
-                visit(span);
-                span.read(source)
-            });
-            depth += 1;
-            let next = if own == value { Some(&child) } else { self.children.get(&(at, own)) };
-            at = *next.ok_or(Gap { parent: Some((at, own)), depth })?;
         }
     }
 
+    /// That one of `first` and its siblings which is for these `choices`.
     #[inline]
-    fn repeat(&mut self, node: u32, frame: &mut Frame) -> Outcome {
-        let Node::Run { first_write, writes, rest } = self.nodes[node as usize] else {
-            unreachable!("a walk ends at a run")
-        };
-        self.hits += 1;
-        for &(span, value) in &self.writes[first_write as usize..][..writes as usize] {
-            write(frame.overwrite(span.range()), value);
+    fn choose(&mut self, first: u32, choices: u64, fork: &mut Fork) -> Result<u32, Gap> {
+        let latest = fork.0.map_or(first, |(_, latest)| latest);
+        let Node::Choices { next, .. } = self.nodes[latest as usize] else { unreachable!("a fork is at choices") };
+        let is_right = |&at: &u32| matches!(self.nodes[at as usize], Node::Choices { code, .. } if code == choices);
+        let found = [next, first].into_iter().find(is_right).map_or_else(|| self.child(first, choices), Ok)?;
+        if let (Some(_), Node::Choices { next, .. }) = (fork.0, &mut self.nodes[latest as usize]) {
+            *next = found;
         }
+        fork.0 = Some((first, found));
+        Ok(found)
+    }
+
+    #[inline]
+    fn child(&self, parent: u32, value: u64) -> Result<u32, Gap> {
+        self.children.get(&(parent, value)).copied().ok_or((parent, value))
+    }
+
+    #[inline]
+    fn repeat(&mut self, mut at: u32, frame: &mut Frame) -> Outcome {
+        self.hits += 1;
+        while let Node::Write(span, value) = self.nodes[at as usize] {
+            write(frame.overwrite(span.range()), value);
+            at += 1;
+        }
+        let Node::End(rest) = self.nodes[at as usize] else { unreachable!("the writes of a run come last") };
         let rest = &self.rests[rest as usize];
         frame.choices.reopen(&rest.opened);
         frame.log.add_resources(rest.resources);
@@ -158,10 +214,10 @@ impl RunCache {
     }
 
     #[inline(never)]
-    fn learn(&mut self, context: u64, edge: &Edge, frame: &mut Frame, source: &[u8]) -> Outcome {
-        let mut tested = Vec::new();
-        let gap = self.walk(context, frame, source, |span| tested.push(span)).expect_err("the run is not known");
-        let (given, depth, len) = (Vec::from_iter(given(context, frame)), frame.choices.depth(), frame.len);
+    fn learn(&mut self, (context, choices): (u64, u64), edge: &Edge, frame: &mut Frame, source: &[u8]) -> Outcome {
+        let (mut tested, mut fork) = (Vec::new(), Fork::default());
+        let walked = self.walk_from_root(context, choices, source, &mut fork, |span| tested.push(span));
+        let (gap, depth, len) = (walked.expect_err("the run is not known"), frame.choices.depth(), frame.len);
         let earlier = signals(frame).1.map(std::mem::take);
         let watch = frame.log.watch_run();
         let outcome = edge.code.run(frame);
@@ -171,28 +227,25 @@ impl RunCache {
         let Some(seen) = seen.filter(|_| outcome != Outcome::Offered && !frame.has_news && frame.len == len) else {
             return outcome;
         };
-        let (is_done, mut reads) = (outcome == Outcome::Done, spans(seen.reads));
-        let writes = spans(if is_done { seen.writes } else { Vec::new() });
+        let (is_done, reads) = (outcome == Outcome::Done, spans(&seen.reads));
+        let writes = spans(if is_done { &seen.writes } else { &[] });
         if reads.len() + writes.len() > MAX_ACCESSES {
             return outcome;
         }
-        // However the reads were ordered, the way to the run tests them all.
-        reads.retain(|span| !tested.contains(span));
-        let tests = given.into_iter().skip(gap.depth).map(|value| (Span::default(), value));
-        let first = self.nodes.len() as u32;
-        for (span, value) in tests.chain(reads.into_iter().map(|span| (span, span.read(source)))) {
-            self.nodes.push(Node::Test { span, value, child: self.nodes.len() as u32 + 1 });
-        }
+        // However the reads were ordered, the way to the run tests them all, and its choices.
+        let is_at_choices = matches!(self.nodes.get(gap.0 as usize), Some(Node::Choices { .. }));
+        let (early, late) = reads.split_at(if is_at_choices { 0 } else { spans(&seen.reads[..seen.chose_at]).len() });
+        let test = |span: &Span| (!tested.contains(span)).then(|| Node::Read(*span, span.read(source)));
+        self.children.insert(gap, self.nodes.len() as u32);
+        self.nodes.extend(early.iter().filter_map(test));
+        self.nodes.extend(fork.0.is_none().then_some(Node::Choices { code: choices, next: self.nodes.len() as u32 }));
+        self.nodes.extend(late.iter().filter_map(test));
+        let changes = |span: &Span| !reads.contains(span) || span.read(frame.state()) != span.read(source);
+        self.nodes.extend(writes.into_iter().filter(changes).map(|span| Node::Write(span, span.read(frame.state()))));
         let opened = frame.choices.opened(depth);
         let rest = Rest { is_done, opened, resources: seen.resources, targets: seen.targets, set, raised };
-        let (first_write, rest) = (self.writes.len() as u32, self.rests.insert_full(rest).0 as u32);
-        self.writes.extend(writes.iter().map(|&span| (span, span.read(frame.state()))));
-        self.nodes.push(Node::Run { first_write, writes: writes.len() as u32, rest });
-        self.children.extend(gap.parent.map(|parent| (parent, first)));
-        let bytes = size_of_val(&self.nodes[..])
-            + size_of_val(&self.writes[..])
-            + 32 * self.children.len()
-            + 256 * self.rests.len();
+        self.nodes.push(Node::End(self.rests.insert_full(rest).0 as u32));
+        let bytes = size_of_val(&self.nodes[..]) + 32 * self.children.len() + 256 * self.rests.len();
         self.memory.fetch_add(bytes - std::mem::replace(&mut self.bytes, bytes), Relaxed);
         outcome
     }
@@ -204,20 +257,8 @@ impl Drop for RunCache {
     }
 }
 
-/// Where a walk has found no child.
-#[derive(Debug)]
-struct Gap {
-    parent: Option<(u32, u64)>,
-    /// How many nodes it has passed.
-    depth: usize,
-}
-
-/// The values that come before the reads. One says how many more there are, so that no run's begin another's.
-#[inline]
-fn given(context: u64, frame: &Frame) -> impl Iterator<Item = u64> {
-    let choices = frame.choices.replayed().map(|index| index as u64);
-    [context, frame.choices.depth() as u64].into_iter().chain(choices)
-}
+/// A node, and the value for which it has no child.
+type Gap = (u32, u64);
 
 /// The signals that a run sets or clears, and those that it only raises.
 #[inline]
@@ -230,12 +271,12 @@ fn signals(frame: &mut Frame) -> ([&mut bool; 3], [&mut bool; 3]) {
 }
 
 /// Cuts `ranges` into spans, each once.
-fn spans(ranges: Vec<Range<usize>>) -> Vec<Span> {
+fn spans(ranges: &[Range<usize>]) -> Vec<Span> {
     let cut = |range: Range<usize>| {
         range.clone().step_by(8).map(move |at| Span { at: at as u32, len: (range.end - at).min(8) as u8 })
     };
     let mut spans = Vec::new();
-    for span in ranges.into_iter().flat_map(cut) {
+    for span in ranges.iter().cloned().flat_map(cut) {
         if spans.len() <= MAX_ACCESSES && !spans.contains(&span) {
             spans.push(span);
         }

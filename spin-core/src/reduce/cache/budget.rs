@@ -54,6 +54,10 @@ impl Budget {
         self.states += states;
     }
 
+    pub(super) fn states(&self) -> usize {
+        self.states
+    }
+
     /// Whether the states so far would pay for an entry.
     pub(super) fn is_open(&self) -> bool {
         self.states >= self.spent

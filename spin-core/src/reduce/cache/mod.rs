@@ -314,7 +314,11 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     #[inline(never)]
     fn fire_afresh(&mut self, words: &[[u8; WORD]], group: usize, out: &mut Batch) -> Firing {
         self.apply(words, 0, words.len(), out);
-        if !self.known.budget.spend() {
+        let Contents { layouts, budget, .. } = &mut self.known;
+        if self.stepper.runs.is_some() {
+            layouts[0].groups[group].note_miss(budget);
+        }
+        if layouts[0].groups[group].is_futile || !budget.spend() {
             return self.stepper.act_on(words.as_flattened(), Action::Fire(group), out);
         }
         let first = out.len();

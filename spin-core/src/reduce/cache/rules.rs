@@ -24,7 +24,8 @@ impl<R: Recorder> TransitionCache<'_, R> {
 /// A shape is a layout.
 impl<R: Recorder> Rules for TransitionCache<'_, R> {
     fn shape(&mut self, state: &[u8]) -> Option<Shape> {
-        let layout = self.find_layout(state).then(|| &self.known.layouts[0]).filter(|it| it.processes > 0)?;
+        let layout = self.find_layout(state).then(|| &self.known.layouts[0]);
+        let layout = layout.filter(|it| it.processes > 0 && !it.groups.iter().any(|group| group.is_futile))?;
         let beyond = layout.len..layout.len + self.machine.location_width as usize;
         let (set, clear) = (layout.groups[layout.processes - 1].location().0, Bytes::from_iter([beyond]).0);
         Some(Shape { id: layout.id, groups: layout.groups.len(), set, clear })

@@ -15,6 +15,10 @@ const LONG_KEY: usize = 7;
 /// Up to this many keys, a table is kept nearly empty. PERF: a second probe is a mispredicted branch.
 const FEW_KEYS: usize = 512;
 
+/// A group is futile if it has so many misses in fewer than that many times as many states.
+const TRIAL: usize = 20_000;
+const FUTILE: usize = 3;
+
 /// The entries of a group in some layout, with a table for each location of its process.
 pub(super) struct GroupCache {
     /// The offsets of the low and the high byte of the number of its location, and which bits of those two count.
@@ -23,6 +27,10 @@ pub(super) struct GroupCache {
     /// The number of the first location of its proctype.
     first: usize,
     tables: Box<[Table]>,
+    /// How often its steps were not known, and the states that had been expanded when that count began.
+    misses: (usize, usize),
+    /// Whether it has been found to read too much for its keys to come again. It then has no entries.
+    pub(super) is_futile: bool,
 }
 
 /// An open-addressed table. A slot is a word for its [`ChangeList`], or 0 if it is empty, and then its key.
@@ -43,7 +51,14 @@ impl GroupCache {
     pub(super) fn new(machine: &Machine, process: Option<Process<'_>>) -> Self {
         let table = |is_own| Table { is_own, ..Table::default() };
         let Some(process) = process else {
-            return Self { at: [0; 2], bits: 0, first: 0, tables: [table(true)].into() };
+            return Self {
+                at: [0; 2],
+                bits: 0,
+                first: 0,
+                tables: [table(true)].into(),
+                misses: (0, 0),
+                is_futile: false,
+            };
         };
         let is_own = |it: &ControlLocation| it.size > 0 && it.proctype == process.location.proctype;
         let (locations, header) = (&machine.locations, machine.location_width as usize);
@@ -51,7 +66,7 @@ impl GroupCache {
             locations.iter().position(is_own).zip(locations.iter().rposition(is_own)).expect("it has one");
         let tables = locations[first..=last].iter().map(|location| table(is_own(location))).collect();
         let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
-        Self { at, bits, first, tables }
+        Self { at, bits, first, tables, misses: (0, 0), is_futile: false }
     }
 
     /// Which of its locations the process is at.
@@ -114,6 +129,19 @@ impl GroupCache {
         unrolled!(1 2 3 4 5 6);
         for (lane, table) in lanes(LONG_KEY) {
             found[lane % LANES] = table.find(&states[lane * stride..], table.width());
+        }
+    }
+
+    /// Counts a miss, and gives the group up if most of the latest states have had one.
+    pub(super) fn note_miss(&mut self, budget: &mut Budget) {
+        self.misses.0 += 1;
+        if self.misses.0 == TRIAL
+            && budget.states() - std::mem::replace(&mut self.misses, (0, budget.states())).1 < FUTILE * TRIAL
+        {
+            self.is_futile = true;
+            for table in &mut self.tables {
+                budget.resize(std::mem::replace(table, Table { is_own: table.is_own, ..Table::default() }).size(), 0);
+            }
         }
     }
 

@@ -146,10 +146,13 @@ impl Bytes {
 impl FromIterator<Range<usize>> for Bytes {
     fn from_iter<I: IntoIterator<Item = Range<usize>>>(ranges: I) -> Self {
         let mut bytes = Self::default();
-        ranges
-            .into_iter()
-            .flatten()
-            .for_each(|byte| _ = add_bits(&mut bytes.0, (byte / WORD) as u32, 0xff << (byte % WORD * 8)));
+        for Range { mut start, end } in ranges {
+            while start < end {
+                let (offset, len) = (start % WORD, (end - start).min(WORD - start % WORD));
+                add_bits(&mut bytes.0, (start / WORD) as u32, u64::MAX >> (8 * (WORD - len)) << (8 * offset));
+                start += len;
+            }
+        }
         bytes
     }
 }
