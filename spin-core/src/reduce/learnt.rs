@@ -221,7 +221,7 @@ impl Learnt {
             let enables_others = footprint.sends() || footprint.touches & SPAWNING != 0 || dependencies.listens;
             let is_timeless = timer_wait == TimerWait::OwnChoice || !footprint.conflicts(timers);
             let is_movable = is_alone(footprint) && is_timeless && !enables_others;
-            (timer_wait, is_movable && !dependencies.is_visible && !dependencies.is_done)
+            (timer_wait, is_movable && !dependencies.is_visible && (!dependencies.is_done || location.crashed))
         })
     }
 }
