@@ -104,6 +104,9 @@ pub(crate) struct Dependencies {
     pub(crate) is_visible: bool,
     /// Whether what it does here may depend on the clock or the network, or change what those do.
     pub(crate) is_exposed: bool,
+    /// Whether a step to or from here may be reordered although it does not commute, since the result differs in nothing
+    /// that shows. Only the auditor asks.
+    pub(crate) is_loose: bool,
     /// Whether it may accept a rendezvous, and so move in another's step.
     pub(crate) listens: bool,
     /// Whether it may as well be left where it is: it has no edges, or it only has to end.

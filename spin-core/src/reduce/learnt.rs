@@ -191,6 +191,7 @@ impl Learnt {
                     || marked.contains(&location.proctype)
                     || spawns && starts_marked,
                 is_exposed: footprint.conflicts(environment),
+                is_loose: false,
                 listens: location.listens != 0,
                 is_done,
                 remaining: if is_done { 0 } else { ranks[number] },

@@ -190,7 +190,9 @@ impl Needs {
     fn include(&self, lookup: &DependencyLookup<'_>, party: &[usize]) -> bool {
         party.iter().any(|pid| {
             let dependencies = &lookup.table[*pid];
-            dependencies.is_visible || self.pids.contains(pid) || dependencies.now.conflicts(self.footprint)
+            // An exit that may be taken early is still needed by what waits for it, and decides later pids.
+            let footprint = if dependencies.is_done { dependencies.wake } else { dependencies.now };
+            dependencies.is_visible || self.pids.contains(pid) || footprint.conflicts(self.footprint)
         })
     }
 

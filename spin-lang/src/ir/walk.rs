@@ -4,7 +4,7 @@ use super::{Capture, Captured, Cell, CommandId, Expr, Pattern, Program, Receive,
 
 impl Program {
     /// For each proctype, whether some `run` starts it.
-    pub(super) fn started(&self) -> Vec<bool> {
+    pub fn started(&self) -> Vec<bool> {
         let mut started = vec![false; self.proctypes.len()];
         for part in (0..self.commands.len() as u32).flat_map(|command| self.parts(CommandId(command))) {
             if let Expr::Run { proctype, .. } = part {

@@ -6,10 +6,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use spin_lang::ir::{self, CommandId, Expr, Marks, ProctypeId, Program, Scope, Statement, Turn, Width};
+use spin_lang::ir::{self, CommandId, Expr, ProctypeId, Program, Scope, Statement, Turn, Width};
 
+use super::exits;
 use super::resources::{Catalogue, Constants, Resource, Wait};
-use crate::machine::dependencies::{Dependencies, Footprint};
+use crate::machine::dependencies::{Dependencies, Footprint, Resources};
+use crate::machine::visibility::Visibility;
 
 /// The most scalars that the statements of a program may reach, added up. Each instance goes through them all.
 const MAX_REACH: usize = 1 << 21;
@@ -26,6 +28,8 @@ pub(super) struct Analysis {
     lives: Vec<Footprint>,
     /// Whether a receiver may hand the turn on by another rendezvous, so that the sender moves twice in one step.
     has_relays: bool,
+    /// Whether it makes no difference when a finished process exits.
+    has_unseen_exits: bool,
 }
 
 /// What tells the instances of a proctype apart.
@@ -49,13 +53,8 @@ struct Doing {
 }
 
 impl Analysis {
-    /// `watched` are the commands of the property.
-    pub(super) fn new(
-        program: Arc<Program>,
-        watched: &[CommandId],
-        marks: Option<fn(Marks) -> bool>,
-        is_kept: impl Fn(u32) -> bool,
-    ) -> Self {
+    pub(super) fn new(program: Arc<Program>, property: &Visibility, is_kept: impl Fn(u32) -> bool) -> Self {
+        let (watched, marks) = (&property.commands, property.marks);
         let commands: Vec<_> = program.proctypes.iter().flat_map(commands).chain(watched.iter().copied()).collect();
         let catalogue = Catalogue::new(&program, &commands, marks, is_kept);
         let statements = watched.iter().flat_map(|&command| &program.command(command).statements);
@@ -63,7 +62,10 @@ impl Analysis {
             | Footprint::writing(catalogue.bits([Resource::Marks]));
         let identities = program.proctypes.iter().map(|proctype| Identity::of(&program, proctype)).collect();
         let lives = vec![Footprint::default(); program.proctypes.len()];
-        let mut analysis = Self { program, catalogue, visibility, identities, lives, has_relays: false };
+        let has_unseen_exits = property.sees_values.is_none() && exits::are_unseen(&program, watched);
+        let mut analysis =
+            Self { program, catalogue, visibility, identities, lives, has_relays: false, has_unseen_exits };
+        analysis.catalogue.inspected = analysis.inspected_listeners();
 
         let is_relay = |edge: &ir::Edge| edge.turn != Turn::Yield && analysis.hears(edge, &Expr::constant) != 0;
         analysis.has_relays = analysis.program.proctypes.iter().any(|it| it.automaton.edges().any(is_relay));
@@ -74,6 +76,49 @@ impl Analysis {
             grown | (std::mem::replace(&mut analysis.lives[id.0 as usize], life) != life)
         }) {}
         analysis
+    }
+
+    /// The listeners of the channels on which it matters *when* a receiver gets ready.
+    ///
+    /// It does to a send that has an `else`, and to one within `atomic`, whose turn lapses if nobody listens. But if all that
+    /// comes before the send is one private statement, that could as well have been put off until the send succeeds. The
+    /// sender then listens for longer where it stands, so the same must have been shown of those channels first.
+    fn inspected_listeners(&self) -> Resources {
+        let (mut inspected, mut lapses) = (0, Vec::new());
+        for (id, proctype) in (0..).map(ProctypeId).zip(&self.program.proctypes) {
+            let (locations, held) = (&proctype.automaton.locations, held_locations(proctype));
+            let offers = |it: &ir::ControlLocation| {
+                it.edges.iter().fold(0, |all, edge| all | self.offers(edge, &Expr::constant))
+            };
+            for (location, is_held) in locations.iter().zip(held) {
+                inspected |= if inspects(proctype, location) { offers(location) } else { 0 };
+                let hears = location.edges.iter().fold(0, |all, edge| all | self.hears(edge, &Expr::constant));
+                for edge in location.edges.iter().filter(|edge| edge.turn != Turn::Yield) {
+                    let Some(target) = edge.target.map(|target| &locations[target.0 as usize]) else { continue };
+                    match offers(target) {
+                        0 => {}
+                        offered if is_held || is_ranked(proctype, location) || target.edges.len() > 1 => inspected |= offered,
+                        offered if self.is_private(id, location, edge) => lapses.push((offered, hears)),
+                        offered => inspected |= offered,
+                    }
+                }
+            }
+        }
+        loop {
+            let (in_doubt, count) = (lapses.iter().fold(inspected, |all, (offered, _)| all | offered), lapses.len());
+            lapses.retain(|(_, hears)| hears & in_doubt != 0);
+            if lapses.len() == count {
+                return in_doubt;
+            }
+        }
+    }
+
+    /// Whether `edge` does the same whenever it is taken, and neither a process nor the property can tell that it has been.
+    fn is_private(&self, id: ProctypeId, location: &ir::ControlLocation, &edge: &ir::Edge) -> bool {
+        let alone = ir::ControlLocation { edges: vec![edge], ..location.clone() };
+        let mut guards = self.program.proctype(id).provided.into_iter().chain([edge.command]);
+        self.at_location(id, &alone, &Expr::constant).first.touches == 0
+            && !guards.any(|command| self.program.parts(command).any(|part| *part == Expr::Timeout))
     }
 
     /// The dependencies from each location for the process `pid` of `state`, whose locals lie at `base`.
@@ -94,7 +139,7 @@ impl Analysis {
         let mut doings: Vec<_> = locations.iter().map(|location| self.at_location(id, location, constants)).collect();
 
         // A step goes on past an edge that keeps the turn, and past an offer if the turn may come back.
-        let goes_on = |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants);
+        let goes_on = |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants) != 0;
         let onward = |location: usize| locations[location].edges.iter().filter(goes_on).filter_map(|edge| edge.target);
         let held = spread(doings.iter().map(|it| it.held).collect(), &order, onward);
         let now =
@@ -103,17 +148,23 @@ impl Analysis {
         let future = now.iter().zip(&doings).map(|(&now, doing)| now | doing.offspring).collect();
         let future = spread(future, &order, |location| locations[location].edges.iter().filter_map(|edge| edge.target));
 
-        let mut table = vec![Default::default(); locations.len()];
+        let (mut table, held) =
+            (vec![Default::default(); locations.len()], held_locations(self.program.proctype(id)));
+        let exit = Footprint::reading(self.catalogue.bits([Resource::Processes]));
         for (remaining, &index) in (1..).zip(&order) {
             let (edges, doing) = (&locations[index].edges, &mut doings[index]);
+            let is_done = edges.iter().all(|edge| edge.target.is_none());
+            let exits_unseen = is_done && self.has_unseen_exits && now[index] == exit;
+            let may_lapse_unseen = |edge| self.offers(edge, constants) & !self.catalogue.inspected != 0;
             let dependencies = Dependencies {
                 is_exposed: false,
-                now: now[index],
+                is_loose: exits_unseen || held[index] && edges.iter().any(may_lapse_unseen),
+                now: if exits_unseen { Footprint::default() } else { now[index] },
                 wake: self.wake(id, edges, doing, constants),
                 future: future[index],
                 is_visible: now[index].conflicts(self.visibility),
                 listens: edges.iter().any(|edge| self.hears(edge, constants) != 0),
-                is_done: edges.iter().all(|edge| edge.target.is_none()),
+                is_done,
                 remaining,
             };
             table[index] = (dependencies, std::mem::take(&mut doing.waits));
@@ -140,8 +191,7 @@ impl Analysis {
 
     fn at_location(&self, id: ProctypeId, location: &ir::ControlLocation, constants: Constants<'_>) -> Doing {
         let (Self { program, catalogue, .. }, proctype) = (self, self.program.proctype(id));
-        let competes = |edge: &ir::Edge| edge.precedence != ir::Precedence::default() || edge.in_d_step;
-        let inspects = proctype.deterministic || location.edges.iter().any(competes);
+        let inspects = inspects(proctype, location);
         let (mut doing, mut common) = (Doing::default(), Footprint::default());
         for command in location.edges.iter().map(|edge| edge.command).chain(proctype.provided) {
             for statement in &program.command(command).statements {
@@ -211,8 +261,10 @@ impl Analysis {
         // It may accept a rendezvous before its parent's step is over, and an initialiser may start a process in turn.
         let is_eager = start.edges.iter().any(|edge| self.hears(edge, &Expr::constant) != 0);
         let is_parent = proctype.locals.initialisers.iter().any(|&command| self.starts(command).next().is_some());
+        let order = if self.has_unseen_exits { Resource::Births } else { Resource::Processes };
         statements.map(|statement| catalogue.data(program, statement, &Expr::constant)).sum::<Footprint>()
-            | Footprint::writing(catalogue.bits([Resource::Processes]))
+            | Footprint::reading(catalogue.bits([Resource::Processes]))
+            | Footprint::writing(catalogue.bits([order]))
             | self.movement(id, None, Some(start), &Expr::constant)
             | if is_eager { self.lives[id.0 as usize] } else { Footprint::default() }
             | if is_parent { Footprint::EVERYTHING } else { Footprint::default() }
@@ -224,17 +276,38 @@ impl Analysis {
     }
 
     /// The listeners of the channels on which `edge` may accept a rendezvous.
-    fn hears(&self, edge: &ir::Edge, constants: Constants<'_>) -> u128 {
+    fn hears(&self, edge: &ir::Edge, constants: Constants<'_>) -> Resources {
         match self.program.command(edge.command).statements.first() {
             Some(Statement::Receive { receive, .. }) => self.catalogue.listeners(&receive.channel, constants),
             _ => 0,
         }
     }
 
-    fn offers(&self, edge: &ir::Edge, constants: Constants<'_>) -> bool {
-        let first = self.program.command(edge.command).statements.first();
-        matches!(first, Some(Statement::Send { channel, .. }) if self.catalogue.listeners(channel, constants) != 0)
+    /// The listeners of the channels on which `edge` may offer one.
+    fn offers(&self, edge: &ir::Edge, constants: Constants<'_>) -> Resources {
+        match self.program.command(edge.command).statements.first() {
+            Some(Statement::Send { channel, .. }) => self.catalogue.listeners(channel, constants),
+            _ => 0,
+        }
     }
+}
+
+/// Whether one edge of `location` being blocked changes what another does.
+fn is_ranked(proctype: &ir::Proctype, location: &ir::ControlLocation) -> bool {
+    proctype.deterministic || location.edges.iter().any(|edge| edge.precedence != ir::Precedence::default())
+}
+
+/// Whether being blocked there may mean more than waiting.
+pub(super) fn inspects(proctype: &ir::Proctype, location: &ir::ControlLocation) -> bool {
+    is_ranked(proctype, location) || location.edges.iter().any(|edge| edge.in_d_step)
+}
+
+/// For each location, whether a process may hold the turn there.
+pub(super) fn held_locations(proctype: &ir::Proctype) -> Vec<bool> {
+    let mut held = vec![false; proctype.automaton.locations.len()];
+    let edges = proctype.automaton.edges().filter(|edge| edge.turn != Turn::Yield);
+    edges.filter_map(|edge| edge.target).for_each(|target| held[target.0 as usize] = true);
+    held
 }
 
 /// Every command that a process of `proctype` may run.

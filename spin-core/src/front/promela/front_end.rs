@@ -54,7 +54,7 @@ impl FrontEnd for Promela {
         let is_kept = |offset: u32| !scratch.iter().any(|bytes| bytes.contains(&(offset as usize)));
         Some(match visibility.sees_order.or_else(|| obstacle(&self.0, visibility)) {
             Some(obstacle) => Err(obstacle),
-            None => Ok(Box::new(Analysis::new(self.0.clone(), &visibility.commands, visibility.marks, is_kept))),
+            None => Ok(Box::new(Analysis::new(self.0.clone(), visibility, is_kept))),
         })
     }
 

@@ -4,6 +4,7 @@ pub(crate) mod analysis;
 pub(crate) mod condition;
 pub(crate) mod dataflow;
 pub(crate) mod evaluator;
+mod exits;
 mod front_end;
 pub(crate) mod graph;
 mod instances;

@@ -25,6 +25,8 @@ pub(super) enum Resource {
     Listeners(usize),
     /// How many processes there are. `run` and `_nr_pr` write it, and ending reads it.
     Processes,
+    /// What `run` writes instead, if nothing can tell when processes exit.
+    Births,
     /// The next four are read by the steps that change them, and written by whatever looks.
     Population(ProctypeId),
     Locals(ProctypeId),
@@ -40,6 +42,8 @@ pub(super) struct Catalogue {
     global_channels: usize,
     /// The globals that some command stores in.
     pub(super) assigned: HashSet<u32>,
+    /// The listeners that a send may depend on.
+    pub(super) inspected: Resources,
     /// Which marks the property sees.
     pub(super) marks: Option<fn(Marks) -> bool>,
 }
@@ -74,7 +78,7 @@ impl Catalogue {
             is_rendezvous.extend([local.any(|channel| channel.ty.capacity == 0); LOCAL_CHANNELS]);
         }
 
-        let mut resources = IndexSet::from([Resource::Processes]);
+        let mut resources = IndexSet::from([Resource::Processes, Resource::Births]);
         resources.extend(marks.map(|_| Resource::Marks));
         resources.extend(
             statements().flat_map(Statement::operands).flat_map(Expr::parts).flat_map(|it| watched(program, it)),
@@ -85,7 +89,7 @@ impl Catalogue {
         }
         resources.extend(assigned.iter().filter(|&&offset| is_kept(offset)).map(|&offset| Resource::Global(offset)));
         let (global_channels, assigned) = (program.globals.channels.len(), assigned.into_iter().collect());
-        Self { resources, is_rendezvous, global_channels, assigned, marks }
+        Self { resources, is_rendezvous, global_channels, assigned, inspected: Resources::MAX, marks }
     }
 
     /// The bits of `resources`. One that nothing can conflict over has none.
@@ -158,7 +162,7 @@ impl Catalogue {
         let (own_end, other_end) = if sends { (tail, head) } else { (head, tail) };
         match number {
             _ if listeners != 0 || !is_plain => {
-                (Footprint::writing(head | tail | if sends && inspects { listeners } else { 0 }), None)
+                (Footprint::writing(head | tail | if sends && inspects { listeners & self.inspected } else { 0 }), None)
             }
             Some(channel) if !inspects => {
                 (Footprint::writing(own_end), Some(Wait { channel, when_full: sends, other_end }))

@@ -13,10 +13,14 @@ impl Reducer<'_> {
     #[cold]
     pub(super) fn audit(&mut self, state: &[u8], set: Pids) {
         let before: HashSet<_> = self.steps_of(state, set).iter().flat_map(|it| self.steps_beside(it, set)).collect();
+        let (loose, count) = (self.loose(state), self.lookup.table.len());
         let commutes = self.steps_beside(state, set).iter().all(|middle| {
             let after = self.steps_of(middle, set);
             !after.is_empty() && after.iter().all(|it| before.contains(it))
+                || self.loose(middle) & !loose != 0
+                || loose >> (count - 1) == 1 && self.lookup.table.len() != count
         });
+        self.lookup.load(state);
         assert!(commutes || self.is_stale(), "audit: the processes {set:#b} are not stubborn in {state:?}");
     }
 
@@ -27,6 +31,11 @@ impl Reducer<'_> {
         let later: HashSet<_> = self.steps_beside(source, set).iter().flat_map(|it| self.steps_of(it, set)).collect();
         let commutes = self.steps_beside(target, set).iter().all(|it| it == target || later.contains(it));
         assert!(commutes || self.is_stale(), "audit: process {pid} is no right mover in {source:?}");
+    }
+
+    fn loose(&mut self, state: &[u8]) -> Pids {
+        self.lookup.load(state);
+        self.lookup.table.iter().rev().fold(0, |pids, it| pids << 1 | Pids::from(it.is_loose))
     }
 
     fn is_stale(&self) -> bool {
