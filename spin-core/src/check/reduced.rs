@@ -12,6 +12,7 @@ use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::{Obstacle, Technique};
 use crate::machine::visibility::Visibility;
 use crate::options::Options;
+use crate::property::Assumptions;
 use crate::reduce::{Reduced, Reduction};
 use crate::report::{PropertyReport, Reason, Report, Verdict};
 
@@ -30,11 +31,10 @@ const PATIENCE: usize = 500;
 impl Context<'_> {
     /// What a search sees whose properties see so much.
     pub(super) fn visibility(&self, own: Visibility) -> Visibility {
-        match (self.assumptions.names().is_empty(), self.bounds.is_empty()) {
-            (false, _) => own.and(Visibility::unlimited(Obstacle::Observer)),
-            (true, false) => own.and(Visibility::unlimited(Obstacle::Bound)),
-            (true, true) => own,
-        }
+        let assumed = Visibility { cuts_runs: true, ..Visibility::of_observer(&self.scheduler.machine) };
+        let assumed = (!self.assumptions.is_empty()).then_some(assumed);
+        let bounded = (!self.bounds.is_empty()).then(|| Visibility::unlimited(Obstacle::Bound));
+        assumed.into_iter().chain(bounded).fold(own, Visibility::and)
     }
 }
 
@@ -42,6 +42,7 @@ impl Context<'_> {
 pub(super) fn search(
     options: &Options,
     plain: &Scheduler,
+    assumptions: &Assumptions<'_>,
     visibility: Visibility,
     limits: &Limits<'_>,
     search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
@@ -53,7 +54,7 @@ pub(super) fn search(
     let sees_order = limits.settings.max_depth.and(Some(Obstacle::DepthLimit));
     let time = if sees_order.is_some() { TimeVisibility::Ticks } else { TimeVisibility::Order };
     let visibility = visibility.and(Visibility { sees_order, time, ..Visibility::default() });
-    let mut report = refine(options, plain, visibility, limits, search);
+    let mut report = refine(options, plain, assumptions, visibility, limits, search);
     let stride = report.properties.iter().find_map(|it| Some(it.trace.as_ref()?.stride()));
     if let Some(stride) = stride.filter(|_| report.reductions.used(Technique::PartialOrder)) {
         let shortest = search(&unreduced(stride), &limits.with_allowance(Some(SHORTENING))).properties;
@@ -74,6 +75,7 @@ pub(super) fn search(
 fn refine(
     options: &Options,
     plain: &Scheduler,
+    assumptions: &Assumptions<'_>,
     mut visibility: Visibility,
     limits: &Limits<'_>,
     search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
@@ -84,7 +86,7 @@ fn refine(
     machine.take_broken_symmetry();
     loop {
         let leaping = plain.clone().leaping(reduction.stride());
-        reduction.tune(&leaping, &|| limits.check().is_err());
+        assumptions.as_filter(&leaping, |filter| reduction.tune(&leaping, filter, &|| limits.check().is_err()));
         let reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {

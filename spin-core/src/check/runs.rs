@@ -48,11 +48,18 @@ pub(super) fn search(
     };
     let own = Visibility { sees_order, sees_processes, time, ..Visibility::default() };
     let visibility = context.visibility(property.visibility().and(own));
-    reduced::search(context.options, &context.scheduler, visibility, limits, &mut |scheduler, limits| {
-        let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));
-        let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
-        goals.extend(product.side_goals());
-        goals.push((name, Goal::violation(&VIOLATION, true)));
-        verdicts::decide(&product, goals, limits)
-    })
+    reduced::search(
+        context.options,
+        &context.scheduler,
+        &context.assumptions,
+        visibility,
+        limits,
+        &mut |scheduler, limits| {
+            let product = Product::new(scheduler, context.bounds, &context.assumptions, Some((property, constraints)));
+            let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
+            goals.extend(product.side_goals());
+            goals.push((name, Goal::violation(&VIOLATION, true)));
+            verdicts::decide(&product, goals, limits)
+        },
+    )
 }

@@ -25,15 +25,11 @@ pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[Shared
         // Reordering keeps every state in which the system stops.
         Kind::Invariant(_, Scope::Ends) => Visibility { sees_values: Some(Obstacle::Closure), ..Visibility::default() },
         Kind::Trace(..) => Visibility::unlimited(Obstacle::TraceBlock),
-        // It is taken for a closure until it is seen to count steps.
-        Kind::Observer(ref it) if it.observer.is_closure() && plain.machine.front.has_opaque_commands() => {
-            Visibility { sees_order: Some(Obstacle::Closure), ..Visibility::unlimited(Obstacle::Observer) }
-        }
-        Kind::Observer(_) => Visibility::unlimited(Obstacle::Observer),
+        Kind::Observer(_) => Visibility::of_observer(&plain.machine),
         _ => Visibility::unlimited(Obstacle::Closure),
     });
     let visibility = context.visibility(visibilities.fold(Visibility::default(), Visibility::and));
-    reduced::search(context.options, plain, visibility, limits, &mut |scheduler, limits| {
+    reduced::search(context.options, plain, &context.assumptions, visibility, limits, &mut |scheduler, limits| {
         search(context, scheduler, selected, limits)
     })
 }

@@ -37,12 +37,20 @@ pub fn generate_tests(
     let limits = Limits::start(&options.settings, problem.interned.clone());
     let plain = Scheduler::new(problem.machine.clone());
     let mut outcome = None;
-    _ = reduced::search(options, &plain, Visibility::unlimited(Obstacle::Observer), &limits, &mut |model, limits| {
-        let (so_far, failure) = Default::default();
-        let mut engine = Explicit { problem, model, goals, purpose, limits, so_far, failure };
-        outcome = Some((TestSuite::cover(goals, &mut engine), engine.failure));
-        Report::default()
-    });
+    let visibility = Visibility::unlimited(Obstacle::Observer);
+    _ = reduced::search(
+        options,
+        &plain,
+        &Assumptions::new(&problem.assumptions),
+        visibility,
+        &limits,
+        &mut |model, limits| {
+            let (so_far, failure) = Default::default();
+            let mut engine = Explicit { problem, model, goals, purpose, limits, so_far, failure };
+            outcome = Some((TestSuite::cover(goals, &mut engine), engine.failure));
+            Report::default()
+        },
+    );
     let (suite, failure) = outcome.expect("there is a search");
     let failure = failure.into_inner().expect("no thread panics with the failure");
     failure.map_or(Ok(suite), |failure| Err(ConfigError::Design(failure)))

@@ -2,6 +2,7 @@
 
 use spin_lang::ir::{CommandId, Marks};
 
+use super::Machine;
 use super::clock::TimeVisibility;
 use super::techniques::Obstacle;
 
@@ -21,6 +22,8 @@ pub(crate) struct Visibility {
     pub(crate) sees_processes: Option<Obstacle>,
     /// Whether it can see a step that changes nothing else that it sees.
     pub(crate) counts_steps: bool,
+    /// Whether an assumption may rule out a step that it sees.
+    pub(crate) cuts_runs: bool,
     /// What it can tell of time, if it counts no steps.
     pub(crate) time: TimeVisibility,
 }
@@ -30,6 +33,13 @@ impl Visibility {
     pub(crate) fn unlimited(obstacle: Obstacle) -> Self {
         let counts_steps = obstacle == Obstacle::Observer;
         Self { sees_order: Some(obstacle), sees_values: Some(obstacle), counts_steps, ..Self::default() }
+    }
+
+    /// What an observer of `machine` sees. It reads a Rust model only through closures, and is taken for one until it is
+    /// seen to count steps.
+    pub(crate) fn of_observer(machine: &Machine) -> Self {
+        let order = if machine.front.has_opaque_commands() { Obstacle::Closure } else { Obstacle::Observer };
+        Self { sees_order: Some(order), ..Self::unlimited(Obstacle::Observer) }
     }
 
     /// What two properties see together.
@@ -47,6 +57,7 @@ impl Visibility {
             sees_values: self.sees_values.or(other.sees_values),
             sees_processes: self.sees_processes.or(other.sees_processes),
             counts_steps: self.counts_steps || other.counts_steps,
+            cuts_runs: self.cuts_runs || other.cuts_runs,
             time: self.time.max(other.time),
         }
     }

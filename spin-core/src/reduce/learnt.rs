@@ -18,7 +18,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use spin_engine::facts::Facts;
-use spin_lang::ir::Marks;
 
 use crate::machine::dependencies::{ANYTHING, Dependencies, Footprint, ReadSet, SPAWNING, TIMER_WAIT, TIMERS};
 use crate::machine::symmetry::Twins;
@@ -36,8 +35,6 @@ pub(crate) struct Learnt {
     seen: Mutex<Behaviour>,
     /// Whether a step in this process has gone beyond what is assumed.
     has_news: AtomicBool,
-    /// The locations that the property tells from the others.
-    marks: Option<fn(Marks) -> bool>,
     /// What its closures are assumed to look at, if it has any that see every state.
     pub(super) read_set: Option<Footprint>,
     seen_reads: Arc<ReadSet>,
@@ -65,12 +62,7 @@ struct Behaviour {
 
 impl Learnt {
     /// The least that can be assumed of `machine`.
-    pub(super) fn new(
-        machine: &Machine,
-        marks: Option<fn(Marks) -> bool>,
-        has_closures: bool,
-        twins: Vec<Twins>,
-    ) -> Self {
+    pub(super) fn new(machine: &Machine, has_closures: bool, twins: Vec<Twins>) -> Self {
         machine.read_set.set(Footprint::default());
         // An arm that gives way to an earlier one is not tried, and yet may accept a rendezvous.
         let hides_arms = |location: &ControlLocation| {
@@ -84,29 +76,14 @@ impl Learnt {
         let (footprints, count) = (machine.locations.iter().map(least).collect(), machine.locations.len());
         let mut assumed = Behaviour { footprints, targets: vec![vec![0; count.div_ceil(BITS)]; count], twins };
         machine.front.flow(machine).into_iter().for_each(|(source, target)| assumed.add_target(source, target));
-        Self::assuming(machine, assumed, marks, has_closures.then(Footprint::default))
+        Self::assuming(machine, assumed, has_closures.then(Footprint::default))
     }
 
-    fn assuming(
-        machine: &Machine,
-        assumed: Behaviour,
-        marks: Option<fn(Marks) -> bool>,
-        read_set: Option<Footprint>,
-    ) -> Self {
+    fn assuming(machine: &Machine, assumed: Behaviour, read_set: Option<Footprint>) -> Self {
         let (seen, seen_reads, (table, timer_waits, right_movers, has_news, counts_steps)) =
             (Mutex::new(assumed.clone()), machine.read_set.clone(), Default::default());
-        let mut learnt = Self {
-            assumed,
-            table,
-            timer_waits,
-            right_movers,
-            seen,
-            has_news,
-            marks,
-            read_set,
-            seen_reads,
-            counts_steps,
-        };
+        let mut learnt =
+            Self { assumed, table, timer_waits, right_movers, seen, has_news, read_set, seen_reads, counts_steps };
         learnt.table = learnt.tabulate(machine);
         (learnt.timer_waits, learnt.right_movers) = learnt.classify(machine).unzip();
         learnt
@@ -118,7 +95,7 @@ impl Learnt {
         let covers = |source: usize, target: usize| self.table[source].future.includes(self.table[target].future);
         let leads_further = (0..self.table.len()).any(|source| seen.targets_of(source).any(|it| !covers(source, it)));
         let is_new = seen.footprints != self.assumed.footprints || leads_further || read_set != self.read_set;
-        is_new.then(|| Self::assuming(machine, seen, self.marks, read_set))
+        is_new.then(|| Self::assuming(machine, seen, read_set))
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -165,12 +142,8 @@ impl Learnt {
     fn tabulate(&self, machine: &Machine) -> Vec<Dependencies> {
         let Behaviour { footprints, .. } = &self.assumed;
         let is_spawned = |location: &ControlLocation| machine.proctypes[location.proctype].active == 0;
-        let spawned = || machine.locations.iter().zip(footprints).skip(1).filter(|(it, _)| is_spawned(it));
-        let is_marked = |location: &ControlLocation| self.marks.is_some_and(|is_seen| is_seen(location.marks));
-        let marked =
-            BTreeSet::from_iter(machine.locations[1..].iter().filter(|it| is_marked(it)).map(|it| it.proctype));
-        let starts_marked = spawned().any(|(location, _)| is_marked(location));
-        let futures = self.assumed.futures(spawned().map(|(_, &footprint)| footprint).sum());
+        let spawned = machine.locations.iter().zip(footprints).skip(1).filter(|(it, _)| is_spawned(it));
+        let futures = self.assumed.futures(spawned.map(|(_, &footprint)| footprint).sum());
         let environment =
             machine.environment.as_ref().map(|it| it.outages | Footprint::writing(TIMERS)).unwrap_or_default();
 
@@ -182,14 +155,12 @@ impl Learnt {
         }
 
         let table = machine.locations.iter().zip(footprints).enumerate().map(|(number, (location, &footprint))| {
-            let (is_done, spawns) = (location.edges.is_empty(), footprint.touches & SPAWNING != 0);
+            let is_done = location.edges.is_empty();
             Dependencies {
                 now: footprint.minding_sends(),
                 wake: footprint.minding_sends(),
                 future: futures[number],
-                is_visible: self.read_set.is_some_and(|read_set| read_set.conflicts(footprint))
-                    || marked.contains(&location.proctype)
-                    || spawns && starts_marked,
+                is_visible: self.read_set.is_some_and(|read_set| read_set.conflicts(footprint)),
                 is_exposed: footprint.conflicts(environment),
                 is_loose: false,
                 listens: location.listens != 0,
@@ -222,7 +193,9 @@ impl Learnt {
             let enables_others = footprint.sends() || footprint.touches & SPAWNING != 0 || dependencies.listens;
             let is_timeless = timer_wait == TimerWait::OwnChoice || !footprint.conflicts(timers);
             let is_movable = is_alone(footprint) && is_timeless && !enables_others;
-            (timer_wait, is_movable && !dependencies.is_visible && (!dependencies.is_done || location.crashed))
+            // The one step of a process that has crashed is to start over.
+            let has_steps = !dependencies.is_done || location.crashed;
+            (timer_wait, is_movable && !dependencies.is_visible && has_steps)
         })
     }
 }

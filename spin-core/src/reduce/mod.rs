@@ -19,7 +19,7 @@ use spin_engine::system::{Expander, TransitionSystem};
 
 use self::cache::{Contents, TransitionCache};
 use self::learnt::Learnt;
-use self::sample::Wasteful;
+use self::sample::{Filter, Wasteful};
 pub(crate) use self::stubborn::Reducer;
 use self::symmetry::Canonical;
 use crate::machine::Machine;
@@ -106,6 +106,8 @@ pub(crate) struct Reduction {
     /// See [`Clock::stride`](crate::machine::clock::Clock::stride).
     stride: Option<Result<u32, Obstacle>>,
     time: TimeVisibility,
+    /// See [`Visibility::cuts_runs`].
+    cuts_runs: bool,
     /// Whether every step is compared with a fresh one.
     pub(crate) is_audited: bool,
     /// What a report says of it.
@@ -140,7 +142,7 @@ impl Reduction {
     pub(crate) fn new(machine: &Machine, visibility: &Visibility, slice: bool) -> Self {
         let time = if visibility.counts_steps { TimeVisibility::Ticks } else { visibility.time };
         let stride = machine.clock().and_then(|clock| clock.stride(time));
-        let mut reduction = Self { stride, time, ..Self::default() };
+        let mut reduction = Self { stride, time, cuts_runs: visibility.cuts_runs, ..Self::default() };
         stride.inspect(|stride| reduction.account.set(Technique::TimeLeaps, stride.err()));
         if let Some(symmetry) = &machine.symmetry {
             reduction.account.set(
@@ -171,7 +173,8 @@ impl Reduction {
             _ if machine.has_one_process() => Err(Obstacle::OneProcess),
             closure => {
                 let twins = machine.symmetry.as_ref().filter(|_| self.sorts()).map(|it| it.processes.twins());
-                let learnt = Learnt::new(machine, visibility.marks, closure.is_some(), twins.unwrap_or_default());
+                assert!(visibility.marks.is_none(), "no property of a Rust model looks at marks");
+                let learnt = Learnt::new(machine, closure.is_some(), twins.unwrap_or_default());
                 Ok(Independence::Learnt(learnt.into()))
             }
         }
@@ -223,6 +226,11 @@ impl Reduction {
         self.learnt().is_some_and(Learnt::is_stale)
     }
 
+    /// Whether the running search will be repeated, so that nothing it meets from now on should be noted.
+    pub(crate) fn is_refuted(&self) -> bool {
+        self.is_stale() || self.has_counted_steps()
+    }
+
     /// Takes in what the searches so far have learnt of Rust code. Returns whether there was anything, in which case
     /// those searches prove nothing.
     pub(crate) fn revise(&mut self, machine: &Machine) -> bool {
@@ -234,10 +242,10 @@ impl Reduction {
 
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
     /// if the check `is_over` first.
-    pub(crate) fn tune(&mut self, plain: &Scheduler, is_over: &dyn Fn() -> bool) {
+    pub(crate) fn tune(&mut self, plain: &Scheduler, filter: Filter<'_>, is_over: &dyn Fn() -> bool) {
         self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::all(&plain.machine));
         while self.reorders() {
-            let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), is_over) else { return };
+            let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), filter, is_over) else { return };
             let is_revised = self.revise(&plain.machine);
             let Some((_, tactics)) = &mut self.partial_order else { return };
             match verdict {

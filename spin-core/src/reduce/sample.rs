@@ -28,6 +28,10 @@ const WALK: usize = 100;
 /// those on which it acts less often lose.
 const RATIO: usize = 4;
 
+/// For states of this many bytes, half as often will do. PERF: they cost more to store. Merging one step in six takes a
+/// quarter off the time of `p329.pml`, with 96 bytes, and more than doubles that of cambridge.4, with 40.
+const LONG_STATE: usize = 64;
+
 /// Merges that are this long on average go round long local loops. Each would be run again from every state that leads to
 /// it, so it is better to store a state on each lap.
 const LONG_MERGE: usize = 24;
@@ -46,21 +50,31 @@ const WASTEFUL: f64 = 0.6;
 /// Merges run into each other, and take the same steps again and again where a store would have stopped them.
 pub(super) struct Wasteful;
 
+/// What the assumptions remember after a step to a state, unless they rule it out or are not idle there. They are also given their memory and the
+/// state before the step, unless it is the way into an initial state.
+pub(crate) type Filter<'a> = &'a mut dyn FnMut(Option<(&[u8], &[u8])>, &[u8]) -> Option<Box<[u8]>>;
+
 /// Which of the scheduler's tactics are worth their time. Gives `None` if the check `is_over` before the sample is.
-pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Option<Result<Tactics, Wasteful>> {
+pub(super) fn worthwhile(
+    scheduler: &Reduced,
+    filter: Filter<'_>,
+    is_over: &dyn Fn() -> bool,
+) -> Option<Result<Tactics, Wasteful>> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let tried = scheduler.reduction.partial_order.as_ref()?.1;
     reducer.tally.passed = Some(Default::default());
-    let (mut seen, mut pending, mut batch) = (IndexSet::<Box<[u8]>>::new(), Vec::new(), Batch::default());
+    let (mut seen, mut pending, mut batch) = (IndexSet::<[Box<[u8]>; 2]>::new(), Vec::new(), Batch::default());
     let held = || scheduler.machine.memory.load(Relaxed);
-    let (mut bytes, held_before) = (0, held());
+    let (mut bytes, held_before, mut latest) = (0, held(), None);
     reducer.initial(&mut batch);
     for round in 0..STATES {
         let known = pending.len();
-        for index in 0..batch.len() {
-            let (id, is_new) = seen.insert_full(batch.state(index).into());
+        for state in batch.states() {
+            let source = latest.map(|id: usize| (&*seen[id][0], &*seen[id][1]));
+            let Some(memory) = filter(source, state) else { continue };
+            let (id, is_new) = seen.insert_full([memory, state.into()]);
             pending.extend(is_new.then_some(id));
-            bytes += batch.state(index).len() * usize::from(is_new);
+            bytes += state.len() * usize::from(is_new);
         }
         let Tally { steps, merged, circled, .. } = reducer.tally;
         if merged > PATIENCE && reducer.tally.gain() < WASTEFUL || reducer.tally.discards_too_much() {
@@ -90,7 +104,8 @@ pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Opt
         let first = if round % WALK == 0 || known == pending.len() { 0 } else { known };
         let next = pending.swap_remove(first + fold(round as u64 + 1, MIX) as usize % (pending.len() - first));
         batch.clear();
-        reducer.expand(&seen[next], &mut batch);
+        reducer.expand(&seen[next][1], &mut batch);
+        latest = Some(next);
     }
     let Tally { steps, skipped, merged, .. } = reducer.tally;
     let laps = tried.laps && merged < LONG_MERGE * (steps - skipped);
@@ -101,7 +116,8 @@ pub(super) fn worthwhile(scheduler: &Reduced, is_over: &dyn Fn() -> bool) -> Opt
         let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps, ..tried };
         return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
     }
-    Some(Ok(Tactics { choose: skipped * RATIO > steps, merge: merged * RATIO > steps - skipped, laps, ..tried }))
+    let ratio = if bytes >= LONG_STATE * seen.len() { 2 * RATIO } else { RATIO };
+    Some(Ok(Tactics { choose: skipped * ratio > steps, merge: merged * ratio > steps - skipped, laps, ..tried }))
 }
 
 impl Tally {

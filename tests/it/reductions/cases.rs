@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use spin_dsl::prelude::*;
 use spin_dsl::{Obstacle, Technique};
 
-fn load(text: &str) -> Model {
+pub(super) fn load(text: &str) -> Model {
     Model::from_promela(text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Asserts that `property` is violated, although partial-order reduction was on.
 #[track_caller]
-fn is_found(property: &str, text: &str) {
+pub(super) fn is_found(property: &str, text: &str) {
     let report = load(text).checker().only([property]).run();
     report.assert_violated(property);
     assert!(report.property(property).reductions().used(Technique::PartialOrder), "{report}");
@@ -341,4 +341,38 @@ fn a_rendezvous_within_atomic_may_find_its_receiver_not_ready() {
          active proctype watcher() { assert(g == 0) }
          active proctype receiver() { bit x; x = 1; atomic { c?x; g = 0 } }",
     );
+}
+
+#[test]
+fn a_ring_that_elects_a_leader_takes_no_more_states_than_in_spin() {
+    let report = load(
+        "#define N 7
+        mtype = { candidate, elected };
+        chan link[N] = [N] of { mtype, byte };
+        byte leaders;
+        proctype node(chan from, to; byte me) {
+            byte id;
+            xr from; xs to;
+            to!candidate, me;
+            do
+            :: from?candidate, id ->
+                if
+                :: id > me -> to!candidate, id
+                :: id == me -> leaders++; assert(leaders == 1 && me == N - 1); to!elected, me
+                :: else
+                fi
+            :: from?elected, id ->
+                if :: id != me -> to!elected, id :: else fi;
+                break
+            od
+        }
+        init {
+            byte i;
+            atomic { for (i : 0 .. N - 1) { run node(link[i], link[(i + 1) % N], (3 * i) % N) } }
+        }",
+    )
+    .check();
+    report.assert_holds();
+    // SPIN 6.5.2 stores 90, and 21,350 with `-DNOREDUCE`.
+    assert!(report.states() <= 90, "{report}");
 }

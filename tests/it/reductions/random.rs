@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, State};
 
-use super::{loose, scripts};
+use super::{focused, loose, scripts};
 
 const MAX_STATES: usize = 2_000;
 
@@ -54,6 +54,7 @@ impl Score {
         if let (Some(reduced), Some(plain)) = (reduced.unreached(), plain.unreached()) {
             assert_eq!(format!("{reduced:?}"), format!("{plain:?}"), "{case}");
         }
+        assert_eq!(reduced.warnings(), plain.warnings(), "{case}");
         self.compared += 1;
         self.smaller += usize::from(reduced.states() < plain.states());
     }
@@ -105,6 +106,31 @@ fn loosely_coupled_programs_and_their_formulas() {
 }
 
 #[test]
+fn programs_that_meet_within_atomic() {
+    compare_programs(focused::meetings);
+}
+
+#[test]
+fn programs_whose_processes_come_and_go() {
+    compare_programs(focused::family);
+}
+
+fn compare_programs(program: fn(u64) -> String) {
+    let mut score = Score::default();
+    for seed in seeds(150) {
+        let text = program(seed);
+        let case = format!("seed {seed}\n{text}");
+        let model = Model::from_promela(&text).unwrap_or_else(|error| panic!("{case}\n{error}"));
+        if is_small(&model) {
+            score.compare(model.checker(), &case);
+            score.compare(model.checker().only(["assertions", "end-states"]), &case);
+            score.compare_ends(&model, |state| format!("{state:?}"), &case);
+        }
+    }
+    score.assert_telling();
+}
+
+#[test]
 fn programs_that_use_the_whole_language() {
     let mut score = Score::default();
     for seed in seeds(150) {
@@ -122,14 +148,17 @@ fn programs_that_use_the_whole_language() {
 fn rust_models() {
     let mut score = Score::default();
     for seed in seeds(24) {
-        let ((model, describe), case) = (scripts::model(seed), format!("seed {seed}"));
+        let ((model, assuming, describe), case) = (scripts::model(seed), format!("seed {seed}"));
         if is_small(&model) {
             score.compare(model.checker().only(None::<&str>), &case);
             score.compare(model.checker(), &case);
             score.compare(model.checker().only(["assertions", "end-states"]), &case);
             score.compare(model.checker().only(["progress", "response"]).fairness(Fairness::Weak), &case);
             score.compare(model.checker().only(["order", "response"]).fairness(Fairness::Strong), &case);
-            score.compare_ends(&model, describe, &case);
+            score.compare_ends(&model, describe.clone(), &case);
+            score.compare(assuming.checker(), &case);
+            score.compare(assuming.checker().only(["response"]).fairness(Fairness::Weak), &case);
+            score.compare_ends(&assuming, describe, &case);
         }
     }
     score.assert_telling();

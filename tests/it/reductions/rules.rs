@@ -457,3 +457,80 @@ fn a_simulation_follows_a_trail_that_leaps() {
     simulation.follow(&model.check().property("assertions").trail().unwrap()).unwrap();
     assert!(matches!(simulation.halt(), Some(spin_dsl::Halt::Failed(_))));
 }
+
+#[test]
+fn a_module_that_observes_leaves_the_rest_reduced() {
+    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    model.expose("high", move |s| s[w.x] == 1);
+    model.observe("steady", module! { input high: bool; define ok = high || !high; });
+    let (reduced, plain) = (model.check(), model.checker().reduce(false).run());
+    assert!(reduced.reductions().used(Technique::PartialOrder) && reduced.states() < plain.states(), "{reduced}");
+    let never_falls = module! {
+        input high: bool;
+        output ok: bool = true;
+        transition { high && !next(high) => { next(ok) = false } }
+    };
+    model.observe("never", never_falls);
+    assert_found(&model);
+}
+
+#[test]
+fn so_does_an_assumption() {
+    let Case(mut model, w) = Case::new().with(pulse).with(copy_x).with(ponders_alone).with(ponders_alone);
+    model.assume(
+        "late copy",
+        Observer::new((), move |(), before, after| before[w.out] == after[w.out] || before[w.x] == 0),
+    );
+    let (reduced, plain) = (model.check(), model.checker().reduce(false).run());
+    assert!(reduced.reductions().used(Technique::PartialOrder) && reduced.states() < plain.states(), "{reduced}");
+    Case(model, w).can_end(|s, w| s[w.out] == 1);
+}
+
+#[proctype]
+fn ponders_alone(w: World) {
+    let first = choose!(0..2_u8);
+    let second = choose!(0..2_u8);
+    assert!(first + second < 3, "{w:?}");
+}
+
+#[test]
+fn what_an_assumption_rules_out_is_not_reached() {
+    processes! { w: beyond {
+        w.x.set(1);
+        w.first.send(0).await;
+        w.first.send(1).await;
+    } }
+    let Case(mut model, w) = Case::new().with(beyond).with(ponders_alone);
+    model.assume("low", Observer::from(move |s: &State| s[w.x] == 0));
+    let (reduced, plain) = (model.check(), model.checker().reduce(false).run());
+    assert!(reduced.reductions().used(Technique::PartialOrder), "{reduced}");
+    assert!(!plain.unreached().unwrap().is_empty());
+    assert_eq!(format!("{:?}", reduced.unreached()), format!("{:?}", plain.unreached()));
+}
+
+#[test]
+fn an_assumption_that_counts_steps_gets_them_all() {
+    // Each run has more than three steps, though one reduced step can stand for them all.
+    let Case(mut model, _) = Case::new().with(ponders_alone).with(ponders_alone).with(ponders_alone).with(set_x);
+    let short = Observer::new(0, |steps: &mut u8, _, _| {
+        *steps += 1;
+        *steps <= 3
+    });
+    model.assume("short", short);
+    model.at_end("never", |_| false);
+    let report = model.check();
+    assert_eq!(report.property("never").verdict(), Verdict::Holds);
+    assert_eq!(report.reductions().obstacle(Technique::PartialOrder), Some(spin_dsl::Obstacle::Observer));
+}
+
+#[test]
+fn a_process_that_starts_over_goes_on_at_once() {
+    processes! { w: boots { w.x.set(1); end!(); w.first.recv().await; } }
+    let states = |restarts| {
+        let Case(mut model, w) = Case::new().with(|w| boots(w).restarts(restarts)).with(idle);
+        model.invariant("seen", move |s| s[w.x] < 2);
+        model.check().states()
+    };
+    // In one more life it waits, or is dead with either value of `x`. It is never stored at its start.
+    assert_eq!(states(4), states(3) + 3);
+}

@@ -124,8 +124,8 @@ async fn interpreter(script: [Op; 3], repeats: bool, result: Shared<u8>) {
     *result = x;
 }
 
-/// A model with some properties, and a way to tell its states apart.
-pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Sync + 'static) {
+/// A model with some properties, the same with an assumption, and a way to tell their states apart.
+pub(super) fn model(seed: u64) -> (Model, Model, impl Fn(&State) -> String + Clone + Send + Sync + 'static) {
     let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
     let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
     let has_environment = seed % 2 == 1;
@@ -220,5 +220,31 @@ pub(super) fn model(seed: u64) -> (Model, impl Fn(&State) -> String + Send + Syn
             }),
         );
     }
-    (model, move |state: &State| cells.iter().map(|&cell| state[cell].to_string()).collect())
+    model.expose("p", p);
+    model.expose("q", q);
+    model.observe(
+        "module",
+        module! {
+            input p: bool;
+            input q: bool;
+            output ok: bool = true;
+            transition { p && !next(p) && q || q && !next(q) && !p => { next(ok) = false } }
+        },
+    );
+    let ([u, v], mut assuming) = ([(); 2].map(|()| condition()), model.clone());
+    assuming.expose("u", u);
+    assuming.expose("v", v);
+    match seed / 2 % 4 {
+        0 => assuming.assume("state", Observer::from(move |s: &State| !u(s) || v(s))),
+        1 => assuming.assume("step", Observer::new((), move |(), before, after| u(before) == u(after) || !v(before))),
+        2 => assuming.assume("circuit", module! { input u: bool; input v: bool; define ok = !(u && v); }),
+        _ => assuming.assume(
+            "haste",
+            Observer::new(0, move |waited: &mut u8, _, after| {
+                *waited = if u(after) { *waited + 1 } else { 0 };
+                *waited < 3
+            }),
+        ),
+    }
+    (model, assuming, move |state: &State| cells.iter().map(|&cell| state[cell].to_string()).collect())
 }

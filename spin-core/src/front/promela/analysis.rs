@@ -97,7 +97,9 @@ impl Analysis {
                     let Some(target) = edge.target.map(|target| &locations[target.0 as usize]) else { continue };
                     match offers(target) {
                         0 => {}
-                        offered if is_held || is_ranked(proctype, location) || target.edges.len() > 1 => inspected |= offered,
+                        offered if is_held || is_ranked(proctype, location) || target.edges.len() > 1 => {
+                            inspected |= offered
+                        }
                         offered if self.is_private(id, location, edge) => lapses.push((offered, hears)),
                         offered => inspected |= offered,
                     }
@@ -139,7 +141,8 @@ impl Analysis {
         let mut doings: Vec<_> = locations.iter().map(|location| self.at_location(id, location, constants)).collect();
 
         // A step goes on past an edge that keeps the turn, and past an offer if the turn may come back.
-        let goes_on = |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants) != 0;
+        let goes_on =
+            |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants) != 0;
         let onward = |location: usize| locations[location].edges.iter().filter(goes_on).filter_map(|edge| edge.target);
         let held = spread(doings.iter().map(|it| it.held).collect(), &order, onward);
         let now =
@@ -148,8 +151,7 @@ impl Analysis {
         let future = now.iter().zip(&doings).map(|(&now, doing)| now | doing.offspring).collect();
         let future = spread(future, &order, |location| locations[location].edges.iter().filter_map(|edge| edge.target));
 
-        let (mut table, held) =
-            (vec![Default::default(); locations.len()], held_locations(self.program.proctype(id)));
+        let (mut table, held) = (vec![Default::default(); locations.len()], held_locations(self.program.proctype(id)));
         let exit = Footprint::reading(self.catalogue.bits([Resource::Processes]));
         for (remaining, &index) in (1..).zip(&order) {
             let (edges, doing) = (&locations[index].edges, &mut doings[index]);

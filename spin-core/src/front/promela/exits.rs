@@ -119,7 +119,9 @@ impl Observer<'_> {
         let Statement::Guard(Expr::Binary(BinaryOp::Eq, operands)) = statement else { return false };
         match &**operands {
             [Expr::ProcessCount, Expr::Constant(1)] | [Expr::Constant(1), Expr::ProcessCount] => true,
-            [Expr::ProcessCount, Expr::Load(cell)] | [Expr::Load(cell), Expr::ProcessCount] => self.is_at_most_one(cell),
+            [Expr::ProcessCount, Expr::Load(cell)] | [Expr::Load(cell), Expr::ProcessCount] => {
+                self.is_at_most_one(cell)
+            }
             _ => false,
         }
     }

@@ -184,10 +184,6 @@ impl Follow for Bound {
         self.interned_type
     }
 
-    fn is_closure(&self) -> bool {
-        true
-    }
-
     fn size(&self) -> usize {
         self.image.len()
     }

@@ -113,11 +113,6 @@ pub(crate) trait Follow: Send + Sync {
 
     fn follower(&self) -> Follower<'_>;
 
-    /// Whether it reads states as the user's closures do, so that what it looks at is noted.
-    fn is_closure(&self) -> bool {
-        false
-    }
-
     /// A memory in the user's terms. It may be empty.
     fn describe(&self, memory: &[u8]) -> Vec<String>;
 

@@ -213,6 +213,14 @@ impl<'a> ProductExpander<'a> {
     fn expand_with_headers(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
         let (size, mut batch, mut own_ends) =
             (self.product.header(), mem::take(&mut self.batch), mem::take(&mut self.ends));
+        // This comes first, so that no merge runs past an assumption that counts steps.
+        let reduction = &self.product.model.reduction;
+        if !self.product.observers.is_empty() && reduction.reorders() {
+            let mut states = states.chunks_exact(stride).map(|state| state.as_flattened().split_at(size));
+            if !states.all(|(header, state)| self.followers.are_idle(header, state)) {
+                reduction.note_counted_step();
+            }
+        }
         if states[0][0] == FROZEN {
             batch.clear();
             own_ends = vec![0];
@@ -233,13 +241,6 @@ impl<'a> ProductExpander<'a> {
             let share = Share { batch: &batch, steps, is_latest };
             if self.product.automaton.is_none() && header[0] != FROZEN {
                 self.query(index, &share).into_iter().for_each(|finding| out.note(finding));
-            }
-            let reduction = &self.product.model.reduction;
-            if !self.product.observers.is_empty()
-                && reduction.reorders()
-                && !self.followers.are_idle(header, self.reader.state())
-            {
-                reduction.note_counted_step();
             }
             self.combine(header, state, &share, out);
             ends.push(out.len());
@@ -326,7 +327,7 @@ impl<'a> ProductExpander<'a> {
             };
             (kept, cut) = (kept | paired.0, cut | paired.1);
         }
-        if cut && !kept {
+        if cut && !kept && !product.model.reduction.is_refuted() {
             raise(&product.assumptions.dead_end);
         }
         self.moves = moves;
@@ -414,7 +415,7 @@ impl<'a> ProductExpander<'a> {
             }
         }
         self.followers.limit.take().inspect(|&limit| out.note(Finding::Limit(limit)));
-        if cut {
+        if cut && !product.model.reduction.is_refuted() {
             raise(&product.assumptions.cut);
         }
         (kept, cut)

@@ -8,11 +8,13 @@ use spin_engine::system::{Batch, Finding, Limit, TransitionSystem};
 
 use super::Product;
 use crate::machine::fault::Fault;
+use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::property::culprit::Culprit;
 use crate::property::observer::{Answer, Follow, Follower, Role};
 use crate::property::reader::Reader;
-use crate::reduce::Reducer;
+use crate::reduce::sample::Filter;
+use crate::reduce::{Reduced, Reducer, Reduction};
 
 /// An observer of a problem.
 pub(crate) struct BoundObserver<'a> {
@@ -36,6 +38,27 @@ pub(crate) struct Assumptions<'a> {
 impl<'a> Assumptions<'a> {
     pub(crate) fn new(list: &'a [BoundObserver<'a>]) -> Self {
         Self { list, ..Self::default() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// Lends them to a `walk` through the states of `model`, so that it keeps to those that a reduced search can expand.
+    pub(crate) fn as_filter(&self, model: &Scheduler, walk: impl FnOnce(Filter<'_>)) {
+        if self.is_empty() {
+            return walk(&mut |_, _| Some(Box::default()));
+        }
+        let model = Reduced::new(model, Reduction::default());
+        let product = Product::new(&model, &[], self, None);
+        let (mut followers, blank) = (Followers::new(&product), vec![0; product.header()]);
+        walk(&mut |source, target| {
+            let source = source.map(|(header, state)| (header, model.state(state)));
+            followers.step(self.list.len(), source.as_ref().map(|(header, state)| (*header, state)), &blank, target);
+            let is_watching = |header: &&[u8]| product.observers.iter().all(|&(_, at)| header[at] == WATCHING);
+            let header = Box::<[u8]>::from(followers.headers.chunks_exact(blank.len()).find(is_watching)?);
+            followers.are_idle(&header, target).then_some(header)
+        })
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
@@ -118,8 +141,9 @@ impl<'a> Followers<'a> {
     }
 
     /// Whether a step that changes nothing would leave each observer that is watching in this `header` and `state` as it is.
-    pub(super) fn are_idle(&mut self, header: &[u8], state: &State) -> bool {
-        let mut is_idle = true;
+    pub(super) fn are_idle(&mut self, header: &[u8], state: &[u8]) -> bool {
+        self.after.load(state);
+        let (state, mut is_idle) = (self.after.state(), true);
         let observers = self.product.observers.iter().zip(&mut self.followers);
         for (&(attached, at), follower) in observers.filter(|((_, at), _)| header[*at] == WATCHING) {
             let memory = &header[at + 1..][..attached.observer.size()];
@@ -138,7 +162,7 @@ impl<'a> Followers<'a> {
         Reducer::of(product.model)?.expand_visiting(before.bytes(), &mut Batch::default(), &mut |_, state| {
             if earliest.is_none()
                 && self.step(product.observers.len(), Some((&source[..size], &before)), &vec![0; size], state)
-                && self.headers == target[..size]
+                && self.headers.chunks_exact(size).any(|header| *header == target[..size])
             {
                 earliest = Some(state.to_vec());
             }

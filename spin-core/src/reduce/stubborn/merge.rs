@@ -95,6 +95,7 @@ impl Reducer<'_> {
             next.clear();
             let is_lone = self.take_own_steps(&state, pid, &mut next)
                 && next.len() <= most
+                && self.keeps_assumptions()
                 && !next.states().any(|target| self.may_stop_clock(&state, target));
             self.tally.discarded += if is_lone { 0 } else { next.len() };
             *settled |= Pids::from(!is_lone) << pid;

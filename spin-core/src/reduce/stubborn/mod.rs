@@ -19,7 +19,7 @@ use spin_engine::system::{Batch, Expander};
 use self::merge::Fork;
 use super::cache::TransitionCache;
 use super::lookup::DependencyLookup;
-use super::{Independence, Tactics};
+use super::{Independence, Reduction, Tactics};
 use crate::machine::dependencies::{Dependencies, Footprint};
 use crate::machine::{Machine, Process};
 use crate::reduce::Reduced;
@@ -37,6 +37,7 @@ pub(crate) struct Reducer<'m> {
     lookup: DependencyLookup<'m>,
     independence: &'m Independence,
     tactics: Tactics,
+    reduction: &'m Reduction,
     /// The processes that can crash.
     frail: Pids,
     /// Every step of the source, and for each process where its own end.
@@ -100,6 +101,7 @@ impl<'m> Reducer<'m> {
             lookup,
             independence,
             tactics,
+            reduction: &scheduler.reduction,
             steps,
             ends,
             merged,
@@ -131,7 +133,7 @@ impl<'m> Reducer<'m> {
             // A last resort cannot be put off past a fault that gives the others something to do.
             let movers = if steps.times_out { 0 } else { self.right_movers(state) };
             for index in 0..steps.len() {
-                if self.tactics.merge && !(steps.endless && index + 1 == steps.len()) {
+                if self.continues_any_step() && !(steps.endless && index + 1 == steps.len()) {
                     self.transact(state, steps.state(index), movers, out, visit);
                 } else {
                     visit(0, steps.state(index));
@@ -141,6 +143,19 @@ impl<'m> Reducer<'m> {
         }
         steps.findings.drain(..).for_each(|finding| out.note(finding));
         self.steps = steps;
+    }
+
+    /// Whether a step that is in no stubborn set may be followed at once by others. An assumption may rule such a step out,
+    /// and what lies beyond must then not count as reached.
+    #[inline]
+    fn continues_any_step(&self) -> bool {
+        self.tactics.merge && !self.reduction.cuts_runs
+    }
+
+    /// Whether the assumptions are known to keep the steps that are taken to be invisible.
+    #[inline]
+    fn keeps_assumptions(&self) -> bool {
+        !(self.reduction.cuts_runs && self.reduction.is_refuted())
     }
 
     /// Leaves the steps of each process in `steps`, if that is of any use. Returns whether they are all that `state` has.
@@ -177,6 +192,7 @@ impl<'m> Reducer<'m> {
         let mut indices = (0..steps.len()).filter(is_taken);
         let taken = indices.clone().count();
         let advances = !steps.has_broken_step()
+            && self.keeps_assumptions()
             && !indices.clone().any(|index| self.may_stop_clock(state, steps.state(index)))
             // The cycle proviso.
             && indices.all(|index| self.merge(steps.state(index), 0, out, visit) < before);

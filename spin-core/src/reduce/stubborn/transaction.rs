@@ -17,7 +17,7 @@ impl<'m> Reducer<'m> {
     /// The processes of `state` whose steps are right movers.
     #[inline]
     pub(super) fn right_movers(&mut self, state: &[u8]) -> Pids {
-        let Some(learnt) = self.learnt().filter(|_| self.tactics.branch && self.tactics.merge) else { return 0 };
+        let Some(learnt) = self.learnt().filter(|_| self.tactics.branch && self.continues_any_step()) else { return 0 };
         let locations = (0..Pids::BITS as usize).zip(self.locations(state));
         let movers = locations.filter(|&(pid, at)| learnt.right_movers[at] && !self.uses_timer(state, pid, at));
         movers.fold(0, |all, (pid, _)| all | 1 << pid)
