@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use indicatif::ProgressBar;
-use spin_dsl::{Checker, Error, Fairness, Model, Report, Search, Store, Trace, Verdict};
+use spin_dsl::{Checker, Engine, Error, Fairness, Model, Report, Search, Store, Trace, Verdict};
 
 use crate::narrator::Form;
 use crate::source::Source;
@@ -63,8 +63,11 @@ pub(crate) struct Arguments {
     /// Shorten what a depth-first search finds
     #[arg(long)]
     shorten: bool,
+    /// Visit states one by one, or handle them as decision diagrams [default: both, and the first answer wins]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&[Engine::Explicit, Engine::Diagram], Engine::name))]
+    engine: Option<Engine>,
     /// How states are stored. bitstate and hash-compact can find violations, but prove nothing
-    #[arg(long, value_name = "KIND", default_value = "auto", value_parser = stores())]
+    #[arg(long, value_name = "KIND", default_value = "auto", value_parser = one_of(&Store::ALL, Store::name))]
     store: Store,
     /// Hunt for violations with N small, varied, lossy searches; this proves nothing [default: 40]
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "40")]
@@ -133,9 +136,9 @@ impl From<Strength> for Fairness {
     }
 }
 
-fn stores() -> impl TypedValueParser<Value = Store> {
-    let named = |name: String| Store::ALL.into_iter().find(|store| store.name() == name).expect("it is one of these");
-    PossibleValuesParser::new(Store::ALL.map(Store::name)).map(named)
+fn one_of<T: Copy + Send + Sync>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+    let named = move |text: String| *all.iter().find(|&&it| name(it) == text).expect("it is one of these");
+    PossibleValuesParser::new(all.iter().map(|&it| name(it))).map(named)
 }
 
 /// `NAME` or `NAME=HOW`
@@ -257,6 +260,7 @@ impl Arguments {
             .reduce(!self.no_reduce)
             .keep_going(self.keep_going)
             .shorten(self.shorten);
+        let checker = set(checker, self.engine, Checker::engine);
         let checker = set(checker, self.fair.map(Fairness::from), Checker::fairness);
         let checker = self.fair_process.iter().fold(checker, |it, (name, how)| it.process_fairness(name, *how));
         let checker = self.fair_option.iter().fold(checker, |it, (label, how)| it.option_fairness(label, *how));

@@ -75,7 +75,7 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// The engine. By default a system of modules that is not finite goes to the solver, and any other model does not.
+    /// The engine. By default the checker chooses, as [`Engine`] describes.
     pub fn engine(mut self, engine: Engine) -> Self {
         self.options.engine = Some(engine);
         self
@@ -161,7 +161,8 @@ impl<'m> Checker<'m> {
     }
 
     /// The most threads to use. The default, and 0, share the machine's cores with the other checks of this process.
-    /// Results do not depend on it, except those of a [swarm](Self::swarm).
+    /// Results do not depend on it, except those of a [swarm](Self::swarm). With more than one, decision diagrams now and
+    /// then run beside them on one of their own.
     pub fn threads(mut self, threads: usize) -> Self {
         self.options.settings.threads = NonZeroUsize::new(threads);
         self
@@ -273,6 +274,6 @@ impl<'m> Checker<'m> {
 
     pub(crate) fn uses_solver(&self) -> bool {
         let is_infinite = || self.model.system.as_ref().is_some_and(|system| !system.is_finite());
-        self.options.engine.map_or_else(is_infinite, |engine| engine != Engine::Explicit)
+        self.options.engine.map_or_else(is_infinite, |engine| !matches!(engine, Engine::Explicit | Engine::Diagram))
     }
 }

@@ -1,5 +1,6 @@
 //! What there is to say about how a search went, apart from its verdicts.
 
+use crate::partition::Unfit;
 use crate::settings::Store;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,6 +13,8 @@ pub struct Remarks {
     pub wandered: bool,
     /// The store that was asked for, if a search for cycles could not use it.
     pub refused: Option<Store>,
+    /// Why decision diagrams could not take a search that they were asked to.
+    pub unfit: Option<Unfit>,
     /// Whether the search stopped because its allowance was spent.
     pub gave_way: bool,
     /// The rank of a cluster whose own limit has stopped the search.
@@ -27,6 +30,7 @@ impl Remarks {
         self.reordered |= other.reordered;
         self.wandered |= other.wandered;
         self.halted_by = self.halted_by.or(other.halted_by);
+        self.unfit = self.unfit.or(other.unfit);
         self.refused = self.refused.or(other.refused);
     }
 
@@ -43,6 +47,7 @@ impl Remarks {
         let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
         let halt = self.halted_by.map(|rank| format!("it was rank {rank} that stopped the search"));
         let sample = "where a run turns on every value of an infinite type, it was re-evaluated only on its own values";
-        detour.into_iter().chain(self.refused.map(refusal)).chain(halt).chain(self.sampled.then(|| sample.to_owned()))
+        let unfit = self.unfit.map(|why| format!("the explicit engine took the place of decision diagrams, because {why}"));
+        detour.into_iter().chain(self.refused.map(refusal)).chain(unfit).chain(halt).chain(self.sampled.then(|| sample.to_owned()))
     }
 }

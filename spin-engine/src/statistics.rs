@@ -10,7 +10,7 @@ use crate::settings::Store;
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// The distinct states stored.
+    /// The distinct states found. It stops at `usize::MAX`.
     pub states: usize,
     /// The steps taken from them.
     pub transitions: u64,
@@ -25,6 +25,9 @@ pub struct Statistics {
     /// The queries put to a solver. If there are any, no states were stored, and `depth` is that of the longest run
     /// that was asked about.
     pub queries: usize,
+    /// The most nodes that decision diagrams had at once. If there are any, no steps were counted and no store was used,
+    /// and `depth` is that to which paths were sought.
+    pub nodes: usize,
     /// How long the check took.
     pub time: Duration,
     /// The ranks that shared the search, or 0 outside a cluster. The counts and the memory are then those of them all.
@@ -39,29 +42,45 @@ impl Statistics {
         self.states as f64 / self.time.as_secs_f64().max(1e-9)
     }
 
+    /// The states that an explicit search finds at a like cost.
+    #[doc(hidden)]
+    pub fn effort(&self) -> usize {
+        if self.nodes > 0 { self.nodes } else { self.states }
+    }
+
     /// How far a search that is still running has come, in a few words.
     pub fn so_far(&self) -> String {
-        if self.queries > 0 {
-            return format!("{} to the solver, depth {}", count(self.queries, "call"), self.depth);
+        let Self { states, depth, queries, nodes, memory, .. } = *self;
+        match (queries, nodes) {
+            (0, 0) => format!("{states} states, depth {depth}, {} MiB, {:.0} states/s", memory >> 20, self.rate()),
+            (0, _) => format!("at least {states} states in {}, {} MiB", count(nodes, "node"), memory >> 20),
+            _ => format!("{} to the solver, depth {depth}", count(queries, "call")),
         }
-        format!("{} states, depth {}, {} MiB, {:.0} states/s", self.states, self.depth, self.memory >> 20, self.rate())
+    }
+
+    /// It in words, with the number of `states` given in full.
+    #[doc(hidden)]
+    pub fn describe(&self, states: &str) -> String {
+        let Self { transitions, depth, state_size, store, memory, time, queries, nodes, ranks, sent, .. } = *self;
+        let (states, memory) = (format!("{states} state{}", if states == "1" { "" } else { "s" }), mebibytes(memory as u64));
+        if queries > 0 {
+            return format!("{}; {time:.2?}", self.so_far());
+        } else if nodes > 0 {
+            return format!("{states}; {state_size} bytes a state, {memory} in decision diagrams of {}, {time:.2?}", count(nodes, "node"));
+        }
+        let (transitions, rate) = (count(transitions as usize, "transition"), self.rate());
+        let cluster = if ranks > 0 { format!("; {}, {} sent", count(ranks, "rank"), mebibytes(sent)) } else { String::new() };
+        format!(
+            "{states}, {transitions}, depth {depth}; \
+             {state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s{cluster}"
+        )
     }
 }
 
 impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { states, transitions, depth, state_size, store, memory, time, queries, ranks, sent } = *self;
-        if queries > 0 {
-            return write!(f, "{}; {time:.2?}", self.so_far());
-        }
-        let (states, transitions) = (count(states, "state"), count(transitions as usize, "transition"));
-        let (memory, rate) = (mebibytes(memory as u64), self.rate());
-        write!(f, "{states}, {transitions}, depth {depth}; ")?;
-        write!(f, "{state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s")?;
-        match ranks {
-            0 => Ok(()),
-            _ => write!(f, "; {}, {} sent", count(ranks, "rank"), mebibytes(sent)),
-        }
+        let least = if self.states == usize::MAX { "at least " } else { "" };
+        f.write_str(&self.describe(&format!("{least}{}", self.states)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! may hand one back with zero words appended, so a system must be able to tell where a state ends.
 
 use crate::facts::Facts;
+use crate::partition::{Partition, Unfit};
 use crate::rules::Rules;
 
 /// The number of bytes in a word. The length of every state is a multiple of it.
@@ -40,6 +41,11 @@ pub trait TransitionSystem: Sync {
     /// About how many ordinary states could be expanded in the time of one of its own. Threads go by that.
     fn cost(&self) -> usize {
         1
+    }
+
+    /// One thread's view of it in groups, for decision diagrams.
+    fn partition(&self) -> Result<Box<dyn Partition + '_>, Unfit> {
+        Err(Unfit::Synchronous)
     }
 
     /// Shows **all** that it and the systems within it note on the side. One that is left out can give a false proof.

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::{Builder, Scope, ScopedJoinHandle};
 
 use crate::watchdog;
 
@@ -30,6 +31,15 @@ impl Drop for Lease {
     fn drop(&mut self) {
         BUSY.fetch_sub(self.0, Relaxed);
     }
+}
+
+/// Starts a thread of the running check that has the stack for recursing through the levels of a diagram.
+pub(crate) fn spawn_deep<'s, T: Send + 's>(
+    scope: &'s Scope<'s, '_>,
+    work: impl FnOnce() -> T + Send + 's,
+) -> std::io::Result<ScopedJoinHandle<'s, T>> {
+    let watchdog = watchdog::current();
+    Builder::new().stack_size(64 << 20).spawn_scoped(scope, || watchdog::under(watchdog, work))
 }
 
 /// Gives each of `hands` a thread on which to `work`, the first the calling one. They must draw on one supply of work,

@@ -23,7 +23,7 @@ pub(super) fn leave_no_run(context: &Context<'_>, proof: &Report, limits: &Limit
         (true, true) => "keeps the assumptions and stays within the bounds",
     };
     let fair = if context.constraints.is_empty() { "" } else { "fair " };
-    exhaust(context, BuiltIn::AnyRun, &context.constraints, proof.states(), limits)
+    exhaust(context, BuiltIn::AnyRun, &context.constraints, proof.statistics.effort(), limits)
         .map(|_| format!("no {fair}run {kept} for ever"))
 }
 
@@ -38,7 +38,7 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
         report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.note_lack_of_runs(reason.to_owned()));
         report.warnings.push(reason.to_owned());
     } else if assumptions.dead_end.load(Relaxed) {
-        let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.states(), limits);
+        let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.statistics.effort(), limits);
         let warning = match search(BuiltIn::AnyRun)
             .filter(|it| it.properties[0].bounds.is_empty())
             .map(|_| search(BuiltIn::StepCounter))

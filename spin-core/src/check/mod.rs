@@ -7,6 +7,7 @@ pub(crate) mod agenda;
 pub(crate) mod assumptions;
 pub(crate) mod cluster;
 pub(crate) mod coverage;
+mod engines;
 pub(crate) mod graphs;
 pub(crate) mod interest;
 pub(crate) mod reduced;
@@ -113,7 +114,7 @@ fn check_within(
     for part in parts {
         if !needs_safety && part.states() >= report.states() {
             (report.statistics, report.reductions) = (part.statistics, part.reductions.clone());
-            report.folded.clone_from(&part.folded);
+            (report.folded, report.count) = (part.folded.clone(), part.count.clone());
         }
         merge(&mut report, part);
     }

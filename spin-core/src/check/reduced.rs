@@ -12,6 +12,7 @@ use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::{Obstacle, Technique};
 use crate::machine::visibility::Visibility;
 use crate::options::Options;
+use crate::options::engine::Engine;
 use crate::property::Assumptions;
 use crate::reduce::{Reduced, Reduction};
 use crate::report::{PropertyReport, Reason, Report, Verdict};
@@ -87,13 +88,17 @@ fn refine(
     loop {
         let leaping = plain.clone().leaping(reduction.stride());
         assumptions.as_filter(&leaping, |filter| reduction.tune(&leaping, filter, &|| limits.check().is_err()));
-        let reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
+        let mut reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
         let is_in_vain = |states| {
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()
         };
         let mut report = search(&reduced, &limits.giving_way(&|states| is_in_vain(states) || limits.gives_way(states)));
         let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
+        if report.engine() == Engine::Diagram {
+            reduced = reduced.for_diagrams();
+            reduction = reduced.reduction.clone();
+        }
 
         if reduced.hides_too_much() {
             if reduction.sorts() && machine.take_broken_symmetry() {

@@ -59,7 +59,7 @@ pub(super) fn search(
             let mut goals = vec![("assertions", Goal::violation(&[Finding::Error], false))];
             goals.extend(product.side_goals());
             goals.push((name, Goal::violation(&VIOLATION, true)));
-            verdicts::decide(&product, goals, limits)
+            verdicts::decide(context.options.engine, &product, goals, limits)
         },
     )
 }

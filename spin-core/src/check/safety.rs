@@ -88,5 +88,5 @@ fn search(context: &Context<'_>, scheduler: &Reduced, selected: &[Shared<'_>], l
     }
     goals.extend(product.side_goals());
 
-    verdicts::decide(&product, goals, limits)
+    verdicts::decide(context.options.engine, &product, goals, limits)
 }

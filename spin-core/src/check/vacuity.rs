@@ -21,7 +21,7 @@ pub(super) fn with_vacuity(
     limits: &Limits<'_>,
 ) -> Report {
     // An antecedent can be far harder to settle than its formula, and is not worth much more.
-    let limits = limits.with_allowance(Some(GRACE + 4 * report.states()));
+    let limits = limits.with_allowance(Some(GRACE + 4 * report.statistics.effort()));
     for told in report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && !it.is_vacuous()) {
         if let Some((Property { kind: Kind::Ltl(formula), .. }, Some(negation))) =
             searched.iter().find(|it| it.0.name == told.name)

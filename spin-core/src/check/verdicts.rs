@@ -1,16 +1,21 @@
 //! Searches a product, and gives each of its properties a verdict.
 
-use spin_engine::search::{self, Goal, Limits};
+use spin_engine::search::{Goal, Limits};
 use spin_engine::system::{Finding, TransitionSystem};
 
+use super::engines;
+use crate::options::engine::Engine;
 use crate::property::Product;
 use crate::property::time_lock::TimeLocks;
 use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// Each of `goals` has the name of the property that it decides. A violating cycle reaches the last.
-pub(super) fn decide(product: &Product<'_>, goals: Vec<(&str, Goal)>, limits: &Limits<'_>) -> Report {
+pub(super) fn decide(engine: Option<Engine>, product: &Product<'_>, goals: Vec<(&str, Goal)>, limits: &Limits<'_>) -> Report {
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
-    let mut found = search::explore(product, product.acceptance(), &goals, limits);
+    let model = product.model.for_diagrams();
+    let twin = product.over(&model);
+    let mut found = engines::explore(engine, (product, &twin), &goals, limits);
+    let product = if found.count.is_some() { &twin } else { product };
     // A search may end at a witness, as a solver's does, so the verdict of a purpose cannot depend on what lies deeper.
     // The goal before that of its witness is its fault.
     for at in
@@ -22,7 +27,7 @@ pub(super) fn decide(product: &Product<'_>, goals: Vec<(&str, Goal)>, limits: &L
             found.paths[at - 1] = None;
         }
     }
-    let mut report = Report { remarks: found.remarks, statistics: found.statistics, ..Report::default() };
+    let mut report = Report { remarks: found.remarks, statistics: found.statistics, count: found.count, ..Report::default() };
     if product.automaton.is_none() {
         report.spread = product.model.spread(found.sample.iter().map(|state| &state[product.header()..]));
         report.unreached = found.gap.is_none().then(|| product.model.unreached()).flatten();

@@ -148,6 +148,11 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
+    /// The bytes of each value that it lays out itself, among the locals of a `proctype` or else the globals.
+    fn cells(&self, _: &Machine, _proctype: Option<usize>) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
     /// The variable `name` as an integer, if the front end looks its variables up itself.
     #[track_caller]
     fn ordinal(&self, _: &State, _name: &str) -> Option<i32> {

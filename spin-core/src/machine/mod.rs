@@ -18,6 +18,7 @@ pub(crate) mod front_end;
 pub(crate) mod graph;
 pub(crate) mod patch;
 pub(crate) mod scheduler;
+mod slots;
 pub(crate) mod state;
 pub(crate) mod step;
 pub(crate) mod symmetry;

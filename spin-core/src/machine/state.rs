@@ -18,7 +18,14 @@ pub struct State {
     origin: Origin,
     bytes: Vec<u8>,
     /// The bytes that have been read through it and its clones, while that is [traced](Self::trace).
-    reads: Option<Arc<Mutex<Vec<Range<usize>>>>>,
+    reads: Option<Arc<Reads>>,
+}
+
+#[derive(Default)]
+struct Reads {
+    bytes: Mutex<Vec<Range<usize>>>,
+    /// Whether they are wanted only for states that have the same proctypes under the same pids.
+    knows_layout: bool,
 }
 
 #[derive(Clone)]
@@ -72,9 +79,33 @@ impl State {
 
     /// What `look` makes of it, and the bytes that this has read.
     pub(crate) fn trace<T>(&self, look: impl FnOnce(&Self) -> T) -> (T, Vec<Range<usize>>) {
-        let reads = Arc::<Mutex<_>>::default();
-        let result = look(&Self { reads: Some(reads.clone()), ..self.clone() });
-        (result, std::mem::take(&mut *reads.lock().expect(NO_PANIC)))
+        let mut copy = Self { reads: Some(Arc::default()), ..self.clone() };
+        (look(&copy), copy.finish_tracing())
+    }
+
+    /// Has it note what is read from now on, but for which processes there are.
+    pub(crate) fn start_tracing(&mut self) {
+        self.reads = Some(Arc::new(Reads { knows_layout: true, ..Reads::default() }));
+    }
+
+    pub(crate) fn finish_tracing(&mut self) -> Vec<Range<usize>> {
+        self.reads.take().map(|reads| std::mem::take(&mut *reads.bytes.lock().expect(NO_PANIC))).unwrap_or_default()
+    }
+
+    pub(crate) fn is_traced(&self) -> bool {
+        self.reads.is_some()
+    }
+
+    /// Its bytes, for a use that decides no answer.
+    #[inline]
+    pub(crate) fn peek(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Makes it another state of the same machine.
+    #[inline]
+    pub(crate) fn replace(&mut self, bytes: &[u8]) {
+        bytes.clone_into(&mut self.bytes);
     }
 
     #[inline(always)]
@@ -111,12 +142,21 @@ impl State {
     /// The live processes, by pid.
     #[inline]
     pub(crate) fn processes(&self) -> impl Iterator<Item = Process<'_>> {
+        self.processes_among(0..usize::MAX)
+    }
+
+    /// Those that have these `pids`. Where they lie depends on the locations of the earlier ones.
+    #[inline]
+    pub(crate) fn processes_among(&self, pids: Range<usize>) -> impl Iterator<Item = Process<'_>> {
         let (machine, mut all) = (self.machine(), self.machine().processes(&self.bytes));
-        let mut at = machine.globals.image.len();
-        std::iter::from_fn(move || {
-            self.log(at, machine.location_width as usize);
+        let (mut at, knows_layout) = (machine.globals.image.len(), self.reads.as_ref().is_some_and(|it| it.knows_layout));
+        let processes = (0..pids.end).map_while(move |pid| {
+            if pid >= pids.start || !knows_layout {
+                self.log(at, machine.location_width as usize);
+            }
             all.next().inspect(|process| at += process.location.size)
-        })
+        });
+        processes.skip(pids.start)
     }
 }
 
@@ -124,6 +164,6 @@ const NO_PANIC: &str = "no thread panics with the reads";
 
 #[cold]
 #[inline(never)]
-fn push(reads: &Mutex<Vec<Range<usize>>>, bytes: Range<usize>) {
-    reads.lock().expect(NO_PANIC).push(bytes);
+fn push(reads: &Reads, bytes: Range<usize>) {
+    reads.bytes.lock().expect(NO_PANIC).push(bytes);
 }

@@ -70,6 +70,8 @@ pub enum Obstacle {
     Identity,
     #[error("the property can see the steps by which the processes exit")]
     Exits,
+    #[error("decision diagrams take all states in bulk")]
+    Diagrams,
 }
 
 /// The techniques that apply to a kind of model, and what became of each in one search.

@@ -5,18 +5,33 @@ use std::time::Duration;
 
 /// How a model is checked.
 ///
-/// A system of modules with an `int`, a `nat`, a `real`, a sort or a function gets [`Self::Induction`] by default, and
-/// any other model [`Self::Explicit`]. The engines that ask a [`Solver`] need the cargo feature `smt`, and take only
-/// modules.
+/// A system of modules with an `int`, a `nat`, a `real`, a sort or a function gets [`Self::Induction`] by default. Any other
+/// model gets [`Self::Explicit`], with [`Self::Diagram`] beside it once a search is large, and the first answer wins. The
+/// engines that ask a [`Solver`] need the cargo feature `smt`, and take only modules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Engine {
     /// Visits every reachable state.
     Explicit,
+    /// Handles states in bulk, as decision diagrams. A search that it cannot take goes to [`Self::Explicit`], and the
+    /// report says why.
+    Diagram,
     /// Asks a solver for a shortest counterexample or witness. It proves nothing: the rest is `Incomplete`.
     Bounded,
     /// Looks for the same runs as [`Self::Bounded`], and tries k-induction at each depth.
     Induction,
+}
+
+impl Engine {
+    /// Its name on the command line and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Explicit => "explicit",
+            Self::Diagram => "diagram",
+            Self::Bounded => "bounded",
+            Self::Induction => "induction",
+        }
+    }
 }
 
 /// An SMT solver: a program that reads SMT-LIB on its standard input. The default is [`Self::z3`].

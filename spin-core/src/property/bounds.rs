@@ -18,7 +18,7 @@ pub(crate) struct Bound {
 
 /// The bounds of one search, and which of them it has run into.
 pub(crate) struct Bounds<'a> {
-    list: &'a [Bound],
+    pub(super) list: &'a [Bound],
     met: Vec<AtomicBool>,
     /// Whether some state has been within them all.
     has_admitted: AtomicBool,

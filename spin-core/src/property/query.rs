@@ -10,6 +10,7 @@ use crate::machine::state::Predicate;
 use crate::reduce::cache::answers::AnswerCache;
 
 /// Looks for some states. The query with index `i` gives [`Finding::Sought`] and [`Finding::Undefined`] of `i`.
+#[derive(Clone, Copy)]
 pub(crate) enum StateQuery<'a> {
     /// Those in the `scope` where `predicate` has the `sought` value, which a report calls `meaning`.
     Value { predicate: &'a Predicate, sought: bool, scope: Scope, meaning: &'static str },

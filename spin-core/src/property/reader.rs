@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use spin_lang::ir::{CommandId, Marks};
@@ -122,8 +123,21 @@ impl<'m> Reader<'m> {
     /// Makes `state` the one that questions are about.
     #[inline]
     pub(crate) fn load(&mut self, state: &[u8]) {
-        state.clone_into(self.state.bytes_mut());
+        self.state.replace(state);
         self.frame_is_loaded = false;
+    }
+
+    /// Has it note what questions read, of states whose layout is known.
+    pub(crate) fn start_tracing(&mut self) {
+        self.state.start_tracing();
+        self.frame.log.start();
+    }
+
+    /// The bytes that they have read.
+    pub(crate) fn finish_tracing(&mut self) -> Vec<Range<usize>> {
+        let mut reads = self.frame.log.finish().unwrap_or_else(|| Vec::from_iter(Some(0..self.state.peek().len())));
+        reads.extend(self.state.finish_tracing());
+        reads
     }
 
     /// The state that was loaded.
@@ -161,7 +175,7 @@ impl<'m> Reader<'m> {
     pub(crate) fn ask_of(&self, copy: &State, predicate: &Predicate) -> Result<bool, Fault> {
         let answer = spin_engine::panic::catch(|| predicate(copy)).map_err(Fault::Panic)?;
         self.asked.update(|asked| asked + 1);
-        self.machine.audit.note_answer(self.asked.get(), predicate, self.state.bytes(), answer);
+        self.machine.audit.note_answer(self.asked.get(), predicate, self.state.peek(), answer);
         Ok(answer)
     }
 
@@ -198,7 +212,7 @@ impl<'m> Reader<'m> {
     /// Goes back to an earlier result of [`Self::edited`].
     #[inline]
     pub(crate) fn rewind(&mut self, edited: Option<&[u8]>) {
-        let state = edited.unwrap_or(self.state.bytes());
+        let state = edited.unwrap_or(self.state.peek());
         // PERF: finding the true length takes an eighth of a cycle search, and only `enabled` needs it.
         self.frame.load_state(state, state.len());
         self.frame_is_loaded = true;

@@ -50,6 +50,15 @@ impl Reduced {
         Self { scheduler: scheduler.clone(), reduction }
     }
 
+    /// The same for decision diagrams, which need every step and take each process for itself.
+    pub(crate) fn for_diagrams(&self) -> Self {
+        let mut reduction = Reduction { partial_order: None, cache: Arc::default(), ..self.reduction.clone() };
+        for technique in [Technique::PartialOrder, Technique::Symmetry] {
+            reduction.account.0.entry(technique).and_modify(|obstacle| *obstacle = Some(Obstacle::Diagrams));
+        }
+        Self::new(self, reduction)
+    }
+
     /// Whether its runs differ from those of the scheduler.
     pub(crate) fn is_reduced(&self) -> bool {
         self.reduction.dead.is_some() || self.reduction.reorders() || self.reduction.sorts()

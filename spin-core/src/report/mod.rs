@@ -28,9 +28,11 @@ pub use self::reason::Reason;
 #[cfg(feature = "smt")]
 pub use self::synthesis::{Solution, Synthesis};
 use crate::machine::techniques::Reductions;
+use crate::options::engine::Engine;
 pub use crate::property::ending::Verdict;
 use crate::trace::Trace;
 use spin_engine::remarks::Remarks;
+use spin_engine::search::BigUint;
 use spin_engine::statistics::Statistics;
 
 /// What a check found. It prints as a verdict for each property, with any counterexamples.
@@ -41,6 +43,10 @@ pub struct Report {
     /// Why the count of states is partial, in a check that has no property to say so.
     pub(crate) gap: Option<Reason>,
     pub(crate) statistics: Statistics,
+    /// The number of states, if decision diagrams have found them.
+    pub(crate) count: Option<BigUint>,
+    /// The engine that has asked a solver, if one has.
+    pub(crate) prover: Option<Engine>,
     pub(crate) reductions: Reductions,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
@@ -88,9 +94,20 @@ impl Report {
         property
     }
 
-    /// The number of states that the safety search stored. If no property needed one, it counts the largest search.
+    /// The number of states that the safety search found. If no property needed one, it counts the largest search.
+    /// It stops at `usize::MAX`.
     pub fn states(&self) -> usize {
         self.statistics.states
+    }
+
+    /// That number in decimal digits, however large.
+    pub fn exact_states(&self) -> String {
+        self.count.as_ref().map_or_else(|| self.states().to_string(), BigUint::to_string)
+    }
+
+    /// The engine that answered in the search that [`Self::states`] counts.
+    pub fn engine(&self) -> Engine {
+        self.prover.unwrap_or(if self.count.is_some() { Engine::Diagram } else { Engine::Explicit })
     }
 
     /// The reductions of the search that [`Self::states`] counts.
@@ -149,7 +166,7 @@ impl Report {
             self.remarks.merge(earlier.remarks);
         }
         if earlier.statistics.states > self.statistics.states {
-            (self.statistics, self.spread) = (earlier.statistics, earlier.spread);
+            (self.statistics, self.count, self.spread) = (earlier.statistics, earlier.count, earlier.spread);
         }
         self
     }

@@ -60,7 +60,7 @@ impl Report {
         for line in self.reduction_lines() {
             writeln!(f, "{}", ink.paint(ASIDE, &line))?;
         }
-        f.write_str(&ink.paint(ASIDE, &self.statistics.to_string()))
+        f.write_str(&ink.paint(ASIDE, &self.statistics.describe(&self.exact_states())))
     }
 }
 

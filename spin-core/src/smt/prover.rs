@@ -52,7 +52,7 @@ pub(super) struct Prover<'a> {
     pub(super) session: Session<'a>,
     pub(super) unrolling: Unrolling<'a>,
     pub(super) max_depth: usize,
-    uses_induction: bool,
+    pub(super) uses_induction: bool,
 }
 
 /// How far one claim has come.

@@ -8,6 +8,7 @@ use super::plan::{Claim, DESIGN, Goal, Interest, Plan};
 use super::prover::{Attempt, Outcome, Prover};
 use super::replay::Run;
 use super::trace;
+use crate::options::engine::Engine;
 use crate::report::{Induction, PropertyReport, Reason, Report, Verdict};
 
 impl Prover<'_> {
@@ -29,6 +30,7 @@ impl Prover<'_> {
             report.gap = Some(reason.clone());
         }
         report.remarks.sampled = outcomes.iter().any(|it| matches!(it, Outcome::Refuted(Some(run)) if run.is_sampled));
+        report.prover = Some(if self.uses_induction { Engine::Induction } else { Engine::Bounded });
         report.sources = plan.system.sources.clone();
         report.statistics = self.session.statistics;
         report.statistics.time = self.session.elapsed();

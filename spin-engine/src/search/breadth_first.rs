@@ -40,7 +40,7 @@ pub(super) fn explore(
     let nearest = stored.cycles.and_then(|cycles| cycles.lasso(&mut workers, &stored.levels));
     remarks.probed |= nearest.is_none() && probed_lasso.is_some();
     let (lasso, sample) = (nearest.or(probed_lasso.map(Ok)), super::sample(stored.levels.store(), gap.as_ref()));
-    Exploration { paths: tally.into_paths(), remarks, lasso, sample, gap, statistics }
+    Exploration { paths: tally.into_paths(), remarks, lasso, sample, gap, statistics, count: None }
 }
 
 struct BreadthFirst<'a> {

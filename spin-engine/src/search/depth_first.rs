@@ -62,6 +62,7 @@ pub(super) fn explore_by_plan(
     let remarks = Remarks { gave_way: end == Err(Stop::Spent), ..Remarks::default() };
     let (gap, statistics) = (search.tally.gap(end), search.statistics());
     Exploration {
+        count: None,
         sample: super::sample(store, gap.as_ref()),
         paths: search.tally.reached.into_iter().map(|path| path.map(Ok)).collect(),
         lasso: None,

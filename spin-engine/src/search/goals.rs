@@ -80,12 +80,18 @@ impl<'a, T> GoalTally<'a, T> {
 
     /// Whether a search that has stored `states` and has more to expand should stop.
     pub(super) fn check(&self, states: usize, limits: &Limits<'_>) -> Result<(), Stop> {
+        self.check_effort(states, states, limits)
+    }
+
+    /// The same for a search that has had the time for as many states as its `effort`. It records findings with that.
+    pub(super) fn check_effort(&self, states: usize, effort: usize, limits: &Limits<'_>) -> Result<(), Stop> {
+        let reached = (0..self.goals.len()).filter(|&goal| self.reached[goal].is_some());
         let decided = || self.goals.iter().zip(&self.reached).all(|(goal, at)| at.is_some() || !goal.required);
         match (self.deadline, limits.settings.max_states) {
             (_, Some(limit)) if states > limit => Err(Cutoff::StateLimit(limit).into()),
-            (Some(deadline), _) if states > deadline && !limits.settings.keep_going => Err(Stop::Found),
+            (Some(deadline), _) if effort > deadline && !limits.settings.keep_going => Err(Stop::Found),
             _ if self.reached.iter().any(Option::is_some) && decided() => Err(Stop::Found),
-            _ if limits.gives_way(states) => Err(Stop::Spent),
+            _ if limits.gives_way(effort) || limits.is_answered(states, reached) => Err(Stop::Spent),
             _ => Ok(()),
         }
     }

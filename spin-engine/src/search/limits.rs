@@ -13,6 +13,9 @@ use crate::watchdog;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
+/// Is told the number of states and the goals that are reached, and says whether another engine has the answer.
+type IsAnswered<'a> = &'a (dyn Fn(usize, &mut dyn Iterator<Item = usize>) -> bool + Sync);
+
 /// The settings of one check, and its clock.
 pub struct Limits<'a> {
     pub settings: &'a Settings,
@@ -20,6 +23,7 @@ pub struct Limits<'a> {
     pub(super) allowance: Option<usize>,
     /// Is told the number of states now and then, and says whether this search is to give way already.
     gives_way: Option<&'a (dyn Fn(usize) -> bool + Sync)>,
+    rival: Option<IsAnswered<'a>>,
     /// The states of the search beside which this one has a turn, if it does.
     pub beside: usize,
     pub(super) may_probe: bool,
@@ -41,6 +45,7 @@ impl<'a> Limits<'a> {
             settings,
             allowance: None,
             gives_way: None,
+            rival: None,
             beside: 0,
             may_probe: true,
             guide: None,
@@ -66,6 +71,7 @@ impl<'a> Limits<'a> {
         Self {
             allowance,
             gives_way: None,
+            rival: None,
             beside: 0,
             budget: self.budget.clone(),
             next_progress: Mutex::new(self.elapsed() + PROGRESS_INTERVAL),
@@ -76,6 +82,27 @@ impl<'a> Limits<'a> {
     /// The same limits, for a search that also stops when `gives_way` says so of its number of states.
     pub fn giving_way<'b>(&'b self, gives_way: &'b (dyn Fn(usize) -> bool + Sync)) -> Limits<'b> {
         Limits { gives_way: Some(gives_way), beside: self.beside, ..self.with_allowance(self.allowance) }
+    }
+
+    /// The same limits, for a search that has a `rival`.
+    pub(super) fn racing<'b>(&'b self, rival: IsAnswered<'b>) -> Limits<'b> {
+        let Self { gives_way, beside, .. } = *self;
+        Limits { rival: Some(rival), gives_way, beside, ..self.with_allowance(self.allowance) }
+    }
+
+    pub(super) fn is_answered(&self, states: usize, mut reached: impl Iterator<Item = usize>) -> bool {
+        self.rival.is_some_and(|is_answered| is_answered(states, &mut reached))
+    }
+
+    /// Whether the settings leave the choice of the engine open: they ask for no kind of search, and count no states.
+    pub fn leave_engine_open(&self) -> bool {
+        let Settings { search, store, swarm, max_states, max_depth, .. } = *self.settings;
+        (search, store, swarm, max_states, max_depth) == Default::default() && !self.is_confined()
+    }
+
+    /// Whether a search follows a trail, or is shared by a cluster.
+    pub fn is_confined(&self) -> bool {
+        self.guide.is_some() || self.link.is_some()
     }
 
     /// Whether a search that has so many `states` has had its allowance.

@@ -4,12 +4,14 @@ mod breadth_first;
 mod confine;
 mod cycles;
 mod depth_first;
+mod diagram;
 #[cfg(feature = "cluster")]
 mod distributed;
 mod goals;
 mod levels;
 mod limits;
 mod packed;
+mod portfolio;
 mod probe;
 mod recover;
 mod shorten;
@@ -18,23 +20,27 @@ mod stop;
 mod swarm;
 mod workers;
 
+pub use num_bigint::BigUint;
+
 pub use self::confine::{Guide, Repeats};
 use self::confine::{Route, confine};
 pub use self::cycles::{Acceptance, Lasso};
 pub use self::goals::{GRACE, Goal};
 pub use self::limits::Limits;
+pub use self::portfolio::{Rival, race};
 use self::stop::Stop;
 #[cfg(not(feature = "cluster"))]
 use crate::cluster as distributed;
 use crate::cutoff::Cutoff;
 use crate::memory::Account;
+use crate::partition::Unfit;
 use crate::remarks::Remarks;
 use crate::settings::{Search, Store};
 use crate::state_list::StateList;
 use crate::statistics::Statistics;
 use crate::store::Visited;
 use crate::system::{Finding, TransitionSystem};
-use crate::watchdog;
+use crate::{threads, watchdog};
 
 /// The most states in a sample, and the most bytes.
 const SAMPLE: (usize, usize) = (2_000, 512_000);
@@ -70,6 +76,8 @@ pub struct Exploration {
     /// Why a goal with no path may still be reachable. `None` means that it is not.
     pub gap: Option<Cutoff>,
     pub statistics: Statistics,
+    /// The number of states, however large, if decision diagrams have found them.
+    pub count: Option<BigUint>,
     /// Some of the stored states, if a limit ended the search.
     pub sample: Vec<Vec<u8>>,
 }
@@ -88,6 +96,14 @@ pub fn explore(
         paths.for_each(|path| shorten::shorten(system, path, limits, exploration.statistics));
     }
     exploration
+}
+
+/// Looks for a shortest path to each of `goals` with decision diagrams.
+pub fn saturate(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Result<Exploration, Unfit> {
+    std::thread::scope(|scope| match threads::spawn_deep(scope, || diagram::explore(system, goals, limits)) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => Ok(Exploration::not_started(goals)),
+    })
 }
 
 fn search(

@@ -21,7 +21,7 @@ mod recent;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod words;
+pub(crate) mod words;
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

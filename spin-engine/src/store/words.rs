@@ -1,4 +1,4 @@
-//! Zeroed words that threads share, in pages of their own. This is the crate's only unsafe code.
+//! Zeroed memory in pages of its own. This is the crate's only unsafe code.
 //!
 //! PERF: a search waits mostly for cache and TLB misses, which prefetching overlaps and huge pages avoid. Neither is
 //! within reach of safe code. `docs/benchmarks.md` has the gains.
@@ -6,11 +6,12 @@
 #![expect(unsafe_code)]
 
 use std::io;
-use std::ops::{Deref, Range};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::memory::OutOfMemory;
 use crate::system::WORD;
 
 /// The size of a huge page, in words.
@@ -58,6 +59,34 @@ impl Deref for Words {
         // SAFETY: The map is private, writable, initialised and page-aligned, and lives as long as `self`. Nothing
         // reaches it except through this slice, whose elements allow shared mutation.
         unsafe { std::slice::from_raw_parts(self.map.as_mut_ptr().cast(), self.map.len() / WORD) }
+    }
+}
+
+/// Rows of `N` numbers that one thread has to itself, in huge pages if they are many.
+pub(crate) struct Rows<const N: usize>(Words);
+
+impl<const N: usize> Rows<N> {
+    pub(crate) fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
+        Words::zeroed((len * size_of::<[u32; N]>()).div_ceil(WORD), 0).map(Self).map_err(|_| OutOfMemory)
+    }
+}
+
+impl<const N: usize> Deref for Rows<N> {
+    type Target = [[u32; N]];
+
+    #[inline(always)]
+    fn deref(&self) -> &[[u32; N]] {
+        // SAFETY: The map is private, initialised and page-aligned, and any bits are valid numbers. The words are never
+        // lent out as atomics, so `&self` keeps them from changing.
+        unsafe { std::slice::from_raw_parts(self.0.map.as_ptr().cast(), self.0.map.len() / size_of::<[u32; N]>()) }
+    }
+}
+
+impl<const N: usize> DerefMut for Rows<N> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [[u32; N]] {
+        // SAFETY: As for `deref`. The map is writable, and `&mut self` shows that no other reference into it exists.
+        unsafe { std::slice::from_raw_parts_mut(self.0.map.as_mut_ptr().cast(), self.len()) }
     }
 }
 

@@ -3,6 +3,8 @@
 //! Most stand in a cell. The heap, logs, what a process has parked and the items of a loop are lists of codes instead, whose
 //! values are reached through them.
 
+use std::ops::Range;
+
 use spin_lang::ir::Width;
 
 use super::heap::Bucket;
@@ -70,6 +72,17 @@ impl Census {
         world.logs.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Log)));
         world.results.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Value)));
         Self { slots, loops, others, parked: world.type_index::<Vec<Parked>>() }
+    }
+
+    /// The bytes of every cell of a `proctype`, or else of the globals.
+    pub(super) fn cells(&self, world: &World, proctype: Option<usize>) -> Vec<Range<usize>> {
+        let bytes = |cell: Cell| cell.offset as usize..cell.offset as usize + cell.width as usize;
+        let Some(proctype) = proctype else {
+            return world.variables.iter().map(|it| it.cell).chain(world.heap.buckets.iter().copied()).map(bytes).collect();
+        };
+        let values = self.slots[proctype].iter().map(|it| it.1).chain(self.others[proctype].iter().map(|it| it.0));
+        let loops = self.loops[proctype].iter().flat_map(|(each, _)| [each.index, each.items]);
+        values.chain(loops).map(bytes).chain(Some(0..Width::Short as usize)).collect()
     }
 
     /// Appends the variables, the messages and the heap of `state`.

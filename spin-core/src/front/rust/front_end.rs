@@ -1,9 +1,11 @@
 //! What the rest of the checker learns of a Rust model from its tables.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use spin_lang::Sources;
 
+use super::census::Census;
 use super::{World, refuse_foreign_handle};
 use crate::machine::front_end::{FrontEnd, Local};
 use crate::machine::graph::Graph;
@@ -59,6 +61,10 @@ impl FrontEnd for OnceLock<World> {
 
     fn int(&self, ty: TypeIndex, code: i32) -> Option<i32> {
         self.get()?.any_values(ty).int(code)
+    }
+
+    fn cells(&self, machine: &Machine, proctype: Option<usize>) -> Vec<Range<usize>> {
+        Census::new(machine).cells(self.wait(), proctype)
     }
 
     fn live_locals(&self, location: &ControlLocation) -> Option<Vec<Local<'_>>> {

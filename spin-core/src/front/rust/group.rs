@@ -57,14 +57,14 @@ impl State {
     fn locations(&self, group: Group) -> impl Iterator<Item = &ControlLocation> {
         self.machine().world().check_owner(group.design);
         self.note_look(Footprint::writing(LABELS | TASKS));
-        self.processes().skip(group.first).take(group.count).map(|process| process.location)
+        self.processes_among(group.first..group.first + group.count).map(|process| process.location)
     }
 
     /// Where the process `pid` is.
     pub(super) fn location(&self, pid: Pid) -> Option<&ControlLocation> {
         self.machine().world().check_owner(pid.design);
         self.note_look(Footprint::writing(LABELS | TASKS));
-        let location = self.processes().nth(pid.index())?.location;
+        let location = self.processes_among(pid.index()..pid.index() + 1).next()?.location;
         self.machine().note_look_at(location.proctype);
         Some(location)
     }

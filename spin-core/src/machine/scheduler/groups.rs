@@ -7,22 +7,23 @@
 //! happen, so whether the system has stopped is settled first, and a system that has stopped may also stay as it is.
 
 use std::mem;
+use std::ops::Range;
 
 use spin_engine::system::Batch;
 
 use super::{Recorder, Source, Stepper};
 use crate::machine::frame::Outcome;
-use crate::machine::{CLOCK, Environment, Machine};
+use crate::machine::{CLOCK, ControlLocation, Environment, Machine};
 
 /// What firing some groups has shown, as a set of these flags.
 pub(crate) type Firing = u8;
 
 pub(crate) const MOVED: Firing = 1;
 /// A step has waited on a timer that is due.
-const MET_DUE_TIMER: Firing = 2;
-const SET_DUE_TIMER: Firing = 4;
+pub(crate) const MET_DUE_TIMER: Firing = 2;
+pub(crate) const SET_DUE_TIMER: Firing = 4;
 /// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
-const URGENT: Firing = 8;
+pub(crate) const URGENT: Firing = 8;
 /// A process sets, cancels or waits on any timer.
 pub(crate) const USES_TIMER: Firing = 16;
 
@@ -78,6 +79,22 @@ impl Environment {
     }
 }
 
+impl ControlLocation {
+    /// Its edges in *bundles*: the shortest runs of which none depends on whether an edge of another is executable.
+    pub(crate) fn bundles(&self) -> Vec<Range<usize>> {
+        let (mut bundles, mut is_tied) = (Vec::<Range<usize>>::new(), self.deterministic);
+        for (index, edge) in self.edges.iter().enumerate() {
+            is_tied |= edge.precedence.after_escape;
+            let mut start = if is_tied { 0 } else { edge.precedence.yields_from.map_or(index, |from| from as usize) };
+            while let Some(earlier) = bundles.pop_if(|earlier| earlier.end > start) {
+                start = start.min(earlier.start);
+            }
+            bundles.push(start..index + 1);
+        }
+        bundles
+    }
+}
+
 impl Machine {
     /// Fires the processes of `state` by falling priority, until some have moved.
     pub(crate) fn fire_by_priority(&self, state: &[u8], mut fire: impl FnMut(usize) -> bool) -> bool {
@@ -92,6 +109,16 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Appends the steps of one `action`, but none for an `atomic` run that never ends.
     pub(crate) fn act_on(&mut self, state: &[u8], action: Action, out: &mut Batch) -> Firing {
         let firing = self.with_source(state, out, |this, source| this.act(source, action));
+        out.endless |= self.endless.take().is_some();
+        firing
+    }
+
+    /// Like [`Self::act_on`], for the steps of a process that start in one `bundle`.
+    pub(crate) fn act_on_bundle(&mut self, state: &[u8], pid: usize, bundle: &Range<usize>, out: &mut Batch) -> Firing {
+        let firing = self.with_source(state, out, |this, source| {
+            let firing = this.noting_timers(|this| this.steps_of_bundle(source, pid, bundle));
+            firing | if bundle.start == 0 && this.machine.has_timers() { this.outranked(source, pid) } else { 0 }
+        });
         out.endless |= self.endless.take().is_some();
         firing
     }
@@ -111,7 +138,11 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             return self.steps(source, pid).into();
         }
         let firing = self.noting_timers(|this| this.steps_out_of_line(source, pid));
-        firing | self.noting_timers(|this| this.try_outranked_arms(source, pid)) & (URGENT | USES_TIMER)
+        firing | self.outranked(source, pid)
+    }
+
+    fn outranked(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> Firing {
+        self.noting_timers(|this| this.try_outranked_arms(source, pid)) & (URGENT | USES_TIMER)
     }
 
     fn noting_timers(&mut self, fire: impl FnOnce(&mut Self) -> bool) -> Firing {

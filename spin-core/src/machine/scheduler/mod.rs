@@ -59,6 +59,10 @@ impl Scheduler {
         &self.machine
     }
 
+    pub(crate) fn is_synchronous(&self) -> bool {
+        self.synchronous.is_some()
+    }
+
     pub(crate) fn state(&self, bytes: &[u8]) -> State {
         State::new(&self.machine, bytes.to_vec())
     }

@@ -1,6 +1,7 @@
 //! Which edges may fire in a state: guards, `else`, escapes, rendezvous, `timeout` and priorities.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use spin_engine::system::Finding;
@@ -71,9 +72,23 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.each_move(
             source,
             pid,
-            |edge| edge.needs & source.listeners != 0,
+            |_, edge| edge.needs & source.listeners != 0,
             |this, mark| this.handshake(source, pid, mark),
         )
+    }
+
+    /// Takes the steps of a process that start with the edges of one `bundle`. Returns whether it had any.
+    pub(super) fn steps_of_bundle(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, bundle: &Range<usize>) -> bool {
+        let edges = &source.processes[pid].location.edges[bundle.clone()];
+        self.trace_listeners(source, edges.iter().fold(0, |all, edge| all | edge.needs));
+        let moved = self.each_move(
+            source,
+            pid,
+            |index, edge| bundle.contains(&index) && edge.needs & source.listeners != 0,
+            |this, mark| this.handshake(source, pid, mark),
+        );
+        self.finish_turns(pid);
+        moved
     }
 
     /// Notes that the step depends on where those processes are that may ever listen on `channels`.
@@ -92,7 +107,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         &mut self,
         source: &Source<'_, 'm, R::Mark>,
         pid: usize,
-        worth: impl Fn(&Edge) -> bool,
+        worth: impl Fn(usize, &Edge) -> bool,
         offer: impl Fn(&mut Self, R::Mark) -> bool,
     ) -> bool {
         let Process { location, locals } = source.processes[pid];
@@ -105,7 +120,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let (mut executable, mut met) = (0, false);
         for (count, edge) in (1..).zip(&location.edges) {
             let Some(is_allowed) = edge.precedence.allows(executable) else { break };
-            if !is_allowed || !worth(edge) {
+            if !is_allowed || !worth(count as usize - 1, edge) {
                 continue;
             }
             if edge.free {
@@ -323,7 +338,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         let mut accepted = false;
         for (pid, process) in source.processes.iter().enumerate() {
             if process.location.listens & wanted != 0 && pid != sender {
-                accepted |= self.each_move(&half_done, pid, |edge| edge.listens & wanted != 0, |_, _| false);
+                accepted |= self.each_move(&half_done, pid, |_, edge| edge.listens & wanted != 0, |_, _| false);
             }
         }
         self.frame.offer.0 = 0;

@@ -159,7 +159,7 @@ impl<'a> ProductExpander<'a> {
 
     /// How many of the first `states` can be expanded together. With none, the first is not to be expanded at all.
     #[inline]
-    fn admit(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch) -> usize {
+    pub(super) fn admit(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch) -> usize {
         let (product, size, most) = (self.product, self.product.header(), self.lanes.min(states.len() / stride));
         if size == 0 && product.bounds.is_empty() {
             return most;
@@ -298,6 +298,11 @@ impl<'a> ProductExpander<'a> {
             }
         }
         findings
+    }
+
+    /// Like [`Self::combine`], for the steps of a whole `batch`.
+    pub(super) fn combine_with(&mut self, header: &[u8], state: &[u8], batch: &Batch, out: &mut Batch) {
+        self.combine(header, state, &Share::whole(batch), out);
     }
 
     /// Pairs each move of the automaton from the reader's `state` with each step of the model.

@@ -10,6 +10,7 @@
 
 pub(crate) mod expander;
 pub(crate) mod observers;
+mod partition;
 mod rules;
 mod steps;
 
@@ -18,11 +19,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin_engine::facts::Facts;
 use spin_engine::label::Labels;
+use spin_engine::partition::{Partition, Unfit};
 use spin_engine::search::{Acceptance, Goal};
 use spin_engine::system::{Expander, Finding, TransitionSystem, WORD};
 
 use self::expander::ProductExpander;
 use self::observers::{Assumptions, BoundObserver};
+use self::partition::ProductPartition;
 use super::time_lock::TimeLocks;
 use super::{Bound, Bounds, PropertyAutomaton, StateQuery};
 use crate::machine::fairness::FairnessConstraints;
@@ -74,6 +77,18 @@ impl<'a> Product<'a> {
             Self { model, bounds, assumptions, observers, queries, time_locks, automaton, root, labels, size, has_end };
         assumptions.list.iter().for_each(|assumption| _ = product.add_observer(assumption));
         product
+    }
+
+    /// The same properties of another form of its `model`. It has noted nothing yet.
+    pub(crate) fn over(&self, model: &'a Reduced) -> Self {
+        Self {
+            observers: self.observers.clone(),
+            queries: self.queries.clone(),
+            time_locks: self.time_locks.as_ref().map(|_| TimeLocks::default()),
+            root: self.root.clone(),
+            size: self.size,
+            ..Self::new(model, self.bounds.list, self.assumptions, self.automaton)
+        }
     }
 
     /// Gives the number that its findings have. It may count steps and read anything, which the reduction must allow for.
@@ -129,6 +144,10 @@ impl TransitionSystem for Product<'_> {
             }
         }
         self.model.facts(facts);
+    }
+
+    fn partition(&self) -> Result<Box<dyn Partition + '_>, Unfit> {
+        self.unfitness().map_or_else(|| Ok(Box::new(ProductPartition::new(self)) as _), Err)
     }
 
     fn expander(&self) -> Box<dyn Expander + '_> {

@@ -18,7 +18,7 @@ mod budget;
 mod change;
 mod rules;
 mod table;
-mod tracer;
+pub(crate) mod tracer;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};

@@ -19,17 +19,17 @@ const _: () = assert!(MAX_MOVES < PATIENCE);
 
 /// Some bytes of a state, as the words that they lie in and their bits in each, in order.
 #[derive(Clone, Default)]
-pub(super) struct Bytes(pub(super) Bits);
+pub(crate) struct Bytes(pub(crate) Bits);
 
 /// What one group has touched in one state.
-pub(super) struct Entry {
-    pub(super) reads: Bytes,
+pub(crate) struct Entry {
+    pub(crate) reads: Bytes,
     /// One for each successor.
-    pub(super) writes: Vec<Bytes>,
+    pub(crate) writes: Vec<Bytes>,
 }
 
 /// Keeps the writes of each move apart while the frame is being traced, and tells an `inner` recorder of every move.
-pub(super) struct Tracer<R> {
+pub(crate) struct Tracer<R> {
     pub(super) inner: R,
     /// Each move, with the one before it in its step and the bytes that it wrote.
     moves: Vec<(Option<u32>, Bytes)>,
@@ -72,7 +72,7 @@ impl<R: Recorder> Recorder for Tracer<R> {
 }
 
 impl<R> Tracer<R> {
-    pub(super) fn new(inner: R) -> Self {
+    pub(crate) fn new(inner: R) -> Self {
         Self { inner, moves: Vec::new(), arrivals: Vec::new(), is_on: false }
     }
 
@@ -99,16 +99,38 @@ impl<R: Recorder> Stepper<'_, Tracer<R>> {
     /// Fires a `group`, and gives what was touched unless there was more to the steps than that.
     pub(super) fn trace_group(&mut self, state: &[u8], group: usize, out: &mut Batch) -> (Firing, Option<Entry>) {
         let (findings, was_endless) = (std::mem::take(&mut out.findings), std::mem::take(&mut out.endless));
+        let (firing, entry) = self.trace(state, |this| this.act_on(state, Action::Fire(group), out));
+        let entry = entry.filter(|_| out.findings.is_empty() && !out.endless);
+        findings.into_iter().for_each(|finding| out.note(finding));
+        out.endless |= was_endless;
+        (firing, entry)
+    }
+
+    /// Lets `fire` take steps from `state` into an empty `out`, and gives at least what they have touched.
+    pub(crate) fn trace_fully(
+        &mut self,
+        state: &[u8],
+        out: &mut Batch,
+        fire: impl FnOnce(&mut Self, &mut Batch) -> Firing,
+    ) -> (Firing, Entry) {
+        let (firing, entry) = self.trace(state, |this| fire(this, out));
+        let whole = |state: &[u8]| Bytes::from_iter(Some(0..state.len()));
+        let mut entry = entry.unwrap_or_else(|| Entry { reads: whole(state), writes: out.states().map(whole).collect() });
+        // A failing assertion is recorded as a move of its own, which takes some writes out of its step.
+        for (_, written) in self.recorder.moves.iter().filter(|_| !out.findings.is_empty()) {
+            entry.writes.iter_mut().chain([&mut entry.reads]).for_each(|bytes| _ = bytes.include(written));
+        }
+        (firing, entry)
+    }
+
+    fn trace(&mut self, state: &[u8], fire: impl FnOnce(&mut Self) -> Firing) -> (Firing, Option<Entry>) {
         self.recorder.is_on = true;
         self.recorder.moves.clear();
         self.recorder.arrivals.clear();
         self.frame.log.start();
-        let firing = self.act_on(state, Action::Fire(group), out);
+        let firing = fire(self);
         self.recorder.is_on = false;
-        let reads = self.frame.log.finish().filter(|_| out.findings.is_empty() && !out.endless);
-        findings.into_iter().for_each(|finding| out.note(finding));
-        out.endless |= was_endless;
-        let entry = reads.map(|reads| {
+        let entry = self.frame.log.finish().map(|reads| {
             // Every step clears these too, which matters if a claim has assigned one.
             let scratch: Bytes = self.frame.machine.scratch.iter().cloned().collect();
             let writes = self.recorder.arrivals.iter().map(|&last| self.recorder.writes(last, scratch.clone()));
@@ -124,8 +146,21 @@ impl<R: Recorder> Stepper<'_, Tracer<R>> {
 
 impl Bytes {
     /// Adds the bytes of `other`. Returns whether any was new.
-    pub(super) fn include(&mut self, other: &Self) -> bool {
+    pub(crate) fn include(&mut self, other: &Self) -> bool {
         other.0.iter().fold(false, |grown, &(word, bits)| add_bits(&mut self.0, word, bits) | grown)
+    }
+
+    pub(crate) fn without(mut self, other: &Self) -> Self {
+        for (word, bits) in &mut self.0 {
+            *bits &= other.0.binary_search_by_key(word, |it| it.0).map_or(u64::MAX, |index| !other.0[index].1);
+        }
+        self
+    }
+
+    /// All of a `header` of so many bytes, and these in the state that follows it.
+    pub(crate) fn behind(&self, header: usize) -> Bits {
+        let words = (header / WORD) as u32;
+        (0..words).map(|word| (word, u64::MAX)).chain(self.0.iter().map(|&(word, bits)| (words + word, bits))).collect()
     }
 
     /// Each of its words with its bits, and those of them that are set in `state`, which may end before it.

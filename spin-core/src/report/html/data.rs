@@ -20,7 +20,7 @@ pub(super) fn report(report: &Report) -> Value {
     json!({
         "title": texts().next().map_or("model", |text| text.file),
         "verdict": report.verdict().to_string(),
-        "statistics": statistics(report.statistics()),
+        "statistics": statistics(report),
         "notes": Value::from_iter(gap.chain(definitions).chain(report.notes()).chain(report.reduction_lines())),
         "properties": Value::from_iter(report.properties().iter().map(property)),
         "excerpts": Value::from_iter(excerpts),
@@ -28,9 +28,13 @@ pub(super) fn report(report: &Report) -> Value {
     })
 }
 
-fn statistics(&Statistics { states, transitions, depth, state_size, memory, queries, time, .. }: &Statistics) -> Value {
+fn statistics(report: &Report) -> Value {
+    let Statistics { states, transitions, depth, state_size, memory, queries, nodes, time, .. } = *report.statistics();
     if queries > 0 {
         return json!([["calls to the solver", queries], ["depth", depth], ["time", format!("{time:.2?}")]]);
+    } else if nodes > 0 {
+        let (states, memory, time) = (report.exact_states(), mebibytes(memory as u64), format!("{time:.2?}"));
+        return json!([["states", states], ["nodes of decision diagrams", nodes], ["memory", memory], ["time", time]]);
     }
     json!([
         ["states", states],

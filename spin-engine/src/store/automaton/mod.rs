@@ -14,9 +14,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{OnceLock, RwLock, RwLockReadGuard};
 
-use self::dfa::{Dfa, EMPTY, END, Node, Symbol};
+use self::dfa::{Dfa, END};
 use super::lanes::Lanes;
 use super::{Archive, Exact, NO_PANIC, Position, Visited, Writer};
+use crate::forest::{EMPTY, Node, Symbol};
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::settings::Store;
 use crate::system::{Batch, WORD};
@@ -140,7 +141,7 @@ impl Archive for Automaton<'_> {
 
 impl<'a> Automaton<'a> {
     pub(super) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let (dfa, latest) = (Dfa::new(account), Exact::new(account)?);
+        let (dfa, latest) = (Dfa::new(account)?, Exact::new(account)?);
         let parts = Parts { dfa, visited: EMPTY, unsealed: EMPTY, levels: Vec::new(), sealed: 0, paid: 0, latest };
         let (lanes, first, len, state_size) = Default::default();
         Ok(Self { parts: RwLock::new(parts), lanes, first, len, state_size, memory: account.holding() })
@@ -184,8 +185,8 @@ impl Parts<'_> {
         self.unsealed = if self.unsealed == self.visited { visited } else { self.dfa.with(self.unsealed, &strings)? };
         self.visited = visited;
         lanes.iter_mut().for_each(|lane| lane.symbols.clear());
-        let levels = self.levels.iter_mut().map(|(_, root)| root);
-        self.dfa.collect_garbage(levels.chain([&mut self.visited, &mut self.unsealed]));
+        let levels = self.levels.iter().map(|&(_, root)| root);
+        self.dfa.collect_garbage(levels.chain([self.visited, self.unsealed]));
         Ok(())
     }
 }

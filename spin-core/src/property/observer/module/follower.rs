@@ -113,9 +113,8 @@ impl Follow for Bound {
         // state come one after another, so that is made once.
         let mut source = (Vec::new(), Vec::new());
         Box::new(move |memory, before, after, emit| {
-            if let Some(memory) =
-                memory.filter(|&it| self.reads_before && (it, before.bytes()) != (&source.0, &source.1))
-            {
+            let is_current = |memory| !before.is_traced() && (memory, before.peek()) == (&source.0[..], &source.1[..]);
+            if let Some(memory) = memory.filter(|&it| self.reads_before && !is_current(it)) {
                 source.1.clear();
                 if let Err(fault) = self.restore(memory, before, &mut registers) {
                     return emit(Err(fault));
@@ -123,7 +122,7 @@ impl Follow for Bound {
                 registers.next().clone_into(&mut row);
                 registers.current().copy_from_slice(&row);
                 memory.clone_into(&mut source.0);
-                before.bytes().clone_into(&mut source.1);
+                before.peek().clone_into(&mut source.1);
             }
             if let Err(fault) = self.read_inputs(after, registers.next()) {
                 return emit(Err(fault));

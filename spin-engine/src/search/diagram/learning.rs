@@ -1,0 +1,190 @@
+//! Learns the relation while it is used, by running groups on reachable states.
+//!
+//! One run gives a *cube*: the symbols that were read, and what becomes of any vector that has them. A guard has the vectors
+//! whose cube is still unknown. Before the relation is applied to a set, that guard is made to admit none of it.
+//!
+//! Saturation wants each step filed as low as it can be. So a group's unknown vectors start at the level of its location.
+//! When a run there touches a higher slot, all that is unknown of that location moves up. It only ever moves up, and a
+//! saturated node has no vector that was unknown at its own level or below. So no new cube applies to such a node, and no
+//! cached result is ever outdated.
+
+use indexmap::IndexMap;
+
+use super::algebra::{ANY, Level};
+use super::encoding::{Encoding, Format};
+use super::space::{Halt, Space};
+use crate::forest::{EMPTY, FULL, Node, Symbol};
+use crate::partition::{Condition, Flags, Layout, Outcome, Unfit};
+use crate::system::Finding;
+
+/// The work that a run of a group counts as, besides a step for every few slots.
+const RUN: usize = 50;
+
+/// What is known of the steps from one layout.
+pub(super) struct Relation {
+    pub(super) format: Format,
+    /// By level. They have what groups without a condition do within the layout.
+    pub(super) levels: Vec<Local>,
+    pub(super) groups: Vec<Group>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Local {
+    /// It touches no higher level, and has its root at this one.
+    pub(super) relation: Node,
+    /// Some groups, each with the vectors for which it is to be learnt here.
+    unknown: Vec<(usize, Node)>,
+}
+
+pub(super) struct Group {
+    pub(super) condition: Condition,
+    location: Option<Level>,
+    /// The flags that some later group has a condition on.
+    heeded: Flags,
+    /// If it has a condition, the vectors for which it is to be learnt.
+    unknown: Node,
+    /// The vectors in which it gives each mark.
+    pub(super) marks: IndexMap<Mark, Node>,
+    /// The steps that are not filed by level, by the layout that they lead to.
+    pub(super) transfers: IndexMap<usize, Node>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Mark {
+    Flag(Flags),
+    Finding(Finding),
+}
+
+/// Each of `flags` alone.
+pub(super) fn each(flags: Flags) -> impl Iterator<Item = Flags> {
+    (0..Flags::BITS).map(|bit| 1 << bit).filter(move |flag| flags & flag != 0)
+}
+
+impl Relation {
+    pub(super) fn new(layout: &Layout, encoding: &mut Encoding) -> Result<Self, Unfit> {
+        let format = encoding.format(layout)?;
+        let (mut levels, mut groups, mut heeded) = (vec![Local::default(); format.height as usize + 1], Vec::new(), 0);
+        for (index, group) in layout.groups.iter().enumerate().rev() {
+            let (condition, location) = (group.condition, group.location.map(|it| encoding.level(&layout.slots[it])));
+            let (marks, transfers) = Default::default();
+            groups.push(Group { condition, location, heeded, unknown: FULL, marks, transfers });
+            heeded |= condition.requires | condition.unless;
+            levels[location.unwrap_or(1) as usize].unknown.extend(condition.is_trivial().then_some((index, FULL)));
+        }
+        groups.reverse();
+        Ok(Self { format, levels, groups })
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = Node> {
+        let levels = self.levels.iter().flat_map(|it| it.unknown.iter().map(|it| &it.1).chain([&it.relation]));
+        let groups = self.groups.iter().flat_map(|it| it.marks.values().chain(it.transfers.values()).chain([&it.unknown]));
+        levels.chain(groups).copied()
+    }
+}
+
+impl Local {
+    fn unknown_of(&mut self, group: usize) -> &mut Node {
+        let index = self.unknown.iter().position(|it| it.0 == group).unwrap_or_else(|| {
+            self.unknown.push((group, EMPTY));
+            self.unknown.len() - 1
+        });
+        &mut self.unknown[index].1
+    }
+}
+
+impl Space<'_> {
+    /// Learns all that is unknown at `level` of the vectors that end in `set`, and start as [`Self::vector`] does.
+    #[inline]
+    pub(super) fn learn_level(&mut self, level: Level, set: Node) -> Result<(), Halt> {
+        let (is_below, symbol, mut index) = (self.diagrams.level(set) < level, self.vector[level as usize], 0);
+        while let Some(&(group, guard)) = self.relations[self.layout].levels[level as usize].unknown.get(index) {
+            let guard = if is_below { self.diagrams.cofactor(guard, level, symbol) } else { guard };
+            if guard != EMPTY && self.diagrams.find(set, guard, &mut self.vector) {
+                self.learn(group, Some(level))?;
+            } else {
+                index += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Learns what a `group` does in a `set` of whole vectors that meet its condition.
+    pub(super) fn learn_group(&mut self, group: usize, set: Node) -> Result<(), Halt> {
+        while self.diagrams.find(set, self.relations[self.layout].groups[group].unknown, &mut self.vector) {
+            self.learn(group, None)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `group` on [`Self::vector`], which was unknown at a `level` unless the group has a condition.
+    #[inline(never)]
+    fn learn(&mut self, group: usize, level: Option<Level>) -> Result<(), Halt> {
+        let (mut outcome, format) = (std::mem::take(&mut self.outcome), &self.relations[self.layout].format);
+        outcome.batch.clear();
+        outcome.writes.clear();
+        self.encoding.decode(format, &self.vector, &mut self.state);
+        self.partition.fire(&self.state, group, &mut outcome);
+        self.diagrams.work += RUN + (1 + outcome.writes.len()) * format.height as usize / 4;
+        self.runs += 1;
+        let filed = self.file(group, level, &outcome);
+        self.outcome = outcome;
+        filed?;
+        self.safepoint()
+    }
+
+    fn file(&mut self, index: usize, level: Option<Level>, outcome: &Outcome) -> Result<(), Halt> {
+        let tested = self.relations[self.layout].format.tested(&outcome.reads, &outcome.writes);
+        let tests = Vec::from_iter(tested.map(|level| (level, self.vector[level as usize])));
+        let (mut top, mut locals) = (tests.last().map_or(0, |test| test.0), Vec::new());
+        for (target, written) in outcome.batch.states().zip(&outcome.writes) {
+            let layout = self.layout_of(target)?;
+            let formats = (&self.relations[self.layout].format, &self.relations[layout].format);
+            let changes = self.encoding.changes(formats, &tests, (target, written))?;
+            if layout != self.layout || level.is_none() {
+                let relation = self.relations[self.layout].groups[index].transfers.entry(layout).or_default();
+                *relation = self.diagrams.extend(*relation, 0, &changes)?;
+            } else if changes.iter().any(|(_, change)| change & ANY != ANY) {
+                top = changes.last().map_or(top, |last| top.max(last.0));
+                locals.push(changes);
+            }
+        }
+
+        let cube = self.diagrams.cube(tests.iter().copied())?;
+        let (Relation { levels, groups, .. }, diagrams) = (&mut self.relations[self.layout], &mut self.diagrams);
+        let (group, findings) = (&mut groups[index], &outcome.batch.findings);
+        for mark in each(outcome.flags & group.heeded).map(Mark::Flag).chain(findings.iter().copied().map(Mark::Finding)) {
+            let guard = group.marks.entry(mark).or_default();
+            *guard = diagrams.union(*guard, cube)?;
+        }
+        let unknown = match level {
+            None => &mut group.unknown,
+            Some(level) => {
+                if top > level {
+                    let here = |level: Level| -> (Level, Symbol) { (level, self.vector[level as usize]) };
+                    let (location, low) = (if knob("FINE", 1.0) > 0.0 { diagrams.cube(tests.iter().copied().filter(|it| it.0 <= level))? } else { diagrams.cube(group.location.map(here))? }, levels[level as usize].unknown_of(index));
+                    let moved = diagrams.intersection(*low, location)?;
+                    *low = diagrams.difference(*low, location)?;
+                    let high = levels[top as usize].unknown_of(index);
+                    *high = diagrams.union(*high, moved)?;
+                }
+                let (level, local) = (top.max(level), &mut levels[top.max(level) as usize]);
+                for changes in locals {
+                    local.relation = diagrams.extend(local.relation, level, &changes)?;
+                }
+                local.unknown_of(index)
+            }
+        };
+        *unknown = diagrams.difference(*unknown, cube)?;
+        level.inspect(|&level| levels[level as usize].unknown.retain(|it| it.1 != EMPTY));
+
+        for &finding in findings {
+            if !self.findings.contains(&finding) {
+                self.findings.push(finding);
+                self.allow(0);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |it| it.parse().unwrap()) }

@@ -1,0 +1,159 @@
+//! Runs decision diagrams beside an explicit search that is no longer small, and takes the first answer.
+//!
+//! Which is first goes by work and not by the clock. At some of its levels the explicit search grants the diagrams a share of
+//! work that depends only on the states that each has found. With a second core it goes on meanwhile, but hears the outcome
+//! of each grant before it makes the next or ends. So the answer is the same on every run, and for any number of threads.
+
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::Scope;
+
+use super::diagram::{Search, WORK_PER_STATE};
+use super::{Exploration, Goal, Limits};
+use crate::cutoff::Cutoff;
+use crate::system::TransitionSystem;
+use crate::threads::{self, CORES};
+
+/// The states at which an explicit search is no longer small.
+const SMALL: usize = 200_000;
+
+/// The time of the diagrams is this share of that of the explicit search, and so much of the time that it would take for the
+/// states that they have found. The second is less than it will take in the end, so they slow it by less than the sum.
+const SHARE: f64 = 0.08;
+const BONUS: f64 = 0.22;
+
+/// However far ahead they are, they get no more than this many times its time.
+const MOST: f64 = 8.0;
+
+/// The same model as that of an explicit search, for decision diagrams.
+pub struct Rival<'a> {
+    pub system: &'a dyn TransitionSystem,
+    /// Whether the explicit search leaves states out, so that it may end sooner than the diagrams' count says.
+    pub is_reduced: bool,
+    /// How many ordinary states take as long as one of its own.
+    pub cost: usize,
+    /// If the two searches must not run at once, this runs each slice of the diagrams.
+    pub aside: Option<&'a (dyn Fn(&mut dyn FnMut()) + Sync)>,
+}
+
+/// Where the explicit search has got to.
+struct Grant {
+    states: usize,
+    /// The goals that it has reached.
+    reached: Vec<usize>,
+    /// Whether it has run out of memory, so that the diagrams are the last hope.
+    is_last: bool,
+}
+
+/// The explicit search's end of the line to the diagrams. They hang up when they give up.
+#[derive(Default)]
+struct Line {
+    ends: Option<(Sender<Grant>, Receiver<Option<Exploration>>)>,
+    /// The states at the latest grant, and whether its outcome is still to be heard.
+    states: usize,
+    is_waiting: bool,
+    answer: Option<Exploration>,
+}
+
+/// Like [`super::explore`]. If the result has a `count`, it is of the rival's system.
+pub fn race(system: &dyn TransitionSystem, rival: &Rival<'_>, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
+    std::thread::scope(|scope| {
+        let line = Mutex::new(Line::default());
+        let is_answered = |states: usize, reached: &mut dyn Iterator<Item = usize>| {
+            let line = &mut *line.lock().expect(NO_PANIC);
+            if states * rival.cost >= SMALL && states > line.states + line.states / 8 && !line.is_answered() {
+                line.ends.get_or_insert_with(|| rival.start(scope, goals, limits));
+                line.grant(Grant { states, reached: reached.collect(), is_last: false });
+                if rival.aside.is_some() || limits.settings.threads.map_or(*CORES, NonZeroUsize::get) == 1 {
+                    line.is_answered();
+                }
+            }
+            line.answer.is_some()
+        };
+        let explicit = super::explore(system, None, goals, &limits.racing(&is_answered));
+        let mut line = line.into_inner().expect(NO_PANIC);
+        if !line.is_answered() && explicit.gap == Some(Cutoff::MemoryLimit) {
+            let reached = (0..goals.len()).filter(|&goal| explicit.paths[goal].is_some()).collect();
+            line.grant(Grant { states: line.states, reached, is_last: true });
+            line.is_answered();
+        }
+        line.answer.unwrap_or(explicit)
+    })
+}
+
+const NO_PANIC: &str = "no thread panics with the line";
+
+impl Line {
+    fn grant(&mut self, grant: Grant) {
+        self.states = grant.states;
+        self.is_waiting = self.ends.as_ref().is_some_and(|(grants, _)| grants.send(grant).is_ok());
+    }
+
+    /// Waits for the outcome of the latest grant.
+    fn is_answered(&mut self) -> bool {
+        if let Some((_, answers)) = self.ends.as_ref().filter(|_| std::mem::take(&mut self.is_waiting)) {
+            self.answer = answers.recv().ok().flatten();
+        }
+        self.answer.is_some()
+    }
+}
+
+impl Rival<'_> {
+    fn start<'s>(
+        &'s self,
+        scope: &'s Scope<'s, '_>,
+        goals: &'s [Goal],
+        limits: &'s Limits<'_>,
+    ) -> (Sender<Grant>, Receiver<Option<Exploration>>) {
+        let ((grants, granted), (answer, answers)) = (channel(), channel());
+        // If the system refuses the thread, the line is dead.
+        drop(threads::spawn_deep(scope, move || self.serve(goals, &limits.with_allowance(None), &granted, &answer)));
+        (grants, answers)
+    }
+
+    /// Works off the `grants` until it gives up, which a limit or a model that it cannot take makes it do.
+    fn serve(&self, goals: &[Goal], limits: &Limits<'_>, grants: &Receiver<Grant>, answers: &Sender<Option<Exploration>>) {
+        let (account, mut search) = (limits.account(), None);
+        for grant in grants {
+            let mut outcome = None;
+            let mut work = || {
+                let search = search.get_or_insert_with(|| Search::new(self.system, goals, limits, &account));
+                outcome = search.as_mut().ok().and_then(|search| self.work_off(&grant, search));
+            };
+            match self.aside {
+                Some(aside) => aside(&mut work),
+                None => work(),
+            }
+            let is_ahead = matches!(&search, Some(Ok(search)) if search.states() > grant.states as f64);
+            match outcome {
+                // Its memory is of more use to the explicit search.
+                Some(None) if !is_ahead && !account.has_room(2 * account.peak()) => return,
+                Some(answer) => _ = answers.send(answer),
+                None => return,
+            }
+        }
+    }
+
+    /// `None` if it gives up.
+    fn work_off(&self, grant: &Grant, search: &mut Search<'_>) -> Option<Option<Exploration>> {
+        grant.reached.iter().for_each(|&goal| search.sight(goal));
+        loop {
+            let (explicit, found) = (grant.states as f64, search.states());
+            let most = match (grant.is_last, self.is_reduced) {
+                (true, _) => MOST * MOST,
+                (false, true) => SHARE + BONUS,
+                (false, false) => MOST,
+            };
+            let share = (SHARE * explicit + BONUS * found).min(most * explicit) * (self.cost * WORK_PER_STATE) as f64;
+            if (search.work() + search.slice()) as f64 > share {
+                return Some(None);
+            }
+            if let Some(answer) = search.advance(found > explicit).ok()? {
+                use Cutoff::{Interrupted, MemoryLimit, TimeLimit};
+                let is_cut = matches!(answer.gap, Some(Interrupted | MemoryLimit | TimeLimit(_)));
+                return (!is_cut).then_some(Some(answer));
+            }
+        }
+    }
+}
