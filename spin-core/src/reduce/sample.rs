@@ -50,8 +50,8 @@ const WASTEFUL: f64 = 0.6;
 /// Merges run into each other, and take the same steps again and again where a store would have stopped them.
 pub(super) struct Wasteful;
 
-/// What the assumptions remember after a step to a state, unless they rule it out or are not idle there. They are also given their memory and the
-/// state before the step, unless it is the way into an initial state.
+/// What the assumptions remember after a step to a state, unless they rule it out or are not idle there. They are also
+/// given their memory and the state before the step, unless it is the way into an initial state.
 pub(crate) type Filter<'a> = &'a mut dyn FnMut(Option<(&[u8], &[u8])>, &[u8]) -> Option<Box<[u8]>>;
 
 /// Which of the scheduler's tactics are worth their time. Gives `None` if the check `is_over` before the sample is.

@@ -20,6 +20,7 @@ const TRIAL: usize = 20_000;
 const FUTILE: usize = 3;
 
 /// The entries of a group in some layout, with a table for each location of its process.
+#[derive(Default)]
 pub(super) struct GroupCache {
     /// The offsets of the low and the high byte of the number of its location, and which bits of those two count.
     at: [usize; 2],
@@ -27,10 +28,17 @@ pub(super) struct GroupCache {
     /// The number of the first location of its proctype.
     first: usize,
     tables: Box<[Table]>,
-    /// How often its steps were not known, and the states that had been expanded when that count began.
-    misses: (usize, usize),
+    trial: Trial,
     /// Whether it has been found to read too much for its keys to come again. It then has no entries.
     pub(super) is_futile: bool,
+}
+
+/// A count of how often the steps of a group were not known.
+#[derive(Default)]
+struct Trial {
+    misses: usize,
+    /// The states that had been expanded when it began.
+    start: usize,
 }
 
 /// An open-addressed table. A slot is a word for its [`ChangeList`], or 0 if it is empty, and then its key.
@@ -50,23 +58,14 @@ impl GroupCache {
     /// The tables for a group that depends on the location of `process`, or on none.
     pub(super) fn new(machine: &Machine, process: Option<Process<'_>>) -> Self {
         let table = |is_own| Table { is_own, ..Table::default() };
-        let Some(process) = process else {
-            return Self {
-                at: [0; 2],
-                bits: 0,
-                first: 0,
-                tables: [table(true)].into(),
-                misses: (0, 0),
-                is_futile: false,
-            };
-        };
+        let Some(process) = process else { return Self { tables: [table(true)].into(), ..Self::default() } };
         let is_own = |it: &ControlLocation| it.size > 0 && it.proctype == process.location.proctype;
         let (locations, header) = (&machine.locations, machine.location_width as usize);
         let (first, last) =
             locations.iter().position(is_own).zip(locations.iter().rposition(is_own)).expect("it has one");
         let tables = locations[first..=last].iter().map(|location| table(is_own(location))).collect();
         let (at, bits) = ([process.locals - header, process.locals - 1], if header == 1 { 0xff } else { 0xffff });
-        Self { at, bits, first, tables, misses: (0, 0), is_futile: false }
+        Self { at, bits, first, tables, ..Self::default() }
     }
 
     /// Which of its locations the process is at.
@@ -132,12 +131,14 @@ impl GroupCache {
         }
     }
 
-    /// Counts a miss, and gives the group up if most of the latest states have had one.
+    /// Counts a miss, and gives the group up if too many of the latest states have had one.
     pub(super) fn note_miss(&mut self, budget: &mut Budget) {
-        self.misses.0 += 1;
-        if self.misses.0 == TRIAL
-            && budget.states() - std::mem::replace(&mut self.misses, (0, budget.states())).1 < FUTILE * TRIAL
-        {
+        self.trial.misses += 1;
+        if self.trial.misses < TRIAL {
+            return;
+        }
+        let ended = std::mem::replace(&mut self.trial, Trial { misses: 0, start: budget.states() });
+        if budget.states() - ended.start < FUTILE * TRIAL {
             self.is_futile = true;
             for table in &mut self.tables {
                 budget.resize(std::mem::replace(table, Table { is_own: table.is_own, ..Table::default() }).size(), 0);
