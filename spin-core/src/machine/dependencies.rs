@@ -113,6 +113,8 @@ pub(crate) struct Dependencies {
     pub(crate) is_done: bool,
     /// A number that falls with every step but those that close a loop.
     pub(crate) remaining: u32,
+    /// Whether each of its steps is known to close one.
+    pub(crate) only_loops: bool,
 }
 
 impl Dependencies {

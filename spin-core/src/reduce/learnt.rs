@@ -166,6 +166,7 @@ impl Learnt {
                 listens: location.listens != 0,
                 is_done,
                 remaining: if is_done { 0 } else { ranks[number] },
+                only_loops: false,
             }
         });
         table.collect()

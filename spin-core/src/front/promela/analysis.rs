@@ -151,16 +151,24 @@ impl Analysis {
         let future = now.iter().zip(&doings).map(|(&now, doing)| now | doing.offspring).collect();
         let future = spread(future, &order, |location| locations[location].edges.iter().filter_map(|edge| edge.target));
 
-        let (mut table, held) = (vec![Default::default(); locations.len()], held_locations(self.program.proctype(id)));
+        let mut table: Vec<(Dependencies, _)> = vec![Default::default(); locations.len()];
+        let is_held = held_locations(self.program.proctype(id));
         let exit = Footprint::reading(self.catalogue.bits([Resource::Processes]));
         for (remaining, &index) in (1..).zip(&order) {
             let (edges, doing) = (&locations[index].edges, &mut doings[index]);
             let is_done = edges.iter().all(|edge| edge.target.is_none());
             let exits_unseen = is_done && self.has_unseen_exits && now[index] == exit;
             let may_lapse_unseen = |edge| self.offers(edge, constants) & !self.catalogue.inspected != 0;
+            // The locations that rank lower have their entries already.
+            let loops = |edge: &ir::Edge| {
+                edge.target.is_some_and(|target| table[target.0 as usize].0.remaining == 0)
+                    && edge.turn == Turn::Yield
+                    && self.offers(edge, constants) == 0
+                    && self.starts(edge.command).next().is_none()
+            };
             let dependencies = Dependencies {
                 is_exposed: false,
-                is_loose: exits_unseen || held[index] && edges.iter().any(may_lapse_unseen),
+                is_loose: exits_unseen || is_held[index] && edges.iter().any(may_lapse_unseen),
                 now: if exits_unseen { Footprint::default() } else { now[index] },
                 wake: self.wake(id, edges, doing, constants),
                 future: future[index],
@@ -168,6 +176,7 @@ impl Analysis {
                 listens: edges.iter().any(|edge| self.hears(edge, constants) != 0),
                 is_done,
                 remaining,
+                only_loops: edges.iter().all(loops),
             };
             table[index] = (dependencies, std::mem::take(&mut doing.waits));
         }

@@ -91,7 +91,7 @@ impl Reducer<'_> {
     fn lone_steps(&mut self, settled: &mut Pids, spare: usize) -> Option<usize> {
         let (state, mut next) = (std::mem::take(&mut self.merged), std::mem::take(&mut self.next));
         let most = if self.tactics.branch { MAX_BRANCHES.min(spare + 1) } else { 1 };
-        let found = ones(loners(&self.lookup.table) & !*settled).find(|&pid| {
+        let found = ones(loners(&self.lookup.table, self.tactics.laps) & !*settled).find(|&pid| {
             next.clear();
             let is_lone = self.take_own_steps(&state, pid, &mut next)
                 && next.len() <= most
@@ -107,9 +107,9 @@ impl Reducer<'_> {
     }
 }
 
-/// The processes that are stubborn by themselves, and invisible.
+/// The processes that are stubborn by themselves, and invisible. One that can only loop counts if a merge may close `laps`.
 #[inline]
-fn loners(table: &[Dependencies]) -> Pids {
+fn loners(table: &[Dependencies], laps: bool) -> Pids {
     if table.len() > Pids::BITS as usize {
         return 0;
     }
@@ -120,7 +120,7 @@ fn loners(table: &[Dependencies]) -> Pids {
     }
     table.iter().enumerate().fold(0, |pids, (pid, it)| {
         // Only the youngest can end.
-        let may_move = !it.is_done || pid + 1 == table.len();
+        let may_move = (!it.is_done || pid + 1 == table.len()) && (laps || !it.only_loops);
         pids | Pids::from(may_move && !it.is_pinned() && !it.now.conflicts(twice | once.without(it.future))) << pid
     })
 }
