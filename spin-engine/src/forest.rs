@@ -24,8 +24,6 @@ pub(crate) type Edge = [u32; 2];
 pub(crate) struct Forest<'a> {
     /// Each node is a header, `[edges, tag]`, and then its edges.
     cells: Rows<2>,
-    /// How many of them have ever been used.
-    end: usize,
     /// Each node with its hash, by linear probing. PERF: growing and missing it touch no node.
     index: Rows<2>,
     nodes: usize,
@@ -43,8 +41,8 @@ pub(crate) struct Live(Vec<u64>);
 
 impl<'a> Forest<'a> {
     pub(crate) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let (cells, index, (hole, holes)) = (Rows::zeroed(1 << 12)?, Rows::zeroed(1 << 9)?, Default::default());
-        Ok(Self { cells, end: 2, index, nodes: 0, used: 0, hole, holes, memory: account.holding(), paid: 0 })
+        let (cells, index, (hole, holes)) = (Rows::zeroed(2)?, Rows::zeroed(1 << 9)?, Default::default());
+        Ok(Self { cells, index, nodes: 0, used: 0, hole, holes, memory: account.holding(), paid: 0 })
     }
 
     /// How many nodes it has, garbage included.
@@ -96,7 +94,7 @@ impl<'a> Forest<'a> {
         let hash = edges.iter().fold(MIX ^ u64::from(tag) << 48, mix) as u32;
         let mut slot = hash as usize & (self.index.len() - 1);
         while let [node @ (1..), known] = self.index[slot] {
-            if known == hash && self.tag(node) == tag && self.edges(node) == edges {
+            if known == hash && self.tag(node) == tag && self.edges(node).iter().eq(edges) {
                 return Ok(node);
             }
             slot = (slot + 1) & (self.index.len() - 1);
@@ -128,16 +126,10 @@ impl<'a> Forest<'a> {
             self.hole = hole;
             return Ok(());
         }
-        let (start, end) = (self.end, self.end + size + self.end.min(1 << 12));
+        let (start, end) = (self.cells.len(), self.cells.len() + size + (1 << 10));
         i32::try_from(end).map_err(|_| OutOfMemory)?;
         self.memory.cover(&mut self.paid, (end + self.index.len()) * size_of::<Edge>())?;
-        if end > self.cells.len() {
-            let (mut cells, copy) = (Rows::zeroed(4 * end)?, self.memory.account().holding());
-            copy.charge(start * size_of::<Edge>())?;
-            cells[..start].copy_from_slice(&self.cells[..start]);
-            self.cells = cells;
-        }
-        self.end = end;
+        self.cells.grow(end, self.memory.account())?;
         self.hole = start as u32..end as u32;
         Ok(())
     }
@@ -150,7 +142,7 @@ impl<'a> Forest<'a> {
 
     /// Moves the nodes that are to `stay` to an index of so many `slots`.
     fn reindex(&mut self, slots: usize, stay: impl Fn(Node) -> bool) -> Result<(), OutOfMemory> {
-        self.memory.cover(&mut self.paid, (self.end + slots) * size_of::<Edge>())?;
+        self.memory.cover(&mut self.paid, (self.cells.len() + slots) * size_of::<Edge>())?;
         let old = self.memory.account().holding();
         old.charge(size_of_val(&self.index[..]))?;
         let entries = std::mem::replace(&mut self.index, Rows::zeroed(slots)?);
@@ -167,7 +159,7 @@ impl<'a> Forest<'a> {
 
     /// Frees the nodes that `roots` do not reach, and tells which are left.
     pub(crate) fn collect_garbage(&mut self, mut roots: Vec<Node>) -> Result<Live, OutOfMemory> {
-        let mut live = Live(vec![0; self.end.div_ceil(64)]);
+        let mut live = Live(vec![0; self.cells.len().div_ceil(64)]);
         live.add(0..2);
         while let Some(node) = roots.pop() {
             if !live.contains(node) {
@@ -178,7 +170,7 @@ impl<'a> Forest<'a> {
         self.reindex(self.index.len(), |node| live.contains(node))?;
         (self.hole, self.holes) = Default::default();
         self.used = live.0.iter().map(|bits| bits.count_ones() as usize).sum();
-        let (mut start, len) = (0, self.end);
+        let (mut start, len) = (0, self.cells.len());
         while let Some(first) = live.next(start, false).filter(|&first| first < len) {
             start = live.next(first, true).unwrap_or(len);
             self.add_hole(first as u32..start as u32);
@@ -223,7 +215,7 @@ mod tests {
         }
         assert_eq!(forest.len(), 200);
         // A round takes 5,150 cells.
-        assert!(forest.end < 5 * 5_150, "{} cells", forest.end);
+        assert!(forest.cells.len() < 5 * 5_150, "{} cells", forest.cells.len());
         for (round, &node) in (0..).zip(&kept) {
             assert_eq!(forest.intern(round, &edges(1 + round % 3, round)), Ok(node));
         }

@@ -47,7 +47,13 @@ impl Remarks {
         let detour = detours.into_iter().find_map(|(was_taken, note)| was_taken.then(|| note.to_owned()));
         let halt = self.halted_by.map(|rank| format!("it was rank {rank} that stopped the search"));
         let sample = "where a run turns on every value of an infinite type, it was re-evaluated only on its own values";
-        let unfit = self.unfit.map(|why| format!("the explicit engine took the place of decision diagrams, because {why}"));
-        detour.into_iter().chain(self.refused.map(refusal)).chain(unfit).chain(halt).chain(self.sampled.then(|| sample.to_owned()))
+        let unfit =
+            self.unfit.map(|why| format!("the explicit engine took the place of decision diagrams, because {why}"));
+        detour
+            .into_iter()
+            .chain(self.refused.map(refusal))
+            .chain(unfit)
+            .chain(halt)
+            .chain(self.sampled.then(|| sample.to_owned()))
     }
 }

@@ -62,14 +62,19 @@ impl Statistics {
     #[doc(hidden)]
     pub fn describe(&self, states: &str) -> String {
         let Self { transitions, depth, state_size, store, memory, time, queries, nodes, ranks, sent, .. } = *self;
-        let (states, memory) = (format!("{states} state{}", if states == "1" { "" } else { "s" }), mebibytes(memory as u64));
+        let (states, memory) =
+            (format!("{states} state{}", if states == "1" { "" } else { "s" }), mebibytes(memory as u64));
         if queries > 0 {
             return format!("{}; {time:.2?}", self.so_far());
         } else if nodes > 0 {
-            return format!("{states}; {state_size} bytes a state, {memory} in decision diagrams of {}, {time:.2?}", count(nodes, "node"));
+            return format!(
+                "{states}; {state_size} bytes a state, {memory} in decision diagrams of {}, {time:.2?}",
+                count(nodes, "node")
+            );
         }
         let (transitions, rate) = (count(transitions as usize, "transition"), self.rate());
-        let cluster = if ranks > 0 { format!("; {}, {} sent", count(ranks, "rank"), mebibytes(sent)) } else { String::new() };
+        let cluster =
+            if ranks > 0 { format!("; {}, {} sent", count(ranks, "rank"), mebibytes(sent)) } else { String::new() };
         format!(
             "{states}, {transitions}, depth {depth}; \
              {state_size} bytes a state, {memory} in the {store} store, {time:.2?}, {rate:.0} states/s{cluster}"

@@ -38,7 +38,8 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
         report.properties.iter_mut().filter(|it| is_proof(it)).for_each(|it| it.note_lack_of_runs(reason.to_owned()));
         report.warnings.push(reason.to_owned());
     } else if assumptions.dead_end.load(Relaxed) {
-        let search = |property| exhaust(context, property, &FairnessConstraints::default(), report.statistics.effort(), limits);
+        let search =
+            |property| exhaust(context, property, &FairnessConstraints::default(), report.statistics.effort(), limits);
         let warning = match search(BuiltIn::AnyRun)
             .filter(|it| it.properties[0].bounds.is_empty())
             .map(|_| search(BuiltIn::StepCounter))

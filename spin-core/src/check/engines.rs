@@ -28,7 +28,8 @@ pub(super) fn explore(
         }
         None if limits.leave_engine_open() && twin.unfitness().is_none() => {
             let (machine, reduction) = (product.model.machine(), &product.model.reduction);
-            let (is_opaque, is_reduced) = (machine.front.has_opaque_commands(), reduction.reorders() || reduction.sorts());
+            let (is_opaque, is_reduced) =
+                (machine.front.has_opaque_commands(), reduction.reorders() || reduction.sorts());
             // The reductions of such a model rest on what its code is seen to do, which the two searches would mix up.
             let shares_notes = is_opaque && !reduction.account.0.is_empty() || machine.symmetry.is_some();
             let aside = |work: &mut dyn FnMut()| machine.beside_search(work);

@@ -10,7 +10,12 @@ use crate::property::time_lock::TimeLocks;
 use crate::report::{PropertyReport, Reason, Report, Verdict};
 
 /// Each of `goals` has the name of the property that it decides. A violating cycle reaches the last.
-pub(super) fn decide(engine: Option<Engine>, product: &Product<'_>, goals: Vec<(&str, Goal)>, limits: &Limits<'_>) -> Report {
+pub(super) fn decide(
+    engine: Option<Engine>,
+    product: &Product<'_>,
+    goals: Vec<(&str, Goal)>,
+    limits: &Limits<'_>,
+) -> Report {
     let (names, goals): (Vec<_>, Vec<_>) = goals.into_iter().unzip();
     let model = product.model.for_diagrams();
     let twin = product.over(&model);
@@ -27,7 +32,8 @@ pub(super) fn decide(engine: Option<Engine>, product: &Product<'_>, goals: Vec<(
             found.paths[at - 1] = None;
         }
     }
-    let mut report = Report { remarks: found.remarks, statistics: found.statistics, count: found.count, ..Report::default() };
+    let mut report =
+        Report { remarks: found.remarks, statistics: found.statistics, count: found.count, ..Report::default() };
     if product.automaton.is_none() {
         report.spread = product.model.spread(found.sample.iter().map(|state| &state[product.header()..]));
         report.unreached = found.gap.is_none().then(|| product.model.unreached()).flatten();

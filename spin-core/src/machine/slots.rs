@@ -38,7 +38,8 @@ impl Segment {
         let channels = self.channels.iter().filter(|it| it.ty.capacity > 0).flat_map(|channel| {
             let (ty, offset) = (&*channel.ty, channel.offset);
             let messages = (0..ty.capacity as usize).map(move |index| offset + ty.message(index));
-            let fields = messages.flat_map(|at| ty.fields.iter().map(move |field| (at + field.0 as usize, field.1.width)));
+            let fields =
+                messages.flat_map(|at| ty.fields.iter().map(move |field| (at + field.0 as usize, field.1.width)));
             fields.chain([(offset, ty.length)])
         });
         variables.chain(channels).map(|(offset, width)| offset..offset + width as usize)

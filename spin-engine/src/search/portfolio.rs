@@ -9,19 +9,22 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 
-use super::diagram::{Search, WORK_PER_STATE};
+use super::diagram::Search;
 use super::{Exploration, Goal, Limits};
 use crate::cutoff::Cutoff;
 use crate::system::TransitionSystem;
 use crate::threads::{self, CORES};
 
 /// The states at which an explicit search is no longer small.
-const SMALL: usize = 200_000;
+const SMALL: usize = 300_000;
 
-/// The time of the diagrams is this share of that of the explicit search, and so much of the time that it would take for the
-/// states that they have found. The second is less than it will take in the end, so they slow it by less than the sum.
-const SHARE: f64 = 0.08;
-const BONUS: f64 = 0.22;
+/// The diagrams get this share of the time that the explicit search needs for the states that they have found. It has at
+/// least that many, so it is slowed by no more.
+const SHARE: f64 = 0.3;
+
+/// They get as much for its first so many states, and a smaller share of the rest, even if they find none.
+const TRIAL: f64 = 800_000.0;
+const LEAST: f64 = 0.06;
 
 /// However far ahead they are, they get no more than this many times its time.
 const MOST: f64 = 8.0;
@@ -113,7 +116,13 @@ impl Rival<'_> {
     }
 
     /// Works off the `grants` until it gives up, which a limit or a model that it cannot take makes it do.
-    fn serve(&self, goals: &[Goal], limits: &Limits<'_>, grants: &Receiver<Grant>, answers: &Sender<Option<Exploration>>) {
+    fn serve(
+        &self,
+        goals: &[Goal],
+        limits: &Limits<'_>,
+        grants: &Receiver<Grant>,
+        answers: &Sender<Option<Exploration>>,
+    ) {
         let (account, mut search) = (limits.account(), None);
         for grant in grants {
             let mut outcome = None;
@@ -142,11 +151,13 @@ impl Rival<'_> {
             let (explicit, found) = (grant.states as f64, search.states());
             let most = match (grant.is_last, self.is_reduced) {
                 (true, _) => MOST * MOST,
-                (false, true) => SHARE + BONUS,
+                (false, true) => SHARE,
                 (false, false) => MOST,
             };
-            let share = (SHARE * explicit + BONUS * found).min(most * explicit) * (self.cost * WORK_PER_STATE) as f64;
-            if (search.work() + search.slice()) as f64 > share {
+            let least = LEAST * explicit + (SHARE - LEAST) * explicit.min(TRIAL / self.cost as f64);
+            if search.effort_after_slice() as f64
+                > (SHARE * found).clamp(least, least.max(most * explicit)) * self.cost as f64
+            {
                 return Some(None);
             }
             if let Some(answer) = search.advance(found > explicit).ok()? {

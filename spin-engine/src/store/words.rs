@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::memory::OutOfMemory;
+use crate::memory::{Account, OutOfMemory};
 use crate::system::WORD;
 
 /// The size of a huge page, in words.
@@ -63,11 +63,33 @@ impl Deref for Words {
 }
 
 /// Rows of `N` numbers that one thread has to itself, in huge pages if they are many.
-pub(crate) struct Rows<const N: usize>(Words);
+pub(crate) struct Rows<const N: usize> {
+    /// They have room for at least `len` rows.
+    words: Words,
+    len: usize,
+}
 
 impl<const N: usize> Rows<N> {
     pub(crate) fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
-        Words::zeroed((len * size_of::<[u32; N]>()).div_ceil(WORD), 0).map(Self).map_err(|_| OutOfMemory)
+        Self::with_room(len, len)
+    }
+
+    fn with_room(len: usize, room: usize) -> Result<Self, OutOfMemory> {
+        let words =
+            Words::zeroed((len.max(room) * size_of::<[u32; N]>()).div_ceil(WORD), 0).map_err(|_| OutOfMemory)?;
+        Ok(Self { words, len })
+    }
+
+    /// Appends zeros up to `len` rows. PERF: they seldom move, since fresh pages cost a quarter of a diagram's time.
+    pub(crate) fn grow(&mut self, len: usize, memory: &Account) -> Result<(), OutOfMemory> {
+        if len * size_of::<[u32; N]>() > self.words.len() * WORD {
+            let (mut larger, copy) = (Self::with_room(self.len, 8 * len)?, memory.holding());
+            copy.charge(size_of_val(&self[..]))?;
+            larger.copy_from_slice(self);
+            *self = larger;
+        }
+        self.len = len;
+        Ok(())
     }
 }
 
@@ -76,9 +98,9 @@ impl<const N: usize> Deref for Rows<N> {
 
     #[inline(always)]
     fn deref(&self) -> &[[u32; N]] {
-        // SAFETY: The map is private, initialised and page-aligned, and any bits are valid numbers. The words are never
-        // lent out as atomics, so `&self` keeps them from changing.
-        unsafe { std::slice::from_raw_parts(self.0.map.as_ptr().cast(), self.0.map.len() / size_of::<[u32; N]>()) }
+        // SAFETY: The map is private, initialised, page-aligned and long enough, and any bits are valid numbers. The words
+        // are never lent out as atomics, so `&self` keeps them from changing.
+        unsafe { std::slice::from_raw_parts(self.words.map.as_ptr().cast(), self.len) }
     }
 }
 
@@ -86,7 +108,7 @@ impl<const N: usize> DerefMut for Rows<N> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [[u32; N]] {
         // SAFETY: As for `deref`. The map is writable, and `&mut self` shows that no other reference into it exists.
-        unsafe { std::slice::from_raw_parts_mut(self.0.map.as_mut_ptr().cast(), self.len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.words.map.as_mut_ptr().cast(), self.len) }
     }
 }
 

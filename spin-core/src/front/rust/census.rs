@@ -78,7 +78,13 @@ impl Census {
     pub(super) fn cells(&self, world: &World, proctype: Option<usize>) -> Vec<Range<usize>> {
         let bytes = |cell: Cell| cell.offset as usize..cell.offset as usize + cell.width as usize;
         let Some(proctype) = proctype else {
-            return world.variables.iter().map(|it| it.cell).chain(world.heap.buckets.iter().copied()).map(bytes).collect();
+            return world
+                .variables
+                .iter()
+                .map(|it| it.cell)
+                .chain(world.heap.buckets.iter().copied())
+                .map(bytes)
+                .collect();
         };
         let values = self.slots[proctype].iter().map(|it| it.1).chain(self.others[proctype].iter().map(|it| it.0));
         let loops = self.loops[proctype].iter().flat_map(|(each, _)| [each.index, each.items]);

@@ -78,7 +78,12 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     }
 
     /// Takes the steps of a process that start with the edges of one `bundle`. Returns whether it had any.
-    pub(super) fn steps_of_bundle(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize, bundle: &Range<usize>) -> bool {
+    pub(super) fn steps_of_bundle(
+        &mut self,
+        source: &Source<'_, 'm, R::Mark>,
+        pid: usize,
+        bundle: &Range<usize>,
+    ) -> bool {
         let edges = &source.processes[pid].location.edges[bundle.clone()];
         self.trace_listeners(source, edges.iter().fold(0, |all, edge| all | edge.needs));
         let moved = self.each_move(

@@ -41,10 +41,16 @@ const SUSPECT: [Condition; 4] = [
 #[derive(Clone, Copy)]
 enum Role {
     /// The steps of a process that start in the bundle with this index, wherever it is.
-    Move { pid: usize, bundle: usize },
+    Move {
+        pid: usize,
+        bundle: usize,
+    },
     /// These two have the number of the scheduler's group.
     Tick(usize),
-    Fault { pid: usize, group: usize },
+    Fault {
+        pid: usize,
+        group: usize,
+    },
     /// The steps of a process with `timeout` true.
     TimeOut(usize),
     /// The system has stopped, and its state repeats.
@@ -86,7 +92,8 @@ impl Product<'_> {
     /// The slots and groups of the states whose model's part is laid out as `state` is.
     fn layout(&self, state: &[u8]) -> (Layout, Vec<Role>) {
         let (machine, header) = (self.model.machine(), self.header());
-        let mut slots = Vec::from_iter((header > 0).then_some(0..1).into_iter().chain(self.automaton.map(|_| LOCATION)));
+        let mut slots =
+            Vec::from_iter((header > 0).then_some(0..1).into_iter().chain(self.automaton.map(|_| LOCATION)));
         for &(attached, at) in &self.observers {
             let end = at + 1 + attached.observer.size();
             slots.extend([at..at + 1].into_iter().chain((at + 1..end).step_by(4).map(|at| at..end.min(at + 4))));
@@ -95,7 +102,8 @@ impl Product<'_> {
         slots.extend(machine.slots(state, scratch).into_iter().map(|it| header + it.start..header + it.end));
 
         let processes = Vec::from_iter(machine.processes(state));
-        let location = |pid: usize| slots.binary_search_by_key(&(header + processes.get(pid)?.locals), |it| it.end).ok();
+        let location =
+            |pid: usize| slots.binary_search_by_key(&(header + processes.get(pid)?.locals), |it| it.end).ok();
         let (mut groups, mut roles, pids) = (Vec::new(), Vec::new(), 0..processes.len());
         let mut add = |role, condition, location| {
             groups.push(Group { condition, location });
@@ -146,7 +154,11 @@ impl Partition for ProductPartition<'_> {
         self.expander.reader.start_tracing();
         let is_admitted = self.expander.admit(whole.as_chunks().0, whole.len() / WORD, &mut out.batch) == 1;
         let is_frozen = header.first() == Some(&FROZEN);
-        out.flags = if is_admitted && (!is_frozen || matches!(role, Role::Stay)) { self.play(role, header, state, out) } else { 0 };
+        out.flags = if is_admitted && (!is_frozen || matches!(role, Role::Stay)) {
+            self.play(role, header, state, out)
+        } else {
+            0
+        };
         let reads = self.expander.reader.finish_tracing();
         self.read(reads);
         out.reads = self.reads.behind(header.len());
@@ -193,7 +205,9 @@ impl<'a> ProductPartition<'a> {
                 self.step.clear();
                 (!header.is_empty()).then(|| self.pass_on(header, state, &Bytes::default(), out));
             }
-            Role::End(pid) => _ = self.locate(pid).filter(|it| !it.marks.end).inspect(|_| out.batch.note(Finding::InvalidEnd)),
+            Role::End(pid) => {
+                _ = self.locate(pid).filter(|it| !it.marks.end).inspect(|_| out.batch.note(Finding::InvalidEnd))
+            }
             Role::Query(index) => {
                 let ending = self.product.queries[index].ask(&mut self.expander.reader, &mut self.expander.moves);
                 ending.inspect(|ending| out.batch.note(ending.finding(index as u32)));

@@ -115,7 +115,8 @@ impl<R: Recorder> Stepper<'_, Tracer<R>> {
     ) -> (Firing, Entry) {
         let (firing, entry) = self.trace(state, |this| fire(this, out));
         let whole = |state: &[u8]| Bytes::from_iter(Some(0..state.len()));
-        let mut entry = entry.unwrap_or_else(|| Entry { reads: whole(state), writes: out.states().map(whole).collect() });
+        let mut entry =
+            entry.unwrap_or_else(|| Entry { reads: whole(state), writes: out.states().map(whole).collect() });
         // A failing assertion is recorded as a move of its own, which takes some writes out of its step.
         for (_, written) in self.recorder.moves.iter().filter(|_| !out.findings.is_empty()) {
             entry.writes.iter_mut().chain([&mut entry.reads]).for_each(|bytes| _ = bytes.include(written));

@@ -77,7 +77,7 @@ impl<'a> Diagrams<'a> {
     /// Lets the cache keep up with the nodes, and tells whether their garbage should be collected.
     pub(super) fn is_crowded(&mut self) -> Result<bool, OutOfMemory> {
         self.account.settle()?;
-        if self.cache.is_crowded() && (self.cache.len() as f64) < super::learning::knob("CACHE", 16.0) * self.forest.len() as f64 && self.account.has_room(128 * self.cache.len()) {
+        if self.cache.is_too_small(self.forest.len()) && self.account.has_room(128 * self.cache.len()) {
             self.cache.grow()?;
         }
         let bytes = self.forest.bytes();
@@ -146,7 +146,9 @@ impl<'a> Diagrams<'a> {
         let result = if self.edges.len() == first {
             rest
         } else {
-            self.edges.extend((rest != EMPTY).then_some([ANY, rest]));
+            if rest != EMPTY {
+                self.edges.push([ANY, rest]);
+            }
             self.finish(level, first)?
         };
         Ok(self.cache.insert([a, b, OPERATION], result))
@@ -172,14 +174,23 @@ impl<'a> Diagrams<'a> {
         if places.is_empty() { rest } else { self.forest.target(guard, symbol).unwrap_or(rest) }
     }
 
+    /// Whether to look for the result of an operation on `set`, which then counts as work. PERF: following a single edge
+    /// is quicker than missing the cache, and saves a tenth of the time.
+    #[inline(always)]
+    pub(super) fn is_worth_caching(&mut self, set: Node) -> bool {
+        let is_worth_it = self.forest.places(set).len() > 1 || self.level(set).is_multiple_of(4);
+        self.work += usize::from(is_worth_it);
+        is_worth_it
+    }
+
     /// Whether `guard` admits some vector of `set`. If it does, one is written to those levels of `vector`.
     pub(super) fn find(&mut self, set: Node, guard: Node, vector: &mut [Symbol]) -> bool {
         if set <= FULL || guard == EMPTY {
             return set == FULL && guard == FULL;
         }
-        self.work += 1;
         let (key, level) = ([set, guard, Operation::Disjoint as u32], self.level(set));
-        if self.cache.get(key).is_some() {
+        let is_cached = self.is_worth_caching(set);
+        if is_cached && self.cache.get(key).is_some() {
             return false;
         }
         for place in self.forest.places(set) {
@@ -190,7 +201,9 @@ impl<'a> Diagrams<'a> {
                 return true;
             }
         }
-        self.cache.insert(key, EMPTY);
+        if is_cached {
+            self.cache.insert(key, EMPTY);
+        }
         false
     }
 
@@ -199,41 +212,47 @@ impl<'a> Diagrams<'a> {
         tests.into_iter().try_fold(FULL, |below, (level, symbol)| self.node(level, [symbol, below]))
     }
 
-    /// `relation` with one more path, which has these `changes` at rising levels. Its root is at least at `level`.
-    pub(super) fn extend(
-        &mut self,
-        relation: Node,
-        level: Level,
-        changes: &[(Level, Change)],
-    ) -> Result<Node, OutOfMemory> {
-        let level = level.max(self.level(relation)).max(changes.last().map_or(0, |last| last.0));
-        let (change, rest) = match changes {
-            _ if level == 0 => return Ok(FULL),
-            [rest @ .., (top, change)] if *top == level => (*change, rest),
-            _ => (SKIP, changes),
-        };
-        let first = self.edges.len();
-        if self.level(relation) == level {
-            self.edges.extend_from_slice(self.forest.edges(relation));
-        } else if relation != EMPTY {
-            self.edges.push([SKIP, relation]);
-        }
-        let index = self.edges[first..].binary_search_by_key(&change, |edge| edge[0]).unwrap_or_else(|index| {
-            self.edges.insert(first + index, [change, EMPTY]);
-            index
-        });
-        self.edges[first + index][1] = self.extend(self.edges[first + index][1], 0, rest)?;
-        self.finish(level, first)
+    /// `relation` with one more path, which has these `changes` at rising levels.
+    pub(super) fn extend(&mut self, relation: Node, changes: Vec<(Level, Change)>) -> Result<Node, OutOfMemory> {
+        let path = self.cube(changes)?;
+        self.merge(relation, path)
     }
 
-    /// The paths of a `relation` and of a `lower` one, whose root is at a lower level.
-    pub(super) fn stack(&mut self, relation: Node, lower: Node) -> Result<Node, OutOfMemory> {
-        if relation == EMPTY || lower == EMPTY {
-            return Ok(relation.max(lower));
+    /// The paths of two relations.
+    pub(super) fn merge(&mut self, a: Node, b: Node) -> Result<Node, OutOfMemory> {
+        let key @ [a, b, _] = [a.min(b), a.max(b), Operation::Merge as u32];
+        if a == EMPTY || a == b {
+            return Ok(b);
         }
-        let first = self.edges.len();
-        self.edges.extend(self.forest.edges(relation).iter().copied().chain([[SKIP, lower]]));
-        self.finish(self.level(relation), first)
+        self.work += 1;
+        if let Some(known) = self.cache.get(key) {
+            return Ok(known);
+        }
+        let (level, first) = (self.level(a).max(self.level(b)), self.edges.len());
+        self.push_edges(a, level);
+        self.push_edges(b, level);
+        self.edges[first..].sort_by_key(|edge| edge[0]);
+        let (mut len, end) = (first, self.edges.len());
+        for index in first..end {
+            let [change, rest] = self.edges[index];
+            if len > first && self.edges[len - 1][0] == change {
+                self.edges[len - 1][1] = self.merge(self.edges[len - 1][1], rest)?;
+            } else {
+                (self.edges[len], len) = ([change, rest], len + 1);
+            }
+        }
+        self.edges.truncate(len);
+        let merged = self.finish(level, first)?;
+        Ok(self.cache.insert(key, merged))
+    }
+
+    /// Adds the edges that `relation` has at a `level`, which it may skip.
+    fn push_edges(&mut self, relation: Node, level: Level) {
+        if self.level(relation) == level {
+            self.edges.extend_from_slice(self.forest.edges(relation));
+        } else {
+            self.edges.push([SKIP, relation]);
+        }
     }
 
     /// The edges of `relation` that apply to a `symbol` at a `level`.

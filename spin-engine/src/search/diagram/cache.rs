@@ -8,7 +8,7 @@ use crate::store::words::Rows;
 /// Two nodes, and a third or else an [`Operation`].
 pub(super) type Key = [u32; 3];
 
-/// Those that depend on a layout add its number to their own.
+/// Saturation adds the number of its layout to its own.
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub(super) enum Operation {
@@ -16,6 +16,7 @@ pub(super) enum Operation {
     Intersection,
     Difference,
     Disjoint,
+    Merge,
     Image,
     Saturate,
 }
@@ -23,7 +24,7 @@ pub(super) enum Operation {
 pub(super) struct OperationCache<'a> {
     /// A key and its result. No key starts with [`EMPTY`].
     entries: Rows<4>,
-    /// How many have been inserted, or were left by the latest collection.
+    /// How many have been inserted since it last grew.
     inserted: usize,
     memory: Holding<'a>,
     paid: usize,
@@ -58,18 +59,23 @@ impl<'a> OperationCache<'a> {
         result
     }
 
-    pub(super) fn is_crowded(&self) -> bool {
-        2 * self.inserted > self.len()
+    /// Whether it loses too much for a forest of so many `nodes`. PERF: at 4 entries a node it costs as little time as at
+    /// 16, and at 2 it costs up to twice the work.
+    pub(super) fn is_too_small(&self, nodes: usize) -> bool {
+        self.inserted > if self.len() < 4 * nodes { self.len() } else { 8 * self.len() }
     }
 
     /// Doubles it.
     pub(super) fn grow(&mut self) -> Result<(), OutOfMemory> {
         self.memory.cover(&mut self.paid, 2 * size_of_val(&self.entries[..]))?;
-        let (larger, old) = (Rows::zeroed(2 * self.len())?, self.memory.account().holding());
-        old.charge(size_of_val(&self.entries[..]))?;
+        let len = self.len();
+        self.entries.grow(2 * len, self.memory.account())?;
         self.inserted = 0;
-        for &[a, b, c, result] in std::mem::replace(&mut self.entries, larger).iter().filter(|entry| entry[0] != EMPTY) {
-            self.insert([a, b, c], result);
+        // An entry moves to twice its place, or just after that.
+        for place in (0..len).rev() {
+            if let [a @ (1..), b, c, result] = std::mem::take(&mut self.entries[place]) {
+                self.insert([a, b, c], result);
+            }
         }
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Space<'_> {
         (1..=self.height(layout)).try_for_each(|level| self.learn_level(level, set))?;
         let mut transfers = self.transfers(set)?;
         let mut levels = self.relations[layout].levels.iter();
-        let relation = levels.try_fold(EMPTY, |lower, local| self.diagrams.stack(local.relation, lower))?;
+        let relation = levels.try_fold(EMPTY, |lower, local| self.diagrams.merge(local.relation, lower))?;
         self.operands.push(relation);
         transfers.push(Transfer { sources: set, relation, layout });
         Ok(transfers)
@@ -116,7 +116,8 @@ impl Space<'_> {
             for Transfer { sources, relation, layout: target } in self.steps(layout, set)? {
                 let (own, height) = (self.height(layout), self.height(layout).max(self.height(target)));
                 let diagrams = &mut self.diagrams;
-                let (sources, targets) = (diagrams.resize(sources, height)?, diagrams.resize(targets.get(target), height)?);
+                let (sources, targets) =
+                    (diagrams.resize(sources, height)?, diagrams.resize(targets.get(target), height)?);
                 let some = diagrams.sources(sources, relation, targets)?;
                 states.add(layout, diagrams.resize(some, own)?, diagrams)?;
             }

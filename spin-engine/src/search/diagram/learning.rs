@@ -4,16 +4,17 @@
 //! whose cube is still unknown. Before the relation is applied to a set, that guard is made to admit none of it.
 //!
 //! Saturation wants each step filed as low as it can be. So a group's unknown vectors start at the level of its location.
-//! When a run there touches a higher slot, all that is unknown of that location moves up. It only ever moves up, and a
-//! saturated node has no vector that was unknown at its own level or below. So no new cube applies to such a node, and no
-//! cached result is ever outdated.
+//! When a run there touches a higher slot, those that agree in what it has read up to that level move up. They only ever
+//! move up, and a saturated node has no vector that was unknown at its own level or below. So no new cube applies to such a
+//! node, and no cached result is ever outdated.
 
 use indexmap::IndexMap;
 
 use super::algebra::{ANY, Level};
 use super::encoding::{Encoding, Format};
 use super::space::{Halt, Space};
-use crate::forest::{EMPTY, FULL, Node, Symbol};
+use crate::forest::{EMPTY, FULL, Node};
+use crate::memory::OutOfMemory;
 use crate::partition::{Condition, Flags, Layout, Outcome, Unfit};
 use crate::system::Finding;
 
@@ -30,7 +31,7 @@ pub(super) struct Relation {
 
 #[derive(Clone, Default)]
 pub(super) struct Local {
-    /// It touches no higher level, and has its root at this one.
+    /// It touches no higher level.
     pub(super) relation: Node,
     /// Some groups, each with the vectors for which it is to be learnt here.
     unknown: Vec<(usize, Node)>,
@@ -38,7 +39,6 @@ pub(super) struct Local {
 
 pub(super) struct Group {
     pub(super) condition: Condition,
-    location: Option<Level>,
     /// The flags that some later group has a condition on.
     heeded: Flags,
     /// If it has a condition, the vectors for which it is to be learnt.
@@ -67,7 +67,7 @@ impl Relation {
         for (index, group) in layout.groups.iter().enumerate().rev() {
             let (condition, location) = (group.condition, group.location.map(|it| encoding.level(&layout.slots[it])));
             let (marks, transfers) = Default::default();
-            groups.push(Group { condition, location, heeded, unknown: FULL, marks, transfers });
+            groups.push(Group { condition, heeded, unknown: FULL, marks, transfers });
             heeded |= condition.requires | condition.unless;
             levels[location.unwrap_or(1) as usize].unknown.extend(condition.is_trivial().then_some((index, FULL)));
         }
@@ -77,18 +77,27 @@ impl Relation {
 
     pub(super) fn roots(&self) -> impl Iterator<Item = Node> {
         let levels = self.levels.iter().flat_map(|it| it.unknown.iter().map(|it| &it.1).chain([&it.relation]));
-        let groups = self.groups.iter().flat_map(|it| it.marks.values().chain(it.transfers.values()).chain([&it.unknown]));
+        let groups =
+            self.groups.iter().flat_map(|it| it.marks.values().chain(it.transfers.values()).chain([&it.unknown]));
         levels.chain(groups).copied()
     }
 }
 
 impl Local {
-    fn unknown_of(&mut self, group: usize) -> &mut Node {
+    /// Changes what is unknown of a `group`, and gives what was.
+    fn change_unknown(
+        &mut self,
+        group: usize,
+        change: impl FnOnce(Node) -> Result<Node, OutOfMemory>,
+    ) -> Result<Node, OutOfMemory> {
         let index = self.unknown.iter().position(|it| it.0 == group).unwrap_or_else(|| {
             self.unknown.push((group, EMPTY));
             self.unknown.len() - 1
         });
-        &mut self.unknown[index].1
+        let old = self.unknown[index].1;
+        self.unknown[index].1 = change(old)?;
+        self.unknown.retain(|it| it.1 != EMPTY);
+        Ok(old)
     }
 }
 
@@ -125,7 +134,6 @@ impl Space<'_> {
         self.encoding.decode(format, &self.vector, &mut self.state);
         self.partition.fire(&self.state, group, &mut outcome);
         self.diagrams.work += RUN + (1 + outcome.writes.len()) * format.height as usize / 4;
-        self.runs += 1;
         let filed = self.file(group, level, &outcome);
         self.outcome = outcome;
         filed?;
@@ -135,49 +143,44 @@ impl Space<'_> {
     fn file(&mut self, index: usize, level: Option<Level>, outcome: &Outcome) -> Result<(), Halt> {
         let tested = self.relations[self.layout].format.tested(&outcome.reads, &outcome.writes);
         let tests = Vec::from_iter(tested.map(|level| (level, self.vector[level as usize])));
-        let (mut top, mut locals) = (tests.last().map_or(0, |test| test.0), Vec::new());
+        let mut steps = EMPTY;
         for (target, written) in outcome.batch.states().zip(&outcome.writes) {
             let layout = self.layout_of(target)?;
             let formats = (&self.relations[self.layout].format, &self.relations[layout].format);
             let changes = self.encoding.changes(formats, &tests, (target, written))?;
             if layout != self.layout || level.is_none() {
                 let relation = self.relations[self.layout].groups[index].transfers.entry(layout).or_default();
-                *relation = self.diagrams.extend(*relation, 0, &changes)?;
+                *relation = self.diagrams.extend(*relation, changes)?;
             } else if changes.iter().any(|(_, change)| change & ANY != ANY) {
-                top = changes.last().map_or(top, |last| top.max(last.0));
-                locals.push(changes);
+                steps = self.diagrams.extend(steps, changes)?;
             }
         }
 
-        let cube = self.diagrams.cube(tests.iter().copied())?;
-        let (Relation { levels, groups, .. }, diagrams) = (&mut self.relations[self.layout], &mut self.diagrams);
-        let (group, findings) = (&mut groups[index], &outcome.batch.findings);
-        for mark in each(outcome.flags & group.heeded).map(Mark::Flag).chain(findings.iter().copied().map(Mark::Finding)) {
+        let (relation, diagrams) = (&mut self.relations[self.layout], &mut self.diagrams);
+        let (cube, group) = (diagrams.cube(tests.iter().copied())?, &mut relation.groups[index]);
+        let findings = outcome.batch.findings.iter().copied();
+        for mark in each(outcome.flags & group.heeded).map(Mark::Flag).chain(findings.clone().map(Mark::Finding)) {
             let guard = group.marks.entry(mark).or_default();
             *guard = diagrams.union(*guard, cube)?;
         }
-        let unknown = match level {
-            None => &mut group.unknown,
+        match level {
+            None => group.unknown = diagrams.difference(group.unknown, cube)?,
             Some(level) => {
+                let top = level.max(diagrams.level(cube)).max(diagrams.level(steps));
                 if top > level {
-                    let here = |level: Level| -> (Level, Symbol) { (level, self.vector[level as usize]) };
-                    let (location, low) = (if knob("FINE", 1.0) > 0.0 { diagrams.cube(tests.iter().copied().filter(|it| it.0 <= level))? } else { diagrams.cube(group.location.map(here))? }, levels[level as usize].unknown_of(index));
-                    let moved = diagrams.intersection(*low, location)?;
-                    *low = diagrams.difference(*low, location)?;
-                    let high = levels[top as usize].unknown_of(index);
-                    *high = diagrams.union(*high, moved)?;
+                    let alike = diagrams.cube(tests.into_iter().take_while(|test| test.0 <= level))?;
+                    let moved =
+                        relation.levels[level as usize].change_unknown(index, |it| diagrams.difference(it, alike))?;
+                    let moved = diagrams.intersection(moved, alike)?;
+                    relation.levels[top as usize].change_unknown(index, |it| diagrams.union(it, moved))?;
                 }
-                let (level, local) = (top.max(level), &mut levels[top.max(level) as usize]);
-                for changes in locals {
-                    local.relation = diagrams.extend(local.relation, level, &changes)?;
-                }
-                local.unknown_of(index)
+                let local = &mut relation.levels[top as usize];
+                local.relation = diagrams.merge(local.relation, steps)?;
+                local.change_unknown(index, |it| diagrams.difference(it, cube))?;
             }
-        };
-        *unknown = diagrams.difference(*unknown, cube)?;
-        level.inspect(|&level| levels[level as usize].unknown.retain(|it| it.1 != EMPTY));
+        }
 
-        for &finding in findings {
+        for finding in findings {
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
                 self.allow(0);
@@ -186,5 +189,3 @@ impl Space<'_> {
         Ok(())
     }
 }
-
-pub(super) fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |it| it.parse().unwrap()) }

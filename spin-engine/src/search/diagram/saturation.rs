@@ -1,9 +1,13 @@
 //! Finds the reachable states by saturation (Ciardo, Lüttgen and Siminiceanu, 2001).
 //!
-//! A node is *saturated* if no step that is filed at its level or below leads out of it. Each node is brought to that
-//! fixed point before it is interned, from the bottom up, so few nodes are made that the final set has no use for.
+//! A node is *saturated* if no step that is filed at its level or below leads out of it. Nodes are brought to that fixed
+//! point from the bottom up, so few are made that the final set has no use for. Two things differ from the paper.
 //!
-//! A step that has a condition, or changes the layout, is taken from whole saturated sets, and its image saturated in turn.
+//! - An image is added to its target before that is saturated, and not after. Most add nothing. PERF: this halves the work.
+//! - A step that leaves a level as it is goes down with the symbol that it has tested there, and joins the *context* of the
+//!   saturation below (Molnár and Majzik, 2019). PERF: this halves it again.
+//!
+//! A step that has a condition, or changes the layout, is taken from whole saturated sets, which are then saturated again.
 
 use std::collections::VecDeque;
 
@@ -49,7 +53,7 @@ impl Space<'_> {
             let Some((layout, seeds)) = next else { return Ok(()) };
             self.layout = layout;
             self.operands.clear();
-            let saturated = self.saturate(seeds);
+            let saturated = self.saturate(seeds, EMPTY);
             let set = saturated.or_else(|_| self.close_all(self.height(layout)))?;
             self.found.add(layout, set, &mut self.diagrams)?;
             self.operands.push(saturated?);
@@ -117,64 +121,96 @@ impl Space<'_> {
         Ok(self.diagrams.resize(image?, self.height(layout))?)
     }
 
-    fn saturate(&mut self, set: Node) -> Result<Node, Halt> {
+    /// The least superset of `set` that is saturated, and that the relation `context` does not lead out of.
+    fn saturate(&mut self, set: Node, context: Node) -> Result<Node, Halt> {
         let (operation, level) = (Operation::Saturate as u32 + self.layout as u32, self.diagrams.level(set));
         self.diagrams.work += 1;
-        if let Some(known) = if set == FULL { Some(FULL) } else { self.diagrams.cache.get([set, EMPTY, operation]) } {
+        if let Some(known) = if set == FULL { Some(FULL) } else { self.diagrams.cache.get([set, context, operation]) } {
             return Ok(known);
         }
         let operands = self.operands.len();
-        self.operands.push(set);
+        self.operands.extend([set, context]);
         for place in self.diagrams.forest.places(set) {
             let [symbol, below] = self.diagrams.forest.edge(place);
             self.add(level, symbol, below)?;
         }
         self.safepoint()?;
         while let Some(symbol) = self.open[level as usize].queue.pop_front() {
-            self.vector[level as usize] = symbol;
-            let below = self.saturate(self.open[level as usize].targets[symbol as usize].0)?;
-            self.open[level as usize].targets[symbol as usize] = (below, false);
-            self.learn_level(level, below)?;
-            let relation = self.relations[self.layout].levels[level as usize].relation;
-            self.operands.push(below);
-            self.fire_edge(level, [symbol, below], relation)?;
-            self.operands.pop();
+            let (below, own) = self.saturate_edge(level, symbol, context)?;
+            self.fire_edge(level, [symbol, below], own, true)?;
+            self.fire_edge(level, [symbol, below], context, true)?;
         }
         self.operands.truncate(operands);
         let result = self.close(level)?;
-        self.diagrams.cache.insert([result, EMPTY, operation], result);
-        Ok(self.diagrams.cache.insert([set, EMPTY, operation], result))
+        if result != set {
+            self.diagrams.cache.insert([result, context, operation], result);
+        }
+        Ok(self.diagrams.cache.insert([set, context, operation], result))
     }
 
-    /// The image of `set` under `relation`. Both stay within reach of the roots meanwhile.
+    /// Closes the target of `symbol` in an open node under the steps that keep that symbol. Gives it, and the relation of
+    /// the `level`, of which all is then known that applies to it.
+    #[inline(always)]
+    fn saturate_edge(&mut self, level: Level, symbol: Symbol, context: Node) -> Result<(Node, Node), Halt> {
+        let own = |this: &Self| this.relations[this.layout].levels[level as usize].relation;
+        self.vector[level as usize] = symbol;
+        loop {
+            let (known, mut inner) = (own(self), EMPTY);
+            for relation in [known, context] {
+                let mut changes = self.diagrams.changes(relation, level, symbol);
+                while let Some([change, rest]) = changes.next(&self.diagrams.forest) {
+                    if changed(symbol, change) == symbol && rest != FULL {
+                        inner = self.diagrams.merge(inner, rest)?;
+                    }
+                }
+            }
+            self.operands.push(known);
+            let below = self.saturate(self.open[level as usize].targets[symbol as usize].0, inner)?;
+            self.open[level as usize].targets[symbol as usize] = (below, false);
+            self.learn_level(level, below)?;
+            self.operands.pop();
+            if own(self) == known {
+                return Ok((below, known));
+            }
+        }
+    }
+
+    /// The image of `set` under `relation`. The roots must reach both.
     #[inline(always)]
     fn fire(&mut self, set: Node, relation: Node) -> Result<Node, Halt> {
+        let key = [set, relation, Operation::Image as u32];
         if relation == FULL {
-            return Ok(set);
+            Ok(set)
+        } else if !self.diagrams.is_worth_caching(set) {
+            self.fire_afresh(set, relation)
+        } else if let Some(known) = self.diagrams.cache.get(key) {
+            Ok(known)
+        } else {
+            self.fire_afresh(set, relation).map(|image| self.diagrams.cache.insert(key, image))
         }
-        self.diagrams.work += 1;
-        self.diagrams.cache.get([set, relation, Operation::Image as u32]).map_or_else(|| self.fire_afresh(set, relation), Ok)
     }
 
     fn fire_afresh(&mut self, set: Node, relation: Node) -> Result<Node, Halt> {
         self.safepoint()?;
         let level = self.diagrams.level(set);
         for place in self.diagrams.forest.places(set) {
-            self.fire_edge(level, self.diagrams.forest.edge(place), relation)?;
+            self.fire_edge(level, self.diagrams.forest.edge(place), relation, false)?;
         }
-        let image = self.close(level)?;
-        Ok(self.diagrams.cache.insert([set, relation, Operation::Image as u32], image))
+        Ok(self.close(level)?)
     }
 
-    /// Adds the image of one edge to the open node of its `level`.
+    /// Adds the image of an `edge` to the open node of its `level`. If it `is_closed`, steps that keep its symbol add nothing.
     #[inline(always)]
-    fn fire_edge(&mut self, level: Level, [symbol, below]: Edge, relation: Node) -> Result<(), Halt> {
+    fn fire_edge(&mut self, level: Level, edge: Edge, relation: Node, is_closed: bool) -> Result<(), Halt> {
+        let [symbol, below] = edge;
         let mut changes = self.diagrams.changes(relation, level, symbol);
         while let Some([change, rest]) = changes.next(&self.diagrams.forest) {
             let target = changed(symbol, change);
-            self.vector[level as usize] = target;
-            let image = self.fire(below, rest)?;
-            self.add(level, target, image)?;
+            if !is_closed || target != symbol {
+                self.vector[level as usize] = target;
+                let image = self.fire(below, rest)?;
+                self.add(level, target, image)?;
+            }
         }
         Ok(())
     }
@@ -193,18 +229,28 @@ impl Space<'_> {
         let new = self.diagrams.union(old, set)?;
         if new != old {
             open.targets[symbol as usize] = (new, true);
-            open.symbols.extend((old == EMPTY).then_some(symbol));
-            open.queue.extend((!is_queued).then_some(symbol));
+            if old == EMPTY {
+                open.symbols.push(symbol);
+            }
+            if !is_queued {
+                open.queue.push_back(symbol);
+            }
         }
         Ok(())
     }
 
     fn close(&mut self, level: Level) -> Result<Node, OutOfMemory> {
-        let (Open { targets, symbols, queue }, first) = (&mut self.open[level as usize], self.diagrams.edges.len());
+        let Open { targets, symbols, queue } = &mut self.open[level as usize];
+        if symbols.is_empty() {
+            return Ok(EMPTY);
+        }
+        let first = self.diagrams.edges.len();
         queue.clear();
         symbols.sort_unstable();
-        let edges = symbols.drain(..).map(|symbol| [symbol, std::mem::take(&mut targets[symbol as usize]).0]);
-        self.diagrams.edges.extend(edges);
+        for &symbol in &*symbols {
+            self.diagrams.edges.push([symbol, std::mem::take(&mut targets[symbol as usize]).0]);
+        }
+        symbols.clear();
         self.diagrams.finish(level, first)
     }
 

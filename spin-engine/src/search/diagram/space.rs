@@ -43,13 +43,12 @@ pub(super) struct Space<'a> {
     pub(super) progress: Option<Statistics>,
     /// The work at which it is to pause, and at which it next looks whether it must.
     pause: usize,
-    pub(super) runs: usize,
     next_look: usize,
     limits: &'a Limits<'a>,
 }
 
 /// A set for each layout.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(super) struct States(pub(super) Vec<Node>);
 
 /// Why an operation has no result.
@@ -68,8 +67,7 @@ impl<'a> Space<'a> {
         diagrams: Diagrams<'a>,
         limits: &'a Limits<'a>,
     ) -> Self {
-        let (relations, found, closed, layers, open, vector, operands, findings, state, outcome) =
-            Default::default();
+        let (relations, found, closed, layers, open, vector, operands, findings, state, outcome) = Default::default();
         Self {
             diagrams,
             encoding,
@@ -86,7 +84,7 @@ impl<'a> Space<'a> {
             state,
             outcome,
             progress: None,
-            pause: 0, runs: 0,
+            pause: 0,
             next_look: 0,
             limits,
         }
@@ -147,12 +145,13 @@ impl<'a> Space<'a> {
         Ok((layout, self.diagrams.cube(vector)?))
     }
 
-    pub(super) fn count<T>(&mut self, states: &States) -> T
+    /// How many states it has found.
+    pub(super) fn count<T>(&mut self) -> T
     where
         T: Clone + From<u32> + std::ops::AddAssign,
     {
         let (mut known, mut count) = (HashMap::new(), T::from(0));
-        states.0.iter().for_each(|&set| count += self.diagrams.count(set, &mut known));
+        self.found.0.iter().for_each(|&set| count += self.diagrams.count(set, &mut known));
         count
     }
 }

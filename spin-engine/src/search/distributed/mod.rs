@@ -231,7 +231,15 @@ impl Distributed<'_> {
             (path.is_ok() || self.link.check().is_ok()).then_some(path)
         });
         let sample = super::sample(self.levels.store(), gap.as_ref());
-        Exploration { paths: tally.into_paths(), remarks, lasso: None, gap, statistics: self.statistics, sample, count: None }
+        Exploration {
+            paths: tally.into_paths(),
+            remarks,
+            lasso: None,
+            gap,
+            statistics: self.statistics,
+            sample,
+            count: None,
+        }
     }
 
     fn route(&mut self, depth: usize) -> Result<Routed, Lost> {

@@ -80,7 +80,11 @@ impl<'a> Dfa<'a> {
             for &symbol in &string[shared..] {
                 let (old, mut target) = (&mut path.last_mut().expect("the root is open").old, EMPTY);
                 while let Some(edge) = old.clone().next().map(|it| self.forest.edge(it)).filter(|it| it[0] <= symbol) {
-                    if edge[0] < symbol { edges.push(edge) } else { target = edge[1] }
+                    if edge[0] < symbol {
+                        edges.push(edge)
+                    } else {
+                        target = edge[1]
+                    }
                     old.start += 1;
                 }
                 edges.push([symbol, target]);
