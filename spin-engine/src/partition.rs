@@ -86,6 +86,8 @@ pub enum Unfit {
     Slots,
     #[error("a variable takes more than {MAX_VALUES} values")]
     Values,
+    #[error("they found the states hundreds of times more slowly than it would")]
+    Irregular,
 }
 
 pub(crate) const MAX_SLOTS: usize = 4_096;

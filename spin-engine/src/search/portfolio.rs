@@ -16,15 +16,15 @@ use crate::system::TransitionSystem;
 use crate::threads::{self, CORES};
 
 /// The states at which an explicit search is no longer small.
-const SMALL: usize = 300_000;
+const SMALL: usize = 100_000;
 
 /// The diagrams get this share of the time that the explicit search needs for the states that they have found. It has at
 /// least that many, so it is slowed by no more.
-const SHARE: f64 = 0.3;
+const SHARE: f64 = 0.42;
 
-/// They get as much for its first so many states, and a smaller share of the rest, even if they find none.
-const TRIAL: f64 = 800_000.0;
-const LEAST: f64 = 0.06;
+/// Even if they find none, they get as much for its first so many states, and a smaller share of the rest.
+const TRIAL: f64 = 1_000_000.0;
+const LEAST: f64 = 0.15;
 
 /// However far ahead they are, they get no more than this many times its time.
 const MOST: f64 = 8.0;
@@ -45,6 +45,8 @@ struct Grant {
     states: usize,
     /// The goals that it has reached.
     reached: Vec<usize>,
+    /// Whether its levels have narrowed, so that it is likely to end soon.
+    is_waning: bool,
     /// Whether it has run out of memory, so that the diagrams are the last hope.
     is_last: bool,
 }
@@ -57,6 +59,9 @@ struct Line {
     states: usize,
     is_waiting: bool,
     answer: Option<Exploration>,
+    /// The states up to the latest level, and in the widest.
+    seen: usize,
+    widest: usize,
 }
 
 /// Like [`super::explore`]. If the result has a `count`, it is of the rival's system.
@@ -65,9 +70,16 @@ pub fn race(system: &dyn TransitionSystem, rival: &Rival<'_>, goals: &[Goal], li
         let line = Mutex::new(Line::default());
         let is_answered = |states: usize, reached: &mut dyn Iterator<Item = usize>| {
             let line = &mut *line.lock().expect(NO_PANIC);
+            let width = states.saturating_sub(std::mem::replace(&mut line.seen, states));
+            line.widest = line.widest.max(width);
             if states * rival.cost >= SMALL && states > line.states + line.states / 8 && !line.is_answered() {
                 line.ends.get_or_insert_with(|| rival.start(scope, goals, limits));
-                line.grant(Grant { states, reached: reached.collect(), is_last: false });
+                line.grant(Grant {
+                    states,
+                    reached: reached.collect(),
+                    is_waning: 4 * width < 3 * line.widest,
+                    is_last: false,
+                });
                 if rival.aside.is_some() || limits.settings.threads.map_or(*CORES, NonZeroUsize::get) == 1 {
                     line.is_answered();
                 }
@@ -78,7 +90,7 @@ pub fn race(system: &dyn TransitionSystem, rival: &Rival<'_>, goals: &[Goal], li
         let mut line = line.into_inner().expect(NO_PANIC);
         if !line.is_answered() && explicit.gap == Some(Cutoff::MemoryLimit) {
             let reached = (0..goals.len()).filter(|&goal| explicit.paths[goal].is_some()).collect();
-            line.grant(Grant { states: line.states, reached, is_last: true });
+            line.grant(Grant { states: line.states, reached, is_waning: false, is_last: true });
             line.is_answered();
         }
         line.answer.unwrap_or(explicit)
@@ -151,12 +163,12 @@ impl Rival<'_> {
             let (explicit, found) = (grant.states as f64, search.states());
             let most = match (grant.is_last, self.is_reduced) {
                 (true, _) => MOST * MOST,
+                _ if grant.is_waning && found < 2.0 * explicit => 0.0,
                 (false, true) => SHARE,
                 (false, false) => MOST,
             };
             let least = LEAST * explicit + (SHARE - LEAST) * explicit.min(TRIAL / self.cost as f64);
-            if search.effort_after_slice() as f64
-                > (SHARE * found).clamp(least, least.max(most * explicit)) * self.cost as f64
+            if search.next_effort() as f64 > (SHARE * found).clamp(least, least.max(most * explicit)) * self.cost as f64
             {
                 return Some(None);
             }

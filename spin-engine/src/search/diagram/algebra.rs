@@ -174,13 +174,12 @@ impl<'a> Diagrams<'a> {
         if places.is_empty() { rest } else { self.forest.target(guard, symbol).unwrap_or(rest) }
     }
 
-    /// Whether to look for the result of an operation on `set`, which then counts as work. PERF: following a single edge
+    /// Whether to look for the result of an operation on `set`, which counts as work. PERF: following a single edge
     /// is quicker than missing the cache, and saves a tenth of the time.
     #[inline(always)]
     pub(super) fn is_worth_caching(&mut self, set: Node) -> bool {
-        let is_worth_it = self.forest.places(set).len() > 1 || self.level(set).is_multiple_of(4);
-        self.work += usize::from(is_worth_it);
-        is_worth_it
+        self.work += 1;
+        self.forest.places(set).len() > 1 || self.level(set).is_multiple_of(4)
     }
 
     /// Whether `guard` admits some vector of `set`. If it does, one is written to those levels of `vector`.

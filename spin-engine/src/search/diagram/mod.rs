@@ -28,6 +28,13 @@ use crate::partition::Unfit;
 use crate::statistics::Statistics;
 use crate::system::{Batch, Expander, TransitionSystem};
 
+/// A unit of work takes 25 to 45 ns, and a state of an explicit search at least 90.
+const WORK_PER_STATE: usize = 3;
+
+/// After this effort, a search gives up whenever it is so many times as slow as an explicit one.
+const PATIENCE: usize = 5_000_000;
+const HOPELESS: f64 = 200.0;
+
 /// Looks for a path to each of `goals`, with no other search beside it.
 pub(super) fn explore(
     system: &dyn TransitionSystem,
@@ -49,7 +56,6 @@ pub(super) struct Search<'a> {
     expander: Box<dyn Expander + 'a>,
     initial: Batch,
     contest: Contest<'a>,
-    work_per_state: f64,
     statistics: Statistics,
     /// The goals that are known to be reachable, and those that the layers have reached.
     sighted: GoalTally<'a, ()>,
@@ -75,8 +81,7 @@ impl<'a> Search<'a> {
         let (mut partition, mut expander, mut initial) = (system.partition()?, system.expander(), Batch::default());
         expander.initial(&mut initial);
         let mut sample = Sample::take(&mut *expander, &mut *partition, &initial)?;
-        let (mut contest, work_per_state) =
-            (Contest::new(system, &mut sample, account, limits)?, sample.work_per_state());
+        let mut contest = Contest::new(system, &mut sample, account, limits)?;
         let (mut sighted, mut tally) = (GoalTally::new(goals), GoalTally::new(goals));
         sighted.record(&initial.findings, 0, drop);
         tally.record(&initial.findings, 0, |finding| Reached::Path(Ok(Path { states: Default::default(), finding })));
@@ -85,16 +90,17 @@ impl<'a> Search<'a> {
             Phase::Layers
         });
         let statistics = Statistics { nodes: 1, ..Statistics::default() };
-        Ok(Self { limits, account, expander, initial, contest, work_per_state, statistics, sighted, tally, phase })
+        Ok(Self { limits, account, expander, initial, contest, statistics, sighted, tally, phase })
     }
 
     /// How many states an explicit search finds in the time that this one has had.
     fn effort(&self) -> usize {
-        (self.contest.work() as f64 / self.work_per_state.max(1.0)) as usize
+        self.contest.work() / WORK_PER_STATE
     }
 
-    pub(super) fn effort_after_slice(&self) -> usize {
-        self.effort() + (self.contest.slice() as f64 / self.work_per_state.max(1.0)) as usize
+    /// Its effort half way through the next slice.
+    pub(super) fn next_effort(&self) -> usize {
+        self.effort() + self.contest.slice() / (2 * WORK_PER_STATE)
     }
 
     /// How many states it has found.
@@ -116,6 +122,7 @@ impl<'a> Search<'a> {
             Err(Halt::Unfit(unfit)) => return Err(unfit),
             Err(Halt::OutOfMemory) if self.contest.disqualify() => return Ok(None),
             Err(Halt::OutOfMemory) => Some(Err(Cutoff::MemoryLimit.into())),
+            Err(Halt::Pause) if self.is_hopeless() => return Err(Unfit::Irregular),
             Err(Halt::Pause) => self.limits.check().err().map(|limit| Err(limit.into())),
         };
         let (states, effort) = (self.states() as usize, self.effort());
@@ -153,6 +160,10 @@ impl<'a> Search<'a> {
         Ok(Ok(()))
     }
 
+    fn is_hopeless(&self) -> bool {
+        self.effort() > PATIENCE && self.effort() as f64 > HOPELESS * self.states() && self.limits.check().is_ok()
+    }
+
     fn has_all_paths(&self) -> bool {
         let is_settled = |(seen, at): (&Option<()>, &Option<Reached>)| match at {
             None => seen.is_none(),
@@ -186,9 +197,7 @@ impl<'a> Search<'a> {
 
     fn take_stock(&mut self) {
         let Some(Runner { space, states }) = self.contest.runner() else { return };
-        if !matches!(self.phase, Phase::Paths(..)) {
-            *states = space.count();
-        }
+        *states = states.max(space.count());
         self.statistics = Statistics {
             nodes: self.statistics.nodes.max(space.diagrams.forest.len()),
             state_size: space.relations.iter().map(|it| it.format.len).max().unwrap_or(0),

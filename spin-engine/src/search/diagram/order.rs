@@ -44,8 +44,6 @@ const COSTS: [Cost; 4] = [
 pub(super) struct Sample {
     slots: IndexSet<Range<usize>>,
     supports: IndexSet<Vec<usize>>,
-    /// How many states it has, and how many steps and bytes they have.
-    seen: (usize, usize, usize),
     /// What it has cost.
     pub(super) work: usize,
 }
@@ -56,7 +54,7 @@ impl Sample {
         partition: &mut dyn Partition,
         initial: &Batch,
     ) -> Result<Self, Unfit> {
-        let mut sample = Self { slots: IndexSet::new(), supports: IndexSet::new(), seen: (0, 0, 0), work: 0 };
+        let mut sample = Self { slots: IndexSet::new(), supports: IndexSet::new(), work: 0 };
         let (mut random, mut batch, mut state, mut latest) = (Rng::with_seed(0), Batch::default(), Vec::new(), 0);
         // By layout, the numbers of its slots.
         let mut numbers = Vec::<Vec<usize>>::new();
@@ -73,7 +71,6 @@ impl Sample {
             }
             batch.clear();
             expander.expand(&state, &mut batch);
-            sample.seen = (step + 1, sample.seen.1 + batch.len(), sample.seen.2 + state.len());
             let target = if batch.len() == 0 { &state } else { batch.state(random.usize(..batch.len())) };
             let groups = likely_movers(partition, layout, (&state, target), &mut random);
             sample.fire(partition, &state, &groups, &numbers[layout]);
@@ -123,13 +120,6 @@ impl Sample {
         }
         self.work += moves * operations / 24;
         order
-    }
-
-    /// About how much work is done in the time that an explicit search takes for one of its states. The figures are
-    /// nanoseconds: for a state, a step, a byte and a unit of work.
-    pub(super) fn work_per_state(&self) -> f64 {
-        let (states, steps, bytes) = self.seen;
-        (50 * states + 14 * steps + bytes / 2) as f64 / (45 * states.max(1)) as f64
     }
 }
 
