@@ -74,7 +74,7 @@ fn main() {
         !(some(Phase::Committed) && some(Phase::Aborted))
     });
 
-    let report = model.checker().reduce(false).threads(1).run();
+    let report = model.checker().engine(Engine::Explicit).reduce(false).threads(1).run();
     report.assert_holds();
     println!("{{\"states\": {}}}", report.states());
 }

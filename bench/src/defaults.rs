@@ -61,8 +61,9 @@ pub(crate) fn savings(folders: &[PathBuf]) -> Result<()> {
 /// A search of all of `model` that keeps what its assertions depend on. If one fails, that would end it early, so it
 /// checks nothing instead.
 fn whole_search(model: &Path) -> Result<Program> {
-    let verify =
-        build::cargo_spin()?.args(["verify", "--json", "--threads", "1", "--keep-going"]).args([model.display()]);
+    let verify = build::cargo_spin()?
+        .args(["verify", "--json", "--threads", "1", "--keep-going", "--engine=explicit"])
+        .args([model.display()]);
     let asserting = verify.clone().args(["--check", "assertions"]);
     Ok(if asserting.measure()?.0.holds { asserting } else { verify.args(["--check", "none"]) })
 }

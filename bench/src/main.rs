@@ -42,8 +42,13 @@ enum Mode {
         #[arg(required = true, value_parser = existing)]
         models: Vec<PathBuf>,
         /// What to run
-        #[arg(long, value_delimiter = ',', default_value = "spin,native,evaluator,native2")]
+        #[arg(long, value_delimiter = ',', default_value = "spin,native,evaluator,native2,default")]
         columns: Vec<Column>,
+    },
+    /// Explore each Promela file with the explicit engine and with the default, on one thread and on two
+    Engines {
+        #[arg(required = true, value_parser = existing)]
+        models: Vec<PathBuf>,
     },
     /// Check the one `ltl` block of each Promela file, without and with weak fairness
     Liveness {
@@ -119,6 +124,10 @@ enum Column {
     Evaluator,
     /// `include_promela!` on two threads
     Native2,
+    /// `cargo spin verify` on one thread, with the default engine where the others have the explicit one
+    Default,
+    /// The same with decision diagrams alone
+    Diagram,
 }
 
 impl Column {
@@ -128,6 +137,8 @@ impl Column {
             Self::Native => "Native",
             Self::Evaluator => "Evaluator",
             Self::Native2 => "Native, two threads",
+            Self::Default => "Default engine",
+            Self::Diagram => "Diagrams",
         }
     }
 }
@@ -136,6 +147,7 @@ fn main() -> Result<()> {
     let Arguments { mode, runs, build_only } = Arguments::parse();
     let table = match mode {
         Mode::Safety { models, columns } => safety(&models, &columns)?,
+        Mode::Engines { models } => engines(&models)?,
         Mode::Liveness { models, columns } => liveness(&models, &columns)?,
         Mode::Stores { models, columns } => stores(models.iter().map(|it| Ok((name(it), verify(it)?))), &columns)?,
         Mode::Scaling { columns } => stores([6, 10, 16].into_iter().map(rounds), &columns)?,
@@ -170,7 +182,21 @@ fn safety(models: &[PathBuf], columns: &[Column]) -> Result<Table> {
             Column::Native => Ok(native()?.args([index, 1])),
             Column::Native2 => Ok(native()?.args([index, 2])),
             Column::Evaluator => Ok(verify(model)?.args(["--check", "none"])),
+            Column::Default => Ok(verify_by(None, model)?.args(["--check", "none"])),
+            Column::Diagram => Ok(verify_by(Some("diagram"), model)?.args(["--check", "none"])),
         });
+        table.push(name(model), programs.collect::<Result<_>>()?);
+    }
+    Ok(table)
+}
+
+fn engines(models: &[PathBuf]) -> Result<Table> {
+    let titles = ["Explicit", "Default", "Explicit, two threads", "Default, two threads"];
+    let mut table = Table::new(Agreement::States, titles);
+    for model in models {
+        let settings = ["1", "2"].into_iter().flat_map(|threads| [(Some("explicit"), threads), (None, threads)]);
+        let programs = settings
+            .map(|(engine, threads)| Ok(verify_by(engine, model)?.args(["--check", "none", "--threads", threads])));
         table.push(name(model), programs.collect::<Result<_>>()?);
     }
     Ok(table)
@@ -185,7 +211,7 @@ fn liveness(models: &[PathBuf], columns: &[Column]) -> Result<Table> {
             let programs = columns.iter().map(|column| match column {
                 Column::Spin => pan::build(model, search),
                 Column::Evaluator => Ok(verify(model)?.args(["--check", &claim]).args(fair)),
-                Column::Native | Column::Native2 => bail!("liveness has only the columns spin and evaluator"),
+                _ => bail!("liveness has only the columns spin and evaluator"),
             });
             table.push(name(model) + fair.map_or("", |_| ", fair"), programs.collect::<Result<_>>()?);
         }
@@ -242,7 +268,13 @@ fn rust(sources: &[PathBuf]) -> Result<Table> {
 }
 
 fn verify(model: &Path) -> Result<Program> {
-    Ok(build::cargo_spin()?.args(["verify", "--json", "--no-reduce", "--threads", "1"]).args([model.display()]))
+    verify_by(Some("explicit"), model)
+}
+
+/// A search of the whole graph on one thread, by that `engine` or else the default.
+fn verify_by(engine: Option<&str>, model: &Path) -> Result<Program> {
+    let program = build::cargo_spin()?.args(["verify", "--json", "--no-reduce", "--threads", "1"]);
+    Ok(program.args(engine.map(|name| format!("--engine={name}"))).args([model.display()]))
 }
 
 fn existing(path: &str) -> Result<PathBuf> {

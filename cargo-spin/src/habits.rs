@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use spin_dsl::__private::{BUILT_IN, escape_control};
-use spin_dsl::{Error, Model, Reason, Report, Verdict};
+use spin_dsl::{Engine, Error, Model, Reason, Report, Verdict};
 
 use crate::{Command, console, verify};
 
@@ -283,10 +283,13 @@ fn totals(report: &Report) -> String {
         Some(_) => "Warning: Search not completed\n",
         None => "",
     };
-    let (size, depth, states, transitions) =
-        (statistics.state_size, statistics.depth, statistics.states, statistics.transitions);
+    let (size, depth, states) = (statistics.state_size, statistics.depth, report.exact_states());
+    let transitions = match report.engine() {
+        Engine::Explicit => format!("\n{:9} transitions", statistics.transitions),
+        _ => String::new(),
+    };
     format!(
         "\n{warning}State-vector {size} byte, depth reached {depth}, errors: {errors}\n\
-         {states:9} states, stored\n{transitions:9} transitions"
+         {states:>9} states, stored{transitions}"
     )
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use spin_dsl::slice::{Datum, IdleStatement, Narrowing, Slice};
-use spin_dsl::{Halt, Line, PropertyReport, Reductions, Report, Simulation, Trace, Trail, Unreached};
+use spin_dsl::{Engine, Halt, Line, PropertyReport, Reductions, Report, Simulation, Trace, Trail, Unreached};
 
 /// A trace of more than `max_lines` is given as an excerpt.
 pub(crate) fn report(report: &Report, trail: Option<&Path>, max_lines: usize) -> Value {
-    let statistics = report.statistics();
+    let (statistics, is_explicit) = (report.statistics(), report.engine() == Engine::Explicit);
     json!({
         "verdict": report.verdict().to_string(),
         "reason": report.reason().map(ToString::to_string),
@@ -17,10 +17,10 @@ pub(crate) fn report(report: &Report, trail: Option<&Path>, max_lines: usize) ->
         "exact_states": report.exact_states(),
         "engine": report.engine().name(),
         "nodes": statistics.nodes,
-        "transitions": statistics.transitions,
+        "transitions": is_explicit.then_some(statistics.transitions),
         "depth": statistics.depth,
         "state_bytes": statistics.state_size,
-        "store": statistics.store.name(),
+        "store": is_explicit.then(|| statistics.store.name()),
         "memory_bytes": statistics.memory,
         "ranks": statistics.ranks,
         "sent_bytes": statistics.sent,

@@ -64,6 +64,7 @@ fn check_row(path: &str, arguments: &str, verdict: &str, states: Option<usize>) 
     let longest = loaded.properties().iter().filter_map(|it| it.trace()).map(|trace| trace.len()).max();
     if loaded.states().max(longest.unwrap_or(0)) < 2000 {
         stores::compare(&checker(&models[0], arguments), &format!("{path} {arguments}"));
+        crate::diagrams::compare(&checker(&models[0], arguments), &format!("{path} {arguments}"));
     }
     for model in &models {
         crate::trails::assert_replays(model, &loaded);

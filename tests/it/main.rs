@@ -9,6 +9,7 @@ mod corpus;
 mod coverage;
 mod designs;
 mod diagnostics;
+mod diagrams;
 mod files;
 mod graphs;
 mod html;

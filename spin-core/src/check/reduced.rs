@@ -94,8 +94,12 @@ fn refine(
             (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()
         };
         let mut report = search(&reduced, &limits.giving_way(&|states| is_in_vain(states) || limits.gives_way(states)));
-        let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
-        if report.engine() == Engine::Diagram {
+        let by_diagrams = report.engine() == Engine::Diagram;
+        let was_in_vain =
+            if by_diagrams { report.remarks.gave_way && is_in_vain(usize::MAX) } else { is_in_vain(report.states()) };
+        let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || was_in_vain;
+        // What diagrams have found by themselves rests on neither partial order nor symmetry.
+        if by_diagrams && !was_in_vain {
             reduced = reduced.for_diagrams();
             reduction = reduced.reduction.clone();
         }

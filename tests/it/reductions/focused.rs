@@ -7,7 +7,7 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 }
 
 /// Processes that choose between rendezvous, many of them within `atomic` and behind a statement that may be private.
-pub(super) fn meetings(seed: u64) -> String {
+pub(crate) fn meetings(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let mut text = "chan c = [0] of { bit }, d = [0] of { bit }, e = [0] of { bit }; byte g, h;\n".to_owned();
     for index in 0..rng.usize(2..=3) {
@@ -39,7 +39,7 @@ pub(super) fn meetings(seed: u64) -> String {
 }
 
 /// A founder and its children, which now and then do something that shows when a process has exited.
-pub(super) fn family(seed: u64) -> String {
+pub(crate) fn family(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let mut text = "byte g, h; chan c = [1] of { bit }, own;\n".to_owned();
     let statement = |rng: &mut Rng| match rng.usize(..14) {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 /// A program with four claims.
-pub(super) fn program(seed: u64) -> String {
+pub(crate) fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     // Each program keeps to a few kinds of statement, or nearly all would depend on everything.
     let kinds = (0..rng.usize(2..6)).map(|_| rng.usize(..KINDS)).collect();

@@ -2,11 +2,11 @@
 
 mod cases;
 mod exits;
-mod focused;
-mod loose;
+pub(crate) mod focused;
+pub(crate) mod loose;
 mod meetings;
-mod random;
+pub(crate) mod random;
 mod rules;
-mod scripts;
+pub(crate) mod scripts;
 mod slice;
 mod symmetry;

@@ -13,13 +13,13 @@ use super::{focused, loose, scripts};
 
 const MAX_STATES: usize = 2_000;
 
-pub(super) fn seeds(quick: u64) -> Range<u64> {
+pub(crate) fn seeds(quick: u64) -> Range<u64> {
     let Ok(range) = std::env::var("SEEDS") else { return 0..quick };
     let (start, end) = range.split_once("..").expect("SEEDS is a range");
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-pub(super) fn is_small(model: &Model) -> bool {
+pub(crate) fn is_small(model: &Model) -> bool {
     let mut model = model.clone();
     model.invariant("true", |_| true);
     model.checker().only(["true"]).reduce(false).keep_going(true).max_states(MAX_STATES).run().states() <= MAX_STATES

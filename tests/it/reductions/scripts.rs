@@ -125,7 +125,7 @@ async fn interpreter(script: [Op; 3], repeats: bool, result: Shared<u8>) {
 }
 
 /// A model with some properties, the same with an assumption, and a way to tell their states apart.
-pub(super) fn model(seed: u64) -> (Model, Model, impl Fn(&State) -> String + Clone + Send + Sync + 'static) {
+pub(crate) fn model(seed: u64) -> (Model, Model, impl Fn(&State) -> String + Clone + Send + Sync + 'static) {
     let (mut rng, mut model) = (Rng::with_seed(seed), Model::new());
     let mut cells: Vec<_> = (0..3).map(|index| model.shared(format!("cell{index}"), 0u8)).collect();
     let has_environment = seed % 2 == 1;

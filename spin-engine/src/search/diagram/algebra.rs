@@ -206,15 +206,19 @@ impl<'a> Diagrams<'a> {
         false
     }
 
-    /// The guard that tests for these symbols at these levels, which rise.
+    /// The one path that has these symbols or changes at these levels, which rise.
     pub(super) fn cube(&mut self, tests: impl IntoIterator<Item = (Level, Symbol)>) -> Result<Node, OutOfMemory> {
         tests.into_iter().try_fold(FULL, |below, (level, symbol)| self.node(level, [symbol, below]))
     }
 
-    /// `relation` with one more path, which has these `changes` at rising levels.
-    pub(super) fn extend(&mut self, relation: Node, changes: Vec<(Level, Change)>) -> Result<Node, OutOfMemory> {
-        let path = self.cube(changes)?;
-        self.merge(relation, path)
+    /// The paths of all these `relations`. They are merged in halves, since one by one would take quadratic time.
+    pub(super) fn merge_all(&mut self, relations: &[Node]) -> Result<Node, OutOfMemory> {
+        let (left, right) = match relations {
+            [] | [_] => return Ok(relations.first().copied().unwrap_or(EMPTY)),
+            _ => relations.split_at(relations.len() / 2),
+        };
+        let (left, right) = (self.merge_all(left)?, self.merge_all(right)?);
+        self.merge(left, right)
     }
 
     /// The paths of two relations.

@@ -58,8 +58,8 @@ impl Space<'_> {
         self.layout = layout;
         (1..=self.height(layout)).try_for_each(|level| self.learn_level(level, set))?;
         let mut transfers = self.transfers(set)?;
-        let mut levels = self.relations[layout].levels.iter();
-        let relation = levels.try_fold(EMPTY, |lower, local| self.diagrams.merge(local.relation, lower))?;
+        let locals = Vec::from_iter(self.relations[layout].levels.iter().map(|local| local.relation));
+        let relation = self.diagrams.merge_all(&locals)?;
         self.operands.push(relation);
         transfers.push(Transfer { sources: set, relation, layout });
         Ok(transfers)

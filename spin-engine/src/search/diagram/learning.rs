@@ -143,17 +143,24 @@ impl Space<'_> {
     fn file(&mut self, index: usize, level: Option<Level>, outcome: &Outcome) -> Result<(), Halt> {
         let tested = self.relations[self.layout].format.tested(&outcome.reads, &outcome.writes);
         let tests = Vec::from_iter(tested.map(|level| (level, self.vector[level as usize])));
-        let mut steps = EMPTY;
+        let mut paths = IndexMap::<_, Vec<_>>::new();
         for (target, written) in outcome.batch.states().zip(&outcome.writes) {
             let layout = self.layout_of(target)?;
             let formats = (&self.relations[self.layout].format, &self.relations[layout].format);
             let changes = self.encoding.changes(formats, &tests, (target, written))?;
-            if layout != self.layout || level.is_none() {
-                let relation = self.relations[self.layout].groups[index].transfers.entry(layout).or_default();
-                *relation = self.diagrams.extend(*relation, changes)?;
-            } else if changes.iter().any(|(_, change)| change & ANY != ANY) {
-                steps = self.diagrams.extend(steps, changes)?;
+            if layout != self.layout || changes.iter().any(|(_, change)| change & ANY != ANY) {
+                paths.entry(layout).or_default().push(self.diagrams.cube(changes)?);
             }
+        }
+        let mut steps = EMPTY;
+        for (layout, paths) in paths {
+            let transfers = &mut self.relations[self.layout].groups[index].transfers;
+            let is_local = layout == self.layout && level.is_some();
+            let (relation, new) = (
+                if is_local { &mut steps } else { transfers.entry(layout).or_default() },
+                self.diagrams.merge_all(&paths)?,
+            );
+            *relation = self.diagrams.merge(*relation, new)?;
         }
 
         let (relation, diagrams) = (&mut self.relations[self.layout], &mut self.diagrams);
