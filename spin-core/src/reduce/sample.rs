@@ -32,6 +32,9 @@ const RATIO: usize = 4;
 /// quarter off the time of `p329.pml`, with 96 bytes, and more than doubles that of cambridge.4, with 40.
 const LONG_STATE: usize = 64;
 
+/// Likewise if fewer than one in this many of the states seen is left to expand. The graph is then most likely small.
+const NEARLY_ALL: usize = 16;
+
 /// Merges that are this long on average go round long local loops. Each would be run again from every state that leads to
 /// it, so it is better to store a state on each lap.
 const LONG_MERGE: usize = 24;
@@ -116,7 +119,7 @@ pub(super) fn worthwhile(
         let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps, ..tried };
         return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
     }
-    let ratio = if bytes >= LONG_STATE * seen.len() { 2 * RATIO } else { RATIO };
+    let ratio = if bytes >= LONG_STATE * seen.len() || pending.len() * NEARLY_ALL < seen.len() { 2 * RATIO } else { RATIO };
     Some(Ok(Tactics { choose: skipped * ratio > steps, merge: merged * ratio > steps - skipped, laps, ..tried }))
 }
 
