@@ -9,6 +9,7 @@ mod corpus;
 mod coverage;
 mod designs;
 mod diagnostics;
+mod diagram_cases;
 mod files;
 mod graphs;
 mod html;

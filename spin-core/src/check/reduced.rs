@@ -90,11 +90,15 @@ fn refine(
         assumptions.as_filter(&leaping, |filter| reduction.tune(&leaping, filter, &|| limits.check().is_err()));
         let mut reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
-        let is_in_vain = |states| {
-            (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()
+        let is_in_vain = |it: &Reduced, states| {
+            (it.hides_too_much() || states > PATIENCE && it.reduction.is_stale()) && !limits.settings.has_cluster()
         };
-        let mut report = search(&reduced, &limits.giving_way(&|states| is_in_vain(states) || limits.gives_way(states)));
-        let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(report.states());
+        // Diagrams must not stop for a reduction that they do not use, since they would not be run again.
+        let twin = (options.engine == Some(Engine::Diagram)).then(|| reduced.for_diagrams());
+        let gives_way = |states| is_in_vain(twin.as_ref().unwrap_or(&reduced), states) || limits.gives_way(states);
+        let mut report = search(&reduced, &limits.giving_way(&gives_way));
+        let must_confirm =
+            reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(&reduced, report.states());
         if report.engine() == Engine::Diagram {
             reduced = reduced.for_diagrams();
             reduction = reduced.reduction.clone();

@@ -84,8 +84,14 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         pid: usize,
         bundle: &Range<usize>,
     ) -> bool {
-        let edges = &source.processes[pid].location.edges[bundle.clone()];
-        self.trace_listeners(source, edges.iter().fold(0, |all, edge| all | edge.needs));
+        let location = source.processes[pid].location;
+        // As in `moves`, a `provided` clause, which may fail, is evaluated only if some edge of the location is worth trying.
+        let edges = if location.provided.is_some() { &location.edges[..] } else { &location.edges[bundle.clone()] };
+        let needs = edges.iter().fold(0, |all, edge| all | edge.needs);
+        self.trace_listeners(source, needs);
+        if needs & source.listeners == 0 {
+            return false;
+        }
         let moved = self.each_move(
             source,
             pid,
