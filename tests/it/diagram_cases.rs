@@ -1,7 +1,7 @@
 //! Models on which decision diagrams once disagreed with the explicit engine.
 
-use spin_dsl::Engine;
 use spin_dsl::prelude::*;
+use spin_dsl::{Engine, Reason};
 
 #[test]
 fn a_provided_clause_is_not_evaluated_while_its_process_waits_for_a_partner() {
@@ -32,4 +32,38 @@ fn diagrams_go_on_when_a_closure_reads_what_partial_order_reduction_did_not_expe
     let report = model.checker().engine(Engine::Diagram).run();
     report.assert_holds();
     assert_eq!(report.engine(), Engine::Diagram);
+}
+
+#[proctype]
+async fn mix(id: u8, own: Shared<u8>, next: Shared<u8>, latest: Shared<Vec<u8>>, timer: Timer, pauses: bool) {
+    loop {
+        let seen = *next;
+        *own = (*own + seen + 1) % 5;
+        if seen == 4 {
+            atomic! {
+                latest.push(id);
+                if latest.len() > 2 {
+                    latest.remove(0);
+                }
+            }
+            if pauses {
+                timer.set(if *own == 2 { 5 } else { 10 });
+                timer.expired().await;
+            }
+        }
+        assert!(!(id == 0 && seen == 3 && *own == 1 && *latest == [2, 1]));
+    }
+}
+
+/// Some of these limits strike while nodes are open, after the failing assertion has been sighted.
+#[test]
+fn running_out_of_memory_does_not_spoil_the_search_for_a_path() {
+    for kibibytes in (900..=1_050).step_by(50) {
+        let mut model = Model::new();
+        let cells = ["a", "b", "c"].map(|name| model.shared(name, 0));
+        let (latest, timer) = (model.shared("latest", Vec::new()), model.timer("timer"));
+        (0..3).for_each(|id| _ = model.spawn(mix(id as u8, cells[id], cells[(id + 1) % 3], latest, timer, false)));
+        let report = model.checker().engine(Engine::Diagram).reduce(false).max_memory(kibibytes << 10).run();
+        assert_ne!(report.property("assertions").reason(), Some(&Reason::NotDeterministic), "in {kibibytes} KiB");
+    }
 }

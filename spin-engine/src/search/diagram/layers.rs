@@ -1,7 +1,7 @@
 //! Breadth-first search over diagrams, which gives the distances that saturation does not know, and shortest paths.
 
 use super::learning::Mark;
-use super::saturation::Transfer;
+use super::saturation::{Open, Transfer};
 use super::space::{Halt, Space, States};
 use crate::forest::{EMPTY, Node};
 use crate::search::{NotRepeatable, pace};
@@ -12,6 +12,8 @@ impl Space<'_> {
     /// Forgets the states that it has found, and makes the `initial` ones its first layer.
     pub(super) fn start(&mut self, initial: &Batch) -> Result<(), Halt> {
         (self.found, self.closed) = Default::default();
+        // A lack of memory may have left some nodes open, whose vectors would get into the next image.
+        self.open.fill_with(Open::default);
         for state in initial.states() {
             let (layout, set) = self.singleton(state)?;
             self.found.add(layout, set, &mut self.diagrams)?;

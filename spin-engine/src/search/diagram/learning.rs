@@ -169,10 +169,11 @@ impl Space<'_> {
                 let top = level.max(diagrams.level(cube)).max(diagrams.level(steps));
                 if top > level {
                     let alike = diagrams.cube(tests.into_iter().take_while(|test| test.0 <= level))?;
-                    let moved =
-                        relation.levels[level as usize].change_unknown(index, |it| diagrams.difference(it, alike))?;
-                    let moved = diagrams.intersection(moved, alike)?;
+                    // They are added before they are removed, so that none is lost if memory runs out between the two.
+                    let unknown = relation.levels[level as usize].change_unknown(index, Ok)?;
+                    let moved = diagrams.intersection(unknown, alike)?;
                     relation.levels[top as usize].change_unknown(index, |it| diagrams.union(it, moved))?;
+                    relation.levels[level as usize].change_unknown(index, |it| diagrams.difference(it, alike))?;
                 }
                 let local = &mut relation.levels[top as usize];
                 local.relation = diagrams.merge(local.relation, steps)?;
