@@ -90,18 +90,18 @@ fn refine(
         assumptions.as_filter(&leaping, |filter| reduction.tune(&leaping, filter, &|| limits.check().is_err()));
         let mut reduced = Reduced::new(&leaping.folding(), reduction.clone().audited(options.audit));
         // What one rank of a cluster has seen, the others hear only at the end.
-        let is_in_vain = |states| {
-            (reduced.hides_too_much() || states > PATIENCE && reduction.is_stale()) && !limits.settings.has_cluster()
+        let is_in_vain = |it: &Reduced, states| {
+            (it.hides_too_much() || states > PATIENCE && it.reduction.is_stale()) && !limits.settings.has_cluster()
         };
-        let mut report = search(&reduced, &limits.giving_way(&|states| is_in_vain(states) || limits.gives_way(states)));
-        let by_diagrams = report.engine() == Engine::Diagram;
-        let was_in_vain =
-            if by_diagrams { report.remarks.gave_way && is_in_vain(usize::MAX) } else { is_in_vain(report.states()) };
-        let must_confirm = reduction.assumes_reads() || claims_to_have_seen_all(&report) || was_in_vain;
-        // What diagrams have found by themselves rests on neither partial order nor symmetry.
-        if by_diagrams && !was_in_vain {
-            reduced = reduced.for_diagrams();
-            reduction = reduced.reduction.clone();
+        // Diagrams must not stop for a reduction that they do not use, since they would not be run again.
+        let twin = reduced.for_diagrams();
+        let searched = if options.engine == Some(Engine::Diagram) { &twin } else { &reduced };
+        let gives_way = |states| is_in_vain(searched, states) || limits.gives_way(states);
+        let mut report = search(&reduced, &limits.giving_way(&gives_way));
+        let must_confirm =
+            reduction.assumes_reads() || claims_to_have_seen_all(&report) || is_in_vain(&reduced, report.states());
+        if report.engine() == Engine::Diagram {
+            (reduction, reduced) = (twin.reduction.clone(), twin);
         }
 
         if reduced.hides_too_much() {

@@ -119,7 +119,8 @@ pub(super) fn worthwhile(
         let merging = Tactics { choose: false, merge: merged >= LONE_MERGE * steps, laps, ..tried };
         return Some(if laps == tried.laps { Ok(merging) } else { Err(Wasteful) });
     }
-    let ratio = if bytes >= LONG_STATE * seen.len() || pending.len() * NEARLY_ALL < seen.len() { 2 * RATIO } else { RATIO };
+    let ratio =
+        if bytes >= LONG_STATE * seen.len() || pending.len() * NEARLY_ALL < seen.len() { 2 * RATIO } else { RATIO };
     Some(Ok(Tactics { choose: skipped * ratio > steps, merge: merged * ratio > steps - skipped, laps, ..tried }))
 }
 

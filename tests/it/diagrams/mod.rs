@@ -1,5 +1,6 @@
 //! Decision diagrams find what the explicit search does, alone and beside it.
 
+mod cases;
 mod limits;
 mod portfolio;
 mod random;

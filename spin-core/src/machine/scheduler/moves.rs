@@ -64,17 +64,22 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Takes the moves of one process. Returns whether it had any.
     #[inline(always)]
     pub(super) fn moves(&mut self, source: &Source<'_, 'm, R::Mark>, pid: usize) -> bool {
-        let location = source.processes[pid].location;
-        self.trace_listeners(source, location.needs);
-        if location.needs & source.listeners == 0 {
-            return false;
-        }
-        self.each_move(
-            source,
-            pid,
-            |_, edge| edge.needs & source.listeners != 0,
-            |this, mark| this.handshake(source, pid, mark),
-        )
+        self.moves_among(source, pid, source.processes[pid].location.needs, |_| true)
+    }
+
+    /// Takes those whose edges have an index that `is_wanted`, and have these `needs` between them.
+    #[inline(always)]
+    fn moves_among(
+        &mut self,
+        source: &Source<'_, 'm, R::Mark>,
+        pid: usize,
+        needs: Listeners,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> bool {
+        self.trace_listeners(source, needs);
+        let worth = |index, edge: &Edge| is_wanted(index) && edge.needs & source.listeners != 0;
+        needs & source.listeners != 0
+            && self.each_move(source, pid, worth, |this, mark| this.handshake(source, pid, mark))
     }
 
     /// Takes the steps of a process that start with the edges of one `bundle`. Returns whether it had any.
@@ -84,14 +89,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         pid: usize,
         bundle: &Range<usize>,
     ) -> bool {
-        let edges = &source.processes[pid].location.edges[bundle.clone()];
-        self.trace_listeners(source, edges.iter().fold(0, |all, edge| all | edge.needs));
-        let moved = self.each_move(
-            source,
-            pid,
-            |index, edge| bundle.contains(&index) && edge.needs & source.listeners != 0,
-            |this, mark| this.handshake(source, pid, mark),
-        );
+        let needs = source.processes[pid].location.edges[bundle.clone()].iter().fold(0, |all, edge| all | edge.needs);
+        let moved = self.moves_among(source, pid, needs, |index| bundle.contains(&index));
         self.finish_turns(pid);
         moved
     }

@@ -1,8 +1,8 @@
 //! Breadth-first search over diagrams, which gives the distances that saturation does not know, and shortest paths.
 
 use super::learning::Mark;
-use super::saturation::Transfer;
-use super::space::{Halt, Space, States};
+use super::saturation::{Open, Transfer};
+use super::space::{Interruption, Space, States};
 use crate::forest::{EMPTY, Node};
 use crate::search::{NotRepeatable, pace};
 use crate::state_list::StateList;
@@ -10,8 +10,10 @@ use crate::system::{Batch, Expander, Finding};
 
 impl Space<'_> {
     /// Forgets the states that it has found, and makes the `initial` ones its first layer.
-    pub(super) fn start(&mut self, initial: &Batch) -> Result<(), Halt> {
+    pub(super) fn start(&mut self, initial: &Batch) -> Result<(), Interruption> {
         (self.found, self.closed) = Default::default();
+        // A lack of memory may have left some nodes open, whose vectors would get into the next image.
+        self.open.fill_with(Open::default);
         for state in initial.states() {
             let (layout, set) = self.singleton(state)?;
             self.found.add(layout, set, &mut self.diagrams)?;
@@ -21,7 +23,7 @@ impl Space<'_> {
     }
 
     /// Learns all about the last layer, and gives the findings in it.
-    pub(super) fn examine(&mut self) -> Result<Vec<Finding>, Halt> {
+    pub(super) fn examine(&mut self) -> Result<Vec<Finding>, Interruption> {
         let (depth, mut findings) = (self.layers.len() - 1, Vec::new());
         self.operands.clear();
         for (layout, set) in self.layers[depth].clone().sets() {
@@ -34,7 +36,7 @@ impl Space<'_> {
     }
 
     /// Adds a layer, unless all the successors of the last are found already.
-    pub(super) fn deepen(&mut self) -> Result<bool, Halt> {
+    pub(super) fn deepen(&mut self) -> Result<bool, Interruption> {
         let mut next = States::default();
         self.operands.clear();
         for (layout, set) in self.layers[self.layers.len() - 1].clone().sets() {
@@ -54,7 +56,7 @@ impl Space<'_> {
     }
 
     /// Every step from a `set` of this `layout`.
-    fn steps(&mut self, layout: usize, set: Node) -> Result<Vec<Transfer>, Halt> {
+    fn steps(&mut self, layout: usize, set: Node) -> Result<Vec<Transfer>, Interruption> {
         self.layout = layout;
         (1..=self.height(layout)).try_for_each(|level| self.learn_level(level, set))?;
         let mut transfers = self.transfers(set)?;
@@ -66,7 +68,7 @@ impl Space<'_> {
     }
 
     /// The states at `depth` that give `finding`.
-    fn giving(&mut self, depth: usize, finding: Finding) -> Result<States, Halt> {
+    fn giving(&mut self, depth: usize, finding: Finding) -> Result<States, Interruption> {
         let mut states = States::default();
         for (layout, set) in self.layers[depth].clone().sets() {
             self.layout = layout;
@@ -88,7 +90,7 @@ impl Space<'_> {
         depth: usize,
         finding: Finding,
         expander: &mut dyn Expander,
-    ) -> Result<Result<StateList, NotRepeatable>, Halt> {
+    ) -> Result<Result<StateList, NotRepeatable>, Interruption> {
         self.operands.clear();
         let mut route = vec![self.giving(depth, finding)?];
         for depth in (0..depth).rev() {
@@ -110,7 +112,7 @@ impl Space<'_> {
     }
 
     /// The states at `depth` that have a step to one of `targets`.
-    fn leading_to(&mut self, depth: usize, targets: &States) -> Result<States, Halt> {
+    fn leading_to(&mut self, depth: usize, targets: &States) -> Result<States, Interruption> {
         let mut states = States::default();
         for (layout, set) in self.layers[depth].clone().sets() {
             for Transfer { sources, relation, layout: target } in self.steps(layout, set)? {
@@ -127,7 +129,7 @@ impl Space<'_> {
         Ok(states)
     }
 
-    fn first_among<'b>(&mut self, batch: &'b Batch, states: &States) -> Result<Option<&'b [u8]>, Halt> {
+    fn first_among<'b>(&mut self, batch: &'b Batch, states: &States) -> Result<Option<&'b [u8]>, Interruption> {
         for state in batch.states() {
             let (layout, set) = self.singleton(state)?;
             if self.diagrams.find(set, states.get(layout), &mut self.vector) {

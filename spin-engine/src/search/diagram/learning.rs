@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::algebra::{ANY, Level};
 use super::encoding::{Encoding, Format};
-use super::space::{Halt, Space};
+use super::space::{Interruption, Space};
 use crate::forest::{EMPTY, FULL, Node};
 use crate::memory::OutOfMemory;
 use crate::partition::{Condition, Flags, Layout, Outcome, Unfit};
@@ -104,7 +104,7 @@ impl Local {
 impl Space<'_> {
     /// Learns all that is unknown at `level` of the vectors that end in `set`, and start as [`Self::vector`] does.
     #[inline]
-    pub(super) fn learn_level(&mut self, level: Level, set: Node) -> Result<(), Halt> {
+    pub(super) fn learn_level(&mut self, level: Level, set: Node) -> Result<(), Interruption> {
         let (is_below, symbol, mut index) = (self.diagrams.level(set) < level, self.vector[level as usize], 0);
         while let Some(&(group, guard)) = self.relations[self.layout].levels[level as usize].unknown.get(index) {
             let guard = if is_below { self.diagrams.cofactor(guard, level, symbol) } else { guard };
@@ -118,7 +118,7 @@ impl Space<'_> {
     }
 
     /// Learns what a `group` does in a `set` of whole vectors that meet its condition.
-    pub(super) fn learn_group(&mut self, group: usize, set: Node) -> Result<(), Halt> {
+    pub(super) fn learn_group(&mut self, group: usize, set: Node) -> Result<(), Interruption> {
         while self.diagrams.find(set, self.relations[self.layout].groups[group].unknown, &mut self.vector) {
             self.learn(group, None)?;
         }
@@ -127,7 +127,7 @@ impl Space<'_> {
 
     /// Runs `group` on [`Self::vector`], which was unknown at a `level` unless the group has a condition.
     #[inline(never)]
-    fn learn(&mut self, group: usize, level: Option<Level>) -> Result<(), Halt> {
+    fn learn(&mut self, group: usize, level: Option<Level>) -> Result<(), Interruption> {
         let (mut outcome, format) = (std::mem::take(&mut self.outcome), &self.relations[self.layout].format);
         outcome.batch.clear();
         outcome.writes.clear();
@@ -140,7 +140,7 @@ impl Space<'_> {
         self.safepoint()
     }
 
-    fn file(&mut self, index: usize, level: Option<Level>, outcome: &Outcome) -> Result<(), Halt> {
+    fn file(&mut self, index: usize, level: Option<Level>, outcome: &Outcome) -> Result<(), Interruption> {
         let tested = self.relations[self.layout].format.tested(&outcome.reads, &outcome.writes);
         let tests = Vec::from_iter(tested.map(|level| (level, self.vector[level as usize])));
         let mut paths = IndexMap::<_, Vec<_>>::new();
@@ -176,10 +176,11 @@ impl Space<'_> {
                 let top = level.max(diagrams.level(cube)).max(diagrams.level(steps));
                 if top > level {
                     let alike = diagrams.cube(tests.into_iter().take_while(|test| test.0 <= level))?;
-                    let moved =
-                        relation.levels[level as usize].change_unknown(index, |it| diagrams.difference(it, alike))?;
-                    let moved = diagrams.intersection(moved, alike)?;
+                    // They are added before they are removed, so that none is lost if memory runs out between the two.
+                    let unknown = relation.levels[level as usize].change_unknown(index, Ok)?;
+                    let moved = diagrams.intersection(unknown, alike)?;
                     relation.levels[top as usize].change_unknown(index, |it| diagrams.union(it, moved))?;
+                    relation.levels[level as usize].change_unknown(index, |it| diagrams.difference(it, alike))?;
                 }
                 let local = &mut relation.levels[top as usize];
                 local.relation = diagrams.merge(local.relation, steps)?;

@@ -18,7 +18,7 @@ use num_bigint::BigUint;
 
 use self::contest::{Contest, Runner};
 use self::order::Sample;
-use self::space::Halt;
+use self::space::Interruption;
 use super::goals::GoalTally;
 use super::levels::Reached;
 use super::{Exploration, Goal, Limits, NotRepeatable, Path, Stop};
@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
     ) -> Result<Self, Unfit> {
         let (mut partition, mut expander, mut initial) = (system.partition()?, system.expander(), Batch::default());
         expander.initial(&mut initial);
-        let mut sample = Sample::take(&mut *expander, &mut *partition, &initial)?;
+        let mut sample = Sample::take(&mut *expander, &mut *partition, &initial, limits.settings.max_depth)?;
         let mut contest = Contest::new(system, &mut sample, account, limits)?;
         let (mut sighted, mut tally) = (GoalTally::new(goals), GoalTally::new(goals));
         sighted.record(&initial.findings, 0, drop);
@@ -119,11 +119,11 @@ impl<'a> Search<'a> {
         self.take_stock();
         let end = match outcome {
             Ok(end) => Some(end),
-            Err(Halt::Unfit(unfit)) => return Err(unfit),
-            Err(Halt::OutOfMemory) if self.contest.disqualify() => return Ok(None),
-            Err(Halt::OutOfMemory) => Some(Err(Cutoff::MemoryLimit.into())),
-            Err(Halt::Pause) if self.is_hopeless() => return Err(Unfit::Irregular),
-            Err(Halt::Pause) => self.limits.check().err().map(|limit| Err(limit.into())),
+            Err(Interruption::Unfit(unfit)) => return Err(unfit),
+            Err(Interruption::OutOfMemory) if self.contest.disqualify() => return Ok(None),
+            Err(Interruption::OutOfMemory) => Some(Err(Cutoff::MemoryLimit.into())),
+            Err(Interruption::Pause) if self.is_hopeless() => return Err(Unfit::Irregular),
+            Err(Interruption::Pause) => self.limits.check().err().map(|limit| Err(limit.into())),
         };
         let (states, effort) = (self.states() as usize, self.effort());
         let (Phase::Saturation, Some(Runner { space, .. })) = (&self.phase, self.contest.runner()) else {
@@ -141,9 +141,9 @@ impl<'a> Search<'a> {
     }
 
     /// Goes on with the current phase, and gives its end.
-    fn work(&mut self, shows_progress: bool) -> Result<Result<(), Stop>, Halt> {
+    fn work(&mut self, shows_progress: bool) -> Result<Result<(), Stop>, Interruption> {
         let (slice, is_done) = (self.contest.slice(), self.has_all_paths());
-        let space = &mut self.contest.runner().ok_or(Halt::OutOfMemory)?.space;
+        let space = &mut self.contest.runner().ok_or(Interruption::OutOfMemory)?.space;
         space.allow(slice);
         space.progress = shows_progress.then_some(self.statistics);
         if space.layers.is_empty() && !is_done {
@@ -172,9 +172,9 @@ impl<'a> Search<'a> {
         matches!(self.phase, Phase::Paths(..)) && self.sighted.reached.iter().zip(&self.tally.reached).all(is_settled)
     }
 
-    fn expand_layer(&mut self) -> Result<Option<Result<(), Stop>>, Halt> {
+    fn expand_layer(&mut self) -> Result<Option<Result<(), Stop>>, Interruption> {
         let (effort, limits) = (self.effort(), self.limits);
-        let space = &mut self.contest.runner().ok_or(Halt::OutOfMemory)?.space;
+        let space = &mut self.contest.runner().ok_or(Interruption::OutOfMemory)?.space;
         let depth = space.layers.len() - 1;
         if let Some(limit) = limits.settings.max_depth {
             let within = if depth > limit { Err(Cutoff::DepthLimit(limit).into()) } else { Ok(()) };

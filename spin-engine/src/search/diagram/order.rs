@@ -53,13 +53,16 @@ impl Sample {
         expander: &mut dyn Expander,
         partition: &mut dyn Partition,
         initial: &Batch,
+        max_depth: Option<usize>,
     ) -> Result<Self, Unfit> {
         let mut sample = Self { slots: IndexSet::new(), supports: IndexSet::new(), work: 0 };
         let (mut random, mut batch, mut state, mut latest) = (Rng::with_seed(0), Batch::default(), Vec::new(), 0);
         // By layout, the numbers of its slots.
         let mut numbers = Vec::<Vec<usize>>::new();
+        let mut depth = 0;
         for step in (0..STEPS).take_while(|_| initial.len() > 0 && !watchdog::is_stopped()) {
-            let choices = if batch.len() == 0 { initial } else { &batch };
+            depth = if batch.len() == 0 || Some(depth) == max_depth { 0 } else { depth + 1 };
+            let choices = if depth == 0 { initial } else { &batch };
             choices.state(random.usize(..choices.len())).clone_into(&mut state);
             let (layout, known) = (partition.layout_of(&state), sample.supports.len());
             if layout == numbers.len() {
@@ -75,7 +78,8 @@ impl Sample {
             let groups = likely_movers(partition, layout, (&state, target), &mut random);
             sample.fire(partition, &state, &groups, &numbers[layout]);
             latest = if sample.supports.len() > known { step } else { latest };
-            if step > latest + 4 * (sample.slots.len() + known) {
+            // A step that never ends takes far longer than the work that it counts as.
+            if step > latest + 4 * (sample.slots.len() + known) || batch.endless {
                 break;
             }
         }

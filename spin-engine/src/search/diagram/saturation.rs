@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 use super::algebra::{Level, changed};
 use super::cache::Operation;
 use super::learning::{Mark, each};
-use super::space::{Halt, Space};
+use super::space::{Interruption, Space};
 use crate::forest::{EMPTY, Edge, FULL, Node, Symbol};
 use crate::memory::OutOfMemory;
 use crate::partition::{Condition, Flags};
@@ -45,7 +45,7 @@ impl Open {
 
 impl Space<'_> {
     /// Goes on until all reachable states are found.
-    pub(super) fn reach(&mut self) -> Result<(), Halt> {
+    pub(super) fn reach(&mut self) -> Result<(), Interruption> {
         loop {
             let pending = || self.found.sets().filter(|&(layout, set)| set != self.closed.get(layout));
             // Layouts take turns, since those after one can be many, and may all lead back to it.
@@ -67,7 +67,7 @@ impl Space<'_> {
     }
 
     /// Those steps from a `set` of whole vectors that are not filed by level. All that is filed so is known of it.
-    pub(super) fn transfers(&mut self, set: Node) -> Result<Vec<Transfer>, Halt> {
+    pub(super) fn transfers(&mut self, set: Node) -> Result<Vec<Transfer>, Interruption> {
         let mut transfers = Vec::new();
         self.each_group(set, |this, index, sources| {
             let group = &this.relations[this.layout].groups[index];
@@ -81,8 +81,8 @@ impl Space<'_> {
     pub(super) fn each_group(
         &mut self,
         set: Node,
-        mut visit: impl FnMut(&mut Self, usize, Node) -> Result<(), Halt>,
-    ) -> Result<(), Halt> {
+        mut visit: impl FnMut(&mut Self, usize, Node) -> Result<(), Interruption>,
+    ) -> Result<(), Interruption> {
         let (mut latest, mut sources) = (Condition::default(), set);
         for index in 0..self.relations[self.layout].groups.len() {
             let condition = self.relations[self.layout].groups[index].condition;
@@ -112,7 +112,7 @@ impl Space<'_> {
     }
 
     /// Where the steps lead.
-    pub(super) fn image(&mut self, Transfer { sources, relation, layout }: Transfer) -> Result<Node, Halt> {
+    pub(super) fn image(&mut self, Transfer { sources, relation, layout }: Transfer) -> Result<Node, Interruption> {
         let height = self.height(self.layout).max(self.height(layout));
         let sources = self.diagrams.resize(sources, height)?;
         self.operands.push(sources);
@@ -122,7 +122,7 @@ impl Space<'_> {
     }
 
     /// The least superset of `set` that is saturated, and that the relation `context` does not lead out of.
-    fn saturate(&mut self, set: Node, context: Node) -> Result<Node, Halt> {
+    fn saturate(&mut self, set: Node, context: Node) -> Result<Node, Interruption> {
         let (operation, level) = (Operation::Saturate as u32 + self.layout as u32, self.diagrams.level(set));
         self.diagrams.work += 1;
         if let Some(known) = if set == FULL { Some(FULL) } else { self.diagrams.cache.get([set, context, operation]) } {
@@ -151,7 +151,7 @@ impl Space<'_> {
     /// Closes the target of `symbol` in an open node under the steps that keep that symbol. Gives it, and the relation of
     /// the `level`, of which all is then known that applies to it.
     #[inline(always)]
-    fn saturate_edge(&mut self, level: Level, symbol: Symbol, context: Node) -> Result<(Node, Node), Halt> {
+    fn saturate_edge(&mut self, level: Level, symbol: Symbol, context: Node) -> Result<(Node, Node), Interruption> {
         let own = |this: &Self| this.relations[this.layout].levels[level as usize].relation;
         self.vector[level as usize] = symbol;
         loop {
@@ -177,7 +177,7 @@ impl Space<'_> {
 
     /// The image of `set` under `relation`. The roots must reach both.
     #[inline(always)]
-    fn fire(&mut self, set: Node, relation: Node) -> Result<Node, Halt> {
+    fn fire(&mut self, set: Node, relation: Node) -> Result<Node, Interruption> {
         let key = [set, relation, Operation::Image as u32];
         if relation == FULL {
             Ok(set)
@@ -190,7 +190,7 @@ impl Space<'_> {
         }
     }
 
-    fn fire_afresh(&mut self, set: Node, relation: Node) -> Result<Node, Halt> {
+    fn fire_afresh(&mut self, set: Node, relation: Node) -> Result<Node, Interruption> {
         self.safepoint()?;
         let level = self.diagrams.level(set);
         for place in self.diagrams.forest.places(set) {
@@ -201,7 +201,7 @@ impl Space<'_> {
 
     /// Adds the image of an `edge` to the open node of its `level`. If it `is_closed`, steps that keep its symbol add nothing.
     #[inline(always)]
-    fn fire_edge(&mut self, level: Level, edge: Edge, relation: Node, is_closed: bool) -> Result<(), Halt> {
+    fn fire_edge(&mut self, level: Level, edge: Edge, relation: Node, is_closed: bool) -> Result<(), Interruption> {
         let [symbol, below] = edge;
         let mut changes = self.diagrams.changes(relation, level, symbol);
         while let Some([change, rest]) = changes.next(&self.diagrams.forest) {
@@ -254,7 +254,7 @@ impl Space<'_> {
         self.diagrams.finish(level, first)
     }
 
-    /// Makes one set of the nodes that a halt has left open.
+    /// Makes one set of the nodes that an interruption has left open.
     fn close_all(&mut self, height: Level) -> Result<Node, OutOfMemory> {
         (1..=height).try_fold(EMPTY, |below, level| {
             self.add(level, self.vector[level as usize], below)?;

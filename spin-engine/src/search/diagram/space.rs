@@ -53,7 +53,7 @@ pub(super) struct States(pub(super) Vec<Node>);
 
 /// Why an operation has no result.
 #[derive(Clone, Copy)]
-pub(super) enum Halt {
+pub(super) enum Interruption {
     /// It has had its share of work, or there is news. It can be started again, and finds most of that work cached.
     Pause,
     OutOfMemory,
@@ -102,15 +102,15 @@ impl<'a> Space<'a> {
 
     /// A place at which every node that is needed is among the roots, and the work may stop.
     #[inline(always)]
-    pub(super) fn safepoint(&mut self) -> Result<(), Halt> {
+    pub(super) fn safepoint(&mut self) -> Result<(), Interruption> {
         if self.diagrams.work < self.next_look { Ok(()) } else { self.look() }
     }
 
     #[cold]
-    fn look(&mut self) -> Result<(), Halt> {
+    fn look(&mut self) -> Result<(), Interruption> {
         let limit = self.progress.map_or_else(|| self.limits.check(), |progress| self.limits.poll(|| progress));
         if self.work() >= self.pause || limit.is_err() {
-            return Err(Halt::Pause);
+            return Err(Interruption::Pause);
         }
         if self.diagrams.is_crowded()? {
             let sets = [&self.found, &self.closed].into_iter().chain(&self.layers).flat_map(|it| &it.0);
@@ -124,7 +124,7 @@ impl<'a> Space<'a> {
     }
 
     /// The layout of `state`, whose relation is then set up.
-    pub(super) fn layout_of(&mut self, state: &[u8]) -> Result<usize, Halt> {
+    pub(super) fn layout_of(&mut self, state: &[u8]) -> Result<usize, Interruption> {
         let number = self.partition.layout_of(state);
         if number == self.relations.len() {
             self.relations.push(Relation::new(self.partition.layout(number), &mut self.encoding)?);
@@ -139,7 +139,7 @@ impl<'a> Space<'a> {
     }
 
     /// The layout of `state`, and the set that has it alone.
-    pub(super) fn singleton(&mut self, state: &[u8]) -> Result<(usize, Node), Halt> {
+    pub(super) fn singleton(&mut self, state: &[u8]) -> Result<(usize, Node), Interruption> {
         let layout = self.layout_of(state)?;
         let vector = self.encoding.encode(&self.relations[layout].format, state)?;
         Ok((layout, self.diagrams.cube(vector)?))
@@ -177,13 +177,13 @@ impl States {
     }
 }
 
-impl From<OutOfMemory> for Halt {
+impl From<OutOfMemory> for Interruption {
     fn from(_: OutOfMemory) -> Self {
         Self::OutOfMemory
     }
 }
 
-impl From<Unfit> for Halt {
+impl From<Unfit> for Interruption {
     fn from(unfit: Unfit) -> Self {
         Self::Unfit(unfit)
     }
