@@ -37,8 +37,10 @@ pub struct Rival<'a> {
     /// How many ordinary states take as long as one of its own.
     pub cost: usize,
     /// If the two searches must not run at once, this runs each slice of the diagrams.
-    pub aside: Option<&'a (dyn Fn(&mut dyn FnMut()) + Sync)>,
+    pub aside: Option<Aside<'a>>,
 }
+
+type Aside<'a> = &'a (dyn Fn(&mut dyn FnMut()) + Sync);
 
 /// Where the explicit search has got to.
 struct Grant {

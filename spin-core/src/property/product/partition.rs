@@ -96,7 +96,7 @@ impl Product<'_> {
             Vec::from_iter((header > 0).then_some(0..1).into_iter().chain(self.automaton.map(|_| LOCATION)));
         for &(attached, at) in &self.observers {
             let end = at + 1 + attached.observer.size();
-            slots.extend([at..at + 1].into_iter().chain((at + 1..end).step_by(4).map(|at| at..end.min(at + 4))));
+            slots.extend(std::iter::once(at..at + 1).chain((at + 1..end).step_by(4).map(|at| at..end.min(at + 4))));
         }
         let scratch = self.model.reduction.dead.as_ref().map_or(&machine.scratch, |dead| &dead.scratch);
         slots.extend(machine.slots(state, scratch).into_iter().map(|it| header + it.start..header + it.end));

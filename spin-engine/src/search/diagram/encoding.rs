@@ -108,8 +108,9 @@ impl Format {
 
     /// The rising levels that some steps depend on: those that they read, and those of which one writes only a part.
     pub(super) fn tested(&self, reads: &Bits, writes: &[Bits]) -> impl Iterator<Item = Level> {
-        let is_tested =
-            |slot: &Slot| covered(reads, slot) > 0 || writes.iter().any(|bits| covered(bits, slot) % slot.len() > 0);
+        let is_tested = |slot: &Slot| {
+            covered(reads, slot) > 0 || writes.iter().any(|bits| (1..slot.len()).contains(&covered(bits, slot)))
+        };
         self.slots.iter().filter(move |(_, slot)| is_tested(slot)).map(|&(level, _)| level)
     }
 }
