@@ -19,12 +19,12 @@ use crate::threads::{self, CORES};
 const SMALL: usize = 100_000;
 
 /// The diagrams get this share of the time that the explicit search needs for the states that they have found. It has at
-/// least that many, so it is slowed by no more.
-const SHARE: f64 = 0.42;
+/// least that many, so it is slowed by no more. PERF: their work is rated a fifth too high, so that comes to two fifths.
+const SHARE: f64 = 0.48;
 
-/// Even if they find none, they get as much for its first so many states, and a smaller share of the rest.
-const TRIAL: f64 = 1_000_000.0;
-const LEAST: f64 = 0.15;
+/// Even if they find none, they get this share of its time, and that of so many states to choose an order.
+const LEAST: f64 = 0.22;
+const START: f64 = 80_000.0;
 
 /// However far ahead they are, they get no more than this many times its time.
 const MOST: f64 = 8.0;
@@ -169,7 +169,7 @@ impl Rival<'_> {
                 (false, true) => SHARE,
                 (false, false) => MOST,
             };
-            let least = LEAST * explicit + (SHARE - LEAST) * explicit.min(TRIAL / self.cost as f64);
+            let least = LEAST * explicit + START / self.cost as f64;
             if search.next_effort() as f64 > (SHARE * found).clamp(least, least.max(most * explicit)) * self.cost as f64
             {
                 return Some(None);
