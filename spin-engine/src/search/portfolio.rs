@@ -20,11 +20,11 @@ const SMALL: usize = 100_000;
 
 /// The diagrams get this share of the time that the explicit search needs for the states that they have found. It has at
 /// least that many, so it is slowed by no more. PERF: their work is rated a fifth too high, so that comes to two fifths.
-const SHARE: f64 = 0.48;
+const SHARE: f64 = 0.46;
 
 /// Even if they find none, they get this share of its time, and that of so many states to choose an order.
-const LEAST: f64 = 0.22;
-const START: f64 = 80_000.0;
+const LEAST: f64 = 0.17;
+const START: f64 = 100_000.0;
 
 /// However far ahead they are, they get no more than this many times its time.
 const MOST: f64 = 8.0;
@@ -74,7 +74,7 @@ pub fn race(system: &dyn TransitionSystem, rival: &Rival<'_>, goals: &[Goal], li
             let line = &mut *line.lock().expect(NO_PANIC);
             let width = states.saturating_sub(std::mem::replace(&mut line.seen, states));
             line.widest = line.widest.max(width);
-            if states * rival.cost >= SMALL && states > line.states + line.states / 8 && !line.is_answered() {
+            if states * rival.cost >= SMALL && states > line.states + line.states / 4 && !line.is_answered() {
                 line.ends.get_or_insert_with(|| rival.start(scope, goals, limits));
                 line.grant(Grant {
                     states,
@@ -103,7 +103,8 @@ const NO_PANIC: &str = "no thread panics with the line";
 
 impl Line {
     fn grant(&mut self, grant: Grant) {
-        self.states = grant.states;
+        // A wide level counts for less as the search goes on, or one early burst would shut the diagrams out for good.
+        (self.states, self.widest) = (grant.states, self.widest - self.widest / 16);
         self.is_waiting = self.ends.as_ref().is_some_and(|(grants, _)| grants.send(grant).is_ok());
     }
 
@@ -165,13 +166,12 @@ impl Rival<'_> {
             let (explicit, found) = (grant.states as f64, search.states());
             let most = match (grant.is_last, self.is_reduced) {
                 (true, _) => MOST * MOST,
-                _ if grant.is_waning && found < 2.0 * explicit => 0.0,
+                _ if grant.is_waning && found < 2.0 * explicit => return Some(None),
                 (false, true) => SHARE,
                 (false, false) => MOST,
             };
-            let least = LEAST * explicit + START / self.cost as f64;
-            if search.next_effort() as f64 > (SHARE * found).clamp(least, least.max(most * explicit)) * self.cost as f64
-            {
+            let share = (SHARE * found).min(most * explicit).max(LEAST * explicit + START / self.cost as f64);
+            if search.next_effort() as f64 > share * self.cost as f64 {
                 return Some(None);
             }
             if let Some(answer) = search.advance(found > explicit).ok()? {

@@ -41,6 +41,8 @@ pub(super) struct Space<'a> {
     pub(super) outcome: Outcome,
     /// What it reports as its progress, unless another search does that.
     pub(super) progress: Option<Statistics>,
+    /// The nodes in the latest count.
+    counted: usize,
     /// The work at which it is to pause, and at which it next looks whether it must.
     pause: usize,
     next_look: usize,
@@ -84,6 +86,7 @@ impl<'a> Space<'a> {
             state,
             outcome,
             progress: None,
+            counted: 0,
             pause: 0,
             next_look: 0,
             limits,
@@ -150,8 +153,9 @@ impl<'a> Space<'a> {
     where
         T: Clone + From<u32> + std::ops::AddAssign,
     {
-        let (mut known, mut count) = (HashMap::new(), T::from(0));
+        let (mut known, mut count) = (HashMap::with_capacity(self.counted), T::from(0));
         self.found.0.iter().for_each(|&set| count += self.diagrams.count(set, &mut known));
+        self.counted = known.len();
         count
     }
 }
