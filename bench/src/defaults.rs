@@ -27,7 +27,7 @@ pub(crate) fn reductions(models: &[PathBuf]) -> Result<Table> {
 pub(crate) fn verdict(models: &[PathBuf]) -> Result<Table> {
     let mut table = Table::new(Agreement::Nothing, ["spin -run", "cargo spin verify"]);
     for model in models {
-        let ours = build::cargo_spin()?.args(["verify", "--json"]).args([model.display()]);
+        let ours = build::cargo_spin()?.args(["verify", "--json", "--engine=explicit"]).args([model.display()]);
         table.push(name(model), vec![pan::spin_run(model)?, ours]);
     }
     Ok(table)

@@ -92,7 +92,7 @@ enum Mode {
         #[arg(required = true, value_parser = existing)]
         folders: Vec<PathBuf>,
     },
-    /// Time `spin -run` and `cargo spin verify`, each with its defaults
+    /// Time `spin -run` and `cargo spin verify`, each with its defaults but for the explicit engine
     Verdict {
         #[arg(required = true, value_parser = existing)]
         models: Vec<PathBuf>,

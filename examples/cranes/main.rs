@@ -1,6 +1,6 @@
 //! Twenty cranes along a quay, of which no two neighbours may swing at once.
 //!
-//! Each claims its airspace, looks whether a neighbour has, and backs off if so. That makes over 10^12 states, far too many
+//! Each claims its airspace, looks whether a neighbour has, and backs off if so. That makes over 10^15 states, far too many
 //! to visit. But a crane touches only its neighbours, so decision diagrams hold them all in a few thousand nodes.
 
 use spin_dsl::prelude::*;
