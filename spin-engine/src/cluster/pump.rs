@@ -38,6 +38,9 @@ const INBOX: usize = 64;
 /// How often a rank gives a sign of life. It is a fraction of the shortest time-out.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
+/// How long a rank that has lost another stays on the line.
+const LINGER: Duration = Duration::from_millis(500);
+
 /// How soon to look again at a full inbox, or for the end of the dataflow.
 const RECHECK: Duration = Duration::from_millis(1);
 
@@ -92,8 +95,6 @@ pub(super) fn run(
     }
     drop((outgoing, incoming));
     if result != Ok(true) {
-        // The others should hear of a lost rank from that rank's socket, or they would blame this one.
-        std::thread::sleep(HEARTBEAT);
         sockets.iter().flatten().for_each(|socket| _ = socket.shutdown(Shutdown::Both));
     }
     // This joins timely's threads, and panics if one of them has.
@@ -218,6 +219,16 @@ impl<'a> Pump<'a> {
             }
             _ = self.incoming.send(Incoming::Over);
             self.round += 1;
+        }
+    }
+}
+
+impl Drop for Pump<'_> {
+    /// Timely hangs up when its worker is dropped. The others should first hear of a lost rank from that rank's socket, or
+    /// they would blame this one.
+    fn drop(&mut self) {
+        if self.worker.has_dataflows() {
+            std::thread::sleep(LINGER);
         }
     }
 }
