@@ -126,7 +126,7 @@ macro_rules! atomic {
 #[macro_export]
 macro_rules! select {
     ($($arms:tt)*) => {
-        $crate::__outside_proctype!("select")
+        $crate::__private::select! { $crate $($arms)* }
     };
 }
 

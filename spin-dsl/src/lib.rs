@@ -29,6 +29,7 @@ pub mod controller;
 mod design;
 mod error;
 mod graphs;
+mod join;
 mod keywords;
 mod load;
 pub mod ltl;
@@ -45,6 +46,9 @@ pub mod state;
 mod symbolic;
 mod symmetry;
 pub mod sync;
+pub mod task;
+pub mod thread;
+pub mod time;
 
 pub use checker::Checker;
 pub use controller::{Controller, Domain};
@@ -55,7 +59,7 @@ pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
-    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Operation, Performing, Pid,
+    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Passive, Performing, Pid,
     Process, Shared, Termination, Timer, Value,
 };
 pub use spin_core::{
@@ -79,7 +83,7 @@ pub mod prelude {
     pub use crate as spin_dsl;
     pub use crate::{
         Chan, Controller, Cycle, Domain, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search,
-        Shared, Store, Timer, Verdict, atomic, choose, end, include_promela, label, ltl, module, proctype, progress,
-        promela, select, spawn, wait,
+        Shared, Store, Timer, Verdict, atomic, choose, end, include_promela, join, label, ltl, module, proctype,
+        progress, promela, select, spawn, try_join, wait,
     };
 }

@@ -4,19 +4,21 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    Arguments, Arm, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe, Inspection, Loan, Local, Probe,
-    ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown, Process, SharedParameter, Test, UseSite, choose, choose_among,
-    first, may_write, next_call, next_statement, or_unwind, picked, print, unseen_statements,
+    ActiveOperand, Arguments, Arm, ArmKind, ArmSite, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe,
+    Inspection, Loan, Local, Operand, PassiveOperand, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned, ProbeShown,
+    Process, Select, SharedParameter, Test, UseSite, choose, choose_among, first, may_write, next_call, next_statement,
+    or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};
 pub use spin_lang::{BinaryOp, Text, UnaryOp};
 use spin_lang::{Files, Preprocessor};
-pub use spin_macros::{include_promela, ltl, module, promela};
+pub use spin_macros::{include_promela, ltl, module, promela, select};
 
 pub use crate::Model;
 pub use crate::controller::domain::{Listing, Many, One, arrays, combinations, options, values};
 pub use crate::controller::literal::{DebugLiteral, OwnLiteral, Spelled};
+pub use crate::join::{Join, TryJoin};
 pub use crate::ltl::subject::{KnownSubject, Subject};
 pub use crate::ltl::{self as connectives};
 use crate::module::Value;
@@ -81,6 +83,11 @@ macro_rules! splice {
     )*};
 }
 splice!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+/// A `pin!` whose result can be stored. The closure keeps the macro in use.
+pub fn pin<F>(future: F, _: impl FnOnce()) -> std::pin::Pin<Box<F>> {
+    Box::pin(future)
+}
 
 /// Stands in for a model or formula that has compile errors.
 pub fn refused<T>() -> T {

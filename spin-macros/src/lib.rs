@@ -10,6 +10,7 @@ mod ltl;
 mod module;
 mod proctype;
 mod promela;
+mod select;
 mod text;
 
 use proc_macro::TokenStream;
@@ -36,6 +37,12 @@ pub fn ltl(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn module(input: TokenStream) -> TokenStream {
     module::expand(input.into()).into()
+}
+
+/// See `spin_dsl::select!`.
+#[proc_macro]
+pub fn select(input: TokenStream) -> TokenStream {
+    select::expand(input.into()).into()
 }
 
 /// See `spin_dsl::Domain`.

@@ -1,9 +1,10 @@
 //! A meeting point for a fixed number of processes.
 
-use spin_core::rust::{Handle, Object, Owner, Owners};
+use spin_core::rust::{Budget, Handle, Object, Owner, Owners};
 
-use super::{Steps, shown_as, two_steps, waiting};
-use crate::{Model, Operation};
+use super::shown_as;
+use super::wait::{Wait, Waiter};
+use crate::Model;
 
 /// A handle to a barrier, like std's. It can be used again and again.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -12,7 +13,7 @@ pub struct Barrier(Handle<Meeting>);
 shown_as!("", Barrier, 0);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Meeting {
+pub(crate) struct Meeting {
     size: usize,
     /// This still counts a process that was stopped while it waited.
     arrived: usize,
@@ -51,36 +52,36 @@ impl Barrier {
 
     /// Waits until enough processes have arrived. The last of them is the leader.
     #[track_caller]
-    pub fn wait(&self) -> Steps<impl Future<Output = BarrierWaitResult> + use<>> {
-        let barrier = self.clone();
-        two_steps(|| barrier.arrive(), |(barrier, is_leader)| barrier.leave(is_leader))
+    pub fn wait(&self) -> impl Future<Output = BarrierWaitResult> {
+        Wait::new(self)
+    }
+}
+
+impl Waiter for &Barrier {
+    type Output = BarrierWaitResult;
+    type Place = Handle<Meeting>;
+    const BUDGETS: [Budget; 2] = [Budget::Unused, Budget::Spent];
+
+    fn take(&self, place: Option<&Self::Place>) -> Option<BarrierWaitResult> {
+        match place.and_then(|it| it.claim.as_ref()) {
+            Some(process) => self.0.read(|it| !it.waiting.contains(process)).then_some(BarrierWaitResult(false)),
+            None => self.0.read(|it| it.arrived + 1 >= it.size).then(|| {
+                self.0.update(|it| *it = Meeting::of(it.size));
+                BarrierWaitResult(true)
+            }),
+        }
     }
 
-    /// Gives a handle to wait with, and whether the meeting is now complete.
-    fn arrive(self) -> (Self, bool) {
+    fn join(&self) -> Option<Self::Place> {
         let process = Owner::current();
-        let is_complete = self.0.update(|meeting| {
-            meeting.arrived += 1;
-            meeting.waiting.insert(&process);
-            if meeting.arrived >= meeting.size {
-                *meeting = Meeting::of(meeting.size);
-            }
-            meeting.arrived == 0
-        });
-        (Self(self.0.claiming(process)), is_complete)
+        self.0.update(|it| (it.arrived += 1, it.waiting.insert(&process)).1);
+        Some(self.0.claiming(process))
     }
 
-    fn leave(self, is_leader: bool) -> impl Operation<BarrierWaitResult> {
-        waiting(
-            (self, is_leader),
-            |(barrier, is_leader)| {
-                let process = Owner::current();
-                barrier.0.read(|meeting| !meeting.waiting.contains(&process)).then_some(BarrierWaitResult(is_leader))
-            },
-            |(barrier, _)| {
-                let missing = barrier.0.read(|meeting| meeting.size - meeting.arrived);
-                format!("{missing} more at the barrier `{barrier:?}`")
-            },
+    fn waits_for(&self, _: Option<&Self::Place>) -> String {
+        format!(
+            "{} more at the barrier `{self:?}`",
+            self.0.read(|meeting| meeting.size.saturating_sub(meeting.arrived))
         )
     }
 }

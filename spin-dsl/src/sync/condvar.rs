@@ -4,10 +4,14 @@
 //! whenever it likes. That covers a spurious wake-up at any later time. It also leaves the other choice with no step
 //! but a real wake-up, so a lost one is still a deadlock, and no fairness can bring a spurious one about.
 
-use spin_core::rust::{Handle, Object, Owner, Owners, operation};
+use std::panic::Location;
+use std::time::Duration;
 
-use super::{Mutex, MutexGuard, Steps, choose, shown_as, two_steps};
-use crate::{Blocking, Model, Value};
+use spin_core::rust::{Handle, Object, Owner, Owners, Retry, operation, operation_at};
+
+use super::wait::Waiter;
+use super::{Mutex, MutexGuard, choose, shown_as};
+use crate::{Blocking, Model, Performing, Value};
 
 /// A handle to a condition variable, like std's. Any wait may end spuriously, so test the condition in a loop.
 ///
@@ -56,13 +60,54 @@ impl Condvar {
 
     /// Releases the lock and starts to wait, in one step. Takes the lock again once it is woken.
     #[track_caller]
-    pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> Steps<impl Future<Output = MutexGuard<T>> + use<T>> {
-        let (condvar, mutex) = (self.clone(), guard.mutex);
-        two_steps(move || (condvar.enlist(), drop(guard)).0, move |waiter| WakeUp(waiter, mutex))
+    pub fn wait<T: Value>(&self, guard: MutexGuard<T>) -> impl Future<Output = MutexGuard<T>> {
+        let wait = self.sleep(Location::caller(), guard, false, |_| false);
+        async { wait.await.0 }
+    }
+
+    /// Waits for as long as `condition` holds of the value, which is tested with the lock held.
+    #[track_caller]
+    pub fn wait_while<T: Value>(
+        &self,
+        mut guard: MutexGuard<T>,
+        condition: impl Fn(&mut T) -> bool,
+    ) -> impl Future<Output = MutexGuard<T>> {
+        let caller = Location::caller();
+        async move { if condition(&mut guard) { self.sleep(caller, guard, false, condition).await.0 } else { guard } }
+    }
+
+    /// [`wait`](Self::wait), which may also end at any time because the duration has passed.
+    #[track_caller]
+    pub fn wait_timeout<T: Value>(
+        &self,
+        guard: MutexGuard<T>,
+        _duration: Duration,
+    ) -> impl Future<Output = (MutexGuard<T>, WaitTimeoutResult)> {
+        self.sleep(Location::caller(), guard, true, |_| false)
+    }
+
+    async fn sleep<T: Value>(
+        &self,
+        caller: &'static Location<'static>,
+        guard: MutexGuard<T>,
+        can_time_out: bool,
+        goes_on: impl Fn(&mut T) -> bool,
+    ) -> (MutexGuard<T>, WaitTimeoutResult) {
+        let enlist = |guard: MutexGuard<T>| operation_at(caller, move || (self.enlist(), drop(guard)).0);
+        let (mutex, mut waiter) = (guard.mutex, enlist(guard));
+        let retry = Retry::here();
+        loop {
+            let (mut guard, result) = Performing::at(caller, WakeUp { waiter, mutex, can_time_out }).await;
+            if !goes_on(&mut guard) {
+                return (guard, result);
+            }
+            waiter = enlist(guard);
+            retry.forget();
+        }
     }
 
     /// Gives a handle to wait with.
-    fn enlist(self) -> Self {
+    fn enlist(&self) -> Self {
         let waiter = Owner::current();
         let is_spurious = choose([false, true]);
         if is_spurious {
@@ -93,23 +138,46 @@ impl Condvar {
 }
 
 /// Being woken changes nothing that others can see, so it is one step with taking the lock.
-struct WakeUp<T>(Condvar, Mutex<T>);
+struct WakeUp<T> {
+    waiter: Condvar,
+    mutex: Mutex<T>,
+    can_time_out: bool,
+}
 
 impl<T> WakeUp<T> {
     fn is_due(&self) -> bool {
-        let waiter = Owner::current();
-        self.0.0.read(|waiters| !waiters.0.contains(&waiter))
+        let process = Owner::current();
+        self.waiter.0.read(|waiters| !waiters.0.contains(&process))
     }
 }
 
 impl<T: Value> Blocking for WakeUp<T> {
-    type Output = MutexGuard<T>;
+    type Output = (MutexGuard<T>, WaitTimeoutResult);
 
-    fn attempt(self) -> Option<MutexGuard<T>> {
-        operation(move || (self.is_due().then(|| self.1.try_lock()).flatten(), drop(self)).0)
+    fn attempt(self) -> Option<Self::Output> {
+        operation(move || {
+            let is_due = self.is_due();
+            let guard = (is_due || self.can_time_out).then(|| self.mutex.try_lock())??;
+            // A notification can come just as the time is up.
+            let result = WaitTimeoutResult(self.can_time_out && (!is_due || choose([false, true])));
+            drop(self);
+            Some((guard, result))
+        })
     }
 
     fn waits_for(&self) -> Option<String> {
-        if self.is_due() { self.1.lock().waits_for() } else { Some(format!("a notification on `{:?}`", self.0)) }
+        let is_due = self.can_time_out || self.is_due();
+        Some(if is_due { self.mutex.waits_for(None) } else { format!("a notification on `{:?}`", self.waiter) })
+    }
+}
+
+/// How [`Condvar::wait_timeout`] has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WaitTimeoutResult(bool);
+
+impl WaitTimeoutResult {
+    /// Whether the time was up.
+    pub fn timed_out(&self) -> bool {
+        self.0
     }
 }

@@ -36,27 +36,34 @@
 
 mod arc;
 mod barrier;
+pub mod broadcast;
+mod cancellation;
 mod condvar;
+mod cursors;
 mod lent;
 pub mod mpsc;
 mod mutex;
 mod notify;
+mod once_cell;
 pub mod oneshot;
 mod queue;
 mod rwlock;
 mod semaphore;
+pub(crate) mod wait;
+pub mod watch;
 
-pub use spin_core::rust::Steps;
-use spin_core::rust::{Handle, Object, operation};
+use spin_core::rust::{Handle, Object};
 
 pub use self::arc::Arc;
 pub use self::barrier::{Barrier, BarrierWaitResult};
-pub use self::condvar::Condvar;
+pub use self::cancellation::{CancellationToken, DropGuard};
+pub use self::condvar::{Condvar, WaitTimeoutResult};
 pub use self::mutex::{Lock, Mutex, MutexGuard};
 pub use self::notify::{Listener, Notified, Notify};
+pub use self::once_cell::{Initialized, OnceCell, SetError};
 pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
-pub use self::semaphore::{AcquireError, Semaphore, SemaphorePermit, TryAcquireError};
-use crate::{Blocking, Model, Operation, Performing, Value};
+pub use self::semaphore::{Acquire, AcquireError, OwnedSemaphorePermit, Semaphore, SemaphorePermit, TryAcquireError};
+use crate::Model;
 
 impl Model {
     fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
@@ -64,38 +71,8 @@ impl Model {
     }
 }
 
-/// An operation on `subject`. It is possible when `attempt` gives `Some`, and otherwise `waits_for` something.
-fn waiting<S, T: Value>(subject: S, attempt: fn(S) -> Option<T>, waits_for: fn(&S) -> String) -> impl Operation<T> {
-    struct Waiting<S, T>(S, fn(S) -> Option<T>, fn(&S) -> String);
-
-    impl<S, T: Value> Blocking for Waiting<S, T> {
-        type Output = T;
-
-        fn attempt(self) -> Option<T> {
-            operation(|| self.1(self.0))
-        }
-
-        fn waits_for(&self) -> Option<String> {
-            Some(self.2(&self.0))
-        }
-    }
-
-    spin_core::awaitable!([S, T: Value] Waiting<S, T>);
-    Waiting(subject, attempt, waits_for)
-}
-
-/// A wait that starts with the operation `prepare`, as by joining a queue, and then is what `wait` makes of its result.
-#[track_caller]
-fn two_steps<P: Value, B: Blocking>(
-    prepare: impl FnOnce() -> P,
-    wait: impl FnOnce(P) -> B,
-) -> Steps<impl Future<Output = B::Output>> {
-    let caller = std::panic::Location::caller();
-    Steps(async move { Performing::at(caller, wait(spin_core::rust::operation_at(caller, prepare))).await })
-}
-
 /// Any one of `items`, of which there must be some.
-fn choose<T>(items: impl IntoIterator<Item = T>) -> T {
+pub(crate) fn choose<T>(items: impl IntoIterator<Item = T>) -> T {
     spin_core::rust::choose_among(items, true).expect("there are items")
 }
 
@@ -109,4 +86,4 @@ macro_rules! shown_as {
         }
     };
 }
-use shown_as;
+pub(crate) use shown_as;

@@ -3,6 +3,9 @@
 //! The ends that count are those in the state: in a process's arguments or locals, in a shared variable or lock, or in
 //! a message. One that the code which builds the model keeps, or that a property captures, does not.
 //!
+//! As in tokio, a send takes two steps: it reserves room, first come first served, and then pushes. A message that is
+//! pushed just after the receiver has been dropped stays in the channel until the last sender goes.
+//!
 //! ```
 //! use spin_dsl::{prelude::*, sync::mpsc};
 //!
@@ -30,12 +33,16 @@
 
 use std::collections::VecDeque;
 use std::ops::Index;
+use std::panic::Location;
+use std::time::Duration;
 
-use spin_core::rust::{Handle, operation};
+use spin_core::rust::{Owner, operation, operation_at};
 
-use super::queue::{self, End, Ends, Queue};
-use super::{shown_as, waiting};
-use crate::{Effect, Model, Operation, State, Value};
+pub use self::error::{SendError, SendTimeoutError, TryRecvError, TrySendError};
+use super::queue::{self, End, Held, Queue};
+use super::shown_as;
+use super::wait::{Wait, Waiter, waiting};
+use crate::{Model, Passive, State, Value};
 
 impl Model {
     /// Adds a channel that holds up to `capacity` messages, and closes when its ends are dropped.
@@ -44,7 +51,8 @@ impl Model {
     /// If `capacity` is 0, as tokio does.
     #[track_caller]
     pub fn mpsc<T: Value>(&mut self, name: impl Into<String>, capacity: usize) -> (Sender<T>, Receiver<T>) {
-        with_capacity(queue::of_model(self, name, End::Sender), capacity)
+        let (sender, receiver) = queue::of_model(self, name.into(), positive(capacity), End::Sender);
+        (Sender(sender), Receiver(receiver))
     }
 
     /// Adds a channel that is never full. The design itself must bound it, or there is no end to its states.
@@ -59,7 +67,8 @@ impl Model {
 /// If `capacity` is 0, as tokio does.
 #[track_caller]
 pub fn channel<T: Value>(capacity: usize) -> (Sender<T>, Receiver<T>) {
-    with_capacity(queue::of_process(End::Sender), capacity)
+    let (sender, receiver) = queue::of_process(positive(capacity), End::Sender);
+    (Sender(sender), Receiver(receiver))
 }
 
 /// [`Model::unbounded_mpsc`], in a process.
@@ -69,9 +78,9 @@ pub fn unbounded_channel<T: Value>() -> (UnboundedSender<T>, Receiver<T>) {
 }
 
 #[track_caller]
-pub(super) fn with_capacity<T: Value>((queue, receiver): Ends<T>, capacity: usize) -> (Sender<T>, Receiver<T>) {
+fn positive(capacity: usize) -> usize {
     assert!(capacity > 0, "an mpsc channel needs room for a message: for a rendezvous, use `Model::chan`");
-    (Sender { queue, capacity }, Receiver(receiver))
+    capacity
 }
 
 fn unbounded<T: Value>((sender, receiver): (Sender<T>, Receiver<T>)) -> (UnboundedSender<T>, Receiver<T>) {
@@ -80,26 +89,35 @@ fn unbounded<T: Value>((sender, receiver): (Sender<T>, Receiver<T>)) -> (Unbound
 
 /// The sending end of a channel. A clone of it is another sender.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Sender<T> {
-    queue: Handle<Queue<T>, End>,
-    capacity: usize,
-}
+pub struct Sender<T>(Held<T>);
 
-shown_as!("sender of ", Sender<T>, queue);
+shown_as!("sender of ", Sender<T>, 0);
 
 impl<T: Value> Sender<T> {
-    /// Sends `message` once there is room, or gives it back once the receiver is closed or dropped.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn send(&self, message: T) -> impl Operation<Result<(), SendError<T>>> {
-        waiting(
-            (self, message),
-            |(sender, message)| match sender.try_send(message) {
-                Ok(()) => Some(Ok(())),
-                Err(TrySendError::Closed(message)) => Some(Err(SendError(message))),
-                Err(TrySendError::Full(_)) => None,
-            },
-            |(sender, _)| format!("room in `{:?}`", sender.queue),
-        )
+    /// Sends `message` once there is room, or gives it back once the receiver is closed or dropped. If the future is
+    /// dropped before that, so is the message.
+    #[track_caller]
+    pub fn send(&self, message: T) -> impl Future<Output = Result<(), SendError<T>>> {
+        let (caller, reservation) = (Location::caller(), self.reserve());
+        async move {
+            match reservation.await {
+                Ok(permit) => Ok(permit.send_at(caller, message)),
+                Err(SendError(())) => Err(SendError(message)),
+            }
+        }
+    }
+
+    /// [`send`](Self::send), which gives `message` back if it has waited for some time.
+    #[track_caller]
+    pub fn send_timeout(&self, message: T, timeout: Duration) -> impl Future<Output = Result<(), SendTimeoutError<T>>> {
+        let (caller, reservation) = (Location::caller(), crate::time::timeout(timeout, self.reserve()));
+        async move {
+            match reservation.await {
+                Ok(Ok(permit)) => Ok(permit.send_at(caller, message)),
+                Ok(Err(SendError(()))) => Err(SendTimeoutError::Closed(message)),
+                Err(_) => Err(SendTimeoutError::Timeout(message)),
+            }
+        }
     }
 
     /// Sends `message` if there is room.
@@ -108,47 +126,162 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the channel is full or closed.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        operation(|| {
-            let queued = self.queue.read(|queue| queue.messages.len());
-            if self.is_closed() {
-                Err(TrySendError::Closed(message))
-            } else if queued >= self.capacity {
-                Err(TrySendError::Full(message))
-            } else {
-                self.queue.tell(Effect::Sent, &message, queued + 1);
-                self.queue.update(|queue| queue.messages.push_back(message));
-                Ok(())
-            }
-        })
+        match self.try_reserve() {
+            Ok(permit) => Ok(permit.send(message)),
+            Err(TrySendError::Full(())) => Err(TrySendError::Full(message)),
+            Err(TrySendError::Closed(())) => Err(TrySendError::Closed(message)),
+        }
+    }
+
+    /// Takes the room for one message once there is some, or fails once the receiver is closed or dropped.
+    #[track_caller]
+    pub fn reserve(&self) -> impl Future<Output = Result<Permit<T>, SendError<()>>> {
+        Wait::new(self)
+    }
+
+    /// [`reserve`](Self::reserve), for a permit that owns this sender.
+    #[track_caller]
+    pub fn reserve_owned(self) -> impl Future<Output = Result<OwnedPermit<T>, SendError<()>>> {
+        let caller = Location::caller();
+        async move { Ok(OwnedPermit { permit: Wait::at(caller, &self).await?, sender: self }) }
+    }
+
+    /// Takes the room for one message, if there is some.
+    ///
+    /// # Errors
+    /// If the channel is full or closed.
+    #[track_caller]
+    pub fn try_reserve(&self) -> Result<Permit<T>, TrySendError<()>> {
+        operation(|| self.take(None).ok_or(TrySendError::Full(()))?.map_err(TrySendError::from))
+    }
+
+    /// For how many messages there is room that nobody has reserved.
+    #[track_caller]
+    pub fn capacity(&self) -> usize {
+        self.0.read(|queue| queue.room(None))
+    }
+
+    /// The capacity that the channel was created with.
+    #[track_caller]
+    pub fn max_capacity(&self) -> usize {
+        self.0.read(|queue| queue.capacity)
     }
 
     /// Whether the receiver is closed or dropped.
     #[track_caller]
     pub fn is_closed(&self) -> bool {
-        self.queue.read(Queue::refuses)
+        self.0.read(Queue::refuses)
     }
 
     /// Waits until the receiver is closed or dropped.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Operation<()> {
-        waiting(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.queue))
+    #[track_caller]
+    pub fn closed(&self) -> impl Passive<Output = ()> + Unpin {
+        waiting(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.0))
+            .with_budget(spin_core::rust::Budget::Spared)
+    }
+
+    /// A sender that does not keep the channel open.
+    #[track_caller]
+    pub fn downgrade(&self) -> WeakSender<T> {
+        operation(|| WeakSender(queue::another(&self.0, End::WeakSender)))
+    }
+}
+
+impl<T: Value> Waiter for &Sender<T> {
+    type Output = Result<Permit<T>, SendError<()>>;
+    type Place = Held<T>;
+
+    fn take(&self, place: Option<&Held<T>>) -> Option<Self::Output> {
+        let ticket =
+            if let Some(End::Place(ticket)) = place.and_then(|it| it.claim.as_ref()) { Some(ticket) } else { None };
+        match self.0.read(|queue| (queue.refuses(), queue.room(ticket))) {
+            (true, _) => Some(Err(SendError(()))),
+            (false, 0) => None,
+            (false, _) => Some(Ok(Permit(queue::another(&self.0, End::Permit)))),
+        }
+    }
+
+    fn join(&self) -> Option<Held<T>> {
+        let owner = Owner::current();
+        Some(self.0.claiming(End::Place(self.0.update(|queue| queue.line.join(&owner, 1)))))
+    }
+
+    fn waits_for(&self, _: Option<&Held<T>>) -> String {
+        format!("room in `{:?}`", self.0)
+    }
+}
+
+/// Room for one message, which is given back if this is dropped.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[must_use = "the room is given back as soon as this is dropped"]
+pub struct Permit<T>(Held<T>);
+
+shown_as!("permit of ", Permit<T>, 0);
+
+impl<T: Value> Permit<T> {
+    /// Sends `message`, even if the receiver has been closed or dropped since.
+    #[track_caller]
+    pub fn send(self, message: T) {
+        self.send_at(Location::caller(), message);
+    }
+
+    fn send_at(self, caller: &'static Location<'static>, message: T) {
+        operation_at(caller, move || (queue::push(&self.0, message), drop(self)).0);
+    }
+}
+
+/// A [`Permit`] with its sender.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[must_use = "the room is given back as soon as this is dropped"]
+pub struct OwnedPermit<T> {
+    permit: Permit<T>,
+    sender: Sender<T>,
+}
+
+shown_as!("", OwnedPermit<T>, permit);
+
+impl<T: Value> OwnedPermit<T> {
+    /// Sends `message`, and gives the sender back.
+    #[track_caller]
+    pub fn send(self, message: T) -> Sender<T> {
+        self.permit.send(message);
+        self.sender
+    }
+
+    /// Gives up the room, and gives the sender back.
+    pub fn release(self) -> Sender<T> {
+        self.sender
+    }
+}
+
+/// A sender that does not keep its channel open. It comes from [`Sender::downgrade`].
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct WeakSender<T>(Held<T>);
+
+shown_as!("weak sender of ", WeakSender<T>, 0);
+
+impl<T: Value> WeakSender<T> {
+    /// A sender, unless all have been dropped.
+    #[track_caller]
+    pub fn upgrade(&self) -> Option<Sender<T>> {
+        operation(|| self.0.read(|queue| queue.senders > 0).then(|| Sender(queue::another(&self.0, End::Sender))))
     }
 }
 
 /// The sending end of a channel that is never full.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct UnboundedSender<T>(pub(super) Sender<T>);
+pub struct UnboundedSender<T>(Sender<T>);
 
 shown_as!("", UnboundedSender<T>, 0);
 
 impl<T: Value> UnboundedSender<T> {
-    /// Sends `message` at once.
+    /// Sends `message` with no wait.
     ///
     /// # Errors
     /// Gives the message back if the receiver is closed or dropped.
     #[track_caller]
     pub fn send(&self, message: T) -> Result<(), SendError<T>> {
-        self.0.try_send(message).map_err(|(TrySendError::Closed(it) | TrySendError::Full(it))| SendError(it))
+        self.0.try_send(message).map_err(|error| SendError(error.into_inner()))
     }
 
     /// Whether the receiver is closed or dropped.
@@ -158,9 +291,29 @@ impl<T: Value> UnboundedSender<T> {
     }
 
     /// Waits until the receiver is closed or dropped.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Operation<()> {
+    #[track_caller]
+    pub fn closed(&self) -> impl Passive<Output = ()> + Unpin {
         self.0.closed()
+    }
+
+    /// A sender that does not keep the channel open.
+    #[track_caller]
+    pub fn downgrade(&self) -> WeakUnboundedSender<T> {
+        WeakUnboundedSender(self.0.downgrade())
+    }
+}
+
+/// A [`WeakSender`] of a channel that is never full.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct WeakUnboundedSender<T>(WeakSender<T>);
+
+shown_as!("", WeakUnboundedSender<T>, 0);
+
+impl<T: Value> WeakUnboundedSender<T> {
+    /// A sender, unless all have been dropped.
+    #[track_caller]
+    pub fn upgrade(&self) -> Option<UnboundedSender<T>> {
+        self.0.upgrade().map(UnboundedSender)
     }
 }
 
@@ -168,25 +321,22 @@ impl<T: Value> UnboundedSender<T> {
 ///
 /// A process cannot clone it. A property can be given a clone, and reads the queue as `state[&receiver]`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Receiver<T>(pub(super) Handle<Queue<T>, End>);
+pub struct Receiver<T>(Held<T>);
+
+/// Tokio's name for the [`Receiver`] of a channel that is never full.
+pub type UnboundedReceiver<T> = Receiver<T>;
 
 shown_as!("receiver of ", Receiver<T>, 0);
 
 impl<T: Value> Receiver<T> {
     /// Takes the oldest message once there is one, or gives `None` once there can be no more.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn recv(&self) -> impl Operation<Option<T>> {
-        waiting(
-            self,
-            |receiver| match receiver.try_recv() {
-                Err(TryRecvError::Empty) => None,
-                outcome => Some(outcome.ok()),
-            },
-            |receiver| match receiver.0.read(Queue::senders) {
-                1 => format!("a message on `{:?}`, which still has a sender", receiver.0),
-                senders => format!("a message on `{:?}`, which still has {senders} senders", receiver.0),
-            },
-        )
+    #[track_caller]
+    pub fn recv(&self) -> impl Passive<Output = Option<T>> + Unpin {
+        let attempt = |receiver: &&Self| match queue::pop(&receiver.0) {
+            Err(TryRecvError::Empty) => None,
+            outcome => Some(outcome.ok()),
+        };
+        waiting(self, attempt, |receiver| queue::awaited(&receiver.0))
     }
 
     /// Takes the oldest message, if there is one.
@@ -195,17 +345,10 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        operation(|| match self.0.update(|queue| Some((queue.messages.pop_front()?, queue.messages.len()))) {
-            Some((message, queued)) => {
-                self.0.tell(Effect::Received, &message, queued);
-                Ok(message)
-            }
-            None if self.is_closed() => Err(TryRecvError::Disconnected),
-            None => Err(TryRecvError::Empty),
-        })
+        operation(|| queue::pop(&self.0))
     }
 
-    /// Refuses further messages. Those that are queued can still be received.
+    /// Refuses further messages. Those that are queued or have a permit can still be received.
     #[track_caller]
     pub fn close(&self) {
         self.0.update(Queue::close);
@@ -214,7 +357,7 @@ impl<T: Value> Receiver<T> {
     /// Whether it has been closed, or every sender has been dropped.
     #[track_caller]
     pub fn is_closed(&self) -> bool {
-        self.0.read(Queue::is_closed)
+        self.0.read(|queue| queue.senders == 0 || queue.refuses())
     }
 
     /// The number of queued messages.
@@ -238,24 +381,57 @@ impl<T: Value> Index<&Receiver<T>> for State {
     }
 }
 
-/// The receiver is closed or dropped. This holds the message that was not sent.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SendError<T>(pub T);
+/// Why sending or receiving failed.
+pub mod error {
+    /// The receiver is closed or dropped. This holds the message that was not sent.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    #[error("channel closed")]
+    pub struct SendError<T>(pub T);
 
-/// Why [`Sender::try_send`] failed, and the message that was not sent.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum TrySendError<T> {
-    /// There is no room.
-    Full(T),
-    /// The receiver is closed or dropped.
-    Closed(T),
-}
+    /// Why [`Sender::try_send`](super::Sender::try_send) failed, and the message that was not sent.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    pub enum TrySendError<T> {
+        /// There is no room.
+        #[error("no available capacity")]
+        Full(T),
+        /// The receiver is closed or dropped.
+        #[error("channel closed")]
+        Closed(T),
+    }
 
-/// Why `try_recv` failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TryRecvError {
-    /// There is no message yet.
-    Empty,
-    /// There is none, and there will be no more.
-    Disconnected,
+    impl<T> TrySendError<T> {
+        /// The message.
+        pub fn into_inner(self) -> T {
+            let (Self::Full(message) | Self::Closed(message)) = self;
+            message
+        }
+    }
+
+    impl<T> From<SendError<T>> for TrySendError<T> {
+        fn from(SendError(message): SendError<T>) -> Self {
+            Self::Closed(message)
+        }
+    }
+
+    /// Why [`Sender::send_timeout`](super::Sender::send_timeout) failed, and the message that was not sent.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    pub enum SendTimeoutError<T> {
+        /// There was no room in time.
+        #[error("timed out waiting on send operation")]
+        Timeout(T),
+        /// The receiver is closed or dropped.
+        #[error("channel closed")]
+        Closed(T),
+    }
+
+    /// Why `try_recv` failed.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    pub enum TryRecvError {
+        /// There is no message yet.
+        #[error("receiving on an empty channel")]
+        Empty,
+        /// There is none, and there will be no more.
+        #[error("receiving on a closed channel")]
+        Disconnected,
+    }
 }

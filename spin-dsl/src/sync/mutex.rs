@@ -1,4 +1,7 @@
 //! Mutual exclusion.
+//!
+//! To wait for a lock is the same as to come late, as long as the waiter goes on to take it. So a waiter joins the line
+//! only if the lock is fair, or if its future may be dropped or left unpolled: tokio hands the lock to such a one too.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -6,28 +9,48 @@ use std::mem::ManuallyDrop;
 use std::ops::{DerefMut, Index};
 
 use spin_core::rust::resource::{self, Cloning};
-use spin_core::rust::{Handle, Object, Owner, operation};
+use spin_core::rust::{Handle, Object, Owner, may_be_dropped, operation};
 
 use super::arc::CreatedLock;
 use super::lent::{Lent, guard};
-use super::shown_as;
-use crate::{Blocking, Model, Performing, Shared, State, Value};
+use super::wait::{Line, Ticket, Wait, Waiter, future};
+use super::{choose, shown_as};
+use crate::{Model, Shared, State, Value};
 
 /// A handle to a lock and the value that it protects. It comes from [`Model::mutex`] or [`Mutex::new`].
 ///
-/// Any waiter may get the lock next, and a process that locks it twice waits for ever. A property reads `state[mutex]`.
+/// Any waiter may get the lock next, unless it is [fair](Model::fair_mutex), and a process that locks it twice waits for ever. A property reads `state[mutex]`.
 pub struct Mutex<T>(Address<T>);
 
 enum Address<T> {
-    Model { value: Shared<T>, holder: Shared<Option<Owner>> },
+    Model { value: Shared<T>, tenure: Shared<Tenure> },
     Created(CreatedLock),
+}
+
+/// Who has a lock, and who comes next.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Tenure {
+    holder: Option<Owner>,
+    line: Line,
+    /// Whether the lock is free, and only for the first in the line.
+    is_promised: bool,
+    is_fair: bool,
+}
+
+impl fmt::Debug for Tenure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.holder.fmt(f)?;
+        self.line.before(None).enumerate().try_for_each(|(index, (ticket, _))| {
+            write!(f, "{} {ticket:?}", if index == 0 && self.is_promised { ", promised to" } else { ", then" })
+        })
+    }
 }
 
 /// The state of a lock that a process has created.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Created<T> {
     value: T,
-    holder: Option<Owner>,
+    tenure: Tenure,
     /// Whether an `Arc` will drop it.
     is_owned: bool,
 }
@@ -48,8 +71,17 @@ fn created<T: Value>(number: u8) -> ManuallyDrop<Handle<Created<T>>> {
 impl Model {
     /// Adds a lock around `value`.
     pub fn mutex<T: Value>(&mut self, name: impl Into<String>, value: T) -> Mutex<T> {
-        let name = name.into();
-        Mutex(Address::Model { holder: self.shared(format!("{name}.holder"), None), value: self.shared(name, value) })
+        self.add_mutex(name.into(), value, false)
+    }
+
+    /// Adds a lock that is first come, first served, as tokio's is. That costs states, and no waiter can starve.
+    pub fn fair_mutex<T: Value>(&mut self, name: impl Into<String>, value: T) -> Mutex<T> {
+        self.add_mutex(name.into(), value, true)
+    }
+
+    fn add_mutex<T: Value>(&mut self, name: String, value: T, is_fair: bool) -> Mutex<T> {
+        let tenure = self.shared(format!("{name}.holder"), Tenure { is_fair, ..Tenure::default() });
+        Mutex(Address::Model { tenure, value: self.shared(name, value) })
     }
 }
 
@@ -58,8 +90,19 @@ impl<T: Value> Mutex<T> {
     /// `Copy`, so one that is in none lives for ever, and may hold no channel end.
     #[track_caller]
     pub fn new(value: T) -> Self {
+        Self::create(value, Tenure::default())
+    }
+
+    /// [`Model::fair_mutex`], in a process.
+    #[track_caller]
+    pub fn fair(value: T) -> Self {
+        Self::create(value, Tenure { is_fair: true, ..Tenure::default() })
+    }
+
+    #[track_caller]
+    fn create(value: T, tenure: Tenure) -> Self {
         resource::count_unowned_locks(resource::holds_any(&value).into());
-        let number = Handle::new(Created { value, holder: None, is_owned: false }).into_number();
+        let number = Handle::new(Created { value, tenure, is_owned: false }).into_number();
         let adopt = |number| {
             let lock = created::<T>(number);
             let adopt =
@@ -74,37 +117,50 @@ impl<T: Value> Mutex<T> {
     }
 
     /// Takes the lock, once it is free.
+    #[track_caller]
     pub fn lock(self) -> Lock<T> {
-        Lock(self)
+        Lock(Wait::new(self))
     }
 
     /// Takes the lock, if it is free.
     #[track_caller]
     pub fn try_lock(self) -> Option<MutexGuard<T>> {
-        operation(|| {
-            self.holder().is_none().then(|| {
-                self.set_holder(Some(Owner::current()));
-                let value = match self.0 {
-                    Address::Model { value, .. } => Lent::new(resource::lend(value)),
-                    Address::Created(lock) => created(lock.number).read(|it: &Created<T>| Lent::new(it.value.clone())),
-                };
-                MutexGuard { mutex: self, value }
-            })
-        })
+        operation(|| self.take(None))
     }
 
-    fn holder(self) -> Option<Owner> {
-        match self.0 {
-            Address::Model { holder, .. } => holder.get(),
-            Address::Created(lock) => created::<T>(lock.number).read(|it| it.holder.clone()),
+    /// What keeps a waiter with this `ticket` from the lock, if anything.
+    fn obstacle(self, ticket: Option<&Ticket>) -> Option<String> {
+        match self.tenure() {
+            Tenure { holder: Some(holder), .. } => Some(format!("which {holder:?} holds")),
+            Tenure { line, is_promised, .. } => line
+                .before(ticket)
+                .next()
+                .filter(|_| is_promised)
+                .map(|(first, _)| format!("which is promised to {first:?}")),
         }
     }
 
-    fn set_holder(self, owner: Option<Owner>) {
+    fn tenure(self) -> Tenure {
         match self.0 {
-            Address::Model { holder, .. } => _ = resource::give_back(holder, &owner),
-            Address::Created(lock) => created::<T>(lock.number).publish(|it| it.holder = owner),
+            Address::Model { tenure, .. } => tenure.get(),
+            Address::Created(lock) => created::<T>(lock.number).read(|it| it.tenure.clone()),
         }
+    }
+
+    fn change_tenure<R>(self, change: impl FnOnce(&mut Tenure) -> R) -> R {
+        let mut new = self.tenure();
+        let result = change(&mut new);
+        match self.0 {
+            Address::Model { tenure, .. } => _ = resource::give_back(tenure, &new),
+            Address::Created(lock) => created::<T>(lock.number).publish(|it| it.tenure = new),
+        }
+        result
+    }
+
+    fn unlock(self) {
+        self.change_tenure(|it| {
+            (it.holder, it.is_promised) = (None, !it.line.is_empty() && (it.is_fair || choose([true, false])));
+        });
     }
 
     fn publish(self, new: &T) -> bool {
@@ -186,21 +242,65 @@ impl<T: Value> Index<Mutex<T>> for State {
     }
 }
 
-/// The operation of [`Mutex::lock`].
+/// The future of [`Mutex::lock`]. One that is kept and not polled can hold up the others, as in tokio.
+#[derive(Clone, PartialEq, Eq, Hash)]
 #[must_use = "the lock is not taken until this is awaited"]
-pub struct Lock<T>(Mutex<T>);
+pub struct Lock<T: Value>(Wait<Mutex<T>>);
 
-spin_core::awaitable!([T: Value] Lock<T>);
+future!(Lock<T> => MutexGuard<T>);
 
-impl<T: Value> Blocking for Lock<T> {
+impl<T: Value> Waiter for Mutex<T> {
     type Output = MutexGuard<T>;
+    type Place = Place<T>;
 
-    fn attempt(self) -> Option<MutexGuard<T>> {
-        self.0.try_lock()
+    fn take(&self, place: Option<&Place<T>>) -> Option<MutexGuard<T>> {
+        let Tenure { holder, line, is_promised, .. } = self.tenure();
+        (holder.is_none() && !(is_promised && line.before(place.map(|it| &it.ticket)).next().is_some())).then(|| {
+            self.change_tenure(|it| (it.holder, it.is_promised) = (Some(Owner::current()), false));
+            let value = match self.0 {
+                Address::Model { value, .. } => Lent::new(resource::lend(value)),
+                Address::Created(lock) => created(lock.number).read(|it: &Created<T>| Lent::new(it.value.clone())),
+            };
+            MutexGuard { mutex: *self, value }
+        })
     }
 
-    fn waits_for(&self) -> Option<String> {
-        self.0.holder().map(|holder| format!("the lock `{:?}`, which {holder:?} holds", self.0))
+    fn join(&self) -> Option<Place<T>> {
+        let join = || Place { mutex: *self, ticket: self.change_tenure(|it| it.line.join(&Owner::current(), 1)) };
+        (self.tenure().is_fair || may_be_dropped()).then(join)
+    }
+
+    fn waits_for(&self, place: Option<&Place<T>>) -> String {
+        format!("the lock `{self:?}`, {}", self.obstacle(place.map(|it| &it.ticket)).unwrap_or_default())
+    }
+}
+
+/// A place in the line of a lock.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Place<T: Value> {
+    mutex: Mutex<T>,
+    ticket: Ticket,
+}
+
+impl<T: Value> Clone for Place<T> {
+    fn clone(&self) -> Self {
+        assert!(resource::cloning() != Cloning::ByUser, "a wait for `{:?}` cannot be cloned", self.mutex);
+        resource::sighted(self);
+        Self { mutex: self.mutex, ticket: self.ticket.clone() }
+    }
+}
+
+impl<T: Value> Hash for Place<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        resource::sighted(self);
+        (self.mutex, &self.ticket).hash(state);
+    }
+}
+
+impl<T: Value> Drop for Place<T> {
+    fn drop(&mut self) {
+        let leave = |it: &mut Tenure| (it.line.leave(&self.ticket), it.is_promised &= !it.line.is_empty()).1;
+        resource::release(self, || self.mutex.change_tenure(leave));
     }
 }
 
@@ -225,7 +325,7 @@ impl<T: Value> Clone for MutexGuard<T> {
 impl<T: Value> Drop for MutexGuard<T> {
     fn drop(&mut self) {
         self.value.finish(|value| self.mutex.publish(value));
-        resource::release(self, || self.mutex.set_holder(None));
+        resource::release(self, || self.mutex.unlock());
     }
 }
 

@@ -1,11 +1,13 @@
 //! Waking a process without a lock, as tokio's `Notify` does.
 
 use std::pin::Pin;
+use std::task::{Context, Poll};
 
-use spin_core::rust::{Handle, Object, operation};
+use spin_core::rust::{Budget, Handle, Object, operation};
 
-use super::{shown_as, two_steps, waiting};
-use crate::{Model, Operation};
+use super::shown_as;
+use super::wait::{Wait, Waiter, waiting};
+use crate::{Model, Passive};
 
 /// A handle to a signal that carries no data, like tokio's.
 ///
@@ -86,16 +88,20 @@ impl Notify {
     }
 
     /// Waits for a notification. It hears [`notify_waiters`](Self::notify_waiters) from this call on, and
-    /// [`notify_one`](Self::notify_one) once it is awaited. In a `select!`, use [`listen`](Self::listen).
+    /// [`notify_one`](Self::notify_one) once it is polled or [enabled](Notified::enable).
     #[track_caller]
     pub fn notified(&self) -> Notified {
-        Notified(operation(|| self.listener()))
+        Notified(Wait::new(operation(|| self.listener())))
     }
 
     /// Hears every notification from this call on, like tokio's `notified()` followed by `enable()`.
     #[track_caller]
     pub fn listen(&self) -> Listener {
-        operation(|| self.listener().enabled())
+        operation(|| {
+            let listener = self.listener();
+            listener.enable();
+            listener
+        })
     }
 
     /// Wakes the process that has waited longest. With none, the next to wait goes straight on. That does not add up.
@@ -124,18 +130,45 @@ impl Notify {
     }
 }
 
-/// What [`Notify::notified`] gives.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// The future of [`Notify::notified`]. If it is dropped with the notification of a `notify_one`, that goes to another.
+#[derive(Clone, PartialEq, Eq, Hash)]
 #[must_use = "nothing waits until this is awaited"]
-pub struct Notified(Listener);
+pub struct Notified(Wait<Listener>);
 
-impl IntoFuture for Notified {
-    type Output = ();
-    type IntoFuture = Pin<Box<dyn Future<Output = ()>>>;
+shown_as!("", Notified, 0);
 
+impl Notified {
+    /// Has it hear `notify_one` from now on. Gives whether it has been notified.
     #[track_caller]
-    fn into_future(self) -> Self::IntoFuture {
-        Box::pin(two_steps(|| self.0.enabled(), |listener| waiting(listener, |it| it.take(), Listener::awaited)).0)
+    pub fn enable(self: Pin<&mut Self>) -> bool {
+        self.0.waiter().is_none_or(|listener| operation(|| (listener.enable(), listener.consume().is_some()).1))
+    }
+}
+
+impl Future for Notified {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        if self.0.waiter().is_some() { Pin::new(&mut self.0).poll(context) } else { Poll::Ready(()) }
+    }
+}
+
+impl Waiter for Listener {
+    type Output = ();
+    type Place = ();
+    const BUDGETS: [Budget; 2] = [Budget::Unused, Budget::Spared];
+
+    fn take(&self, _: Option<&()>) -> Option<()> {
+        self.enable();
+        self.consume()
+    }
+
+    fn join(&self) -> Option<()> {
+        Some(())
+    }
+
+    fn waits_for(&self, _: Option<&()>) -> String {
+        format!("a notification on `{:?}`", self.0)
     }
 }
 
@@ -148,36 +181,34 @@ shown_as!("listener of ", Listener, 0);
 
 impl Listener {
     /// Waits until it has been notified. `() = notify.listen().notified()` can be an arm of `select!`.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn notified(&self) -> impl Operation<()> {
-        waiting(self, Self::take, |listener| listener.awaited())
+    #[track_caller]
+    pub fn notified(&self) -> impl Passive<Output = ()> + Unpin {
+        waiting(self, |it| it.consume(), |it| it.waits_for(None)).with_budget(Budget::Spared)
     }
 
-    fn enabled(self) -> Self {
-        self.advance(|signal, phase| match phase {
-            Phase::Created if std::mem::take(&mut signal.permit) => Phase::Done,
-            Phase::Created => Phase::Enabled,
-            other => other,
-        });
-        self
+    fn phase(&self) -> Phase {
+        let id = self.0.claim.expect("a listener has an id");
+        self.0.read(|signal| signal.listeners.iter().find(|(it, _)| *it == id).expect("it is listed").1)
     }
 
-    fn take(&self) -> Option<()> {
-        matches!(self.advance(|_, _| Phase::Done), Phase::Chosen | Phase::Done).then_some(())
+    fn enable(&self) {
+        if self.phase() == Phase::Created {
+            self.advance(|signal| if std::mem::take(&mut signal.permit) { Phase::Done } else { Phase::Enabled });
+        }
     }
 
-    /// Moves it to the back in its `next` phase, and gives the phase that it was in.
-    fn advance(&self, next: fn(&mut Signal, Phase) -> Phase) -> Phase {
+    /// Uses up its notification, if it has one.
+    fn consume(&self) -> Option<()> {
+        matches!(self.phase(), Phase::Chosen | Phase::Done).then(|| self.advance(|_| Phase::Done))
+    }
+
+    /// Moves it to the back, in its `next` phase.
+    fn advance(&self, next: fn(&mut Signal) -> Phase) {
         let id = self.0.claim.expect("a listener has an id");
         self.0.update(|signal| {
-            let before = signal.remove(id);
-            let after = next(signal, before);
-            signal.listeners.push((id, after));
-            before
-        })
-    }
-
-    fn awaited(&self) -> String {
-        format!("a notification on `{:?}`", self.0)
+            signal.remove(id);
+            let phase = next(signal);
+            signal.listeners.push((id, phase));
+        });
     }
 }

@@ -2,36 +2,40 @@
 //!
 //! Ends are counted as in [`mpsc`], and a process can clone neither.
 
-use spin_core::rust::operation;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
-use super::mpsc::{self, SendError};
-use super::queue::{self, End, Ends, Queue};
-use super::shown_as;
-use crate::{Blocking, Model, Operation, Performing, Value};
+use spin_core::rust::operation;
+use spin_core::rust::resource::quietly;
+
+pub use self::error::{RecvError, TryRecvError};
+use super::queue::{self, End, Held, Queue};
+use super::wait::waiting;
+use super::{mpsc, shown_as};
+use crate::{Blocking, Model, Passive, Performing, Value};
 
 impl Model {
     /// Adds a channel for one message.
     pub fn oneshot<T: Value>(&mut self, name: impl Into<String>) -> (Sender<T>, Receiver<T>) {
-        wrap(queue::of_model(self, name, End::OneshotSender))
+        wrap(queue::of_model(self, name.into(), 1, End::OneshotSender))
     }
 }
 
 /// [`Model::oneshot`], in a process.
 #[track_caller]
 pub fn channel<T: Value>() -> (Sender<T>, Receiver<T>) {
-    wrap(queue::of_process(End::OneshotSender))
+    wrap(queue::of_process(1, End::OneshotSender))
 }
 
-fn wrap<T: Value>(ends: Ends<T>) -> (Sender<T>, Receiver<T>) {
-    let (sender, receiver) = mpsc::with_capacity(ends, 1);
-    (Sender(mpsc::UnboundedSender(sender)), Receiver(receiver))
+fn wrap<T: Value>((sender, receiver): (Held<T>, Held<T>)) -> (Sender<T>, Receiver<T>) {
+    (Sender(sender), Receiver(Some(receiver)))
 }
 
 /// The sending end.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Sender<T>(mpsc::UnboundedSender<T>);
+pub struct Sender<T>(Held<T>);
 
-shown_as!("", Sender<T>, 0);
+shown_as!("sender of ", Sender<T>, 0);
 
 impl<T: Value> Sender<T> {
     /// Sends `message` at once.
@@ -40,29 +44,38 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if the receiver is closed or dropped.
     #[track_caller]
     pub fn send(self, message: T) -> Result<(), T> {
-        operation(move || (self.0.send(message).map_err(|SendError(message)| message), drop(self)).0)
+        operation(move || {
+            (if self.is_closed() { Err(message) } else { Ok(queue::push(&self.0, message)) }, drop(self)).0
+        })
     }
 
     /// Whether the receiver is closed or dropped.
     #[track_caller]
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.0.read(Queue::refuses)
     }
 
     /// Waits until the receiver is closed or dropped.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn closed(&self) -> impl Operation<()> {
-        self.0.closed()
+    #[track_caller]
+    pub fn closed(&self) -> impl Passive<Output = ()> + Unpin {
+        waiting(self, |it| it.is_closed().then_some(()), |it| format!("the receiver of `{:?}` to close", it.0))
     }
 }
 
-/// The receiving end. Await it, or in a `select!` that is run again, a reference to it.
+/// The receiving end, which is a future. In a `select!` that is run again, await `&mut` it.
 ///
 /// Once it has given the message, or told that none will come, awaiting it panics.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Receiver<T>(mpsc::Receiver<T>);
+pub struct Receiver<T>(Option<Held<T>>);
 
-shown_as!("", Receiver<T>, 0);
+impl<T: Value> std::fmt::Debug for Receiver<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.0 {
+            Some(held) => write!(f, "receiver of {held:?}"),
+            None => f.write_str("receiver"),
+        }
+    }
+}
 
 impl<T: Value> Receiver<T> {
     /// Takes the message, if it has been sent.
@@ -71,54 +84,94 @@ impl<T: Value> Receiver<T> {
     /// If there is none.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        operation(|| {
-            let answer = match self.0.try_recv() {
-                Err(mpsc::TryRecvError::Empty) => return Err(TryRecvError::Empty),
-                answer => answer.map_err(|_| TryRecvError::Closed),
-            };
-            self.0.0.update(Queue::spend);
-            answer
+        let held = self.0.as_ref().ok_or(TryRecvError::Closed)?;
+        operation(|| match queue::pop(held) {
+            Err(mpsc::TryRecvError::Empty) => Err(TryRecvError::Empty),
+            answer => (held.update(Queue::spend), answer.map_err(|_| TryRecvError::Closed)).1,
         })
     }
 
     /// Refuses the message, unless it has been sent already.
     #[track_caller]
     pub fn close(&self) {
-        self.0.close();
+        if let Some(held) = &self.0 {
+            held.update(Queue::close);
+        }
+    }
+
+    /// Whether it has given the message, or told that none will come.
+    #[track_caller]
+    pub fn is_terminated(&self) -> bool {
+        self.0.as_ref().is_none_or(|held| held.read(Queue::is_spent))
     }
 }
 
-macro_rules! receives {
-    ($($receiver:ty),*) => {$(
-        impl<T: Value> Blocking for $receiver {
-            type Output = Result<T, RecvError>;
-
-            fn attempt(self) -> Option<Self::Output> {
-                assert!(!self.0.0.read(Queue::is_spent), "the {self:?} is awaited after it has had its answer");
-                match self.try_recv() {
-                    Err(TryRecvError::Empty) => None,
-                    answer => Some(answer.map_err(|_| RecvError)),
-                }
-            }
-
-            fn waits_for(&self) -> Option<String> {
-                self.0.recv().waits_for()
-            }
-        }
-    )*};
+/// The wait of a [`Receiver`]. If it `is_final`, that is given up in the same operation.
+#[doc(hidden)]
+pub struct Receive<'r, T> {
+    receiver: &'r Receiver<T>,
+    is_final: bool,
 }
-receives!(Receiver<T>, &Receiver<T>, &mut Receiver<T>);
-spin_core::awaitable!([T: Value] Receiver<T>, [T: Value] &Receiver<T>, [T: Value] &mut Receiver<T>);
 
-/// The sender was dropped without sending.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RecvError;
+impl<T: Value> Blocking for Receive<'_, T> {
+    type Output = Result<T, RecvError>;
 
-/// Why [`Receiver::try_recv`] failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum TryRecvError {
-    /// The message has not been sent yet.
-    Empty,
-    /// It never will be, or it has been taken.
-    Closed,
+    fn attempt(self) -> Option<Self::Output> {
+        let Self { receiver, is_final } = self;
+        operation(|| {
+            assert!(!receiver.is_terminated(), "the {receiver:?} is awaited after it has had its answer");
+            match receiver.try_recv() {
+                Err(TryRecvError::Empty) => None,
+                answer => (drop(is_final.then(|| quietly(|| receiver.clone()))), Some(answer.map_err(|_| RecvError))).1,
+            }
+        })
+    }
+
+    fn waits_for(&self) -> Option<String> {
+        self.receiver.0.as_ref().map(queue::awaited)
+    }
+}
+
+impl<T> Unpin for Receiver<T> {}
+
+impl<T: Value> Future for Receiver<T> {
+    type Output = Result<T, RecvError>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let answer =
+            ready!(Pin::new(&mut Performing::anywhere(Receive { receiver: &self, is_final: true })).poll(context));
+        quietly(|| self.0 = None);
+        Poll::Ready(answer)
+    }
+}
+
+impl<T: Value> Passive for Receiver<T> {}
+
+impl<'r, T: Value> IntoFuture for &'r Receiver<T> {
+    type Output = Result<T, RecvError>;
+    type IntoFuture = Performing<Receive<'r, T>>;
+
+    #[track_caller]
+    fn into_future(self) -> Self::IntoFuture {
+        Receive { receiver: self, is_final: false }.perform()
+    }
+}
+
+/// Why receiving failed.
+pub mod error {
+    /// The sender was dropped without sending.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    #[error("channel closed")]
+    pub struct RecvError;
+
+    /// Why [`Receiver::try_recv`](super::Receiver::try_recv) failed.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+    pub enum TryRecvError {
+        /// The message has not been sent yet.
+        #[error("channel empty")]
+        Empty,
+        /// It never will be, or it has been taken.
+        #[error("channel closed")]
+        Closed,
+    }
 }

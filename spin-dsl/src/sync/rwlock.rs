@@ -1,15 +1,19 @@
 //! A lock for many readers or one writer.
 //!
-//! Tokio makes new readers wait behind a waiting writer, and std leaves that to the platform. So each writer here may
-//! or may not hold readers back, and a design must be right either way.
+//! Tokio's is first come, first served, and std leaves the order to the platform. So each waiter here may or may not join
+//! the line, and a design must be right either way.
 
 use std::ops::{DerefMut, Index};
 
 use spin_core::rust::{Handle, Object, Owner, Owners, operation};
 
 use super::lent::{Lent, guard};
-use super::{Steps, choose, shown_as, two_steps, waiting};
-use crate::{Model, Operation, State, Value};
+use super::wait::{Line, Ticket, Wait, Waiter};
+use super::{choose, shown_as};
+use crate::{Model, State, Value};
+
+/// A reader takes one permit, and a writer all of them.
+const PERMITS: usize = 1 << 16;
 
 /// A handle to a reader-writer lock and the value that it protects. A property reads `state[&lock]`.
 ///
@@ -25,13 +29,18 @@ struct Locked<T> {
     /// With one entry for each guard.
     readers: Owners,
     writer: Option<Owner>,
-    /// The waiting writers that hold readers back.
-    queued: Owners,
+    line: Line,
 }
 
 impl<T> Locked<T> {
     fn new(value: T) -> Self {
-        Self { value, readers: Owners::default(), writer: None, queued: Owners::default() }
+        Self { value, readers: Owners::default(), writer: None, line: Line::default() }
+    }
+
+    /// How many permits there are for the waiter at `place`.
+    fn left_for(&self, place: Option<&Claim>) -> usize {
+        let ticket = if let Some(Claim::Place(ticket)) = place { ticket.as_ref() } else { None };
+        self.line.left_for(ticket, if self.writer.is_some() { 0 } else { PERMITS - self.readers.len() })
     }
 }
 
@@ -39,7 +48,7 @@ impl<T> Locked<T> {
 enum Claim {
     ReadGuard(Owner),
     WriteGuard,
-    Place(Owner),
+    Place(Option<Ticket>),
 }
 
 impl<T: Value> Object for Locked<T> {
@@ -51,7 +60,7 @@ impl<T: Value> Object for Locked<T> {
         match claim {
             Claim::ReadGuard(reader) => self.readers.remove(reader),
             Claim::WriteGuard => self.writer = None,
-            Claim::Place(writer) => self.queued.remove(writer),
+            Claim::Place(ticket) => ticket.iter().for_each(|ticket| self.line.leave(ticket)),
         }
     }
 }
@@ -71,66 +80,79 @@ impl<T: Value> RwLock<T> {
     }
 
     /// Takes the lock for reading, once no writer is in the way.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn read(&self) -> impl Operation<RwLockReadGuard<T>> {
-        waiting(self, Self::try_read, |lock| lock.obstacle("read"))
+    #[track_caller]
+    pub fn read(&self) -> impl Future<Output = RwLockReadGuard<T>> {
+        Wait::new(Request(self, 1, Self::read_guard))
     }
 
     /// Takes the lock for writing, once nobody holds it.
     #[track_caller]
-    pub fn write(&self) -> Steps<impl Future<Output = RwLockWriteGuard<T>> + use<T>> {
-        let lock = self.clone();
-        two_steps(|| lock.join_queue(), Self::write_when_free)
+    pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<T>> {
+        Wait::new(Request(self, PERMITS, Self::write_guard))
     }
 
     /// Takes the lock for reading, if no writer is in the way.
     #[track_caller]
     pub fn try_read(&self) -> Option<RwLockReadGuard<T>> {
-        let reader = Owner::current();
-        operation(|| {
-            self.0.read(|lock| lock.writer.is_none() && lock.queued.is_empty()).then(|| {
-                self.0.update(|lock| lock.readers.insert_again(&reader));
-                RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
-            })
-        })
+        operation(|| Request(self, 1, Self::read_guard).take(None))
     }
 
     /// Takes the lock for writing, if nobody holds it.
     #[track_caller]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<T>> {
-        let writer = Owner::current();
-        operation(|| {
-            self.0.read(|lock| lock.writer.is_none() && lock.readers.is_empty()).then(|| {
-                self.0.update(|lock| lock.writer = Some(writer));
-                RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
-            })
-        })
+        operation(|| Request(self, PERMITS, Self::write_guard).take(None))
+    }
+
+    fn read_guard(&self, reader: Owner) -> RwLockReadGuard<T> {
+        self.0.update(|lock| lock.readers.insert_again(&reader));
+        RwLockReadGuard { lock: self.0.claiming(Claim::ReadGuard(reader)), value: self.lend() }
+    }
+
+    fn write_guard(&self, writer: Owner) -> RwLockWriteGuard<T> {
+        self.0.update(|lock| lock.writer = Some(writer));
+        RwLockWriteGuard { lock: self.0.claiming(Claim::WriteGuard), value: self.lend() }
     }
 
     fn lend(&self) -> Lent<T> {
         self.0.read(|lock| Lent::new(lock.value.clone()))
     }
+}
 
-    fn join_queue(self) -> Self {
-        let writer = Owner::current();
-        if choose([true, false]) {
-            self.0.update(|lock| lock.queued.insert(&writer));
-        }
-        Self(self.0.claiming(Claim::Place(writer)))
+/// A wait for so many permits of a lock, and what makes a guard of them.
+#[derive(Clone)]
+struct Request<'l, T, G>(&'l RwLock<T>, usize, fn(&RwLock<T>, Owner) -> G);
+
+impl<T: Value, G: Value> Waiter for Request<'_, T, G> {
+    type Output = G;
+    type Place = Handle<Locked<T>>;
+
+    fn take(&self, place: Option<&Self::Place>) -> Option<G> {
+        let Self(lock, permits, guard) = *self;
+        let is_free = lock.0.read(|it| it.left_for(place.and_then(|it| it.claim.as_ref())) >= permits);
+        is_free.then(|| guard(lock, Owner::current()))
     }
 
-    fn write_when_free(self) -> impl Operation<RwLockWriteGuard<T>> {
-        waiting(self, |lock| lock.try_write(), |lock| lock.obstacle("write"))
+    fn join(&self) -> Option<Self::Place> {
+        let (Self(RwLock(lock), permits, _), owner) = (self, Owner::current());
+        Some(
+            lock.claiming(Claim::Place(
+                choose([true, false]).then(|| lock.update(|it| it.line.join(&owner, *permits))),
+            )),
+        )
     }
 
-    fn obstacle(&self, access: &str) -> String {
+    fn waits_for(&self, _: Option<&Self::Place>) -> String {
+        let Self(lock, permits, _) = *self;
         let list = |processes: &[Owner]| processes.iter().map(|it| format!("{it:?}")).collect::<Vec<_>>().join(", ");
-        let reason = self.0.read(|lock| match (&lock.writer, lock.queued.first()) {
+        let reason = lock.0.read(|it| match (&it.writer, it.line.before(None).next()) {
             (Some(writer), _) => format!("which {writer:?} holds for writing"),
-            (None, Some(writer)) if access == "read" => format!("behind the writer {writer:?}"),
-            (None, _) => format!("which is held for reading by {}", list(&lock.readers)),
+            (None, Some((first, PERMITS))) if permits == 1 || it.readers.is_empty() => {
+                format!("behind the writer {first:?}")
+            }
+            (None, Some((first, _))) if it.readers.is_empty() => format!("behind the reader {first:?}"),
+            (None, _) => format!("which is held for reading by {}", list(&it.readers)),
         });
-        format!("the {access} lock `{self:?}`, {reason}")
+        format!("the {} lock `{lock:?}`, {reason}", if permits == 1 { "read" } else { "write" })
     }
 }
 

@@ -1,12 +1,10 @@
-//! Counting semaphores.
-//!
-//! Tokio's is first come, first served. A waiter for one permit need not queue here, since waiting is the same as
-//! coming late. A waiter for many must: it holds up those behind it, and that can be a deadlock.
+//! Counting semaphores, which are first come, first served.
 
 use spin_core::rust::{Handle, Object, Owner, operation};
 
-use super::{Steps, shown_as, two_steps, waiting};
-use crate::{Model, Operation, State};
+use super::shown_as;
+use super::wait::{Line, Ticket, Wait, Waiter, future};
+use crate::{Model, State};
 
 /// A handle to a semaphore, like tokio's. A property reads `state[&semaphore]`, the permits that nobody holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,27 +16,19 @@ shown_as!("", Semaphore, 0);
 struct Permits {
     free: usize,
     closed: bool,
-    /// Who waits for many, and for how many.
-    queue: Vec<(Owner, usize)>,
+    line: Line,
 }
 
 impl Permits {
     fn new(free: usize) -> Self {
-        Self { free, closed: false, queue: Vec::new() }
-    }
-
-    /// How many are left by those who are in the queue before `claim`.
-    fn available_to(&self, claim: Option<&Claim>) -> usize {
-        let ahead =
-            self.queue.iter().take_while(|(waiter, _)| !matches!(claim, Some(Claim::Place(own)) if own == waiter));
-        ahead.fold(self.free, |left, (_, count)| left.saturating_sub(*count))
+        Self { free, closed: false, line: Line::default() }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Claim {
     Permits(usize),
-    Place(Owner),
+    Place(Ticket),
 }
 
 impl Object for Permits {
@@ -49,7 +39,7 @@ impl Object for Permits {
     fn release(&mut self, claim: &Claim) {
         match claim {
             Claim::Permits(count) => self.free += count,
-            Claim::Place(process) => self.queue.retain(|(waiter, _)| waiter != process),
+            Claim::Place(ticket) => self.line.leave(ticket),
         }
     }
 }
@@ -71,16 +61,21 @@ impl Semaphore {
     }
 
     /// Takes a permit once there is one, or fails once the semaphore is closed.
-    #[must_use = "nothing happens until this is awaited"]
-    pub fn acquire(&self) -> impl Operation<Acquired> {
-        take(self.clone(), 1)
+    #[track_caller]
+    pub fn acquire(&self) -> Acquire {
+        self.acquire_many(1)
     }
 
     /// Takes `count` permits at once. While it waits, those who come later get none of them.
     #[track_caller]
-    pub fn acquire_many(&self, count: usize) -> Steps<impl Future<Output = Acquired> + use<>> {
-        let semaphore = self.clone();
-        two_steps(move || semaphore.join_queue(count), move |queued| take(queued, count))
+    pub fn acquire_many(&self, count: usize) -> Acquire {
+        Acquire(Wait::new(Request(self.clone(), count)))
+    }
+
+    /// Tokio's name for [`acquire`](Self::acquire) on a semaphore in an `Arc`. Any permit here can be moved.
+    #[track_caller]
+    pub fn acquire_owned(&self) -> Acquire {
+        self.acquire()
     }
 
     /// Takes a permit, if there is one.
@@ -98,22 +93,22 @@ impl Semaphore {
     /// If there are too few, or the semaphore is closed.
     #[track_caller]
     pub fn try_acquire_many(&self, count: usize) -> Result<SemaphorePermit, TryAcquireError> {
-        operation(|| {
-            if self.is_closed() {
-                return Err(TryAcquireError::Closed);
-            }
-            if self.available_permits() < count {
-                return Err(TryAcquireError::NoPermits);
-            }
-            self.0.update(|permits| permits.free -= count);
-            Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))
-        })
+        operation(|| self.take(count, None))
+    }
+
+    fn take(&self, count: usize, ticket: Option<&Ticket>) -> Result<SemaphorePermit, TryAcquireError> {
+        match self.0.read(|it| (it.closed, it.line.left_for(ticket, it.free))) {
+            (true, _) => return Err(TryAcquireError::Closed),
+            (false, available) if available < count => return Err(TryAcquireError::NoPermits),
+            _ => self.0.update(|permits| permits.free -= count),
+        }
+        Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))
     }
 
     /// How many permits could be taken now.
     #[track_caller]
     pub fn available_permits(&self) -> usize {
-        self.0.read(|permits| permits.available_to(self.0.claim.as_ref()))
+        self.0.read(|permits| permits.line.left_for(None, permits.free))
     }
 
     /// Adds `count` permits.
@@ -133,26 +128,43 @@ impl Semaphore {
     pub fn is_closed(&self) -> bool {
         self.0.read(|permits| permits.closed)
     }
-
-    fn join_queue(self, count: usize) -> Self {
-        let process = Owner::current();
-        self.0.update(|permits| permits.queue.push((process.clone(), count)));
-        Self(self.0.claiming(Claim::Place(process)))
-    }
 }
 
-fn take(semaphore: Semaphore, count: usize) -> impl Operation<Acquired> {
-    waiting(
-        (semaphore, count),
-        |(semaphore, count)| match semaphore.try_acquire_many(count) {
+/// The future of [`Semaphore::acquire`]. It keeps its place in the line until it is dropped.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[must_use = "nothing happens until this is awaited"]
+pub struct Acquire(Wait<Request>);
+
+future!(Acquire => Acquired);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Request(Semaphore, usize);
+
+shown_as!("", Request, 0);
+
+impl Waiter for Request {
+    type Output = Acquired;
+    type Place = Handle<Permits>;
+
+    fn take(&self, place: Option<&Self::Place>) -> Option<Acquired> {
+        let ticket = if let Some(Claim::Place(it)) = place.and_then(|it| it.claim.as_ref()) { Some(it) } else { None };
+        match self.0.take(self.1, ticket) {
             Err(TryAcquireError::NoPermits) => None,
             outcome => Some(outcome.map_err(|_| AcquireError)),
-        },
-        |(semaphore, count)| match count {
-            1 => format!("a permit of `{semaphore:?}`"),
-            _ => format!("{count} permits of `{semaphore:?}`"),
-        },
-    )
+        }
+    }
+
+    fn join(&self) -> Option<Self::Place> {
+        let (Self(Semaphore(permits), count), owner) = (self, Owner::current());
+        Some(permits.claiming(Claim::Place(permits.update(|it| it.line.join(&owner, *count)))))
+    }
+
+    fn waits_for(&self, _: Option<&Self::Place>) -> String {
+        match self {
+            Self(semaphore, 1) => format!("a permit of `{semaphore:?}`"),
+            Self(semaphore, count) => format!("{count} permits of `{semaphore:?}`"),
+        }
+    }
 }
 
 impl std::ops::Index<&Semaphore> for State {
@@ -170,6 +182,9 @@ pub struct SemaphorePermit(Handle<Permits>);
 
 shown_as!("permit of ", SemaphorePermit, 0);
 
+/// Tokio's name for a [`SemaphorePermit`] that borrows nothing.
+pub type OwnedSemaphorePermit = SemaphorePermit;
+
 impl SemaphorePermit {
     /// Drops the permits without giving them back.
     pub fn forget(mut self) {
@@ -178,14 +193,17 @@ impl SemaphorePermit {
 }
 
 /// The semaphore is closed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[error("semaphore closed")]
 pub struct AcquireError;
 
 /// Why [`Semaphore::try_acquire`] failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum TryAcquireError {
     /// The semaphore is closed.
+    #[error("semaphore closed")]
     Closed,
     /// It has too few permits.
+    #[error("no permits available")]
     NoPermits,
 }

@@ -10,7 +10,7 @@ use syn::{Expr, ExprForLoop, Local, Pat, Stmt};
 use super::graph::{Role, Var};
 use super::lower::Lowerer;
 use super::scan::Facts;
-use super::{syntax, taint};
+use super::{futures, syntax, taint};
 
 const MUTABLE: &[&str] = &["by_ref", "drain", "entry", "or_default", "or_insert", "or_insert_with"];
 
@@ -83,22 +83,24 @@ pub(super) enum Extent {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn extent(&self, statements: &[Stmt]) -> Extent {
+    /// That of the statements of `block` from `start` on.
+    pub(super) fn extent(&self, block: &[Stmt], start: usize) -> Extent {
+        let statements = &block[start..];
         let (count, is_certain) = match &statements[0] {
             _ if self.marks.end || self.at.is_none() => return Extent::Free,
             Stmt::Local(local) if self.is_guard(local) && self.can_join(statements, false) => return Extent::Block,
             _ if self.atomic => return Extent::Free,
-            Stmt::Local(local) => self.borrowers(local, statements),
+            Stmt::Local(local) => self.borrowers(local, block, start),
             _ => (0, false),
         };
         let count = count.max(self.half_moved(statements));
         if count > 0 && self.can_join(&statements[..count], is_certain) { Extent::Joined(count) } else { Extent::Free }
     }
 
-    fn can_join(&self, statements: &[Stmt], despite_loops: bool) -> bool {
-        let Facts { must_cut, loops, .. } = self.facts(&syntax::block(statements));
+    fn can_join(&self, statements: &[Stmt], is_needed: bool) -> bool {
+        let Facts { must_cut, has_marks, loops, .. } = self.facts(&syntax::block(statements));
         let has_no_value = |it: &Stmt| matches!(it, Stmt::Local(local) if local.init.is_none());
-        !must_cut && (despite_loops || !loops) && !statements.iter().any(has_no_value)
+        !has_marks && (is_needed || !must_cut && !loops) && !statements.iter().any(has_no_value)
     }
 
     /// Whether `local` seems to be there for its `Drop`, which may use handles.
@@ -112,8 +114,9 @@ impl Lowerer<'_> {
             && self.facts(&init.expr).tainted
     }
 
-    /// How many of `statements` need the borrow that the first declares, and whether it surely is one.
-    fn borrowers(&self, first: &Local, statements: &[Stmt]) -> (usize, bool) {
+    /// How many statements from `start` on need the borrow that the `first` declares, and whether it surely is one.
+    fn borrowers(&self, first: &Local, block: &[Stmt], start: usize) -> (usize, bool) {
+        let (statements, holds_future) = (&block[start..], |index| futures::holds_future(block, start + index));
         let source = first.init.as_ref().and_then(|it| self.local_named(&it.expr)).map(|it| &self.graph.vars[it]);
         let mut names = Vec::new();
         let is_certain = match source {
@@ -122,6 +125,7 @@ impl Lowerer<'_> {
             Some(Var { ident, .. }) if syntax::leaves_parts(&first.pat) => {
                 (names.push(ident.to_string()), Some(false)).1
             }
+            _ if holds_future(0) => Some(true),
             _ => holds_borrow(first),
         };
         let Some(is_certain) = is_certain else { return (0, false) };
@@ -138,7 +142,7 @@ impl Lowerer<'_> {
             if index == 0 || syntax::mentioned(statement.to_token_stream()).iter().any(|it| names.contains(it)) {
                 count = index + 1;
                 if let Stmt::Local(local) = statement
-                    && (holds_borrow(local).is_some() || index == 0 && is_certain)
+                    && (holds_borrow(local).is_some() || holds_future(index) || index == 0 && is_certain)
                 {
                     names.extend(syntax::bindings(&local.pat).iter().map(|it| it.ident.to_string()));
                 }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprForLoop, ExprIf, ExprMatch, Local, Macro, Pat, parse_quote};
+use syn::{BinOp, Error, Expr, ExprForLoop, ExprIf, ExprMatch, Local, Macro, parse_quote};
 
 use super::emit;
 use super::graph::{Citation, Code, Edge, Exit, Marks, Needs, Node, NodeId, Passage, Role, Statement, Var, VarId};
@@ -21,12 +21,6 @@ pub(super) struct Target {
     head: Option<NodeId>,
     into: Option<VarId>,
     breaks: Vec<NodeId>,
-}
-
-/// An arm of a `match`, without its body.
-pub(super) struct Case<'s> {
-    pub(super) pattern: &'s Pat,
-    pub(super) guard: Option<&'s Expr>,
 }
 
 impl Lowerer<'_> {
@@ -114,29 +108,20 @@ impl Lowerer<'_> {
         self.graph.nodes[from] = Node::Pass(Passage::Jump, to);
     }
 
-    /// The code and exits of an edge that matches a value, which is `tainted` or not, against `cases`.
-    pub(super) fn cases(
-        &mut self,
-        cases: &[Case<'_>],
-        tainted: bool,
-        needs: &mut Needs,
-    ) -> (Vec<TokenStream>, Vec<Exit>) {
-        let lower = |&Case { pattern, guard }: &Case<'_>| {
-            let binds = self.variables(pattern, Role::Probed, tainted);
-            self.open_scope(pattern.span(), ScopeKind::Plain);
-            self.bind(&binds);
-            let guard = guard.map(|guard| self.code(guard, needs).0).into_iter();
-            self.forget_scope();
-            needs.uses.retain(|var| !binds.contains(var));
-            (quote!(#pattern #(if #guard)*), self.exit(binds))
-        };
-        cases.iter().map(lower).unzip()
+    /// The `guard` of a pattern that `binds` some variables, as its edge will run it.
+    pub(super) fn guard(&mut self, guard: Option<&Expr>, binds: &[VarId], needs: &mut Needs) -> Option<Expr> {
+        self.open_scope(Span::call_site(), ScopeKind::Plain);
+        self.bind(binds);
+        let guard = guard.map(|guard| self.code(guard, needs).0);
+        self.forget_scope();
+        needs.uses.retain(|var| !binds.contains(var));
+        guard
     }
 
     /// Adds an edge that branches. Returns where each exit leads, and what it binds.
     fn fork(&mut self, edge: Edge) -> Vec<(Option<NodeId>, Vec<VarId>)> {
         let branches = edge.exits.iter().map(|exit| (self.at.and(Some(exit.next)), exit.binds.clone())).collect();
-        self.place(vec![edge]);
+        self.place(edge);
         self.marks = Marks::default();
         branches
     }
@@ -252,14 +237,18 @@ impl Lowerer<'_> {
     fn matching(&mut self, it: &ExprMatch, into: Option<VarId>) {
         let (keyword, mut scrutinee, mut needs) = (it.match_token, (*it.expr).clone(), Needs::default());
         let citation = cite(&quote!(#keyword #scrutinee));
-        let cases =
-            it.arms.iter().map(|arm| syntax::without_guard(&arm.pat)).map(|(pattern, guard)| Case { pattern, guard });
         self.scoped(it.span(), ScopeKind::Plain, |this| {
             this.simplify(&mut scrutinee);
             let keep = this.keep_scrutinee(&scrutinee);
             let (code, tainted) = this.code(&scrutinee, &mut needs);
-            let (arms, exits) = this.cases(&cases.collect::<Vec<_>>(), tainted, &mut needs);
-            let code = Code::Match { scrutinee: quote!(#code), arms, keep, blocks_otherwise: false };
+            let case = |arm: &syn::Arm| {
+                let (pattern, guard) = syntax::without_guard(&arm.pat);
+                let binds = this.variables(pattern, Role::Probed, tainted);
+                let guard = this.guard(guard, &binds, &mut needs).into_iter();
+                (quote!(#pattern #(if #guard)*), this.exit(binds))
+            };
+            let (arms, exits) = it.arms.iter().map(case).unzip();
+            let code = Code::Match { scrutinee: quote!(#code), arms, keep };
             let ends = this.fork(Edge::new(citation, needs, code, exits)).into_iter().zip(&it.arms).filter_map(
                 |((at, binds), arm)| this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into)),
             );
@@ -400,7 +389,7 @@ impl Lowerer<'_> {
             let (head, body, done) = (this.node(), this.node(), this.node());
             for (needs, entry) in [(needs, Some(Box::new(((**pat).clone(), items, keep)))), (Needs::default(), None)] {
                 let exits = vec![Exit { binds: bindings.clone(), next: body }, Exit { binds: Vec::new(), next: done }];
-                this.place(vec![Edge::new(citation.clone(), needs, Code::Each { each, entry }, exits)]);
+                this.place(Edge::new(citation.clone(), needs, Code::Each { each, entry }, exits));
                 this.at = Some(head);
             }
             this.marks = Marks::default();
@@ -413,6 +402,6 @@ impl Lowerer<'_> {
 }
 
 /// `condition` with its type spelt out, so that the compiler blames it and not the code around it.
-pub(super) fn boolean(condition: &Expr) -> TokenStream {
+pub(crate) fn boolean(condition: &Expr) -> TokenStream {
     quote_spanned!(condition.span()=> ::core::convert::identity::<::core::primitive::bool>(#condition))
 }

@@ -11,9 +11,10 @@ use syn::spanned::Spanned;
 use syn::{Error, Lifetime};
 
 use super::graph::{
-    Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId, Vars,
-    floor,
+    Arm, Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId,
+    Vars, floor,
 };
+use super::select::ArmUses;
 use super::{liveness, syntax};
 
 pub(super) fn ours(name: &str) -> Ident {
@@ -243,11 +244,11 @@ impl Emitter<'_> {
         node
     }
 
-    fn place(&mut self, node: NodeId, Place { atomic, waits, marks, edges }: &Place) -> TokenStream {
+    fn place(&mut self, node: NodeId, Place { atomic, waits, marks, edge }: &Place) -> TokenStream {
         let (body, Marks { end: _, progress, labels, biased }, id) = (body(), marks, node as u32);
         let (shown, bias) = (self.held(self.live[node].iter().copied()), biased.then(|| quote!(#body.bias();)));
-        let edges: Vec<_> = edges.iter().map(|edge| self.edge(node, edge)).collect();
-        quote!(#body.location(#id, #atomic, #waits, #progress, &[#(#labels),*], #shown); #(#edges)* #bias)
+        let edges = self.edge(node, edge);
+        quote!(#body.location(#id, #atomic, #waits, #progress, &[#(#labels),*], #shown); #edges #bias)
     }
 
     fn edge(&mut self, node: NodeId, edge: &Edge) -> TokenStream {
@@ -266,14 +267,30 @@ impl Emitter<'_> {
             quote_spanned!(site.span()=> let #site = #body.site(#is_atomic);)
         });
         let (spawners, blocks): (Vec<_>, Vec<_>) = needs.spawners.iter().map(spawner).unzip();
-        let cases = (0..targets.len()).map(|exit| edge.code.case(exit));
+        let branches = |is_own: &dyn Fn(usize) -> bool| {
+            let exits = (0..targets.len()).filter(|&exit| exit >= edge.exits.len() || is_own(exit));
+            let (targets, cases): (Vec<_>, Vec<_>) = exits.map(|exit| (targets[exit], edge.code.case(exit))).unzip();
+            quote!(#body.branches(&[#((#targets, #cases)),*]);)
+        };
+        let branches = match &edge.code {
+            Code::Select { select, .. } => Iterator::collect(select.arms.iter().enumerate().map(|(index, it)| {
+                let (arm, Citation { line, text }) = (Arm::of(it.kind), syntax::cite(&it.head));
+                let arm = format_ident!("{arm:?}");
+                let (arm, branches) = (
+                    (index > 0).then(|| quote!(#body.arm(#private::Arm::#arm, (#line, #text));)),
+                    branches(&|it| it == index),
+                );
+                quote!(#arm #branches)
+            })),
+            _ => branches(&|_| true),
+        };
         let loaded = self.ids(needs.uses.iter().copied().filter(|&var| self.is_loaded(edge, var)));
         let (arm, code) = (format_ident!("{arm:?}"), self.closure_body(edge, &targets));
         quote! {
             #(#sites)*
             #(#spawners)*
             #body.edge(#private::Arm::#arm, (#line, #text), #loaded, move |#step| #code);
-            #body.branches(&[#((#targets, #cases)),*]);
+            #branches
             #(#blocks)*
         }
     }
@@ -363,6 +380,17 @@ impl Emitter<'_> {
         .collect()
     }
 
+    /// The locals that the arm with this `index` uses up, and that the others need. It takes a copy, since to the compiler
+    /// all arms are built in each run.
+    fn shared<'e>(&'e self, edge: &'e Edge, uses: &'e [ArmUses], index: usize) -> impl Iterator<Item = VarId> {
+        let is_live = move |var: &VarId, exit: &Exit| self.live[exit.next].contains(var);
+        uses[index].moved.iter().copied().filter(move |var| {
+            let is_contested = uses.iter().filter(|arm| arm.all.contains(var)).count() > 1;
+            let is_needed = is_contested || edge.all_exits().any(|exit| is_live(var, exit));
+            self.is_loaded(edge, *var) && is_needed && !is_live(var, &edge.exits[index])
+        })
+    }
+
     /// Each exit is a block to break out of, so that the compiler knows on each way out which locals have been moved.
     fn closure_body(&self, edge: &Edge, targets: &[u32]) -> TokenStream {
         let (step, needs, whole) = (step(), &edge.needs, label("__edge"));
@@ -378,7 +406,12 @@ impl Emitter<'_> {
                 }
                 _ => quote!(#block;),
             };
-            code = quote!(#block #write_back break #whole #step.to(#target););
+            let copied = match &edge.code {
+                Code::Select { uses, .. } if index < uses.len() => self.shared(edge, uses, index).collect(),
+                _ => Vec::new(),
+            };
+            let copied = copied.into_iter().map(|var| &self.graph.vars[var].ident);
+            code = quote!(#block #(#step.keep(#copied);)* #write_back break #whole #step.to(#target););
         }
         let loads = needs.uses.iter().chain(&needs.assigned).map(|&var| self.load(edge, var));
         let flow = quote!(#whole: { #(#loads)* #code });
@@ -437,10 +470,20 @@ impl Emitter<'_> {
                 let (holds, fails, kept) = (take(0), take(1), kept(keep));
                 keeping(keep, quote_spanned!(*keyword=> if #condition { #kept #holds } else { #kept #fails }))
             }
-            Code::Match { scrutinee, arms, keep, blocks_otherwise } => {
-                let (bodies, otherwise) = ((0..arms.len()).map(take), blocks_otherwise.then(blocked).into_iter());
-                let kept = kept(keep);
-                keeping(keep, quote!(match #scrutinee { #(#arms => { #kept #bodies })* #(_ => #otherwise,)* }))
+            Code::Match { scrutinee, arms, keep } => {
+                let (bodies, kept) = ((0..arms.len()).map(take), kept(keep));
+                keeping(keep, quote!(match #scrutinee { #(#arms => { #kept #bodies })* }))
+            }
+            Code::Select { select, span, uses, keep } => {
+                let (mut select, kept) = (select.clone(), kept(keep));
+                for (index, arm) in select.arms.iter_mut().enumerate() {
+                    let shared: Vec<_> =
+                        self.shared(edge, uses, index).map(|var| &self.graph.vars[var].ident).collect();
+                    arm.operand.iter_mut().for_each(|operand| super::select::share(operand, index, &shared));
+                }
+                let (wait, arms) = (select.wait(self.private, Some(step), *span), 0..select.arms.len());
+                let (patterns, bodies) = (arms.clone().map(|index| select.pattern(index)), arms.map(take));
+                keeping(keep, quote!(match #wait { #(#patterns => { #kept #bodies })* _ => ::core::unreachable!() }))
             }
         }
     }

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::{Expr, Item, Pat, Type};
 
+use super::select::ArmUses;
+use crate::select::{self, Select};
+
 pub(super) type NodeId = usize;
 pub(super) type VarId = usize;
 pub(super) type Vars = BTreeSet<VarId>;
@@ -95,7 +98,7 @@ pub(super) struct Place {
     /// Whether it is a wait of its own, after which an `end!()` covers no more.
     pub(super) waits: bool,
     pub(super) marks: Marks,
-    pub(super) edges: Vec<Edge>,
+    pub(super) edge: Edge,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -123,8 +126,17 @@ pub(super) enum Arm {
     Await,
     Condition,
     Operation,
-    Stuck,
     Else,
+}
+
+impl Arm {
+    pub(super) fn of(kind: select::Kind) -> Self {
+        match kind {
+            select::Kind::Operation => Self::Operation,
+            select::Kind::Condition | select::Kind::Stuck => Self::Condition,
+            select::Kind::Else => Self::Else,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -164,7 +176,9 @@ pub(super) enum Code {
     /// There is one exit, or none if the statements diverge. A `let` with an `else` has a second.
     Run(Vec<Statement>),
     /// An exit for each arm. `keep` parks the temporaries of the scrutinee.
-    Match { scrutinee: TokenStream, arms: Vec<TokenStream>, keep: Option<TokenStream>, blocks_otherwise: bool },
+    Match { scrutinee: TokenStream, arms: Vec<TokenStream>, keep: Option<TokenStream> },
+    /// An exit for each arm, and in the model an edge too.
+    Select { select: Select, span: Span, uses: Vec<ArmUses>, keep: Option<TokenStream> },
     /// The exits are the two branches. The `keyword` tells the compiler by which edition to drop temporaries.
     If { keyword: Span, condition: TokenStream, patterns: String, keep: Option<TokenStream> },
     /// The header of a `for` loop, which on entry first collects the items. The exits are the body and the end.
@@ -233,11 +247,6 @@ impl Needs {
 impl Edge {
     pub(super) fn new(citation: Citation, needs: Needs, code: Code, exits: Vec<Exit>) -> Self {
         Self { arm: if needs.may_await { Arm::Await } else { Arm::Statement }, citation, needs, code, exits }
-    }
-
-    /// Whether a process may have to wait for it.
-    pub(super) fn may_block(&self) -> bool {
-        self.needs.may_block || matches!(self.code, Code::Match { blocks_otherwise: true, .. })
     }
 
     /// Its own exits, then its jumps, then its return.

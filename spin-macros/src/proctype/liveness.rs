@@ -17,13 +17,10 @@ pub(super) fn live(graph: &Graph) -> Vec<Vars> {
                 }
                 Node::Pass(_, next) => live[*next].clone(),
                 Node::Place(place) => {
-                    let mut now = Vars::new();
-                    for edge in &place.edges {
-                        now.extend(&edge.needs.uses);
-                        for exit in edge.all_exits() {
-                            let is_set = |var| exit.binds.contains(var) || edge.needs.assigned.contains(var);
-                            now.extend(live[exit.next].iter().filter(|var| !is_set(var)));
-                        }
+                    let (edge, mut now) = (&place.edge, place.edge.needs.uses.clone());
+                    for exit in edge.all_exits() {
+                        let is_set = |var| exit.binds.contains(var) || edge.needs.assigned.contains(var);
+                        now.extend(live[exit.next].iter().filter(|var| !is_set(var)));
                     }
                     now
                 }

@@ -139,10 +139,10 @@ impl Lowerer<'_> {
     }
 
     /// Puts a place at the cursor, which is then nowhere.
-    pub(super) fn place(&mut self, edges: Vec<Edge>) {
+    pub(super) fn place(&mut self, edge: Edge) {
         if let Some(at) = self.at.take() {
-            let (atomic, waits, marks) = (self.atomic, edges.iter().any(Edge::may_block), self.marks.clone());
-            self.graph.nodes[at] = Node::Place(Place { atomic, waits, marks, edges });
+            let (atomic, waits, marks) = (self.atomic, edge.needs.may_block, self.marks.clone());
+            self.graph.nodes[at] = Node::Place(Place { atomic, waits, marks, edge });
             self.graph.places.push(at);
             self.marks.progress = false;
         }
@@ -183,8 +183,8 @@ impl Lowerer<'_> {
     /// `expr` as an edge that has these `needs` will run it, and whether its value may hold a handle.
     pub(super) fn code(&mut self, expr: &Expr, needs: &mut Needs) -> (Expr, bool) {
         let (code, facts) = self.scan(expr, true, self.uncut && matches!(expr, Expr::Closure(_)));
-        if facts.must_cut && facts.errors.is_empty() {
-            let message = "a `select!` or a mark cannot stand here: bind its value with `let` first";
+        if facts.has_marks && facts.errors.is_empty() {
+            let message = "a mark cannot stand here: put it before the statement";
             self.errors.push(Error::new_spanned(expr, message));
         }
         // A handle may have been put into any collection that is mentioned beside it.
@@ -227,8 +227,8 @@ impl Lowerer<'_> {
         let joinable = self.open_run.filter(|&(_, next)| self.at == Some(next) && self.marks == Marks::default());
         if let Some((place, _)) = joinable
             && (self.uncut || !needs.may_block)
-            && let Node::Place(Place { edges, waits, .. }) = &mut self.graph.nodes[place]
-            && let [Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, arm }] = &mut edges[..]
+            && let Node::Place(Place { edge, waits, .. }) = &mut self.graph.nodes[place]
+            && let Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, arm } = edge
         {
             if !self.atomic {
                 let vars = &self.graph.vars;
@@ -252,7 +252,7 @@ impl Lowerer<'_> {
         let exit = self.exit(statement.declares.clone());
         let (next, is_open) = (exit.next, self.uncut || self.atomic && needs.sites.is_empty());
         needs.settle_assignments();
-        self.place(vec![Edge::new(citation, needs, Code::Run(vec![statement]), vec![exit])]);
+        self.place(Edge::new(citation, needs, Code::Run(vec![statement]), vec![exit]));
         (self.at, self.open_run) = (Some(next), is_open.then_some((at, next)));
     }
 

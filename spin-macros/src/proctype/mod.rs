@@ -10,6 +10,7 @@ mod captures;
 mod control;
 mod definition;
 mod emit;
+mod futures;
 mod graph;
 mod liveness;
 mod lower;
@@ -28,7 +29,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, ImplItem, Item, ItemFn, ItemImpl, parse_quote};
 
+pub(crate) use self::control::boolean;
 use self::signature::Signature;
+pub(crate) use self::syntax::mentions_bindings;
 use crate::text::{self, Rebuilt};
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -47,7 +50,11 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 fn function(function: &ItemFn, owner: Option<&ItemImpl>, private: &TokenStream) -> syn::Result<TokenStream> {
     let signature = Signature::of(&function.sig, owner)?;
     // With mistakes in its body the function is still declared, so that its callers have none.
-    let build = lower::function(&function.block, &signature.parameters, signature.output.as_ref(), private)
+    let body = match taint::identifiers(quote!(#function)).iter().any(|it| it == "JoinSet") {
+        true => syn::parse2(futures::with_spawns(function.block.to_token_stream()))?,
+        false => function.block.clone(),
+    };
+    let build = lower::function(&body, &signature.parameters, signature.output.as_ref(), private)
         .and_then(|graph| emit::build(&graph, Some(text(function)), private))
         .unwrap_or_else(Error::into_compile_error);
     Ok(definition::emit(function, &signature, private, &syntax::rename_self(build)))

@@ -3,8 +3,9 @@
 //! The operands that Rust would evaluate earlier are taken out before it, so the order of evaluation stays Rust's.
 
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, parse_quote};
+use syn::{BinOp, Expr, parse_quote};
 
+use super::futures;
 use super::graph::{Node, Role, Vars};
 use super::lower::Lowerer;
 use super::scan::Facts;
@@ -42,7 +43,7 @@ impl Lowerer<'_> {
 
     fn needs_places(&self, expr: &Expr) -> bool {
         let facts = self.facts(expr);
-        facts.must_cut || facts.loops && !self.uncut
+        (facts.must_cut || facts.loops) && !self.uncut
     }
 
     /// Leaves in `expr` only what can be part of one edge.
@@ -121,14 +122,13 @@ impl Lowerer<'_> {
 
     /// Evaluates the operands of an arm of `select!` that choose or read shared state, in steps before it.
     /// Otherwise a sender would only ever choose what its receiver accepts.
-    pub(super) fn prepare_operation(&mut self, operation: &mut Expr) {
-        if let Expr::Await(it) = operation {
-            self.errors
-                .push(Error::new_spanned(it.await_token, "this operation is already awaited: drop this `.await`"));
-        }
+    pub(super) fn prepare_operand(&mut self, operation: &mut Expr) {
         self.simplify(operation);
-        if matches!(operation, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)) {
-            operands(operation).into_iter().for_each(|(operand, usage)| self.settle(operand, usage, &|it| it.volatile));
+        if matches!(operation, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_))
+            && !futures::takes_future(operation)
+        {
+            let operands = operands(operation).into_iter().filter(|(operand, _)| !futures::is_fleeting(operand));
+            operands.for_each(|(operand, usage)| self.settle(operand, usage, &|it| it.volatile));
         }
     }
 }

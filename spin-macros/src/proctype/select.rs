@@ -1,126 +1,96 @@
-//! `select!`: one place with an edge for each arm.
+//! A `select!` that is cut: one place, with an edge for each arm. They all run the same code.
 
-use quote::{ToTokens, quote, quote_spanned};
-use syn::parse::{Parse, ParseStream};
+use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, Macro, Pat, Token, parse_quote};
+use syn::{Error, Expr, Macro};
 
-use super::control::{Case, boolean};
-use super::emit;
-use super::graph::{Arm, Citation, Code, Edge, Marks, Needs, VarId};
+use super::graph::{Arm, Code, Edge, Marks, Needs, Role, VarId, Vars};
 use super::lower::Lowerer;
 use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
+use crate::select::{self, Select};
 
-struct SelectArm {
-    kind: Arm,
-    citation: Citation,
-    pattern: Pat,
-    operation: Option<Expr>,
-    condition: Option<Expr>,
-    body: Expr,
-}
-
-impl Parse for SelectArm {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (start, mut pattern, mut operation) = (input.cursor(), parse_quote!(_), None);
-        let word = input.peek2(Token![=>]).then(|| input.fork().parse::<Ident>().ok()).flatten();
-        let kind = if input.parse::<Option<Token![else]>>()?.is_some() {
-            Arm::Else
-        } else if input.peek(Token![if]) {
-            Arm::Condition
-        } else if let Some(word) = word.as_ref().filter(|word| *word == "timeout") {
-            let message = "`timeout` is not a time-out here. Write `stuck` for \"nothing in the system can move\". \
-                A real time-out can fire while others still move: model it with a timer, or with the arm `if true`";
-            return Err(Error::new(word.span(), message));
-        } else if word.is_some_and(|word| word == "stuck") {
-            input.parse::<Ident>()?;
-            Arm::Stuck
-        } else {
-            pattern = Pat::parse_multi_with_leading_vert(input)?;
-            input.parse::<Token![=]>()?;
-            operation = Some(input.parse()?);
-            input.parse::<Option<Token![,]>>()?;
-            Arm::Operation
-        };
-        let condition = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
-        let trees = std::iter::successors(start.token_tree(), |(_, rest)| {
-            rest.token_tree().filter(|_| *rest != input.cursor())
-        });
-        let citation = cite(&trees.map(|(tree, _)| tree).collect::<proc_macro2::TokenStream>());
-        input.parse::<Token![=>]>()?;
-        let body = Expr::parse_with_earlier_boundary_rule(input)?;
-        input.parse::<Option<Token![,]>>()?;
-        Ok(Self { kind, citation, pattern, operation, condition, body })
-    }
+/// What an arm does with the locals.
+pub(super) struct ArmUses {
+    pub(super) all: Vars,
+    /// Those that its operand seems to take by value.
+    pub(super) moved: Vars,
 }
 
 impl Lowerer<'_> {
     pub(super) fn select(&mut self, mac: &Macro, into: Option<VarId>) -> syn::Result<()> {
-        let mut biased = false;
-        let mut arms = mac.parse_body_with(|input: ParseStream<'_>| {
-            biased = input.peek2(Token![;]) && input.fork().parse::<Ident>().is_ok_and(|word| word == "biased");
-            if biased {
-                input.parse::<Ident>()?;
-                input.parse::<Token![;]>()?;
-            }
-            std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect::<syn::Result<Vec<SelectArm>>>()
-        })?;
-        if arms.is_empty() || arms.iter().filter(|arm| arm.kind == Arm::Else).count() > 1 {
-            return Err(Error::new_spanned(&mac.path, "`select!` needs at least one arm, and at most one `else`"));
-        }
-        // `else` gives way to the edges before it.
-        arms.sort_by_key(|arm| arm.kind == Arm::Else);
-
+        let mut select = Select::new(mac.tokens.clone(), mac.path.span())?;
         self.scoped(mac.span(), ScopeKind::Temporary, |this| {
-            arms.iter_mut().flat_map(|arm| &mut arm.operation).for_each(|operation| this.prepare_operation(operation));
+            select.arms.iter_mut().flat_map(|arm| &mut arm.operand).for_each(|operand| this.prepare_operand(operand));
             // What an arm's pattern does not bind lives until the arm ends.
-            let leaves_parts = arms.iter().any(|arm| arm.operation.is_some() && syntax::leaves_parts(&arm.pattern));
+            let leaves_parts =
+                select.arms.iter().any(|arm| arm.operand.is_some() && syntax::leaves_parts(&arm.pattern));
             let keep = leaves_parts.then(|| this.keep_temporaries(true)).flatten();
-            let edges: Vec<_> = arms.iter().map(|arm| this.select_edge(arm, keep.clone())).collect();
-            let starts: Vec<_> =
-                edges.iter().map(|it| (this.at.and(Some(it.exits[0].next)), it.exits[0].binds.clone())).collect();
-            this.marks.biased = biased;
-            this.place(edges);
+            let mut needs = Needs { is_async: true, may_block: true, ..Needs::default() };
+            let (binds, uses): (Vec<_>, _) = select.arms.iter_mut().map(|arm| this.arm_head(arm, &mut needs)).unzip();
+            if let Some((site, _)) = needs.sites.first() {
+                let message =
+                    "an arm cannot wait while it is built: await this before the `select!`, or in an `async` block";
+                this.errors.push(Error::new(site.span(), message));
+            }
+            let exits: Vec<_> = binds.into_iter().map(|binds| this.exit(binds)).collect();
+            let starts: Vec<_> = exits.iter().map(|it| (this.at.and(Some(it.next)), it.binds.clone())).collect();
+            let bodies: Vec<_> = select.arms.iter().map(|arm| arm.body.clone()).collect();
+            let (arm, citation) = (Arm::of(select.arms[0].kind), cite(&select.arms[0].head));
+            this.marks.biased = select.is_biased;
+            let code = Code::Select { select, span: mac.path.span(), uses, keep };
+            this.place(Edge { arm, citation, needs, code, exits });
             this.marks = Marks::default();
-            let ends = starts.into_iter().zip(&arms).filter_map(|((at, binds), arm)| {
-                this.arm(at, &binds, arm.body.span(), |this| this.body(&arm.body, into))
-            });
+            let ends = starts.into_iter().zip(&bodies);
+            let ends =
+                ends.filter_map(|((at, binds), body)| this.arm(at, &binds, body.span(), |it| it.body(body, into)));
             let ends = ends.collect();
             this.join(ends);
         });
         Ok(())
     }
 
-    fn select_edge(&mut self, arm: &SelectArm, keep: Option<proc_macro2::TokenStream>) -> Edge {
-        let (step, blocked, mut needs) = (emit::step(), emit::blocked(), Needs::default());
-        // A condition that does not need the message is tested first, and so sees the state before the operation.
-        let (guard, precondition) = match &arm.condition {
-            Some(condition) if mentions_bindings(condition, &arm.pattern) => (Some(condition), None),
-            condition => (None, condition.as_ref().map(|condition| boolean(&self.code(condition, &mut needs).0))),
-        };
-        let precondition = precondition.map(|condition| quote!(if !#condition { #blocked }));
-        let (value, tainted) = match &arm.operation {
-            Some(operation) => {
-                let (code, tainted) = self.code(operation, &mut needs);
-                let attempt = quote_spanned!(operation.span()=> #step.attempt(#step.operands(), #code));
-                let output = Ident::new("output", proc_macro2::Span::mixed_site());
-                (quote!(let ::core::option::Option::Some(#output) = #attempt else { #blocked }; #output), tainted)
-            }
-            None => (quote!(), false),
-        };
-        let (arms, exits) = self.cases(&[Case { pattern: &arm.pattern, guard }], tainted, &mut needs);
-        let code = Code::Match { scrutinee: quote!({ #precondition #value }), arms, keep, blocks_otherwise: true };
-        if !needs.sites.is_empty() {
-            let message =
-                "whether an arm is ready is tested in one step, which cannot wait: await this before the `select!`";
-            self.errors.push(Error::new(needs.sites[0].0.span(), message));
+    /// Rewrites all of `arm` but its body. Gives what it binds, and what it uses.
+    fn arm_head(&mut self, arm: &mut select::Arm, needs: &mut Needs) -> (Vec<VarId>, ArmUses) {
+        let (others, mut moved, mut tainted) = (std::mem::take(&mut needs.uses), Vars::new(), false);
+        arm.condition.iter_mut().for_each(|condition| *condition = self.code(condition, needs).0);
+        if let Some(operand) = &mut arm.operand {
+            by_value(operand, &mut |local| moved.extend(self.local_named(local)));
+            (*operand, tainted) = self.code(operand, needs);
         }
-        Edge { arm: arm.kind, citation: arm.citation.clone(), needs, code, exits }
+        let binds = self.variables(&arm.pattern, Role::Probed, tainted);
+        arm.guard = self.guard(arm.guard.as_ref(), &binds, needs);
+        let all = needs.uses.clone();
+        needs.uses.extend(others);
+        (binds, ArmUses { all, moved })
     }
 }
 
-fn mentions_bindings(condition: &Expr, pattern: &Pat) -> bool {
-    let names = super::taint::identifiers(condition.to_token_stream());
-    syntax::bindings(pattern).iter().any(|binding| names.contains(&binding.ident.to_string()))
+/// Has `operand`, which is that of the arm with this `index`, take a copy of each local that is `shared`.
+pub(super) fn share(operand: &mut Expr, index: usize, shared: &[&syn::Ident]) {
+    by_value(operand, &mut |local| {
+        if matches!(local, Expr::Path(it) if shared.iter().any(|name| it.path.is_ident(*name))) {
+            let site = select::site(index).to_string();
+            let site = syn::Ident::new(&site, local.span().resolved_at(proc_macro2::Span::mixed_site()));
+            let method = syn::Ident::new("share", local.span());
+            *local = Expr::Verbatim(quote!(#site.#method(&#local)));
+        }
+    });
+}
+
+/// Visits the names that `expr` is, or passes on as they are.
+fn by_value(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
+    let parts: Vec<_> = match expr {
+        Expr::Path(_) => return visit(expr),
+        Expr::Call(syn::ExprCall { args: parts, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { args: parts, .. })
+        | Expr::Tuple(syn::ExprTuple { elems: parts, .. })
+        | Expr::Array(syn::ExprArray { elems: parts, .. }) => parts.iter_mut().collect(),
+        Expr::Struct(it) => {
+            it.fields.iter_mut().map(|field| (field.colon_token.get_or_insert_default(), &mut field.expr).1).collect()
+        }
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => vec![expr],
+        _ => Vec::new(),
+    };
+    parts.into_iter().for_each(|part| by_value(part, visit));
 }

@@ -6,12 +6,12 @@ use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, Local, Pat, Stmt};
 
 use super::borrows::Extent;
-use super::emit;
 use super::graph::{Marks, Needs, Node, Passage, Role, Statement, Var, VarId};
 use super::lower::Lowerer;
 use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
 use super::taint;
+use super::{emit, futures};
 
 impl Lowerer<'_> {
     /// Lowers `block`, and puts its value in `into`.
@@ -27,9 +27,10 @@ impl Lowerer<'_> {
                 block.stmts.last(),
                 Some(Stmt::Expr(_, None) | Stmt::Macro(syn::StmtMacro { semi_token: None, .. }))
             );
-            let mut rest = &block.stmts[..];
+            let statements = futures::with_boxes(&block.stmts, this.private);
+            let mut rest = &statements[..];
             while !rest.is_empty() {
-                let count = match this.extent(rest) {
+                let count = match this.extent(&statements, statements.len() - rest.len()) {
                     Extent::Free => 1,
                     Extent::Joined(count) => (this.uncut = true, count).1,
                     Extent::Block => {
@@ -187,7 +188,7 @@ impl Lowerer<'_> {
             && let Some(&place) = self.graph.places.last()
             && let Node::Place(place) = &mut self.graph.nodes[place]
         {
-            place.edges[0].exits.clear();
+            place.edge.exits.clear();
         }
     }
 

@@ -68,6 +68,16 @@ pub(super) fn is_standard(mac: &Macro, names: &[&str]) -> bool {
     names.contains(&&*name(mac)) && modules(mac).first().is_none_or(|first| matches!(&**first, "std" | "core"))
 }
 
+/// Whether `mac` awaits its arguments together.
+pub(super) fn is_join(mac: &Macro) -> bool {
+    matches!(&*name(mac), "join" | "try_join")
+}
+
+pub(crate) fn mentions_bindings(expr: &Expr, pattern: &Pat) -> bool {
+    let names = mentioned(expr.to_token_stream());
+    bindings(pattern).iter().any(|binding| names.contains(&binding.ident.to_string()))
+}
+
 pub(super) fn is_transparent(mac: &Macro) -> bool {
     TRANSPARENT.contains(&&*name(mac))
 }
@@ -202,7 +212,7 @@ pub(super) fn mentioned(tokens: TokenStream) -> Vec<String> {
     tokens.into_iter().flat_map(each).collect()
 }
 
-fn regroup(group: &Group, tokens: TokenStream) -> TokenTree {
+pub(super) fn regroup(group: &Group, tokens: TokenStream) -> TokenTree {
     let mut new = Group::new(group.delimiter(), tokens);
     new.set_span(group.span());
     new.into()

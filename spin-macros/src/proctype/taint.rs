@@ -72,7 +72,8 @@ pub(super) fn is_constructor(function: &syn::Path) -> bool {
 
 /// Whether `body` seems to create a lock or a channel.
 pub(super) fn may_create_object(body: TokenStream) -> bool {
-    let creators = ["Arc", "Barrier", "Condvar", "Mutex", "Notify", "RwLock", "Semaphore"];
+    let creators =
+        ["Arc", "Barrier", "CancellationToken", "Condvar", "Mutex", "Notify", "OnceCell", "RwLock", "Semaphore"];
     let names = identifiers(body);
     names.iter().any(|name| ["channel", "unbounded_channel", "async"].contains(&&**name))
         || names.windows(2).any(|pair| creators.contains(&&*pair[0]) && pair[1] == "new")

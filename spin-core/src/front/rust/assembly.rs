@@ -144,7 +144,7 @@ impl Assembly {
 
         // The way to the first location is a route like any other, since a parameter can be dead on arrival.
         let (instance, file) = (body.instance, body.file.into());
-        let code = self.add_start(instance, Box::new(|step| step.to(0)));
+        let code = self.add_start(instance, Arc::new(|step| step.to(0)));
         self.commands.push(Command { code, position: Position { file, line: 0 }, text: "".into() });
         self.world.outline.entries.insert(id, instance.nodes);
         self.proctypes[id].parameters = parameters;
@@ -168,7 +168,7 @@ impl Assembly {
     }
 
     /// A command that runs `code` to bring a process to its first location.
-    pub(super) fn add_start(&mut self, instance: Instance, code: Box<StepCode>) -> Code {
+    pub(super) fn add_start(&mut self, instance: Instance, code: Arc<StepCode>) -> Code {
         let (arm, position, loaded) = (Arm::Statement, ("", 0), Box::default());
         let edge = edge::Edge {
             code,
@@ -177,7 +177,7 @@ impl Assembly {
             location: 0,
             position,
             is_atomic: false,
-            is_cancellable: false,
+            branch: 0,
             is_wait: false,
             loaded,
         };
@@ -185,12 +185,9 @@ impl Assembly {
     }
 
     fn add_command(&mut self, edge: edge::Edge, purpose: Purpose) -> Code {
-        let (index, is_last_resort) = (self.world.edges.len(), edge.arm == Arm::Stuck);
+        let index = self.world.edges.len();
         self.world.edges.push(edge);
-        self.in_world(move |frame, world| match is_last_resort && !frame.timeout {
-            true => Outcome::Blocked,
-            false => edge::run(world, frame, &world.edges[index], purpose),
-        })
+        self.in_world(move |frame, world| edge::run(world, frame, &world.edges[index], purpose))
     }
 
     /// Code that is given the complete world.

@@ -1,24 +1,24 @@
-//! What `.await` does. An operation is a future that is polled once: it goes ahead, or its step is blocked.
+//! What `.await` does. An operation goes ahead or its step is blocked, unless it may suspend an arm of a
+//! [combinator](super::combinator).
 
 use std::panic::Location;
 use std::pin::{Pin, pin};
 use std::task::{self, Poll, Waker};
 
 use super::call::{Call, Site};
-use super::context::{self, with};
+use super::context::{self, Rendezvous, with};
 use super::loan::Lenders;
-use super::log::Origin;
+use super::log::{Entry, Length, Origin};
 use super::operation::{self, Kind, Nested, Phase};
-use super::{Body, Definition, Flow, Local, Process, Step, Stored, Value};
+use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value};
+
+pub(super) const FOREIGN_FUTURE: &str =
+    "this awaits a future that is not the model's, which cannot be checked: model what it waits for";
 
 /// An operation that may have to wait. Awaiting it is one step, which is possible when [`attempt`](Self::attempt) gives
-/// `Some`. It can also be an arm of `select!`.
+/// `Some`. As an arm of `select!` it is a guarded command.
 ///
-/// Channels and locks are built on this, and so can your own primitives be. `spin_dsl::sync` has an example.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a blocking operation",
-    note = "an arm of `select!` needs one such as `channel.recv()`, with no `.await`; it cannot call a function"
-)]
+/// Your own primitives can be built on this. `spin_dsl::sync` has an example.
 pub trait Blocking {
     /// What the operation gives.
     type Output;
@@ -50,23 +50,16 @@ pub trait Blocking {
     }
 }
 
-/// A [`Blocking`] operation that any function can await.
-pub trait Operation<T>: Blocking<Output = T> + IntoFuture<Output = T> {}
-
-impl<T, B: Blocking<Output = T> + IntoFuture<Output = T>> Operation<T> for B {}
-
 /// Lets any function await the [`Blocking`] type. That trait and [`Performing`] must be in scope.
-#[doc(hidden)]
-#[macro_export]
 macro_rules! awaitable {
     ($([$($generics:tt)*] $ty:ty),*) => {$(
-        impl<$($generics)*> ::core::future::IntoFuture for $ty {
+        impl<$($generics)*> IntoFuture for $ty {
             type Output = <Self as Blocking>::Output;
             type IntoFuture = Performing<Self>;
 
             #[track_caller]
             fn into_future(self) -> Self::IntoFuture {
-                Blocking::perform(self)
+                self.perform()
             }
         }
     )*};
@@ -74,22 +67,48 @@ macro_rules! awaitable {
 
 pub(super) use awaitable;
 
+/// The part that an operation takes in tokio's budget, which decides whether an aborted process can end before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Budget {
+    /// It yields once the budget is gone.
+    Spent,
+    /// It yields only because it has to wait.
+    Spared,
+    /// It never yields.
+    Unused,
+}
+
 /// The future of a [`Blocking`] operation.
 #[must_use = "nothing happens until this is awaited"]
 pub struct Performing<B> {
     operation: Option<B>,
     origin: Origin,
+    budget: Budget,
 }
 
 impl<B> Performing<B> {
     /// `operation`, on behalf of the user's code at `caller`.
     #[doc(hidden)]
     pub fn at(caller: &'static Location<'static>, operation: B) -> Self {
-        Self { operation: Some(operation), origin: Some(caller) }
+        Self { operation: Some(operation), origin: Some(caller), budget: Budget::Spent }
+    }
+
+    /// `operation`, in the `poll` of a future that does not know where it is awaited.
+    #[doc(hidden)]
+    pub fn anywhere(operation: B) -> Self {
+        Self { operation: Some(operation), origin: None, budget: Budget::Spent }
+    }
+
+    /// The same, for an operation that takes this part in the `budget`.
+    #[doc(hidden)]
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
     }
 }
 
 impl<B> Unpin for Performing<B> {}
+
+impl<B: Blocking> Passive for Performing<B> {}
 
 impl<B: Blocking> Future for Performing<B> {
     type Output = B::Output;
@@ -97,45 +116,94 @@ impl<B: Blocking> Future for Performing<B> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<B::Output> {
         context::check_operation();
-        if operation::begin(Kind::Await, self.origin) && !super::task::is_cancelled() {
-            let joined = Nested::joined();
-            let output = attempt(self.operation.take().expect("a future is polled after it has ended"), self.origin);
-            drop(joined);
-            match output {
-                Some(output) if operation::passes_write(Kind::WriteOnWaking) => return Poll::Ready(output),
-                Some(_) => {}
-                None => with(|it| it.block()),
-            }
+        if !operation::begin(Kind::Await, self.origin) || super::task::is_cancelled(self.budget) {
+            return leave();
         }
-        with(|it| it.is_pending = true);
-        Poll::Pending
+        let (joined, may_suspend) = (Nested::joined(), may_suspend());
+        let output = if may_suspend { self.attempt_in_passing() } else { self.attempt() };
+        drop(joined);
+        match output {
+            Some(output) if (with(|it| it.advance()), operation::passes_write(Kind::WriteOnWaking)).1 => {
+                Poll::Ready(output)
+            }
+            Some(_) => leave(),
+            None if may_suspend => suspend(),
+            None => (with(|it| it.block()), leave()).1,
+        }
     }
 }
 
-/// Tries an operation. A trace is told what the process waits for if it blocks.
+impl<B: Blocking> Performing<B> {
+    fn take(&mut self) -> B {
+        self.operation.take().expect("a future is polled after it has ended")
+    }
+
+    /// Tries the operation. A trace is told what the process waits for if it blocks.
+    #[inline]
+    fn attempt(&mut self) -> Option<B::Output> {
+        let operation = self.take();
+        if with(|it| it.is_recording && it.phase == Phase::Live)
+            && context::frame(|frame| frame.offer.0 == 0)
+            && let Some(wait) = operation::unlogged(|| operation.waits_for())
+        {
+            let place = operation::describe(self.origin);
+            let wait = place.into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
+            context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
+        }
+        operation.attempt_or_wait()
+    }
+
+    /// Tries the operation in a step that goes on either way, and logs whether it went ahead. A failure uses it up. But
+    /// the step then ends at the next pick, and later runs know from the log not to try.
+    fn attempt_in_passing(&mut self) -> Option<B::Output> {
+        const READY: Entry = Entry::Choice(1);
+        if with(|it| it.phase != Phase::Live) {
+            return (operation::logged(None, || None) == Some(READY)).then(|| self.take().attempt())?;
+        }
+        let checkpoint = context::frame(|frame| frame.checkpoint());
+        let (length, rendezvous) = (Length::now(), with(|it| it.rendezvous));
+        operation::logged(None, || Some(READY));
+        // An offer may find no partner.
+        let is_declined =
+            || with(|it| it.rendezvous == Rendezvous::Offered) && context::frame(|it| it.choosing().choose(2) == 1);
+        let output = self.take().attempt().filter(|_| !is_declined());
+        if output.is_none() {
+            context::frame(|frame| frame.roll_back(&checkpoint));
+            length.restore();
+            with(|it| it.rendezvous = rendezvous);
+            operation::logged(None, || Some(Entry::Choice(0)));
+        }
+        output
+    }
+}
+
+/// Whether the future being polled gives `Pending`, and its step goes on, if its operation cannot go ahead.
 #[inline]
-fn attempt<B: Blocking>(operation: B, origin: Origin) -> Option<B::Output> {
-    if with(|it| it.is_recording && it.phase == Phase::Live)
-        && context::frame(|frame| frame.offer.0 == 0)
-        && let Some(wait) = operation::unlogged(|| operation.waits_for())
-    {
-        let wait = operation::describe(origin).into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
-        context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
-    }
-    operation.attempt_or_wait()
+pub fn may_suspend() -> bool {
+    with(|it| it.combinators > 0 && !it.must_advance)
 }
 
-/// A wait of the library's that takes several operations.
-#[must_use = "nothing happens until this is awaited"]
-pub struct Steps<F>(pub F);
+/// Whether the future being polled might be dropped while it waits: it is in an arm, or its process has been aborted.
+pub fn may_be_dropped() -> bool {
+    with(|it| it.combinators > 0) || super::task::is_aborted()
+}
 
-impl<F: Future> IntoFuture for Steps<F> {
-    type Output = F::Output;
-    type IntoFuture = F;
+/// Goes after an operation that has only joined a queue. In an arm it gives `Pending`, once.
+pub fn keep_waiting() -> Poll<()> {
+    if with(|it| (it.has_waited = false, it.combinators > 0).1) { suspend() } else { Poll::Ready(()) }
+}
 
-    fn into_future(self) -> F {
-        self.0
-    }
+/// `Pending`, for an arm that waits.
+pub(super) fn suspend<T>() -> Poll<T> {
+    with(|it| it.is_suspended = true);
+    Poll::Pending
+}
+
+/// `Pending`, for a step that has been left or a process that has been cancelled.
+#[inline]
+pub(super) fn leave<T>() -> Poll<T> {
+    with(|it| it.is_pending = true);
+    Poll::Pending
 }
 
 /// What must be added to a process for one kind of `.await`.
@@ -188,13 +256,6 @@ impl<B: Blocking> Await<B> {
 }
 
 #[expect(missing_docs, reason = "only generated code calls these")]
-impl<F: Future> Await<Steps<F>> {
-    pub fn start(self, _: Site<Primitive>) -> F {
-        self.0.0
-    }
-}
-
-#[expect(missing_docs, reason = "only generated code calls these")]
 impl<D: Definition> Await<Process<D>> {
     #[track_caller]
     pub fn start(self, site: Site<Process<D>>) -> impl Future<Output = D::Output> + use<D>
@@ -232,9 +293,6 @@ impl<F> AwaitFuture<F> for Await<F> {
     }
 }
 
-/// The operands of an arm of `select!` are being evaluated.
-pub struct Operands(());
-
 impl Step<'_> {
     /// Runs the code of an edge that may await or return. If it returns, that is the function's `result`, and the step
     /// goes on at the node `returned`.
@@ -246,10 +304,7 @@ impl Step<'_> {
             with(|it| (std::mem::take(&mut it.is_pending), matches!(it.phase, Phase::Left(_))));
         match (polled, self.flow.take()) {
             (Poll::Pending, None) if was_pending || is_left => None,
-            (Poll::Pending, None) => operation::refuse(
-                None,
-                "this awaits a future that is not the model's, which cannot be checked: model what it waits for",
-            ),
+            (Poll::Pending, None) => operation::refuse(None, FOREIGN_FUTURE),
             _ if was_pending => operation::refuse(None, operation::SEVERAL_FUTURES),
             (Poll::Pending, Some(flow)) => flow,
             (Poll::Ready(value), _) => {
@@ -265,19 +320,5 @@ impl Step<'_> {
     pub fn finish<T>(&self, flow: Flow) -> std::future::Pending<T> {
         self.flow.set(Some(flow));
         std::future::pending()
-    }
-
-    /// Goes before the operation of an arm of `select!`.
-    #[inline]
-    pub fn operands(&self) -> Operands {
-        with(|it| it.is_in_operands = true);
-        Operands(())
-    }
-
-    /// Tries the operation of an arm of `select!`.
-    #[inline]
-    pub fn attempt<B: Blocking>(&self, _: Operands, operation: B) -> Option<B::Output> {
-        with(|it| it.is_in_operands = false);
-        attempt(operation, None)
     }
 }

@@ -5,6 +5,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use spin_lang::Position;
 use spin_lang::ir::{LabelId, Marks, Scope};
@@ -35,12 +36,10 @@ pub enum Arm {
     Statement,
     /// The same, and also when a rendezvous is on offer.
     Await,
-    /// An arm of `select!` that is only a condition. This and the rest are guarded commands.
+    /// An arm of `select!` with nothing to await: a condition, or `stuck`.
     Condition,
-    /// An arm with an operation, which is tried when a rendezvous is on offer too.
+    /// An arm with an operation or a future, which is tried when a rendezvous is on offer too.
     Operation,
-    /// When nothing in the system can move.
-    Stuck,
     /// When no earlier edge of its location is executable.
     Else,
 }
@@ -285,23 +284,26 @@ impl<'a> Body<'a> {
         loaded: &[u32],
         code: impl Fn(&Step<'_>) -> Flow + Send + Sync + 'static,
     ) {
-        self.boxed_edge(arm, citation, loaded, Box::new(code));
+        self.boxed_edge(arm, citation, loaded, Arc::new(code));
     }
 
-    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, loaded: &[u32], code: Box<StepCode>) {
+    /// Another edge with the code of the latest, for the next arm of its `select!`.
+    pub fn arm(&mut self, arm: Arm, citation: Citation) {
+        let (world, edges) = (&self.assembly.world, &self.assembly.locations[self.location.0 as usize].edges);
+        let first = &world.edges[world.commands[&edges[0].command] as usize];
+        let (loaded, code) = (first.loaded.clone(), first.code.clone());
+        self.boxed_edge(arm, citation, &loaded, code);
+    }
+
+    fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, loaded: &[u32], code: Arc<StepCode>) {
         let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) =
             (&*self, loaded.into());
         let (instance, location, is_atomic, position) = (*instance, *location, *atomic, (*file, line));
+        let branch = self.assembly.locations[location as usize].edges.len();
         let (world, is_wait) = (&mut self.assembly.world, self.assembly.waits.contains(&location));
         self.calls.iter().for_each(|&call| world.calls[call as usize].caller = world.edges.len() as u32);
-        self.assembly.add_edge(
-            Edge { code, arm, instance, location, position, is_atomic, is_cancellable: false, is_wait, loaded },
-            text,
-        );
-        let (world, edges) = (&mut self.assembly.world, &self.assembly.locations[location as usize].edges);
-        let indices: Vec<_> = edges.iter().map(|edge| world.commands[&edge.command] as usize).collect();
-        let is_cancellable = indices.iter().any(|&index| world.edges[index].arm == Arm::Operation);
-        indices.into_iter().for_each(|index| world.edges[index].is_cancellable = is_cancellable);
+        self.assembly
+            .add_edge(Edge { code, arm, instance, location, position, is_atomic, branch, is_wait, loaded }, text);
     }
 
     /// A statement that follows a jump or an endless loop, and so has no location.

@@ -73,6 +73,16 @@ pub(super) struct Context {
     pub(super) is_in_operands: bool,
     /// Whether an `.await` has given `Pending`, and that has not yet reached the edge.
     pub(super) is_pending: bool,
+    /// How deep it is in arms of [combinators](super::combinator), and whether the innermost has been suspended.
+    pub(super) combinators: u32,
+    pub(super) is_suspended: bool,
+    /// Whether that arm blocks the step unless its next operation goes ahead, and how many operations have.
+    pub(super) must_advance: bool,
+    pub(super) advances: u32,
+    /// If the edge is that of an arm of `select!`, which arm it is and which the run has taken.
+    pub(super) branches: Option<Branches>,
+    /// How many guarded arms have been evaluated and not picked. See [`super::select`].
+    pub(super) intents: u32,
     /// Whether the process crashes where it rests, and whether it has been cancelled and is dropping what it holds.
     pub(super) must_crash: bool,
     pub(super) is_ending: bool,
@@ -110,6 +120,12 @@ impl Context {
         let (log, deferred) = (Log { entries, ..Log::default() }, mem::take(&mut self.deferred));
         *self = Self { log, deferred, origins, writes, views, ..Self::default() };
     }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Branches {
+    pub(super) own: usize,
+    pub(super) taken: usize,
 }
 
 /// The part that a step has taken in a rendezvous.

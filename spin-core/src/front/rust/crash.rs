@@ -95,7 +95,7 @@ impl Assembly {
             assert_reusable(&arguments);
             step.to(0)
         };
-        let restart = self.add_start(instance, Box::new(restart));
+        let restart = self.add_start(instance, std::sync::Arc::new(restart));
         add(self, "(starts over)", restart);
     }
 }

@@ -1,10 +1,12 @@
 //! Running the code of an edge as one step: from where its process rests, up to the next place for it to rest.
 
 use std::mem;
+use std::sync::Arc;
 
 use spin_engine::cutoff::Cutoff;
 use spin_engine::watchdog;
 
+use super::blocking::Budget;
 use super::context::{self, PARKING, Rendezvous, with};
 use super::log::{Entry, Log};
 use super::operation::{self, Outcome as Left, Phase};
@@ -18,14 +20,14 @@ use crate::machine::frame::{Event, Frame, Outcome};
 pub(super) type StepCode = dyn Fn(&Step<'_>) -> Flow + Send + Sync;
 
 pub(super) struct Edge {
-    pub(super) code: Box<StepCode>,
+    pub(super) code: Arc<StepCode>,
     pub(super) arm: Arm,
     pub(super) instance: Instance,
     pub(super) location: u32,
     pub(super) position: (&'static str, u32),
     pub(super) is_atomic: bool,
-    /// Whether a process that has been aborted may end before it, as at a `select!` on an operation.
-    pub(super) is_cancellable: bool,
+    /// Which arm of a `select!` it is for.
+    pub(super) branch: usize,
     /// Whether it is a wait of its own, after which an `end!()` covers no more.
     pub(super) is_wait: bool,
     /// The slots that its code takes out of the state.
@@ -61,7 +63,7 @@ pub(super) enum Purpose {
 
 /// Takes one step along `edge`. The state may be changed even if the step blocks.
 pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpose) -> Outcome {
-    (frame.signals.met_due_timer, frame.signals.aborts) = (false, false);
+    (frame.signals.met_due_timer, frame.signals.aborts, frame.signals.gives_way) = (false, false, false);
     let events = frame.events.as_ref().map(Vec::len);
     provenance::start(std::ptr::from_ref(edge).addr() as u64);
     provenance::add(((frame.location() << 16 | frame.pid << 8 | purpose as usize) as u64) << 16 ^ frame.offer.0 as u64);
@@ -176,16 +178,12 @@ impl Step<'_> {
         match purpose {
             Purpose::Crash if is_ending => return None,
             Purpose::Crash if code == 0 => return Some(self.abandon(&[])),
-            Purpose::Move if instance.is_spawned && task::ends_before(self.edge.is_cancellable) => {
+            Purpose::Move if instance.is_spawned && task::ends_before(Budget::Unused) => {
                 return Some(self.abandon(&[]));
             }
             _ => {}
         }
-        match arm {
-            Arm::Statement | Arm::Await => (self.edge.code)(self),
-            // An arm of `select!` is one guarded command.
-            _ => operation::unlogged(|| (with(|it| it.has_waited = true), (self.edge.code)(self)).1),
-        }
+        (self.edge.code)(self)
     }
 
     /// Makes the state show how the code of the edge `ran`.
@@ -199,10 +197,11 @@ impl Step<'_> {
         }
         let log = self.edge.instance.log;
         let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
-        if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) && with(|it| !it.deferred.is_empty()) {
-            let mut deferred = with(|it| mem::take(&mut it.deferred));
-            context::quietly(|| deferred.clear());
-            with(|it| it.deferred = deferred);
+        // A panic counts on any edge, since it may have kept the run from its pick.
+        let is_void = with(|it| it.intents > 0 || it.is_astray() && (ran.is_ok() || has_unwound));
+        let phase = if is_void { Phase::Left(Left::Blocked) } else { phase };
+        if !matches!(phase, Phase::Left(Left::Rests { .. } | Left::Calls(_))) {
+            super::log::forget_results(0);
         }
         let node = match (phase, ran) {
             (Phase::Left(Left::Blocked), _) => return Ok(None),

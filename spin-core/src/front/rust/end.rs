@@ -63,8 +63,10 @@ impl Assembly {
     }
 
     fn may_rest_after_wait(&self, location: u32) -> bool {
-        self.edges_of(location)
-            .any(|(_, arm)| arm == Arm::Await || arm == Arm::Statement && self.waits.contains(&location))
+        self.edges_of(location).any(|(_, arm)| match arm {
+            Arm::Await | Arm::Operation => true,
+            _ => arm == Arm::Statement && self.waits.contains(&location),
+        })
     }
 
     /// Each location that has a step, with whether a process can get there covered, and whether it can uncovered.

@@ -13,6 +13,9 @@ use crate::machine::frame::Frame;
 /// As many as there are bits in the cell that says which are taken.
 const CELLS: usize = 8;
 
+/// The number that is kept for the parking tokens, which belong to no handle.
+pub(super) const TOKENS: u8 = u8::MAX;
+
 /// The objects in one cell. It never ends in a free place, and the empty one has the code 0.
 pub(super) type Bucket = Vec<Option<Entry>>;
 
@@ -45,7 +48,7 @@ impl Heap {
         (self.buckets[usize::from(number) % self.buckets.len()], usize::from(number) / self.buckets.len())
     }
 
-    fn entry(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Option<Entry> {
+    pub(super) fn entry(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Option<Entry> {
         let (cell, index) = self.locate(number);
         world.values::<Bucket>(cell.ty).reference(read(cell)).get(index).copied().flatten()
     }
@@ -58,8 +61,8 @@ impl Heap {
     pub(super) fn insert(&self, world: &World, frame: &mut Frame, entry: Entry) -> u8 {
         let first = self.taken.map_or(0, |taken| (taken.read(frame) as u8).trailing_ones() as u8);
         let is_free = |&number: &u8| self.entry(world, number, |cell| cell.read(frame)).is_none();
-        let number = (first..=u8::MAX).find(is_free).unwrap_or_else(|| {
-            let message = "processes keep over 256 locks and channels alive: some are never dropped, as a `Mutex` is not \
+        let number = (first..TOKENS).find(is_free).unwrap_or_else(|| {
+            let message = "processes keep over 255 locks and channels alive: some are never dropped, as a `Mutex` is not \
                 unless it is put in a `sync::Arc`";
             super::operation::refuse(None, message)
         });

@@ -4,6 +4,8 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::panic::Location;
 
+use super::context::{self, with};
+use super::operation::Phase;
 use super::{Value, World};
 use crate::machine::TypeIndex;
 
@@ -58,6 +60,55 @@ impl Deferred {
 
     pub(super) fn enter(self, world: &World, log: &mut Log) {
         log.entries[self.index] = (self.intern)(world, self.value);
+    }
+}
+
+/// The head of a loop whose rounds leave no trace in the locals. Forgetting them keeps the log finite.
+pub struct Retry {
+    length: Length,
+    points: (u32, u32),
+}
+
+impl Retry {
+    /// Goes before the loop.
+    pub fn here() -> Self {
+        Self { length: Length::now(), points: with(|it| (it.points, it.write_points)) }
+    }
+
+    /// Goes at the end of a round. In an arm it does nothing, since the log has the other arms' results too.
+    pub fn forget(&self) {
+        if with(|it| it.phase == Phase::Live && it.combinators == 0) {
+            self.length.restore();
+            with(|it| (it.points, it.write_points) = self.points);
+        }
+    }
+}
+
+/// How much the running edge has logged.
+pub(super) struct Length {
+    entries: usize,
+    results: usize,
+}
+
+impl Length {
+    pub(super) fn now() -> Self {
+        with(|it| Self { entries: it.origins.len(), results: it.deferred.len() })
+    }
+
+    /// Forgets all that it has logged since.
+    pub(super) fn restore(&self) {
+        forget_results(self.results);
+        with(|it| (it.log.entries.truncate(self.entries), it.origins.truncate(self.entries)));
+    }
+}
+
+/// Drops the deferred results of the running edge, apart from the first `count`.
+#[inline]
+pub(super) fn forget_results(count: usize) {
+    if with(|it| it.deferred.len() > count) {
+        let mut deferred = with(|it| std::mem::take(&mut it.deferred));
+        context::quietly(|| deferred.truncate(count));
+        with(|it| it.deferred = deferred);
     }
 }
 

@@ -5,12 +5,14 @@
 //! of [`Machine`](crate::machine::Machine) that Promela becomes. `docs/rust-models-internals.md` tells the whole story.
 
 pub(crate) mod abstraction;
+mod arm;
 pub(crate) mod assembly;
 pub(crate) mod blocking;
 pub(crate) mod body;
 mod call;
 pub(crate) mod census;
 pub(crate) mod chan;
+mod combinator;
 pub(crate) mod context;
 pub(crate) mod crash;
 mod debug_text;
@@ -38,6 +40,7 @@ pub(crate) mod process;
 mod provenance;
 pub mod resource;
 pub(crate) mod route;
+mod select;
 pub(crate) mod shared;
 mod spawn;
 pub(crate) mod step;
@@ -48,10 +51,12 @@ pub(crate) mod value;
 pub(crate) mod world;
 
 pub use self::abstraction::Abstract;
-pub use self::blocking::{Await, AwaitFuture, Blocking, Operation, Performing, Steps};
+pub use self::arm::{ActiveOperand, ArmKind, ArmSite, Operand, Passive, PassiveOperand, Slot};
+pub use self::blocking::{Await, AwaitFuture, Blocking, Budget, Performing, keep_waiting, may_be_dropped, may_suspend};
 pub use self::body::{Arm, Body, Citation};
 pub use self::call::Call;
 pub use self::chan::{Chan, Receive, ReceiveOrClosed, Send};
+pub use self::combinator::{Combinator, Order, Pollable};
 pub use self::design::Design;
 pub use self::each::Each;
 pub use self::group::Group;
@@ -62,12 +67,14 @@ pub use self::keywords::{
 };
 pub use self::loan::Loan;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
+pub use self::log::Retry;
 pub use self::network::{Faults, Link};
-pub use self::object::{Handle, Object};
+pub use self::object::{Handle, Object, change_tokens};
 pub use self::operation::{may_write, operation, operation_at, refuse_here};
 pub use self::outside::{Inspection, ProbeOpaque, ProbeShown, UseSite};
 pub use self::owner::{Owner, Owners};
 pub use self::process::{Arguments, Definition, Pid, Process, Stored, Termination};
+pub use self::select::Select;
 pub use self::shared::{Shared, SharedParameter};
 pub use self::step::{Flow, Step};
 pub(crate) use self::symmetry::{Copies, Permutation, Permuter};

@@ -8,11 +8,11 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, PoisonError};
 
 use super::context::record;
-use super::heap::Entry;
+use super::heap::{Entry, TOKENS};
 use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
-use super::{Shared, Value, context, resource};
+use super::{Owners, Shared, Value, context, resource};
 use crate::machine::effect::{Effect, Transfer};
 use crate::machine::frame::Frame;
 use crate::machine::state::State;
@@ -284,6 +284,22 @@ impl<O: Object> fmt::Debug for Handle<O> {
             Address::Heap(number) => write!(f, "{}#{number}", O::KIND),
         }
     }
+}
+
+/// Runs `change` on the processes that have a token for `park`, as an operation. They take up no room while there is none.
+#[track_caller]
+pub fn change_tokens<R: Value>(change: impl FnOnce(&mut Owners) -> R) -> R {
+    operation(|| {
+        in_step(|frame, world| {
+            let (ty, entry) = (world.type_index::<Owners>(), world.heap.entry(world, TOKENS, |cell| cell.read(frame)));
+            let mut tokens =
+                entry.map_or_else(Owners::default, |it| world.values::<Owners>(ty).get(it.code).into_owned());
+            let result = change(&mut tokens);
+            let entry = (!tokens.is_empty()).then(|| Entry { handles: 1, ty, code: world.values(ty).encode(tokens) });
+            world.heap.set(world, frame, TOKENS, entry);
+            result
+        })
+    })
 }
 
 fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {

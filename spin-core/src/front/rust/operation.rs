@@ -61,6 +61,8 @@ pub(super) enum Kind {
     Silent,
     /// An `.await` of an operation.
     Await,
+    /// The choice of the arm that a [combinator](super::combinator) polls next.
+    Pick,
     /// A `wait!`.
     Wait,
     /// A `choose!` that may find no item.
@@ -77,7 +79,7 @@ impl Kind {
     }
 
     fn can_yield(self) -> bool {
-        matches!(self, Self::Await | Self::Call | Self::WriteOnWaking)
+        matches!(self, Self::Await | Self::Pick | Self::Call | Self::WriteOnWaking)
     }
 }
 
@@ -263,13 +265,13 @@ pub(super) fn unwind() -> ! {
 }
 
 pub(super) const SEVERAL_FUTURES: &str = "this goes on while another future waits, as in a `join!` or a time-out of \
-    another crate's, which cannot be checked: use `select!` or `spawn!`";
+    another crate's, which cannot be checked: use this crate's `select!`, `join!` or `timeout`";
 
 impl Context {
     #[inline]
     fn arrive(&mut self, kind: Kind, origin: Origin) -> Turn {
-        let awaits = matches!(kind, Kind::Await | Kind::Call);
-        if self.is_pending && (awaits || kind == Kind::Access) {
+        let awaits = matches!(kind, Kind::Await | Kind::Pick | Kind::Call);
+        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access) {
             return Turn::Refuse(SEVERAL_FUTURES);
         }
         if let Phase::Left(_) = self.phase {
@@ -292,12 +294,18 @@ impl Context {
             self.has_written |= self.phase == Phase::Live;
             return Turn::Proceed;
         }
-        if !matches!(kind, Kind::Silent | Kind::Choice | Kind::Fence | Kind::Call) {
+        if kind == Kind::Pick {
+            (self.has_written, self.is_direct) = (false, false);
+        } else if !is_part && !matches!(kind, Kind::Silent | Kind::Await) {
+            self.advance();
+        }
+        if !matches!(kind, Kind::Silent | Kind::Choice | Kind::Fence | Kind::Call | Kind::Pick) {
             self.is_direct = kind == Kind::Direct && !self.has_unseen_statements;
             self.accesses += u32::from(!self.is_direct);
             self.has_acted |= self.phase == Phase::Live;
         }
-        self.has_waited |= matches!(kind, Kind::Await | Kind::Wait) && self.phase == Phase::Live;
+        self.has_waited |=
+            matches!(kind, Kind::Await | Kind::Wait) && self.phase == Phase::Live && self.combinators == 0;
         self.is_private &= self.phase != Phase::Live || kind == Kind::Call;
         Turn::Proceed
     }
@@ -306,7 +314,7 @@ impl Context {
     #[inline]
     fn objection(&self, kind: Kind) -> Option<&'static str> {
         Some(match kind {
-            Kind::Await | Kind::Call | Kind::Wait if !self.views.is_empty() && self.unlogged == 0 => {
+            Kind::Await | Kind::Pick | Kind::Call | Kind::Wait if !self.views.is_empty() && self.unlogged == 0 => {
                 "a `Shared` parameter stays borrowed mutably while this waits: end the borrow first, or use a `Mutex`"
             }
             Kind::Access | Kind::Release if self.is_collecting && self.unlogged == 0 => {
@@ -334,6 +342,9 @@ impl Context {
             if self.must_publish {
                 return Some(self.leave(Outcome::Rests { keeps_turn: false, origin }, kind));
             }
+            if self.is_astray() && (kind != Kind::Pick || self.combinators > 0) {
+                return Some(self.leave(Outcome::Blocked, kind));
+            }
             // A crash just before a drop is as good as one just after it.
             if self.must_crash && (kind == Kind::Release || self.has_stored) {
                 return Some(self.leave(Outcome::Blocked, kind));
@@ -356,7 +367,7 @@ impl Context {
         let has_acted = self.has_acted || self.has_written && !(kind == Kind::Release && self.is_unlocking);
         match kind {
             // What has been done or chosen stands even if these block.
-            Kind::Await | Kind::Wait => has_acted || self.has_chosen,
+            Kind::Await | Kind::Pick | Kind::Wait => has_acted || self.has_chosen,
             Kind::Choice => has_acted && !self.is_direct,
             Kind::Call => false,
             _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
@@ -381,6 +392,18 @@ impl Context {
             _ if self.ahead > MAX_AHEAD && !std::thread::panicking() => Turn::Unwind,
             _ => Turn::RunAhead,
         }
+    }
+
+    /// Notes that the arm being polled has done something.
+    #[inline]
+    pub(super) fn advance(&mut self) {
+        (self.must_advance, self.advances) = (false, self.advances + 1);
+    }
+
+    /// Whether the run is that of another arm's edge.
+    #[inline]
+    pub(super) fn is_astray(&self) -> bool {
+        self.branches.is_some_and(|it| it.own != it.taken)
     }
 
     /// Whether the user's code is unwinding from a panic of its own.

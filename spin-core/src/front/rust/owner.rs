@@ -25,6 +25,11 @@ impl Owner {
         context::check_operation();
         Self(context::frame(|frame| frame.pid as u8))
     }
+
+    /// The process with this `pid`.
+    pub fn of(pid: Pid) -> Self {
+        Self(pid.index() as u8)
+    }
 }
 
 impl Clone for Owner {

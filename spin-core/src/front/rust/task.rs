@@ -6,14 +6,16 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
-use super::blocking::{Performing, awaitable};
+use super::blocking::{Budget, Performing};
 use super::context::with;
 use super::operation::{self, Phase, operation};
 use super::provenance;
 use super::resource::Cloning;
 use super::value::Values;
-use super::{Blocking, Body, Pid, Step, Value, World, context, resource};
+use super::{Blocking, Body, Passive, Pid, Step, Value, World, context, resource};
 use crate::machine::dependencies::{ABORTS, Footprint, TASKS};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
@@ -34,7 +36,7 @@ const BUDGET: u8 = 128;
 /// What `spawn!` gives. Awaiting it waits until the process has ended and gives its result. Dropping it leaves
 /// the process running.
 #[derive(PartialEq, Eq)]
-pub struct JoinHandle<T: Value = ()>(Pid, PhantomData<fn() -> T>);
+pub struct JoinHandle<T: Value = ()>(Option<Pid>, PhantomData<fn() -> T>);
 
 /// The result of a process that has not been joined. The empty one is interned first, and so is 0.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,19 +47,35 @@ struct Unjoined<T>(Option<T>);
 #[error("the process was aborted")]
 pub struct Aborted;
 
+impl Aborted {
+    /// Always true. It is tokio's name for this.
+    pub fn is_cancelled(&self) -> bool {
+        true
+    }
+
+    /// Always false, since a panic in any process is a violation.
+    pub fn is_panic(&self) -> bool {
+        false
+    }
+}
+
 impl<T: Value> JoinHandle<T> {
     pub(super) fn new(frame: &mut Frame, pid: Pid) -> Self {
         *flags(frame, pid) = HAS_HANDLE | UNSTARTED;
-        Self(pid, PhantomData)
+        Self(Some(pid), PhantomData)
     }
 
     /// The pid of the process. Once it has ended and this handle is gone, another may take that over.
+    ///
+    /// # Panics
+    /// If it has been joined through a reference.
+    #[track_caller]
     pub fn pid(&self) -> Pid {
-        self.0
+        self.0.expect("the process has been joined, and so has no pid")
     }
 
     /// Makes the process end at an `.await` or `select!` on an operation, and drop all that it holds. It may first run
-    /// past up to 128 that are ready.
+    /// past up to 128 that are ready, and any number that take no part in tokio's budget, as those of `Notify`.
     ///
     /// As in tokio, this does not wait, a process that has not begun may never begin, and one with no `.await` ahead
     /// of it finishes. Calling a helper and `wait!` are not places where it ends.
@@ -69,10 +87,11 @@ impl<T: Value> JoinHandle<T> {
             }
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::writing(ABORTS));
-                if *flags(frame, self.0) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choosing().choose(2) == 0 {
-                    *flags(frame, self.0) &= !UNSTARTED;
+                if *flags(frame, self.pid()) & (UNSTARTED | MUST_ABORT) == UNSTARTED && frame.choosing().choose(2) == 0
+                {
+                    *flags(frame, self.pid()) &= !UNSTARTED;
                 }
-                *flags(frame, self.0) |= MUST_ABORT;
+                *flags(frame, self.pid()) |= MUST_ABORT;
             });
         });
     }
@@ -84,15 +103,25 @@ impl<T: Value> JoinHandle<T> {
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::writing(TASKS));
                 provenance::lose();
-                frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
+                self.0
+                    .is_none_or(|pid| frame.process(pid.index() as i32).is_some_and(|it| it.location.edges.is_empty()))
             })
+        })
+    }
+
+    /// Within an operation, the result if the process has ended. The caller must then drop the handle quietly.
+    #[doc(hidden)]
+    pub fn try_join(&self) -> Option<Result<T, Aborted>> {
+        self.is_finished().then(|| {
+            let was_aborted = context::frame(|frame| *flags(frame, self.pid()) & WAS_ABORTED != 0);
+            (self.take_result().filter(|_| !was_aborted).ok_or(Aborted), drop(Self(self.0, PhantomData))).0
         })
     }
 
     /// Takes the result out of the process, if it has left one.
     fn take_result(&self) -> Option<T> {
         let take = |frame: &mut Frame, world: &World| {
-            let (width, at) = (Values::<Unjoined<T>>::WIDTH, locals(frame, self.0) + RESULT);
+            let (width, at) = (Values::<Unjoined<T>>::WIDTH, locals(frame, self.pid()) + RESULT);
             let bytes = frame.modify(at..at + width as usize);
             let code = (width.load(bytes, 0), bytes.fill(0)).0;
             world.values_of::<Unjoined<T>>().get(code).into_owned().0
@@ -101,18 +130,33 @@ impl<T: Value> JoinHandle<T> {
     }
 }
 
-awaitable!([T: Value] JoinHandle<T>);
+impl<T: Value> Future for JoinHandle<T> {
+    type Output = Result<T, Aborted>;
 
-impl<T: Value> Blocking for JoinHandle<T> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        assert!(self.0.is_some(), "a `JoinHandle` is polled after its process has been joined");
+        let polled = Pin::new(&mut Performing::anywhere(Join(&self))).poll(context);
+        if polled.is_ready() {
+            self.0 = None;
+        }
+        polled
+    }
+}
+
+impl<T: Value> Passive for JoinHandle<T> {}
+
+/// Takes the result of a process, and gives up its handle.
+struct Join<'h, T: Value>(&'h JoinHandle<T>);
+
+impl<T: Value> Blocking for Join<'_, T> {
     type Output = Result<T, Aborted>;
 
     fn attempt(self) -> Option<Self::Output> {
-        let was_aborted = || context::frame(|frame| *flags(frame, self.0) & WAS_ABORTED != 0);
-        operation(|| self.is_finished().then(|| self.take_result().filter(|_| !was_aborted()).ok_or(Aborted)))
+        operation(|| self.0.try_join())
     }
 
     fn waits_for(&self) -> Option<String> {
-        Some(format!("{:?} to end", self.0))
+        Some(format!("{:?} to end", self.0.pid()))
     }
 }
 
@@ -133,9 +177,12 @@ impl<T: Value> Hash for JoinHandle<T> {
 
 impl<T: Value> Drop for JoinHandle<T> {
     fn drop(&mut self) {
+        if self.0.is_none() {
+            return;
+        }
         resource::release(self, || {
             context::frame(|frame| {
-                let flags = flags(frame, self.0);
+                let flags = flags(frame, self.pid());
                 *flags = if *flags & MUST_ABORT == 0 { 0 } else { *flags & !HAS_HANDLE };
             });
             self.take_result()
@@ -145,7 +192,10 @@ impl<T: Value> Drop for JoinHandle<T> {
 
 impl<T: Value> fmt::Debug for JoinHandle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "handle of {:?}", self.0)
+        match self.0 {
+            Some(pid) => write!(f, "handle of {pid:?}"),
+            None => f.write_str("joined handle"),
+        }
     }
 }
 
@@ -178,18 +228,29 @@ pub(crate) fn has_handle(locals: &[u8]) -> bool {
 }
 
 /// Whether an aborted process tries the operation that it is at, as a task does that was running when it was aborted.
-fn runs_on(frame: &mut Frame) -> bool {
-    let runs_on = *own_byte(frame, FLAGS + 1) < BUDGET && frame.choosing().choose(2) == 1;
-    *own_byte(frame, FLAGS + 1) += u8::from(runs_on);
-    runs_on
+fn runs_on(frame: &mut Frame, budget: Budget) -> bool {
+    match budget {
+        Budget::Unused => true,
+        Budget::Spared => frame.choosing().choose(2) == 1,
+        Budget::Spent => {
+            let runs_on = *own_byte(frame, FLAGS + 1) < BUDGET && frame.choosing().choose(2) == 1;
+            *own_byte(frame, FLAGS + 1) += u8::from(runs_on);
+            runs_on
+        }
+    }
 }
 
-/// Whether the moving process ends before its edge, because it has been aborted and has not begun or `is_cancellable`.
-pub(super) fn ends_before(is_cancellable: bool) -> bool {
+/// Whether the moving process has been aborted.
+pub(super) fn is_aborted() -> bool {
+    with(|it| it.is_spawned) && context::frame(|frame| *own_flags(frame) & MUST_ABORT != 0)
+}
+
+/// Whether the moving process has been aborted, and ends before it begins or before an operation with this `budget`.
+pub(super) fn ends_before(budget: Budget) -> bool {
     context::frame(|frame| {
         let flags = *own_flags(frame);
         *own_flags(frame) &= !UNSTARTED;
-        let ends = flags & MUST_ABORT != 0 && (flags & UNSTARTED != 0 || is_cancellable && !runs_on(frame));
+        let ends = flags & MUST_ABORT != 0 && (flags & UNSTARTED != 0 || !runs_on(frame, budget));
         if ends {
             frame.signals.aborts = true;
             frame.record(Effect::Noted("is aborted before this".to_owned()));
@@ -200,8 +261,9 @@ pub(super) fn ends_before(is_cancellable: bool) -> bool {
 
 /// Whether the moving process is cancelled at the `.await` whose point it has just passed.
 #[inline]
-pub(super) fn is_cancelled() -> bool {
-    let is_cancelled = with(|it| it.is_spawned && it.phase == Phase::Live && it.joined == 0) && ends_before(true);
+pub(super) fn is_cancelled(budget: Budget) -> bool {
+    let is_at_point = with(|it| it.is_spawned && it.phase == Phase::Live && it.joined == 0 && it.unlogged == 0);
+    let is_cancelled = is_at_point && ends_before(budget);
     if is_cancelled {
         with(|it| (it.log.cancelled_at, it.is_ending) = (Some(it.points), true));
     }

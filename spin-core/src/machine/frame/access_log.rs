@@ -125,6 +125,15 @@ impl AccessLog {
         }
     }
 
+    /// How many writes the running move has made.
+    pub(super) fn writes(&self) -> usize {
+        self.seen.as_ref().map_or(0, |seen| seen.borrow().writes.len())
+    }
+
+    pub(super) fn forget_writes_after(&mut self, count: usize) {
+        self.seen.iter_mut().for_each(|seen| seen.get_mut().writes.truncate(count));
+    }
+
     pub(crate) fn drain_writes(&mut self) -> impl Iterator<Item = Range<usize>> {
         self.seen.iter_mut().flat_map(|seen| seen.get_mut().writes.drain(..))
     }

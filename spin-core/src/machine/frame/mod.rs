@@ -11,6 +11,7 @@
 
 pub(crate) mod access_log;
 pub(crate) mod channel;
+mod checkpoint;
 pub(crate) mod choices;
 mod mirror;
 pub(crate) mod process;
@@ -119,6 +120,8 @@ pub(crate) struct Signals {
     pub(crate) stride: u32,
     /// Whether the step is the end of an aborted process.
     pub(crate) aborts: bool,
+    /// Whether the step leaves it open to take a later edge, even one that yields to it.
+    pub(crate) gives_way: bool,
     /// Whether the process holds the turn before the step, and after it.
     pub(crate) holds_turn: bool,
     pub(crate) keeps_turn: bool,

@@ -191,12 +191,13 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     false
                 }
                 Fired::Moved(mark, _) => {
+                    *(if self.frame.signals.gives_way { &mut *met } else { &mut moved }) = true;
                     if self.frame.signals.keeps_turn {
                         self.keep_turn(mark, Turn::Atomic)
                     } else {
                         self.emit(mark)
                     }
-                    (moved, witness) = (true, Some(mark));
+                    witness = Some(mark);
                     true
                 }
             };

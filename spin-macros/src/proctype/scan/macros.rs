@@ -12,6 +12,7 @@ use super::{Scanner, Surroundings, Within, scan};
 use crate::proctype::graph::{Role, Spawner, Var};
 use crate::proctype::syntax::{self, Arguments};
 use crate::proctype::{captures, control, emit, taint, views};
+use crate::select::Select;
 
 impl Scanner<'_> {
     fn choose(&mut self, mut items: Expr, span: Span) -> TokenStream {
@@ -63,6 +64,26 @@ impl Scanner<'_> {
         Ok(quote_spanned!(span=> #name.start(#step, #arguments)))
     }
 
+    /// A `select!` that is not cut.
+    fn select(&mut self, mut select: Select, span: Span) -> TokenStream {
+        for arm in &mut select.arms {
+            arm.condition.iter_mut().chain(&mut arm.operand).for_each(|part| self.visit_expr_mut(part));
+            self.scoped(|this| {
+                this.visit_pat_mut(&mut arm.pattern.clone());
+                arm.guard.iter_mut().for_each(|guard| this.visit_expr_mut(guard));
+            });
+        }
+        self.note_wait();
+        self.facts.must_cut |= self.within == Within::Edge;
+        let mut whole: syn::ExprMatch = syn::parse2(select.around(&quote!(()))).expect("it is a `match`");
+        if self.surroundings.is_emitted {
+            *whole.expr = Expr::Verbatim(select.wait(self.surroundings.private, None, span));
+        }
+        let mut whole = Expr::Match(whole);
+        self.compound(&mut whole);
+        whole.into_token_stream()
+    }
+
     /// What to put in the place of a macro, if anything.
     pub(super) fn expand(&mut self, mac: &mut Macro) -> syn::Result<Option<TokenStream>> {
         let (private, span) = (self.surroundings.private, mac.path.span());
@@ -88,6 +109,9 @@ impl Scanner<'_> {
                 let test = quote_spanned!(span=> #private::Test::for_wait());
                 quote!((if !#test.passes(#condition) { #blocked }))
             }
+            Some("select") if self.within != Within::Closure => {
+                self.select(Select::new(mac.tokens.clone(), span)?, span)
+            }
             Some(_) => {
                 if self.within != Within::Edge {
                     self.refuse(
@@ -96,10 +120,14 @@ impl Scanner<'_> {
                         in `spawn!`: put it in a `#[proctype]`, and await that",
                     );
                 }
-                self.facts.must_cut = true;
-                self.tokens(mac.tokens.clone());
-                self.facts.may_leave |= syntax::name(mac) == "select"
-                    && syntax::mentioned(mac.tokens.clone()).iter().any(|it| it == "break" || it == "return");
+                (self.facts.must_cut, self.facts.has_marks) = (true, true);
+                return Ok(None);
+            }
+            None if syntax::is_join(mac) => {
+                let Some(mut arguments) = Arguments::of(mac) else { return Ok((self.foreign(mac), None).1) };
+                arguments.exprs.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                mac.tokens = arguments.tokens();
+                self.note_wait();
                 return Ok(None);
             }
             None => {

@@ -22,6 +22,8 @@ pub(super) struct Facts {
     pub(super) uses: Vars,
     /// Whether it has something that needs a place of its own: a `select!` or a mark.
     pub(super) must_cut: bool,
+    /// Whether it has a mark. A `select!` can do without a place, at a cost.
+    pub(super) has_marks: bool,
     /// Whether it has a `loop` or a `while` that may run on for ever while others move, and so is finite only if cut.
     pub(super) loops: bool,
     /// Whether it waits or jumps out.
@@ -284,19 +286,25 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    fn note_wait(&mut self) {
+        (self.certain, self.facts.calls) = (self.certain + 1, true);
+        if self.within == Within::Edge {
+            let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
+            (*awaits, *takes_steps, *volatile) = (true, true, true);
+        }
+    }
+
     fn wait_for(&mut self, it: &mut syn::ExprAwait) -> TokenStream {
         // A future may borrow what it is called on, so that is not published.
         self.plain(&mut it.base);
         let (private, keyword, base) = (self.surroundings.private, it.await_token, &it.base);
         let operation = quote_spanned!(base.span()=> #private::Await(#base));
-        (self.certain, self.facts.calls) = (self.certain + 1, true);
+        self.note_wait();
         match self.within {
             Within::Edge => {
                 let site =
                     Ident::new(&format!("__site{}", self.number()), keyword.span.resolved_at(Span::mixed_site()));
                 self.facts.sites.push((site.clone(), self.surroundings.atomic));
-                let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
-                (*awaits, *takes_steps, *volatile) = (true, true, true);
                 quote_spanned!(keyword.span=> #operation.start(#site).#keyword)
             }
             Within::AsyncBlock => quote_spanned!(keyword.span=> #operation.plain().#keyword),

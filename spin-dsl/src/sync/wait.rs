@@ -1,0 +1,189 @@
+//! The two kinds of future that the primitives are made of: one that only waits, and one that takes a place in a line.
+
+use std::fmt;
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use spin_core::rust::resource::quietly;
+use spin_core::rust::{Budget, Owner, keep_waiting, operation};
+
+use crate::{Blocking, Performing, Value};
+
+/// An operation on `subject`. It is possible when `attempt` gives `Some`, and otherwise `waits_for` something.
+#[track_caller]
+pub(crate) fn waiting<S, T: Value>(
+    subject: S,
+    attempt: fn(&S) -> Option<T>,
+    waits_for: fn(&S) -> String,
+) -> Performing<impl Blocking<Output = T>> {
+    settling(subject, attempt, waits_for, |_, output| output)
+}
+
+/// [`waiting`], and then what changes the subject itself. Unlike the operation, `settle` runs again in each replay.
+#[track_caller]
+pub(crate) fn settling<S, T: Value, U>(
+    subject: S,
+    attempt: fn(&S) -> Option<T>,
+    waits_for: fn(&S) -> String,
+    settle: fn(S, T) -> U,
+) -> Performing<impl Blocking<Output = U>> {
+    Waiting { subject, attempt, waits_for, settle }.perform()
+}
+
+struct Waiting<S, T, U> {
+    subject: S,
+    attempt: fn(&S) -> Option<T>,
+    waits_for: fn(&S) -> String,
+    settle: fn(S, T) -> U,
+}
+
+impl<S, T: Value, U> Blocking for Waiting<S, T, U> {
+    type Output = U;
+
+    fn attempt(self) -> Option<U> {
+        operation(|| (self.attempt)(&self.subject)).map(|output| (self.settle)(self.subject, output))
+    }
+
+    fn waits_for(&self) -> Option<String> {
+        Some((self.waits_for)(&self.subject))
+    }
+}
+
+/// What a [`Wait`] is for. Its methods run within one operation.
+pub(crate) trait Waiter: Clone {
+    type Output: Value;
+    /// Dropping it leaves the line.
+    type Place: Value;
+    /// The part that it takes in tokio's budget before it has a place, and after.
+    const BUDGETS: [Budget; 2] = [Budget::Spent; 2];
+
+    /// Goes ahead, if it can from that `place` or from the end of the line.
+    fn take(&self, place: Option<&Self::Place>) -> Option<Self::Output>;
+
+    /// Takes a place in the line, unless it waits without one.
+    fn join(&self) -> Option<Self::Place>;
+
+    fn waits_for(&self, place: Option<&Self::Place>) -> String;
+}
+
+/// The future of a [`Waiter`]. It can be stored if that can.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Wait<W: Waiter> {
+    state: Option<(W, Option<W::Place>)>,
+    caller: &'static Location<'static>,
+}
+
+impl<W: Waiter> Wait<W> {
+    #[track_caller]
+    pub(crate) fn new(waiter: W) -> Self {
+        Self::at(Location::caller(), waiter)
+    }
+
+    pub(crate) fn at(caller: &'static Location<'static>, waiter: W) -> Self {
+        Self { state: Some((waiter, None)), caller }
+    }
+
+    /// Its waiter, unless it has ended.
+    pub(crate) fn waiter(&self) -> Option<&W> {
+        self.state.as_ref().map(|(waiter, _)| waiter)
+    }
+}
+
+impl<W: Waiter> Unpin for Wait<W> {}
+
+impl<W: Waiter> Future for Wait<W> {
+    type Output = W::Output;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<W::Output> {
+        let Self { state, caller } = &mut *self;
+        loop {
+            let subject = state.as_ref().expect("a future is polled after it has ended");
+            let attempt = |state @ (waiter, place): &&(W, Option<W::Place>)| match waiter.take(place.as_ref()) {
+                // What the future holds is given up in the same operation.
+                Some(output) => (drop(quietly(|| (*state).clone())), Some(Ok(output))).1,
+                None if place.is_none() => waiter.join().map(Err),
+                None => None,
+            };
+            let waits_for = |(waiter, place): &&(W, Option<W::Place>)| waiter.waits_for(place.as_ref());
+            let operation = Performing::at(caller, Waiting { subject, attempt, waits_for, settle: |_, it| it });
+            let budget = W::BUDGETS[usize::from(subject.1.is_some())];
+            match ready!(Pin::new(&mut operation.with_budget(budget)).poll(context)) {
+                Ok(output) => return (quietly(|| *state = None), Poll::Ready(output)).1,
+                Err(place) => state.as_mut().expect("it has not ended").1 = Some(place),
+            }
+            ready!(keep_waiting());
+        }
+    }
+}
+
+impl<W: Waiter + fmt::Debug> fmt::Debug for Wait<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.state {
+            Some((waiter, None)) => write!(f, "wait for {waiter:?}"),
+            Some((waiter, Some(_))) => write!(f, "wait in line for {waiter:?}"),
+            None => f.write_str("ended wait"),
+        }
+    }
+}
+
+/// Makes a type around a [`Wait`] the future of it.
+macro_rules! future {
+    ($ty:ident $(<$parameter:ident>)? => $output:ty) => {
+        impl$(<$parameter: crate::Value>)? Future for $ty$(<$parameter>)? {
+            type Output = $output;
+
+            fn poll(mut self: std::pin::Pin<&mut Self>, context: &mut std::task::Context<'_>) -> std::task::Poll<$output> {
+                std::pin::Pin::new(&mut self.0).poll(context)
+            }
+        }
+
+        crate::sync::shown_as!("", $ty$(<$parameter>)?, 0);
+    };
+}
+pub(crate) use future;
+
+/// Names a place in a [`Line`]. A process may have several.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Ticket(Owner, u8);
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Those who wait for permits, first come first served, each with the number that it wants.
+///
+/// Tokio hands permits to its waiters as they come free. Here they stay where they are, and count as taken for all who
+/// stand further back. So a waiter that leaves the line passes them on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Line(Vec<(Ticket, usize)>);
+
+impl Line {
+    pub(crate) fn join(&mut self, owner: &Owner, count: usize) -> Ticket {
+        let mut tickets = (0..=u8::MAX).map(|number| Ticket(owner.clone(), number));
+        let ticket = tickets.find(|ticket| self.0.iter().all(|(taken, _)| taken != ticket));
+        let ticket = ticket.expect("a process has over 256 places in one line: some futures are never dropped");
+        self.0.push((ticket.clone(), count));
+        ticket
+    }
+
+    pub(crate) fn leave(&mut self, ticket: &Ticket) {
+        self.0.retain(|(it, _)| it != ticket);
+    }
+
+    /// The places before `ticket`, or all of them.
+    pub(crate) fn before(&self, ticket: Option<&Ticket>) -> impl Iterator<Item = &(Ticket, usize)> {
+        self.0.iter().take_while(move |(it, _)| Some(it) != ticket)
+    }
+
+    /// How many of the `free` permits they leave.
+    pub(crate) fn left_for(&self, ticket: Option<&Ticket>, free: usize) -> usize {
+        self.before(ticket).fold(free, |left, (_, count)| left.saturating_sub(*count))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
