@@ -26,7 +26,7 @@ use spin_core::rust::{may_suspend, operation};
 
 use self::error::Elapsed;
 use crate::sync::choose;
-use crate::{Blocking, Passive, Performing};
+use crate::{Blocking, Passive};
 
 /// Waits for some time.
 pub fn sleep(_duration: Duration) -> Sleep {
@@ -79,7 +79,7 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        ready!(Pin::new(&mut Performing::anywhere(Expiry { is_due: self.is_elapsed, output: () })).poll(context));
+        ready!(Pin::new(&mut Expiry { is_due: self.is_elapsed, output: () }.perform().at(None)).poll(context));
         self.is_elapsed = true;
         Poll::Ready(())
     }

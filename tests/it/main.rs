@@ -30,6 +30,7 @@ mod stores;
 mod symbolic;
 mod sync;
 mod terminal;
+mod tokio;
 mod traces;
 mod trails;
 mod trials;

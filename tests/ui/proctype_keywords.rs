@@ -4,7 +4,6 @@ fn main() {
     wait!(true);
     choose!(0..2);
     atomic! {}
-    select! { else => {} }
     spawn!(main());
     label!(here);
     end!();

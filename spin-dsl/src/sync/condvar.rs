@@ -11,7 +11,7 @@ use spin_core::rust::{Handle, Object, Owner, Owners, Retry, operation, operation
 
 use super::wait::Waiter;
 use super::{Mutex, MutexGuard, choose, shown_as};
-use crate::{Blocking, Model, Performing, Value};
+use crate::{Blocking, Model, Value};
 
 /// A handle to a condition variable, like std's. Any wait may end spuriously, so test the condition in a loop.
 ///
@@ -97,7 +97,7 @@ impl Condvar {
         let (mutex, mut waiter) = (guard.mutex, enlist(guard));
         let retry = Retry::here();
         loop {
-            let (mut guard, result) = Performing::at(caller, WakeUp { waiter, mutex, can_time_out }).await;
+            let (mut guard, result) = WakeUp { waiter, mutex, can_time_out }.perform().at(Some(caller)).await;
             if !goes_on(&mut guard) {
                 return (guard, result);
             }

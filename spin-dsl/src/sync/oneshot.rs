@@ -3,28 +3,28 @@
 //! Ends are counted as in [`mpsc`], and a process can clone neither.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use spin_core::rust::operation;
 use spin_core::rust::resource::quietly;
 
 pub use self::error::{RecvError, TryRecvError};
 use super::queue::{self, End, Held, Queue};
-use super::wait::waiting;
+use super::wait::{settling, waiting};
 use super::{mpsc, shown_as};
-use crate::{Blocking, Model, Passive, Performing, Value};
+use crate::{Model, Passive, Value};
 
 impl Model {
     /// Adds a channel for one message.
     pub fn oneshot<T: Value>(&mut self, name: impl Into<String>) -> (Sender<T>, Receiver<T>) {
-        wrap(queue::of_model(self, name.into(), 1, End::OneshotSender))
+        wrap(queue::of_model(self, name.into(), 0, End::OneshotSender))
     }
 }
 
 /// [`Model::oneshot`], in a process.
 #[track_caller]
 pub fn channel<T: Value>() -> (Sender<T>, Receiver<T>) {
-    wrap(queue::of_process(1, End::OneshotSender))
+    wrap(queue::of_process(0, End::OneshotSender))
 }
 
 fn wrap<T: Value>((sender, receiver): (Held<T>, Held<T>)) -> (Sender<T>, Receiver<T>) {
@@ -104,31 +104,17 @@ impl<T: Value> Receiver<T> {
     pub fn is_terminated(&self) -> bool {
         self.0.as_ref().is_none_or(|held| held.read(Queue::is_spent))
     }
-}
 
-/// The wait of a [`Receiver`]. If it `is_final`, that is given up in the same operation.
-#[doc(hidden)]
-pub struct Receive<'r, T> {
-    receiver: &'r Receiver<T>,
-    is_final: bool,
-}
-
-impl<T: Value> Blocking for Receive<'_, T> {
-    type Output = Result<T, RecvError>;
-
-    fn attempt(self) -> Option<Self::Output> {
-        let Self { receiver, is_final } = self;
-        operation(|| {
-            assert!(!receiver.is_terminated(), "the {receiver:?} is awaited after it has had its answer");
-            match receiver.try_recv() {
-                Err(TryRecvError::Empty) => None,
-                answer => (drop(is_final.then(|| quietly(|| receiver.clone()))), Some(answer.map_err(|_| RecvError))).1,
-            }
-        })
+    fn answer(&self) -> Option<Result<T, RecvError>> {
+        assert!(!self.is_terminated(), "the {self:?} is awaited after it has had its answer");
+        match self.try_recv() {
+            Err(TryRecvError::Empty) => None,
+            answer => Some(answer.map_err(|_| RecvError)),
+        }
     }
 
-    fn waits_for(&self) -> Option<String> {
-        self.receiver.0.as_ref().map(queue::awaited)
+    fn awaited(&self) -> String {
+        self.0.as_ref().map(queue::awaited).unwrap_or_default()
     }
 }
 
@@ -137,11 +123,11 @@ impl<T> Unpin for Receiver<T> {}
 impl<T: Value> Future for Receiver<T> {
     type Output = Result<T, RecvError>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let answer =
-            ready!(Pin::new(&mut Performing::anywhere(Receive { receiver: &self, is_final: true })).poll(context));
-        quietly(|| self.0 = None);
-        Poll::Ready(answer)
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        // Its end is given up in the same operation.
+        let answer = |it: &&mut Self| it.answer().inspect(|_| drop(quietly(|| Self::clone(it))));
+        let settle = |it: &mut Self, answer| (quietly(|| it.0 = None), answer).1;
+        Pin::new(&mut settling(self.get_mut(), answer, |it| it.awaited(), settle).at(None)).poll(context)
     }
 }
 
@@ -149,11 +135,11 @@ impl<T: Value> Passive for Receiver<T> {}
 
 impl<'r, T: Value> IntoFuture for &'r Receiver<T> {
     type Output = Result<T, RecvError>;
-    type IntoFuture = Performing<Receive<'r, T>>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + 'r>>;
 
     #[track_caller]
     fn into_future(self) -> Self::IntoFuture {
-        Receive { receiver: self, is_final: false }.perform()
+        Box::pin(waiting(self, |it| it.answer(), |it| it.awaited()))
     }
 }
 

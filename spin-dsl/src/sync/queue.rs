@@ -12,6 +12,7 @@ use crate::{Effect, Model, Value};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Queue<T> {
     pub(super) messages: VecDeque<T>,
+    /// That of a oneshot is 0, since nobody reserves room in it.
     pub(super) capacity: usize,
     /// A permit counts as a sender too.
     pub(super) senders: usize,
@@ -88,13 +89,11 @@ impl<T: fmt::Debug> fmt::Debug for Queue<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Queue");
         fields.field("messages", &self.messages).field("senders", &(self.senders - self.permits));
-        for (name, count) in [("weak_senders", self.weak_senders), ("reserved", self.permits)] {
-            if count > 0 {
-                fields.field(name, &count);
-            }
+        if self.weak_senders > 0 {
+            fields.field("weak_senders", &self.weak_senders);
         }
-        if !self.line.is_empty() {
-            fields.field("waiting", &Vec::from_iter(self.line.before(None).map(|(ticket, _)| ticket)));
+        if self.capacity > 0 {
+            fields.field("reserved", &self.permits).field("line", &self.line);
         }
         fields.field("receiver", &self.receiver).finish()
     }

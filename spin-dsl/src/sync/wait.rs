@@ -88,6 +88,27 @@ impl<W: Waiter> Wait<W> {
     pub(crate) fn waiter(&self) -> Option<&W> {
         self.state.as_ref().map(|(waiter, _)| waiter)
     }
+
+    fn state(&self) -> &(W, Option<W::Place>) {
+        self.state.as_ref().expect("a future is polled after it has ended")
+    }
+
+    /// The output, in the operation that also gives up all that the future holds, or else a new place.
+    fn attempt(&self) -> Option<Result<W::Output, W::Place>> {
+        let (waiter, place) = self.state();
+        match waiter.take(place.as_ref()) {
+            Some(output) => (drop(quietly(|| self.state.clone())), Some(Ok(output))).1,
+            None if place.is_none() => waiter.join().map(Err),
+            None => None,
+        }
+    }
+
+    fn settle(&mut self, outcome: Result<W::Output, W::Place>) -> Option<W::Output> {
+        quietly(|| match (self.state.take(), outcome) {
+            (_, Ok(output)) => Some(output),
+            (state, Err(place)) => (self.state = state.map(|(waiter, _)| (waiter, Some(place))), None).1,
+        })
+    }
 }
 
 impl<W: Waiter> Unpin for Wait<W> {}
@@ -96,21 +117,12 @@ impl<W: Waiter> Future for Wait<W> {
     type Output = W::Output;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<W::Output> {
-        let Self { state, caller } = &mut *self;
         loop {
-            let subject = state.as_ref().expect("a future is polled after it has ended");
-            let attempt = |state @ (waiter, place): &&(W, Option<W::Place>)| match waiter.take(place.as_ref()) {
-                // What the future holds is given up in the same operation.
-                Some(output) => (drop(quietly(|| (*state).clone())), Some(Ok(output))).1,
-                None if place.is_none() => waiter.join().map(Err),
-                None => None,
-            };
-            let waits_for = |(waiter, place): &&(W, Option<W::Place>)| waiter.waits_for(place.as_ref());
-            let operation = Performing::at(caller, Waiting { subject, attempt, waits_for, settle: |_, it| it });
-            let budget = W::BUDGETS[usize::from(subject.1.is_some())];
-            match ready!(Pin::new(&mut operation.with_budget(budget)).poll(context)) {
-                Ok(output) => return (quietly(|| *state = None), Poll::Ready(output)).1,
-                Err(place) => state.as_mut().expect("it has not ended").1 = Some(place),
+            let (caller, budget) = (self.caller, W::BUDGETS[usize::from(self.state().1.is_some())]);
+            let waits_for = |it: &&mut Self| it.state().0.waits_for(it.state().1.as_ref());
+            let operation = settling(&mut *self, |it| it.attempt(), waits_for, Self::settle);
+            if let Some(output) = ready!(Pin::new(&mut operation.at(Some(caller)).with_budget(budget)).poll(context)) {
+                return Poll::Ready(output);
             }
             ready!(keep_waiting());
         }
@@ -157,8 +169,14 @@ impl fmt::Debug for Ticket {
 ///
 /// Tokio hands permits to its waiters as they come free. Here they stay where they are, and count as taken for all who
 /// stand further back. So a waiter that leaves the line passes them on.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Line(Vec<(Ticket, usize)>);
+
+impl fmt::Debug for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(ticket, _)| ticket)).finish()
+    }
+}
 
 impl Line {
     pub(crate) fn join(&mut self, owner: &Owner, count: usize) -> Ticket {

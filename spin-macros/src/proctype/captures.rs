@@ -24,7 +24,8 @@ pub(super) fn lower(
         };
         if matches!(var.role, Role::Shared(_)) {
             add(ident, var.ty.as_ref(), quote!(#private::SharedParameter::handle(&#ident)));
-        } else if let Some(fields) = capture_fields(&mut block, ident) {
+        } else if !var.is_pointer
+ && let Some(fields) = capture_fields(&mut block, ident) {
             fields.into_iter().for_each(|(name, field)| add(&name, None, field));
         } else {
             add(ident, None, quote!(#ident));
@@ -35,7 +36,7 @@ pub(super) fn lower(
     Ok((syntax::nested(&arguments), emit::build(&graph, None, private)?))
 }
 
-/// A block that uses only some fields of `local` captures only those. Gives each a name, and uses that in `block`.
+/// A block that uses only some fields of `local` captures only those, unless that is a pointer. Gives each a name, and uses that in `block`.
 fn capture_fields(block: &mut Block, local: &Ident) -> Option<Vec<(Ident, TokenStream)>> {
     struct Fields<'a>(&'a Ident, Vec<(Ident, TokenStream)>);
     impl VisitMut for Fields<'_> {

@@ -85,20 +85,24 @@ pub(super) fn with_boxes(statements: &[Stmt], private: &TokenStream) -> Vec<Stmt
                     statement = syn::parse_quote_spanned!(name.span()=> let mut #name = Box::pin(#name););
                 }
             }
-            Stmt::Local(Local { init: Some(init), .. }) => {
-                if let (Expr::Macro(it), Some(future)) = (&*init.expr, pinned(&init.expr))
-                    && is_storable(&future, &all)
-                {
-                    // The import of the macro stays in use.
-                    let path = &it.mac.path;
-                    *init.expr = parse_quote!(#private::pin(#future, || _ = #path!(())));
-                }
-            }
+            Stmt::Local(Local { init: Some(init), .. }) => box_pins(&mut init.expr, &all, private),
             _ => {}
         }
         all.push(statement);
     }
     all
+}
+
+fn box_pins(value: &mut Expr, earlier: &[Stmt], private: &TokenStream) {
+    match (pinned(value), &mut *value) {
+        (Some(future), Expr::Macro(it)) if is_storable(&future, earlier) => {
+            // The import of the macro stays in use.
+            let path = &it.mac.path;
+            *value = parse_quote!(#private::pin(#future, || _ = #path!(())));
+        }
+        (_, Expr::Tuple(it)) => it.elems.iter_mut().for_each(|part| box_pins(part, earlier, private)),
+        _ => {}
+    }
 }
 
 /// `body`, in which a `JoinSet` is given the handles of processes. Only `spawn!` can start one.

@@ -48,6 +48,8 @@ pub(super) struct Var {
     pub(super) name: Option<String>,
     /// Whether it may be or hold a handle.
     pub(super) tainted: bool,
+    /// Whether it seems to be an `Arc` or a `Box`, whose fields are those of what it points to.
+    pub(super) is_pointer: bool,
     /// How many scopes are around its own.
     pub(super) depth: usize,
 }

@@ -108,7 +108,7 @@ impl Lowerer<'_> {
         };
         let role = if let Role::Shared(index) = role { Role::Parameter(index) } else { role };
         let var = named.unwrap_or_else(|| self.hidden(pattern.span(), role));
-        self.graph.vars[var].ty = Some(ty.clone());
+        (self.graph.vars[var].ty, self.graph.vars[var].is_pointer) = (Some(ty.clone()), taint::is_pointer(ty));
         self.graph.vars[var].mutable &= named.is_some();
         self.bind(&[var]);
         let ident = &self.graph.vars[var].ident;
@@ -157,14 +157,14 @@ impl Lowerer<'_> {
         let first = self.graph.vars.len();
         self.graph.vars.extend(syntax::bindings(pattern).into_iter().map(|binding| {
             let (ident, mutable) = (binding.ident.clone(), binding.mutability.is_some() && binding.by_ref.is_none());
-            Var { name: Some(ident.to_string()), ident, role, mutable, ty: None, tainted, depth: 0 }
+            Var { name: Some(ident.to_string()), ident, role, mutable, ty: None, tainted, is_pointer: false, depth: 0 }
         }));
         (first..self.graph.vars.len()).collect()
     }
 
     pub(super) fn hidden(&mut self, span: Span, role: Role) -> VarId {
         let ident = Ident::new(&format!("__value{}", self.graph.vars.len()), span.resolved_at(Span::mixed_site()));
-        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true, depth: 0 });
+        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true, is_pointer: false, depth: 0 });
         self.graph.vars.len() - 1
     }
 

@@ -80,6 +80,11 @@ pub(super) fn share(operand: &mut Expr, index: usize, shared: &[&syn::Ident]) {
 
 /// Visits the names that `expr` is, or passes on as they are.
 fn by_value(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
+    if let Expr::Verbatim(tokens) = expr
+        && let Ok(parsed) = syn::parse2(tokens.clone())
+    {
+        *expr = parsed;
+    }
     let parts: Vec<_> = match expr {
         Expr::Path(_) => return visit(expr),
         Expr::Call(syn::ExprCall { args: parts, .. })

@@ -124,6 +124,10 @@ impl Lowerer<'_> {
         let extends = (!direct && (!is_name || value.to_token_stream().to_string().contains('&')))
             .then(|| self.temporary(local.span()));
         let vars = self.variables(pattern, role, tainted);
+        let values = if let Expr::Tuple(it) = &value { it.elems.iter().collect() } else { vec![&value] };
+        for (&var, value) in vars.iter().zip(&values).filter(|_| vars.len() == values.len()) {
+            self.graph.vars[var].is_pointer = ty.as_ref().is_some_and(taint::is_pointer) || self.gives_pointer(value);
+        }
         match (&vars[..], &init.diverge) {
             (&[var], _) if direct => {
                 self.graph.vars[var].ty = ty;
@@ -144,6 +148,15 @@ impl Lowerer<'_> {
             }),
         }
         self.bind(&vars);
+    }
+
+    /// Whether `value` seems to be an `Arc` or a `Box`.
+    fn gives_pointer(&self, value: &Expr) -> bool {
+        match syntax::bare(value) {
+            Expr::MethodCall(call) => call.method == "clone" && self.gives_pointer(&call.receiver),
+            Expr::Call(call) => taint::identifiers(call.func.to_token_stream()).iter().any(|it| taint::POINTERS.contains(&&**it)),
+            value => self.local_named(value).is_some_and(|var| self.graph.vars[var].is_pointer),
+        }
     }
 
     /// Lowers an expression that has no control flow of its own to lower.

@@ -45,6 +45,8 @@ const STANDARD: &[&str] = &[
     "drop",
 ];
 
+pub(super) const POINTERS: [&str; 2] = ["Arc", "Box"];
+
 /// Every name in `tokens`.
 pub(super) fn identifiers(tokens: TokenStream) -> Vec<String> {
     let each = |token| match token {
@@ -77,6 +79,13 @@ pub(super) fn may_create_object(body: TokenStream) -> bool {
     let names = identifiers(body);
     names.iter().any(|name| ["channel", "unbounded_channel", "async"].contains(&&**name))
         || names.windows(2).any(|pair| creators.contains(&&*pair[0]) && pair[1] == "new")
+}
+
+pub(super) fn is_pointer(ty: &Type) -> bool {
+    match ty {
+        Type::Reference(it) => is_pointer(&it.elem),
+        _ => POINTERS.iter().any(|name| argument_of(name, ty).is_some()),
+    }
 }
 
 /// `T`, if the type is spelt `name<T>`.

@@ -8,4 +8,5 @@ mod observers;
 mod proctype;
 mod promela;
 mod pump;
+mod runtime;
 mod symbolic;

@@ -42,6 +42,8 @@ fn a_crash_drops_the_mailbox_and_the_request_in_hand() {
     async fn client(requests: mpsc::Sender<oneshot::Sender<u8>>, lost: Shared<bool>) {
         let (reply, answer) = oneshot::channel();
         if requests.send(reply).await.is_ok() {
+            // A request that comes just after the crash would last as long as this sender.
+            drop(requests);
             *lost = answer.await.is_err();
         }
     }

@@ -126,7 +126,7 @@ fn a_listener_that_is_dropped_passes_its_notification_on() {
         signal.notify_one();
         select! {
             () = second.notified() => panic!("out of turn"),
-            else => drop(first),
+            if true => drop(first),
         }
         second.notified().await;
     }

@@ -151,7 +151,7 @@ impl<B: Blocking> Operand<B> {
     #[track_caller]
     pub fn into_arm(self, _: &ArmSite<OperationSite>) -> Slot<Performing<B>> {
         let caller = Location::caller();
-        Slot::new(self.0.map(|operation| Performing::at(caller, operation)))
+        Slot::new(self.0.map(|operation| operation.perform().at(Some(caller))))
     }
 }
 

@@ -46,7 +46,7 @@ pub trait Blocking {
     where
         Self: Sized,
     {
-        Performing::at(Location::caller(), self)
+        Performing { operation: Some(self), origin: Some(Location::caller()), budget: Budget::Spent }
     }
 }
 
@@ -87,16 +87,10 @@ pub struct Performing<B> {
 }
 
 impl<B> Performing<B> {
-    /// `operation`, on behalf of the user's code at `caller`.
+    /// The same, on behalf of the user's code at `caller`. The `poll` of a future does not know that.
     #[doc(hidden)]
-    pub fn at(caller: &'static Location<'static>, operation: B) -> Self {
-        Self { operation: Some(operation), origin: Some(caller), budget: Budget::Spent }
-    }
-
-    /// `operation`, in the `poll` of a future that does not know where it is awaited.
-    #[doc(hidden)]
-    pub fn anywhere(operation: B) -> Self {
-        Self { operation: Some(operation), origin: None, budget: Budget::Spent }
+    pub fn at(self, caller: Option<&'static Location<'static>>) -> Self {
+        Self { origin: caller, ..self }
     }
 
     /// The same, for an operation that takes this part in the `budget`.

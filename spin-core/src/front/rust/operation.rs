@@ -271,7 +271,7 @@ impl Context {
     #[inline]
     fn arrive(&mut self, kind: Kind, origin: Origin) -> Turn {
         let awaits = matches!(kind, Kind::Await | Kind::Pick | Kind::Call);
-        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access) {
+        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access && self.unlogged == 0) {
             return Turn::Refuse(SEVERAL_FUTURES);
         }
         if let Phase::Left(_) = self.phase {

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::blocking::{Budget, Performing};
+use super::blocking::Budget;
 use super::context::with;
 use super::operation::{self, Phase, operation};
 use super::provenance;
@@ -135,24 +135,20 @@ impl<T: Value> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         assert!(self.0.is_some(), "a `JoinHandle` is polled after its process has been joined");
-        let polled = Pin::new(&mut Performing::anywhere(Join(&self))).poll(context);
-        if polled.is_ready() {
-            self.0 = None;
-        }
-        polled
+        Pin::new(&mut Join(&mut self).perform().at(None)).poll(context)
     }
 }
 
 impl<T: Value> Passive for JoinHandle<T> {}
 
 /// Takes the result of a process, and gives up its handle.
-struct Join<'h, T: Value>(&'h JoinHandle<T>);
+struct Join<'h, T: Value>(&'h mut JoinHandle<T>);
 
 impl<T: Value> Blocking for Join<'_, T> {
     type Output = Result<T, Aborted>;
 
     fn attempt(self) -> Option<Self::Output> {
-        operation(|| self.0.try_join())
+        operation(|| self.0.try_join()).inspect(|_| self.0.0 = None)
     }
 
     fn waits_for(&self) -> Option<String> {

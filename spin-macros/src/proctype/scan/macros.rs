@@ -48,7 +48,7 @@ impl Scanner<'_> {
         // What the expression binds around the block can be captured too.
         let bound = |name: &String| {
             let (ident, role) = (Ident::new(name, block.async_token.span), Role::Owned);
-            Var { ident, role, mutable: true, ty: None, name: None, tainted: true, depth: 0 }
+            Var { ident, role, mutable: true, ty: None, name: None, tainted: true, is_pointer: false, depth: 0 }
         };
         let all: Vec<_> = vars.iter().cloned().chain(self.inner.iter().map(bound)).collect();
         let visible: Vec<_> = self.surroundings.visible.iter().copied().chain(vars.len()..all.len()).collect();

@@ -197,17 +197,21 @@ impl<'a> Scanner<'a> {
             Expr::Closure(closure) if within == Within::Closure => this.closure(closure),
             _ => visit_mut::visit_expr_mut(this, expr),
         });
-        // A closure that outlives its statement has direct uses of its own each time that it is called.
-        if let Expr::Closure(syn::ExprClosure { body, .. }) = expr
-            && let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_lazy && !self.surroundings.atomic)
-        {
+        // A closure that outlives its statement has direct uses of its own each time that it is called, and so has a future.
+        let is_apart = matches!(expr, Expr::Async(_)) || is_lazy && !self.surroundings.atomic;
+        if let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_apart) {
             let (private, step, value) = (self.surroundings.private, emit::step(), emit::ours("value"));
             let slots = names
                 .iter()
                 .filter_map(|name| self.view(&name.to_string()))
                 .map(|it| emit::slot(it, Span::mixed_site()));
             let views = quote!(#(#[allow(unused_variables)] let mut #names = #step.view(#slots);)*);
-            **body = Expr::Verbatim(quote!({ #private::next_statement(); #views let #value = #body; #value }));
+            let apart = |body: &dyn ToTokens| quote!({ #private::next_statement(); #views let #value = #body; #value });
+            match expr {
+                Expr::Closure(it) => *it.body = Expr::Verbatim(apart(&it.body)),
+                Expr::Async(it) => it.block.stmts = vec![Stmt::Expr(Expr::Verbatim(apart(&it.block)), None)],
+                _ => {}
+            }
         }
         ((self.within, self.views), self.surroundings.is_lazy) = (outer, is_lazy);
     }
