@@ -15,16 +15,15 @@ use crate::{Passive, Value};
 pub type JoinError = crate::Aborted;
 
 /// Lets the other arms of a `select!` or `join!` run. An aborted process may end here.
-pub async fn yield_now() {
-    let mut has_yielded = false;
-    let mut resumption = waiting((), |()| Some(()), |()| String::new());
-    std::future::poll_fn(|context| {
+#[track_caller]
+pub fn yield_now() -> impl Future<Output = ()> {
+    let (mut has_yielded, mut resumption) = (false, waiting((), |()| Some(()), |()| String::new()));
+    std::future::poll_fn(move |context| {
         if !std::mem::replace(&mut has_yielded, true) {
             ready!(keep_waiting());
         }
         Pin::new(&mut resumption).poll(context)
     })
-    .await;
 }
 
 /// Processes that are joined in the order in which they end. Dropping it aborts those that are left.

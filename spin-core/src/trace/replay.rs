@@ -288,7 +288,7 @@ impl Scheduler {
                 name: last.process_name(pid),
                 status,
                 position: last.position(process).cloned(),
-                options: if waits.len() == process.location.edges.len() {
+                options: if waits.len() >= process.location.edges.len() {
                     waits.into_iter().collect()
                 } else {
                     quoted.collect()

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Index;
 
-use spin_core::rust::{Budget, Handle, Object, operation, resource};
+use spin_core::rust::{Budget, Handle, Object, operation, operation_at, resource};
 
 use super::shown_as;
 use super::wait::waiting;
@@ -76,8 +76,10 @@ impl CancellationToken {
     }
 
     /// Runs `future`, and drops it half way if the token is cancelled first.
-    pub async fn run_until_cancelled<F: Future>(&self, future: F) -> Option<F::Output> {
-        if self.is_cancelled() { None } else { crate::join::first_of(future, self.cancelled()).await }
+    #[track_caller]
+    pub fn run_until_cancelled<F: Future>(&self, future: F) -> impl Future<Output = Option<F::Output>> {
+        let (caller, race) = (std::panic::Location::caller(), crate::join::first_of(future, self.cancelled()));
+        async move { if operation_at(caller, || self.is_cancelled()) { None } else { race.await } }
     }
 
     /// Something that cancels the token when it is dropped.

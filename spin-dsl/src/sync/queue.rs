@@ -61,8 +61,10 @@ impl<T> Queue<T> {
         self.line.left_for(ticket, self.capacity.saturating_sub(self.messages.len() + self.permits))
     }
 
+    /// Only those who have been handed a permit stay in the line. Like that permit, they keep `recv` waiting.
     pub(super) fn close(&mut self) {
-        if !self.is_spent() {
+        if self.receiver == Reception::Open {
+            self.line.truncate(self.capacity.saturating_sub(self.messages.len() + self.permits));
             self.receiver = Reception::Closed;
         }
     }
@@ -143,7 +145,7 @@ pub(super) fn push<T: Value>(held: &Held<T>, message: T) {
 pub(super) fn pop<T: Value>(held: &Held<T>) -> Result<T, TryRecvError> {
     let (message, queued) = held.update(|queue| match queue.messages.pop_front() {
         Some(message) => Ok((message, queue.messages.len())),
-        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 => Err(TryRecvError::Disconnected),
+        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 && queue.line.is_empty() => Err(TryRecvError::Disconnected),
         None => Err(TryRecvError::Empty),
     })?;
     held.tell(Effect::Received, &message, queued);

@@ -191,6 +191,10 @@ impl Line {
         self.0.retain(|(it, _)| it != ticket);
     }
 
+    pub(crate) fn truncate(&mut self, places: usize) {
+        self.0.truncate(places);
+    }
+
     /// The places before `ticket`, or all of them.
     pub(crate) fn before(&self, ticket: Option<&Ticket>) -> impl Iterator<Item = &(Ticket, usize)> {
         self.0.iter().take_while(move |(it, _)| Some(it) != ticket)

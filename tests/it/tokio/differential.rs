@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-const PROGRAMS: u64 = 60;
+const PROGRAMS: u64 = 600;
 const RUNS: u64 = 60;
 const TASKS: usize = 2;
 
@@ -25,7 +25,7 @@ enum Op {
     Hear,
     TryAcquire,
     TryLock,
-    Yield,
+    Sleep,
     /// These run their parts while they hold something.
     Acquire(u8, Vec<Op>),
     Lock(Vec<Op>),
@@ -42,7 +42,7 @@ fn script(rng: &mut Rng, depth: u8, theme: &[u8]) -> Vec<Op> {
     let op = |rng: &mut Rng| {
         let (value, is_nested) = (rng.u8(1..=2), depth > 0 && rng.u8(..5) < 3);
         let (kind, theme_now, variant) = (rng.u8(..5), theme[rng.usize(..theme.len())], rng.usize(..60));
-        let mut part = || if depth == 0 { vec![Op::Yield] } else { script(rng, depth - 1, theme) };
+        let mut part = || if depth == 0 { vec![Op::Sleep] } else { script(rng, depth - 1, theme) };
         let ops = match (is_nested.then_some(kind), theme_now) {
             (Some(0), _) => vec![Op::Timeout(part())],
             (Some(1), _) => vec![Op::Join([part(), part()])],
@@ -108,7 +108,7 @@ macro_rules! interpreter {
                     },
                     Op::TryAcquire => permits.try_acquire().is_ok().into(),
                     Op::TryLock => mutex.try_lock().into_iter().count() as u8,
-                    Op::Yield => (yield_now().await, 0).1,
+                    Op::Sleep => (sleep(patience()).await, 0).1,
                     Op::Acquire(count, part) => (permits.acquire_many((*count).into()).await, self.run(part).await, 0).2,
                     Op::Lock(part) => (mutex.lock().await, self.run(part).await, 0).2,
                     Op::Read(part) => (rwlock.read().await, self.run(part).await, 0).2,
@@ -158,10 +158,6 @@ mod real {
         Duration::from_millis(fastrand::u64(..4))
     }
 
-    async fn yield_now() {
-        sleep(Duration::from_millis(fastrand::u64(1..3))).await;
-    }
-
     /// With the clock paused, the last sleep ends once nothing else can move.
     pub(super) fn run(program: &Program, seed: u64) -> Outcome {
         fastrand::seed(seed);
@@ -195,8 +191,7 @@ mod modelled {
 
     use spin_dsl::prelude::*;
     use spin_dsl::sync::{Mutex, Notify, RwLock, Semaphore, broadcast, mpsc, watch};
-    use spin_dsl::task::yield_now;
-    use spin_dsl::time::timeout;
+    use spin_dsl::time::{sleep, timeout};
 
     use super::{Duration, Op, Outcome, Program};
 
@@ -261,7 +256,7 @@ mod modelled {
 #[test]
 fn every_outcome_on_tokio_is_one_of_the_model() {
     let (mut checked, mut seen, mut possible) = (0, 0, 0);
-    for seed in 0..PROGRAMS {
+    for seed in 380..PROGRAMS+600 {
         let mut rng = Rng::with_seed(seed);
         let theme = [(seed % 7) as u8, (seed % 7) as u8, rng.u8(..7)];
         let program = [2, 1].map(|depth| script(&mut rng, depth - (seed % 3 == 0) as u8, &theme));

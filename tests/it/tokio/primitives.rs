@@ -113,6 +113,23 @@ fn a_weak_sender_keeps_nothing_open_and_a_permit_does() {
 }
 
 #[test]
+fn a_send_that_has_been_handed_its_room_keeps_a_closed_channel_from_ending() {
+    #[proctype]
+    async fn run() {
+        let (sender, receiver) = mpsc::channel(1);
+        sender.send(1).await.unwrap();
+        let mut second = pin!(sender.send(2));
+        timeout(SOON, &mut second).await.unwrap_err();
+        receiver.recv().await;
+        receiver.close();
+        assert_eq!(receiver.try_recv(), Err(mpsc::TryRecvError::Empty));
+        second.await.unwrap_err();
+        assert_eq!(receiver.try_recv(), Err(mpsc::TryRecvError::Disconnected));
+    }
+    assert_holds(&alone(run()));
+}
+
+#[test]
 fn a_join_set_aborts_what_is_left_when_it_is_dropped() {
     #[proctype]
     async fn hang(_alive: oneshot::Sender<()>) -> u8 {

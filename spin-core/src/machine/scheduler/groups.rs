@@ -185,15 +185,21 @@ impl<'m, R: Recorder> Stepper<'m, R> {
 
     fn fire_environment(&mut self, source: &Source<'_, 'm, R::Mark>, index: usize) -> bool {
         let (pid, command) = self.machine.environment_groups().nth(index).expect("the environment has that group");
-        self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
-        (self.clean, self.frame.signals.stride) = (false, self.scheduler.stride);
-        let outcome = self.machine.commands[command].code.run(&mut self.frame);
-        self.frame.log.attribute(pid);
-        let has_moved = (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done;
-        if has_moved {
-            let mark = self.recorder.befell(command, &mut self.frame);
-            self.emit(mark);
+        let mut has_moved = false;
+        // What a process drops as it crashes may choose.
+        loop {
+            self.prepare(source, pid, source.processes.get(pid).map_or(0, |process| process.locals));
+            (self.clean, self.frame.signals.stride) = (false, self.scheduler.stride);
+            let outcome = self.machine.commands[command].code.run(&mut self.frame);
+            self.frame.log.attribute(pid);
+            if (!self.frame.has_news || self.survives_news(command, source.mark)) && outcome == Outcome::Done {
+                let mark = self.recorder.befell(command, &mut self.frame);
+                self.emit(mark);
+                has_moved = true;
+            }
+            if !self.frame.choices.advance() {
+                return has_moved;
+            }
         }
-        has_moved
     }
 }
