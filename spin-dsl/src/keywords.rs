@@ -84,14 +84,14 @@ macro_rules! atomic {
     };
 }
 
-/// Waits until some arm is ready, and takes any that is. The checker tries each.
+/// Waits until some arm is ready, and takes any that is. The checker tries each. It works in any `async` function too.
 ///
 /// | Arm | Ready when |
 /// |---|---|
-/// | `pattern = operation => body` | The operation can go ahead, and what it gives fits the pattern |
-/// | `pattern = operation, if condition => body` | The same, and the condition holds. It sees the pattern's bindings. |
+/// | `pattern = future, if condition => body` | The future has ended with an output that fits, as in tokio. The condition is optional. |
+/// | `pattern = operation, if condition => body` | The [`Blocking`](crate::Blocking) operation can go ahead, what it gives fits, and the condition holds. That sees the bindings. |
 /// | `if condition => body` | The condition holds |
-/// | `else => body` | No other arm is ready |
+/// | `else => body` | Every future is disabled, and no other arm is ready |
 /// | `stuck => body` | Nothing in the whole system can move |
 ///
 /// ```
@@ -107,22 +107,26 @@ macro_rules! atomic {
 /// }
 /// ```
 ///
-/// # Beside tokio's `select!`
-/// | | tokio | here |
-/// |---|---|---|
-/// | A message that does not fit the pattern | Is taken and lost, and the arm is disabled | Stays first in the channel |
-/// | The condition | Is tested once, on entry | Is tested whenever the arm might be taken |
-/// | `else` | Runs once every arm is disabled | Runs when no arm is ready now, so it never waits |
-/// | A time-out | `sleep(..)` as an arm | [`timer.expired()`](crate::Timer::expired) as an arm, or `if true`, which can fire at any time |
+/// # Futures and guarded commands
+/// The operations of [`sync`](crate::sync) are futures, and so is a call of a proctype. Those of a [`Chan`](crate::Chan) or a
+/// [`Timer`](crate::Timer), and a bare `if`, are guarded commands.
 ///
-/// With `biased;` before the arms, only the first that is ready is taken. A rendezvous stands outside that order: it
-/// holds up no later arm, and a receive does not give way to earlier ones.
+/// | | A future | A guarded command |
+/// |---|---|---|
+/// | An output that does not fit the pattern | Is lost, and the arm is disabled | Is not taken |
+/// | The condition | Is tested once, on entry | Is tested whenever the arm might be taken |
+/// | If it loses | It is dropped half way, with all that it owns | Nothing has happened |
+/// | After `biased;` | It is polled before the later arms, and others can move in between | While it is ready, no later arm is taken |
+///
+/// A rendezvous stands outside the order of `biased;`: it holds up no later arm, and a receive does not give way to
+/// earlier ones.
 ///
 /// `stuck` is Promela's `timeout`. It is not a time-out: it never fires early, and a real one can. It waits for every
 /// running [`Timer`](crate::Timer), and for no crash.
 ///
 /// An operation on a rendezvous channel does not keep `else` from being taken, since the partner might not have got
-/// there yet. A condition that uses the bindings is tested just after the operation, and any other just before.
+/// there yet. The condition of a guarded command is tested just after the operation if it uses the bindings, and
+/// otherwise just before.
 #[macro_export]
 macro_rules! select {
     ($($arms:tt)*) => {

@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::ready;
 
-use spin_core::rust::{keep_waiting, operation, resource};
+use spin_core::rust::{is_probing, keep_waiting, operation, resource};
 
 pub use crate::JoinHandle;
 use crate::sync::choose;
@@ -17,7 +17,8 @@ pub type JoinError = crate::Aborted;
 /// Lets the other arms of a `select!` or `join!` run. An aborted process may end here.
 #[track_caller]
 pub fn yield_now() -> impl Future<Output = ()> {
-    let (mut has_yielded, mut resumption) = (false, waiting((), |()| Some(()), |()| String::new()));
+    let (mut has_yielded, mut resumption) =
+        (false, waiting((), |()| (!is_probing()).then_some(()), |()| String::new()));
     std::future::poll_fn(move |context| {
         if !std::mem::replace(&mut has_yielded, true) {
             ready!(keep_waiting());

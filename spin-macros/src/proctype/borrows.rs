@@ -93,6 +93,10 @@ impl Lowerer<'_> {
             Stmt::Local(local) => self.borrowers(local, block, start),
             _ => (0, false),
         };
+        // A fiber cannot be parked.
+        if count == statements.len() && futures::holds_future(block, start) && self.can_join(statements, true) {
+            return Extent::Block;
+        }
         let count = count.max(self.half_moved(statements));
         if count > 0 && self.can_join(&statements[..count], is_certain) { Extent::Joined(count) } else { Extent::Free }
     }

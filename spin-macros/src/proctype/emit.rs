@@ -104,7 +104,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
     let (types, creates) = (emitter.link_to_spawner(), graph.creates_objects.then(|| quote!(#body.expect_objects();)));
     Ok(quote! {
         #[allow(unused_imports)]
-        use #private::{AwaitFuture as _, ProbeBorrowed as _, ProbeOwned as _};
+        use #private::{AwaitFuture as _, PollsOther as _, ProbeBorrowed as _, ProbeOwned as _};
         #keywords
         #body.begin(::core::file!(), #last_line, #nodes, |#number| #number + 1);
         #(#body.text(#text);)*
@@ -262,7 +262,7 @@ impl Emitter<'_> {
             self.retire(dying.into_iter(), exit.next)
         };
         let targets: Vec<_> = edge.all_exits().map(retire).collect();
-        let sites = needs.sites.iter().map(|(site, is_atomic)| {
+        let sites = needs.sites.iter().chain(&needs.polls).map(|(site, is_atomic)| {
             let body = Ident::new("__body", site.span());
             quote_spanned!(site.span()=> let #site = #body.site(#is_atomic);)
         });

@@ -2,8 +2,9 @@
 //!
 //! A wrong guess costs states, or fails to compile.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Expr, Local, Pat, Stmt, parse_quote};
 
 use super::syntax;
@@ -41,6 +42,13 @@ pub(super) fn takes_future(expr: &Expr) -> bool {
 /// Whether `expr` seems to give a future that cannot be stored.
 pub(super) fn is_fleeting(expr: &Expr) -> bool {
     matches!(syntax::bare(expr), Expr::Async(_)) || calls(expr, FLEETING) || takes_future(expr)
+}
+
+/// Has `future` be a fiber if it is a call of a proctype. Gives the name of its site, which has this `number`.
+pub(super) fn poll(future: &mut Expr, private: &TokenStream, number: usize) -> Ident {
+    let site = Ident::new(&format!("__site{number}"), future.span().resolved_at(Span::mixed_site()));
+    *future = Expr::Verbatim(quote_spanned!(future.span()=> #private::Polls(#future).__polled(#site)));
+    site
 }
 
 /// The future that `expr` pins.

@@ -157,6 +157,8 @@ pub(super) struct Needs {
     pub(super) spawners: Vec<Spawner>,
     /// Each `.await`, and whether it is in an `atomic!`.
     pub(super) sites: Vec<(Ident, bool)>,
+    /// The same for each expression that is polled, and so may be a call that needs a fiber.
+    pub(super) polls: Vec<(Ident, bool)>,
     /// Whether it runs as a future, since it may await or return.
     pub(super) is_async: bool,
     /// Whether a macro in it may await.
@@ -231,6 +233,7 @@ impl Needs {
         self.assigned.extend(later.assigned.into_iter().filter(|var| is_outer(var) && !self.uses.contains(var)));
         self.spawners.extend(later.spawners);
         self.sites.extend(later.sites);
+        self.polls.extend(later.polls);
         self.jumps.extend(later.jumps);
         self.is_async |= later.is_async;
         // The later way out ends the scopes of the earlier one too.

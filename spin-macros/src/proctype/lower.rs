@@ -164,7 +164,16 @@ impl Lowerer<'_> {
 
     pub(super) fn hidden(&mut self, span: Span, role: Role) -> VarId {
         let ident = Ident::new(&format!("__value{}", self.graph.vars.len()), span.resolved_at(Span::mixed_site()));
-        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true, is_pointer: false, depth: 0 });
+        self.graph.vars.push(Var {
+            ident,
+            role,
+            mutable: true,
+            ty: None,
+            name: None,
+            tainted: true,
+            is_pointer: false,
+            depth: 0,
+        });
         self.graph.vars.len() - 1
     }
 
@@ -174,6 +183,11 @@ impl Lowerer<'_> {
         let surroundings = Surroundings { private, vars, visible, names, atomic: *atomic, is_emitted, is_lazy };
         let facts = scan::scan(surroundings, &mut expr);
         (expr, facts)
+    }
+
+    /// A number for a name that is made up.
+    pub(super) fn number(&self) -> usize {
+        self.names.replace(self.names.get() + 1)
     }
 
     pub(super) fn facts(&self, expr: &Expr) -> Facts {
@@ -198,6 +212,7 @@ impl Lowerer<'_> {
         needs.is_async |= needs.may_await || facts.returns;
         needs.spawners.extend(facts.spawners);
         needs.sites.extend(facts.sites);
+        needs.polls.extend(facts.polls);
         for jump in &facts.jumps {
             needs.jumps.extend(self.escape(jump).map(|exit| (jump.name, exit)));
         }

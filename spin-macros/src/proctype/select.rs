@@ -4,6 +4,7 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Macro};
 
+use super::futures;
 use super::graph::{Arm, Code, Edge, Marks, Needs, Role, VarId, Vars};
 use super::lower::Lowerer;
 use super::scopes::ScopeKind;
@@ -57,6 +58,7 @@ impl Lowerer<'_> {
         if let Some(operand) = &mut arm.operand {
             by_value(operand, &mut |local| moved.extend(self.local_named(local)));
             (*operand, tainted) = self.code(operand, needs);
+            needs.polls.push((futures::poll(operand, self.private, self.number()), self.atomic));
         }
         let binds = self.variables(&arm.pattern, Role::Probed, tainted);
         arm.guard = self.guard(arm.guard.as_ref(), &binds, needs);
@@ -85,8 +87,10 @@ fn by_value(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
     {
         *expr = parsed;
     }
-    let parts: Vec<_> = match expr {
+    let is_polled = matches!(expr, Expr::MethodCall(it) if it.method == "__polled");
+    let parts: Vec<&mut Expr> = match expr {
         Expr::Path(_) => return visit(expr),
+        Expr::MethodCall(syn::ExprMethodCall { receiver, .. }) if is_polled => vec![receiver],
         Expr::Call(syn::ExprCall { args: parts, .. })
         | Expr::MethodCall(syn::ExprMethodCall { args: parts, .. })
         | Expr::Tuple(syn::ExprTuple { elems: parts, .. })

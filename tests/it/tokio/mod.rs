@@ -2,6 +2,7 @@
 
 mod combinators;
 mod differential;
+mod fibers;
 mod primitives;
 mod races;
 

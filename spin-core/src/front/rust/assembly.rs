@@ -30,12 +30,16 @@ pub(super) struct Assembly {
     pub(super) locations: Vec<ControlLocation>,
     /// The locations at which a process waits. The call of a helper is none.
     pub(super) waits: HashSet<u32>,
+    /// The proctype of each `end!()` so far.
+    pub(super) end_marks: Vec<usize>,
     pub(super) environment: Option<Environment>,
     pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
     /// Whether some process seems to create locks or channels.
     pub(super) expects_objects: bool,
     pub(super) spawnable: HashMap<TypeId, ProctypeId>,
+    /// The log of the calls at some depth, by their proctype and the offset of what they park, which tells their fiber.
+    pub(super) logs: HashMap<(usize, u32, u32), Cell>,
     /// The helpers being added, outermost first.
     pub(super) calls: Vec<TypeId>,
     config_error: Option<ConfigError>,
@@ -72,6 +76,8 @@ impl Assembly {
             disconnected: Vec::new(),
             expects_objects: false,
             spawnable,
+            logs: HashMap::new(),
+            end_marks: Vec::new(),
             calls,
             config_error: None,
         }
@@ -94,22 +100,23 @@ impl Assembly {
     }
 
     /// The node of a location at which a process of `proctype` stays for good.
-    fn add_final_location(&mut self, proctype: usize, has_crashed: bool) -> (u32, u32) {
+    pub(super) fn add_final_location(&mut self, proctype: usize, has_crashed: bool) -> (u32, u32) {
         let setting = Setting { marks: Marks { end: true, ..Marks::default() }, ..Setting::default() };
         let location = self.add_location(proctype, &setting);
         self.locations[location as usize].crashed = has_crashed;
         (location, self.add_node(Node::Stop(location)))
     }
 
+    /// A cell for what is parked. Every process has one and few ever use it, so it is narrower than its type asks for.
+    pub(super) fn allocate_parked(&self, locals: &mut Vec<u8>) -> Cell {
+        Cell { ty: self.world.type_index::<Vec<Parked>>(), ..self.world.allocate::<i16>(Scope::Local, locals) }
+    }
+
     /// Adds a proctype. Returns the copy of its function.
     pub(super) fn add_proctype(&mut self, recipe: Recipe<'_>) -> Instance {
         let Recipe { name, is_spawned, can_crash, declare, build, finish } = recipe;
         let (id, mut locals) = (self.proctypes.len(), Segment::default());
-        // Every process has this cell and few ever use it, so it is narrower than its type asks for.
-        let parked = Cell {
-            ty: self.world.type_index::<Vec<Parked>>(),
-            ..self.world.allocate::<i16>(Scope::Local, &mut locals.image)
-        };
+        let parked = self.allocate_parked(&mut locals.image);
         if is_spawned {
             assert_eq!(locals.image.len(), task::FLAGS, "the flags of a spawned process follow what it has parked");
             locals.image.extend([0; 2]);

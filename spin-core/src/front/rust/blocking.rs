@@ -10,7 +10,7 @@ use super::context::{self, Rendezvous, with};
 use super::loan::Lenders;
 use super::log::{Entry, Length, Origin};
 use super::operation::{self, Kind, Nested, Phase};
-use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value};
+use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value, fiber};
 
 pub(super) const FOREIGN_FUTURE: &str =
     "this awaits a future that is not the model's, which cannot be checked: model what it waits for";
@@ -113,7 +113,7 @@ impl<B: Blocking> Future for Performing<B> {
         if !operation::begin(Kind::Await, self.origin) || super::task::is_cancelled(self.budget) {
             return leave();
         }
-        let (joined, may_suspend) = (Nested::joined(), may_suspend());
+        let (joined, may_suspend) = (Nested::joined(), is_in_passing());
         let output = if may_suspend { self.attempt_in_passing() } else { self.attempt() };
         drop(joined);
         match output {
@@ -144,7 +144,7 @@ impl<B: Blocking> Performing<B> {
             let wait = place.into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
             context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
         }
-        operation.attempt_or_wait()
+        if fiber::is_probing() { operation.attempt() } else { operation.attempt_or_wait() }
     }
 
     /// Tries the operation in a step that goes on either way, and logs whether it went ahead. A failure uses it up. But
@@ -171,15 +171,19 @@ impl<B: Blocking> Performing<B> {
     }
 }
 
-/// Whether the future being polled gives `Pending`, and its step goes on, if its operation cannot go ahead.
 #[inline]
-pub fn may_suspend() -> bool {
+fn is_in_passing() -> bool {
     with(|it| it.combinators > 0 && !it.must_advance)
+}
+
+/// Whether the process goes on with something else if the operation being tried cannot go ahead.
+pub fn may_suspend() -> bool {
+    is_in_passing() || fiber::is_probing()
 }
 
 /// Whether the future being polled might be dropped while it waits: it is in an arm, or its process has been aborted.
 pub fn may_be_dropped() -> bool {
-    with(|it| it.combinators > 0) || super::task::is_aborted()
+    with(|it| it.combinators > 0 || it.host.is_some()) || super::task::is_aborted()
 }
 
 /// Goes after an operation that has only joined a queue. In an arm it gives `Pending`, once.

@@ -13,9 +13,11 @@ use spin_lang::ir::{LabelId, Marks, Scope};
 use super::assembly::Assembly;
 use super::blocking::AwaitKind;
 use super::call::{CallSite, Site};
+use super::context::with;
 use super::crash::Function;
 use super::each::Loop;
 use super::edge::{Edge, Instance, StepCode};
+use super::fiber::Fiber;
 use super::local::{Mode, Slot, Storage};
 use super::log::Log;
 use super::outline::Branch;
@@ -54,6 +56,22 @@ pub(super) struct Setting {
     pub(super) slots: Vec<u32>,
     /// The slots that are live in the functions that have called this one.
     pub(super) callers_slots: Vec<u32>,
+}
+
+/// A `#[proctype]` that another calls.
+struct Helper {
+    id: TypeId,
+    name: &'static str,
+    /// Declares its result, and then its parameters.
+    declare: fn(&mut Body<'_>),
+    build: fn(&mut Body<'_>),
+}
+
+impl Helper {
+    fn of<D: Definition<Arguments: Stored, Output: Value>>() -> Self {
+        let declare = |body: &mut Body<'_>| (body.declare_result::<D::Output>(), D::Arguments::declare_cells(body)).1;
+        Self { id: TypeId::of::<D>(), name: D::NAME, declare, build: D::build }
+    }
 }
 
 /// One function, being added to one process.
@@ -108,11 +126,11 @@ impl<'a> Body<'a> {
     /// Has `build` describe the function, whose parameters have been declared.
     pub(super) fn describe(&mut self, build: &dyn Fn(&mut Body<'_>)) {
         // Calls at the same depth never overlap, so they share a log.
-        let (proctype, depth) = (self.proctype, (self.instance.tags / TAGS_PER_CALL) as usize);
-        let known = self.assembly.world.logs.iter().filter(|(owner, _)| *owner == proctype).nth(depth).map(|it| it.1);
-        self.instance.log = known.unwrap_or_else(|| self.allocate::<Log>());
+        let key = (self.proctype, self.instance.parked.offset, self.instance.tags / TAGS_PER_CALL);
+        self.instance.log = self.assembly.logs.get(&key).copied().unwrap_or_else(|| self.allocate::<Log>());
+        let is_new = self.assembly.logs.insert(key, self.instance.log).is_none();
         let world = &mut self.assembly.world;
-        world.logs.extend(known.is_none().then_some((proctype, self.instance.log)));
+        world.logs.extend(is_new.then_some((self.proctype, self.instance.log)));
         let first = self.parameters.first().copied().unwrap_or(world.slots.len() as u32);
         self.instance.index = world.functions.len() as u32;
         world.functions.push(Function { slots: first..world.slots.len() as u32, ending: 0, last_release: None });
@@ -342,47 +360,79 @@ impl<'a> Body<'a> {
 
     /// Adds a copy of the helper `D`. Returns the index of the call.
     pub(super) fn inline<D: Definition<Arguments: Stored, Output: Value>>(&mut self, is_atomic: bool) -> u32 {
-        if self.assembly.calls.contains(&TypeId::of::<D>()) {
-            self.assembly.refuse(format!("`{}` awaits itself, so its stack has no bound: use a loop", D::NAME));
+        let exits = (self.assembly.reserve(1), self.exits.1.map(|_| self.assembly.reserve(1)));
+        let Some((site, _)) = self.add_helper(&Helper::of::<D>(), is_atomic, self.instance.parked, exits) else {
             return 0;
-        }
-        self.assembly.calls.push(TypeId::of::<D>());
-        let call = self.add_call(
-            is_atomic,
-            &|callee| (callee.declare_result::<D::Output>(), D::Arguments::declare_cells(callee)).1,
-            &D::build,
-        );
-        self.assembly.calls.pop();
-        call
-    }
-
-    fn add_call(&mut self, is_atomic: bool, declare: &dyn Fn(&mut Body<'_>), build: &dyn Fn(&mut Body<'_>)) -> u32 {
-        let (exit, cancelled) = (self.assembly.reserve(1), self.exits.1.map(|_| self.assembly.reserve(1)));
-        let instance = Instance { tags: self.instance.tags + TAGS_PER_CALL, ..self.instance };
-        let mut callee = Body::new(self.assembly, self.proctype, instance, (exit, cancelled));
-        callee.inherited = Setting { atomic: is_atomic || self.location.1.atomic, ..self.location.1.clone() };
-        // The caller's locals are shown only where it stands.
-        callee.inherited.callers_slots.append(&mut callee.inherited.slots);
-        declare(&mut callee);
-        callee.describe(build);
-        let Body { instance, inherited, parameters, lent, result, .. } = callee;
+        };
         let world = &mut self.assembly.world;
         let call = world.calls.len() as u32;
-        world.calls.push(CallSite {
-            callee: instance.index,
-            caller: 0,
-            is_atomic: inherited.atomic,
-            entry: instance.nodes,
-            exit,
-            parameters,
-            lent,
-            result,
-        });
-        for (node, is_cancelled) in [(exit, false)].into_iter().chain(cancelled.zip(Some(true))) {
+        world.calls.push(site);
+        for (node, is_cancelled) in [(exits.0, false)].into_iter().chain(exits.1.zip(Some(true))) {
             world.nodes[node as usize] = Node::Pass(Passage::Return { call, is_cancelled }, node);
         }
         self.calls.push(call);
         call
+    }
+
+    /// Adds a copy of `D` that is polled. Returns the index of the fiber.
+    pub(super) fn add_fiber<D: Definition<Arguments: Stored, Output: Value>>(&mut self, is_atomic: bool) -> u32 {
+        self.add_polled(&Helper::of::<D>(), is_atomic)
+    }
+
+    fn add_polled(&mut self, helper: &Helper, is_atomic: bool) -> u32 {
+        let (proctype, end_marks) = (self.proctype, self.assembly.end_marks.len());
+        let [(first, returned), (_, cancelled)] = [(); 2].map(|()| self.assembly.add_final_location(proctype, false));
+        let mut locals = std::mem::take(&mut self.assembly.proctypes[proctype].locals.image);
+        let parked = self.assembly.allocate_parked(&mut locals);
+        self.assembly.proctypes[proctype].locals.image = locals;
+        let Some((call, instance)) = self.add_helper(helper, is_atomic, parked, (returned, Some(cancelled))) else {
+            return 0;
+        };
+        let (place, assembly) = (self.allocate::<u16>(), &mut *self.assembly);
+        let locations =
+            (first..assembly.locations.len() as u32).filter(|&it| assembly.locations[it as usize].proctype == proctype);
+        let locations: Vec<_> = locations.collect();
+        let mut own = locations.iter().map(|&it| &assembly.locations[it as usize]);
+        if own.any(|it| it.marks.progress || it.labels.len() > self.location.1.labels.len())
+            || assembly.end_marks.iter().skip(end_marks).any(|&it| it == proctype)
+        {
+            let message = "is polled as a future, so its marks would not be seen: mark the statement that polls it";
+            assembly.refuse(format!("`{}` {message}", helper.name));
+        }
+        let (index, start) = (assembly.world.fibers.len(), assembly.world.edges.len() as u32);
+        let enter = move |step: &Step<'_>| {
+            let arguments = with(|it| it.host.as_mut().map(|host| std::mem::take(&mut host.arguments)))?;
+            Some(step.world.fibers[index].call.enter(step, arguments))
+        };
+        assembly.add_start(instance, Arc::new(enter));
+        assembly.world.fibers.push(Fiber { proctype, call, start, locations, place, parked });
+        index as u32
+    }
+
+    /// Adds a copy of `helper`, which leaves by these `exits`, unless it is recursive.
+    fn add_helper(
+        &mut self,
+        helper: &Helper,
+        is_atomic: bool,
+        parked: Cell,
+        exits: (u32, Option<u32>),
+    ) -> Option<(CallSite, Instance)> {
+        if self.assembly.calls.contains(&helper.id) {
+            self.assembly.refuse(format!("`{}` awaits itself, so its stack has no bound: use a loop", helper.name));
+            return None;
+        }
+        self.assembly.calls.push(helper.id);
+        let instance = Instance { tags: self.instance.tags + TAGS_PER_CALL, parked, ..self.instance };
+        let mut callee = Body::new(self.assembly, self.proctype, instance, exits);
+        callee.inherited = Setting { atomic: is_atomic || self.location.1.atomic, ..self.location.1.clone() };
+        // The caller's locals are shown only where it stands.
+        callee.inherited.callers_slots.append(&mut callee.inherited.slots);
+        (helper.declare)(&mut callee);
+        callee.describe(&helper.build);
+        let Body { instance, inherited, parameters, lent, result, .. } = callee;
+        self.assembly.calls.pop();
+        let (callee, is_atomic, entry, exit) = (instance.index, inherited.atomic, instance.nodes, exits.0);
+        Some((CallSite { callee, caller: 0, is_atomic, entry, exit, parameters, lent, result }, instance))
     }
 
     fn set(&mut self, node: u32, to: Node) {
@@ -410,6 +460,7 @@ impl<'a> Body<'a> {
 
     /// The start of a statement that `end!()` marks.
     pub fn enter_end(&mut self, node: u32, next: u32) {
+        self.assembly.end_marks.push(self.proctype);
         self.pass(node, Passage::End(true), next);
     }
 

@@ -9,13 +9,14 @@ use super::context::{self, with};
 use super::loan::Lenders;
 use super::log::{Entry, Log};
 use super::operation::{self, Kind, Outcome, Phase};
+use super::world::Cell;
 use super::{Definition, Process, Step, Stored, Value, World, guard};
 
 /// A call of a `#[proctype]` that borrows some of its arguments mutably. It runs when it is awaited.
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call<D: Definition, L> {
-    process: Process<D>,
-    lenders: L,
+    pub(super) process: Process<D>,
+    pub(super) lenders: L,
 }
 
 impl<D: Definition, L> Call<D, L> {
@@ -74,13 +75,18 @@ impl CallSite {
         self.lent.iter().filter_map(entry).collect()
     }
 
-    /// Moves what the helper leaves behind into the log of its caller.
+    /// The cells of what the helper leaves behind.
+    pub(super) fn results(&self, world: &World, is_cancelled: bool) -> impl Iterator<Item = Cell> {
+        let slots = self.lent.iter().chain((!is_cancelled).then_some(&self.result));
+        slots.filter_map(|&slot| world.slots[slot as usize].cell())
+    }
+
+    /// Moves that into the log of its caller.
     pub(super) fn leave(&self, step: &Step<'_>, is_cancelled: bool) {
         let (world, cell) = (step.world, step.world.edges[self.caller as usize].instance.log);
         context::frame(|frame| {
             let mut log = world.values::<Log>(cell.ty).reference(cell.read(frame)).clone();
-            let slots = self.lent.iter().chain((!is_cancelled).then_some(&self.result));
-            for cell in slots.filter_map(|&slot| world.slots[slot as usize].cell()) {
+            for cell in self.results(world, is_cancelled) {
                 log.entries.push(Entry::Value(cell.ty, cell.read(frame)));
                 cell.write(frame, 0);
             }
@@ -131,7 +137,7 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
 #[track_caller]
 pub(super) fn refuse_in_plain_code<T>(name: &str) -> std::future::Pending<T> {
     let message = format!(
-        "`{name}` is a `#[proctype]`, and can be awaited only directly in another: give this function the attribute \
+        "`{name}` is a `#[proctype]`, and can be awaited or polled only in another: give this function the attribute \
          too, or take it off `{name}`"
     );
     operation::refuse(Some(std::panic::Location::caller()), &message)

@@ -49,6 +49,8 @@ pub(super) struct Census {
     loops: Vec<Vec<(Each, Box<[u32]>)>>,
     /// By proctype, the cells that always hold a value.
     others: Vec<Vec<(Cell, Shape<'static>)>>,
+    /// By proctype, the cell that says where each fiber is, and the slots that are live in each such place.
+    fibers: Vec<Vec<(Cell, Vec<Vec<u32>>)>>,
     parked: TypeIndex,
 }
 
@@ -71,7 +73,14 @@ impl Census {
         let mut others = vec![Vec::new(); machine.proctypes.len()];
         world.logs.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Log)));
         world.results.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Value)));
-        Self { slots, loops, others, parked: world.type_index::<Vec<Parked>>() }
+        let mut fibers = vec![Vec::new(); machine.proctypes.len()];
+        for fiber in &world.fibers {
+            let locations = fiber.locations.iter().map(|&location| &machine.locations[location as usize]);
+            let live = locations.map(|it| [&it.slots[..], &it.callers_slots].concat());
+            others[fiber.proctype].extend([(fiber.place, Shape::Value), (fiber.parked, Shape::Parked)]);
+            fibers[fiber.proctype].push((fiber.place, [Vec::new()].into_iter().chain(live).collect()));
+        }
+        Self { slots, loops, others, fibers, parked: world.type_index::<Vec<Parked>>() }
     }
 
     /// The bytes of every cell of a `proctype`, or else of the globals.
@@ -115,11 +124,17 @@ impl Census {
         Process { location, locals }: Process<'_>,
         spots: &mut Vec<Spot<'c>>,
     ) {
-        let is_set = |cell: Cell| cell.width.load(state, locals + cell.offset as usize) != 0;
+        let load = |cell: Cell| cell.width.load(state, locals + cell.offset as usize);
+        let (is_set, fibers) = (|cell| load(cell) != 0, &self.fibers[location.proctype]);
+        let is_in_fiber = |slot| fibers.iter().any(|(place, live)| live[load(*place) as usize].contains(slot));
         spots.push(Spot { offset: locals, width: Width::Short, ty: self.parked, shape: Shape::Parked });
         spots.extend(self.others[location.proctype].iter().map(|&(cell, shape)| Spot::new(locals, cell, shape)));
         for (slot, cell) in &self.slots[location.proctype] {
-            if is_set(*cell) || location.slots.contains(slot) || location.callers_slots.contains(slot) {
+            if is_set(*cell)
+                || location.slots.contains(slot)
+                || location.callers_slots.contains(slot)
+                || is_in_fiber(slot)
+            {
                 spots.push(Spot::new(locals, *cell, Shape::Value));
             }
         }

@@ -16,7 +16,7 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 
 use super::blocking::{self, FOREIGN_FUTURE};
 use super::context::{self, with};
-use super::log::{Entry, Origin};
+use super::log::{Entry, Origin, Retry};
 use super::operation::{self, Kind, Nested, Phase};
 
 /// The most arms that a combinator may have.
@@ -156,6 +156,8 @@ impl Combinator {
     }
 
     fn pick(&mut self, candidates: Arms) -> Poll<usize> {
+        let here = Retry::here();
+        with(|it| it.last_pick = if it.combinators == 0 { Some(here) } else { it.last_pick.take() });
         if !operation::begin(Kind::Pick, self.origin) {
             return blocking::leave();
         }

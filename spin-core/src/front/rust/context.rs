@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 
 use scoped_tls_hkt::scoped_thread_local;
 
-use super::log::{Deferred, Log, Origin};
+use super::fiber::Host;
+use super::log::{Deferred, Log, Origin, Retry};
 use super::operation::Phase;
 use super::{World, world};
 use crate::machine::effect::Effect;
@@ -79,6 +80,10 @@ pub(super) struct Context {
     /// Whether that arm blocks the step unless its next operation goes ahead, and how many operations have.
     pub(super) must_advance: bool,
     pub(super) advances: u32,
+    /// The place in the log of the latest pick that is in no arm.
+    pub(super) last_pick: Option<Retry>,
+    /// If the edge is that of a [fiber](super::fiber), what polls it.
+    pub(super) host: Option<Host>,
     /// If the edge is that of an arm of `select!`, which arm it is and which the run has taken.
     pub(super) branches: Option<Branches>,
     /// How many guarded arms have been evaluated and not picked. See [`super::select`].
@@ -118,7 +123,7 @@ impl Context {
         let (mut writes, mut views) = (mem::take(&mut self.writes), mem::take(&mut self.views));
         _ = (entries.clear(), origins.clear(), writes.clear(), views.clear());
         let (log, deferred) = (Log { entries, ..Log::default() }, mem::take(&mut self.deferred));
-        *self = Self { log, deferred, origins, writes, views, ..Self::default() };
+        *self = Self { log, deferred, origins, writes, views, host: self.host.take(), ..Self::default() };
     }
 }
 

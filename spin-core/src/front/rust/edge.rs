@@ -72,6 +72,7 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     let is_ranked = |edge: &crate::machine::Edge| edge.precedence.yields_from.is_some();
     let minds_blocking =
         frame.signals.holds_turn || frame.machine.locations[frame.location()].edges.iter().any(is_ranked);
+    with(|it| it.host = None);
     let result = context::enter(frame, world, || take(world, edge, purpose));
     provenance::lose();
     if minds_blocking {
@@ -106,7 +107,11 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
 }
 
 /// The location at which the step ends and whether it keeps the turn, or `None` if it is blocked.
-fn take<'w>(world: &'w World, mut edge: &'w Edge, mut purpose: Purpose) -> Result<Option<(u32, bool)>, Fault> {
+pub(super) fn take<'w>(
+    world: &'w World,
+    mut edge: &'w Edge,
+    mut purpose: Purpose,
+) -> Result<Option<(u32, bool)>, Fault> {
     let mut is_covered = purpose == Purpose::Move && context::frame(|it| it.machine.locations[it.location()].marks.end);
     loop {
         let step = Step::new(world, edge);

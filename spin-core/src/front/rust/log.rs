@@ -78,9 +78,13 @@ impl Retry {
     /// Goes at the end of a round. In an arm it does nothing, since the log has the other arms' results too.
     pub fn forget(&self) {
         if with(|it| it.phase == Phase::Live && it.combinators == 0) {
-            self.length.restore();
-            with(|it| (it.points, it.write_points) = self.points);
+            self.rewind();
         }
+    }
+
+    pub(super) fn rewind(&self) {
+        self.length.restore();
+        with(|it| (it.points, it.write_points) = self.points);
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) mod design;
 pub(crate) mod each;
 mod edge;
 pub(crate) mod end;
+mod fiber;
 mod front_end;
 pub(crate) mod group;
 mod guard;
@@ -59,6 +60,7 @@ pub use self::chan::{Chan, Receive, ReceiveOrClosed, Send};
 pub use self::combinator::{Combinator, Order, Pollable};
 pub use self::design::Design;
 pub use self::each::Each;
+pub use self::fiber::{Polls, PollsOther, is_probing};
 pub use self::group::Group;
 pub use self::guard::Dirt;
 pub use self::keywords::{

@@ -166,7 +166,7 @@ pub(super) fn logged(origin: Origin, entry: impl FnOnce() -> Option<Entry>) -> O
     }
 }
 
-fn next_entry(origin: Origin) -> Entry {
+pub(super) fn next_entry(origin: Origin) -> Entry {
     let entry = with(|it| (it.origins.push(origin), it.log.entries.get(it.origins.len() - 1).copied()).1);
     entry.unwrap_or_else(|| differs())
 }
@@ -227,17 +227,34 @@ pub(super) fn unlogged<R>(code: impl FnOnce() -> R) -> R {
 pub(super) fn begin(kind: Kind, origin: Origin) -> bool {
     let (turn, is_told) = with(|it| {
         let points = it.points;
-        (it.arrive(kind, origin), it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick)
+        (
+            it.arrive(kind, origin),
+            it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick,
+        )
     });
-    match turn {
-        Turn::Proceed if is_told => _ = describe(origin).map(|place| context::record(|| Effect::Noted(place))),
-        Turn::Proceed => {}
-        Turn::RunAhead => context::run_ahead(),
-        Turn::Unwind => unwind(),
-        Turn::Yield => return false,
-        Turn::Refuse(message) => refuse(origin, message),
+    if is_told && matches!(turn, Turn::Proceed) {
+        describe(origin).into_iter().for_each(|place| context::record(|| Effect::Noted(place)));
     }
-    true
+    turn.take(origin)
+}
+
+/// Has the process rest at the point that it has just passed, which is of this `kind`.
+pub(super) fn rest(kind: Kind, keeps_turn: bool) {
+    with(|it| it.rest(kind, keeps_turn, None)).take(None);
+}
+
+impl Turn {
+    #[inline]
+    fn take(self, origin: Origin) -> bool {
+        match self {
+            Self::Proceed => {}
+            Self::RunAhead => context::run_ahead(),
+            Self::Unwind => unwind(),
+            Self::Yield => return false,
+            Self::Refuse(message) => refuse(origin, message),
+        }
+        true
+    }
 }
 
 /// Where an operation is, unless that is in a proctype, whose statements traces cite anyway.
@@ -351,8 +368,7 @@ impl Context {
             }
             self.log.cancelled_at = self.log.cancelled_at.or(self.must_crash.then_some(self.points));
         } else if self.phase == Phase::Live && self.must_rest(kind) {
-            self.log.rests_at = self.points;
-            return Some(self.leave(Outcome::Rests { keeps_turn: self.atomic > 0, origin }, kind));
+            return Some(self.rest(kind, false, origin));
         }
         self.is_ending |= self.log.cancelled_at == Some(self.points);
         (self.log.cancelled_at == Some(self.points)).then_some(if kind.can_yield() {
@@ -372,6 +388,11 @@ impl Context {
             Kind::Call => false,
             _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
         }
+    }
+
+    fn rest(&mut self, kind: Kind, keeps_turn: bool, origin: Origin) -> Turn {
+        self.log.rests_at = self.points;
+        self.leave(Outcome::Rests { keeps_turn: keeps_turn || self.atomic > 0, origin }, kind)
     }
 
     fn leave(&mut self, outcome: Outcome, kind: Kind) -> Turn {

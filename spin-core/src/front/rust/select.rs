@@ -14,7 +14,7 @@ use super::combinator::{self, Combinator, Order, Pollable};
 use super::context::{self, Branches, with};
 use super::log::{Entry, Origin};
 use super::operation::{self, Kind, Nested, Phase};
-use super::{Step, next_statement, provenance, task};
+use super::{Step, fiber, next_statement, provenance, task};
 
 /// What the log says of a `select!`, in an entry that is changed once the wait is over.
 #[derive(Clone, Copy)]
@@ -73,7 +73,8 @@ impl<'k> Select<'k> {
             combinator.fallback |= u64::from(*kind == ArmKind::Else) << arm;
         }
         let is_ranked = is_biased || combinator.fallback != 0 || kinds.contains(&ArmKind::Stuck);
-        if step.is_none() && is_ranked && combinator.guarded != 0 {
+        let is_hosted = with(|it| it.host.is_some());
+        if (step.is_none() || is_hosted) && is_ranked && combinator.guarded != 0 {
             operation::refuse(origin, NEEDS_LOCATION);
         }
         let progress = operation::logged(None, || Some(Progress::Open.into())).map_or(Progress::Open, Progress::from);
@@ -83,7 +84,8 @@ impl<'k> Select<'k> {
         });
         let own = step.map(|step| step.edge.branch);
         combinator.is_cut = own.is_some();
-        combinator.intent = own.or_else(|| (entry.is_some() && is_move).then(|| any_intent(kinds))?);
+        combinator.intent =
+            own.or_else(|| (entry.is_some() && is_move && !fiber::is_probing()).then(|| any_intent(kinds))?);
         let (guarded, holds) = match progress {
             Progress::Picked(arm, holds) => (Some(arm), holds),
             _ => (combinator.intent.filter(|&arm| kinds[arm].is_guarded() && entry.is_some() && is_move), false),
@@ -92,7 +94,7 @@ impl<'k> Select<'k> {
             let picked = guarded.filter(|_| entry.is_none());
             let taken = picked.or_else(|| kinds.iter().position(|kind| kind.is_future())).unwrap_or(own);
             with(|it| it.branches = Some(Branches { own, taken }));
-            context::frame(|frame| frame.signals.gives_way = kinds[own].is_future());
+            context::frame(|frame| frame.signals.gives_way |= kinds[own].is_future() && !is_hosted);
         }
         Self { kinds, origin, combinator, entry, guarded, is_evaluated: false, holds, trial: None }
     }
@@ -193,7 +195,7 @@ impl<'k> Select<'k> {
 }
 
 const NEEDS_LOCATION: &str = "`biased`, `else` and `stuck` can stand beside a guarded command only in the body of a \
-    `#[proctype]`, where no borrow or future is kept across the `select!`";
+    `#[proctype]`, that is not itself an arm, where no borrow or future is kept across the `select!`";
 
 /// Any one of the guarded arms, or none.
 fn any_intent(kinds: &[ArmKind]) -> Option<usize> {

@@ -39,6 +39,7 @@ pub(crate) struct World {
     pub(super) commands: HashMap<usize, u32>,
     pub(super) functions: Vec<super::crash::Function>,
     pub(super) calls: Vec<super::call::CallSite>,
+    pub(super) fibers: Vec<super::fiber::Fiber>,
     /// The proctype that each `spawn!` of an `async` block starts.
     pub(super) blocks: Vec<spin_lang::ir::ProctypeId>,
     /// The cells of the locals that no slot stands for, each with its proctype: the logs, and the results to be joined.

@@ -68,6 +68,7 @@ impl Scanner<'_> {
     fn select(&mut self, mut select: Select, span: Span) -> TokenStream {
         for arm in &mut select.arms {
             arm.condition.iter_mut().chain(&mut arm.operand).for_each(|part| self.visit_expr_mut(part));
+            arm.operand.iter_mut().for_each(|operand| self.poll(operand));
             self.scoped(|this| {
                 this.visit_pat_mut(&mut arm.pattern.clone());
                 arm.guard.iter_mut().for_each(|guard| this.visit_expr_mut(guard));
@@ -123,11 +124,13 @@ impl Scanner<'_> {
                 (self.facts.must_cut, self.facts.has_marks) = (true, true);
                 return Ok(None);
             }
-            None if syntax::is_join(mac) => {
+            None if syntax::is_join(mac) || syntax::name(mac) == "pin" && self.within != Within::Closure => {
                 let Some(mut arguments) = Arguments::of(mac) else { return Ok((self.foreign(mac), None).1) };
-                arguments.exprs.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
-                mac.tokens = arguments.tokens();
-                self.note_wait();
+                arguments.exprs.iter_mut().for_each(|argument| (self.visit_expr_mut(argument), self.poll(argument)).1);
+                (mac.tokens, self.facts.calls) = (arguments.tokens(), true);
+                if syntax::is_join(mac) {
+                    self.note_wait();
+                }
                 return Ok(None);
             }
             None => {

@@ -14,7 +14,7 @@ use syn::{Error, Expr, Pat, Stmt};
 use super::borrows::Effects;
 use super::graph::{Role, Spawner, Var, VarId, Vars};
 use super::syntax;
-use super::{borrows, emit, taint, views};
+use super::{borrows, emit, futures, taint, views};
 
 #[derive(Default)]
 pub(super) struct Facts {
@@ -47,6 +47,7 @@ pub(super) struct Facts {
     pub(super) tainted: bool,
     pub(super) jumps: Vec<Jump>,
     pub(super) sites: Vec<(Ident, bool)>,
+    pub(super) polls: Vec<(Ident, bool)>,
     pub(super) spawners: Vec<Spawner>,
     /// The keywords that it uses with no path.
     pub(super) keywords: Vec<Ident>,
@@ -290,6 +291,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Goes after the visit of a `future` that is polled by something other than its edge.
+    fn poll(&mut self, future: &mut Expr) {
+        let site = futures::poll(future, self.surroundings.private, self.number());
+        self.facts.polls.push((site, self.surroundings.atomic));
+    }
+
     fn note_wait(&mut self) {
         (self.certain, self.facts.calls) = (self.certain + 1, true);
         if self.within == Within::Edge {
@@ -301,6 +308,9 @@ impl<'a> Scanner<'a> {
     fn wait_for(&mut self, it: &mut syn::ExprAwait) -> TokenStream {
         // A future may borrow what it is called on, so that is not published.
         self.plain(&mut it.base);
+        if self.within == Within::AsyncBlock {
+            self.poll(&mut it.base);
+        }
         let (private, keyword, base) = (self.surroundings.private, it.await_token, &it.base);
         let operation = quote_spanned!(base.span()=> #private::Await(#base));
         self.note_wait();
@@ -382,7 +392,7 @@ impl<'a> Scanner<'a> {
 
     /// Visits `expr`, and adds no publishing after it.
     fn plain(&mut self, expr: &mut Expr) {
-        let doubtful = self.doubtful;
+        let (doubtful, takes_future) = (self.doubtful, futures::takes_future(expr));
         match expr {
             _ if syntax::is_compound(expr) => self.compound(expr),
             Expr::Path(_) => {
@@ -402,11 +412,13 @@ impl<'a> Scanner<'a> {
             Expr::MethodCall(call) => {
                 self.place(&mut call.receiver);
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                call.args.last_mut().filter(|_| takes_future).into_iter().for_each(|future| self.poll(future));
                 self.facts.volatile |= self.doubtful > doubtful && call.method != "clone";
                 self.facts.calls = true;
             }
             Expr::Call(call) => {
                 visit_mut::visit_expr_call_mut(self, call);
+                call.args.last_mut().filter(|_| takes_future).into_iter().for_each(|future| self.poll(future));
                 let function = if let Expr::Path(function) = &*call.func { Some(&function.path) } else { None };
                 self.facts.calls |= !function.is_some_and(taint::is_constructor);
                 if function.is_none_or(taint::may_create_handle) {

@@ -1,0 +1,313 @@
+//! A call of a `#[proctype]` that is polled as a future: as an arm, or in an `async` block.
+//!
+//! Its process stays at the caller's location, so the call is a *fiber*, with a location, logs and parked resources of its
+//! own. To the caller all its steps happen at one point, at which the caller rests after each. So a fiber can loop for
+//! ever in finitely many states. It is suspended by a *probe* which finds that all its edges are blocked.
+
+use std::mem;
+use std::pin::Pin;
+use std::task::{self, Poll};
+
+use super::blocking::{self, AwaitKind};
+use super::call::{CallSite, Site};
+use super::context::{self, PARKING, Rendezvous, with};
+use super::edge::{self, Purpose};
+use super::loan::Lenders;
+use super::log::Entry;
+use super::operation::{self, Kind, Phase};
+use super::world::Cell;
+use super::{Body, Call, Definition, Process, Stored, Value, World, guard};
+use crate::machine::Command;
+use crate::machine::effect::Effect;
+
+const SUSPENDED: Entry = Entry::Choice(0);
+const RETURNED: Entry = Entry::Choice(1);
+const CANCELLED: Entry = Entry::Choice(2);
+
+/// A copy of a helper that is polled.
+pub(super) struct Fiber {
+    pub(super) proctype: usize,
+    pub(super) call: CallSite,
+    /// The edge that gives it its arguments.
+    pub(super) start: u32,
+    /// Its locations. It ends at the first if it returns, and at the second if it is cancelled.
+    pub(super) locations: Vec<u32>,
+    /// Which of them it is at, counting from 1, or 0 if it is not running. That is the same for symmetric processes.
+    pub(super) place: Cell,
+    pub(super) parked: Cell,
+}
+
+/// What the edges of a fiber are told of the run that they are part of.
+#[derive(Default)]
+pub(super) struct Host {
+    pub(super) arguments: Vec<i32>,
+    /// Whether the run only finds out if the edge is blocked.
+    pub(super) is_probing: bool,
+}
+
+/// Whether the running edge is only tried, to find out if its fiber may be suspended.
+#[inline]
+pub fn is_probing() -> bool {
+    with(|it| it.host.as_ref().is_some_and(|host| host.is_probing))
+}
+
+impl Fiber {
+    /// The index of its location, if it is running.
+    fn index(&self) -> Option<usize> {
+        (context::frame(|frame| self.place.committed(frame)) as usize).checked_sub(1)
+    }
+
+    /// How it has ended, if it has.
+    fn end(&self) -> Option<Entry> {
+        [RETURNED, CANCELLED].get(self.index()?).copied()
+    }
+
+    /// Its edges where it stands, each with its command.
+    fn edges(&self, world: &World) -> Vec<(usize, u32)> {
+        let location = self.locations[self.index().expect("it is running")] as usize;
+        let commands: Vec<_> =
+            context::frame(|it| it.machine.locations[location].edges.iter().map(|it| it.command).collect());
+        commands.into_iter().map(|command| (command, world.commands[&command])).collect()
+    }
+
+    /// Takes one step along `edge`. Gives whether it keeps the turn, or `None` if it is blocked.
+    fn take(&self, world: &World, edge: u32, purpose: Purpose, host: Host) -> Option<bool> {
+        let (is_probing, mut caller) = (host.is_probing, with(mem::take));
+        with(|it| it.host = Some(host));
+        let arrival = edge::take(world, &world.edges[edge as usize], purpose);
+        let rendezvous = with(|it| (mem::swap(it, &mut caller), caller.rendezvous).1);
+        context::quietly(|| drop(caller));
+        let (location, keeps_turn) = match arrival {
+            // An offer may find no partner.
+            Ok(_) if is_probing && rendezvous == Rendezvous::Offered => return None,
+            Ok(arrival) => arrival?,
+            Err(_) if is_probing => return Some(false),
+            Err(fault) => return (context::frame(|frame| frame.fail(fault)), None).1,
+        };
+        with(|it| it.rendezvous = if rendezvous == Rendezvous::None { it.rendezvous } else { rendezvous });
+        let index = self.locations.iter().position(|&it| it == location).expect("a fiber stays within its function");
+        context::frame(|frame| {
+            frame.machine.locations[location as usize].reach();
+            self.place.commit(frame, index as i32 + 1);
+        });
+        Some(keeps_turn)
+    }
+
+    /// Takes any of its edges.
+    fn advance(&self, world: &World) -> Option<bool> {
+        let edges = self.edges(world);
+        let (command, edge) =
+            edges[if edges.len() > 1 { context::frame(|it| it.choosing().choose(edges.len())) } else { 0 }];
+        context::record(|| {
+            let cite = |Command { position, text, .. }: &Command| format!("at {position}: {text}");
+            Effect::Noted(context::frame(|frame| cite(&frame.machine.commands[command])))
+        });
+        self.take(world, edge, Purpose::Move, Host::default())
+    }
+
+    fn is_blocked(&self, world: &World) -> bool {
+        let is_blocked = |(_, edge)| {
+            attempt(|| self.take(world, edge, Purpose::Move, Host { is_probing: true, ..Host::default() })).is_none()
+        };
+        self.edges(world).into_iter().all(is_blocked)
+    }
+
+    /// Takes the next step towards its end. It is cancelled as a crash would cancel it.
+    fn wind_up(&self, world: &World) -> Option<bool> {
+        attempt(|| self.take(world, self.edges(world)[0].1, Purpose::Crash, Host::default()))
+            .or_else(|| self.advance(world))
+    }
+
+    /// Moves how it has ended, and all that it leaves behind, into the log of its caller.
+    fn hand_over(&self, world: &World, end: Entry) {
+        let entries = context::frame(|frame| {
+            self.place.commit(frame, 0);
+            let cells: Vec<_> = self.call.results(world, end == CANCELLED).collect();
+            Vec::from_iter(
+                cells.into_iter().map(|it| (Entry::Value(it.ty, it.committed(frame)), it.commit(frame, 0)).0),
+            )
+        });
+        with(|it| it.log.entries.extend([end].into_iter().chain(entries)));
+    }
+}
+
+/// Runs `step`, and undoes it if it is blocked.
+fn attempt<T>(step: impl FnOnce() -> Option<T>) -> Option<T> {
+    let checkpoint = context::frame(|frame| frame.checkpoint());
+    step().or_else(|| (context::frame(|frame| frame.roll_back(&checkpoint)), None).1)
+}
+
+/// The future of a fiber.
+pub struct Polled<D: Definition<Output: Value>, L: Lenders> {
+    fiber: u32,
+    /// Its arguments, until it starts.
+    arguments: Option<D::Arguments>,
+    lenders: L,
+    is_running: bool,
+}
+
+impl<D: Definition<Output: Value>, L: Lenders> Unpin for Polled<D, L> {}
+
+impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Future for Polled<D, L> {
+    type Output = D::Output;
+
+    fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<D::Output> {
+        if self.arguments.is_some() && !self.start() {
+            return blocking::leave();
+        }
+        assert!(self.is_running, "a future is polled after it has ended");
+        if !operation::begin(Kind::Await, None) || with(|it| it.phase == Phase::Live) && !self.in_world(step) {
+            return blocking::leave();
+        }
+        let Some(output) = self.collect() else { return blocking::suspend() };
+        with(|it| (it.advance(), it.has_waited = it.combinators == 0 && it.phase == Phase::Live));
+        if operation::passes_write(Kind::WriteOnWaking) { Poll::Ready(output) } else { blocking::leave() }
+    }
+}
+
+/// What `fiber` does in a live poll. Gives whether the caller goes on, with an entry that says how.
+fn step(fiber: &Fiber, world: &World) -> bool {
+    let (is_arm, must_advance, has_rested) =
+        with(|it| (it.combinators > 0, it.must_advance, it.log.rests_at == it.points));
+    if is_arm && (has_rested || !must_advance) && context::frame(|frame| frame.choosing().choose(2) == 1) {
+        match (fiber.is_blocked(world), must_advance) {
+            (false, _) => with(|it| it.block()),
+            (true, false) => return (with(|it| it.log.entries.push(SUSPENDED)), true).1,
+            // Nothing has happened in the caller since its pick, so it goes back there, and its log does not grow.
+            (true, true) => {
+                with(|it| it.last_pick.take()).expect("an arm has been picked").rewind();
+                with(|it| it.points += 1);
+                operation::rest(Kind::Pick, false);
+            }
+        }
+        return false;
+    }
+    match (fiber.advance(world), fiber.end()) {
+        (None, _) => with(|it| it.block()),
+        (Some(_), Some(RETURNED)) => return (fiber.hand_over(world, RETURNED), true).1,
+        // The process has been aborted.
+        (Some(_), Some(_)) => with(|it| (it.log.cancelled_at, it.is_ending) = (Some(it.points), true)),
+        (Some(keeps_turn), None) => (with(|it| it.has_waited = false), operation::rest(Kind::Await, keeps_turn)).1,
+    }
+    false
+}
+
+impl<D: Definition<Output: Value>, L: Lenders> Polled<D, L> {
+    fn in_world<R>(&self, code: impl FnOnce(&Fiber, &World) -> R) -> R {
+        context::try_world(|world| Some(code(&world.fibers[self.fiber as usize], world))).expect("a step is running")
+    }
+
+    /// Gives whether the step goes on.
+    fn start(&mut self) -> bool
+    where
+        D::Arguments: Stored,
+    {
+        if !operation::begin(Kind::Await, None) {
+            return false;
+        }
+        let arguments = self.arguments.take().expect("it has not started");
+        self.is_running = true;
+        if with(|it| (it.advance(), it.has_waited = false, it.phase != Phase::Live).2) {
+            return (context::quietly(|| drop(arguments)), true).1;
+        }
+        self.in_world(|fiber, world| {
+            if fiber.index().is_some() {
+                operation::refuse(
+                    None,
+                    &format!("this call of `{}` runs twice at once: write it twice, or spawn it", D::NAME),
+                );
+            }
+            if !fiber.call.lent.is_empty() && with(|it| it.dirty_guards > 0) {
+                let message = "is polled as a future with a `&mut` that may come from a guard: pass it the guard";
+                operation::refuse(None, &format!("`{}` {message}", D::NAME));
+            }
+            guard::publish_guards(&arguments);
+            let mut host = Host::default();
+            context::quietly(|| arguments.encode(world, &mut |code| host.arguments.push(code)));
+            fiber.take(world, fiber.start, Purpose::Start, host).or_else(|| (with(|it| it.block()), None).1).is_some()
+        })
+    }
+
+    /// Takes what the log says of the fiber. Gives its output, if it has returned.
+    fn collect(&mut self) -> Option<D::Output> {
+        let end = Some(operation::next_entry(None)).filter(|&entry| entry != SUSPENDED)?;
+        self.is_running = false;
+        self.lenders.take_back();
+        (end == RETURNED).then(|| operation::recall(None))
+    }
+}
+
+impl<D: Definition<Output: Value>, L: Lenders> Drop for Polled<D, L> {
+    fn drop(&mut self) {
+        if !self.is_running || with(|it| matches!(it.phase, Phase::Left(_)) || it.is_failing()) {
+            return;
+        }
+        let parking = PARKING.take();
+        if parking.is_some() && !with(|it| it.is_ending) {
+            let message = "has not ended, and is kept past its last use: end the block in which it is declared there";
+            operation::refuse(None, &format!("this call of `{}` {message}", D::NAME));
+        }
+        operation::begin(Kind::Release, None);
+        if with(|it| it.phase == Phase::Live) {
+            self.in_world(|fiber, world| {
+                match (fiber.end().map_or_else(|| fiber.wind_up(world), |_| Some(false)), fiber.end()) {
+                    (None, _) => with(|it| it.block()),
+                    (Some(_), Some(end)) => fiber.hand_over(world, end),
+                    (Some(keeps_turn), None) => operation::rest(Kind::Release, keeps_turn),
+                }
+            });
+        }
+        if with(|it| !matches!(it.phase, Phase::Left(_))) {
+            drop(self.collect());
+        }
+        PARKING.set(parking);
+    }
+}
+
+/// An expression that is about to be polled. The compiler prefers the methods here to that of [`PollsOther`].
+pub struct Polls<T>(pub T);
+
+/// The [`AwaitKind`] of a call that is polled.
+pub struct PolledCall<D>(D);
+
+impl<D: Definition<Arguments: Stored, Output: Value>> AwaitKind for PolledCall<D> {
+    fn prepare(body: &mut Body<'_>, is_atomic: bool) -> u32 {
+        body.add_fiber::<D>(is_atomic)
+    }
+}
+
+/// That of anything else.
+pub struct NoCall;
+
+impl AwaitKind for NoCall {
+    fn prepare(_: &mut Body<'_>, _: bool) -> u32 {
+        0
+    }
+}
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<D: Definition<Arguments: Stored, Output: Value>> Polls<Process<D>> {
+    pub fn __polled(self, site: Site<PolledCall<D>>) -> Polled<D, ()> {
+        Polls(Call::new(self.0, ())).__polled(site)
+    }
+}
+
+#[expect(missing_docs, reason = "only generated code calls these")]
+impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Polls<Call<D, L>> {
+    pub fn __polled(self, site: Site<PolledCall<D>>) -> Polled<D, L> {
+        let Call { process, lenders } = self.0;
+        Polled { fiber: site.call, arguments: Some(process.into_arguments()), lenders, is_running: false }
+    }
+}
+
+/// See [`Polls`].
+pub trait PollsOther<T> {
+    /// The expression as it is.
+    fn __polled(self, _: Site<NoCall>) -> T;
+}
+
+impl<T> PollsOther<T> for Polls<T> {
+    fn __polled(self, _: Site<NoCall>) -> T {
+        self.0
+    }
+}

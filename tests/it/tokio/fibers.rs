@@ -1,0 +1,245 @@
+//! Calls of a `#[proctype]` that are polled as futures.
+
+use std::pin::pin;
+
+use spin_dsl::prelude::*;
+use spin_dsl::sync::{CancellationToken, Mutex, Notify, mpsc};
+use spin_dsl::task::yield_now;
+use spin_dsl::time::{Duration, sleep, timeout};
+
+use super::{alone, assert_fails, assert_holds};
+
+const SOON: Duration = Duration::from_millis(10);
+
+#[proctype]
+async fn collect(numbers: &mpsc::Receiver<u8>, into: &mut Vec<u8>, count: usize) -> usize {
+    while into.len() < count {
+        let number = numbers.recv().await.unwrap();
+        into.push(number);
+    }
+    into.len()
+}
+
+#[test]
+fn a_call_that_times_out_has_changed_what_it_borrows() {
+    #[proctype]
+    async fn run(sent: u8) {
+        let (sender, numbers) = mpsc::channel(2);
+        for number in 0..sent {
+            sender.send(number).await.unwrap();
+        }
+        let mut got = Vec::new();
+        let result = timeout(SOON, collect(&numbers, &mut got, 2)).await;
+        assert_eq!((result.ok(), got), ((sent == 2).then_some(2), Vec::from_iter(0..sent)));
+    }
+    (0..=2).for_each(|sent| assert_holds(&alone(run(sent))));
+}
+
+#[proctype]
+async fn serve(jobs: mpsc::Receiver<u8>, total: Mutex<u8>, pauses: bool) {
+    loop {
+        let job = jobs.recv().await.unwrap();
+        let mut total = total.lock().await;
+        *total = job;
+        if pauses {
+            sleep(SOON).await;
+        }
+        *total = 0;
+    }
+}
+
+#[test]
+fn an_endless_call_is_cancelled_only_where_it_waits() {
+    #[proctype]
+    async fn worker(jobs: mpsc::Receiver<u8>, total: Mutex<u8>, stop: CancellationToken, pauses: bool) {
+        select! {
+            () = serve(jobs, total, pauses) => {}
+            () = stop.cancelled() => assert_eq!(*total.lock().await, 0, "half done"),
+        }
+    }
+    #[proctype]
+    async fn client(jobs: mpsc::Sender<u8>, stop: CancellationToken) {
+        while jobs.send(1).await.is_ok() {
+            if choose!([false, true]) {
+                stop.cancel();
+            }
+        }
+    }
+    for pauses in [false, true] {
+        let mut model = Model::new();
+        let ((sender, jobs), total) = (model.mpsc("jobs", 1), model.mutex("total", 0));
+        let stop = model.cancellation_token("stop");
+        model.spawn(worker(jobs, total, stop.clone(), pauses));
+        let client = model.spawn(client(sender, stop));
+        if pauses {
+            assert_fails(&model, "assertions", "half done");
+        } else {
+            model.reachable("all ends", move |s| s.finished(client));
+            assert_holds(&model);
+        }
+    }
+}
+
+#[proctype]
+async fn bump(count: Shared<u8>, yields: bool) {
+    let seen = *count;
+    if yields {
+        yield_now().await;
+    }
+    *count = seen + 1;
+}
+
+#[test]
+fn joined_calls_take_turns_only_where_they_wait() {
+    #[proctype]
+    async fn run(count: Shared<u8>, yields: bool) {
+        join!(bump(count, yields), async { bump(count, yields).await });
+        assert_eq!(*count, 2);
+    }
+    for yields in [false, true] {
+        let mut model = Model::new();
+        let count = model.shared("count", 0);
+        model.spawn(run(count, yields));
+        if yields { assert_fails(&model, "assertions", "count = 1") } else { assert_holds(&model) }
+    }
+}
+
+#[proctype]
+async fn hold(lock: Mutex<u8>, bell: Notify) {
+    let mut guard = lock.lock().await;
+    *guard = 1;
+    bell.notified().await;
+}
+
+#[proctype]
+async fn hold_both(a: Mutex<u8>, b: Mutex<u8>, bell: Notify) {
+    let _outer = a.lock().await;
+    select! {
+        () = hold(b, bell.clone()) => {}
+        () = bell.notified() => hold(b, bell.clone()).await,
+    }
+}
+
+#[test]
+fn calls_within_calls_drop_all_that_they_hold_however_they_end() {
+    #[proctype]
+    async fn worker(a: Mutex<u8>, b: Mutex<u8>, bell: Notify, is_patient: bool) {
+        bell.notify_one();
+        if is_patient {
+            end!();
+            join!(hold_both(a, b, bell.clone()), hold(a, bell));
+        } else {
+            let _ = timeout(SOON, hold_both(a, b, bell)).await;
+        }
+    }
+    #[proctype]
+    async fn owner(a: Mutex<u8>, b: Mutex<u8>, bell: Notify, aborts: bool) {
+        let task = spawn!(worker(a, b, bell, aborts));
+        if aborts {
+            task.abort();
+        }
+        assert_eq!(task.await.is_err(), aborts);
+        assert!(a.try_lock().is_some() && b.try_lock().is_some());
+    }
+    #[proctype]
+    async fn heir(a: Mutex<u8>, b: Mutex<u8>) {
+        end!();
+        drop(a.lock().await);
+        end!();
+        drop(b.lock().await);
+    }
+    for ending in ["time-out", "abort", "crash"] {
+        let mut model = Model::new();
+        let (a, b, bell) = (model.mutex("a", 0), model.mutex("b", 0), model.notify("bell"));
+        if ending == "crash" {
+            let (worker, heir) = (model.spawn(worker(a, b, bell, true).crashes()), model.spawn(heir(a, b)));
+            model.at_end("the locks come free", move |s| !s.crashed(worker) || s.finished(heir));
+        } else {
+            model.spawn(owner(a, b, bell, ending == "abort"));
+        }
+        model.reachable("both are taken", move |s| s[b] == 1);
+        assert_holds(&model);
+    }
+}
+
+#[test]
+fn a_call_that_is_kept_holds_its_lock_while_it_is_not_polled() {
+    #[proctype]
+    async fn run(lock: Mutex<u8>, bell: Notify) {
+        let mut first = pin!(hold(lock, bell));
+        select! {
+            () = &mut first => {}
+            () = sleep(SOON) => drop(lock.lock().await),
+        }
+    }
+    let mut model = Model::new();
+    let (lock, bell) = (model.mutex("lock", 0), model.notify("bell"));
+    model.spawn(run(lock, bell));
+    assert_fails(&model, "end-states", "the lock `lock`, which run[0] holds");
+}
+
+#[test]
+fn a_wait_and_a_rendezvous_in_a_call_can_time_out() {
+    #[proctype]
+    async fn hand_over(wire: Chan<u8>, ready: Shared<bool>) {
+        wait!(*ready);
+        wire.send(choose!(1..=2)).await;
+    }
+    #[proctype]
+    async fn sender(wire: Chan<u8>, ready: Shared<bool>, sent: Shared<Option<bool>>) {
+        *sent = Some(timeout(SOON, hand_over(wire, ready)).await.is_ok());
+    }
+    #[proctype]
+    async fn receiver(wire: Chan<u8>, ready: Shared<bool>, got: Shared<u8>) {
+        *ready = true;
+        end!();
+        *got = wire.recv().await;
+    }
+    let mut model = Model::new();
+    let (wire, ready) = (model.chan("wire", 0), model.shared("ready", false));
+    let (sent, got) = (model.shared("sent", None), model.shared("got", 0));
+    model.spawn(sender(wire, ready, sent));
+    model.spawn(receiver(wire, ready, got));
+    model.at_end("both agree", move |s| s[sent] == Some(s[got] > 0));
+    (0..=2).for_each(|value| model.reachable(format!("{value}"), move |s| s[sent].is_some() && s[got] == value));
+    assert_holds(&model);
+}
+
+#[test]
+fn symmetric_processes_may_be_in_the_middle_of_a_call() {
+    #[proctype]
+    async fn run(lock: Mutex<u8>, bell: Notify) {
+        loop {
+            let _ = timeout(SOON, hold(lock, bell.clone())).await;
+        }
+    }
+    let states = [false, true].map(|is_symmetric| {
+        let mut model = Model::new();
+        let (lock, bell) = (model.mutex("lock", 0), model.notify("bell"));
+        if is_symmetric {
+            model.spawn_symmetric(2, run(lock, bell));
+        } else {
+            _ = [(); 2].map(|()| model.spawn(run(lock, bell.clone())));
+        }
+        model.invariant("all states", move |s| s[lock] < 2);
+        let report = model.checker().audit().run();
+        report.assert_holds();
+        report.statistics().states
+    });
+    assert!(states[1] < states[0] * 3 / 4, "{states:?}");
+}
+
+#[test]
+fn a_mark_in_a_polled_call_is_refused() {
+    #[proctype]
+    async fn idle(bell: Notify) {
+        end!();
+        bell.notified().await;
+    }
+    #[proctype]
+    async fn run() {
+        let _ = timeout(SOON, idle(Notify::new())).await;
+    }
+    let refusal = alone(run()).checker().try_run().unwrap_err().to_string();
+    assert!(refusal.contains("`idle` is polled as a future"), "{refusal}");
+}
