@@ -113,6 +113,9 @@ pub enum Limit {
     Integer,
     Choices,
     Operations,
+    StaleStores,
+    SpuriousFailures,
+    UnseenAccesses,
 }
 
 impl Finding {

@@ -58,6 +58,7 @@ pub(super) fn decide(
             (None, None) => {
                 let is_about_ends = |at: u32| product.queries.get(at as usize).is_some_and(|it| it.is_about_ends());
                 let mut property = product.bounds.qualify(name, if_not);
+                property.bounds.extend(product.model.machine.front.bounds_met());
                 if matches!(goal.findings[0], Finding::Sought(at) if is_about_ends(at))
                     && !product.has_end()
                     && !property.lacks_runs

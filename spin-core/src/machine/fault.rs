@@ -61,6 +61,23 @@ pub enum Fault {
     TooManyChoices,
     #[error("a statement performs too many operations to be followed: put `#[proctype]` on the function with the loop")]
     TooManyOperations,
+    #[error(
+        "old stores to an atomic pile up, since a process that lags could still use any of them: call \
+         `bound_stale_stores` to say how many to keep"
+    )]
+    TooManyStaleStores,
+    #[error(
+        "`compare_exchange_weak` can fail spuriously again and again in a loop that is not a proctype's: put \
+         `#[proctype]` on the function, or call `bound_spurious_failures`"
+    )]
+    TooManySpuriousFailures,
+    #[error(
+        "there are over 127 stores to atomics and accesses to cells that some process does not know of: make the model \
+         smaller, or lower `bound_stale_stores`"
+    )]
+    TooManyUnseenAccesses,
+    #[error("data race on `{cell}`: {earlier} does not happen before {later}")]
+    DataRace { cell: Box<str>, earlier: Box<str>, later: Box<str> },
     #[error("no state satisfies the initial values and the axioms, so the system has no runs")]
     NoInitialState,
     #[error("the assumptions leave no input for this cycle")]
@@ -84,6 +101,7 @@ impl Fault {
     pub(crate) fn limit(&self) -> Option<Limit> {
         [Limit::StateSize, Limit::Integer, Limit::Choices, Limit::Operations]
             .into_iter()
+            .chain([Limit::StaleStores, Limit::SpuriousFailures, Limit::UnseenAccesses])
             .find(|&limit| Self::from(limit) == *self)
     }
 
@@ -103,6 +121,9 @@ impl From<Limit> for Fault {
             Limit::Integer => Self::Overflow,
             Limit::Choices => Self::TooManyChoices,
             Limit::Operations => Self::TooManyOperations,
+            Limit::StaleStores => Self::TooManyStaleStores,
+            Limit::SpuriousFailures => Self::TooManySpuriousFailures,
+            Limit::UnseenAccesses => Self::TooManyUnseenAccesses,
         }
     }
 }

@@ -50,6 +50,11 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
+    /// The names of its own bounds that have kept a step from doing all that it could.
+    fn bounds_met(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether some of its code was compiled without overflow checks.
     fn overflow_wraps(&self) -> bool {
         false

@@ -53,6 +53,7 @@ impl<T: Value> Object for Owned<T> {
     type Claim = ();
     type Remains = ();
     const KIND: &'static str = "arc";
+    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::OnDrop;
 
     fn release(&mut self, (): &()) {}
 }

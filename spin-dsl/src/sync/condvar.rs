@@ -33,6 +33,7 @@ impl Object for Waiters {
     type Claim = Owner;
     type Remains = ();
     const KIND: &'static str = "condvar";
+    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::Never;
 
     fn release(&mut self, waiter: &Owner) {
         self.0.remove(waiter);

@@ -35,6 +35,7 @@
 //! ```
 
 mod arc;
+pub mod atomic;
 mod barrier;
 mod condvar;
 mod lent;
@@ -43,10 +44,12 @@ mod mutex;
 mod notify;
 pub mod oneshot;
 mod queue;
+mod race_cell;
 mod rwlock;
 mod semaphore;
 
 pub use spin_core::rust::Steps;
+use spin_core::rust::memory::Synchronisation;
 use spin_core::rust::{Handle, Object, operation};
 
 pub use self::arc::Arc;
@@ -54,6 +57,7 @@ pub use self::barrier::{Barrier, BarrierWaitResult};
 pub use self::condvar::Condvar;
 pub use self::mutex::{Lock, Mutex, MutexGuard};
 pub use self::notify::{Listener, Notified, Notify};
+pub use self::race_cell::RaceCell;
 pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use self::semaphore::{AcquireError, Semaphore, SemaphorePermit, TryAcquireError};
 use crate::{Blocking, Model, Operation, Performing, Value};

@@ -36,6 +36,7 @@ impl<T: Value> Object for Created<T> {
     type Claim = ();
     type Remains = ();
     const KIND: &'static str = "mutex";
+    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::OnChange;
 
     fn release(&mut self, (): &()) {}
 }

@@ -46,6 +46,7 @@ impl<T: Value> Object for Locked<T> {
     type Claim = Claim;
     type Remains = ();
     const KIND: &'static str = "rwlock";
+    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::OnChange;
 
     fn release(&mut self, claim: &Claim) {
         match claim {

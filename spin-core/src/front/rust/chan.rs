@@ -8,7 +8,9 @@ use spin_lang::ir::ChannelQuery;
 
 use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
+use super::memory::{Key, happens_before};
 use super::network::Conduit;
+use super::object::in_step;
 use super::operation::operation;
 use super::provenance;
 use super::shared::handle;
@@ -57,6 +59,7 @@ impl<T: Value> Chan<T> {
         let closed = self.conduit().closed;
         operation(|| {
             context::frame(|frame| closed.write(frame, 1));
+            in_step(|frame, world| happens_before::release(world, frame, Key::closing(self.index)));
             record(|| Effect::Noted(format!("closes {self:?}")));
         });
     }
@@ -65,7 +68,12 @@ impl<T: Value> Chan<T> {
     #[track_caller]
     pub fn is_closed(self) -> bool {
         let closed = self.conduit().closed;
-        operation(|| context::frame(|frame| closed.read(frame) != 0))
+        operation(|| {
+            in_step(|frame, world| {
+                happens_before::acquire(world, frame, Key::closing(self.index));
+                closed.read(frame) != 0
+            })
+        })
     }
 
     /// Sends `message` if there is room.
@@ -175,7 +183,9 @@ impl<T: Value> Chan<T> {
             return Ok(());
         }
         self.append(message)?;
-        if let overtaken @ 1.. = conduit.overtakes(ahead) {
+        let overtaken = conduit.overtakes(ahead);
+        in_step(|frame, world| happens_before::send(world, frame, self.index, ahead - overtaken));
+        if overtaken > 0 {
             context::frame(|frame| frame.move_message(self.number(), ahead, ahead - overtaken));
             record(|| Effect::Noted(format!("{self:?} lets it overtake {overtaken}")));
         }
@@ -264,6 +274,7 @@ impl<T: Value> Receive<T> {
             frame.finish_receive(message, copy_at.is_some());
             Some(value)
         })?;
+        in_step(|frame, world| happens_before::receive(world, frame, channel.index, copy_at));
         if let Some(position) = copy_at {
             // The copy is a clone like the user's, so that a channel end in it is counted.
             let copy = value.clone();

@@ -10,6 +10,7 @@ use spin_lang::limits;
 use super::assembly::{Assembly, Recipe, scalar};
 use super::group::Birth;
 use super::lineage::Lineage;
+use super::memory::{self, Memory, MemoryBound};
 use super::network::{Conduit, LinkState};
 use super::process::{Arguments, Termination};
 use super::timer::Countdown;
@@ -40,6 +41,7 @@ pub struct Design {
     links: Vec<(Link, &'static Location<'static>)>,
     /// Where the first timer was added.
     clock: Option<&'static Location<'static>>,
+    memory_bounds: memory::Bounds,
 }
 
 impl Design {
@@ -88,6 +90,11 @@ impl Design {
         let clones = Arc::new(());
         self.ends.push((variable.index, Arc::downgrade(&clones)));
         Handle::of_builder(variable, claim, clones)
+    }
+
+    /// Leaves out the steps that need more than so many of something.
+    pub fn bound_memory(&mut self, bound: MemoryBound, most: usize) {
+        self.memory_bounds[bound as usize] = Some(most);
     }
 
     /// Adds a timer.
@@ -205,6 +212,7 @@ impl Design {
         self.account_for_ends(&mut assembly);
         assembly.world.heap =
             super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
+        assembly.world.weak_memory = Memory::new(&mut assembly.world, &mut assembly.globals.image, self.memory_bounds);
         if let Some(caller) = self.clock {
             assembly.add_clock(&self.timers, caller);
         }

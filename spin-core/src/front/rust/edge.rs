@@ -93,6 +93,9 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     let is_labelled = !(source.labels.is_empty() && target.labels.is_empty());
     let seen = if target.edges.is_empty() || source.crashed { TASKS } else { 0 } | if is_labelled { LABELS } else { 0 };
     frame.log.add_resources(Footprint::reading(seen));
+    if target.is_finished() && purpose != Purpose::Start {
+        super::memory::happens_before::finish(world, frame, edge.instance.is_spawned);
+    }
     if let Some(events) = frame.events.as_mut().filter(|_| purpose == Purpose::Move && with(|it| it.is_private)) {
         events.push(Event::Private);
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use spin_engine::facts::Facts;
 use spin_lang::Sources;
 
 use super::census::Census;
@@ -35,6 +36,14 @@ impl FrontEnd for OnceLock<World> {
 
     fn idle_fault(&self) -> Option<String> {
         self.get()?.idle_link()
+    }
+
+    fn bounds_met(&self) -> Vec<String> {
+        self.wait().weak_memory.bounds_met()
+    }
+
+    fn facts(&self, facts: &mut Facts<'_>) {
+        facts.flags(&self.wait().weak_memory.met);
     }
 
     fn overflow_wraps(&self) -> bool {

@@ -28,6 +28,7 @@ pub(crate) mod lineage;
 mod loan;
 pub(crate) mod local;
 mod log;
+pub mod memory;
 pub(crate) mod network;
 pub(crate) mod object;
 mod operation;

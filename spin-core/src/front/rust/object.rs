@@ -9,6 +9,7 @@ use std::sync::{Arc, PoisonError};
 
 use super::context::record;
 use super::heap::Entry;
+use super::memory::{Key, Synchronisation, happens_before};
 use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
@@ -25,6 +26,10 @@ pub trait Object: Value {
     type Remains: Value;
     /// What traces call one that a process has created.
     const KIND: &'static str;
+    /// Which uses of it order the accesses to atomics and cells.
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Always;
+    /// Whether a process may clone a handle to one that it has created. If not, it shares that in an `Arc`.
+    const IS_SHAREABLE: bool = true;
 
     /// Counts a clone of `claim`, unless there must be only one. Returns whether it did.
     fn duplicate(&mut self, _claim: &Self::Claim) -> bool {
@@ -106,7 +111,14 @@ impl<O: Object> Handle<O> {
     #[track_caller]
     pub fn read<R: Value>(&self, look: impl FnOnce(&O) -> R) -> R {
         self.assert_counted();
-        operation(|| in_step(|frame, world| look(self.find(world, |cell| cell.read(frame)))))
+        operation(|| {
+            in_step(|frame, world| {
+                if O::SYNCHRONISATION == Synchronisation::Always {
+                    happens_before::acquire(world, frame, self.memory_key());
+                }
+                look(self.find(world, |cell| cell.read(frame)))
+            })
+        })
     }
 
     /// Changes the object, as an operation. `change` runs quietly, so it must return whatever is to be dropped.
@@ -151,11 +163,24 @@ impl<O: Object> Handle<O> {
         world.values(ty).reference(code)
     }
 
+    pub(super) fn memory_key(&self) -> Key {
+        match self.address {
+            Address::Variable(variable) => Key::variable(variable.index),
+            Address::Heap(number) => Key::heap(number),
+        }
+    }
+
     fn change<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        self.change_with(O::SYNCHRONISATION, change)
+    }
+
+    fn change_with<R>(&self, synchronisation: Synchronisation, change: impl FnOnce(&mut O) -> R) -> R {
         self.assert_counted();
         in_step(|frame, world| {
-            let mut object = self.find(world, |cell| cell.read(frame)).clone();
+            let old = self.find(world, |cell| cell.read(frame));
+            let mut object = old.clone();
             let result = change(&mut object);
+            happens_before::update(world, frame, self.memory_key(), synchronisation, || object != *old);
             match self.address {
                 Address::Variable(variable) => {
                     let cell = variable.cell(world);
@@ -184,6 +209,10 @@ impl<O: Object> Handle<O> {
         in_step(|frame, world| {
             let mut entry = world.heap.get(world, number, |cell| cell.read(frame));
             entry.handles = entry.handles.saturating_add_signed(change);
+            if O::SYNCHRONISATION == Synchronisation::OnDrop && change < 0 {
+                let order = if entry.handles == 0 { happens_before::acquire } else { happens_before::release };
+                order(world, frame, self.memory_key());
+            }
             match entry.handles {
                 0 => world.heap.remove(world, frame, number),
                 _ => world.heap.set(world, frame, number, Some(entry)),
@@ -203,9 +232,10 @@ impl<O: Object> Handle<O> {
 
     fn duplicate(&self) {
         if !self.is_inert() && resource::cloning() == Cloning::ByUser {
+            assert!(O::IS_SHAREABLE, "`{self:?}` cannot be cloned: put it in a `sync::Arc`, and clone that");
             operation::perform(Kind::Silent, None, || {
                 if let Some(claim) = &self.claim {
-                    let is_counted = self.change(|object| object.duplicate(claim));
+                    let is_counted = self.change_with(Synchronisation::Never, |object| object.duplicate(claim));
                     assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
                 }
                 self.count(1);
@@ -286,10 +316,10 @@ impl<O: Object> fmt::Debug for Handle<O> {
     }
 }
 
-fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
+pub(super) fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
     context::try_world(|world| Some(code(world))).expect("a step is running")
 }
 
-fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
+pub(super) fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
     with_world(|world| context::frame(|frame| code(frame, world)))
 }

@@ -90,6 +90,11 @@ impl fmt::Debug for Owners {
     }
 }
 
+/// What `pid` is in a clone.
+pub(super) fn renamed(pid: u8) -> u8 {
+    Owner(pid).clone().0
+}
+
 /// Whether clones are being renamed.
 pub(super) fn is_renaming() -> bool {
     RENAMING.is_set()

@@ -9,6 +9,7 @@ use std::ops::RangeBounds;
 
 use super::assembly::Assembly;
 use super::context::{PARKING, with};
+use super::memory::{Key, Synchronisation, happens_before};
 use super::operation::{self, Kind, Phase};
 use super::world::{Cell, World};
 use super::{Shared, Value, context};
@@ -124,13 +125,16 @@ pub fn lend<T: Value>(variable: Shared<T>) -> T {
     variable.operate(|cell, values| context::frame(|frame| values.get(cell.read(frame)).into_owned()))
 }
 
-/// Sets a variable whose value was taken by [`lend`] to a copy of `value`. Returns whether that changes it.
+/// Sets a variable whose value was taken by [`lend`] to a copy of `value`. Returns whether that changes it,
+/// in which case it orders memory as a lock does.
 pub fn give_back<T: Value>(variable: Shared<T>, value: &T) -> bool {
     let give_back = |world: &World| {
         let cell = variable.cell(world);
         context::frame(|frame| {
             let (old, new) = (cell.read(frame), world.values(cell.ty).encode_ref(value));
             cell.write(frame, new);
+            let key = Key::variable(variable.index);
+            happens_before::update(world, frame, key, Synchronisation::OnChange, || new != old);
             Some(new != old)
         })
     };

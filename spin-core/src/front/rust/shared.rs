@@ -61,7 +61,8 @@ pub(super) use handle;
 /// any other way, such as an element of a `Vec`, has [`get`](Self::get), [`set`](Self::set) and
 /// [`update`](Self::update). A property reads `state[handle]`.
 ///
-/// Shared variables are sequentially consistent: every process sees every write at once. Weak memory is not modelled.
+/// Shared variables are sequentially consistent: every process sees every write at once. They give no
+/// happens-before, so one that only observes a model hides no data race. `sync::atomic` has weak memory.
 pub struct Shared<T> {
     pub(super) design: u32,
     pub(super) index: u32,

@@ -82,6 +82,7 @@ fn start<R: Value>(step: &Step<'_>, proctype: ProctypeId, values: impl Stored) -
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");
             }
+            super::memory::happens_before::spawn(step.world, frame, pid as usize);
             JoinHandle::new(frame, Pid::new(step.world.designs[0], pid as usize))
         })
     })

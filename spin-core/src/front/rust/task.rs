@@ -84,6 +84,7 @@ impl<T: Value> JoinHandle<T> {
             context::frame(|frame| {
                 frame.log.add_resources(Footprint::writing(TASKS));
                 provenance::lose();
+                super::memory::happens_before::join(frame, self.0.index());
                 frame.process(self.0.index() as i32).is_some_and(|it| it.location.edges.is_empty())
             })
         })
@@ -135,6 +136,7 @@ impl<T: Value> Drop for JoinHandle<T> {
     fn drop(&mut self) {
         resource::release(self, || {
             context::frame(|frame| {
+                super::memory::happens_before::detach(frame, self.0.index());
                 let flags = flags(frame, self.0);
                 *flags = if *flags & MUST_ABORT == 0 { 0 } else { *flags & !HAS_HANDLE };
             });

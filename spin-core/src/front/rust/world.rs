@@ -62,6 +62,7 @@ pub(crate) struct World {
     /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.
     pub(super) adopted: Mutex<HashMap<usize, usize>>,
     pub(super) heap: Heap,
+    pub(super) weak_memory: super::memory::Memory,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
     /// Becomes [`Machine::memory`](crate::machine::Machine::memory).
