@@ -18,6 +18,7 @@ mod layers;
 mod limits;
 mod liveness;
 mod macros;
+mod memory;
 mod modules;
 mod observers;
 mod proctype;

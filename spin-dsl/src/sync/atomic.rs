@@ -10,14 +10,14 @@
 //!
 //! #[proctype]
 //! fn publish(ordering: Ordering) {
-//!     let ours = Arc::new((RaceCell::new(0), AtomicBool::new(false)));
-//!     let theirs = ours.clone();
+//!     let (data, ready) = (Arc::new(RaceCell::new(0)), Arc::new(AtomicBool::new(false)));
+//!     let (their_data, their_ready) = (data.clone(), ready.clone());
 //!     spawn!(async move {
-//!         theirs.0.set(7);
-//!         theirs.1.store(true, ordering);
+//!         their_data.set(7);
+//!         their_ready.store(true, ordering);
 //!     });
-//!     if ours.1.load(Ordering::Acquire) {
-//!         assert_eq!(ours.0.get(), 7);
+//!     if ready.load(Ordering::Acquire) {
+//!         assert_eq!(data.get(), 7);
 //!     }
 //! }
 //!

@@ -152,6 +152,8 @@ pub(crate) enum Event {
     Ticks(u32),
     /// Anything that is already in the user's terms.
     Told(Effect),
+    /// The same, and it is told even if the command then fails, since it may be why.
+    Cause(Effect),
 }
 
 impl Frame {

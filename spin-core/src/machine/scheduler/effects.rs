@@ -17,7 +17,7 @@ pub(crate) fn effects(before: &State, events: &[Event], after: &State, offsets: 
         Event::Sent { channel, fields } => transfer(after, *channel, fields, false).map(Effect::Sent),
         Event::Received { channel, fields, keep } => transfer(after, *channel, fields, *keep).map(Effect::Received),
         Event::Private | Event::Ticks(_) => None,
-        Event::Told(effect) => Some(effect.clone()),
+        Event::Told(effect) | Event::Cause(effect) => Some(effect.clone()),
     });
     let mut effects: Vec<_> = told.collect();
 

@@ -14,7 +14,7 @@ use crate::front::rust::operation::{self, Phase, operation_at};
 use crate::front::rust::{Handle, Object, Value, World};
 use crate::machine::effect::Effect;
 use crate::machine::fault::Fault;
-use crate::machine::frame::Frame;
+use crate::machine::frame::{self, Frame};
 use crate::machine::state::State;
 
 const IN_GUARD: &str = "an atomic is used in a condition that a process waits for, or within another operation. A load \
@@ -148,7 +148,7 @@ impl<T: Word> AtomicLocation<T> {
                 let (event, reply) = options[if options.len() > 1 { frame.choosing().choose(options.len()) } else { 0 }];
                 if with(|it| it.is_recording && it.phase == Phase::Live) {
                     let told = self.describe(request, event, &history.atomics[atomic].1);
-                    told.into_iter().for_each(|text| frame.record(Effect::Noted(text)));
+                    frame.events.iter_mut().zip(told).for_each(|(all, it)| all.push(frame::Event::Cause(Effect::Noted(it))));
                 }
                 if let Err(OutOfMarks) = history.add(thread, atomic, event) {
                     frame.fail(Fault::TooManyUnseenAccesses);

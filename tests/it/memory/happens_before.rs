@@ -1,0 +1,239 @@
+//! What locks, channels and processes order, and what they do not.
+
+use spin_dsl::prelude::*;
+use spin_dsl::sync::atomic::AtomicBool;
+use spin_dsl::sync::atomic::Ordering::Relaxed;
+use spin_dsl::sync::{Arc, Barrier, Condvar, Mutex, Notify, RaceCell, RwLock, Semaphore, mpsc, oneshot};
+
+use super::races;
+
+/// For each pair of `give` and `take`, a test that what is written before the one can be read after the other, and that
+/// what is written after it cannot. The relaxed flag keeps the read last, and orders nothing.
+macro_rules! hand_overs {
+    ($($name:ident: $make:expr, |$giver:ident| $give:expr, |$taker:ident| $take:expr;)*) => {$(
+        #[test]
+        #[allow(unused_mut)]
+        fn $name() {
+            #[proctype]
+            async fn hand_over(is_late: bool) {
+                let (cell, their_cell) = twice(Arc::new(RaceCell::new(0)));
+                let (flag, their_flag) = twice(Arc::new(AtomicBool::new(false)));
+                let ($giver, mut $taker) = $make;
+                spawn!(async move {
+                    their_cell.set(1);
+                    $give;
+                    if is_late {
+                        their_cell.set(2);
+                    }
+                    their_flag.store(true, Relaxed);
+                });
+                $take;
+                if flag.load(Relaxed) {
+                    cell.get();
+                }
+            }
+
+            assert!(!races(&model!(hand_over(false))));
+            assert!(races(&model!(hand_over(true))));
+        }
+    )*};
+}
+
+fn twice<T: Clone>(handle: T) -> (T, T) {
+    (handle.clone(), handle)
+}
+
+hand_overs! {
+    a_message: mpsc::channel(1), |tx| tx.send(()).await.unwrap(), |rx| rx.recv().await;
+    the_last_sender: mpsc::channel::<()>(1), |tx| drop(tx), |rx| rx.recv().await;
+    an_answer: oneshot::channel(), |tx| tx.send(()).unwrap(), |rx| rx.await.unwrap();
+    a_notification: twice(Notify::new()), |it| it.notify_one(), |other| other.notified().await;
+    a_permit: twice(Semaphore::new(0)), |it| it.add_permits(1), |other| other.acquire().await.unwrap().forget();
+    a_barrier: twice(Barrier::new(2)), |it| it.wait().await, |other| other.wait().await;
+    a_mutex: twice(Arc::new(Mutex::new(false))), |it| *it.lock().await = true, |other| while !*other.lock().await {};
+    a_rwlock: twice(RwLock::new(false)), |it| *it.write().await = true, |other| while !*other.read().await {};
+}
+
+#[proctype]
+async fn toggle(lock: Mutex<()>, cell: RaceCell<bool>, is_locked: bool) {
+    loop {
+        let guard = lock.lock().await;
+        let value = cell.get();
+        if !is_locked {
+            drop(guard);
+        }
+        cell.set(!value);
+    }
+}
+
+#[test]
+fn a_lock_of_the_model_guards_a_cell_for_ever_with_no_bound() {
+    for (is_locked, is_symmetric) in [(true, false), (true, true), (false, false), (false, true)] {
+        let mut model = Model::new();
+        let process = toggle(model.mutex("lock", ()), model.race_cell("cell", false), is_locked);
+        match is_symmetric {
+            true => _ = model.spawn_symmetric(3, process),
+            false => (0..3).for_each(|_| _ = model.spawn(process.clone())),
+        }
+        assert_eq!(races(&model), !is_locked);
+    }
+}
+
+#[proctype]
+async fn share(lock: RwLock<()>, cell: RaceCell<u8>, readers_write: bool) {
+    {
+        let _guard = lock.read().await;
+        if readers_write { cell.set(1) } else { _ = cell.get() }
+    }
+    let _guard = lock.write().await;
+    cell.set(2);
+}
+
+#[test]
+fn readers_may_only_read() {
+    for readers_write in [false, true] {
+        let mut model = Model::new();
+        let process = share(model.rwlock("lock", ()), model.race_cell("cell", 0), readers_write);
+        model.spawn_symmetric(3, process);
+        assert_eq!(races(&model), readers_write);
+    }
+}
+
+#[proctype]
+async fn fork(joins: bool) {
+    let cell = Arc::new(RaceCell::new(0));
+    loop {
+        cell.set(1);
+        let theirs = cell.clone();
+        let child = spawn!(async move { theirs.update(|it| it + 1) });
+        if !joins {
+            return assert!(cell.get() > 0);
+        }
+        child.await.unwrap();
+        assert_eq!(cell.get(), 2);
+    }
+}
+
+#[test]
+fn spawning_and_joining_order_memory() {
+    assert!(!races(&model!(fork(true))));
+    assert!(races(&model!(fork(false))));
+}
+
+#[proctype]
+async fn close_with_the_last_clone() {
+    let (tx, mut rx) = mpsc::channel::<()>(1);
+    let (tx, cell) = (Arc::new(tx), Arc::new(RaceCell::new(0)));
+    let (other_tx, theirs) = (tx.clone(), cell.clone());
+    spawn!(async move {
+        theirs.set(1);
+        drop(other_tx);
+    });
+    drop(tx);
+    rx.recv().await;
+    assert_eq!(cell.get(), 1);
+}
+
+#[test]
+fn the_last_drop_of_an_arc_follows_the_others() {
+    assert!(!races(&model!(close_with_the_last_clone())));
+}
+
+#[proctype]
+async fn send_two(chan: Chan<u8>, cell: RaceCell<u8>, sent: Shared<bool>) {
+    chan.send(0).await;
+    cell.set(1);
+    chan.send(1).await;
+    *sent = true;
+}
+
+#[proctype]
+async fn read_after(awaited: u8, chan: Chan<u8>, cell: RaceCell<u8>, sent: Shared<bool>) {
+    wait!(*sent);
+    if chan.recv().await == awaited {
+        cell.get();
+    }
+}
+
+#[test]
+fn each_message_of_a_chan_has_its_own_view_and_a_shared_variable_has_none() {
+    for awaited in [0, 1] {
+        let mut model = Model::new();
+        let chan = model.faulty_chan("chan", 2, Faults::new().reorder().duplicate());
+        let (cell, sent) = (model.race_cell("cell", 0), model.shared("sent", false));
+        model.spawn(send_two(chan, cell.clone(), sent));
+        model.spawn(read_after(awaited, chan, cell, sent));
+        assert_eq!(races(&model), awaited == 0);
+    }
+}
+
+#[proctype]
+async fn write_and_signal(chan: Chan<()>, cell: RaceCell<u8>, closes: bool) {
+    cell.set(1);
+    if closes { chan.close() } else { chan.send(()).await }
+}
+
+#[proctype]
+async fn await_and_read(chan: Chan<()>, cell: RaceCell<u8>) {
+    chan.recv_or_closed().await;
+    assert_eq!(cell.get(), 1);
+}
+
+#[test]
+fn a_rendezvous_and_a_closing_order_memory() {
+    for closes in [false, true] {
+        let mut model = Model::new();
+        let (chan, cell) = (model.chan("chan", 0), model.race_cell("cell", 0));
+        model.spawn(write_and_signal(chan, cell.clone(), closes));
+        model.spawn(await_and_read(chan, cell));
+        assert!(!races(&model));
+    }
+}
+
+#[proctype]
+async fn write_then_hold(lock: Mutex<()>, cell: RaceCell<u8>) {
+    cell.set(1);
+    let _guard = lock.lock().await;
+}
+
+#[proctype]
+fn read_if_held(lock: Mutex<()>, cell: RaceCell<u8>) {
+    if lock.try_lock().is_none() {
+        cell.get();
+    }
+}
+
+#[test]
+fn a_failed_try_lock_orders_nothing() {
+    let mut model = Model::new();
+    let (lock, cell) = (model.mutex("lock", ()), model.race_cell("cell", 0));
+    model.spawn(write_then_hold(lock, cell.clone()));
+    model.spawn(read_if_held(lock, cell));
+    assert!(races(&model));
+}
+
+#[proctype]
+async fn write_and_notify(condvar: Condvar, cell: RaceCell<u8>, notified: Shared<bool>) {
+    cell.set(1);
+    condvar.notify_all();
+    *notified = true;
+}
+
+#[proctype]
+async fn sleep_and_read(lock: Mutex<()>, condvar: Condvar, cell: RaceCell<u8>, notified: Shared<bool>) {
+    end!();
+    let _guard = condvar.wait(lock.lock().await).await;
+    if *notified {
+        cell.get();
+    }
+}
+
+#[test]
+fn nor_does_a_condvar() {
+    let mut model = Model::new();
+    let (lock, condvar) = (model.mutex("lock", ()), model.condvar("condvar"));
+    let (cell, notified) = (model.race_cell("cell", 0), model.shared("notified", false));
+    model.spawn(write_and_notify(condvar.clone(), cell.clone(), notified));
+    model.spawn(sleep_and_read(lock, condvar, cell, notified));
+    assert!(races(&model));
+}

@@ -1,0 +1,39 @@
+//! Atomics, cells and the happens-before of the other primitives.
+
+/// The model of one process.
+macro_rules! model {
+    ($process:expr) => {{
+        let mut model = spin_dsl::Model::new();
+        model.spawn($process);
+        model
+    }};
+}
+
+macro_rules! verdict {
+    ($process:expr) => {
+        model!($process).check().verdict()
+    };
+}
+
+mod api;
+mod axioms;
+mod bounds;
+mod happens_before;
+mod litmus;
+mod operations;
+mod program;
+mod random;
+mod traces;
+
+/// Whether the model has a data race. It may have no other violation.
+#[track_caller]
+fn races(model: &spin_dsl::Model) -> bool {
+    let report = model.check();
+    if report.verdict() != spin_dsl::Verdict::Violated {
+        report.assert_holds();
+        return false;
+    }
+    let fault = report.assert_violated("assertions").fault();
+    assert!(matches!(fault, Some(spin_dsl::Fault::DataRace { .. })), "{report}");
+    true
+}
