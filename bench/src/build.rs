@@ -42,6 +42,7 @@ pub(crate) fn program(source: &Path, profile: Profile) -> Result<Program> {
     let text = fs::read_to_string(source)?;
     let dependencies = [
         text.contains("spin_dsl::").then(|| format!("spin-dsl.path = {spin_dsl:?}\n")),
+        text.contains("loom::").then(|| "loom = \"0.7\"\n".to_owned()),
         text.contains("stateright::").then(|| "stateright = \"0.31\"\n".to_owned()),
     ];
     let dependencies: String = dependencies.into_iter().flatten().collect();

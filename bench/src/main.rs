@@ -1,4 +1,4 @@
-//! Measures spin-dsl against SPIN and stateright. `docs/benchmarks.md` gives the method.
+//! Measures spin-dsl against SPIN, stateright and loom. `docs/benchmarks.md` gives the method.
 //!
 //! Each mode builds a [`Table`] of programs, and only then is anything timed.
 
@@ -22,7 +22,7 @@ use crate::pan::Search;
 use crate::program::Program;
 use crate::table::{Agreement, Table};
 
-/// Measures spin-dsl against SPIN and stateright, and prints a Markdown table
+/// Measures spin-dsl against SPIN, stateright and loom, and prints a Markdown table
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
@@ -101,6 +101,8 @@ enum Mode {
     Small,
     /// Prove the safety properties of a pump controller for 32,768 inputs, against a loop written by hand
     Controller,
+    /// Check four lock-free structures under weak memory, against loom
+    Memory,
     /// Explore Peterson's filter lock in debug builds, against stateright
     Debug {
         /// BEEM's peterson.4 in Promela
@@ -157,6 +159,7 @@ fn main() -> Result<()> {
         Mode::Savings { folders } => return defaults::savings(&folders),
         Mode::Verdict { models } => defaults::verdict(&models)?,
         Mode::Controller => controller()?,
+        Mode::Memory => memory()?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {
@@ -247,6 +250,17 @@ fn controller() -> Result<Table> {
     let program = build::program(&build::root().join("bench/programs/pump.rs"), Profile::Release)?;
     let mut table = Table::new(Agreement::States, ["By hand", "Controller", "Controller, two threads"]);
     table.push("pump".to_owned(), ["loop", "1", "2"].map(|how| program.clone().args([how])).into());
+    Ok(table)
+}
+
+/// Each structure has the fewest rounds for which loom takes over a second.
+fn memory() -> Result<Table> {
+    let build = |file| build::program(&build::root().join("bench/programs/structures").join(file), Profile::Release);
+    let programs = [build("with_loom.rs")?, build("with_spin_dsl.rs")?];
+    let mut table = Table::new(Agreement::Verdict, ["loom", "spin-dsl"]);
+    for (name, rounds) in [("stack", "2"), ("ring", "4"), ("seqlock", "2"), ("deque", "2")] {
+        table.push(format!("{name}, {rounds} rounds"), programs.clone().map(|it| it.args([name, rounds])).into());
+    }
     Ok(table)
 }
 

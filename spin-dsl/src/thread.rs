@@ -22,7 +22,7 @@
 
 use std::time::Duration;
 
-use spin_core::rust::{Owner, change_tokens};
+use spin_core::rust::{Owner, change_tokens, memory, operation};
 
 use crate::sync::wait::{Wait, Waiter};
 use crate::sync::{choose, shown_as};
@@ -62,11 +62,12 @@ impl Thread {
     /// Ends its [`park`], or else its next. That does not add up.
     #[track_caller]
     pub fn unpark(&self) {
-        change_tokens(|tokens| tokens.insert(&self.0));
+        operation(|| (change_tokens(|tokens| tokens.insert(&self.0)), memory::order_unpark(&self.0)).0);
     }
 
     fn take_token(&self) -> bool {
-        change_tokens(|tokens| (tokens.contains(&self.0), tokens.remove(&self.0)).0)
+        let take = || change_tokens(|tokens| (tokens.contains(&self.0), tokens.remove(&self.0)).0);
+        operation(|| take().then(memory::order_waking).is_some())
     }
 }
 

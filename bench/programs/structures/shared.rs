@@ -173,7 +173,8 @@ impl Deque {
     fn steal(&self) -> Option<usize> {
         let top = self.top.load(Acquire);
         fence(SeqCst);
-        (top < self.bottom.load(Acquire) && self.top.compare_exchange(top, top + 1, SeqCst, Relaxed).is_ok()).then_some(top)
+        (top < self.bottom.load(Acquire) && self.top.compare_exchange(top, top + 1, SeqCst, Relaxed).is_ok())
+            .then_some(top)
     }
 }
 

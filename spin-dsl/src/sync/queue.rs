@@ -137,12 +137,14 @@ pub(super) fn another<T: Value>(held: &Held<T>, end: End) -> Held<T> {
 }
 
 pub(super) fn push<T: Value>(held: &Held<T>, message: T) {
-    held.tell(Effect::Sent, &message, held.read(|queue| queue.messages.len()) + 1);
+    let ahead = held.read(|queue| queue.messages.len());
+    held.tell(Effect::Sent, &message, ahead + 1);
+    held.order_send(ahead);
     held.update(|queue| queue.messages.push_back(message));
 }
 
 pub(super) fn pop<T: Value>(held: &Held<T>) -> Result<T, TryRecvError> {
-    let (message, queued) = held.update(|queue| match queue.messages.pop_front() {
+    let (message, queued) = held.dequeue(|queue| match queue.messages.pop_front() {
         Some(message) => Ok((message, queue.messages.len())),
         None if queue.senders == 0 || queue.refuses() && queue.permits == 0 => Err(TryRecvError::Disconnected),
         None => Err(TryRecvError::Empty),

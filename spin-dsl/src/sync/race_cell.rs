@@ -27,7 +27,7 @@ struct Plain<T>(T);
 impl<T: Value> Object for Plain<T> {
     type Claim = ();
     type Remains = ();
-    const KIND: &'static str = "cell";
+    const KIND: &'static str = "race_cell";
     const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
     const IS_SHAREABLE: bool = false;
 

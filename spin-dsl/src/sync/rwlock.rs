@@ -55,7 +55,7 @@ impl<T: Value> Object for Locked<T> {
     type Claim = Claim;
     type Remains = ();
     const KIND: &'static str = "rwlock";
-    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::OnChange;
+    const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::OnClaim;
 
     fn release(&mut self, claim: &Claim) {
         match claim {

@@ -2,7 +2,7 @@
 
 use super::{Limits, Stop};
 use crate::cutoff::Cutoff;
-use crate::system::Finding;
+use crate::system::{Finding, Limit};
 
 /// How many more states the undecided properties get after the first violation.
 pub const GRACE: usize = 1_000_000;
@@ -29,13 +29,15 @@ pub(super) struct GoalTally<'a, T> {
     pub(super) reached: Vec<Option<T>>,
     /// The number of states at which the search gives up because of a violation.
     deadline: Option<usize>,
+    /// The same because stale stores pile up. What is left to search may be vast, and can no longer be proved.
+    pile_up: Option<usize>,
     /// Why some successors were never seen.
     gap: Option<Cutoff>,
 }
 
 impl<'a, T> GoalTally<'a, T> {
     pub(super) fn new(goals: &'a [Goal]) -> Self {
-        Self { goals, reached: goals.iter().map(|_| None).collect(), deadline: None, gap: None }
+        Self { goals, reached: goals.iter().map(|_| None).collect(), deadline: None, pile_up: None, gap: None }
     }
 
     /// Records `findings`, which are equally deep and were found with `states` stored.
@@ -51,6 +53,7 @@ impl<'a, T> GoalTally<'a, T> {
         for finding in findings {
             if let &Finding::Limit(limit) = finding {
                 self.leave_gap(Cutoff::Limit(limit));
+                self.pile_up = self.pile_up.or((limit == Limit::StaleStores).then_some(states + GRACE));
             }
         }
         for (index, goal) in self.goals.iter().enumerate() {
@@ -91,6 +94,9 @@ impl<'a, T> GoalTally<'a, T> {
             (_, Some(limit)) if states > limit => Err(Cutoff::StateLimit(limit).into()),
             (Some(deadline), _) if effort > deadline && !limits.settings.keep_going => Err(Stop::Found),
             _ if self.reached.iter().any(Option::is_some) && decided() => Err(Stop::Found),
+            _ if self.pile_up.is_some_and(|it| effort > it) && !limits.settings.keep_going => {
+                Err(Cutoff::Limit(Limit::StaleStores).into())
+            }
             _ if limits.gives_way(effort) || limits.is_answered(states, reached) => Err(Stop::Spent),
             _ => Ok(()),
         }

@@ -119,7 +119,8 @@ impl Graph {
     /// Whether it has a race, unless it is inconsistent.
     fn judge(&self) -> Option<bool> {
         let threads = self.threads.iter().enumerate();
-        let events = Vec::from_iter(threads.flat_map(|(t, it)| it.1.iter().enumerate().map(move |(i, e)| ((t, i), *e))));
+        let events =
+            Vec::from_iter(threads.flat_map(|(t, it)| it.1.iter().enumerate().map(move |(i, e)| ((t, i), *e))));
         let relate = |holds: &dyn Fn((Id, Event), (Id, Event)) -> bool| {
             let mut rows = [0; MOST];
             for (row, &a) in rows[..events.len()].iter_mut().zip(&events) {

@@ -65,7 +65,9 @@ fn expect_progress(n: AtomicU8, done: AtomicBool) {
 
 #[test]
 fn a_bound_hides_exactly_what_needs_an_older_store() {
-    for (most, verdict) in [(0, Verdict::Holds), (2, Verdict::Holds), (3, Verdict::Violated), (usize::MAX, Verdict::Violated)] {
+    for (most, verdict) in
+        [(0, Verdict::Holds), (2, Verdict::Holds), (3, Verdict::Violated), (usize::MAX, Verdict::Violated)]
+    {
         let mut model = Model::new();
         let (n, done) = (model.atomic("n", 0), model.atomic("done", false));
         model.spawn(count_up(n.clone(), done.clone()));

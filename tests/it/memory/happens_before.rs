@@ -3,7 +3,12 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::atomic::AtomicBool;
 use spin_dsl::sync::atomic::Ordering::Relaxed;
-use spin_dsl::sync::{Arc, Barrier, Condvar, Mutex, Notify, RaceCell, RwLock, Semaphore, mpsc, oneshot};
+use spin_dsl::sync::{
+    Arc, Barrier, CancellationToken, Condvar, Mutex, Notify, OnceCell, RaceCell, RwLock, Semaphore, broadcast, mpsc,
+    oneshot, watch,
+};
+use spin_dsl::task::JoinSet;
+use spin_dsl::thread;
 
 use super::races;
 
@@ -43,6 +48,12 @@ fn twice<T: Clone>(handle: T) -> (T, T) {
     (handle.clone(), handle)
 }
 
+fn full_channel() -> (mpsc::Receiver<()>, mpsc::Sender<()>) {
+    let (tx, rx) = mpsc::channel(1);
+    tx.try_send(()).unwrap();
+    (rx, tx)
+}
+
 hand_overs! {
     a_message: mpsc::channel(1), |tx| tx.send(()).await.unwrap(), |rx| rx.recv().await;
     the_last_sender: mpsc::channel::<()>(1), |tx| drop(tx), |rx| rx.recv().await;
@@ -51,6 +62,12 @@ hand_overs! {
     a_permit: twice(Semaphore::new(0)), |it| it.add_permits(1), |other| other.acquire().await.unwrap().forget();
     a_barrier: twice(Barrier::new(2)), |it| it.wait().await, |other| other.wait().await;
     a_mutex: twice(Arc::new(Mutex::new(false))), |it| *it.lock().await = true, |other| while !*other.lock().await {};
+    a_watch: watch::channel(0), |tx| tx.send(1).unwrap(), |rx| rx.changed().await.unwrap();
+    a_broadcast: broadcast::channel(1), |tx| tx.send(1).unwrap(), |rx| rx.recv().await.unwrap();
+    a_token: twice(CancellationToken::new()), |it| it.cancel(), |other| other.cancelled().await;
+    a_once_cell: twice(OnceCell::new()), |it| it.set(1).unwrap(), |other| while !other.initialized() {};
+    room_in_a_channel: full_channel(), |rx| rx.recv().await, |tx| _ = tx.reserve().await;
+    a_fair_mutex: twice(Arc::new(Mutex::fair(false))), |it| *it.lock().await = true, |other| while !*other.lock().await {};
     a_rwlock: twice(RwLock::new(false)), |it| *it.write().await = true, |other| while !*other.read().await {};
 }
 
@@ -236,4 +253,127 @@ fn nor_does_a_condvar() {
     model.spawn(write_and_notify(condvar.clone(), cell.clone(), notified));
     model.spawn(sleep_and_read(lock, condvar, cell, notified));
     assert!(races(&model));
+}
+
+#[proctype]
+async fn receive_late(count: u8, sent: Shared<bool>) {
+    let ((tx, rx), (cell, theirs)) = (mpsc::channel(2), twice(Arc::new(RaceCell::new(0))));
+    spawn!(async move {
+        tx.send(()).await.unwrap();
+        theirs.set(1);
+        tx.send(()).await.unwrap();
+        *sent = true;
+    });
+    wait!(*sent);
+    for _ in 0..count {
+        rx.recv().await;
+    }
+    cell.get();
+}
+
+#[test]
+fn a_receiver_learns_nothing_from_a_later_send() {
+    for count in [1, 2] {
+        let mut model = Model::new();
+        let sent = model.shared("sent", false);
+        model.spawn(receive_late(count, sent));
+        assert_eq!(races(&model), count == 1);
+    }
+}
+
+#[proctype]
+async fn write_then_read_lock(lock: RwLock<()>, cell: RaceCell<u8>, is_held: Shared<bool>) {
+    cell.set(1);
+    let _guard = lock.read().await;
+    *is_held = true;
+    end!();
+    wait!(false);
+}
+
+#[proctype]
+async fn read_lock_then_read(lock: RwLock<()>, cell: RaceCell<u8>, is_held: Shared<bool>) {
+    wait!(*is_held);
+    let _guard = lock.read().await;
+    cell.get();
+}
+
+#[test]
+fn taking_a_read_lock_releases_nothing() {
+    let mut model = Model::new();
+    let (lock, cell, is_held) = (model.rwlock("lock", ()), model.race_cell("cell", 0), model.shared("is_held", false));
+    model.spawn(write_then_read_lock(lock.clone(), cell.clone(), is_held));
+    model.spawn(read_lock_then_read(lock, cell, is_held));
+    assert!(races(&model));
+}
+
+#[proctype]
+async fn park_once(unparks: bool, has_written: Shared<bool>) {
+    let (main, (cell, theirs)) = (thread::current(), twice(Arc::new(RaceCell::new(0))));
+    main.unpark();
+    spawn!(async move {
+        theirs.set(1);
+        if unparks {
+            main.unpark();
+        }
+        *has_written = true;
+    });
+    wait!(*has_written);
+    thread::park().await;
+    cell.get();
+}
+
+#[test]
+fn an_unpark_orders_memory_even_if_the_token_is_there() {
+    for unparks in [false, true] {
+        let mut model = Model::new();
+        let has_written = model.shared("has_written", false);
+        model.spawn(park_once(unparks, has_written));
+        assert_eq!(races(&model), !unparks);
+    }
+}
+
+#[proctype]
+async fn join_some(count: u8) {
+    let (cell, theirs) = twice(Arc::new(RaceCell::new(0)));
+    let (writer, mut set) = (spawn!(async move { theirs.set(1) }), JoinSet::new());
+    while !writer.is_finished() {}
+    set.spawn(writer);
+    set.spawn(spawn!(async move {}));
+    for _ in 0..count {
+        set.join_next().await;
+    }
+    cell.get();
+}
+
+#[test]
+fn only_the_process_that_is_joined_is_ordered() {
+    assert!(races(&model!(join_some(1))));
+    assert!(!races(&model!(join_some(2))));
+}
+
+async fn flag_then_receive(cell: &RaceCell<u8>, flag: &AtomicBool, rx: &mpsc::Receiver<()>) {
+    flag.load(Relaxed);
+    rx.recv().await;
+    cell.get();
+}
+
+#[proctype]
+async fn in_an_arm(is_late: bool) {
+    let ((tx, rx), (cell, theirs)) = (mpsc::channel(1), twice(Arc::new(RaceCell::new(0))));
+    let (flag, their_flag) = twice(Arc::new(AtomicBool::new(false)));
+    spawn!(async move {
+        their_flag.store(true, Relaxed);
+        theirs.set(1);
+        _ = tx.send(()).await;
+        if is_late {
+            theirs.set(2);
+        }
+    });
+    _ = spin_dsl::time::timeout(std::time::Duration::from_secs(1), flag_then_receive(&cell, &flag, &rx)).await;
+}
+
+#[test]
+fn a_future_that_may_be_cancelled_can_use_atomics_and_cells() {
+    assert!(!races(&model!(in_an_arm(false))));
+    assert!(races(&model!(in_an_arm(true))));
 }

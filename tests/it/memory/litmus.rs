@@ -12,7 +12,10 @@ fn is_allowed(text: &str, outcome: &str) -> bool {
     let found = check(&program);
     assert_eq!(found, axioms::behaviour(&program));
     let Behaviour::Outcomes(outcomes) = found else { panic!("it has no plain data to race on") };
-    assert!(outcomes.iter().all(|it| it.0.iter().map(Vec::len).eq(read.iter().map(Vec::len))), "no outcome has that shape");
+    assert!(
+        outcomes.iter().all(|it| it.0.iter().map(Vec::len).eq(read.iter().map(Vec::len))),
+        "no outcome has that shape"
+    );
     outcomes.iter().any(|it| it.0 == read && it.1.starts_with(&last))
 }
 

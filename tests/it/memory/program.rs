@@ -75,8 +75,10 @@ pub(super) fn random(seed: u64, operations: usize, seq_cst: u8, has_cell: bool) 
     let locations = if rng.u8(..3) == 0 { 3 } else { 2 };
     for index in 0..operations {
         let (place, kind, thread) = (rng.usize(..locations), rng.u8(..20), index % threads.len());
-        let mut order = |weak: &[&'static str]| if rng.u8(..100) < seq_cst { "sc" } else { weak[rng.usize(..weak.len())] };
-        let (load, store, update) = (order(&["rlx", "acq"]), order(&["rlx", "rel"]), order(&["rlx", "acq", "rel", "ar"]));
+        let mut order =
+            |weak: &[&'static str]| if rng.u8(..100) < seq_cst { "sc" } else { weak[rng.usize(..weak.len())] };
+        let (load, store, update) =
+            (order(&["rlx", "acq"]), order(&["rlx", "rel"]), order(&["rlx", "acq", "rel", "ar"]));
         let (x, old, fence) = (char::from(b'x' + place as u8), stored[place], order(&["acq", "rel", "ar"]));
         let (new, thread) = (old % 9 + 1, &mut threads[thread]);
         stored[place] = if kind < 8 { old } else { new };
@@ -87,7 +89,9 @@ pub(super) fn random(seed: u64, operations: usize, seq_cst: u8, has_cell: bool) 
             thread.push(["get", "set"][rng.usize(..2)].to_owned());
         }
         thread.push(match kind {
-            ..8 if has_cell && rng.bool() => format!("R{x} {load}, ?{}, {}", old.max(1), ["get", "set"][rng.usize(..2)]),
+            ..8 if has_cell && rng.bool() => {
+                format!("R{x} {load}, ?{}, {}", old.max(1), ["get", "set"][rng.usize(..2)])
+            }
             ..8 => format!("R{x} {load}"),
             8..17 => format!("W{x}{new} {store}"),
             17 => format!("S{x}{new} {update}"),

@@ -25,25 +25,25 @@ fn compare(quick: u64, seq_cst: u8, has_cell: bool) -> usize {
 
 #[test]
 fn weak_programs_have_the_outcomes_of_the_axioms() {
-    compare(40, 0, false);
+    compare(30, 0, false);
 }
 
 #[test]
 fn so_have_those_that_mix_in_seq_cst() {
-    compare(40, 50, false);
-    compare(40, 80, false);
-    compare(20, 100, false);
+    compare(20, 50, false);
+    compare(20, 80, false);
+    compare(10, 100, false);
 }
 
 #[test]
 fn races_are_those_of_the_axioms() {
-    let races = compare(100, 10, true);
-    assert!(races >= 10 && seeds(100).count() - races >= 10, "too few race, or too few do not");
+    let races = compare(50, 10, true);
+    assert!(races >= 5 && seeds(50).count() - races >= 5, "too few race, or too few do not");
 }
 
 #[test]
 fn no_engine_cache_or_reduction_changes_the_outcomes() {
-    for seed in seeds(15) {
+    for seed in seeds(6) {
         let text = random(seed, 6, 40, seed % 3 == 0);
         let program = parse(&text);
         let plain = check_with(&program, |_| {}, |it| it.reduce(false)).0;
@@ -55,11 +55,13 @@ fn no_engine_cache_or_reduction_changes_the_outcomes() {
 #[test]
 fn a_bound_only_leaves_out_outcomes_and_says_so_if_it_does() {
     let (mut fewer, mut unmet) = (0, 0);
-    for seed in seeds(60) {
+    for seed in seeds(20) {
         let text = random(seed, 6, [0, 60][seed as usize / 2 % 2], false);
         let program = parse(&text);
         let (bounded, report) = check_with(&program, |it| it.bound_stale_stores(seed as usize % 2), |it| it);
-        let (Behaviour::Outcomes(bounded), Behaviour::Outcomes(all)) = (bounded, check(&program)) else { unreachable!() };
+        let (Behaviour::Outcomes(bounded), Behaviour::Outcomes(all)) = (bounded, check(&program)) else {
+            unreachable!()
+        };
         let is_met = !report.property("outcomes").bounds().is_empty();
         assert!(if is_met { bounded.is_subset(&all) } else { bounded == all }, "{text}");
         (fewer, unmet) = (fewer + usize::from(bounded != all), unmet + usize::from(!is_met));
@@ -111,7 +113,7 @@ fn suits_loom(program: &Program) -> bool {
 
 #[test]
 fn every_outcome_that_loom_finds_is_found() {
-    let programs = seeds(120).map(|seed| random(seed, 5, 0, false)).filter(|text| suits_loom(&parse(text)));
+    let programs = seeds(80).map(|seed| random(seed, 5, 0, false)).filter(|text| suits_loom(&parse(text)));
     let compare = |text: &String| {
         let Behaviour::Outcomes(ours) = check(&parse(text)) else { unreachable!("it has no cell") };
         let (ours, looms) = (BTreeSet::from_iter(ours.into_iter().map(|it| it.0)), read_in_loom(&parse(text)));

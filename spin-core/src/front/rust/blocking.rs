@@ -144,7 +144,8 @@ impl<B: Blocking> Performing<B> {
         let operation = self.take();
         if with(|it| it.is_recording && it.phase == Phase::Live)
             && context::frame(|frame| frame.offer.0 == 0)
-            && let Some(wait) = operation::unlogged(|| operation.waits_for())
+            && let Some(wait) =
+                operation::unlogged(|| super::memory::happens_before::unordered(|| operation.waits_for()))
         {
             let place = operation::describe(self.origin);
             let wait = place.into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));

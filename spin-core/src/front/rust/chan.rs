@@ -8,7 +8,8 @@ use spin_lang::ir::ChannelQuery;
 
 use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
-use super::memory::{Key, happens_before};
+use super::memory::happens_before::{self, Edges};
+use super::memory::{Key, Kind};
 use super::network::Conduit;
 use super::object::in_step;
 use super::operation::operation;
@@ -59,7 +60,7 @@ impl<T: Value> Chan<T> {
         let closed = self.conduit().closed;
         operation(|| {
             context::frame(|frame| closed.write(frame, 1));
-            in_step(|frame, world| happens_before::release(world, frame, Key::closing(self.index)));
+            in_step(|frame, world| happens_before::order(world, frame, self.memory_key(), Edges::Release));
             record(|| Effect::Noted(format!("closes {self:?}")));
         });
     }
@@ -70,7 +71,7 @@ impl<T: Value> Chan<T> {
         let closed = self.conduit().closed;
         operation(|| {
             in_step(|frame, world| {
-                happens_before::acquire(world, frame, Key::closing(self.index));
+                happens_before::order(world, frame, self.memory_key(), Edges::Acquire);
                 closed.read(frame) != 0
             })
         })
@@ -136,6 +137,10 @@ impl<T: Value> Chan<T> {
         }
     }
 
+    fn memory_key(self) -> Key {
+        Key::new(Kind::Chan, self.index)
+    }
+
     fn number(self) -> i32 {
         self.index as i32 + 1
     }
@@ -184,7 +189,7 @@ impl<T: Value> Chan<T> {
         }
         self.append(message)?;
         let overtaken = conduit.overtakes(ahead);
-        in_step(|frame, world| happens_before::send(world, frame, self.index, ahead - overtaken));
+        in_step(|frame, world| happens_before::send(world, frame, self.memory_key(), ahead - overtaken));
         if overtaken > 0 {
             context::frame(|frame| frame.move_message(self.number(), ahead, ahead - overtaken));
             record(|| Effect::Noted(format!("{self:?} lets it overtake {overtaken}")));
@@ -274,7 +279,7 @@ impl<T: Value> Receive<T> {
             frame.finish_receive(message, copy_at.is_some());
             Some(value)
         })?;
-        in_step(|frame, world| happens_before::receive(world, frame, channel.index, copy_at));
+        in_step(|frame, world| happens_before::receive(world, frame, channel.memory_key(), copy_at));
         if let Some(position) = copy_at {
             // The copy is a clone like the user's, so that a channel end in it is counted.
             let copy = value.clone();

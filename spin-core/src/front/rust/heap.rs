@@ -5,7 +5,7 @@
 
 use spin_lang::ir::Scope;
 
-use super::memory::{Key, happens_before};
+use super::memory::{Key, Kind, happens_before};
 use super::resource::IN_ARC;
 use super::world::{Cell, World};
 use crate::machine::TypeIndex;
@@ -73,7 +73,7 @@ impl Heap {
     }
 
     pub(super) fn remove(&self, world: &World, frame: &mut Frame, number: u8) {
-        happens_before::forget(world, frame, Key::heap(number));
+        happens_before::forget(world, frame, Key::new(Kind::Heap, number.into()));
         self.mark(frame, number, false);
         self.set(world, frame, number, None);
     }

@@ -9,7 +9,8 @@ use std::sync::{Arc, PoisonError};
 
 use super::context::record;
 use super::heap::{Entry, TOKENS};
-use super::memory::{Key, Synchronisation, happens_before};
+use super::memory::happens_before::{self, Edges};
+use super::memory::{self, Key, Synchronisation};
 use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
@@ -113,9 +114,7 @@ impl<O: Object> Handle<O> {
         self.assert_counted();
         operation(|| {
             in_step(|frame, world| {
-                if O::SYNCHRONISATION == Synchronisation::Always {
-                    happens_before::acquire(world, frame, self.memory_key());
-                }
+                happens_before::order(world, frame, self.memory_key(), O::SYNCHRONISATION.of_look());
                 look(self.find(world, |cell| cell.read(frame)))
             })
         })
@@ -165,22 +164,21 @@ impl<O: Object> Handle<O> {
 
     pub(super) fn memory_key(&self) -> Key {
         match self.address {
-            Address::Variable(variable) => Key::variable(variable.index),
-            Address::Heap(number) => Key::heap(number),
+            Address::Variable(variable) => Key::new(memory::Kind::Variable, variable.index),
+            Address::Heap(number) => Key::new(memory::Kind::Heap, number.into()),
         }
     }
 
     fn change<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
-        self.change_with(O::SYNCHRONISATION, change)
+        self.change_with(O::SYNCHRONISATION.of_change(), change)
     }
 
-    fn change_with<R>(&self, synchronisation: Synchronisation, change: impl FnOnce(&mut O) -> R) -> R {
+    pub(super) fn change_with<R>(&self, edges: Edges, change: impl FnOnce(&mut O) -> R) -> R {
         self.assert_counted();
         in_step(|frame, world| {
-            let old = self.find(world, |cell| cell.read(frame));
-            let mut object = old.clone();
+            let mut object = self.find(world, |cell| cell.read(frame)).clone();
             let result = change(&mut object);
-            happens_before::update(world, frame, self.memory_key(), synchronisation, || object != *old);
+            happens_before::order(world, frame, self.memory_key(), edges);
             match self.address {
                 Address::Variable(variable) => {
                     let cell = variable.cell(world);
@@ -209,9 +207,8 @@ impl<O: Object> Handle<O> {
         in_step(|frame, world| {
             let mut entry = world.heap.get(world, number, |cell| cell.read(frame));
             entry.handles = entry.handles.saturating_add_signed(change);
-            if O::SYNCHRONISATION == Synchronisation::OnDrop && change < 0 {
-                let order = if entry.handles == 0 { happens_before::acquire } else { happens_before::release };
-                order(world, frame, self.memory_key());
+            if change < 0 {
+                happens_before::order(world, frame, self.memory_key(), O::SYNCHRONISATION.of_drop(entry.handles == 0));
             }
             match entry.handles {
                 0 => world.heap.remove(world, frame, number),
@@ -235,7 +232,7 @@ impl<O: Object> Handle<O> {
             assert!(O::IS_SHAREABLE, "`{self:?}` cannot be cloned: put it in a `sync::Arc`, and clone that");
             operation::perform(Kind::Silent, None, || {
                 if let Some(claim) = &self.claim {
-                    let is_counted = self.change_with(Synchronisation::Never, |object| object.duplicate(claim));
+                    let is_counted = self.change_with(Edges::Neither, |object| object.duplicate(claim));
                     assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
                 }
                 self.count(1);
@@ -245,7 +242,7 @@ impl<O: Object> Handle<O> {
 
     fn release(&self) {
         if !self.is_inert() {
-            let give_up = |claim| self.change(|object| object.release(claim));
+            let give_up = |claim| self.change_with(O::SYNCHRONISATION.of_giving_up(), |object| object.release(claim));
             resource::release(self, || (self.claim.as_ref().map(give_up), self.count(-1)));
         }
     }

@@ -30,6 +30,10 @@ impl Owner {
     pub fn of(pid: Pid) -> Self {
         Self(pid.index() as u8)
     }
+
+    pub(super) fn pid(&self) -> u8 {
+        self.0
+    }
 }
 
 impl Clone for Owner {

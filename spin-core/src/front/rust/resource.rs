@@ -9,7 +9,8 @@ use std::ops::RangeBounds;
 
 use super::assembly::Assembly;
 use super::context::{PARKING, with};
-use super::memory::{Key, Synchronisation, happens_before};
+use super::memory::happens_before::{self, Edges};
+use super::memory::{self, Key};
 use super::operation::{self, Kind, Phase};
 use super::world::{Cell, World};
 use super::{Shared, Value, context};
@@ -133,8 +134,9 @@ pub fn give_back<T: Value>(variable: Shared<T>, value: &T) -> bool {
         context::frame(|frame| {
             let (old, new) = (cell.read(frame), world.values(cell.ty).encode_ref(value));
             cell.write(frame, new);
-            let key = Key::variable(variable.index);
-            happens_before::update(world, frame, key, Synchronisation::OnChange, || new != old);
+            if new != old {
+                happens_before::order(world, frame, Key::new(memory::Kind::Variable, variable.index), Edges::Both);
+            }
             Some(new != old)
         })
     };

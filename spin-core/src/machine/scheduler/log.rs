@@ -168,7 +168,10 @@ impl Move {
             text: ticks.map_or_else(|| command.text.clone(), |ticks| clock::passing(ticks.into()).into()),
             is_private: self.events.iter().any(|event| matches!(event, Event::Private)),
             effects: if is_garbled {
-                self.events.iter().filter_map(|it| if let Event::Cause(it) = it { Some(it.clone()) } else { None }).collect()
+                self.events
+                    .iter()
+                    .filter_map(|it| if let Event::Cause(it) = it { Some(it.clone()) } else { None })
+                    .collect()
             } else {
                 effects(before, &self.events, after, &Vec::from_iter(changes))
             },

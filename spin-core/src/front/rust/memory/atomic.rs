@@ -142,13 +142,19 @@ impl<T: Word> AtomicLocation<T> {
         let (key, old) = (self.0.memory_key(), self.0.read(|it| it.0).to_bits());
         let (reply, newest) = in_step(|frame, world| {
             super::change(world, frame, |history, thread, frame| {
-                let atomic = index_of(&mut history.atomics, key, || vec![Store { value: Some(old), ..Store::default() }]);
+                let atomic =
+                    index_of(&mut history.atomics, key, || vec![Store { value: Some(old), ..Store::default() }]);
                 history.threads[thread].go_to(Some(key));
                 let options = options(world, frame, history, (thread, atomic), request, ordering);
-                let (event, reply) = options[if options.len() > 1 { frame.choosing().choose(options.len()) } else { 0 }];
+                let (event, reply) =
+                    options[if options.len() > 1 { frame.choosing().choose(options.len()) } else { 0 }];
                 if with(|it| it.is_recording && it.phase == Phase::Live) {
                     let told = self.describe(request, event, &history.atomics[atomic].1);
-                    frame.events.iter_mut().zip(told).for_each(|(all, it)| all.push(frame::Event::Cause(Effect::Noted(it))));
+                    frame
+                        .events
+                        .iter_mut()
+                        .zip(told)
+                        .for_each(|(all, it)| all.push(frame::Event::Cause(Effect::Noted(it))));
                 }
                 if let Err(OutOfMarks) = history.add(thread, atomic, event) {
                     frame.fail(Fault::TooManyUnseenAccesses);
@@ -167,11 +173,14 @@ impl<T: Word> AtomicLocation<T> {
         let show = |bits: Option<u64>| bits.map(|it| format!("{:?}", T::from_bits(it))).unwrap_or_default();
         let (name, read, written) = (&self.0, show(stores[event.at].value), show(event.writes));
         let later = Vec::from_iter(stores[event.at + 1..].iter().map(|it| show(it.value))).join(", then ");
-        let is_spurious = matches!(request, Request::Update(_, Some(it)) if Some(it.unless.to_bits()) == stores[event.at].value);
+        let is_spurious =
+            matches!(request, Request::Update(_, Some(it)) if Some(it.unless.to_bits()) == stores[event.at].value);
         let mut text = match (event.reads, later.is_empty()) {
             (false, true) if event.writes != stores[event.at].value => return None,
             (false, true) => return Some(format!("stores {written} in {name:?} again")),
-            (false, false) => return Some(format!("stores {written} in {name:?}, ordered before the store of {later}")),
+            (false, false) => {
+                return Some(format!("stores {written} in {name:?}, ordered before the store of {later}"));
+            }
             (true, true) => format!("reads {read} from {name:?}"),
             (true, false) => format!("reads {read} from {name:?}, an old store (overwritten by {later})"),
         };
@@ -218,7 +227,9 @@ fn options<T: Word>(
                     is_newest_a_failure |= at + 1 == stores.len() && !fits(bits);
                     let reply = match fits(bits) {
                         true if !is_weak => continue,
-                        true if is_counted && spurious_failures(world) >= memory.most(MemoryBound::SpuriousFailures) => {
+                        true if is_counted
+                            && spurious_failures(world) >= memory.most(MemoryBound::SpuriousFailures) =>
+                        {
                             memory.meet(frame, MemoryBound::SpuriousFailures);
                             continue;
                         }
@@ -243,7 +254,9 @@ fn options<T: Word>(
 fn spurious_failures(world: &World) -> usize {
     let replies = world.type_index::<Reply>();
     let is_spurious = |entry: &&Entry| match **entry {
-        Entry::Value(ty, code) if ty == replies => matches!(world.values(ty).reference(code), Reply::FailedSpuriously(_)),
+        Entry::Value(ty, code) if ty == replies => {
+            matches!(world.values(ty).reference(code), Reply::FailedSpuriously(_))
+        }
         _ => false,
     };
     with(|it| it.log.entries.iter().filter(is_spurious).count())

@@ -6,7 +6,7 @@ use std::panic::Location as Origin;
 
 use super::marks::Marks;
 use super::view::{Events, View};
-use super::{Key, owner};
+use super::{Key, Kind, owner};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct History {
@@ -92,7 +92,7 @@ impl History {
 
     /// Drops all that is about `key`, whose object is gone.
     pub(super) fn forget(&mut self, key: Key) {
-        self.objects.retain(|(it, _)| *it != key);
+        self.objects.retain(|(it, _)| it.whole() != key);
         if let Some(cell) = self.cells.iter().position(|(it, _)| *it == key) {
             (0..self.cells[cell].1.len()).for_each(|_| self.remove_access(cell, 0));
         }
@@ -164,7 +164,11 @@ impl History {
                 self.marks(|marks| marks.swap(mark));
             }
         }
+        for (key, _) in self.objects.iter_mut().filter(|(key, _)| key.kind == Kind::Token as u8) {
+            key.number = owner::renamed(key.number as u8).into();
+        }
         self.threads.sort();
+        self.objects.sort();
     }
 
     fn views(&mut self, mut visit: impl FnMut(&mut View)) {

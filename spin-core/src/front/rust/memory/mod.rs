@@ -7,6 +7,7 @@
 mod atomic;
 pub(super) mod happens_before;
 mod history;
+mod key;
 mod marks;
 mod packed;
 mod race;
@@ -18,12 +19,14 @@ use std::sync::atomic::AtomicBool;
 use spin_lang::ir::Scope;
 
 pub use self::atomic::{AtomicLocation, Failure, Newest, Word, fence};
-pub use self::happens_before::Synchronisation;
+pub use self::happens_before::{Synchronisation, order_unpark, order_waking};
 use self::history::{History, Thread};
+pub(super) use self::key::{Key, Kind};
+use self::key::{entry, index_of};
 use self::packed::Packed;
 pub use self::race::access_plainly;
-use super::world::{Cell, Variable};
 use super::object::{in_step, with_world};
+use super::world::{Cell, Variable};
 use super::{World, owner};
 use crate::machine::dependencies::{Footprint, TASKS};
 use crate::machine::fault::Fault;
@@ -96,56 +99,15 @@ impl Memory {
         }
     }
 
+    /// Whether an atomic or a cell has been used.
+    #[inline]
+    fn has_started(&self, frame: &Frame) -> bool {
+        self.cell().read(frame) != 0
+    }
+
     fn cell(&self) -> Cell {
         self.cell.expect("the world is complete")
     }
-}
-
-/// An atomic, a cell, or something that a view can be released to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    kind: u8,
-    number: u64,
-}
-
-impl Key {
-    pub(super) fn variable(index: u32) -> Self {
-        Self { kind: 0, number: index.into() }
-    }
-
-    pub(super) fn heap(number: u8) -> Self {
-        Self { kind: 1, number: number.into() }
-    }
-
-    /// The end of a process.
-    fn end(pid: usize) -> Self {
-        Self { kind: 2, number: pid as u64 }
-    }
-
-    /// The closing of a `Chan`.
-    pub(super) fn closing(channel: u32) -> Self {
-        Self { kind: 3, number: channel.into() }
-    }
-
-    fn message(channel: u32, position: usize) -> Self {
-        Self { kind: 4, number: u64::from(channel) << 32 | position as u64 }
-    }
-
-    /// Its position, if it is a message in this `channel`.
-    fn position_in(self, channel: u32) -> Option<usize> {
-        let position = self.number as u32 as usize;
-        (self == Self::message(channel, position)).then_some(position)
-    }
-}
-
-/// The index of `key` in a sorted `list`, to which it is added if it is `missing`.
-fn index_of<T>(list: &mut Vec<(Key, T)>, key: Key, missing: impl FnOnce() -> T) -> usize {
-    list.binary_search_by_key(&key, |it| it.0).unwrap_or_else(|index| (list.insert(index, (key, missing())), index).1)
-}
-
-fn entry<T>(list: &mut Vec<(Key, T)>, key: Key, missing: impl FnOnce() -> T) -> &mut T {
-    let index = index_of(list, key, missing);
-    &mut list[index].1
 }
 
 /// Has the moving process `change` the history, which starts now if there is none. It is given the index of its thread.
@@ -171,4 +133,3 @@ fn start(frame: &Frame) -> History {
     let running = processes.filter(|(_, process)| !process.location.is_finished());
     History { threads: running.map(|(pid, _)| Thread { pid, ..Thread::default() }).collect(), ..History::default() }
 }
-

@@ -185,7 +185,7 @@ macro_rules! structs {
 }
 
 structs! {
-    Key { kind, number }
+    Key { kind, number, part }
     Marks { 0 }
     Events { by_access, by_fence }
     SeqCstPast { all, fences, left, accesses }

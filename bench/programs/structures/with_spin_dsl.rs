@@ -44,7 +44,6 @@ fn check<S: Structure + Value>(rounds: usize) -> usize {
     model.spawn(test::<S>(rounds));
     let report = model.checker().threads(1).run();
     report.assert_holds();
-    if std::env::var("V").is_ok() { eprintln!("{report}"); }
     report.states()
 }
 
