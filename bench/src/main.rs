@@ -258,7 +258,7 @@ fn memory() -> Result<Table> {
     let build = |file| build::program(&build::root().join("bench/programs/structures").join(file), Profile::Release);
     let programs = [build("with_loom.rs")?, build("with_spin_dsl.rs")?];
     let mut table = Table::new(Agreement::Verdict, ["loom", "spin-dsl"]);
-    for (name, rounds) in [("stack", "2"), ("ring", "4"), ("seqlock", "2"), ("deque", "2")] {
+    for (name, rounds) in [("stack", "3"), ("ring", "8"), ("seqlock", "4"), ("deque", "4")] {
         table.push(format!("{name}, {rounds} rounds"), programs.clone().map(|it| it.args([name, rounds])).into());
     }
     Ok(table)

@@ -10,6 +10,11 @@ use super::{AtomicUsize, RaceCell, fence};
 pub(crate) trait Structure: Sized + 'static {
     const THREADS: usize;
 
+    /// How many of all the `rounds` a thread has.
+    fn share(rounds: usize, thread: usize) -> usize {
+        (thread..rounds).step_by(Self::THREADS).count()
+    }
+
     fn new(rounds: usize) -> Self;
 
     /// One round of a thread. It passes a `tally` on to its next.
@@ -144,12 +149,13 @@ impl Structure for SeqLock {
     }
 
     fn verify(&self, rounds: usize, _: usize) {
-        assert_eq!(self.sequence.load(Relaxed), 2 * rounds);
+        assert_eq!(self.sequence.load(Relaxed), 2 * Self::share(rounds, 0));
     }
 }
 
 structure! {
-    /// Chase and Lev's deque, with a task for each round. Its owner takes from one end, and two thieves from the other.
+    /// Chase and Lev's deque, with a task for each round of its owner, who takes from one end. Two thieves take from
+    /// the other.
     pub(crate) struct Deque {
         top: AtomicUsize,
         bottom: AtomicUsize,
@@ -182,7 +188,7 @@ impl Structure for Deque {
     const THREADS: usize = 3;
 
     fn new(rounds: usize) -> Self {
-        Self { top: AtomicUsize::new(1), bottom: AtomicUsize::new(rounds + 1) }
+        Self { top: AtomicUsize::new(1), bottom: AtomicUsize::new(Self::share(rounds, 0) + 1) }
     }
 
     fn step(&self, thread: usize, _: usize, tally: usize) -> usize {
@@ -190,7 +196,7 @@ impl Structure for Deque {
     }
 
     fn verify(&self, rounds: usize, tally: usize) {
-        assert_eq!(tally, (1..=rounds).map(|task| 1 << task).sum(), "each task is taken once");
+        assert_eq!(tally, (1..=Self::share(rounds, 0)).map(|task| 1 << task).sum(), "each task is taken once");
     }
 }
 

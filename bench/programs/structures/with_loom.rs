@@ -17,7 +17,7 @@ use loom::sync::atomic::{AtomicUsize, fence};
 use shared::Structure;
 
 fn work<S: Structure>(structure: &S, thread: usize, rounds: usize) -> usize {
-    (0..rounds).fold(0, |tally, round| structure.step(thread, round, tally))
+    (0..S::share(rounds, thread)).fold(0, |tally, round| structure.step(thread, round, tally))
 }
 
 /// It shares the structure in std's `Arc`, which spares loom the orders of the counts.

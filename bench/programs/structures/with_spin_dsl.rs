@@ -19,7 +19,7 @@ use spin_dsl::sync::{Arc, RaceCell};
 #[proctype]
 async fn work<S: Structure + Value>(structure: Arc<S>, thread: usize, rounds: usize) -> usize {
     let mut tally = 0;
-    for round in 0..rounds {
+    for round in 0..S::share(rounds, thread) {
         tally = structure.step(thread, round, tally);
     }
     tally

@@ -1,4 +1,4 @@
-//! The standard litmus tests. Each has one telling outcome, which the literature allows or forbids, and all its outcomes
+//! The standard litmus tests. Each has one telling outcome, which RC11 allows or forbids, and all its outcomes
 //! must be those of the axioms.
 
 use super::axioms;
@@ -34,6 +34,7 @@ litmus! {
     sb_seq_cst: "Wx1 sc, Ry sc | Wy1 sc, Rx sc" forbids "0 | 0"
     sb_one_weak_load: "Wx1 sc, Ry sc | Wy1 sc, Rx acq" allows "0 | 0"
     sb_one_weak_store: "Wx1 sc, Ry sc | Wy1 rel, Rx sc" allows "0 | 0"
+    sb_after_a_weak_store: "Wx1 rlx, Wx2 sc, Ry sc | Wy1 sc, Rx sc" forbids "0 | 0"
     sb_seq_cst_fences: "Wx1 rlx, F sc, Ry rlx | Wy1 rlx, F sc, Rx rlx" forbids "0 | 0"
     sb_acq_rel_fences: "Wx1 rlx, F ar, Ry rlx | Wy1 rlx, F ar, Rx rlx" allows "0 | 0"
     sb_fence_and_accesses: "Wx1 rlx, F sc, Ry rlx | Wy1 sc, Rx sc" forbids "0 | 0"
@@ -67,6 +68,9 @@ litmus! {
 
     rwc_seq_cst_fences: "Wx1 rlx | Rx rlx, F sc, Ry rlx | Wy1 rlx, F sc, Rx rlx" forbids "| 1 0 | 0"
     w_rwc: "Wx1 rlx, Wz1 rel | Rz acq, F sc, Ry rlx | Wy1 rlx, F sc, Rx rlx" forbids "| 1 0 | 0"
+    w_rwc_seq_cst_accesses: "Wx1 sc, Wz1 rel | Rz acq, Ry sc | Wy1 sc, Rx sc" forbids "| 1 0 | 0"
+    // RC11 orders an access before a fence only by way of a store that happens before that.
+    rwc_fence_and_accesses: "Wx1 rlx | Rx rlx, F sc, Ry rlx | Wy1 sc, Rx sc" allows "| 1 0 | 0"
     z6_u: "Wx1 sc, Wy1 rel | Ay1 sc, Ry rlx | Wy3 sc, Rx sc" allows "| 1 3 | 0"
     wwmerge: "Rx acq, Ry sc | Wx1 sc, Wx2 sc | Wy1 sc, Rx sc" allows "2 0 | | 0"
 
@@ -76,6 +80,7 @@ litmus! {
     s_relaxed: "Wx2 rlx, Wy1 rlx | Ry rlx, Wx1 rlx" allows "| 1; 2"
     s_release_acquire: "Wx2 rlx, Wy1 rel | Ry acq, Wx1 rlx" forbids "| 1; 2"
     r_release_acquire: "Wx1 rel, Wy1 rel | Wy2 rel, Rx acq" allows "| 0; 1 2"
+    r_fence_and_accesses: "Wx1 rlx, F sc, Wy1 rlx | Wy2 sc, Rx sc" forbids "| 0; 1 2"
     r_seq_cst: "Wx1 sc, Wy1 sc | Wy2 sc, Rx sc" forbids "| 0; 1 2"
 
     corr: "Wx1 rlx | Rx rlx, Rx rlx" forbids "| 1 0"

@@ -102,6 +102,37 @@ pub(super) fn random(seed: u64, operations: usize, seq_cst: u8, has_cell: bool) 
     Vec::from_iter(threads.iter().map(|thread| thread.join(", "))).join(" | ")
 }
 
+/// The text of a program whose threads form a ring, as those of litmus tests do: each starts at the location where the one
+/// before ends. Few other programs come near a cycle that `SeqCst` forbids.
+pub(super) fn ring(seed: u64) -> String {
+    let rng = &mut fastrand::Rng::with_seed(seed);
+    let (seq_cst, fences, mut stored) = (rng.u8(3..10), rng.u8(..7), [0; LOCATIONS]);
+    let links = Vec::from_iter((0..rng.usize(2..=4)).map(|_| (rng.usize(..LOCATIONS), rng.u8(..5))));
+    let mut access = |rng: &mut fastrand::Rng, place: usize, is_load: bool| {
+        let (x, weak) = (char::from(b'x' + place as u8), ["rlx", if is_load { "acq" } else { "rel" }][rng.usize(..2)]);
+        let order = if rng.u8(..10) < seq_cst { "sc" } else { weak };
+        stored[place] += u8::from(!is_load && stored[place] < 9);
+        let kind = if rng.u8(..8) == 0 { 'S' } else { 'W' };
+        if is_load { format!("R{x} {order}") } else { format!("{kind}{x}{} {order}", stored[place]) }
+    };
+    let thread = |index: usize| {
+        // A link goes from a store to a load, from a load to a store, or between two stores.
+        let ((from, way_in), (to, way_out)) = (links[index], links[(index + 1) % links.len()]);
+        let mut ops = vec![access(rng, from, way_in < 2)];
+        if rng.u8(..10) < fences {
+            ops.push("F sc".to_owned());
+        } else if rng.u8(..6) == 0 {
+            let (place, is_load) = (rng.usize(..LOCATIONS), rng.bool());
+            ops.push(access(rng, place, is_load));
+        }
+        if from != to || way_in < 2 || way_out >= 2 {
+            ops.push(access(rng, to, matches!(way_out, 2 | 3)));
+        }
+        ops.join(", ")
+    };
+    Vec::from_iter((0..links.len()).map(thread)).join(" | ")
+}
+
 fn perform(op: Op, atomics: &[AtomicU8], cell: &RaceCell<u8>) -> Option<u8> {
     match op {
         Op::Load(x, order) => return Some(atomics[x].load(order)),

@@ -9,7 +9,7 @@ use loom::sync::atomic::{AtomicU8, fence};
 use spin_dsl::Engine;
 
 use super::axioms;
-use super::program::{Behaviour, LOCATIONS, Op, Program, check, check_with, parse, random};
+use super::program::{Behaviour, LOCATIONS, Op, Program, check, check_with, parse, random, ring};
 use crate::reductions::random::seeds;
 
 /// Compares programs with the axioms, and counts those that race.
@@ -33,6 +33,13 @@ fn so_have_those_that_mix_in_seq_cst() {
     compare(20, 50, false);
     compare(20, 80, false);
     compare(10, 100, false);
+}
+
+#[test]
+fn and_rings_of_threads() {
+    for text in seeds(20).map(ring) {
+        assert_eq!(check(&parse(&text)), axioms::behaviour(&parse(&text)), "{text}");
+    }
 }
 
 #[test]
