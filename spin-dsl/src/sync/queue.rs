@@ -12,6 +12,7 @@ use crate::{Effect, Model, Value};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Queue<T> {
     pub(super) messages: VecDeque<T>,
+    /// That of a oneshot is 0, since nobody reserves room in it.
     pub(super) capacity: usize,
     /// A permit counts as a sender too.
     pub(super) senders: usize,
@@ -60,8 +61,10 @@ impl<T> Queue<T> {
         self.line.left_for(ticket, self.capacity.saturating_sub(self.messages.len() + self.permits))
     }
 
+    /// Only those who have been handed a permit stay in the line. Like that permit, they keep `recv` waiting.
     pub(super) fn close(&mut self) {
-        if !self.is_spent() {
+        if self.receiver == Reception::Open {
+            self.line.truncate(self.capacity.saturating_sub(self.messages.len() + self.permits));
             self.receiver = Reception::Closed;
         }
     }
@@ -88,13 +91,11 @@ impl<T: fmt::Debug> fmt::Debug for Queue<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Queue");
         fields.field("messages", &self.messages).field("senders", &(self.senders - self.permits));
-        for (name, count) in [("weak_senders", self.weak_senders), ("reserved", self.permits)] {
-            if count > 0 {
-                fields.field(name, &count);
-            }
+        if self.weak_senders > 0 {
+            fields.field("weak_senders", &self.weak_senders);
         }
-        if !self.line.is_empty() {
-            fields.field("waiting", &Vec::from_iter(self.line.before(None).map(|(ticket, _)| ticket)));
+        if self.capacity > 0 {
+            fields.field("reserved", &self.permits).field("line", &self.line);
         }
         fields.field("receiver", &self.receiver).finish()
     }
@@ -146,7 +147,7 @@ pub(super) fn push<T: Value>(held: &Held<T>, message: T) {
 pub(super) fn pop<T: Value>(held: &Held<T>) -> Result<T, TryRecvError> {
     let (message, queued) = held.dequeue(|queue| match queue.messages.pop_front() {
         Some(message) => Ok((message, queue.messages.len())),
-        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 => Err(TryRecvError::Disconnected),
+        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 && queue.line.is_empty() => Err(TryRecvError::Disconnected),
         None => Err(TryRecvError::Empty),
     })?;
     held.tell(Effect::Received, &message, queued);

@@ -227,7 +227,7 @@ pub(super) fn unlogged<R>(code: impl FnOnce() -> R) -> R {
 pub(super) fn begin(kind: Kind, origin: Origin) -> bool {
     let (turn, is_told) = with(|it| {
         let points = it.points;
-        (it.arrive(kind, origin), it.is_recording && it.phase == Phase::Live && it.points > points)
+        (it.arrive(kind, origin), it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick)
     });
     match turn {
         Turn::Proceed if is_told => _ = describe(origin).map(|place| context::record(|| Effect::Noted(place))),
@@ -271,7 +271,7 @@ impl Context {
     #[inline]
     fn arrive(&mut self, kind: Kind, origin: Origin) -> Turn {
         let awaits = matches!(kind, Kind::Await | Kind::Pick | Kind::Call);
-        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access) {
+        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access && self.unlogged == 0) {
             return Turn::Refuse(SEVERAL_FUTURES);
         }
         if let Phase::Left(_) = self.phase {
