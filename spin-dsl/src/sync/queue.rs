@@ -147,7 +147,9 @@ pub(super) fn push<T: Value>(held: &Held<T>, message: T) {
 pub(super) fn pop<T: Value>(held: &Held<T>) -> Result<T, TryRecvError> {
     let (message, queued) = held.dequeue(|queue| match queue.messages.pop_front() {
         Some(message) => Ok((message, queue.messages.len())),
-        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 && queue.line.is_empty() => Err(TryRecvError::Disconnected),
+        None if queue.senders == 0 || queue.refuses() && queue.permits == 0 && queue.line.is_empty() => {
+            Err(TryRecvError::Disconnected)
+        }
         None => Err(TryRecvError::Empty),
     })?;
     held.tell(Effect::Received, &message, queued);

@@ -25,7 +25,8 @@ pub(super) fn lower(
         if matches!(var.role, Role::Shared(_)) {
             add(ident, var.ty.as_ref(), quote!(#private::SharedParameter::handle(&#ident)));
         } else if !var.is_pointer
- && let Some(fields) = capture_fields(&mut block, ident) {
+            && let Some(fields) = capture_fields(&mut block, ident)
+        {
             fields.into_iter().for_each(|(name, field)| add(&name, None, field));
         } else {
             add(ident, None, quote!(#ident));

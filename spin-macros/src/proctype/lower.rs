@@ -164,7 +164,16 @@ impl Lowerer<'_> {
 
     pub(super) fn hidden(&mut self, span: Span, role: Role) -> VarId {
         let ident = Ident::new(&format!("__value{}", self.graph.vars.len()), span.resolved_at(Span::mixed_site()));
-        self.graph.vars.push(Var { ident, role, mutable: true, ty: None, name: None, tainted: true, is_pointer: false, depth: 0 });
+        self.graph.vars.push(Var {
+            ident,
+            role,
+            mutable: true,
+            ty: None,
+            name: None,
+            tainted: true,
+            is_pointer: false,
+            depth: 0,
+        });
         self.graph.vars.len() - 1
     }
 

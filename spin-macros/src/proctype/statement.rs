@@ -154,7 +154,9 @@ impl Lowerer<'_> {
     fn gives_pointer(&self, value: &Expr) -> bool {
         match syntax::bare(value) {
             Expr::MethodCall(call) => call.method == "clone" && self.gives_pointer(&call.receiver),
-            Expr::Call(call) => taint::identifiers(call.func.to_token_stream()).iter().any(|it| taint::POINTERS.contains(&&**it)),
+            Expr::Call(call) => {
+                taint::identifiers(call.func.to_token_stream()).iter().any(|it| taint::POINTERS.contains(&&**it))
+            }
             value => self.local_named(value).is_some_and(|var| self.graph.vars[var].is_pointer),
         }
     }

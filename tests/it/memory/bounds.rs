@@ -40,6 +40,25 @@ fn stores_that_pile_up_need_a_bound() {
 }
 
 #[test]
+fn so_they_do_for_diagrams_and_for_cycles() {
+    let mut model = Model::new();
+    let light = model.atomic("light", false);
+    model.spawn(blink(light.clone()));
+    model.spawn(look(light.clone()));
+    model.ltl("blinks", ltl!(|s| always(eventually(s[&light]))));
+    let checks = |model: &Model| {
+        let diagrams = model.checker().only(["assertions"]).engine(Engine::Diagram);
+        [diagrams.run(), model.checker().only(["blinks"]).fairness(Fairness::Weak).run()]
+    };
+    checks(&model).iter().for_each(|report| assert_eq!(report.verdict(), Verdict::Incomplete, "{report}"));
+    model.bound_stale_stores(1);
+    for report in checks(&model) {
+        report.assert_holds();
+        assert_eq!(report.properties()[0].bounds(), ["1 stale store"]);
+    }
+}
+
+#[test]
 fn those_that_nobody_could_use_need_none() {
     let mut model = Model::new();
     let light = model.atomic("light", false);

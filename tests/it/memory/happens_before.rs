@@ -377,3 +377,14 @@ fn a_future_that_may_be_cancelled_can_use_atomics_and_cells() {
     assert!(!races(&model!(in_an_arm(false))));
     assert!(races(&model!(in_an_arm(true))));
 }
+
+#[test]
+fn a_process_that_crashes_releases_its_lock_and_may_start_over() {
+    for is_locked in [true, false] {
+        let mut model = Model::new();
+        let process = toggle(model.mutex("lock", ()), model.race_cell("cell", false), is_locked);
+        model.spawn(process.clone().restarts(1));
+        model.spawn(process.crashes());
+        assert_eq!(races(&model), !is_locked);
+    }
+}

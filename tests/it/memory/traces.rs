@@ -4,7 +4,7 @@ use spin_dsl::Fault;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::RaceCell;
 use spin_dsl::sync::atomic::AtomicU8;
-use spin_dsl::sync::atomic::Ordering::*;
+use spin_dsl::sync::atomic::Ordering::{self, *};
 
 const WRITES_AT: u32 = line!() + 4;
 
@@ -56,6 +56,31 @@ fn a_race_names_both_accesses() {
              reader[1] at {file}:{READS_AT}"
         )
     );
+}
+
+#[proctype]
+fn read_then_write(cell: RaceCell<u8>, arrivals: AtomicU8, ordering: Ordering) {
+    cell.get();
+    if arrivals.fetch_add(1, ordering) == 2 {
+        cell.set(1);
+    }
+}
+
+#[test]
+fn symmetry_renames_the_processes_in_the_history() {
+    let check = |ordering, reduce| {
+        let mut model = Model::new();
+        let process = read_then_write(model.race_cell("cell", 0), model.atomic("arrivals", 0), ordering);
+        model.spawn_symmetric(3, process);
+        model.checker().reduce(reduce).run()
+    };
+    let (sorted, plain) = (check(AcqRel, true), check(AcqRel, false));
+    sorted.assert_holds();
+    assert!(3 * sorted.states() < plain.states(), "{sorted}\n{plain}");
+    for ordering in [Release, Acquire] {
+        let report = check(ordering, true);
+        assert!(matches!(report.assert_violated("assertions").fault(), Some(Fault::DataRace { .. })), "{report}");
+    }
 }
 
 #[test]

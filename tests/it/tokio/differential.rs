@@ -48,7 +48,9 @@ fn script(rng: &mut Rng, depth: u8, theme: &[u8]) -> Vec<Op> {
             (Some(1), _) => vec![Op::Join([part(), part()])],
             (Some(2), 0) => vec![Op::Picky(part())],
             (Some(_), _) => vec![Op::Select(value == 1, [part(), part()])],
-            (_, 0) => vec![Op::Send(value), Op::Send(value), Op::TrySend(value), Op::Receive, Op::TryReceive, Op::Close],
+            (_, 0) => {
+                vec![Op::Send(value), Op::Send(value), Op::TrySend(value), Op::Receive, Op::TryReceive, Op::Close]
+            }
             (_, 1) => vec![Op::Ring, Op::RingAll, Op::Listen, Op::Listen],
             (_, 2) => vec![Op::Publish(value), Op::Follow],
             (_, 3) => vec![Op::Shout(value), Op::Hear],
@@ -109,7 +111,9 @@ macro_rules! interpreter {
                     Op::TryAcquire => permits.try_acquire().is_ok().into(),
                     Op::TryLock => mutex.try_lock().into_iter().count() as u8,
                     Op::Sleep => (sleep(patience()).await, 0).1,
-                    Op::Acquire(count, part) => (permits.acquire_many((*count).into()).await, self.run(part).await, 0).2,
+                    Op::Acquire(count, part) => {
+                        (permits.acquire_many((*count).into()).await, self.run(part).await, 0).2
+                    }
                     Op::Lock(part) => (mutex.lock().await, self.run(part).await, 0).2,
                     Op::Read(part) => (rwlock.read().await, self.run(part).await, 0).2,
                     Op::Write(part) => (rwlock.write().await, self.run(part).await, 0).2,
@@ -165,12 +169,15 @@ mod real {
         tokio::task::LocalSet::new().block_on(&runtime, async {
             let ((sender, queue), level, news) = (mpsc::channel(1), watch::channel(0).0, broadcast::channel(1).0);
             let (bell, permits, mutex, rwlock) = (Notify::new(), Semaphore::new(2), Mutex::new(()), RwLock::new(()));
-            let (shared, mut queue) = (Rc::new(Objects { sender, bell, level, news, permits, mutex, rwlock }), Some(queue));
+            let (shared, mut queue) =
+                (Rc::new(Objects { sender, bell, level, news, permits, mutex, rwlock }), Some(queue));
             let logs = program.clone().map(|script| {
-                let (shared, log, queue) = (shared.clone(), Rc::new(RefCell::new(Vec::new())), queue.take().map(RefCell::new));
+                let (shared, log, queue) =
+                    (shared.clone(), Rc::new(RefCell::new(Vec::new())), queue.take().map(RefCell::new));
                 let (level, news, own) = (shared.level.subscribe().into(), shared.news.subscribe().into(), log.clone());
                 tokio::task::spawn_local(async move {
-                    let task = Task { shared: &shared, queue, level, news, log: &|result| own.borrow_mut().push(result) };
+                    let task =
+                        Task { shared: &shared, queue, level, news, log: &|result| own.borrow_mut().push(result) };
                     for op in script.chunks(1) {
                         sleep(Duration::from_millis(fastrand::u64(..3))).await;
                         task.run(op).await;
@@ -235,7 +242,8 @@ mod modelled {
     pub(super) fn outcomes(program: &Program, reduce: bool) -> Option<BTreeSet<Outcome>> {
         let mut model = Model::new();
         let ((sender, queue), (level, seen)) = (model.mpsc("queue", 1), model.watch("level", 0));
-        let ((news, heard), bell, permits) = (model.broadcast("news", 1), model.notify("bell"), model.semaphore("permits", 2));
+        let ((news, heard), bell, permits) =
+            (model.broadcast("news", 1), model.notify("bell"), model.semaphore("permits", 2));
         let (mutex, rwlock) = (model.mutex("mutex", ()), model.rwlock("rwlock", ()));
         let (shared, mut queue) = (Objects { sender, bell, level, news, permits, mutex, rwlock }, Some(queue));
         let logs = std::array::from_fn(|index| {
@@ -256,7 +264,7 @@ mod modelled {
 #[test]
 fn every_outcome_on_tokio_is_one_of_the_model() {
     let (mut checked, mut seen, mut possible) = (0, 0, 0);
-    for seed in 380..PROGRAMS+600 {
+    for seed in 380..PROGRAMS + 600 {
         let mut rng = Rng::with_seed(seed);
         let theme = [(seed % 7) as u8, (seed % 7) as u8, rng.u8(..7)];
         let program = [2, 1].map(|depth| script(&mut rng, depth - (seed % 3 == 0) as u8, &theme));

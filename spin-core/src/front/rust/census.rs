@@ -83,6 +83,7 @@ impl Census {
                 .iter()
                 .map(|it| it.cell)
                 .chain(world.heap.buckets.iter().copied())
+                .chain([world.weak_memory.cell()])
                 .map(bytes)
                 .collect();
         };
@@ -91,7 +92,7 @@ impl Census {
         values.chain(loops).map(bytes).chain(Some(0..Width::Short as usize)).collect()
     }
 
-    /// Appends the variables, the messages and the heap of `state`.
+    /// Appends the variables, the messages, the heap and the history of `state`.
     pub(super) fn globals(machine: &Machine, state: &[u8], spots: &mut Vec<Spot<'_>>) {
         let world = machine.world();
         spots.extend(world.variables.iter().map(|variable| Spot::new(0, variable.cell, Shape::Value)));
@@ -106,6 +107,7 @@ impl Census {
             }));
         }
         spots.extend(world.heap.buckets.iter().map(|&cell| Spot::new(0, cell, Shape::Heap)));
+        spots.push(Spot::new(0, world.weak_memory.cell(), Shape::Value));
     }
 
     /// Appends what `process` holds. A dead local is 0, which would be the code of whichever value came first.

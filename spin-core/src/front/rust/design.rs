@@ -212,7 +212,7 @@ impl Design {
         self.account_for_ends(&mut assembly);
         assembly.world.heap =
             super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
-        assembly.world.weak_memory = Memory::new(&mut assembly.world, &mut assembly.globals.image, self.memory_bounds);
+        assembly.world.weak_memory = Memory::new(&assembly.world, &mut assembly.globals.image, self.memory_bounds);
         if let Some(caller) = self.clock {
             assembly.add_clock(&self.timers, caller);
         }

@@ -31,6 +31,8 @@ impl Machine {
         let world: &World = self.try_world()?;
         if world.values_of::<Bucket>().count() > 1 {
             Some("a process has created a lock, a channel or the like".to_owned())
+        } else if world.weak_memory.has_ever_started(world) {
+            Some("a process has used an atomic or a fence".to_owned())
         } else if world.values_of::<Log>().count() > 1 {
             Some("a statement has several operations, whose results are kept between its steps".to_owned())
         } else {

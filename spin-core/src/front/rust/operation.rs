@@ -227,7 +227,10 @@ pub(super) fn unlogged<R>(code: impl FnOnce() -> R) -> R {
 pub(super) fn begin(kind: Kind, origin: Origin) -> bool {
     let (turn, is_told) = with(|it| {
         let points = it.points;
-        (it.arrive(kind, origin), it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick)
+        (
+            it.arrive(kind, origin),
+            it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick,
+        )
     });
     match turn {
         Turn::Proceed if is_told => _ = describe(origin).map(|place| context::record(|| Effect::Noted(place))),

@@ -26,7 +26,7 @@ use self::key::{entry, index_of};
 use self::packed::Packed;
 pub use self::race::access_plainly;
 use super::object::{in_step, with_world};
-use super::world::{Cell, Variable};
+use super::world::Cell;
 use super::{World, owner};
 use crate::machine::dependencies::{Footprint, TASKS};
 use crate::machine::fault::Fault;
@@ -73,11 +73,10 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// Adds its cell. That is listed as a variable, so that symmetry renames the processes in it.
-    pub(super) fn new(world: &mut World, globals: &mut Vec<u8>, bounds: Bounds) -> Self {
+    /// Adds its cell to the `globals`.
+    pub(super) fn new(world: &World, globals: &mut Vec<u8>, bounds: Bounds) -> Self {
         world.values_of().encode(Packed::default());
         let cell = world.allocate::<Packed>(Scope::Global, globals);
-        world.variables.push(Variable { name: "(memory)".to_owned(), cell });
         Self { cell: Some(cell), bounds, ..Self::default() }
     }
 
@@ -105,7 +104,12 @@ impl Memory {
         self.cell().read(frame) != 0
     }
 
-    fn cell(&self) -> Cell {
+    /// Whether that has happened in any step.
+    pub(super) fn has_ever_started(&self, world: &World) -> bool {
+        world.values::<Packed>(self.cell().ty).count() > 1
+    }
+
+    pub(super) fn cell(&self) -> Cell {
         self.cell.expect("the world is complete")
     }
 }
