@@ -35,6 +35,7 @@
 //! ```
 
 mod arc;
+pub mod atomic;
 mod barrier;
 pub mod broadcast;
 mod cancellation;
@@ -47,11 +48,13 @@ mod notify;
 mod once_cell;
 pub mod oneshot;
 mod queue;
+mod race_cell;
 mod rwlock;
 mod semaphore;
 pub(crate) mod wait;
 pub mod watch;
 
+use spin_core::rust::memory::Synchronisation;
 use spin_core::rust::{Handle, Object};
 
 pub use self::arc::Arc;
@@ -61,6 +64,7 @@ pub use self::condvar::{Condvar, WaitTimeoutResult};
 pub use self::mutex::{Lock, Mutex, MutexGuard};
 pub use self::notify::{Listener, Notified, Notify};
 pub use self::once_cell::{Initialized, OnceCell, SetError};
+pub use self::race_cell::RaceCell;
 pub use self::rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use self::semaphore::{Acquire, AcquireError, OwnedSemaphorePermit, Semaphore, SemaphorePermit, TryAcquireError};
 use crate::Model;

@@ -9,6 +9,8 @@ use std::sync::{Arc, PoisonError};
 
 use super::context::record;
 use super::heap::{Entry, TOKENS};
+use super::memory::happens_before::{self, Edges};
+use super::memory::{self, Key, Synchronisation};
 use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
@@ -25,6 +27,10 @@ pub trait Object: Value {
     type Remains: Value;
     /// What traces call one that a process has created.
     const KIND: &'static str;
+    /// Which uses of it order the accesses to atomics and cells.
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Always;
+    /// Whether a process may clone a handle to one that it has created. If not, it shares that in an `Arc`.
+    const IS_SHAREABLE: bool = true;
 
     /// Counts a clone of `claim`, unless there must be only one. Returns whether it did.
     fn duplicate(&mut self, _claim: &Self::Claim) -> bool {
@@ -106,7 +112,12 @@ impl<O: Object> Handle<O> {
     #[track_caller]
     pub fn read<R: Value>(&self, look: impl FnOnce(&O) -> R) -> R {
         self.assert_counted();
-        operation(|| in_step(|frame, world| look(self.find(world, |cell| cell.read(frame)))))
+        operation(|| {
+            in_step(|frame, world| {
+                happens_before::order(world, frame, self.memory_key(), O::SYNCHRONISATION.of_look());
+                look(self.find(world, |cell| cell.read(frame)))
+            })
+        })
     }
 
     /// Changes the object, as an operation. `change` runs quietly, so it must return whatever is to be dropped.
@@ -151,11 +162,23 @@ impl<O: Object> Handle<O> {
         world.values(ty).reference(code)
     }
 
+    pub(super) fn memory_key(&self) -> Key {
+        match self.address {
+            Address::Variable(variable) => Key::new(memory::Kind::Variable, variable.index),
+            Address::Heap(number) => Key::new(memory::Kind::Heap, number.into()),
+        }
+    }
+
     fn change<R>(&self, change: impl FnOnce(&mut O) -> R) -> R {
+        self.change_with(O::SYNCHRONISATION.of_change(), change)
+    }
+
+    pub(super) fn change_with<R>(&self, edges: Edges, change: impl FnOnce(&mut O) -> R) -> R {
         self.assert_counted();
         in_step(|frame, world| {
             let mut object = self.find(world, |cell| cell.read(frame)).clone();
             let result = change(&mut object);
+            happens_before::order(world, frame, self.memory_key(), edges);
             match self.address {
                 Address::Variable(variable) => {
                     let cell = variable.cell(world);
@@ -184,6 +207,9 @@ impl<O: Object> Handle<O> {
         in_step(|frame, world| {
             let mut entry = world.heap.get(world, number, |cell| cell.read(frame));
             entry.handles = entry.handles.saturating_add_signed(change);
+            if change < 0 {
+                happens_before::order(world, frame, self.memory_key(), O::SYNCHRONISATION.of_drop(entry.handles == 0));
+            }
             match entry.handles {
                 0 => world.heap.remove(world, frame, number),
                 _ => world.heap.set(world, frame, number, Some(entry)),
@@ -203,9 +229,10 @@ impl<O: Object> Handle<O> {
 
     fn duplicate(&self) {
         if !self.is_inert() && resource::cloning() == Cloning::ByUser {
+            assert!(O::IS_SHAREABLE, "`{self:?}` cannot be cloned: put it in a `sync::Arc`, and clone that");
             operation::perform(Kind::Silent, None, || {
                 if let Some(claim) = &self.claim {
-                    let is_counted = self.change(|object| object.duplicate(claim));
+                    let is_counted = self.change_with(Edges::Neither, |object| object.duplicate(claim));
                     assert!(is_counted, "the {claim:?} of `{self:?}` cannot be cloned");
                 }
                 self.count(1);
@@ -215,7 +242,7 @@ impl<O: Object> Handle<O> {
 
     fn release(&self) {
         if !self.is_inert() {
-            let give_up = |claim| self.change(|object| object.release(claim));
+            let give_up = |claim| self.change_with(O::SYNCHRONISATION.of_giving_up(), |object| object.release(claim));
             resource::release(self, || (self.claim.as_ref().map(give_up), self.count(-1)));
         }
     }
@@ -302,10 +329,10 @@ pub fn change_tokens<R: Value>(change: impl FnOnce(&mut Owners) -> R) -> R {
     })
 }
 
-fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
+pub(super) fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
     context::try_world(|world| Some(code(world))).expect("a step is running")
 }
 
-fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
+pub(super) fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
     with_world(|world| context::frame(|frame| code(frame, world)))
 }

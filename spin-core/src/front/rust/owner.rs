@@ -30,6 +30,10 @@ impl Owner {
     pub fn of(pid: Pid) -> Self {
         Self(pid.index() as u8)
     }
+
+    pub(super) fn pid(&self) -> u8 {
+        self.0
+    }
 }
 
 impl Clone for Owner {
@@ -93,6 +97,11 @@ impl fmt::Debug for Owners {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(&self.0).finish()
     }
+}
+
+/// What `pid` is in a clone.
+pub(super) fn renamed(pid: u8) -> u8 {
+    Owner(pid).clone().0
 }
 
 /// Whether clones are being renamed.

@@ -113,6 +113,7 @@ impl<T: Value> JoinHandle<T> {
     #[doc(hidden)]
     pub fn try_join(&self) -> Option<Result<T, Aborted>> {
         self.is_finished().then(|| {
+            super::memory::happens_before::join(self.pid().index());
             let was_aborted = context::frame(|frame| *flags(frame, self.pid()) & WAS_ABORTED != 0);
             (self.take_result().filter(|_| !was_aborted).ok_or(Aborted), drop(Self(self.0, PhantomData))).0
         })
@@ -178,6 +179,7 @@ impl<T: Value> Drop for JoinHandle<T> {
         }
         resource::release(self, || {
             context::frame(|frame| {
+                super::memory::happens_before::detach(frame, self.pid().index());
                 let flags = flags(frame, self.pid());
                 *flags = if *flags & MUST_ABORT == 0 { 0 } else { *flags & !HAS_HANDLE };
             });
