@@ -1,6 +1,6 @@
 //! Building a [`Model`] in Rust.
 
-use crate::{Chan, Definition, Faults, Link, Model, Pid, Process, Shared, Termination, Timer, Value};
+use crate::{Chan, Definition, Faults, Group, Link, Model, Network, Pid, Process, Shared, Termination, Timer, Value};
 
 impl Model {
     /// A model with nothing in it yet, to be filled with [`proctype`](crate::proctype) processes.
@@ -36,6 +36,51 @@ impl Model {
     /// ```
     pub fn faulty_chan<T: Value>(&mut self, name: impl Into<String>, capacity: usize, faults: Faults) -> Chan<T> {
         self.design.chan(name.into(), capacity, Some(faults))
+    }
+
+    /// Adds a network of `size` nodes, which may have these `faults`. Messages from one node to another arrive in the order
+    /// in which they were sent, unless it may [`reorder`](Faults::reorder).
+    ///
+    /// ```
+    /// # use spin_dsl::{Node, prelude::*};
+    /// #[proctype]
+    /// async fn greet(node: Node<&'static str>) {
+    ///     node.broadcast("hello");
+    ///     assert_eq!(node.recv().await, (1 - node.id(), "hello"));
+    /// }
+    ///
+    /// let mut model = Model::new();
+    /// for node in model.network("net", 2, Faults::new().lose()).nodes() {
+    ///     model.spawn(greet(node));
+    /// }
+    /// model.check().assert_violated("end-states");
+    /// ```
+    ///
+    /// # Panics
+    /// Unless `size` is from 1 to 255.
+    #[track_caller]
+    pub fn network<M: Value>(&mut self, name: impl Into<String>, size: usize, faults: Faults) -> Network<M> {
+        self.design.network(name.into(), size, faults)
+    }
+
+    /// Has the messages between the nodes of `side` and the rest of `network` run over `link`. While that is down, the
+    /// network is partitioned there.
+    ///
+    /// # Panics
+    /// Unless `side` is some of the nodes, and not all.
+    #[track_caller]
+    pub fn bridge<M: Value>(&mut self, network: Network<M>, link: Link, side: impl IntoIterator<Item = usize>) {
+        self.design.bridge(network, link, side.into_iter().collect());
+    }
+
+    /// Lets at most this many of `processes` crash in a run. One that has crashed counts even after it has started over.
+    pub fn limit_crashes(&mut self, most: usize, processes: impl IntoIterator<Item = Pid>) {
+        self.design.limit_crashes(most, processes.into_iter().collect());
+    }
+
+    /// [`Self::limit_crashes`], for the processes of a symmetric `group`.
+    pub fn limit_crashes_in(&mut self, most: usize, group: Group) {
+        self.design.limit_crashes_in(most, group);
     }
 
     /// Adds a link for channels to run [`over`](Faults::over). It may become partitioned by itself up to `outages`

@@ -29,6 +29,7 @@ pub mod controller;
 mod design;
 mod error;
 mod graphs;
+mod history;
 mod join;
 mod keywords;
 mod load;
@@ -53,13 +54,14 @@ pub mod time;
 pub use checker::Checker;
 pub use controller::{Controller, Domain};
 pub use error::{Diagnostics, Error};
+pub use history::{History, Invocation};
 pub use load::Loader;
 pub use model::Model;
 pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
 pub use spin_core::rust::{
-    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Passive, Performing, Pid,
+    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Network, Node, Passive, Performing, Pid,
     Process, Shared, Termination, Timer, Value,
 };
 pub use spin_core::{

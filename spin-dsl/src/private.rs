@@ -6,7 +6,7 @@ use std::path::Path;
 pub use spin_core::rust::{
     ActiveOperand, Arguments, Arm, ArmKind, ArmSite, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe,
     Inspection, Loan, Local, Operand, PassiveOperand, Polls, PollsOther, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned,
-    ProbeShown, Process, Select, SharedParameter, Test, UseSite, choose, choose_among, first, may_write, next_call,
+    ProbeShown, Process, ArmKinds, SharedParameter, Test, UseSite, choose, choose_among, first, may_write, next_call,
     next_statement, or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};

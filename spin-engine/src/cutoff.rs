@@ -13,6 +13,8 @@ pub enum Cutoff {
     Cluster(String),
     /// A loop at this position cannot be followed to its end.
     EndlessLoop(String),
+    /// Messages pile up at this node of a network.
+    Flood(String),
     MemoryLimit,
     TimeLimit(Duration),
     Interrupted,

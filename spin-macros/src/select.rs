@@ -133,16 +133,13 @@ impl Select {
         });
         let step = step.map_or(quote!(::core::option::Option::None), |it| quote!(::core::option::Option::Some(#it)));
         let (is_biased, fields) = (self.is_biased, (0..self.arms.len()).map(syn::Index::from));
-        // A call is cited where its first token lies.
-        let path =
-            quote!(#private::Select::new).into_iter().map(|mut it| (it.set_span(it.span().located_at(span)), it).1);
-        let start = quote_spanned!(span=> #(#path)*(#step, #is_biased, &#kinds));
+        let start = quote_spanned!(span=> #kinds.select(#step, #is_biased));
         let outcomes = indexed().map(|it| self.outcome(it));
         quote!({
             #[allow(unused_imports)]
             use #private::{ActiveOperand as _, PassiveOperand as _};
             #(let #sites = #private::ArmSite::NEW;)*
-            let #kinds = [#(#arm_kinds),*];
+            let #kinds = #private::ArmKinds([#(#arm_kinds),*]);
             let mut #select = #start;
             #(#conditions)*
             let mut #arms = (#(#slots,)*);

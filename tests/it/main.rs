@@ -10,6 +10,7 @@ mod coverage;
 mod designs;
 mod diagnostics;
 mod diagrams;
+mod distributed;
 mod files;
 mod graphs;
 mod html;

@@ -23,6 +23,26 @@ pub enum Effect {
         /// The new value.
         value: String,
     },
+    /// It began an operation that a history holds against its specification.
+    Invoked {
+        /// The name of the history.
+        history: String,
+        /// What tells the operation from the others that are pending.
+        call: usize,
+        /// The operation.
+        operation: String,
+    },
+    /// It ended one.
+    Responded {
+        /// The name of the history.
+        history: String,
+        /// The same as in its invocation.
+        call: usize,
+        /// What it gave.
+        result: String,
+        /// Whether the specification allows that.
+        fits: bool,
+    },
     /// It started the process of this name.
     Started(String),
     /// It removed its own process.
@@ -76,6 +96,8 @@ impl Display for Effect {
             Self::Lost(transfer) => write!(f, "{} loses {}", transfer.channel, transfer.message()),
             Self::Printed(text) => write!(f, "prints {:?}", text.trim_end()),
             Self::Changed { name, value, .. } => write!(f, "{name} = {value}"),
+            Self::Invoked { history, operation, .. } => write!(f, "invokes {operation} on {history}"),
+            Self::Responded { history, result, .. } => write!(f, "gets {result} from {history}"),
             Self::Started(process) => write!(f, "starts {process}"),
             Self::Ended => f.write_str("ends"),
             Self::Noted(text) => f.write_str(text),

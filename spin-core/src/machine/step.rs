@@ -35,6 +35,15 @@ pub struct Line {
 }
 
 impl Line {
+    /// Whether the variable `name` is a channel or a history, whose change another of its effects tells better.
+    pub(crate) fn tells_of(&self, name: &str) -> bool {
+        self.effects.iter().any(|effect| match effect {
+            Effect::Sent(it) | Effect::Received(it) => it.number.is_none() && it.channel == name,
+            Effect::Invoked { history, .. } | Effect::Responded { history, .. } => history == name,
+            _ => false,
+        })
+    }
+
     /// The messages that it sent or received.
     pub fn transfers(&self) -> impl Iterator<Item = &Transfer> {
         self.effects.iter().filter_map(|effect| match effect {

@@ -16,6 +16,7 @@ mod rows;
 pub(crate) mod synthesis;
 pub(crate) mod testing;
 pub(crate) mod text;
+mod timeline;
 
 use spin_lang::{Position, Sources};
 

@@ -37,6 +37,11 @@ pub enum Reason {
          ever: put `#[proctype]` on the function and await it, or put a loop that does end in `atomic!`"
     )]
     EndlessLoop(String),
+    #[error(
+        "the messages on their way to `{0}` seem to pile up without end: have the sender wait or give up, or add a `bound` \
+         on `s.in_flight(..)`"
+    )]
+    Flood(String),
     #[error("{0}")]
     Limit(crate::machine::fault::Fault),
     #[error("time stands still for too many states to tell if it can pass again, or until a run-time error")]
@@ -119,6 +124,7 @@ impl From<Cutoff> for Reason {
         match cutoff {
             Cutoff::Cluster(message) => Self::Cluster(message),
             Cutoff::EndlessLoop(position) => Self::EndlessLoop(position),
+            Cutoff::Flood(node) => Self::Flood(node),
             Cutoff::MemoryLimit => Self::MemoryLimit,
             Cutoff::TimeLimit(limit) => Self::TimeLimit(limit),
             Cutoff::Interrupted => Self::Interrupted,

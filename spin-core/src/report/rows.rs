@@ -132,6 +132,9 @@ impl Values {
             let is_same = |later: &&Effect| matches!(later, Effect::Changed { name: other, .. } if other == name);
             if rows.len() == 1 || !effects[index + 1..].iter().any(is_same) {
                 let old = self.0.insert((*pid, name.clone()), value.clone()).filter(|_| shows_parts);
+                if pid.is_none() && rows.iter().any(|(.., line)| line.tells_of(name)) {
+                    continue;
+                }
                 let parts = old.and_then(|old| difference::describe(name, &old, value));
                 texts.extend(parts.unwrap_or_else(|| vec![effect.to_string()]));
             }

@@ -118,6 +118,10 @@ impl Trace {
             writeln!(f)?;
             self.write_steps(f, ink, is_whole)?;
         }
+        if let Some(timeline) = super::timeline::Timeline::new(self.excerpt.iter().map(|(.., line)| line)) {
+            writeln!(f, "\n{}", ink.paint(HEADING, &format!("operations on `{}`:", timeline.history)))?;
+            timeline.write(f)?;
+        }
         writeln!(f, "\n{}", ink.paint(HEADING, "final state:"))?;
         write!(f, "{}", self.final_state())?;
         for (index, [fact, remedy]) in self.starvation().enumerate() {

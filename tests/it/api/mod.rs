@@ -2,6 +2,7 @@
 
 mod controller;
 mod designs;
+mod distributed;
 mod ltl;
 mod natural;
 mod observers;

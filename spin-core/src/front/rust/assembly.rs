@@ -32,6 +32,9 @@ pub(super) struct Assembly {
     pub(super) waits: HashSet<u32>,
     /// The proctype of each `end!()` so far.
     pub(super) end_marks: Vec<usize>,
+    /// The processes whose crashes are limited, and for each that is added, the cell that says whether it has ever crashed.
+    pub(super) limited: HashSet<usize>,
+    pub(super) crash_records: Vec<(usize, Cell)>,
     pub(super) environment: Option<Environment>,
     pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
@@ -78,6 +81,8 @@ impl Assembly {
             spawnable,
             logs: HashMap::new(),
             end_marks: Vec::new(),
+            limited: HashSet::new(),
+            crash_records: Vec::new(),
             calls,
             config_error: None,
         }
@@ -137,7 +142,7 @@ impl Assembly {
         });
 
         let exit = self.reserve(1);
-        let instance = Instance { index: 0, nodes: 0, tags: 0, parked, log: parked, is_spawned };
+        let instance = Instance { index: 0, nodes: 0, tags: 0, parked, log: parked, is_spawned, can_crash };
         let mut body = Body::new(self, id, instance, (exit, cancelled));
         declare(&mut body);
         let cells = body.parameters.iter().filter_map(|&slot| body.assembly.world.slots[slot as usize].cell());

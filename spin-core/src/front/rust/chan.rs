@@ -10,7 +10,7 @@ use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
 use super::memory::happens_before::{self, Edges};
 use super::memory::{Key, Kind};
-use super::network::Conduit;
+use super::faults::Conduit;
 use super::object::in_step;
 use super::operation::operation;
 use super::provenance;
@@ -57,7 +57,7 @@ impl<T: Value> Chan<T> {
     /// Allows no more sends. The messages in the channel can still be received.
     #[track_caller]
     pub fn close(self) {
-        let closed = self.conduit().closed;
+        let closed = self.closed();
         operation(|| {
             context::frame(|frame| closed.write(frame, 1));
             in_step(|frame, world| happens_before::order(world, frame, self.memory_key(), Edges::Release));
@@ -68,7 +68,7 @@ impl<T: Value> Chan<T> {
     /// Whether [`Self::close`] has been called.
     #[track_caller]
     pub fn is_closed(self) -> bool {
-        let closed = self.conduit().closed;
+        let closed = self.closed();
         operation(|| {
             in_step(|frame, world| {
                 happens_before::order(world, frame, self.memory_key(), Edges::Acquire);
@@ -158,6 +158,11 @@ impl<T: Value> Chan<T> {
         let capacity = |frame: &mut Frame| frame.machine.globals.channels[self.index as usize].ty.capacity;
         let capacity = context::operate(self.design, |_| context::frame(capacity));
         assert!(capacity > 0, "`{method}` needs a buffer, and `{self:?}` has none: use `select!` with an `else` arm");
+    }
+
+    #[track_caller]
+    fn closed(self) -> super::world::Cell {
+        context::operate(self.design, |world| world.closed[self.index as usize])
     }
 
     #[track_caller]

@@ -12,7 +12,7 @@ use scoped_tls_hkt::scoped_thread_local;
 
 use super::fiber::Host;
 use super::log::{Deferred, Log, Origin, Retry};
-use super::operation::Phase;
+use super::operation::{Kind, Phase};
 use super::{World, world};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
@@ -36,6 +36,7 @@ pub(super) struct Context {
     pub(super) position: (&'static str, u32),
     pub(super) is_recording: bool,
     pub(super) is_spawned: bool,
+    pub(super) can_crash: bool,
     pub(super) phase: Phase,
     pub(super) log: Log,
     pub(super) deferred: Vec<Deferred>,
@@ -84,6 +85,12 @@ pub(super) struct Context {
     pub(super) last_pick: Option<Retry>,
     /// If the edge is that of a [fiber](super::fiber), what polls it.
     pub(super) host: Option<Host>,
+    /// Whether its step goes on through the [left movers](super::transaction) after it.
+    pub(super) is_transaction: bool,
+    /// If it is tried as one, the operations that it may have.
+    pub(super) allowed: Option<&'static [Kind]>,
+    /// Whether it has turned to the next item of a `for` loop.
+    pub(super) is_loop_header: bool,
     /// If the edge is that of an arm of `select!`, which arm it is and which the run has taken.
     pub(super) branches: Option<Branches>,
     /// How many guarded arms have been evaluated and not picked. See [`super::select`].
@@ -238,7 +245,7 @@ pub(super) fn frame<R>(code: impl FnOnce(&mut Frame) -> R) -> R {
 
 /// Tells the trace of an `effect`, if one is being made.
 #[inline]
-pub(super) fn record(effect: impl FnOnce() -> Effect) {
+pub fn record(effect: impl FnOnce() -> Effect) {
     if with(|it| it.is_recording && it.phase == Phase::Live) {
         let effect = effect();
         frame(|frame| frame.record(effect));

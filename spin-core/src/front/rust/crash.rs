@@ -7,7 +7,9 @@ use spin_lang::ir::Scope;
 
 use super::assembly::Assembly;
 use super::edge::{self, Instance, Purpose};
-use super::{Arguments, Definition, Pid, Process, Step, context};
+use super::timer::Countdown;
+use super::world::Cell;
+use super::{Arguments, Definition, Pid, Process, Step, Timer, World, context};
 use crate::machine::frame::{Frame, Outcome};
 use crate::machine::state::State;
 
@@ -21,9 +23,11 @@ pub(super) struct Function {
 }
 
 /// How a process may fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Crashes {
     restarts: u8,
+    /// What a crash turns off.
+    timers: Vec<Timer>,
     /// Where the user said so.
     caller: &'static Location<'static>,
 }
@@ -43,7 +47,18 @@ impl<D: Definition> Process<D> {
     /// `times` times. It may as well stay dead.
     #[track_caller]
     pub fn restarts(self, times: u8) -> Self {
-        Self { crashes: Some(Crashes { restarts: times, caller: Location::caller() }), ..self }
+        let timers = self.crashes.map(|it| it.timers).unwrap_or_default();
+        Self { crashes: Some(Crashes { restarts: times, timers, caller: Location::caller() }), ..self }
+    }
+
+    /// Has a crash cancel `timers`, which otherwise survive it.
+    ///
+    /// # Panics
+    /// Unless it comes after [`Self::crashes`] or [`Self::restarts`].
+    #[track_caller]
+    pub fn owning(mut self, timers: impl IntoIterator<Item = Timer>) -> Self {
+        self.crashes.as_mut().expect("`owning` comes after `crashes` or `restarts`").timers.extend(timers);
+        self
     }
 
     /// The arguments of a process that another one starts or awaits.
@@ -66,12 +81,28 @@ impl Assembly {
     pub(super) fn add_crashes(
         &mut self,
         (pid, proctype, instance): (usize, usize, Instance),
-        Crashes { restarts, caller }: Crashes,
+        &Crashes { restarts, ref timers, caller }: &Crashes,
         arguments: impl Arguments,
     ) {
-        let crash = self.in_world(|frame, world| {
+        // It is one of the process's own globals, and so is exchanged with it.
+        let record = self.limited.contains(&pid).then(|| self.world.allocate::<bool>(Scope::Global, &mut self.globals.image));
+        self.crash_records.extend(record.map(|record| (pid, record)));
+        let timers: Vec<_> = timers.iter().map(|timer| timer.0).collect();
+        let crash = self.in_world(move |frame, world| {
             let Some(first) = frame.machine.locations[frame.location()].edges.first() else { return Outcome::Blocked };
-            edge::run(world, frame, &world.edges[world.commands[&first.command] as usize], Purpose::Crash)
+            let edge = &world.edges[world.commands[&first.command] as usize];
+            if record.is_some_and(|record| !may_crash(world, frame, record)) {
+                return Outcome::Blocked;
+            }
+            let outcome = edge::run(world, frame, edge, Purpose::Crash);
+            if outcome != Outcome::Blocked {
+                record.inspect(|record| record.commit(frame, 1));
+                for cell in timers.iter().map(|timer| timer.cell(world)) {
+                    frame.signals.uses_timer = true;
+                    cell.commit(frame, world.values(cell.ty).encode(Countdown(None)));
+                }
+            }
+            outcome
         });
         let add = |this: &mut Self, text, code| {
             let command = this.cite(code, caller, text);
@@ -92,25 +123,34 @@ impl Assembly {
                     locals(frame).copy_from_slice(&image);
                 })
             })?;
-            assert_reusable(&arguments);
+            // The clone counts the channel ends among them again.
+            let copy = super::operation::unlogged(|| arguments.clone());
+            context::quietly(|| drop(copy));
             step.to(0)
         };
         let restart = self.add_start(instance, std::sync::Arc::new(restart));
         add(self, "(starts over)", restart);
     }
+
+    /// Enforces `limits`, once all processes have been added.
+    pub(super) fn limit_crashes(&mut self, limits: &[(usize, Vec<Pid>)]) {
+        for (most, pids) in limits {
+            let has = |index: usize| pids.iter().any(|pid| pid.index() == index);
+            let records: Vec<_> = self.crash_records.iter().filter(|(pid, _)| has(*pid)).map(|it| it.1).collect();
+            let is_foreign = pids.iter().any(|pid| !self.world.designs.contains(&pid.design));
+            if is_foreign || !pids.iter().all(|pid| self.crash_records.iter().any(|it| it.0 == pid.index())) {
+                self.refuse("`limit_crashes` is given a process that cannot crash in this model: add `crashes()` to it".to_owned());
+            }
+            self.world.crash_limits.push((*most, records));
+        }
+    }
 }
 
-/// A channel end shows itself by changing the state when it is cloned.
-fn assert_reusable(arguments: &impl Arguments) {
-    let before = context::frame(|frame| frame.snapshot());
-    let copy = arguments.clone();
-    context::frame(|frame| {
-        drop(copy);
-        assert!(
-            frame.snapshot() == before,
-            "a process cannot start over with a channel end as an argument, since its crash dropped that: use a `Chan`"
-        );
-    });
+/// Whether the limits allow a crash of the process whose `record` says if it has ever crashed.
+fn may_crash(world: &World, frame: &Frame, record: Cell) -> bool {
+    let mut limits = world.crash_limits.iter().filter(|(_, records)| records.iter().any(|it| it.offset == record.offset));
+    let has_crashed = |record: &&Cell| record.committed(frame) != 0;
+    has_crashed(&&record) || limits.all(|(most, records)| records.iter().filter(has_crashed).count() < *most)
 }
 
 impl Step<'_> {

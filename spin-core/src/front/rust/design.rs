@@ -11,7 +11,8 @@ use super::assembly::{Assembly, Recipe, scalar};
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};
-use super::network::{Conduit, LinkState};
+use super::network::{Network, Wiring};
+use super::faults::{Conduit, LinkState};
 use super::process::{Arguments, Termination};
 use super::timer::Countdown;
 use super::value::Values;
@@ -34,6 +35,8 @@ pub struct Design {
     channels: Vec<Part>,
     processes: Vec<Part>,
     groups: Vec<Group>,
+    networks: Vec<Wiring>,
+    crash_limits: Vec<(usize, Vec<Pid>)>,
     timers: Vec<Timer>,
     /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
     ends: Vec<(u32, Weak<()>)>,
@@ -114,15 +117,52 @@ impl Design {
         link
     }
 
+    fn conduit(&mut self, name: &str, faults: Faults) -> Conduit {
+        Conduit { faults, budget: faults.budget.map(|it| self.shared(format!("{name}.faults_left"), vec![it])) }
+    }
+
+    /// Adds a network of `size` nodes.
+    #[track_caller]
+    pub fn network<M: Value>(&mut self, name: String, size: usize, faults: Faults) -> Network<M> {
+        let limit = limits::PROCESSES as usize;
+        assert!((1..=limit).contains(&size), "a network needs 1 to {limit} nodes, and `{name}` has {size}");
+        let conduit = self.conduit(&name, faults);
+        let inboxes: Vec<_> = (0..size).map(|id| self.shared(format!("{name}[{id}]"), vec![Vec::new()])).collect();
+        self.networks.push(Wiring { name, conduit, bridges: Vec::new() });
+        Network { first_inbox: inboxes[0], index: self.networks.len() - 1, size }
+    }
+
+    /// Has all messages between `side` and the other nodes of `network` run over `link`.
+    #[track_caller]
+    pub fn bridge<M: Value>(&mut self, network: Network<M>, link: Link, side: Vec<usize>) {
+        let designs = self.lineage.ids();
+        assert!(designs.contains(&network.first_inbox.design), "this network is another model's");
+        let inside = network.nodes().filter(|node| side.contains(&node.id())).count();
+        let is_proper = inside > 0 && inside < network.size && side.iter().all(|&id| id < network.size);
+        assert!(is_proper, "one side of a bridge must be some of the {} nodes, and {side:?} is not", network.size);
+        self.networks[network.index].bridges.push((link, side));
+    }
+
+    /// Lets at most this many of `group` crash.
+    pub fn limit_crashes_in(&mut self, most: usize, group: Group) {
+        self.limit_crashes(most, group.pids().map(|index| Pid::new(group.design, index)).collect());
+    }
+
+    /// Lets at most this many of `processes` crash.
+    pub fn limit_crashes(&mut self, most: usize, processes: Vec<Pid>) {
+        self.crash_limits.push((most, processes));
+    }
+
     /// Adds a channel.
     pub fn chan<T: Value>(&mut self, name: String, capacity: usize, faults: Option<Faults>) -> Chan<T> {
-        let budget = faults.and_then(|it| it.budget).map(|it| self.shared(format!("{name}.faults_left"), vec![it]));
+        let conduit = self.conduit(&name, faults.unwrap_or_default());
         self.channels.push(Arc::new(move |assembly| {
             if faults.is_some() && capacity == 0 {
                 assembly.refuse(format!("the faulty channel `{name}` needs a buffer: give it a capacity of 1 or more"));
             }
             let closed = assembly.world.allocate::<bool>(Scope::Global, &mut assembly.globals.image);
-            assembly.world.conduits.push(Conduit { closed, faults: faults.unwrap_or_default(), budget });
+            assembly.world.closed.push(closed);
+            assembly.world.conduits.push(conduit);
             let ty = ChannelType::new(u32::try_from(capacity).unwrap_or(u32::MAX), [scalar(Values::<T>::WIDTH)]);
             let (offset, values) = (assembly.globals.image.len(), assembly.world.type_index::<T>());
             if offset + ty.size() as usize > limits::SEGMENT_SIZE as usize {
@@ -162,7 +202,7 @@ impl Design {
                 build: &D::build,
                 finish: judge::<D::Output>,
             });
-            if let Some(crashes) = crashes {
+            if let Some(crashes) = &crashes {
                 assembly.add_crashes((pid, proctype, instance), crashes, arguments.clone());
             }
         }));
@@ -203,6 +243,8 @@ impl Design {
             )));
         }
         self.variables.iter().chain(&self.channels).for_each(|part| part(&mut assembly));
+        assembly.world.networks.clone_from(&self.networks);
+        assembly.limited = self.crash_limits.iter().flat_map(|(_, pids)| pids).map(|pid| pid.index()).collect();
         let add_process = |part: &Part| {
             let (proctype, start) = (assembly.proctypes.len(), assembly.globals.image.len());
             part(&mut assembly);
@@ -210,6 +252,7 @@ impl Design {
         };
         let births: Vec<_> = self.processes.iter().map(add_process).collect();
         self.account_for_ends(&mut assembly);
+        assembly.limit_crashes(&self.crash_limits);
         assembly.world.heap =
             super::heap::Heap::new(&assembly.world, &mut assembly.globals.image, assembly.expects_objects);
         assembly.world.weak_memory = Memory::new(&assembly.world, &mut assembly.globals.image, self.memory_bounds);

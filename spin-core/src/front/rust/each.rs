@@ -55,6 +55,7 @@ impl Step<'_> {
     /// Binds the next item to the locals of the loop's pattern, if there is one.
     pub fn advance(&self, each: Each) -> bool {
         let slots = &self.world.loops[each.number as usize].bindings;
+        context::with(|it| it.is_loop_header = true);
         context::frame(|frame| {
             let codes: &Vec<i32> = self.world.values(each.items.ty).reference(each.items.read(frame));
             let index = each.index.read(frame);

@@ -9,10 +9,10 @@ use spin_engine::watchdog;
 use super::blocking::Budget;
 use super::context::{self, PARKING, Rendezvous, with};
 use super::log::{Entry, Log};
-use super::operation::{self, Outcome as Left, Phase};
+use super::operation::{self, Kind, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
-use super::{Arm, Flow, Step, World, provenance, task};
+use super::{Arm, Flow, Step, World, provenance, task, transaction};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Event, Frame, Outcome};
@@ -46,6 +46,7 @@ pub(super) struct Instance {
     pub(super) parked: Cell,
     pub(super) log: Cell,
     pub(super) is_spawned: bool,
+    pub(super) can_crash: bool,
 }
 
 /// What a step is for.
@@ -57,6 +58,10 @@ pub(super) enum Purpose {
     Start,
     /// A helper has returned, and its caller goes on up to its next operation.
     Resume,
+    /// The step of an earlier statement goes on, if this one is a [left mover](super::transaction).
+    Continue,
+    /// The start of the process goes on, if this statement is private. No trace shows it.
+    Prepare,
     /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
     Publish,
 }
@@ -110,12 +115,26 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
 }
 
 /// The location at which the step ends and whether it keeps the turn, or `None` if it is blocked.
-pub(super) fn take<'w>(
+pub(super) fn take(world: &World, edge: &Edge, purpose: Purpose) -> Result<Option<(u32, bool)>, Fault> {
+    let (source, events) = context::frame(|frame| (frame.location() as u32, frame.events.as_ref().map_or(0, Vec::len)));
+    let is_start = purpose == Purpose::Start && !world.networks.is_empty() && !edge.instance.is_spawned;
+    Ok(match take_statement(world, edge, purpose, source)? {
+        Some((location, false)) if with(|it| it.is_transaction || is_start && it.host.is_none()) => {
+            Some((transaction::complete(world, edge, location, events)?, false))
+        }
+        arrival => arrival,
+    })
+}
+
+/// The same for one statement, from `location`.
+pub(super) fn take_statement<'w>(
     world: &'w World,
     mut edge: &'w Edge,
     mut purpose: Purpose,
+    location: u32,
 ) -> Result<Option<(u32, bool)>, Fault> {
-    let mut is_covered = purpose == Purpose::Move && context::frame(|it| it.machine.locations[it.location()].marks.end);
+    let mut is_covered = matches!(purpose, Purpose::Move | Purpose::Continue | Purpose::Prepare)
+        && context::frame(|frame| frame.machine.locations[location as usize].marks.end);
     loop {
         let step = Step::new(world, edge);
         let ran = spin_engine::panic::catch(|| step.run(purpose, &[]));
@@ -168,7 +187,14 @@ impl Step<'_> {
         });
         with(|it| {
             let (rendezvous, is_private) = (it.rendezvous, it.is_private || purpose != Purpose::Resume);
+            let is_transaction = it.is_transaction && purpose == Purpose::Resume;
             it.reset();
+            (it.is_transaction, it.can_crash) = (is_transaction, instance.can_crash);
+            it.allowed = match purpose {
+                Purpose::Prepare => Some(&[]),
+                Purpose::Continue => Some(&[Kind::Post, Kind::Silent, Kind::Choice, Kind::Call]),
+                _ => None,
+            };
             (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
             (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
             it.is_private = is_private && matches!(arm, Arm::Statement | Arm::Await);

@@ -1,248 +1,234 @@
-//! Channels that lose, duplicate and reorder, and links that fail.
+//! Nodes that send each other messages, which may be under way for any time.
 //!
-//! A channel's fault is a choice within a send or a receive that can go ahead anyway. So it makes no process ready that
-//! was not, hides no deadlock, and is nothing that fairness could force. A link fails and heals in the same way during a
-//! send, and between steps as a fault transition of the environment.
+//! Each node has an inbox, whose messages stand in an order that does not depend on when they were sent, unless one sender's
+//! order counts. A send is a [left mover](super::transaction), so it seldom is a step of its own.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Index;
 use std::panic::Location;
 
-use super::assembly::Assembly;
-use super::world::Cell;
-use super::{Shared, World, context};
-use crate::machine::NETWORK;
-use crate::machine::frame::Outcome;
+use spin_engine::cutoff::Cutoff;
+use spin_engine::watchdog;
+
+use super::blocking::{Performing, awaitable};
+use super::faults::Conduit;
+use super::operation::{self, Kind, operation};
+use super::{Blocking, Link, Shared, Value, context, resource, transaction};
+use crate::machine::effect::{Effect, Transfer};
+use crate::machine::fault::Fault;
 use crate::machine::state::State;
 
-/// What may go wrong on a channel from `Model::faulty_chan`. Nothing has to.
-///
-/// A check refuses a fault that could never strike, since it would seem to have been tried.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use = "give this to `Model::faulty_chan`"]
-pub struct Faults {
-    lose: bool,
-    duplicate: bool,
-    reorder: bool,
-    pub(super) budget: Option<u8>,
-    link: Option<Link>,
+/// An inbox with more messages than this, or with more copies of one, seems to grow without end.
+const MAX_MESSAGES: usize = 64;
+const MAX_COPIES: usize = 8;
+
+/// The messages on their way to one node, each with its sender.
+pub(super) type Inbox<M> = Vec<(usize, M)>;
+
+/// What a network has besides its inboxes.
+#[derive(Clone)]
+pub(super) struct Wiring {
+    pub(super) name: String,
+    pub(super) conduit: Conduit,
+    /// Each link that joins some nodes to the others.
+    pub(super) bridges: Vec<(Link, Vec<usize>)>,
 }
 
-impl Faults {
-    /// No faults yet. A channel with none is reliable.
-    pub fn new() -> Self {
-        Self::default()
-    }
+/// A handle to a network. It comes from `Model::network`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Network<M> {
+    /// The others follow it among the variables.
+    pub(super) first_inbox: Shared<Inbox<M>>,
+    pub(super) index: usize,
+    pub(super) size: usize,
+}
 
-    /// A message may be lost as it is sent. The sender cannot tell.
-    pub fn lose(self) -> Self {
-        Self { lose: true, ..self }
-    }
+impl<M: Clone> Copy for Network<M> {}
 
-    /// A message that is received may also stay in the channel.
-    pub fn duplicate(self) -> Self {
-        Self { duplicate: true, ..self }
-    }
-
-    /// A message may overtake any of those that are in the channel, which needs a capacity of 2 or more.
-    pub fn reorder(self) -> Self {
-        Self { reorder: true, ..self }
-    }
-
-    /// Allows only this many losses, duplications and overtakings in a run, and so **misses a bug that needs more**.
+impl<M: Value> Network<M> {
+    /// The node with this `id`. They count from 0.
     ///
-    /// It must be 1 or more, and needs one of those three.
-    pub fn budget(self, faults: u8) -> Self {
-        Self { budget: Some(faults), ..self }
-    }
-
-    /// Every message that is sent while `link` is partitioned is lost, at no cost to the budget.
-    pub fn over(self, link: Link) -> Self {
-        Self { link: Some(link), ..self }
-    }
-
-    /// Why one of these could never strike on a channel of this `capacity`, and what to write instead.
-    fn impossibility(self, capacity: u32) -> Option<&'static str> {
-        if self.budget == Some(0) {
-            Some("`budget(0)` allows no fault: give a budget of 1 or more, or use `Model::chan`")
-        } else if self.budget.is_some() && !(self.lose || self.duplicate || self.reorder) {
-            Some("its `budget` has no fault to count: add `lose()`, `duplicate()` or `reorder()`, or drop the budget")
-        } else if self.reorder && capacity < 2 {
-            Some(
-                "no message can overtake another in a buffer of 1: give it a capacity of 2 or more, or drop `reorder()`",
-            )
-        } else {
-            None
-        }
-    }
-}
-
-/// What a channel has besides its buffer.
-#[derive(Clone, Copy)]
-pub(super) struct Conduit {
-    pub(super) closed: Cell,
-    pub(super) faults: Faults,
-    /// What is left of the budget.
-    pub(super) budget: Option<Shared<u8>>,
-}
-
-impl Conduit {
-    /// Whether messages can get into the same order whichever is sent first.
-    pub(super) fn forgets_order(&self) -> bool {
-        self.faults.reorder && self.budget.is_none()
-    }
-
-    /// Whether the message being sent is lost.
-    pub(super) fn loses(&self) -> bool {
-        self.faults.link.is_some_and(|link| !link.carries()) || self.strikes(usize::from(self.faults.lose)) > 0
-    }
-
-    /// How many of the messages `ahead` the one being sent overtakes.
-    pub(super) fn overtakes(&self, ahead: usize) -> usize {
-        self.strikes(if self.faults.reorder { ahead } else { 0 })
-    }
-
-    /// Where among the `others` a copy of the message being received stays, if one does.
-    pub(super) fn duplicates(&self, others: usize) -> Option<usize> {
-        let locations = if self.faults.reorder { others + 1 } else { 1 };
-        self.strikes(if self.faults.duplicate { locations } else { 0 }).checked_sub(1)
-    }
-
-    /// One of this many faults, numbered from 1 and paid for, or 0 for none.
-    fn strikes(&self, faults: usize) -> usize {
-        if faults == 0 || self.budget.is_some_and(|left| left.get() == 0) {
-            return 0;
-        }
-        let fault = context::frame(|frame| frame.choosing().choose_fault(faults));
-        if let (Some(left), 1..) = (self.budget, fault) {
-            left.update(|left| *left -= 1);
-        }
-        fault
-    }
-}
-
-/// A handle to a connection that channels run over: see [`Faults::over`]. It comes from `Model::link`.
-///
-/// A property reads `state[link]`, which is whether it is up.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Link(pub(super) Shared<LinkState>);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct LinkState {
-    status: Status,
-    /// How many more times it may fail by itself.
-    outages: u8,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Status {
-    Up,
-    /// It has failed by itself, and may heal by itself.
-    Failed,
-    /// A process has partitioned it.
-    Cut,
-}
-
-impl LinkState {
-    pub(super) fn new(outages: u8) -> Self {
-        Self { status: Status::Up, outages }
-    }
-
-    /// What it can become by itself.
-    fn next(self) -> Option<Self> {
-        match self {
-            Self { status: Status::Up, outages: outages @ 1.. } => {
-                Some(Self { status: Status::Failed, outages: outages - 1 })
-            }
-            Self { status: Status::Failed, outages } => Some(Self::new(outages)),
-            _ => None,
-        }
-    }
-}
-
-impl Link {
-    /// Takes the link down until [`Self::heal`]. Messages that are already in a channel still arrive.
+    /// # Panics
+    /// If there is none.
     #[track_caller]
-    pub fn partition(self) {
-        self.0.update(|link| link.status = Status::Cut);
-        context::try_world(|world| Some(world.partitioned.lock().ok()?.insert(self)));
+    pub fn node(self, id: usize) -> Node<M> {
+        assert!(id < self.size, "there is no node {id} in a network of {}", self.size);
+        Node { network: self, id }
     }
 
-    /// Brings the link up.
-    #[track_caller]
-    pub fn heal(self) {
-        self.0.update(|link| link.status = Status::Up);
+    /// All of its nodes.
+    pub fn nodes(self) -> impl Iterator<Item = Node<M>> {
+        (0..self.size).map(move |id| self.node(id))
     }
 
-    /// Whether it is up for the message being sent. It may fail or heal just before, even between two sends of one step.
-    fn carries(self) -> bool {
-        let link = self.0.get();
-        let Some(changed) = link.next() else { return link.status == Status::Up };
-        let link = [link, changed][context::frame(|frame| frame.choosing().choose_fault(1))];
-        self.0.set(link);
-        link.status == Status::Up
+    fn wiring<R>(self, look: impl FnOnce(&Wiring) -> R) -> R {
+        context::operate(self.first_inbox.design, |world| look(&world.networks[self.index]))
     }
 }
 
-impl Assembly {
-    /// Lets `link` fail and heal between any two steps.
-    pub(super) fn add_outages(&mut self, link: Link, caller: &Location<'_>) {
-        let cell = link.0.cell(&self.world);
-        self.world.failing.push(link);
-        self.environment.get_or_insert_default().outages |= cell.footprint();
-        for (from, text) in [(Status::Up, "(a link fails)"), (Status::Failed, "(a link heals)")] {
-            let code = self.in_world(move |frame, world| {
-                let values = world.values::<LinkState>(cell.ty);
-                let link = *values.reference(cell.read(frame));
-                let Some(next) = link.next().filter(|_| link.status == from) else { return Outcome::Blocked };
-                cell.write(frame, values.encode(next));
-                Outcome::Done
-            });
-            let command = self.cite(code, caller, text);
-            self.environment.get_or_insert_default().fault_transitions.push((NETWORK, command));
-        }
+impl<M> fmt::Debug for Network<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = context::try_world(|world| Some(world.networks.get(self.index)?.name.clone()));
+        f.write_str(&name.unwrap_or_else(|| format!("Network({})", self.index)))
+    }
+}
+
+/// A handle to one node of a [`Network`]. A property reads `state[node]`: the messages on their way to it, with their senders.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Node<M> {
+    network: Network<M>,
+    id: usize,
+}
+
+impl<M: Clone> Copy for Node<M> {}
+
+impl<M: Value> Node<M> {
+    /// Its number.
+    pub fn id(self) -> usize {
+        self.id
     }
 
-    pub(super) fn refuse_impossible_faults(&mut self) {
-        let refusal = self.globals.channels.iter().zip(&self.world.conduits).find_map(|(channel, conduit)| {
-            let cause = conduit.faults.impossibility(channel.ty.capacity)?;
-            Some(format!("the channel `{}` has a fault that can never strike, since {cause}", channel.name))
+    /// How many nodes its network has.
+    pub fn network_size(self) -> usize {
+        self.network.size
+    }
+
+    /// Sends `message` to the node `to`, which may be this one. It never waits, and tells nothing of what becomes of it.
+    #[track_caller]
+    pub fn send(self, to: usize, message: M) {
+        let to = self.network.node(to);
+        // A process may partition a link between any two sends.
+        let has_links = self.network.wiring(|it| it.conduit.faults.link.is_some() || !it.bridges.is_empty());
+        transaction::open();
+        operation::perform(if has_links { Kind::Access } else { Kind::Post }, Some(Location::caller()), || {
+            to.post(self.id, message);
         });
-        refusal.into_iter().for_each(|message| self.refuse(message));
+    }
+
+    /// Sends a clone of `message` to each of the other nodes, one after another.
+    #[track_caller]
+    pub fn broadcast(self, message: M) {
+        self.multicast((0..self.network.size).filter(|&to| to != self.id), message);
+    }
+
+    /// Sends a clone of `message` to each node in `to`, one after another.
+    #[track_caller]
+    pub fn multicast(self, to: impl IntoIterator<Item = usize>, message: M) {
+        for to in to {
+            self.send(to, message.clone());
+        }
+    }
+
+    /// Takes any message that can arrive next, and gives its sender too. As an arm of `select!` it is a guarded command,
+    /// which outranks no other arm, since the message may still be under way.
+    pub fn recv(self) -> Delivery<M> {
+        Delivery(self)
+    }
+
+    fn inbox(self) -> Shared<Inbox<M>> {
+        Shared { index: self.network.first_inbox.index + self.id as u32, ..self.network.first_inbox }
+    }
+
+    fn post(self, from: usize, message: M) {
+        let is_cut = |(link, side): &(Link, Vec<usize>)| side.contains(&from) != side.contains(&self.id) && !link.carries();
+        let (is_lost, is_multiset) = self.network.wiring(|it| (it.bridges.iter().any(is_cut) || it.conduit.loses(), it.conduit.forgets_order()));
+        let (mut inbox, letter) = (resource::lend(self.inbox()), (from, message));
+        if is_lost {
+            self.tell(Effect::Lost, &letter, inbox.len(), false);
+            return resource::quietly(|| drop(inbox));
+        }
+        self.tell(Effect::Sent, &letter, inbox.len() + 1, false);
+        if inbox.len() >= MAX_MESSAGES || inbox.iter().filter(|it| **it == letter).count() >= MAX_COPIES {
+            watchdog::stop(Cutoff::Flood(format!("{self:?}")));
+            context::frame(|frame| frame.fail(Fault::TooManyOperations));
+        }
+        let rank = |(from, message): &(usize, M)| (*from, if is_multiset { digest(message) } else { 0 });
+        let own = rank(&letter);
+        inbox.insert(inbox.partition_point(|it| rank(it) <= own), letter);
+        self.store(inbox);
+    }
+
+    fn deliver(self) -> Option<(usize, M)> {
+        let (conduit, mut inbox) = (self.network.wiring(|it| it.conduit), resource::lend(self.inbox()));
+        let is_next = |&index: &usize| match index.checked_sub(1).map(|before| &inbox[before]) {
+            Some(before) if conduit.forgets_order() => *before != inbox[index],
+            before => before.is_none_or(|before| before.0 != inbox[index].0),
+        };
+        let next: Vec<_> = (0..inbox.len()).filter(is_next).collect();
+        let mut index = *next.get(if next.len() > 1 { context::frame(|frame| frame.choosing().choose(next.len())) } else { 0 })?;
+        if !conduit.forgets_order() {
+            index += conduit.overtakes(inbox[index + 1..].iter().take_while(|it| it.0 == inbox[index].0).count());
+        }
+        let is_kept = conduit.duplicates(0).is_some();
+        let letter = if is_kept { inbox[index].clone() } else { inbox.remove(index) };
+        self.tell(Effect::Received, &letter, inbox.len(), is_kept);
+        if is_kept {
+            context::record(|| Effect::Noted(format!("{:?} duplicates it", self.network)));
+        }
+        self.store(inbox);
+        context::frame(|frame| frame.signals.gives_way = true);
+        Some(letter)
+    }
+
+    fn store(self, inbox: Inbox<M>) {
+        self.inbox().operate(|cell, values| context::frame(|frame| cell.write(frame, values.encode(inbox))));
+    }
+
+    fn tell(self, effect: fn(Transfer) -> Effect, (from, message): &(usize, M), queued: usize, is_kept: bool) {
+        context::record(|| {
+            let (channel, fields) = (format!("{self:?}"), vec![from.to_string(), format!("{message:?}")]);
+            effect(Transfer { channel, number: None, fields, is_rendezvous: false, queued, is_kept })
+        });
     }
 }
 
-impl World {
-    /// After a search of all states, why the link of some channel could never be down, if that is so.
-    pub(super) fn idle_link(&self) -> Option<String> {
-        let partitioned = self.partitioned.lock().ok()?;
-        self.channels.iter().zip(&self.conduits).find_map(|((name, _), conduit)| {
-            let link = conduit.faults.link.filter(|link| !partitioned.contains(link) && !self.failing.contains(link))?;
-            Some(format!(
-                "the channel `{name}` has a fault that can never strike, since its link `{}` has no outages and no process \
-                 partitions it: give the link 1 or more, or drop `over(..)`",
-                context::in_world(self, || format!("{link:?}"))
-            ))
-        })
-    }
+/// A number that is the same on every run. Values that need not be `Ord` are put in a canonical order by it.
+pub fn digest(value: &impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-impl fmt::Debug for Link {
+impl<M> fmt::Debug for Node<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        write!(f, "{:?}[{}]", self.network, self.id)
     }
 }
 
-impl fmt::Debug for LinkState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.status == Status::Up { "up" } else { "partitioned" })
+impl<M: Value> Index<Node<M>> for State {
+    type Output = [(usize, M)];
+
+    fn index(&self, node: Node<M>) -> &[(usize, M)] {
+        &self[node.inbox()]
     }
 }
 
-impl Index<Link> for State {
-    type Output = bool;
-
-    fn index(&self, link: Link) -> &bool {
-        if self[link.0].status == Status::Up { &true } else { &false }
+impl State {
+    /// How many messages are under way in `network`.
+    pub fn in_flight<M: Value>(&self, network: Network<M>) -> usize {
+        network.nodes().map(|node| self[node].len()).sum()
     }
 }
+
+/// The operation of [`Node::recv`].
+#[must_use = "nothing is received until this is awaited"]
+pub struct Delivery<M>(Node<M>);
+
+impl<M: Value> Blocking for Delivery<M> {
+    type Output = (usize, M);
+
+    /// Whatever has been sent may still be under way.
+    fn attempt(self) -> Option<(usize, M)> {
+        operation(|| context::frame(|frame| frame.choosing().choose(2) == 0)).then(|| self.attempt_or_wait())?
+    }
+
+    fn attempt_or_wait(self) -> Option<(usize, M)> {
+        transaction::open();
+        operation(|| self.0.deliver())
+    }
+
+    fn waits_for(&self) -> Option<String> {
+        Some(format!("a message to `{:?}`", self.0))
+    }
+}
+
+awaitable!([M: Value] Delivery<M>);

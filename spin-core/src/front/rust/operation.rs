@@ -59,6 +59,8 @@ pub(super) enum Kind {
     Release,
     /// A change that no other process can tell the time of, such as counting the clone of a sender.
     Silent,
+    /// A [left mover](super::transaction), such as a send on a network.
+    Post,
     /// An `.await` of an operation.
     Await,
     /// The choice of the arm that a [combinator](super::combinator) polls next.
@@ -288,7 +290,7 @@ impl Context {
     #[inline]
     fn arrive(&mut self, kind: Kind, origin: Origin) -> Turn {
         let awaits = matches!(kind, Kind::Await | Kind::Pick | Kind::Call);
-        if (self.is_pending || self.is_suspended) && (awaits || kind == Kind::Access && self.unlogged == 0) {
+        if (self.is_pending || self.is_suspended) && (awaits || matches!(kind, Kind::Access | Kind::Post) && self.unlogged == 0) {
             return Turn::Refuse(SEVERAL_FUTURES);
         }
         if let Phase::Left(_) = self.phase {
@@ -296,6 +298,9 @@ impl Context {
         }
         if let Some(message) = self.objection(kind) {
             return Turn::Refuse(message);
+        }
+        if self.unlogged == 0 && self.allowed.is_some_and(|allowed| !allowed.contains(&kind)) {
+            return self.leave(Outcome::Blocked, kind);
         }
         let is_part = self.unlogged > 0 || self.joined > 0 || !self.views.is_empty();
         let continues =
@@ -334,11 +339,11 @@ impl Context {
             Kind::Await | Kind::Pick | Kind::Call | Kind::Wait if !self.views.is_empty() && self.unlogged == 0 => {
                 "a `Shared` parameter stays borrowed mutably while this waits: end the borrow first, or use a `Mutex`"
             }
-            Kind::Access | Kind::Release if self.is_collecting && self.unlogged == 0 => {
+            Kind::Access | Kind::Post | Kind::Release if self.is_collecting && self.unlogged == 0 => {
                 "this `for` loop takes all its items on entry, so its iterator would use or drop a handle too early: \
                  use `while let`, or add `.collect::<Vec<_>>()` if you mean a snapshot"
             }
-            Kind::Access if self.is_in_operands => {
+            Kind::Access | Kind::Post if self.is_in_operands => {
                 "this uses a handle while an arm of `select!` is being built: bind its result with `let` first"
             }
             Kind::Access | Kind::Direct if self.has_unseen_statements && !self.views.is_empty() && self.joined == 0 => {
@@ -386,6 +391,7 @@ impl Context {
             Kind::Await | Kind::Pick | Kind::Wait => has_acted || self.has_chosen,
             Kind::Choice => has_acted && !self.is_direct,
             Kind::Call => false,
+            Kind::Post if !self.can_crash => self.rendezvous == Rendezvous::Offered,
             _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
         }
     }

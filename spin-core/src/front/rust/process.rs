@@ -43,7 +43,7 @@ impl<D: Definition> Process<D> {
 
 impl<D: Definition> Clone for Process<D> {
     fn clone(&self) -> Self {
-        Self { arguments: self.arguments.clone(), crashes: self.crashes }
+        Self { arguments: self.arguments.clone(), crashes: self.crashes.clone() }
     }
 }
 

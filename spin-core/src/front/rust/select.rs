@@ -62,12 +62,20 @@ pub struct Select<'k> {
     trial: Option<Nested>,
 }
 
-impl<'k> Select<'k> {
-    /// A `select!` that is all of the edge of `step`, if there is one.
+/// The kinds of the arms of a `select!`.
+pub struct ArmKinds<const N: usize>(pub [ArmKind; N]);
+
+impl<const N: usize> ArmKinds<N> {
+    /// Starts the `select!`, which is all of the edge of `step` if there is one.
     #[track_caller]
-    pub fn new(step: Option<&Step<'_>>, is_biased: bool, kinds: &'k [ArmKind]) -> Self {
+    pub fn select(&self, step: Option<&Step<'_>>, is_biased: bool) -> Select<'_> {
+        Select::new(Some(std::panic::Location::caller()), step, is_biased, &self.0)
+    }
+}
+
+impl<'k> Select<'k> {
+    fn new(origin: Origin, step: Option<&Step<'_>>, is_biased: bool, kinds: &'k [ArmKind]) -> Self {
         let mut combinator = Combinator::new(if is_biased { Order::Biased } else { Order::Any }, 0);
-        let origin = Some(std::panic::Location::caller());
         for (arm, kind) in kinds.iter().enumerate() {
             combinator.guarded |= u64::from(kind.is_guarded()) << arm;
             combinator.fallback |= u64::from(*kind == ArmKind::Else) << arm;

@@ -33,10 +33,15 @@ pub(crate) struct World {
     pub(super) slots: Vec<Slot>,
     pub(super) nodes: Vec<Node>,
     pub(super) end_locations: super::end::EndLocations,
-    pub(super) conduits: Vec<super::network::Conduit>,
+    pub(super) conduits: Vec<super::faults::Conduit>,
+    /// The cell that says whether each channel is closed.
+    pub(super) closed: Vec<Cell>,
+    pub(super) networks: Vec<super::network::Wiring>,
     pub(super) edges: Vec<super::edge::Edge>,
     /// The index in `edges` of each command.
     pub(super) commands: HashMap<usize, u32>,
+    /// How many of some processes may crash, and the cells that say which have.
+    pub(super) crash_limits: Vec<(usize, Vec<Cell>)>,
     pub(super) functions: Vec<super::crash::Function>,
     pub(super) calls: Vec<super::call::CallSite>,
     pub(super) fibers: Vec<super::fiber::Fiber>,

@@ -206,11 +206,6 @@ impl Frame {
         (copy.news, copy.choices) = Default::default();
     }
 
-    /// Something that equals a later snapshot if no byte has changed in between. That tells only of logged writes.
-    pub(crate) fn snapshot(&self) -> impl PartialEq + use<> {
-        self.state().to_vec()
-    }
-
     /// These `bytes` of the state, every one of which the caller must set.
     #[inline(always)]
     pub(crate) fn overwrite(&mut self, bytes: Range<usize>) -> &mut [u8] {

@@ -127,11 +127,12 @@ impl Chart {
             }
             Effect::Ended => self.add(lane, Shape::End, effect.to_string()),
             Effect::Changed { pid: Some(_), .. } => {}
-            // An `mpsc` channel is a variable too, but its arrow has said it all.
-            Effect::Changed { name, .. } if line.transfers().any(|transfer| transfer.channel == *name) => {}
+            Effect::Changed { name, .. } if line.tells_of(name) => {}
             Effect::Changed { .. } => self.add(lane, Shape::Change, effect.to_string()),
             Effect::Printed(text) => self.add(lane, Shape::Remark, format!("{:?}", text.trim_end())),
-            Effect::Noted(text) => self.add(lane, Shape::Remark, text.clone()),
+            Effect::Noted(_) | Effect::Invoked { .. } | Effect::Responded { .. } => {
+                self.add(lane, Shape::Remark, effect.to_string());
+            }
         }
     }
 

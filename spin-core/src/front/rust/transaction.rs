@@ -1,0 +1,104 @@
+//! Joins a delivery with the work on it and the sends that follow, so that they cost one state.
+//!
+//! A *left mover* is a statement that no other process can tell from one that ran earlier (Lipton, 1975). A private
+//! statement is one. So is a send on a network, whose message can arrive at any later time, and the response to an operation
+//! of a history, where earlier is only stricter. After a step that has used a network or a history, its process therefore
+//! runs on through such statements. Each is *tentative*: it is undone if it turns out to be anything else. In a model with
+//! a network, a process also starts past its first private statements.
+//!
+//! This is part of what a step is, and no reduction: every engine and every trace sees the same steps.
+
+use super::context::{self, Rendezvous, with};
+use super::edge::{self, Edge, Purpose};
+use super::operation::{self, Kind, Phase};
+use super::{Arm, Value, World};
+use crate::machine::effect::Effect;
+use crate::machine::fault::Fault;
+use crate::machine::frame::Event;
+
+/// Lets the running step go on through the left movers after its statement.
+#[inline]
+pub fn open() {
+    with(|it| it.is_transaction |= it.phase == Phase::Live);
+}
+
+/// Runs `code` as an operation that is a left mover.
+#[track_caller]
+pub fn left_mover<R: Value>(code: impl FnOnce() -> R) -> R {
+    context::check_operation();
+    open();
+    operation::perform(Kind::Post, Some(std::panic::Location::caller()), code)
+}
+
+/// Where the step along `first`, which has just got to `location`, ends. It began with so many `events`.
+pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: usize) -> Result<u32, Fault> {
+    // A crash may come between any two sends.
+    if first.instance.can_crash || with(|it| it.rendezvous != Rendezvous::None || it.phase != Phase::Live) {
+        return Ok(location);
+    }
+    let (mut latest, is_start) = (first.location, first.location == 0);
+    while let Some(edge) = sole_statement(world, location) {
+        let checkpoint = context::frame(|frame| frame.checkpoint());
+        let arrival = edge::take_statement(world, edge, if is_start { Purpose::Prepare } else { Purpose::Continue }, location);
+        let is_silent = !is_start || with(|it| !it.has_chosen);
+        // Only a `for` loop is sure to end.
+        let is_finite = edge.location > latest || with(|it| it.is_loop_header);
+        location = match arrival {
+            Ok(Some((next, false))) if is_silent && is_finite && is_hidden(world, next, first.instance.is_spawned) => {
+                context::frame(|frame| frame.machine.locations[location as usize].reach());
+                next
+            }
+            Err(fault) if !is_start => {
+                let (file, line) = edge.position;
+                let place = Event::Cause(Effect::Noted(format!("goes on to {file}:{line}")));
+                context::frame(|frame| frame.events.iter_mut().for_each(|events| events.push(place.clone())));
+                return Err(fault);
+            }
+            _ => {
+                context::frame(|frame| frame.roll_back(&checkpoint));
+                break;
+            }
+        };
+        latest = edge.location;
+        if with(|it| it.phase != Phase::Live) {
+            break;
+        }
+    }
+    with(|it| (it.is_private, it.rendezvous) = (false, Rendezvous::None));
+    if latest != first.location {
+        forget_dead_locals(world, location, events);
+    }
+    Ok(location)
+}
+
+/// Keeps the locals that are dead at `location` out of the trace, after its first `kept` events.
+fn forget_dead_locals(world: &World, location: u32, kept: usize) {
+    context::frame(|frame| {
+        let (Some(events), live) = (&mut frame.events, &frame.machine.locations[location as usize].slots) else { return };
+        let is_live = |name: &str| live.iter().any(|&slot| world.slots[slot as usize].name == Some(name));
+        let is_dead = |it: &mut Event| matches!(it, Event::Told(Effect::Changed { pid: Some(_), name, .. }) if !is_live(name));
+        events.extract_if(kept.., is_dead).for_each(drop);
+    });
+}
+
+/// The edge of `location`, if that is a plain statement which no property can see a process at.
+fn sole_statement(world: &World, location: u32) -> Option<&Edge> {
+    let command = context::frame(|frame| {
+        let location = &frame.machine.locations[location as usize];
+        let [edge] = &location.edges[..] else { return None };
+        (location.labels.is_empty() && !location.marks.progress).then_some(edge.command)
+    })?;
+    let edge = &world.edges[world.commands[&command] as usize];
+    (!edge.is_atomic && (edge.arm == Arm::Statement || edge.arm == Arm::Await && !edge.is_wait)).then_some(edge)
+}
+
+/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer, and so can one
+/// that may join it.
+fn is_hidden(world: &World, location: u32, is_spawned: bool) -> bool {
+    context::frame(|frame| {
+        let location = &frame.machine.locations[location as usize];
+        let waits = |edge: &crate::machine::Edge| world.edges[world.commands[&edge.command] as usize].is_wait;
+        let is_timed = frame.machine.has_timers() && location.edges.iter().any(waits);
+        location.labels.is_empty() && !location.marks.progress && !is_timed && !(is_spawned && location.edges.is_empty())
+    })
+}

@@ -1,0 +1,79 @@
+//! Linearizability, by the set of all ways in which the operations so far can have taken effect.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use spin_core::rust::{Owner, digest};
+
+use super::{ANSWERED, Call, Judge, Specification};
+use crate::Value;
+
+/// A value, and the result of each pending operation that has taken effect on the way to it.
+type Configuration<S, R> = (S, Vec<Option<R>>);
+
+/// Both lists are in the order of their digests, so that equal sets are equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Configurations<S, Op, R> {
+    pending: Vec<(Call, Op)>,
+    /// Any pending operation that has not taken effect in one leads to another.
+    possible: Vec<Configuration<S, R>>,
+    specification: Specification<S, Op, R>,
+}
+
+impl<S: Value, Op: Value, R: Value> Configurations<S, Op, R> {
+    pub(super) fn new(initial: S, specification: Specification<S, Op, R>) -> Self {
+        Self { pending: Vec::new(), possible: vec![(initial, Vec::new())], specification }
+    }
+
+    fn set(&mut self, possible: HashSet<Configuration<S, R>>) {
+        self.possible = possible.into_iter().collect();
+        self.possible.sort_by_cached_key(digest);
+    }
+}
+
+impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Configurations<S, Op, R> {
+    fn invoke(&mut self, process: &Owner, operation: &Op) -> Call {
+        let call = Call::new(process, |call| self.pending.iter().any(|(it, _)| it == call));
+        let index = self.pending.partition_point(|(it, _)| digest(it) < digest(&call));
+        self.pending.insert(index, (call.clone(), operation.clone()));
+        let (mut open, mut possible) = (std::mem::take(&mut self.possible), HashSet::new());
+        open.iter_mut().for_each(|(_, results)| results.insert(index, None));
+        while let Some(configuration) = open.pop() {
+            if possible.contains(&configuration) {
+                continue;
+            }
+            let (value, results) = &configuration;
+            for (index, (_, operation)) in self.pending.iter().enumerate().filter(|(it, _)| results[*it].is_none()) {
+                let ((value, result), mut results) = (self.specification.apply(value, operation), results.clone());
+                results[index] = Some(result);
+                open.push((value, results));
+            }
+            possible.insert(configuration);
+        }
+        self.set(possible);
+        call
+    }
+
+    fn respond(&mut self, call: &Call, result: &R) {
+        let index = self.pending.iter().position(|(it, _)| it == call).expect(ANSWERED);
+        self.pending.remove(index);
+        let fits = |(value, mut results): Configuration<S, R>| {
+            (results.remove(index).as_ref() == Some(result)).then_some((value, results))
+        };
+        let possible = std::mem::take(&mut self.possible).into_iter().filter_map(fits).collect();
+        self.set(possible);
+    }
+
+    fn is_satisfied(&self) -> bool {
+        !self.possible.is_empty()
+    }
+}
+
+impl<S: Value, Op, R> fmt::Debug for Configurations<S, Op, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut values: Vec<_> = self.possible.iter().map(|(value, _)| format!("{value:?}")).collect();
+        values.sort();
+        values.dedup();
+        f.write_str(&values.join(" or "))
+    }
+}
