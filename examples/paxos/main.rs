@@ -79,7 +79,8 @@ impl Server {
                 if self.promises.len() == QUORUM {
                     let latest = self.promises.values().flatten().max().filter(|_| adopts);
                     let proposal = latest.map_or(own, |&(_, proposal)| proposal);
-                    (self.proposal, self.accepted, self.votes) = (Some(proposal), Some((ballot, proposal)), [me].into());
+                    (self.proposal, self.accepted, self.votes) =
+                        (Some(proposal), Some((ballot, proposal)), [me].into());
                     return to_peers(Message::Accept(ballot, proposal)).collect();
                 }
             }
@@ -91,7 +92,9 @@ impl Server {
                 self.votes.insert(from);
                 if self.votes.len() == QUORUM {
                     self.is_chosen = true;
-                    return to_peers(Message::Chosen(ballot, proposal)).chain([(client, Message::Reply(value))]).collect();
+                    return to_peers(Message::Chosen(ballot, proposal))
+                        .chain([(client, Message::Reply(value))])
+                        .collect();
                 }
             }
             (Message::Chosen(ballot, proposal), ..) => {

@@ -23,7 +23,11 @@ enum Rpc {
     RequestVote(u8, usize),
     Vote,
     /// The `entries` after the first `kept`, of which the last has the term `before`.
-    Append { kept: usize, before: u8, entries: Log },
+    Append {
+        kept: usize,
+        before: u8,
+        entries: Log,
+    },
     /// The follower has all of the leader's log.
     Appended,
     /// It lacks the entry at this length.
@@ -132,7 +136,8 @@ fn commit(committed: &mut Log, log: &Log) {
 
 fn system(compares_logs: bool) -> Model {
     let mut model = Model::new();
-    let (network, committed) = (model.network("net", NODES, Faults::new().reorder()), model.shared("committed", vec![]));
+    let (network, committed) =
+        (model.network("net", NODES, Faults::new().reorder()), model.shared("committed", vec![]));
     for node in network.nodes() {
         model.spawn(member(node, Raft::default(), committed, compares_logs));
     }

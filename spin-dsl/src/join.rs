@@ -6,7 +6,7 @@ use spin_core::rust::{Combinator, Order, Pollable, Slot};
 
 /// Runs futures in one process until all have ended, and gives their outputs, as tokio's does. It takes up to 12.
 ///
-/// Each runs until it has to wait. Unlike processes, they cannot come between each other's other operations.
+/// After `biased;` they are always polled in order. Each runs until it has to wait. Unlike processes, they cannot come between each other's other operations.
 ///
 /// ```
 /// # use spin_dsl::{prelude::*, sync::mpsc};
@@ -23,16 +23,22 @@ use spin_core::rust::{Combinator, Order, Pollable, Slot};
 /// ```
 #[macro_export]
 macro_rules! join {
+    (biased; $($future:expr),+ $(,)?) => {
+        $crate::__private::Join::join(($($future,)+), true).await
+    };
     ($($future:expr),+ $(,)?) => {
-        $crate::__private::Join::join(($($future,)+)).await
+        $crate::__private::Join::join(($($future,)+), false).await
     };
 }
 
 /// [`join!`] for futures that give `Result`s. At the first error it drops the others, half way as they may be.
 #[macro_export]
 macro_rules! try_join {
+    (biased; $($future:expr),+ $(,)?) => {
+        $crate::__private::TryJoin::try_join(($($future,)+), true).await
+    };
     ($($future:expr),+ $(,)?) => {
-        $crate::__private::TryJoin::try_join(($($future,)+)).await
+        $crate::__private::TryJoin::try_join(($($future,)+), false).await
     };
 }
 
@@ -41,13 +47,13 @@ macro_rules! try_join {
 pub trait Join {
     type Output;
 
-    fn join(self) -> impl Future<Output = Self::Output>;
+    fn join(self, is_biased: bool) -> impl Future<Output = Self::Output>;
 }
 
 /// A tuple of futures that may fail with an `E`.
 #[expect(missing_docs, reason = "only `try_join!` uses it")]
 pub trait TryJoin<T, E> {
-    fn try_join(self) -> impl Future<Output = Result<T, E>>;
+    fn try_join(self, is_biased: bool) -> impl Future<Output = Result<T, E>>;
 }
 
 macro_rules! joins {
@@ -61,8 +67,8 @@ macro_rules! joins {
             type Output = ($($future::Output,)*);
 
             #[track_caller]
-            fn join(self) -> impl Future<Output = Self::Output> {
-                let mut combinator = Combinator::new(Order::Join, [$($index),*].len());
+            fn join(self, is_biased: bool) -> impl Future<Output = Self::Output> {
+                let mut combinator = Combinator::new(if is_biased { Order::Biased } else { Order::Join }, [$($index),*].len());
                 let mut arms = ($(Slot::new(Some(self.$index.into_future())),)*);
                 async move {
                     while next(&mut combinator, &mut [$(&mut arms.$index),*]).await.is_some() {}
@@ -74,8 +80,8 @@ macro_rules! joins {
 
         impl<Error, $($value, $future: IntoFuture<Output = Result<$value, Error>>),*> TryJoin<($($value,)*), Error> for ($($future,)*) {
             #[track_caller]
-            fn try_join(self) -> impl Future<Output = Result<($($value,)*), Error>> {
-                let mut combinator = Combinator::new(Order::Join, [$($index),*].len());
+            fn try_join(self, is_biased: bool) -> impl Future<Output = Result<($($value,)*), Error>> {
+                let mut combinator = Combinator::new(if is_biased { Order::Biased } else { Order::Join }, [$($index),*].len());
                 let mut arms = ($(Slot::new(Some(self.$index.into_future())),)*);
                 async move {
                     while next(&mut combinator, &mut [$(&mut arms.$index),*]).await.is_some() {

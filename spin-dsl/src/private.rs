@@ -4,10 +4,10 @@ use std::io;
 use std::path::Path;
 
 pub use spin_core::rust::{
-    ActiveOperand, Arguments, Arm, ArmKind, ArmSite, Atomic, Await, AwaitFuture, Body, Call, Definition, EditionProbe,
-    Inspection, Loan, Local, Operand, PassiveOperand, Polls, PollsOther, Probe, ProbeBorrowed, ProbeOpaque, ProbeOwned,
-    ProbeShown, Process, ArmKinds, SharedParameter, Test, UseSite, choose, choose_among, first, may_write, next_call,
-    next_statement, or_unwind, picked, print, unseen_statements,
+    ActiveOperand, Arguments, Arm, ArmKind, ArmKinds, ArmSite, Atomic, Await, AwaitFuture, Body, Call, Definition,
+    EditionProbe, Inspection, Loan, Local, Operand, PassiveOperand, Polls, PollsOther, Probe, ProbeBorrowed,
+    ProbeOpaque, ProbeOwned, ProbeShown, Process, SharedParameter, Test, UseSite, choose, choose_among, first,
+    may_write, next_call, next_statement, or_unwind, picked, print, unseen_statements,
 };
 pub use spin_core::{Frame, Native, Outcome};
 pub use spin_lang::ir::{ChannelEnd, ChannelQuery, Kind, LabelId, ProcessQuery, ProctypeId, Scalar, Scope, Width};

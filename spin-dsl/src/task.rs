@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::ready;
 
-use spin_core::rust::{is_probing, keep_waiting, operation, resource};
+use spin_core::rust::{keep_waiting, must_yield, operation, resource};
 
 pub use crate::JoinHandle;
 use crate::sync::choose;
@@ -18,7 +18,7 @@ pub type JoinError = crate::Aborted;
 #[track_caller]
 pub fn yield_now() -> impl Future<Output = ()> {
     let (mut has_yielded, mut resumption) =
-        (false, waiting((), |()| (!is_probing()).then_some(()), |()| String::new()));
+        (false, waiting((), |()| (!must_yield()).then_some(()), |()| String::new()));
     std::future::poll_fn(move |context| {
         if !std::mem::replace(&mut has_yielded, true) {
             ready!(keep_waiting());
@@ -27,7 +27,7 @@ pub fn yield_now() -> impl Future<Output = ()> {
     })
 }
 
-/// Processes that are joined in the order in which they end. Dropping it aborts those that are left.
+/// Processes that are joined as they end. Dropping it aborts those that are left.
 ///
 /// ```
 /// # use spin_dsl::{prelude::*, task::JoinSet};

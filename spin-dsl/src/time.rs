@@ -97,7 +97,7 @@ impl<T> Blocking for Expiry<T> {
     type Output = T;
 
     fn attempt(self) -> Option<T> {
-        (self.is_due || !may_suspend() || operation(|| choose([true, false]))).then_some(self.output)
+        operation(|| self.is_due || !may_suspend() || choose([true, false])).then_some(self.output)
     }
 }
 

@@ -37,7 +37,13 @@ impl<'t> Timeline<'t> {
         for (process, effect) in effects {
             match effect {
                 Effect::Invoked { history, call, operation } if history == violated => {
-                    operations.push(Operation { process, call: *call, text: operation.clone(), start: time, end: None });
+                    operations.push(Operation {
+                        process,
+                        call: *call,
+                        text: operation.clone(),
+                        start: time,
+                        end: None,
+                    });
                 }
                 Effect::Responded { history, call, result, fits } if history == violated => {
                     if let Some(it) = operations.iter_mut().rfind(|it| it.call == *call && it.end.is_none()) {

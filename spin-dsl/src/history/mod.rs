@@ -87,7 +87,11 @@ impl<Op: Value, R: Value> History<Op, R> {
         let call = operation(|| {
             let process = Owner::current();
             let call = self.change(|judge| judge.invoke(&process, &op)).unwrap_or(Call(process, 0));
-            record(|| Effect::Invoked { history: format!("{self:?}"), call: call.number(), operation: format!("{op:?}") });
+            record(|| Effect::Invoked {
+                history: format!("{self:?}"),
+                call: call.number(),
+                operation: format!("{op:?}"),
+            });
             call
         });
         Invocation { history: self, call }
@@ -125,8 +129,11 @@ impl<Op: Value, R: Value> Invocation<Op, R> {
         let Self { history, call } = self;
         left_mover(|| {
             let fits = history.change(|judge| (judge.respond(&call, &result), judge.is_satisfied()).1) != Some(false);
-            record(|| {
-                Effect::Responded { history: format!("{history:?}"), call: call.number(), result: format!("{result:?}"), fits }
+            record(|| Effect::Responded {
+                history: format!("{history:?}"),
+                call: call.number(),
+                result: format!("{result:?}"),
+                fits,
             });
         });
     }

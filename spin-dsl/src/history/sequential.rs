@@ -60,7 +60,8 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Programs<S, Op, R> {
         let done = self.operations.iter().filter(|it| it.call.0 == *process && it.result.is_some());
         let follows = done.map(|it| it.call.1).collect();
         let index = self.operations.partition_point(|it| digest(&it.call.0) <= digest(process));
-        self.operations.insert(index, Operation { call: call.clone(), operation: operation.clone(), result: None, follows });
+        self.operations
+            .insert(index, Operation { call: call.clone(), operation: operation.clone(), result: None, follows });
         call
     }
 

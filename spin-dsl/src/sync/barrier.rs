@@ -1,9 +1,9 @@
 //! A meeting point for a fixed number of processes.
 
-use spin_core::rust::{Budget, Handle, Object, Owner, Owners};
+use spin_core::rust::{Budget, Handle, Object, Owner};
 
 use super::shown_as;
-use super::wait::{Wait, Waiter};
+use super::wait::{Sleepers, Ticket, Wait, Waiter};
 use crate::Model;
 
 /// A handle to a barrier, like std's. It can be used again and again.
@@ -17,21 +17,21 @@ pub(crate) struct Meeting {
     size: usize,
     /// This still counts a process that was stopped while it waited.
     arrived: usize,
-    waiting: Owners,
+    waiting: Sleepers,
 }
 
 impl Meeting {
     fn of(size: usize) -> Self {
-        Self { size, arrived: 0, waiting: Owners::default() }
+        Self { size, arrived: 0, waiting: Sleepers::default() }
     }
 }
 
 impl Object for Meeting {
-    type Claim = Owner;
+    type Claim = Ticket;
     type Remains = ();
     const KIND: &'static str = "barrier";
 
-    fn release(&mut self, waiter: &Owner) {
+    fn release(&mut self, waiter: &Ticket) {
         self.waiting.remove(waiter);
     }
 }
@@ -64,9 +64,12 @@ impl Waiter for &Barrier {
 
     fn take(&self, place: Option<&Self::Place>) -> Option<BarrierWaitResult> {
         match place.and_then(|it| it.claim.as_ref()) {
-            Some(process) => self.0.read(|it| !it.waiting.contains(process)).then_some(BarrierWaitResult(false)),
+            ticket @ Some(_) => self.0.read(|it| it.waiting.is_woken(ticket)).then_some(BarrierWaitResult(false)),
             None => self.0.read(|it| it.arrived + 1 >= it.size).then(|| {
-                self.0.update(|it| *it = Meeting::of(it.size));
+                self.0.update(|it| {
+                    it.arrived = 0;
+                    it.waiting.wake(None);
+                });
                 BarrierWaitResult(true)
             }),
         }
@@ -74,8 +77,8 @@ impl Waiter for &Barrier {
 
     fn join(&self) -> Option<Self::Place> {
         let process = Owner::current();
-        self.0.update(|it| (it.arrived += 1, it.waiting.insert(&process)).1);
-        Some(self.0.claiming(process))
+        self.0.update(|it| it.arrived += 1);
+        Some(self.0.claiming(self.0.update(|it| it.waiting.add(&process, false))))
     }
 
     fn waits_for(&self, _: Option<&Self::Place>) -> String {

@@ -1,15 +1,15 @@
 //! Condition variables.
 //!
-//! Whether a wait ends spuriously is chosen as it begins: such a waiter is not enlisted, and takes the lock again
+//! Whether a wait ends spuriously is chosen as it begins: such a waiter counts as woken, and takes the lock again
 //! whenever it likes. That covers a spurious wake-up at any later time. It also leaves the other choice with no step
 //! but a real wake-up, so a lost one is still a deadlock, and no fairness can bring a spurious one about.
 
 use std::panic::Location;
 use std::time::Duration;
 
-use spin_core::rust::{Handle, Object, Owner, Owners, Retry, operation, operation_at};
+use spin_core::rust::{Handle, Object, Owner, Retry, operation, operation_at};
 
-use super::wait::Waiter;
+use super::wait::{Sleepers, Ticket, Waiter};
 use super::{Mutex, MutexGuard, choose, shown_as};
 use crate::{Blocking, Model, Value};
 
@@ -31,15 +31,15 @@ pub struct Condvar(Handle<Waiters>);
 shown_as!("", Condvar, 0);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-struct Waiters(Owners);
+struct Waiters(Sleepers);
 
 impl Object for Waiters {
-    type Claim = Owner;
+    type Claim = Ticket;
     type Remains = ();
     const KIND: &'static str = "condvar";
     const SYNCHRONISATION: super::Synchronisation = super::Synchronisation::Never;
 
-    fn release(&mut self, waiter: &Owner) {
+    fn release(&mut self, waiter: &Ticket) {
         self.0.remove(waiter);
     }
 }
@@ -96,14 +96,16 @@ impl Condvar {
     ) -> (MutexGuard<T>, WaitTimeoutResult) {
         let enlist = |guard: MutexGuard<T>| operation_at(caller, move || (self.enlist(), drop(guard)).0);
         let (mutex, mut waiter) = (guard.mutex, enlist(guard));
-        let retry = Retry::here();
+        let (retry, ticket) = (Retry::here(), waiter.0.claim.clone());
         loop {
             let (mut guard, result) = WakeUp { waiter, mutex, can_time_out }.perform().at(Some(caller)).await;
             if !goes_on(&mut guard) {
                 return (guard, result);
             }
             waiter = enlist(guard);
-            retry.forget();
+            if waiter.0.claim == ticket {
+                retry.forget();
+            }
         }
     }
 
@@ -113,20 +115,18 @@ impl Condvar {
         let is_spurious = choose([false, true]);
         if is_spurious {
             spin_core::rust::print(format_args!("this wait on `{self:?}` will end spuriously"), "\n");
-        } else {
-            self.0.update(|waiters| waiters.0.insert(&waiter));
         }
-        Self(self.0.claiming(waiter))
+        Self(self.0.claiming(self.0.update(|waiters| waiters.0.add(&waiter, is_spurious))))
     }
 
     /// Wakes any one waiter, if there is one. The checker tries each.
     #[track_caller]
     pub fn notify_one(&self) {
         operation(|| {
-            let waiters = self.0.read(|waiters| waiters.0.to_vec());
+            let waiters = self.0.read(|waiters| waiters.0.asleep());
             if !waiters.is_empty() {
                 let woken = choose(waiters);
-                self.0.update(|waiters| waiters.release(&woken));
+                self.0.update(|waiters| waiters.0.wake(Some(&woken)));
             }
         });
     }
@@ -134,7 +134,7 @@ impl Condvar {
     /// Wakes every waiter.
     #[track_caller]
     pub fn notify_all(&self) {
-        self.0.update(|waiters| *waiters = Waiters::default());
+        self.0.update(|waiters| waiters.0.wake(None));
     }
 }
 
@@ -147,8 +147,7 @@ struct WakeUp<T> {
 
 impl<T> WakeUp<T> {
     fn is_due(&self) -> bool {
-        let process = Owner::current();
-        self.waiter.0.read(|waiters| !waiters.0.contains(&process))
+        self.waiter.0.read(|waiters| waiters.0.is_woken(self.waiter.0.claim.as_ref()))
     }
 }
 

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use spin_core::rust::resource::quietly;
-use spin_core::rust::{Budget, Owner, keep_waiting, operation};
+use spin_core::rust::{Budget, Owner, digest, keep_waiting, operation};
 
 use crate::{Blocking, Performing, Value};
 
@@ -165,6 +165,58 @@ impl fmt::Debug for Ticket {
     }
 }
 
+impl Ticket {
+    fn new(owner: &Owner, is_taken: impl Fn(&Self) -> bool) -> Self {
+        let ticket = (0..=u8::MAX).map(|number| Self(owner.clone(), number)).find(|ticket| !is_taken(ticket));
+        ticket.expect("a process waits over 256 times for one thing: some futures are never dropped")
+    }
+}
+
+/// Those who wait to be woken, in no order that matters, each with whether it has been.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(crate) struct Sleepers(Vec<(Ticket, bool)>);
+
+impl Sleepers {
+    pub(crate) fn add(&mut self, owner: &Owner, is_woken: bool) -> Ticket {
+        let ticket = Ticket::new(owner, |ticket| self.0.iter().any(|(taken, _)| taken == ticket));
+        self.0.push((ticket.clone(), is_woken));
+        *self = self.clone();
+        ticket
+    }
+
+    pub(crate) fn remove(&mut self, ticket: &Ticket) {
+        self.0.retain(|(it, _)| it != ticket);
+    }
+
+    pub(crate) fn asleep(&self) -> Vec<Ticket> {
+        self.0.iter().filter(|(_, is_woken)| !is_woken).map(|(ticket, _)| ticket.clone()).collect()
+    }
+
+    pub(crate) fn is_woken(&self, ticket: Option<&Ticket>) -> bool {
+        self.0.iter().any(|(it, is_woken)| *is_woken && Some(it) == ticket)
+    }
+
+    /// Wakes the one with this `ticket`, or else all.
+    pub(crate) fn wake(&mut self, ticket: Option<&Ticket>) {
+        self.0.iter_mut().for_each(|(it, is_woken)| *is_woken |= ticket.is_none_or(|ticket| ticket == it));
+    }
+}
+
+/// Symmetry renames processes in a clone, which must then be sorted again.
+impl Clone for Sleepers {
+    fn clone(&self) -> Self {
+        let mut all = self.0.clone();
+        all.sort_by_key(|(ticket, _)| digest(ticket));
+        Self(all)
+    }
+}
+
+impl fmt::Debug for Sleepers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.asleep()).finish()
+    }
+}
+
 /// Those who wait for permits, first come first served, each with the number that it wants.
 ///
 /// Tokio hands permits to its waiters as they come free. Here they stay where they are, and count as taken for all who
@@ -180,9 +232,7 @@ impl fmt::Debug for Line {
 
 impl Line {
     pub(crate) fn join(&mut self, owner: &Owner, count: usize) -> Ticket {
-        let mut tickets = (0..=u8::MAX).map(|number| Ticket(owner.clone(), number));
-        let ticket = tickets.find(|ticket| self.0.iter().all(|(taken, _)| taken != ticket));
-        let ticket = ticket.expect("a process has over 256 places in one line: some futures are never dropped");
+        let ticket = Ticket::new(owner, |ticket| self.0.iter().any(|(taken, _)| taken == ticket));
         self.0.push((ticket.clone(), count));
         ticket
     }

@@ -5,7 +5,7 @@
 use std::ops::Index;
 use std::panic::Location;
 
-use spin_core::rust::{Handle, Object, Retry, Test, operation, operation_at};
+use spin_core::rust::{Handle, Object, Retry, Test, is_probing, operation, operation_at};
 
 pub use self::error::{RecvError, SendError};
 use super::cursors::{self, End, Ends};
@@ -83,8 +83,9 @@ impl<T: Value> Sender<T> {
     /// Changes the value, and tells the receivers only if `modify` gives `true`. Gives that too.
     #[track_caller]
     pub fn send_if_modified(&self, modify: impl FnOnce(&mut T) -> bool) -> bool {
+        // It blocks the thread, and so suspends no future.
         let _one_operation = Test::for_wait();
-        Test::for_wait().passes(self.0.read(|it| it.ends.borrows == 0));
+        Test::for_wait().passes(self.0.read(|it| it.ends.borrows == 0) || is_probing());
         let mut value = self.0.read(|it| it.value.clone());
         let is_modified = modify(&mut value);
         self.0.update(|it| (it.value = value, is_modified.then(|| it.ends.announce(1))).0);

@@ -93,9 +93,16 @@ impl Lowerer<'_> {
             Stmt::Local(local) => self.borrowers(local, block, start),
             _ => (0, false),
         };
-        // A fiber cannot be parked.
-        if count == statements.len() && futures::holds_future(block, start) && self.can_join(statements, true) {
-            return Extent::Block;
+        // A future is dropped at the end of its block, and only its parts can be parked until then.
+        if count > 0 && futures::holds_future(block, start).is_some() {
+            let rest = self.facts(&syntax::block(&statements[count..]));
+            if is_certain && !rest.loops && !rest.is_ranked && self.can_join(statements, true) {
+                return Extent::Block;
+            }
+            let own = self.facts(&syntax::block(&statements[..count]));
+            if !own.loops && !own.is_ranked && self.can_join(&statements[..count], true) {
+                return if count == statements.len() { Extent::Block } else { Extent::Joined(count) };
+            }
         }
         let count = count.max(self.half_moved(statements));
         if count > 0 && self.can_join(&statements[..count], is_certain) { Extent::Joined(count) } else { Extent::Free }
@@ -129,8 +136,7 @@ impl Lowerer<'_> {
             Some(Var { ident, .. }) if syntax::leaves_parts(&first.pat) => {
                 (names.push(ident.to_string()), Some(false)).1
             }
-            _ if holds_future(0) => Some(true),
-            _ => holds_borrow(first),
+            _ => holds_future(0).or_else(|| holds_borrow(first)),
         };
         let Some(is_certain) = is_certain else { return (0, false) };
         // Other processes could change a `Shared` parameter while it is borrowed.
@@ -146,7 +152,7 @@ impl Lowerer<'_> {
             if index == 0 || syntax::mentioned(statement.to_token_stream()).iter().any(|it| names.contains(it)) {
                 count = index + 1;
                 if let Stmt::Local(local) = statement
-                    && (holds_borrow(local).is_some() || holds_future(index) || index == 0 && is_certain)
+                    && (holds_borrow(local).is_some() || holds_future(index).is_some() || index == 0 && is_certain)
                 {
                     names.extend(syntax::bindings(&local.pat).iter().map(|it| it.ident.to_string()));
                 }

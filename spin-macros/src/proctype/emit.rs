@@ -102,6 +102,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
     let (keywords, edition, routes) =
         (assert_unshadowed(&graph.keywords, private), edition(graph, private), &emitter.routes);
     let (types, creates) = (emitter.link_to_spawner(), graph.creates_objects.then(|| quote!(#body.expect_objects();)));
+    let aborts = graph.aborts.then(|| quote!(#body.expect_aborts();));
     Ok(quote! {
         #[allow(unused_imports)]
         use #private::{AwaitFuture as _, PollsOther as _, ProbeBorrowed as _, ProbeOwned as _};
@@ -109,6 +110,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         #body.begin(::core::file!(), #last_line, #nodes, |#number| #number + 1);
         #(#body.text(#text);)*
         #creates
+        #aborts
         #edition
         #(#slots)*
         #types

@@ -36,7 +36,11 @@ fn calls(expr: &Expr, names: &[&str]) -> bool {
 
 /// Whether the arguments of `expr` must be evaluated where they stand, since one is a future.
 pub(super) fn takes_future(expr: &Expr) -> bool {
-    calls(expr, WRAPPERS)
+    let arguments = match syntax::bare(expr) {
+        Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. }) => args.len(),
+        _ => 0,
+    };
+    calls(expr, WRAPPERS) && arguments == if calls(expr, &["timeout", "timeout_at"]) { 2 } else { 1 }
 }
 
 /// Whether `expr` seems to give a future that cannot be stored.
@@ -131,14 +135,23 @@ pub(super) fn with_spawns(body: TokenStream) -> TokenStream {
     tokens.into_iter().collect()
 }
 
-/// Whether the statement at `index` seems to bind a future that cannot be stored.
-pub(super) fn holds_future(statements: &[Stmt], index: usize) -> bool {
-    let Stmt::Local(local) = &statements[index] else { return false };
-    let (Some((name, value)), later) = (named(local), &statements[index + 1..]) else { return false };
-    if is_storable(value, &statements[..index]) || callee(value).is_none() && pinned(value).is_none() {
-        return false;
+/// If the statement at `index` seems to bind a future that cannot be stored, whether it surely does.
+pub(super) fn holds_future(statements: &[Stmt], index: usize) -> Option<bool> {
+    let (Stmt::Local(local), later) = (&statements[index], &statements[index + 1..]) else { return None };
+    let (name, value) = named(local)?;
+    let is_pinned = |it: &Stmt| {
+        let future = if let Stmt::Local(local) = it { named(local).and_then(|it| pinned(it.1)) } else { None };
+        matches!(future, Some(Expr::Path(path)) if path.path.is_ident(name))
+    };
+    if matches!(syntax::bare(value), Expr::Async(_)) {
+        Some(true)
+    } else if is_storable(value, &statements[..index]) || callee(value).is_none() && pinned(value).is_none() {
+        None
+    } else if takes_future(value) || pinned(value).is_some() || later.iter().any(is_pinned) {
+        Some(true)
+    } else {
+        is_polled(name, quote!(#(#later)*), "").then_some(false)
     }
-    takes_future(value) || pinned(value).is_some() || is_polled(name, quote!(#(#later)*), "")
 }
 
 /// Whether `tokens` await `name`, or pass it to a macro or a function that polls it. They are the arguments of `callee`.

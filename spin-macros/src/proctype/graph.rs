@@ -32,6 +32,8 @@ pub(super) struct Graph {
     pub(super) is_block: bool,
     /// Whether it seems to create locks or channels.
     pub(super) creates_objects: bool,
+    /// Whether it seems to abort processes.
+    pub(super) aborts: bool,
     pub(super) result: Option<VarId>,
     /// The statements that control cannot get to.
     pub(super) disconnected: Vec<Citation>,

@@ -80,6 +80,7 @@ impl Lowerer<'_> {
         self.graph.nodes[entry] = Node::Pass(Passage::Jump, first);
         (self.at, self.graph.braces) = (Some(first), Some(body.brace_token.span.join()));
         self.graph.creates_objects = taint::may_create_object(quote!(#body));
+        self.graph.aborts = taint::identifiers(quote!(#body)).iter().any(|it| it.contains("abort") || it == "JoinSet");
         if let Some(ty) = output {
             let result = self.hidden(ty.span(), Role::Result);
             (self.graph.vars[result].ty, self.graph.result) = (Some(ty.clone()), Some(result));

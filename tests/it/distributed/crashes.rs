@@ -16,7 +16,8 @@ fn no_more_crash_than_the_limit_allows() {
         let group = model.spawn_symmetric(3, idle(never).crashes());
         model.limit_crashes(most, pids);
         model.limit_crashes_in(3 - most, group);
-        let down = move |s: &spin_dsl::State| (pids.iter().filter(|&&pid| s.crashed(pid)).count(), s.count_crashed(group));
+        let down =
+            move |s: &spin_dsl::State| (pids.iter().filter(|&&pid| s.crashed(pid)).count(), s.count_crashed(group));
         model.invariant("limit", move |s| down(s).0 <= most && down(s).1 <= 3 - most);
         model.reachable("all that may", move |s| down(s) == (most, 3 - most));
         model.checker().audit().run().assert_holds();

@@ -62,7 +62,9 @@ fn is_allowed(events: &[Event], in_real_time: bool) -> bool {
     events.iter().enumerate().all(|(time, &(process, event))| {
         match event {
             Ok(op) => operations.push(Operation { process, op, start: time, response: None }),
-            Err(result) => operations.iter_mut().rfind(|it| it.process == process).unwrap().response = Some((time, result)),
+            Err(result) => {
+                operations.iter_mut().rfind(|it| it.process == process).unwrap().response = Some((time, result))
+            }
         }
         has_order(&[], &Vec::from_iter(&operations), in_real_time)
     })
@@ -83,7 +85,8 @@ fn both_checkers_agree_with_brute_force_on_random_histories() {
             (process, event)
         }));
         let mut model = Model::new();
-        let histories = [model.linearizable("real", vec![], queue), model.sequentially_consistent("own", vec![], queue)];
+        let histories =
+            [model.linearizable("real", vec![], queue), model.sequentially_consistent("own", vec![], queue)];
         let turn = model.shared("turn", 0);
         let holds = [(0, "real"), (1, "own")].map(|(index, name)| {
             let mut model = model.clone();

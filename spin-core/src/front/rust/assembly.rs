@@ -30,8 +30,6 @@ pub(super) struct Assembly {
     pub(super) locations: Vec<ControlLocation>,
     /// The locations at which a process waits. The call of a helper is none.
     pub(super) waits: HashSet<u32>,
-    /// The proctype of each `end!()` so far.
-    pub(super) end_marks: Vec<usize>,
     /// The processes whose crashes are limited, and for each that is added, the cell that says whether it has ever crashed.
     pub(super) limited: HashSet<usize>,
     pub(super) crash_records: Vec<(usize, Cell)>,
@@ -80,7 +78,6 @@ impl Assembly {
             expects_objects: false,
             spawnable,
             logs: HashMap::new(),
-            end_marks: Vec::new(),
             limited: HashSet::new(),
             crash_records: Vec::new(),
             calls,
@@ -162,6 +159,13 @@ impl Assembly {
         self.proctypes[id].parameters = parameters;
         self.proctypes[id].locals.initialisers.push(self.commands.len() - 1);
         self.mark_end_locations(instance.nodes);
+        for index in 0..self.world.fibers.len() {
+            if self.world.fibers[index].proctype == id {
+                let first_copy = self.locations.len() as u32;
+                self.mark_end_locations(self.world.fibers[index].call.entry);
+                self.world.fibers[index].locations.extend(first_copy..self.locations.len() as u32);
+            }
+        }
         instance
     }
 

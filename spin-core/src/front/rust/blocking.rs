@@ -10,7 +10,7 @@ use super::context::{self, Rendezvous, with};
 use super::loan::Lenders;
 use super::log::{Entry, Length, Origin};
 use super::operation::{self, Kind, Nested, Phase};
-use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value, fiber};
+use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value, combinator, fiber};
 
 pub(super) const FOREIGN_FUTURE: &str =
     "this awaits a future that is not the model's, which cannot be checked: model what it waits for";
@@ -113,16 +113,13 @@ impl<B: Blocking> Future for Performing<B> {
         if !operation::begin(Kind::Await, self.origin) || super::task::is_cancelled(self.budget) {
             return leave();
         }
-        let (joined, may_suspend) = (Nested::joined(), is_in_passing());
-        let output = if may_suspend { self.attempt_in_passing() } else { self.attempt() };
+        let (joined, is_in_passing) = (Nested::joined(), is_in_passing());
+        let output = if is_in_passing { self.attempt_in_passing() } else { self.attempt() };
         drop(joined);
         match output {
-            Some(output) if (with(|it| it.advance()), operation::passes_write(Kind::WriteOnWaking)).1 => {
-                Poll::Ready(output)
-            }
-            Some(_) => leave(),
-            None if may_suspend => suspend(),
-            None => (with(|it| it.block()), leave()).1,
+            Some(output) => wake(output),
+            None if is_in_passing => suspend(),
+            None => block(),
         }
     }
 }
@@ -159,8 +156,7 @@ impl<B: Blocking> Performing<B> {
         let (length, rendezvous) = (Length::now(), with(|it| it.rendezvous));
         operation::logged(None, || Some(READY));
         // An offer may find no partner.
-        let is_declined =
-            || with(|it| it.rendezvous == Rendezvous::Offered) && context::frame(|it| it.choosing().choose(2) == 1);
+        let is_declined = || with(|it| it.rendezvous == Rendezvous::Offered) && context::choose(2) == 1;
         let output = self.take().attempt().filter(|_| !is_declined());
         if output.is_none() {
             context::frame(|frame| frame.roll_back(&checkpoint));
@@ -182,14 +178,37 @@ pub fn may_suspend() -> bool {
     is_in_passing() || fiber::is_probing()
 }
 
-/// Whether the future being polled might be dropped while it waits: it is in an arm, or its process has been aborted.
+/// Whether the future being polled might be dropped while it waits: it is in an arm, or its process may be aborted.
 pub fn may_be_dropped() -> bool {
-    with(|it| it.combinators > 0 || it.host.is_some()) || super::task::is_aborted()
+    let expects_aborts = || context::try_world(|world| world.expects_aborts.then_some(())).is_some();
+    with(|it| it.combinators > 0 || it.host.is_some() || it.is_spawned && expects_aborts()) || super::task::is_aborted()
 }
 
 /// Goes after an operation that has only joined a queue. In an arm it gives `Pending`, once.
 pub fn keep_waiting() -> Poll<()> {
     if with(|it| (it.has_waited = false, it.combinators > 0).1) { suspend() } else { Poll::Ready(()) }
+}
+
+/// Ends a wait that has had this `output`.
+#[inline]
+pub(super) fn wake<T>(output: T) -> Poll<T> {
+    with(|it| {
+        it.advance();
+        it.has_waited |= it.phase == Phase::Live;
+    });
+    if operation::passes_write(Kind::WriteOnWaking) { Poll::Ready(output) } else { leave() }
+}
+
+/// `Pending`, for a step that is blocked.
+#[inline]
+pub(super) fn block<T>() -> Poll<T> {
+    with(|it| it.block());
+    leave()
+}
+
+/// `Pending`, for a wait that can never end, whose point has been passed. An abort still strikes there.
+pub(super) fn hang<T>() -> Poll<T> {
+    if super::task::is_cancelled(Budget::Spared) { leave() } else { block() }
 }
 
 /// `Pending`, for an arm that waits.
@@ -303,7 +322,15 @@ impl Step<'_> {
             with(|it| (std::mem::take(&mut it.is_pending), matches!(it.phase, Phase::Left(_))));
         match (polled, self.flow.take()) {
             (Poll::Pending, None) if was_pending || is_left => None,
-            (Poll::Pending, None) => operation::refuse(None, FOREIGN_FUTURE),
+            (Poll::Pending, None) => {
+                let is_pending = |waker: &Waker| code.as_mut().poll(&mut task::Context::from_waker(waker)).is_pending();
+                if !combinator::is_dormant(is_pending) || self.flow.take().is_some() {
+                    operation::refuse(None, FOREIGN_FUTURE);
+                }
+                _ = operation::begin(Kind::Await, None).then(hang::<()>);
+                with(|it| it.is_pending = false);
+                None
+            }
             _ if was_pending => operation::refuse(None, operation::SEVERAL_FUTURES),
             (Poll::Pending, Some(flow)) => flow,
             (Poll::Ready(value), _) => {

@@ -24,6 +24,7 @@ use super::outline::Branch;
 use super::route::{Node, Passage};
 use super::world::Cell;
 use super::{Definition, Each, Flow, Local, Shared, Step, Stored, Value, World, resource};
+use crate::machine::ControlLocation;
 
 /// What the tags of a helper's locals count from, beyond those of its caller.
 const TAGS_PER_CALL: u32 = 1 << 24;
@@ -156,6 +157,11 @@ impl<'a> Body<'a> {
     /// Says that the function seems to create locks or channels.
     pub fn expect_objects(&mut self) {
         self.assembly.expects_objects = true;
+    }
+
+    /// Says that the function seems to abort processes.
+    pub fn expect_aborts(&mut self) {
+        self.assembly.world.expects_aborts = true;
     }
 
     /// The function's text, which starts at `line`.
@@ -380,7 +386,7 @@ impl<'a> Body<'a> {
     }
 
     fn add_polled(&mut self, helper: &Helper, is_atomic: bool) -> u32 {
-        let (proctype, end_marks) = (self.proctype, self.assembly.end_marks.len());
+        let (proctype, entry) = (self.proctype, self.assembly.reserve(1));
         let [(first, returned), (_, cancelled)] = [(); 2].map(|()| self.assembly.add_final_location(proctype, false));
         let mut locals = std::mem::take(&mut self.assembly.proctypes[proctype].locals.image);
         let parked = self.assembly.allocate_parked(&mut locals);
@@ -388,24 +394,27 @@ impl<'a> Body<'a> {
         let Some((call, instance)) = self.add_helper(helper, is_atomic, parked, (returned, Some(cancelled))) else {
             return 0;
         };
-        let (place, assembly) = (self.allocate::<u16>(), &mut *self.assembly);
+        let (position, assembly) = (self.allocate::<u16>(), &mut *self.assembly);
         let locations =
             (first..assembly.locations.len() as u32).filter(|&it| assembly.locations[it as usize].proctype == proctype);
         let locations: Vec<_> = locations.collect();
         let mut own = locations.iter().map(|&it| &assembly.locations[it as usize]);
-        if own.any(|it| it.marks.progress || it.labels.len() > self.location.1.labels.len())
-            || assembly.end_marks.iter().skip(end_marks).any(|&it| it == proctype)
-        {
-            let message = "is polled as a future, so its marks would not be seen: mark the statement that polls it";
-            assembly.refuse(format!("`{}` {message}", helper.name));
+        let is_marked = |it: &ControlLocation| it.marks.progress || it.labels.len() > self.location.1.labels.len();
+        if self.location.1.marks.progress || own.any(is_marked) {
+            let message =
+                "is polled as a future, so it can have no `label!` or `progress!`, and its statement no `progress!`";
+            assembly.refuse(format!("`{}` {message}: spawn it, or mark another statement", helper.name));
         }
+        // It is covered up to its first wait, if its caller is.
+        assembly.world.nodes[entry as usize] = Node::Pass(Passage::End(true), call.entry);
+        let call = CallSite { entry, ..call };
         let (index, start) = (assembly.world.fibers.len(), assembly.world.edges.len() as u32);
         let enter = move |step: &Step<'_>| {
             let arguments = with(|it| it.host.as_mut().map(|host| std::mem::take(&mut host.arguments)))?;
             Some(step.world.fibers[index].call.enter(step, arguments))
         };
         assembly.add_start(instance, Arc::new(enter));
-        assembly.world.fibers.push(Fiber { proctype, call, start, locations, place, parked });
+        assembly.world.fibers.push(Fiber { proctype, call, start, locations, position, parked });
         index as u32
     }
 
@@ -460,7 +469,6 @@ impl<'a> Body<'a> {
 
     /// The start of a statement that `end!()` marks.
     pub fn enter_end(&mut self, node: u32, next: u32) {
-        self.assembly.end_marks.push(self.proctype);
         self.pass(node, Passage::End(true), next);
     }
 

@@ -8,9 +8,9 @@ use spin_lang::ir::ChannelQuery;
 
 use super::blocking::{Performing, awaitable};
 use super::context::{Rendezvous, record, with};
+use super::faults::Conduit;
 use super::memory::happens_before::{self, Edges};
 use super::memory::{Key, Kind};
-use super::faults::Conduit;
 use super::object::in_step;
 use super::operation::operation;
 use super::provenance;

@@ -168,8 +168,7 @@ impl Combinator {
         let choose = || {
             let mut arms = (0..Arms::BITS).filter(|arm| allowed >> arm & 1 != 0);
             let count = allowed.count_ones() as usize;
-            arms.nth(if count > 1 { context::frame(|frame| frame.choosing().choose(count)) } else { 0 })
-                .map(Entry::Choice)
+            arms.nth(context::choose(count)).map(Entry::Choice)
         };
         match operation::logged(None, choose) {
             Some(Entry::Choice(arm)) if candidates >> arm & 1 != 0 => {
@@ -177,7 +176,8 @@ impl Combinator {
                 Poll::Ready(arm as usize)
             }
             Some(_) => operation::differs(),
-            None => (with(|it| it.block()), blocking::leave()).1,
+            None if candidates == 0 => blocking::hang(),
+            None => blocking::block(),
         }
     }
 
@@ -196,7 +196,9 @@ impl Combinator {
             Poll::Ready(()) => self.live &= !(1 << index),
             Poll::Pending if is_pending || is_left => return blocking::leave(),
             Poll::Pending if is_suspended => {}
-            Poll::Pending if is_dormant(arm) => self.dormant |= 1 << index,
+            Poll::Pending if is_dormant(|waker| poll_within(arm, false, waker).is_pending()) => {
+                self.dormant |= 1 << index
+            }
             Poll::Pending => operation::refuse(self.origin, FOREIGN_FUTURE),
         }
         if has_advanced && self.order == Order::Biased {
@@ -216,8 +218,9 @@ pub(super) fn poll_within(arm: &mut dyn Pollable, must_advance: bool, waker: &Wa
     polled
 }
 
-/// Whether an `arm` that waits for nothing of the model's waits for nothing at all, as `std::future::pending` does.
-fn is_dormant(arm: &mut dyn Pollable) -> bool {
+/// Whether a future that waits for nothing of the model's waits for nothing at all, as `std::future::pending` does. That
+/// shows if it is polled again, by `is_pending`.
+pub(super) fn is_dormant(is_pending: impl FnOnce(&Waker) -> bool) -> bool {
     #[derive(Default)]
     struct Alarm(AtomicBool);
 
@@ -228,6 +231,6 @@ fn is_dormant(arm: &mut dyn Pollable) -> bool {
     }
 
     let (alarm, points) = (Arc::<Alarm>::default(), with(|it| it.points));
-    let polled = poll_within(arm, false, &alarm.clone().into());
-    polled.is_pending() && with(|it| it.points == points) && Arc::into_inner(alarm).is_some_and(|it| !it.0.into_inner())
+    let is_pending = is_pending(&alarm.clone().into());
+    is_pending && with(|it| it.points == points) && Arc::into_inner(alarm).is_some_and(|it| !it.0.into_inner())
 }

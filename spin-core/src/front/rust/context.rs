@@ -243,6 +243,11 @@ pub(super) fn frame<R>(code: impl FnOnce(&mut Frame) -> R) -> R {
     FRAME.with(code)
 }
 
+/// Any number below `count`, or else 0. It is not logged.
+pub(super) fn choose(count: usize) -> usize {
+    if count > 1 { frame(|frame| frame.choosing().choose(count)) } else { 0 }
+}
+
 /// Tells the trace of an `effect`, if one is being made.
 #[inline]
 pub fn record(effect: impl FnOnce() -> Effect) {

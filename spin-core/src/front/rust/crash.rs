@@ -85,7 +85,8 @@ impl Assembly {
         arguments: impl Arguments,
     ) {
         // It is one of the process's own globals, and so is exchanged with it.
-        let record = self.limited.contains(&pid).then(|| self.world.allocate::<bool>(Scope::Global, &mut self.globals.image));
+        let record =
+            self.limited.contains(&pid).then(|| self.world.allocate::<bool>(Scope::Global, &mut self.globals.image));
         self.crash_records.extend(record.map(|record| (pid, record)));
         let timers: Vec<_> = timers.iter().map(|timer| timer.0).collect();
         let crash = self.in_world(move |frame, world| {
@@ -139,7 +140,10 @@ impl Assembly {
             let records: Vec<_> = self.crash_records.iter().filter(|(pid, _)| has(*pid)).map(|it| it.1).collect();
             let is_foreign = pids.iter().any(|pid| !self.world.designs.contains(&pid.design));
             if is_foreign || !pids.iter().all(|pid| self.crash_records.iter().any(|it| it.0 == pid.index())) {
-                self.refuse("`limit_crashes` is given a process that cannot crash in this model: add `crashes()` to it".to_owned());
+                self.refuse(
+                    "`limit_crashes` is given a process that cannot crash in this model: add `crashes()` to it"
+                        .to_owned(),
+                );
             }
             self.world.crash_limits.push((*most, records));
         }
@@ -148,7 +152,8 @@ impl Assembly {
 
 /// Whether the limits allow a crash of the process whose `record` says if it has ever crashed.
 fn may_crash(world: &World, frame: &Frame, record: Cell) -> bool {
-    let mut limits = world.crash_limits.iter().filter(|(_, records)| records.iter().any(|it| it.offset == record.offset));
+    let mut limits =
+        world.crash_limits.iter().filter(|(_, records)| records.iter().any(|it| it.offset == record.offset));
     let has_crashed = |record: &&Cell| record.committed(frame) != 0;
     has_crashed(&&record) || limits.all(|(most, records)| records.iter().filter(has_crashed).count() < *most)
 }

@@ -8,11 +8,11 @@ use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, Recipe, scalar};
+use super::faults::{Conduit, LinkState};
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};
 use super::network::{Network, Wiring};
-use super::faults::{Conduit, LinkState};
 use super::process::{Arguments, Termination};
 use super::timer::Countdown;
 use super::value::Values;

@@ -12,7 +12,7 @@ use super::log::{Entry, Log};
 use super::operation::{self, Kind, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
-use super::{Arm, Flow, Step, World, provenance, task, transaction};
+use super::{Arm, Flow, Step, World, fiber, provenance, task, transaction};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Event, Frame, Outcome};
@@ -78,7 +78,8 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     let minds_blocking =
         frame.signals.holds_turn || frame.machine.locations[frame.location()].edges.iter().any(is_ranked);
     with(|it| it.host = None);
-    let result = context::enter(frame, world, || take(world, edge, purpose));
+    let source = frame.location() as u32;
+    let result = context::enter(frame, world, || take(world, edge, purpose, source));
     provenance::lose();
     if minds_blocking {
         frame.log.mind_sends();
@@ -114,9 +115,9 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     if rendezvous == Rendezvous::Offered { Outcome::Offered } else { Outcome::Done }
 }
 
-/// The location at which the step ends and whether it keeps the turn, or `None` if it is blocked.
-pub(super) fn take(world: &World, edge: &Edge, purpose: Purpose) -> Result<Option<(u32, bool)>, Fault> {
-    let (source, events) = context::frame(|frame| (frame.location() as u32, frame.events.as_ref().map_or(0, Vec::len)));
+/// The location at which the step from `source` ends and whether it keeps the turn, or `None` if it is blocked.
+pub(super) fn take(world: &World, edge: &Edge, purpose: Purpose, source: u32) -> Result<Option<(u32, bool)>, Fault> {
+    let events = context::frame(|frame| frame.events.as_ref().map_or(0, Vec::len));
     let is_start = purpose == Purpose::Start && !world.networks.is_empty() && !edge.instance.is_spawned;
     Ok(match take_statement(world, edge, purpose, source)? {
         Some((location, false)) if with(|it| it.is_transaction || is_start && it.host.is_none()) => {
@@ -206,12 +207,14 @@ impl Step<'_> {
                 let log = self.world.values::<Log>(instance.log.ty).reference(code);
                 it.log.entries.extend(log.entries.iter().chain(results));
                 (it.log.rests_at, it.log.cancelled_at, it.phase) = (log.rests_at, log.cancelled_at, Phase::Replaying);
+                it.log.is_covered = log.is_covered;
             }
         });
         let is_ending = with(|it| it.log.cancelled_at.is_some()) || self.is_last_release();
         match purpose {
             Purpose::Crash if is_ending => return None,
-            Purpose::Crash if code == 0 => return Some(self.abandon(&[])),
+            // A fiber that is dropped has been suspended within its statement, which runs up to there.
+            Purpose::Crash if code == 0 && with(|it| it.host.is_none()) => return Some(self.abandon(&[])),
             Purpose::Move if instance.is_spawned && task::ends_before(Budget::Unused) => {
                 return Some(self.abandon(&[]));
             }
@@ -230,6 +233,7 @@ impl Step<'_> {
             operation::refuse(None, super::guard::FORGOTTEN);
         }
         let log = self.edge.instance.log;
+        let is_covered = is_covered || with(|it| mem::take(&mut it.log.is_covered));
         let mut route = Route { holds_turn: self.edge.is_atomic, is_covered: is_covered && !has_waited };
         // A panic counts on any edge, since it may have kept the run from its pick.
         let is_void = with(|it| it.intents > 0 || it.is_astray() && (ran.is_ok() || has_unwound));
@@ -240,8 +244,10 @@ impl Step<'_> {
         let node = match (phase, ran) {
             (Phase::Left(Left::Blocked), _) => return Ok(None),
             (Phase::Left(Left::Rests { keeps_turn, origin }), _) => {
+                let is_exposed = route.is_covered && fiber::is_any_uncovered(self.world);
+                with(|it| it.log.is_covered = is_exposed);
                 self.store_log(origin)?;
-                let location = self.world.end_locations.rest(self.edge.location, route.is_covered);
+                let location = self.world.end_locations.rest(self.edge.location, route.is_covered && !is_exposed);
                 return Ok(Some(Arrival::At(location, keeps_turn)));
             }
             (Phase::Left(Left::Calls(call)), _) => {

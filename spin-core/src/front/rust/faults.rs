@@ -207,7 +207,11 @@ impl Assembly {
             Some(format!("the channel `{}` has a fault that can never strike, since {cause}", channel.name))
         });
         let refusal = refusal.or_else(|| {
-            let (name, cause) = self.world.networks.iter().find_map(|it| Some((&it.name, it.conduit.faults.impossibility(u32::MAX)?)))?;
+            let (name, cause) = self
+                .world
+                .networks
+                .iter()
+                .find_map(|it| Some((&it.name, it.conduit.faults.impossibility(u32::MAX)?)))?;
             Some(format!("the network `{name}` has a fault that can never strike, since {cause}"))
         });
         refusal.into_iter().for_each(|message| self.refuse(message));
@@ -218,7 +222,8 @@ impl World {
     /// After a search of all states, why the link of some channel could never be down, if that is so.
     pub(super) fn idle_link(&self) -> Option<String> {
         let partitioned = self.partitioned.lock().ok()?;
-        let of_channels = self.channels.iter().zip(&self.conduits).map(|((name, _), it)| ("channel", name, it.faults.link));
+        let of_channels =
+            self.channels.iter().zip(&self.conduits).map(|((name, _), it)| ("channel", name, it.faults.link));
         let of_networks = self.networks.iter().flat_map(|it| {
             let links = it.bridges.iter().map(|bridge| Some(bridge.0)).chain([it.conduit.faults.link]);
             links.map(|link| ("network", &it.name, link))

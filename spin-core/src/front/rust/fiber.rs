@@ -33,7 +33,7 @@ pub(super) struct Fiber {
     /// Its locations. It ends at the first if it returns, and at the second if it is cancelled.
     pub(super) locations: Vec<u32>,
     /// Which of them it is at, counting from 1, or 0 if it is not running. That is the same for symmetric processes.
-    pub(super) place: Cell,
+    pub(super) position: Cell,
     pub(super) parked: Cell,
 }
 
@@ -42,7 +42,9 @@ pub(super) struct Fiber {
 pub(super) struct Host {
     pub(super) arguments: Vec<i32>,
     /// Whether the run only finds out if the edge is blocked.
-    pub(super) is_probing: bool,
+    is_probing: bool,
+    /// Whether the fiber has taken a step since it was last picked, while other arms wait for their turn.
+    has_run: bool,
 }
 
 /// Whether the running edge is only tried, to find out if its fiber may be suspended.
@@ -51,90 +53,120 @@ pub fn is_probing() -> bool {
     with(|it| it.host.as_ref().is_some_and(|host| host.is_probing))
 }
 
+/// Whether the running edge is that of a fiber which has not let the other arms run since its last step.
+pub fn must_yield() -> bool {
+    with(|it| it.host.as_ref().is_some_and(|host| host.has_run))
+}
+
+/// Whether the moving process has a fiber that stands where no `end!()` covers it.
+#[inline]
+pub(super) fn is_any_uncovered(world: &World) -> bool {
+    !world.fibers.is_empty() && with(|it| it.host.is_none()) && {
+        let proctype = context::frame(|frame| frame.machine.locations[frame.location()].proctype);
+        let mut locations = world.fibers.iter().filter(|it| it.proctype == proctype).filter_map(Fiber::location);
+        locations.any(|location| context::frame(|frame| !frame.machine.locations[location as usize].marks.end))
+    }
+}
+
+/// A step of a fiber that is not blocked.
+#[derive(Clone, Copy, Default)]
+struct Moved {
+    keeps_turn: bool,
+}
+
 impl Fiber {
-    /// The index of its location, if it is running.
-    fn index(&self) -> Option<usize> {
-        (context::frame(|frame| self.place.committed(frame)) as usize).checked_sub(1)
+    /// Where it stands, if it is running.
+    fn location(&self) -> Option<u32> {
+        let index = (context::frame(|frame| self.position.committed(frame)) as usize).checked_sub(1)?;
+        Some(self.locations[index])
     }
 
     /// How it has ended, if it has.
     fn end(&self) -> Option<Entry> {
-        [RETURNED, CANCELLED].get(self.index()?).copied()
+        let location = self.location()?;
+        self.locations.iter().zip([RETURNED, CANCELLED]).find(|it| *it.0 == location).map(|(_, end)| end)
     }
 
     /// Its edges where it stands, each with its command.
     fn edges(&self, world: &World) -> Vec<(usize, u32)> {
-        let location = self.locations[self.index().expect("it is running")] as usize;
-        let commands: Vec<_> =
-            context::frame(|it| it.machine.locations[location].edges.iter().map(|it| it.command).collect());
-        commands.into_iter().map(|command| (command, world.commands[&command])).collect()
+        let location = self.location().expect("it is running") as usize;
+        let edge = |edge: &crate::machine::Edge| (edge.command, world.commands[&edge.command]);
+        context::frame(|frame| frame.machine.locations[location].edges.iter().map(edge).collect())
     }
 
-    /// Takes one step along `edge`. Gives whether it keeps the turn, or `None` if it is blocked.
-    fn take(&self, world: &World, edge: u32, purpose: Purpose, host: Host) -> Option<bool> {
-        let (is_probing, mut caller) = (host.is_probing, with(mem::take));
+    /// Takes one step along `edge`, unless that is blocked.
+    fn take(&self, world: &World, edge: u32, purpose: Purpose, host: Host) -> Option<Moved> {
+        let (is_probing, source, mut other) = (host.is_probing, self.location().unwrap_or(0), with(mem::take));
         with(|it| it.host = Some(host));
-        let arrival = edge::take(world, &world.edges[edge as usize], purpose);
-        let rendezvous = with(|it| (mem::swap(it, &mut caller), caller.rendezvous).1);
-        context::quietly(|| drop(caller));
+        let arrival = edge::take(world, &world.edges[edge as usize], purpose, source);
+        with(|it| mem::swap(it, &mut other));
+        let rendezvous = other.rendezvous;
+        context::quietly(|| drop(other));
         let (location, keeps_turn) = match arrival {
             // An offer may find no partner.
             Ok(_) if is_probing && rendezvous == Rendezvous::Offered => return None,
             Ok(arrival) => arrival?,
-            Err(_) if is_probing => return Some(false),
-            Err(fault) => return (context::frame(|frame| frame.fail(fault)), None).1,
+            Err(_) if is_probing => return Some(Moved::default()),
+            Err(fault) => {
+                context::frame(|frame| frame.fail(fault));
+                return None;
+            }
         };
-        with(|it| it.rendezvous = if rendezvous == Rendezvous::None { it.rendezvous } else { rendezvous });
+        if rendezvous != Rendezvous::None {
+            with(|it| it.rendezvous = rendezvous);
+        }
         let index = self.locations.iter().position(|&it| it == location).expect("a fiber stays within its function");
         context::frame(|frame| {
             frame.machine.locations[location as usize].reach();
-            self.place.commit(frame, index as i32 + 1);
+            self.position.commit(frame, index as i32 + 1);
         });
-        Some(keeps_turn)
+        Some(Moved { keeps_turn })
     }
 
     /// Takes any of its edges.
-    fn advance(&self, world: &World) -> Option<bool> {
+    fn advance(&self, world: &World, has_run: bool) -> Option<Moved> {
         let edges = self.edges(world);
-        let (command, edge) =
-            edges[if edges.len() > 1 { context::frame(|it| it.choosing().choose(edges.len())) } else { 0 }];
+        let (command, edge) = edges[context::choose(edges.len())];
         context::record(|| {
             let cite = |Command { position, text, .. }: &Command| format!("at {position}: {text}");
             Effect::Noted(context::frame(|frame| cite(&frame.machine.commands[command])))
         });
-        self.take(world, edge, Purpose::Move, Host::default())
+        self.take(world, edge, Purpose::Move, Host { has_run, ..Host::default() })
     }
 
-    fn is_blocked(&self, world: &World) -> bool {
-        let is_blocked = |(_, edge)| {
-            attempt(|| self.take(world, edge, Purpose::Move, Host { is_probing: true, ..Host::default() })).is_none()
-        };
-        self.edges(world).into_iter().all(is_blocked)
+    fn is_blocked(&self, world: &World, has_run: bool) -> bool {
+        let probe = |edge| self.take(world, edge, Purpose::Move, Host { is_probing: true, has_run, ..Host::default() });
+        self.edges(world).into_iter().all(|(_, edge)| attempt(|| probe(edge)).is_none())
     }
 
-    /// Takes the next step towards its end. It is cancelled as a crash would cancel it.
-    fn wind_up(&self, world: &World) -> Option<bool> {
-        attempt(|| self.take(world, self.edges(world)[0].1, Purpose::Crash, Host::default()))
-            .or_else(|| self.advance(world))
+    /// Takes the next step towards its end, unless it is there. It is cancelled as a crash would cancel it.
+    fn wind_up(&self, world: &World) -> Option<Moved> {
+        let Some(&(_, first)) = self.edges(world).first() else { return Some(Moved::default()) };
+        attempt(|| self.take(world, first, Purpose::Crash, Host::default())).or_else(|| self.advance(world, false))
     }
 
     /// Moves how it has ended, and all that it leaves behind, into the log of its caller.
     fn hand_over(&self, world: &World, end: Entry) {
-        let entries = context::frame(|frame| {
-            self.place.commit(frame, 0);
-            let cells: Vec<_> = self.call.results(world, end == CANCELLED).collect();
-            Vec::from_iter(
-                cells.into_iter().map(|it| (Entry::Value(it.ty, it.committed(frame)), it.commit(frame, 0)).0),
-            )
+        with(|it| it.log.entries.push(end));
+        context::frame(|frame| {
+            self.position.commit(frame, 0);
+            for cell in self.call.results(world, end == CANCELLED) {
+                let entry = Entry::Value(cell.ty, cell.committed(frame));
+                with(|it| it.log.entries.push(entry));
+                cell.commit(frame, 0);
+            }
         });
-        with(|it| it.log.entries.extend([end].into_iter().chain(entries)));
     }
 }
 
 /// Runs `step`, and undoes it if it is blocked.
 fn attempt<T>(step: impl FnOnce() -> Option<T>) -> Option<T> {
     let checkpoint = context::frame(|frame| frame.checkpoint());
-    step().or_else(|| (context::frame(|frame| frame.roll_back(&checkpoint)), None).1)
+    let moved = step();
+    if moved.is_none() {
+        context::frame(|frame| frame.roll_back(&checkpoint));
+    }
+    moved
 }
 
 /// The future of a fiber.
@@ -159,20 +191,20 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Future for Pol
         if !operation::begin(Kind::Await, None) || with(|it| it.phase == Phase::Live) && !self.in_world(step) {
             return blocking::leave();
         }
-        let Some(output) = self.collect() else { return blocking::suspend() };
-        with(|it| (it.advance(), it.has_waited = it.combinators == 0 && it.phase == Phase::Live));
-        if operation::passes_write(Kind::WriteOnWaking) { Poll::Ready(output) } else { blocking::leave() }
+        self.collect().map_or_else(blocking::suspend, blocking::wake)
     }
 }
 
 /// What `fiber` does in a live poll. Gives whether the caller goes on, with an entry that says how.
 fn step(fiber: &Fiber, world: &World) -> bool {
-    let (is_arm, must_advance, has_rested) =
-        with(|it| (it.combinators > 0, it.must_advance, it.log.rests_at == it.points));
-    if is_arm && (has_rested || !must_advance) && context::frame(|frame| frame.choosing().choose(2) == 1) {
-        match (fiber.is_blocked(world), must_advance) {
+    // Whether it has passed a wait shows in its own location.
+    with(|it| it.has_waited = false);
+    let (is_arm, must_advance) = with(|it| (it.combinators > 0, it.must_advance));
+    let has_run = is_arm && with(|it| it.log.rests_at == it.points);
+    if is_arm && (has_run || !must_advance) && context::choose(2) == 1 {
+        match (fiber.is_blocked(world, has_run), must_advance) {
             (false, _) => with(|it| it.block()),
-            (true, false) => return (with(|it| it.log.entries.push(SUSPENDED)), true).1,
+            (true, false) => with(|it| it.log.entries.push(SUSPENDED)),
             // Nothing has happened in the caller since its pick, so it goes back there, and its log does not grow.
             (true, true) => {
                 with(|it| it.last_pick.take()).expect("an arm has been picked").rewind();
@@ -180,16 +212,16 @@ fn step(fiber: &Fiber, world: &World) -> bool {
                 operation::rest(Kind::Pick, false);
             }
         }
-        return false;
+        return with(|it| it.phase == Phase::Live);
     }
-    match (fiber.advance(world), fiber.end()) {
+    match (fiber.advance(world, has_run), fiber.end()) {
         (None, _) => with(|it| it.block()),
-        (Some(_), Some(RETURNED)) => return (fiber.hand_over(world, RETURNED), true).1,
+        (Some(_), Some(RETURNED)) => fiber.hand_over(world, RETURNED),
         // The process has been aborted.
         (Some(_), Some(_)) => with(|it| (it.log.cancelled_at, it.is_ending) = (Some(it.points), true)),
-        (Some(keeps_turn), None) => (with(|it| it.has_waited = false), operation::rest(Kind::Await, keeps_turn)).1,
+        (Some(Moved { keeps_turn }), None) => operation::rest(Kind::Await, keeps_turn),
     }
-    false
+    with(|it| it.phase == Phase::Live && !it.is_ending)
 }
 
 impl<D: Definition<Output: Value>, L: Lenders> Polled<D, L> {
@@ -207,11 +239,16 @@ impl<D: Definition<Output: Value>, L: Lenders> Polled<D, L> {
         }
         let arguments = self.arguments.take().expect("it has not started");
         self.is_running = true;
-        if with(|it| (it.advance(), it.has_waited = false, it.phase != Phase::Live).2) {
-            return (context::quietly(|| drop(arguments)), true).1;
+        with(|it| {
+            it.advance();
+            it.has_waited = false;
+        });
+        if with(|it| it.phase != Phase::Live) {
+            context::quietly(|| drop(arguments));
+            return true;
         }
         self.in_world(|fiber, world| {
-            if fiber.index().is_some() {
+            if fiber.location().is_some() {
                 operation::refuse(
                     None,
                     &format!("this call of `{}` runs twice at once: write it twice, or spawn it", D::NAME),
@@ -224,7 +261,10 @@ impl<D: Definition<Output: Value>, L: Lenders> Polled<D, L> {
             guard::publish_guards(&arguments);
             let mut host = Host::default();
             context::quietly(|| arguments.encode(world, &mut |code| host.arguments.push(code)));
-            fiber.take(world, fiber.start, Purpose::Start, host).or_else(|| (with(|it| it.block()), None).1).is_some()
+            if fiber.take(world, fiber.start, Purpose::Start, host).is_none() {
+                with(|it| it.block());
+            }
+            with(|it| it.phase == Phase::Live)
         })
     }
 
@@ -249,12 +289,10 @@ impl<D: Definition<Output: Value>, L: Lenders> Drop for Polled<D, L> {
         }
         operation::begin(Kind::Release, None);
         if with(|it| it.phase == Phase::Live) {
-            self.in_world(|fiber, world| {
-                match (fiber.end().map_or_else(|| fiber.wind_up(world), |_| Some(false)), fiber.end()) {
-                    (None, _) => with(|it| it.block()),
-                    (Some(_), Some(end)) => fiber.hand_over(world, end),
-                    (Some(keeps_turn), None) => operation::rest(Kind::Release, keeps_turn),
-                }
+            self.in_world(|fiber, world| match (fiber.wind_up(world), fiber.end()) {
+                (None, _) => with(|it| it.block()),
+                (Some(_), Some(end)) => fiber.hand_over(world, end),
+                (Some(Moved { keeps_turn }), None) => operation::rest(Kind::Release, keeps_turn),
             });
         }
         if with(|it| !matches!(it.phase, Phase::Left(_))) {

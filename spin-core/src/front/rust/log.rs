@@ -31,6 +31,8 @@ pub(super) struct Log {
     pub(super) rests_at: u32,
     /// The point at which it was aborted or crashed, after which it only drops what it holds.
     pub(super) cancelled_at: Option<u32>,
+    /// Whether an `end!()` would cover the process, but for a fiber that stands where none does.
+    pub(super) is_covered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

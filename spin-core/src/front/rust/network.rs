@@ -131,8 +131,10 @@ impl<M: Value> Node<M> {
     }
 
     fn post(self, from: usize, message: M) {
-        let is_cut = |(link, side): &(Link, Vec<usize>)| side.contains(&from) != side.contains(&self.id) && !link.carries();
-        let (is_lost, is_multiset) = self.network.wiring(|it| (it.bridges.iter().any(is_cut) || it.conduit.loses(), it.conduit.forgets_order()));
+        let is_cut =
+            |(link, side): &(Link, Vec<usize>)| side.contains(&from) != side.contains(&self.id) && !link.carries();
+        let (is_lost, is_multiset) =
+            self.network.wiring(|it| (it.bridges.iter().any(is_cut) || it.conduit.loses(), it.conduit.forgets_order()));
         let (mut inbox, letter) = (resource::lend(self.inbox()), (from, message));
         if is_lost {
             self.tell(Effect::Lost, &letter, inbox.len(), false);
@@ -156,7 +158,7 @@ impl<M: Value> Node<M> {
             before => before.is_none_or(|before| before.0 != inbox[index].0),
         };
         let next: Vec<_> = (0..inbox.len()).filter(is_next).collect();
-        let mut index = *next.get(if next.len() > 1 { context::frame(|frame| frame.choosing().choose(next.len())) } else { 0 })?;
+        let mut index = *next.get(context::choose(next.len()))?;
         if !conduit.forgets_order() {
             index += conduit.overtakes(inbox[index + 1..].iter().take_while(|it| it.0 == inbox[index].0).count());
         }
@@ -218,7 +220,7 @@ impl<M: Value> Blocking for Delivery<M> {
 
     /// Whatever has been sent may still be under way.
     fn attempt(self) -> Option<(usize, M)> {
-        operation(|| context::frame(|frame| frame.choosing().choose(2) == 0)).then(|| self.attempt_or_wait())?
+        operation(|| context::choose(2) == 0).then(|| self.attempt_or_wait())?
     }
 
     fn attempt_or_wait(self) -> Option<(usize, M)> {

@@ -290,7 +290,9 @@ impl Context {
     #[inline]
     fn arrive(&mut self, kind: Kind, origin: Origin) -> Turn {
         let awaits = matches!(kind, Kind::Await | Kind::Pick | Kind::Call);
-        if (self.is_pending || self.is_suspended) && (awaits || matches!(kind, Kind::Access | Kind::Post) && self.unlogged == 0) {
+        if (self.is_pending || self.is_suspended)
+            && (awaits || matches!(kind, Kind::Access | Kind::Post) && self.unlogged == 0)
+        {
             return Turn::Refuse(SEVERAL_FUTURES);
         }
         if let Phase::Left(_) = self.phase {
@@ -367,13 +369,15 @@ impl Context {
             if self.is_astray() && (kind != Kind::Pick || self.combinators > 0) {
                 return Some(self.leave(Outcome::Blocked, kind));
             }
-            // A crash just before a drop is as good as one just after it.
-            if self.must_crash && (kind == Kind::Release || self.has_stored) {
-                return Some(self.leave(Outcome::Blocked, kind));
-            }
-            self.log.cancelled_at = self.log.cancelled_at.or(self.must_crash.then_some(self.points));
         } else if self.phase == Phase::Live && self.must_rest(kind) {
             return Some(self.rest(kind, false, origin));
+        }
+        if self.phase == Phase::Live && self.must_crash && self.log.cancelled_at.is_none() && kind != Kind::Call {
+            // A crash just before a drop is as good as one just after it.
+            if kind == Kind::Release || self.has_stored {
+                return Some(self.leave(Outcome::Blocked, kind));
+            }
+            self.log.cancelled_at = Some(self.points);
         }
         self.is_ending |= self.log.cancelled_at == Some(self.points);
         (self.log.cancelled_at == Some(self.points)).then_some(if kind.can_yield() {

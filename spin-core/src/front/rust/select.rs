@@ -123,7 +123,7 @@ impl<'k> Select<'k> {
         } else if self.guarded == Some(arm) && self.entry.is_some() {
             let is_stuck = || context::frame(|frame| (provenance::add(frame.timeout.into()), frame.timeout).1);
             // A process that is cancelled here has built no operand, which might have had a copy of a local.
-            let is_given_up = || task::is_aborted() && context::frame(|frame| frame.choosing().choose(2) == 1);
+            let is_given_up = || task::is_aborted() && context::choose(2) == 1;
             self.holds = condition && (kind != ArmKind::Stuck || is_stuck()) && !(self.is_await() && is_given_up());
         }
     }
@@ -188,6 +188,8 @@ impl<'k> Select<'k> {
         } else if fits {
             self.settle(Progress::Closed);
             self.combinator.finish();
+        } else {
+            with(|it| it.has_waited &= it.combinators > 0);
         }
         fits
     }
@@ -209,7 +211,7 @@ const NEEDS_LOCATION: &str = "`biased`, `else` and `stuck` can stand beside a gu
 fn any_intent(kinds: &[ArmKind]) -> Option<usize> {
     let guarded = || (0..kinds.len()).filter(|&arm| kinds[arm].is_guarded());
     let count = guarded().count();
-    guarded().nth(if count == 0 { 0 } else { context::frame(|frame| frame.choosing().choose(count + 1)) })
+    guarded().nth(context::choose(count + 1))
 }
 
 /// A part of an arm is being evaluated.

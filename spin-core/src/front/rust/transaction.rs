@@ -39,7 +39,8 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
     let (mut latest, is_start) = (first.location, first.location == 0);
     while let Some(edge) = sole_statement(world, location) {
         let checkpoint = context::frame(|frame| frame.checkpoint());
-        let arrival = edge::take_statement(world, edge, if is_start { Purpose::Prepare } else { Purpose::Continue }, location);
+        let arrival =
+            edge::take_statement(world, edge, if is_start { Purpose::Prepare } else { Purpose::Continue }, location);
         let is_silent = !is_start || with(|it| !it.has_chosen);
         // Only a `for` loop is sure to end.
         let is_finite = edge.location > latest || with(|it| it.is_loop_header);
@@ -74,9 +75,12 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
 /// Keeps the locals that are dead at `location` out of the trace, after its first `kept` events.
 fn forget_dead_locals(world: &World, location: u32, kept: usize) {
     context::frame(|frame| {
-        let (Some(events), live) = (&mut frame.events, &frame.machine.locations[location as usize].slots) else { return };
+        let (Some(events), live) = (&mut frame.events, &frame.machine.locations[location as usize].slots) else {
+            return;
+        };
         let is_live = |name: &str| live.iter().any(|&slot| world.slots[slot as usize].name == Some(name));
-        let is_dead = |it: &mut Event| matches!(it, Event::Told(Effect::Changed { pid: Some(_), name, .. }) if !is_live(name));
+        let is_dead =
+            |it: &mut Event| matches!(it, Event::Told(Effect::Changed { pid: Some(_), name, .. }) if !is_live(name));
         events.extract_if(kept.., is_dead).for_each(drop);
     });
 }
@@ -99,6 +103,9 @@ fn is_hidden(world: &World, location: u32, is_spawned: bool) -> bool {
         let location = &frame.machine.locations[location as usize];
         let waits = |edge: &crate::machine::Edge| world.edges[world.commands[&edge.command] as usize].is_wait;
         let is_timed = frame.machine.has_timers() && location.edges.iter().any(waits);
-        location.labels.is_empty() && !location.marks.progress && !is_timed && !(is_spawned && location.edges.is_empty())
+        location.labels.is_empty()
+            && !location.marks.progress
+            && !is_timed
+            && !(is_spawned && location.edges.is_empty())
     })
 }

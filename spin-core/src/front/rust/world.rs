@@ -54,6 +54,8 @@ pub(crate) struct World {
     pub(super) loops: Vec<super::each::Loop>,
     /// Which of the globals that traces show have a choice of initial values.
     pub(crate) chosen: Vec<usize>,
+    /// Whether some function seems to abort processes.
+    pub(super) expects_aborts: bool,
     /// Whether some function was compiled without overflow checks.
     pub(crate) wraps: bool,
     pub(super) outline: super::outline::Outline,

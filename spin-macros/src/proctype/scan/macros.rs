@@ -12,7 +12,7 @@ use super::{Scanner, Surroundings, Within, scan};
 use crate::proctype::graph::{Role, Spawner, Var};
 use crate::proctype::syntax::{self, Arguments};
 use crate::proctype::{captures, control, emit, taint, views};
-use crate::select::Select;
+use crate::select::{Kind, Select};
 
 impl Scanner<'_> {
     fn choose(&mut self, mut items: Expr, span: Span) -> TokenStream {
@@ -76,6 +76,8 @@ impl Scanner<'_> {
         }
         self.note_wait();
         self.facts.must_cut |= self.within == Within::Edge;
+        self.facts.is_ranked |=
+            select.is_biased || select.arms.iter().any(|it| matches!(it.kind, Kind::Else | Kind::Stuck));
         let mut whole: syn::ExprMatch = syn::parse2(select.around(&quote!(()))).expect("it is a `match`");
         if self.surroundings.is_emitted {
             *whole.expr = Expr::Verbatim(select.wait(self.surroundings.private, None, span));
@@ -125,9 +127,15 @@ impl Scanner<'_> {
                 return Ok(None);
             }
             None if syntax::is_join(mac) || syntax::name(mac) == "pin" && self.within != Within::Closure => {
-                let Some(mut arguments) = Arguments::of(mac) else { return Ok((self.foreign(mac), None).1) };
+                let mut tokens = mac.tokens.clone().into_iter();
+                let is_biased =
+                    tokens.clone().nth(1).is_some_and(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == ';'));
+                let prefix: TokenStream = tokens.by_ref().take(if is_biased { 2 } else { 0 }).collect();
+                let Some(mut arguments) = Arguments::of(&Macro { tokens: tokens.collect(), ..mac.clone() }) else {
+                    return Ok((self.foreign(mac), None).1);
+                };
                 arguments.exprs.iter_mut().for_each(|argument| (self.visit_expr_mut(argument), self.poll(argument)).1);
-                (mac.tokens, self.facts.calls) = (arguments.tokens(), true);
+                (mac.tokens, self.facts.calls) = (prefix.into_iter().chain(arguments.tokens()).collect(), true);
                 if syntax::is_join(mac) {
                     self.note_wait();
                 }

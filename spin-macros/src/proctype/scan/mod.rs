@@ -22,6 +22,8 @@ pub(super) struct Facts {
     pub(super) uses: Vars,
     /// Whether it has something that needs a place of its own: a `select!` or a mark.
     pub(super) must_cut: bool,
+    /// Whether it has a `select!` with `biased`, `else` or `stuck`, which may not do without a place.
+    pub(super) is_ranked: bool,
     /// Whether it has a mark. A `select!` can do without a place, at a cost.
     pub(super) has_marks: bool,
     /// Whether it has a `loop` or a `while` that may run on for ever while others move, and so is finite only if cut.
