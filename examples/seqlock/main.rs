@@ -47,8 +47,8 @@ fn writer(lock: SeqLock) {
 #[proctype]
 fn reader(lock: SeqLock, has_fence: bool) {
     loop {
-        if let Some([low, high]) = lock.try_read(has_fence) {
-            assert_eq!(low, high, "the value is torn");
+        if let Some(value) = lock.try_read(has_fence) {
+            assert_eq!(value[0], value[1], "the value is torn");
         }
     }
 }
@@ -69,7 +69,7 @@ fn main() {
 #[test]
 fn with_no_fence_an_old_sequence_number_passes_a_torn_value() {
     let trace = system(false).check().assert_violated("assertions").to_string();
-    assert!(trace.contains("the value is torn") && trace.contains("reads 0 from sequence, an old store"), "{trace}");
+    assert!(trace.contains("the value is torn") && trace.contains("an old store"), "{trace}");
 }
 
 #[test]

@@ -196,7 +196,7 @@ impl Structure for Deque {
     }
 
     fn verify(&self, rounds: usize, tally: usize) {
-        assert_eq!(tally, (1..=Self::share(rounds, 0)).map(|task| 1 << task).sum(), "each task is taken once");
+        assert_eq!(tally, (1..=Self::share(rounds, 0)).map(|task| 1 << task).sum::<usize>(), "each task is taken once");
     }
 }
 

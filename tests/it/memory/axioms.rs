@@ -148,15 +148,15 @@ impl Graph {
         let rs = write * (id | (rf * rmw).closure());
         let release = only(&|it| matches!(it.ordering, Release | AcqRel | SeqCst));
         let acquire = only(&|it| matches!(it.ordering, Acquire | AcqRel | SeqCst));
-        let sw = release * (id | fence * sb) * rs * rf * (id | sb * fence) * acquire;
+        let sw = release * (id | (fence * sb)) * rs * rf * (id | (sb * fence)) * acquire;
         let hb = (sb | sw).closure();
 
         let sc = only(&|it| it.ordering == SeqCst);
-        let scb = sb | (sb & other) * hb * (sb & other) | hb & same | mo | rb;
-        let psc_base = (sc | (sc & fence) * (id | hb)) * scb * (sc | (id | hb) * (sc & fence));
-        let psc_fences = (sc & fence) * (hb | hb * eco * hb) * (sc & fence);
+        let scb = sb | ((sb & other) * hb * (sb & other)) | (hb & same) | mo | rb;
+        let psc_base = (sc | ((sc & fence) * (id | hb))) * scb * (sc | ((id | hb) * (sc & fence)));
+        let psc_fences = (sc & fence) * (hb | (hb * eco * hb)) * (sc & fence);
 
-        let forbidden = [hb * (id | eco) & id, rmw & rb * mo, (psc_base | psc_fences).closure() & id];
+        let forbidden = [(hb * (id | eco)) & id, rmw & (rb * mo), (psc_base | psc_fences).closure() & id];
         let conflict = relate(&|a, b| match (a.1.kind, b.1.kind) {
             (Kind::Plain { is_write: first }, Kind::Plain { is_write: second }) => a.0 != b.0 && (first || second),
             _ => false,
@@ -172,7 +172,7 @@ struct Relation([u32; MOST]);
 
 impl Relation {
     fn closure(self) -> Self {
-        let longer = self | self * self;
+        let longer = self | (self * self);
         if longer == self { self } else { longer.closure() }
     }
 

@@ -30,7 +30,7 @@ const KINDS: [(&str, &[&str], &[&str], &str); 6] = [
         "an atomic",
         &["core::sync::atomic::Atomic", "crossbeam_utils::atomic", "arc_swap::"],
         &["AtomicCell {"],
-        USE_SHARED,
+        "use `model.shared`, or `spin_dsl::sync::atomic`",
     ),
     ("a thread-local", &["std::thread::local::"], &["LocalKey { .. }"], USE_SHARED),
     (
