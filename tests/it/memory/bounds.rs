@@ -120,6 +120,19 @@ fn spurious_failures_in_a_plain_loop_need_a_bound() {
 }
 
 #[proctype]
+fn retry_at_once(flag: AtomicBool) {
+    atomic! { attempts(&flag); }
+}
+
+#[test]
+fn they_do_within_one_step_too() {
+    let mut model = Model::new();
+    let flag = model.atomic("flag", false);
+    model.spawn(retry_at_once(flag));
+    assert_incomplete(&model, "`bound_spurious_failures`");
+}
+
+#[proctype]
 fn fill(cells: Vec<RaceCell<u8>>) {
     for index in 0..cells.len() {
         cells[index].set(1);

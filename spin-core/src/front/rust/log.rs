@@ -58,6 +58,10 @@ impl Deferred {
         Self { index: log.entries.len() - 1, value: Box::new(value), intern }
     }
 
+    pub(super) fn get<T: Value>(&self) -> Option<&T> {
+        self.value.downcast_ref()
+    }
+
     pub(super) fn enter(self, world: &World, log: &mut Log) {
         log.entries[self.index] = (self.intern)(world, self.value);
     }

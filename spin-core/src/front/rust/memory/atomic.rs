@@ -253,13 +253,15 @@ fn options<T: Word>(
 /// How many there have been since the last cut.
 fn spurious_failures(world: &World) -> usize {
     let replies = world.type_index::<Reply>();
-    let is_spurious = |entry: &&Entry| match **entry {
-        Entry::Value(ty, code) if ty == replies => {
-            matches!(world.values(ty).reference(code), Reply::FailedSpuriously(_))
-        }
-        _ => false,
+    let logged = |entry: &Entry| match *entry {
+        Entry::Value(ty, code) if ty == replies => Some(*world.values(ty).reference(code)),
+        _ => None,
     };
-    with(|it| it.log.entries.iter().filter(is_spurious).count())
+    // Within `atomic!`, the results of this very step count too.
+    with(|it| {
+        let all = it.log.entries.iter().filter_map(logged).chain(it.deferred.iter().filter_map(|it| it.get().copied()));
+        all.filter(|reply| matches!(reply, Reply::FailedSpuriously(_))).count()
+    })
 }
 
 /// A fence.
