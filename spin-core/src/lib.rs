@@ -16,6 +16,9 @@ mod report;
 pub mod smt;
 mod trace;
 
+#[cfg(feature = "serde")]
+pub use crate::check::conformance::json_lines::{BadLog, read_json_lines};
+pub use crate::check::conformance::{conformance, scenarios};
 pub use crate::check::testing::generate_tests;
 pub use crate::check::{check, replay};
 pub use crate::front::promela::graph::{claim_graphs, proctype_graphs};
@@ -41,6 +44,7 @@ pub use crate::property::observer::{
 };
 pub use crate::property::problem::{BUILT_IN, Problem, Requirement};
 pub use crate::property::reader::Proposition;
+pub use crate::report::conformance::{Conformance, Mismatch};
 pub use crate::report::testing::{Test, TestGoal, TestSuite, Vector};
 pub use crate::report::{Chart, PropertyReport, Reason, Report, Unreached, Verdict};
 #[cfg(feature = "smt")]

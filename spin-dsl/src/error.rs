@@ -22,6 +22,9 @@ pub enum Error {
     /// A trail is no run of the model, or no longer shows what it did.
     #[error(transparent)]
     Misfit(#[from] crate::Misfit),
+    /// A search could not see every run, so what it has found would not cover the model.
+    #[error("the search is incomplete: {0}")]
+    Incomplete(crate::Reason),
     /// The model was put together wrongly, or the options do not fit it.
     #[error("{0}")]
     Usage(String),

@@ -25,6 +25,7 @@
 #[path = "private.rs"]
 pub mod __private;
 mod checker;
+mod conformance;
 pub mod controller;
 mod design;
 mod error;
@@ -58,6 +59,7 @@ pub use model::Model;
 pub use module::Module;
 #[cfg(feature = "serde")]
 pub use spin_core::NotATrail;
+pub use spin_core::rust::Events;
 pub use spin_core::rust::{
     Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Passive, Performing, Pid,
     Process, Shared, Termination, Timer, Value,
@@ -69,6 +71,9 @@ pub use spin_core::{
 };
 #[cfg(feature = "cluster")]
 pub use spin_core::{BadHosts, Cluster};
+#[cfg(feature = "serde")]
+pub use spin_core::{BadLog, read_json_lines};
+pub use spin_core::{Conformance, Mismatch};
 #[cfg(feature = "smt")]
 pub use spin_core::{Solution, Synthesis};
 pub use spin_lang::Position;

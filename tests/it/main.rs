@@ -4,6 +4,7 @@ mod api;
 mod bugs;
 mod charts;
 mod cluster;
+mod conformance;
 mod controllers;
 mod corpus;
 mod coverage;

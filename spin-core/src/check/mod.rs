@@ -6,6 +6,7 @@
 pub(crate) mod agenda;
 pub(crate) mod assumptions;
 pub(crate) mod cluster;
+pub(crate) mod conformance;
 pub(crate) mod coverage;
 mod engines;
 pub(crate) mod graphs;

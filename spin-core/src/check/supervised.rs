@@ -1,12 +1,14 @@
 //! What a check does because the user's code may hang, or may depend on more than the state.
 
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
 use spin_engine::search::Limits;
 use spin_engine::watchdog;
 use spin_engine::watchdog::Unfinished;
 
 use super::Violations;
+use crate::machine::Machine;
 use crate::machine::error::ConfigError;
 use crate::options::Options;
 use crate::property::problem::Problem;
@@ -32,10 +34,7 @@ pub fn check(mut problem: Problem, options: &Options) -> Result<Report, ConfigEr
             Ok(result) => return result,
             Err(Unfinished::Refused(message)) => return Err(ConfigError::Design(message)),
             Err(Unfinished::Late(reason, known)) => (reason.into(), *known),
-            Err(Unfinished::Hung(command, after, known)) => {
-                let culprit = command.map_or_else(|| "the closure of a property".to_owned(), |it| machine.cite(it));
-                (Reason::NeverReturns { culprit, after }, *known)
-            }
+            Err(Unfinished::Hung(command, after, known)) => (never_returns(&machine, command, after), *known),
         };
     statistics.time = started.elapsed();
     let properties: Vec<_> = names.iter().map(|name| PropertyReport::incomplete(name, reason.clone())).collect();
@@ -44,6 +43,12 @@ pub fn check(mut problem: Problem, options: &Options) -> Result<Report, ConfigEr
     let violations = std::mem::take(&mut *found.lock().unwrap_or_else(PoisonError::into_inner));
     super::merge(&mut report, Report { properties: violations, ..Report::default() });
     Ok(report)
+}
+
+/// Blames `command`, or with none a closure.
+pub(super) fn never_returns(machine: &Machine, command: Option<usize>, after: Duration) -> Reason {
+    let culprit = command.map_or_else(|| "the closure of a property".to_owned(), |it| machine.cite(it));
+    Reason::NeverReturns { culprit, after }
 }
 
 /// Takes back every verdict that rests on having seen all runs, if the user's code depends on more than the state.

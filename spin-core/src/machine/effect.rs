@@ -14,6 +14,13 @@ pub enum Effect {
     Lost(Transfer),
     /// It printed exactly this, with any line break.
     Printed(String),
+    /// It emitted an event.
+    Emitted {
+        /// The name of the stream.
+        stream: String,
+        /// The event.
+        event: String,
+    },
     /// It gave a variable another value.
     Changed {
         /// The process whose local it is, or `None` for a global.
@@ -75,6 +82,7 @@ impl Display for Effect {
             Self::Received(transfer) => write!(f, "receives {} from {}", transfer.message(), transfer.channel),
             Self::Lost(transfer) => write!(f, "{} loses {}", transfer.channel, transfer.message()),
             Self::Printed(text) => write!(f, "prints {:?}", text.trim_end()),
+            Self::Emitted { stream, event } => write!(f, "emits {event} to {stream}"),
             Self::Changed { name, value, .. } => write!(f, "{name} = {value}"),
             Self::Started(process) => write!(f, "starts {process}"),
             Self::Ended => f.write_str("ends"),

@@ -3,6 +3,7 @@
 pub(crate) mod chart;
 pub(crate) mod colour;
 pub(crate) mod compound;
+pub(crate) mod conformance;
 pub(crate) mod coverage;
 mod difference;
 #[cfg(feature = "html")]

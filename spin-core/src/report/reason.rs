@@ -30,6 +30,10 @@ pub enum Reason {
     Lossy { stored: usize, missed: usize },
     #[error("a run-time error cut some runs short")]
     RunTimeError,
+    #[error("{culprit} fails, which cuts some runs short: {fault}")]
+    Failure { culprit: String, fault: crate::machine::fault::Fault },
+    #[error("no run within the bound `{0}` emits the log, and one beyond it might")]
+    Bound(String),
     #[error("an `atomic` or `d_step` block ran for too long to be followed")]
     StepTooLong,
     #[error(

@@ -2,6 +2,7 @@
 
 pub(crate) mod edits;
 pub(crate) mod menu;
+pub(crate) mod path;
 pub(crate) mod product;
 pub(crate) mod replay;
 pub(crate) mod restore;

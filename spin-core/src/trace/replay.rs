@@ -191,13 +191,8 @@ impl<'m> Replay<'m> {
             self.told.push(Step { lines: self.expansion.log().lines(source, mark, fault) });
         }
         self.lines += mark.lines();
-        if mark.command.is_some() && mark.command == self.model.machine.environment.as_ref().and_then(|it| it.tick) {
-            let (at, runs) = (self.script.steps.len(), &mut self.script.ticks);
-            let start = runs.pop_if(|run| run.end == at).map_or(at, |run| run.start);
-            runs.push(start..at + 1);
-        }
         self.script.states.push(source.bytes());
-        self.script.steps.push(index as u32);
+        self.script.add_step(index, mark);
     }
 
     /// The lines of the next step that would be told.

@@ -28,6 +28,17 @@ pub(crate) struct Script {
 }
 
 impl Script {
+    /// Adds the step with this `index` and these moves, without its states.
+    pub(super) fn add_step(&mut self, index: usize, mark: Mark) {
+        if mark.command.is_some() && mark.command == self.scheduler.machine.environment.as_ref().and_then(|it| it.tick)
+        {
+            let at = self.steps.len();
+            let start = self.ticks.pop_if(|run| run.end == at).map_or(at, |run| run.start);
+            self.ticks.push(start..at + 1);
+        }
+        self.steps.push(index as u32);
+    }
+
     /// Its trace, which has so many `lines`. The steps of the first [`EXCERPT`] are `told` already.
     pub(crate) fn into_trace(self, told: Vec<Step>, lines: usize, ending: Ending) -> Option<Trace> {
         let mut trace = Trace::new(self.states_from(self.len()).collect(), told, ending);

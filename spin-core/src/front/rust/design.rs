@@ -8,6 +8,7 @@ use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, Recipe, scalar};
+use super::events::Events;
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::network::{Conduit, LinkState};
@@ -33,6 +34,8 @@ pub struct Design {
     channels: Vec<Part>,
     processes: Vec<Part>,
     groups: Vec<Group>,
+    /// The name of each stream of events.
+    streams: Vec<String>,
     timers: Vec<Timer>,
     /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
     ends: Vec<(u32, Weak<()>)>,
@@ -88,6 +91,25 @@ impl Design {
         let clones = Arc::new(());
         self.ends.push((variable.index, Arc::downgrade(&clones)));
         Handle::of_builder(variable, claim, clones)
+    }
+
+    /// Adds a stream of events.
+    pub fn events<T: Value>(&mut self, name: String) -> Events<T> {
+        self.streams.push(name);
+        Events { design: self.lineage.id(), index: self.streams.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// The same model, in which each step records what it emits to `events`. Nothing may be added to it.
+    ///
+    /// # Errors
+    /// If that stream belongs to another model.
+    pub fn recording<T: Value>(&self, events: Events<T>) -> Result<Self, ConfigError> {
+        if !self.lineage.ids().contains(&events.design) {
+            return Err(ConfigError::Design("the stream of events belongs to another model".to_owned()));
+        }
+        let mut design = self.clone();
+        design.variables.push(Arc::new(move |assembly| assembly.record_stream::<T>(events.index)));
+        Ok(design)
     }
 
     /// Adds a timer.
@@ -189,6 +211,7 @@ impl Design {
 
     fn assemble(&self) -> Result<Machine, ConfigError> {
         let mut assembly = Assembly::new(self.lineage.ids());
+        assembly.world.streams.names.clone_from(&self.streams);
         if !(1..=limits::PROCESSES as usize).contains(&self.processes.len()) {
             let (count, limit) = (self.processes.len(), limits::PROCESSES);
             return Err(ConfigError::Design(format!(

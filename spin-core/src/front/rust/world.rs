@@ -63,6 +63,7 @@ pub(crate) struct World {
     /// For each channel end that the builder has made, by the address of its count, how many of its clones were adopted.
     pub(super) adopted: Mutex<HashMap<usize, usize>>,
     pub(super) heap: Heap,
+    pub(super) streams: super::events::Streams,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
     /// Becomes [`Machine::memory`](crate::machine::Machine::memory).

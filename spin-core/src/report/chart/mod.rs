@@ -131,6 +131,7 @@ impl Chart {
             Effect::Changed { name, .. } if line.transfers().any(|transfer| transfer.channel == *name) => {}
             Effect::Changed { .. } => self.add(lane, Shape::Change, effect.to_string()),
             Effect::Printed(text) => self.add(lane, Shape::Remark, format!("{:?}", text.trim_end())),
+            Effect::Emitted { .. } => self.add(lane, Shape::Remark, effect.to_string()),
             Effect::Noted(text) => self.add(lane, Shape::Remark, text.clone()),
         }
     }

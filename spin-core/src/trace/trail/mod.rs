@@ -219,6 +219,7 @@ fn values(line: &Line) -> impl Iterator<Item = String> {
         Effect::Sent(transfer) => Some(format!("{}!{}", transfer.channel, transfer.fields.join(","))),
         Effect::Received(transfer) => Some(format!("{}?{}", transfer.channel, transfer.fields.join(","))),
         Effect::Lost(transfer) => Some(format!("{} loses {}", transfer.channel, transfer.fields.join(","))),
+        Effect::Emitted { stream, event } => Some(format!("{stream} emits {event}")),
         _ => None,
     })
 }
