@@ -68,7 +68,7 @@ impl Model {
     }
 }
 
-/// Of the options, these heed `max_states`, `max_memory`, `max_time`, `interrupt_on` and `on_progress`.
+/// Of the options, these heed `max_states`, `max_memory`, `max_time`, `interrupt_on`, `on_progress` and `reduce`.
 impl Checker<'_> {
     /// [`Model::conformance`], within the limits of this checker.
     ///

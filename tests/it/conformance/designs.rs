@@ -26,6 +26,34 @@ fn timers_decide_the_order_of_events() {
 }
 
 #[test]
+fn time_leaps_only_as_far_as_every_timer_allows() {
+    #[proctype]
+    async fn beat(event: u8, timer: Timer, period: u32, events: Events<u8>) {
+        timer.set(period);
+        loop {
+            atomic! { timer.expired().await; timer.set(period); events.emit(event); }
+        }
+    }
+    #[proctype]
+    async fn late(timer: Timer, ticks: u32, events: Events<u8>) {
+        atomic! { events.emit(1); timer.set(ticks); }
+        atomic! { timer.expired().await; events.emit(2); }
+    }
+    let beats_within = |ticks| {
+        let mut model = Model::new();
+        let (a, b, events) = (model.timer("a"), model.timer("b"), model.events("log"));
+        model.spawn(beat(0, a, 200_000, events));
+        model.spawn(late(b, ticks, events));
+        let log = |beats| [vec![0, 1], vec![0; beats], vec![2]].concat();
+        [0, 1, 2, 3].map(|beats| model.checker().max_states(5_000).conformance(events, log(beats)).verdict())
+    };
+    use Verdict::{Holds, Violated};
+    // A window of one and a half periods has one beat in it, or two.
+    assert_eq!(beats_within(300_000), [Violated, Holds, Holds, Violated]);
+    assert_eq!(beats_within(100_000), [Holds, Holds, Violated, Violated]);
+}
+
+#[test]
 fn a_log_may_start_over_as_often_as_the_process_may_restart() {
     #[proctype]
     fn boot(events: Events<u8>) {

@@ -6,9 +6,9 @@
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
+use super::Stop;
 use super::graph::{EdgeId, EventId, Graph, NodeId, Path};
 use crate::front::rust::Value;
-use crate::report::Reason;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct SubsetId(u32);
@@ -61,13 +61,13 @@ impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
     }
 
     /// Counts a unit of work, of a search that holds so many `states` of its own, in so many `bytes`.
-    pub(super) fn poll(&mut self, states: usize, bytes: usize) -> Result<(), Reason> {
+    pub(super) fn poll(&mut self, states: usize, bytes: usize) -> Result<(), Stop> {
         self.graph.admit(states.max(self.subsets.len()))?;
         self.graph.poll(self.bytes + bytes)
     }
 
     /// Where `event` leads from `subset`, if the model can emit it next.
-    pub(super) fn next(&mut self, subset: SubsetId, event: EventId) -> Result<Option<SubsetId>, Reason> {
+    pub(super) fn next(&mut self, subset: SubsetId, event: EventId) -> Result<Option<SubsetId>, Stop> {
         if let Some(&known) = self.transitions.get(&(subset, event)) {
             return Ok(known);
         }
@@ -87,7 +87,7 @@ impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
         SubsetId(index as u32)
     }
 
-    fn close(&mut self, subset: SubsetId) -> Result<&Closure, Reason> {
+    fn close(&mut self, subset: SubsetId) -> Result<&Closure, Stop> {
         let Self { graph, closure, .. } = self;
         if closure.of != Some(subset) {
             _ = (closure.of.take(), closure.nodes.clear(), closure.exits.clear());
@@ -110,7 +110,7 @@ impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
     }
 
     /// The events that can follow `prefix`, which the model can emit, and a path that emits it.
-    pub(super) fn explain(&mut self, prefix: &[EventId]) -> Result<(IndexSet<EventId>, Path), Reason> {
+    pub(super) fn explain(&mut self, prefix: &[EventId]) -> Result<(IndexSet<EventId>, Path), Stop> {
         let (mut sources, mut last) = (Vec::with_capacity(prefix.len()), SubsetId::INITIAL);
         for &event in prefix {
             sources.push(last);

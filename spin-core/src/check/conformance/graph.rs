@@ -12,8 +12,10 @@ use spin_engine::statistics::Statistics;
 use spin_engine::system::{Batch, Expander, Finding, Limit};
 use spin_engine::watchdog;
 
+use super::Stop;
 use crate::front::rust::Value;
 use crate::front::rust::events::Recording;
+use crate::machine::clock::{Clock, TimeVisibility};
 use crate::machine::scheduler::log::{Expansion, Window};
 use crate::machine::scheduler::{Scheduler, Stepper};
 use crate::property::Bound;
@@ -60,6 +62,8 @@ pub(super) struct Graph<'m, E: 'static> {
     bounds: &'m [Bound],
     reader: Reader<'m>,
     limits: &'m Limits<'m>,
+    /// What says how far time may leap, if it may.
+    clock: Option<&'m Clock>,
     batch: Batch,
     events: IndexSet<E, DefaultHashBuilder>,
     nodes: IndexSet<Node, DefaultHashBuilder>,
@@ -75,7 +79,12 @@ pub(super) struct Graph<'m, E: 'static> {
 }
 
 impl<'m, E: Value> Graph<'m, E> {
-    pub(super) fn new(scheduler: &'m Scheduler, bounds: &'m [Bound], limits: &'m Limits<'m>) -> Self {
+    pub(super) fn new(
+        scheduler: &'m Scheduler,
+        bounds: &'m [Bound],
+        limits: &'m Limits<'m>,
+        clock: Option<&'m Clock>,
+    ) -> Self {
         let (batch, events, nodes, initial, spans, edges) = Default::default();
         Self {
             scheduler,
@@ -84,6 +93,7 @@ impl<'m, E: Value> Graph<'m, E> {
             bounds,
             reader: Reader::new(scheduler),
             limits,
+            clock,
             batch,
             events,
             nodes,
@@ -99,10 +109,10 @@ impl<'m, E: Value> Graph<'m, E> {
     }
 
     /// Adds the initial states.
-    pub(super) fn start(&mut self) -> Result<(), Reason> {
+    pub(super) fn start(&mut self) -> Result<(), Stop> {
         self.stepper.initial(&mut self.batch);
         self.initial = (0..self.batch.len()).map(|index| self.add_step(index).target).collect();
-        if self.batch.has_broken_step() { Err(Reason::RunTimeError) } else { Ok(()) }
+        if self.batch.has_broken_step() { Err(Reason::RunTimeError.into()) } else { Ok(()) }
     }
 
     pub(super) fn stream(&self) -> &str {
@@ -136,7 +146,7 @@ impl<'m, E: Value> Graph<'m, E> {
     }
 
     /// Counts a unit of work, of a search that holds so many bytes `besides` the graph.
-    pub(super) fn poll(&mut self, besides: usize) -> Result<(), Reason> {
+    pub(super) fn poll(&mut self, besides: usize) -> Result<(), Stop> {
         self.work += 1;
         if self.work.is_multiple_of(POLL_INTERVAL) {
             let in_nodes =
@@ -153,10 +163,10 @@ impl<'m, E: Value> Graph<'m, E> {
     }
 
     /// Whether a search may keep so many `states`.
-    pub(super) fn admit(&self, states: usize) -> Result<(), Reason> {
+    pub(super) fn admit(&self, states: usize) -> Result<(), Stop> {
         // Ids have 32 bits, and one expansion adds far fewer than the other half.
         let limit = self.limits.settings.max_states.unwrap_or(usize::MAX).min(i32::MAX as usize);
-        if states > limit { Err(Reason::StateLimit(limit)) } else { Ok(()) }
+        if states > limit { Err(Reason::StateLimit(limit).into()) } else { Ok(()) }
     }
 
     /// The edges of a node that is expanded.
@@ -170,7 +180,7 @@ impl<'m, E: Value> Graph<'m, E> {
     }
 
     /// Finds the edges of `node`, unless they are known.
-    pub(super) fn expand(&mut self, node: NodeId) -> Result<(), Reason> {
+    pub(super) fn expand(&mut self, node: NodeId) -> Result<(), Stop> {
         if self.spans[node.0 as usize].is_some() {
             return Ok(());
         }
@@ -182,10 +192,11 @@ impl<'m, E: Value> Graph<'m, E> {
             None => {}
         }
         self.spans[node.0 as usize] = Some(start..self.edges.len());
-        Ok(())
+        let sound = self.clock.and_then(|clock| clock.stride(TimeVisibility::Order)?.ok()).unwrap_or(1);
+        if sound == self.scheduler.stride { Ok(()) } else { Err(Stop::Stride(sound)) }
     }
 
-    fn is_within_bounds(&mut self, node: NodeId) -> Result<bool, Reason> {
+    fn is_within_bounds(&mut self, node: NodeId) -> Result<bool, Stop> {
         if !self.bounds.is_empty() {
             self.reader.load(self.nodes[node.0 as usize].state());
         }
@@ -199,7 +210,7 @@ impl<'m, E: Value> Graph<'m, E> {
         Ok(true)
     }
 
-    fn take_steps(&mut self, node: NodeId) -> Result<(), Reason> {
+    fn take_steps(&mut self, node: NodeId) -> Result<(), Stop> {
         self.batch.clear();
         self.stepper.expand(self.nodes[node.0 as usize].state(), &mut self.batch);
         watchdog::stopped().map_or(Ok(()), Err)?;

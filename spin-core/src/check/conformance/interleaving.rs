@@ -5,17 +5,17 @@
 
 use hashbrown::HashSet;
 
+use super::Stop;
 use super::determinized::{Determinized, SubsetId};
 use super::graph::EventId;
 use crate::front::rust::Value;
-use crate::report::Reason;
 
 /// `None` if the model can emit some interleaving of `logs`. Otherwise a longest start of one that it can emit, as the index
 /// of the log that each event comes from.
 pub(super) fn longest_if_stuck<E: Value>(
     automaton: &mut Determinized<'_, '_, E>,
     logs: &[Vec<EventId>],
-) -> Result<Option<Vec<usize>>, Reason> {
+) -> Result<Option<Vec<usize>>, Stop> {
     let total: usize = logs.iter().map(Vec::len).sum();
     let (mut cut, mut subset, mut tried) = (vec![0; logs.len()], SubsetId::INITIAL, None);
     // For each event that is taken, its log and the subset before it.

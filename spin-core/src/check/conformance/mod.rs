@@ -1,7 +1,8 @@
 //! Holds logs against a model, and derives scenarios from it.
 //!
 //! Both see the model as an automaton over one stream of events, in which every other step is hidden: the [`graph`].
-//! That is made of the scheduler's own steps, with no reduction, and only as far as it is asked for.
+//! That is made of the scheduler's own steps, only as far as it is asked for. The one reduction is that time
+//! [leaps](crate::machine::clock), which keeps the steps of every run and their order.
 
 mod determinized;
 mod graph;
@@ -25,6 +26,19 @@ use crate::property::ending::Ending;
 use crate::property::problem::Problem;
 use crate::report::Reason;
 use crate::report::conformance::{Conformance, Mismatch};
+
+/// Why a search has ended with no result.
+enum Stop {
+    Incomplete(Reason),
+    /// It must start over, with so many ticks to a step.
+    Stride(u32),
+}
+
+impl<R: Into<Reason>> From<R> for Stop {
+    fn from(reason: R) -> Self {
+        Self::Incomplete(reason.into())
+    }
+}
 
 /// Whether some run of `problem`, which records a stream, emits an interleaving of `logs`.
 ///
@@ -56,7 +70,7 @@ pub fn scenarios<E: Value>(problem: Problem, options: &Options) -> Result<Result
 fn explore<E: Value, T: Send + 'static>(
     mut problem: Problem,
     options: &Options,
-    search: impl FnOnce(&mut Graph<'_, E>) -> Result<T, Reason> + Send + 'static,
+    search: impl Fn(&mut Graph<'_, E>) -> Result<T, Stop> + Send + 'static,
 ) -> Result<(Result<T, Reason>, usize), ConfigError> {
     if let Some(assumption) = problem.assumptions.first() {
         return Err(ConfigError::Design(format!(
@@ -66,14 +80,21 @@ fn explore<E: Value, T: Send + 'static>(
         )));
     }
     problem.watch_user_code();
-    let (machine, settings) = (problem.machine.clone(), options.settings.clone());
+    let (machine, settings, may_leap) = (problem.machine.clone(), options.settings.clone(), !options.unreduced);
     let work = move || {
-        let limits = Limits::start(&settings, problem.interned.clone());
-        let scheduler = Scheduler::new(problem.machine.clone());
-        let mut graph = Graph::new(&scheduler, &problem.bounds, &limits);
-        let result = graph.start().and_then(|()| search(&mut graph));
-        let audited = result.and_then(|it| problem.audit(limits.elapsed()).map_or(Ok(it), |found| Err(found.into())));
-        (audited, graph.states())
+        let (limits, mut stride) = (Limits::start(&settings, problem.interned.clone()), 1);
+        loop {
+            let scheduler = Scheduler::new(problem.machine.clone()).leaping(stride);
+            let mut graph =
+                Graph::new(&scheduler, &problem.bounds, &limits, problem.machine.clock().filter(|_| may_leap));
+            match graph.start().and_then(|()| search(&mut graph)) {
+                Ok(result) => {
+                    break (problem.audit(limits.elapsed()).map_or(Ok(result), |it| Err(it.into())), graph.states());
+                }
+                Err(Stop::Incomplete(reason)) => break (Err(reason), graph.states()),
+                Err(Stop::Stride(sound)) => stride = sound,
+            }
+        }
     };
     match watchdog::supervise(&options.settings, work) {
         Ok(result) => Ok(result),
@@ -85,7 +106,7 @@ fn explore<E: Value, T: Send + 'static>(
     }
 }
 
-fn first_mismatch<E: Value>(graph: &mut Graph<'_, E>, logs: &[Vec<E>]) -> Result<Option<Mismatch<E>>, Reason> {
+fn first_mismatch<E: Value>(graph: &mut Graph<'_, E>, logs: &[Vec<E>]) -> Result<Option<Mismatch<E>>, Stop> {
     let logs = Vec::from_iter(logs.iter().map(|log| Vec::from_iter(log.iter().map(|event| graph.event_id(event)))));
     let mut automaton = Determinized::new(graph);
     let Some(longest) = interleaving::longest_if_stuck(&mut automaton, &logs)? else { return Ok(None) };

@@ -5,9 +5,9 @@
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
+use super::Stop;
 use super::graph::{EventId, Graph, NodeId};
 use crate::front::rust::Value;
-use crate::report::Reason;
 
 /// A node, and the latest event on the way to it.
 type Position = (NodeId, Option<EventId>);
@@ -21,7 +21,7 @@ struct Goals {
 }
 
 /// The events of the runs.
-pub(super) fn cover<E: Value>(graph: &mut Graph<'_, E>) -> Result<Vec<Vec<E>>, Reason> {
+pub(super) fn cover<E: Value>(graph: &mut Graph<'_, E>) -> Result<Vec<Vec<E>>, Stop> {
     let (mut goals, mut runs) = (Goals::of(graph)?, Vec::new());
     while !goals.is_empty() {
         let (mut run, mut sources) = (Vec::new(), graph.initial.clone());
@@ -40,7 +40,7 @@ pub(super) fn cover<E: Value>(graph: &mut Graph<'_, E>) -> Result<Vec<Vec<E>>, R
 
 impl Goals {
     /// Expands the whole graph.
-    fn of<E: Value>(graph: &mut Graph<'_, E>) -> Result<Self, Reason> {
+    fn of<E: Value>(graph: &mut Graph<'_, E>) -> Result<Self, Stop> {
         let (mut targets, mut expanded) = (IndexMap::<EventId, Vec<NodeId>>::new(), 0);
         while expanded < graph.node_count() {
             let node = NodeId(expanded as u32);
@@ -95,7 +95,7 @@ impl Goals {
         graph: &mut Graph<'_, E>,
         sources: &[NodeId],
         last: Option<EventId>,
-    ) -> Result<Option<(Vec<EventId>, NodeId)>, Reason> {
+    ) -> Result<Option<(Vec<EventId>, NodeId)>, Stop> {
         // An event whose pairs are all covered need not tell positions apart.
         let position = |node, last: Option<EventId>| (node, last.filter(|it| self.followers.contains_key(it)));
         // Each position, with the index of the one before it and the event between them.
