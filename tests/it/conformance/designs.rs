@@ -54,6 +54,28 @@ fn time_leaps_only_as_far_as_every_timer_allows() {
 }
 
 #[test]
+fn a_finer_timer_that_is_set_later_shortens_the_leaps_before_it() {
+    #[proctype]
+    async fn alarm(timer: Timer, events: Events<&'static str>) {
+        atomic! { timer.set(40); events.emit("armed"); }
+        atomic! { timer.expired().await; events.emit("alarm"); }
+    }
+    #[proctype]
+    async fn work(timer: Timer, events: Events<&'static str>) {
+        events.emit("ready");
+        atomic! { timer.set(10); events.emit("start"); }
+        atomic! { timer.expired().await; timer.set(20); events.emit("half"); }
+        atomic! { timer.expired().await; events.emit("done"); }
+    }
+    let mut model = Model::new();
+    let (a, b, events) = (model.timer("a"), model.timer("b"), model.events("log"));
+    model.spawn(alarm(a, events));
+    model.spawn(work(b, events));
+    // The work must start 10 to 30 ticks after the alarm is armed, where a leap of 40 never stops.
+    model.conformance(events, ["armed", "ready", "start", "half", "alarm", "done"]).assert_holds();
+}
+
+#[test]
 fn a_log_may_start_over_as_often_as_the_process_may_restart() {
     #[proctype]
     fn boot(events: Events<u8>) {

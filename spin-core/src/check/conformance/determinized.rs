@@ -81,7 +81,7 @@ impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
     fn add(&mut self, mut nodes: Vec<NodeId>) -> SubsetId {
         nodes.sort_unstable();
         nodes.dedup();
-        let bytes = size_of_val(&nodes[..]) + 8 * size_of::<usize>();
+        let bytes = size_of_val(&nodes[..]) + size_of::<[usize; 8]>();
         let (index, is_new) = self.subsets.insert_full(nodes.into());
         self.bytes += if is_new { bytes } else { 0 };
         SubsetId(index as u32)

@@ -150,7 +150,7 @@ impl<'m, E: Value> Graph<'m, E> {
         self.work += 1;
         if self.work.is_multiple_of(POLL_INTERVAL) {
             let in_nodes =
-                self.nodes.len() * (size_of::<Node>() + size_of_val(&self.spans[0]) + 4 * size_of::<usize>());
+                self.nodes.len() * (size_of::<Node>() + size_of_val(&self.spans[0]) + size_of::<[usize; 4]>());
             let memory = besides + in_nodes + self.state_bytes + size_of_val(&self.edges[..]);
             // Where there is no room, this stops the check.
             watchdog::has_room_for(memory);

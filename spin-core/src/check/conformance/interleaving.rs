@@ -24,7 +24,7 @@ pub(super) fn longest_if_stuck<E: Value>(
     let (mut longest, mut common) = (Vec::new(), 0);
     let mut failed = HashSet::<(Vec<usize>, SubsetId)>::new();
     while stack.len() < total {
-        automaton.poll(failed.len(), failed.len() * (size_of_val(&cut[..]) + 8 * size_of::<usize>()))?;
+        automaton.poll(failed.len(), failed.len() * (size_of_val(&cut[..]) + size_of::<[usize; 8]>()))?;
         if let Some(log) = next_log(logs, &cut, tried) {
             tried = Some(log);
             let Some(next) = automaton.next(subset, logs[log][cut[log]])? else { continue };

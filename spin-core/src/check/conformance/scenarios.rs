@@ -57,7 +57,7 @@ impl Goals {
             goals.events.insert(event);
             let (mut closure, mut visited) = (IndexSet::<_, DefaultHashBuilder>::from_iter(targets), 0);
             while let Some(&node) = closure.get_index(visited) {
-                graph.poll(closure.len() * 4 * size_of::<usize>())?;
+                graph.poll(closure.len() * size_of::<[usize; 4]>())?;
                 for edge in graph.edges(node) {
                     match edge.event {
                         Some(follower) => goals.followers.entry(event).or_default().insert(follower),
@@ -103,7 +103,7 @@ impl Goals {
         ways.extend(sources.iter().filter(|_| !self.is_empty()).map(|&node| (position(node, last), None)));
         let mut visited = 0;
         while let Some((&(node, last), _)) = ways.get_index(visited) {
-            graph.poll(ways.len() * 8 * size_of::<usize>())?;
+            graph.poll(ways.len() * size_of::<[usize; 8]>())?;
             for &edge in graph.edges(node) {
                 if edge.event.is_some_and(|event| self.wants(last, event)) {
                     let back = std::iter::successors(ways[visited], |&(before, _)| ways[before]);
