@@ -9,6 +9,7 @@ use spin_lang::limits;
 
 use super::assembly::{Assembly, Recipe, scalar};
 use super::faults::{Conduit, LinkState};
+use super::events::Events;
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};
@@ -37,6 +38,8 @@ pub struct Design {
     groups: Vec<Group>,
     networks: Vec<Wiring>,
     crash_limits: Vec<(usize, Vec<Pid>)>,
+    /// The name of each stream of events.
+    streams: Vec<String>,
     timers: Vec<Timer>,
     /// Each channel end that the model has given out, as the index of its variable and the count of its clones.
     ends: Vec<(u32, Weak<()>)>,
@@ -98,6 +101,25 @@ impl Design {
     /// Leaves out the steps that need more than so many of something.
     pub fn bound_memory(&mut self, bound: MemoryBound, most: usize) {
         self.memory_bounds[bound as usize] = Some(most);
+    }
+
+    /// Adds a stream of events.
+    pub fn events<T: Value>(&mut self, name: String) -> Events<T> {
+        self.streams.push(name);
+        Events { design: self.lineage.id(), index: self.streams.len() as u32 - 1, ty: PhantomData }
+    }
+
+    /// The same model, in which each step records what it emits to `events`. Nothing may be added to it.
+    ///
+    /// # Errors
+    /// If that stream belongs to another model.
+    pub fn recording<T: Value>(&self, events: Events<T>) -> Result<Self, ConfigError> {
+        if !self.lineage.ids().contains(&events.design) {
+            return Err(ConfigError::Design("the stream of events belongs to another model".to_owned()));
+        }
+        let mut design = self.clone();
+        design.variables.push(Arc::new(move |assembly| assembly.record_stream::<T>(events.index)));
+        Ok(design)
     }
 
     /// Adds a timer.
@@ -236,6 +258,7 @@ impl Design {
 
     fn assemble(&self) -> Result<Machine, ConfigError> {
         let mut assembly = Assembly::new(self.lineage.ids());
+        assembly.world.streams.names.clone_from(&self.streams);
         if !(1..=limits::PROCESSES as usize).contains(&self.processes.len()) {
             let (count, limit) = (self.processes.len(), limits::PROCESSES);
             return Err(ConfigError::Design(format!(

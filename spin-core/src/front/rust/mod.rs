@@ -21,6 +21,7 @@ pub(crate) mod each;
 mod edge;
 pub(crate) mod end;
 pub(crate) mod faults;
+pub(crate) mod events;
 mod fiber;
 mod front_end;
 pub(crate) mod group;
@@ -66,6 +67,7 @@ pub use self::design::Design;
 pub use self::each::Each;
 pub use self::faults::{Faults, Link};
 pub use self::fiber::{Polls, PollsOther, is_probing, must_yield};
+pub use self::events::Events;
 pub use self::group::Group;
 pub use self::guard::Dirt;
 pub use self::keywords::{

@@ -71,6 +71,7 @@ pub(crate) struct World {
     pub(super) adopted: Mutex<HashMap<usize, usize>>,
     pub(super) heap: Heap,
     pub(super) weak_memory: super::memory::Memory,
+    pub(super) streams: super::events::Streams,
     types: boxcar::Vec<Box<dyn AnyValues>>,
     adding_type: Mutex<()>,
     /// Becomes [`Machine::memory`](crate::machine::Machine::memory).

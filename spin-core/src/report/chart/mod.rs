@@ -130,7 +130,7 @@ impl Chart {
             Effect::Changed { name, .. } if line.tells_of(name) => {}
             Effect::Changed { .. } => self.add(lane, Shape::Change, effect.to_string()),
             Effect::Printed(text) => self.add(lane, Shape::Remark, format!("{:?}", text.trim_end())),
-            Effect::Noted(_) | Effect::Invoked { .. } | Effect::Responded { .. } => {
+            Effect::Noted(_) | Effect::Emitted { .. } | Effect::Invoked { .. } | Effect::Responded { .. } => {
                 self.add(lane, Shape::Remark, effect.to_string());
             }
         }
