@@ -1,7 +1,7 @@
 //! The semantics, reductions and properties of spin-dsl. Users depend on `spin-dsl`, not on this crate.
 //!
 //! The modules are layers, and each imports only from those before it: `machine`, `front`, `reduce`, `property`, `trace`,
-//! `report`, `options`, `smt`, `check`, `controller`. `ARCHITECTURE.md` describes them. The searches are in
+//! `report`, `options`, `symbolic`, `check`, `controller`. `ARCHITECTURE.md` describes them. The searches are in
 //! `spin-engine`.
 
 mod check;
@@ -13,9 +13,11 @@ mod property;
 mod reduce;
 mod report;
 #[cfg(feature = "smt")]
-pub mod smt;
+pub mod symbolic;
 mod trace;
 
+#[cfg(feature = "smt")]
+pub use crate::check::portfolio::race;
 pub use crate::check::testing::generate_tests;
 pub use crate::check::{check, replay};
 pub use crate::front::promela::graph::{claim_graphs, proctype_graphs};
@@ -34,7 +36,7 @@ pub use crate::machine::step::{Line, Step};
 pub use crate::machine::techniques::{Obstacle, Reductions, Technique};
 pub use crate::machine::waveform::{FunctionTable, Signal, Waveform};
 pub use crate::options::Options;
-pub use crate::options::engine::{Engine, Solver};
+pub use crate::options::engine::{Engine, MISSING_FEATURES, Solver};
 pub use crate::property::automata;
 pub use crate::property::observer::{
     AnyObserver, Attachment, Exposable, Failure, Inputs, Monitor, Names, Observer, Role,

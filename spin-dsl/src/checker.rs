@@ -81,7 +81,7 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// The solver that [`Engine::Bounded`] and [`Engine::Induction`] ask. The default is the `z3` on the path.
+    /// The solver that the engines for modules ask. The default is the `z3` on the path.
     pub fn solver(mut self, solver: Solver) -> Self {
         self.options.solver = solver;
         self
@@ -185,7 +185,7 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// Looks at no run longer than this many steps. With a solver it also bounds k, and the default is 20.
+    /// Looks at no run longer than this many steps. With a solver it also bounds k, and rules out PDR unless that is chosen.
     pub fn max_depth(mut self, steps: usize) -> Self {
         self.options.settings.max_depth = Some(steps);
         self
@@ -260,7 +260,11 @@ impl<'m> Checker<'m> {
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);
         }
-        spin_core::check(self.model.problem_of(self.options.only.as_deref())?, &self.options).map_err(Error::usage)
+        let problem = self.model.problem_of(self.options.only.as_deref());
+        if self.model.system().is_ok() && self.options.engine != Some(Engine::Explicit) {
+            return crate::symbolic::check_finite(self.model, problem, &self.options);
+        }
+        spin_core::check(problem?, &self.options).map_err(Error::usage)
     }
 
     /// Reports its progress in the default way, unless it was given another.

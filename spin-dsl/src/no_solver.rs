@@ -1,11 +1,19 @@
 //! What stands in for the symbolic engines in a build without the feature `smt`.
 
-use spin_core::{Options, TestGoal, TestSuite};
+use spin_core::{MISSING_FEATURES, Options, Problem, TestGoal, TestSuite};
 
 use crate::{Error, Model, Report};
 
 pub(crate) fn check(model: &Model, _: &Options) -> Result<Report, Error> {
     Err(refusal(model))
+}
+
+pub(crate) fn check_finite(model: &Model, problem: Result<Problem, Error>, options: &Options) -> Result<Report, Error> {
+    let problem = problem.map_err(|error| match (model.machine_of_modules(), MISSING_FEATURES) {
+        (Err(_), Some(advice)) => Error::usage(format!("{error}; {advice}")),
+        _ => error,
+    });
+    spin_core::check(problem?, options).map_err(Error::usage)
 }
 
 pub(crate) fn generate_tests(model: &Model, _: &[TestGoal], _: Option<&str>, _: &Options) -> Result<TestSuite, Error> {

@@ -1,13 +1,40 @@
-//! Putting a model to the engines that ask an SMT solver.
+//! Putting a model to the engines that ask an SMT solver or build binary decision diagrams.
 
-use spin_core::smt::{self, Question};
-use spin_core::{AnyObserver, Attachment, ConfigError, Options, Requirement, Role, TestGoal, TestSuite};
+use spin_core::symbolic::{self, Question};
+use spin_core::{AnyObserver, Attachment, ConfigError, Options, Problem, Requirement, Role, TestGoal, TestSuite};
 use spin_lang::module::{self, System, Variable};
 
 use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis};
 
 pub(crate) fn check(model: &Model, options: &Options) -> Result<Report, Error> {
-    smt::check(model.question()?, options).map_err(Error::usage)
+    let question = model.question()?;
+    let is_open = options.engine.is_none() && options.leave_engine_open() && symbolic::can_check(&question, options);
+    // The explicit engine takes unbounded integers too, if no input is one.
+    match is_open.then(|| model.problem_of(options.only.as_deref())) {
+        Some(Ok(problem)) => spin_core::race(problem, question, options),
+        _ => symbolic::check(question, options),
+    }
+    .map_err(Error::usage)
+}
+
+/// Checks a finite system, for which `problem` is what the explicit engine takes, by the engines that `options` leave.
+pub(crate) fn check_finite(model: &Model, problem: Result<Problem, Error>, options: &Options) -> Result<Report, Error> {
+    let question = model.question().ok().filter(|question| symbolic::can_check(question, options));
+    match (problem, question) {
+        (Ok(problem), Some(question)) if options.engine.is_none() && options.leave_engine_open() => {
+            spin_core::race(problem, question, options)
+        }
+        (Ok(problem), None) => spin_core::check(problem, options),
+        (Ok(problem), _) if options.engine.is_none() => spin_core::check(problem, options),
+        // A mistake in the properties is one for every engine. A system that is too large is not.
+        (Err(error), Some(_)) if model.machine_of_modules().is_ok() => return Err(error),
+        (Err(error), Some(question)) if options.engine.is_none() => {
+            return symbolic::check(question, options).map_err(|cause| Error::usage(format!("{error}; and {cause}")));
+        }
+        (_, Some(question)) => symbolic::check(question, options),
+        (Err(error), None) => return Err(error),
+    }
+    .map_err(Error::usage)
 }
 
 pub(crate) fn generate_tests(
@@ -16,7 +43,7 @@ pub(crate) fn generate_tests(
     purpose: Option<&str>,
     options: &Options,
 ) -> Result<TestSuite, Error> {
-    smt::generate_tests(model.question()?, goals, purpose, options).map_err(Error::usage)
+    symbolic::generate_tests(model.question()?, goals, purpose, options).map_err(Error::usage)
 }
 
 impl Checker<'_> {
@@ -52,7 +79,7 @@ impl Checker<'_> {
     /// # Errors
     /// As for [`Self::try_run`], and if there is no parameter, or one of a sort.
     pub fn try_synthesize(self, solutions: usize) -> Result<Synthesis, Error> {
-        smt::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
+        symbolic::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
     }
 }
 
@@ -65,7 +92,7 @@ impl Model {
         let system = System::clone(self.system()?);
         let mut question = Question { system, observers: Vec::new(), formulas: Vec::new(), closures: Vec::new() };
         let narrowing =
-            |name: &String| Error::usage(ConfigError::Unsupported { name: name.clone(), cause: smt::CLOSURE });
+            |name: &String| Error::usage(ConfigError::Unsupported { name: name.clone(), cause: symbolic::CLOSURE });
 
         for (name, requirement) in &self.properties.list {
             let conditions = match requirement {

@@ -74,7 +74,9 @@ pub enum Unfit {
     Cycles,
     #[error("under priorities every step depends on every other")]
     Priorities,
-    #[error("each step of modules or of a controller reads the whole state")]
+    #[error(
+        "each step of modules or of a controller reads the whole state. Binary ones take finite modules that have no closure, with the feature `bdd`"
+    )]
     Synchronous,
     #[error("whether assumptions leave a state any step depends on all of it")]
     Assumptions,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Each may import those before it.
 const LAYERS: [&str; 10] =
-    ["machine", "front", "reduce", "property", "trace", "options", "report", "smt", "check", "controller"];
+    ["machine", "front", "reduce", "property", "trace", "options", "report", "symbolic", "check", "controller"];
 
 /// What is wrong with the `code` of the module at `path`.
 fn offences(path: &[&str], code: &str) -> Vec<String> {

@@ -10,6 +10,8 @@ pub(crate) mod coverage;
 mod engines;
 pub(crate) mod graphs;
 pub(crate) mod interest;
+#[cfg(feature = "smt")]
+pub(crate) mod portfolio;
 pub(crate) mod reduced;
 pub(crate) mod replay;
 pub(crate) mod runs;
@@ -34,6 +36,7 @@ use crate::machine::error::ConfigError;
 use crate::machine::fairness::FairnessConstraints;
 use crate::machine::scheduler::Scheduler;
 use crate::options::Options;
+use crate::options::engine::MISSING_FEATURES;
 use crate::property::problem::{Kind, Problem, Property};
 use crate::property::{Assumptions, Bound, BuiltIn, Negation, PropertyAutomaton};
 use crate::report::{PropertyReport, Reason, Report, Verdict};
@@ -124,6 +127,12 @@ fn check_within(
     assumptions::account_for(&context, &mut report, limits);
     report.truncation = context.scheduler.first_truncation().cloned();
     report.fairness = if has_runs { options.fairness.in_words() } else { Vec::new() };
+    if problem.machine.modules().is_some()
+        && options.engine.is_none()
+        && report.reason().is_some_and(Reason::is_of_size)
+    {
+        report.missing.extend(MISSING_FEATURES.map(str::to_owned));
+    }
     report.sources = problem.sources.clone();
     report.overflow_wraps = problem.machine.front.overflow_wraps();
     report.assumptions.extend(problem.machine.front.assumptions());

@@ -3,23 +3,36 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
+/// The engines for modules that this build lacks, and how to get them.
+pub const MISSING_FEATURES: Option<&str> = match (cfg!(feature = "smt"), cfg!(feature = "bdd")) {
+    (_, true) => None,
+    (true, false) => Some("decision diagrams were not tried: enable the feature `bdd` of spin-dsl"),
+    (false, false) => Some(
+        "decision diagrams and the solver's engines were not tried: enable the features `bdd` and `smt` of spin-dsl, and \
+         install z3",
+    ),
+};
+
 /// How a model is checked.
 ///
-/// A system of modules with an `int`, a `nat`, a `real`, a sort or a function gets [`Self::Induction`] by default. Any other
-/// model gets [`Self::Explicit`], with [`Self::Diagram`] beside it once a search is large, and the first answer wins. The
-/// engines that ask a [`Solver`] need the cargo feature `smt`, and take only modules.
+/// By default [`Self::Explicit`] starts, every other engine that applies joins it once the search is large, and the first
+/// answer wins. The engines that ask a [`Solver`] need the cargo feature `smt`, and take only modules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Engine {
     /// Visits every reachable state.
     Explicit,
     /// Handles states in bulk, as decision diagrams. A search that it cannot take goes to [`Self::Explicit`], and the
-    /// report says why.
+    /// report says why. For modules it needs the cargo feature `bdd`.
     Diagram,
     /// Asks a solver for a shortest counterexample or witness. It proves nothing: the rest is `Incomplete`.
     Bounded,
     /// Looks for the same runs as [`Self::Bounded`], and tries k-induction at each depth.
     Induction,
+    /// Generates invariants from templates, and strengthens k-induction with those that it can prove.
+    Invariants,
+    /// Property-directed reachability, which finds an invariant for each property. It needs z3.
+    Pdr,
 }
 
 impl Engine {
@@ -30,6 +43,8 @@ impl Engine {
             Self::Diagram => "diagram",
             Self::Bounded => "bounded",
             Self::Induction => "induction",
+            Self::Invariants => "invariants",
+            Self::Pdr => "pdr",
         }
     }
 }

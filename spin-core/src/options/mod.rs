@@ -24,3 +24,13 @@ pub struct Options {
     pub audit: bool,
     pub settings: Settings,
 }
+
+impl Options {
+    /// Whether they ask for nothing that only the explicit engine does: no kind of search, and no count of states.
+    pub fn leave_engine_open(&self) -> bool {
+        let Settings { search, store, swarm, max_states, max_depth, .. } = self.settings;
+        let counts = self.unreduced || self.only.as_ref().is_some_and(Vec::is_empty);
+        (search, store, swarm, max_states, max_depth) == Default::default()
+            && !(counts || self.audit || self.settings.has_cluster())
+    }
+}

@@ -45,8 +45,10 @@ pub struct Report {
     pub(crate) statistics: Statistics,
     /// The number of states, if decision diagrams have found them.
     pub(crate) count: Option<BigUint>,
-    /// The engine that has asked a solver, if one has.
+    /// The symbolic engine that has answered for modules, if one has.
     pub(crate) prover: Option<Engine>,
+    /// The engines that might have decided what is left open, and how to get them.
+    pub(crate) missing: Vec<String>,
     pub(crate) reductions: Reductions,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
@@ -105,7 +107,8 @@ impl Report {
         self.count.as_ref().map_or_else(|| self.states().to_string(), BigUint::to_string)
     }
 
-    /// The engine that answered in the search that [`Self::states`] counts.
+    /// The engine that answered in the search that [`Self::states`] counts. Where several have answered for modules, it is
+    /// that of the last property, and [`PropertyReport::engine`] has the others.
     pub fn engine(&self) -> Engine {
         self.prover.unwrap_or(if self.count.is_some() { Engine::Diagram } else { Engine::Explicit })
     }
@@ -137,7 +140,7 @@ impl Report {
             .then(|| format!("a run counts only while it keeps `{}`", self.assumptions.join("` and `")));
         let fair = (!self.fairness.is_empty())
             .then(|| format!("an infinite run counts only if it is {}", self.fairness.join(", and ")));
-        let assumed = assumed.into_iter().chain(fair).chain(self.warnings.iter().cloned());
+        let assumed = assumed.into_iter().chain(fair).chain(self.warnings.iter().chain(&self.missing).cloned());
         let truncation =
             self.truncation.iter().map(|line| format!("{line} stores a value that does not fit, so it wraps"));
         let overflow =

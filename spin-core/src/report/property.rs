@@ -4,6 +4,7 @@ use spin_engine::search::NotRepeatable;
 
 use super::{Reason, Verdict};
 use crate::machine::techniques::Reductions;
+use crate::options::engine::Engine;
 use crate::property::Bounds;
 use crate::trace::Trace;
 use crate::trace::trail::Trail;
@@ -22,12 +23,15 @@ pub struct PropertyReport {
     pub(crate) lacks_runs: bool,
     pub(crate) reductions: Reductions,
     pub(crate) induction: Induction,
+    /// The symbolic engine that has decided it, if one has.
+    pub(crate) prover: Option<Engine>,
 }
 
 /// What k-induction has to say of a property.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Induction {
     pub(crate) depth: Option<usize>,
+    pub(crate) invariant: Option<Vec<String>>,
     pub(crate) needed_assumptions: Option<Vec<String>>,
     pub(crate) counterexample: Option<Trace>,
 }
@@ -49,6 +53,7 @@ impl PropertyReport {
             lacks_runs: false,
             reductions: Reductions::default(),
             induction: Induction::default(),
+            prover: None,
         }
     }
 
@@ -112,6 +117,17 @@ impl PropertyReport {
     /// The least k for which k-induction proved it, with the help of what had been proved before.
     pub fn induction_depth(&self) -> Option<usize> {
         self.induction.depth
+    }
+
+    /// If PDR or generated invariants proved it, the conditions that they found, as expressions of the module language.
+    /// With the property itself and those proved before it, they are inductive.
+    pub fn invariant(&self) -> Option<&[String]> {
+        self.induction.invariant.as_deref()
+    }
+
+    /// The engine that decided it, if the model is made of modules and that was not the explicit one.
+    pub fn engine(&self) -> Option<Engine> {
+        self.prover
     }
 
     /// If induction proved it, some assumptions that are enough for that, and are not once any of them is left out.

@@ -69,6 +69,13 @@ pub enum Reason {
     NotReplayed(Box<Reason>),
     #[error("no run of up to {0} steps decides it, and k-induction fails for every k up to {0}")]
     NotInductive(usize),
+    #[error(
+        "it was not decided within {time:?}, and no run of fewer than {cleared} steps decides it. Allow longer with \
+         `max_time`, or add a `lemma`"
+    )]
+    Undecided { time: Duration, cleared: usize },
+    #[error("no run of up to {0} steps decides it, and the invariants that could be generated do not prove it")]
+    NoInvariant(usize),
     #[error("`assertions` is undecided, and a run-time error would cut some runs short")]
     FaultsNotExcluded,
     #[error(
@@ -93,6 +100,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether the model was too large for a search that was free to go on.
+    pub(crate) fn is_of_size(&self) -> bool {
+        matches!(self, Self::MemoryLimit | Self::TimeLimit(_) | Self::Limit(_))
+    }
+
     /// The share of the states that a lossy search is estimated to have seen, from 0 to 1. It errs on the high side,
     /// since what lies only behind a missed state cannot be counted.
     pub fn estimated_coverage(&self) -> Option<f64> {

@@ -9,11 +9,15 @@ use super::{PropertyReport, Report, Verdict};
 use crate::machine::escape::escape_control;
 use crate::machine::fairness::Fairness;
 use crate::machine::step::Line;
+use crate::options::engine::Engine;
 use crate::property::ending::{Cycle, Ending, Repetition};
 use crate::trace::{ProcessStatus, Status, Trace};
 
 /// Lists of values wrap at about this width.
 const WIDTH: usize = 100;
+
+/// How many conditions of an invariant are shown, except with `{:#}`.
+const MAX_CONDITIONS: usize = 12;
 
 impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -57,7 +61,7 @@ impl Report {
         for note in self.notes() {
             writeln!(f, "{}", ink.paint(NOTE, &format!("note: {note}")))?;
         }
-        for line in self.reduction_lines() {
+        for line in self.reduction_lines().into_iter().chain(self.prover.map(|it| format!("engine: {}", it.name()))) {
             writeln!(f, "{}", ink.paint(ASIDE, &line))?;
         }
         f.write_str(&ink.paint(ASIDE, &self.statistics.describe(&self.exact_states())))
@@ -71,8 +75,12 @@ impl PropertyReport {
         if !self.bounds.is_empty() {
             text += &format!(" within `{}`", self.bounds.join("` and `"));
         }
-        if let Some(k) = self.induction.depth {
-            text += &format!(", by {k}-induction");
+        match (self.prover, self.induction.depth) {
+            (Some(Engine::Pdr), _) => text += ", by PDR",
+            (Some(Engine::Diagram), _) => text += ", by decision diagrams",
+            (Some(Engine::Invariants), Some(k)) => text += &format!(", by {k}-induction with generated invariants"),
+            (_, Some(k)) => text += &format!(", by {k}-induction"),
+            (_, None) => {}
         }
         if let Some(needed @ [_, ..]) = self.needed_assumptions() {
             text += &format!(", given `{}`", needed.join("` and `"));
@@ -91,6 +99,12 @@ impl PropertyReport {
 
     fn write(&self, f: &mut Formatter<'_>, ink: Ink) -> fmt::Result {
         f.write_str(&ink.paint(self.verdict.style(), &self.sentence()))?;
+        let invariant = self.invariant().unwrap_or_default();
+        let shown = if f.alternate() { invariant.len() } else { invariant.len().min(MAX_CONDITIONS) };
+        invariant[..shown].iter().try_for_each(|it| write!(f, "\n  invariant: {}", escape_control(it)))?;
+        if shown < invariant.len() {
+            write!(f, "\n  and {} more", invariant.len() - shown)?;
+        }
         if let Some(trace) = self.trace.as_ref().or(self.counterexample_to_induction()) {
             let mut text = String::from(if self.trace.is_none() { "counterexample to induction: " } else { "" });
             trace.write(&mut text, ink, f.alternate())?;

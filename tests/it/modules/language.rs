@@ -194,12 +194,13 @@ fn what_is_too_deep_or_too_large_is_refused_and_a_long_conjunction_is_not() {
 }
 
 #[test]
-fn too_many_values_to_try_are_refused_at_once() {
+fn too_many_values_to_try_are_left_to_other_engines() {
     for (text, message) in [
         ("input x: 0..=1_000_000_000;", "`x` can take any value of `0..=1000000000`"),
         ("input x, y: 0..=9999;", "its inputs can take more than"),
         ("output x, y: 0..=9999;", "initial states"),
     ] {
-        assert_mentions(&refusal(&parsed(text)), message);
+        assert_mentions(&parsed(text).checker().engine(Engine::Explicit).try_run().unwrap_err().to_string(), message);
+        parsed(text).check().assert_holds();
     }
 }

@@ -59,7 +59,7 @@ fn an_integer_that_outgrows_the_engine_leaves_the_check_incomplete() {
     exposed.expose("hash", |_| u64::MAX);
     exposed.observe("p", module! { input hash: nat; define ok = hash > 0; });
     for model in [step, formula, observer, exposed] {
-        let report = model.check();
+        let report = model.checker().engine(Engine::Explicit).run();
         let outcome = (report.verdict(), report.reason());
         assert_eq!(outcome, (Verdict::Incomplete, Some(&Reason::Limit(Fault::Overflow))), "{report}");
     }

@@ -1,142 +1,39 @@
-//! The explicit and the symbolic engines agree on random finite modules. They share only the checked text.
+//! All engines agree on random finite modules. The explicit one shares only the checked text with the others.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use spin_dsl::prelude::*;
 use spin_dsl::{PropertyReport, Reason};
 
-use super::{induction, parse};
+use super::random::{random_formula, random_model};
+use super::solver;
 
 const DEPTH: usize = 5;
-const INPUTS: &str = "input i: 0..=1; input x: -2..=2; input y: 0..=2; input b: bool; input a: [0..=1; 2];";
 
-/// Writes expressions over some variables.
-struct Writer {
-    rng: Rng,
-    numbers: Vec<&'static str>,
-    flags: Vec<&'static str>,
-    /// Whether a division, an index or an assignment is ever left to fault.
-    is_reckless: bool,
+fn seeds(default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SPIN_TEST_SEEDS").map_or(default, |count| count.parse().unwrap())
 }
 
-impl Writer {
-    fn pick(&mut self, options: &[&'static str]) -> &'static str {
-        self.rng.choice(options).unwrap()
-    }
-
-    fn dares(&mut self) -> bool {
-        self.is_reckless && self.rng.u8(..4) == 0
-    }
-
-    fn number(&mut self, depth: u8) -> String {
-        if depth == 0 {
-            let variable = self.pick(&self.numbers.clone()).to_owned();
-            return if self.rng.u8(..4) == 0 { format!("({})", self.rng.i8(-3..=3)) } else { variable };
-        }
-        let (a, b) = (self.number(depth - 1), self.number(0));
-        match self.rng.u8(..10) {
-            0..3 => format!("({a} {} {b})", self.pick(&["+", "-", "+", "*"])),
-            3 | 4 if self.dares() => format!("({a} {} {})", self.pick(&["/", "%"]), self.pick(&self.numbers.clone())),
-            3 => format!("({a} {} {})", self.pick(&["/", "%"]), self.pick(&["2", "-2", "3", "-3"])),
-            4 => format!("(if y != 1 {{ {a} {} (y - 1) }} else {{ {b} }})", self.pick(&["/", "%"])),
-            5 => format!("{}({a}, {b})", self.pick(&["min", "max"])),
-            6 => format!("{}({a})", self.pick(&["abs", "-"])),
-            7 => format!("a[{}]", self.within(0, 1)),
-            8 => format!("(if {} {{ {a} }} else {{ {b} }})", self.condition(depth - 1)),
-            _ => a,
-        }
-    }
-
-    fn within(&mut self, min: i8, max: i8) -> String {
-        let number = self.number(1);
-        if self.dares() { format!("({number} + i)") } else { format!("max({min}, min({max}, {number}))") }
-    }
-
-    fn condition(&mut self, depth: u8) -> String {
-        match self.rng.u8(..if depth == 0 { 5 } else { 10 }) {
-            0 => format!("{}{}", self.pick(&["", "!"]), self.pick(&self.flags.clone())),
-            1..5 => format!("({} {} {})", self.number(depth), self.pick(&["<", "<=", "==", "!=", ">"]), self.number(0)),
-            5 => format!("({} k: 0..=1 => a[k] != {})", self.pick(&["forall", "exists"]), self.number(0)),
-            _ => format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||", "=>"]), self.condition(0)),
-        }
-    }
-
-    fn choice(&mut self, min: i8, max: i8) -> String {
-        match self.rng.u8(..12) {
-            0 => format!("in {{{}, {}}}", self.within(min, max), self.within(min, max)),
-            1 => format!("in {}..={}", self.within(min, max), self.within(min, max)),
-            2 => format!("in {{ v | v {} {} }}", self.pick(&["<", "!=", ">="]), self.number(1)),
-            _ => format!("= {}", self.within(min, max)),
-        }
-    }
-
-    fn transition(&mut self, assignments: impl Fn(&mut Self) -> String) -> String {
-        let mut guards: Vec<_> = (0..self.rng.u8(1..3)).map(|_| self.condition(1)).collect();
-        guards.extend((self.rng.u8(..5) > 0).then(|| "else".to_owned()));
-        let commands: Vec<_> = guards.iter().map(|guard| format!("{guard} => {{ {} }}", assignments(self))).collect();
-        format!("transition {{ {} }}", commands.join("\n"))
-    }
-
-    /// An observer that says yes more often than not.
-    fn observer(&mut self) -> String {
-        (self.numbers, self.flags) = (vec!["i", "x", "y", "x", "y", "m"], vec!["b"]);
-        let ok = format!("{} || {}", self.condition(1), self.pick(&["m != 2", "x != -2", "y != 2", "a[1] == 0"]));
-        self.numbers.extend(["next(x)", "next(y)"]);
-        let transition = self.transition(|it| format!("next(m) {}", it.choice(0, 2)));
-        format!("{INPUTS} local m: 0..=2 = 0; define ok = {ok}; {transition}")
-    }
-}
-
-fn random_model(seed: u64) -> (Model, String) {
-    let (numbers, flags) = (vec!["i", "x", "x", "y", "next(i)"], vec!["b"]);
-    let mut writer = Writer { rng: Rng::with_seed(seed), numbers, flags, is_reckless: seed.is_multiple_of(3) };
-    let first = writer.transition(|it| format!("next(x) {}; next(b) = {}", it.choice(-2, 2), it.condition(0)));
-    writer.numbers.push("next(x)");
-    writer.flags.push("next(b)");
-    let second = writer
-        .transition(|it| format!("next(y) {}; next(a[{}]) = {}", it.choice(0, 2), it.within(0, 1), it.within(0, 1)));
-    let shared = "input i: 0..=1;";
-    let modules = [
-        format!("{shared} input y: 0..=2; input a: [0..=1; 2]; output x: -2..=2 = 0; output b: bool = false; {first}"),
-        format!(
-            "{shared} input x: -2..=2; input b: bool; output y: 0..=2 in 0..=i; output a: [0..=1; 2] = [0, 0]; {second}"
-        ),
-    ];
-    let (mut model, mut text) = (Model::from_modules(modules.iter().map(|it| parse(it))), modules.join("\n\n"));
-    for name in ["p", "lemma", "purpose", "assumption"].into_iter().take(writer.rng.usize(3..=4)) {
-        let observer = writer.observer();
-        text += &format!("\n\n{name}: {observer}");
-        match name {
-            "p" => model.observe(name, parse(&observer)),
-            "lemma" => model.lemma(name, parse(&observer)),
-            "purpose" => model.purpose(name, parse(&observer.replace("define ok", "define alarm"))),
-            _ => model.assume(name, parse(&observer)),
-        }
-    }
-    // Only an assumption with few inputs still has them all when a step faults.
-    if writer.is_reckless {
-        let name = writer.pick(&["i", "i", "x", "y"]);
-        let narrow = format!("input {name}: int; define ok = {name} != {};", writer.pick(&["1", "1", "0"]));
-        text += &format!("\n\nnarrow: {narrow}");
-        model.assume("narrow", parse(&narrow));
-    }
-    (model, text)
-}
-
+/// A lasso need not be a shortest one.
 fn summary(property: &PropertyReport) -> (Verdict, Option<usize>) {
-    (property.verdict(), property.trace().map(|trace| trace.len()))
+    let finite = property.trace().filter(|trace| trace.cycle_start().is_none());
+    (property.verdict(), finite.map(|trace| trace.len()))
 }
 
-#[test]
-fn the_engines_agree_on_verdicts_and_depths() {
-    let seeds = std::env::var("SPIN_TEST_SEEDS").map_or(30, |count| count.parse().unwrap());
-    let mut seen = BTreeMap::<_, usize>::new();
-    for seed in 0..seeds {
+fn explicit(model: &Model) -> spin_dsl::Checker<'_> {
+    model.checker().engine(Engine::Explicit).keep_going(true).max_states(100_000)
+}
+
+/// Compares `engine` with the explicit one, and makes sure that it has both proved and refuted each kind of property.
+fn agrees(engine: Engine, count: u64) {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(count) {
         let (model, text) = random_model(seed);
+        let checker = model.checker().engine(engine).solver(solver()).keep_going(true);
         let (explicit, symbolic) =
-            (model.checker().keep_going(true).max_states(100_000).run(), induction(&model).max_depth(DEPTH).run());
-        let context = format!("seed {seed}\n{text}\n\nexplicit: {explicit}\n\nsymbolic: {symbolic}");
+            (explicit(&model).run(), if engine == Engine::Diagram { checker } else { checker.max_depth(DEPTH) }.run());
+        let context = format!("seed {seed}\n{text}\n\nexplicit: {explicit}\n\n{engine:?}: {symbolic}");
         let is_faulty =
             |name| explicit.properties().iter().any(|it| it.name() == name && it.verdict() == Verdict::Violated);
         let has_faults = is_faulty("assertions") || is_faulty("assumption");
@@ -146,19 +43,78 @@ fn the_engines_agree_on_verdicts_and_depths() {
             let (verdict, depth) = summary(expected);
             match found.reason() {
                 None => assert_eq!(summary(found), (verdict, depth), "{}: {context}", found.name()),
-                Some(Reason::NotInductive(_)) => assert!(depth.is_none_or(|it| it > DEPTH), "{context}"),
+                Some(Reason::NotInductive(_) | Reason::NoInvariant(_)) => {
+                    assert!(depth.is_none_or(|it| it > DEPTH), "{context}");
+                }
+                Some(Reason::DepthLimit(_)) => assert!(depth.is_some_and(|it| it > DEPTH) || has_faults, "{context}"),
                 Some(Reason::RunTimeError) => assert!(has_faults, "{context}"),
                 Some(Reason::FaultsNotExcluded) => assert_eq!(depth, None, "{context}"),
                 Some(_) => panic!("{context}"),
             }
-            *seen.entry((found.name().to_owned(), found.verdict())).or_default() += 1;
+            seen.insert((found.name().to_owned(), found.verdict()));
         }
+        assert_eq!(symbolic.engine(), engine, "{context}");
         assert!(symbolic.verdict() != Verdict::Holds || explicit.verdict() == Verdict::Holds, "{context}");
     }
-    println!("{seen:?}");
     for name in ["assertions", "end-states", "p", "purpose"] {
         for verdict in [Verdict::Holds, Verdict::Violated] {
-            assert!(seen.contains_key(&(name.to_owned(), verdict)), "`{name}` is never {verdict}: {seen:?}");
+            assert!(seen.contains(&(name.to_owned(), verdict)), "`{name}` is never {verdict}: {seen:?}");
         }
     }
+}
+
+#[test]
+fn induction_agrees_on_verdicts_and_depths() {
+    agrees(Engine::Induction, 30);
+}
+
+#[test]
+fn generated_invariants_agree_on_verdicts_and_depths() {
+    agrees(Engine::Invariants, 14);
+}
+
+#[test]
+fn pdr_agrees_on_verdicts_and_depths() {
+    if std::env::var_os("SPIN_TEST_SOLVER").is_none() {
+        agrees(Engine::Pdr, 14);
+    }
+}
+
+#[test]
+fn diagrams_agree_on_verdicts_and_depths() {
+    agrees(Engine::Diagram, 40);
+}
+
+#[test]
+fn diagrams_agree_on_formulas_under_fairness() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(45).filter(|seed| !seed.is_multiple_of(3)) {
+        let ((mut model, text), mut rng) = (random_model(seed), Rng::with_seed(seed));
+        let names = ["f", "g", "h"];
+        let formulas = names.map(|_| random_formula(&mut rng, 2));
+        names.iter().zip(&formulas).for_each(|(&name, formula)| model.ltl(name, formula.clone()));
+        let labels = ["c0", "c1"]
+            .into_iter()
+            .filter(|label| text.lines().take_while(|it| !it.starts_with("p:")).any(|it| it.contains(label)));
+        let fairness = Vec::from_iter(
+            labels.map(|it| (it, rng.choice([Fairness::None, Fairness::Weak, Fairness::Strong]).unwrap())),
+        );
+        let [explicit, diagram] = [explicit(&model), model.checker().engine(Engine::Diagram)].map(|checker| {
+            fairness
+                .iter()
+                .fold(checker, |checker, &(label, how)| checker.option_fairness(label, how))
+                .only(names)
+                .run()
+        });
+        let context =
+            format!("seed {seed}\n{text}\n{formulas:?}\n{fairness:?}\n\nexplicit: {explicit}\n\ndiagram: {diagram}");
+        for [expected, found] in names.map(|name| [explicit.property(name), diagram.property(name)]) {
+            assert_eq!(found.verdict(), expected.verdict(), "{}: {context}", found.name());
+            let depths = summary(found).1.zip(summary(expected).1);
+            assert!(depths.is_none_or(|(found, expected)| found == expected), "{}: {context}", found.name());
+            assert!(expected.is_vacuous() || !found.is_vacuous(), "{}: {context}", found.name());
+            seen.insert((found.verdict(), found.trace().map(|it| it.cycle_start().is_some())));
+        }
+    }
+    assert_eq!(seen.len(), 3, "there are no proofs, no finite counterexamples, or no lassos: {seen:?}");
 }

@@ -137,7 +137,7 @@ fn a_solver_that_takes_too_long_is_replaced() {
     _ = std::fs::remove_file(&file);
     model.observe("q", each_state("input n: int;", "n != 2"));
     let second_time = shell("[ -e \"$1\" ] && exec z3 -in; : >\"$1\"; exec sleep 600").args([&file]);
-    let report = model.checker().solver(second_time.timeout(Duration::from_secs(3))).run();
+    let report = model.checker().engine(Engine::Induction).solver(second_time.timeout(Duration::from_secs(3))).run();
     assert!(matches!(report.property("p").reason(), Some(Reason::SolverTimeout(_))), "{report}");
     assert_eq!(report.assert_violated("q").len(), 2);
 }
@@ -160,4 +160,79 @@ fn saved_queries_can_be_run_again_and_names_stay_text() {
 
     let error = model.checker().save_queries(file.join("inside")).try_run().unwrap_err().to_string();
     assert!(error.starts_with("cannot write"), "{error}");
+}
+
+/// `x` is natural only because `y` is, which plain induction cannot see.
+fn two_counters() -> Model {
+    let design = module! { output x, y: int = 0; transition { true => { next(x) = x + y; next(y) = y + 1 } } };
+    let mut model = Model::from_modules([design]);
+    model.observe("p", each_state("input x: int;", "x >= 0"));
+    model
+}
+
+/// z3, except that `action` takes the place of Spacer.
+fn with_spacer(action: &str) -> Solver {
+    let script = format!(
+        "read -r first; [ \"$first\" = '(set-logic HORN)' ] || {{ {{ echo \"$first\"; cat; }} | z3 -in; exit; }}
+         while read -r line; do case $line in '(check-sat'*) {action};; esac; done"
+    );
+    shell(&script)
+}
+
+#[test]
+fn nothing_that_spacer_says_is_believed() {
+    let invariant = |body: &str| format!("echo sat; echo '((define-fun reach ((a Int) (b Int)) Bool {body}))'");
+    let check =
+        |action: &str| two_counters().checker().engine(Engine::Pdr).max_depth(5).solver(with_spacer(action)).run();
+    assert_eq!(check(&invariant("(>= b 0)")).property("p").invariant().unwrap(), ["y >= 0"]);
+    for (action, expected) in [
+        // These are false at the start, not inductive, and too weak.
+        (invariant("(>= b 1)"), "an invariant that does not prove"),
+        (invariant("(= b 0)"), "an invariant that does not prove"),
+        (invariant("true"), "an invariant that does not prove"),
+        (invariant("(assert false)"), "answered `((define-fun"),
+        (invariant("(>= c 0)"), "answered `((define-fun"),
+        (invariant("(+ b 1)"), "answered `(error"),
+        (invariant("(not a b a)"), "answered `(error"),
+        ("echo unsat".to_owned(), "depth limit of 5"),
+        ("echo unknown".to_owned(), "`unknown`"),
+        ("echo banana".to_owned(), "answered `banana`"),
+        ("exit 1".to_owned(), "ended without an answer"),
+    ] {
+        let report = check(&action);
+        let reason = report.property("p").reason().map(Reason::to_string).unwrap_or_default();
+        assert!(reason.contains(expected), "{action}: {report}");
+    }
+}
+
+#[test]
+fn no_engine_decides_anything_with_a_broken_solver() {
+    for engine in [Engine::Bounded, Engine::Induction, Engine::Invariants, Engine::Pdr] {
+        for action in ["exit 1", "echo banana", "echo unknown", "echo sat; echo '()'", "exec sleep 600"] {
+            let solver = on_query(action).timeout(Duration::from_millis(100));
+            let report = two_counters().checker().engine(engine).solver(solver).run();
+            assert_eq!(report.property("p").verdict(), Verdict::Incomplete, "{engine:?}, {action}: {report}");
+        }
+    }
+}
+
+#[test]
+fn solvers_that_hang_are_ended_when_another_engine_answers() {
+    let file = scratch("outrun");
+    let mut model = Model::from_modules([module! { input a, b: 0..=65535; output n: 0..=65535 = 0; }]);
+    model.observe("p", each_state("input n: int;", "n == 0"));
+    let report = model.checker().solver(hanging(&file)).run();
+    assert_eq!((report.verdict(), report.engine()), (Verdict::Holds, Engine::Diagram));
+    let ids = std::fs::read_to_string(&file).unwrap_or_default();
+    ids.split_whitespace().for_each(|id| wait_until(|| !is_running(id)));
+}
+
+#[test]
+fn a_hanging_spacer_is_ended_with_its_children() {
+    let file = scratch("spacer");
+    _ = std::fs::remove_file(&file);
+    let solver = with_spacer("sleep 600 & echo $$ $! >>\"$1\"; wait").args([&file]).timeout(Duration::from_secs(1));
+    let report = two_counters().checker().engine(Engine::Pdr).solver(solver).run();
+    assert!(matches!(report.property("p").reason(), Some(Reason::SolverTimeout(_))), "{report}");
+    std::fs::read_to_string(&file).unwrap().split_whitespace().for_each(|id| wait_until(|| !is_running(id)));
 }

@@ -3,10 +3,14 @@
 mod agreement;
 mod cases;
 mod designs;
+mod diagrams;
+mod engines;
 mod evidence;
 #[cfg(unix)]
 mod failures;
 mod generation;
+mod known_answers;
+mod random;
 mod semantics;
 mod synthesis;
 

@@ -267,7 +267,7 @@ fn invariants_can_be_formulas() {
 
 #[test]
 fn what_a_solver_cannot_see_is_refused_by_name() {
-    let additions: [fn(&mut Model); 11] = [
+    let additions: [fn(&mut Model); 10] = [
         |it| {
             it.expose("m", |_| 1);
             it.observe("this", each_state("input m: int;", "m == 1"));
@@ -279,7 +279,6 @@ fn what_a_solver_cannot_see_is_refused_by_name() {
         |it| it.observe("this", Observer::new((), |(), _, _| true)),
         |it| it.assume("this", Observer::new((), |(), _, _| true)),
         |it| it.ltl("this", ltl!(<> (n == 3))),
-        |it| it.ltl("this", ltl!([] (n == 0 -> X (n == 1)))),
         |it| it.ltl("this", spin_dsl::ltl::always(spin_dsl::ltl::Ltl::proposition("q", |_| true))),
         |it| it.lemma("this", parse("parameter p: int; axiom p > 0; define ok = p > 0;")),
     ];

@@ -90,6 +90,35 @@ impl Monitor {
         }
     }
 
+    /// What [`Self::step`] does from `state`, built from a `leaf` for each result and a `test` of a proposition, which is
+    /// given the results for false and for true. `None` if that takes more tests than are left in `budget`.
+    #[cfg(feature = "smt")]
+    pub(crate) fn spell<T>(
+        &self,
+        state: u32,
+        budget: &mut usize,
+        leaf: &impl Fn(Option<u32>) -> T,
+        test: &impl Fn(usize, T, T) -> T,
+    ) -> Option<T> {
+        let (mut pending, mut results) = (vec![(self.roots[state as usize], false)], Vec::new());
+        while let Some((outcome, is_ready)) = pending.pop() {
+            match outcome {
+                Outcome::Violation => results.push(leaf(None)),
+                Outcome::State(next) => results.push(leaf(Some(next))),
+                Outcome::Test(index) if is_ready => {
+                    let (if_false, if_true) = (results.pop()?, results.pop()?);
+                    results.push(test(self.tests[index as usize].proposition.into(), if_false, if_true));
+                }
+                Outcome::Test(index) => {
+                    *budget = budget.checked_sub(1)?;
+                    pending.push((outcome, true));
+                    pending.extend(self.tests[index as usize].outcomes.map(|it| (it, false)));
+                }
+            }
+        }
+        results.pop()
+    }
+
     /// Whether nothing that is read from `state` on can be a violation.
     pub fn is_satisfied(&self, state: u32) -> bool {
         self.roots[state as usize] == Outcome::State(state)

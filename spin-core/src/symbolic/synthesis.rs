@@ -14,8 +14,9 @@ use spin_lang::module::{Choice, Function, Role, Stage, Type, Value, VarId};
 use super::encode::{Encoder, Frame};
 use super::exact::Number;
 use super::model::{Model, Table};
+use super::outcome::Outcome;
 use super::plan::{Claim, Goal, Interest, Plan, Query, Question};
-use super::prover::{Outcome, Prover};
+use super::prover::Prover;
 use super::replay::Run;
 use super::rules::Source;
 use super::session::{Answer, Session};
@@ -36,8 +37,9 @@ const MAX_FAILURES: usize = 200;
 pub fn synthesize(question: Question, options: &Options, wanted: usize) -> Result<Synthesis, ConfigError> {
     let (limits, terms) = (Limits::start(&options.settings, Arc::default()), Terms::new());
     let plan = Plan::new(question, options.only.as_deref())?;
+    plan.refuse_liveness()?;
     let mut proposer = Proposer::new(&plan, &terms, options, &limits)?;
-    let mut prover = Prover::start(&plan, &terms, options, &limits)?;
+    let mut prover = Prover::inductive(&plan, &terms, options, &limits)?;
 
     let (mut synthesis, mut failures) = (Synthesis::default(), 0);
     while synthesis.solutions.len() < wanted {
@@ -106,7 +108,7 @@ impl<'a> Proposer<'a> {
                 "there is nothing to synthesize: no module declares a `parameter`".to_owned(),
             ));
         }
-        let mut session = Session::start(terms, options, limits, plan.has_quantifiers(), "candidates")?;
+        let mut session = Session::start(terms, options, limits, plan.logic(), "candidates")?;
         let start = Unrolling::declare(plan, &mut session);
         // Values that leave no run at all would satisfy anything.
         let exists = start.refutation(&Query::from_start(Claim::NoRun, &plan.assumptions, 0), &[]);
@@ -168,7 +170,7 @@ impl<'a> Proposer<'a> {
     fn tabulate(&mut self, encoder: &Encoder<'_>, function: &Function, table: &Table) -> Vec<SExpr> {
         let (terms, parameters) = (encoder.terms, encoder.parameters(function));
         let arguments: Vec<_> = parameters.iter().map(|&(symbol, _)| symbol).collect();
-        let elsewhere = terms.constants(&function.result, &least(&function.result));
+        let elsewhere = terms.constants(&function.result, &exact::least(&function.result));
         let result = table.iter().fold(elsewhere, |rest, (point, value)| {
             let point = point.iter().zip(encode::argument_types(function)).map(|(it, ty)| terms.constant(ty, it));
             let is_here = terms.equal(&arguments, &point.collect::<Vec<_>>());
@@ -189,7 +191,7 @@ impl<'a> Proposer<'a> {
         let values = plan.system.variables.iter().zip(&seen.values).zip(&self.start.frames[0].values);
         let values = values.map(|((variable, seen), unknown)| match variable.role {
             Role::Parameter => unknown.clone(),
-            _ if seen.is_empty() => terms.constants(&variable.ty, &least(&variable.ty)),
+            _ if seen.is_empty() => terms.constants(&variable.ty, &exact::least(&variable.ty)),
             _ => terms.constants(&variable.ty, seen),
         });
         let mut frame = Frame { values: values.collect(), fired: terms.constants(&Type::Int, &seen.fired) };
@@ -211,9 +213,4 @@ impl<'a> Proposer<'a> {
         }
         frame
     }
-}
-
-/// Some value of `ty`.
-fn least(ty: &Type) -> Vec<Number> {
-    vec![exact::number(ty.cell().bounds().map_or(0, |(min, _)| min)); ty.cells()]
 }

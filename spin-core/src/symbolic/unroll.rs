@@ -13,6 +13,8 @@ use super::terms::Partial;
 pub(super) struct Layer {
     /// For each part, whether it makes this state.
     made: Vec<Partial>,
+    /// For each part, whether it does so without a fault. This is a plain conjunction of its stages, which can be split.
+    succeeds: Vec<SExpr>,
     /// For each observer, whether it says yes here.
     yes: Vec<SExpr>,
     /// Whether the design has no step from here.
@@ -86,8 +88,7 @@ impl<'a> Unrolling<'a> {
         let mut conditions: Vec<_> = self.premises(assumptions).collect();
         conditions.extend((0..depth).flat_map(|at| known(at).chain([self.upholds(layer(at), claim)])));
 
-        conditions
-            .extend((0..=depth).map(|at| terms.all(followed.iter().map(|&it| terms.succeeds(layer(at).made[it])))));
+        conditions.extend((0..=depth).map(|at| terms.all(followed.iter().map(|&it| layer(at).succeeds[it]))));
 
         let last = layer(depth);
         match claim {
@@ -107,7 +108,7 @@ impl<'a> Unrolling<'a> {
                     terms.all(assumptions.iter().map(|&it| lets_pass(it)).chain([holds, of_assumption]));
                 conditions.push(terms.any(axioms.chain([of_design, of_assumption])));
             }
-            Claim::NoRun => conditions.extend(known(depth)),
+            Claim::NoRun | Claim::Satisfies(_) => conditions.extend(known(depth)),
             Claim::NoDeadlock => conditions.extend(known(depth).chain([last.stuck])),
             Claim::Says(part, yes) => {
                 let Partial { holds, faults } = last.made[part];
@@ -140,6 +141,12 @@ impl<'a> Unrolling<'a> {
         self.layers[depth].yes[part]
     }
 
+    /// Whether the design has no step from the state at `depth`.
+    #[cfg(feature = "bdd")]
+    pub(super) fn is_stuck(&self, depth: usize) -> SExpr {
+        self.layers[depth].stuck
+    }
+
     /// Whether `part` faults in making the state at `depth`.
     pub(super) fn faults(&self, part: usize, depth: usize) -> SExpr {
         self.layers[depth].made[part].faults
@@ -165,16 +172,16 @@ impl<'a> Unrolling<'a> {
 
     fn counts(&self, layer: &Layer, assumptions: &[usize]) -> impl Iterator<Item = SExpr> {
         let kept = assumptions.iter().map(|&part| self.upholds(layer, Claim::Says(part, true)));
-        kept.chain([self.encoder.terms.succeeds(layer.made[DESIGN])])
+        kept.chain([layer.succeeds[DESIGN]])
     }
 
     fn upholds(&self, layer: &Layer, claim: Claim) -> SExpr {
         let terms = self.encoder.terms;
         match claim {
-            // Neither has anything to say of a state that counts.
-            Claim::NoFault | Claim::NoRun => terms.truth(true),
+            // None of these has anything to say of a state that counts.
+            Claim::NoFault | Claim::NoRun | Claim::Satisfies(_) => terms.truth(true),
             Claim::NoDeadlock => terms.not(layer.stuck),
-            Claim::Says(part, yes) => terms.all([terms.succeeds(layer.made[part]), self.says(layer, part, yes)]),
+            Claim::Says(part, yes) => terms.all([layer.succeeds[part], self.says(layer, part, yes)]),
         }
     }
 
@@ -220,24 +227,27 @@ fn layer(
     let before = previous.map(|(frame, _)| frame);
     let made = plan.parts.iter().map(|part| {
         let (stages, stuck) = (part.stages(before.is_some(), from_start), || encoder.stuck(part, before, after));
+        let made = |stuck| {
+            let stages = Vec::from_iter(stages.iter().map(|&stage| encoder.stage(stage, before, after, stuck)));
+            (terms.sequence(&stages), terms.all(stages.into_iter().map(|stage| terms.succeeds(stage))))
+        };
         match (part.observer, previous) {
-            (Some(_), Some(_)) => encoder.stages(stages, before, after, stuck()),
+            (Some(_), Some(_)) => made(stuck()),
             // An observer that cannot start would otherwise hide the run.
             (Some(_), None) if from_start => {
-                let made = encoder.stages(stages, None, after, never);
-                Partial { faults: terms.any([made.faults, stuck()]), ..made }
+                let (made, succeeds) = made(never);
+                (Partial { faults: terms.any([made.faults, stuck()]), ..made }, succeeds)
             }
             // A design that has stopped repeats its last state, and has no step to fault in.
             (None, Some((last, layer))) => {
-                let made = encoder.stages(stages, before, after, never);
+                let (made, succeeds) = made(never);
                 let same = part.variables().map(|id| terms.equal(&last.values[id.0], &after.values[id.0]));
                 let repeats = terms.all(same.chain([layer.stuck]));
-                Partial {
-                    holds: terms.any([made.holds, repeats]),
-                    faults: terms.all([made.faults, terms.not(layer.stuck)]),
-                }
+                let (holds, faults) =
+                    (terms.any([made.holds, repeats]), terms.all([made.faults, terms.not(layer.stuck)]));
+                (Partial { holds, faults }, terms.any([succeeds, repeats]))
             }
-            (_, None) => encoder.stages(stages, None, after, never),
+            (_, None) => made(never),
         }
     });
     let yes = plan.flags.iter().map(|flag| match *flag {
@@ -247,5 +257,6 @@ fn layer(
     });
     let is_never_stuck = previous.is_some_and(|(_, layer)| layer.is_never_stuck);
     let stuck = if is_never_stuck { never } else { encoder.stuck(&plan.parts[DESIGN], Some(after), after) };
-    Layer { made: made.collect(), yes: yes.collect(), stuck, is_never_stuck }
+    let (made, succeeds) = made.unzip();
+    Layer { made, succeeds, yes: yes.collect(), stuck, is_never_stuck }
 }

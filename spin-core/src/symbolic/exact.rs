@@ -7,6 +7,7 @@ use num_traits::{Signed, ToPrimitive, Zero};
 use spin_lang::module::{Binary, Binder, Expr, ExprKind, FunctionId, Quantifier, Rational, Type, Unary, Value};
 
 use super::encode::Scope;
+use super::model::Table;
 use crate::machine::fault::Fault;
 use crate::report::Reason;
 
@@ -30,6 +31,26 @@ pub(super) trait World {
 
     /// Some values of a scalar type that has too many to try.
     fn samples(&self, ty: &Type) -> Vec<Number>;
+
+    /// For each function, the results that it has been asked for.
+    fn tables(&self) -> Vec<Table>;
+}
+
+/// The world of a system that has no functions.
+pub(super) struct Closed;
+
+impl World for Closed {
+    fn apply(&mut self, _: FunctionId, _: Vec<Number>) -> Result<Vec<Number>, Reason> {
+        Err(Reason::Unconfirmed)
+    }
+
+    fn samples(&self, ty: &Type) -> Vec<Number> {
+        least(ty)
+    }
+
+    fn tables(&self) -> Vec<Table> {
+        Vec::new()
+    }
 }
 
 pub(super) fn number(value: impl Into<i128>) -> Number {
@@ -40,6 +61,11 @@ pub(super) fn number(value: impl Into<i128>) -> Number {
 pub(super) fn values(ty: &Type, most: usize) -> Option<Vec<Number>> {
     let (min, max) = ty.bounds().filter(|_| ty.count() <= most)?;
     Some((min..=max).map(number).collect())
+}
+
+/// Some value of `ty`: the least, if it is finite.
+pub(super) fn least(ty: &Type) -> Vec<Number> {
+    vec![number(ty.cell().bounds().map_or(0, |(min, _)| min)); ty.cells()]
 }
 
 /// Whether `value` is one of a scalar type.

@@ -20,6 +20,7 @@ use crate::report::Reason;
 const MAX_TRIES: usize = 1 << 16;
 
 /// A run that has been confirmed.
+#[derive(Clone)]
 pub(super) struct Run {
     /// If it ends in a fault, the last is only partly made. Only the variables of [`Self::parts`] have values.
     pub(super) frames: Vec<Frame<Number>>,
@@ -33,6 +34,8 @@ pub(super) struct Run {
     pub(super) fault: Option<(usize, Span, Fault)>,
     /// Whether something that ranges over an infinite type could only be tried on samples.
     pub(super) is_sampled: bool,
+    /// If it goes on for ever, the index of the earlier frame that its last one equals.
+    pub(super) cycle: Option<usize>,
 }
 
 /// The run in the model that `session` has just found for `query`.
@@ -47,19 +50,21 @@ pub(super) fn confirm<'a>(
     let mut model = Model::new(session, &unrolling.encoder);
     let frames = unrolling.frames[..=query.depth].iter().map(|frame| model.frame(frame, &wanted));
     let frames = frames.collect::<Result<Vec<_>, _>>()?;
+    let run = judge(plan, query, frames, &mut model)?;
+    run.ok_or_else(|| session.give_up("gave a run that the modules do not allow"))
+}
 
-    let mut judge = Judge {
-        plan,
-        system: &plan.system,
-        model,
-        at: (DESIGN, Span::default()),
-        repeats: 0,
-        tries: 0,
-        is_sampled: false,
-    };
+/// `frames` as a run, or `None` if they are not what `query` asks for.
+pub(super) fn judge(
+    plan: &Plan,
+    query: &Query<'_>,
+    frames: Vec<Frame<Number>>,
+    world: &mut dyn World,
+) -> Result<Option<Run>, Reason> {
+    let mut judge = Judge::new(plan, world);
     let verdict = judge.run(query, &frames);
     // The instances of axioms would only crowd the tables.
-    let (tables, (part, span)) = (judge.model.tables.clone(), judge.at);
+    let (tables, (part, span)) = (judge.world.tables(), judge.at);
     let (is_confirmed, fault) = match (verdict, judge.axioms(query, &frames[0])) {
         (Err(Stop::Failed(reason)), _) | (_, Err(Stop::Failed(reason))) => return Err(reason),
         (_, Err(Stop::Fault(fault))) if query.claim == Claim::NoFault && query.depth == 0 => {
@@ -70,18 +75,18 @@ pub(super) fn confirm<'a>(
         (Ok(is_run), Ok(kept)) => (is_run && kept, None),
         (Err(Stop::Undecided), _) => (false, None),
     };
-    let Judge { repeats, is_sampled, .. } = judge;
+    let (Judge { repeats, is_sampled, .. }, parts, from_start) = (judge, query.parts().collect(), query.from_start);
     match (is_confirmed, is_sampled) {
-        (true, _) => Ok(Run { frames, parts, from_start: query.from_start, repeats, tables, fault, is_sampled }),
+        (true, _) => Ok(Some(Run { frames, parts, from_start, repeats, tables, fault, is_sampled, cycle: None })),
         (false, true) => Err(Reason::Unconfirmed),
-        (false, false) => Err(session.give_up("gave a run that the modules do not allow")),
+        (false, false) => Ok(None),
     }
 }
 
-struct Judge<'j, 'm, 'a> {
+pub(super) struct Judge<'j> {
     plan: &'j Plan,
     system: &'j System,
-    model: Model<'m, 'a>,
+    world: &'j mut dyn World,
     /// The part and the text that were evaluated last.
     at: (usize, Span),
     repeats: usize,
@@ -91,7 +96,7 @@ struct Judge<'j, 'm, 'a> {
 
 type Before<'a> = Option<&'a Frame<Number>>;
 
-impl Judge<'_, '_, '_> {
+impl Judge<'_> {
     /// Whether `frames` are what `query` asks for. A fault is passed on only if it is one that was asked for.
     fn run(&mut self, query: &Query<'_>, frames: &[Frame<Number>]) -> Result<bool, Stop> {
         for (depth, after) in frames.iter().enumerate() {
@@ -114,11 +119,11 @@ impl Judge<'_, '_, '_> {
         match query.claim {
             Claim::NoFault => Ok(false),
             Claim::NoDeadlock => self.is_stuck(&self.plan.parts[DESIGN], frames.last(), &frames[query.depth]),
-            Claim::Says(..) | Claim::NoRun => Ok(true),
+            Claim::Says(..) | Claim::NoRun | Claim::Satisfies(_) => Ok(true),
         }
     }
 
-    fn axioms(&mut self, query: &Query<'_>, first: &Frame<Number>) -> Result<bool, Stop> {
+    pub(super) fn axioms(&mut self, query: &Query<'_>, first: &Frame<Number>) -> Result<bool, Stop> {
         let plan = self.plan;
         for axiom in [DESIGN].iter().chain(query.assumptions).flat_map(|&part| plan.axioms(part)) {
             let holds = self.holds(axiom, &Scope::new(first, first));
@@ -261,12 +266,12 @@ impl Judge<'_, '_, '_> {
         }
         let all = exact::values(ty, MAX_TRIES);
         let is_complete = all.is_some();
-        let scalars = all.unwrap_or_else(|| self.model.samples(ty.cell()));
+        let scalars = all.unwrap_or_else(|| self.world.samples(ty.cell()));
         Ok((scalars.into_iter().map(|scalar| vec![scalar; ty.cells()]).collect(), is_complete))
     }
 
     /// Whether `stage` can come to what `after` has.
-    fn allows(&mut self, stage: Stage, before: Before<'_>, after: &Frame<Number>) -> Result<bool, Stop> {
+    pub(super) fn allows(&mut self, stage: Stage, before: Before<'_>, after: &Frame<Number>) -> Result<bool, Stop> {
         let id = match stage {
             Stage::Fire(id) => return self.may_fire(id, &Scope::new(before.unwrap_or(after), after), after),
             Stage::Settle(id) => id,
@@ -309,21 +314,33 @@ impl Judge<'_, '_, '_> {
 
     fn holds(&mut self, condition: &Expr, scope: &Scope<'_, Number>) -> Result<bool, Stop> {
         self.at.1 = condition.span;
-        exact::holds(condition, scope, &mut self.model)
+        exact::holds(condition, scope, self.world)
     }
 
-    fn operands(&mut self, choice: &Choice, scope: &Scope<'_, Number>) -> Result<Vec<Vec<Number>>, Stop> {
-        choice.operands().into_iter().map(|operand| exact::evaluate(operand, scope, &mut self.model)).collect()
+    pub(super) fn operands(&mut self, choice: &Choice, scope: &Scope<'_, Number>) -> Result<Vec<Vec<Number>>, Stop> {
+        choice.operands().into_iter().map(|operand| exact::evaluate(operand, scope, self.world)).collect()
     }
 }
 
-impl<'j> Judge<'j, '_, '_> {
+impl<'j> Judge<'j> {
+    pub(super) fn new(plan: &'j Plan, world: &'j mut dyn World) -> Self {
+        Self {
+            plan,
+            system: &plan.system,
+            world,
+            at: (DESIGN, Span::default()),
+            repeats: 0,
+            tries: 0,
+            is_sampled: false,
+        }
+    }
+
     fn command(&self, id: ComponentId, after: &Frame<Number>) -> Option<(usize, &'j Command)> {
         let index = after.fired[id.0].to_usize()?;
         Some((index, self.system[id].commands().get(index)?))
     }
 
-    fn source<'f>(&self, id: VarId, before: Before<'f>, after: &'f Frame<Number>) -> Source<'f, Number>
+    pub(super) fn source<'f>(&self, id: VarId, before: Before<'f>, after: &'f Frame<Number>) -> Source<'f, Number>
     where
         'j: 'f,
     {

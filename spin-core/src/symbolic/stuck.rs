@@ -28,7 +28,7 @@ impl Encoder<'_> {
         self.blocks(&rules::obstacles(self.system, part, before.is_some()), before, after)
     }
 
-    /// Like [`Self::stages`], but a stage that has no outcome counts as a fault, as it does once its step has faulted.
+    /// Whether `stages` lead to `after`. A stage that has no outcome counts as a fault, as it does once its step has faulted.
     pub(super) fn salvage(&self, stages: &[Stage], before: Before<'_>, after: &Frame<SExpr>) -> Partial {
         let terms = self.terms;
         let stages = stages.iter().map(|&stage| {
@@ -84,7 +84,7 @@ impl Encoder<'_> {
         let mut bound = Vec::new();
         let outcomes =
             offered.filter(|values| (1..=budget).contains(&values.len())).or_else(every).unwrap_or_else(|| {
-                bound.extend((0..ty.cells()).map(|_| (terms.fresh("outcome"), self.sort(ty.cell()))));
+                bound.extend((0..ty.cells()).map(|_| (terms.unknown("outcome", ty.cell()), self.sort(ty.cell()))));
                 let guesses = self.guesses(stages, before, after).into_iter().take(budget - 1);
                 guesses.chain([bound.iter().map(|&(symbol, _)| symbol).collect()]).collect::<Vec<_>>()
             });

@@ -223,7 +223,8 @@ impl<'a> Encoder<'a> {
                 let elements: Vec<_> = values[0].chunks(element.cells()).collect();
                 let indices = self.instances(index, usize::MAX).expect("an index is finite");
                 match values.get(2) {
-                    None => self.select(values[1][0], index, &indices, &elements),
+                    // Without a name, `a[a[a[i]]]` would grow exponentially.
+                    None => terms.naming("|index|", values[1][0], |at| self.select(at, index, &indices, &elements)),
                     Some(new) => (indices.iter().zip(elements))
                         .flat_map(|(&at, old)| self.either(terms.equal(&values[1], &[at]), new, old))
                         .collect(),
@@ -276,11 +277,14 @@ impl<'a> Encoder<'a> {
             _ => return None,
         };
         let values = self.instances(ty, MAX_CASES).filter(|_| terms.get_i64(unknown).is_none())?;
-        let (name, zero) = (terms.atom("|operand|"), terms.integer(0));
-        let case = |&value: &SExpr| if value == zero { zero } else { self.binary(operator, &[name], &[value], ty) };
-        let cases: Vec<_> = values.iter().map(case).collect();
-        let body = self.select(unknown, ty, &values, &cases.chunks(1).collect::<Vec<_>>())[0];
-        Some(terms.call("let", [terms.pairs([(name, operand)]), body]))
+        let zero = terms.integer(0);
+        let cases = |operand| {
+            let case =
+                |&value: &SExpr| if value == zero { zero } else { self.binary(operator, &[operand], &[value], ty) };
+            let cases: Vec<_> = values.iter().map(case).collect();
+            terms.naming("|index|", unknown, |it| self.select(it, ty, &values, &cases.chunks(1).collect::<Vec<_>>()))
+        };
+        Some(terms.naming("|operand|", operand, cases)[0])
     }
 
     pub(super) fn either(&self, condition: SExpr, then: &[SExpr], otherwise: &[SExpr]) -> Vec<SExpr> {
@@ -290,12 +294,6 @@ impl<'a> Encoder<'a> {
     /// The element at `index`, by binary search.
     fn select(&self, index: SExpr, ty: &Type, indices: &[SExpr], elements: &[&[SExpr]]) -> Vec<SExpr> {
         let terms = self.terms;
-        if terms.get_list(index).is_some() {
-            // Without a name, `a[a[a[i]]]` would grow exponentially.
-            let name = terms.atom("|index|");
-            let bind = |scalar| terms.call("let", [terms.pairs([(name, index)]), scalar]);
-            return self.select(name, ty, indices, elements).into_iter().map(bind).collect();
-        }
         let half = elements.len() / 2;
         if half == 0 {
             return elements[0].to_vec();
@@ -318,7 +316,7 @@ impl<'a> Encoder<'a> {
             return dual(terms.sequence(&instances));
         }
         // With no order to stop in, a fault in any instance counts.
-        let variable = terms.fresh("bound");
+        let variable = terms.unknown("bound", &binder.ty);
         let Partial { holds, faults } = instance(variable, 1);
         let somewhere = |term| {
             terms.exists(&[(variable, self.sort(&binder.ty))], terms.all([terms.within(variable, &binder.ty), term]))

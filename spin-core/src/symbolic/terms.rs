@@ -1,9 +1,11 @@
 //! SMT-LIB terms, with truth values folded away, so that what plainly cannot happen needs no query.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use easy_smt::{Context, ContextBuilder, SExpr};
+use indexmap::IndexMap;
 use num_rational::BigRational;
 use spin_lang::module::Type;
 
@@ -11,6 +13,10 @@ use spin_lang::module::Type;
 pub(super) struct Terms {
     context: Context,
     symbols: Cell<usize>,
+    /// The type of each symbol from [`Self::unknown`].
+    unknowns: RefCell<IndexMap<SExpr, Type>>,
+    /// Whether the terms are never printed, so that one costs nothing more for being mentioned again.
+    is_shared: bool,
 }
 
 /// A condition that is evaluated, and so may fault instead. Where it faults, `holds` means nothing.
@@ -42,7 +48,46 @@ impl Terms {
 
     pub(super) fn new() -> Self {
         let context = ContextBuilder::new().build().expect("a context with no solver does no input or output");
-        Self { context, symbols: Cell::new(0) }
+        Self { context, symbols: Cell::new(0), unknowns: RefCell::default(), is_shared: false }
+    }
+
+    /// Terms that have no `let`, for decision diagrams.
+    #[cfg(feature = "bdd")]
+    pub(super) fn shared() -> Self {
+        Self { is_shared: true, ..Self::new() }
+    }
+
+    /// A fresh symbol for a scalar of type `ty`.
+    pub(super) fn unknown(&self, label: &str, ty: &Type) -> SExpr {
+        let symbol = self.fresh(label);
+        self.unknowns.borrow_mut().insert(symbol, ty.clone());
+        symbol
+    }
+
+    #[cfg(feature = "bdd")]
+    pub(super) fn unknowns(&self) -> IndexMap<SExpr, Type> {
+        self.unknowns.borrow().clone()
+    }
+
+    /// Whether an atom is a truth value, or an unknown that stands for one.
+    #[cfg(feature = "bdd")]
+    pub(super) fn is_truth_valued(&self, atom: SExpr) -> bool {
+        self.as_truth(atom).is_some() || self.unknowns.borrow().get(&atom) == Some(&Type::Bool)
+    }
+
+    /// What `body` makes of `value`, which is printed once for each result however often that mentions it.
+    pub(super) fn naming(&self, name: &str, value: SExpr, body: impl FnOnce(SExpr) -> Vec<SExpr>) -> Vec<SExpr> {
+        if self.is_shared || self.get_list(value).is_none() {
+            return body(value);
+        }
+        let name = self.atom(name);
+        body(name).into_iter().map(|it| self.call("let", [self.pairs([(name, value)]), it])).collect()
+    }
+
+    /// The operator and the operands of `term`, unless it is an atom or a list of binders.
+    pub(super) fn split(&self, term: SExpr) -> Option<(&str, &[SExpr])> {
+        let (&head, operands) = self.get_list(term)?.split_first()?;
+        Some((self.get_atom(head)?, operands))
     }
 
     /// A symbol that no other is equal to. Its number sees to that: `label` is for people who read the queries, and
@@ -163,6 +208,25 @@ impl Terms {
             return body;
         }
         self.call("exists", [self.pairs(variables.iter().copied()), body])
+    }
+
+    /// `term` with some symbols replaced. `known` has those, and remembers what has been done.
+    pub(super) fn substitute(&self, term: SExpr, known: &mut HashMap<SExpr, SExpr>) -> SExpr {
+        if let Some(&result) = known.get(&term) {
+            return result;
+        }
+        let Some(items) = self.get_list(term) else { return term };
+        let result = self.list(items.iter().map(|&it| self.substitute(it, known)).collect());
+        known.insert(term, result);
+        result
+    }
+
+    /// The conditions that `term` is the conjunction of.
+    pub(super) fn conjuncts(&self, term: SExpr) -> Vec<SExpr> {
+        match self.split(term) {
+            Some(("and", operands)) => operands.iter().flat_map(|&it| self.conjuncts(it)).collect(),
+            _ => Vec::from_iter((term != self.truth(true)).then_some(term)),
+        }
     }
 
     /// A condition that cannot fault.

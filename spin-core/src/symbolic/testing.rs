@@ -50,7 +50,7 @@ pub fn generate_tests(
     };
     let parts = goals.iter().map(watch).collect::<Result<Vec<_>, _>>()?;
 
-    let prover = Prover::start(&plan, &terms, options, &limits)?;
+    let prover = Prover::inductive(&plan, &terms, options, &limits)?;
     let mut grower = Grower { prover, followed: parts.iter().copied().chain(purpose).collect(), purpose, run: None };
     let mut suite = TestSuite::cover(goals, &mut grower);
     let missed = goals.iter().zip(parts).filter(|(goal, _)| suite.undecided.iter().any(|(name, _)| *name == goal.name));

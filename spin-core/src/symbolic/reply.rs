@@ -9,7 +9,7 @@ use num_rational::BigRational;
 const MAX_BYTES: u64 = 64 << 20;
 
 /// So is one that nests deeper.
-const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 400;
 
 /// One answer of a solver.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

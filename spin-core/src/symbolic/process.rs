@@ -24,7 +24,7 @@ pub(super) struct Process {
     input: Sender<String>,
     replies: Receiver<io::Result<Reply>>,
     last_words: Receiver<String>,
-    /// Whether it has yet to answer.
+    /// Whether it has yet to answer, or has never done so.
     busy: bool,
 }
 
@@ -35,7 +35,7 @@ impl Process {
         let ((mut stdin, stdout), mut stderr) = pipes.expect("all three are piped");
         let (input, texts) = mpsc::channel::<String>();
         let ((reply, replies), (say, last_words)) = (mpsc::sync_channel(0), mpsc::channel());
-        let process = Self { child, input, replies, last_words, busy: false };
+        let process = Self { child, input, replies, last_words, busy: true };
 
         let mut stdout = BufReader::new(stdout);
         thread::Builder::new().spawn(move || texts.iter().try_for_each(|text| stdin.write_all(text.as_bytes())))?;

@@ -11,12 +11,6 @@ use super::terms::Partial;
 pub(super) type Before<'a> = Option<&'a Frame<SExpr>>;
 
 impl Encoder<'_> {
-    /// Whether `stages` lead to `after`, or fault on the way. `stuck` says when an observer fires nothing.
-    pub(super) fn stages(&self, stages: &[Stage], before: Before<'_>, after: &Frame<SExpr>, stuck: SExpr) -> Partial {
-        let stages: Vec<_> = stages.iter().map(|&stage| self.stage(stage, before, after, stuck)).collect();
-        self.terms.sequence(&stages)
-    }
-
     /// What settles a variable, unless that depends on a command that is not known.
     pub(super) fn source<'f>(
         &'f self,
@@ -27,6 +21,7 @@ impl Encoder<'_> {
         Source::of(self.system, id, (before, after), |&fired| self.terms.get_usize(fired))
     }
 
+    /// Whether `stage` leads to `after`, or faults. `stuck` says when an observer fires nothing.
     pub(super) fn stage(&self, stage: Stage, before: Before<'_>, after: &Frame<SExpr>, stuck: SExpr) -> Partial {
         let (terms, scope) = (self.terms, Scope::new(before.unwrap_or(after), after));
         let fires =

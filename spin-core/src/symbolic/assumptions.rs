@@ -4,14 +4,16 @@ use easy_smt::SExpr;
 use spin_lang::module::Type;
 
 use super::encode::argument_types;
+use super::outcome::Outcome;
 use super::plan::{Claim, Query};
-use super::prover::{Attempt, Outcome, Prover};
+use super::prover::{Attempt, Prover};
 use super::session::Answer;
 
 /// How far runs are followed to see if the assumptions end them all.
-const MAX_PROBE: usize = 20;
+pub(super) const MAX_PROBE: usize = 20;
 
 /// How long a run can keep the assumptions and axioms.
+#[derive(Clone, Copy)]
 pub(super) enum Lifetime {
     /// For as many steps as the check looks at, or the solver cannot tell beyond state 0.
     Long,

@@ -28,7 +28,7 @@ pub(super) struct Model<'m, 'a> {
     elements: HashMap<Arc<str>, IndexMap<Reply, SExpr>>,
     /// Zero, and every number met in a state.
     numbers: BTreeSet<Number>,
-    pub(super) tables: Vec<Table>,
+    tables: Vec<Table>,
 }
 
 impl<'m, 'a> Model<'m, 'a> {
@@ -94,6 +94,10 @@ impl World for Model<'_, '_> {
         let result = self.read(&applied.collect::<Vec<_>>())?;
         self.tables[id.0].insert(arguments, result.clone());
         Ok(result)
+    }
+
+    fn tables(&self) -> Vec<Table> {
+        self.tables.clone()
     }
 
     fn samples(&self, ty: &Type) -> Vec<Number> {

@@ -3,7 +3,7 @@
 //! Declarations and assertions only ever accumulate, and a query says what it is about by the literals that it assumes.
 //! So the script so far is all the state there is, and a solver that had to be killed can be replaced.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{Display, Write as _};
 use std::fs::File;
 use std::io::{ErrorKind, Write as _};
@@ -14,6 +14,8 @@ use easy_smt::SExpr;
 use spin_engine::search::Limits;
 use spin_engine::statistics::Statistics;
 
+use super::board::{Board, POLL};
+use super::plan::Claim;
 use super::process::Process;
 use super::reply::Reply;
 use super::terms::Terms;
@@ -23,9 +25,6 @@ use crate::options::Options;
 use crate::options::engine::SolverKind;
 use crate::report::Reason;
 
-/// How often a wait for the solver looks at the clock and at the interrupt flag.
-const POLL: Duration = Duration::from_millis(20);
-
 /// How long a query on the side may take.
 const SHORT_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -34,6 +33,13 @@ const MAX_QUOTED: usize = 300;
 
 /// z3 otherwise spends minutes looking for a model of an axiom such as "`f` rises", which it has no way to write down.
 const Z3_MODEL_ATTEMPTS: &str = "smt.mbqi.max_iterations=20";
+
+const HEADER: &str =
+    "(set-option :produce-models true)\n(set-option :produce-unsat-assumptions true)\n(set-logic ALL)\n";
+
+/// z3's rewriting of the clauses would leave quantifiers in the invariant.
+const HORN_HEADER: &str = "(set-logic HORN)\n(set-option :fp.engine spacer)\n(set-option :fp.xform.slice false)\n\
+    (set-option :fp.xform.inline_linear false)\n(set-option :fp.xform.inline_eager false)\n";
 
 const INSTALL: &str = "Install z3 with `apt install z3`, `brew install z3` or `pip install z3-solver`, or cvc5 with \
     `apt install cvc5` and choose it with `.solver(Solver::cvc5())`";
@@ -46,11 +52,29 @@ pub(super) enum Answer {
     Unknown(Reason),
 }
 
+impl Answer {
+    /// Whether it is `Sat`, or why that is not known.
+    pub(super) fn known(self) -> Result<bool, Reason> {
+        if let Self::Unknown(reason) = self { Err(reason) } else { Ok(self == Self::Sat) }
+    }
+}
+
+/// What a solver is told to expect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Logic {
+    QuantifierFree,
+    Quantified,
+    Horn,
+}
+
 /// One solver's script.
 pub(super) struct Session<'a> {
     pub(super) terms: &'a Terms,
-    options: &'a Options,
+    pub(super) options: &'a Options,
     limits: &'a Limits<'a>,
+    /// The race that it takes part in. A query is abandoned when that ends, or when `subject` is decided there.
+    pub(super) board: Option<&'a Board>,
+    pub(super) subject: Option<Claim>,
     command: Command,
     process: Option<Process>,
     script: String,
@@ -71,7 +95,7 @@ impl<'a> Session<'a> {
         terms: &'a Terms,
         options: &'a Options,
         limits: &'a Limits<'a>,
-        has_quantifiers: bool,
+        logic: Logic,
         suffix: &str,
     ) -> Result<Self, ConfigError> {
         let solver = &options.solver;
@@ -79,7 +103,9 @@ impl<'a> Session<'a> {
         // The solver's own limit lies beyond ours. It is there to end a solver whose parent has been killed.
         let backstop = solver.timeout.as_millis().saturating_add(1000).min(i32::MAX as u128);
         match solver.kind {
-            SolverKind::Z3 => command.arg(format!("-t:{backstop}")).args(has_quantifiers.then_some(Z3_MODEL_ATTEMPTS)),
+            SolverKind::Z3 => {
+                command.arg(format!("-t:{backstop}")).args((logic == Logic::Quantified).then_some(Z3_MODEL_ATTEMPTS))
+            }
             SolverKind::Cvc5 => command.arg(format!("--tlimit-per={backstop}")),
             SolverKind::Other => &mut command,
         };
@@ -101,9 +127,11 @@ impl<'a> Session<'a> {
             terms,
             options,
             limits,
+            board: None,
+            subject: None,
             command,
             process: Some(process),
-            script: format!("(set-option :produce-models true)\n(set-logic ALL)\n{}", Terms::PRELUDE),
+            script: [if logic == Logic::Horn { HORN_HEADER } else { HEADER }, Terms::PRELUDE].concat(),
             sent: 0,
             literals: HashMap::new(),
             log: log.transpose()?,
@@ -111,6 +139,14 @@ impl<'a> Session<'a> {
             patience: solver.timeout,
             statistics: Statistics::default(),
         })
+    }
+
+    /// Another solver in the same race and on the same subject, whose queries may take `time`.
+    pub(super) fn sibling(&self, logic: Logic, time: Duration) -> Result<Self, Reason> {
+        self.end.clone().map_or(Ok(()), Err)?;
+        let session = Self::start(self.terms, self.options, self.limits, logic, "horn");
+        let session = session.map_err(|cause| Reason::SolverFailed(cause.to_string()))?;
+        Ok(Self { board: self.board, subject: self.subject, patience: time, ..session })
     }
 
     /// Adds the command `(keyword operands..)` to the script.
@@ -190,6 +226,20 @@ impl<'a> Session<'a> {
         pairs.and_then(|pairs| pairs.iter().map(value).collect()).ok_or_else(|| self.reject(&reply))
     }
 
+    /// The whole model of the last query.
+    pub(super) fn model(&mut self) -> Result<Reply, Reason> {
+        self.ask(self.terms.call("get-model", []))
+    }
+
+    /// The positions of some `conditions` that were enough to make the last query unsatisfiable. It is only a hint.
+    pub(super) fn core(&mut self, conditions: &[SExpr]) -> Result<Vec<usize>, Reason> {
+        let reply = self.ask(self.terms.call("get-unsat-assumptions", []))?;
+        let Some(items) = reply.list() else { return Err(self.reject(&reply)) };
+        let names: HashSet<_> = items.iter().filter_map(Reply::atom).collect();
+        let name = |at: usize| self.terms.get_atom(*self.literals.get(&conditions[at])?);
+        Ok((0..conditions.len()).filter(|&at| name(at).is_some_and(|it| names.contains(it))).collect())
+    }
+
     /// Gives up on a solver whose reply does not answer its question.
     pub(super) fn reject(&mut self, reply: &Reply) -> Reason {
         let quoted: String = reply.to_string().chars().take(MAX_QUOTED).collect();
@@ -210,11 +260,18 @@ impl<'a> Session<'a> {
         if let Some(reason) = &self.end {
             return Err(reason.clone());
         }
+        self.needlessness().map_or(Ok(()), Err)?;
         let reply = self.exchange(query).inspect_err(|reason| self.end = Some(reason.clone()))?;
-        reply.ok_or(Reason::SolverTimeout(self.patience))
+        reply.ok_or_else(|| self.needlessness().unwrap_or(Reason::SolverTimeout(self.patience)))
     }
 
-    /// Sends what is new in the script, and then `query`. There is no reply if the solver takes too long.
+    /// Why the race has no more use for an answer, if it has none.
+    pub(super) fn needlessness(&self) -> Option<Reason> {
+        let board = self.board?;
+        board.end().or(self.subject.filter(|&claim| board.is_decided(claim)).map(|_| Reason::Interrupted))
+    }
+
+    /// Sends what is new in the script, and then `query`. There is no reply if that is late or needless.
     fn exchange(&mut self, query: SExpr) -> Result<Option<Reply>, Reason> {
         self.statistics.queries += 1;
         let mut process = match self.process.take() {
@@ -232,7 +289,7 @@ impl<'a> Session<'a> {
         process.send(text);
 
         let asked = Instant::now();
-        while asked.elapsed() < self.patience {
+        while asked.elapsed() < self.patience && self.needlessness().is_none() {
             self.limits.poll(|| self.statistics)?;
             if let Some(reply) = process.receive(POLL).map_err(|deed| self.failure(deed))? {
                 self.process = Some(process);

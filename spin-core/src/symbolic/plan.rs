@@ -1,12 +1,14 @@
 //! What the symbolic engines are asked, and the claims that it comes down to. Each is true in every state or not.
 
-use spin_lang::Span;
-use spin_lang::ltl::{Formula, Infix, Prefix};
-use spin_lang::module::{self, Binary, Choice, Component, ComponentId, Expr, ExprKind, Flag, Stage, System};
-use spin_lang::module::{Type, Unary, Value, VarId, Variable};
+use spin_lang::ltl::Formula;
+use spin_lang::module::{
+    self, Choice, Component, ComponentId, Expr, ExprKind, Flag, Stage, System, Type, VarId, Variable,
+};
 
+use super::formula::Liveness;
 use super::rules;
 use super::rules::Part;
+use super::session::Logic;
 use crate::machine::error::ConfigError;
 use crate::property::observer::Role;
 
@@ -38,9 +40,21 @@ pub(super) enum Claim {
     Says(usize, bool),
     /// There is no run at all, so that any run refutes it.
     NoRun,
+    /// Every fair infinite run satisfies the formula with this index in [`Plan::liveness`].
+    Satisfies(usize),
 }
 
 impl Claim {
+    /// Whether each state keeps it or breaks it. Only decision diagrams decide the others.
+    pub(super) fn is_of_states(self) -> bool {
+        !matches!(self, Self::Satisfies(_))
+    }
+
+    /// The observer that it is about, if there is one.
+    pub(super) fn part(self) -> Option<usize> {
+        if let Self::Says(part, _) = self { Some(part) } else { None }
+    }
+
     /// Whether a run that refutes it is what is wanted.
     pub(super) fn is_purpose(self) -> bool {
         matches!(self, Self::Says(_, false))
@@ -60,8 +74,10 @@ pub(super) enum Interest {
     Property,
     /// It was not asked for, but other proofs rest on it or may.
     Support,
-    /// It says that an antecedent, with this text, in the formula of that name is never true.
+    /// It says that an antecedent in the formula of that name is never true, which these words tell the user.
     Antecedent(String),
+    /// It says that no fair run keeps the assumptions for ever, so that the formula of that name has none to judge.
+    Runs,
 }
 
 /// A search for a run of `depth` steps that ends in the first state to refute `claim`.
@@ -88,8 +104,7 @@ impl<'a> Query<'a> {
 
     /// The parts that it is about.
     pub(super) fn parts(&self) -> impl Iterator<Item = usize> {
-        let watched = if let Claim::Says(part, _) = self.claim { Some(part) } else { None };
-        [DESIGN].into_iter().chain(self.assumptions.iter().chain(self.followed).copied()).chain(watched)
+        [DESIGN].into_iter().chain(self.assumptions.iter().chain(self.followed).copied()).chain(self.claim.part())
     }
 }
 
@@ -102,6 +117,14 @@ pub(super) struct Plan {
     pub(super) assumptions: Vec<usize>,
     /// [`Claim::NoFault`] is the first, and lemmas come before what they may help with.
     pub(super) goals: Vec<Goal>,
+    /// The formulas that no observer can watch.
+    pub(super) liveness: Vec<Liveness>,
+    /// The variables that were made up for formulas, and that traces do not show.
+    pub(super) hidden: Vec<VarId>,
+}
+
+pub(super) fn is_wanted(name: &str, only: Option<&[String]>) -> bool {
+    only.is_none_or(|only| only.iter().any(|it| crate::property::problem::answers_to(name, it)))
 }
 
 impl Plan {
@@ -110,7 +133,15 @@ impl Plan {
         let components = (0..system.components.len()).map(ComponentId).filter(|&id| system[id].is_observer);
         let parts = std::iter::once(None).chain(components.map(Some)).map(|it| Part::new(&system, it)).collect();
         let flags = std::iter::once(Flag::Axioms).chain(observers.iter().map(|&(_, flag)| flag)).collect();
-        let mut plan = Self { system, parts, flags, assumptions: Vec::new(), goals: Vec::new() };
+        let mut plan = Self {
+            system,
+            parts,
+            flags,
+            assumptions: Vec::new(),
+            goals: Vec::new(),
+            liveness: Vec::new(),
+            hidden: Vec::new(),
+        };
 
         let mut names = vec!["assertions".to_owned(), "end-states".to_owned()];
         names.extend((1..plan.parts.len()).map(|part| plan.name(part).to_owned()));
@@ -118,8 +149,7 @@ impl Plan {
         if let Some((_, name)) = names.iter().enumerate().find(|&(index, name)| names[..index].contains(name)) {
             return Err(ConfigError::Duplicate(name.clone()));
         }
-        let is_wanted =
-            |name: &str| only.is_none_or(|only| only.iter().any(|it| crate::property::problem::answers_to(name, it)));
+        let is_wanted = |name: &str| is_wanted(name, only);
         if let Some(name) = closures.into_iter().find(|name| is_wanted(name)) {
             return Err(ConfigError::Unsupported { name, cause: CLOSURE });
         }
@@ -169,91 +199,56 @@ impl Plan {
         own.flat_map(|(_, component)| &component.axioms)
     }
 
+    pub(super) fn logic(&self) -> Logic {
+        if self.has_quantifiers() { Logic::Quantified } else { Logic::QuantifierFree }
+    }
+
     /// Whether some quantifier ranges over an infinite type.
     pub(super) fn has_quantifiers(&self) -> bool {
         let is_infinite = |expr: &Expr| matches!(&expr.kind, ExprKind::Quantified(_, it, _) if !it.ty.is_finite());
         rules::expressions(&self.system).any(|expr| expr.find(&is_infinite).is_some())
     }
 
-    fn add_formula(&mut self, name: &str, formula: &Formula<Expr>) -> Result<(), ConfigError> {
-        let invariant = invariant(formula, true).ok_or_else(|| ConfigError::Unsupported {
-            name: name.to_owned(),
-            cause: "it is not an invariant such as `[] (p -> q)`. State it as an observer, with a bound if it is liveness",
-        })?;
-        let claim = Claim::Says(self.watch(name, invariant), true);
-        self.goals.push(Goal { name: name.to_owned(), claim, interest: Interest::Property });
-        for (antecedent, _) in crate::property::antecedents::antecedents(formula) {
-            let text = antecedent.map(|it| self.system.quote(it.span)).to_string();
-            if let Some(condition) = condition(antecedent) {
-                let claim = Claim::Says(self.watch(&format!("antecedent of {name}"), condition), false);
-                self.goals.push(Goal { name: name.to_owned(), claim, interest: Interest::Antecedent(text) });
-            }
-        }
-        Ok(())
-    }
-
     /// Adds an observer whose `ok` is `condition`, and gives its part.
     pub(super) fn watch(&mut self, name: &str, condition: Expr) -> usize {
-        let system = &mut self.system;
-        let (owner, ok) = (ComponentId(system.components.len()), VarId(system.variables.len()));
-        system.components.push(Component::new(name.into(), true));
+        let owner = self.add_observer(name);
+        self.conclude(owner, condition)
+    }
+
+    pub(super) fn add_observer(&mut self, name: &str) -> ComponentId {
+        self.system.components.push(Component::new(name.into(), true));
+        ComponentId(self.system.components.len() - 1)
+    }
+
+    /// Gives an observer a variable, which may read those before it.
+    pub(super) fn declare(
+        &mut self,
+        owner: ComponentId,
+        name: &str,
+        role: module::Role,
+        ty: Type,
+        value: Expr,
+    ) -> VarId {
+        let (system, span) = (&mut self.system, value.span);
+        let (id, name) = (VarId(system.variables.len()), format!("{}.{name}", system[owner].name).into());
         system.variables.push(Variable {
-            name: format!("{name}.ok").into(),
-            ty: Type::Bool,
-            role: module::Role::Define,
+            name,
+            ty,
+            role,
             owner: Some(owner),
-            span: condition.span,
-            value: Some(Choice::Exactly(condition)),
+            span,
+            value: Some(Choice::Exactly(value)),
         });
-        system.initial_order.push(ok);
-        system.step_order.push(Stage::Settle(ok));
-        self.parts.push(Part::new(system, Some(owner)));
+        system.initial_order.push(id);
+        system.step_order.push(Stage::Settle(id));
+        id
+    }
+
+    /// Gives the latest observer its `ok`, and makes it a part.
+    pub(super) fn conclude(&mut self, owner: ComponentId, condition: Expr) -> usize {
+        let ok = self.declare(owner, "ok", module::Role::Define, Type::Bool, condition);
+        self.parts.push(Part::new(&self.system, Some(owner)));
         self.flags.push(Flag::Ok(ok));
         self.parts.len() - 1
     }
-}
-
-/// The condition that `formula`, or with `!positive` its negation, asks of every state, if that is all that it asks.
-fn invariant(formula: &Formula<Expr>, positive: bool) -> Option<Expr> {
-    match (formula, positive) {
-        (Formula::Constant(_), _) => condition(formula).map(|it| signed(it, positive)),
-        (Formula::Prefix(Prefix::Not, operand), _) => invariant(operand, !positive),
-        (Formula::Prefix(Prefix::Always, operand), true) | (Formula::Prefix(Prefix::Eventually, operand), false) => {
-            condition(operand).map(|it| signed(it, positive)).or_else(|| invariant(operand, positive))
-        }
-        (Formula::Infix(Infix::And, left, right), true) | (Formula::Infix(Infix::Or, left, right), false) => {
-            Some(join(Binary::And, invariant(left, positive)?, invariant(right, positive)?))
-        }
-        _ => None,
-    }
-}
-
-/// `formula` as an expression, if it has no temporal operator.
-fn condition(formula: &Formula<Expr>) -> Option<Expr> {
-    use spin_lang::ltl::Layer;
-    let expr = formula.try_fold(|layer| match layer {
-        Layer::Constant(value) => {
-            Ok(Expr { kind: ExprKind::Constant(Value::Bool(value)), ty: Type::Bool, span: Span::default() })
-        }
-        Layer::Proposition(expr) => Ok(expr.clone()),
-        Layer::Prefix(Prefix::Not, operand) => Ok(signed(operand, false)),
-        Layer::Infix(Infix::And, left, right) => Ok(join(Binary::And, left, right)),
-        Layer::Infix(Infix::Or, left, right) => Ok(join(Binary::Or, left, right)),
-        Layer::Infix(Infix::Implies, left, right) => Ok(join(Binary::Implies, left, right)),
-        Layer::Infix(Infix::Iff, left, right) => Ok(join(Binary::Equal, left, right)),
-        _ => Err(()),
-    });
-    expr.ok()
-}
-
-fn signed(expr: Expr, positive: bool) -> Expr {
-    if positive {
-        expr
-    } else {
-        Expr { span: expr.span, kind: ExprKind::Unary(Unary::Not, Box::new(expr)), ty: Type::Bool }
-    }
-}
-
-fn join(operator: Binary, left: Expr, right: Expr) -> Expr {
-    Expr { span: left.span, kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)), ty: Type::Bool }
 }

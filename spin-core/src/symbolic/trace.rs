@@ -16,7 +16,7 @@ use crate::machine::fault::Fault;
 use crate::machine::state::{State, Valuation};
 use crate::machine::step::{Line, Step};
 use crate::machine::waveform::{FunctionTable, Waveform};
-use crate::property::ending::Ending;
+use crate::property::ending::{Cycle, Ending, Repetition};
 use crate::report::testing::GOALS_REACHED;
 use crate::trace::Trace;
 
@@ -34,7 +34,8 @@ pub(super) fn tell(plan: &Plan, claim: Claim, run: &Run) -> Trace {
     }
     // That the assumptions are kept goes without saying.
     let is_noise = |id| plan.assumptions.iter().any(|&it| [Flag::Ok(id), Flag::Alarm(id)].contains(&plan.flags[it]));
-    let shown = run.parts.iter().flat_map(|&part| plan.parts[part].variables()).filter(|&id| !is_noise(id));
+    let shown = run.parts.iter().flat_map(|&part| plan.parts[part].variables());
+    let shown = shown.filter(|id| !is_noise(*id) && !plan.hidden.contains(id));
     let states = Vec::from_iter(frames.iter().map(|frame| values(system, &frame.values)));
     let mut steps =
         Vec::from_iter(frames[1..].iter().zip(states.windows(2)).map(|(it, ends)| step(system, &it.fired, ends)));
@@ -118,12 +119,18 @@ fn function_table(function: &Function, table: &Table) -> FunctionTable {
 }
 
 fn ending(claim: Claim, run: &Run) -> Ending {
+    if let Some(start) = run.cycle {
+        let repetition = if run.repeats > 0 { Repetition::LastState } else { Repetition::Steps };
+        let start = if run.repeats > 0 { run.frames.len() - 1 - run.repeats } else { start };
+        return Ending::Cycle(Cycle { start, repetition, starved: Vec::new() });
+    }
     let fact = match (&run.fault, claim) {
         (Some((DESIGN, _, fault)), _) if run.from_start => return Ending::Fault(fault.clone()),
         (Some((_, _, fault)), _) if run.from_start => return Ending::Undefined(fault.clone()),
         (Some((_, _, fault)), _) => fault.to_string(),
         (None, Claim::NoDeadlock) => "modules must always step".to_owned(),
         (None, Claim::NoRun) => GOALS_REACHED.to_owned(),
+        (None, Claim::Satisfies(_)) => "the formula is false, whatever happens next".to_owned(),
         (None, _) if claim.is_purpose() => "the purpose is met".to_owned(),
         (None, _) => "the observer objects".to_owned(),
     };

@@ -1,0 +1,131 @@
+//! The default check of modules: the explicit engine and the symbolic ones side by side. The first whole answer wins.
+//!
+//! The side that suits the types starts alone, so that an easy model always gets the same report. The other joins it once
+//! it turns out to have much to do.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use spin_lang::module::Role;
+
+use crate::front::modules::circuit::combinations;
+use crate::machine::error::ConfigError;
+use crate::options::Options;
+use crate::property::problem::Problem;
+use crate::report::{PropertyReport, Reason, Report, Verdict};
+use crate::symbolic::{self, Question};
+
+/// The head start of the explicit engine, in steps. A solver's ends at the depth that it has by itself.
+const HEAD_START: u64 = 1 << 18;
+
+/// Either ends after this long. The explicit engine has none if its inputs have more values than this.
+const LONGEST_HEAD_START: Duration = Duration::from_secs(3);
+const MAX_INPUT_VALUES: usize = 1 << 14;
+
+/// The bytes that the explicit engine may take for states that may have no end, unless the check has a `max_memory`.
+const ENDLESS_MEMORY: usize = 1 << 30;
+
+const POLL: Duration = Duration::from_millis(10);
+
+type Checked = Result<Report, ConfigError>;
+
+/// Checks `problem` and `question`, which are the same model.
+///
+/// # Errors
+/// As for [`check`](super::check), or if the system is not finite, for [`symbolic::check`].
+pub fn race(problem: Problem, question: Question, options: &Options) -> Checked {
+    let (started, is_finite) = (Instant::now(), question.system.is_finite());
+    let inputs = question.system.visible().filter(|(_, it)| it.role == Role::Input);
+    let values = inputs.fold(1, |all: usize, (_, it)| all.saturating_mul(combinations(&it.ty)));
+    let [stop, is_large] = [false, is_finite && values > MAX_INPUT_VALUES].map(|it| Arc::new(AtomicBool::new(it)));
+    let (mut first, progress, flag) = (options.clone(), options.settings.progress.clone(), is_large.clone());
+    first.settings.interrupt = Some(stop.clone());
+    let mut second = first.clone();
+    first.settings.progress = Some(Arc::new(move |now| {
+        flag.fetch_or(
+            if is_finite { now.transitions > HEAD_START } else { now.depth > symbolic::DEFAULT_DEPTH },
+            Relaxed,
+        );
+        progress.iter().for_each(|progress| progress(now));
+    }));
+    second.settings.progress = None;
+    second.settings.max_memory = second.settings.max_memory.or((!is_finite).then_some(ENDLESS_MEMORY));
+
+    let mut sides: [Box<dyn FnOnce(&Options) -> Checked + Send>; 2] =
+        [Box::new(|options| super::check(problem, options)), Box::new(|options| symbolic::check(question, options))];
+    sides.rotate_left(usize::from(!is_finite));
+    let [leader, follower] = sides;
+    let (leader, follower) = thread::scope(|scope| {
+        let (stop, caller) = (&*stop, thread::current());
+        let start = |side: Box<dyn FnOnce(&Options) -> Checked + Send>, options: Options, is_leader: bool| {
+            let caller = caller.clone();
+            let work = move || {
+                let result = side(&options);
+                // The states of a system that is not finite may never run out, so they are not waited for.
+                stop.fetch_or(result.as_ref().map_or(is_leader, is_final) || is_leader && !is_finite, Relaxed);
+                caller.unpark();
+                result
+            };
+            thread::Builder::new().stack_size(symbolic::STACK).spawn_scoped(scope, work).expect("a check needs threads")
+        };
+        let wait = |is_due: &dyn Fn() -> bool| {
+            while !is_due() && !stop.load(Relaxed) {
+                stop.fetch_or(options.settings.interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)), Relaxed);
+                thread::park_timeout(POLL);
+            }
+        };
+        let leader = start(leader, first, true);
+        wait(&|| leader.is_finished() || is_large.load(Relaxed) || started.elapsed() > LONGEST_HEAD_START);
+        second.settings.max_time = second.settings.max_time.map(|it| it.saturating_sub(started.elapsed()));
+        let follower = (!stop.load(Relaxed)).then(|| start(follower, second, false));
+        wait(&|| leader.is_finished() && follower.as_ref().is_none_or(ScopedJoinHandle::is_finished));
+        let join = |side: ScopedJoinHandle<'_, Checked>| side.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        (join(leader), follower.map(join))
+    });
+
+    let mut report = match (leader?, follower) {
+        (leader, Some(Ok(follower))) => better(leader, follower),
+        (mut leader, Some(Err(cause))) if is_finite && !is_answer(&leader) => {
+            leader.missing.push(format!("only the explicit engine ran: {cause}"));
+            leader
+        }
+        (leader, _) => leader,
+    };
+    report.statistics.time = started.elapsed();
+    Ok(report)
+}
+
+/// Whether no other engine could say more.
+fn is_answer(report: &Report) -> bool {
+    let is_settled =
+        |it: &PropertyReport| matches!(it.reason(), None | Some(Reason::RunTimeError | Reason::OtherViolation));
+    report.gap.is_none() && report.properties.iter().all(is_settled)
+}
+
+/// A counterexample from a depth-first probe is kept only if the others find no shortest one.
+fn is_final(report: &Report) -> bool {
+    is_answer(report) && !report.remarks.probed
+}
+
+/// The report that says more, with whatever only the other has decided.
+fn better(leader: Report, follower: Report) -> Report {
+    let (mut report, other) =
+        if is_final(&follower) && !is_final(&leader) { (follower, leader) } else { (leader, follower) };
+    for property in other.properties.into_iter().filter(|it| it.verdict != Verdict::Incomplete) {
+        match report.properties.iter_mut().find(|it| it.name == property.name) {
+            Some(known) if known.verdict == Verdict::Incomplete || report.remarks.probed && known.trace.is_some() => {
+                report.remarks.probed |= other.remarks.probed && property.trace.is_some();
+                *known = property;
+            }
+            Some(_) => {}
+            None => report.properties.push(property),
+        }
+    }
+    if !is_answer(&report) {
+        let missing = Vec::from_iter(other.missing.into_iter().filter(|it| !report.missing.contains(it)));
+        report.missing.extend(missing);
+    }
+    report
+}
