@@ -257,6 +257,7 @@ impl<'m> Checker<'m> {
     #[track_caller]
     pub fn try_run(mut self) -> Result<Report, Error> {
         self = self.with_progress();
+        self.model.system.iter().for_each(|system| self.options.fairness.label_processes(system));
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);
         }

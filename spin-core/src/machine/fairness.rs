@@ -39,6 +39,26 @@ pub struct FairnessSettings {
 }
 
 impl FairnessSettings {
+    /// Says in terms of labels what they ask for the modules of `system` that take turns. Each of those is a process, and
+    /// its name labels all its commands.
+    pub fn label_processes(&mut self, system: &spin_lang::module::System) {
+        let commands = || system.components.iter().flat_map(|it| it.commands());
+        let names = indexmap::IndexSet::<_>::from_iter(commands().filter_map(|it| it.process.as_deref()));
+        if names.is_empty() {
+            return;
+        }
+        let labels = Vec::from_iter(commands().filter_map(|it| it.label.as_deref()));
+        let options = std::mem::take(&mut self.options).into_iter().flat_map(|(label, how)| {
+            let all = names.iter().map(|name| format!("{name}.{label}")).chain([label.clone()]);
+            let known = Vec::from_iter(all.filter(|it| labels.contains(&&**it)));
+            if known.is_empty() { vec![label] } else { known }.into_iter().map(move |it| (it, how))
+        });
+        let of = |name: &str| self.processes.iter().rfind(|(it, _)| it == name).map_or(self.default, |&(_, how)| how);
+        self.options = names.iter().map(|&name| (name.to_owned(), of(name))).chain(options).collect();
+        self.processes.retain(|(name, _)| !names.contains(&**name));
+        self.default = Fairness::None;
+    }
+
     /// Each setting of fairness that rules out runs.
     pub(crate) fn in_words(&self) -> Vec<String> {
         let processes = self.processes.iter().map(|(name, how)| (format!("`{name}`"), *how));

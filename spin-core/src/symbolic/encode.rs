@@ -205,6 +205,10 @@ impl<'a> Encoder<'a> {
             ExprKind::Constant(value) => vec![terms.constant(&expr.ty, &exact::literal(value, &expr.ty))],
             ExprKind::Variable(variable, time) => scope.at(*time).values[variable.0].clone(),
             ExprKind::Bound(id) => vec![scope.bound(*id)],
+            ExprKind::Unary(Unary::Wrap, operand) => vec![terms.wrap(values[0][0], &operand.ty, &expr.ty)],
+            ExprKind::Binary(operator, left, right) if operator.on_bits(0, 0).is_some() => {
+                vec![terms.bitwise(*operator, (values[0][0], &left.ty), (values[1][0], &right.ty))]
+            }
             ExprKind::Unary(operator, operand) => vec![self.unary(*operator, values[0][0], &operand.ty)],
             ExprKind::Binary(operator, left, right) => {
                 if matches!(operator, Binary::Divide | Binary::Remainder) {
@@ -241,6 +245,7 @@ impl<'a> Encoder<'a> {
             Unary::Negate => self.terms.negate(a),
             Unary::Abs => self.terms.call(if *ty == Type::Real { "real-abs" } else { "int-abs" }, [a]),
             Unary::ToReal => self.terms.conv_to_real(a),
+            Unary::Wrap => unreachable!("it needs the type of its result"),
         }
     }
 
@@ -263,6 +268,9 @@ impl<'a> Encoder<'a> {
             (Binary::Max, true) => "real-max",
             (Binary::Max, false) => "int-max",
             (Binary::And | Binary::Or | Binary::Implies, _) => unreachable!("these are lazy"),
+            (Binary::BitAnd | Binary::BitOr | Binary::BitXor, _) => {
+                unreachable!("these need the widths of their operands")
+            }
         };
         self.terms.call(name, [a[0], b[0]])
     }

@@ -95,6 +95,7 @@ pub(super) fn show(scalars: &[Number], ty: &Type) -> Value {
         Type::Array { element, .. } => {
             Some(Value::Array(scalars.chunks(element.cells()).map(|it| show(it, element)).collect()))
         }
+        Type::Record(_) => None,
         Type::Sort(name) => Some(Value::Opaque(format!("{name}#{scalar}").into())),
         Type::Real => Rational::new(scalar.numer().to_i128()?, scalar.denom().to_i128()?).map(Value::Real),
         Type::Bool | Type::Enum(_) => Some(ty.value(scalar.to_i64()?)),
@@ -138,6 +139,11 @@ fn strict(
         ExprKind::Unary(Unary::Not, _) => vec![number(operands[0][0].is_zero())],
         ExprKind::Unary(Unary::Negate, _) => vec![-&operands[0][0]],
         ExprKind::Unary(Unary::Abs, _) => vec![operands[0][0].abs()],
+        ExprKind::Unary(Unary::Wrap, _) => {
+            let (min, max) = expr.ty.bounds().expect("it wraps into a range");
+            let (distance, size) = (&operands[0][0] - number(min), number(max) - number(min) + number(1));
+            vec![&operands[0][0] - (distance / &size).floor() * size]
+        }
         ExprKind::Unary(Unary::ToReal, _) | ExprKind::Array(_) => operands.concat(),
         ExprKind::Binary(operator, _, right) => vec![binary(*operator, &operands[0], &operands[1], &right.ty)?],
         ExprKind::Apply(function, _) => world.apply(*function, operands.concat()).map_err(Stop::Failed)?,
@@ -167,6 +173,9 @@ fn binary(operator: Binary, left: &[Number], right: &[Number], ty: &Type) -> Res
         Binary::Divide if *ty == Type::Real => a / b,
         Binary::Divide => (a / b).trunc(),
         Binary::Remainder => a - (a / b).trunc() * b,
+        Binary::BitAnd => Number::from_integer(a.numer() & b.numer()),
+        Binary::BitOr => Number::from_integer(a.numer() | b.numer()),
+        Binary::BitXor => Number::from_integer(a.numer() ^ b.numer()),
         Binary::Min => a.min(b).clone(),
         Binary::Max => a.max(b).clone(),
         Binary::And | Binary::Or | Binary::Implies => unreachable!("these are lazy"),

@@ -62,17 +62,11 @@ impl Plan {
     }
 
     fn temporal(&mut self, name: &str, formula: &Formula<Expr>) -> Result<Claim, ConfigError> {
-        let (mut propositions, mut texts) = (Vec::new(), Vec::new());
+        let mut propositions = Vec::<Expr>::new();
         let formula = formula.map(|proposition| {
-            // One text can have had different values spliced into it.
-            let mut text = (self.system.quote(proposition.span), Vec::new());
-            proposition.walk(&mut |it| {
-                text.1.extend(if let ExprKind::Constant(value) = &it.kind { Some(value.clone()) } else { None })
-            });
-            texts.iter().position(|known| *known == text).unwrap_or_else(|| {
+            propositions.iter().position(|known| known.is_same(proposition)).unwrap_or_else(|| {
                 propositions.push(proposition.clone());
-                texts.push(text);
-                texts.len() - 1
+                propositions.len() - 1
             })
         });
         if propositions.iter().any(may_fault) {
@@ -126,7 +120,7 @@ impl Plan {
         }
         let after = self.declare(owner, "after", Role::Define, ty.clone(), cases.remove(0).1);
         let assignments = vec![Assignment { target: before, value: Choice::Exactly(read(after)), span }];
-        let commands = vec![Command { label: None, guard: None, assignments, span }];
+        let commands = vec![Command { label: None, process: None, guard: None, assignments, span }];
         self.system.components[owner.0].transition = Some(Transition { commands, span });
         self.hidden.extend([before, after]);
         Some(self.conclude(owner, join(Binary::NotEqual, read(after), constant(broken))))

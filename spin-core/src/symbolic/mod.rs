@@ -8,6 +8,7 @@
 mod assumptions;
 #[cfg(feature = "bdd")]
 mod bdd;
+mod bitwise;
 mod board;
 mod certificate;
 mod encode;

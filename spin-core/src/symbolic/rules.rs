@@ -153,21 +153,12 @@ pub(super) fn cone(system: &System, stages: &[Stage], is_step: bool, wanted: imp
 pub(super) fn may_block(system: &System, stage: Stage, is_step: bool) -> bool {
     match stage {
         Stage::Fire(id) => !system[id].commands().iter().any(|command| command.guard.as_ref().is_none_or(is_true)),
-        Stage::Settle(id) => Rule::of(system, id, is_step).choices(id).into_iter().any(may_be_empty),
+        Stage::Settle(id) => Rule::of(system, id, is_step).choices(id).into_iter().any(Choice::may_be_empty),
     }
 }
 
 fn is_true(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Constant(Value::Bool(true)))
-}
-
-fn may_be_empty(choice: &Choice) -> bool {
-    match choice {
-        Choice::Exactly(_) => false,
-        Choice::OneOf(values) => values.is_empty(),
-        Choice::Between(low, high) => low.ty.bounds().zip(high.ty.bounds()).is_none_or(|(low, high)| low.1 > high.0),
-        Choice::Such(predicate) => !is_true(predicate),
-    }
 }
 
 /// Every expression in `system` that is no operand of another.

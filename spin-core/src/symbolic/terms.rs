@@ -16,7 +16,7 @@ pub(super) struct Terms {
     /// The type of each symbol from [`Self::unknown`].
     unknowns: RefCell<IndexMap<SExpr, Type>>,
     /// Whether the terms are never printed, so that one costs nothing more for being mentioned again.
-    is_shared: bool,
+    pub(super) is_shared: bool,
 }
 
 /// A condition that is evaluated, and so may fault instead. Where it faults, `holds` means nothing.
@@ -77,7 +77,7 @@ impl Terms {
 
     /// What `body` makes of `value`, which is printed once for each result however often that mentions it.
     pub(super) fn naming(&self, name: &str, value: SExpr, body: impl FnOnce(SExpr) -> Vec<SExpr>) -> Vec<SExpr> {
-        if self.is_shared || self.get_list(value).is_none() {
+        if self.is_shared || self.get_list(value).is_none() || self.get_i64(value).is_some() {
             return body(value);
         }
         let name = self.atom(name);

@@ -56,6 +56,35 @@ impl Module {
         self
     }
 
+    /// The same module as an instance called `prefix`: each output, local and definition `x` becomes `prefix.x`. Inputs and
+    /// parameters keep their names, for [`Self::rename`] to connect.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let delay = module! { input a: bool; output b: bool = false; transition { true => { next(b) = a } } };
+    /// let mut model = Model::from_modules([delay.clone().instance("near"), delay.instance("far").rename("a", "near.b")]);
+    /// model.ltl("two steps late", ltl!([] (a -> X X far.b)));
+    /// model.check().assert_holds();
+    /// ```
+    pub fn instance(mut self, prefix: &str) -> Self {
+        Arc::make_mut(&mut self.0).instantiate(prefix);
+        self
+    }
+
+    /// The same module, as one of those that take turns: in each step, one of them fires one command. They may share an
+    /// output, and [fairness](crate::Checker::fairness) applies to each as to a process.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let up = module! { output n: 0..=3 = 0; transition { n < 3 => { next(n) = n + 1 } } };
+    /// let down = module! { output n: 0..=3; transition { n > 0 => { next(n) = n - 1 } } };
+    /// assert_eq!(Model::from_modules([up.interleaved(), down.interleaved()]).check().states(), 4);
+    /// ```
+    pub fn interleaved(mut self) -> Self {
+        Arc::make_mut(&mut self.0).is_interleaved = true;
+        self
+    }
+
     /// The same module, with the name that messages, goals and its private variables go by. The default is `module1`
     /// for the first of a model, and so on.
     pub fn named(mut self, name: &str) -> Self {
@@ -127,11 +156,11 @@ impl Model {
 /// | `input x: T;` | Written by another module, or else free in every state |
 /// | `output x: T = e;`, `local x: T in set;` | Written here. With no initial value, it starts anywhere in `T`. |
 /// | `define x = e;`, `define f(a: T) = e;` | A name for an expression over the current state |
-/// | `const N = e;`, `type T = 0..N;`, `enum Mode { Up, Down }` | Names for constants and types |
+/// | `const N = e;`, `type T = 0..N;`, `enum Mode { Up, At(T) }`, `struct P { x: T }` | Names for constants and types |
 /// | `parameter p: T;`, `function f(T) -> T;`, `sort S;`, `axiom e;` | Uninterpreted, and shared by name |
 /// | `transition { guard => { next(x) = e; next(y) in set } else => {} }` | Any command whose guard holds can fire |
 ///
-/// A type is `bool`, a range, an enumeration such as `{Up, Down}`, an array `[T; N]`, `int`, `nat` or `real`. A set is
+/// A type is `bool`, a range, `u8` and the like, an enumeration such as `{Up, Down}`, an array `[T; N]`, `int`, `nat` or `real`. A set is
 /// a range, `{a, b}`, `{ v | predicate }` or `any`. `#NAME` and `#(expression)` splice in a Rust integer or `bool`.
 /// `docs/modules.md` has the rest.
 #[macro_export]

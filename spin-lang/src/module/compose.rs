@@ -38,8 +38,10 @@ impl System {
         // Only now is every writer known.
         if modules.iter().all(|module| !module.mistakes.has_errors()) {
             linker.publish_free_arrays(&parts);
+            let members = Vec::from_iter(parts.iter().filter(|it| it.module.is_interleaved).map(|it| it.component));
             parts.into_iter().for_each(|part| linker.finish(part, Inputs::MayBeFree));
             linker.refuse_overlaps();
+            system.interleave(&members);
             system.order(&mut diagnostics);
         }
         (system, diagnostics)
@@ -81,6 +83,10 @@ impl System {
         diagnostics: &mut Diagnostics,
     ) -> Option<Flag> {
         let errors = diagnostics.error_count();
+        // An observer that cannot fire keeps its values, but its `pre` must go on.
+        let mut timed = (!module.delays.is_empty()).then(|| module.clone());
+        timed.iter_mut().for_each(Module::keep_time);
+        let module = timed.as_ref().unwrap_or(module);
         let mut linker = Linker::new(self, diagnostics);
         let part = linker.begin(module, name.into(), true, |_| true);
         if module.mistakes.has_errors() {
@@ -88,6 +94,11 @@ impl System {
         }
         let (file, ids) = (part.file, part.variables.clone());
         linker.finish(part, inputs);
+        let commands = timed.iter().flat_map(|it| &it.transition).flat_map(|it| &it.commands);
+        if let Some(choice) = commands.flat_map(|it| &it.assignments).find(|it| it.value.may_be_empty()) {
+            let message = "an observer with `pre` or `->` must always step, but this set may be empty";
+            diagnostics.error(Span { file, ..choice.span }, message).help("choose from `{a, b}` or `any`");
+        }
         let own = |name| {
             module
                 .find(name)
@@ -122,6 +133,8 @@ struct Linker<'a> {
     system: &'a mut System,
     /// What inputs can bind to.
     public: HashMap<Arc<str>, VarId>,
+    /// The outputs of modules that take turns, which any of those may write.
+    shared: HashSet<VarId>,
     diagnostics: &'a mut Diagnostics,
 }
 
@@ -136,7 +149,7 @@ struct Part<'m> {
 impl<'a> Linker<'a> {
     fn new(system: &'a mut System, diagnostics: &'a mut Diagnostics) -> Self {
         let public = system.visible().map(|(id, variable)| (variable.name.clone(), id)).collect();
-        Self { system, public, diagnostics }
+        Self { system, public, shared: HashSet::new(), diagnostics }
     }
 
     fn begin<'m>(
@@ -162,7 +175,9 @@ impl<'a> Linker<'a> {
                 Role::Parameter => return Some(self.publish(variable)),
                 _ => variable.owner = Some(component),
             }
-            if !is_private(&variable) {
+            if module.is_interleaved && variable.role == Role::Output && !is_observer {
+                return Some(self.share_output(variable));
+            } else if !is_private(&variable) {
                 return Some(self.publish(variable));
             }
             Some(self.push(Variable { name: format!("{name}.{}", variable.name).into(), ..variable }))
@@ -183,7 +198,14 @@ impl<'a> Linker<'a> {
         for (variable, id) in module.variables.iter().zip(&variables) {
             if let (Some(mut value), Some(id)) = (variable.value.clone(), id) {
                 value.operands_mut().into_iter().for_each(|operand| relocation.apply(operand));
-                self.system.variables[id.0].value = Some(value);
+                let known = &mut self.system.variables[id.0];
+                if known.value.as_ref().is_some_and(|first| !first.is_same(&value)) {
+                    let message = format!("`{}` has another initial value elsewhere", known.name);
+                    self.diagnostics
+                        .error(Span { file, ..variable.span }, message)
+                        .related(known.span, "it is also declared here");
+                }
+                known.value = Some(value);
             }
         }
         let Component { inputs, axioms, transition, .. } = &mut self.system.components[component.0];
@@ -230,6 +252,16 @@ impl<'a> Linker<'a> {
             }
         }
         self.push(variable)
+    }
+
+    fn share_output(&mut self, variable: Variable) -> VarId {
+        let known = self.public.get(&variable.name).copied().filter(|id| self.shared.contains(id));
+        if let Some(id) = known.filter(|&id| self.system[id].ty != variable.ty) {
+            self.mismatch(&variable, &self.read(id), "modules that take turns give an output that they share one type");
+        }
+        let id = known.unwrap_or_else(|| self.publish(variable));
+        self.shared.insert(id);
+        id
     }
 
     /// What `input` stands for.

@@ -62,6 +62,8 @@ pub enum Unary {
     Abs,
     /// `real(a)`, of an integer.
     ToReal,
+    /// `a as u8`: an integer, [wrapped](Type::wrap) into the type of this expression.
+    Wrap,
 }
 
 /// An operator with two operands.
@@ -99,6 +101,24 @@ pub enum Binary {
     Min,
     /// `max(a, b)`
     Max,
+    /// `a & b`, between integers of a finite type, in two's complement.
+    BitAnd,
+    /// `a | b`, likewise.
+    BitOr,
+    /// `a ^ b`, likewise.
+    BitXor,
+}
+
+impl Binary {
+    /// Its result, if it is an operator on bits.
+    pub fn on_bits(self, a: i128, b: i128) -> Option<i128> {
+        match self {
+            Self::BitAnd => Some(a & b),
+            Self::BitOr => Some(a | b),
+            Self::BitXor => Some(a ^ b),
+            _ => None,
+        }
+    }
 }
 
 /// `forall` or `exists`.
@@ -139,6 +159,25 @@ impl Expr {
             ExprKind::If(a, b, c) | ExprKind::Update(a, b, c) => vec![a, b, c],
             ExprKind::Array(all) | ExprKind::Apply(_, all) => all.iter_mut().collect(),
         }
+    }
+
+    /// Whether it is `other` again, wherever that was written.
+    pub fn is_same(&self, other: &Expr) -> bool {
+        let is_alike = match (&self.kind, &other.kind) {
+            (ExprKind::Constant(a), ExprKind::Constant(b)) => a == b,
+            (ExprKind::Variable(a, at), ExprKind::Variable(b, time)) => (a, at) == (b, time),
+            (ExprKind::Bound(a), ExprKind::Bound(b)) => a == b,
+            (ExprKind::Unary(a, _), ExprKind::Unary(b, _)) => a == b,
+            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+            (ExprKind::Apply(a, _), ExprKind::Apply(b, _)) => a == b,
+            (ExprKind::Quantified(a, x, _), ExprKind::Quantified(b, y, _)) => (a, x.id, &x.ty) == (b, y.id, &y.ty),
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        let (own, others) = (self.operands(), other.operands());
+        is_alike
+            && self.ty == other.ty
+            && own.len() == others.len()
+            && own.iter().zip(others).all(|(a, b)| a.is_same(b))
     }
 
     /// The first expression in it that is `wanted`, which may be itself.

@@ -1,7 +1,7 @@
 //! Formulas over the names of a [`System`]. They are written in Promela's syntax, as for any other model, but their
 //! propositions are typed and mean what they would in a module.
 
-use super::syntax::{Expr as Syntax, ExprKind, Name};
+use super::syntax::{Expr as Syntax, ExprKind, Name, Shift};
 use super::{Binary, Expr, System, Unary, Value, check};
 use crate::diagnostic::Reported;
 use crate::ltl::Formula;
@@ -32,22 +32,21 @@ fn translate(expr: &ast::Expr, sources: &Sources, diagnostics: &mut Diagnostics)
             // Promela wraps a number of 32 bits into an `int`, but here nothing wraps.
             ExprKind::Literal(if is_bool { Value::Bool(value != 0) } else { Value::Int(value.cast_unsigned().into()) })
         }
-        ast::ExprKind::Path(ast::Path { segments, span })
-            if segments.iter().rev().skip(1).all(|it| it.index.is_none()) =>
-        {
+        // An array of records is an array for each field, so `ps[i].x` is `ps.x[i]`.
+        ast::ExprKind::Path(ast::Path { segments, span }) => {
             let text = segments.iter().map(|segment| &*segment.name.text).collect::<Vec<_>>().join(".").into();
+            let mut indices = segments.iter().filter_map(|segment| segment.index.as_ref());
             let variable = ExprKind::Name(Name { text, span: *span });
-            match segments.last().and_then(|last| last.index.as_ref()) {
-                Some(index) => ExprKind::Index(Syntax::new(variable, *span), inner(index)?),
-                None => variable,
-            }
+            indices.try_fold(variable, |array, index| {
+                Ok::<_, Reported>(ExprKind::Index(Syntax::new(array, *span), inner(index)?))
+            })?
         }
         ast::ExprKind::Unary(UnaryOp::Not, operand) => ExprKind::Unary(Unary::Not, inner(operand)?),
         ast::ExprKind::Unary(UnaryOp::Negate, operand) => ExprKind::Unary(Unary::Negate, inner(operand)?),
         ast::ExprKind::Conditional(a, b, c) => ExprKind::If(inner(a)?, inner(b)?, inner(c)?),
         ast::ExprKind::Binary(operator, a, b) => match binary(*operator) {
-            Some(operator) => ExprKind::Binary(operator, inner(a)?, inner(b)?),
-            None => return Err(foreign(expr, diagnostics)),
+            Ok(operator) => ExprKind::Binary(operator, inner(a)?, inner(b)?),
+            Err(direction) => ExprKind::Shift(direction, inner(a)?, inner(b)?),
         },
         _ => return Err(foreign(expr, diagnostics)),
     };
@@ -59,8 +58,8 @@ fn foreign(expr: &ast::Expr, diagnostics: &mut Diagnostics) -> Reported {
     error.help("give the condition a name, with `define` in a module or with `Model::expose`").into()
 }
 
-fn binary(operator: BinaryOp) -> Option<Binary> {
-    Some(match operator {
+fn binary(operator: BinaryOp) -> Result<Binary, Shift> {
+    Ok(match operator {
         BinaryOp::Add => Binary::Add,
         BinaryOp::Sub => Binary::Subtract,
         BinaryOp::Mul => Binary::Multiply,
@@ -74,6 +73,10 @@ fn binary(operator: BinaryOp) -> Option<Binary> {
         BinaryOp::Ge => Binary::GreaterOrEqual,
         BinaryOp::And => Binary::And,
         BinaryOp::Or => Binary::Or,
-        BinaryOp::Shl | BinaryOp::Shr | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => return None,
+        BinaryOp::BitAnd => Binary::BitAnd,
+        BinaryOp::BitOr => Binary::BitOr,
+        BinaryOp::BitXor => Binary::BitXor,
+        BinaryOp::Shl => return Err(Shift::Left),
+        BinaryOp::Shr => return Err(Shift::Right),
     })
 }

@@ -12,7 +12,7 @@
 //!
 //! # Arithmetic and faults
 //!
-//! Integers and reals are the mathematical ones: nothing wraps or rounds. Between integers, `/` rounds toward zero and
+//! Integers and reals are the mathematical ones: nothing wraps or rounds unasked. Between integers, `/` rounds toward zero and
 //! `%` has the sign of its left operand, as in Rust.
 //!
 //! Three things are *faults*: dividing by zero (with `/` or `%`, reals included), an index outside its array, and
@@ -26,6 +26,7 @@ mod compose;
 mod element;
 mod expr;
 mod formula;
+mod interleave;
 mod order;
 mod parse;
 mod syntax;
@@ -38,7 +39,8 @@ use std::sync::Arc;
 pub use element::Element;
 pub use expr::{Binary, Binder, Expr, ExprKind, Quantifier, Time, Unary};
 pub use system::{Component, ComponentId, Flag, Stage, System};
-pub use types::{Enumeration, Type};
+use types::Field;
+pub use types::{Enumeration, Record, Type};
 pub use value::{Rational, Value};
 
 use crate::diagnostic::Reported;
@@ -57,6 +59,10 @@ pub struct Module {
     pub axioms: Vec<Expr>,
     /// Its `transition` block, if it has one.
     pub transition: Option<Transition>,
+    /// What keeps its `pre` and `->` up to date. Each of its commands has these among its assignments.
+    pub delays: Vec<Assignment>,
+    /// Whether it takes turns with the others that are so marked, and does not step with them.
+    pub is_interleaved: bool,
     /// The text that its spans point into.
     pub sources: Sources,
     /// What is wrong with it. If anything is, the rest means nothing, and a [`System`] refuses it with these.
@@ -103,22 +109,49 @@ fn within_nesting(depth: usize, span: Span, diagnostics: &mut Diagnostics) -> Re
 }
 
 impl Module {
-    /// Gives the variable or function `old` the name `new`. It is a mistake if there is none, or if `new` is taken.
+    /// Gives the variable or function `old` the name `new`, and likewise `old.field`. It is a mistake if there is none, or
+    /// if `new` is taken.
     pub fn rename(&mut self, old: &str, new: &str) {
         let variables = self.variables.iter_mut().map(|it| (&mut it.name, it.span));
-        let mut names: Vec<_> = variables.chain(self.functions.iter_mut().map(|it| (&mut it.name, it.span))).collect();
-        let diagnostics = &mut self.mistakes;
-        match [old, new].map(|name| names.iter().position(|(known, _)| ***known == *name)) {
-            [None, _] => {
-                let error = diagnostics.error(Span::default(), format!("this module has no `{old}` to rename"));
-                if let Some(nearest) = crate::nearest(old, names.iter().map(|(name, _)| &***name)) {
-                    error.help(format!("did you mean `{nearest}`?"));
+        let names = variables.chain(self.functions.iter_mut().map(|it| (&mut it.name, it.span)));
+        let rest =
+            |name: &str| name.strip_prefix(old).filter(|it| it.is_empty() || it.starts_with('.')).map(str::to_owned);
+        let (renamed, others): (Vec<_>, Vec<_>) = names.partition(|(name, _)| rest(name).is_some());
+        if renamed.is_empty() {
+            let error = self.mistakes.error(Span::default(), format!("this module has no `{old}` to rename"));
+            if let Some(nearest) = crate::nearest(old, others.iter().map(|(name, _)| &***name)) {
+                error.help(format!("did you mean `{nearest}`?"));
+            }
+        }
+        for (name, _) in renamed {
+            // An array of records is an array for each field, so the field of `ps[2]` is `ps.x[2]`.
+            let (whole, indices) = Element::split(new).filter(|_| new.ends_with(']')).unwrap_or((new, ""));
+            let fresh = match rest(name).unwrap_or_default() {
+                field if field.is_empty() => new.to_owned(),
+                field => format!("{whole}{field}{indices}"),
+            };
+            match others.iter().find(|(other, _)| ***other == *fresh) {
+                Some((_, span)) => {
+                    _ = self.mistakes.error(*span, format!("`{old}` cannot be renamed, since `{fresh}` is taken"))
                 }
+                None => *name = fresh.into(),
             }
-            [_, Some(taken)] if old != new => {
-                diagnostics.error(names[taken].1, format!("`{old}` cannot be renamed, since `{new}` is taken"));
-            }
-            [Some(index), _] => *names[index].0 = new.into(),
+        }
+    }
+
+    /// Names it `prefix`, and puts that and a dot before each of its outputs, locals and definitions.
+    pub fn instantiate(&mut self, prefix: &str) {
+        let own = self.variables.iter_mut().filter(|it| !matches!(it.role, Role::Input | Role::Parameter));
+        own.for_each(|it| it.name = format!("{prefix}.{}", it.name).into());
+        self.name = Some(prefix.into());
+    }
+
+    /// Gives it a last command that only keeps its `pre` and `->` up to date, if it has those and no `else`.
+    fn keep_time(&mut self) {
+        let Some(span) = self.delays.first().map(|it| it.span) else { return };
+        let commands = &mut self.transition.get_or_insert(Transition { commands: Vec::new(), span }).commands;
+        if commands.iter().all(|it| it.guard.is_some()) {
+            commands.push(Command { label: None, process: None, guard: None, assignments: self.delays.clone(), span });
         }
     }
 
@@ -199,6 +232,8 @@ pub struct Transition {
 pub struct Command {
     /// What coverage goals call it, if it has a label.
     pub label: Option<Arc<str>>,
+    /// The module that it is from, if that is one of some that take turns.
+    pub process: Option<Arc<str>>,
     /// When it can fire, or `None` for `else`.
     pub guard: Option<Expr>,
     /// At most one for each variable: updates of elements are merged into one of their array.
@@ -208,6 +243,11 @@ pub struct Command {
 }
 
 impl Command {
+    /// The names by which fairness can be asked for it.
+    pub fn labels(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.label.iter().chain(&self.process)
+    }
+
     /// What it does to `variable`, unless it leaves it as it is.
     pub fn assignment(&self, variable: VarId) -> Option<&Assignment> {
         self.assignments.iter().find(|assignment| assignment.target == variable)
@@ -249,6 +289,22 @@ impl Choice {
             Self::OneOf(values) => values.iter().collect(),
             Self::Between(low, high) => vec![low, high],
         }
+    }
+
+    /// Whether its form leaves room for it to have no value.
+    pub fn may_be_empty(&self) -> bool {
+        match self {
+            Self::Exactly(_) => false,
+            Self::OneOf(values) => values.is_empty(),
+            Self::Between(low, high) => low.ty.bounds().zip(high.ty.bounds()).is_none_or(|(low, high)| low.1 > high.0),
+            Self::Such(predicate) => !matches!(predicate.kind, ExprKind::Constant(Value::Bool(true))),
+        }
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        let (own, others) = (self.operands(), other.operands());
+        let is_alike = std::mem::discriminant(self) == std::mem::discriminant(other) && own.len() == others.len();
+        is_alike && own.iter().zip(others).all(|(a, b)| a.is_same(b))
     }
 
     fn operands_mut(&mut self) -> Vec<&mut Expr> {

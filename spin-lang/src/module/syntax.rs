@@ -32,7 +32,7 @@ pub(super) enum Item {
         parameters: Vec<Type>,
         result: Type,
     },
-    /// `type`, `enum` or `sort`.
+    /// `type`, `enum`, `struct` or `sort`.
     Type {
         name: Name,
         ty: Type,
@@ -67,7 +67,9 @@ pub(super) struct Type {
 #[derive(Clone)]
 pub(super) enum TypeKind {
     Range(Range),
-    Enum(Option<Name>, Vec<Name>),
+    /// Each variant has the types of what it carries.
+    Enum(Option<Name>, Vec<(Name, Vec<Type>)>),
+    Record(Name, Vec<(Name, Type)>),
     Sort(Name),
     Array {
         element: Type,
@@ -87,13 +89,44 @@ pub(super) struct Range {
 pub(super) struct Command {
     pub(super) label: Option<Name>,
     pub(super) guard: Option<Expr>,
-    pub(super) assignments: Vec<Assignment>,
+    pub(super) body: Vec<Statement>,
     pub(super) span: Span,
 }
 
+pub(super) enum Statement {
+    Assign(Assignment),
+    Let(Name, Expr),
+    If(Expr, Vec<Statement>, Vec<Statement>),
+    Match(Expr, Vec<Arm<Vec<Statement>>>),
+    For(Name, Type, Vec<Statement>),
+}
+
+#[derive(Clone)]
+pub(super) struct Arm<T> {
+    pub(super) patterns: Vec<Pattern>,
+    pub(super) guard: Option<Expr>,
+    pub(super) body: T,
+}
+
+#[derive(Clone)]
+pub(super) enum Pattern {
+    Anything,
+    /// A constant, or a variant by its bare name.
+    Value(Expr),
+    Range(Range),
+    /// With a name for each value that it carries.
+    Variant(Name, Vec<Name>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Shift {
+    Left,
+    Right,
+}
+
 pub(super) struct Assignment {
-    pub(super) target: Name,
-    pub(super) indices: Vec<Expr>,
+    /// `next(x)`, with any indices and fields.
+    pub(super) place: Expr,
     pub(super) value: Choice,
     pub(super) span: Span,
 }
@@ -120,8 +153,8 @@ pub(super) enum ExprKind {
     /// The Rust value with this index.
     Splice(usize),
     Name(Name),
-    /// `Mode::Climb`
-    Variant(Name, Name),
+    /// `Mode::Climb`, or `Message::Data(1)`
+    Variant(Name, Name, Vec<Expr>),
     Next(Name),
     Unary(Unary, Expr),
     Binary(Binary, Expr, Expr),
@@ -133,6 +166,19 @@ pub(super) enum ExprKind {
     Index(Expr, Expr),
     Call(Name, Vec<Expr>),
     Quantified(Quantifier, Name, Type, Expr),
+    /// `sum i: T => e`
+    Sum(Name, Type, Expr),
+    /// `[for i: T => e]`
+    Comprehension(Name, Type, Expr),
+    Record(Name, Vec<(Name, Expr)>),
+    Field(Expr, Name),
+    Method(Expr, Name, Vec<Expr>),
+    Cast(Expr, Type),
+    Shift(Shift, Expr, Expr),
+    Let(Name, Expr, Expr),
+    Match(Expr, Vec<Arm<Expr>>),
+    /// `first -> later`
+    Arrow(Expr, Expr),
 }
 
 impl Expr {

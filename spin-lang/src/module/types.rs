@@ -34,6 +34,30 @@ pub enum Type {
     },
     /// `sort Name;`: values that can only be compared, and passed to functions. Modules share it by name.
     Sort(Arc<str>),
+    /// A `struct`, or an `enum` that carries data. A checked module has none: each field has become a variable.
+    Record(Arc<Record>),
+}
+
+/// The fields of a `struct`. For an `enum` with data the first is its variant, which has no name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub(super) name: Arc<str>,
+    pub(super) fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Field {
+    pub(super) name: Arc<str>,
+    pub(super) ty: Type,
+    /// The position of the variant that carries it, if one does.
+    pub(super) variant: Option<usize>,
+}
+
+impl Record {
+    /// The plain enumeration of its variants, if it has any.
+    pub(super) fn tag(&self) -> Option<&Type> {
+        self.fields.first().filter(|it| it.name.is_empty()).map(|it| &it.ty)
+    }
 }
 
 /// The names that make up a type. Two enumerations are the same if they have the same variants in the same order.
@@ -52,6 +76,32 @@ impl PartialEq for Enumeration {
 }
 
 impl Type {
+    /// The plain enumeration of its variants, if it has any.
+    pub(super) fn tag(&self) -> Option<&Type> {
+        match self {
+            Self::Record(record) => record.tag(),
+            _ => matches!(self, Self::Enum(_)).then_some(self),
+        }
+    }
+
+    /// The position and the type of each field that the variant at `position` carries.
+    pub(super) fn carried_by(&self, position: usize) -> Vec<(usize, &Type)> {
+        let Self::Record(record) = self else { return Vec::new() };
+        record
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.variant == Some(position))
+            .map(|(at, it)| (at, &it.ty))
+            .collect()
+    }
+
+    /// The one value of this range that differs from `value` by a multiple of its size, which must be a power of two.
+    pub fn wrap(&self, value: i128) -> i128 {
+        let (min, max) = self.bounds().map_or((0, 0), |(min, max)| (i128::from(min), i128::from(max)));
+        (value.wrapping_sub(min) & (max - min)) + min
+    }
+
     /// Whether it is a range, `int` or `nat`.
     pub fn is_integer(&self) -> bool {
         matches!(self, Self::Range { .. } | Self::Int | Self::Nat)
@@ -72,7 +122,7 @@ impl Type {
             Self::Bool => Some((0, 1)),
             Self::Range { min, max } => Some((*min, *max)),
             Self::Enum(enumeration) => Some((0, enumeration.variants.len() as i64 - 1)),
-            Self::Int | Self::Nat | Self::Real | Self::Array { .. } | Self::Sort(_) => None,
+            Self::Int | Self::Nat | Self::Real | Self::Array { .. } | Self::Sort(_) | Self::Record(_) => None,
         }
     }
 
@@ -83,7 +133,11 @@ impl Type {
 
     /// How many values that are no arrays make up one of this type.
     pub fn cells(&self) -> usize {
-        if let Self::Array { index, element } = self { index.count().saturating_mul(element.cells()) } else { 1 }
+        match self {
+            Self::Array { index, element } => index.count().saturating_mul(element.cells()),
+            Self::Record(record) => record.fields.iter().fold(0, |sum, it| it.ty.cells().saturating_add(sum)),
+            _ => 1,
+        }
     }
 
     /// The type of those values.
@@ -137,6 +191,9 @@ impl Type {
             (Self::Array { index, element }, Self::Array { index: other, element: inner }) => {
                 index == other && element.includes(inner)
             }
+            (Self::Record(own), Self::Record(other)) => {
+                own.name == other.name && own.fields.iter().zip(&other.fields).all(|(a, b)| a.ty.includes(&b.ty))
+            }
             _ => self == narrower,
         }
     }
@@ -156,6 +213,7 @@ impl fmt::Display for Type {
                 _ => write!(f, "[{element}; {index}]"),
             },
             Self::Sort(name) => f.write_str(name),
+            Self::Record(record) => f.write_str(&record.name),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Systems of synchronous modules on the explicit engine.
 
 mod composition;
+mod constructs;
 mod elements;
 mod folding;
 mod generation;

@@ -100,6 +100,7 @@ fn diagrams_agree_on_formulas_under_fairness() {
             labels.map(|it| (it, rng.choice([Fairness::None, Fairness::Weak, Fairness::Strong]).unwrap())),
         );
         let [explicit, diagram] = [explicit(&model), model.checker().engine(Engine::Diagram)].map(|checker| {
+            let checker = checker.fairness([Fairness::Weak, Fairness::Strong][seed as usize / 4 % 2]);
             fairness
                 .iter()
                 .fold(checker, |checker, &(label, how)| checker.option_fairness(label, how))

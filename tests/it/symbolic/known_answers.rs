@@ -75,3 +75,41 @@ fn two_converters_and_a_switch() {
     });
     model.check().assert_holds();
 }
+
+/// After NuSMV's `syncarb`.
+fn arbiter(cells: usize) -> Module {
+    module! {
+        type Cell = 0..#cells;
+        input req: [bool; Cell];
+        local token: [bool; Cell] = [for i: Cell => i == 0];
+        local waiting: [bool; Cell] = [false; Cell];
+        define overridden = exists i: Cell => waiting[i] && token[i];
+        define ack = [for i: Cell => req[i] && (waiting[i] && token[i] || !overridden && forall j: Cell => j < i => !req[j])];
+        define good = (sum i: Cell => int(ack[i])) <= 1;
+        transition { true => { for i: Cell {
+            next(token[(i + 1) % #cells]) = token[i];
+            next(waiting[i]) = req[i] && (waiting[i] || token[i])
+        } } }
+    }
+}
+
+#[test]
+fn an_arbiter_of_16_cells_is_exclusive_and_fair() {
+    let mut model = safe(arbiter(16));
+    model.ltl("served", ltl!([] <> (!req[15] || ack[15])));
+    model.check().assert_holds();
+}
+
+#[test]
+fn a_shift_register_of_40_bits_keeps_its_parity_and_can_fill() {
+    let mut model = safe(module! {
+        input d: bool;
+        output r: [bool; 40] = [false; 40];
+        output odd: bool = false;
+        define good = odd == ((sum i: 0..40 => int(r[i])) % 2 == 1);
+        transition { true => { next(r) = [for i: 0..40 => if i == 0 { d } else { r[i - 1] }]; next(odd) = odd ^ d ^ r[39] } }
+    });
+    model.observe("never full", module! { input r: [bool; 40]; define ok = r != [true; 40]; });
+    let report = model.check();
+    assert_eq!((report.property("p").verdict(), report.assert_violated("never full").len()), (Verdict::Holds, 40));
+}

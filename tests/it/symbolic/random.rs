@@ -15,6 +15,8 @@ struct Writer {
     flags: Vec<&'static str>,
     /// Whether a division, an index or an assignment is ever left to fault.
     is_reckless: bool,
+    /// Whether it also uses bits, records, delays, branches and loops.
+    is_rich: bool,
 }
 
 impl Writer {
@@ -32,7 +34,14 @@ impl Writer {
             return if self.rng.u8(..4) == 0 { format!("({})", self.rng.i8(-3..=3)) } else { variable };
         }
         let (a, b) = (self.number(depth - 1), self.number(0));
-        match self.rng.u8(..10) {
+        match self.rng.u8(..if self.is_rich { 18 } else { 10 }) {
+            10 | 11 => format!("({a} {} {b})", self.pick(&["&", "|", "^"])),
+            12 => format!("({a} {} {})", self.pick(&["<<", ">>"]), self.pick(&["1", "i", "y"])),
+            13 => format!("({a} as {}).wrapping_{}({b})", self.pick(&["u2", "i2"]), self.pick(&["add", "sub", "mul"])),
+            14 => format!("(match {a} {{ 0 => {b}, -9..0 | 2 => 1, _ => {{ let t = {b}; t - 1 }} }})"),
+            15 => format!("(sum k: 0..2 => a[k] * {b})"),
+            16 if self.numbers.contains(&"r.n") => format!("({b} -> pre({}))", self.pick(&["y", "i"])),
+            17 if self.numbers.contains(&"r.n") => format!("(match r.slot {{ Empty => {b}, Full(v) => v }})"),
             0..3 => format!("({a} {} {b})", self.pick(&["+", "-", "+", "*"])),
             3 | 4 if self.dares() => format!("({a} {} {})", self.pick(&["/", "%"]), self.pick(&self.numbers.clone())),
             3 => format!("({a} {} {})", self.pick(&["/", "%"]), self.pick(&["2", "-2", "3", "-3"])),
@@ -76,6 +85,19 @@ impl Writer {
         format!("transition {{ {} }}", commands.join("\n"))
     }
 
+    fn statement(&mut self) -> String {
+        let (condition, value) = (self.condition(0), self.within(0, 1));
+        match self.rng.u8(..3) {
+            0 => format!(
+                "if {condition} {{ next(r.slot) = Full({value}) }} else {{ next(r) = R {{ n: 1, slot: Empty }} }}"
+            ),
+            1 => format!(
+                "match r.slot {{ Empty => next(r.n) = {value}, Full(v) => next(r) = R {{ n: v, slot: Empty }} }}"
+            ),
+            _ => format!("for k: 0..2 {{ if {condition} {{ next(a[k]) = a[1 - k] }} }}"),
+        }
+    }
+
     /// An observer that says yes more often than not.
     fn observer(&mut self) -> String {
         (self.numbers, self.flags) = (vec!["i", "x", "y", "x", "y", "m"], vec!["b"]);
@@ -89,12 +111,28 @@ impl Writer {
 /// Two modules, some observers, and the text of them all.
 pub(super) fn random_model(seed: u64) -> (Model, String) {
     let (numbers, flags) = (vec!["i", "x", "x", "y", "next(i)"], vec!["b"]);
-    let mut writer = Writer { rng: Rng::with_seed(seed), numbers, flags, is_reckless: seed.is_multiple_of(3) };
+    let mut writer = Writer {
+        rng: Rng::with_seed(seed),
+        numbers,
+        flags,
+        is_reckless: seed.is_multiple_of(3),
+        is_rich: seed % 2 == 1,
+    };
+    let takes_turns = seed % 4 == 3;
     let first = writer.transition(|it| format!("next(x) {}; next(b) = {}", it.choice(-2, 2), it.condition(0)));
-    writer.numbers.push("next(x)");
-    writer.flags.push("next(b)");
-    let second = writer
-        .transition(|it| format!("next(y) {}; next(a[{}]) = {}", it.choice(0, 2), it.within(0, 1), it.within(0, 1)));
+    if !takes_turns {
+        writer.numbers.push("next(x)");
+        writer.flags.push("next(b)");
+    }
+    writer.numbers.extend(writer.is_rich.then_some("r.n"));
+    let mut second = writer.transition(|it| {
+        let plain = format!("next(y) {}; next(a[{}]) = {}", it.choice(0, 2), it.within(0, 1), it.within(0, 1));
+        if it.is_rich { format!("{plain}; {}", it.statement()) } else { plain }
+    });
+    if writer.is_rich {
+        second +=
+            " enum Slot { Empty, Full(0..=1) } struct R { n: 0..=1, slot: Slot } local r: R = R { n: 0, slot: Empty };";
+    }
     let shared = "input i: 0..=1;";
     let modules = [
         format!("{shared} input y: 0..=2; input a: [0..=1; 2]; output x: -2..=2 = 0; output b: bool = false; {first}"),
@@ -102,7 +140,10 @@ pub(super) fn random_model(seed: u64) -> (Model, String) {
             "{shared} input x: -2..=2; input b: bool; output y: 0..=2 in 0..=i; output a: [0..=1; 2] = [0, 0]; {second}"
         ),
     ];
-    let (mut model, mut text) = (Model::from_modules(modules.iter().map(|it| parse(it))), modules.join("\n\n"));
+    let (mut model, mut text) = (
+        Model::from_modules(modules.iter().map(|it| if takes_turns { parse(it).interleaved() } else { parse(it) })),
+        modules.join("\n\n"),
+    );
     for name in ["p", "lemma", "purpose", "assumption"].into_iter().take(writer.rng.usize(3..=4)) {
         let observer = writer.observer();
         text += &format!("\n\n{name}: {observer}");

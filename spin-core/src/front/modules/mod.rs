@@ -167,7 +167,7 @@ impl Modules {
                 let cited = add(command.span, system.quote(command.span));
                 self.sites.insert(command.span, (pid, cited));
                 self.movers.extend((index == 0).then_some((ComponentId(pid), cited)));
-                labelled.extend(command.label.clone().map(|label| (label, cited)));
+                labelled.extend(command.labels().map(|label| (label.clone(), cited)));
             }
             let assignments = component.commands().iter().flat_map(|command| &command.assignments);
             for span in assignments.map(|it| it.span).chain(component.axioms.iter().map(|axiom| axiom.span)) {

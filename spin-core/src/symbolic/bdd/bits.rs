@@ -105,6 +105,11 @@ impl Word {
         Ok((quotient, rest.negated_where(self.sign())?))
     }
 
+    /// The bits below the one bit of the constant `power`.
+    pub(super) fn modulo_power(&self, power: &Self, zero: &Bdd) -> Self {
+        Self::unsigned((0..power.0.len() - 2).map(|at| self.bit(at).clone()).collect(), zero)
+    }
+
     pub(super) fn equals(&self, other: &Self) -> AllocResult<Bdd> {
         let same = self.zip(other, Bdd::equiv)?;
         same.0.iter().try_fold(same.sign().clone(), |all, bit| all.and(bit))

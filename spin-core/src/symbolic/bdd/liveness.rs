@@ -24,8 +24,8 @@ use crate::symbolic::outcome::Outcome;
 use crate::symbolic::plan::{Claim, Query};
 use crate::symbolic::replay;
 
-/// A command that runs must be fair to: its module, its position there, and how.
-pub(super) type FairCommand = (ComponentId, usize, Fairness);
+/// Some commands that runs must be fair to as one: their module, their positions there, and how.
+pub(super) type FairCommand = (ComponentId, Vec<usize>, Fairness);
 
 /// The design, with the automaton of one formula going along. An edge reads the state that its step leaves.
 pub(super) struct Product {
@@ -118,9 +118,11 @@ impl Search<'_> {
     }
 
     /// A step that breaks an assumption still counts as enabled.
-    fn demand(&self, &(owner, position, fairness): &FairCommand, reached: &Bdd) -> Result<Demand> {
+    fn demand(&self, (owner, positions, fairness): &FairCommand, reached: &Bdd) -> Result<Demand> {
         let (space, unrolling) = (self.space, &self.encoding.unrolling);
-        let fires = space.terms.equal(&[unrolling.frames[1].fired[owner.0]], &[space.terms.integer(position as i64)]);
+        let fires =
+            |&at: &usize| space.terms.equal(&[unrolling.frames[1].fired[owner.0]], &[space.terms.integer(at as i64)]);
+        let fires = space.terms.any(positions.iter().map(fires));
         let moves = space.terms.all([fires, space.terms.not(unrolling.is_stuck(0))]);
         let step = [vec![moves], self.encoding.conditions(&Query::from_anywhere(Claim::NoRun, &[], 1))].concat();
         let enabled = Graph::new(space, self.roles, &step)?.preimage(reached, &space.one)?;

@@ -91,7 +91,7 @@ fn fair_commands(plan: &Plan, options: &Options) -> std::result::Result<Vec<Fair
             .commands()
             .iter()
             .enumerate()
-            .filter_map(move |(at, it)| Some((it.label.as_deref()?, ComponentId(owner), at)))
+            .flat_map(move |(at, it)| it.labels().map(move |label| (&**label, ComponentId(owner), at)))
     }));
     let mut fair = Vec::new();
     for (label, fairness) in &options.fairness.options {
@@ -101,7 +101,10 @@ fn fair_commands(plan: &Plan, options: &Options) -> std::result::Result<Vec<Fair
             return Err(ConfigError::Unknown { what: "label", name: label.clone(), known });
         }
         let named = labelled.iter().filter(|it| it.0 == label && *fairness != Fairness::None);
-        fair.extend(named.map(|&(_, owner, at)| (owner, at, *fairness)));
+        let named = Vec::from_iter(named);
+        fair.extend(
+            named.chunk_by(|a, b| a.1 == b.1).map(|all| (all[0].1, all.iter().map(|it| it.2).collect(), *fairness)),
+        );
     }
     Ok(fair)
 }

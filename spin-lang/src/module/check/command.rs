@@ -1,10 +1,11 @@
-//! Commands, their assignments, and the sets that values are chosen from.
+//! Commands, and the sets that values are chosen from.
 
 use super::expr::literal;
+use super::statement::Effects;
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::syntax::{self, ExprKind as Syntax, Name};
-use crate::module::{Assignment, Binary, Choice, Command, Expr, ExprKind, Role, Time, Transition, Type, Value, VarId};
+use crate::module::{Binary, Choice, Command, Time, Transition, Type, Value, VarId};
 
 impl Checker<'_> {
     pub(super) fn transition(&mut self, commands: &[syntax::Command], span: Span) -> Transition {
@@ -20,70 +21,11 @@ impl Checker<'_> {
 
     fn command(&mut self, command: &syntax::Command) -> Checked<Command> {
         let guard = command.guard.as_ref().map(|guard| self.typed(guard, &Type::Bool)).transpose();
-        let mut assignments = Vec::new();
-        for assignment in &command.assignments {
-            // The mistake is among the diagnostics.
-            _ = self.assignment(assignment, &mut assignments);
-        }
+        let mut effects = Effects::default();
+        // Any mistake is among the diagnostics.
+        _ = self.statements(&command.body, &mut effects);
         let label = command.label.as_ref().map(|label| label.text.clone());
-        Ok(Command { label, guard: guard?, assignments, span: command.span })
-    }
-
-    /// Adds to the assignments of a command. Updates of the elements of one array are made in the order written.
-    fn assignment(&mut self, syntax: &syntax::Assignment, all: &mut Vec<Assignment>) -> Checked<()> {
-        let &syntax::Assignment { target: ref name, ref indices, ref value, span } = syntax;
-        let target = self.variable(name)?;
-        match self.variables[target.0].role {
-            Role::Output | Role::Local => {}
-            Role::Input => return Err(self.misused(name, "is an input, so only another module can assign it")),
-            Role::Define => return Err(self.misused(name, "is a definition, so it cannot be assigned")),
-            Role::Parameter => return Err(self.misused(name, "is a parameter, so it never changes")),
-        }
-        let earlier = all.iter().position(|it| it.target == target).map(|index| all.remove(index));
-        let array = match earlier {
-            None => self.read(target, Time::Current, name.span),
-            Some(Assignment { value: Choice::Exactly(array), .. }) if !indices.is_empty() => array,
-            Some(first) => {
-                let error = self.diagnostics.error(span, format!("this command assigns `{}` twice", name.text));
-                return Err(error.related(first.span, "first here").into());
-            }
-        };
-        let value = match value {
-            _ if indices.is_empty() => self.choice(value, target, Time::Next)?,
-            syntax::Choice::Exactly(value) => {
-                // Its own type is the hint for its indices and elements, whatever was assigned before.
-                let ty = self.variables[target.0].ty.clone();
-                Choice::Exactly(self.update(array, &ty, indices, value, span)?)
-            }
-            _ => {
-                let error = self.diagnostics.error(span, "an element cannot be chosen from a set");
-                return Err(error.help("choose a local, and assign its next value to the element").into());
-            }
-        };
-        all.push(Assignment { target, value, span });
-        Ok(())
-    }
-
-    /// `old`, but with `value` at `indices`. `declared` is the type of the variable or element that it is for.
-    fn update(
-        &mut self,
-        old: Expr,
-        declared: &Type,
-        indices: &[syntax::Expr],
-        value: &syntax::Expr,
-        span: Span,
-    ) -> Checked<Expr> {
-        let Some((first, rest)) = indices.split_first() else { return self.typed(value, declared) };
-        let array = self.copy(&old, span)?;
-        let element = self.index(array, first, span)?;
-        let (ExprKind::Index(_, index), Type::Array { index: indices, element: inner }) = (&element.kind, declared)
-        else {
-            unreachable!("only an array can be indexed")
-        };
-        let (index, old_ty) = (index.clone(), element.ty.clone());
-        let new = self.update(element, inner, rest, value, span)?;
-        let ty = Type::Array { index: indices.clone(), element: Box::new(self.union(&old_ty, &new.ty, span)?) };
-        Ok(Expr { kind: ExprKind::Update(Box::new(old), index, Box::new(new)), ty, span })
+        Ok(Command { label, process: None, guard: guard?, assignments: effects.assignments, span: command.span })
     }
 
     /// The values for `target` at `time`.

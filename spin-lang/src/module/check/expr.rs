@@ -1,6 +1,7 @@
 //! Expressions. A *hint* is the type that the context would like: it settles what a variant, an array or a splice is.
 
 use super::operator::integer;
+use super::record::ordinal;
 use super::{Checked, Checker, Meaning};
 use crate::diagnostic::Reported;
 use crate::module::parse::balanced;
@@ -16,7 +17,7 @@ impl Checker<'_> {
             Syntax::Literal(value) => Ok(literal(value.clone(), span)),
             Syntax::Splice(index) => this.splice(*index, hint, span),
             Syntax::Name(name) => this.name(name, hint),
-            Syntax::Variant(ty, variant) => this.qualified_variant(ty, variant),
+            Syntax::Variant(ty, variant, arguments) => this.qualified_variant(ty, variant, arguments, span),
             Syntax::Next(name) => this.variable(name).map(|id| this.read(id, Time::Next, span)),
             Syntax::Unary(operator, operand) => this.unary(*operator, operand, span),
             Syntax::Binary(operator, left, right) => this.binary(*operator, [left, right], span),
@@ -27,7 +28,72 @@ impl Checker<'_> {
             Syntax::Index(array, index) => this.expr(array, None).and_then(|array| this.index(array, index, span)),
             Syntax::Call(name, arguments) => this.call(name, arguments, hint, span),
             Syntax::Quantified(quantifier, name, ty, body) => this.quantified(*quantifier, name, ty, body, span),
+            kind => this.derived(kind, hint, span),
         })
+    }
+
+    /// The expressions that the IR has no form of its own for.
+    fn derived(&mut self, kind: &Syntax, hint: Option<&Type>, span: Span) -> Checked<Expr> {
+        match kind {
+            Syntax::Sum(name, ty, body) => self.sum(name, ty, body, span),
+            Syntax::Comprehension(name, ty, element) => self.comprehension(name, ty, element, hint, span),
+            Syntax::Record(name, fields) => self.record(name, fields, span),
+            Syntax::Field(whole, field) => self.field(whole, field, span),
+            Syntax::Method(receiver, name, arguments) => self.method(receiver, name, arguments, span),
+            Syntax::Cast(operand, ty) => self.cast(operand, ty, span),
+            Syntax::Shift(direction, value, places) => self.shift(*direction, [value, places], span),
+            Syntax::Let(name, value, body) => {
+                let value = self.expr(value, None)?;
+                self.binding(name, value, |this| this.expr(body, hint))
+            }
+            Syntax::Match(subject, arms) => self.match_expr(subject, arms, hint, span),
+            Syntax::Arrow(first, later) => self.arrow(first, later, hint, span),
+            _ => unreachable!("`expr` has checked any other"),
+        }
+    }
+
+    /// The type that a loop ranges over, and a constant for each of its values. A range may be empty here.
+    pub(super) fn each_value(&mut self, syntax: &syntax::Type) -> Checked<(Type, Vec<Expr>)> {
+        if let syntax::TypeKind::Range(syntax::Range { low, high, is_inclusive }) = &*syntax.kind
+            && i128::from(self.constant(low)?) >= i128::from(self.constant(high)?) + i128::from(*is_inclusive)
+            && self.splices.is_some()
+        {
+            return Ok((Type::Int, Vec::new()));
+        }
+        let ty = self.ty(syntax)?;
+        let Some((min, max)) = ty.bounds() else {
+            let error = self.diagnostics.error(syntax.span, format!("the values of `{ty}` cannot be gone through"));
+            return Err(error.help("give a range, an enumeration or `bool`").into());
+        };
+        self.grow(ty.count().min(limits::MODULE_SIZE + 1), syntax.span)?;
+        let values = (min..=max).map(|it| ordinal(&ty, it, syntax.span)).collect();
+        Ok((ty, values))
+    }
+
+    fn sum(&mut self, name: &Name, ty: &syntax::Type, body: &syntax::Expr, span: Span) -> Checked<Expr> {
+        let addends = self.each_value(ty)?.1.into_iter().map(|it| self.binding(name, it, |this| this.expr(body, None)));
+        let addends = [Ok(integer(0, span))].into_iter().chain(addends).collect::<Checked<_>>()?;
+        self.chain(Binary::Add, addends, span)
+    }
+
+    fn comprehension(
+        &mut self,
+        name: &Name,
+        ty: &syntax::Type,
+        element: &syntax::Expr,
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Checked<Expr> {
+        let (index, values) = self.each_value(ty)?;
+        if values.is_empty() {
+            return Err(self.diagnostics.error(ty.span, "an array needs an element").into());
+        }
+        let elements = values
+            .into_iter()
+            .map(|it| self.binding(name, it, |this| Ok(this.elements(&[element], hint)?.0.remove(0))));
+        let mut elements = elements.collect::<Checked<_>>()?;
+        let ty = self.unify(&mut elements)?;
+        self.assemble(index, elements, ty, hint, span)
     }
 
     /// Checks values that must have one type, and returns that too.
@@ -42,8 +108,10 @@ impl Checker<'_> {
 
     fn wants_hint(&self, syntax: &syntax::Expr) -> bool {
         match &*syntax.kind {
-            Syntax::Name(name) => self.variants.contains_key(&name.text),
-            kind => matches!(kind, Syntax::Array(_) | Syntax::Repeat(..) | Syntax::Splice(_)),
+            Syntax::Name(name) | Syntax::Call(name, _) => self.variants.contains_key(&name.text),
+            kind => {
+                matches!(kind, Syntax::Array(_) | Syntax::Repeat(..) | Syntax::Splice(_) | Syntax::Comprehension(..))
+            }
         }
     }
 
@@ -61,19 +129,8 @@ impl Checker<'_> {
         if let Some((_, value)) = self.bound.iter().rfind(|(bound, _)| *bound == name.text) {
             return self.copy(&value.clone(), name.span);
         }
-        if let Some(types) = self.variants.get(&name.text) {
-            let ty = match (&types[..], types.iter().find(|&ty| Some(ty) == hint)) {
-                _ if self.names.contains_key(&name.text) => {
-                    return Err(self.misused(name, "is both a variant and a declared name; rename one"));
-                }
-                (_, Some(ty)) | ([ty], _) => ty.clone(),
-                _ => {
-                    return Err(
-                        self.misused(name, "is a variant of several enumerations; say which, as in `Mode::Off`")
-                    );
-                }
-            };
-            return Ok(Expr { kind: ExprKind::Constant(Value::Variant(name.text.clone())), ty, span: name.span });
+        if let Some(ty) = self.enumeration_of(name, hint)? {
+            return self.variant(&ty, name, &[], name.span);
         }
         match self.resolve(name)? {
             Meaning::Variable(id) => Ok(self.read(id, Time::Current, name.span)),
@@ -83,13 +140,27 @@ impl Checker<'_> {
         }
     }
 
-    fn qualified_variant(&mut self, ty: &Name, variant: &Name) -> Checked<Expr> {
-        match self.resolve(ty)? {
-            Meaning::Type(Type::Enum(it)) if it.variants.contains(&variant.text) => {
-                let kind = ExprKind::Constant(Value::Variant(variant.text.clone()));
-                Ok(Expr { kind, ty: Type::Enum(it), span: ty.span.to(variant.span) })
+    /// The enumeration that `name` is a variant of, if it is one.
+    fn enumeration_of(&mut self, name: &Name, hint: Option<&Type>) -> Checked<Option<Type>> {
+        let Some(types) = self.variants.get(&name.text) else { return Ok(None) };
+        match (&types[..], types.iter().find(|ty| hint.is_some_and(|hint| ty.includes(hint) || hint.includes(ty)))) {
+            _ if self.names.contains_key(&name.text) => {
+                Err(self.misused(name, "is both a variant and a declared name; rename one"))
             }
-            Meaning::Type(it @ Type::Enum(_)) => Err(self.misused(variant, &format!("is not one of `{it}`"))),
+            (_, Some(ty)) | ([ty], _) => Ok(Some(ty.clone())),
+            _ => Err(self.misused(name, "is a variant of several enumerations; say which, as in `Mode::Off`")),
+        }
+    }
+
+    fn qualified_variant(
+        &mut self,
+        ty: &Name,
+        variant: &Name,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Checked<Expr> {
+        match self.resolve(ty)? {
+            Meaning::Type(it) if it.tag().is_some() => self.variant(&it, variant, arguments, span),
             _ => Err(self.misused(ty, "is not an enumeration")),
         }
     }
@@ -128,7 +199,15 @@ impl Checker<'_> {
         hint: Option<&Type>,
         span: Span,
     ) -> Checked<Expr> {
-        let (condition, (branches, mut ty)) = (self.typed(condition, &Type::Bool)?, self.alike(&branches, hint)?);
+        let (condition, (branches, _)) = (self.typed(condition, &Type::Bool)?, self.alike(&branches, hint)?);
+        let [then, otherwise] = <[Expr; 2]>::try_from(branches).expect("there are two branches");
+        self.choose(condition, then, otherwise, span)
+    }
+
+    /// `if condition { then } else { otherwise }`
+    pub(super) fn choose(&mut self, condition: Expr, then: Expr, otherwise: Expr, span: Span) -> Checked<Expr> {
+        let mut branches = vec![then, otherwise];
+        let mut ty = self.unify(&mut branches)?;
         let [then, otherwise] = <[Expr; 2]>::try_from(branches).expect("there are two branches").map(Box::new);
         if let ExprKind::Constant(Value::Bool(holds)) = condition.kind {
             ty = if holds { then.ty.clone() } else { otherwise.ty.clone() };
@@ -191,9 +270,22 @@ impl Checker<'_> {
         Ok(Expr { kind: ExprKind::Index(Box::new(array), Box::new(self.typed(index, &indices)?)), ty: *element, span })
     }
 
+    /// The element of a copy of `array` at an index that fits it.
+    pub(super) fn element(&mut self, array: &Expr, at: Expr, span: Span) -> Checked<Expr> {
+        let Type::Array { element, .. } = &array.ty else { unreachable!("only an array has an index") };
+        Ok(Expr {
+            kind: ExprKind::Index(Box::new(self.copy(array, span)?), Box::new(at)),
+            ty: (**element).clone(),
+            span,
+        })
+    }
+
     fn call(&mut self, name: &Name, arguments: &[syntax::Expr], hint: Option<&Type>, span: Span) -> Checked<Expr> {
+        if let Some(ty) = self.enumeration_of(name, hint)? {
+            return self.variant(&ty, name, arguments, span);
+        }
         // A variable called `max` does not hide the function.
-        let is_built_in = matches!(&*name.text, "min" | "max" | "abs" | "int" | "real");
+        let is_built_in = matches!(&*name.text, "min" | "max" | "abs" | "int" | "real" | "pre");
         let declared = (!is_built_in || self.names.contains_key(&name.text)).then(|| self.resolve(name)).transpose()?;
         match declared {
             Some(Meaning::Function(id)) => {
@@ -206,12 +298,19 @@ impl Checker<'_> {
                 let bound = parameters.iter().map(|(name, _)| name.text.clone()).zip(arguments).collect();
                 self.in_scope(bound, |this| this.expr(body, hint)).map(|expansion| Expr { span, ..expansion })
             }
+            _ if &*name.text == "pre" && arguments.len() == 1 => self.pre(&arguments[0], hint, span),
             _ if is_built_in => self.built_in(name, arguments, span),
             _ => Err(self.misused(name, "is not a function")),
         }
     }
 
-    fn arguments(&mut self, name: &Name, values: &[syntax::Expr], types: Vec<&Type>, span: Span) -> Checked<Vec<Expr>> {
+    pub(super) fn arguments(
+        &mut self,
+        name: &Name,
+        values: &[syntax::Expr],
+        types: Vec<&Type>,
+        span: Span,
+    ) -> Checked<Vec<Expr>> {
         if values.len() != types.len() {
             let callee = format!("`{}`", name.text);
             return Err(self.diagnostics.wrong_argument_count(span, &callee, types.len(), values.len()).into());
@@ -245,8 +344,9 @@ impl Checker<'_> {
         span: Span,
     ) -> Checked<Expr> {
         let binder = Binder { ty: self.ty(ty)?, id: self.binders };
-        if matches!(binder.ty, Type::Array { .. }) {
-            return Err(self.diagnostics.error(ty.span, "a quantifier cannot range over arrays").into());
+        if matches!(binder.ty, Type::Array { .. } | Type::Record(_)) {
+            let error = self.diagnostics.error(ty.span, "a quantifier cannot range over arrays or records");
+            return Err(error.help("quantify over each element or field").into());
         }
         self.binders += 1;
         let variable = Expr { kind: ExprKind::Bound(binder.id), ty: binder.ty.clone(), span: name.span };
@@ -265,7 +365,7 @@ impl Checker<'_> {
         Ok(Expr { span, ..expr.clone() })
     }
 
-    fn grow(&mut self, nodes: usize, span: Span) -> Checked<()> {
+    pub(super) fn grow(&mut self, nodes: usize, span: Span) -> Checked<()> {
         let was_within = self.size <= limits::MODULE_SIZE;
         self.size += nodes;
         match self.size {

@@ -5,16 +5,25 @@
 //! A macro checks a module before the values that Rust splices into it are known. It takes each for 1, or for `true`,
 //! and keeps quiet about whatever depends on a size. The module is checked again, with the values, when it is built.
 
+mod bits;
 mod command;
+mod delay;
 mod expr;
+mod flatten;
 mod operator;
+mod pattern;
+mod record;
+mod statement;
 mod types;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use self::delay::Moment;
 use super::syntax::{self, Item, Name};
-use super::{Choice, Expr, ExprKind, Function, FunctionId, Module, Role, System, Time, Type, Value, VarId, Variable};
+use super::{
+    Assignment, Choice, Expr, ExprKind, Function, FunctionId, Module, Role, System, Time, Type, Value, VarId, Variable,
+};
 use crate::diagnostic::Reported;
 use crate::{Diagnostics, Span};
 
@@ -30,7 +39,16 @@ pub(super) fn module(items: &[Item], splices: Option<&[Value]>, module: &mut Mod
         // Each mistake is among the diagnostics, and the other items may have their own.
         _ = checker.item(item, module);
     }
-    (module.variables, module.functions) = (checker.variables, checker.functions);
+    (module.variables, module.functions) = (checker.variables.clone(), std::mem::take(&mut checker.functions));
+    module.delays = std::mem::take(&mut checker.delays);
+    match &mut module.transition {
+        Some(transition) => transition.commands.iter_mut().for_each(|it| it.assignments.extend(module.delays.clone())),
+        None => module.keep_time(),
+    }
+    if checker.has_records && !checker.diagnostics.has_errors() {
+        checker.size = 0;
+        _ = flatten::flatten(&mut checker, module);
+    }
 }
 
 /// Checks a condition on the states of `system`. It can name whatever an observer could.
@@ -58,6 +76,11 @@ struct Checker<'a> {
     variables: Vec<Variable>,
     functions: Vec<Function>,
     splices: Option<&'a [Value]>,
+    /// The definitions that are declared with a type.
+    annotated: Vec<VarId>,
+    delays: Vec<Assignment>,
+    moment: Moment,
+    has_records: bool,
     binders: usize,
     /// How deep the checker has recursed, and how many nodes it has made.
     depth: usize,
@@ -68,7 +91,8 @@ struct Checker<'a> {
 enum Entry<'a> {
     /// With the place that is kept for it, if it is a variable.
     Unchecked(&'a Item, VarId),
-    InProgress,
+    /// With the variable, if it is a definition whose type is known.
+    InProgress(Option<VarId>),
     Faulty,
     Known(Meaning<'a>),
 }
@@ -85,7 +109,23 @@ enum Meaning<'a> {
 impl<'a> Checker<'a> {
     fn new(splices: Option<&'a [Value]>, diagnostics: &'a mut Diagnostics) -> Self {
         let (names, variants, bound, variables, functions) = Default::default();
-        Self { names, variants, bound, variables, functions, splices, binders: 0, depth: 0, size: 0, diagnostics }
+        let (annotated, delays, moment, has_records, binders, depth, size) = Default::default();
+        Self {
+            names,
+            variants,
+            bound,
+            variables,
+            functions,
+            splices,
+            annotated,
+            delays,
+            moment,
+            has_records,
+            binders,
+            depth,
+            size,
+            diagnostics,
+        }
     }
 
     fn declare(&mut self, item: &'a Item) {
@@ -157,14 +197,19 @@ impl<'a> Checker<'a> {
         let (item, id) = match entry {
             Entry::Known(meaning) => return Ok(meaning.clone()),
             Entry::Faulty => return Err(Reported),
-            Entry::InProgress => {
-                let message = format!("`{}` is defined in terms of itself", name.text);
-                return Err(self.diagnostics.error(name.span, message).into());
+            &mut Entry::InProgress(Some(id)) if self.moment.is_delayed => return Ok(Meaning::Variable(id)),
+            Entry::InProgress(_) => {
+                let error = self.diagnostics.error(name.span, format!("`{}` is defined in terms of itself", name.text));
+                if self.moment.is_delayed {
+                    error.help(format!("to read it through `pre`, give it a type: `define {}: int = ..`", name.text));
+                }
+                return Err(error.into());
             }
             &mut Entry::Unchecked(item, id) => (item, id),
         };
-        *entry = Entry::InProgress;
-        let meaning = self.in_scope(Vec::new(), |this| this.meaning(item, id));
+        *entry = Entry::InProgress(None);
+        let moment = Moment { is_delayed: self.moment.is_delayed, ..Moment::default() };
+        let meaning = self.at_moment(moment, |this| this.in_scope(Vec::new(), |this| this.meaning(item, id)));
         self.names.get_mut(&name.text).expect("it was there above").1 =
             meaning.clone().map_or(Entry::Faulty, Entry::Known);
         meaning
@@ -176,8 +221,12 @@ impl<'a> Checker<'a> {
                 self.variables[id.0].ty = self.ty(ty)?;
                 Meaning::Variable(id)
             }
-            Item::Define { ty, value, .. } => {
+            Item::Define { name, ty, value } => {
                 let ty = ty.as_ref().map(|ty| self.ty(ty)).transpose()?;
+                if let (Some(ty), Some((_, entry))) = (&ty, self.names.get_mut(&name.text)) {
+                    (self.variables[id.0].ty, *entry) = (ty.clone(), Entry::InProgress(Some(id)));
+                    self.annotated.push(id);
+                }
                 let value = if let Some(ty) = &ty { self.typed(value, ty) } else { self.expr(value, None) }?;
                 self.within_one_state(&value, "a definition")?;
                 self.variables[id.0].ty = ty.unwrap_or_else(|| value.ty.clone());
@@ -191,7 +240,8 @@ impl<'a> Checker<'a> {
                 let stand_ins = parameters.iter().map(|(name, ty)| {
                     (name.text.clone(), Expr { kind: ExprKind::Bound(0), ty: ty.clone(), span: name.span })
                 });
-                self.in_scope(stand_ins.collect(), |this| this.expr(body, None))?;
+                let (stand_ins, trial) = (stand_ins.collect(), Moment { is_trial: true, ..self.moment });
+                self.at_moment(trial, |this| this.in_scope(stand_ins, |this| this.expr(body, None)))?;
                 Meaning::Macro(parameters, body)
             }
             Item::Const { value, .. } => {
@@ -200,8 +250,11 @@ impl<'a> Checker<'a> {
                 Meaning::Const(Arc::new(value))
             }
             Item::Function { name, parameters, result } => {
-                let parameters = parameters.iter().map(|ty| self.ty(ty)).collect::<Checked<_>>()?;
+                let parameters: Vec<_> = parameters.iter().map(|ty| self.ty(ty)).collect::<Checked<_>>()?;
                 let result = self.ty(result)?;
+                if parameters.iter().chain([&result]).any(flatten::has_record) {
+                    return Err(self.misused(name, "cannot take or give a record; declare it for the fields"));
+                }
                 self.functions.push(Function { name: name.text.clone(), parameters, result, span: name.span });
                 Meaning::Function(FunctionId(self.functions.len() - 1))
             }
@@ -220,9 +273,14 @@ impl<'a> Checker<'a> {
 
     /// Runs `check` with one more name bound.
     fn binding<T>(&mut self, name: &Name, value: Expr, check: impl FnOnce(&mut Self) -> T) -> T {
-        self.bound.push((name.text.clone(), value));
+        self.bindings(vec![(name.text.clone(), value)], check)
+    }
+
+    fn bindings<T>(&mut self, names: Vec<(Arc<str>, Expr)>, check: impl FnOnce(&mut Self) -> T) -> T {
+        let scope = self.bound.len();
+        self.bound.extend(names);
         let result = check(self);
-        self.bound.pop();
+        self.bound.truncate(scope);
         result
     }
 
@@ -237,6 +295,20 @@ impl<'a> Checker<'a> {
     fn undeclared(&mut self, Name { text, span }: &Name) -> Reported {
         let known = self.names.keys().chain(self.variants.keys()).chain(self.bound.iter().map(|(name, _)| name));
         let error = self.diagnostics.error(*span, format!("`{text}` is not declared"));
+        let advice = match &**text {
+            "u64" | "u128" | "i128" | "usize" | "isize" => {
+                Some("the widest integers are `u63` and `i64`; `nat` and `int` have no bounds")
+            }
+            "f32" | "f64" | "float" => Some("use `real`, which does not round"),
+            "Option" | "Some" | "None" => Some("declare one, as in `enum Slot { None, Some(u8) }`"),
+            "Vec" | "VecDeque" => Some("use an array, and a variable for its length"),
+            "fby" => Some("write `a -> pre(b)`"),
+            "count" => Some("write `sum i: 0..N => int(a[i])`"),
+            _ => None,
+        };
+        if let Some(advice) = advice {
+            return error.help(advice).into();
+        }
         match crate::nearest(text, known.map(|name| &**name).chain(["bool", "int", "nat", "real"])) {
             Some(nearest) => error.help(format!("did you mean `{nearest}`?")),
             None if !text.contains(char::is_lowercase) => error.help(format!("a Rust constant is written `#{text}`")),

@@ -1,5 +1,6 @@
 //! Operators, and the bounds of the integers that they give.
 
+use super::expr::literal;
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::{Binary, Expr, ExprKind, Type, Unary, Value, syntax};
@@ -7,11 +8,15 @@ use crate::module::{Binary, Expr, ExprKind, Type, Unary, Value, syntax};
 impl Checker<'_> {
     pub(super) fn unary(&mut self, operator: Unary, operand: &syntax::Expr, span: Span) -> Checked<Expr> {
         let operand = match operator {
-            Unary::Not => self.typed(operand, &Type::Bool)?,
+            Unary::Not => match self.expr(operand, Some(&Type::Bool))? {
+                operand if self.declared_width(&operand).is_some() => return self.complement(operand, span),
+                operand => self.union(&Type::Bool, &operand.ty, operand.span).map(|_| operand)?,
+            },
             _ => self.expr(operand, None).and_then(|operand| self.require_number(&operand).map(|()| operand))?,
         };
         let ty = match (operator, &operand.kind, &operand.ty) {
             (Unary::Negate, ExprKind::Constant(Value::Int(value)), _) => return Ok(integer(-value, span)),
+            (Unary::Not, &ExprKind::Constant(Value::Bool(it)), _) => return Ok(literal(Value::Bool(!it), span)),
             (Unary::ToReal, _, Type::Real) => return Ok(operand),
             (Unary::ToReal, ..) => Type::Real,
             (Unary::Negate, _, &Type::Range { min, max }) => spanning(&[min, max].map(|end| -i128::from(end))),
@@ -26,19 +31,39 @@ impl Checker<'_> {
     }
 
     pub(super) fn binary(&mut self, operator: Binary, operands: [&syntax::Expr; 2], span: Span) -> Checked<Expr> {
+        let [left, right] = match operator {
+            Binary::And | Binary::Or | Binary::Implies => operands.map(|operand| self.typed(operand, &Type::Bool)),
+            Binary::Equal | Binary::NotEqual => {
+                <[Expr; 2]>::try_from(self.alike(&operands, None)?.0).expect("there are two operands").map(Ok)
+            }
+            _ => operands.map(|operand| self.expr(operand, None)),
+        };
+        self.combine(operator, left?, right?, span)
+    }
+
+    /// `left` and `right`, which fit `operator` if it is a connective or an equality, joined by it.
+    pub(super) fn combine(&mut self, operator: Binary, left: Expr, right: Expr, span: Span) -> Checked<Expr> {
         let (operands, ty) = match operator {
-            Binary::And | Binary::Or | Binary::Implies => {
-                let [left, right] = operands.map(|operand| self.typed(operand, &Type::Bool));
-                (vec![left?, right?], Type::Bool)
+            Binary::And | Binary::Or | Binary::Implies | Binary::Equal | Binary::NotEqual => {
+                (vec![left, right], Type::Bool)
             }
-            Binary::Equal | Binary::NotEqual => (self.alike(&operands, None)?.0, Type::Bool),
-            _ => {
-                let [left, right] = operands.map(|operand| self.expr(operand, None));
-                self.numeric(operator, vec![left?, right?], span)?
+            Binary::BitAnd | Binary::BitOr | Binary::BitXor => {
+                return self.bitwise(operator, left, right, span).map(folded);
             }
+            _ => self.numeric(operator, vec![left, right], span)?,
         };
         let [left, right] = <[Expr; 2]>::try_from(operands).expect("there are two operands").map(Box::new);
-        Ok(Expr { kind: ExprKind::Binary(operator, left, right), ty, span })
+        Ok(folded(Expr { kind: ExprKind::Binary(operator, left, right), ty, span }))
+    }
+
+    /// `operands` joined by `&&`, `||` or `+`, in a shallow tree so that they may be any number.
+    pub(super) fn chain(&mut self, operator: Binary, mut operands: Vec<Expr>, span: Span) -> Checked<Expr> {
+        if operands.len() <= 1 {
+            return Ok(operands.pop().unwrap_or_else(|| literal(Value::Bool(operator == Binary::And), span)));
+        }
+        let right = operands.split_off(operands.len().div_ceil(2));
+        let (left, right) = (self.chain(operator, operands, span)?, self.chain(operator, right, span)?);
+        self.combine(operator, left, right, span)
     }
 
     fn numeric(&mut self, operator: Binary, mut operands: Vec<Expr>, span: Span) -> Checked<(Vec<Expr>, Type)> {
@@ -55,6 +80,27 @@ impl Checker<'_> {
     fn require_number(&mut self, expr: &Expr) -> Checked<()> {
         if expr.ty == Type::Real { Ok(()) } else { self.union(&Type::Int, &expr.ty, expr.span).map(drop) }
     }
+}
+
+/// `expr` as a constant, if it is an operator on two. The variable of a loop makes many such.
+fn folded(expr: Expr) -> Expr {
+    let ExprKind::Binary(operator, left, right) = &expr.kind else { return expr };
+    let (ExprKind::Constant(Value::Int(a)), ExprKind::Constant(Value::Int(b))) = (&left.kind, &right.kind) else {
+        return expr;
+    };
+    let value = match (operator, &expr.ty) {
+        (Binary::Equal, _) => Value::Bool(a == b),
+        (Binary::NotEqual, _) => Value::Bool(a != b),
+        (Binary::Less, _) => Value::Bool(a < b),
+        (Binary::LessOrEqual, _) => Value::Bool(a <= b),
+        (Binary::Greater, _) => Value::Bool(a > b),
+        (Binary::GreaterOrEqual, _) => Value::Bool(a >= b),
+        // It may yet meet a real, and then be exact.
+        (Binary::Divide, _) if a.checked_rem(*b) != Some(0) => return expr,
+        (_, &Type::Range { min, max }) if min == max => Value::Int(min.into()),
+        _ => return expr,
+    };
+    literal(value, expr.span)
 }
 
 pub(super) fn integer(value: i128, span: Span) -> Expr {
@@ -88,7 +134,7 @@ fn arithmetic(operator: Binary, left: &Type, right: &Type) -> Type {
 }
 
 /// The least range that holds `values`, or `int` if they pass 64 bits.
-fn spanning(values: &[i128]) -> Type {
+pub(super) fn spanning(values: &[i128]) -> Type {
     match [values.iter().min(), values.iter().max()].map(|end| end.and_then(|&end| i64::try_from(end).ok())) {
         [Some(min), Some(max)] => Type::Range { min, max },
         _ => Type::Int,

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::bits::fixed_width;
 use super::{Checked, Checker, Meaning};
 use crate::module::syntax::{self, Item, Name, TypeKind};
-use crate::module::{Binary, Enumeration, Expr, ExprKind, Rational, Type, Unary, Value};
+use crate::module::{Binary, Enumeration, Expr, ExprKind, Field, Rational, Record, Type, Unary, Value};
 use crate::{Span, limits};
 
 impl Checker<'_> {
@@ -16,6 +17,7 @@ impl Checker<'_> {
                 this.range(min, i128::from(end) - i128::from(!is_inclusive), span)
             }
             TypeKind::Enum(name, variants) => this.enumeration(name.as_ref(), variants, span),
+            TypeKind::Record(name, fields) => this.record_type(name, fields).inspect(|_| this.has_records = true),
             TypeKind::Sort(name) => Ok(Type::Sort(name.text.clone())),
             TypeKind::Array { element, index } => {
                 let (element, index) = (this.ty(element)?, this.index_type(index)?);
@@ -36,6 +38,8 @@ impl Checker<'_> {
             "int" => Type::Int,
             "nat" => Type::Nat,
             "real" => Type::Real,
+            text if !self.names.contains_key(text) && fixed_width(text).is_some() => return Ok(fixed_width(text)),
+            _ if self.bound.iter().any(|(bound, _)| *bound == name.text) => return Ok(None),
             _ => return Ok(if let Meaning::Type(ty) = self.resolve(name)? { Some(ty) } else { None }),
         }))
     }
@@ -72,16 +76,26 @@ impl Checker<'_> {
         Ok(Type::Range { min, max: max.max(min.into()) as i64 })
     }
 
-    fn enumeration(&mut self, name: Option<&Name>, variants: &[Name], span: Span) -> Checked<Type> {
+    fn enumeration(
+        &mut self,
+        name: Option<&Name>,
+        variants: &[(Name, Vec<syntax::Type>)],
+        span: Span,
+    ) -> Checked<Type> {
         let mut seen = std::collections::HashSet::new();
-        if let Some(Name { text, span }) = variants.iter().find(|variant| !seen.insert(&variant.text)) {
+        if let Some(Name { text, span }) =
+            variants.iter().map(|(name, _)| name).find(|variant| !seen.insert(&variant.text))
+        {
             return Err(self.diagnostics.error(*span, format!("the variant `{text}` is listed twice")).into());
         }
         if variants.is_empty() {
             return Err(self.diagnostics.error(span, "an enumeration needs a variant").into());
         }
-        let (name, variants) = (name.map(|it| it.text.clone()), variants.iter().map(|it| it.text.clone()).collect());
-        let ty = Type::Enum(Arc::new(Enumeration { name, variants }));
+        let names = variants.iter().map(|(it, _)| it.text.clone()).collect();
+        let mut ty = Type::Enum(Arc::new(Enumeration { name: name.map(|it| it.text.clone()), variants: names }));
+        if let Some(name) = name.filter(|_| variants.iter().any(|(_, carried)| !carried.is_empty())) {
+            (ty, self.has_records) = (self.data_type(name, ty, variants)?, true);
+        }
         self.add_variants(&ty);
         Ok(ty)
     }
@@ -95,7 +109,12 @@ impl Checker<'_> {
         };
         while let Some(ty) = pending.pop() {
             match &*ty.kind {
+                // One that carries data goes by its name, so that it cannot contain itself.
+                TypeKind::Enum(Some(name), variants) if variants.iter().any(|it| !it.1.is_empty()) => {
+                    _ = self.resolve(name)
+                }
                 TypeKind::Enum(..) => _ = self.ty(ty),
+                TypeKind::Record(_, fields) => pending.extend(fields.iter().map(|(_, ty)| ty)),
                 TypeKind::Array { element, index } => pending.extend([element, index]),
                 _ => {}
             }
@@ -103,13 +122,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn add_variants(&mut self, ty: &Type) {
-        let Type::Enum(enumeration) = ty else { return };
+        let Some(Type::Enum(enumeration)) = ty.tag() else { return };
         if self.variants.get(&enumeration.variants[0]).is_none_or(|known| !known.contains(ty)) {
             enumeration.variants.iter().for_each(|it| self.variants.entry(it.clone()).or_default().push(ty.clone()));
         }
     }
 
-    fn constant(&mut self, syntax: &syntax::Expr) -> Checked<i64> {
+    pub(super) fn constant(&mut self, syntax: &syntax::Expr) -> Checked<i64> {
         let expr = self.typed(syntax, &Type::Int)?;
         self.require_constant(&expr)?;
         match expr.ty {
@@ -158,6 +177,14 @@ impl Checker<'_> {
                 }
                 Ok(Type::Array { index: index.clone(), element: Box::new(self.union(element, inner, span)?) })
             }
+            (Type::Record(record), Type::Record(other)) if record.name == other.name => {
+                let pairs = record.fields.iter().zip(&other.fields);
+                let fields = pairs.map(|(a, b)| Ok(Field { ty: self.union(&a.ty, &b.ty, span)?, ..a.clone() }));
+                Ok(Type::Record(Arc::new(Record {
+                    name: record.name.clone(),
+                    fields: fields.collect::<Checked<_>>()?,
+                })))
+            }
             _ => {
                 let error = self.diagnostics.error(span, message());
                 if expected.is_integer() && *found == Type::Bool {
@@ -181,10 +208,10 @@ impl Checker<'_> {
                     .help("write `real(a) / b` for the exact quotient, or `real(a / b)` to round it")
                     .into());
             }
-            ExprKind::Binary(operator, a, b) if operator != Binary::Remainder => {
+            ExprKind::Binary(operator, a, b) if operator != Binary::Remainder && operator.on_bits(0, 0).is_none() => {
                 ExprKind::Binary(operator, real(a)?, real(b)?)
             }
-            ExprKind::Unary(operator, a) => ExprKind::Unary(operator, real(a)?),
+            ExprKind::Unary(operator, a) if operator != Unary::Wrap => ExprKind::Unary(operator, real(a)?),
             ExprKind::If(condition, a, b) => ExprKind::If(condition, real(a)?, real(b)?),
             kind => ExprKind::Unary(Unary::ToReal, Box::new(Expr { kind, ty, span })),
         };

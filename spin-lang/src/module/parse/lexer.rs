@@ -20,7 +20,7 @@ pub(super) enum Kind {
     End,
 }
 
-const LONG_MARKS: [&str; 11] = ["..=", "..", "::", "=>", "->", "==", "!=", "<=", ">=", "&&", "||"];
+const LONG_MARKS: [&str; 13] = ["..=", "..", "::", "=>", "->", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>"];
 
 /// The tokens of `text`, of which the last is the end.
 pub(super) fn tokens(text: &str, file: FileId) -> Vec<Token<'_>> {

@@ -2,17 +2,18 @@
 
 mod expr;
 mod lexer;
+mod statement;
 
 pub(super) use self::expr::balanced;
 use self::lexer::{Kind, Token};
 use super::Role;
-use super::syntax::{Assignment, Choice, Command, Expr, ExprKind, Item, Name, Range, Type, TypeKind};
+use super::syntax::{Choice, Command, Expr, ExprKind, Item, Name, Range, Type, TypeKind};
 use crate::diagnostic::Reported;
 use crate::{Diagnostics, FileId, Span, limits};
 
 type Parsed<T> = Result<T, Reported>;
 
-const DECLARATIONS: [&str; 12] = [
+const DECLARATIONS: [&str; 13] = [
     "input",
     "output",
     "local",
@@ -25,6 +26,7 @@ const DECLARATIONS: [&str; 12] = [
     "enum",
     "sort",
     "type",
+    "struct",
 ];
 
 /// The words that start an expression or a command, and so cannot name anything.
@@ -78,7 +80,7 @@ impl<'a> Parser<'a> {
             _ => self.named_item(keyword.text)?,
         };
         items.push(item);
-        if !self.eat(";") && !matches!(keyword.text, "transition" | "enum") {
+        if !self.eat(";") && !matches!(keyword.text, "transition" | "enum" | "struct") {
             return Err(self.expected("`;`"));
         }
         Ok(())
@@ -103,18 +105,52 @@ impl<'a> Parser<'a> {
             "const" => Item::Const { name, value: self.after("=", Self::expr)? },
             "type" => Item::Type { name, ty: self.after("=", Self::ty)? },
             "enum" => {
-                let variants = self.after("{", |this| this.list("}", Self::name))?;
+                let variants = self.after("{", |this| this.list("}", Self::variant))?;
                 declared(name.clone(), TypeKind::Enum(Some(name), variants))
+            }
+            "struct" => {
+                let fields =
+                    self.after("{", |this| this.list("}", |this| Ok((this.name()?, this.after(":", Self::ty)?))))?;
+                declared(name.clone(), TypeKind::Record(name, fields))
             }
             _ => declared(name.clone(), TypeKind::Sort(name)),
         })
     }
 
+    /// `Idle`, or `Data(T, U)`
+    fn variant(&mut self) -> Parsed<(Name, Vec<Type>)> {
+        let name = self.name()?;
+        if self.peek().text == "{" {
+            let error = self.diagnostics.error(name.span, "what a variant carries has no names");
+            return Err(error.help(format!("write `{}(T, U)`, or let it carry a `struct`", name.text)).into());
+        }
+        Ok((name, if self.eat("(") { self.list(")", Self::ty)? } else { Vec::new() }))
+    }
+
+    /// The name of a variable. An input's may be that of an instance's, such as `left.out`.
+    fn variable(&mut self, role: Role) -> Parsed<Name> {
+        let mut name = self.name()?;
+        while role == Role::Input && self.eat(".") {
+            let part = self.name()?;
+            name = Name { text: format!("{}.{}", name.text, part.text).into(), span: name.span.to(part.span) };
+        }
+        Ok(name)
+    }
+
+    /// `i: T`, or `i in T`
+    fn binder(&mut self) -> Parsed<(Name, Type)> {
+        let name = self.name()?;
+        if !self.eat("in") {
+            self.expect(":")?;
+        }
+        Ok((name, self.ty()?))
+    }
+
     /// `a, b: T = e;`
     fn variables(&mut self, role: Role, items: &mut Vec<Item>) -> Parsed<()> {
-        let mut names = vec![self.name()?];
+        let mut names = vec![self.variable(role)?];
         while self.eat(",") {
-            names.push(self.name()?);
+            names.push(self.variable(role)?);
         }
         let ty = self.after(":", Self::ty)?;
         let has_value = matches!(self.peek().text, "=" | "in");
@@ -131,7 +167,10 @@ impl<'a> Parser<'a> {
         let start = self.peek().span;
         let kind = self.nested(|this| {
             if this.eat("{") {
-                return Ok(TypeKind::Enum(None, this.list("}", Self::name)?));
+                return Ok(TypeKind::Enum(None, this.list("}", |this| Ok((this.name()?, Vec::new())))?));
+            }
+            if this.peek().text == "(" && this.is_tuple() {
+                return Err(this.refuse_tuple());
             }
             if this.eat("[") {
                 let (element, index) = (this.ty()?, this.after(";", Self::ty)?);
@@ -161,41 +200,11 @@ impl<'a> Parser<'a> {
             let guard = (!self.eat("else")).then(|| self.expr()).transpose()?;
             let span = self.span_from(start);
             self.expect("=>")?;
-            self.expect("{")?;
-            let mut assignments = Vec::new();
-            while !self.eat("}") {
-                assignments.push(self.assignment()?);
-                if self.peek().text != "}" {
-                    self.expect(";")?;
-                }
-            }
+            let body = self.block()?;
             self.eat(",");
-            commands.push(Command { label, guard, assignments, span });
+            commands.push(Command { label, guard, body, span });
         }
         Ok(commands)
-    }
-
-    fn assignment(&mut self) -> Parsed<Assignment> {
-        let Token { kind, text, span } = self.peek();
-        if text != "next" {
-            return Err(match kind {
-                Kind::Word => self
-                    .diagnostics
-                    .error(span, "a command can assign only next values")
-                    .help(format!("write `next({text})`"))
-                    .into(),
-                _ => self.expected("`next` or `}`"),
-            });
-        }
-        let (mut place, mut indices) = (self.postfixed()?, Vec::new());
-        let target = loop {
-            match *place.kind {
-                ExprKind::Index(array, index) => (place, _) = (array, indices.insert(0, index)),
-                ExprKind::Next(name) => break name,
-                _ => unreachable!("what starts with `next` is a variable and its indices"),
-            }
-        };
-        Ok(Assignment { target, indices, value: self.choice()?, span: self.span_from(span) })
     }
 
     /// `= e` or `in set`
@@ -283,6 +292,29 @@ impl<'a> Parser<'a> {
         let matches = self.peek().text == text;
         self.at += usize::from(matches);
         matches
+    }
+
+    /// Eats a `word` that has a meaning only where an operand follows it, and can otherwise be a name.
+    fn eat_keyword(&mut self, word: &str) -> bool {
+        let Token { kind, text, .. } = self.nth(1);
+        let is_operand = matches!(kind, Kind::Word | Kind::Number | Kind::Splice) && !["in", "as"].contains(&text);
+        (is_operand || word == "match" && ["(", "!"].contains(&text)) && self.eat(word)
+    }
+
+    /// Whether the parentheses that open here have a comma of their own.
+    fn is_tuple(&self) -> bool {
+        let depths = self.tokens[self.at..].iter().scan(0, |depth, token| {
+            *depth +=
+                i32::from(["(", "[", "{"].contains(&token.text)) - i32::from([")", "]", "}"].contains(&token.text));
+            Some((*depth, token.text))
+        });
+        let mut own = depths.take_while(|&(depth, _)| depth > 0).filter(|&(depth, _)| depth == 1).map(|(_, text)| text);
+        own.find(|text| [",", "forall", "exists"].contains(text)) == Some(",")
+    }
+
+    fn refuse_tuple(&mut self) -> Reported {
+        let span = self.peek().span;
+        self.diagnostics.error(span, "a module has no tuples").help("declare a `struct`, or use an array").into()
     }
 
     fn bump(&mut self) -> Token<'a> {

@@ -49,6 +49,10 @@ impl<'a> Compiler<'a> {
             return self.narrowed(expr, |_| Fault::Overflow);
         }
         Ok(match &expr.kind {
+            ExprKind::Unary(Unary::Wrap, operand) => {
+                let (operand, ty) = (self.expr(operand)?, expr.ty.clone());
+                Box::new(move |r| ty.wrap(operand(r).into()) as i64)
+            }
             ExprKind::Unary(operator, operand) if expr.ty != Type::Real => unary(*operator, self.expr(operand)?),
             ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right)?,
             ExprKind::If(condition, then, otherwise) => {
@@ -133,6 +137,9 @@ impl<'a> Compiler<'a> {
             Binary::GreaterOrEqual => total!(|x, y| x >= y),
             Binary::Min => total!(|x, y| x.min(y)),
             Binary::Max => total!(|x, y| x.max(y)),
+            Binary::BitAnd => total!(|x, y| x & y),
+            Binary::BitOr => total!(|x, y| x | y),
+            Binary::BitXor => total!(|x, y| x ^ y),
             Binary::Add => checked!(i64::checked_add),
             Binary::Subtract => checked!(i64::checked_sub),
             Binary::Multiply => checked!(i64::checked_mul),
@@ -211,7 +218,7 @@ fn unary(operator: Unary, a: Code) -> Code {
         Unary::Not => Box::new(move |r| (a(r) == 0) as i64),
         Unary::Negate => Box::new(move |r| a(r).checked_neg().unwrap_or_else(|| r.fail(Fault::Overflow))),
         Unary::Abs => Box::new(move |r| a(r).checked_abs().unwrap_or_else(|| r.fail(Fault::Overflow))),
-        Unary::ToReal => unreachable!("reals are refused"),
+        Unary::ToReal | Unary::Wrap => unreachable!("reals are refused, and wrapping needs a type"),
     }
 }
 

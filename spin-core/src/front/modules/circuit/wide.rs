@@ -48,6 +48,10 @@ impl Compiler<'_> {
         }
         Ok(match &expr.kind {
             &ExprKind::Constant(Value::Int(value)) => Box::new(move |_| value),
+            ExprKind::Unary(Unary::Wrap, operand) => {
+                let (operand, ty) = (self.wide(operand)?, expr.ty.clone());
+                Box::new(move |r| ty.wrap(operand(r)))
+            }
             ExprKind::Unary(operator, operand) => {
                 let apply = if *operator == Unary::Abs { i128::checked_abs } else { i128::checked_neg };
                 let operand = self.wide(operand)?;
@@ -76,6 +80,7 @@ fn apply(operator: Binary, x: i128, y: i128) -> Result<i128, Fault> {
         Binary::Remainder => Some(x.wrapping_rem(y)),
         Binary::Min => Some(x.min(y)),
         Binary::Max => Some(x.max(y)),
+        Binary::BitAnd | Binary::BitOr | Binary::BitXor => operator.on_bits(x, y),
         Binary::Equal => Some((x == y).into()),
         Binary::NotEqual => Some((x != y).into()),
         Binary::Less => Some((x < y).into()),

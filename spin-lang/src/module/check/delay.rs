@@ -1,0 +1,87 @@
+//! Lustre's `pre(e)` and `a -> b`. Each is a local that every command assigns.
+
+use super::expr::literal;
+use super::record::any_value;
+use super::{Checked, Checker};
+use crate::Span;
+use crate::module::{Assignment, Choice, Expr, ExprKind, Role, Time, Type, Value, VarId, Variable, syntax};
+
+/// Where an expression stands among `pre` and `->`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    /// Whether it is never evaluated in state 0.
+    pub(super) is_later: bool,
+    /// Whether it is read a step late, so that a definition may depend on itself through it.
+    pub(super) is_delayed: bool,
+    /// Whether it is checked only for its mistakes.
+    pub(super) is_trial: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn at_moment<T>(&mut self, moment: Moment, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.moment, moment);
+        let result = check(self);
+        self.moment = outer;
+        result
+    }
+
+    /// `first -> later`
+    pub(super) fn arrow(
+        &mut self,
+        first: &syntax::Expr,
+        later: &syntax::Expr,
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Checked<Expr> {
+        let first = self.expr(first, hint)?;
+        let later = self
+            .at_moment(Moment { is_later: true, ..self.moment }, |this| this.expr(later, hint.or(Some(&first.ty))))?;
+        let [yes, no] = [true, false].map(|it| literal(Value::Bool(it), span));
+        let is_first = self.delay(no, Some(yes), span);
+        self.choose(is_first, first, later, span)
+    }
+
+    /// `pre(operand)`. In state 0 it is any value of its type, which is worth no states where that cannot be seen.
+    pub(super) fn pre(&mut self, operand: &syntax::Expr, hint: Option<&Type>, span: Span) -> Checked<Expr> {
+        let value = self
+            .at_moment(Moment { is_later: false, is_delayed: true, ..self.moment }, |this| this.expr(operand, hint))?;
+        self.within_one_state(&value, "the operand of `pre`")?;
+        let mut own = Vec::new();
+        value.walk(&mut |it| {
+            own.extend(if let ExprKind::Quantified(_, binder, _) = &it.kind { Some(binder.id) } else { None })
+        });
+        let outer = value.find(&|it| matches!(it.kind, ExprKind::Bound(id) if !own.contains(&id)));
+        if let Some(bound) = outer.filter(|_| !self.moment.is_trial) {
+            let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
+            return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
+        }
+        let initial = any_value(&value.ty, span).filter(|_| self.moment.is_later);
+        Ok(self.delay(value, initial, span))
+    }
+
+    /// A variable that is `initial` at first, and then what `value` was a step before.
+    fn delay(&mut self, value: Expr, initial: Option<Expr>, span: Span) -> Expr {
+        if self.moment.is_trial {
+            return Expr { kind: ExprKind::Bound(0), ..value };
+        }
+        let is_same = |known: &&Assignment| {
+            let start = self.variables[known.target.0].value.as_ref().map(|it| it.operands()[0]);
+            known.value.operands()[0].is_same(&value)
+                && start.zip(initial.as_ref()).map_or(start.is_none() && initial.is_none(), |(a, b)| a.is_same(b))
+        };
+        if let Some(known) = self.delays.iter().find(is_same) {
+            return self.read(known.target, Time::Current, span);
+        }
+        let name = match value.kind {
+            ExprKind::Variable(id, _) if initial.is_some() => format!("pre({})", self.variables[id.0].name),
+            ExprKind::Constant(Value::Bool(false)) if initial.as_ref().is_some_and(|it| !it.is_same(&value)) => {
+                "first()".to_owned()
+            }
+            _ => format!("pre#{}", self.delays.len() + 1),
+        };
+        let (target, ty, initial) = (VarId(self.variables.len()), value.ty.clone(), initial.map(Choice::Exactly));
+        self.variables.push(Variable { name: name.into(), ty, role: Role::Local, value: initial, owner: None, span });
+        self.delays.push(Assignment { target, value: Choice::Exactly(value), span });
+        self.read(target, Time::Current, span)
+    }
+}
