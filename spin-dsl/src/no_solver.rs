@@ -2,7 +2,7 @@
 
 use spin_core::{MISSING_FEATURES, Options, Problem, TestGoal, TestSuite};
 
-use crate::{Error, Model, Report};
+use crate::{Error, Model, Report, Trace, Trail};
 
 pub(crate) fn check(model: &Model, _: &Options) -> Result<Report, Error> {
     Err(refusal(model))
@@ -14,6 +14,12 @@ pub(crate) fn check_finite(model: &Model, problem: Result<Problem, Error>, optio
         _ => error,
     });
     spin_core::check(problem?, options).map_err(Error::usage)
+}
+
+pub(crate) fn replay(_: &Model, _: &Trail) -> Result<Trace, Error> {
+    Err(Error::usage(
+        "this trail is from a symbolic engine: enable the feature `smt` of spin-dsl, which replays it with no solver",
+    ))
 }
 
 pub(crate) fn generate_tests(model: &Model, _: &[TestGoal], _: Option<&str>, _: &Options) -> Result<TestSuite, Error> {

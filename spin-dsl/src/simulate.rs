@@ -30,7 +30,7 @@ impl Model {
     /// # Errors
     /// If the model was put together wrongly.
     pub fn try_simulate(&self, seed: u64) -> Result<Simulation, Error> {
-        Ok(Simulation::new(&self.problem()?, seed))
+        Ok(Simulation::new(self.problem()?, seed))
     }
 
     /// Takes the steps of `trail` again, and checks that they decide its property as they did.
@@ -50,6 +50,9 @@ impl Model {
     /// [`Error::Misfit`] if the model has changed in a way that matters to the trail. Another if the model was put
     /// together wrongly, or lacks the trail's property.
     pub fn replay(&self, trail: &Trail) -> Result<Trace, Error> {
+        if trail.is_symbolic() {
+            return crate::symbolic::replay(self, trail);
+        }
         let only = Vec::from_iter(trail.property().map(str::to_owned));
         Ok(spin_core::replay(&self.problem_of(Some(&only))?, trail).map_err(Error::usage)??)
     }

@@ -4,14 +4,16 @@ use spin_core::symbolic::{self, Question};
 use spin_core::{AnyObserver, Attachment, ConfigError, Options, Problem, Requirement, Role, TestGoal, TestSuite};
 use spin_lang::module::{self, System, Variable};
 
-use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis};
+use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis, Trace, Trail};
 
 pub(crate) fn check(model: &Model, options: &Options) -> Result<Report, Error> {
     let question = model.question()?;
     let is_open = options.engine.is_none() && options.leave_engine_open() && symbolic::can_check(&question, options);
     // The explicit engine takes unbounded integers too, if no input is one.
     match is_open.then(|| model.problem_of(options.only.as_deref())) {
-        Some(Ok(problem)) => spin_core::race(problem, question, options),
+        Some(Ok(problem)) => {
+            spin_core::race(problem, &|| model.problem_of(options.only.as_deref()).ok(), question, options)
+        }
         _ => symbolic::check(question, options),
     }
     .map_err(Error::usage)
@@ -22,7 +24,7 @@ pub(crate) fn check_finite(model: &Model, problem: Result<Problem, Error>, optio
     let question = model.question().ok().filter(|question| symbolic::can_check(question, options));
     match (problem, question) {
         (Ok(problem), Some(question)) if options.engine.is_none() && options.leave_engine_open() => {
-            spin_core::race(problem, question, options)
+            spin_core::race(problem, &|| model.problem_of(options.only.as_deref()).ok(), question, options)
         }
         (Ok(problem), None) => spin_core::check(problem, options),
         (Ok(problem), _) if options.engine.is_none() => spin_core::check(problem, options),
@@ -35,6 +37,10 @@ pub(crate) fn check_finite(model: &Model, problem: Result<Problem, Error>, optio
         (Err(error), None) => return Err(error),
     }
     .map_err(Error::usage)
+}
+
+pub(crate) fn replay(model: &Model, trail: &Trail) -> Result<Trace, Error> {
+    Ok(symbolic::replay(model.question()?, trail).map_err(Error::usage)??)
 }
 
 pub(crate) fn generate_tests(

@@ -204,7 +204,6 @@ fn modules_are_simulated_and_replayed() {
     model.purpose("reaches three", module! { input n: int; define ok = n == 3; });
     model.ltl("moves", ltl!(|s| eventually(s.int("n") > 0)));
     check(&model, &["assertions", "skips two", "moves"]);
-    assert_eq!(model.check().unreached(), None);
 
     let mut run = model.simulate(0);
     assert_eq!((run.starts().len(), run.enabled().len()), (101, 101));

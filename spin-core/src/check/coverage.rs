@@ -16,8 +16,13 @@ use crate::report::Unreached;
 const IMPLIED: [&str; 4] = ["", "()", "(nothing)", "(end of scope)"];
 
 impl Scheduler {
-    /// The statements that no step so far has come to. That is not known of a machine that has no locations.
+    /// The statements that no step so far has come to. That is not known of a controller.
     pub(crate) fn unreached(&self) -> Option<Vec<Unreached>> {
+        if let Some(modules) = self.machine.modules() {
+            return Some(Unreached::commands(&modules.circuit.system, |id, at| {
+                modules.has_fired[id.0][at].load(Relaxed)
+            }));
+        }
         let machine = Some(&*self.machine).filter(|machine| machine.front.clone().synchronous(false).is_none())?;
         let statements = |reached: bool| {
             let locations = machine.locations.iter().filter(move |location| location.reached.load(Relaxed) == reached);

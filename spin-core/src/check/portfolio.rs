@@ -27,15 +27,25 @@ const MAX_INPUT_VALUES: usize = 1 << 14;
 /// The bytes that the explicit engine may take for states that may have no end, unless the check has a `max_memory`.
 const ENDLESS_MEMORY: usize = 1 << 30;
 
+/// The states that it first looks at there.
+const FIRST_HUNT: usize = 1 << 12;
+
 const POLL: Duration = Duration::from_millis(10);
 
 type Checked = Result<Report, ConfigError>;
 
-/// Checks `problem` and `question`, which are the same model.
+type Side<'a> = Box<dyn FnOnce(&Options) -> Checked + Send + 'a>;
+
+/// Checks `problem` and `question`, which are the same model. `again` makes another such problem.
 ///
 /// # Errors
 /// As for [`check`](super::check), or if the system is not finite, for [`symbolic::check`].
-pub fn race(problem: Problem, question: Question, options: &Options) -> Checked {
+pub fn race<'a>(
+    problem: Problem,
+    again: &'a (dyn Fn() -> Option<Problem> + Sync),
+    question: Question,
+    options: &Options,
+) -> Checked {
     let (started, is_finite) = (Instant::now(), question.system.is_finite());
     let inputs = question.system.visible().filter(|(_, it)| it.role == Role::Input);
     let values = inputs.fold(1, |all: usize, (_, it)| all.saturating_mul(combinations(&it.ty)));
@@ -53,13 +63,15 @@ pub fn race(problem: Problem, question: Question, options: &Options) -> Checked 
     second.settings.progress = None;
     second.settings.max_memory = second.settings.max_memory.or((!is_finite).then_some(ENDLESS_MEMORY));
 
-    let mut sides: [Box<dyn FnOnce(&Options) -> Checked + Send>; 2] =
-        [Box::new(|options| super::check(problem, options)), Box::new(|options| symbolic::check(question, options))];
+    let mut sides: [Side<'_>; 2] = [
+        Box::new(move |options| if is_finite { super::check(problem, options) } else { hunt(problem, again, options) }),
+        Box::new(|options| symbolic::check(question, options)),
+    ];
     sides.rotate_left(usize::from(!is_finite));
     let [leader, follower] = sides;
     let (leader, follower) = thread::scope(|scope| {
         let (stop, caller) = (&*stop, thread::current());
-        let start = |side: Box<dyn FnOnce(&Options) -> Checked + Send>, options: Options, is_leader: bool| {
+        let start = |side: Side<'a>, options: Options, is_leader: bool| {
             let caller = caller.clone();
             let work = move || {
                 let result = side(&options);
@@ -95,6 +107,25 @@ pub fn race(problem: Problem, question: Question, options: &Options) -> Checked 
     };
     report.statistics.time = started.elapsed();
     Ok(report)
+}
+
+/// Searches states that may have no end, under a limit that grows, so as to stop soon after the first violation.
+fn hunt(mut problem: Problem, again: &dyn Fn() -> Option<Problem>, options: &Options) -> Checked {
+    let (mut options, mut states) = (options.clone(), FIRST_HUNT);
+    loop {
+        options.settings.max_states = Some(states);
+        let mut report = super::check(problem, &options)?;
+        let is_violated = report.verdict() == Verdict::Violated && !options.settings.keep_going;
+        let cut = report.properties.iter_mut().filter(|it| matches!(it.reason, Some(Reason::StateLimit(_))));
+        let is_cut = cut
+            .map(|it| it.reason = it.reason.take().map(|it| if is_violated { Reason::OtherViolation } else { it }))
+            .count()
+            > 0;
+        match (is_cut && !is_violated).then(again).flatten() {
+            Some(next) => (problem, states) = (next, states.saturating_mul(4)),
+            None => return Ok(report),
+        }
+    }
 }
 
 /// Whether no other engine could say more.

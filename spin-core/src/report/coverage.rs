@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 use spin_lang::Position;
+use spin_lang::module::{Command, ComponentId, System};
 
 use super::Report;
 use crate::machine::escape::escape_control;
@@ -15,7 +16,7 @@ use crate::machine::escape::escape_control;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unreached {
-    /// The proctype that it belongs to.
+    /// The proctype or the module that it belongs to.
     pub proctype: Arc<str>,
     /// Where it is written.
     pub position: Position,
@@ -26,6 +27,21 @@ pub struct Unreached {
 }
 
 impl Unreached {
+    /// The commands of `system` that never `fire`, which is asked of a module and a position there.
+    pub(crate) fn commands(system: &System, mut fires: impl FnMut(ComponentId, usize) -> bool) -> Vec<Self> {
+        let modules = system.components.iter().enumerate().filter(|(_, it)| !it.is_observer);
+        let all = modules.flat_map(|(id, it)| {
+            it.commands().iter().enumerate().map(move |(at, command)| (ComponentId(id), at, command))
+        });
+        let statement = |(id, _, command): (ComponentId, usize, &Command)| Self {
+            proctype: command.process.as_ref().unwrap_or(&system[id].name).clone(),
+            position: system.sources.position(command.span),
+            text: system.quote(command.span),
+            is_intended: false,
+        };
+        all.filter(|&(id, at, _)| !fires(id, at)).map(statement).collect()
+    }
+
     /// Whether it is the end of a Promela proctype, so that no such process ever finishes.
     pub fn is_end(&self) -> bool {
         &*self.text == "}"
@@ -47,7 +63,8 @@ impl Report {
     /// The statements that no run reaches, by proctype and then by line.
     ///
     /// It is `None` unless a search has seen every state. A limit, a run-time error, an early stop at a violation, or a
-    /// check of nothing but formulas leaves that unknown. It is `None` for modules and controllers too.
+    /// check of nothing but formulas leaves that unknown. It is `None` for controllers too, and where a solver has
+    /// answered. Of modules, it lists the commands that never fire.
     pub fn unreached(&self) -> Option<&[Unreached]> {
         self.unreached.as_deref()
     }

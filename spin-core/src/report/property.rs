@@ -37,7 +37,7 @@ pub(crate) struct Induction {
 }
 
 impl PropertyReport {
-    /// The run that decides it, in a form that can be saved and replayed. A run that a solver has found has none.
+    /// The run that decides it, in a form that can be saved and replayed.
     pub fn trail(&self) -> Option<Trail> {
         Trail::deciding(&self.name, self.verdict, self.trace()?)
     }

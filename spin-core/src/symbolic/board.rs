@@ -13,7 +13,7 @@ use super::outcome::Outcome;
 use super::plan::{Claim, Interest, Plan};
 use crate::options::Options;
 use crate::options::engine::Engine;
-use crate::report::Reason;
+use crate::report::{Reason, Unreached};
 
 /// How long engines that have no depth to stop at may take, unless the check has a `max_time`.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -52,6 +52,7 @@ pub(super) struct State {
     pub(super) lifetime: Option<Lifetime>,
     pub(super) states: Option<BigUint>,
     pub(super) diagrams: Statistics,
+    pub(super) unreached: Option<Vec<Unreached>>,
     /// The queries of all solvers that have ended.
     pub(super) queries: usize,
     /// Why an engine that would have run has not.

@@ -5,19 +5,23 @@ use spin_lang::ltl::{Formula, Infix, Prefix};
 use spin_lang::module::{Assignment, Binary, Choice, Command, Expr, ExprKind, Role, Stage, Time, Transition};
 use spin_lang::module::{Type, Unary, Value};
 
-use super::plan::{Claim, Goal, Interest, Plan};
+use super::encode::{Frame, Scope};
+use super::exact::{self, Closed, Number};
+use super::plan::{Claim, Goal, Interest, Plan, Query};
+use super::replay::{self, Run};
 use crate::machine::error::ConfigError;
 use crate::property::antecedents::antecedents;
-use crate::property::automata::{Automaton, Monitor, TooLarge};
+use crate::property::automata::{Automaton, Monitor, TooLarge, holds_on_lasso};
+use crate::report::Reason;
 
 /// A monitor that takes more tests than this to write out is left to the explicit engine.
 const MAX_TESTS: usize = 1 << 14;
 
 /// A formula that only an infinite run can break.
-#[cfg_attr(not(feature = "bdd"), expect(dead_code, reason = "only decision diagrams look for cycles"))]
 pub(super) struct Liveness {
     pub(super) formula: Formula<usize>,
     /// It accepts the runs that break the formula.
+    #[cfg_attr(not(feature = "bdd"), expect(dead_code, reason = "only decision diagrams look for cycles"))]
     pub(super) negation: Automaton,
     pub(super) propositions: Vec<Expr>,
 }
@@ -51,6 +55,27 @@ impl Plan {
         }
         self.goals.extend(goals.into_iter().map(|(claim, interest)| Goal { name: name.to_owned(), claim, interest }));
         Ok(())
+    }
+
+    /// `frames` as a run, provided that the modules have it, and that it returns to the state at `cycle` and breaks the
+    /// formula with this `index`. A finite run is bad however it goes on, so it is tried with its last state repeating.
+    pub(super) fn judge_formula(
+        &self,
+        index: usize,
+        frames: Vec<Frame<Number>>,
+        cycle: Option<usize>,
+    ) -> Result<Option<Run>, Reason> {
+        let (Liveness { formula, propositions, .. }, last) = (&self.liveness[index], frames.len() - 1);
+        let letters = Vec::from_iter(frames[..last + usize::from(cycle.is_none())].iter().map(|frame| {
+            let holds = |it| matches!(exact::holds(it, &Scope::new(frame, frame), &mut Closed), Ok(true));
+            propositions.iter().rev().fold(0, |letter, it| letter << 1 | u64::from(holds(it)))
+        }));
+        let (query, start) = (Query::from_start(Claim::NoRun, &self.assumptions, last), cycle.unwrap_or(last));
+        let mut variables = query.parts().flat_map(|part| self.parts[part].variables());
+        let returns =
+            start < letters.len() && variables.all(|id| frames[start].values[id.0] == frames[last].values[id.0]);
+        let run = replay::judge(self, &query, frames, &mut Closed)?;
+        Ok(run.filter(|_| returns && !holds_on_lasso(formula, &letters, start)).map(|run| Run { cycle, ..run }))
     }
 
     /// An error if some goal is beyond a solver.

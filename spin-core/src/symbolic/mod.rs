@@ -33,6 +33,7 @@ mod synthesis;
 mod terms;
 mod testing;
 mod trace;
+mod trail;
 mod unroll;
 mod verdicts;
 
@@ -42,6 +43,7 @@ pub(crate) use self::prover::DEFAULT_DEPTH;
 pub(crate) use self::race::STACK;
 pub use self::synthesis::synthesize;
 pub use self::testing::generate_tests;
+pub use self::trail::replay;
 use crate::machine::error::ConfigError;
 use crate::options::Options;
 use crate::options::engine::Engine;

@@ -199,6 +199,14 @@ impl Plan {
         own.flat_map(|(_, component)| &component.axioms)
     }
 
+    /// The definitions, each after those that it reads.
+    pub(super) fn definitions(&self) -> impl Iterator<Item = (VarId, &Expr)> {
+        self.system.initial_order.iter().filter_map(|&id| match &self.system[id].value {
+            Some(Choice::Exactly(expr)) if self.system[id].role == module::Role::Define => Some((id, expr)),
+            _ => None,
+        })
+    }
+
     pub(super) fn logic(&self) -> Logic {
         if self.has_quantifiers() { Logic::Quantified } else { Logic::QuantifierFree }
     }

@@ -30,6 +30,8 @@ pub(super) struct Run {
     /// How many of the last frames repeat a state that has no step.
     pub(super) repeats: usize,
     pub(super) tables: Vec<Table>,
+    /// Those, with the values that only axioms needed.
+    pub(super) whole_tables: Vec<Table>,
     /// The fault that it ends in: the part at fault, and where.
     pub(super) fault: Option<(usize, Span, Fault)>,
     /// Whether something that ranges over an infinite type could only be tried on samples.
@@ -75,11 +77,22 @@ pub(super) fn judge(
         (Ok(is_run), Ok(kept)) => (is_run && kept, None),
         (Err(Stop::Undecided), _) => (false, None),
     };
+    let whole_tables = judge.world.tables();
     let (Judge { repeats, is_sampled, .. }, parts, from_start) = (judge, query.parts().collect(), query.from_start);
     match (is_confirmed, is_sampled) {
-        (true, _) => Ok(Some(Run { frames, parts, from_start, repeats, tables, fault, is_sampled, cycle: None })),
+        (true, _) => {
+            Ok(Some(Run { frames, parts, from_start, repeats, tables, whole_tables, fault, is_sampled, cycle: None }))
+        }
         (false, true) => Err(Reason::Unconfirmed),
         (false, false) => Ok(None),
+    }
+}
+
+/// Works out the definitions of `frame` from its other variables. One that faults has a stand-in.
+pub(super) fn define(plan: &Plan, frame: &mut Frame<Number>, world: &mut dyn World) {
+    for (id, expr) in plan.definitions() {
+        let value = exact::evaluate(expr, &Scope::new(frame, frame), world).ok();
+        frame.values[id.0] = value.unwrap_or_else(|| exact::least(&plan.system[id].ty));
     }
 }
 

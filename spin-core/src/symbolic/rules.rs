@@ -42,7 +42,7 @@ impl Part {
         }
     }
 
-    pub(super) fn variables(&self) -> impl Iterator<Item = VarId> {
+    pub(super) fn variables(&self) -> impl Iterator<Item = VarId> + Clone {
         self.start.iter().filter_map(|&stage| if let Stage::Settle(id) = stage { Some(id) } else { None })
     }
 }

@@ -46,7 +46,9 @@ pub(super) fn tell(plan: &Plan, claim: Claim, run: &Run) -> Trace {
     let functions = system.functions.iter().zip(&run.tables).map(|(it, table)| function_table(it, table));
     let (mut waveform, shown) = (Waveform::new(system, &states, functions.collect()), Vec::from_iter(shown));
     waveform.signals.retain(|signal| shown.iter().any(|&id| system[id].name == signal.name));
-    trace(waveform, steps, ending(claim, run))
+    let mut trace = trace(waveform, steps, ending(claim, run));
+    trace.values = run.from_start.then(|| Arc::new(super::trail::record(plan, run)));
+    trace
 }
 
 /// The trace of a system that has no state 0. It shows no values.

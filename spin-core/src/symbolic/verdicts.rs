@@ -29,6 +29,8 @@ pub(super) fn of_race(
     let mut state = board.state();
     if report.prover == Some(Engine::Diagram) {
         (report.statistics, report.count) = (state.diagrams, state.states.take());
+        let has_no_fault = outcomes[0].1.is_proved();
+        report.unreached = state.unreached.take().filter(|_| has_no_fault);
     } else {
         report.statistics.queries += state.queries;
     }

@@ -1,6 +1,7 @@
 //! A run of the model, told step by step.
 
 pub(crate) mod edits;
+mod environment;
 pub(crate) mod menu;
 pub(crate) mod product;
 pub(crate) mod replay;
@@ -60,6 +61,8 @@ pub struct Trace {
     waveform: OnceLock<Option<Arc<Waveform>>>,
     /// The rows that an observer adds to the waveform.
     signals: Vec<Signal>,
+    /// What its trail is made of, if a symbolic engine has found it.
+    pub(crate) values: Option<Arc<trail::Values>>,
 }
 
 /// Where a process is left.
@@ -98,7 +101,7 @@ impl Trace {
         let excerpt = shown.map(|(_, (index, is_first, line))| (index, is_first, line.clone())).collect();
         let (last, steps, states) = (states.last().expect("a trace has a state").clone(), steps.into(), states.into());
         let omitted = lines.saturating_sub(EXCERPT);
-        let (script, chosen, globals, processes, waveform, signals) = Default::default();
+        let (script, chosen, globals, processes, waveform, signals, values) = Default::default();
         Self {
             script,
             len,
@@ -114,6 +117,7 @@ impl Trace {
             processes,
             waveform,
             signals,
+            values,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Trace;
+use super::environment::{Environment, Memories};
 use super::menu::{Arrival, Entry, Menu};
 use super::trail::{Misfit, Trail};
 use crate::machine::effect::Effect;
@@ -18,8 +19,8 @@ const HAS_STATE: &str = "a simulation has a state";
 
 /// One run of a model, which goes on by chosen steps, by random ones or along a [`Trail`], and can be wound back.
 ///
-/// It has exactly the steps that a search has. It stops at a failed assertion, and looks at no other property, and at no
-/// assumption or bound.
+/// It has exactly the steps that a search has. It stops at a failed assertion, and looks at no other property.
+/// It keeps to the model's assumptions and bounds.
 /// It prints as its current state.
 #[must_use = "a simulation does nothing until it is told to step"]
 pub struct Simulation {
@@ -34,6 +35,11 @@ pub struct Simulation {
     menu: Option<Menu>,
     failure: Option<Halt>,
     random: fastrand::Rng,
+    environment: Environment,
+    /// What the assumptions remember in the first state and after each of `steps`.
+    memories: Vec<Memories>,
+    /// For each entry of the menu, whether the environment admits it. It is empty if there is no environment.
+    admitted: Vec<bool>,
 }
 
 /// Why a [`Simulation`] has stopped.
@@ -51,15 +57,34 @@ pub enum Halt {
     EndlessStep,
     #[error("an `atomic` or `d_step` block runs for too long to be followed")]
     StepTooLong,
+    #[error("the run cannot go on without breaking an assumption or leaving a bound")]
+    Cut,
 }
 
 impl Simulation {
     /// A simulation whose random choices follow from `seed`. The initial state is the first of them.
     #[doc(hidden)]
-    pub fn new(problem: &Problem, seed: u64) -> Self {
+    pub fn new(problem: Problem, seed: u64) -> Self {
         let (scheduler, random) = (Scheduler::new(problem.machine.clone()), fastrand::Rng::with_seed(seed));
-        let (starts, (steps, undoings, forgotten)) = (scheduler.starts(), Default::default());
-        let mut this = Self { scheduler, starts, steps, undoings, forgotten, menu: None, failure: None, random };
+        let environment = Environment { bounds: problem.bounds, assumptions: problem.assumptions };
+        let (mut starts, (steps, undoings, forgotten, memories, admitted, menu, failure)) =
+            (scheduler.starts(), Default::default());
+        let cut = starts.first().map(|(state, _)| (state.clone(), Some(Halt::Cut)));
+        starts.retain(|start| environment.admits(&scheduler, None, start));
+        starts.extend(cut.filter(|_| starts.is_empty()));
+        let mut this = Self {
+            scheduler,
+            starts,
+            steps,
+            undoings,
+            forgotten,
+            menu,
+            failure,
+            random,
+            environment,
+            memories,
+            admitted,
+        };
         let start = this.pick(this.starts.len());
         this.restart(start);
         this
@@ -78,6 +103,7 @@ impl Simulation {
     pub fn restart(&mut self, index: usize) {
         let (state, halt) = self.starts[index].clone();
         (self.steps, self.undoings, self.forgotten) = Default::default();
+        self.memories = vec![self.environment.observe(None, &state).unwrap_or_default()];
         self.arrive([state.clone(), state], halt);
     }
 
@@ -95,7 +121,10 @@ impl Simulation {
         let Some(entry) = self.choices().nth(index).map(|(_, entry)| entry.clone()) else {
             panic!("there is no enabled step with the index {index}\n\n{self}");
         };
+        let source = (!self.environment.assumptions.is_empty()).then(|| self.state().clone());
         let (step, states, halt, undoing) = self.menu.take().expect(HAS_STATE).take(&entry);
+        let before = source.as_ref().zip(self.memories.last()).filter(|_| halt.is_none());
+        self.memories.push(before.and_then(|it| self.environment.observe(Some(it), &states[0])).unwrap_or_default());
         self.arrive(states, halt);
         self.undoings.push(undoing);
         self.steps.push(step);
@@ -157,7 +186,16 @@ impl Simulation {
         let last = path.states.pop().expect("a path has a state");
         let whole = |state: &State| Some(Patch::new(state.bytes(), std::iter::once(0..usize::MAX)));
         (self.undoings, self.steps, self.forgotten) = (path.states.iter().map(whole).collect(), path.steps, 0);
-        self.arrive([last.clone(), last], path.halt);
+        // A trail may have been made under other assumptions.
+        let (mut before, mut is_cut) = (None, false);
+        self.memories.clear();
+        for state in path.states.iter().chain([&last]) {
+            let memories =
+                (!is_cut).then(|| self.environment.observe(before.zip(self.memories.last()), state)).flatten();
+            (before, is_cut) = (Some(state), memories.is_none());
+            self.memories.push(memories.unwrap_or_default());
+        }
+        self.arrive([last.clone(), last], path.halt.or(is_cut.then_some(Halt::Cut)));
         Ok(())
     }
 
@@ -165,6 +203,7 @@ impl Simulation {
     pub fn undo(&mut self) -> Option<Step> {
         let step = self.steps.pop()?;
         let undoing = self.undoings.pop().flatten();
+        self.memories.pop();
         let state = self.state().patched(undoing.as_ref());
         self.arrive([state.clone(), state], None);
         Some(step)
@@ -173,6 +212,7 @@ impl Simulation {
     /// Drops the steps so far, so that a long run takes no memory. They can then be neither undone nor listed.
     pub fn forget(&mut self) {
         self.forgotten += self.steps.len();
+        self.memories.drain(..self.steps.len());
         self.undoings.clear();
         self.steps.clear();
     }
@@ -180,7 +220,8 @@ impl Simulation {
     /// Why the run has stopped, if it has. After a deadlock or a valid end, a fault transition such as a crash may be
     /// enabled.
     pub fn halt(&self) -> Option<Halt> {
-        self.failure.clone().or_else(|| self.menu.as_ref()?.halt())
+        let is_cut = !self.admitted.is_empty() && self.choices().next().is_none();
+        self.failure.clone().or_else(|| self.menu.as_ref()?.halt()).or(is_cut.then_some(Halt::Cut))
     }
 
     /// The current state.
@@ -219,13 +260,18 @@ impl Simulation {
 
     fn choices(&self) -> impl Iterator<Item = (&Menu, &Entry)> {
         let entries = self.menu.iter().flat_map(|menu| menu.entries().iter().map(move |entry| (menu, entry)));
-        entries.filter(|(_, entry)| !entry.steps_over_failure())
+        let admitted = entries.enumerate().filter(|(index, _)| self.admitted.get(*index) != Some(&false));
+        admitted.map(|(_, it)| it).filter(|(_, entry)| !entry.steps_over_failure())
     }
 
     /// Goes on from the state of which these are two `copies`, unless a `failure` keeps it from that.
     fn arrive(&mut self, copies: [State; 2], failure: Option<Halt>) {
-        self.menu =
-            Some(if failure.is_some() { Menu::closed(copies) } else { self.scheduler.menu_from(copies, usize::MAX) });
+        let menu = if failure.is_some() { Menu::closed(copies) } else { self.scheduler.menu_from(copies, usize::MAX) };
+        let before = self.memories.last().map(|memories| (menu.source(), memories));
+        let entries = if self.environment.is_empty() { &[] } else { menu.entries() };
+        self.admitted =
+            entries.iter().map(|it| self.environment.admits(&self.scheduler, before, &menu.arrival(it))).collect();
+        self.menu = Some(menu);
         self.failure = failure;
     }
 

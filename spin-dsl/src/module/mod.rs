@@ -1,6 +1,7 @@
 //! Synchronous modules: one language for systems and for their observers. [`module!`](crate::module!) describes it.
 
 mod generator;
+pub mod observer;
 
 use std::sync::Arc;
 

@@ -2,12 +2,15 @@
 
 mod composition;
 mod constructs;
+mod coverage;
 mod elements;
 mod folding;
 mod generation;
 mod language;
+mod observers;
 mod searches;
 mod shift;
+mod simulation;
 mod wide;
 
 use spin_dsl::prelude::*;

@@ -25,6 +25,14 @@ fn explicit(model: &Model) -> spin_dsl::Checker<'_> {
     model.checker().engine(Engine::Explicit).keep_going(true).max_states(100_000)
 }
 
+#[track_caller]
+fn replays(model: &Model, property: &PropertyReport, context: &str) {
+    if let Some(trace) = property.trace().filter(|it| it.fault() != Some(&spin_dsl::Fault::NoInitialState)) {
+        let trail = spin_dsl::Trail::from_json(&property.trail().expect(context).to_json()).unwrap();
+        assert_eq!(model.replay(&trail).expect(context).to_string(), trace.to_string(), "{context}");
+    }
+}
+
 /// Compares `engine` with the explicit one, and makes sure that it has both proved and refuted each kind of property.
 fn agrees(engine: Engine, count: u64) {
     let mut seen = BTreeSet::new();
@@ -51,7 +59,11 @@ fn agrees(engine: Engine, count: u64) {
                 Some(Reason::FaultsNotExcluded) => assert_eq!(depth, None, "{context}"),
                 Some(_) => panic!("{context}"),
             }
+            replays(&model, found, &context);
             seen.insert((found.name().to_owned(), found.verdict()));
+        }
+        if let Some((found, expected)) = symbolic.unreached().zip(explicit.unreached()) {
+            assert_eq!(found, expected, "{context}");
         }
         assert_eq!(symbolic.engine(), engine, "{context}");
         assert!(symbolic.verdict() != Verdict::Holds || explicit.verdict() == Verdict::Holds, "{context}");
@@ -114,6 +126,7 @@ fn diagrams_agree_on_formulas_under_fairness() {
             let depths = summary(found).1.zip(summary(expected).1);
             assert!(depths.is_none_or(|(found, expected)| found == expected), "{}: {context}", found.name());
             assert!(expected.is_vacuous() || !found.is_vacuous(), "{}: {context}", found.name());
+            replays(&model, found, &context);
             seen.insert((found.verdict(), found.trace().map(|it| it.cycle_start().is_some())));
         }
     }

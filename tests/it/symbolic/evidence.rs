@@ -76,14 +76,13 @@ fn a_quantifier_that_could_only_be_sampled_is_owned_up_to() {
 }
 
 #[test]
-fn a_solvers_report_can_be_drawn_but_has_no_trail() {
+fn a_solvers_report_can_be_drawn() {
     let design = parse("input x: real; output n: 0..=1 = 0; transition { true => { next(n) = n + 1 } }");
     let report =
         require(&Model::from_modules([design]), each_state("input x: real; input n: int;", "n == 0 || 3 * x != 1"));
-    let (folder, property) = (tempfile::tempdir().unwrap(), report.property("p"));
+    let folder = tempfile::tempdir().unwrap();
     report.write_html(folder.path().join("report.html")).unwrap();
     assert!(std::fs::read_to_string(folder.path().join("report.html")).unwrap().contains("1/3"));
-    assert!(property.trail().is_none());
     assert!(report.assert_violated("assertions").chart().to_string().contains("next(n) = n + 1"));
 }
 

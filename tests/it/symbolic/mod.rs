@@ -13,6 +13,7 @@ mod known_answers;
 mod random;
 mod semantics;
 mod synthesis;
+mod trails;
 
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, Solver};

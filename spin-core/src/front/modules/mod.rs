@@ -37,6 +37,8 @@ pub(crate) struct Modules {
     names: HashMap<String, (VarId, Range<usize>, Type)>,
     /// For each variable, whether some property has looked at it. See [`fold`].
     pub(crate) watched: Vec<AtomicBool>,
+    /// For each module and each of its commands, whether that has fired in some step.
+    pub(crate) has_fired: Vec<Vec<AtomicBool>>,
     /// The modules that have commands, each with the index of its first in [`Machine::commands`].
     pub(crate) movers: Vec<(ComponentId, usize)>,
     /// The command that tells of inputs and definitions.
@@ -88,8 +90,10 @@ impl Machine {
         within_limits(&system).map_err(refuse)?;
         let (cells, names, movers, sites) = Default::default();
         let watched = system.variables.iter().map(|_| AtomicBool::new(false)).collect();
+        let has_fired =
+            system.components.iter().map(|it| it.commands().iter().map(|_| false.into()).collect()).collect();
         let salvage = Salvage::new(&circuit);
-        let mut modules = Modules { circuit, salvage, cells, names, watched, movers, rest: None, sites };
+        let mut modules = Modules { circuit, salvage, cells, names, watched, has_fired, movers, rest: None, sites };
         let (mut globals, mut commands) = (Segment::default(), Vec::new());
         for (id, variable) in system.visible() {
             modules.lay_out(id, variable.name.to_string(), &variable.ty, &mut globals);

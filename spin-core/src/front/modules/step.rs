@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use spin_engine::facts::raise;
 use spin_engine::system::Finding;
+use spin_lang::module::ComponentId;
 
 use super::circuit::{Registers, SitedFault};
 use super::{Fold, Folder, Modules};
@@ -55,6 +57,9 @@ impl Modules {
             is_stuck = false;
             match result {
                 Ok(()) => {
+                    for &(ComponentId(id), _) in self.movers.iter().filter(|_| source.is_some()) {
+                        registers.fired[id].inspect(|&command| raise(&self.has_fired[id][command]));
+                    }
                     let state = sink.begin();
                     if !is_gradual {
                         self.pack(registers.next(), |_| true, state);

@@ -99,7 +99,7 @@ impl FrontEnd for Modules {
     }
 
     fn facts(&self, facts: &mut Facts<'_>) {
-        facts.flags(&self.watched);
+        facts.flags(self.watched.iter().chain(self.has_fired.iter().flatten()));
     }
 
     /// The text of a module does not have the values that were spliced into it.

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use easy_smt::SExpr;
-use spin_lang::module::{Choice, ComponentId, Role, Stage, Type, VarId};
+use spin_lang::module::{ComponentId, Role, Stage, Type, VarId};
 
 use super::space::{Point, Scalar, Space};
 use crate::symbolic::encode::{Encoder, Frame, Scope};
@@ -13,18 +13,11 @@ use crate::symbolic::exact::{self, Closed, Number};
 use crate::symbolic::plan::{Plan, Query};
 use crate::symbolic::terms::Terms;
 use crate::symbolic::unroll::Unrolling;
+use crate::symbolic::{replay, rules};
 
 pub(super) struct Encoding<'a> {
     pub(super) unrolling: Unrolling<'a>,
     pub(super) scalars: Vec<Scalar>,
-}
-
-/// The definitions, each after those that it reads.
-fn definitions(plan: &Plan) -> impl Iterator<Item = (VarId, &spin_lang::module::Expr)> {
-    plan.system.initial_order.iter().filter_map(|&id| match &plan.system[id].value {
-        Some(Choice::Exactly(expr)) if plan.system[id].role == Role::Define => Some((id, expr)),
-        _ => None,
-    })
 }
 
 impl<'a> Encoding<'a> {
@@ -45,8 +38,7 @@ impl<'a> Encoding<'a> {
         for (index, component) in system.components.iter().enumerate() {
             let commands = component.commands();
             // A lone command that is always enabled leaves nothing to choose.
-            if commands.len() == 1 && !crate::symbolic::rules::may_block(system, Stage::Fire(ComponentId(index)), true)
-            {
+            if commands.len() == 1 && !rules::may_block(system, Stage::Fire(ComponentId(index)), true) {
                 frames[1].fired[index] = terms.integer(0);
             } else if component.transition.is_some() {
                 let scalar = Scalar::new(terms, &Type::Range { min: 0, max: commands.len() as i64 }, false);
@@ -55,7 +47,7 @@ impl<'a> Encoding<'a> {
             }
         }
         for frame in &mut frames {
-            for (id, expr) in definitions(plan) {
+            for (id, expr) in plan.definitions() {
                 frame.values[id.0] = encoder.expr(expr, &Scope::new(frame, frame)).value;
             }
         }
@@ -79,17 +71,13 @@ impl<'a> Encoding<'a> {
         query.parts().flat_map(|part| plan.parts[part].variables()).filter(|&id| plan.system[id].role != Role::Define)
     }
 
-    /// The state that `point` has at `depth`, which is 0 or 1. A definition that faults there has a stand-in.
+    /// The state that `point` has at `depth`, which is 0 or 1.
     pub(super) fn frame(&self, space: &Space<'_>, point: &Point, depth: usize) -> Frame<Number> {
         let (plan, symbols) = (self.unrolling.plan, &self.unrolling.frames[depth]);
         let read = |terms: &[SExpr]| Vec::from_iter(terms.iter().map(|&it| exact::number(space.value(it, point))));
         let mut frame =
             Frame { values: symbols.values.iter().map(|it| read(it)).collect(), fired: read(&symbols.fired) };
-        for (id, expr) in definitions(plan) {
-            let ty = &plan.system[id].ty;
-            let value = exact::evaluate(expr, &Scope::new(&frame, &frame), &mut Closed).ok();
-            frame.values[id.0] = value.unwrap_or_else(|| exact::least(ty));
-        }
+        replay::define(plan, &mut frame, &mut Closed);
         frame
     }
 }

@@ -15,14 +15,12 @@ use super::space::{Point, Result, Scalar};
 use super::{Search, proof};
 use crate::machine::fairness::Fairness;
 use crate::options::engine::Engine;
-use crate::property::automata::holds_on_lasso;
 use crate::report::Reason;
 use crate::symbolic::encode::{Frame, Scope};
-use crate::symbolic::exact::{self, Closed, Number};
+use crate::symbolic::exact::Number;
 use crate::symbolic::formula::Liveness;
 use crate::symbolic::outcome::Outcome;
 use crate::symbolic::plan::{Claim, Query};
-use crate::symbolic::replay;
 
 /// Some commands that runs must be fair to as one: their module, their positions there, and how.
 pub(super) type FairCommand = (ComponentId, Vec<usize>, Fairness);
@@ -133,20 +131,9 @@ impl Search<'_> {
         })
     }
 
-    /// Posts `frames`, provided that they are a run of the modules that returns to the state at `cycle` and breaks the
-    /// formula. A finite run is bad however it goes on, so it is tried with its last state repeating.
     fn refute_formula(&self, index: usize, frames: Vec<Frame<Number>>, cycle: Option<usize>) -> Result<()> {
-        let (plan, last) = (&self.board.plan, frames.len() - 1);
-        let Liveness { formula, propositions, .. } = &plan.liveness[index];
-        let letters = Vec::from_iter(frames[..last + usize::from(cycle.is_none())].iter().map(|frame| {
-            let holds = |it| matches!(exact::holds(it, &Scope::new(frame, frame), &mut Closed), Ok(true));
-            propositions.iter().rev().fold(0, |letter, it| letter << 1 | u64::from(holds(it)))
-        }));
-        let (query, start) = (Query::from_start(Claim::NoRun, &plan.assumptions, last), cycle.unwrap_or(last));
-        let returns = self.encoding.stored(&query).all(|id| frames[start].values[id.0] == frames[last].values[id.0]);
-        let run = replay::judge(plan, &query, frames, &mut Closed)?;
-        let run = run.filter(|_| returns && !holds_on_lasso(formula, &letters, start)).ok_or(Reason::Unconfirmed)?;
-        self.board.post(Claim::Satisfies(index), Engine::Diagram, Outcome::Refuted(Some(replay::Run { cycle, ..run })));
+        let run = self.board.plan.judge_formula(index, frames, cycle)?.ok_or(Reason::Unconfirmed)?;
+        self.board.post(Claim::Satisfies(index), Engine::Diagram, Outcome::Refuted(Some(run)));
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use super::partition::{Partition, Schedule};
 use super::space::{Point, Result, Support};
 use super::{Search, proof};
 use crate::options::engine::Engine;
-use crate::report::Reason;
+use crate::report::{Reason, Unreached};
 use crate::symbolic::assumptions::{Lifetime, MAX_PROBE};
 use crate::symbolic::exact::Closed;
 use crate::symbolic::outcome::Outcome;
@@ -147,6 +147,9 @@ impl Search<'_> {
             }
             open.retain(|(claim, ..)| !board.is_decided(*claim));
             if !next.satisfiable() {
+                if is_first {
+                    self.cover(&reached)?;
+                }
                 break;
             } else if is_last {
                 return Err(Reason::DepthLimit(depth));
@@ -190,6 +193,22 @@ impl Search<'_> {
             states = next;
         }
         Ok(Lifetime::Long)
+    }
+
+    /// Reports the commands that fire in no step from a state that is `reached`, whether it keeps the assumptions or not.
+    fn cover(&self, reached: &Bdd) -> Result<()> {
+        let (space, unrolling) = (self.space, &self.encoding.unrolling);
+        let moves = vec![space.terms.not(unrolling.is_stuck(0))];
+        let step = [moves, self.encoding.conditions(&Query::from_anywhere(Claim::NoRun, &[], 1))].concat();
+        let states = &(&self.roles.current | &self.roles.next) | &self.roles.fixed;
+        let (choices, mut failure) =
+            (Partition::new(space, &step)?.schedule(space, &states)?.apply(space, reached)?, Ok(()));
+        let unreached = Unreached::commands(&self.board.plan.system, |id, at| {
+            let fires = space.terms.equal(&[unrolling.frames[1].fired[id.0]], &[space.terms.integer(at as i64)]);
+            let steps = space.condition(fires).and_then(|it| Ok(it.and(&choices)?));
+            steps.map_err(|reason| failure = Err(reason)).is_ok_and(|it| it.satisfiable())
+        });
+        failure.map(|()| self.board.state().unreached = Some(unreached))
     }
 
     /// Reports the number of states that have been `reached`, unless another search has had more.

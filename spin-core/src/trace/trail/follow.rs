@@ -78,6 +78,9 @@ impl Trail {
         scheduler: &Scheduler,
         mut accept: impl FnMut(TrailPath) -> Result<T, Misfit>,
     ) -> Result<T, Misfit> {
+        if self.is_symbolic() {
+            return Err(Misfit::Start("it is from a symbolic engine, so only `Model::replay` can take it".to_owned()));
+        }
         let (Start { values, choice }, fails) = (&self.start, self.ending.fails_at(0, self.len()));
         let starts = scheduler.starts().into_iter().filter(|it| Start::admits(values, fails, it));
         let (mut misfit, mut patience) = (self.start.misfit(fails), PATIENCE + 8 * self.len());

@@ -8,6 +8,7 @@ mod follow;
 #[cfg(feature = "serde")]
 mod json;
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 pub use self::follow::Misfit;
@@ -39,6 +40,29 @@ pub struct Trail {
     start: Start,
     steps: Vec<Record>,
     pub(crate) ending: End,
+    /// What is replayed in place of the steps, if a symbolic engine has found the run.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) values: Option<Values>,
+}
+
+/// A run of modules, with the exact text of every scalar.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Values {
+    /// These include the repeats of a system that has stopped.
+    pub(crate) states: Vec<Row>,
+    /// For each function, some arguments with their results.
+    pub(crate) functions: BTreeMap<String, Vec<[Vec<String>; 2]>>,
+    /// The index of the state that the last one equals, if the run goes on for ever.
+    pub(crate) cycle: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Row {
+    pub(crate) variables: BTreeMap<String, Vec<String>>,
+    /// For each module that has fired a command to get here, the position of that.
+    pub(crate) commands: BTreeMap<String, usize>,
 }
 
 /// Which initial state a run has.
@@ -101,6 +125,11 @@ impl Trail {
         self.property.as_ref().map(|_| if self.witness { Verdict::Holds } else { Verdict::Violated })
     }
 
+    /// Whether a symbolic engine has found its run. Only `Model::replay` can then take it, and no simulation.
+    pub fn is_symbolic(&self) -> bool {
+        self.values.is_some()
+    }
+
     pub(crate) fn stride(&self) -> u32 {
         self.stride.map_or(1, NonZeroU32::get)
     }
@@ -120,6 +149,19 @@ impl Trail {
     /// A trace has each state as a claim has left it, so where the next state differs from what a step leads to, that is
     /// the claim's doing.
     pub(crate) fn of(trace: &Trace) -> Option<Self> {
+        if let Some(values) = trace.values.as_deref().cloned() {
+            let record = |step| Record { claim: Vec::new(), statements: Statement::all_in(step), choice: 0 };
+            let (start, steps) = (Start { values: Vec::new(), choice: 0 }, trace.steps().iter().map(record).collect());
+            return Some(Self {
+                property: None,
+                witness: false,
+                stride: None,
+                start,
+                steps,
+                ending: End::of(trace),
+                values: Some(values),
+            });
+        }
         let machine = trace.last().valuation().is_none().then(|| trace.last().machine())?;
         let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()).leaping(trace.stride()));
         let stride = NonZeroU32::new(scheduler.stride).filter(|it| it.get() > 1);
@@ -139,7 +181,7 @@ impl Trail {
             steps.push(Record { claim: arrived.edits(source), statements, choice });
             arrived = next;
         }
-        Some(Self { property: None, witness: false, stride, start, steps, ending })
+        Some(Self { property: None, witness: false, stride, start, steps, ending, values: None })
     }
 }
 
