@@ -1,6 +1,6 @@
 //! The default check of modules: the explicit engine and the symbolic ones side by side. The first whole answer wins.
 //!
-//! The side that suits the types starts alone, so that an easy model always gets the same report. The other joins it once
+//! The side that suits the model starts alone, so that an easy model always gets the same report. The other joins it once
 //! it turns out to have much to do.
 
 use std::sync::Arc;
@@ -20,9 +20,13 @@ use crate::symbolic::{self, Question};
 /// The head start of the explicit engine, in steps. A solver's ends at the depth that it has by itself.
 const HEAD_START: u64 = 1 << 18;
 
-/// Either ends after this long. The explicit engine has none if its inputs have more values than this.
+/// Either ends after this long.
 const LONGEST_HEAD_START: Duration = Duration::from_secs(3);
-const MAX_INPUT_VALUES: usize = 1 << 14;
+
+/// The explicit engine tries every input in every state. With more than a few it does not lead, and with more than many it
+/// is the last resort.
+const FEW_INPUT_VALUES: usize = 1 << 14;
+const MANY_INPUT_VALUES: usize = 1 << 20;
 
 /// The bytes that the explicit engine may take for states that may have no end, unless the check has a `max_memory`.
 const ENDLESS_MEMORY: usize = 1 << 30;
@@ -49,13 +53,14 @@ pub fn race<'a>(
     let (started, is_finite) = (Instant::now(), question.system.is_finite());
     let inputs = question.system.visible().filter(|(_, it)| it.role == Role::Input);
     let values = inputs.fold(1, |all: usize, (_, it)| all.saturating_mul(combinations(&it.ty)));
-    let [stop, is_large] = [false, is_finite && values > MAX_INPUT_VALUES].map(|it| Arc::new(AtomicBool::new(it)));
+    let explicit_leads = is_finite && values <= FEW_INPUT_VALUES;
+    let [stop, is_large] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
     let (mut first, progress, flag) = (options.clone(), options.settings.progress.clone(), is_large.clone());
     first.settings.interrupt = Some(stop.clone());
     let mut second = first.clone();
     first.settings.progress = Some(Arc::new(move |now| {
         flag.fetch_or(
-            if is_finite { now.transitions > HEAD_START } else { now.depth > symbolic::DEFAULT_DEPTH },
+            if explicit_leads { now.transitions > HEAD_START } else { now.depth > symbolic::DEFAULT_DEPTH },
             Relaxed,
         );
         progress.iter().for_each(|progress| progress(now));
@@ -67,7 +72,7 @@ pub fn race<'a>(
         Box::new(move |options| if is_finite { super::check(problem, options) } else { hunt(problem, again, options) }),
         Box::new(|options| symbolic::check(question, options)),
     ];
-    sides.rotate_left(usize::from(!is_finite));
+    sides.rotate_left(usize::from(!explicit_leads));
     let [leader, follower] = sides;
     let (leader, follower) = thread::scope(|scope| {
         let (stop, caller) = (&*stop, thread::current());
@@ -76,7 +81,10 @@ pub fn race<'a>(
             let work = move || {
                 let result = side(&options);
                 // The states of a system that is not finite may never run out, so they are not waited for.
-                stop.fetch_or(result.as_ref().map_or(is_leader, is_final) || is_leader && !is_finite, Relaxed);
+                stop.fetch_or(
+                    result.as_ref().map_or(is_leader && explicit_leads, is_final) || is_leader && !is_finite,
+                    Relaxed,
+                );
                 caller.unpark();
                 result
             };
@@ -89,7 +97,9 @@ pub fn race<'a>(
             }
         };
         let leader = start(leader, first, true);
-        wait(&|| leader.is_finished() || is_large.load(Relaxed) || started.elapsed() > LONGEST_HEAD_START);
+        let is_due =
+            || is_large.load(Relaxed) && (explicit_leads || !is_finite) || started.elapsed() > LONGEST_HEAD_START;
+        wait(&|| leader.is_finished() || values <= MANY_INPUT_VALUES && is_due());
         second.settings.max_time = second.settings.max_time.map(|it| it.saturating_sub(started.elapsed()));
         let follower = (!stop.load(Relaxed)).then(|| start(follower, second, false));
         wait(&|| leader.is_finished() && follower.as_ref().is_none_or(ScopedJoinHandle::is_finished));
@@ -97,13 +107,16 @@ pub fn race<'a>(
         (join(leader), follower.map(join))
     });
 
-    let mut report = match (leader?, follower) {
-        (leader, Some(Ok(follower))) => better(leader, follower),
-        (mut leader, Some(Err(cause))) if is_finite && !is_answer(&leader) => {
-            leader.missing.push(format!("only the explicit engine ran: {cause}"));
-            leader
+    let (explicit, symbolic) = if explicit_leads { (Some(leader), follower) } else { (follower, Some(leader)) };
+    let mut report = match (explicit, symbolic) {
+        (Some(Ok(explicit)), Some(Ok(symbolic))) if explicit_leads => better(explicit, symbolic),
+        (Some(Ok(explicit)), Some(Ok(symbolic))) => better(symbolic, explicit),
+        (Some(Ok(mut explicit)), Some(Err(cause))) if is_finite => {
+            explicit.missing.extend((!is_answer(&explicit)).then(|| format!("only the explicit engine ran: {cause}")));
+            explicit
         }
-        (leader, _) => leader,
+        (Some(explicit @ Err(_)), _) if is_finite => return explicit,
+        (explicit, symbolic) => symbolic.or(explicit).expect("one side has led")?,
     };
     report.statistics.time = started.elapsed();
     Ok(report)

@@ -18,7 +18,7 @@ use crate::report::{Reason, Unreached};
 /// How long engines that have no depth to stop at may take, unless the check has a `max_time`.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
-/// How long k-induction has the check to itself at most.
+/// How long k-induction and diagrams have the check to themselves at most.
 const HEAD_START: Duration = Duration::from_secs(2);
 
 /// The least time that the other claims get once the verdict of the check is known.
@@ -72,7 +72,7 @@ impl Board {
     pub(super) fn new(plan: Arc<Plan>, options: &Options, engines: &[Engine]) -> Self {
         let entries = plan.goals.iter().map(|_| Entry::default()).collect();
         let is_endless = matches!(options.engine, None | Some(Engine::Pdr | Engine::Invariants));
-        let is_open = !engines.contains(&Engine::Induction);
+        let is_open = engines.len() == 1;
         Self {
             plan,
             started: Instant::now(),
@@ -165,9 +165,10 @@ impl Board {
         self.changed.notify_all();
     }
 
-    /// Ends the head start of k-induction.
+    /// Ends the head start of k-induction, unless diagrams still have theirs.
     pub(super) fn open(&self) {
-        self.state().is_open = true;
+        let has_diagrams = self.is_running(Engine::Diagram);
+        self.state().is_open |= !has_diagrams;
         self.changed.notify_all();
     }
 
@@ -211,7 +212,10 @@ impl Board {
             let is_telling = |(_, it): &(Engine, Outcome)| {
                 end.is_none() || matches!(it, Outcome::Open(Reason::SolverFailed(_) | Reason::SolverUnknown, _))
             };
-            let reason = match end.clone().unwrap_or(Reason::Interrupted) {
+            let reason = match end
+                .clone()
+                .unwrap_or_else(|| Reason::SolverFailed("the engines ended without an answer".to_owned()))
+            {
                 Reason::TimeLimit(time) if self.time.is_some() => Reason::Undecided { time, cleared: entry.cleared },
                 reason => reason,
             };

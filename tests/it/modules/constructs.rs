@@ -138,6 +138,8 @@ fn pre_and_arrow_are_lustres() {
     // With no arrow, or too few, the value before the first is any.
     first_fails("output x: bool = false; define good = !pre(x);", Some(0));
     first_fails("output x: bool = false; define good = true -> !pre(pre(x));", Some(1));
+    first_fails("output x: bool = false; define good = true -> { let was = pre(x); !pre(was) };", Some(1));
+    first_fails("output x: bool = false; define good = true -> !pre(false -> pre(x));", None);
     first_fails("output x: bool = false; define good = pre(x) == pre(x);", None);
 }
 

@@ -15,10 +15,16 @@ fn seeds(default: u64) -> std::ops::Range<u64> {
     0..std::env::var("SPIN_TEST_SEEDS").map_or(default, |count| count.parse().unwrap())
 }
 
-/// A lasso need not be a shortest one.
+/// A lasso need not be a shortest one. The repeats of a state that has no step count toward the length of a run.
 fn summary(property: &PropertyReport) -> (Verdict, Option<usize>) {
-    let finite = property.trace().filter(|trace| trace.cycle_start().is_none());
-    (property.verdict(), finite.map(|trace| trace.len()))
+    let length = |trace: &spin_dsl::Trace| {
+        let repeats = trace
+            .summary()
+            .split_once("has repeated ")
+            .map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
+        trace.len() + repeats.unwrap_or(0)
+    };
+    (property.verdict(), property.trace().filter(|trace| trace.cycle_start().is_none()).map(length))
 }
 
 fn explicit(model: &Model) -> spin_dsl::Checker<'_> {
@@ -50,6 +56,13 @@ fn agrees(engine: Engine, count: u64) {
             let expected = explicit.properties().iter().find(|it| it.name() == found.name()).expect(&context);
             let (verdict, depth) = summary(expected);
             match found.reason() {
+                // The trace of an observer's fault does not tell its repeats.
+                None if is_faulty("end-states")
+                    && [found, expected].iter().any(|it| it.trace().is_some_and(|it| it.fault().is_some()))
+                    && found.name() != "assertions" =>
+                {
+                    assert_eq!(found.verdict(), verdict, "{}: {context}", found.name());
+                }
                 None => assert_eq!(summary(found), (verdict, depth), "{}: {context}", found.name()),
                 Some(Reason::NotInductive(_) | Reason::NoInvariant(_)) => {
                     assert!(depth.is_none_or(|it| it > DEPTH), "{context}");
@@ -125,7 +138,10 @@ fn diagrams_agree_on_formulas_under_fairness() {
             assert_eq!(found.verdict(), expected.verdict(), "{}: {context}", found.name());
             let depths = summary(found).1.zip(summary(expected).1);
             assert!(depths.is_none_or(|(found, expected)| found == expected), "{}: {context}", found.name());
-            assert!(expected.is_vacuous() || !found.is_vacuous(), "{}: {context}", found.name());
+            // The explicit engine sees that no run is left only if its search meets an assumption's objection.
+            let lacks_runs = found.vacuity().is_some_and(|it| it.contains("for ever"));
+            assert!(expected.is_vacuous() || !found.is_vacuous() || lacks_runs, "{}: {context}", found.name());
+            assert!(found.is_vacuous() || !expected.vacuity().is_some_and(|it| it.contains("for ever")), "{context}");
             replays(&model, found, &context);
             seen.insert((found.verdict(), found.trace().map(|it| it.cycle_start().is_some())));
         }

@@ -99,3 +99,19 @@ fn a_closure_goes_to_the_explicit_engine() {
     let report = diagram(&model).run();
     assert_eq!((report.engine(), report.assert_violated("shut").len()), (Engine::Explicit, 1));
 }
+
+/// In the order of their declarations, either would take more nodes than there is room for.
+#[test]
+fn arrays_are_kept_in_step_and_what_steers_them_comes_first() {
+    let registers = "input d: bool; output a, b: [bool; 32] = [false; 32]; define good = a[31] == b[31];
+        define shifted(r: [bool; 32]) = [for i: 0..32 => if i == 0 { d } else { r[i - 1] }];
+        transition { true => { next(a) = shifted(a); next(b) = shifted(b) } }";
+    let swaps = "output a, b: [bool; 24] = [false; 24]; input k: 0..24; define good = a == b;
+        transition { true => { for i: 0..24 { if k == i { next(a[i]) = !a[i]; next(b[i]) = !a[i] } } } }";
+    for (text, states) in [(registers, 2 << 32), (swaps, 24 << 24)] {
+        let mut model = Model::from_modules([parse(text)]);
+        model.observe("p", each_state("input good: bool;", "good"));
+        let report = diagram(&model).max_memory(16 << 20).run();
+        assert_eq!((report.verdict(), report.states()), (Verdict::Holds, states), "{report}");
+    }
+}

@@ -28,11 +28,12 @@ impl<'a> Encoding<'a> {
         let mut frames =
             [(); 2].map(|()| Frame { values: vec![Vec::new(); system.variables.len()], fired: idle.clone() });
         for (index, variable) in system.variables.iter().enumerate().filter(|(_, it)| it.role != Role::Define) {
-            for _ in 0..variable.ty.cells() {
+            let cells = variable.ty.cells();
+            for at in 0..cells {
                 let scalar = Scalar::new(terms, variable.ty.cell(), variable.role != Role::Parameter);
                 frames[0].values[index].push(scalar.symbol);
                 frames[1].values[index].push(scalar.next.unwrap_or(scalar.symbol));
-                scalars.push(scalar);
+                scalars.push(Scalar { element: (cells > 1).then_some((cells, at)), ..scalar });
             }
         }
         for (index, component) in system.components.iter().enumerate() {
@@ -86,6 +87,6 @@ impl Scalar {
     /// A new unknown of a finite type. If it `changes`, each state has its own.
     pub(super) fn new(terms: &Terms, ty: &Type, changes: bool) -> Self {
         let bounds = ty.bounds().expect("diagrams take only finite types");
-        Self { symbol: terms.unknown("", ty), next: changes.then(|| terms.unknown("", ty)), bounds }
+        Self { symbol: terms.unknown("", ty), next: changes.then(|| terms.unknown("", ty)), bounds, element: None }
     }
 }

@@ -130,6 +130,7 @@ fn decide(board: &Board, options: &Options, fair: &[FairCommand]) -> Result<()> 
     encoding.scalars.extend(bound.map(|(symbol, ty)| Scalar {
         symbol,
         next: None,
+        element: None,
         bounds: ty.bounds().unwrap_or_default(),
     }));
 

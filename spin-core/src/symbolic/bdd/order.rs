@@ -1,8 +1,8 @@
 //! The order of the variables, which decides the size of every diagram.
 //!
 //! Wide numbers that meet in arithmetic form a *block*, whose bits are interleaved from the highest down. So are the two
-//! copies of each scalar. Blocks start in the order in which the step mentions them, and are then pulled toward those
-//! that they share a condition with (Aloul, Markov and Sakallah's FORCE, 2003).
+//! copies of each scalar. Blocks are pulled toward those that they share a condition with (Aloul, Markov and Sakallah's
+//! FORCE, 2003), and toward the same element of other arrays. What steers many others comes first.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -40,24 +40,40 @@ pub(super) fn bits(terms: &Terms, scalars: &[Scalar], conditions: &[SExpr]) -> V
         blocks.entry(survey.find(index)).or_default().insert(index);
     }
     let block_of = |&index: &usize| blocks.get_index_of(&survey.find(index)).expect("every scalar is in a block");
-    let edges = survey.edges.iter().map(|edge| Vec::from_iter(BTreeSet::from_iter(edge.iter().map(block_of))));
+    let mut elements = IndexMap::<_, BTreeSet<usize>>::new();
+    for (index, place) in scalars.iter().enumerate().filter_map(|(index, it)| Some((index, it.element?))) {
+        elements.entry(place).or_default().insert(index);
+    }
+    let edges = survey
+        .edges
+        .iter()
+        .chain(elements.values())
+        .map(|edge| Vec::from_iter(BTreeSet::from_iter(edge.iter().map(block_of))));
     let edges = Vec::from_iter(BTreeSet::from_iter(edges.filter(|edge| edge.len() > 1)));
 
-    let mut order = force(blocks.len(), &edges);
+    let mut degrees = vec![0; blocks.len()];
+    edges.iter().flatten().for_each(|&block| degrees[block] += 1);
+    let is_hub = |block: usize| degrees[block] > 8.max(4 * degrees.iter().sum::<usize>() / degrees.len());
+    let hubs = Vec::from_iter((0..blocks.len()).map(is_hub));
+    let local = edges.iter().map(|edge| Vec::from_iter(edge.iter().copied().filter(|&it| !hubs[it])));
+    let local = Vec::from_iter(local.filter(|edge| edge.len() > 1));
+    let (as_met, mut by_element) = (Vec::from_iter(0..blocks.len()), Vec::from_iter(0..blocks.len()));
+    by_element.sort_by_key(|&block| blocks[block].first().and_then(|&it| scalars[it].element));
+    let mut order = force(as_met, &local).min(force(by_element, &local)).1;
     // What chooses between wide numbers must be known before they are read.
     let width = |block: usize| blocks[block].iter().map(|&it| scalars[it].width()).max().unwrap_or(0);
     let is_control = |block: usize| blocks[block].len() == 1 && width(block) <= NARROW;
     let steers =
         |block: usize| edges.iter().any(|it| it.contains(&block) && it.iter().any(|&other| blocks[other].len() > 1));
-    order.sort_by_cached_key(|&block| !(is_control(block) && steers(block)));
+    order.sort_by_cached_key(|&block| (!(is_control(block) && steers(block)), !hubs[block]));
     let rows = order.into_iter().flat_map(|block| (0..width(block)).rev().map(move |bit| (block, bit)));
     let bits = rows.flat_map(|(block, bit)| blocks[block].iter().map(move |&index| (index, bit)));
     bits.filter(|&(index, bit)| bit < scalars[index].width()).collect()
 }
 
-/// An order of `count` blocks in which the `edges` are short.
-fn force(count: usize, edges: &[Vec<usize>]) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..count);
+/// An order near `order` in which the `edges` are short, after the sum of their lengths.
+fn force(mut order: Vec<usize>, edges: &[Vec<usize>]) -> (usize, Vec<usize>) {
+    let count = order.len();
     let mut best = (usize::MAX, order.clone());
     for _ in 0..ROUNDS {
         let mut position = vec![0; count];
@@ -76,7 +92,7 @@ fn force(count: usize, edges: &[Vec<usize>]) -> Vec<usize> {
         }
         order.sort_by(|&a, &b| (pulls[a].0 / pulls[a].1).total_cmp(&(pulls[b].0 / pulls[b].1)));
     }
-    best.1
+    best
 }
 
 struct Survey<'a> {

@@ -31,6 +31,8 @@ pub(super) struct Scalar {
     /// The same in the next state, if it is part of a state and can change.
     pub(super) next: Option<SExpr>,
     pub(super) bounds: (i64, i64),
+    /// If it lies in an array, the length of that and its position there.
+    pub(super) element: Option<(usize, usize)>,
 }
 
 impl Scalar {

@@ -6,6 +6,9 @@ use super::{Checked, Checker};
 use crate::Span;
 use crate::module::{Assignment, Choice, Expr, ExprKind, Role, Time, Type, Value, VarId, Variable, syntax};
 
+/// The name of the variable that is true only in state 0.
+const FIRST: &str = "first()";
+
 /// Where an expression stands among `pre` and `->`.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Moment {
@@ -43,7 +46,7 @@ impl Checker<'_> {
 
     /// `pre(operand)`. In state 0 it is any value of its type, which is worth no states where that cannot be seen.
     pub(super) fn pre(&mut self, operand: &syntax::Expr, hint: Option<&Type>, span: Span) -> Checked<Expr> {
-        let value = self
+        let mut value = self
             .at_moment(Moment { is_later: false, is_delayed: true, ..self.moment }, |this| this.expr(operand, hint))?;
         self.within_one_state(&value, "the operand of `pre`")?;
         let mut own = Vec::new();
@@ -55,8 +58,29 @@ impl Checker<'_> {
             let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
             return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
         }
+        self.expose_start(&mut value);
         let initial = any_value(&value.ty, span).filter(|_| self.moment.is_later);
         Ok(self.delay(value, initial, span))
+    }
+
+    /// Gives back its choice of first values to each `pre` that `expr` reads in state 0. One that came through a `let` or an
+    /// argument was checked where no state 0 could see it.
+    fn expose_start(&mut self, expr: &mut Expr) {
+        let is_first =
+            |expr: &Expr| matches!(expr.kind, ExprKind::Variable(id, _) if &*self.variables[id.0].name == FIRST);
+        let read = match &expr.kind {
+            ExprKind::If(condition, ..) if is_first(condition) => 2,
+            &ExprKind::Variable(id, _) if !is_first(expr) => {
+                if let Some(delayed) =
+                    self.delays.iter().find(|it| it.target == id).map(|it| it.value.operands()[0].clone())
+                {
+                    *expr = self.delay(delayed, None, expr.span);
+                }
+                0
+            }
+            _ => usize::MAX,
+        };
+        expr.operands_mut().into_iter().take(read).for_each(|operand| self.expose_start(operand));
     }
 
     /// A variable that is `initial` at first, and then what `value` was a step before.
@@ -75,7 +99,7 @@ impl Checker<'_> {
         let name = match value.kind {
             ExprKind::Variable(id, _) if initial.is_some() => format!("pre({})", self.variables[id.0].name),
             ExprKind::Constant(Value::Bool(false)) if initial.as_ref().is_some_and(|it| !it.is_same(&value)) => {
-                "first()".to_owned()
+                FIRST.to_owned()
             }
             _ => format!("pre#{}", self.delays.len() + 1),
         };

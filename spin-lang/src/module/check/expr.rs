@@ -281,7 +281,9 @@ impl Checker<'_> {
     }
 
     fn call(&mut self, name: &Name, arguments: &[syntax::Expr], hint: Option<&Type>, span: Span) -> Checked<Expr> {
-        if let Some(ty) = self.enumeration_of(name, hint)? {
+        let carries_data =
+            self.variants.get(&name.text).is_some_and(|all| all.iter().any(|ty| matches!(ty, Type::Record(_))));
+        if carries_data && let Some(ty) = self.enumeration_of(name, hint)? {
             return self.variant(&ty, name, arguments, span);
         }
         // A variable called `max` does not hide the function.
