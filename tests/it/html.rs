@@ -154,7 +154,7 @@ fn modules_have_waveforms() {
     model.invariant("walk on red", |s| !s.bool("walk") || s.is("light", "Red"));
     let page = page("modules", &model.checker().reduce(false).run());
     let trace = trace(&page, "walk on red");
-    assert_eq!([&trace["synchronous"], &page["unreached"]], [&json!(true), &Value::Null]);
+    assert_eq!([&trace["synchronous"], &page["unreached"]], [&json!(true), &json!([])]);
     assert_eq!(history(trace, "light"), &json!([[0, "Red"], [3, "Green"], [4, "Amber"]]));
     assert_source_is_in_step(&page, trace);
 }

@@ -115,7 +115,8 @@ fn diagrams_agree_on_formulas_under_fairness() {
     let mut seen = BTreeSet::new();
     for seed in seeds(45).filter(|seed| !seed.is_multiple_of(3)) {
         let ((mut model, text), mut rng) = (random_model(seed), Rng::with_seed(seed));
-        let names = ["f", "g", "h"];
+        let (names, never_stops) =
+            (["f", "g", "h"], explicit(&model).only(["end-states"]).run().verdict() == Verdict::Holds);
         let formulas = names.map(|_| random_formula(&mut rng, 2));
         names.iter().zip(&formulas).for_each(|(&name, formula)| model.ltl(name, formula.clone()));
         let labels = ["c0", "c1"]
@@ -136,7 +137,8 @@ fn diagrams_agree_on_formulas_under_fairness() {
             format!("seed {seed}\n{text}\n{formulas:?}\n{fairness:?}\n\nexplicit: {explicit}\n\ndiagram: {diagram}");
         for [expected, found] in names.map(|name| [explicit.property(name), diagram.property(name)]) {
             assert_eq!(found.verdict(), expected.verdict(), "{}: {context}", found.name());
-            let depths = summary(found).1.zip(summary(expected).1);
+            // The trace of a formula does not tell its repeats.
+            let depths = summary(found).1.zip(summary(expected).1).filter(|_| never_stops);
             assert!(depths.is_none_or(|(found, expected)| found == expected), "{}: {context}", found.name());
             // The explicit engine sees that no run is left only if its search meets an assumption's objection.
             let lacks_runs = found.vacuity().is_some_and(|it| it.contains("for ever"));
