@@ -129,11 +129,13 @@ fn hunt(mut problem: Problem, again: &dyn Fn() -> Option<Problem>, options: &Opt
         options.settings.max_states = Some(states);
         let mut report = super::check(problem, &options)?;
         let is_violated = report.verdict() == Verdict::Violated && !options.settings.keep_going;
-        let cut = report.properties.iter_mut().filter(|it| matches!(it.reason, Some(Reason::StateLimit(_))));
-        let is_cut = cut
-            .map(|it| it.reason = it.reason.take().map(|it| if is_violated { Reason::OtherViolation } else { it }))
-            .count()
-            > 0;
+        let mut is_cut = false;
+        for property in report.properties.iter_mut().filter(|it| matches!(it.reason, Some(Reason::StateLimit(_)))) {
+            is_cut = true;
+            if is_violated {
+                property.reason = Some(Reason::OtherViolation);
+            }
+        }
         match (is_cut && !is_violated).then(again).flatten() {
             Some(next) => (problem, states) = (next, states.saturating_mul(4)),
             None => return Ok(report),

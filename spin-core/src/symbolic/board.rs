@@ -172,9 +172,14 @@ impl Board {
         self.changed.notify_all();
     }
 
+    /// Whether the head start is over.
+    pub(super) fn is_open(&self) -> bool {
+        self.state().is_open || self.started.elapsed() >= HEAD_START
+    }
+
     /// Waits out the head start, and says whether anything is left to do.
     pub(super) fn await_opening(&self) -> bool {
-        while self.end().is_none() && !self.state().is_open && self.started.elapsed() < HEAD_START {
+        while self.end().is_none() && !self.is_open() {
             self.pause();
         }
         self.end().is_none()

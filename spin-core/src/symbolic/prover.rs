@@ -162,8 +162,7 @@ impl<'a> Prover<'a> {
         self.session.subject = Some(query.claim);
         if let Some(board) = self.session.board {
             // Beyond its head start, induction leaves the bases to the bounded engine for as long as that goes on.
-            let follows =
-                self.engine == Engine::Induction && self.max_depth == usize::MAX && query.depth > DEFAULT_DEPTH;
+            let follows = self.engine == Engine::Induction && self.max_depth == usize::MAX && board.is_open();
             let is_clear = || board.clear(query.claim, query.depth) > query.depth;
             while follows && !is_clear() && board.is_running(Engine::Bounded) && self.session.needlessness().is_none() {
                 board.pause();

@@ -70,6 +70,8 @@ fn agrees(engine: Engine, count: u64) {
                 Some(Reason::DepthLimit(_)) => assert!(depth.is_some_and(|it| it > DEPTH) || has_faults, "{context}"),
                 Some(Reason::RunTimeError) => assert!(has_faults, "{context}"),
                 Some(Reason::FaultsNotExcluded) => assert_eq!(depth, None, "{context}"),
+                // Spacer gives up on some operators on bits.
+                Some(Reason::SolverUnknown) if engine == Engine::Pdr && seed % 2 == 1 => {}
                 Some(_) => panic!("{context}"),
             }
             replays(&model, found, &context);
