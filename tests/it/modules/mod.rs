@@ -1,12 +1,16 @@
 //! Systems of synchronous modules on the explicit engine.
 
 mod composition;
+mod constructs;
+mod coverage;
 mod elements;
 mod folding;
 mod generation;
 mod language;
+mod observers;
 mod searches;
 mod shift;
+mod simulation;
 mod wide;
 
 use spin_dsl::prelude::*;

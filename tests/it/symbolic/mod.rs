@@ -3,12 +3,17 @@
 mod agreement;
 mod cases;
 mod designs;
+mod diagrams;
+mod engines;
 mod evidence;
 #[cfg(unix)]
 mod failures;
 mod generation;
+mod known_answers;
+mod random;
 mod semantics;
 mod synthesis;
+mod trails;
 
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, Solver};

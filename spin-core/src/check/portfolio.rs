@@ -1,0 +1,177 @@
+//! The default check of modules: the explicit engine and the symbolic ones side by side. The first whole answer wins.
+//!
+//! The side that suits the model starts alone, so that an easy model always gets the same report. The other joins it once
+//! it turns out to have much to do.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use spin_lang::module::Role;
+
+use crate::front::modules::circuit::combinations;
+use crate::machine::error::ConfigError;
+use crate::options::Options;
+use crate::property::problem::Problem;
+use crate::report::{PropertyReport, Reason, Report, Verdict};
+use crate::symbolic::{self, Question};
+
+/// The head start of the explicit engine, in steps. A solver's ends at the depth that it has by itself.
+const HEAD_START: u64 = 1 << 18;
+
+/// Either ends after this long.
+const LONGEST_HEAD_START: Duration = Duration::from_secs(3);
+
+/// The explicit engine tries every input in every state. With more than a few it does not lead, and with more than many it
+/// is the last resort.
+const FEW_INPUT_VALUES: usize = 1 << 14;
+const MANY_INPUT_VALUES: usize = 1 << 20;
+
+/// The bytes that the explicit engine may take for states that may have no end, unless the check has a `max_memory`.
+const ENDLESS_MEMORY: usize = 1 << 30;
+
+/// The states that it first looks at there.
+const FIRST_HUNT: usize = 1 << 12;
+
+const POLL: Duration = Duration::from_millis(10);
+
+type Checked = Result<Report, ConfigError>;
+
+type Side<'a> = Box<dyn FnOnce(&Options) -> Checked + Send + 'a>;
+
+/// Checks `problem` and `question`, which are the same model. `again` makes another such problem.
+///
+/// # Errors
+/// As for [`check`](super::check), or if the system is not finite, for [`symbolic::check`].
+pub fn race<'a>(
+    problem: Problem,
+    again: &'a (dyn Fn() -> Option<Problem> + Sync),
+    question: Question,
+    options: &Options,
+) -> Checked {
+    let (started, is_finite) = (Instant::now(), question.system.is_finite());
+    let inputs = question.system.visible().filter(|(_, it)| it.role == Role::Input);
+    let values = inputs.fold(1, |all: usize, (_, it)| all.saturating_mul(combinations(&it.ty)));
+    let explicit_leads = is_finite && values <= FEW_INPUT_VALUES;
+    let [stop, is_large] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    let (mut first, progress, flag) = (options.clone(), options.settings.progress.clone(), is_large.clone());
+    first.settings.interrupt = Some(stop.clone());
+    let mut second = first.clone();
+    first.settings.progress = Some(Arc::new(move |now| {
+        flag.fetch_or(
+            if explicit_leads { now.transitions > HEAD_START } else { now.depth > symbolic::DEFAULT_DEPTH },
+            Relaxed,
+        );
+        progress.iter().for_each(|progress| progress(now));
+    }));
+    second.settings.progress = None;
+    second.settings.max_memory = second.settings.max_memory.or((!is_finite).then_some(ENDLESS_MEMORY));
+
+    let mut sides: [Side<'_>; 2] = [
+        Box::new(move |options| if is_finite { super::check(problem, options) } else { hunt(problem, again, options) }),
+        Box::new(|options| symbolic::check(question, options)),
+    ];
+    sides.rotate_left(usize::from(!explicit_leads));
+    let [leader, follower] = sides;
+    let (leader, follower) = thread::scope(|scope| {
+        let (stop, caller) = (&*stop, thread::current());
+        let start = |side: Side<'a>, options: Options, is_leader: bool| {
+            let caller = caller.clone();
+            let work = move || {
+                let result = side(&options);
+                // The states of a system that is not finite may never run out, so they are not waited for.
+                stop.fetch_or(
+                    result.as_ref().map_or(is_leader && explicit_leads, is_final) || is_leader && !is_finite,
+                    Relaxed,
+                );
+                caller.unpark();
+                result
+            };
+            thread::Builder::new().stack_size(symbolic::STACK).spawn_scoped(scope, work).expect("a check needs threads")
+        };
+        let wait = |is_due: &dyn Fn() -> bool| {
+            while !is_due() && !stop.load(Relaxed) {
+                stop.fetch_or(options.settings.interrupt.as_ref().is_some_and(|flag| flag.load(Relaxed)), Relaxed);
+                thread::park_timeout(POLL);
+            }
+        };
+        let leader = start(leader, first, true);
+        let is_due =
+            || is_large.load(Relaxed) && (explicit_leads || !is_finite) || started.elapsed() > LONGEST_HEAD_START;
+        wait(&|| leader.is_finished() || values <= MANY_INPUT_VALUES && is_due());
+        second.settings.max_time = second.settings.max_time.map(|it| it.saturating_sub(started.elapsed()));
+        let follower = (!stop.load(Relaxed)).then(|| start(follower, second, false));
+        wait(&|| leader.is_finished() && follower.as_ref().is_none_or(ScopedJoinHandle::is_finished));
+        let join = |side: ScopedJoinHandle<'_, Checked>| side.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        (join(leader), follower.map(join))
+    });
+
+    let (explicit, symbolic) = if explicit_leads { (Some(leader), follower) } else { (follower, Some(leader)) };
+    let mut report = match (explicit, symbolic) {
+        (Some(Ok(explicit)), Some(Ok(symbolic))) if explicit_leads => better(explicit, symbolic),
+        (Some(Ok(explicit)), Some(Ok(symbolic))) => better(symbolic, explicit),
+        (Some(Ok(mut explicit)), Some(Err(cause))) if is_finite => {
+            explicit.missing.extend((!is_answer(&explicit)).then(|| format!("only the explicit engine ran: {cause}")));
+            explicit
+        }
+        (Some(explicit @ Err(_)), _) if is_finite => return explicit,
+        (explicit, symbolic) => symbolic.or(explicit).expect("one side has led")?,
+    };
+    report.statistics.time = started.elapsed();
+    Ok(report)
+}
+
+/// Searches states that may have no end, under a limit that grows, so as to stop soon after the first violation.
+fn hunt(mut problem: Problem, again: &dyn Fn() -> Option<Problem>, options: &Options) -> Checked {
+    let (mut options, mut states) = (options.clone(), FIRST_HUNT);
+    loop {
+        options.settings.max_states = Some(states);
+        let mut report = super::check(problem, &options)?;
+        let is_violated = report.verdict() == Verdict::Violated && !options.settings.keep_going;
+        let mut is_cut = false;
+        for property in report.properties.iter_mut().filter(|it| matches!(it.reason, Some(Reason::StateLimit(_)))) {
+            is_cut = true;
+            if is_violated {
+                property.reason = Some(Reason::OtherViolation);
+            }
+        }
+        match (is_cut && !is_violated).then(again).flatten() {
+            Some(next) => (problem, states) = (next, states.saturating_mul(4)),
+            None => return Ok(report),
+        }
+    }
+}
+
+/// Whether no other engine could say more.
+fn is_answer(report: &Report) -> bool {
+    let is_settled =
+        |it: &PropertyReport| matches!(it.reason(), None | Some(Reason::RunTimeError | Reason::OtherViolation));
+    report.gap.is_none() && report.properties.iter().all(is_settled)
+}
+
+/// A counterexample from a depth-first probe is kept only if the others find no shortest one.
+fn is_final(report: &Report) -> bool {
+    is_answer(report) && !report.remarks.probed
+}
+
+/// The report that says more, with whatever only the other has decided.
+fn better(leader: Report, follower: Report) -> Report {
+    let (mut report, other) =
+        if is_final(&follower) && !is_final(&leader) { (follower, leader) } else { (leader, follower) };
+    for property in other.properties.into_iter().filter(|it| it.verdict != Verdict::Incomplete) {
+        match report.properties.iter_mut().find(|it| it.name == property.name) {
+            Some(known) if known.verdict == Verdict::Incomplete || report.remarks.probed && known.trace.is_some() => {
+                report.remarks.probed |= other.remarks.probed && property.trace.is_some();
+                *known = property;
+            }
+            Some(_) => {}
+            None => report.properties.push(property),
+        }
+    }
+    if !is_answer(&report) {
+        let missing = Vec::from_iter(other.missing.into_iter().filter(|it| !report.missing.contains(it)));
+        report.missing.extend(missing);
+    }
+    report
+}
