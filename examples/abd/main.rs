@@ -3,11 +3,16 @@
 //! A replica serves a request in two rounds. It asks a majority for their versions, and then has a majority store the new
 //! one. For a read, the second round looks like waste, and the bug is to leave it out. One read can then see a write that
 //! is still under way, and a later read miss it.
+//!
+//! `threads.rs` runs the same replica on real threads, and holds what its clients see against the model.
+
+#[cfg(test)]
+mod threads;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use spin_dsl::prelude::*;
-use spin_dsl::{History, Node};
+use spin_dsl::{Events, History, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
@@ -62,34 +67,34 @@ impl Replica {
         }
     }
 
-    fn handle(&mut self, node: Node<Message>, from: usize, message: Message, setup: Setup) {
-        let (me, majority) = (node.id(), setup.replicas / 2 + 1);
-        let peers = (0..setup.replicas).filter(|&peer| peer != me);
+    fn handle(&mut self, me: usize, (from, message): (usize, Message), setup: Setup, send: impl Fn(usize, Message)) {
+        let majority = setup.replicas / 2 + 1;
+        let to_peers = |message| (0..setup.replicas).filter(|&peer| peer != me).for_each(|peer| send(peer, message));
         match (message, &mut self.round) {
             (Message::Request(number, op), round) => {
                 *round = Round::Asking((from, number), op, [(me, self.version)].into());
-                node.multicast(peers, Message::Ask((from, number)));
+                to_peers(Message::Ask((from, number)));
             }
-            (Message::Ask(tag), _) => node.send(from, Message::Answer(tag, self.version)),
+            (Message::Ask(tag), _) => send(from, Message::Answer(tag, self.version)),
             (Message::Answer(tag, version), Round::Asking(_, op, versions)) => {
                 versions.insert(from, version);
                 let Some(&latest) = versions.values().max().filter(|_| versions.len() == majority) else { return };
                 let version = if let Op::Write(value) = *op { (latest.0 + 1, me, value) } else { latest };
                 if *op == Op::Read && !setup.writes_back {
                     self.round = Round::Idle;
-                    return node.send(tag.0, Message::Reply(latest.2));
+                    return send(tag.0, Message::Reply(latest.2));
                 }
                 (self.version, self.round) = (self.version.max(version), Round::Storing(tag, version.2, [me].into()));
-                node.multicast(peers, Message::Store(tag, version));
+                to_peers(Message::Store(tag, version));
             }
             (Message::Store(tag, version), _) => {
                 self.version = self.version.max(version);
-                node.send(from, Message::Stored(tag));
+                send(from, Message::Stored(tag));
             }
             (Message::Stored(tag), Round::Storing(_, value, holders)) => {
                 holders.insert(from);
                 if holders.len() == majority {
-                    node.send(tag.0, Message::Reply(*value));
+                    send(tag.0, Message::Reply(*value));
                     self.round = Round::Idle;
                 }
             }
@@ -103,19 +108,33 @@ async fn replica(node: Node<Message>, mut state: Replica, setup: Setup) {
     loop {
         end!();
         select! {
-            (from, message) = node.recv(), if state.heeds(message) => state.handle(node, from, message, setup),
+            (from, message) = node.recv(), if state.heeds(message) => {
+                state.handle(node.id(), (from, message), setup, |to, reply| node.send(to, reply));
+            }
         }
     }
 }
 
+/// A client, and what an operation of its has given.
+type Outcome = (usize, u8);
+
 /// Sends each request to the replica after the last.
 #[proctype]
-async fn client(node: Node<Message>, ops: Vec<Op>, replicas: usize, history: History<Op, u8>) {
+async fn client(
+    node: Node<Message>,
+    ops: Vec<Op>,
+    replicas: usize,
+    history: History<Op, u8>,
+    results: Option<Events<Outcome>>,
+) {
     for number in 0..ops.len() {
         let call = history.invoke(ops[number]);
         node.send((node.id() + number) % replicas, Message::Request(number, ops[number]));
         let (_, Message::Reply(value)) = node.recv().await else { unreachable!() };
         call.respond(value);
+        if let Some(results) = results {
+            results.emit((node.id(), value));
+        }
     }
 }
 
@@ -126,21 +145,20 @@ fn register(value: &mut u8, op: &Op) -> u8 {
     *value
 }
 
-pub(crate) fn system(setup: Setup, clients: Vec<Vec<Op>>) -> Model {
-    let mut model = Model::new();
+pub(crate) fn system(mut model: Model, setup: Setup, clients: &[Vec<Op>], results: Option<Events<Outcome>>) -> Model {
     let network = model.network("net", setup.replicas + clients.len(), Faults::new().reorder());
     let history = model.linearizable("register", 0, register);
     for node in network.nodes().take(setup.replicas) {
         model.spawn(replica(node, Replica::default(), setup));
     }
     for (node, ops) in network.nodes().skip(setup.replicas).zip(clients) {
-        model.spawn(client(node, ops, setup.replicas, history));
+        model.spawn(client(node, ops.clone(), setup.replicas, history, results));
     }
     model
 }
 
 fn writer_and_reader(writes_back: bool) -> Model {
-    system(Setup { replicas: 3, writes_back }, vec![vec![Op::Write(1)], vec![Op::Read, Op::Read]])
+    system(Model::new(), Setup { replicas: 3, writes_back }, &[vec![Op::Write(1)], vec![Op::Read, Op::Read]], None)
 }
 
 fn main() {

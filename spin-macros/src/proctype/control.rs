@@ -310,6 +310,7 @@ impl Lowerer<'_> {
             self.skip(span);
         }
         let Some(head) = self.at else { return };
+        self.graph.first_loop.get_or_insert(self.graph.places.len());
         let first = self.node();
         self.link(head, first);
         self.at = Some(first);

@@ -72,6 +72,10 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
     let mut emitter = Emitter { graph, private, live, slotted, nodes: graph.nodes.len(), routes: Vec::new() };
     let slots: Vec<_> = emitter.slotted.iter().map(|&var| emitter.declare(var)).collect();
     let mut places: Vec<_> = graph.places().map(|(node, place)| emitter.place(node, place)).collect();
+    if let Some(place) = graph.first_loop.and_then(|index| places.get_mut(index)) {
+        let body = body();
+        *place = quote!(#body.enter_loop(); #place);
+    }
     for (items, range) in graph.items.iter().filter(|(_, range)| !range.is_empty()) {
         let inner: Vec<_> = places[range.clone()].iter_mut().map(std::mem::take).collect();
         places[range.start] = quote!({ #(#items)* #(#inner)* });

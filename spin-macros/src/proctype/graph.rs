@@ -18,6 +18,8 @@ pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
     /// The places in source order, which is the order in which the compiler must meet them to infer types.
     pub(super) places: Vec<NodeId>,
+    /// The index of the first of them that is in a `loop` or a `while`.
+    pub(super) first_loop: Option<usize>,
     pub(super) vars: Vec<Var>,
     /// The items of each block that has any, and which of the places are in that block. Inner blocks come first.
     pub(super) items: Vec<(Vec<Item>, std::ops::Range<usize>)>,

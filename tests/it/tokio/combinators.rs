@@ -353,7 +353,6 @@ fn an_abort_or_a_crash_in_the_middle_of_an_arm_drops_all_arms() {
     }
     #[proctype]
     async fn worker(a: Mutex<u8>, b: Mutex<u8>, bell: Notify) {
-        end!();
         select! {
             () = hold(a, &bell) => {}
             ((), ()) = async { join!(hold(b, &bell), hold(a, &bell)) } => {}
@@ -368,9 +367,7 @@ fn an_abort_or_a_crash_in_the_middle_of_an_arm_drops_all_arms() {
     }
     #[proctype]
     async fn heir(a: Mutex<u8>, b: Mutex<u8>) {
-        end!();
         drop(a.lock().await);
-        end!();
         drop(b.lock().await);
     }
     for crashes in [false, true] {
@@ -383,7 +380,8 @@ fn an_abort_or_a_crash_in_the_middle_of_an_arm_drops_all_arms() {
             model.spawn(owner(a, b, bell));
         }
         model.reachable("both are taken", move |s| s[a] + s[b] == 2);
-        assert_holds(&model);
+        let ending = if crashes { "the locks come free" } else { "end-states" };
+        model.checker().only(["assertions", "both are taken", ending]).audit().run().assert_holds();
     }
 }
 

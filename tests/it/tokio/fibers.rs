@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use spin_dsl::prelude::*;
-use spin_dsl::sync::{CancellationToken, Mutex, Notify, mpsc};
+use spin_dsl::sync::{CancellationToken, Mutex, Notify, mpsc, oneshot, watch};
 use spin_dsl::task::yield_now;
 use spin_dsl::time::{Duration, sleep, timeout};
 
@@ -13,7 +13,7 @@ const SOON: Duration = Duration::from_millis(10);
 
 #[proctype]
 async fn collect(numbers: &mpsc::Receiver<u8>, into: &mut Vec<u8>, count: usize) -> usize {
-    while into.len() < count {
+    for _ in 0..count {
         let number = numbers.recv().await.unwrap();
         into.push(number);
     }
@@ -126,7 +126,6 @@ fn calls_within_calls_drop_all_that_they_hold_however_they_end() {
     async fn worker(a: Mutex<u8>, b: Mutex<u8>, bell: Notify, is_patient: bool) {
         bell.notify_one();
         if is_patient {
-            end!();
             join!(hold_both(a, b, bell.clone()), hold(a, bell));
         } else {
             let _ = timeout(SOON, hold_both(a, b, bell)).await;
@@ -143,9 +142,7 @@ fn calls_within_calls_drop_all_that_they_hold_however_they_end() {
     }
     #[proctype]
     async fn heir(a: Mutex<u8>, b: Mutex<u8>) {
-        end!();
         drop(a.lock().await);
-        end!();
         drop(b.lock().await);
     }
     for ending in ["time-out", "abort", "crash"] {
@@ -158,7 +155,8 @@ fn calls_within_calls_drop_all_that_they_hold_however_they_end() {
             model.spawn(owner(a, b, bell, ending == "abort"));
         }
         model.reachable("both are taken", move |s| s[b] == 1);
-        assert_holds(&model);
+        let ending = if ending == "crash" { "the locks come free" } else { "end-states" };
+        model.checker().only(["assertions", "both are taken", ending]).audit().run().assert_holds();
     }
 }
 
@@ -233,7 +231,7 @@ fn symmetric_processes_may_be_in_the_middle_of_a_call() {
 fn a_mark_in_a_polled_call_is_refused() {
     #[proctype]
     async fn idle(bell: Notify) {
-        end!();
+        progress!();
         bell.notified().await;
     }
     #[proctype]
@@ -242,4 +240,131 @@ fn a_mark_in_a_polled_call_is_refused() {
     }
     let refusal = alone(run()).checker().try_run().unwrap_err().to_string();
     assert!(refusal.contains("`idle` is polled as a future"), "{refusal}");
+}
+
+#[test]
+fn a_call_that_is_cancelled_has_run_its_statement_up_to_the_wait() {
+    struct Farewell(Shared<bool>);
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.0.set(true);
+        }
+    }
+    async fn request(is_busy: &mut bool, left: Shared<bool>, bell: &Notify) {
+        let _farewell = Farewell(left);
+        *is_busy = true;
+        bell.notified().await;
+        *is_busy = false;
+    }
+    #[proctype]
+    async fn call(is_busy: &mut bool, left: Shared<bool>, answer: &mut Option<oneshot::Receiver<()>>, is_plain: bool) {
+        if is_plain {
+            request(is_busy, left, &Notify::new()).await;
+        } else {
+            answer.take().unwrap().await.unwrap();
+        }
+    }
+    #[proctype]
+    async fn run(left: Shared<bool>, is_plain: bool) {
+        let (reply, answer) = oneshot::channel();
+        let (mut is_busy, mut answer) = (false, Some(answer));
+        timeout(SOON, call(&mut is_busy, left, &mut answer, is_plain)).await.unwrap_err();
+        assert_eq!([is_busy, *left, answer.is_some(), !reply.is_closed()], [is_plain; 4]);
+    }
+    for is_plain in [true, false] {
+        let mut model = Model::new();
+        let left = model.shared("left", false);
+        model.spawn(run(left, is_plain));
+        assert_holds(&model);
+    }
+}
+
+#[test]
+fn a_call_may_have_a_time_out_of_its_own_and_be_kept_past_its_last_poll() {
+    #[proctype]
+    async fn listen(bell: &Notify) {
+        timeout(SOON, bell.notified()).await.unwrap_err();
+        std::future::pending::<()>().await;
+    }
+    #[proctype]
+    async fn run() {
+        let bell = Notify::new();
+        let mut call = pin!(listen(&bell));
+        timeout(SOON, &mut call).await.unwrap_err();
+        bell.notify_one();
+    }
+    assert_holds(&alone(run()));
+}
+
+#[test]
+fn an_end_mark_hides_no_deadlock_further_into_an_arm() {
+    async fn work(jobs: &mpsc::Receiver<()>, lock: Mutex<u8>, locks_twice: bool) {
+        jobs.recv().await;
+        let _guard = lock.lock().await;
+        if locks_twice {
+            drop(lock.lock().await);
+        }
+    }
+    #[proctype]
+    async fn serve(jobs: &mpsc::Receiver<()>, lock: Mutex<u8>, locks_twice: bool) {
+        loop {
+            end!();
+            work(jobs, lock, locks_twice).await;
+        }
+    }
+    #[proctype]
+    async fn run(lock: Mutex<u8>, bell: Notify, is_plain: bool, locks_twice: bool) {
+        let (sender, jobs) = mpsc::channel(1);
+        sender.send(()).await.unwrap();
+        end!();
+        select! {
+            () = work(&jobs, lock, locks_twice), if is_plain => {}
+            () = serve(&jobs, lock, locks_twice), if !is_plain => {}
+            () = bell.notified() => {}
+        }
+    }
+    for (is_plain, locks_twice) in [(true, true), (true, false), (false, true), (false, false)] {
+        let mut model = Model::new();
+        let (lock, bell) = (model.mutex("lock", 0), model.notify("bell"));
+        model.spawn(run(lock, bell, is_plain, locks_twice));
+        if locks_twice { assert_fails(&model, "end-states", "Some(run[0]), then run[0]") } else { assert_holds(&model) }
+    }
+}
+
+#[test]
+fn a_blocked_thread_suspends_no_call() {
+    #[proctype]
+    async fn publish(level: &watch::Sender<u8>) {
+        level.send(1).unwrap();
+    }
+    #[proctype]
+    async fn run() {
+        let (level, seen) = watch::channel(0);
+        let borrow = seen.borrow();
+        let _ = timeout(SOON, publish(&level)).await;
+        drop(borrow);
+    }
+    assert_fails(&alone(run()), "end-states", "publish");
+}
+
+#[test]
+fn the_budget_cuts_an_arm_in_a_loop_between_operations_that_are_ready() {
+    async fn two(sender: &mpsc::Sender<u8>) {
+        sender.send(1).await.unwrap();
+        sender.send(2).await.unwrap();
+    }
+    #[proctype]
+    async fn call(sender: &mpsc::Sender<u8>) {
+        two(sender).await;
+    }
+    #[proctype]
+    async fn run(is_plain: bool) {
+        let (sender, numbers) = mpsc::channel(2);
+        loop {
+            let sent = if is_plain { timeout(SOON, two(&sender)).await } else { timeout(SOON, call(&sender)).await };
+            assert!(sent.is_ok() || numbers.len() != 1, "half sent");
+            while numbers.try_recv().is_ok() {}
+        }
+    }
+    [true, false].into_iter().for_each(|is_plain| assert_fails(&alone(run(is_plain)), "assertions", "half sent"));
 }

@@ -1,9 +1,12 @@
 //! The typical misuse of each primitive is found, and its right use is proved.
 
+use std::future::pending;
 use std::pin::pin;
 
 use spin_dsl::prelude::*;
-use spin_dsl::sync::{Arc, CancellationToken, Condvar, Mutex, Notify, OnceCell, broadcast, mpsc, oneshot, watch};
+use spin_dsl::sync::{
+    Arc, Barrier, CancellationToken, Condvar, Mutex, Notify, OnceCell, broadcast, mpsc, oneshot, watch,
+};
 use spin_dsl::task::JoinSet;
 use spin_dsl::thread::{self, Thread};
 use spin_dsl::time::{Duration, sleep, timeout};
@@ -314,4 +317,74 @@ fn an_enabled_notification_is_not_missed_and_stays() {
     }
     assert_holds(&alone(run(true)));
     assert_fails(&alone(run(false)), "end-states", "a notification on");
+}
+
+#[test]
+fn a_lock_can_be_handed_to_a_waiter_that_is_then_aborted() {
+    #[proctype]
+    async fn run(lock: Mutex<u8>) {
+        let guard = lock.lock().await;
+        let task = spawn!(async move { *lock.lock().await = 1 });
+        drop(guard);
+        let was_busy = lock.try_lock().is_none();
+        task.abort();
+        let _ = task.await;
+        assert!(!was_busy || *lock.lock().await == 1, "busy for nobody");
+    }
+    let mut model = Model::new();
+    let lock = model.mutex("lock", 0);
+    model.spawn(run(lock));
+    assert_fails(&model, "assertions", "busy for nobody");
+}
+
+#[test]
+fn a_barrier_tells_apart_the_waits_of_one_process() {
+    async fn twice(barrier: &Barrier) {
+        barrier.wait().await;
+        barrier.wait().await;
+    }
+    #[proctype]
+    async fn run(size: usize) {
+        let barrier = Barrier::new(size);
+        if size == 2 {
+            join!(biased; twice(&barrier), twice(&barrier));
+        } else {
+            let _ = join!(barrier.wait(), timeout(SOON, barrier.wait()));
+        }
+    }
+    assert_holds(&alone(run(2)));
+    assert_fails(&alone(run(3)), "end-states", "1 more at the barrier");
+}
+
+#[test]
+fn a_task_that_waits_for_nothing_can_be_aborted() {
+    #[proctype]
+    async fn run() {
+        let tasks = [
+            spawn!(async move { pending::<()>().await }),
+            spawn!(async move {
+                select! { () = pending() => {} }
+            }),
+        ];
+        for task in tasks {
+            task.abort();
+            task.await.unwrap_err();
+        }
+    }
+    assert_holds(&alone(run()));
+}
+
+#[test]
+fn what_only_looks_like_a_future_is_still_stored() {
+    #[proctype]
+    async fn run(done: Shared<bool>) {
+        let mut tasks = vec![spawn!(async move { *done = true })];
+        let task = tasks.pop().unwrap();
+        while !*done {}
+        task.await.unwrap();
+    }
+    let mut model = Model::new();
+    let done = model.shared("done", false);
+    model.spawn(run(done));
+    assert_holds(&model);
 }

@@ -33,6 +33,8 @@ pub(super) struct Assembly {
     /// The processes whose crashes are limited, and for each that is added, the cell that says whether it has ever crashed.
     pub(super) limited: HashSet<usize>,
     pub(super) crash_records: Vec<(usize, Cell)>,
+    /// The proctypes that have had a `loop` or a `while` so far.
+    pub(super) looping: HashSet<usize>,
     pub(super) environment: Option<Environment>,
     pub(super) disconnected: Vec<(usize, Citation)>,
     commands: Vec<Command>,
@@ -79,6 +81,7 @@ impl Assembly {
             spawnable,
             logs: HashMap::new(),
             limited: HashSet::new(),
+            looping: HashSet::new(),
             crash_records: Vec::new(),
             calls,
             config_error: None,
@@ -195,6 +198,7 @@ impl Assembly {
             is_atomic: false,
             branch: 0,
             is_wait: false,
+            is_after_loop: false,
             loaded,
         };
         self.add_command(edge, Purpose::Start)

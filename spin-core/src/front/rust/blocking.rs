@@ -11,6 +11,7 @@ use super::loan::Lenders;
 use super::log::{Entry, Length, Origin};
 use super::operation::{self, Kind, Nested, Phase};
 use super::{Body, Definition, Flow, Local, Passive, Process, Step, Stored, Value, combinator, fiber};
+use crate::machine::effect::Effect;
 
 pub(super) const FOREIGN_FUTURE: &str =
     "this awaits a future that is not the model's, which cannot be checked: model what it waits for";
@@ -116,6 +117,7 @@ impl<B: Blocking> Future for Performing<B> {
         let (joined, is_in_passing) = (Nested::joined(), is_in_passing());
         let output = if is_in_passing { self.attempt_in_passing() } else { self.attempt() };
         drop(joined);
+        with(|it| it.spent += u32::from(output.is_some() && self.budget == Budget::Spent));
         match output {
             Some(output) => wake(output),
             None if is_in_passing => suspend(),
@@ -142,15 +144,29 @@ impl<B: Blocking> Performing<B> {
             let wait = place.into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
             context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
         }
-        if fiber::is_probing() { operation.attempt() } else { operation.attempt_or_wait() }
+        let may_be_exhausted =
+            || with(|it| it.phase == Phase::Live && it.host.as_ref().is_some_and(|host| host.has_spent));
+        match fiber::is_probing() {
+            true if self.budget == Budget::Spent && may_be_exhausted() => None,
+            true => operation.attempt(),
+            false => operation.attempt_or_wait(),
+        }
     }
 
     /// Tries the operation in a step that goes on either way, and logs whether it went ahead. A failure uses it up. But
     /// the step then ends at the next pick, and later runs know from the log not to try.
     fn attempt_in_passing(&mut self) -> Option<B::Output> {
+        const PENDING: Entry = Entry::Choice(0);
         const READY: Entry = Entry::Choice(1);
         if with(|it| it.phase != Phase::Live) {
             return (operation::logged(None, || None) == Some(READY)).then(|| self.take().attempt())?;
+        }
+        let may_be_exhausted =
+            with(|it| it.spent > 0 && it.is_after_loop || it.spent + 1 >= super::task::BUDGET.into());
+        if self.budget == Budget::Spent && may_be_exhausted && context::choose(2) == 1 {
+            context::record(|| Effect::Noted("is suspended by tokio's budget".to_owned()));
+            operation::logged(None, || Some(PENDING));
+            return None;
         }
         let checkpoint = context::frame(|frame| frame.checkpoint());
         let (length, rendezvous) = (Length::now(), with(|it| it.rendezvous));
@@ -162,7 +178,7 @@ impl<B: Blocking> Performing<B> {
             context::frame(|frame| frame.roll_back(&checkpoint));
             length.restore();
             with(|it| it.rendezvous = rendezvous);
-            operation::logged(None, || Some(Entry::Choice(0)));
+            operation::logged(None, || Some(PENDING));
         }
         output
     }

@@ -280,6 +280,11 @@ impl<'a> Body<'a> {
         each
     }
 
+    /// Goes before the first location of a loop that may go round any number of times.
+    pub fn enter_loop(&mut self) {
+        self.assembly.looping.insert(self.proctype);
+    }
+
     /// A location. The edges that follow are its own. If it `waits`, an `end!()` covers nothing after it.
     pub fn location(
         &mut self,
@@ -323,11 +328,14 @@ impl<'a> Body<'a> {
         let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) =
             (&*self, loaded.into());
         let (instance, location, is_atomic, position) = (*instance, *location, *atomic, (*file, line));
+        let is_after_loop = self.assembly.looping.contains(&self.proctype);
         let branch = self.assembly.locations[location as usize].edges.len();
         let (world, is_wait) = (&mut self.assembly.world, self.assembly.waits.contains(&location));
         self.calls.iter().for_each(|&call| world.calls[call as usize].caller = world.edges.len() as u32);
-        self.assembly
-            .add_edge(Edge { code, arm, instance, location, position, is_atomic, branch, is_wait, loaded }, text);
+        self.assembly.add_edge(
+            Edge { code, arm, instance, location, position, is_atomic, branch, is_wait, is_after_loop, loaded },
+            text,
+        );
     }
 
     /// A statement that follows a jump or an endless loop, and so has no location.
@@ -394,7 +402,7 @@ impl<'a> Body<'a> {
         let Some((call, instance)) = self.add_helper(helper, is_atomic, parked, (returned, Some(cancelled))) else {
             return 0;
         };
-        let (position, assembly) = (self.allocate::<u16>(), &mut *self.assembly);
+        let (position, has_spent, assembly) = (self.allocate::<u16>(), self.allocate::<bool>(), &mut *self.assembly);
         let locations =
             (first..assembly.locations.len() as u32).filter(|&it| assembly.locations[it as usize].proctype == proctype);
         let locations: Vec<_> = locations.collect();
@@ -414,7 +422,7 @@ impl<'a> Body<'a> {
             Some(step.world.fibers[index].call.enter(step, arguments))
         };
         assembly.add_start(instance, Arc::new(enter));
-        assembly.world.fibers.push(Fiber { proctype, call, start, locations, position, parked });
+        assembly.world.fibers.push(Fiber { proctype, call, start, locations, position, parked, has_spent });
         index as u32
     }
 

@@ -77,7 +77,11 @@ impl Census {
         for fiber in &world.fibers {
             let locations = fiber.locations.iter().map(|&location| &machine.locations[location as usize]);
             let live = locations.map(|it| [&it.slots[..], &it.callers_slots].concat());
-            others[fiber.proctype].extend([(fiber.position, Shape::Value), (fiber.parked, Shape::Parked)]);
+            others[fiber.proctype].extend([
+                (fiber.position, Shape::Value),
+                (fiber.has_spent, Shape::Value),
+                (fiber.parked, Shape::Parked),
+            ]);
             fibers[fiber.proctype].push((fiber.position, [Vec::new()].into_iter().chain(live).collect()));
         }
         Self { slots, loops, others, fibers, parked: world.type_index::<Vec<Parked>>() }

@@ -157,7 +157,9 @@ impl Combinator {
 
     fn pick(&mut self, candidates: Arms) -> Poll<usize> {
         let here = Retry::here();
-        with(|it| it.last_pick = if it.combinators == 0 { Some(here) } else { it.last_pick.take() });
+        if with(|it| it.combinators == 0) {
+            with(|it| (it.last_pick, it.spent) = (Some(here), 0));
+        }
         if !operation::begin(Kind::Pick, self.origin) {
             return blocking::leave();
         }

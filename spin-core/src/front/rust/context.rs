@@ -81,6 +81,9 @@ pub(super) struct Context {
     /// Whether that arm blocks the step unless its next operation goes ahead, and how many operations have.
     pub(super) must_advance: bool,
     pub(super) advances: u32,
+    /// How much of tokio's budget it has spent since the latest pick that is in no arm, and whether the rest may be gone.
+    pub(super) spent: u32,
+    pub(super) is_after_loop: bool,
     /// The place in the log of the latest pick that is in no arm.
     pub(super) last_pick: Option<Retry>,
     /// If the edge is that of a [fiber](super::fiber), what polls it.

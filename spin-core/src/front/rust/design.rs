@@ -8,8 +8,8 @@ use spin_lang::ir::{ChannelType, Scope, Storage};
 use spin_lang::limits;
 
 use super::assembly::{Assembly, Recipe, scalar};
-use super::faults::{Conduit, LinkState};
 use super::events::Events;
+use super::faults::{Conduit, LinkState};
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};

@@ -30,6 +30,8 @@ pub(super) struct Edge {
     pub(super) branch: usize,
     /// Whether it is a wait of its own, after which an `end!()` covers no more.
     pub(super) is_wait: bool,
+    /// Whether it is in or after a loop, and so any number of operations may have come just before it.
+    pub(super) is_after_loop: bool,
     /// The slots that its code takes out of the state.
     pub(super) loaded: Box<[u32]>,
 }
@@ -191,6 +193,7 @@ impl Step<'_> {
             let is_transaction = it.is_transaction && purpose == Purpose::Resume;
             it.reset();
             (it.is_transaction, it.can_crash) = (is_transaction, instance.can_crash);
+            it.is_after_loop = self.edge.is_after_loop;
             it.allowed = match purpose {
                 Purpose::Prepare => Some(&[]),
                 Purpose::Continue => Some(&[Kind::Post, Kind::Silent, Kind::Choice, Kind::Call]),

@@ -35,6 +35,8 @@ pub(super) struct Fiber {
     /// Which of them it is at, counting from 1, or 0 if it is not running. That is the same for symmetric processes.
     pub(super) position: Cell,
     pub(super) parked: Cell,
+    /// Whether it has spent any of tokio's budget since it was last suspended, in or after a loop.
+    pub(super) has_spent: Cell,
 }
 
 /// What the edges of a fiber are told of the run that they are part of.
@@ -45,6 +47,8 @@ pub(super) struct Host {
     is_probing: bool,
     /// Whether the fiber has taken a step since it was last picked, while other arms wait for their turn.
     has_run: bool,
+    /// Whether such a step has spent some of tokio's budget.
+    pub(super) has_spent: bool,
 }
 
 /// Whether the running edge is only tried, to find out if its fiber may be suspended.
@@ -97,10 +101,11 @@ impl Fiber {
     /// Takes one step along `edge`, unless that is blocked.
     fn take(&self, world: &World, edge: u32, purpose: Purpose, host: Host) -> Option<Moved> {
         let (is_probing, source, mut other) = (host.is_probing, self.location().unwrap_or(0), with(mem::take));
+        let has_spent = host.has_spent;
         with(|it| it.host = Some(host));
         let arrival = edge::take(world, &world.edges[edge as usize], purpose, source);
         with(|it| mem::swap(it, &mut other));
-        let rendezvous = other.rendezvous;
+        let (rendezvous, has_spent) = (other.rendezvous, has_spent || other.spent > 0 && other.is_after_loop);
         context::quietly(|| drop(other));
         let (location, keeps_turn) = match arrival {
             // An offer may find no partner.
@@ -119,8 +124,14 @@ impl Fiber {
         context::frame(|frame| {
             frame.machine.locations[location as usize].reach();
             self.position.commit(frame, index as i32 + 1);
+            self.has_spent.commit(frame, has_spent.into());
         });
         Some(Moved { keeps_turn })
+    }
+
+    fn host(&self, has_run: bool) -> Host {
+        let has_spent = has_run && context::frame(|frame| self.has_spent.committed(frame)) != 0;
+        Host { has_run, has_spent, ..Host::default() }
     }
 
     /// Takes any of its edges.
@@ -131,11 +142,11 @@ impl Fiber {
             let cite = |Command { position, text, .. }: &Command| format!("at {position}: {text}");
             Effect::Noted(context::frame(|frame| cite(&frame.machine.commands[command])))
         });
-        self.take(world, edge, Purpose::Move, Host { has_run, ..Host::default() })
+        self.take(world, edge, Purpose::Move, self.host(has_run))
     }
 
     fn is_blocked(&self, world: &World, has_run: bool) -> bool {
-        let probe = |edge| self.take(world, edge, Purpose::Move, Host { is_probing: true, has_run, ..Host::default() });
+        let probe = |edge| self.take(world, edge, Purpose::Move, Host { is_probing: true, ..self.host(has_run) });
         self.edges(world).into_iter().all(|(_, edge)| attempt(|| probe(edge)).is_none())
     }
 
@@ -150,6 +161,7 @@ impl Fiber {
         with(|it| it.log.entries.push(end));
         context::frame(|frame| {
             self.position.commit(frame, 0);
+            self.has_spent.commit(frame, 0);
             for cell in self.call.results(world, end == CANCELLED) {
                 let entry = Entry::Value(cell.ty, cell.committed(frame));
                 with(|it| it.log.entries.push(entry));
@@ -202,7 +214,9 @@ fn step(fiber: &Fiber, world: &World) -> bool {
     let (is_arm, must_advance) = with(|it| (it.combinators > 0, it.must_advance));
     let has_run = is_arm && with(|it| it.log.rests_at == it.points);
     if is_arm && (has_run || !must_advance) && context::choose(2) == 1 {
-        match (fiber.is_blocked(world, has_run), must_advance) {
+        let is_blocked = fiber.is_blocked(world, has_run);
+        context::frame(|frame| fiber.has_spent.commit(frame, 0));
+        match (is_blocked, must_advance) {
             (false, _) => with(|it| it.block()),
             (true, false) => with(|it| it.log.entries.push(SUSPENDED)),
             // Nothing has happened in the caller since its pick, so it goes back there, and its log does not grow.

@@ -31,7 +31,7 @@ const MUST_ABORT: u8 = 4;
 const WAS_ABORTED: u8 = 8;
 
 /// How many operations tokio lets a task complete before it must yield, and so notice an abort.
-const BUDGET: u8 = 128;
+pub(super) const BUDGET: u8 = 128;
 
 /// What `spawn!` gives. Awaiting it waits until the process has ended and gives its result. Dropping it leaves
 /// the process running.
