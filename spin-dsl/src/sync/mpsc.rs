@@ -101,7 +101,10 @@ impl<T: Value> Sender<T> {
         let (caller, reservation) = (Location::caller(), self.reserve());
         async move {
             match reservation.await {
-                Ok(permit) => Ok(permit.send_at(caller, message)),
+                Ok(permit) => {
+                    permit.send_at(caller, message);
+                    Ok(())
+                }
                 Err(SendError(())) => Err(SendError(message)),
             }
         }
@@ -113,7 +116,10 @@ impl<T: Value> Sender<T> {
         let (caller, reservation) = (Location::caller(), crate::time::timeout(timeout, self.reserve()));
         async move {
             match reservation.await {
-                Ok(Ok(permit)) => Ok(permit.send_at(caller, message)),
+                Ok(Ok(permit)) => {
+                    permit.send_at(caller, message);
+                    Ok(())
+                }
                 Ok(Err(SendError(()))) => Err(SendTimeoutError::Closed(message)),
                 Err(_) => Err(SendTimeoutError::Timeout(message)),
             }
@@ -127,7 +133,10 @@ impl<T: Value> Sender<T> {
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
         match self.try_reserve() {
-            Ok(permit) => Ok(permit.send(message)),
+            Ok(permit) => {
+                permit.send(message);
+                Ok(())
+            }
             Err(TrySendError::Full(())) => Err(TrySendError::Full(message)),
             Err(TrySendError::Closed(())) => Err(TrySendError::Closed(message)),
         }

@@ -64,7 +64,10 @@ impl<T: Value> OnceCell<T> {
     #[track_caller]
     pub fn set(&self, value: T) -> Result<(), SetError<T>> {
         match self.turn.try_acquire() {
-            Ok(permit) => Ok(self.fill(value, permit)),
+            Ok(permit) => {
+                self.fill(value, permit);
+                Ok(())
+            }
             Err(TryAcquireError::NoPermits) => Err(SetError::InitializingError(value)),
             Err(TryAcquireError::Closed) => Err(SetError::AlreadyInitializedError(value)),
         }

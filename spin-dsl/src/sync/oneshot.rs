@@ -45,7 +45,12 @@ impl<T: Value> Sender<T> {
     #[track_caller]
     pub fn send(self, message: T) -> Result<(), T> {
         operation(move || {
-            (if self.is_closed() { Err(message) } else { Ok(queue::push(&self.0, message)) }, drop(self)).0
+            let sender = self;
+            if sender.is_closed() {
+                return Err(message);
+            }
+            queue::push(&sender.0, message);
+            Ok(())
         })
     }
 

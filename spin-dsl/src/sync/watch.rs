@@ -64,7 +64,11 @@ impl<T: Value> Sender<T> {
     /// Gives `value` back if there is no receiver.
     #[track_caller]
     pub fn send(&self, value: T) -> Result<(), SendError<T>> {
-        if self.is_closed() { Err(SendError(value)) } else { Ok(drop(self.send_replace(value))) }
+        if self.is_closed() {
+            return Err(SendError(value));
+        }
+        self.send_replace(value);
+        Ok(())
     }
 
     /// Replaces the value, even if there is no receiver, and gives the old one.

@@ -77,7 +77,7 @@ pub(super) enum Role {
 pub(super) enum Node {
     /// Control gets here, and what it does next is not lowered yet.
     Open,
-    Place(Place),
+    Place(Box<Place>),
     Pass(Passage, NodeId),
     Finish,
 }
@@ -220,7 +220,7 @@ impl Graph {
     pub(super) fn places(&self) -> impl Iterator<Item = (NodeId, &Place)> {
         self.places
             .iter()
-            .filter_map(|&id| if let Node::Place(place) = &self.nodes[id] { Some((id, place)) } else { None })
+            .filter_map(|&id| if let Node::Place(place) = &self.nodes[id] { Some((id, &**place)) } else { None })
     }
 }
 

@@ -143,7 +143,7 @@ impl Lowerer<'_> {
     pub(super) fn place(&mut self, edge: Edge) {
         if let Some(at) = self.at.take() {
             let (atomic, waits, marks) = (self.atomic, edge.needs.may_block, self.marks.clone());
-            self.graph.nodes[at] = Node::Place(Place { atomic, waits, marks, edge });
+            self.graph.nodes[at] = Node::Place(Box::new(Place { atomic, waits, marks, edge }));
             self.graph.places.push(at);
             self.marks.progress = false;
         }
@@ -243,7 +243,8 @@ impl Lowerer<'_> {
         let joinable = self.open_run.filter(|&(_, next)| self.at == Some(next) && self.marks == Marks::default());
         if let Some((place, _)) = joinable
             && (self.uncut || !needs.may_block)
-            && let Node::Place(Place { edge, waits, .. }) = &mut self.graph.nodes[place]
+            && let Node::Place(place) = &mut self.graph.nodes[place]
+            && let Place { edge, waits, .. } = &mut **place
             && let Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, arm } = edge
         {
             if !self.atomic {

@@ -103,9 +103,7 @@ fn is_hidden(world: &World, location: u32, is_spawned: bool) -> bool {
         let location = &frame.machine.locations[location as usize];
         let waits = |edge: &crate::machine::Edge| world.edges[world.commands[&edge.command] as usize].is_wait;
         let is_timed = frame.machine.has_timers() && location.edges.iter().any(waits);
-        location.labels.is_empty()
-            && !location.marks.progress
-            && !is_timed
-            && !(is_spawned && location.edges.is_empty())
+        let is_joined = is_spawned && location.edges.is_empty();
+        location.labels.is_empty() && !location.marks.progress && !is_timed && !is_joined
     })
 }
