@@ -168,7 +168,7 @@ fn a_crash_leaves_a_locked_value_half_changed() {
 }
 
 #[test]
-fn a_crash_closes_a_channel_end_which_a_restart_cannot_get_back() {
+fn a_crash_closes_a_channel_end_which_a_restart_gets_back() {
     #[proctype]
     async fn talk(sender: Sender<u8>) {
         _ = sender.send(1).await;
@@ -189,7 +189,7 @@ fn a_crash_closes_a_channel_end_which_a_restart_cannot_get_back() {
         model.checker().audit().run()
     };
     check(0).assert_holds();
-    assert!(check(1).assert_violated("assertions").summary().contains("cannot start over"));
+    check(1).assert_holds();
 }
 
 #[test]
