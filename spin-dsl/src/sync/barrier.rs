@@ -1,9 +1,10 @@
 //! A meeting point for a fixed number of processes.
 
+use spin_core::rust::memory::{Outlet, Synchronisation};
 use spin_core::rust::{Budget, Handle, Object, Owner};
 
-use super::shown_as;
 use super::wait::{Sleepers, Ticket, Wait, Waiter};
+use super::{notice, shown_as, signal};
 use crate::Model;
 
 /// A handle to a barrier, like std's. It can be used again and again.
@@ -30,6 +31,7 @@ impl Object for Meeting {
     type Claim = Ticket;
     type Remains = ();
     const KIND: &'static str = "barrier";
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
 
     fn release(&mut self, waiter: &Ticket) {
         self.waiting.remove(waiter);
@@ -64,9 +66,11 @@ impl Waiter for &Barrier {
 
     fn take(&self, place: Option<&Self::Place>) -> Option<BarrierWaitResult> {
         match place.and_then(|it| it.claim.as_ref()) {
-            ticket @ Some(_) => self.0.read(|it| it.waiting.is_woken(ticket)).then_some(BarrierWaitResult(false)),
-            None => self.0.read(|it| it.arrived + 1 >= it.size).then(|| {
-                self.0.update(|it| {
+            ticket @ Some(_) => {
+                notice(&self.0, Outlet::Main, |it| it.waiting.is_woken(ticket)).then_some(BarrierWaitResult(false))
+            }
+            None => notice(&self.0, Outlet::Main, |it| it.arrived + 1 >= it.size).then(|| {
+                signal(&self.0, |it| {
                     it.arrived = 0;
                     it.waiting.wake(None);
                 });
@@ -77,7 +81,7 @@ impl Waiter for &Barrier {
 
     fn join(&self) -> Option<Self::Place> {
         let process = Owner::current();
-        self.0.update(|it| it.arrived += 1);
+        signal(&self.0, |it| it.arrived += 1);
         Some(self.0.claiming(self.0.update(|it| it.waiting.add(&process, false))))
     }
 

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use spin_core::rust::memory::{Outlet, Synchronisation};
 use spin_core::rust::{Handle, Object, operation};
 
 pub use self::error::{RecvError, SendError, TryRecvError};
@@ -12,6 +13,9 @@ use super::lent::Lent;
 use super::shown_as;
 use super::wait::settling;
 use crate::{Effect, Model, Passive, Value};
+
+/// Stands for the lock that tokio takes for all but a receipt. Each message has an outlet too, counting from the newest.
+const TAIL: Outlet = Outlet::Main;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Ring<T> {
@@ -38,9 +42,14 @@ impl<T: Value> Object for Ring<T> {
     type Claim = End;
     type Remains = Vec<T>;
     const KIND: &'static str = "broadcast";
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
 
     fn duplicate(&mut self, end: &End) -> bool {
         (self.ends.add(*end), true).1
+    }
+
+    fn outlet(_: &End) -> Option<Outlet> {
+        Some(TAIL)
     }
 
     fn release(&mut self, end: &End) -> Vec<T> {
@@ -73,7 +82,10 @@ pub fn channel<T: Value>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 
 #[track_caller]
 fn subscribe<T: Value>(ring: &Handle<Ring<T>>) -> Receiver<T> {
-    operation(|| Receiver(ring.claiming(ring.update(|it| it.ends.subscribe()))))
+    operation(|| {
+        ring.order_acquire(TAIL);
+        Receiver(ring.claiming(ring.update(|it| it.ends.subscribe())))
+    })
 }
 
 /// The sending end. A clone of it is another sender.
@@ -89,13 +101,17 @@ impl<T: Value> Sender<T> {
     /// Gives the message back if there is none.
     #[track_caller]
     pub fn send(&self, message: T) -> Result<usize, SendError<T>> {
-        operation(|| match self.receiver_count() {
-            0 => Err(SendError(message)),
-            receivers => {
-                self.0.tell(Effect::Sent, &message, self.0.read(|it| it.capacity.min(it.messages.len() + 1)));
-                drop(self.0.update(|it| (it.messages.push_back(message), it.ends.announce(usize::MAX), it.trim()).2));
-                Ok(receivers)
+        operation(|| {
+            let receivers = self.receiver_count();
+            self.0.order_release(TAIL);
+            if receivers == 0 {
+                return Err(SendError(message));
             }
+            self.0.order_send(0);
+            self.0.tell(Effect::Sent, &message, self.0.read(|it| it.capacity.min(it.messages.len() + 1)));
+            drop(self.0.update(|it| (it.messages.push_back(message), it.ends.announce(usize::MAX), it.trim()).2));
+            self.0.order_truncation(self.0.read(|it| it.messages.len()));
+            Ok(receivers)
         })
     }
 
@@ -108,7 +124,7 @@ impl<T: Value> Sender<T> {
     /// How many receivers there are.
     #[track_caller]
     pub fn receiver_count(&self) -> usize {
-        self.0.read(|it| it.ends.receivers())
+        operation(|| (self.0.order_acquire(TAIL), self.0.read(|it| it.ends.receivers())).1)
     }
 }
 
@@ -150,7 +166,7 @@ impl<T: Value> Receiver<T> {
     /// How many messages it has not read, with those that it has lost.
     #[track_caller]
     pub fn len(&self) -> usize {
-        self.0.read(|it| it.ends.unread(self.0.claim))
+        operation(|| (self.0.order_acquire(TAIL), self.0.read(|it| it.ends.unread(self.0.claim))).1)
     }
 
     /// Whether it has read them all.
@@ -161,7 +177,9 @@ impl<T: Value> Receiver<T> {
 
     /// What it holds afterwards, and what it has read.
     fn read(&self) -> (Option<End>, Result<T, TryRecvError>) {
-        let (unread, (capacity, senders)) = (self.len(), self.0.read(|it| (it.capacity, it.ends.senders)));
+        let (unread, capacity, senders) =
+            self.0.read(|it| (it.ends.unread(self.0.claim), it.capacity, it.ends.senders));
+        self.0.order_acquire(if (1..=capacity).contains(&unread) { Outlet::Nth(unread - 1) } else { TAIL });
         let (unread, outcome) = match unread {
             0 => return (self.0.claim, Err(if senders == 0 { TryRecvError::Closed } else { TryRecvError::Empty })),
             _ if unread > capacity => (capacity, Err(TryRecvError::Lagged((unread - capacity) as u64))),
@@ -171,7 +189,9 @@ impl<T: Value> Receiver<T> {
                 (unread - 1, Ok(T::clone(&message)))
             }
         };
-        (Some(self.0.update(|it| (it.ends.seek(self.0.claim, unread), it.trim())).0), outcome)
+        let (end, _) = self.0.update(|it| (it.ends.seek(self.0.claim, unread), it.trim()));
+        self.0.order_truncation(self.0.read(|it| it.messages.len()));
+        (Some(end), outcome)
     }
 
     fn moved<U>(&mut self, (end, outcome): (Option<End>, U)) -> U {

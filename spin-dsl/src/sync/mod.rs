@@ -54,8 +54,8 @@ mod semaphore;
 pub(crate) mod wait;
 pub mod watch;
 
-use spin_core::rust::memory::Synchronisation;
-use spin_core::rust::{Handle, Object};
+use spin_core::rust::memory::{Outlet, Synchronisation};
+use spin_core::rust::{Handle, Object, operation};
 
 pub use self::arc::Arc;
 pub use self::barrier::{Barrier, BarrierWaitResult};
@@ -73,6 +73,21 @@ impl Model {
     fn object<O: Object>(&mut self, name: impl Into<String>, object: O) -> Handle<O> {
         Handle::to(self.shared(name, object))
     }
+}
+
+/// Changes an object in an operation that releases.
+#[track_caller]
+fn signal<O: Object>(object: &Handle<O>, change: impl FnOnce(&mut O)) {
+    operation(|| {
+        object.order_release(Outlet::Main);
+        object.update(change);
+    });
+}
+
+/// Whether `condition` holds of an object, in an operation that acquires from `outlet` only if so.
+#[track_caller]
+fn notice<O: Object>(object: &Handle<O>, outlet: Outlet, condition: impl FnOnce(&O) -> bool) -> bool {
+    operation(|| object.read(condition).then(|| object.order_acquire(outlet)).is_some())
 }
 
 /// Any one of `items`, of which there must be some.

@@ -3,10 +3,11 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use spin_core::rust::memory::{Outlet, Synchronisation};
 use spin_core::rust::{Budget, Handle, Object, operation};
 
-use super::shown_as;
 use super::wait::{Wait, Waiter, waiting};
+use super::{shown_as, signal};
 use crate::{Model, Passive};
 
 /// A handle to a signal that carries no data, like tokio's.
@@ -64,6 +65,7 @@ impl Object for Signal {
     type Claim = ListenerId;
     type Remains = ();
     const KIND: &'static str = "notify";
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
 
     fn release(&mut self, id: &ListenerId) {
         if self.remove(*id) == Phase::Chosen {
@@ -107,13 +109,13 @@ impl Notify {
     /// Wakes the process that has waited longest. With none, the next to wait goes straight on. That does not add up.
     #[track_caller]
     pub fn notify_one(&self) {
-        self.0.update(Signal::notify_one);
+        signal(&self.0, Signal::notify_one);
     }
 
     /// Wakes all that are waiting now, and leaves nothing for those who come later.
     #[track_caller]
     pub fn notify_waiters(&self) {
-        self.0.update(|signal| {
+        signal(&self.0, |signal| {
             let waiting = signal.listeners.iter_mut().filter(|(_, phase)| *phase != Phase::Chosen);
             waiting.for_each(|(_, phase)| *phase = Phase::Done);
         });
@@ -121,6 +123,8 @@ impl Notify {
 
     #[track_caller]
     fn listener(&self) -> Listener {
+        // A listener that comes too late for `notify_waiters` must see what was done before that.
+        self.0.order_acquire(Outlet::Main);
         let id = self.0.update(|signal| {
             let id = (0..=u8::MAX).map(ListenerId).find(|id| signal.listeners.iter().all(|(it, _)| it != id));
             signal.listeners.extend(id.map(|id| (id, Phase::Created)));
@@ -205,6 +209,7 @@ impl Listener {
     /// Moves it to the back, in its `next` phase.
     fn advance(&self, next: fn(&mut Signal) -> Phase) {
         let id = self.0.claim.expect("a listener has an id");
+        self.0.order_acquire(Outlet::Main);
         self.0.update(|signal| {
             signal.remove(id);
             let phase = next(signal);

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+use spin_core::rust::memory::Outlet;
 use spin_core::rust::{Handle, Object};
 
 use super::mpsc::TryRecvError;
@@ -145,13 +146,17 @@ pub(super) fn push<T: Value>(held: &Held<T>, message: T) {
 }
 
 pub(super) fn pop<T: Value>(held: &Held<T>) -> Result<T, TryRecvError> {
-    let (message, queued) = held.dequeue(|queue| match queue.messages.pop_front() {
+    let taken = held.dequeue(|queue| match queue.messages.pop_front() {
         Some(message) => Ok((message, queue.messages.len())),
         None if queue.senders == 0 || queue.refuses() && queue.permits == 0 && queue.line.is_empty() => {
             Err(TryRecvError::Disconnected)
         }
         None => Err(TryRecvError::Empty),
-    })?;
+    });
+    if matches!(taken, Err(TryRecvError::Disconnected)) {
+        held.order_acquire(Outlet::Main);
+    }
+    let (message, queued) = taken?;
     held.tell(Effect::Received, &message, queued);
     Ok(message)
 }

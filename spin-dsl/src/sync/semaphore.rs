@@ -1,5 +1,6 @@
 //! Counting semaphores, which are first come, first served.
 
+use spin_core::rust::memory::{Outlet, Synchronisation};
 use spin_core::rust::{Handle, Object, Owner, operation};
 
 use super::shown_as;
@@ -35,6 +36,11 @@ impl Object for Permits {
     type Claim = Claim;
     type Remains = ();
     const KIND: &'static str = "semaphore";
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
+
+    fn outlet(claim: &Claim) -> Option<Outlet> {
+        matches!(claim, Claim::Permits(_)).then_some(Outlet::Main)
+    }
 
     fn release(&mut self, claim: &Claim) {
         match claim {
@@ -97,36 +103,42 @@ impl Semaphore {
     }
 
     fn take(&self, count: usize, ticket: Option<&Ticket>) -> Result<SemaphorePermit, TryAcquireError> {
-        match self.0.read(|it| (it.closed, it.line.left_for(ticket, it.free))) {
-            (true, _) => return Err(TryAcquireError::Closed),
-            (false, available) if available < count => return Err(TryAcquireError::NoPermits),
-            _ => self.0.update(|permits| permits.free -= count),
+        if self.is_closed() {
+            return Err(TryAcquireError::Closed);
         }
+        if self.0.read(|it| it.line.left_for(ticket, it.free)) < count {
+            return Err(TryAcquireError::NoPermits);
+        }
+        self.0.order_acquire(Outlet::Main);
+        self.0.update(|permits| permits.free -= count);
         Ok(SemaphorePermit(self.0.claiming(Claim::Permits(count))))
     }
 
     /// How many permits could be taken now.
     #[track_caller]
     pub fn available_permits(&self) -> usize {
-        self.0.read(|permits| permits.line.left_for(None, permits.free))
+        operation(|| {
+            self.0.order_acquire(Outlet::Main);
+            self.0.read(|permits| permits.line.left_for(None, permits.free))
+        })
     }
 
     /// Adds `count` permits.
     #[track_caller]
     pub fn add_permits(&self, count: usize) {
-        self.0.update(|permits| permits.free += count);
+        super::signal(&self.0, |permits| permits.free += count);
     }
 
     /// Makes every attempt to acquire fail, also those that are waiting.
     #[track_caller]
     pub fn close(&self) {
-        self.0.update(|permits| permits.closed = true);
+        super::signal(&self.0, |permits| permits.closed = true);
     }
 
     /// Whether it has been closed.
     #[track_caller]
     pub fn is_closed(&self) -> bool {
-        self.0.read(|permits| permits.closed)
+        super::notice(&self.0, Outlet::Main, |permits| permits.closed)
     }
 }
 

@@ -5,14 +5,20 @@
 use std::ops::Index;
 use std::panic::Location;
 
+use spin_core::rust::memory::{Outlet, Synchronisation};
 use spin_core::rust::{Handle, Object, Retry, Test, is_probing, operation, operation_at};
 
 pub use self::error::{RecvError, SendError};
 use super::cursors::{self, End, Ends};
 use super::lent::Lent;
-use super::shown_as;
 use super::wait::{settling, waiting};
+use super::{notice, shown_as, signal};
 use crate::{Model, Passive, State, Value};
+
+/// What sends release to, and the drops of borrows and of senders. Tokio counts receivers with `Relaxed`.
+const SENT: Outlet = Outlet::Main;
+const BORROWED: Outlet = Outlet::Nth(0);
+const CLOSED: Outlet = Outlet::Nth(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Watched<T> {
@@ -24,9 +30,18 @@ impl<T: Value> Object for Watched<T> {
     type Claim = End;
     type Remains = ();
     const KIND: &'static str = "watch";
+    const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
 
     fn duplicate(&mut self, end: &End) -> bool {
         self.ends.add(*end) != End::Borrow
+    }
+
+    fn outlet(end: &End) -> Option<Outlet> {
+        match end {
+            End::Sender => Some(CLOSED),
+            End::Borrow => Some(BORROWED),
+            End::Receiver(_) => None,
+        }
     }
 
     fn release(&mut self, end: &End) {
@@ -90,9 +105,13 @@ impl<T: Value> Sender<T> {
         // It blocks the thread, and so suspends no future.
         let _one_operation = Test::for_wait();
         Test::for_wait().passes(self.0.read(|it| it.ends.borrows == 0) || is_probing());
-        let mut value = self.0.read(|it| it.value.clone());
+        let mut value = operation(|| {
+            self.0.order_acquire(SENT);
+            self.0.order_acquire(BORROWED);
+            self.0.read(|it| it.value.clone())
+        });
         let is_modified = modify(&mut value);
-        self.0.update(|it| (it.value = value, is_modified.then(|| it.ends.announce(1))).0);
+        signal(&self.0, |it| (it.value = value, is_modified.then(|| it.ends.announce(1))).0);
         is_modified
     }
 
@@ -105,7 +124,10 @@ impl<T: Value> Sender<T> {
     /// A receiver that has seen the value.
     #[track_caller]
     pub fn subscribe(&self) -> Receiver<T> {
-        operation(|| Receiver(self.0.claiming(self.0.update(|it| it.ends.subscribe()))))
+        operation(|| {
+            self.0.order_acquire(SENT);
+            Receiver(self.0.claiming(self.0.update(|it| it.ends.subscribe())))
+        })
     }
 
     /// How many receivers there are.
@@ -170,7 +192,7 @@ impl<T: Value> Receiver<T> {
     /// Marks the value as seen.
     #[track_caller]
     pub fn mark_unchanged(&mut self) {
-        self.0.claim = Some(self.seek(0));
+        self.0.claim = Some(operation(|| (self.0.order_acquire(SENT), self.seek(0)).1));
     }
 
     /// Waits for a value that it has not seen, and marks that as seen. Fails once none can come.
@@ -203,11 +225,11 @@ impl<T: Value> Receiver<T> {
     }
 
     fn is_behind(&self) -> bool {
-        self.0.read(|it| it.ends.unread(self.0.claim) > 0)
+        notice(&self.0, SENT, |it| it.ends.unread(self.0.claim) > 0)
     }
 
     fn is_closed(&self) -> bool {
-        self.0.read(|it| it.ends.senders == 0)
+        notice(&self.0, CLOSED, |it| it.ends.senders == 0)
     }
 
     #[track_caller]
@@ -237,6 +259,7 @@ super::lent::guard!(Ref);
 
 impl<T: Value> Ref<T> {
     fn new(channel: &Held<T>, has_changed: bool) -> Self {
+        channel.order_acquire(SENT);
         let (end, value) = channel.update(|it| (it.ends.add(End::Borrow), Lent::new(it.value.clone())));
         Self { _borrow: channel.claiming(end), value, has_changed }
     }

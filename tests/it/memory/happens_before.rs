@@ -388,3 +388,93 @@ fn a_process_that_crashes_releases_its_lock_and_may_start_over() {
         assert_eq!(races(&model), !is_locked);
     }
 }
+
+/// For each pair of `give` and `take`, a test of whether what is written before the one can be read after the other. The
+/// relaxed flag has all of `give` come first.
+macro_rules! in_turn {
+    ($($name:ident is $races:literal: $make:expr, |$giver:ident, $write:ident| $give:expr, |$taker:ident| $take:expr;)*) => {$(
+        #[test]
+        #[allow(unused_mut, unused_must_use)]
+        fn $name() {
+            #[proctype]
+            async fn in_turn() {
+                let (own, $write) = twice(Arc::new(RaceCell::new(0)));
+                let (flag, their_flag) = twice(Arc::new(AtomicBool::new(false)));
+                let (mut $giver, mut $taker) = $make;
+                spawn!(async move {
+                    $give;
+                    their_flag.store(true, Relaxed);
+                    end!();
+                    wait!(false);
+                });
+                if flag.load(Relaxed) {
+                    $take;
+                    own.get();
+                }
+            }
+
+            assert_eq!(races(&model!(in_turn())), $races == "racy");
+        }
+    )*};
+}
+
+fn watchers() -> (watch::Receiver<u8>, (watch::Sender<u8>, watch::Receiver<u8>)) {
+    let (tx, rx) = watch::channel(0);
+    (rx.clone(), (tx, rx))
+}
+
+fn watch_senders() -> (watch::Sender<u8>, (watch::Sender<u8>, watch::Receiver<u8>)) {
+    let (tx, rx) = watch::channel(0);
+    (tx.clone(), (tx, rx))
+}
+
+fn listeners() -> (broadcast::Receiver<u8>, (broadcast::Sender<u8>, broadcast::Receiver<u8>)) {
+    let (tx, rx) = broadcast::channel(1);
+    let other = tx.subscribe();
+    tx.send(0).unwrap();
+    (other, (tx, rx))
+}
+
+fn senders() -> (mpsc::Sender<()>, (mpsc::Sender<()>, mpsc::Receiver<()>)) {
+    let (tx, rx) = mpsc::channel(1);
+    (tx.clone(), (tx, rx))
+}
+
+in_turn! {
+    finding_no_message is "racy": senders(),
+        |tx, cell| (cell.set(1), drop(tx)), |other| other.1.try_recv().unwrap_err();
+    taking_a_permit is "racy": twice(Semaphore::new(2)),
+        |it, cell| (cell.set(1), it.try_acquire().unwrap().forget()), |other| other.try_acquire().unwrap().forget();
+    returning_a_permit is "ordered": twice(Semaphore::new(1)),
+        |it, cell| (cell.set(1), drop(it.try_acquire())), |other| other.try_acquire().unwrap().forget();
+    finding_too_few_permits is "racy": twice(Semaphore::new(0)),
+        |it, cell| (cell.set(1), it.add_permits(1)), |other| assert!(other.try_acquire_many(2).is_err());
+    closing_a_semaphore is "ordered": twice(Semaphore::new(0)),
+        |it, cell| (cell.set(1), it.close()), |other| assert!(other.try_acquire().is_err());
+    listening is "racy": twice(Notify::new()),
+        |it, cell| (cell.set(1), drop(it.listen())), |other| drop(other.listen());
+    notifying_twice is "racy": twice(Notify::new()),
+        |it, cell| (cell.set(1), it.notify_one()), |other| other.notify_one();
+    listening_too_late is "ordered": twice(Notify::new()),
+        |it, cell| (cell.set(1), it.notify_waiters()), |other| drop(other.notified());
+    borrowing_twice is "racy": watchers(),
+        |rx, cell| (cell.set(1), drop(rx.borrow())), |other| drop(other.1.borrow());
+    sending_after_a_borrow is "ordered": watchers(),
+        |rx, cell| (cell.set(1), drop(rx.borrow())), |other| other.0.send(1).unwrap();
+    dropping_a_watcher is "racy": watchers(),
+        |rx, cell| (cell.set(1), drop(rx)), |other| (drop(other.1), other.0.closed().await);
+    dropping_one_sender_of_a_watch is "racy": watch_senders(),
+        |tx, cell| (cell.set(1), drop(tx)), |other| drop(other.1.borrow());
+    closing_a_watch is "ordered": watch::channel(0),
+        |tx, cell| (cell.set(1), drop(tx)), |rx| rx.changed().await.unwrap_err();
+    a_later_broadcast is "racy": broadcast::channel(2),
+        |tx, cell| (tx.send(0), cell.set(1), tx.send(1)), |rx| rx.try_recv().unwrap();
+    both_broadcasts is "ordered": broadcast::channel(2),
+        |tx, cell| (tx.send(0), cell.set(1), tx.send(1)), |rx| (rx.try_recv(), rx.try_recv());
+    lagging is "ordered": broadcast::channel(1),
+        |tx, cell| (tx.send(0), cell.set(1), tx.send(1)), |rx| rx.try_recv().unwrap_err();
+    closing_a_broadcast is "ordered": broadcast::channel::<u8>(1),
+        |tx, cell| (cell.set(1), drop(tx)), |rx| rx.try_recv().unwrap_err();
+    receiving_the_same_broadcast is "racy": listeners(),
+        |rx, cell| (cell.set(1), rx.try_recv().unwrap()), |other| other.1.try_recv().unwrap();
+}

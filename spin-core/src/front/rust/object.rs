@@ -10,7 +10,7 @@ use std::sync::{Arc, PoisonError};
 use super::context::record;
 use super::heap::{Entry, TOKENS};
 use super::memory::happens_before::{self, Edges};
-use super::memory::{self, Key, Synchronisation};
+use super::memory::{self, Key, Outlet, Synchronisation};
 use super::operation::{self, Kind, operation};
 use super::resource::{Cloning, IN_ARC};
 use super::world::{Cell, World};
@@ -35,6 +35,11 @@ pub trait Object: Value {
     /// Counts a clone of `claim`, unless there must be only one. Returns whether it did.
     fn duplicate(&mut self, _claim: &Self::Claim) -> bool {
         false
+    }
+
+    /// Where giving up `claim` releases to, besides what [`Self::SYNCHRONISATION`] says.
+    fn outlet(_claim: &Self::Claim) -> Option<Outlet> {
+        None
     }
 
     /// Gives up `claim`.
@@ -242,7 +247,10 @@ impl<O: Object> Handle<O> {
 
     fn release(&self) {
         if !self.is_inert() {
-            let give_up = |claim| self.change_with(O::SYNCHRONISATION.of_giving_up(), |object| object.release(claim));
+            let give_up = |claim| {
+                O::outlet(claim).inspect(|&outlet| self.order_release(outlet));
+                self.change_with(O::SYNCHRONISATION.of_giving_up(), |object| object.release(claim))
+            };
             resource::release(self, || (self.claim.as_ref().map(give_up), self.count(-1)));
         }
     }

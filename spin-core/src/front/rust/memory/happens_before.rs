@@ -13,7 +13,7 @@ use crate::machine::frame::Frame;
 /// Which uses of an [`Object`] order memory. Cloning a handle never does.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Synchronisation {
-    /// A look acquires, and a change acquires and releases, as in tokio's primitives.
+    /// A look acquires, and a change acquires and releases, as in tokio's `mpsc`.
     Always,
     /// The same, but a look does nothing, as with a failed `try_lock` of std's.
     OnChange,
@@ -21,8 +21,26 @@ pub enum Synchronisation {
     OnClaim,
     /// Each drop of a handle releases, and the last acquires, as with an `Arc`.
     OnDrop,
-    /// None, as with std's `Condvar`.
+    /// None, as with std's `Condvar`, unless the primitive names an [`Outlet`].
     Never,
+}
+
+/// One of the views that are kept for an object, for a primitive that says itself which uses order which.
+#[derive(Clone, Copy)]
+pub enum Outlet {
+    /// The one that its [`Synchronisation`] uses.
+    Main,
+    /// That of the message at this position. An object with no messages may give the numbers any meaning.
+    Nth(usize),
+}
+
+impl Outlet {
+    pub(in crate::front::rust) fn of(self, object: Key) -> Key {
+        match self {
+            Self::Main => object,
+            Self::Nth(position) => object.message(position),
+        }
+    }
 }
 
 /// Whether something acquires, and whether it then releases.
@@ -60,6 +78,18 @@ impl Synchronisation {
     }
 }
 
+impl<O: Object> Handle<O> {
+    /// Has all that the process has done happen before each later [`Self::order_acquire`] of this `outlet`.
+    pub fn order_release(&self, outlet: Outlet) {
+        in_step(|frame, world| order(world, frame, outlet.of(self.memory_key()), Edges::Release));
+    }
+
+    /// See [`Self::order_release`].
+    pub fn order_acquire(&self, outlet: Outlet) {
+        in_step(|frame, world| order(world, frame, outlet.of(self.memory_key()), Edges::Acquire));
+    }
+}
+
 /// These give each message of a queue a view of its own, so that a receiver learns nothing from later sends.
 impl<O: Object> Handle<O> {
     /// Goes with the change that puts a message at this `position`.
@@ -67,13 +97,18 @@ impl<O: Object> Handle<O> {
         in_step(|frame, world| send(world, frame, self.memory_key(), position));
     }
 
-    /// Like [`Self::update`], for a `change` that may take the first message. If it fails, it is only a look.
+    /// Goes with the change that leaves only the first `count` positions.
+    pub fn order_truncation(&self, count: usize) {
+        let kept = |position| (position < count).then_some(position);
+        in_step(|frame, world| if_started(world, frame, |history, _| history.move_messages(self.memory_key(), kept)));
+    }
+
+    /// Like [`Self::update`], for a `change` that may take the first message. If it fails, it orders nothing.
     pub fn dequeue<R, E>(&self, change: impl FnOnce(&mut O) -> Result<R, E>) -> Result<R, E> {
         let (key, result) = (self.memory_key(), self.change_with(Edges::Neither, change));
-        in_step(|frame, world| match result {
-            Ok(_) => (receive(world, frame, key, None), order(world, frame, key, Edges::Release)).1,
-            Err(_) => order(world, frame, key, O::SYNCHRONISATION.of_look()),
-        });
+        if result.is_ok() {
+            in_step(|frame, world| (receive(world, frame, key, None), order(world, frame, key, Edges::Release)).1);
+        }
         result
     }
 }

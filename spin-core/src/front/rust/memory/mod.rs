@@ -19,7 +19,7 @@ use std::sync::atomic::AtomicBool;
 use spin_lang::ir::Scope;
 
 pub use self::atomic::{AtomicLocation, Failure, Newest, Word, fence};
-pub use self::happens_before::{Synchronisation, order_unpark, order_waking};
+pub use self::happens_before::{Outlet, Synchronisation, order_unpark, order_waking};
 use self::history::{History, Thread};
 pub(super) use self::key::{Key, Kind};
 use self::key::{entry, index_of};
