@@ -228,3 +228,56 @@ fn a_fault_that_cannot_strike_is_refused() {
     let refusal = model.checker().try_run().unwrap_err().to_string();
     assert!(refusal.contains("the network `net` has a fault that can never strike"), "{refusal}");
 }
+
+#[test]
+fn the_sends_of_two_processes_of_one_node_interleave_or_are_refused() {
+    for is_shared in [true, false] {
+        let mut model = Model::new();
+        let (network, got) = (model.network("net", 2, Faults::new()), model.shared("got", Vec::new()));
+        let node = if is_shared { network.node(1).shared() } else { network.node(1) };
+        model.spawn(gather(network.node(0), got));
+        model.spawn(count(node, 0, vec![1, 2]));
+        model.spawn(count(node, 0, vec![3]));
+        if is_shared {
+            assert_eq!(endings(&model, move |s| s[got].clone()), [[1, 2, 3], [1, 3, 2], [3, 1, 2]]);
+        } else {
+            let refusal = model.checker().try_run().unwrap_err().to_string();
+            assert!(refusal.contains("several processes send as `net[1]`"), "{refusal}");
+        }
+    }
+}
+
+#[test]
+fn a_message_can_be_late_in_an_atomic_too() {
+    #[proctype]
+    async fn follow(node: Node<u8>, timer: Timer, is_late: Shared<Option<bool>>) {
+        node.send(0, 0);
+        atomic! {
+            timer.set(2);
+            *is_late = Some(select! { _ = node.recv() => false, () = timer.expired() => true });
+        }
+    }
+    let mut model = Model::new();
+    let (network, timer, is_late) =
+        (model.network("net", 1, Faults::new()), model.timer("timer"), model.shared("late", None));
+    model.spawn(follow(network.node(0), timer, is_late));
+    assert_eq!(endings(&model, move |s| s[is_late]), [Some(false), Some(true)]);
+}
+
+#[test]
+fn time_can_pass_before_a_send_in_a_plain_function() {
+    fn renew(node: Node<u8>, lease: Timer) {
+        lease.set(1);
+        node.send(0, 0);
+    }
+    #[proctype]
+    async fn hold(node: Node<u8>, lease: Timer) {
+        renew(node, lease);
+        lease.expired().await;
+    }
+    let mut model = Model::new();
+    let (node, lease) = (model.network("net", 1, Faults::new()).node(0), model.timer("lease"));
+    model.spawn(hold(node, lease));
+    model.reachable("due before the send", move |s| s[lease] == Some(0) && s[node].is_empty());
+    model.check().assert_holds();
+}

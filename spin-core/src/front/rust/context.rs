@@ -36,7 +36,8 @@ pub(super) struct Context {
     pub(super) position: (&'static str, u32),
     pub(super) is_recording: bool,
     pub(super) is_spawned: bool,
-    pub(super) can_crash: bool,
+    /// Whether a crash or the passing of time can come between the operations of a statement, whatever those are.
+    pub(super) can_be_cut_short: bool,
     pub(super) phase: Phase,
     pub(super) log: Log,
     pub(super) deferred: Vec<Deferred>,

@@ -71,6 +71,7 @@ pub(super) enum Purpose {
 /// Takes one step along `edge`. The state may be changed even if the step blocks.
 pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpose) -> Outcome {
     (frame.signals.met_due_timer, frame.signals.aborts, frame.signals.gives_way) = (false, false, false);
+    frame.signals.may_be_early = false;
     let events = frame.events.as_ref().map(Vec::len);
     provenance::start(std::ptr::from_ref(edge).addr() as u64);
     provenance::add(((frame.location() << 16 | frame.pid << 8 | purpose as usize) as u64) << 16 ^ frame.offer.0 as u64);
@@ -185,6 +186,7 @@ impl Step<'_> {
     /// Runs the code of the edge, with these `results` after those in its log.
     fn run(&self, purpose: Purpose, results: &[Entry]) -> Flow {
         let Edge { instance, arm, .. } = *self.edge;
+        let has_timers = context::frame(|frame| frame.machine.has_timers());
         let (code, is_recording) = context::frame(|frame| {
             (if purpose == Purpose::Start { 0 } else { instance.log.committed(frame) }, frame.is_recording())
         });
@@ -192,7 +194,7 @@ impl Step<'_> {
             let (rendezvous, is_private) = (it.rendezvous, it.is_private || purpose != Purpose::Resume);
             let is_transaction = it.is_transaction && purpose == Purpose::Resume;
             it.reset();
-            (it.is_transaction, it.can_crash) = (is_transaction, instance.can_crash);
+            (it.is_transaction, it.can_be_cut_short) = (is_transaction, instance.can_crash || has_timers);
             it.is_after_loop = self.edge.is_after_loop;
             it.allowed = match purpose {
                 Purpose::Prepare => Some(&[]),

@@ -7,6 +7,7 @@ use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Index;
 use std::panic::Location;
+use std::sync::PoisonError;
 
 use spin_engine::cutoff::Cutoff;
 use spin_engine::watchdog;
@@ -54,7 +55,7 @@ impl<M: Value> Network<M> {
     #[track_caller]
     pub fn node(self, id: usize) -> Node<M> {
         assert!(id < self.size, "there is no node {id} in a network of {}", self.size);
-        Node { network: self, id }
+        Node { network: self, id, is_shared: false }
     }
 
     /// All of its nodes.
@@ -79,6 +80,7 @@ impl<M> fmt::Debug for Network<M> {
 pub struct Node<M> {
     network: Network<M>,
     id: usize,
+    is_shared: bool,
 }
 
 impl<M: Clone> Copy for Node<M> {}
@@ -87,6 +89,13 @@ impl<M: Value> Node<M> {
     /// Its number.
     pub fn id(self) -> usize {
         self.id
+    }
+
+    /// The same node, for several processes to send as. Unless the network reorders freely, the order of their sends can
+    /// be seen, so each is a step of its own.
+    #[must_use]
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
     }
 
     /// How many nodes its network has.
@@ -98,12 +107,30 @@ impl<M: Value> Node<M> {
     #[track_caller]
     pub fn send(self, to: usize, message: M) {
         let to = self.network.node(to);
-        // A process may partition a link between any two sends.
-        let has_links = self.network.wiring(|it| it.conduit.faults.link.is_some() || !it.bridges.is_empty());
+        let kind = if self.sends_move_left() { Kind::Post } else { Kind::Access };
         transaction::open();
-        operation::perform(if has_links { Kind::Access } else { Kind::Post }, Some(Location::caller()), || {
-            to.post(self.id, message);
+        operation::perform(kind, Some(Location::caller()), || to.post(self.id, message));
+    }
+
+    /// Whether nobody can tell when a send of this process happens. The check is refused if another process could.
+    #[track_caller]
+    fn sends_move_left(self) -> bool {
+        // A process may partition a link between any two sends.
+        let has_links = |it: &Wiring| it.conduit.faults.link.is_some() || !it.bridges.is_empty();
+        let (has_links, is_ordered) = self.network.wiring(|it| (has_links(it), !it.conduit.forgets_order()));
+        if has_links || !is_ordered {
+            return !has_links;
+        }
+        let (pid, is_symmetric) = context::frame(|frame| (frame.pid, frame.machine.symmetry.is_some()));
+        let sender = (!self.is_shared && !is_symmetric).then_some(pid);
+        let first = context::operate(self.network.first_inbox.design, |world| {
+            let mut senders = world.senders.lock().unwrap_or_else(PoisonError::into_inner);
+            *senders.entry((self.network.index, self.id)).or_insert(sender)
         });
+        if first != sender {
+            operation::refuse_here(&format!("several processes send as `{self:?}`: give each of them `node.shared()`"));
+        }
+        sender.is_some()
     }
 
     /// Sends a clone of `message` to each of the other nodes, one after another.
@@ -169,7 +196,7 @@ impl<M: Value> Node<M> {
             context::record(|| Effect::Noted(format!("{:?} duplicates it", self.network)));
         }
         self.store(inbox);
-        context::frame(|frame| frame.signals.gives_way = true);
+        context::frame(|frame| (frame.signals.gives_way, frame.signals.may_be_early) = (true, true));
         Some(letter)
     }
 

@@ -395,7 +395,7 @@ impl Context {
             Kind::Await | Kind::Pick | Kind::Wait => has_acted || self.has_chosen,
             Kind::Choice => has_acted && !self.is_direct,
             Kind::Call => false,
-            Kind::Post if !self.can_crash => self.rendezvous == Rendezvous::Offered,
+            Kind::Post if !self.can_be_cut_short => self.rendezvous == Rendezvous::Offered,
             _ => has_acted && (self.atomic == 0 || self.rendezvous == Rendezvous::Offered),
         }
     }

@@ -37,6 +37,8 @@ pub(crate) struct World {
     /// The cell that says whether each channel is closed.
     pub(super) closed: Vec<Cell>,
     pub(super) networks: Vec<super::network::Wiring>,
+    /// By network and node, the process that sends as it, unless it is shared.
+    pub(super) senders: Mutex<HashMap<(usize, usize), Option<usize>>>,
     pub(super) edges: Vec<super::edge::Edge>,
     /// The index in `edges` of each command.
     pub(super) commands: HashMap<usize, u32>,

@@ -122,6 +122,8 @@ pub(crate) struct Signals {
     pub(crate) aborts: bool,
     /// Whether the step leaves it open to take a later edge, even one that yields to it.
     pub(crate) gives_way: bool,
+    /// Whether what it has waited for might not have come yet, so that the turn of an `atomic` may lapse before it.
+    pub(crate) may_be_early: bool,
     /// Whether the process holds the turn before the step, and after it.
     pub(crate) holds_turn: bool,
     pub(crate) keeps_turn: bool,

@@ -191,7 +191,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                     false
                 }
                 Fired::Moved(mark, _) => {
-                    *(if self.frame.signals.gives_way { &mut *met } else { &mut moved }) = true;
+                    let signals = &self.frame.signals;
+                    moved |= !signals.gives_way;
+                    *met |= signals.gives_way && !(signals.holds_turn && signals.may_be_early);
                     if self.frame.signals.keeps_turn {
                         self.keep_turn(mark, Turn::Atomic)
                     } else {

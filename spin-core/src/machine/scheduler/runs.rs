@@ -87,7 +87,7 @@ struct Rest {
     resources: Footprint,
     targets: Vec<(usize, u32)>,
     /// The signals that it sets or clears, and those that it only raises.
-    set: [bool; 4],
+    set: [bool; 5],
     raised: [bool; 3],
 }
 
@@ -262,10 +262,10 @@ type Gap = (u32, u64);
 
 /// The signals that a run sets or clears, and those that it only raises.
 #[inline]
-fn signals(frame: &mut Frame) -> ([&mut bool; 4], [&mut bool; 3]) {
+fn signals(frame: &mut Frame) -> ([&mut bool; 5], [&mut bool; 3]) {
     let it = &mut frame.signals;
     (
-        [&mut it.met_due_timer, &mut it.aborts, &mut it.gives_way, &mut it.keeps_turn],
+        [&mut it.met_due_timer, &mut it.aborts, &mut it.gives_way, &mut it.may_be_early, &mut it.keeps_turn],
         [&mut it.is_urgent, &mut it.uses_timer, &mut it.sets_due_timer],
     )
 }
