@@ -169,7 +169,9 @@ fn what_cannot_be_checked_is_refused_by_name() {
     #[proctype]
     async fn run(case: u8) {
         match case {
-            0 => std::future::poll_fn(|context| (context.waker().wake_by_ref(), std::task::Poll::Pending).1).await,
+            0 => {
+                std::future::poll_fn(|context| (context.waker().wake_by_ref(), std::task::Poll::<()>::Pending).1).await
+            }
             1 => plain().await,
             _ => _ = Mutex::new(mpsc::channel::<u8>(1)),
         }
