@@ -15,7 +15,7 @@ impl System {
 
         let initial =
             ids().map(|id| self[id].value.iter().flat_map(|it| reads(it, id, Time::Current)).map(|it| it.0).collect());
-        match self.sort(&settle, &initial.collect::<Vec<_>>()) {
+        match self.sort(&settle, &initial.collect::<Vec<_>>(), Time::Current) {
             Ok(order) => self.initial_order = order.into_iter().map(VarId).collect(),
             Err(cycle) => return self.refuse(&cycle, Time::Current, diagnostics),
         }
@@ -24,7 +24,7 @@ impl System {
             Stage::Fire(id) => settle.len() + id.0,
         };
         let needs: Vec<_> = stages.iter().map(|&it| self.needs(it).into_iter().map(position).collect()).collect();
-        match self.sort(&stages, &needs) {
+        match self.sort(&stages, &needs, Time::Next) {
             Ok(order) => {
                 let is_needed = |stage: &Stage| !matches!(*stage, Stage::Fire(id) if self[id].transition.is_none());
                 self.step_order = order.into_iter().map(|index| stages[index]).filter(is_needed).collect();
@@ -52,22 +52,44 @@ impl System {
         read.into_iter().map(Stage::Settle).chain(owner.map(Stage::Fire)).collect()
     }
 
+    /// Whether `id` is chosen at `time` by a predicate on other values of that state, as the last field of a record is.
+    fn is_constrained(&self, id: VarId, time: Time) -> bool {
+        let constrains = |choice: &Choice| matches!(choice, Choice::Such(_)) && !reads(choice, id, time).is_empty();
+        let commands = self[id].owner.iter().flat_map(|&owner| self[owner].commands());
+        match time {
+            Time::Current => self[id].value.iter().any(constrains),
+            Time::Next => commands.filter_map(|command| command.assignment(id)).any(|it| constrains(&it.value)),
+        }
+    }
+
     /// The indices of `stages`, each after those that it `needs`, or else a cycle of them.
     ///
     /// Guards come as early as they can, and free inputs as late. An engine that tries every input then repeats the
-    /// least work.
-    fn sort(&self, stages: &[Stage], needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<Stage>> {
+    /// least work. But a predicate on several values comes first of all, with what it needs, so that nothing else faults
+    /// on values that it rules out.
+    fn sort(&self, stages: &[Stage], needs: &[Vec<usize>], time: Time) -> Result<Vec<usize>, Vec<Stage>> {
         let mut users = vec![Vec::new(); stages.len()];
         needs.iter().enumerate().for_each(|(user, needs)| needs.iter().for_each(|&need| users[need].push(user)));
-        let rank = |index: usize| match stages[index] {
-            Stage::Fire(_) => Reverse((0, index)),
-            Stage::Settle(id) if self[id].role != Role::Input => Reverse((1, index)),
-            Stage::Settle(_) => Reverse((2 + usize::from(users[index].is_empty()), index)),
+        let is_predicate = |&index: &usize| matches!(stages[index], Stage::Settle(id) if self.is_constrained(id, time));
+        let (mut can_wait, mut urgent) =
+            (vec![true; stages.len()], Vec::from_iter((0..stages.len()).filter(is_predicate)));
+        while let Some(index) = urgent.pop() {
+            if std::mem::take(&mut can_wait[index]) {
+                urgent.extend(&needs[index]);
+            }
+        }
+        let rank = |index: usize| {
+            let class = match stages[index] {
+                Stage::Fire(_) => 0,
+                Stage::Settle(id) if self[id].role != Role::Input => 1,
+                Stage::Settle(_) => 2 + usize::from(users[index].is_empty()),
+            };
+            Reverse((can_wait[index], class, index))
         };
         let mut waiting: Vec<_> = needs.iter().map(Vec::len).collect();
         let mut ready: BinaryHeap<_> = (0..stages.len()).filter(|&index| waiting[index] == 0).map(rank).collect();
         let mut order = Vec::new();
-        while let Some(Reverse((_, index))) = ready.pop() {
+        while let Some(Reverse((.., index))) = ready.pop() {
             order.push(index);
             for &user in &users[index] {
                 waiting[user] -= 1;

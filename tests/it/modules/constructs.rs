@@ -68,6 +68,37 @@ fn only_what_is_asked_to_wraps() {
 }
 
 #[test]
+fn a_parameter_wraps_at_its_own_width() {
+    let macros = "define inc(a: u8) = a.wrapping_add(1); define flip(a: u8) = !a; define low(a: u2) = inc(a) + !a;";
+    first_fails(&format!("{macros} input x: u4; define good = inc(x) < 16;"), Some(0));
+    first_fails(&format!("{macros} input x: u4; define good = flip(x >> 1) >= 248 && inc(255) == 0;"), None);
+    first_fails(&format!("{macros} input x: u4; define good = low(x & 3) == 4;"), None);
+    first_fails("define f(a: u8) = !pre(a & 3); input x: u4; define good = f(x) >= 252;", None);
+}
+
+#[test]
+fn a_shift_rounds_down_where_it_meets_a_real() {
+    with_good("define good = 0.5 + (3 >> 1) == 1.5 && 0.5 + (-3 >> 1) == -1.5;").check().assert_holds();
+}
+
+#[test]
+fn nothing_faults_on_a_record_outside_its_set() {
+    let reader = "struct P { x: u2, y: u2 } define good = 6 / p.x > 1;";
+    first_fails(&format!("{reader} output p: P in {{ v | v.x + v.y == 5 }};"), None);
+    let step = "transition { true => { next(p) in { v | v.x > next(least) } } }";
+    first_fails(&format!("{reader} input least: u1; output p: P = P {{ x: 1, y: 0 }}; {step}"), None);
+}
+
+#[test]
+fn a_formula_does_not_compare_only_the_variants() {
+    let mut model = parsed("enum Slot { Empty, Full(u2) } output a: Slot = Full(1); output b: Slot = Full(2);");
+    model.ltl("full", ltl!([](a == Full)));
+    model.check().assert_holds();
+    model.ltl("same", ltl!([](a == b)));
+    assert_mentions(&refusal(&model), "define same = a == b;");
+}
+
+#[test]
 fn records_are_assigned_whole_or_by_field() {
     let text = "struct Point { x: 0..=3, y: bool } struct Line { ends: [Point; 2], mode: {A, B} }
         input i: 0..=1; output line: Line = Line { mode: A, ends: [Point { x: 0, y: false }; 2] };

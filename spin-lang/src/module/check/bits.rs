@@ -4,7 +4,7 @@ use super::operator::{integer, spanning};
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::syntax::{self, Name, Shift};
-use crate::module::{Binary, Choice, Expr, ExprKind, Role, Type, Unary};
+use crate::module::{Binary, Choice, Expr, ExprKind, Role, Type, Unary, Value};
 
 /// The most places that a value can be shifted by.
 const MAX_SHIFT: i64 = 63;
@@ -51,7 +51,7 @@ impl Checker<'_> {
     }
 
     /// The width that `expr` was declared with. Bounds that were only worked out do not count, or `(x & 3)` would have two bits.
-    pub(super) fn declared_width(&self, expr: &Expr) -> Option<Type> {
+    fn declared_width(&self, expr: &Expr) -> Option<Type> {
         let own = || Some(expr.ty.clone()).filter(is_fixed_width);
         match &expr.kind {
             ExprKind::Variable(id, _) => match &self.variables[id.0] {
@@ -81,9 +81,18 @@ impl Checker<'_> {
         }
     }
 
-    fn require_width(&mut self, expr: &Expr) -> Checked<Type> {
+    /// The width of `expr`, which is written at `written`. A parameter has its own width, whatever its argument has.
+    pub(super) fn width(&mut self, expr: &Expr, written: Span) -> Option<Type> {
+        let width = self.widths.get(&written).cloned().or_else(|| self.declared_width(expr))?;
+        if self.moment.is_trial {
+            self.widths.insert(written, width.clone());
+        }
+        Some(width)
+    }
+
+    fn require_width(&mut self, expr: &Expr, written: Span) -> Checked<Type> {
         self.union(&Type::Int, &expr.ty, expr.span)?;
-        match self.declared_width(expr) {
+        match self.width(expr, written) {
             Some(ty) => Ok(ty),
             None if self.splices.is_none() => Ok(Type::Range { min: 0, max: 1 }),
             None => {
@@ -94,8 +103,7 @@ impl Checker<'_> {
     }
 
     /// `!operand`, of an integer.
-    pub(super) fn complement(&mut self, operand: Expr, span: Span) -> Checked<Expr> {
-        let ty = self.require_width(&operand)?;
+    pub(super) fn complement(&mut self, operand: Expr, ty: Type, span: Span) -> Checked<Expr> {
         Ok(wrap(self.combine(Binary::Subtract, integer(-1, span), operand, span)?, ty, span))
     }
 
@@ -120,8 +128,8 @@ impl Checker<'_> {
                     .into());
             }
         };
-        let receiver = self.expr(receiver, None)?;
-        let ty = self.require_width(&receiver)?;
+        let (written, receiver) = (receiver.span, self.expr(receiver, None)?);
+        let ty = self.require_width(&receiver, written)?;
         let argument = self.arguments(name, arguments, vec![&ty], span)?.remove(0);
         Ok(wrap(self.combine(operator, receiver, argument, span)?, ty, span))
     }
@@ -163,10 +171,14 @@ impl Checker<'_> {
         let mut cases = Vec::new();
         for by in min..=max {
             let (value, power) = (self.copy(&value, span)?, integer(1 << by, span));
-            cases.push(match direction {
-                Shift::Left => self.combine(Binary::Multiply, value, power, span)?,
-                Shift::Right if Type::Nat.includes(&value.ty) => self.combine(Binary::Divide, value, power, span)?,
-                Shift::Right => {
+            cases.push(match (direction, &value.kind) {
+                (Shift::Left, _) => self.combine(Binary::Multiply, value, power, span)?,
+                // A quotient of constants would be exact where it meets a real.
+                (Shift::Right, ExprKind::Constant(Value::Int(known))) => integer(known >> by, span),
+                (Shift::Right, _) if Type::Nat.includes(&value.ty) => {
+                    self.combine(Binary::Divide, value, power, span)?
+                }
+                (Shift::Right, _) => {
                     // Our quotient rounds toward zero, so the value is first lifted above that by a multiple of the power.
                     let (low, high) = self.require_bounds(&value)?;
                     let floor = i128::from(low >> by);

@@ -49,12 +49,15 @@ impl Checker<'_> {
         let mut value = self
             .at_moment(Moment { is_later: false, is_delayed: true, ..self.moment }, |this| this.expr(operand, hint))?;
         self.within_one_state(&value, "the operand of `pre`")?;
+        if self.moment.is_trial {
+            return Ok(value);
+        }
         let mut own = Vec::new();
         value.walk(&mut |it| {
             own.extend(if let ExprKind::Quantified(_, binder, _) = &it.kind { Some(binder.id) } else { None })
         });
         let outer = value.find(&|it| matches!(it.kind, ExprKind::Bound(id) if !own.contains(&id)));
-        if let Some(bound) = outer.filter(|_| !self.moment.is_trial) {
+        if let Some(bound) = outer {
             let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
             return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
         }

@@ -64,7 +64,24 @@ pub(super) fn condition(syntax: &syntax::Expr, system: &System, diagnostics: &mu
         }
         checker.add_variants(ty);
     }
-    checker.typed(syntax, &Type::Bool)
+    let condition = checker.typed(syntax, &Type::Bool)?;
+    // Here a value with data is known only by its leaves, so `==` would compare just the variants.
+    let carries_data = |mut expr: &Expr| {
+        while let ExprKind::Index(whole, _) = &expr.kind {
+            expr = whole;
+        }
+        let (&ExprKind::Variable(id, _), Type::Enum(tag)) = (&expr.kind, expr.ty.cell()) else { return false };
+        let prefix = format!("{}.", system[id].name);
+        let mut fields = system.variables.iter().filter_map(|it| it.name.strip_prefix(&prefix)?.split('.').next());
+        fields.any(|field| tag.variants.iter().any(|variant| **variant == *field))
+    };
+    let compares_data =
+        |expr: &Expr| matches!(&expr.kind, ExprKind::Binary(_, a, b) if carries_data(a) && carries_data(b));
+    if let Some(comparison) = condition.find(&compares_data) {
+        let error = diagnostics.error(comparison.span, "a formula cannot compare what two variants carry");
+        return Err(error.help("compare them in a module, as in `define same = a == b;`").into());
+    }
+    Ok(condition)
 }
 
 struct Checker<'a> {
@@ -78,6 +95,8 @@ struct Checker<'a> {
     splices: Option<&'a [Value]>,
     /// The definitions that are declared with a type.
     annotated: Vec<VarId>,
+    /// The width of each operand in the body of a `define f(..)`, by the declared types of its parameters.
+    widths: HashMap<Span, Type>,
     delays: Vec<Assignment>,
     moment: Moment,
     has_records: bool,
@@ -109,7 +128,7 @@ enum Meaning<'a> {
 impl<'a> Checker<'a> {
     fn new(splices: Option<&'a [Value]>, diagnostics: &'a mut Diagnostics) -> Self {
         let (names, variants, bound, variables, functions) = Default::default();
-        let (annotated, delays, moment, has_records, binders, depth, size) = Default::default();
+        let (annotated, widths, delays, moment, has_records, binders, depth, size) = Default::default();
         Self {
             names,
             variants,
@@ -118,6 +137,7 @@ impl<'a> Checker<'a> {
             functions,
             splices,
             annotated,
+            widths,
             delays,
             moment,
             has_records,

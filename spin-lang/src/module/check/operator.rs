@@ -8,10 +8,13 @@ use crate::module::{Binary, Expr, ExprKind, Type, Unary, Value, syntax};
 impl Checker<'_> {
     pub(super) fn unary(&mut self, operator: Unary, operand: &syntax::Expr, span: Span) -> Checked<Expr> {
         let operand = match operator {
-            Unary::Not => match self.expr(operand, Some(&Type::Bool))? {
-                operand if self.declared_width(&operand).is_some() => return self.complement(operand, span),
-                operand => self.union(&Type::Bool, &operand.ty, operand.span).map(|_| operand)?,
-            },
+            Unary::Not => {
+                let (written, operand) = (operand.span, self.expr(operand, Some(&Type::Bool))?);
+                if let Some(width) = self.width(&operand, written) {
+                    return self.complement(operand, width, span);
+                }
+                self.union(&Type::Bool, &operand.ty, operand.span).map(|_| operand)?
+            }
             _ => self.expr(operand, None).and_then(|operand| self.require_number(&operand).map(|()| operand))?,
         };
         let ty = match (operator, &operand.kind, &operand.ty) {
