@@ -77,6 +77,78 @@ fn a_parameter_wraps_at_its_own_width() {
 }
 
 #[test]
+fn a_call_has_the_width_of_its_parameters() {
+    let start = "input x, y: u4; input xs: [u4; 1]; define both(a: u8, b: u8) = a & b; define head(a: [u8; 1]) = a[0];
+        define again(a: u4) = both(a, a); define z = both(x, y);";
+    for good in [
+        "!both(x, y) == 255 - (x & y) && !(x & y) == 15 - (x & y)",
+        "both(x, y).wrapping_add(16) == (x & y) + 16 && !both(1, 3) == 254",
+        "!z == 255 - z && !(z | x) == 255 - x && !again(x) == 255 - x && !head(xs) == 255 - xs[0]",
+        "{ let t = both(x, y); !t == 255 - t }",
+        "!pre(x & x) < 16 && !pre(both(x, x)) >= 240",
+    ] {
+        let start = if good.contains("xs") { start.into() } else { start.replace("input xs: [u4; 1];", "") };
+        first_fails(&format!("{start} define good = {good};"), None);
+    }
+    for text in
+        ["define f(a: int) = a; define z = !f(x[0]);", "define f(a: [u8; 1]) = a; define z = f(x)[0].wrapping_add(1);"]
+    {
+        assert_mentions(&Module::parse(&format!("input x: [u4; 1]; {text}")).unwrap_err().to_string(), "(x as u8)");
+    }
+}
+
+#[test]
+fn a_field_keeps_its_range_where_no_type_is_written() {
+    let start = "struct P { x: u2 } struct Q { ps: [P; 1] } enum S { E, F(u2) } input d: u2;";
+    for value in ["P { x: d + 1 }", "P { x: 4 }", "F(d + 1)", "[F(d - 1), E]", "Q { ps: [P { x: d + 1 }] }"] {
+        faults_after(&format!("{start} define p = {value};"), 0);
+    }
+    faults_after(&format!("{start} define p = pre(P {{ x: d + 1 }});"), 1);
+    first_fails(&format!("{start} define p = if d < 3 {{ F(d + 1) }} else {{ E }}; define good = p != F(0);"), None);
+}
+
+fn stepping(body: &str) -> String {
+    format!(
+        "struct P {{ x: u2, y: u2 }} output p: P = P {{ x: 0, y: 0 }}; output a: [u2; 2] = [0; 2]; input d: u2;
+        define good = a[0] < 2; transition {{ true => {{ {body} }} }}"
+    )
+}
+
+#[test]
+fn an_overwritten_value_still_faults() {
+    for body in [
+        "next(a[0]) = 1 / d; next(a[0]) = 1",
+        "for i: 0..2 { next(a[0]) = if i == 0 { 1 / d } else { 1 } }",
+        "next(a) = [1 / d, 0]; next(a[0]) = 1",
+        "next(a) = [1 / d, 0]; next(a[d & 1]) = 1",
+        "next(p.x) = 1 / d; next(p.x) = 1",
+        "if d < 2 { next(a[0]) = 1 / d } if d == 0 { next(a[0]) = 1 }",
+        "if a[d] == 0 { next(p.x) = 1 } next(p.x) = 2",
+    ] {
+        faults_after(&stepping(body), 1);
+    }
+    first_fails(&stepping("if d > 0 { next(a[0]) = 3 / d } for i: 0..2 { next(a[0]) = i }"), None);
+}
+
+#[test]
+fn a_condition_with_nothing_under_it_still_faults() {
+    for body in [
+        "if a[d] == 1 { }",
+        "if d == 0 { next(a[0]) = 1 } else if a[d] == 1 { }",
+        "for i: 0..2 { if a[d] == 1 { if i == 2 { next(a[0]) = 1 } } }",
+        "match d { 0 => next(a[0]) = 1, _ if a[d] == 1 => {} _ => {} }",
+        "match a[d] { _ => {} }",
+        "next(a[0]) = match a[d] { _ => 1 }",
+    ] {
+        faults_after(&stepping(body), 1);
+    }
+    first_fails(
+        &stepping("if d < 2 { if a[d] == 1 { } } if d >= 2 { } else if next(a[d]) == 1 { } next(a[0]) = 1"),
+        None,
+    );
+}
+
+#[test]
 fn a_shift_rounds_down_where_it_meets_a_real() {
     with_good("define good = 0.5 + (3 >> 1) == 1.5 && 0.5 + (-3 >> 1) == -1.5;").check().assert_holds();
 }

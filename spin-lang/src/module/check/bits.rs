@@ -51,7 +51,10 @@ impl Checker<'_> {
     }
 
     /// The width that `expr` was declared with. Bounds that were only worked out do not count, or `(x & 3)` would have two bits.
-    fn declared_width(&self, expr: &Expr) -> Option<Type> {
+    pub(super) fn declared_width(&self, expr: &Expr) -> Option<Type> {
+        if let Some(width) = self.results.get(&expr.span) {
+            return width.clone().filter(|_| expr.ty.is_integer());
+        }
         let own = || Some(expr.ty.clone()).filter(is_fixed_width);
         match &expr.kind {
             ExprKind::Variable(id, _) => match &self.variables[id.0] {
@@ -67,11 +70,17 @@ impl Checker<'_> {
                 let mut whole = expr;
                 while let ExprKind::Index(inner, _) = &whole.kind {
                     whole = inner;
+                    if self.results.contains_key(&whole.span) {
+                        return None;
+                    }
                 }
                 let is_declared = |id: &crate::module::VarId| {
                     self.variables[id.0].role != Role::Define || self.annotated.contains(id)
                 };
-                own().filter(|_| matches!(&whole.kind, ExprKind::Variable(id, _) if is_declared(id)))
+                own().filter(|_| match &whole.kind {
+                    ExprKind::Variable(id, _) => is_declared(id),
+                    kind => matches!(kind, ExprKind::Bound(_)),
+                })
             }
             ExprKind::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor, a, b) | ExprKind::If(_, a, b) => {
                 let widths = [a, b].into_iter().filter_map(|it| self.declared_width(it));
@@ -90,7 +99,7 @@ impl Checker<'_> {
         Some(width)
     }
 
-    fn require_width(&mut self, expr: &Expr, written: Span) -> Checked<Type> {
+    pub(super) fn require_width(&mut self, expr: &Expr, written: Span) -> Checked<Type> {
         self.union(&Type::Int, &expr.ty, expr.span)?;
         match self.width(expr, written) {
             Some(ty) => Ok(ty),

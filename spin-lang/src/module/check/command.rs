@@ -23,7 +23,7 @@ impl Checker<'_> {
         let guard = command.guard.as_ref().map(|guard| self.typed(guard, &Type::Bool)).transpose();
         let mut effects = Effects::default();
         // Any mistake is among the diagnostics.
-        _ = self.statements(&command.body, &mut effects);
+        _ = self.statements(&command.body, &mut effects).and_then(|()| self.keep_faults(&mut effects, command.span));
         let label = command.label.as_ref().map(|label| label.text.clone());
         Ok(Command { label, process: None, guard: guard?, assignments: effects.assignments, span: command.span })
     }

@@ -61,8 +61,12 @@ impl Checker<'_> {
             let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
             return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
         }
+        // Its variable may be shared with an equal operand of another width.
+        if value.ty.is_integer() {
+            self.results.insert(span, self.declared_width(&value));
+        }
         self.expose_start(&mut value);
-        let initial = any_value(&value.ty, span).filter(|_| self.moment.is_later);
+        let initial = any_value(&self.storable(&value.ty), span).filter(|_| self.moment.is_later);
         Ok(self.delay(value, initial, span))
     }
 
@@ -106,7 +110,8 @@ impl Checker<'_> {
             }
             _ => format!("pre#{}", self.delays.len() + 1),
         };
-        let (target, ty, initial) = (VarId(self.variables.len()), value.ty.clone(), initial.map(Choice::Exactly));
+        let (target, ty, initial) =
+            (VarId(self.variables.len()), self.storable(&value.ty), initial.map(Choice::Exactly));
         self.variables.push(Variable { name: name.into(), ty, role: Role::Local, value: initial, owner: None, span });
         self.delays.push(Assignment { target, value: Choice::Exactly(value), span });
         self.read(target, Time::Current, span)

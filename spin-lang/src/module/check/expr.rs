@@ -127,17 +127,26 @@ impl Checker<'_> {
 
     fn name(&mut self, name: &Name, hint: Option<&Type>) -> Checked<Expr> {
         if let Some((_, value)) = self.bound.iter().rfind(|(bound, _)| *bound == name.text) {
-            return self.copy(&value.clone(), name.span);
+            return self.alias(&value.clone(), name.span);
         }
         if let Some(ty) = self.enumeration_of(name, hint)? {
             return self.variant(&ty, name, &[], name.span);
         }
         match self.resolve(name)? {
             Meaning::Variable(id) => Ok(self.read(id, Time::Current, name.span)),
-            Meaning::Const(value) => self.copy(&value, name.span),
+            Meaning::Const(value) => self.alias(&value, name.span),
             Meaning::Macro(..) | Meaning::Function(_) => Err(self.misused(name, "needs arguments")),
             Meaning::Type(_) => Err(self.misused(name, "is a type, not a value")),
         }
+    }
+
+    /// `value`, where a name at `span` stands for it.
+    fn alias(&mut self, value: &Expr, span: Span) -> Checked<Expr> {
+        match self.results.get(&value.span).cloned() {
+            Some(width) => self.results.insert(span, width),
+            None => self.results.remove(&span),
+        };
+        self.copy(value, span)
     }
 
     /// The enumeration that `name` is a variant of, if it is one.
@@ -295,10 +304,14 @@ impl Checker<'_> {
                 let arguments = self.arguments(name, arguments, function.parameters.iter().collect(), span)?;
                 Ok(Expr { kind: ExprKind::Apply(id, arguments), ty: function.result, span })
             }
-            Some(Meaning::Macro(parameters, body)) => {
+            Some(Meaning::Macro(parameters, body, ty, width)) => {
                 let arguments = self.arguments(name, arguments, parameters.iter().map(|(_, ty)| ty).collect(), span)?;
                 let bound = parameters.iter().map(|(name, _)| name.text.clone()).zip(arguments).collect();
-                self.in_scope(bound, |this| this.expr(body, hint)).map(|expansion| Expr { span, ..expansion })
+                let expansion = self.in_scope(bound, |this| this.expr(body, hint))?;
+                if ty.is_integer() || ty != expansion.ty {
+                    self.results.insert(span, width);
+                }
+                Ok(Expr { span, ..expansion })
             }
             _ if &*name.text == "pre" && arguments.len() == 1 => self.pre(&arguments[0], hint, span),
             _ if is_built_in => self.built_in(name, arguments, span),

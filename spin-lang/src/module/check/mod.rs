@@ -97,6 +97,10 @@ struct Checker<'a> {
     annotated: Vec<VarId>,
     /// The width of each operand in the body of a `define f(..)`, by the declared types of its parameters.
     widths: HashMap<Span, Type>,
+    /// The width of a call, or its lack of one, which its expansion does not show. Also that of a name or a `pre` for it.
+    results: HashMap<Span, Option<Type>>,
+    /// The local that is assigned whatever a command evaluates only for its faults.
+    sink: Option<VarId>,
     delays: Vec<Assignment>,
     moment: Moment,
     has_records: bool,
@@ -120,7 +124,8 @@ enum Entry<'a> {
 enum Meaning<'a> {
     Variable(VarId),
     Const(Arc<Expr>),
-    Macro(Vec<(&'a Name, Type)>, &'a syntax::Expr),
+    /// With the type and the width that the body has by the types of the parameters.
+    Macro(Vec<(&'a Name, Type)>, &'a syntax::Expr, Type, Option<Type>),
     Function(FunctionId),
     Type(Type),
 }
@@ -138,6 +143,8 @@ impl<'a> Checker<'a> {
             splices,
             annotated,
             widths,
+            results: HashMap::new(),
+            sink: None,
             delays,
             moment,
             has_records,
@@ -249,7 +256,7 @@ impl<'a> Checker<'a> {
                 }
                 let value = if let Some(ty) = &ty { self.typed(value, ty) } else { self.expr(value, None) }?;
                 self.within_one_state(&value, "a definition")?;
-                self.variables[id.0].ty = ty.unwrap_or_else(|| value.ty.clone());
+                self.variables[id.0].ty = ty.unwrap_or_else(|| self.storable(&value.ty));
                 self.variables[id.0].value = Some(Choice::Exactly(value));
                 Meaning::Variable(id)
             }
@@ -261,8 +268,9 @@ impl<'a> Checker<'a> {
                     (name.text.clone(), Expr { kind: ExprKind::Bound(0), ty: ty.clone(), span: name.span })
                 });
                 let (stand_ins, trial) = (stand_ins.collect(), Moment { is_trial: true, ..self.moment });
-                self.at_moment(trial, |this| this.in_scope(stand_ins, |this| this.expr(body, None)))?;
-                Meaning::Macro(parameters, body)
+                let result = self.at_moment(trial, |this| this.in_scope(stand_ins, |this| this.expr(body, None)))?;
+                let width = self.declared_width(&result);
+                Meaning::Macro(parameters, body, result.ty, width)
             }
             Item::Const { value, .. } => {
                 let value = self.expr(value, None)?;

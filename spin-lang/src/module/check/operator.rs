@@ -13,6 +13,9 @@ impl Checker<'_> {
                 if let Some(width) = self.width(&operand, written) {
                     return self.complement(operand, width, span);
                 }
+                if operand.ty.is_integer() && self.results.contains_key(&operand.span) {
+                    self.require_width(&operand, written)?;
+                }
                 self.union(&Type::Bool, &operand.ty, operand.span).map(|_| operand)?
             }
             _ => self.expr(operand, None).and_then(|operand| self.require_number(&operand).map(|()| operand))?,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::expr::literal;
 use super::record::{field_of, ordinal};
+use super::statement::may_fault;
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::syntax::{self, Arm, ExprKind as Syntax, Name, Pattern};
@@ -42,6 +43,11 @@ impl Checker<'_> {
                 return Err(error.help("write `_`, or an arm for each").into());
             }
             let mut condition = self.chain(Binary::Or, tests, span)?;
+            // The subject is evaluated even if the first pattern does not look at it.
+            if cases.is_empty() && may_fault(&tag) && !may_fault(&condition) {
+                let evaluated = self.evaluated(&tag)?;
+                condition = self.combine(Binary::And, evaluated, condition, span)?;
+            }
             if let Some(guard) = guard {
                 let guard = self.bindings(names.clone(), |this| this.typed(guard, &Type::Bool))?;
                 condition = self.combine(Binary::And, condition, guard, span)?;
@@ -136,6 +142,11 @@ impl Checker<'_> {
             values.push(self.bindings(case.names.clone(), |this| this.expr(&arm.body, hint.as_ref()))?);
         }
         self.unify(&mut values)?;
+        if let ([only], [value]) = (&cases[..], &values[..])
+            && may_fault(&only.condition)
+        {
+            values.push(self.copy(value, value.span)?);
+        }
         let last = values.pop().expect("a `match` has an arm");
         cases
             .into_iter()

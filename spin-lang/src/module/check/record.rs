@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::expr::literal;
 use super::operator::integer;
-use super::{Checked, Checker, Meaning};
+use super::{Checked, Checker, Entry, Meaning};
 use crate::Span;
 use crate::module::syntax::{self, ExprKind as Syntax, Name};
 use crate::module::{Expr, ExprKind, Field, Rational, Record, Type, Value};
@@ -51,7 +51,42 @@ pub(super) fn any_value(ty: &Type, span: Span) -> Option<Expr> {
     })
 }
 
+/// The part of `found` that lies in `declared`, or all of `declared` if none does.
+fn narrowed(found: &Type, declared: &Type) -> Type {
+    match (found, declared) {
+        _ if declared.includes(found) => found.clone(),
+        (&Type::Range { min, max }, Type::Range { .. } | Type::Nat) => {
+            let (low, high) = declared.bounds().unwrap_or((0, i64::MAX));
+            let (min, max) = (min.max(low), max.min(high));
+            if min <= max { Type::Range { min, max } } else { declared.clone() }
+        }
+        (Type::Array { index, element }, Type::Array { element: own, .. }) => {
+            Type::Array { index: index.clone(), element: Box::new(narrowed(element, own)) }
+        }
+        (Type::Record(record), Type::Record(own)) => {
+            let pairs = record.fields.iter().zip(&own.fields);
+            let fields = pairs.map(|(it, own)| Field { ty: narrowed(&it.ty, &own.ty), ..it.clone() }).collect();
+            Type::Record(Arc::new(Record { name: record.name.clone(), fields }))
+        }
+        _ => declared.clone(),
+    }
+}
+
 impl Checker<'_> {
+    /// The type of a variable that has no declared one, for values of `ty`. No field is wider than its record allows.
+    pub(super) fn storable(&self, ty: &Type) -> Type {
+        match ty {
+            Type::Array { index, element } => {
+                Type::Array { index: index.clone(), element: Box::new(self.storable(element)) }
+            }
+            Type::Record(record) => match self.names.get(&record.name) {
+                Some((_, Entry::Known(Meaning::Type(declared)))) => narrowed(ty, declared),
+                _ => ty.clone(),
+            },
+            _ => ty.clone(),
+        }
+    }
+
     pub(super) fn record_type(&mut self, name: &Name, syntax: &[(Name, syntax::Type)]) -> Checked<Type> {
         let mut fields = Vec::<Field>::new();
         for (field, ty) in syntax {

@@ -5,11 +5,12 @@
 use std::collections::HashMap;
 
 use super::expr::literal;
+use super::operator::integer;
 use super::record::{field_of, ordinal, record_of};
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::syntax::{self, ExprKind as Syntax, Statement};
-use crate::module::{Assignment, Binary, Choice, Expr, ExprKind, Role, Time, Type, Unary, Value, VarId};
+use crate::module::{Assignment, Binary, Choice, Expr, ExprKind, Role, Time, Type, Unary, Value, VarId, Variable};
 
 /// An array of up to so many elements is spelt out when one is assigned in a branch or a loop, so that the others are
 /// not copied along with it.
@@ -24,6 +25,10 @@ pub(super) struct Effects {
     /// When this statement is reached, unless it always is.
     condition: Option<Expr>,
     is_in_loop: bool,
+    /// How many assignments have been written.
+    written: usize,
+    /// What may fault, though no assignment might evaluate it. Each is true unless it faults.
+    unused: Vec<Expr>,
 }
 
 impl Checker<'_> {
@@ -38,6 +43,28 @@ impl Checker<'_> {
         }
         self.bound.truncate(scope);
         result
+    }
+
+    /// Makes a command evaluate what it does not use, by assigning a local that has just one value.
+    pub(super) fn keep_faults(&mut self, effects: &mut Effects, span: Span) -> Checked<()> {
+        if effects.unused.is_empty() {
+            return Ok(());
+        }
+        let (all, zero) = (self.chain(Binary::And, std::mem::take(&mut effects.unused), span)?, integer(0, span));
+        let target = *self.sink.get_or_insert_with(|| {
+            let (ty, value) = (zero.ty.clone(), Some(Choice::Exactly(zero.clone())));
+            self.variables.push(Variable { name: "unused()".into(), ty, role: Role::Local, value, owner: None, span });
+            VarId(self.variables.len() - 1)
+        });
+        let value = Choice::Exactly(self.choose(all, zero.clone(), zero, span)?);
+        effects.assignments.push(Assignment { target, value, span });
+        Ok(())
+    }
+
+    /// A condition that is true unless `expr` faults.
+    pub(super) fn evaluated(&mut self, expr: &Expr) -> Checked<Expr> {
+        let [left, right] = [expr; 2].map(|it| self.copy(it, it.span));
+        self.combine(Binary::Equal, left?, right?, expr.span)
     }
 
     fn statement(&mut self, statement: &Statement, effects: &mut Effects) -> Checked<()> {
@@ -87,7 +114,13 @@ impl Checker<'_> {
             let own = premises.iter().chain((known != Some(true)).then_some(&condition));
             let own = own.map(|it| self.copy(it, it.span)).collect::<Checked<Vec<_>>>()?;
             effects.condition = (!own.is_empty()).then(|| self.chain(Binary::And, own, span)).transpose()?;
+            let written = effects.written;
             result = result.and(self.nested(span, |this| this.bindings(names, |this| this.statements(body, effects))));
+            if effects.written == written && may_fault(&condition) {
+                let reached = premises.iter().map(|it| self.copy(it, it.span)).collect::<Checked<_>>()?;
+                let (reached, evaluated) = (self.chain(Binary::And, reached, span)?, self.evaluated(&condition)?);
+                effects.unused.push(self.combine(Binary::Implies, reached, evaluated, span)?);
+            }
             after.extend(std::mem::replace(&mut effects.assigned, before.clone()));
             if known == Some(true) && effects.is_in_loop {
                 break;
@@ -140,6 +173,7 @@ impl Checker<'_> {
             }
         };
         effects.assignments.push(Assignment { target, value, span });
+        effects.written += 1;
         Ok(())
     }
 
@@ -150,12 +184,15 @@ impl Checker<'_> {
         declared: &Type,
         path: &[&Syntax],
         value: &syntax::Expr,
-        effects: &Effects,
+        effects: &mut Effects,
         span: Span,
     ) -> Checked<Expr> {
         match (path.split_first(), declared) {
             (None, _) => {
                 let new = self.typed(value, declared)?;
+                if may_fault(&old) {
+                    effects.unused.push(self.evaluated(&old)?);
+                }
                 let Some(condition) = &effects.condition else { return Ok(new) };
                 let condition = self.copy(condition, condition.span)?;
                 self.choose(condition, new, old, span)
@@ -175,7 +212,7 @@ impl Checker<'_> {
                 Ok(record_of(record, fields, span))
             }
             (Some((Syntax::Index(_, at), rest)), Type::Array { index, element }) => {
-                let (at, outer) = (self.typed(at, index)?, effects);
+                let at = self.typed(at, index)?;
                 let array = |this: &mut Self, kind, new: &Type, old: &Type| {
                     let Type::Array { element: old, .. } = old else { unreachable!("it has the declared shape") };
                     let ty = Type::Array { index: index.clone(), element: Box::new(this.union(old, new, span)?) };
@@ -188,14 +225,15 @@ impl Checker<'_> {
                     // The index is evaluated only where the statement is reached.
                     let (inner, kept) = (
                         self.element(&old, at.clone(), span)?,
-                        outer.condition.is_some().then(|| self.copy(&old, span)),
+                        effects.condition.is_some().then(|| self.copy(&old, span)),
                     );
-                    let effects = Effects { is_in_loop: outer.is_in_loop, ..Effects::default() };
-                    let new = self.update(inner, element, rest, value, &effects, span)?;
+                    // An update evaluates all of `old`, so nothing in it goes unused.
+                    let mut within = Effects { is_in_loop: effects.is_in_loop, ..Effects::default() };
+                    let new = self.update(inner, element, rest, value, &mut within, span)?;
                     let (new_ty, old_ty) = (new.ty.clone(), old.ty.clone());
                     let updated =
                         array(self, ExprKind::Update(Box::new(old), Box::new(at), Box::new(new)), &new_ty, &old_ty)?;
-                    let Some((condition, kept)) = outer.condition.as_ref().zip(kept) else { return Ok(updated) };
+                    let Some((condition, kept)) = effects.condition.as_ref().zip(kept) else { return Ok(updated) };
                     let condition = self.copy(condition, condition.span)?;
                     return self.choose(condition, updated, kept?, span);
                 };
@@ -262,6 +300,20 @@ impl Checker<'_> {
         let tests = tests.collect::<Checked<_>>()?;
         self.chain(connective, tests, span)
     }
+}
+
+/// Whether the types in `expr` leave room for a division by zero or an index outside its array.
+pub(super) fn may_fault(expr: &Expr) -> bool {
+    let is_risky = |it: &Expr| match &it.kind {
+        ExprKind::Binary(Binary::Divide | Binary::Remainder, _, divisor) => {
+            divisor.ty.bounds().is_none_or(|(min, max)| (min..=max).contains(&0))
+        }
+        ExprKind::Index(array, at) | ExprKind::Update(array, at, _) => {
+            matches!(&array.ty, Type::Array { index, .. } if !index.includes(&at.ty))
+        }
+        _ => false,
+    };
+    expr.find(&is_risky).is_some()
 }
 
 /// Which element the index `at` is of, if it is a constant that lies in `index`.
