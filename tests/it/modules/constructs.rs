@@ -68,6 +68,109 @@ fn only_what_is_asked_to_wraps() {
 }
 
 #[test]
+fn a_parameter_wraps_at_its_own_width() {
+    let macros = "define inc(a: u8) = a.wrapping_add(1); define flip(a: u8) = !a; define low(a: u2) = inc(a) + !a;";
+    first_fails(&format!("{macros} input x: u4; define good = inc(x) < 16;"), Some(0));
+    first_fails(&format!("{macros} input x: u4; define good = flip(x >> 1) >= 248 && inc(255) == 0;"), None);
+    first_fails(&format!("{macros} input x: u4; define good = low(x & 3) == 4;"), None);
+    first_fails("define f(a: u8) = !pre(a & 3); input x: u4; define good = f(x) >= 252;", None);
+}
+
+#[test]
+fn a_call_has_the_width_of_its_parameters() {
+    let start = "input x, y: u4; input xs: [u4; 1]; define both(a: u8, b: u8) = a & b; define head(a: [u8; 1]) = a[0];
+        define again(a: u4) = both(a, a); define z = both(x, y);";
+    for good in [
+        "!both(x, y) == 255 - (x & y) && !(x & y) == 15 - (x & y)",
+        "both(x, y).wrapping_add(16) == (x & y) + 16 && !both(1, 3) == 254",
+        "!z == 255 - z && !(z | x) == 255 - x && !again(x) == 255 - x && !head(xs) == 255 - xs[0]",
+        "{ let t = both(x, y); !t == 255 - t }",
+        "!pre(x & x) < 16 && !pre(both(x, x)) >= 240",
+    ] {
+        let start = if good.contains("xs") { start.into() } else { start.replace("input xs: [u4; 1];", "") };
+        first_fails(&format!("{start} define good = {good};"), None);
+    }
+    for text in
+        ["define f(a: int) = a; define z = !f(x[0]);", "define f(a: [u8; 1]) = a; define z = f(x)[0].wrapping_add(1);"]
+    {
+        assert_mentions(&Module::parse(&format!("input x: [u4; 1]; {text}")).unwrap_err().to_string(), "(x as u8)");
+    }
+}
+
+#[test]
+fn a_field_keeps_its_range_where_no_type_is_written() {
+    let start = "struct P { x: u2 } struct Q { ps: [P; 1] } enum S { E, F(u2) } input d: u2;";
+    for value in ["P { x: d + 1 }", "P { x: 4 }", "F(d + 1)", "[F(d - 1), E]", "Q { ps: [P { x: d + 1 }] }"] {
+        faults_after(&format!("{start} define p = {value};"), 0);
+    }
+    faults_after(&format!("{start} define p = pre(P {{ x: d + 1 }});"), 1);
+    first_fails(&format!("{start} define p = if d < 3 {{ F(d + 1) }} else {{ E }}; define good = p != F(0);"), None);
+}
+
+fn stepping(body: &str) -> String {
+    format!(
+        "struct P {{ x: u2, y: u2 }} output p: P = P {{ x: 0, y: 0 }}; output a: [u2; 2] = [0; 2]; input d: u2;
+        define good = a[0] < 2; transition {{ true => {{ {body} }} }}"
+    )
+}
+
+#[test]
+fn an_overwritten_value_still_faults() {
+    for body in [
+        "next(a[0]) = 1 / d; next(a[0]) = 1",
+        "for i: 0..2 { next(a[0]) = if i == 0 { 1 / d } else { 1 } }",
+        "next(a) = [1 / d, 0]; next(a[0]) = 1",
+        "next(a) = [1 / d, 0]; next(a[d & 1]) = 1",
+        "next(p.x) = 1 / d; next(p.x) = 1",
+        "if d < 2 { next(a[0]) = 1 / d } if d == 0 { next(a[0]) = 1 }",
+        "if a[d] == 0 { next(p.x) = 1 } next(p.x) = 2",
+    ] {
+        faults_after(&stepping(body), 1);
+    }
+    first_fails(&stepping("if d > 0 { next(a[0]) = 3 / d } for i: 0..2 { next(a[0]) = i }"), None);
+}
+
+#[test]
+fn a_condition_with_nothing_under_it_still_faults() {
+    for body in [
+        "if a[d] == 1 { }",
+        "if d == 0 { next(a[0]) = 1 } else if a[d] == 1 { }",
+        "for i: 0..2 { if a[d] == 1 { if i == 2 { next(a[0]) = 1 } } }",
+        "match d { 0 => next(a[0]) = 1, _ if a[d] == 1 => {} _ => {} }",
+        "match a[d] { _ => {} }",
+        "next(a[0]) = match a[d] { _ => 1 }",
+    ] {
+        faults_after(&stepping(body), 1);
+    }
+    first_fails(
+        &stepping("if d < 2 { if a[d] == 1 { } } if d >= 2 { } else if next(a[d]) == 1 { } next(a[0]) = 1"),
+        None,
+    );
+}
+
+#[test]
+fn a_shift_rounds_down_where_it_meets_a_real() {
+    with_good("define good = 0.5 + (3 >> 1) == 1.5 && 0.5 + (-3 >> 1) == -1.5;").check().assert_holds();
+}
+
+#[test]
+fn nothing_faults_on_a_record_outside_its_set() {
+    let reader = "struct P { x: u2, y: u2 } define good = 6 / p.x > 1;";
+    first_fails(&format!("{reader} output p: P in {{ v | v.x + v.y == 5 }};"), None);
+    let step = "transition { true => { next(p) in { v | v.x > next(least) } } }";
+    first_fails(&format!("{reader} input least: u1; output p: P = P {{ x: 1, y: 0 }}; {step}"), None);
+}
+
+#[test]
+fn a_formula_does_not_compare_only_the_variants() {
+    let mut model = parsed("enum Slot { Empty, Full(u2) } output a: Slot = Full(1); output b: Slot = Full(2);");
+    model.ltl("full", ltl!([](a == Full)));
+    model.check().assert_holds();
+    model.ltl("same", ltl!([](a == b)));
+    assert_mentions(&refusal(&model), "define same = a == b;");
+}
+
+#[test]
 fn records_are_assigned_whole_or_by_field() {
     let text = "struct Point { x: 0..=3, y: bool } struct Line { ends: [Point; 2], mode: {A, B} }
         input i: 0..=1; output line: Line = Line { mode: A, ends: [Point { x: 0, y: false }; 2] };

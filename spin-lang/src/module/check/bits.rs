@@ -4,7 +4,7 @@ use super::operator::{integer, spanning};
 use super::{Checked, Checker};
 use crate::Span;
 use crate::module::syntax::{self, Name, Shift};
-use crate::module::{Binary, Choice, Expr, ExprKind, Role, Type, Unary};
+use crate::module::{Binary, Choice, Expr, ExprKind, Role, Type, Unary, Value};
 
 /// The most places that a value can be shifted by.
 const MAX_SHIFT: i64 = 63;
@@ -52,6 +52,9 @@ impl Checker<'_> {
 
     /// The width that `expr` was declared with. Bounds that were only worked out do not count, or `(x & 3)` would have two bits.
     pub(super) fn declared_width(&self, expr: &Expr) -> Option<Type> {
+        if let Some(width) = self.results.get(&expr.span) {
+            return width.clone().filter(|_| expr.ty.is_integer());
+        }
         let own = || Some(expr.ty.clone()).filter(is_fixed_width);
         match &expr.kind {
             ExprKind::Variable(id, _) => match &self.variables[id.0] {
@@ -67,11 +70,17 @@ impl Checker<'_> {
                 let mut whole = expr;
                 while let ExprKind::Index(inner, _) = &whole.kind {
                     whole = inner;
+                    if self.results.contains_key(&whole.span) {
+                        return None;
+                    }
                 }
                 let is_declared = |id: &crate::module::VarId| {
                     self.variables[id.0].role != Role::Define || self.annotated.contains(id)
                 };
-                own().filter(|_| matches!(&whole.kind, ExprKind::Variable(id, _) if is_declared(id)))
+                own().filter(|_| match &whole.kind {
+                    ExprKind::Variable(id, _) => is_declared(id),
+                    kind => matches!(kind, ExprKind::Bound(_)),
+                })
             }
             ExprKind::Binary(Binary::BitAnd | Binary::BitOr | Binary::BitXor, a, b) | ExprKind::If(_, a, b) => {
                 let widths = [a, b].into_iter().filter_map(|it| self.declared_width(it));
@@ -81,9 +90,18 @@ impl Checker<'_> {
         }
     }
 
-    fn require_width(&mut self, expr: &Expr) -> Checked<Type> {
+    /// The width of `expr`, which is written at `written`. A parameter has its own width, whatever its argument has.
+    pub(super) fn width(&mut self, expr: &Expr, written: Span) -> Option<Type> {
+        let width = self.widths.get(&written).cloned().or_else(|| self.declared_width(expr))?;
+        if self.moment.is_trial {
+            self.widths.insert(written, width.clone());
+        }
+        Some(width)
+    }
+
+    pub(super) fn require_width(&mut self, expr: &Expr, written: Span) -> Checked<Type> {
         self.union(&Type::Int, &expr.ty, expr.span)?;
-        match self.declared_width(expr) {
+        match self.width(expr, written) {
             Some(ty) => Ok(ty),
             None if self.splices.is_none() => Ok(Type::Range { min: 0, max: 1 }),
             None => {
@@ -94,8 +112,7 @@ impl Checker<'_> {
     }
 
     /// `!operand`, of an integer.
-    pub(super) fn complement(&mut self, operand: Expr, span: Span) -> Checked<Expr> {
-        let ty = self.require_width(&operand)?;
+    pub(super) fn complement(&mut self, operand: Expr, ty: Type, span: Span) -> Checked<Expr> {
         Ok(wrap(self.combine(Binary::Subtract, integer(-1, span), operand, span)?, ty, span))
     }
 
@@ -120,8 +137,8 @@ impl Checker<'_> {
                     .into());
             }
         };
-        let receiver = self.expr(receiver, None)?;
-        let ty = self.require_width(&receiver)?;
+        let (written, receiver) = (receiver.span, self.expr(receiver, None)?);
+        let ty = self.require_width(&receiver, written)?;
         let argument = self.arguments(name, arguments, vec![&ty], span)?.remove(0);
         Ok(wrap(self.combine(operator, receiver, argument, span)?, ty, span))
     }
@@ -163,10 +180,14 @@ impl Checker<'_> {
         let mut cases = Vec::new();
         for by in min..=max {
             let (value, power) = (self.copy(&value, span)?, integer(1 << by, span));
-            cases.push(match direction {
-                Shift::Left => self.combine(Binary::Multiply, value, power, span)?,
-                Shift::Right if Type::Nat.includes(&value.ty) => self.combine(Binary::Divide, value, power, span)?,
-                Shift::Right => {
+            cases.push(match (direction, &value.kind) {
+                (Shift::Left, _) => self.combine(Binary::Multiply, value, power, span)?,
+                // A quotient of constants would be exact where it meets a real.
+                (Shift::Right, ExprKind::Constant(Value::Int(known))) => integer(known >> by, span),
+                (Shift::Right, _) if Type::Nat.includes(&value.ty) => {
+                    self.combine(Binary::Divide, value, power, span)?
+                }
+                (Shift::Right, _) => {
                     // Our quotient rounds toward zero, so the value is first lifted above that by a multiple of the power.
                     let (low, high) = self.require_bounds(&value)?;
                     let floor = i128::from(low >> by);

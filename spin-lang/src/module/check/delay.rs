@@ -49,17 +49,24 @@ impl Checker<'_> {
         let mut value = self
             .at_moment(Moment { is_later: false, is_delayed: true, ..self.moment }, |this| this.expr(operand, hint))?;
         self.within_one_state(&value, "the operand of `pre`")?;
+        if self.moment.is_trial {
+            return Ok(value);
+        }
         let mut own = Vec::new();
         value.walk(&mut |it| {
             own.extend(if let ExprKind::Quantified(_, binder, _) = &it.kind { Some(binder.id) } else { None })
         });
         let outer = value.find(&|it| matches!(it.kind, ExprKind::Bound(id) if !own.contains(&id)));
-        if let Some(bound) = outer.filter(|_| !self.moment.is_trial) {
+        if let Some(bound) = outer {
             let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
             return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
         }
+        // Its variable may be shared with an equal operand of another width.
+        if value.ty.is_integer() {
+            self.results.insert(span, self.declared_width(&value));
+        }
         self.expose_start(&mut value);
-        let initial = any_value(&value.ty, span).filter(|_| self.moment.is_later);
+        let initial = any_value(&self.storable(&value.ty), span).filter(|_| self.moment.is_later);
         Ok(self.delay(value, initial, span))
     }
 
@@ -103,7 +110,8 @@ impl Checker<'_> {
             }
             _ => format!("pre#{}", self.delays.len() + 1),
         };
-        let (target, ty, initial) = (VarId(self.variables.len()), value.ty.clone(), initial.map(Choice::Exactly));
+        let (target, ty, initial) =
+            (VarId(self.variables.len()), self.storable(&value.ty), initial.map(Choice::Exactly));
         self.variables.push(Variable { name: name.into(), ty, role: Role::Local, value: initial, owner: None, span });
         self.delays.push(Assignment { target, value: Choice::Exactly(value), span });
         self.read(target, Time::Current, span)

@@ -64,7 +64,24 @@ pub(super) fn condition(syntax: &syntax::Expr, system: &System, diagnostics: &mu
         }
         checker.add_variants(ty);
     }
-    checker.typed(syntax, &Type::Bool)
+    let condition = checker.typed(syntax, &Type::Bool)?;
+    // Here a value with data is known only by its leaves, so `==` would compare just the variants.
+    let carries_data = |mut expr: &Expr| {
+        while let ExprKind::Index(whole, _) = &expr.kind {
+            expr = whole;
+        }
+        let (&ExprKind::Variable(id, _), Type::Enum(tag)) = (&expr.kind, expr.ty.cell()) else { return false };
+        let prefix = format!("{}.", system[id].name);
+        let mut fields = system.variables.iter().filter_map(|it| it.name.strip_prefix(&prefix)?.split('.').next());
+        fields.any(|field| tag.variants.iter().any(|variant| **variant == *field))
+    };
+    let compares_data =
+        |expr: &Expr| matches!(&expr.kind, ExprKind::Binary(_, a, b) if carries_data(a) && carries_data(b));
+    if let Some(comparison) = condition.find(&compares_data) {
+        let error = diagnostics.error(comparison.span, "a formula cannot compare what two variants carry");
+        return Err(error.help("compare them in a module, as in `define same = a == b;`").into());
+    }
+    Ok(condition)
 }
 
 struct Checker<'a> {
@@ -78,6 +95,12 @@ struct Checker<'a> {
     splices: Option<&'a [Value]>,
     /// The definitions that are declared with a type.
     annotated: Vec<VarId>,
+    /// The width of each operand in the body of a `define f(..)`, by the declared types of its parameters.
+    widths: HashMap<Span, Type>,
+    /// The width of a call, or its lack of one, which its expansion does not show. Also that of a name or a `pre` for it.
+    results: HashMap<Span, Option<Type>>,
+    /// The local that is assigned whatever a command evaluates only for its faults.
+    sink: Option<VarId>,
     delays: Vec<Assignment>,
     moment: Moment,
     has_records: bool,
@@ -101,7 +124,8 @@ enum Entry<'a> {
 enum Meaning<'a> {
     Variable(VarId),
     Const(Arc<Expr>),
-    Macro(Vec<(&'a Name, Type)>, &'a syntax::Expr),
+    /// With the type and the width that the body has by the types of the parameters.
+    Macro(Vec<(&'a Name, Type)>, &'a syntax::Expr, Type, Option<Type>),
     Function(FunctionId),
     Type(Type),
 }
@@ -109,7 +133,7 @@ enum Meaning<'a> {
 impl<'a> Checker<'a> {
     fn new(splices: Option<&'a [Value]>, diagnostics: &'a mut Diagnostics) -> Self {
         let (names, variants, bound, variables, functions) = Default::default();
-        let (annotated, delays, moment, has_records, binders, depth, size) = Default::default();
+        let (annotated, widths, delays, moment, has_records, binders, depth, size) = Default::default();
         Self {
             names,
             variants,
@@ -118,6 +142,9 @@ impl<'a> Checker<'a> {
             functions,
             splices,
             annotated,
+            widths,
+            results: HashMap::new(),
+            sink: None,
             delays,
             moment,
             has_records,
@@ -229,7 +256,7 @@ impl<'a> Checker<'a> {
                 }
                 let value = if let Some(ty) = &ty { self.typed(value, ty) } else { self.expr(value, None) }?;
                 self.within_one_state(&value, "a definition")?;
-                self.variables[id.0].ty = ty.unwrap_or_else(|| value.ty.clone());
+                self.variables[id.0].ty = ty.unwrap_or_else(|| self.storable(&value.ty));
                 self.variables[id.0].value = Some(Choice::Exactly(value));
                 Meaning::Variable(id)
             }
@@ -241,8 +268,9 @@ impl<'a> Checker<'a> {
                     (name.text.clone(), Expr { kind: ExprKind::Bound(0), ty: ty.clone(), span: name.span })
                 });
                 let (stand_ins, trial) = (stand_ins.collect(), Moment { is_trial: true, ..self.moment });
-                self.at_moment(trial, |this| this.in_scope(stand_ins, |this| this.expr(body, None)))?;
-                Meaning::Macro(parameters, body)
+                let result = self.at_moment(trial, |this| this.in_scope(stand_ins, |this| this.expr(body, None)))?;
+                let width = self.declared_width(&result);
+                Meaning::Macro(parameters, body, result.ty, width)
             }
             Item::Const { value, .. } => {
                 let value = self.expr(value, None)?;
