@@ -4,7 +4,7 @@
 //! to share it, and it is freed with its last clone. A [`Mutex`] handle is `Copy`, so a process puts it in an [`Arc`].
 //!
 //! # Your own primitives
-//! Build them on [`Blocking`] and [`Shared`](crate::Shared):
+//! Build them on [`Blocking`](crate::Blocking) and [`Shared`](crate::Shared):
 //!
 //! ```
 //! use spin_dsl::Blocking;

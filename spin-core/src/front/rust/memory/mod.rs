@@ -1,7 +1,7 @@
 //! Weak memory: atomics, the plain data that they guard, and the happens-before that all other primitives give.
 //!
 //! The newest value of an atomic, and the value of a cell, are in an [`Object`](super::Object). All else is one
-//! [`History`], which is interned and stands in one cell of the state. That cell is 0 until the first atomic or cell is
+//! `History`, which is interned and stands in one cell of the state. That cell is 0 until the first atomic or cell is
 //! used, so other models pay one read for each operation. `docs/weak-memory.md` has the design.
 
 mod atomic;
