@@ -62,11 +62,16 @@ pub(crate) fn program(source: &Path, profile: Profile) -> Result<Program> {
 }
 
 fn cargo_build(cargo: &mut Command) -> Result<Program> {
+    Ok(Program::new(executable(cargo)?, read_json))
+}
+
+/// Runs a `cargo build`, and gives the program that it makes.
+pub(crate) fn executable(cargo: &mut Command) -> Result<PathBuf> {
     let messages = run(cargo.args(["--quiet", "--message-format=json-render-diagnostics"]))?;
     let executable = messages.lines().rev().find_map(|line| {
         serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str().map(PathBuf::from)
     });
-    Ok(Program::new(executable.context("Cargo built no program")?, read_json))
+    executable.context("Cargo built no program")
 }
 
 /// Runs a build tool, and returns what it printed.

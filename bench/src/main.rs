@@ -9,6 +9,7 @@ mod cluster;
 mod defaults;
 mod pan;
 mod program;
+mod protocols;
 mod table;
 
 use std::num::NonZeroUsize;
@@ -103,6 +104,8 @@ enum Mode {
     Controller,
     /// Check four lock-free structures under weak memory, against loom
     Memory,
+    /// Prove Paxos and the ABD register linearizable, against stateright's examples
+    Protocols,
     /// Explore Peterson's filter lock in debug builds, against stateright
     Debug {
         /// BEEM's peterson.4 in Promela
@@ -160,6 +163,7 @@ fn main() -> Result<()> {
         Mode::Verdict { models } => defaults::verdict(&models)?,
         Mode::Controller => controller()?,
         Mode::Memory => memory()?,
+        Mode::Protocols => protocols::table()?,
         Mode::Debug { model } => debug(model)?,
         Mode::Rust { programs } => rust(&programs)?,
         Mode::Small => {

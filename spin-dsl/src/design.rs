@@ -1,6 +1,8 @@
 //! Building a [`Model`] in Rust.
 
-use crate::{Chan, Definition, Faults, Group, Link, Model, Network, Pid, Process, Shared, Termination, Timer, Value};
+use crate::{
+    Chan, Definition, Faults, Group, Link, Model, Network, PeerNetwork, Pid, Process, Shared, Termination, Timer, Value,
+};
 
 impl Model {
     /// A model with nothing in it yet, to be filled with [`proctype`](crate::proctype) processes.
@@ -57,10 +59,32 @@ impl Model {
     /// ```
     ///
     /// # Panics
-    /// Unless `size` is from 1 to 255.
+    /// Unless `size` is from 1 to 64.
     #[track_caller]
     pub fn network<M: Value>(&mut self, name: impl Into<String>, size: usize, faults: Faults) -> Network<M> {
         self.design.network(name.into(), size, faults)
+    }
+
+    /// Adds a network whose nodes have no numbers, so that they can be symmetric. Each process that uses it is a node,
+    /// whose address is a [`Peer`](crate::Peer).
+    pub fn peer_network<M: Value>(&mut self, name: impl Into<String>, faults: Faults) -> PeerNetwork<M> {
+        self.design.peer_network(name.into(), faults)
+    }
+
+    /// [`Self::spawn_symmetric`], for the members of `network`, which are those that a broadcast goes to.
+    ///
+    /// # Panics
+    /// If `count` is 0, or the network has its members already.
+    #[track_caller]
+    pub fn spawn_peers<M: Value>(
+        &mut self,
+        network: PeerNetwork<M>,
+        count: usize,
+        process: Process<impl Definition<Output: Termination>>,
+    ) -> Group {
+        let group = self.spawn_symmetric(count, process);
+        self.design.admit(network, group);
+        group
     }
 
     /// Has the messages between the nodes of `side` and the rest of `network` run over `link`. While that is down, the

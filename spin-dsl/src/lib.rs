@@ -63,8 +63,8 @@ pub use module::Module;
 pub use spin_core::NotATrail;
 pub use spin_core::rust::Events;
 pub use spin_core::rust::{
-    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Network, Node, Passive,
-    Performing, Pid, Process, Shared, Termination, Timer, Value,
+    Aborted, Abstract, Blocking, Call, Chan, Definition, Faults, Group, JoinHandle, Link, Network, Node, Passive, Peer,
+    PeerNetwork, PeerSet, Performing, Pid, Process, Shared, Termination, Timer, Value,
 };
 pub use spin_core::{
     AnyObserver, Chart, Effect, Engine, Exposable, Failure, Fairness, Fault, Graph, Halt, Inputs, Line, Misfit,

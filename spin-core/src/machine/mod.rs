@@ -96,6 +96,8 @@ pub(crate) struct Segment {
     pub(crate) initialisers: Vec<usize>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) channels: Vec<Channel>,
+    /// Those of networks, which start empty. A trace shows the messages, and a state the queues that have some.
+    pub(crate) queues: Vec<Variable>,
     /// The offset and the index of each variable that has bytes, in order, once that is needed.
     pub(crate) by_offset: std::sync::OnceLock<Vec<(usize, usize)>>,
 }

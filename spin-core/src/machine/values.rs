@@ -187,7 +187,11 @@ impl State {
 
     fn values(&self, segment: &Segment, base: usize) -> Vec<(String, String)> {
         let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
-        let variables = variables.map(|it| (&it.name, self.show_variable(it, base)));
+        let queues = segment.queues.iter().filter(|it| match it.storage {
+            Storage::At(offset) => self.value(it, base) != it.width.load(&segment.image, offset as usize),
+            Storage::Constant(_) => false,
+        });
+        let variables = variables.chain(queues).map(|it| (&it.name, self.show_variable(it, base)));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
             let messages: Vec<_> =
                 self.messages(channel, base).map(|it| tuple(&self.show_fields(channel, it))).collect();

@@ -3,6 +3,7 @@
 mod crashes;
 mod histories;
 mod networks;
+mod peers;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};

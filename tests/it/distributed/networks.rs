@@ -56,7 +56,7 @@ fn a_delivery_with_the_work_on_it_costs_one_state_and_order_none() {
     #[proctype]
     async fn add(node: Node<u8>) {
         let mut sum = 0;
-        loop {
+        while sum < 16 {
             end!();
             let (_, number) = node.recv().await;
             sum += number;
@@ -176,7 +176,7 @@ fn a_bridge_that_is_down_parts_only_its_two_sides() {
     let (network, link) = (model.network("net", 3, Faults::new()), model.link("link", 0));
     model.bridge(network, link, [2]);
     model.spawn(shout(network.node(0), link));
-    assert_eq!(endings(&model, move |s| [1, 2].map(|id| s[network.node(id)].len())), [[2, 1]]);
+    assert_eq!(endings(&model, move |s| [1, 2].map(|id| s.messages_to(network.node(id)).count())), [[2, 1]]);
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn a_failure_cites_its_statement_and_a_chart_draws_the_message() {
     model.spawn(count(network.node(1), 0, vec![1, 2]));
     model.invariant("in order", move |s| s[got] != [2]);
     let chart = model.check().assert_violated("in order").chart().to_string();
-    assert!(chart.contains("net[0]?(1, 2) from step"), "{chart}");
+    assert!(chart.contains("net[1→0]?2 from step"), "{chart}");
 }
 
 #[test]
@@ -278,6 +278,6 @@ fn time_can_pass_before_a_send_in_a_plain_function() {
     let mut model = Model::new();
     let (node, lease) = (model.network("net", 1, Faults::new()).node(0), model.timer("lease"));
     model.spawn(hold(node, lease));
-    model.reachable("due before the send", move |s| s[lease] == Some(0) && s[node].is_empty());
+    model.reachable("due before the send", move |s| s[lease] == Some(0) && s.messages_to(node).next().is_none());
     model.check().assert_holds();
 }

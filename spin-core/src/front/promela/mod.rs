@@ -79,11 +79,11 @@ impl Machine {
             formats: channel.ty.fields.iter().map(|(_, scalar)| self.format(scalar.kind)).collect(),
         };
         Segment {
-            by_offset: Default::default(),
             image: segment.image.clone(),
             initialisers: segment.initialisers.iter().map(|command| command.0 as usize).collect(),
             variables: segment.variables.iter().flat_map(leaves).collect(),
             channels: segment.channels.iter().map(channel).collect(),
+            ..Segment::default()
         }
     }
 }

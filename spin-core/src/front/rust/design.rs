@@ -13,7 +13,7 @@ use super::faults::{Conduit, LinkState};
 use super::group::Birth;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};
-use super::network::{Network, Wiring};
+use super::network::{MAX_NODES, Network, PeerNetwork, Queues, Wiring, queue_name};
 use super::process::{Arguments, Termination};
 use super::timer::Countdown;
 use super::value::Values;
@@ -146,19 +146,49 @@ impl Design {
     /// Adds a network of `size` nodes.
     #[track_caller]
     pub fn network<M: Value>(&mut self, name: String, size: usize, faults: Faults) -> Network<M> {
-        let limit = limits::PROCESSES as usize;
-        assert!((1..=limit).contains(&size), "a network needs 1 to {limit} nodes, and `{name}` has {size}");
+        assert!((1..=MAX_NODES).contains(&size), "a network needs 1 to {MAX_NODES} nodes, and `{name}` has {size}");
+        let names = (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
+        let queues: Vec<_> = names.map(|name| self.queues(name, Vec::new())).collect();
+        Network { first_queue: queues[0], index: self.wire(name, faults), size }
+    }
+
+    /// Adds a network of symmetric nodes.
+    pub fn peer_network<M: Value>(&mut self, name: String, faults: Faults) -> PeerNetwork<M> {
+        let index = self.wire(name.clone(), faults);
+        PeerNetwork { queues: self.queues(name, Queues::new(self.networks[index].conduit.forgets_order())), index }
+    }
+
+    /// Makes the processes of `group` the members of `network`.
+    #[track_caller]
+    pub fn admit<M: Value>(&mut self, network: PeerNetwork<M>, group: Group) {
+        assert!(self.lineage.ids().contains(&network.queues.design), "this network is another model's");
+        let Wiring { name, members, .. } = &mut self.networks[network.index];
+        assert!(group.count > 0, "`{name}` needs a member");
+        assert!(members.replace(group).is_none(), "`{name}` has its members already");
+    }
+
+    fn wire(&mut self, name: String, faults: Faults) -> usize {
         let conduit = self.conduit(&name, faults);
-        let inboxes: Vec<_> = (0..size).map(|id| self.shared(format!("{name}[{id}]"), vec![Vec::new()])).collect();
-        self.networks.push(Wiring { name, conduit, bridges: Vec::new() });
-        Network { first_inbox: inboxes[0], index: self.networks.len() - 1, size }
+        self.networks.push(Wiring { name, conduit, bridges: Vec::new(), members: None });
+        self.networks.len() - 1
+    }
+
+    /// Adds a variable that traces show as they do a channel.
+    fn queues<T: Value>(&mut self, name: String, empty: T) -> Shared<T> {
+        let queues = self.shared(name, vec![empty]);
+        let declare = self.variables.pop().expect("it has just been added");
+        self.variables.push(Arc::new(move |assembly| {
+            declare(assembly);
+            assembly.globals.queues.extend(assembly.globals.variables.pop());
+        }));
+        queues
     }
 
     /// Has all messages between `side` and the other nodes of `network` run over `link`.
     #[track_caller]
     pub fn bridge<M: Value>(&mut self, network: Network<M>, link: Link, side: Vec<usize>) {
         let designs = self.lineage.ids();
-        assert!(designs.contains(&network.first_inbox.design), "this network is another model's");
+        assert!(designs.contains(&network.first_queue.design), "this network is another model's");
         let inside = network.nodes().filter(|node| side.contains(&node.id())).count();
         let is_proper = inside > 0 && inside < network.size && side.iter().all(|&id| id < network.size);
         assert!(is_proper, "one side of a bridge must be some of the {} nodes, and {side:?} is not", network.size);

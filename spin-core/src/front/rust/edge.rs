@@ -62,7 +62,7 @@ pub(super) enum Purpose {
     Resume,
     /// The step of an earlier statement goes on, if this one is a [left mover](super::transaction).
     Continue,
-    /// The start of the process goes on, if this statement is private. No trace shows it.
+    /// The same if this statement is private, as at the start of a process.
     Prepare,
     /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
     Publish,

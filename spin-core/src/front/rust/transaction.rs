@@ -36,14 +36,16 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
     if first.instance.can_crash || with(|it| it.rendezvous != Rendezvous::None || it.phase != Phase::Live) {
         return Ok(location);
     }
-    let (mut latest, is_start) = (first.location, first.location == 0);
+    let (mut latest, is_start, mut has_lapped) = (first.location, first.location == 0, false);
     while let Some(edge) = sole_statement(world, location) {
         let checkpoint = context::frame(|frame| frame.checkpoint());
-        let arrival =
-            edge::take_statement(world, edge, if is_start { Purpose::Prepare } else { Purpose::Continue }, location);
-        let is_silent = !is_start || with(|it| !it.has_chosen);
-        // Only a `for` loop is sure to end.
-        let is_finite = edge.location > latest || with(|it| it.is_loop_header);
+        let purpose = if is_start || has_lapped { Purpose::Prepare } else { Purpose::Continue };
+        let arrival = edge::take_statement(world, edge, purpose, location);
+        // Only a `for` loop is sure to end. Another is gone round once, and then only through private statements.
+        let laps = edge.location <= latest && !with(|it| it.is_loop_header);
+        let is_finite = !laps || !has_lapped && with(|it| it.is_private);
+        has_lapped |= laps;
+        let is_silent = !(is_start || has_lapped) || with(|it| !it.has_chosen);
         location = match arrival {
             Ok(Some((next, false))) if is_silent && is_finite && is_hidden(world, next, first.instance.is_spawned) => {
                 context::frame(|frame| frame.machine.locations[location as usize].reach());
@@ -66,7 +68,7 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
         }
     }
     with(|it| (it.is_private, it.rendezvous) = (false, Rendezvous::None));
-    if latest != first.location {
+    if latest != first.location || has_lapped {
         forget_dead_locals(world, location, events);
     }
     Ok(location)

@@ -1,0 +1,171 @@
+use spin_dsl::prelude::*;
+use spin_dsl::{Node, Peer, PeerNetwork, PeerSet};
+
+use super::endings;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Message {
+    Ask,
+    Vote,
+}
+
+/// Each asks for the others' votes or gives its own, whichever comes first.
+#[proctype]
+async fn elector(network: PeerNetwork<Message>, quorum: usize) {
+    let (mut votes, mut has_voted) = (PeerSet::default(), false);
+    while votes.len() < quorum {
+        end!();
+        select! {
+            if !has_voted => {
+                has_voted = true;
+                votes.insert(network.me());
+                network.broadcast(Message::Ask);
+            }
+            (from, message) = network.recv() => match message {
+                Message::Ask if !has_voted => {
+                    has_voted = true;
+                    network.send(&from, Message::Vote);
+                }
+                Message::Ask => {}
+                Message::Vote => votes.insert(from),
+            },
+        }
+    }
+}
+
+/// The same with numbers.
+#[proctype]
+async fn numbered_elector(node: Node<Message>, quorum: usize) {
+    let (mut votes, mut has_voted) = (std::collections::BTreeSet::new(), false);
+    while votes.len() < quorum {
+        end!();
+        select! {
+            if !has_voted => {
+                has_voted = true;
+                votes.insert(node.id());
+                node.broadcast(Message::Ask);
+            }
+            (from, message) = node.recv() => match message {
+                Message::Ask if !has_voted => {
+                    has_voted = true;
+                    node.send(from, Message::Vote);
+                }
+                Message::Ask => {}
+                Message::Vote => _ = votes.insert(from),
+            },
+        }
+    }
+}
+
+fn election(faults: Faults, size: usize, quorum: usize) -> Model {
+    let mut model = Model::new();
+    let network = model.peer_network("net", faults);
+    let electors = model.spawn_peers(network, size, elector(network, quorum));
+    model.invariant("one leader", move |s| s.count_finished(electors) <= 1);
+    model.reachable("a leader", move |s| s.count_finished(electors) == 1);
+    model
+}
+
+#[test]
+fn peers_have_the_states_of_numbered_nodes_and_symmetry_divides_them() {
+    for faults in [Faults::new(), Faults::new().reorder(), Faults::new().lose().duplicate().budget(1)] {
+        let mut numbered = Model::new();
+        for node in numbered.network("net", 3, faults).nodes() {
+            numbered.spawn(numbered_elector(node, 2));
+        }
+        let model = election(faults, 3, 2);
+        let (plain, reduced) = (model.checker().reduce(false).run(), model.checker().audit().run());
+        plain.assert_holds();
+        reduced.assert_holds();
+        assert_eq!(plain.states(), numbered.checker().reduce(false).run().states());
+        // Three nodes have six orders, though some states are the same in several.
+        assert!(reduced.states() * 4 < plain.states(), "{} of {}", reduced.states(), plain.states());
+    }
+}
+
+#[test]
+fn a_quorum_of_half_elects_two_in_a_trace_that_names_the_nodes() {
+    let model = election(Faults::new().reorder(), 4, 2);
+    let report = model.check();
+    let trace = report.assert_violated("one leader").to_string();
+    assert_eq!(trace.matches("sends Vote").count(), 2, "{trace}");
+    assert!(trace.contains("sends Ask to net[elector["), "{trace}");
+}
+
+#[test]
+fn a_crash_cuts_a_broadcast_short_at_any_subset() {
+    #[proctype]
+    fn announce(network: PeerNetwork<()>) {
+        network.broadcast(());
+    }
+    #[proctype]
+    async fn listen(network: PeerNetwork<()>, tickets: Shared<u8>, heard: Shared<u8>) {
+        let ticket = atomic! { *tickets += 1; *tickets - 1 };
+        end!();
+        network.recv().await;
+        *heard |= 1 << ticket;
+    }
+    for crashes in [false, true] {
+        let mut model = Model::new();
+        let network = model.peer_network("net", Faults::new());
+        let (tickets, heard) = (model.shared("tickets", 0), model.shared("heard", 0));
+        model.spawn(if crashes { announce(network).crashes() } else { announce(network) });
+        model.spawn_peers(network, 3, listen(network, tickets, heard));
+        assert_eq!(endings(&model, move |s| s[heard]), Vec::from_iter(if crashes { 0..=7 } else { 7..=7 }));
+    }
+}
+
+#[test]
+fn a_client_reaches_any_member_and_an_address_travels_in_a_message() {
+    #[proctype]
+    async fn client(network: PeerNetwork<Option<Peer>>, same: Shared<Option<bool>>) {
+        let asked = network.any_member();
+        network.send(&asked, Some(network.me()));
+        let (answered, _) = network.recv().await;
+        *same = Some(answered == asked);
+    }
+    /// Passes a request from the client to any member, which answers it.
+    #[proctype]
+    async fn relay(network: PeerNetwork<Option<Peer>>) {
+        loop {
+            end!();
+            let (from, client) = network.recv().await;
+            let client = client.expect("members get only requests");
+            if from == client {
+                network.send(&network.any_member(), Some(client));
+            } else {
+                network.send(&client, None);
+            }
+        }
+    }
+    for (size, expected) in [(1, &[Some(true)][..]), (3, &[Some(false), Some(true)])] {
+        let mut model = Model::new();
+        let (network, same) = (model.peer_network("net", Faults::new().reorder()), model.shared("same", None));
+        model.spawn_peers(network, size, relay(network));
+        model.spawn(client(network, same));
+        model.invariant("one message", move |s| s.in_flight(network) <= 1);
+        model.check().assert_holds();
+        assert_eq!(endings(&model, move |s| s[same]), expected);
+    }
+}
+
+#[test]
+fn a_broadcast_to_no_members_and_a_node_that_is_spawned_later_are_refused() {
+    #[proctype]
+    fn announce(network: PeerNetwork<()>) {
+        network.broadcast(());
+    }
+    #[proctype]
+    fn parent(network: PeerNetwork<()>) {
+        spawn!(announce(network));
+    }
+    let mut model = Model::new();
+    let network = model.peer_network("net", Faults::new());
+    let mut lonely = model.clone();
+    lonely.spawn(announce(network));
+    model.spawn_peers(network, 2, parent(network));
+    for (model, cause) in [(lonely, "`net` has no members"), (model, "has no address on `net`")] {
+        let refusal = model.checker().try_run().unwrap_err().to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
