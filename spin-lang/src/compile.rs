@@ -1,6 +1,6 @@
 //! The passes, in order: from text to a checked program.
 
-use crate::ir::{CommandId, Program};
+use crate::ir::{CommandId, Dialect, Program};
 use crate::ltl::Formula;
 use crate::{Diagnostics, Files, Preprocessor, lower, parse, parse_formula};
 
@@ -20,7 +20,7 @@ pub fn compile(model: Text<'_>, preprocessor: &Preprocessor, files: &mut dyn Fil
     let (mut program, mut diagnostics) = (Program::default(), Diagnostics::default());
     let root = program.sources.add(model.file, model.text, model.first_line);
     let (syntax, macros) = parse(&mut program.sources, root, preprocessor, files, &mut diagnostics);
-    program.macros = macros;
+    (program.macros, program.dialect) = (macros, Dialect::of(preprocessor));
     if !diagnostics.has_errors() {
         lower::model(&syntax, &mut program, &mut diagnostics);
     }

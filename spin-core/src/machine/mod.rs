@@ -56,6 +56,8 @@ pub struct Machine {
     pub(crate) priorities: bool,
     /// Whether the byte before each channel's buffer has the ends that `xr` and `xs` have reserved.
     pub(crate) reserves: bool,
+    /// Whether every channel must be empty in a valid end state.
+    pub(crate) ends_empty: bool,
     /// The names in each mtype set, by value from 1.
     pub(crate) mtypes: Vec<Arc<[Arc<str>]>>,
     /// The bytes in transition caches and in the tables of interned values, without what those values own.
@@ -243,6 +245,7 @@ impl Machine {
             scratch: Vec::new(),
             priorities: false,
             reserves: false,
+            ends_empty: false,
             mtypes: Vec::new(),
             memory: Arc::default(),
             environment: None,
@@ -329,6 +332,17 @@ impl Machine {
         std::iter::once((&self.globals, 0))
             .chain(locals)
             .flat_map(|(segment, base)| segment.channels.iter().map(move |channel| (channel, base + channel.offset)))
+    }
+
+    /// The offset and width of the length of each channel that must be empty if `state` is to be a valid end.
+    pub(crate) fn lengths_due_zero(&self, state: &[u8]) -> impl Iterator<Item = (usize, Width)> {
+        let channels = self.ends_empty.then(|| self.channels(state)).into_iter().flatten();
+        channels.filter(|(channel, _)| channel.ty.capacity > 0).map(|(channel, at)| (at, channel.ty.length))
+    }
+
+    /// Whether `state` has a message that no valid end may have.
+    pub(crate) fn has_stray_message(&self, state: &[u8]) -> bool {
+        self.lengths_due_zero(state).any(|(at, width)| width.load(state, at) != 0)
     }
 }
 

@@ -57,6 +57,7 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
     if let Some(run) = &run {
         run.prefix.iter().try_for_each(|step| replay.step(step, &mut |_, _| {}).map(drop))?;
     }
+    let all_may_stop = |state: &[u8]| model.machine.processes(state).all(|process| process.location.marks.end);
     let ending = match end {
         End::Failure(finding, culprit) => replay.fail(finding, &culprit)?,
         End::Cycle => Ending::Cycle(replay.go_round(&run.ok_or(NotRepeatable)?.cycle)?),
@@ -64,6 +65,9 @@ pub(crate) fn replay(model: &Reduced, run: Option<&Run>, end: End) -> Result<Tra
         End::TimeLock(description) => Ending::Reached(description),
         End::Deadlock if !replay.expansion.batch.findings.contains(&Finding::InvalidEnd) => return Err(NotRepeatable),
         End::Deadlock if model.machine.modules().is_some() => Ending::Stopped("modules must always step".to_owned()),
+        End::Deadlock if model.machine.has_stray_message(replay.last()) && all_may_stop(replay.last()) => {
+            Ending::Stopped("a channel is not empty".to_owned())
+        }
         End::Deadlock => Ending::Stopped("not every process may stop".to_owned()),
     };
     replay.finish(ending)

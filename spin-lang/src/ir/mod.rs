@@ -6,6 +6,7 @@
 mod automaton;
 mod code;
 mod data;
+mod dialect;
 mod hidden;
 mod relevance;
 mod slice;
@@ -20,6 +21,7 @@ pub use self::automaton::{Automaton, ControlLocation, Edge, LocationId, Marks, P
 pub use self::code::{Capture, Captured, Cell, Command, Expr, Index, Pattern, ProcessQuery, Receive, Scope, Statement};
 pub(crate) use self::data::Initialiser;
 pub use self::data::{Channel, ChannelType, Field, Kind, Leaf, Record, Scalar, Storage, Type, Variable, Width};
+pub use self::dialect::Dialect;
 pub use self::relevance::{Interest, Relevance};
 pub use self::slice::{Datum, IdleStatement, Narrowing, Slice};
 pub use self::symmetry::Symmetry;
@@ -46,6 +48,8 @@ pub struct Program {
     pub sources: Sources,
     /// The macros in force at the end of the model, which formulas added later may use.
     pub macros: Macros,
+    /// The rules that it runs by.
+    pub dialect: Dialect,
     /// The global variables and channels.
     pub globals: Segment,
     /// The proctypes, `init` among them, in text order.

@@ -31,6 +31,9 @@ impl Lowerer<'_> {
 
     /// `xr` or `xs`. As in SPIN, it takes effect when the process is created, wherever in the body it stands.
     pub(super) fn reserve(&mut self, end: ChannelEnd, path: &ast::Path) {
+        if self.program.dialect.ignores_reservations {
+            return;
+        }
         let (channel, _) = self.channel_operand(path);
         let Owner::Proctype(id) = self.owner else { return };
         // PERF: a parameter that nothing assigns holds the number already, and remembered steps read it anyway.

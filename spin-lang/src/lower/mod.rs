@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a> {
 
     fn model(&mut self, model: &ast::Model) {
         self.program.priorities = self.survey.priority.is_some();
-        self.program.reserves = self.survey.reserves;
+        self.program.reserves = self.survey.reserves && !self.program.dialect.ignores_reservations;
         if self.survey.mentions_last {
             self.program.last = self.allocate(1, Span::default());
         }

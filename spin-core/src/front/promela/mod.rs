@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use spin_lang::ir::{self, CommandId, Expr, Kind, Program, Statement, Storage};
 
-use crate::machine::frame::{Code, Frame, Native};
+use crate::machine::effect::Effect;
+use crate::machine::frame::{Code, Frame, Native, Outcome};
 use crate::machine::{
     ANY_CHANNEL, Channel, Command, ControlLocation, Edge, Exit, Format, Listeners, Machine, NO_PARTNER, Proctype,
     Segment, Variable, listener,
@@ -25,13 +26,17 @@ use crate::machine::{
 impl Machine {
     /// The machine of `program`. Its first commands run as `natives`, and the evaluator compiles the rest.
     pub fn from_promela(program: &Program, natives: &[Native]) -> Self {
-        let commands = program.commands.iter().enumerate().map(|(index, command)| Command {
-            code: match natives.get(index) {
+        let commands = program.commands.iter().enumerate().map(|(index, command)| {
+            let code = match natives.get(index) {
                 Some(&native) if !command.statements.is_empty() => Code::Native(native),
                 _ => evaluator::compile(command),
-            },
-            position: program.sources.position(command.span),
-            text: command.text.clone(),
+            };
+            let loses = program.dialect.loses_messages && matches!(command.statements[..], [Statement::Send { .. }]);
+            Command {
+                code: if loses { losing(code) } else { code },
+                position: program.sources.position(command.span),
+                text: command.text.clone(),
+            }
         });
         let labelled =
             program.labelled.iter().map(|(label, it)| (program.labels[label.0 as usize].1.clone(), it.0 as usize));
@@ -44,6 +49,7 @@ impl Machine {
             scratch: program.scratch(),
             priorities: program.priorities,
             reserves: program.reserves,
+            ends_empty: program.dialect.ends_empty,
             mtypes: program.mtypes.values().map(|names| names.iter().cloned().collect()).collect(),
             ..Self::new(Arc::new(front_end::Promela(Arc::new(program.clone()))))
         };
@@ -86,6 +92,19 @@ impl Machine {
             channels: segment.channels.iter().map(channel).collect(),
         }
     }
+}
+
+/// The `send` that does nothing where it would block. As in SPIN, the fields of a lost message are not evaluated.
+fn losing(send: Code) -> Code {
+    Code::Closure(Arc::new(move |frame| match send.run(frame) {
+        Outcome::Blocked => {
+            if frame.is_recording() {
+                frame.record(Effect::Noted("the channel is full, so the message is lost".to_owned()));
+            }
+            Outcome::Done
+        }
+        outcome => outcome,
+    }))
 }
 
 struct Translation<'a> {

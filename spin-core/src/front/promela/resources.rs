@@ -3,7 +3,8 @@
 //! A buffered channel is two resources, so that its one sender and its one receiver are independent without any `xs` or
 //! `xr`: a send writes the *tail* and a receive the *head*. A send looks at the head only while the channel is full, and
 //! a receive at the tail only while it is empty. That holds as long as being blocked just means waiting. Beside an
-//! `else`, or in the middle of an `atomic` run, it changes the step, and the operation *inspects* the whole channel.
+//! `else`, or in the middle of an `atomic` run, it changes the step, and the operation *inspects* the whole channel. So
+//! does every send if a full channel loses messages.
 
 use std::collections::HashSet;
 
@@ -40,6 +41,7 @@ pub(super) struct Catalogue {
     /// Whether each channel may be a rendezvous. The last few stand for the channels of processes.
     is_rendezvous: Vec<bool>,
     global_channels: usize,
+    loses_messages: bool,
     /// The globals that some command stores in.
     pub(super) assigned: HashSet<u32>,
     /// The listeners that a send may depend on.
@@ -89,7 +91,8 @@ impl Catalogue {
         }
         resources.extend(assigned.iter().filter(|&&offset| is_kept(offset)).map(|&offset| Resource::Global(offset)));
         let (global_channels, assigned) = (program.globals.channels.len(), assigned.into_iter().collect());
-        Self { resources, is_rendezvous, global_channels, assigned, inspected: Resources::MAX, marks }
+        let loses_messages = program.dialect.loses_messages;
+        Self { resources, is_rendezvous, global_channels, loses_messages, assigned, inspected: Resources::MAX, marks }
     }
 
     /// The bits of `resources`. One that nothing can conflict over has none.
@@ -160,11 +163,12 @@ impl Catalogue {
         let channels = self.channels(number);
         let (head, tail) = (self.bits(channels.clone().map(Resource::Head)), self.bits(channels.map(Resource::Tail)));
         let (own_end, other_end) = if sends { (tail, head) } else { (head, tail) };
+        let only_waits = !(inspects || sends && self.loses_messages);
         match number {
             _ if listeners != 0 || !is_plain => {
                 (Footprint::writing(head | tail | if sends && inspects { listeners & self.inspected } else { 0 }), None)
             }
-            Some(channel) if !inspects => {
+            Some(channel) if only_waits => {
                 (Footprint::writing(own_end), Some(Wait { channel, when_full: sends, other_end }))
             }
             _ => (Footprint::writing(own_end) | Footprint::reading(other_end), None),

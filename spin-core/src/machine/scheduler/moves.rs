@@ -50,7 +50,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.frame.timeout = true;
         let moved = self.all_moves(source);
         (self.frame.timeout, self.out.times_out) = (false, moved);
-        if !moved && !source.processes.iter().all(|process| process.location.marks.end) {
+        let may_stop = || source.processes.iter().all(|process| process.location.marks.end);
+        if !moved && (!may_stop() || self.machine.has_stray_message(source.bytes)) {
             self.out.note(Finding::InvalidEnd);
         }
         moved

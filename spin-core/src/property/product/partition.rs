@@ -11,6 +11,7 @@ use spin_engine::facts::raise;
 use spin_engine::label::BLANK;
 use spin_engine::partition::{Condition, Flags, Group, Layout, Outcome, Partition, Unfit};
 use spin_engine::system::{Batch, Finding, TransitionSystem, WORD};
+use spin_lang::ir::Width;
 
 use super::expander::ProductExpander;
 use super::{FROZEN, LOCATION, Product};
@@ -57,6 +58,8 @@ enum Role {
     Stay,
     /// It has stopped, and this process may be at no valid end.
     End(usize),
+    /// It has stopped, and the length of a channel, with this offset and width, must be zero.
+    Empty(usize, Width),
     Query(usize),
     TimeLock,
 }
@@ -124,6 +127,9 @@ impl Product<'_> {
         pids.clone().for_each(|pid| add(Role::TimeOut(pid), unless(MOVED | TICKED), None));
         add(Role::Stay, STOPPED, None);
         pids.filter(|_| self.automaton.is_none()).for_each(|pid| add(Role::End(pid), STOPPED, None));
+        for (at, width) in machine.lengths_due_zero(state).filter(|_| self.automaton.is_none()) {
+            add(Role::Empty(at, width), STOPPED, None);
+        }
         for (index, query) in self.queries.iter().enumerate() {
             add(Role::Query(index), if query.is_about_ends() { STOPPED } else { always }, None);
         }
@@ -207,6 +213,11 @@ impl<'a> ProductPartition<'a> {
             }
             Role::End(pid) => {
                 _ = self.locate(pid).filter(|it| !it.marks.end).inspect(|_| out.batch.note(Finding::InvalidEnd))
+            }
+            Role::Empty(at, width) => {
+                if self.expander.reader.state().load(at, width) != 0 {
+                    out.batch.note(Finding::InvalidEnd);
+                }
             }
             Role::Query(index) => {
                 let ending = self.product.queries[index].ask(&mut self.expander.reader, &mut self.expander.moves);

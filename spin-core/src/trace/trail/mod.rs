@@ -115,6 +115,13 @@ impl Trail {
         Some(Self { property: Some(property.to_owned()), witness: verdict == Verdict::Holds, ..Self::of(trace)? })
     }
 
+    /// The same steps with no property, for the command line to replay in a model that lacks its claim.
+    #[doc(hidden)]
+    pub fn without_property(self) -> Self {
+        let ending = if let End::Cycle(_) = self.ending { End::State } else { self.ending };
+        Self { property: None, ending, ..self }
+    }
+
     /// The property that it decides. A simulation's trail has none.
     pub fn property(&self) -> Option<&str> {
         self.property.as_deref()
