@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use spin_dsl::__private::escape_control;
 use spin_dsl::Error;
 
 /// The status that a shell gives a process which Ctrl-C has killed.
@@ -13,6 +14,10 @@ const KILLED: i32 = 130;
 /// Prints a result. Its colours are kept only if they are wanted.
 pub(crate) fn print(result: impl Display) -> Result<(), Error> {
     stream(|out| writeln!(out, "{result}"))
+}
+
+pub(crate) fn warn(warning: impl Display) {
+    anstream::eprintln!("warning: {}", escape_control(&warning.to_string()));
 }
 
 /// Lets `write` print until it is done or the reader has gone away, which is no error.

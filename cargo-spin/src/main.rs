@@ -15,6 +15,7 @@ mod replay;
 mod simulate;
 mod slice;
 mod source;
+mod trails;
 mod verify;
 
 use std::ffi::OsString;
@@ -33,10 +34,11 @@ Examples:
   cargo spin simulate model.pml --seed 7   Take one random run
 
 SPIN's flags work too:
-  cargo spin model.pml                     Simulate, with -p -g -l -s -r -c -i -nN -uN -DX=Y
+  cargo spin model.pml                     Simulate, with -p -g -l -s -r -c -i -m -nN -uN -jN -DX=Y
   cargo spin -t -p model.pml               Replay
-  cargo spin -run -ltl NAME model.pml      Verify, with -a -l -f -E -A -mN -wN -bfs -noreduce -safety
+  cargo spin -run -ltl NAME model.pml      Verify, with -a -l -f -E -A -q -e -cN -mN -noreduce -safety
                                            -noclaim -collapse -bitstate -hc -swarm
+  cargo spin -a model.pml                  Write a pan.c, to compile and run as SPIN's
   cargo spin -f '[] (p -> <> q)'           Print a never claim
 
 Exit status: 0 holds, 1 violated, 2 bad input, 3 incomplete.";
@@ -75,8 +77,12 @@ fn main() -> ExitCode {
     // Cargo passes the name of its subcommand as the first argument.
     let mut words = std::env::args_os().skip(1).peekable();
     words.next_if_eq("spin");
-    let words: Vec<_> = words.collect();
-    let result = if is_spin_usage(&words) { habits::run(words) } else { Command::of(words).run() };
+    let is_pan = words.next_if_eq(habits::pan::MARK).is_some();
+    let result = match words.collect::<Vec<_>>() {
+        words if is_pan => habits::pan::run(words),
+        words if is_spin_usage(&words) => habits::run(words),
+        words => Command::of(words).run(),
+    };
     result.unwrap_or_else(|error| {
         match error {
             Error::Model(diagnostics) => anstream::eprintln!("{}", diagnostics.coloured()),

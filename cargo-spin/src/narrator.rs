@@ -19,11 +19,14 @@ pub(crate) struct Style {
     /// Show only these parts of the run [default: all]
     #[arg(long, value_name = "PARTS", value_delimiter = ',', num_args = 0..=1, require_equals = true)]
     show: Option<Vec<Part>>,
+    /// Show nothing of the first N steps
+    #[arg(long, value_name = "N", default_value = "0")]
+    skip: usize,
     /// Show the run as a message sequence chart instead
     #[arg(long, value_name = "FORM", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
     pub(crate) chart: Option<Form>,
     /// Print the run as one JSON object
-    #[arg(long, conflicts_with_all = ["show", "chart"])]
+    #[arg(long, conflicts_with_all = ["show", "skip", "chart"])]
     pub(crate) json: bool,
 }
 
@@ -65,12 +68,13 @@ impl Form {
 
 impl Style {
     pub(crate) fn narrator<'a>(&'a self, out: &'a mut dyn Write) -> Narrator<'a> {
-        Narrator { parts: self.show.as_deref(), out, widths: FIRST_WIDTHS, is_mid_line: false }
+        Narrator { parts: self.show.as_deref(), skip: self.skip, out, widths: FIRST_WIDTHS, is_mid_line: false }
     }
 }
 
 pub(crate) struct Narrator<'a> {
     parts: Option<&'a [Part]>,
+    skip: usize,
     out: &'a mut dyn Write,
     /// Of the process, the position and the statement. Each grows when it must.
     widths: [usize; 3],
@@ -90,6 +94,9 @@ impl Narrator<'_> {
     }
 
     pub(crate) fn step(&mut self, number: usize, step: &Step) -> io::Result<()> {
+        if number <= self.skip {
+            return Ok(());
+        }
         self.make_room(std::slice::from_ref(step));
         let mut number = Some(number);
         for line in &step.lines {

@@ -17,7 +17,7 @@ Examples:
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    source: Source,
+    pub(crate) source: Source,
     /// Keep only what this needs: assertions, end-states, acceptance, progress, trace, claim:NAME, or none
     #[arg(long, value_name = "WHAT")]
     check: Vec<String>,

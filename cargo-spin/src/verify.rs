@@ -1,14 +1,14 @@
 //! `cargo spin verify`
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use indicatif::ProgressBar;
-use spin_dsl::{Checker, Engine, Error, Fairness, Model, Report, Search, Store, Trace, Verdict};
+use spin_dsl::{Checker, Engine, Error, Fairness, Model, PropertyReport, Report, Search, Store, Trace, Verdict};
 
 use crate::narrator::Form;
 use crate::source::Source;
@@ -196,8 +196,13 @@ impl Arguments {
             );
             return None;
         }
-        self.can_spell_out(trace, "trail").then_some(())?;
-        Some((self.source.save(&property.trail()?, &path)?, path))
+        Some((self.save_counterexample(property, &path)?, path))
+    }
+
+    /// Saves the counterexample of `property`, and gives what there is to say of that.
+    pub(crate) fn save_counterexample(&self, property: &PropertyReport, path: &Path) -> Option<String> {
+        self.can_spell_out(property.trace()?, "trail").then_some(())?;
+        self.source.save(&property.trail()?, path)
     }
 
     /// The most statements in a trace that can be written in full.

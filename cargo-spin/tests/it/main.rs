@@ -4,6 +4,8 @@
 mod cluster;
 mod habits;
 mod ltl;
+#[cfg(unix)]
+mod pan;
 mod runs;
 mod slice;
 mod verify;
