@@ -89,8 +89,8 @@ pub mod prelude {
     #[doc(hidden)]
     pub use crate as spin_dsl;
     pub use crate::{
-        Chan, Controller, Cycle, Domain, Engine, Fairness, Faults, Link, Model, Module, Observer, Pid, Report, Search,
-        Shared, Store, Timer, Verdict, atomic, choose, end, include_promela, join, label, ltl, module, proctype,
-        progress, promela, select, spawn, try_join, wait,
+        Chan, Controller, Cycle, Domain, Engine, Fairness, Faults, History, Link, Model, Module, Node, Observer, Pid,
+        Report, Search, Shared, State, Store, Timer, Verdict, atomic, choose, end, include_promela, join, label, ltl,
+        module, proctype, progress, promela, select, spawn, try_join, wait,
     };
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use spin_dsl::prelude::*;
-use spin_dsl::{BadHosts, Checker, Cluster, Error, Obstacle, Reason, State, Technique, observer};
+use spin_dsl::{BadHosts, Checker, Cluster, Error, Obstacle, Reason, Technique, observer};
 
 fn free_addresses(ranks: usize) -> Vec<String> {
     let listeners: Vec<_> = (0..ranks).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
@@ -235,7 +235,7 @@ fn vacuity_is_judged_on_all_states() {
 #[test]
 fn assumptions_that_end_every_run_are_told_of() {
     let mut model = counter();
-    model.assume("small", Observer::from(|s: &State| s.int("n") < 12));
+    model.assume("small", |s: &State| s.int("n") < 12);
     assert_eq!(agreed(model.checker()).warnings(), ["no run keeps the assumptions for more than 11 steps"]);
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use spin_dsl::prelude::*;
-use spin_dsl::{Fault, Reason, State};
+use spin_dsl::{Fault, Reason};
 
 fn model(text: &str) -> Model {
     Model::from_promela(text).unwrap()
@@ -60,7 +60,7 @@ fn a_state_past_a_bound_is_not_checked_and_is_no_end() {
 
 #[test]
 fn a_panic_violates_the_property_that_raised_it() {
-    let boom = |s: &spin_dsl::State| if s.int("n") == 2 { panic!("boom") } else { true };
+    let boom = |s: &State| if s.int("n") == 2 { panic!("boom") } else { true };
     for add in [Model::invariant, Model::reachable, Model::bound] {
         let mut model = three_adders();
         add(&mut model, "fragile", boom);

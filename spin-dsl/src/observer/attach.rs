@@ -4,9 +4,9 @@ use spin_core::{AnyObserver, Attachment, Role};
 
 use crate::Model;
 
-/// Observers. Each is an [`Observer`](crate::Observer) or a module with a boolean `ok` or `alarm`, and sees state 0 and
-/// then both ends of every step. A system that has stopped repeats its last state for it. If it panics, or one of its
-/// variables leaves its range, that is a violation under its name.
+/// Observers. Each is a condition such as `|s: &State| s.int("n") < 5`, an [`Observer`](crate::Observer), or a module with
+/// a boolean `ok` or `alarm`. It sees state 0 and then both ends of every step. A system that has stopped repeats its last
+/// state for it. If it panics, or one of its variables leaves its range, that is a violation under its name.
 impl Model {
     /// Requires `observer` to say yes in every reachable state.
     ///
@@ -25,6 +25,15 @@ impl Model {
     ///
     /// The state that it objects to is not checked, and a run that it cuts is no deadlock. An earlier violation stands.
     /// Liveness is judged on the runs that keep it for ever. The report says if that leaves nothing to judge.
+    ///
+    /// A closure must name the type of its argument, which Rust does not infer where other types are accepted too.
+    ///
+    /// ```
+    /// # use spin_dsl::prelude::*;
+    /// let mut model = promela! { byte n; active proctype climb() { do :: n++; assert(n < 5) od } };
+    /// model.assume("low", |s: &State| s.int("n") < 5);
+    /// model.check().assert_holds();
+    /// ```
     pub fn assume(&mut self, name: impl Into<String>, observer: impl Into<AnyObserver>) {
         self.attach(name.into(), Role::Assumption, observer.into());
     }

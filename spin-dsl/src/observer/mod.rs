@@ -6,7 +6,6 @@
 //!
 //! ```
 //! # use spin_dsl::prelude::*;
-//! use spin_dsl::State;
 //! use spin_dsl::observer::{implies, once, within};
 //!
 //! let mut model = promela! { byte n; active proctype wheel() { do :: n = (n + 1) % 4 od } };

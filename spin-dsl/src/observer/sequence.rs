@@ -16,7 +16,6 @@ use crate::{Observer, State};
 ///
 /// ```
 /// # use spin_dsl::prelude::*;
-/// use spin_dsl::State;
 /// use spin_dsl::observer::Sequence;
 ///
 /// let mut model = promela! { byte n; active proctype wheel() { do :: n = (n + 1) % 5 od } };

@@ -2,7 +2,7 @@
 
 use spin_dsl::ltl::Ltl;
 use spin_dsl::prelude::*;
-use spin_dsl::{Fault, PropertyReport, State};
+use spin_dsl::{Fault, PropertyReport};
 
 use super::model;
 

@@ -1,8 +1,8 @@
 //! The ready-made observers as modules.
 
 use spin_dsl::module::observer as modules;
+use spin_dsl::observer as closures;
 use spin_dsl::prelude::*;
-use spin_dsl::{State, observer as closures};
 
 use super::parsed;
 

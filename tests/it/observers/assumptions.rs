@@ -1,7 +1,7 @@
 //! What an assumption takes out of each kind of search, and what the report says of that.
 
+use spin_dsl::Reason;
 use spin_dsl::prelude::*;
-use spin_dsl::{Reason, State};
 
 use super::{fewer_steps_than, n_is, wheel};
 
@@ -26,6 +26,18 @@ fn the_state_that_breaks_an_assumption_is_not_checked() {
     assert_eq!(report.states(), 5);
     assert_eq!(report.assumptions(), ["natural"]);
     assert!(report.warnings().is_empty() && !report.properties().iter().any(|it| it.is_vacuous()), "{report}");
+}
+
+#[test]
+fn a_plain_closure_serves_in_every_role() {
+    let mut model = walk();
+    model.assume("natural", |s: &State| s.int("n") >= 0);
+    model.lemma("never negative", |s: &State| s.int("n") >= 0);
+    model.purpose("two", |s: &State| s.int("n") == 2);
+    model.observe("below three", |s: &State| s.int("n") < 3);
+    let report = model.checker().keep_going(true).run();
+    assert_eq!(report.property("never negative").verdict(), Verdict::Holds);
+    assert_eq!((report.witness("two").len(), report.assert_violated("below three").len()), (2, 3));
 }
 
 #[test]
@@ -174,7 +186,7 @@ fn a_step_that_is_cut_is_still_owed_its_turn() {
 #[test]
 fn a_panic_in_one_is_reported_and_proves_nothing() {
     let mut model = wheel(5);
-    model.assume("fragile", Observer::from(|s: &State| 1 / (s.int("n") - 3) < 9));
+    model.assume("fragile", |s: &State| 1 / (s.int("n") - 3) < 9);
     model.observe("never 3", n_is(|n| n != 3));
     model.ltl("returns", ltl!([] <> (n == 0)));
     for name in ["never 3", "returns"] {

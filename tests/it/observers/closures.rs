@@ -1,7 +1,7 @@
 //! When an observer is stepped, and what comes of its answers.
 
+use spin_dsl::Fault;
 use spin_dsl::prelude::*;
-use spin_dsl::{Fault, State};
 
 use super::{fewer_steps_than, n_is, refusal, wheel};
 

@@ -1,7 +1,7 @@
 //! A step that an assumption rules out is no step, so its faults do not count.
 
+use spin_dsl::Trace;
 use spin_dsl::prelude::*;
-use spin_dsl::{State, Trace};
 
 use super::n_is;
 
@@ -43,7 +43,7 @@ fn an_assumption_protects_a_definition() {
     assert_eq!((report.states(), report.warnings().len()), (2, 0));
 
     let mut model = assuming(DIVIDES, &[]);
-    model.assume("closure", Observer::from(|s: &State| s.int("d") != 0 && s.int("q") > 0));
+    model.assume("closure", |s: &State| s.int("d") != 0 && s.int("q") > 0);
     model.check().assert_holds();
 }
 

@@ -9,8 +9,8 @@ mod names;
 mod patterns;
 mod sequences;
 
+use spin_dsl::Checker;
 use spin_dsl::prelude::*;
-use spin_dsl::{Checker, State};
 
 /// `n` counts from 0 to `last` and starts again, one step at a time.
 fn wheel(last: u8) -> Model {

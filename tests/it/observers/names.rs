@@ -1,7 +1,7 @@
 //! What the inputs of a module, and the names in a formula, bind to.
 
+use spin_dsl::Fault;
 use spin_dsl::prelude::*;
-use spin_dsl::{Fault, State};
 
 use super::{refusal, wheel};
 

@@ -1,10 +1,10 @@
 //! An observer and the formula that says the same agree on random programs, as do an assumption and an antecedent.
 
 use fastrand::Rng;
+use spin_dsl::PropertyReport;
 use spin_dsl::ltl::{self, Ltl, always, eventually, next};
 use spin_dsl::observer::{self, Sequence};
 use spin_dsl::prelude::*;
-use spin_dsl::{PropertyReport, State};
 
 use super::{generate, load};
 

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use spin_dsl::Checker;
 use spin_dsl::prelude::*;
-use spin_dsl::{Checker, State};
 
 use super::{focused, loose, scripts};
 

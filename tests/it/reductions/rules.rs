@@ -2,7 +2,7 @@
 
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
-use spin_dsl::{Blocking, Definition, Process, State, Technique};
+use spin_dsl::{Blocking, Definition, Process, Technique};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct World {
@@ -501,7 +501,7 @@ fn what_an_assumption_rules_out_is_not_reached() {
         w.first.send(1).await;
     } }
     let Case(mut model, w) = Case::new().with(beyond).with(ponders_alone);
-    model.assume("low", Observer::from(move |s: &State| s[w.x] == 0));
+    model.assume("low", move |s: &State| s[w.x] == 0);
     let (reduced, plain) = (model.check(), model.checker().reduce(false).run());
     assert!(reduced.reductions().used(Technique::PartialOrder), "{reduced}");
     assert!(!plain.unreached().unwrap().is_empty());

@@ -1,7 +1,6 @@
 //! Small random Rust models. Each process interprets a script.
 
 use fastrand::Rng;
-use spin_dsl::State;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
 
@@ -235,7 +234,7 @@ pub(crate) fn model(seed: u64) -> (Model, Model, impl Fn(&State) -> String + Clo
     assuming.expose("u", u);
     assuming.expose("v", v);
     match seed / 2 % 4 {
-        0 => assuming.assume("state", Observer::from(move |s: &State| !u(s) || v(s))),
+        0 => assuming.assume("state", move |s: &State| !u(s) || v(s)),
         1 => assuming.assume("step", Observer::new((), move |(), before, after| u(before) == u(after) || !v(before))),
         2 => assuming.assume("circuit", module! { input u: bool; input v: bool; define ok = !(u && v); }),
         _ => assuming.assume(

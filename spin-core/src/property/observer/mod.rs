@@ -91,7 +91,7 @@ pub enum Role {
     Purpose,
 }
 
-/// An observer of either kind. An [`Observer`] and a module both convert into it.
+/// An observer of either kind. An [`Observer`], a condition on one state and a module all convert into it.
 #[derive(Clone)]
 pub enum AnyObserver {
     /// Rust code, which only the explicit engine can run.
@@ -103,6 +103,12 @@ pub enum AnyObserver {
 impl From<Observer> for AnyObserver {
     fn from(observer: Observer) -> Self {
         Self::Closure(observer)
+    }
+}
+
+impl<F: Fn(&State) -> bool + Send + Sync + 'static> From<F> for AnyObserver {
+    fn from(condition: F) -> Self {
+        Self::Closure(condition.into())
     }
 }
 
