@@ -47,6 +47,7 @@ pub use crate::property::observer::{
 pub use crate::property::problem::{BUILT_IN, Problem, Requirement};
 pub use crate::property::reader::Proposition;
 pub use crate::report::conformance::{Conformance, Mismatch};
+pub use crate::report::failure::test_name;
 pub use crate::report::testing::{Test, TestGoal, TestSuite, Vector};
 pub use crate::report::{Chart, PropertyReport, Reason, Report, Unreached, Verdict};
 #[cfg(feature = "smt")]

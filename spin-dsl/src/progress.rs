@@ -5,7 +5,6 @@
 //! parallel tests and log files stay readable. The lines come ever more seldom.
 
 use std::io::{self, Write};
-use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -29,12 +28,7 @@ pub(crate) fn under_cargo() -> Option<Progress> {
     if std::env::var_os("SPIN_PROGRESS").is_some_and(|setting| setting == "0") {
         return None;
     }
-    // The harness names each thread after its test.
-    let name = match std::thread::current().name() {
-        None | Some("main") => Location::caller().to_string(),
-        Some(test) => test.to_owned(),
-    };
-    let ticker = Ticker { name, due: FIRST.into(), advice_is_due: &ADVICE_IS_DUE };
+    let ticker = Ticker { name: spin_core::test_name(), due: FIRST.into(), advice_is_due: &ADVICE_IS_DUE };
     Some(Arc::new(move |now| {
         if let Some(message) = ticker.message(now) {
             // Progress that cannot be shown is no reason to fail a check.

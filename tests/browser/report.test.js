@@ -168,3 +168,73 @@ onPage("modules are shown as waveforms", "modules.html", async (page) => {
   assert.deepEqual([await step(page), await value(page, "light")], [3, "Green"]);
   assert.match(await page.locator(".line.current").last().textContent(), /light == Red && waited == 2/);
 });
+
+onPage("private steps and ticks are folded, except where the reader is", "folds.html", async (page) => {
+  const folds = ["(3 private steps)", "(300 ticks pass)"];
+  assert.deepEqual(await texts(page, ".box.fold"), folds);
+  assert.deepEqual(await texts(page, ".step"), ["start", "1–3", "4", "5", "6–305", "306", "307"]);
+  await page.locator(".box.fold").first().click();
+  assert.deepEqual(await texts(page, ".box:is(.current, .fold)"), ["let a = 1", folds[1]]);
+  await press(page, "ArrowRight", "ArrowRight");
+  assert.deepEqual(await texts(page, ".box.current"), ["let c = b - 1"]);
+  await press(page, "ArrowRight");
+  assert.deepEqual(await texts(page, ".box.fold"), folds);
+
+  await jump(page, 305);
+  assert.deepEqual(await texts(page, ".box.current"), [folds[1]]);
+  await press(page, "ArrowLeft");
+  assert.deepEqual(await texts(page, ".box.current"), ["(a tick passes)"]);
+  assert.ok(await isInSight(page, '.step.current[data-step="304"]'));
+});
+
+onPage("a large value tells which fields change", "folds.html", async (page) => {
+  const gain = 'replica.log: gains "<b>won</b>"';
+  assert.deepEqual(await texts(page, ".effect, .changed :is(del, ins)"), [gain, "", gain]);
+  await jump(page, 4);
+  assert.deepEqual(await texts(page, ".effect, .changed ins"), ["replica.term: 1 → 2", "replica.term: 1 → 2"]);
+  assert.match(await value(page, "replica"), /^Replica \{ term: 2, leader: "nobody", log: /);
+});
+
+onPage("the quiet cycles of a controller are folded", "controller.html", async (page) => {
+  const heat = () => texts(page, '.track[data-name="heated_ms"] text');
+  assert.deepEqual(await texts(page, "text.tick"), ["0", "1", "2", "3 … 998", "999", "1000"]);
+  assert.deepEqual(await heat(), ["0", "10", "20", "30 … 9980", "9990", "10000"]);
+  assert.deepEqual(await texts(page, "rect.fold"), ["cycles 3 to 998: only `heated_ms` changes"]);
+  // The output has no value before the first cycle, is low for 999, and then rises.
+  assert.equal(await page.locator('.track[data-name="output"] .bit').count(), 2);
+  assert.equal(await page.locator(".source").count(), 0);
+
+  await page.locator("rect.fold").click({ position: { x: 200, y: 5 } });
+  assert.deepEqual([await step(page), (await heat()).slice(3, 6)], [3, ["30", "40", "50"]]);
+  await jump(page, 500);
+  assert.ok((await isInSight(page, "rect.cursor")) && (await heat()).includes("5000"));
+  await press(page, "End");
+  assert.equal((await heat()).length, 6);
+});
+
+onPage("a violated history is shown first, on a time line", "protocol.html", async (page) => {
+  assert.deepEqual(await texts(page, ".chart [aria-pressed=true]"), ["History of <i>swap</i>"]);
+  assert.deepEqual(await texts(page, ".bar code"), ['"lost"', '"<b>one</b>" → ""', '"two" → ""']);
+  assert.deepEqual(await texts(page, ".bar small"), ["pending", "", "✗ cannot be placed"]);
+  assert.equal(await page.locator("main i:not(.line i), .bar b").count(), 0);
+  const [lost, one, two] = await page
+    .locator(".bar")
+    .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().toJSON()));
+  assert.ok(lost.left < one.left && one.right < two.left && two.right < lost.right);
+  assert.ok(lost.bottom < one.top && one.top === two.top);
+
+  await page.locator(".bar").nth(1).click();
+  assert.equal((await texts(page, ".effect.operation"))[0], 'gets "" from <i>swap</i>');
+  assert.deepEqual(await texts(page, ".bar.future code"), ['"two" → ""']);
+});
+
+onPage("each message of a broadcast has a box, and an arrow if it arrives", "protocol.html", async (page) => {
+  await page.getByRole("button", { name: "Sequence" }).click();
+  const lap = (word) => [`net[0]!(1, "${word}")`, `net[2]!(1, "${word}")`, 'net[1]!(0, "")'];
+  assert.deepEqual(await texts(page, ".box.send"), [...lap("<b>one</b>"), ...lap("two")]);
+  // Nobody receives at node 2.
+  const rowsOf = (selector, read) => page.locator(selector).evaluateAll(read);
+  const sends = await rowsOf(".box.send", (boxes) => boxes.map((box) => Number.parseFloat(box.style.top)));
+  const tails = await rowsOf(".arrow path", (paths) => paths.map((path) => path.getPointAtLength(0).y));
+  assert.deepEqual(tails, [sends[0], sends[2], sends[3], sends[5]]);
+});

@@ -23,7 +23,7 @@ fn trace<'a>(page: &'a Value, property: &str) -> &'a Value {
     &page["properties"].as_array().unwrap().iter().find(|it| it["name"] == property).unwrap()["trace"]
 }
 
-fn history<'a>(trace: &'a Value, name: &str) -> &'a Value {
+fn series<'a>(trace: &'a Value, name: &str) -> &'a Value {
     &trace["variables"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["values"]
 }
 
@@ -51,7 +51,7 @@ fn a_page_has_the_verdicts_the_source_and_what_is_unreached() {
     let refund = json!({ "file": page["title"], "line": 37, "text": "cash = cash + sum", "proctype": "ledger" });
     assert!(page["unreached"].as_array().unwrap().contains(&refund), "{}", page["unreached"]);
 
-    let balances = history(trace(&page, "assertions"), "cash").as_array().unwrap();
+    let balances = series(trace(&page, "assertions"), "cash").as_array().unwrap();
     assert_eq!(Vec::from_iter(balances.iter().map(|change| &change[1])), ["100", "70", "40"]);
 }
 
@@ -71,10 +71,7 @@ fn a_lasso_in_a_macro() {
     };
     let page = page("lasso", &model.checker().reduce(false).run());
     let trace = trace(&page, "finishes");
-    assert_eq!(
-        (&trace["cycle"], history(trace, "turn")),
-        (&json!(1), &json!([[0, "0"], [2, "1"], [3, "2"], [4, "0"]]))
-    );
+    assert_eq!((&trace["cycle"], series(trace, "turn")), (&json!(1), &json!([[0, "0"], [2, "1"], [3, "2"], [4, "0"]])));
     assert_source_is_in_step(&page, trace);
 }
 
@@ -102,7 +99,7 @@ fn a_rust_model_brings_its_source_and_its_locals() {
     model.spawn(consumer(jobs));
     let page = page("rust", &model.checker().reduce(false).run());
     let trace = trace(&page, "assertions");
-    assert_eq!(history(trace, "job")[0], json!([2, "\"</script>\""]));
+    assert_eq!(series(trace, "job")[0], json!([2, "\"</script>\""]));
     assert!(page["excerpts"][0]["text"].as_str().unwrap().contains("// The comment is part of the source."));
     assert_source_is_in_step(&page, trace);
 }
@@ -124,8 +121,8 @@ fn a_page_keeps_only_changes() {
     let page = page("long", &model.checker().reduce(false).run());
     let trace = trace(&page, "end-states");
     assert_eq!(trace["steps"].as_array().unwrap().len(), 10_000);
-    assert_eq!(history(trace, "still[199]"), &json!([[0, "0"]]));
-    assert_eq!(history(trace, "n")[5000], json!([10_000, "5000"]));
+    assert_eq!(series(trace, "still[199]"), &json!([[0, "0"]]));
+    assert_eq!(series(trace, "n")[5000], json!([10_000, "5000"]));
 }
 
 #[test]
@@ -155,6 +152,87 @@ fn modules_have_waveforms() {
     let page = page("modules", &model.checker().reduce(false).run());
     let trace = trace(&page, "walk on red");
     assert_eq!([&trace["synchronous"], &page["unreached"]], [&json!(true), &json!([])]);
-    assert_eq!(history(trace, "light"), &json!([[0, "Red"], [3, "Green"], [4, "Amber"]]));
+    assert_eq!(series(trace, "light"), &json!([[0, "Red"], [3, "Green"], [4, "Amber"]]));
     assert_source_is_in_step(&page, trace);
+}
+
+#[test]
+fn private_steps_and_ticks_are_folded_and_a_large_value_tells_its_parts() {
+    #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    struct Replica {
+        term: u8,
+        leader: &'static str,
+        log: Vec<&'static str>,
+    }
+    #[proctype]
+    async fn campaign(replica: Shared<Replica>, election: Timer) {
+        let a = 1;
+        let b = a + 1;
+        let c = b - 1;
+        replica.term += c;
+        election.set(300);
+        election.expired().await;
+        replica.log.push("<b>won</b>");
+    }
+    let mut model = Model::new();
+    let replica = model.shared("replica", Replica { term: 1, leader: "nobody", log: vec!["an entry"; 4] });
+    let election = model.timer("election");
+    model.spawn(campaign(replica, election));
+    model.invariant("short log", move |s| s[replica].log.len() == 4);
+    let page = page("folds", &model.checker().reduce(false).run());
+    let folds = json!([
+        { "first": 1, "last": 3, "label": "(3 private steps)" },
+        { "first": 6, "last": 305, "label": "(300 ticks pass)" },
+    ]);
+    assert_eq!(trace(&page, "short log")["folds"], folds);
+}
+
+#[test]
+fn a_controller_folds_its_quiet_cycles() {
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+    struct Kettle {
+        heated_ms: u32,
+    }
+    let mut kettle = Controller::new(Kettle::default(), [false, true], |kettle: &mut Kettle, is_on| {
+        kettle.heated_ms = if is_on { (kettle.heated_ms + 10).min(10_000) } else { 0 };
+        kettle.heated_ms == 10_000
+    });
+    kettle.always("never boils", |c| !c.output);
+    let page = page("controller", &kettle.check());
+    let trace = trace(&page, "never boils");
+    assert_eq!(series(trace, "input"), &json!([[0, null], [1, "true"]]));
+    // Steadiness takes three columns to tell, and the last steady one is shown.
+    let fold = json!({ "first": 3, "last": 998, "label": "cycles 3 to 998: only `heated_ms` changes" });
+    assert_eq!(trace["folds"], json!([fold]));
+}
+
+#[test]
+fn a_protocol_has_its_history_and_its_messages() {
+    #[proctype]
+    async fn forgetful(node: Node<&'static str>) {
+        loop {
+            end!();
+            let (from, _) = node.recv().await;
+            node.send(from, "");
+        }
+    }
+    #[proctype]
+    async fn client(node: Node<&'static str>, history: History<&'static str, &'static str>) {
+        let _given_up = history.invoke("lost");
+        for word in ["<b>one</b>", "two"] {
+            let call = history.invoke(word);
+            node.broadcast(word);
+            let (_, previous) = node.recv().await;
+            call.respond(previous);
+        }
+    }
+    let mut model = Model::new();
+    let network = model.network("net", 3, Faults::new());
+    let history = model.linearizable("<i>swap</i>", "", |held, word| std::mem::replace(held, *word));
+    model.spawn(forgetful(network.node(0)));
+    model.spawn(client(network.node(1), history));
+    let page = page("protocol", &model.checker().reduce(false).run());
+    let history = &trace(&page, "<i>swap</i>")["histories"][0];
+    let ends = history["operations"].as_array().unwrap().iter().map(|it| json!([it["start"], it["end"]]));
+    assert_eq!([&Value::from_iter(ends), &history["culprit"]], [&json!([[0, null], [1, 2], [3, 4]]), &json!(2)]);
 }

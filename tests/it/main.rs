@@ -12,6 +12,7 @@ mod designs;
 mod diagnostics;
 mod diagrams;
 mod distributed;
+mod failures;
 mod files;
 mod graphs;
 mod html;

@@ -5,7 +5,7 @@ use spin_lang::module::{self, Type, Value};
 use super::fields::{Field, fields, state_fields};
 use super::front_end::Front;
 use super::snapshot::{Answer, Snapshot};
-use crate::machine::waveform::{Signal, Waveform};
+use crate::machine::waveform::{ABSENT, Signal, Waveform};
 
 /// How many inputs are looked at for their variants.
 const SAMPLE: usize = 1_000;
@@ -69,7 +69,7 @@ impl Field {
             () => Type::Sort("Debug".into()),
         };
         self.values.resize(states, None);
-        let absent = Value::Opaque("-".into());
+        let absent = Value::Opaque(ABSENT.into());
         let values = self.values.into_iter().map(|value| value.unwrap_or_else(|| absent.clone())).collect();
         Signal { name: self.name.into(), ty, role, is_observer, values }
     }

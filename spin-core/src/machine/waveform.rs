@@ -10,6 +10,9 @@ use spin_lang::module::{Role, System, Type, Value};
 /// How many states a long waveform shows before those that it leaves out.
 pub(crate) const WAVEFORM_HEAD: usize = 128;
 
+/// What a controller's field shows in a state that lacks it.
+pub(crate) const ABSENT: &str = "-";
+
 /// A table is cut into blocks of about this many characters.
 const WIDTH: usize = 100;
 
@@ -115,6 +118,12 @@ impl Waveform {
         rows
     }
 
+    /// The stretches of a controller's `rows` that are folded. The column after each is never part of the next.
+    pub(crate) fn quiet_stretches(&self, rows: &[Row<'_>]) -> impl Iterator<Item = Range<usize>> {
+        let from = move |at| (self.has_cycles && at < self.states).then(|| quiet_stretch(rows, at..self.states));
+        std::iter::successors(from(0), move |last| from(last.end + 1)).filter(|stretch| !stretch.is_empty())
+    }
+
     /// Writes the table, and the functions. The run has `skipped` more states in the part that is left out.
     pub(crate) fn write(&self, f: &mut dyn fmt::Write, fails: bool, skipped: usize, is_whole: bool) -> fmt::Result {
         // A step that faults leads to no state, but a cycle that does has had an input.
@@ -130,8 +139,9 @@ impl Waveform {
         let margin = widest(&names);
 
         let (mut blocks, mut used, mut at) = (Vec::<Block>::new(), 0, 0);
+        let mut stretches = self.quiet_stretches(&rows).filter(|_| !is_whole).peekable();
         while at < states {
-            let quiet = if self.has_cycles && !is_whole { quiet_stretch(&rows, at..states) } else { at..at };
+            let quiet = stretches.next_if(|stretch| stretch.start == at).unwrap_or(at..at);
             let width = 1 + widest(&cells(quiet.end));
             match blocks.last_mut() {
                 Some(block) if quiet.is_empty() && margin + used + width <= WIDTH => block.columns.end += 1,
@@ -158,7 +168,8 @@ impl Waveform {
     }
 }
 
-type Row<'a> = (String, Vec<&'a Value>);
+/// The name of a scalar, and its value in each state.
+pub(crate) type Row<'a> = (String, Vec<&'a Value>);
 
 /// Columns that are printed side by side, after some that are folded into one line.
 struct Block {
@@ -184,7 +195,8 @@ fn quiet_stretch(rows: &[Row<'_>], columns: Range<usize>) -> Range<usize> {
     columns.start..columns.start + if folded < MIN_FOLD { 0 } else { folded }
 }
 
-fn describe_quiet(rows: &[Row<'_>], Range { start, end }: &Range<usize>) -> String {
+/// What happens in one of [`Waveform::quiet_stretches`].
+pub(crate) fn describe_quiet(rows: &[Row<'_>], Range { start, end }: &Range<usize>) -> String {
     let changing = rows.iter().filter(|(_, values)| values[*start] != values[start - 1]);
     let changes = match &Vec::from_iter(changing.map(|(name, _)| format!("`{name}`")))[..] {
         [] => "nothing changes".to_owned(),

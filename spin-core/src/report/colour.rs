@@ -40,14 +40,14 @@ impl Ink {
     }
 
     /// The harness shows a panic on either stream, so both must be a terminal.
-    fn of_panics() -> Self {
+    pub(super) fn of_panics() -> Self {
         let is_terminal = io::stdout().is_terminal() && io::stderr().is_terminal();
         let is_wanted = anstyle_query::term_supports_ansi_color() && !anstyle_query::no_color();
         if is_terminal && is_wanted { Self::Coloured } else { Self::Plain }
     }
 }
 
-struct Inked<'a>(&'a Report, Ink);
+pub(super) struct Inked<'a>(pub(super) &'a Report, pub(super) Ink);
 
 impl Display for Inked<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -59,11 +59,5 @@ impl Report {
     /// The text, with a terminal's colours.
     pub fn coloured(&self) -> impl Display {
         Inked(self, Ink::Coloured)
-    }
-
-    /// Fails a test with `headline` and the whole report, in colour if that is going to a terminal.
-    #[track_caller]
-    pub(super) fn fail(&self, headline: impl Display) -> ! {
-        panic!("{headline}\n\n{}", Inked(self, Ink::of_panics()))
     }
 }

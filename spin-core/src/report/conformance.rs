@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use spin_lang::count;
 
+use super::failure::failure_text;
 use super::{Reason, Verdict};
 use crate::trace::Trace;
 
@@ -62,7 +63,8 @@ impl<E: Debug> Conformance<E> {
     /// If none does, if the check is incomplete, or if the log is empty, so that nothing was judged.
     #[track_caller]
     pub fn assert_holds(&self) {
-        assert!(self.verdict() == Verdict::Holds, "{self}");
+        let is_abridged = self.mismatch().is_some_and(|mismatch| mismatch.trace.is_abridged());
+        assert!(self.verdict() == Verdict::Holds, "{}", failure_text(self, is_abridged));
         assert!(self.events > 0, "the log is empty, so nothing was held against the model");
     }
 
@@ -108,6 +110,7 @@ impl<E: Debug> Display for Conformance<E> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.outcome {
             Ok(None) => writeln!(f, "conformance holds: some run of the model emits the log")?,
+            Ok(Some(mismatch)) if f.alternate() => writeln!(f, "conformance is violated: {mismatch:#}")?,
             Ok(Some(mismatch)) => writeln!(f, "conformance is violated: {mismatch}")?,
             Err(reason) => writeln!(f, "conformance is incomplete: {reason}")?,
         }

@@ -6,6 +6,9 @@ pub(crate) mod compound;
 pub(crate) mod conformance;
 pub(crate) mod coverage;
 mod difference;
+mod effects;
+pub(crate) mod failure;
+mod fold;
 #[cfg(feature = "html")]
 pub(crate) mod html;
 pub(crate) mod post;
@@ -182,6 +185,9 @@ impl Report {
     /// With the whole report, if a property is violated or the search was incomplete. Also if nothing was judged,
     /// though the [verdict](Self::verdict) is then `Holds`: no property was selected, the bounds or assumptions leave one
     /// no run, or no run reaches an `at_end`.
+    ///
+    /// The middle of a long trace is left out, unless `SPIN_TRACE=full` is in the environment. With the feature `html`,
+    /// `SPIN_HTML` names a directory for the HTML report of each failure.
     #[track_caller]
     pub fn assert_holds(&self) {
         match self.verdict() {

@@ -114,6 +114,11 @@ impl PropertyReport {
         self.trace.as_ref()
     }
 
+    /// The run that a report shows with it.
+    pub(super) fn shown_trace(&self) -> Option<&Trace> {
+        self.trace().or(self.counterexample_to_induction())
+    }
+
     /// The least k for which k-induction proved it, with the help of what had been proved before.
     pub fn induction_depth(&self) -> Option<usize> {
         self.induction.depth

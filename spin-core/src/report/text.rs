@@ -105,7 +105,7 @@ impl PropertyReport {
         if shown < invariant.len() {
             write!(f, "\n  and {} more", invariant.len() - shown)?;
         }
-        if let Some(trace) = self.trace.as_ref().or(self.counterexample_to_induction()) {
+        if let Some(trace) = self.shown_trace() {
             let mut text = String::from(if self.trace.is_none() { "counterexample to induction: " } else { "" });
             trace.write(&mut text, ink, f.alternate())?;
             for line in text.lines() {
@@ -132,7 +132,7 @@ impl Trace {
             writeln!(f)?;
             self.write_steps(f, ink, is_whole)?;
         }
-        if let Some(timeline) = super::timeline::Timeline::new(self.excerpt.iter().map(|(.., line)| line)) {
+        if let Some(timeline) = self.violated_history() {
             writeln!(f, "\n{}", ink.paint(HEADING, &format!("operations on `{}`:", timeline.history)))?;
             timeline.write(f)?;
         }

@@ -1,9 +1,9 @@
-//! Draws the operations of a history on a time line, if one of them cannot be placed.
+//! The operations of a history on a time line. The text draws one if an operation cannot be placed.
 
 use std::fmt::{self, Write};
 
 use crate::machine::effect::Effect;
-use crate::machine::step::Line;
+use crate::trace::{Trace, numbered};
 
 /// Only so many of the last operations are drawn.
 const MAX_OPERATIONS: usize = 16;
@@ -13,63 +13,72 @@ const STRIDE: usize = 3;
 
 pub(super) struct Timeline<'t> {
     pub(super) history: &'t str,
-    operations: Vec<Operation<'t>>,
+    /// In the order of their invocations.
+    pub(super) operations: Vec<Operation<'t>>,
+    /// The index of the step in which each invocation or response happens. Time is counted in these events.
+    pub(super) events: Vec<usize>,
+    /// The index of the operation that cannot be placed. Its response is the last event.
+    pub(super) culprit: Option<usize>,
 }
 
-struct Operation<'t> {
-    process: &'t str,
+pub(super) struct Operation<'t> {
+    pub(super) process: &'t str,
     call: usize,
-    text: String,
-    /// When it was invoked and when it responded, in events. The last is the one that cannot be placed.
-    start: usize,
-    end: Option<usize>,
+    pub(super) text: String,
+    /// When it was invoked, and when it responded.
+    pub(super) start: usize,
+    pub(super) end: Option<usize>,
+}
+
+impl Trace {
+    /// The time line of the first history to be violated. Only if there is one are all the steps spelt out.
+    pub(super) fn violated_history(&self) -> Option<Timeline<'_>> {
+        self.excerpt().flat_map(|(_, line)| &line.effects).find_map(|effect| match effect {
+            Effect::Responded { history, fits: false, .. } => Some(Timeline::new(self, history)),
+            _ => None,
+        })
+    }
 }
 
 impl<'t> Timeline<'t> {
-    /// That of the first history to be violated in `lines`.
-    pub(super) fn new(lines: impl Iterator<Item = &'t Line> + Clone) -> Option<Self> {
-        let effects = lines.flat_map(|line| line.effects.iter().map(move |effect| (&*line.process, effect)));
-        let violated = effects.clone().find_map(|(_, effect)| match effect {
-            Effect::Responded { history, fits: false, .. } => Some(history),
-            _ => None,
-        })?;
-        let (mut operations, mut time) = (Vec::<Operation<'_>>::new(), 0);
-        for (process, effect) in effects {
+    /// The operations on the history of this `name`, up to the first that cannot be placed.
+    pub(super) fn new(trace: &'t Trace, name: &'t str) -> Self {
+        let (mut operations, mut events, mut culprit) = (Vec::<Operation<'_>>::new(), Vec::new(), None);
+        let lines = numbered(trace.steps());
+        let effects = lines.flat_map(|(step, _, line)| line.effects.iter().map(move |it| (step, &*line.process, it)));
+        for (step, process, effect) in effects {
+            let now = events.len();
             match effect {
-                Effect::Invoked { history, call, operation } if history == violated => {
-                    operations.push(Operation {
-                        process,
-                        call: *call,
-                        text: operation.clone(),
-                        start: time,
-                        end: None,
-                    });
+                Effect::Invoked { history, call, operation } if history == name => {
+                    operations.push(Operation { process, call: *call, text: operation.clone(), start: now, end: None });
                 }
-                Effect::Responded { history, call, result, fits } if history == violated => {
-                    if let Some(it) = operations.iter_mut().rfind(|it| it.call == *call && it.end.is_none()) {
-                        (it.text, it.end) = (format!("{} → {result}", it.text), Some(time));
-                    }
-                    if !fits {
-                        break;
-                    }
+                Effect::Responded { history, call, result, fits } if history == name => {
+                    let is_open = |it: &Operation<'_>| it.call == *call && it.end.is_none();
+                    let Some(index) = operations.iter().rposition(is_open) else { continue };
+                    let it = &mut operations[index];
+                    (it.text, it.end) = (format!("{} → {result}", it.text), Some(now));
+                    culprit = (!fits).then_some(index);
                 }
                 _ => continue,
             }
-            time += 1;
+            events.push(step);
+            if culprit.is_some() {
+                break;
+            }
         }
-        let culprit = operations.iter().position(|it| it.end == Some(time))?;
-        operations.drain(..operations.len().saturating_sub(MAX_OPERATIONS).min(culprit));
-        Some(Self { history: violated, operations })
+        Self { history: name, operations, events, culprit }
     }
 
     pub(super) fn write(&self, f: &mut dyn Write) -> fmt::Result {
-        let width = |part: fn(&Operation<'_>) -> usize| self.operations.iter().map(part).max().unwrap_or(0);
+        let skipped = self.operations.len().saturating_sub(MAX_OPERATIONS).min(self.culprit.unwrap_or(usize::MAX));
+        let shown = &self.operations[skipped..];
+        let width = |part: fn(&Operation<'_>) -> usize| shown.iter().map(part).max().unwrap_or(0);
         let (processes, texts) = (width(|it| it.process.chars().count()), width(|it| it.text.chars().count()));
-        let (first, last) = (self.operations[0].start, width(|it| it.end.unwrap_or(0)));
-        for Operation { process, text, start, end, .. } in &self.operations {
-            let (before, span) = ((start - first) * STRIDE, "─".repeat((end.unwrap_or(last) - start) * STRIDE - 1));
-            let tail = match *end {
-                Some(end) if end == last => "┤ ✗ cannot be placed",
+        for (index, Operation { process, text, start, end, .. }) in (skipped..).zip(shown) {
+            let length = end.unwrap_or(self.events.len() - 1) - start;
+            let (before, span) = ((start - shown[0].start) * STRIDE, "─".repeat(length * STRIDE - 1));
+            let tail = match end {
+                Some(_) if self.culprit == Some(index) => "┤ ✗ cannot be placed",
                 Some(_) => "┤",
                 None => "╌ pending",
             };

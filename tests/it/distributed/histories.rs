@@ -116,6 +116,29 @@ operations on `queue`:
 }
 
 #[test]
+fn the_drawing_has_the_operations_of_steps_that_are_left_out() {
+    #[proctype]
+    fn dawdler(clock: Shared<u16>, history: History<Op, u8>) {
+        for result in [0, 9] {
+            let call = history.invoke(Op::Pop);
+            for _ in 0..200 {
+                *clock += 1;
+            }
+            call.respond(result);
+        }
+    }
+    let mut model = Model::new();
+    let (history, clock) = (model.linearizable("queue", vec![], queue), model.shared("clock", 0));
+    model.spawn(dawdler(clock, history));
+    let trace = model.check().assert_violated("queue").to_string();
+    let drawing = "\
+  dawdler[0]  Pop → 0  ├──┤
+  dawdler[0]  Pop → 9        ├──┤ ✗ cannot be placed
+";
+    assert!(trace.contains("lines left out") && trace.contains(drawing), "{trace}");
+}
+
+#[test]
 fn an_operation_that_a_crash_cuts_off_may_take_effect() {
     #[proctype]
     fn user(op: Op, items: Shared<Vec<u8>>, history: History<Op, u8>) {

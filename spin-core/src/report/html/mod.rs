@@ -4,7 +4,8 @@
 //! out of text nodes, so nothing from the model is ever parsed as markup.
 
 mod data;
-mod history;
+mod folds;
+mod series;
 mod trace;
 
 use std::io;
@@ -13,9 +14,11 @@ use std::path::Path;
 use super::Report;
 
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 8] = [
+const MODULES: [&str; 10] = [
     include_str!("page/data.js"),
     include_str!("page/dom.js"),
+    include_str!("page/folds.js"),
+    include_str!("page/history.js"),
     include_str!("page/sequence.js"),
     include_str!("page/source.js"),
     include_str!("page/stepper.js"),

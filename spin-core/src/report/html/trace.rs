@@ -7,20 +7,29 @@ use serde_json::{Value, json};
 use spin_lang::Position;
 
 use super::data::statement;
-use super::history::Histories;
+use super::folds;
+use super::series::{Recording, Series};
 use crate::machine::effect::{Effect, Transfer};
-use crate::machine::step::Line;
-use crate::machine::waveform::Waveform;
+use crate::machine::waveform::{ABSENT, Waveform};
+use crate::report::difference;
+use crate::report::effects::Describer;
+use crate::report::fold::Row;
 use crate::report::post::Post;
-use crate::trace::{Status, Trace};
+use crate::report::timeline::{Operation, Timeline};
+use crate::trace::{Status, Trace, numbered};
 
 pub(super) fn trace(trace: &Trace) -> Value {
     let mut tables = Tables::default();
-    let (mut places, mut variables) = (Histories::default(), Histories::default());
+    let (mut places, mut variables) = (Recording::default(), Recording::default());
     let signals = trace.waveform().map(Waveform::scalars);
+    // A controller's inputs have no value in the first state, but come first all the same.
+    variables.entries.extend(signals.iter().flatten().map(|(name, _)| ((None, name.clone()), Series::new())));
     for (index, state) in trace.states_from(0).enumerate() {
         let globals = match &signals {
-            Some(signals) => signals.iter().map(|(name, values)| (name.clone(), values[index].to_string())).collect(),
+            Some(signals) => {
+                let values = signals.iter().map(|(name, values)| (name.clone(), values[index].to_string()));
+                values.filter(|(_, value)| value != ABSENT).collect()
+            }
             None => state.global_values(),
         };
         let mut values: Vec<_> = globals.into_iter().map(|(name, value)| ((None, name), value)).collect();
@@ -35,14 +44,21 @@ pub(super) fn trace(trace: &Trace) -> Value {
         places.push(standing);
         variables.push(values);
     }
-    let steps = trace.steps().iter().map(|step| Value::from_iter(step.lines.iter().map(|line| tables.line(line))));
-    let steps = Value::from_iter(steps);
+    let rows = Vec::from_iter(numbered(trace.steps()));
+    let (mut steps, mut describer) = (vec![Vec::new(); trace.len()], None);
+    for row in &rows {
+        steps[row.0].push(tables.line(row, describer.get_or_insert_with(|| Describer::new(trace, row))));
+    }
+    let histories = history_names(&rows).into_iter().map(|name| tables.history(&Timeline::new(trace, name)));
+    let histories = Value::from_iter(histories);
 
     let lanes = tables.lanes.iter().enumerate().map(
         |(lane, name)| json!({ "name": name, "places": places.entries.get(&lane).map_or(&[][..], Vec::as_slice) }),
     );
-    let variables =
-        variables.entries.iter().map(|((lane, name), values)| json!({ "lane": lane, "name": name, "values": values }));
+    let variables = variables.entries.iter().map(|((lane, name), values)| {
+        let parts = if trace.is_rust() { changed_parts(name, values) } else { Vec::new() };
+        json!({ "lane": lane, "name": name, "values": values, "parts": parts })
+    });
     json!({
         "summary": trace.summary(),
         "remarks": remarks(trace),
@@ -52,8 +68,25 @@ pub(super) fn trace(trace: &Trace) -> Value {
         "lanes": Value::from_iter(lanes),
         "statements": Value::from_iter(tables.statements.iter().map(|(position, text)| statement(position, text))),
         "steps": steps,
+        "folds": trace.waveform().map_or_else(|| folds::of_rows(&rows, trace.cycle_start()), folds::of_waveform),
+        "histories": histories,
         "variables": Value::from_iter(variables),
     })
+}
+
+/// The parts of a large value that change, with the state in which they do.
+fn changed_parts(name: &str, values: &Series<String>) -> Vec<(usize, Vec<String>)> {
+    let parts = values
+        .iter()
+        .zip(values.iter().skip(1))
+        .map(|((_, old), (state, new))| Some((*state, difference::describe(name, old.as_ref()?, new.as_ref()?)?)));
+    parts.flatten().collect()
+}
+
+/// The name of each history that `rows` invoke an operation on.
+fn history_names<'t>(rows: &[Row<'t>]) -> IndexSet<&'t str> {
+    let effects = rows.iter().flat_map(|&(.., line)| &line.effects);
+    effects.filter_map(|it| if let Effect::Invoked { history, .. } = it { Some(&**history) } else { None }).collect()
 }
 
 /// What there is to say of the last state.
@@ -71,9 +104,9 @@ fn remarks(trace: &Trace) -> Vec<String> {
 struct Tables {
     lanes: IndexSet<String>,
     statements: IndexSet<(Position, Arc<str>)>,
-    /// The index of the line that sent each message, among all lines.
+    /// The index of the send of each message, among all sends.
     post: Post<usize>,
-    lines: usize,
+    sends: usize,
 }
 
 impl Tables {
@@ -85,29 +118,40 @@ impl Tables {
         self.statements.insert_full((position, text)).0
     }
 
-    fn line(&mut self, Line { process, position, text, effects, .. }: &Line) -> Value {
-        let effects = Value::from_iter(effects.iter().map(|effect| self.effect(effect)));
-        self.lines += 1;
-        let (lane, statement) = (self.lane(process), self.statement(position.clone(), text.clone()));
+    fn history(&mut self, Timeline { history, operations, events, culprit }: &Timeline<'_>) -> Value {
+        let operations = operations.iter().map(|Operation { process, text, start, end, .. }| {
+            json!({ "lane": self.lane(process), "text": text, "start": start, "end": end })
+        });
+        let (operations, events) = (Value::from_iter(operations), Value::from_iter(events.iter().map(|step| step + 1)));
+        json!({ "name": history, "operations": operations, "events": events, "culprit": culprit })
+    }
+
+    fn line(&mut self, &row: &Row<'_>, describer: &mut Describer) -> Value {
+        let (.., line) = row;
+        let effects = describer.describe(&[row]).into_iter().map(|(effect, text)| self.effect(effect, text));
+        let effects = Value::from_iter(effects);
+        let (lane, statement) = (self.lane(&line.process), self.statement(line.position.clone(), line.text.clone()));
         json!({ "lane": lane, "statement": statement, "effects": effects })
     }
 
-    fn effect(&mut self, effect: &Effect) -> Value {
+    fn effect(&mut self, effect: &Effect, text: String) -> Value {
         let mut value = match effect {
             Effect::Sent(transfer) => {
-                self.post.send(transfer, self.lines);
-                json!({ "kind": "send", "message": transfer.as_send() })
+                self.post.send(transfer, self.sends);
+                self.sends += 1;
+                json!({ "kind": "send", "label": transfer.as_send() })
             }
             Effect::Received(transfer @ Transfer { is_rendezvous, .. }) => {
-                let (message, sent) = (transfer.as_receive(), self.post.receive(transfer));
-                json!({ "kind": "receive", "message": message, "rendezvous": is_rendezvous, "sent": sent })
+                let (label, sent) = (transfer.as_receive(), self.post.receive(transfer));
+                json!({ "kind": "receive", "label": label, "rendezvous": is_rendezvous, "sent": sent })
             }
-            Effect::Lost(transfer) => json!({ "kind": "loss", "message": transfer.as_send() }),
+            Effect::Lost(transfer) => json!({ "kind": "loss", "label": transfer.as_send() }),
+            Effect::Invoked { .. } | Effect::Responded { .. } => json!({ "kind": "operation", "label": text }),
             Effect::Started(process) => json!({ "kind": "start", "lane": self.lane(process) }),
             Effect::Changed { .. } => json!({ "kind": "change" }),
             _ => json!({ "kind": "other" }),
         };
-        value["text"] = effect.to_string().into();
+        value["text"] = text.into();
         value
     }
 }

@@ -27,10 +27,26 @@
  * @property {Lane[]} lanes
  * @property {Excerpt[]} statements
  * @property {Line[][]} steps
+ * @property {Fold[]} folds
+ * @property {History[]} histories
  * @property {Variable[]} variables
  *
- * @typedef {{ name: string, places: History<number> }} Lane A process, and the statement that it stands before.
- * @typedef {{ lane: number | null, name: string, values: History<string> }} Variable
+ * @typedef {{ name: string, places: Series<number> }} Lane A process, and the statement that it stands before.
+ * @typedef {{ first: number, last: number, label: string }} Fold Steps, and the states after them, that are shown as one.
+ *
+ * @typedef {object} Variable
+ * @property {number | null} lane
+ * @property {string} name
+ * @property {Series<string>} values
+ * @property {[state: number, parts: string[]][]} parts What changes in it, where it is too large to tell at a glance.
+ *
+ * @typedef {object} History
+ * @property {string} name
+ * @property {Operation[]} operations In the order of their invocations.
+ * @property {number[]} events The step of each invocation and each response.
+ * @property {number | null} culprit The index of the operation that cannot be placed.
+ *
+ * @typedef {{ lane: number, text: string, start: number, end: number | null }} Operation Its ends are indices of events.
  *
  * @typedef {object} Line
  * @property {number} lane
@@ -38,18 +54,18 @@
  * @property {Effect[]} effects
  *
  * @typedef {object} Effect
- * @property {"send" | "receive" | "loss" | "start" | "change" | "other"} kind
+ * @property {"send" | "receive" | "loss" | "operation" | "start" | "change" | "other"} kind
  * @property {string} text
- * @property {string} [message] As Promela would write its send or receive.
+ * @property {string} [label] That of its box in the sequence chart, if it has its own.
  * @property {boolean} [rendezvous]
- * @property {number | null} [sent] For a receive, the index of the sending line among all lines.
+ * @property {number | null} [sent] For a receive, the index of its send among all sends.
  * @property {number} [lane] The process that was started.
  */
 
 /**
  * Each value with the state in which it is taken on. Null stands for what does not exist then.
  * @template T
- * @typedef {[state: number, value: T | null][]} History
+ * @typedef {[state: number, value: T | null][]} Series
  */
 
 /**
@@ -60,15 +76,15 @@
 
 /**
  * The index of the entry that is in force in `state`, or -1.
- * @param {History<unknown>} history
+ * @param {Series<unknown>} series
  * @param {number} state
  * @returns {number}
  */
-export function entryAt(history, state) {
-  let [low, high] = [0, history.length];
+export function entryAt(series, state) {
+  let [low, high] = [0, series.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (history[middle][0] <= state) low = middle + 1;
+    if (series[middle][0] <= state) low = middle + 1;
     else high = middle;
   }
   return low - 1;
@@ -76,24 +92,24 @@ export function entryAt(history, state) {
 
 /**
  * @template T
- * @param {History<T>} history
+ * @param {Series<T>} series
  * @param {number} state
  * @returns {T | null}
  */
-export function valueAt(history, state) {
-  return history[entryAt(history, state)]?.[1] ?? null;
+export function valueAt(series, state) {
+  return series[entryAt(series, state)]?.[1] ?? null;
 }
 
 /**
  * The stretches in which there is one value, each up to but not including `end`.
  * @template T
- * @param {History<T>} history
+ * @param {Series<T>} series
  * @param {number} first The first state of interest.
  * @param {number} end The state after the last.
  * @returns {{ start: number, end: number, value: T }[]}
  */
-export function stretches(history, first, end) {
-  const entries = history.slice(Math.max(entryAt(history, first), 0), entryAt(history, end - 1) + 1);
+export function stretches(series, first, end) {
+  const entries = series.slice(Math.max(entryAt(series, first), 0), entryAt(series, end - 1) + 1);
   return entries.flatMap(([start, value], index) =>
     value === null ? [] : [{ start: Math.max(start, first), end: entries[index + 1]?.[0] ?? end, value }],
   );

@@ -2,11 +2,15 @@
 
 /** @import { Property, Report, Trace, Verdict, View } from "./data.js" */
 import { button, clamp, html, pane, prose } from "./dom.js";
+import { historyView } from "./history.js";
 import { sequenceView } from "./sequence.js";
 import { sourceView } from "./source.js";
 import { stepperView } from "./stepper.js";
 import { variablesView } from "./variables.js";
 import { wavesView } from "./waves.js";
+
+/** So many lanes fit beside the source. */
+const FEW_LANES = 4;
 
 /** @type {Report} */
 const report = JSON.parse(document.getElementById("report")?.textContent ?? "");
@@ -83,6 +87,10 @@ function showTrace(property, trace, heading, first) {
   /** @type {[string, View][]} */
   const charts = [["Waveforms", wavesView(trace, go)]];
   if (!trace.synchronous) charts.unshift(["Sequence", sequenceView(trace, go)]);
+  for (const history of trace.histories) {
+    const place = history.culprit === null ? charts.length : 0;
+    charts.splice(place, 0, [`History of ${history.name}`, historyView(trace, history, go)]);
+  }
   const [stepper, variables] = [stepperView(trace, go), variablesView(trace, go)];
   let [[, chart]] = charts;
   const tabs = charts.map(([name, view]) =>
@@ -98,15 +106,17 @@ function showTrace(property, trace, heading, first) {
     view.show(current);
   }
 
+  // Time runs to the right in a waveform and in a history, so those get the whole width, as many lanes do.
+  const isBroad = trace.synchronous || trace.histories.length > 0 || trace.lanes.length > FEW_LANES;
   const charted = pane("chart", html("span", { class: "tabs" }, tabs), chart.element);
   stage.replaceChildren(
     heading,
     stepper.element,
     html(
       "div",
-      { class: trace.synchronous ? "panes synchronous" : "panes" },
+      { class: isBroad ? "panes broad" : "panes" },
       charted,
-      source.element,
+      report.excerpts.length > 0 ? source.element : null,
       variables.element,
     ),
   );

@@ -1,8 +1,11 @@
-// The sequence chart: a lane for each process, and a row for each statement. The two sides of a rendezvous share one.
+// The sequence chart: a lane for each process, and a row for each message, other statement or fold.
+// The two sides of a rendezvous share one.
 
 /** @import { Go, Line, Trace, View } from "./data.js" */
+/** @import { Span } from "./folds.js" */
 import { stretches } from "./data.js";
 import { clamp, html, onSight, revealing, svg, tint } from "./dom.js";
+import { folding } from "./folds.js";
 
 const ROW = 30;
 const GUTTER = 48;
@@ -17,36 +20,57 @@ const CHARACTER = 6.65;
 const PADDING = 16;
 
 /**
- * @typedef {{ line: Line, step: number, row: number, label: string }} Box
+ * @typedef {{ lane: number, span: Span, row: number, label: string, title: string, kind: string }} Box
  * @typedef {{ from: Box, to: Box | number, kind: "rendezvous" | "delivery" | "start" }} Arrow A start ends on a lane.
- * @typedef {{ boxes: Box[], arrows: Arrow[], firstRows: number[] }} Layout `firstRows` is by step, and has one to spare.
+ *
+ * @typedef {object} Layout
+ * @property {Box[]} boxes
+ * @property {Arrow[]} arrows
+ * @property {[row: number, span: Span][]} spansByRow
+ * @property {number[]} firstRows By step, with one to spare. The steps of a fold share a row.
  */
 
 /**
  * @param {Trace} trace
+ * @param {Span[]} spans
  * @returns {Layout}
  */
-function layOut(trace) {
+function layOut(trace, spans) {
   /** @type {Layout} */
-  const { boxes, arrows, firstRows } = { boxes: [], arrows: [], firstRows: [0] };
-  let row = 0;
-  trace.steps.forEach((lines, index) => {
-    firstRows.push(row + 1);
-    for (const line of lines) {
-      if (!line.effects.some((effect) => effect.kind === "receive" && effect.rendezvous)) row++;
-      const messages = line.effects.flatMap((effect) => effect.message ?? []).join(", ");
-      const box = { line, step: index + 1, row, label: messages || trace.statements[line.statement].text || "…" };
+  const { boxes, arrows, spansByRow, firstRows } = { boxes: [], arrows: [], spansByRow: [], firstRows: [] };
+  /** @type {Box[]} */
+  const sends = [];
+  let row = -1;
+
+  /** @type {(line: Line, span: Span) => void} */
+  function addLine({ lane, statement, effects }, span) {
+    const { text } = trace.statements[statement];
+    const title = [text, ...effects.map((effect) => effect.text)].join("\n");
+    const labelled = effects.filter((effect) => effect.label);
+    if (labelled.length === 0) boxes.push({ lane, span, row: ++row, label: text || "…", title, kind: "" });
+    for (const { kind, label = "", sent, rendezvous } of labelled) {
+      const box = { lane, span, row: rendezvous ? row : ++row, label, title, kind };
       boxes.push(box);
-      for (const { sent, rendezvous, lane } of line.effects) {
-        if (typeof sent === "number")
-          arrows.push({ from: boxes[sent], to: box, kind: rendezvous ? "rendezvous" : "delivery" });
-        if (lane !== undefined) arrows.push({ from: box, to: lane, kind: "start" });
-      }
+      if (kind === "send") sends.push(box);
+      if (typeof sent === "number")
+        arrows.push({ from: sends[sent], to: box, kind: rendezvous ? "rendezvous" : "delivery" });
     }
-    row = Math.max(row, firstRows[index + 1]);
-  });
+    for (const effect of effects) {
+      if (effect.lane !== undefined) arrows.push({ from: boxes[boxes.length - 1], to: effect.lane, kind: "start" });
+    }
+  }
+
+  for (const span of spans) {
+    const [top, lines] = [row + 1, trace.steps[span.first - 1] ?? []];
+    spansByRow.push([top, span]);
+    for (let step = span.first; step <= span.last; step++) firstRows.push(top);
+    if (span.label)
+      boxes.push({ lane: lines[0].lane, span, row: top, label: span.label, title: "Unfold", kind: "fold" });
+    else for (const line of lines) addLine(line, span);
+    row = Math.max(row, top);
+  }
   firstRows.push(row + 1);
-  return { boxes, arrows, firstRows };
+  return { boxes, arrows, spansByRow, firstRows };
 }
 
 /**
@@ -55,17 +79,18 @@ function layOut(trace) {
  * @returns {View}
  */
 export function sequenceView(trace, go) {
-  const { boxes, arrows, firstRows } = layOut(trace);
   const states = trace.steps.length + 1;
-  /** @type {[number, number][]} */
-  const stepsByRow = firstRows.slice(0, states).map((row, step) => [row, step]);
   const names = trace.lanes.map(({ name }, lane) =>
     html("div", {}, html("b", { style: tint(lane), title: name }, name)),
   );
   const heading = html("div", { class: "lanes", style: `padding-left:${GUTTER}px` }, names);
-  const sheetHeight = firstRows[states] * ROW;
-  const sheet = html("div", { class: "sheet", style: `height:${sheetHeight}px` });
+  const sheet = html("div", { class: "sheet" });
   const element = html("div", { class: "sequence scroller" }, heading, sheet);
+  let { boxes, arrows, spansByRow, firstRows } = layOut(trace, []);
+  const unfoldAt = folding(trace, (spans) => {
+    ({ boxes, arrows, spansByRow, firstRows } = layOut(trace, spans));
+    sheet.style.height = `${firstRows[states] * ROW}px`;
+  });
   const longest = boxes.reduce((most, { label }) => Math.max(most, label.length), 0);
   const narrowest = clamp(longest * CHARACTER + PADDING + BETWEEN, NARROWEST_LANE, USUAL_LANE);
   let [current, laneWidth] = [0, narrowest];
@@ -80,31 +105,31 @@ export function sequenceView(trace, go) {
   const rowsOf = (first, end) =>
     `top:${firstRows[first] * ROW}px;height:${(firstRows[end] - firstRows[first]) * ROW}px`;
 
+  /** @type {(span: Span) => string} */
+  const tense = ({ first, last }) => (first > current ? "future" : last >= current ? "current" : "");
+
   /** @type {(box: Box) => HTMLElement} */
   function drawBox(box) {
-    const { line, step, row, label } = box;
-    const kinds = line.effects.map((effect) => (effect.message ? effect.kind : ""));
+    const { lane, span, row, label, title, kind } = box;
     const fails = trace.fails && box === boxes.at(-1);
-    const when = step === current ? "current" : step > current ? "future" : "";
-    const place = `left:${centre(line.lane)}px;top:${middle(row)}px;width:${width(box)}px`;
-    const title = [trace.statements[line.statement].text, ...line.effects.map((effect) => effect.text)].join("\n");
-    const classes = ["box", when, fails ? "fails" : "", ...kinds].join(" ");
-    return html("div", { class: classes, style: `${place};${tint(line.lane)}`, title, "data-step": step }, label);
+    const style = `left:${centre(lane)}px;top:${middle(row)}px;width:${width(box)}px;${tint(lane)}`;
+    const classes = ["box", tense(span), fails ? "fails" : "", kind].join(" ");
+    return html("div", { class: classes, style, title, "data-step": span.first }, label);
   }
 
   /** @type {(arrow: Arrow) => SVGElement} */
   function drawArrow({ from, to, kind }) {
-    const [lane, end, reach] = typeof to === "number" ? [to, from, 0] : [to.line.lane, to, width(to) / 2];
-    const way = lane < from.line.lane ? -1 : 1;
+    const [lane, end, reach] = typeof to === "number" ? [to, from, 0] : [to.lane, to, width(to) / 2];
+    const way = lane < from.lane ? -1 : 1;
     // A message to oneself leaves and arrives on the right.
-    const arrival = lane === from.line.lane ? -1 : way;
-    const [x1, y1] = [centre(from.line.lane) + (way * width(from)) / 2, middle(from.row)];
+    const arrival = lane === from.lane ? -1 : way;
+    const [x1, y1] = [centre(from.lane) + (way * width(from)) / 2, middle(from.row)];
     const [x2, y2] = [centre(lane) - arrival * (reach + 7), middle(end.row)];
     const bend = Math.max(Math.abs(x2 - x1) / 2, y1 === y2 ? 0 : 18);
-    const when = from.step === current || end.step === current ? "current" : end.step > current ? "future" : "";
+    const when = tense(from.span) === "current" ? "current" : tense(end.span);
     return svg(
       "g",
-      { class: `arrow ${kind} ${when}`, style: tint(from.line.lane) },
+      { class: `arrow ${kind} ${when}`, style: tint(from.lane) },
       svg("path", { d: `M${x1} ${y1}C${x1 + way * bend} ${y1} ${x2 - arrival * bend} ${y2} ${x2} ${y2}` }),
       svg("polygon", { points: `${x2},${y2 - 4} ${x2 + arrival * 7},${y2} ${x2},${y2 + 4}` }),
     );
@@ -121,14 +146,15 @@ export function sequenceView(trace, go) {
   function draw() {
     fit();
     const [top, bottom] = [element.scrollTop / ROW - 8, (element.scrollTop + element.clientHeight) / ROW + 8];
-    const steps = stretches(stepsByRow, top, bottom).map((stretch) => stretch.value);
-    const rows = steps.map((step) => {
-      const attributes = { class: `step ${step === current ? "current" : ""}`, style: rowsOf(step, step + 1) };
-      return html("div", { ...attributes, "data-step": step }, step === 0 ? "start" : String(step));
+    const spans = stretches(spansByRow, top, bottom).map((stretch) => stretch.value);
+    const rows = spans.map((span) => {
+      const { first, last } = span;
+      const attributes = { class: `step ${tense(span)}`, style: rowsOf(first, last + 1), "data-step": first };
+      return html("div", attributes, first === 0 ? "start" : first === last ? String(first) : `${first}–${last}`);
     });
     const lifelines = trace.lanes.flatMap(({ places }, lane) =>
-      stretches(places, steps[0] ?? 0, (steps.at(-1) ?? 0) + 1).map(({ start, end }) => {
-        const [y1, y2] = [start === 0 ? 0 : middle(firstRows[start]), Math.min(middle(firstRows[end]), sheetHeight)];
+      stretches(places, spans[0]?.first ?? 0, (spans.at(-1)?.last ?? 0) + 1).map(({ start, end }) => {
+        const [y1, y2] = [start === 0 ? 0 : middle(firstRows[start]), middle(firstRows[end])];
         return svg("line", { class: "lifeline", style: tint(lane), x1: centre(lane), x2: centre(lane), y1, y2 });
       }),
     );
@@ -154,6 +180,7 @@ export function sequenceView(trace, go) {
     element,
     show(state) {
       current = state;
+      unfoldAt(state);
       fit();
       const height = element.clientHeight - heading.offsetHeight;
       element.scrollTop = revealing(element.scrollTop, height, firstRows[state] * ROW, firstRows[state + 1] * ROW);

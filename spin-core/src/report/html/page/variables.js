@@ -47,16 +47,17 @@ export function variablesView(trace, go) {
  * @param {Go} go
  * @returns {View}
  */
-function cellView({ name, values }, go) {
+function cellView({ name, values, parts }, go) {
   // Decided once, so that nothing moves from one step to the next.
   const isWide = values.some(([, value]) => name.length + 2 * (value?.length ?? 0) > CELL);
-  const [before, now] = [html("del"), html("code")];
+  const partsByState = new Map(parts);
+  const [before, now, within] = [html("del"), html("code"), html("ins")];
   let nextChange = 0;
   const element = button(
     { class: isWide ? "variable wide" : "variable", title: `Go to the next change of ${name}`, "data-name": name },
     () => go(nextChange),
     html("span", {}, name, " ="),
-    html("span", {}, before, now),
+    html("span", {}, before, now, within),
   );
   return {
     element,
@@ -66,7 +67,9 @@ function cellView({ name, values }, go) {
       [nextChange] = values[entryAt(values, state) + 1] ?? values[0];
       element.toggleAttribute("hidden", value === null);
       element.classList.toggle("changed", changed);
-      write(before, changed ? old : null);
+      const changedParts = partsByState.get(state);
+      write(before, changed && !changedParts ? old : null);
+      write(within, changedParts?.join("\n") ?? null);
       write(now, value);
     },
   };

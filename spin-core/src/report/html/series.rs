@@ -5,16 +5,16 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 
 /// Each value with the state in which it is taken on. `None` stands for what does not exist then.
-pub(super) type History<Value> = Vec<(usize, Option<Value>)>;
+pub(super) type Series<Value> = Vec<(usize, Option<Value>)>;
 
-/// The history of everything that has had a value.
+/// The series of everything that has had a value.
 #[derive(Default)]
-pub(super) struct Histories<Key, Value> {
-    pub(super) entries: IndexMap<Key, History<Value>>,
+pub(super) struct Recording<Key, Value> {
+    pub(super) entries: IndexMap<Key, Series<Value>>,
     states: usize,
 }
 
-impl<Key: Hash + Eq, Value: PartialEq> Histories<Key, Value> {
+impl<Key: Hash + Eq, Value: PartialEq> Recording<Key, Value> {
     /// Adds the next state, as all that has a value in it.
     pub(super) fn push(&mut self, values: Vec<(Key, Value)>) {
         let mut now: Vec<_> = self.entries.iter().map(|_| None).collect();
@@ -25,9 +25,9 @@ impl<Key: Hash + Eq, Value: PartialEq> Histories<Key, Value> {
             now.resize_with(self.entries.len(), || None);
             now[index] = Some(value);
         }
-        for (history, value) in self.entries.values_mut().zip(now) {
-            if history.last().is_none_or(|(_, latest)| *latest != value) {
-                history.push((self.states, value));
+        for (series, value) in self.entries.values_mut().zip(now) {
+            if series.last().is_none_or(|(_, latest)| *latest != value) {
+                series.push((self.states, value));
             }
         }
         self.states += 1;
