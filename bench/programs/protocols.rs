@@ -1,4 +1,4 @@
-//! The examples `paxos` and `abd`, with stateright's parameters: three servers, and clients that write and then read.
+//! The examples `paxos` and `abd`, with the servers and clients of stateright's tests. Each client writes and then reads.
 
 #[expect(dead_code, reason = "it has a `main` of its own")]
 #[path = "../../examples/abd/main.rs"]
@@ -16,7 +16,7 @@ fn main() {
         paxos::system(clients.into(), true)
     } else {
         let clients = Vec::from_iter((1..=clients).map(|value| vec![Op::Write(value), Op::Read]));
-        abd::system(spin_dsl::Model::new(), Setup { replicas: 3, writes_back: true }, &clients, None)
+        abd::system(spin_dsl::Model::new(), Setup { replicas: 2, writes_back: true }, &clients, None)
     };
     let report = model.check();
     report.assert_holds();

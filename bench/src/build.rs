@@ -11,6 +11,17 @@ use anyhow::{Context, Result, ensure};
 
 use crate::program::{Program, read_json};
 
+/// What a program may use besides spin-dsl. All but the first two are for stateright's examples.
+const CRATES: [(&str, &str); 7] = [
+    ("loom", r#""0.7""#),
+    ("stateright", r#""0.31""#),
+    ("env_logger", r#""0.11""#),
+    ("num_cpus", r#""1""#),
+    ("pico-args", r#""0.5""#),
+    ("serde", r#"{ version = "1", features = ["derive"] }"#),
+    ("serde_json", r#""1""#),
+];
+
 #[derive(Clone, Copy)]
 pub(crate) enum Profile {
     Release,
@@ -40,12 +51,13 @@ pub(crate) fn program(source: &Path, profile: Profile) -> Result<Program> {
     let name = crate::name(source);
     let (package, spin_dsl) = (scratch(&name)?, root().join("spin-dsl"));
     let text = fs::read_to_string(source)?;
-    let dependencies = [
-        text.contains("spin_dsl::").then(|| format!("spin-dsl.path = {spin_dsl:?}\n")),
-        text.contains("loom::").then(|| "loom = \"0.7\"\n".to_owned()),
-        text.contains("stateright::").then(|| "stateright = \"0.31\"\n".to_owned()),
-    ];
-    let dependencies: String = dependencies.into_iter().flatten().collect();
+    let mut dependencies = String::new();
+    if text.contains("spin_dsl::") {
+        writeln!(dependencies, "spin-dsl.path = {spin_dsl:?}")?;
+    }
+    for (name, version) in CRATES.iter().filter(|(name, _)| text.contains(&(name.replace('-', "_") + "::"))) {
+        writeln!(dependencies, "{name} = {version}")?;
+    }
     let manifest = format!(include_str!("Cargo.toml.in"), name = name, source = source, dependencies = dependencies);
     update(&package.join("Cargo.toml"), &manifest)?;
     fs::copy(root().join("Cargo.lock"), package.join("Cargo.lock"))?;
@@ -62,16 +74,11 @@ pub(crate) fn program(source: &Path, profile: Profile) -> Result<Program> {
 }
 
 fn cargo_build(cargo: &mut Command) -> Result<Program> {
-    Ok(Program::new(executable(cargo)?, read_json))
-}
-
-/// Runs a `cargo build`, and gives the program that it makes.
-pub(crate) fn executable(cargo: &mut Command) -> Result<PathBuf> {
     let messages = run(cargo.args(["--quiet", "--message-format=json-render-diagnostics"]))?;
     let executable = messages.lines().rev().find_map(|line| {
         serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str().map(PathBuf::from)
     });
-    executable.context("Cargo built no program")
+    Ok(Program::new(executable.context("Cargo built no program")?, read_json))
 }
 
 /// Runs a build tool, and returns what it printed.
@@ -85,7 +92,7 @@ pub(crate) fn run(tool: &mut Command) -> Result<String> {
 }
 
 /// Leaves a file alone if it would not change, so that Cargo does not rebuild.
-fn update(path: &Path, text: &str) -> Result<()> {
+pub(crate) fn update(path: &Path, text: &str) -> Result<()> {
     if !fs::read_to_string(path).is_ok_and(|old| old == text) {
         fs::write(path, text)?;
     }

@@ -49,6 +49,10 @@ impl Program {
         Self { directory, ..self }
     }
 
+    pub(crate) fn reading(self, read: Reader) -> Self {
+        Self { read, ..self }
+    }
+
     pub(crate) fn beside(self, companions: impl IntoIterator<Item = Self>) -> Self {
         Self { companions: companions.into_iter().collect(), ..self }
     }

@@ -1,5 +1,7 @@
 //! Paxos and the ABD register, against the examples that come with stateright.
 
+use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
@@ -8,27 +10,30 @@ use crate::build::{self, Profile};
 use crate::program::{Answer, Program};
 use crate::table::{Agreement, Table};
 
-/// Each protocol has three servers, and the fewest clients for which stateright takes over a second.
+const CLIENTS: &str = "3";
+
 pub(crate) fn table() -> Result<Table> {
     let ours = build::program(&build::root().join("bench/programs/protocols.rs"), Profile::Release)?;
     let mut table = Table::new(Agreement::Verdict, ["stateright", "spin-dsl"]);
-    for (name, example, clients) in [("paxos", "paxos", "3"), ("abd", "linearizable-register", "2")] {
-        let programs = vec![rival(example)?.args(["check", clients]), ours.clone().args([name, clients])];
-        table.push(format!("{name}, {clients} clients"), programs);
+    for (name, example, servers) in [("paxos", "paxos", 3), ("abd", "linearizable-register", 2)] {
+        let programs = vec![rival(example, servers)?.args(["check", CLIENTS]), ours.clone().args([name, CLIENTS])];
+        table.push(format!("{name}, {servers} servers, {CLIENTS} clients"), programs);
     }
     Ok(table)
 }
 
-fn rival(example: &str) -> Result<Program> {
+/// One of stateright's examples, whose command line does not take the number of `servers`.
+fn rival(example: &str, servers: usize) -> Result<Program> {
     let mut cargo = Command::new("cargo");
     cargo.args(["metadata", "--format-version", "1", "--all-features"]).current_dir(build::root());
     let metadata: serde_json::Value = serde_json::from_str(&build::run(&mut cargo)?)?;
     let package = metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == "stateright");
     let manifest = package.and_then(|it| it["manifest_path"].as_str()).context("Cargo does not know stateright")?;
 
-    let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--locked", "--example", example, "--manifest-path", manifest]);
-    Ok(Program::new(build::executable(cargo.arg("--target-dir").arg(build::scratch("target")?))?, read))
+    let text = fs::read_to_string(Path::new(manifest).with_file_name(format!("examples/{example}.rs")))?;
+    let source = build::scratch("stateright")?.join(format!("stateright_{example}.rs"));
+    build::update(&source, &text.replace("server_count: 3", &format!("server_count: {servers}")))?;
+    Ok(build::program(&source, Profile::Release)?.reading(read))
 }
 
 fn read(output: &str, status: ExitStatus) -> Result<Answer> {

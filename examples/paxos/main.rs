@@ -32,77 +32,92 @@ enum Message {
     Promise(Ballot, Option<(Ballot, Proposal)>),
     Accept(Ballot, Proposal),
     Accepted(Ballot),
-    Chosen(Ballot, Proposal),
+    Chosen(u8),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+enum Phase {
+    #[default]
+    Idle,
+    Preparing(Proposal, BTreeMap<usize, Option<(Ballot, Proposal)>>),
+    Accepting(Proposal, BTreeSet<usize>),
+    /// A higher ballot has overtaken its own.
+    Beaten,
+    Chosen(u8),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Server {
     promised: Ballot,
     accepted: Option<(Ballot, Proposal)>,
-    is_chosen: bool,
-    /// What it knows as a proposer.
-    proposal: Option<Proposal>,
-    promises: BTreeMap<usize, Option<(Ballot, Proposal)>>,
-    votes: BTreeSet<usize>,
+    phase: Phase,
 }
 
 impl Server {
     /// Whether it has any use for `message` now. The others stay in the network.
     fn heeds(&self, message: Message) -> bool {
-        match message {
-            Message::Request(Op::Read) => self.is_chosen,
-            _ if self.is_chosen => false,
-            Message::Request(_) => self.proposal.is_none(),
-            Message::Prepare(ballot) => ballot > self.promised,
-            Message::Accept(ballot, _) => ballot >= self.promised,
-            Message::Promise(ballot, _) | Message::Accepted(ballot) => ballot == self.promised,
-            Message::Chosen(..) | Message::Reply(_) => true,
+        match (&self.phase, message) {
+            (Phase::Chosen(_), message) => message == Message::Request(Op::Read),
+            (_, Message::Prepare(ballot)) => ballot > self.promised,
+            (_, Message::Accept(ballot, _)) => ballot >= self.promised,
+            (Phase::Idle, Message::Request(Op::Write(_)))
+            | (Phase::Preparing(..), Message::Promise(..))
+            | (Phase::Accepting(..), Message::Accepted(_))
+            | (_, Message::Chosen(_)) => true,
+            _ => false,
         }
     }
 
     /// Gives the messages to send, each with the node that it is for.
     fn handle(&mut self, me: usize, from: usize, message: Message, adopts: bool) -> Vec<(usize, Message)> {
         let to_peers = |message| (0..SERVERS).filter(|&peer| peer != me).map(move |peer| (peer, message));
-        match (message, self.proposal, self.accepted) {
-            (Message::Request(Op::Read), _, Some((_, (_, value)))) => return vec![(from, Message::Reply(value))],
-            (Message::Request(Op::Write(value)), ..) => {
-                (self.proposal, self.promised) = (Some((from, value)), (self.promised.0 + 1, me));
-                self.promises.insert(me, self.accepted);
+        match (message, &mut self.phase) {
+            (Message::Request(Op::Read), &mut Phase::Chosen(value)) => return vec![(from, Message::Reply(value))],
+            (Message::Request(Op::Write(value)), _) => {
+                self.promised = (self.promised.0 + 1, me);
+                self.phase = Phase::Preparing((from, value), [(me, self.accepted)].into());
                 return to_peers(Message::Prepare(self.promised)).collect();
             }
-            (Message::Prepare(ballot), ..) => {
-                self.promised = ballot;
+            (Message::Prepare(ballot), _) => {
+                self.promise(ballot);
                 return vec![(from, Message::Promise(ballot, self.accepted))];
             }
-            (Message::Promise(ballot, earlier), Some(own), _) => {
-                self.promises.insert(from, earlier);
-                if self.promises.len() == QUORUM {
-                    let latest = self.promises.values().flatten().max().filter(|_| adopts);
-                    let proposal = latest.map_or(own, |&(_, proposal)| proposal);
-                    (self.proposal, self.accepted, self.votes) =
-                        (Some(proposal), Some((ballot, proposal)), [me].into());
+            (Message::Promise(ballot, earlier), Phase::Preparing(own, promises)) => {
+                promises.insert(from, earlier);
+                if promises.len() == QUORUM {
+                    let latest = promises.values().flatten().max().filter(|_| adopts);
+                    let proposal = latest.map_or(*own, |&(_, proposal)| proposal);
+                    (self.accepted, self.phase) = (Some((ballot, proposal)), Phase::Accepting(proposal, [me].into()));
                     return to_peers(Message::Accept(ballot, proposal)).collect();
                 }
             }
-            (Message::Accept(ballot, proposal), ..) => {
-                (self.promised, self.accepted) = (ballot, Some((ballot, proposal)));
+            (Message::Accept(ballot, proposal), _) => {
+                self.promise(ballot);
+                self.accepted = Some((ballot, proposal));
                 return vec![(from, Message::Accepted(ballot))];
             }
-            (Message::Accepted(ballot), Some(proposal @ (client, value)), _) => {
-                self.votes.insert(from);
-                if self.votes.len() == QUORUM {
-                    self.is_chosen = true;
-                    return to_peers(Message::Chosen(ballot, proposal))
-                        .chain([(client, Message::Reply(value))])
-                        .collect();
+            (Message::Accepted(_), &mut Phase::Accepting((client, value), ref mut votes)) => {
+                votes.insert(from);
+                if votes.len() == QUORUM {
+                    self.learn(value);
+                    return to_peers(Message::Chosen(value)).chain([(client, Message::Reply(value))]).collect();
                 }
             }
-            (Message::Chosen(ballot, proposal), ..) => {
-                (self.promised, self.accepted, self.is_chosen) = (ballot, Some((ballot, proposal)), true);
-            }
+            (Message::Chosen(value), _) => self.learn(value),
             _ => {}
         }
         Vec::new()
+    }
+
+    fn promise(&mut self, ballot: Ballot) {
+        self.promised = ballot;
+        if self.phase != Phase::Idle {
+            self.phase = Phase::Beaten;
+        }
+    }
+
+    fn learn(&mut self, value: u8) {
+        *self = Self { phase: Phase::Chosen(value), ..Self::default() };
     }
 }
 

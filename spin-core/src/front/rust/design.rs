@@ -24,7 +24,7 @@ use super::{
 use crate::machine::error::ConfigError;
 use crate::machine::frame::{Code, Outcome};
 use crate::machine::symmetry::Symmetry;
-use crate::machine::{Channel, Format, Machine, Variable};
+use crate::machine::{Channel, Format, Machine, Segment, Variable};
 
 type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
 
@@ -149,7 +149,8 @@ impl Design {
         assert!((1..=MAX_NODES).contains(&size), "a network needs 1 to {MAX_NODES} nodes, and `{name}` has {size}");
         let names = (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
         let queues: Vec<_> = names.map(|name| self.queues(name, Vec::new())).collect();
-        Network { first_queue: queues[0], index: self.wire(name, faults), size }
+        let senders: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), 0, |_, _| {})).collect();
+        Network { first_queue: queues[0], first_senders: senders[0], index: self.wire(name, faults), size }
     }
 
     /// Adds a network of symmetric nodes.
@@ -175,13 +176,19 @@ impl Design {
 
     /// Adds a variable that traces show as they do a channel.
     fn queues<T: Value>(&mut self, name: String, empty: T) -> Shared<T> {
-        let queues = self.shared(name, vec![empty]);
+        self.unlisted(name, empty, |globals, variable| globals.queues.push(variable))
+    }
+
+    /// Adds a variable, and has `list` put it somewhere other than among those that traces show.
+    fn unlisted<T: Value>(&mut self, name: String, initial: T, list: fn(&mut Segment, Variable)) -> Shared<T> {
+        let handle = self.shared(name, vec![initial]);
         let declare = self.variables.pop().expect("it has just been added");
         self.variables.push(Arc::new(move |assembly| {
             declare(assembly);
-            assembly.globals.queues.extend(assembly.globals.variables.pop());
+            let variable = assembly.globals.variables.pop().expect("it has a size, and so is listed");
+            list(&mut assembly.globals, variable);
         }));
-        queues
+        handle
     }
 
     /// Has all messages between `side` and the other nodes of `network` run over `link`.

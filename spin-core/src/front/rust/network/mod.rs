@@ -19,8 +19,8 @@ use super::operation::{self, Kind};
 use super::{Group, Link, Shared, Value, context, resource, transaction};
 use crate::machine::state::State;
 
-/// A state has a queue for each pair of nodes.
-pub(super) const MAX_NODES: usize = 64;
+/// A state has a queue for each pair of nodes, and a word with a bit for each sender.
+pub(super) const MAX_NODES: usize = u64::BITS as usize;
 
 /// What a network has besides its queues.
 #[derive(Clone)]
@@ -45,6 +45,10 @@ impl Wiring {
 pub struct Network<M> {
     /// The others follow it among the variables, by receiver and then by sender.
     pub(super) first_queue: Shared<Vec<M>>,
+    /// For each node in turn, a bit for each of its queues that is not empty.
+    ///
+    /// PERF: a delivery then reads only the queue that it takes from, so one cached run serves far more states.
+    pub(super) first_senders: Shared<u64>,
     pub(super) index: usize,
     pub(super) size: usize,
 }
@@ -152,6 +156,10 @@ impl<M: Value> Node<M> {
         Delivery(self)
     }
 
+    fn sender_bits(self) -> Shared<u64> {
+        Shared { index: self.network.first_senders.index + self.id as u32, ..self.network.first_senders }
+    }
+
     fn queue(self, from: usize) -> Shared<Vec<M>> {
         let Network { first_queue, size, .. } = self.network;
         Shared { index: first_queue.index + (self.id * size + from) as u32, ..first_queue }
@@ -171,11 +179,18 @@ impl<M: Value> Inbox for Node<M> {
     }
 
     fn senders(&self) -> Vec<usize> {
-        (0..self.network.size).filter(|&from| !look(self.queue(from), Vec::is_empty)).collect()
+        look(self.sender_bits(), |bits| (0..self.network.size).filter(|from| bits >> from & 1 == 1).collect())
     }
 
     fn change<R>(&self, from: &usize, code: impl FnOnce(&mut Vec<M>) -> R) -> R {
-        change(self.queue(*from), code)
+        change(self.queue(*from), |queue| {
+            let was_empty = queue.is_empty();
+            let result = code(queue);
+            if queue.is_empty() != was_empty {
+                change(self.sender_bits(), |bits| *bits ^= 1 << from);
+            }
+            result
+        })
     }
 }
 
@@ -191,14 +206,14 @@ fn send(kind: Kind, post: impl FnOnce()) {
     operation::perform(kind, Some(Location::caller()), post);
 }
 
-fn look<T: Value, R>(queues: Shared<T>, look: impl FnOnce(&T) -> R) -> R {
-    queues.operate(|cell, values| look(values.reference(context::frame(|frame| cell.read(frame)))))
+fn look<T: Value, R>(variable: Shared<T>, look: impl FnOnce(&T) -> R) -> R {
+    variable.operate(|cell, values| look(values.reference(context::frame(|frame| cell.read(frame)))))
 }
 
-fn change<T: Value, R>(queues: Shared<T>, change: impl FnOnce(&mut T) -> R) -> R {
-    let mut value = resource::lend(queues);
+fn change<T: Value, R>(variable: Shared<T>, change: impl FnOnce(&mut T) -> R) -> R {
+    let mut value = resource::lend(variable);
     let result = change(&mut value);
-    queues.operate(|cell, values| context::frame(|frame| cell.write(frame, values.encode(value))));
+    variable.operate(|cell, values| context::frame(|frame| cell.write(frame, values.encode(value))));
     result
 }
 
