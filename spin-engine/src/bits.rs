@@ -15,7 +15,7 @@ pub const LANES: usize = u64::BITS as usize;
 
 /// The set of the indices of those `bytes` that are not zero.
 #[inline(always)]
-pub fn nonzero_bytes(bytes: &[u8; LANES]) -> u64 {
+pub(crate) fn nonzero_bytes(bytes: &[u8; LANES]) -> u64 {
     const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
     // Adding carries into the top bit of each such byte, and multiplying brings those eight bits together.
     let of_word = |word: u64| (((((word & LOW) + LOW) | word) & !LOW).wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8;
@@ -27,7 +27,7 @@ pub fn nonzero_bytes(bytes: &[u8; LANES]) -> u64 {
 /// PERF: this and [`ones`] sift items with no branch that depends on them. Moving them to the front would too, but a load
 /// may have to wait for the address of every earlier store, so that misses of the cache no longer overlap.
 #[inline(always)]
-pub fn sift<T>(items: impl Iterator<Item = T>, mut test: impl FnMut(T) -> bool) -> u64 {
+pub(crate) fn sift<T>(items: impl Iterator<Item = T>, mut test: impl FnMut(T) -> bool) -> u64 {
     let mut passes = [0; LANES];
     for (passes, item) in passes.iter_mut().zip(items) {
         *passes = test(item).into();

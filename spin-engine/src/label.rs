@@ -30,7 +30,7 @@ impl Constraint {
         Self((number as u32) << 1 | u32::from(strong))
     }
 
-    pub fn is_strong(self) -> bool {
+    pub(crate) fn is_strong(self) -> bool {
         self.0 & 1 == 1
     }
 

@@ -51,7 +51,7 @@ pub fn is_in_user_code() -> bool {
 }
 
 /// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
-pub fn silence_thread() {
+pub(crate) fn silence_thread() {
     begin();
 }
 

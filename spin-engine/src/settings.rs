@@ -30,7 +30,7 @@ pub struct Settings {
 
 impl Settings {
     /// Why a check must stop that has run for so long, if the user or the clock says that it must.
-    pub fn limit_reached(&self, elapsed: Duration) -> Option<Cutoff> {
+    pub(crate) fn limit_reached(&self, elapsed: Duration) -> Option<Cutoff> {
         let interrupt = self.interrupt.as_ref().filter(|flag| flag.load(Relaxed)).map(|_| Cutoff::Interrupted);
         interrupt.or(self.max_time.filter(|&limit| elapsed > limit).map(Cutoff::TimeLimit))
     }

@@ -225,7 +225,7 @@ pub fn catch_refusal<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 }
 
 /// Says when the time of the check began to run.
-pub fn start_clock(now: Instant) {
+pub(crate) fn start_clock(now: Instant) {
     with(|watchdog| watchdog.started.set(now));
 }
 

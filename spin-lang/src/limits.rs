@@ -17,7 +17,7 @@ pub const TOKENS: usize = 4_000_000;
 pub const NESTING: usize = 200;
 
 /// The longest chain of files that include one another.
-pub const INCLUDE_DEPTH: usize = 64;
+pub(crate) const INCLUDE_DEPTH: usize = 64;
 
 /// The number of syntax errors after which the rest of a model is not read.
 pub const ERRORS: usize = 100;
@@ -32,23 +32,23 @@ pub const CHANNELS: u32 = 255;
 pub const SEGMENT_SIZE: u32 = 8 << 20;
 
 /// The most bytes in the globals and the locals of every proctype together.
-pub const DATA_SIZE: u32 = 8 << 20;
+pub(crate) const DATA_SIZE: u32 = 8 << 20;
 
 /// The most bytes in a state: the globals and the locals of every live process.
 pub const STATE_SIZE: u32 = 8 << 20;
 
 /// The most items in what a model's text only implies: each number in a variable, each field each time that a record
 /// is sent, received or passed, and each way out of each place. Long names and indices count as several.
-pub const EXPANSION: usize = 4_000_000;
+pub(crate) const EXPANSION: usize = 4_000_000;
 
 /// The greatest depth of records within records.
-pub const RECORD_DEPTH: usize = 32;
+pub(crate) const RECORD_DEPTH: usize = 32;
 
 /// The most values in an array of a module, those of inner arrays included.
-pub const ARRAY_CELLS: usize = 1 << 16;
+pub(crate) const ARRAY_CELLS: usize = 1 << 16;
 
 /// The most operations in a module, counting those of a definition with parameters at each call.
-pub const MODULE_SIZE: usize = 1_000_000;
+pub(crate) const MODULE_SIZE: usize = 1_000_000;
 
 /// How much of [`TOKENS`] has been used.
 #[derive(Debug, Default)]

@@ -32,7 +32,7 @@ const MANY_INPUT_VALUES: usize = 1 << 20;
 const ENDLESS_MEMORY: usize = 1 << 30;
 
 /// The states that it first looks at there.
-const FIRST_HUNT: usize = 1 << 12;
+const FIRST_STATE_LIMIT: usize = 1 << 12;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -69,7 +69,9 @@ pub fn race<'a>(
     second.settings.max_memory = second.settings.max_memory.or((!is_finite).then_some(ENDLESS_MEMORY));
 
     let mut sides: [Side<'_>; 2] = [
-        Box::new(move |options| if is_finite { super::check(problem, options) } else { hunt(problem, again, options) }),
+        Box::new(
+            move |options| if is_finite { super::check(problem, options) } else { deepen(problem, again, options) },
+        ),
         Box::new(|options| symbolic::check(question, options)),
     ];
     sides.rotate_left(usize::from(!explicit_leads));
@@ -108,23 +110,28 @@ pub fn race<'a>(
     });
 
     let (explicit, symbolic) = if explicit_leads { (Some(leader), follower) } else { (follower, Some(leader)) };
-    let mut report = match (explicit, symbolic) {
-        (Some(Ok(explicit)), Some(Ok(symbolic))) if explicit_leads => better(explicit, symbolic),
-        (Some(Ok(explicit)), Some(Ok(symbolic))) => better(symbolic, explicit),
-        (Some(Ok(mut explicit)), Some(Err(cause))) if is_finite => {
-            explicit.missing.extend((!is_answer(&explicit)).then(|| format!("only the explicit engine ran: {cause}")));
-            explicit
-        }
-        (Some(explicit @ Err(_)), _) if is_finite => return explicit,
-        (explicit, symbolic) => symbolic.or(explicit).expect("one side has led")?,
-    };
+    let mut report = combine(explicit, symbolic, explicit_leads, is_finite)?;
     report.statistics.time = started.elapsed();
     Ok(report)
 }
 
+/// One result from those of the sides that ran. A side's refusal counts only if the other cannot stand in for it.
+fn combine(explicit: Option<Checked>, symbolic: Option<Checked>, explicit_leads: bool, is_finite: bool) -> Checked {
+    match (explicit, symbolic) {
+        (Some(Ok(explicit)), Some(Ok(symbolic))) if explicit_leads => Ok(better(explicit, symbolic)),
+        (Some(Ok(explicit)), Some(Ok(symbolic))) => Ok(better(symbolic, explicit)),
+        (Some(Ok(mut explicit)), Some(Err(cause))) if is_finite => {
+            explicit.missing.extend((!is_answer(&explicit)).then(|| format!("only the explicit engine ran: {cause}")));
+            Ok(explicit)
+        }
+        (Some(explicit @ Err(_)), _) if is_finite => explicit,
+        (explicit, symbolic) => symbolic.or(explicit).expect("one side has led"),
+    }
+}
+
 /// Searches states that may have no end, under a limit that grows, so as to stop soon after the first violation.
-fn hunt(mut problem: Problem, again: &dyn Fn() -> Option<Problem>, options: &Options) -> Checked {
-    let (mut options, mut states) = (options.clone(), FIRST_HUNT);
+fn deepen(mut problem: Problem, again: &dyn Fn() -> Option<Problem>, options: &Options) -> Checked {
+    let (mut options, mut states) = (options.clone(), FIRST_STATE_LIMIT);
     loop {
         options.settings.max_states = Some(states);
         let mut report = super::check(problem, &options)?;

@@ -155,17 +155,17 @@ impl PropertyAutomaton for Negation {
         if letter & !self.seen.load(Relaxed) != 0 {
             self.seen.fetch_or(letter, Relaxed);
         }
-        let hopeless = || Ending::Reached("the formula is false, whatever happens next".to_owned());
+        let bad_prefix = || Ending::Reached("the formula is false, whatever happens next".to_owned());
         let automaton = match &self.translation {
             Translation::Liveness(automaton) => automaton,
             Translation::Safety(monitor) => {
-                moves.push(Move::new(monitor.step(location, letter).ok_or_else(hopeless)?, None));
+                moves.push(Move::new(monitor.step(location, letter).ok_or_else(bad_prefix)?, None));
                 return Ok(());
             }
         };
         for edge in automaton.edges(location).iter().filter(|edge| edge.guard.admits(letter)) {
             if automaton.is_universal(edge.target) {
-                return Err(hopeless().into());
+                return Err(bad_prefix().into());
             }
             let cyclic = automaton.in_accepting_component(location) && automaton.in_accepting_component(edge.target);
             // A cycle can take parallel edges on different laps, so one move has the marks of them all.

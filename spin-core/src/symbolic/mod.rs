@@ -9,7 +9,7 @@ mod assumptions;
 #[cfg(feature = "bdd")]
 mod bdd;
 mod bitwise;
-mod board;
+mod blackboard;
 mod certificate;
 mod encode;
 mod exact;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use easy_smt::SExpr;
 use spin_lang::module::{Role, Type};
 
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::certificate::Task;
 use super::outcome::Outcome;
 use super::plan::{Claim, Plan};
@@ -50,7 +50,7 @@ pub(super) fn is_offered_by(solver: &Solver) -> Result<(), String> {
     }
 }
 
-pub(super) fn decide(prover: &mut Prover<'_>, board: &Board) {
+pub(super) fn decide(prover: &mut Prover<'_>, board: &Blackboard) {
     let (mut claims, mut turn, timeout) = (board.open_claims(), FIRST_TURN, prover.session.options.solver.timeout);
     claims.retain(|claim| claim.is_of_states());
     while !claims.is_empty() {

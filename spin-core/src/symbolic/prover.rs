@@ -6,7 +6,7 @@
 use easy_smt::SExpr;
 use spin_engine::search::Limits;
 
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::outcome::{Outcome, Proof};
 use super::plan::{Claim, Plan, Query};
 use super::replay;
@@ -72,7 +72,7 @@ impl<'a> Prover<'a> {
         options: &'a Options,
         limits: &'a Limits<'a>,
         engine: Engine,
-        board: Option<&'a Board>,
+        board: Option<&'a Blackboard>,
     ) -> Result<Self, ConfigError> {
         let is_first = engine == options.engine.unwrap_or(Engine::Induction) || board.is_none();
         let mut session =

@@ -6,7 +6,7 @@ use std::thread;
 use spin_engine::search::Limits;
 
 use super::assumptions::Lifetime;
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::outcome::Outcome;
 use super::plan::Plan;
 use super::prover::{DEFAULT_DEPTH, Prover};
@@ -48,7 +48,7 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
     if options.engine == Some(Engine::Pdr) {
         pdr::applies(&plan).and(pdr::is_offered_by(&options.solver)).map_err(ConfigError::Design)?;
     }
-    let board = Arc::new(Board::new(plan.clone(), options, &engines));
+    let board = Arc::new(Blackboard::new(plan.clone(), options, &engines));
     if options.engine.is_none() {
         let lacks_pdr = options.solver.kind != SolverKind::Z3 && pdr::applies(&plan).is_ok();
         let pdr = lacks_pdr.then_some("PDR was not tried: it needs `Solver::z3()`");
@@ -75,7 +75,7 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
         for &engine in asking.iter().skip(1).filter(|_| prover.is_some()) {
             let (plan, limits, board) = (&*plan, &limits, &*board);
             let work = move || {
-                let (terms, _seat) = (Terms::new(), Seat(board, engine));
+                let (terms, _attendance) = (Terms::new(), Attendance(board, engine));
                 if board.await_opening()
                     && limits.check().is_ok()
                     && let Ok(mut prover) = Prover::start(plan, &terms, options, limits, engine, Some(board))
@@ -89,7 +89,7 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
             }
         }
         if let Some(prover) = &mut prover {
-            let _seat = Seat(&board, prover.engine);
+            let _attendance = Attendance(&board, prover.engine);
             run(prover, &board);
         }
         while board.end().is_none() && !board.is_deserted() {
@@ -105,9 +105,9 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
 }
 
 /// Tells the board when an engine ends, however it does.
-pub(super) struct Seat<'a>(pub(super) &'a Board, pub(super) Engine);
+pub(super) struct Attendance<'a>(pub(super) &'a Blackboard, pub(super) Engine);
 
-impl Drop for Seat<'_> {
+impl Drop for Attendance<'_> {
     fn drop(&mut self) {
         self.0.leave(self.1);
         if self.1 == Engine::Induction {
@@ -116,7 +116,7 @@ impl Drop for Seat<'_> {
     }
 }
 
-fn run(prover: &mut Prover<'_>, board: &Board) {
+fn run(prover: &mut Prover<'_>, board: &Blackboard) {
     // Should the check run out of time, what has been proved by then can be reported only if this is known.
     if matches!(prover.engine, Engine::Pdr | Engine::Invariants) && board.state().lifetime.is_none() {
         let lifetime = prover.lifetime(&[]);

@@ -14,7 +14,7 @@ use easy_smt::SExpr;
 use spin_engine::search::Limits;
 use spin_engine::statistics::Statistics;
 
-use super::board::{Board, POLL};
+use super::blackboard::{Blackboard, POLL};
 use super::plan::Claim;
 use super::process::Process;
 use super::reply::Reply;
@@ -73,7 +73,7 @@ pub(super) struct Session<'a> {
     pub(super) options: &'a Options,
     limits: &'a Limits<'a>,
     /// The race that it takes part in. A query is abandoned when that ends, or when `subject` is decided there.
-    pub(super) board: Option<&'a Board>,
+    pub(super) board: Option<&'a Blackboard>,
     pub(super) subject: Option<Claim>,
     command: Command,
     process: Option<Process>,

@@ -5,7 +5,7 @@ use spin_engine::search::Limits;
 use spin_lang::count;
 
 use super::assumptions::Lifetime;
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::outcome::Outcome;
 use super::plan::{Claim, DESIGN, Goal, Interest, Plan};
 use super::prover::{Attempt, Prover};
@@ -17,7 +17,7 @@ use crate::report::{Induction, PropertyReport, Reason, Report, Verdict};
 
 /// The report of a race that has ended. `prover` is asked what the proofs owe to the assumptions.
 pub(super) fn of_race(
-    board: &Board,
+    board: &Blackboard,
     mut prover: Option<&mut Prover<'_>>,
     options: &Options,
     limits: &Limits<'_>,

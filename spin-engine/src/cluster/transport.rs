@@ -108,7 +108,7 @@ impl Transport {
     }
 
     /// Gives the link up, because a parcel makes no sense here.
-    pub fn out_of_step(&self) -> Lost {
+    pub(crate) fn out_of_step(&self) -> Lost {
         Lost(self.health.lose("the ranks are out of step: their models differ, or are not deterministic").clone())
     }
 
@@ -128,7 +128,7 @@ impl Transport {
     }
 
     /// Takes the rest of this round's parcels. No other thread may use the link meanwhile.
-    pub fn end_round(&self, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+    pub(crate) fn end_round(&self, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
         self.put(Outgoing::Done, take)?;
         loop {
             let (incoming, since) = (&self.pump()?.incoming, Instant::now());

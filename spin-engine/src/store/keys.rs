@@ -71,7 +71,7 @@ struct Format {
 
 /// What a table must have room for.
 #[derive(Clone, Copy)]
-pub(super) struct Demand {
+pub(super) struct Capacity {
     pub(super) keys: usize,
     pub(super) key_bits: u32,
     /// The bits in the id of a key, or 0 if they have none.
@@ -97,7 +97,8 @@ pub(super) struct Insertion {
 impl<'a> Keys<'a> {
     /// An empty table for keys of 64 bits.
     pub(super) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let format = Format::of(FIRST_SIZE, Demand { keys: 0, key_bits: u64::BITS, id_bits: 0 }).ok_or(OutOfMemory)?;
+        let format =
+            Format::of(FIRST_SIZE, Capacity { keys: 0, key_bits: u64::BITS, id_bits: 0 }).ok_or(OutOfMemory)?;
         let (memory, mut paid) = (account.holding(), 0);
         memory.cover(&mut paid, format.bytes())?;
         Ok(Self { slots: format.slots()?, format, capacity: format.capacity(), stash: Mutex::default(), memory, paid })
@@ -179,16 +180,16 @@ impl<'a> Keys<'a> {
         (out.pending, out.later) = (pending, later);
     }
 
-    /// Makes room for `demand`. Returns whether that has emptied it, so that its keys must be added again. Where memory
+    /// Makes room for `capacity`. Returns whether that has emptied it, so that its keys must be added again. Where memory
     /// allows no larger table this one is filled further, at some cost in speed. If it fails, nothing has changed.
-    pub(super) fn renew(&mut self, demand: Demand, must_empty: bool) -> Result<bool, OutOfMemory> {
-        self.replace(demand, must_empty).map(|old| old.is_some())
+    pub(super) fn renew(&mut self, capacity: Capacity, must_empty: bool) -> Result<bool, OutOfMemory> {
+        self.replace(capacity, must_empty).map(|old| old.is_some())
     }
 
     /// Like [`Self::renew`] for keys of 64 bits, which it keeps. The old pages are released as the new ones are touched.
     pub(super) fn reserve(&mut self, keys: usize) -> Result<(), OutOfMemory> {
         if keys > self.capacity
-            && let Some((mut slots, stash)) = self.replace(Demand { keys, key_bits: u64::BITS, id_bits: 0 }, false)?
+            && let Some((mut slots, stash)) = self.replace(Capacity { keys, key_bits: u64::BITS, id_bits: 0 }, false)?
         {
             let mut insertion = Insertion::default();
             for page in (0..slots.len()).step_by(HUGE_PAGE).map(|start| start..start + HUGE_PAGE) {
@@ -210,21 +211,21 @@ impl<'a> Keys<'a> {
     }
 
     /// Gives the old contents, if it has new ones.
-    fn replace(&mut self, demand: Demand, must: bool) -> Result<Option<(Words, Stash)>, OutOfMemory> {
+    fn replace(&mut self, capacity: Capacity, must: bool) -> Result<Option<(Words, Stash)>, OutOfMemory> {
         let formats = |homes| std::iter::successors(Some(homes), |&homes: &usize| homes.checked_add(homes / 16));
         let fitting = |keys: usize, homes: usize| {
             formats(homes)
                 .take_while(|&it| it < 1 << 31)
-                .filter_map(|it| Format::of(it, demand))
+                .filter_map(|it| Format::of(it, capacity))
                 .find(|it| it.capacity() >= keys)
         };
         // PERF: keys with ids take long to put back, and little memory beside the edges of their search.
-        let ample = match (self.format.homes < SMALL, demand.id_bits > 0) {
-            (true, _) => demand.keys * 3,
-            (false, true) => demand.keys / 2 * 5,
-            (false, false) => demand.keys / 3 * 5,
+        let ample = match (self.format.homes < SMALL, capacity.id_bits > 0) {
+            (true, _) => capacity.keys * 3,
+            (false, true) => capacity.keys / 2 * 5,
+            (false, false) => capacity.keys / 3 * 5,
         };
-        let choices = [fitting(ample, self.format.homes), fitting(demand.keys / 8 * 9, self.format.homes)];
+        let choices = [fitting(ample, self.format.homes), fitting(capacity.keys / 8 * 9, self.format.homes)];
         let is_paid = |format: &Format| {
             self.memory
                 .charge(format.bytes().saturating_sub(self.paid))
@@ -234,7 +235,7 @@ impl<'a> Keys<'a> {
         let Some(format) = choices.into_iter().flatten().find(is_paid) else {
             let crowded = self.format.homes * BUCKET * self.format.fields as usize / 16 * 15;
             self.capacity = crowded;
-            return if must || demand.keys > crowded { Err(OutOfMemory) } else { Ok(None) };
+            return if must || capacity.keys > crowded { Err(OutOfMemory) } else { Ok(None) };
         };
         let slots = std::mem::replace(&mut self.slots, format.slots()?);
         (self.format, self.capacity) = (format, format.capacity());
@@ -272,8 +273,8 @@ impl Insertion {
 }
 
 impl Format {
-    /// The densest one with so many `homes` that takes the keys and ids of `demand`.
-    fn of(homes: usize, Demand { key_bits, id_bits, .. }: Demand) -> Option<Self> {
+    /// The densest one with so many `homes` that takes the keys and ids of `capacity`.
+    fn of(homes: usize, Capacity { key_bits, id_bits, .. }: Capacity) -> Option<Self> {
         (1..=if id_bits > 0 { 1 } else { MAX_FIELDS }).rev().find_map(|fields| {
             let width = (u64::BITS - id_bits) / fields;
             let most = u64::BITS.min(width + homes.ilog2() - REACH_BITS);
@@ -357,7 +358,7 @@ mod tests {
         for (key_bits, id_bits) in [(10, 0), (26, 0), (30, 0), (50, 0), (64, 0), (30, 20)] {
             let account = Account::default();
             let mut table = Keys::new(&account).unwrap();
-            assert_eq!(table.renew(Demand { keys: 9_000, key_bits, id_bits }, true), Ok(true));
+            assert_eq!(table.renew(Capacity { keys: 9_000, key_bits, id_bits }, true), Ok(true));
             let (keys, fresh) = (awkward_keys(&table, 14_000), Mutex::new(Vec::new()));
             threads::together(0..3, |_| {
                 let mut insertion = Insertion::default();
@@ -377,7 +378,7 @@ mod tests {
     fn keys_with_one_remainder_are_told_apart_by_their_place() {
         let account = Account::default();
         let (mut table, mut insertion) = (Keys::new(&account).unwrap(), Insertion::default());
-        table.renew(Demand { keys: 1_000, key_bits: 16, id_bits: 0 }, true).unwrap();
+        table.renew(Capacity { keys: 1_000, key_bits: 16, id_bits: 0 }, true).unwrap();
         // There are far more keys than slots, so every bucket is tried from each home that can reach it.
         let keys = Vec::from_iter((0..1 << table.key_bits()).filter(|key| key % 61 == 0 || key % (1 << 16) == 61));
         table.insert(&keys, NO_IDS, &mut insertion);
@@ -388,7 +389,7 @@ mod tests {
     fn a_key_keeps_its_id() {
         let account = Account::default();
         let (mut table, mut insertion) = (Keys::new(&account).unwrap(), Insertion::default());
-        table.renew(Demand { keys: 2_000, key_bits: 30, id_bits: 20 }, true).unwrap();
+        table.renew(Capacity { keys: 2_000, key_bits: 30, id_bits: 20 }, true).unwrap();
         let keys = awkward_keys(&table, 3_000);
         table.insert(&keys, Some(|_, count| count as StateId + 7), &mut insertion);
         let ids = insertion.ids.clone();

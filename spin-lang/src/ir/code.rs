@@ -46,7 +46,7 @@ pub enum Statement {
 
 impl Statement {
     /// Whether there can be a state in which it is not executable.
-    pub fn can_block(&self) -> bool {
+    pub(crate) fn can_block(&self) -> bool {
         matches!(self, Self::Guard(_) | Self::Send { .. } | Self::Receive { .. } | Self::Sent(_))
     }
 }

@@ -63,9 +63,9 @@ pub struct Scalar {
 
 impl Scalar {
     /// `byte`
-    pub const BYTE: Self = Self::unsigned(8);
+    pub(crate) const BYTE: Self = Self::unsigned(8);
     /// `short`
-    pub const SHORT: Self = Self { width: Width::Short, mask: -1, kind: Kind::Number };
+    pub(crate) const SHORT: Self = Self { width: Width::Short, mask: -1, kind: Kind::Number };
     /// `int`
     pub const INT: Self = Self { width: Width::Int, mask: -1, kind: Kind::Number };
 

@@ -388,3 +388,45 @@ fn what_only_looks_like_a_future_is_still_stored() {
     model.spawn(run(done));
     assert_holds(&model);
 }
+
+/// Each expected value is what tokio's or std's documentation says.
+#[test]
+fn the_lesser_methods_answer_as_the_real_ones_do() {
+    use spin_dsl::sync::Semaphore;
+    use spin_dsl::sync::atomic::{AtomicU8, Ordering::SeqCst};
+
+    async fn channels() {
+        let (sender, _receiver) = mpsc::channel(2);
+        sender.send(1).await.unwrap();
+        assert_eq!(sender.max_capacity(), 2);
+
+        let (sender, early) = broadcast::channel(2);
+        sender.send(1).unwrap();
+        assert_eq!((early.len(), early.resubscribe().len()), (1, 0));
+
+        let (_sender, mut level) = watch::channel(0);
+        level.mark_changed();
+        assert!(level.has_changed().unwrap());
+        level.mark_unchanged();
+        assert!(!level.has_changed().unwrap());
+    }
+    async fn others() {
+        let seats = Semaphore::new(3);
+        let _seat = seats.acquire().await;
+        assert_eq!(seats.available_permits(), 2);
+
+        assert!(!CancellationToken::new().drop_guard().disarm().is_cancelled());
+
+        let count = AtomicU8::new(1);
+        assert_eq!([(); 2].map(|()| count.try_update(SeqCst, SeqCst, |n| n.checked_sub(1))), [Ok(1), Err(0)]);
+    }
+    #[proctype]
+    async fn all() {
+        channels().await;
+        others().await;
+        let mut tasks = JoinSet::new();
+        tasks.spawn(async move { 7u8 });
+        assert_eq!(tasks.join_all().await, [7]);
+    }
+    assert_holds(&alone(all()));
+}

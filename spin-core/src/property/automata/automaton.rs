@@ -62,7 +62,7 @@ pub struct Cube {
 
 impl Cube {
     /// The cube that admits every letter.
-    pub const TRUE: Self = Self { positive: 0, negative: 0 };
+    pub(crate) const TRUE: Self = Self { positive: 0, negative: 0 };
 
     /// Whether `valuation` satisfies it.
     #[inline]
@@ -104,7 +104,7 @@ impl Automaton {
 
     /// The marks that an accepting cycle must see. They are the lowest bits, and there is at least one.
     #[inline]
-    pub fn all_marks(&self) -> u64 {
+    pub(crate) fn all_marks(&self) -> u64 {
         self.all_marks
     }
 
@@ -118,7 +118,7 @@ impl Automaton {
 
     /// Whether some accepting cycle passes through `state`.
     #[inline]
-    pub fn in_accepting_component(&self, state: u32) -> bool {
+    pub(crate) fn in_accepting_component(&self, state: u32) -> bool {
         self.states[state as usize].in_accepting_component
     }
 

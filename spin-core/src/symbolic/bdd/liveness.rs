@@ -33,11 +33,11 @@ pub(super) struct Product {
     /// For each acceptance set, the steps that are in it.
     marks: Vec<SExpr>,
     /// The states after which the automaton accepts whatever happens.
-    hopeless: SExpr,
+    bad_prefixes: SExpr,
 }
 
 /// What a cycle must have: one of `steps`, if it has any state of `trigger`.
-struct Demand {
+struct StreettPair {
     trigger: Bdd,
     steps: Bdd,
 }
@@ -54,7 +54,7 @@ impl Product {
         let is = |symbol, state: u32| terms.eq(symbol, terms.integer(state.into()));
         let edges =
             (0..negation.states()).flat_map(|state| negation.edges(state).iter().map(move |edge| (state, edge)));
-        let mut hopeless = Vec::new();
+        let mut bad_prefixes = Vec::new();
         let edges = Vec::from_iter(edges.map(|(state, edge)| {
             let literals = letter.iter().enumerate().flat_map(|(at, &truth)| {
                 let signs = [(edge.guard.positive, truth), (edge.guard.negative, terms.not(truth))];
@@ -62,7 +62,7 @@ impl Product {
             });
             let admits = terms.all(literals.chain([is(location.symbol, state)]));
             // The formula `false` is there to ask for an infinite run.
-            hopeless
+            bad_prefixes
                 .extend((negation.is_universal(edge.target) && *formula != Formula::Constant(false)).then_some(admits));
             (terms.all(location.next.map(|it| is(it, edge.target)).into_iter().chain([admits])), edge.marks)
         }));
@@ -74,7 +74,7 @@ impl Product {
             [encoding.conditions(&Query::from_start(Claim::NoRun, &plan.assumptions, 0)), vec![is(location.symbol, 0)]];
         let step = [vec![marked(0)], encoding.conditions(&Query::from_anywhere(Claim::NoRun, &plan.assumptions, 1))];
         encoding.scalars.push(location);
-        Self { index, start: start.concat(), step: step.concat(), marks, hopeless: terms.any(hopeless) }
+        Self { index, start: start.concat(), step: step.concat(), marks, bad_prefixes: terms.any(bad_prefixes) }
     }
 
     pub(super) fn conditions(&self) -> impl Iterator<Item = SExpr> {
@@ -86,20 +86,20 @@ impl Search<'_> {
     pub(super) fn decide_formula(&self, product: &Product, fair: &[FairCommand]) -> Result<()> {
         let (space, claim) = (self.space, Claim::Satisfies(product.index));
         let graph = Graph::new(space, self.roles, &product.step)?;
-        let hopeless = space.condition(product.hopeless)?;
-        let rings = graph.rings(&self.set(&product.start)?, &space.one, &hopeless)?;
+        let bad_prefixes = space.condition(product.bad_prefixes)?;
+        let rings = graph.rings(&self.set(&product.start)?, &space.one, &bad_prefixes)?;
         if let Some(depth) = self.options.settings.max_depth.filter(|&depth| rings.len() > depth + 1) {
             return Err(Reason::DepthLimit(depth));
         }
-        if let Some(point) = space.pick(&rings.last().unwrap_or(&space.zero).and(&hopeless)?) {
+        if let Some(point) = space.pick(&rings.last().unwrap_or(&space.zero).and(&bad_prefixes)?) {
             let steps = graph.path(&rings, &graph.source(&point)?)?;
             return self.refute_formula(product.index, self.frames(steps.first().unwrap_or(&point), &steps), None);
         }
         let reached = rings.iter().try_fold(space.zero.clone(), |all, ring| all.or(ring))?;
         let marks =
-            product.marks.iter().map(|&it| Ok(Demand { trigger: space.one.clone(), steps: space.condition(it)? }));
-        let demands = marks.chain(fair.iter().map(|it| self.demand(it, &reached))).collect::<Result<Vec<_>>>()?;
-        let core = core(&graph, reached, &demands)?;
+            product.marks.iter().map(|&it| Ok(StreettPair { trigger: space.one.clone(), steps: space.condition(it)? }));
+        let pairs = marks.chain(fair.iter().map(|it| self.streett_pair(it, &reached))).collect::<Result<Vec<_>>>()?;
+        let core = core(&graph, reached, &pairs)?;
         self.publish(rings.len().saturating_sub(1));
         if !core.satisfiable() {
             self.board.post(claim, Engine::Diagram, proof());
@@ -111,12 +111,12 @@ impl Search<'_> {
         let nearest = nearest.ok_or(Reason::MemoryLimit)?;
         let entry = graph.any_state(&rings[nearest].and(&component)?)?;
         let mut steps = graph.path(&rings[..=nearest], &entry)?;
-        steps.extend(cycle(&graph, &component, &entry, &demands)?);
+        steps.extend(cycle(&graph, &component, &entry, &pairs)?);
         self.refute_formula(product.index, self.frames(&steps[0], &steps), Some(nearest))
     }
 
     /// A step that breaks an assumption still counts as enabled.
-    fn demand(&self, (owner, positions, fairness): &FairCommand, reached: &Bdd) -> Result<Demand> {
+    fn streett_pair(&self, (owner, positions, fairness): &FairCommand, reached: &Bdd) -> Result<StreettPair> {
         let (space, unrolling) = (self.space, &self.encoding.unrolling);
         let fires =
             |&at: &usize| space.terms.equal(&[unrolling.frames[1].fired[owner.0]], &[space.terms.integer(at as i64)]);
@@ -126,8 +126,8 @@ impl Search<'_> {
         let enabled = Graph::new(space, self.roles, &step)?.preimage(reached, &space.one)?;
         let steps = space.condition(moves)?;
         Ok(match fairness {
-            Fairness::Strong => Demand { trigger: enabled, steps },
-            _ => Demand { trigger: space.one.clone(), steps: enabled.imp(&steps)? },
+            Fairness::Strong => StreettPair { trigger: enabled, steps },
+            _ => StreettPair { trigger: space.one.clone(), steps: enabled.imp(&steps)? },
         })
     }
 
@@ -139,11 +139,11 @@ impl Search<'_> {
 }
 
 /// The greatest part of `states` in which each has a step, and can meet every demand that it triggers, without leaving.
-fn core(graph: &Graph<'_>, mut states: Bdd, demands: &[Demand]) -> Result<Bdd> {
+fn core(graph: &Graph<'_>, mut states: Bdd, pairs: &[StreettPair]) -> Result<Bdd> {
     let any = &graph.space.one;
     loop {
         let before = states.clone();
-        for Demand { trigger, steps } in demands {
+        for StreettPair { trigger, steps } in pairs {
             let meeting = graph.preimage(&steps.and(&states)?, &states)?;
             states = states.and(&trigger.imp(&ancestors(graph, meeting, &states)?)?)?;
         }
@@ -169,7 +169,7 @@ fn ancestors(graph: &Graph<'_>, mut targets: Bdd, within: &Bdd) -> Result<Bdd> {
     Ok(targets)
 }
 
-/// A strongly connected part of `core` that no step within `core` leaves. All its demands are therefore met inside it.
+/// A strongly connected part of `core` that no step within `core` leaves. All its pairs are therefore met inside it.
 fn final_component(graph: &Graph<'_>, core: &Bdd, rings: &[Bdd]) -> Result<Bdd> {
     let (space, mut candidates) = (graph.space, core.clone());
     let first = rings.iter().map(|ring| ring.and(core)).find(|it| it.as_ref().map_or(true, Bdd::satisfiable));
@@ -187,14 +187,14 @@ fn final_component(graph: &Graph<'_>, core: &Bdd, rings: &[Bdd]) -> Result<Bdd> 
 }
 
 /// Steps from `entry` back to it, within `component`, that meet every demand which any state of that triggers.
-fn cycle(graph: &Graph<'_>, component: &Bdd, entry: &Bdd, demands: &[Demand]) -> Result<Vec<Point>> {
+fn cycle(graph: &Graph<'_>, component: &Bdd, entry: &Bdd, pairs: &[StreettPair]) -> Result<Vec<Point>> {
     let (mut steps, mut here) = (Vec::<Point>::new(), entry.clone());
     let walk = |from: &Bdd, goal: &Bdd| {
         let rings = graph.rings(from, component, goal)?;
         let end = graph.any_state(&rings[rings.len() - 1].and(goal)?)?;
         Ok::<_, Reason>((graph.path(&rings, &end)?, end))
     };
-    for Demand { trigger, steps: wanted } in demands {
+    for StreettPair { trigger, steps: wanted } in pairs {
         let is_met = steps.iter().any(|step| wanted.eval((0..).zip(step.iter().copied())));
         if is_met || !trigger.and(component)?.satisfiable() {
             continue;

@@ -24,12 +24,12 @@ use self::liveness::{FairCommand, Product};
 use self::partition::Partition;
 use self::safety::Group;
 use self::space::{Point, Result, Scalar, Space, Support};
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::encode::Frame;
 use super::exact::Number;
 use super::outcome::{Outcome, Proof};
 use super::plan::Plan;
-use super::race::{STACK, Seat};
+use super::race::{Attendance, STACK};
 use super::rules;
 use super::terms::Terms;
 use crate::machine::error::ConfigError;
@@ -63,12 +63,12 @@ pub(super) fn applies(plan: &Plan) -> std::result::Result<(), String> {
 
 /// Starts the engine on a thread that nobody waits for, since one operation on diagrams cannot be interrupted. It ends
 /// after the operation in which the race does.
-pub(super) fn start(board: Arc<Board>, options: &Options) -> std::result::Result<(), ConfigError> {
+pub(super) fn start(board: Arc<Blackboard>, options: &Options) -> std::result::Result<(), ConfigError> {
     applies(&board.plan)
         .map_err(|why| ConfigError::Design(format!("decision diagrams cannot check this model: {why}")))?;
     let (fair, options) = (fair_commands(&board.plan, options)?, options.clone());
     let work = move || {
-        let _seat = Seat(&board, Engine::Diagram);
+        let _attendance = Attendance(&board, Engine::Diagram);
         if let Err(reason) = decide(&board, &options, &fair) {
             board
                 .open_claims()
@@ -111,14 +111,14 @@ fn fair_commands(plan: &Plan, options: &Options) -> std::result::Result<Vec<Fair
 
 /// What the searches of one check share.
 struct Search<'a> {
-    board: &'a Board,
+    board: &'a Blackboard,
     options: &'a Options,
     encoding: &'a Encoding<'a>,
     space: &'a Space<'a>,
     roles: &'a Roles,
 }
 
-fn decide(board: &Board, options: &Options, fair: &[FairCommand]) -> Result<()> {
+fn decide(board: &Blackboard, options: &Options, fair: &[FairCommand]) -> Result<()> {
     let terms = Terms::shared();
     let mut encoding = Encoding::new(&board.plan, &terms);
     let groups = Group::all(&encoding);

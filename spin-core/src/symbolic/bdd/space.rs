@@ -11,7 +11,7 @@ use oxidd::{BooleanFunction, BooleanFunctionQuant, FunctionSubst, Manager, Manag
 
 use super::bits::{Bdd, Word};
 use crate::report::Reason;
-use crate::symbolic::board::Board;
+use crate::symbolic::blackboard::Blackboard;
 use crate::symbolic::terms::Terms;
 
 /// The nodes at which garbage is first collected.
@@ -53,7 +53,7 @@ pub(super) type Point = Vec<bool>;
 
 pub(super) struct Space<'a> {
     pub(super) terms: &'a Terms,
-    board: &'a Board,
+    board: &'a Blackboard,
     pub(super) zero: Bdd,
     pub(super) one: Bdd,
     variables: Vec<Bdd>,
@@ -74,7 +74,7 @@ impl<'a> Space<'a> {
     /// `order` has each bit of `scalars`. There is room for so many `nodes`.
     pub(super) fn new(
         terms: &'a Terms,
-        board: &'a Board,
+        board: &'a Blackboard,
         scalars: &[Scalar],
         order: &[(usize, usize)],
         nodes: usize,

@@ -11,7 +11,7 @@ use easy_smt::SExpr;
 use indexmap::IndexSet;
 
 use self::templates::{Candidates, Richness};
-use super::board::Board;
+use super::blackboard::Blackboard;
 use super::certificate::Task;
 use super::model::Model;
 use super::outcome::Outcome;
@@ -22,7 +22,7 @@ use crate::report::Reason;
 /// The greatest k that is tried with each set of invariants.
 const MAX_K: usize = 4;
 
-pub(super) fn decide(prover: &mut Prover<'_>, board: &Board) {
+pub(super) fn decide(prover: &mut Prover<'_>, board: &Blackboard) {
     let mut claims = board.open_claims();
     claims.retain(|claim| claim.is_of_states());
     let states = simulation::states(prover.unrolling.plan, || board.end().is_some());

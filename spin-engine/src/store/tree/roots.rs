@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::log::Log;
 use crate::hash::MIX;
 use crate::memory::{Account, OutOfMemory};
-use crate::store::keys::{Demand, Insertion, Keys, NO_IDS};
+use crate::store::keys::{Capacity, Insertion, Keys, NO_IDS};
 use crate::store::{CHUNK, StateId};
 use crate::threads;
 
@@ -80,11 +80,11 @@ impl<'a> Roots<'a> {
         if self.has_ids && bits(need.positions) > id_bits {
             return Err(OutOfMemory);
         }
-        let demand = Demand { keys: need.roots, key_bits: least[0] + least[1], id_bits };
-        if !self.keys.renew(demand, !is_current || !self.is_wide_enough(need))? {
+        let capacity = Capacity { keys: need.roots, key_bits: least[0] + least[1], id_bits };
+        if !self.keys.renew(capacity, !is_current || !self.is_wide_enough(need))? {
             return Ok(());
         }
-        let spare = self.keys.key_bits() - demand.key_bits;
+        let spare = self.keys.key_bits() - capacity.key_bits;
         let left = (least[0] + spare / 2).clamp(self.keys.key_bits().saturating_sub(u32::BITS), u32::BITS);
         self.bits = [left, self.keys.key_bits() - left];
         let next = AtomicUsize::new(0);

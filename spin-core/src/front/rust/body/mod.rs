@@ -3,6 +3,9 @@
 //! The function numbers its own nodes and the tags of its locals from 0. Node 0 is its entry. Each node is described
 //! once: as a location with edges, or as something that happens on the way to another node.
 
+mod calls;
+mod passages;
+
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,19 +15,16 @@ use spin_lang::ir::{LabelId, Marks, Scope};
 
 use super::assembly::Assembly;
 use super::blocking::AwaitKind;
-use super::call::{CallSite, Site};
-use super::context::with;
+use super::call::Site;
 use super::crash::Function;
 use super::each::Loop;
 use super::edge::{Edge, Instance, StepCode};
-use super::fiber::Fiber;
 use super::local::{Mode, Slot, Storage};
 use super::log::Log;
 use super::outline::Branch;
-use super::route::{Node, Passage};
+use super::route::Node;
 use super::world::Cell;
-use super::{Definition, Each, Flow, Local, Shared, Step, Stored, Value, World, resource};
-use crate::machine::ControlLocation;
+use super::{Each, Flow, Local, Shared, Step, Value, World, resource};
 
 /// What the tags of a helper's locals count from, beyond those of its caller.
 const TAGS_PER_CALL: u32 = 1 << 24;
@@ -57,22 +57,6 @@ pub(super) struct Setting {
     pub(super) slots: Vec<u32>,
     /// The slots that are live in the functions that have called this one.
     pub(super) callers_slots: Vec<u32>,
-}
-
-/// A `#[proctype]` that another calls.
-struct Helper {
-    id: TypeId,
-    name: &'static str,
-    /// Declares its result, and then its parameters.
-    declare: fn(&mut Body<'_>),
-    build: fn(&mut Body<'_>),
-}
-
-impl Helper {
-    fn of<D: Definition<Arguments: Stored, Output: Value>>() -> Self {
-        let declare = |body: &mut Body<'_>| (body.declare_result::<D::Output>(), D::Arguments::declare_cells(body)).1;
-        Self { id: TypeId::of::<D>(), name: D::NAME, declare, build: D::build }
-    }
 }
 
 /// One function, being added to one process.
@@ -370,146 +354,5 @@ impl<'a> Body<'a> {
 
     pub(super) fn add_wait(&mut self) {
         self.awaits_operation = true;
-    }
-
-    /// Adds a copy of the helper `D`. Returns the index of the call.
-    pub(super) fn inline<D: Definition<Arguments: Stored, Output: Value>>(&mut self, is_atomic: bool) -> u32 {
-        let exits = (self.assembly.reserve(1), self.exits.1.map(|_| self.assembly.reserve(1)));
-        let Some((site, _)) = self.add_helper(&Helper::of::<D>(), is_atomic, self.instance.parked, exits) else {
-            return 0;
-        };
-        let world = &mut self.assembly.world;
-        let call = world.calls.len() as u32;
-        world.calls.push(site);
-        for (node, is_cancelled) in [(exits.0, false)].into_iter().chain(exits.1.zip(Some(true))) {
-            world.nodes[node as usize] = Node::Pass(Passage::Return { call, is_cancelled }, node);
-        }
-        self.calls.push(call);
-        call
-    }
-
-    /// Adds a copy of `D` that is polled. Returns the index of the fiber.
-    pub(super) fn add_fiber<D: Definition<Arguments: Stored, Output: Value>>(&mut self, is_atomic: bool) -> u32 {
-        self.add_polled(&Helper::of::<D>(), is_atomic)
-    }
-
-    fn add_polled(&mut self, helper: &Helper, is_atomic: bool) -> u32 {
-        let (proctype, entry) = (self.proctype, self.assembly.reserve(1));
-        let [(first, returned), (_, cancelled)] = [(); 2].map(|()| self.assembly.add_final_location(proctype, false));
-        let mut locals = std::mem::take(&mut self.assembly.proctypes[proctype].locals.image);
-        let parked = self.assembly.allocate_parked(&mut locals);
-        self.assembly.proctypes[proctype].locals.image = locals;
-        let Some((call, instance)) = self.add_helper(helper, is_atomic, parked, (returned, Some(cancelled))) else {
-            return 0;
-        };
-        let (position, has_spent, assembly) = (self.allocate::<u16>(), self.allocate::<bool>(), &mut *self.assembly);
-        let locations =
-            (first..assembly.locations.len() as u32).filter(|&it| assembly.locations[it as usize].proctype == proctype);
-        let locations: Vec<_> = locations.collect();
-        let mut own = locations.iter().map(|&it| &assembly.locations[it as usize]);
-        let is_marked = |it: &ControlLocation| it.marks.progress || it.labels.len() > self.location.1.labels.len();
-        if self.location.1.marks.progress || own.any(is_marked) {
-            let message =
-                "is polled as a future, so it can have no `label!` or `progress!`, and its statement no `progress!`";
-            assembly.refuse(format!("`{}` {message}: spawn it, or mark another statement", helper.name));
-        }
-        // It is covered up to its first wait, if its caller is.
-        assembly.world.nodes[entry as usize] = Node::Pass(Passage::End(true), call.entry);
-        let call = CallSite { entry, ..call };
-        let (index, start) = (assembly.world.fibers.len(), assembly.world.edges.len() as u32);
-        let enter = move |step: &Step<'_>| {
-            let arguments = with(|it| it.host.as_mut().map(|host| std::mem::take(&mut host.arguments)))?;
-            Some(step.world.fibers[index].call.enter(step, arguments))
-        };
-        assembly.add_start(instance, Arc::new(enter));
-        assembly.world.fibers.push(Fiber { proctype, call, start, locations, position, parked, has_spent });
-        index as u32
-    }
-
-    /// Adds a copy of `helper`, which leaves by these `exits`, unless it is recursive.
-    fn add_helper(
-        &mut self,
-        helper: &Helper,
-        is_atomic: bool,
-        parked: Cell,
-        exits: (u32, Option<u32>),
-    ) -> Option<(CallSite, Instance)> {
-        if self.assembly.calls.contains(&helper.id) {
-            self.assembly.refuse(format!("`{}` awaits itself, so its stack has no bound: use a loop", helper.name));
-            return None;
-        }
-        self.assembly.calls.push(helper.id);
-        let instance = Instance { tags: self.instance.tags + TAGS_PER_CALL, parked, ..self.instance };
-        let mut callee = Body::new(self.assembly, self.proctype, instance, exits);
-        callee.inherited = Setting { atomic: is_atomic || self.location.1.atomic, ..self.location.1.clone() };
-        // The caller's locals are shown only where it stands.
-        callee.inherited.callers_slots.append(&mut callee.inherited.slots);
-        (helper.declare)(&mut callee);
-        callee.describe(&helper.build);
-        let Body { instance, inherited, parameters, lent, result, .. } = callee;
-        self.assembly.calls.pop();
-        let (callee, is_atomic, entry, exit) = (instance.index, inherited.atomic, instance.nodes, exits.0);
-        Some((CallSite { callee, caller: 0, is_atomic, entry, exit, parameters, lent, result }, instance))
-    }
-
-    fn set(&mut self, node: u32, to: Node) {
-        self.assembly.world.nodes[(self.instance.nodes + node) as usize] = to;
-    }
-
-    fn pass(&mut self, node: u32, passage: Passage, next: u32) {
-        self.set(node, Node::Pass(passage, self.instance.nodes + next));
-    }
-
-    /// A jump.
-    pub fn jump(&mut self, node: u32, next: u32) {
-        self.pass(node, Passage::Nothing, next);
-    }
-
-    /// The end of the function.
-    pub fn finish(&mut self, node: u32) {
-        self.set(node, Node::Pass(Passage::Nothing, self.exits.0));
-    }
-
-    /// The end of an `atomic!`.
-    pub fn leave_atomic(&mut self, node: u32, next: u32) {
-        self.pass(node, if self.inherited.atomic { Passage::Nothing } else { Passage::LeaveAtomic }, next);
-    }
-
-    /// The start of a statement that `end!()` marks.
-    pub fn enter_end(&mut self, node: u32, next: u32) {
-        self.pass(node, Passage::End(true), next);
-    }
-
-    /// A way out of that statement.
-    pub fn leave_end(&mut self, node: u32, next: u32) {
-        self.pass(node, Passage::End(false), next);
-    }
-
-    /// The death of the locals in some `slots`.
-    pub fn retire(&mut self, node: u32, slots: &[u32], next: u32) {
-        self.pass(node, Passage::Retire(slots.into()), next);
-    }
-
-    /// The way out of a `for` loop.
-    pub fn leave_loop(&mut self, node: u32, each: Each, next: u32) {
-        self.pass(node, Passage::LeaveLoop(each), next);
-    }
-
-    /// The end, at `line`, of the scope of the tags from `floor` up. The `slots` are live there.
-    pub fn end_scope(&mut self, node: u32, atomic: bool, floor: u32, slots: &[u32], line: u32, next: u32) {
-        let (slots, callers_slots) = (slots.to_vec(), self.inherited.callers_slots.clone());
-        let setting = Setting { atomic: atomic || self.inherited.atomic, slots, callers_slots, ..Setting::default() };
-        let (release, _) = self.add_release(setting, self.instance.tags + floor, line, self.instance.nodes + next);
-        self.set(node, Node::Pass(Passage::Nothing, release));
-    }
-
-    /// A node that leads to `next` once all that is parked from `floor` up has been released, one by one, and the
-    /// location at which that is done.
-    pub(super) fn add_release(&mut self, setting: Setting, floor: u32, line: u32, next: u32) -> (u32, u32) {
-        self.location = (self.assembly.add_location(self.proctype, &setting), setting);
-        let node = self.assembly.add_node(Node::Pass(Passage::EndScope(floor, self.location.0), next));
-        let release = move |step: &Step<'_>| resource::release_next(step.world, floor..).map(|()| node);
-        self.edge(Arm::Statement, (line, "(end of scope)"), &[], release);
-        (node, self.location.0)
     }
 }

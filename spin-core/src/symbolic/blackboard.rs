@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// How often a wait looks at the clock and at the interrupt flag.
 pub(super) const POLL: Duration = Duration::from_millis(20);
 
-pub(super) struct Board {
+pub(super) struct Blackboard {
     pub(super) plan: Arc<Plan>,
     started: Instant,
     time: Option<Duration>,
@@ -68,7 +68,7 @@ struct Entry {
     cleared: usize,
 }
 
-impl Board {
+impl Blackboard {
     pub(super) fn new(plan: Arc<Plan>, options: &Options, engines: &[Engine]) -> Self {
         let entries = plan.goals.iter().map(|_| Entry::default()).collect();
         let is_endless = matches!(options.engine, None | Some(Engine::Pdr | Engine::Invariants));
