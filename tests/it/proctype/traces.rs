@@ -66,3 +66,19 @@ fn a_trace_of_large_values_shows_what_changes_and_fits_the_screen() {
     }
     assert!(text.lines().all(|line| line.chars().count() <= 120), "{text}");
 }
+
+#[test]
+fn a_keyword_cites_no_place_but_its_statement() {
+    #[proctype]
+    fn climb(height: Shared<u8>) {
+        wait!(*height == 1);
+        let step = choose!(1..=*height);
+        *height += atomic! { *height + step };
+    }
+    let mut model = Model::new();
+    let height = model.shared("height", 1);
+    model.spawn(climb(height));
+    model.invariant("low", move |s| s[height] == 1);
+    let trace = model.check().assert_violated("low").to_string();
+    assert!(trace.contains("wait!(*height == 1)") && !trace.contains(&format!("at {}", file!())), "{trace}");
+}

@@ -2,6 +2,8 @@
 //!
 //! A step picks its own exit as it runs, so the machine has no targets on its edges. They are noted here instead.
 
+use std::panic::Location;
+
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
@@ -20,6 +22,8 @@ pub(super) type Branch = (u32, &'static str);
 pub(super) struct Outline {
     /// Each function's file, first line and text.
     pub(super) texts: IndexSet<(&'static str, u32, &'static str)>,
+    /// Where each `#[proctype]` is written, which Rust gives as the place of every call that the macro generates.
+    pub(super) attributes: IndexSet<&'static Location<'static>>,
     /// The node at which each proctype starts.
     pub(super) entries: HashMap<usize, u32>,
     /// The branches of each command.
@@ -54,11 +58,13 @@ impl Outline {
     }
 
     /// Whether `caller` is in the text of a proctype.
-    pub(super) fn has_text_at(&self, caller: &std::panic::Location<'_>) -> bool {
+    pub(super) fn has_text_at(&self, caller: &'static Location<'static>) -> bool {
         let lines = |first: u32, text: &str| first..first + text.lines().count() as u32;
-        self.texts
-            .iter()
-            .any(|&(file, first, text)| file == caller.file() && lines(first, text).contains(&caller.line()))
+        self.attributes.contains(caller)
+            || self
+                .texts
+                .iter()
+                .any(|&(file, first, text)| file == caller.file() && lines(first, text).contains(&caller.line()))
     }
 }
 

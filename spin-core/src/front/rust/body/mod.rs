@@ -133,7 +133,9 @@ impl<'a> Body<'a> {
     }
 
     /// Comes first. `increment` is compiled with the function, and shows whether overflow panics there.
+    #[track_caller]
     pub fn begin(&mut self, file: &'static str, last_line: u32, nodes: u32, increment: fn(u8) -> u8) {
+        self.assembly.world.outline.attributes.insert(std::panic::Location::caller());
         (self.file, self.last_line, self.instance.nodes) = (file, last_line, self.assembly.reserve(nodes));
         self.assembly.world.wraps |= spin_engine::panic::catch(|| increment(std::hint::black_box(u8::MAX))).is_ok();
     }
