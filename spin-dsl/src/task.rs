@@ -141,8 +141,14 @@ impl<T: Value> JoinSet<T> {
 }
 
 /// A handle that aborts its process when it is dropped.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Member<T: Value>(ManuallyDrop<JoinHandle<T>>);
+
+impl<T: Value> std::fmt::Debug for Member<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        JoinHandle::fmt(&self.0, f)
+    }
+}
 
 impl<T: Value> Member<T> {
     fn handle(&self) -> JoinHandle<T> {

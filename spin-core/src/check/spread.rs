@@ -29,7 +29,7 @@ impl Scheduler {
                         )
                     }
                 };
-                let variables = segment.variables.iter().filter_map(|it| match it.storage {
+                let variables = segment.variables.iter().chain(&segment.queues).filter_map(|it| match it.storage {
                     Storage::At(offset) => Some((&*it.name, offset as usize..offset as usize + it.width as usize)),
                     Storage::Constant(_) => None,
                 });

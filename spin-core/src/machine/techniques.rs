@@ -70,6 +70,8 @@ pub enum Obstacle {
     Identity,
     #[error("the property can see the steps by which the processes exit")]
     Exits,
+    #[error("an observer may compare the peers in two states")]
+    Peers,
     #[error("decision diagrams take all states in bulk")]
     Diagrams,
 }

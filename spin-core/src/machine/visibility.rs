@@ -22,6 +22,8 @@ pub(crate) struct Visibility {
     pub(crate) sees_processes: Option<Obstacle>,
     /// Whether it can see a step that changes nothing else that it sees.
     pub(crate) counts_steps: bool,
+    /// Whether it can compare a value in one state with a value in another.
+    pub(crate) has_memory: bool,
     /// Whether an assumption may rule out a step that it sees.
     pub(crate) cuts_runs: bool,
     /// What it can tell of time, if it counts no steps.
@@ -32,7 +34,8 @@ impl Visibility {
     /// It sees everything, for this reason.
     pub(crate) fn unlimited(obstacle: Obstacle) -> Self {
         let counts_steps = obstacle == Obstacle::Observer;
-        Self { sees_order: Some(obstacle), sees_values: Some(obstacle), counts_steps, ..Self::default() }
+        let (sees_order, sees_values) = (Some(obstacle), Some(obstacle));
+        Self { sees_order, sees_values, counts_steps, has_memory: counts_steps, ..Self::default() }
     }
 
     /// What an observer of `machine` sees. It reads a Rust model only through closures, and is taken for one until it is
@@ -57,6 +60,7 @@ impl Visibility {
             sees_values: self.sees_values.or(other.sees_values),
             sees_processes: self.sees_processes.or(other.sees_processes),
             counts_steps: self.counts_steps || other.counts_steps,
+            has_memory: self.has_memory || other.has_memory,
             cuts_runs: self.cuts_runs || other.cuts_runs,
             time: self.time.max(other.time),
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use spin_core::rust::{Owner, digest};
+use spin_core::rust::{Owner, digest, is_renaming};
 
 use super::{ANSWERED, Call, Judge, Specification};
 use crate::Value;
@@ -12,7 +12,7 @@ use crate::Value;
 type Configuration<S, R> = (S, Vec<Option<R>>);
 
 /// Both lists are in the order of their digests, so that equal sets are equal.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Configurations<S, Op, R> {
     pending: Vec<(Call, Op)>,
     /// Any pending operation that has not taken effect in one leads to another.
@@ -28,6 +28,24 @@ impl<S: Value, Op: Value, R: Value> Configurations<S, Op, R> {
     fn set(&mut self, possible: HashSet<Configuration<S, R>>) {
         self.possible = possible.into_iter().collect();
         self.possible.sort_by_cached_key(digest);
+    }
+}
+
+/// Symmetry renames processes in a clone, which must then be sorted again.
+impl<S: Value, Op: Value, R: Value> Clone for Configurations<S, Op, R> {
+    fn clone(&self) -> Self {
+        let (mut pending, mut possible) = (self.pending.clone(), self.possible.clone());
+        if is_renaming() {
+            let keys: Vec<_> = pending.iter().map(|(call, _)| digest(call)).collect();
+            for (_, results) in &mut possible {
+                let mut keyed: Vec<_> = keys.iter().zip(results.drain(..)).collect();
+                keyed.sort_by_key(|&(key, _)| key);
+                results.extend(keyed.into_iter().map(|(_, result)| result));
+            }
+            pending.sort_by_cached_key(|(call, _)| digest(call));
+            possible.sort_by_cached_key(digest);
+        }
+        Self { pending, possible, specification: self.specification.clone() }
     }
 }
 

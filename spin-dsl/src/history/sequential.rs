@@ -8,7 +8,7 @@ use spin_core::rust::{Owner, digest};
 use super::{ANSWERED, Call, Judge, Specification};
 use crate::Value;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Programs<S, Op, R> {
     initial: S,
     /// Those of one process stand together, in the order of their invocations.
@@ -51,6 +51,15 @@ impl<S: Value, Op: Value, R: Value> Programs<S, Op, R> {
             }
         }
         false
+    }
+}
+
+/// Symmetry renames processes in a clone, which must then be sorted again.
+impl<S: Value, Op: Value, R: Value> Clone for Programs<S, Op, R> {
+    fn clone(&self) -> Self {
+        let mut operations = self.operations.clone();
+        operations.sort_by_key(|it| digest(&it.call.0));
+        Self { initial: self.initial.clone(), operations, specification: self.specification.clone(), ..*self }
     }
 }
 

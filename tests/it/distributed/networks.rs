@@ -79,8 +79,8 @@ fn a_delivery_with_the_work_on_it_costs_one_state_and_order_none() {
     model.spawn(start(network.node(1)));
     let report = model.checker().reduce(false).audit().run();
     report.assert_holds();
-    // The start, and each subset of the four messages.
-    assert_eq!(report.states(), 1 + 16);
+    // The start, and each subset of the first three messages and of all four, since the sender is seen to finish.
+    assert_eq!(report.states(), 1 + 8 + 16);
     assert_eq!(report.unreached().map(<[_]>::len), Some(0));
 }
 
@@ -209,7 +209,7 @@ fn a_failure_cites_its_statement_and_a_chart_draws_the_message() {
     model.spawn(picky(network.node(0)));
     model.spawn(count(network.node(1), 0, vec![1]));
     let trace = model.check().assert_violated("assertions").to_string();
-    assert!(trace.contains(&format!("{}:{}", file!(), line!() - 7)), "{trace}");
+    assert!(trace.contains(&format!("{}:{}", file!(), line!() - 7)) && trace.contains("receives 1"), "{trace}");
 
     let (mut model, faults) = (Model::new(), Faults::new().reorder());
     let (network, got) = (model.network("net", 2, faults), model.shared("got", Vec::new()));
@@ -280,4 +280,14 @@ fn time_can_pass_before_a_send_in_a_plain_function() {
     model.spawn(hold(node, lease));
     model.reachable("due before the send", move |s| s[lease] == Some(0) && s.messages_to(node).next().is_none());
     model.check().assert_holds();
+}
+
+#[test]
+fn a_message_can_arrive_before_its_sender_has_finished() {
+    let mut model = Model::new();
+    let (network, got) = (model.network("net", 2, Faults::new()), model.shared("got", Vec::new()));
+    model.spawn(gather(network.node(0), got));
+    let sender = model.spawn(count(network.node(1), 0, vec![1, 2]));
+    model.invariant("finished first", move |s| s[got].is_empty() || s.finished(sender));
+    model.check().assert_violated("finished first");
 }

@@ -1,5 +1,5 @@
 use spin_dsl::prelude::*;
-use spin_dsl::{Node, Peer, PeerNetwork, PeerSet};
+use spin_dsl::{Peer, PeerNetwork, PeerSet};
 
 use super::endings;
 
@@ -168,4 +168,116 @@ fn a_broadcast_to_no_members_and_a_node_that_is_spawned_later_are_refused() {
         let refusal = model.checker().try_run().unwrap_err().to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
+}
+
+#[test]
+fn an_observer_sees_one_peer_take_over_from_another() {
+    #[proctype]
+    fn claim(network: PeerNetwork<()>, owner: Shared<Option<Peer>>) {
+        loop {
+            *owner = Some(network.me());
+        }
+    }
+    let mut model = Model::new();
+    let (network, owner) = (model.peer_network("net", Faults::new()), model.shared("owner", None));
+    model.spawn_peers(network, 2, claim(network, owner));
+    model.observe(
+        "stays",
+        Observer::new((), move |(), before, after| before[owner].is_none() || before[owner] == after[owner]),
+    );
+    model.check().assert_violated("stays");
+}
+
+#[test]
+fn the_history_of_symmetric_processes_is_renamed_with_them() {
+    #[proctype]
+    fn swap(
+        network: PeerNetwork<()>,
+        latest: Shared<Option<Peer>>,
+        history: History<Peer, Option<Peer>>,
+        is_atomic: bool,
+    ) {
+        let call = history.invoke(network.me());
+        let earlier = if is_atomic { latest.replace(network.me()) } else { latest.as_ref().cloned() };
+        if !is_atomic {
+            *latest = Some(network.me());
+        }
+        call.respond(earlier);
+    }
+    let specification = |latest: &mut Option<Peer>, peer: &Peer| latest.replace(peer.clone());
+    for add in [Model::linearizable, Model::sequentially_consistent] {
+        for (is_atomic, verdict) in [(true, Verdict::Holds), (false, Verdict::Violated)] {
+            let mut model = Model::new();
+            let (network, latest) = (model.peer_network("net", Faults::new()), model.shared("latest", None));
+            let history = add(&mut model, "swaps", None, specification);
+            model.spawn_peers(network, 3, swap(network, latest, history, is_atomic));
+            assert_eq!(model.check().verdict(), verdict);
+        }
+    }
+}
+
+#[test]
+fn a_broadcast_under_a_lock_reaches_all() {
+    fn announce(network: PeerNetwork<u8>, term: &mut u8) {
+        *term += 1;
+        network.broadcast(*term);
+    }
+    #[proctype]
+    async fn lead(network: PeerNetwork<u8>, term: spin_dsl::sync::Mutex<u8>) {
+        let mut term = term.lock().await;
+        announce(network, &mut term);
+    }
+    #[proctype]
+    async fn follow(network: PeerNetwork<u8>, heard: Shared<u8>) {
+        network.recv().await;
+        *heard += 1;
+    }
+    let mut model = Model::new();
+    let (network, term, heard) =
+        (model.peer_network("net", Faults::new()), model.mutex("term", 0), model.shared("heard", 0));
+    model.spawn(lead(network, term));
+    model.spawn_peers(network, 3, follow(network, heard));
+    model.reachable("all hear", move |s| s[heard] == 3);
+    model.check().assert_holds();
+}
+
+#[test]
+fn a_peer_is_renamed_in_an_arc_of_ours_and_refused_in_one_of_std() {
+    #[proctype]
+    fn ours(network: PeerNetwork<()>, turns: Shared<u8>) {
+        let me = spin_dsl::sync::Arc::new(network.me());
+        *turns += 1;
+        assert_eq!(*me, network.me());
+    }
+    #[proctype]
+    fn theirs(network: PeerNetwork<()>, turns: Shared<u8>) {
+        let me = std::sync::Arc::new(network.me());
+        *turns += 1;
+        assert_eq!(*me, network.me());
+    }
+    let mut model = Model::new();
+    let (network, turns) = (model.peer_network("net", Faults::new()), model.shared("turns", 0));
+    let mut other = model.clone();
+    model.spawn_peers(network, 3, ours(network, turns));
+    model.check().assert_holds();
+    other.spawn_peers(network, 3, theirs(network, turns));
+    let said = other.checker().try_run().map_or_else(|refusal| refusal.to_string(), |report| report.to_string());
+    assert!(said.contains("use `spin_dsl::sync::Arc`"), "{said}");
+}
+
+#[test]
+fn an_order_of_peers_is_not_kept_in_the_middle_of_a_statement() {
+    fn count(peers: &spin_dsl::state::Set<Peer>, total: Shared<u8>) {
+        peers.iter().for_each(|_| total.update(|total| *total += 1));
+    }
+    #[proctype]
+    fn tally(network: PeerNetwork<()>, total: Shared<u8>) {
+        let peers = spin_dsl::state::Set::from_iter([network.me(), network.any_member()]);
+        count(&peers, total);
+    }
+    let mut model = Model::new();
+    let (network, total) = (model.peer_network("net", Faults::new()), model.shared("total", 0));
+    model.spawn_peers(network, 2, tally(network, total));
+    let refusal = model.checker().try_run().unwrap_err().to_string();
+    assert!(refusal.contains("must be one step"), "{refusal}");
 }

@@ -29,11 +29,11 @@ use crate::report::Verdict;
 const SPREAD: usize = 16;
 
 impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
-    /// Makes its tests, within the limits of `options`.
+    /// Makes its tests, within the limits of `options`. Each ends with the goal that gives it `enough` cycles.
     ///
     /// # Errors
     /// If it was put together wrongly, a cycle fails, or a limit keeps the search from seeing every state.
-    pub fn tests(&self, options: &Options) -> Result<TestSuite<I, O>, ConfigError> {
+    pub fn tests(&self, options: &Options, enough: usize) -> Result<TestSuite<I, O>, ConfigError> {
         if self.script.is_some() {
             return Err(ConfigError::Design("tests are made of all runs, and `along` leaves one".to_owned()));
         }
@@ -48,7 +48,7 @@ impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
         let mut graph = Graph::new(&front);
         let (goals, thresholds) = goals::find(&mut graph);
         let code = front.typed::<S, I, O>().expect("it was made with these types");
-        let tests = tour::scripts(&mut graph, goals).into_iter().map(|script| {
+        let tests = tour::scripts(&mut graph, goals, enough).into_iter().map(|script| {
             let cycles = script.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
             Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: script.goals }
         });

@@ -27,13 +27,15 @@ pub(super) struct Script {
     pub(super) goals: Vec<(usize, String)>,
 }
 
-pub(super) fn scripts(graph: &mut Graph<'_>, goals: Vec<Goal>) -> Vec<Script> {
+/// No test begins a goal once it has `enough` cycles.
+pub(super) fn scripts(graph: &mut Graph<'_>, goals: Vec<Goal>, enough: usize) -> Vec<Script> {
     let mut tour =
         Tour { graph, pending: BTreeMap::new(), separations: HashMap::new(), script: Script::default(), state: 0 };
     goals.into_iter().rev().for_each(|goal| tour.pending.entry(goal.state).or_default().push(goal));
     let mut scripts = Vec::new();
     while let Some((&shallowest, _)) = tour.pending.first_key_value() {
-        match tour.route(tour.graph.nodes[shallowest].depth + RESTART) {
+        let has_room = tour.script.cycles.len() < enough.max(1);
+        match has_room.then(|| tour.route(tour.graph.nodes[shallowest].depth + RESTART)).flatten() {
             Some(route) => tour.pursue(&route),
             None => {
                 scripts.push(std::mem::take(&mut tour.script));

@@ -50,6 +50,8 @@ pub(super) struct Context {
     /// Whether the step has performed an operation, made a choice, and passed a wait.
     pub(super) has_acted: bool,
     pub(super) has_chosen: bool,
+    /// Whether the statement has put the entries of a hash table in an order.
+    pub(super) has_shuffled: bool,
     pub(super) has_waited: bool,
     /// Whether it may have written through a guard, whether that changed a value, and whether it drops such a guard.
     pub(super) has_written: bool,

@@ -150,12 +150,12 @@ impl Design {
         let names = (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
         let queues: Vec<_> = names.map(|name| self.queues(name, Vec::new())).collect();
         let senders: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), 0, |_, _| {})).collect();
-        Network { first_queue: queues[0], first_senders: senders[0], index: self.wire(name, faults), size }
+        Network { first_queue: queues[0], first_senders: senders[0], index: self.wire(name, faults, true), size }
     }
 
     /// Adds a network of symmetric nodes.
     pub fn peer_network<M: Value>(&mut self, name: String, faults: Faults) -> PeerNetwork<M> {
-        let index = self.wire(name.clone(), faults);
+        let index = self.wire(name.clone(), faults, false);
         PeerNetwork { queues: self.queues(name, Queues::new(self.networks[index].conduit.forgets_order())), index }
     }
 
@@ -168,9 +168,9 @@ impl Design {
         assert!(members.replace(group).is_none(), "`{name}` has its members already");
     }
 
-    fn wire(&mut self, name: String, faults: Faults) -> usize {
+    fn wire(&mut self, name: String, faults: Faults, is_numbered: bool) -> usize {
         let conduit = self.conduit(&name, faults);
-        self.networks.push(Wiring { name, conduit, bridges: Vec::new(), members: None });
+        self.networks.push(Wiring { name, conduit, bridges: Vec::new(), is_numbered, members: None });
         self.networks.len() - 1
     }
 

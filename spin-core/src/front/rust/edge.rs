@@ -124,7 +124,7 @@ pub(super) fn take(world: &World, edge: &Edge, purpose: Purpose, source: u32) ->
     let is_start = purpose == Purpose::Start && !world.networks.is_empty() && !edge.instance.is_spawned;
     Ok(match take_statement(world, edge, purpose, source)? {
         Some((location, false)) if with(|it| it.is_transaction || is_start && it.host.is_none()) => {
-            Some((transaction::complete(world, edge, location, events)?, false))
+            Some((transaction::complete(world, edge, location, events), false))
         }
         arrival => arrival,
     })
@@ -297,6 +297,12 @@ impl Step<'_> {
     fn store_log(&self, origin: super::log::Origin) -> Result<(), Fault> {
         if with(|it| it.has_skipped) {
             self.check_completion();
+        }
+        // The log has the order as positions in the table, which renaming its peers would change.
+        if with(|it| it.has_shuffled) && self.world.has_peers() {
+            let message = "with symmetric nodes, a statement that iterates over a `Map` or a `Set` must be one step: \
+                 collect the entries with `let` first, or use a `for` loop of the proctype";
+            operation::refuse(None, message);
         }
         let (mut log, deferred) = with(|it| (it.writes.clear(), (it.log.clone(), mem::take(&mut it.deferred))).1);
         context::quietly(|| deferred.into_iter().for_each(|result| result.enter(self.world, &mut log)));

@@ -84,9 +84,10 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     }
 }
 
-/// Any number below `count`, which the process does not get to choose. Like a fault, it must not decide whether a step
+/// Any position among `count` entries of a hash table, which the process does not get to choose. Like a fault, it must not decide whether a step
 /// can go ahead.
 pub fn arbitrary(count: usize) -> usize {
+    with(|it| it.has_shuffled = true);
     let choose = |frame: &mut Frame| Some(Entry::Choice(frame.choosing().choose_fault(count - 1) as u32));
     match operation::logged(None, || (with(|it| it.has_chosen = true), context::frame(choose)).1) {
         Some(Entry::Choice(index)) if (index as usize) < count => index as usize,

@@ -81,7 +81,7 @@ pub use self::network::{Delivery, Network, Node, Peer, PeerNetwork, PeerSet, dig
 pub use self::object::{Handle, Object, change_tokens};
 pub use self::operation::{may_write, operation, operation_at, refuse_here};
 pub use self::outside::{Inspection, ProbeOpaque, ProbeShown, UseSite};
-pub use self::owner::{Owner, Owners};
+pub use self::owner::{Owner, Owners, is_renaming};
 pub use self::process::{Arguments, Definition, Pid, Process, Stored, Termination};
 pub use self::select::ArmKinds;
 pub use self::shared::{Shared, SharedParameter};

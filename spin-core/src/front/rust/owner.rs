@@ -105,7 +105,7 @@ pub(super) fn renamed(pid: u8) -> u8 {
 }
 
 /// Whether clones are being renamed.
-pub(super) fn is_renaming() -> bool {
+pub fn is_renaming() -> bool {
     RENAMING.is_set()
 }
 

@@ -18,6 +18,8 @@ use super::census::{Census, Content, Spot};
 use super::group::{Birth, Group};
 use super::owner::Renaming;
 use crate::machine::symmetry::{Canonicaliser, Exchangeable, Twins};
+use crate::machine::techniques::Obstacle;
+use crate::machine::visibility::Visibility;
 use crate::machine::{Machine, TypeIndex};
 
 /// The pid that a process has in its own signature. No process has it.
@@ -85,6 +87,11 @@ impl Exchangeable for Copies {
     fn canonicaliser<'m>(&'m self, machine: &'m Machine) -> Canonicaliser<'m> {
         let mut permuter = Permuter::new(machine, self);
         Box::new(move |state| _ = permuter.sort(state))
+    }
+
+    /// An exchange renames the peers in the state after a step, and not those that an observer has seen before it.
+    fn obstacle(&self, machine: &Machine, visibility: &Visibility) -> Option<Obstacle> {
+        (visibility.has_memory && machine.world().has_peers()).then_some(Obstacle::Peers)
     }
 
     fn twins(&self) -> Vec<Twins> {

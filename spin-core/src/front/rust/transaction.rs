@@ -13,7 +13,6 @@ use super::edge::{self, Edge, Purpose};
 use super::operation::{self, Kind, Phase};
 use super::{Arm, Value, World};
 use crate::machine::effect::Effect;
-use crate::machine::fault::Fault;
 use crate::machine::frame::Event;
 
 /// Lets the running step go on through the left movers after its statement.
@@ -31,10 +30,12 @@ pub fn left_mover<R: Value>(code: impl FnOnce() -> R) -> R {
 }
 
 /// Where the step along `first`, which has just got to `location`, ends. It began with so many `events`.
-pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: usize) -> Result<u32, Fault> {
+///
+/// A statement that fails is undone too, so that it fails in a step of its own, and the trace shows all that led to it.
+pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: usize) -> u32 {
     // A crash may come between any two sends.
     if first.instance.can_crash || with(|it| it.rendezvous != Rendezvous::None || it.phase != Phase::Live) {
-        return Ok(location);
+        return location;
     }
     let (mut latest, is_start, mut has_lapped) = (first.location, first.location == 0, false);
     while let Some(edge) = sole_statement(world, location) {
@@ -47,15 +48,9 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
         has_lapped |= laps;
         let is_silent = !(is_start || has_lapped) || with(|it| !it.has_chosen);
         location = match arrival {
-            Ok(Some((next, false))) if is_silent && is_finite && is_hidden(world, next, first.instance.is_spawned) => {
+            Ok(Some((next, false))) if is_silent && is_finite && is_hidden(world, next) => {
                 context::frame(|frame| frame.machine.locations[location as usize].reach());
                 next
-            }
-            Err(fault) if !is_start => {
-                let (file, line) = edge.position;
-                let place = Event::Cause(Effect::Noted(format!("goes on to {file}:{line}")));
-                context::frame(|frame| frame.events.iter_mut().for_each(|events| events.push(place.clone())));
-                return Err(fault);
             }
             _ => {
                 context::frame(|frame| frame.roll_back(&checkpoint));
@@ -71,7 +66,7 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
     if latest != first.location || has_lapped {
         forget_dead_locals(world, location, events);
     }
-    Ok(location)
+    location
 }
 
 /// Keeps the locals that are dead at `location` out of the trace, after its first `kept` events.
@@ -98,14 +93,13 @@ fn sole_statement(world: &World, location: u32) -> Option<&Edge> {
     (!edge.is_atomic && (edge.arm == Arm::Statement || edge.arm == Arm::Await && !edge.is_wait)).then_some(edge)
 }
 
-/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer, and so can one
-/// that may join it.
-fn is_hidden(world: &World, location: u32, is_spawned: bool) -> bool {
+/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer, and a property
+/// or a process can if it has finished.
+fn is_hidden(world: &World, location: u32) -> bool {
     context::frame(|frame| {
         let location = &frame.machine.locations[location as usize];
         let waits = |edge: &crate::machine::Edge| world.edges[world.commands[&edge.command] as usize].is_wait;
         let is_timed = frame.machine.has_timers() && location.edges.iter().any(waits);
-        let is_joined = is_spawned && location.edges.is_empty();
-        location.labels.is_empty() && !location.marks.progress && !is_timed && !is_joined
+        location.labels.is_empty() && !location.marks.progress && !is_timed && !location.edges.is_empty()
     })
 }

@@ -104,7 +104,7 @@ impl Automaton {
 
     /// The marks that an accepting cycle must see. They are the lowest bits, and there is at least one.
     #[inline]
-    pub(crate) fn all_marks(&self) -> u64 {
+    pub fn all_marks(&self) -> u64 {
         self.all_marks
     }
 

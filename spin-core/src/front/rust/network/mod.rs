@@ -16,7 +16,7 @@ pub(super) use self::peers::Queues;
 pub use self::peers::{Peer, PeerNetwork, PeerSet};
 use super::faults::Conduit;
 use super::operation::{self, Kind};
-use super::{Group, Link, Shared, Value, context, resource, transaction};
+use super::{Group, Link, Shared, Value, World, context, resource, transaction};
 use crate::machine::state::State;
 
 /// A state has a queue for each pair of nodes, and a word with a bit for each sender.
@@ -29,6 +29,7 @@ pub struct Wiring {
     pub(super) conduit: Conduit,
     /// Each link that joins some nodes to the others.
     pub(super) bridges: Vec<(Link, Vec<usize>)>,
+    pub(super) is_numbered: bool,
     /// Those of a [`PeerNetwork`].
     pub(super) members: Option<Group>,
 }
@@ -37,6 +38,12 @@ impl Wiring {
     /// If so, a process may partition one between any two sends.
     fn has_links(&self) -> bool {
         self.conduit.faults.link.is_some() || !self.bridges.is_empty()
+    }
+}
+
+impl World {
+    pub(super) fn has_peers(&self) -> bool {
+        self.networks.iter().any(|network| !network.is_numbered)
     }
 }
 

@@ -3,6 +3,7 @@
 //! A node's address is its process, as an [`Owner`]. All queues are in one value, which an exchange renames as a whole.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::inbox::{self, Delivery, Inbox, digest};
 use super::{InFlight, Wiring};
@@ -13,48 +14,81 @@ use crate::machine::state::State;
 
 /// The address of a process on a [`PeerNetwork`]. Addresses can be equal or not, and have no order.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Peer(Owner);
+pub struct Peer(Renamed<Owner>);
+
+/// What an exchange must be able to reach. It counts as a [resource], so that it is not hidden in an `Arc`.
+#[derive(Default, PartialEq, Eq)]
+struct Renamed<T>(T);
+
+impl<T: Clone> Clone for Renamed<T> {
+    fn clone(&self) -> Self {
+        resource::sighted(self);
+        Self(self.0.clone())
+    }
+}
+
+impl<T: Hash> Hash for Renamed<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        resource::sighted(self);
+        self.0.hash(state);
+    }
+}
+
+/// Resources are looked for only in types that need to be dropped.
+impl<T> Drop for Renamed<T> {
+    fn drop(&mut self) {}
+}
+
+impl Peer {
+    fn new(owner: Owner) -> Self {
+        Self(Renamed(owner))
+    }
+
+    fn owner(&self) -> &Owner {
+        &self.0.0
+    }
+}
 
 impl From<Pid> for Peer {
     fn from(pid: Pid) -> Self {
-        Self(Owner::of(pid))
+        Self::new(Owner::of(pid))
     }
 }
 
 impl fmt::Debug for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.0.0.fmt(f)
     }
 }
 
 /// A set of [`Peer`]s, such as those that have voted. It cannot be iterated over, since that would put them in an order.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct PeerSet(Owners);
+pub struct PeerSet(Renamed<Owners>);
 
 impl PeerSet {
     /// Adds `peer`, unless it is there.
     pub fn insert(&mut self, peer: Peer) {
-        self.0.insert(&peer.0);
+        self.0.0.insert(peer.owner());
     }
 
     /// Takes `peer` out, if it is there.
     pub fn remove(&mut self, peer: &Peer) {
-        self.0.remove(&peer.0);
+        self.0.0.remove(peer.owner());
     }
 
     /// Whether `peer` is there.
     pub fn contains(&self, peer: &Peer) -> bool {
-        self.0.contains(&peer.0)
+        self.0.0.contains(peer.owner())
     }
 
     /// How many there are.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.0.len()
     }
 
     /// Whether there is none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.0.is_empty()
     }
 }
 
@@ -68,7 +102,7 @@ impl FromIterator<Peer> for PeerSet {
 
 impl fmt::Debug for PeerSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.0.0.fmt(f)
     }
 }
 
@@ -87,7 +121,7 @@ impl<M: Value> PeerNetwork<M> {
     /// The address of the running process.
     #[track_caller]
     pub fn me(self) -> Peer {
-        let me = Peer(Owner::current());
+        let me = Peer::new(Owner::current());
         if with(|it| it.is_spawned) {
             operation::refuse_here(&format!("a process that `spawn!` starts has no address on `{self:?}`"));
         }
@@ -129,11 +163,15 @@ impl<M: Value> PeerNetwork<M> {
     /// Sends a clone of `message` to each node in `to`, one after another in any order.
     #[track_caller]
     pub fn multicast(self, to: &PeerSet, message: M) {
-        // The order can be seen only if something may come between two sends.
-        let is_seen = self.wiring(Wiring::has_links) || with(|it| it.can_be_cut_short);
+        // Where nothing can come between two sends they are one operation, since their order would tell peers apart.
+        if !self.wiring(Wiring::has_links) && !with(|it| it.can_be_cut_short) {
+            let (from, peers) = (self.me(), to.0.0.iter().cloned().map(Peer::new));
+            let post = |peer| inbox::post(&PeerInbox { network: self, peer }, &from, message.clone(), false);
+            return super::send(Kind::Post, || peers.for_each(post));
+        }
         let mut left = to.clone();
-        while let Some(first) = left.0.first() {
-            let next = if is_seen { any(&left) } else { Peer(first.clone()) };
+        while !left.is_empty() {
+            let next = any(&left);
             self.send(&next, message.clone());
             left.remove(&next);
         }
@@ -153,7 +191,7 @@ impl<M: Value> PeerNetwork<M> {
 #[track_caller]
 fn any(peers: &PeerSet) -> Peer {
     transaction::open();
-    resource::unobserved(|| Peer(peers.0[context::choose(peers.len())].clone()))
+    resource::unobserved(|| Peer::new(peers.0.0[context::choose(peers.len())].clone()))
 }
 
 impl<M> fmt::Debug for PeerNetwork<M> {
@@ -228,7 +266,7 @@ struct Queue<M> {
 
 impl<M> Queue<M> {
     fn ends(&self) -> (u8, u8) {
-        (self.from.0.pid(), self.to.0.pid())
+        (self.from.owner().pid(), self.to.owner().pid())
     }
 }
 
