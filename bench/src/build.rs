@@ -26,7 +26,7 @@ const CRATES: [(&str, &str); 7] = [
 pub(crate) enum Profile {
     Release,
     Debug,
-    /// A debug build with optimised dependencies.
+    /// A debug build with an optimised checker, as the README recommends.
     Mixed,
 }
 

@@ -271,7 +271,7 @@ fn memory() -> Result<Table> {
 fn debug(model: PathBuf) -> Result<Table> {
     let (models, rival) = ([model], build::root().join("bench/programs/peterson_stateright.rs"));
     let mut table = Table::new(Agreement::States, ["stateright", Column::Native.title()]);
-    for (title, profile) in [("plain debug", Profile::Debug), ("optimised dependencies", Profile::Mixed)] {
+    for (title, profile) in [("plain debug", Profile::Debug), ("optimised checker", Profile::Mixed)] {
         let programs = vec![build::program(&rival, profile)?, build::native(&models, profile)?.args([0, 1])];
         table.push(format!("{}, {title}", name(&models[0])), programs);
     }

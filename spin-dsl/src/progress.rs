@@ -16,8 +16,11 @@ const LONGEST_PAUSE: u64 = 60;
 
 const ADVICE: &str = "\
 note: the checker is built without optimisation, which makes it several times slower. Add this to Cargo.toml:
-    [profile.dev.package.\"*\"]
-    opt-level = 3
+    [profile.dev]
+    lto = \"off\"
+    [profile.dev.package]
+    spin-core = { opt-level = 2, codegen-units = 2, debug = false, debug-assertions = false }
+    spin-engine = { opt-level = 2, codegen-units = 1, debug = false, debug-assertions = false }
 ";
 
 /// The progress of the check that the caller starts, if Cargo is running this program and `SPIN_PROGRESS` is not 0.
