@@ -3,7 +3,7 @@
 //! ```
 //! # use spin_dsl::{prelude::*, thread};
 //! #[proctype]
-//! async fn main(ready: Shared<bool>) {
+//! async fn parent(ready: Shared<bool>) {
 //!     let main = thread::current();
 //!     spawn!(async move {
 //!         *ready = true;
@@ -16,7 +16,7 @@
 //!
 //! let mut model = Model::new();
 //! let ready = model.shared("ready", false);
-//! model.spawn(main(ready));
+//! model.spawn(parent(ready));
 //! model.check().assert_holds();
 //! ```
 
@@ -37,7 +37,7 @@ shown_as!("", Thread, 0);
 /// The process that is running.
 #[track_caller]
 pub fn current() -> Thread {
-    Thread(Owner::current())
+    Thread(Owner::revealed())
 }
 
 impl<T: Value> From<&JoinHandle<T>> for Thread {
@@ -49,13 +49,13 @@ impl<T: Value> From<&JoinHandle<T>> for Thread {
 /// Waits until the process has been unparked, and uses that up. It may also end spuriously, so call it in a loop.
 #[track_caller]
 pub fn park() -> impl Future<Output = ()> {
-    Wait::new(current())
+    Wait::new(Thread(Owner::current()))
 }
 
 /// [`park`], which may also end at any time because the duration has passed.
 pub async fn park_timeout(duration: Duration) {
     crate::time::sleep(duration).await;
-    current().take_token();
+    Thread(Owner::current()).take_token();
 }
 
 impl Thread {

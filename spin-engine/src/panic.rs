@@ -51,6 +51,7 @@ pub fn is_in_user_code() -> bool {
 }
 
 /// Keeps the panics of the calling thread from being printed, for a thread whose failure is told in another way.
+#[cfg(feature = "cluster")]
 pub(crate) fn silence_thread() {
     begin();
 }

@@ -12,6 +12,8 @@ pub(crate) struct Symmetry {
     pub(crate) processes: Box<dyn Exchangeable>,
     /// Whether a closure has looked at one of them.
     pub(crate) is_broken: AtomicBool,
+    /// Whether one of them has learnt which it is. That lasts, since the step may be cached from then on.
+    pub(crate) is_revealed: AtomicBool,
 }
 
 /// Which processes a front end can exchange, and how.
@@ -43,7 +45,7 @@ pub(crate) type Canonicaliser<'m> = Box<dyn FnMut(&mut [u8]) + Send + 'm>;
 
 impl Symmetry {
     pub(crate) fn new(processes: impl Exchangeable) -> Self {
-        Self { processes: Box::new(processes), is_broken: AtomicBool::new(false) }
+        Self { processes: Box::new(processes), is_broken: AtomicBool::new(false), is_revealed: AtomicBool::new(false) }
     }
 
     /// What ranks of a cluster must agree on, since they would otherwise sort states differently.
@@ -62,8 +64,16 @@ impl Machine {
         }
     }
 
-    /// Whether that has happened to a symmetric process since this was last asked.
+    /// Notes that a process of `proctype` has been given a value that names it, which the user's code may keep anywhere.
+    pub(crate) fn reveal(&self, proctype: usize) {
+        let symmetry = self.symmetry.as_ref().filter(|it| it.processes.exchanges(proctype));
+        symmetry.inspect(|it| it.is_revealed.store(true, Relaxed));
+    }
+
+    /// Whether a symmetric process has been looked at since this was last asked, or has ever been revealed.
     pub(crate) fn take_broken_symmetry(&self) -> bool {
-        self.symmetry.as_ref().is_some_and(|symmetry| symmetry.is_broken.swap(false, Relaxed))
+        self.symmetry
+            .as_ref()
+            .is_some_and(|symmetry| symmetry.is_broken.swap(false, Relaxed) || symmetry.is_revealed.load(Relaxed))
     }
 }

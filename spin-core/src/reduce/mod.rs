@@ -76,7 +76,10 @@ impl Reduced {
     /// Whether a property has looked at something that the symmetry or the folding of inputs hides, an observer has
     /// counted steps, or time should pass by another stride.
     pub(crate) fn hides_too_much(&self) -> bool {
-        self.machine.symmetry.as_ref().is_some_and(|it| self.reduction.sorts() && it.is_broken.load(Relaxed))
+        self.machine
+            .symmetry
+            .as_ref()
+            .is_some_and(|it| self.reduction.sorts() && (it.is_broken.load(Relaxed) || it.is_revealed.load(Relaxed)))
             || self.has_stale_fold()
             || self.reduction.has_counted_steps()
             || self.machine.clock().and_then(|clock| clock.stride(self.reduction.time)) != self.reduction.stride

@@ -56,6 +56,6 @@ impl Describer {
 impl Trace {
     /// Whether it is a run of Rust code, whose values can be large and whose statements long.
     pub(super) fn is_rust(&self) -> bool {
-        self.last().machine().front.has_opaque_commands()
+        self.last().valuation().is_none() && self.last().machine().front.has_opaque_commands()
     }
 }

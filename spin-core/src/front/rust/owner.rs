@@ -26,6 +26,14 @@ impl Owner {
         Self(context::frame(|frame| frame.pid as u8))
     }
 
+    /// [`Self::current`], for the user's code to keep. A search then goes without any symmetry of that process.
+    #[track_caller]
+    pub fn revealed() -> Self {
+        let owner = Self::current();
+        context::frame(|frame| frame.machine.reveal(frame.machine.locations[frame.location()].proctype));
+        owner
+    }
+
     /// The process with this `pid`.
     pub fn of(pid: Pid) -> Self {
         Self(pid.index() as u8)

@@ -80,7 +80,7 @@ impl Scheduler {
 
     pub(crate) fn facts(&self, facts: &mut Facts<'_>) {
         let Self { machine, truncations, synchronous: _, stride: _ } = self;
-        facts.flags(machine.symmetry.iter().map(|symmetry| &symmetry.is_broken));
+        facts.flags(machine.symmetry.iter().flat_map(|symmetry| [&symmetry.is_broken, &symmetry.is_revealed]));
         facts.flags(truncations.iter().chain(machine.locations.iter().map(|location| &location.reached)));
         machine.front.facts(facts);
     }

@@ -131,3 +131,19 @@ fn misuse_is_an_error() {
     };
     assert!(error(by_name).contains("use `spawn_symmetric`"));
 }
+
+#[test]
+fn an_observer_sees_one_thread_take_over_from_another() {
+    #[proctype]
+    fn claim(owner: Shared<Option<spin_dsl::thread::Thread>>) {
+        loop {
+            *owner = Some(spin_dsl::thread::current());
+        }
+    }
+    let mut model = Model::new();
+    let owner = model.shared("owner", None);
+    model.spawn_symmetric(2, claim(owner));
+    let stays = Observer::new((), move |(), before, after| before[owner].is_none() || before[owner] == after[owner]);
+    model.observe("stays", stays);
+    model.check().assert_violated("stays");
+}
