@@ -230,7 +230,7 @@ onPage("a violated history is shown first, on a time line", "protocol.html", asy
 
 onPage("each message of a broadcast has a box, and an arrow if it arrives", "protocol.html", async (page) => {
   await page.getByRole("button", { name: "Sequence" }).click();
-  const lap = (word) => [`net[0]!(1, "${word}")`, `net[2]!(1, "${word}")`, 'net[1]!(0, "")'];
+  const lap = (word) => [`net[1→0]!"${word}"`, `net[1→2]!"${word}"`, 'net[0→1]!""'];
   assert.deepEqual(await texts(page, ".box.send"), [...lap("<b>one</b>"), ...lap("two")]);
   // Nobody receives at node 2.
   const rowsOf = (selector, read) => page.locator(selector).evaluateAll(read);
