@@ -159,15 +159,25 @@ impl Machine {
                 break;
             }
             if !is_repeated(&mut frame) {
-                let command = &self.commands[*command];
-                return Some(Nondeterminism::Step(command.position.clone(), command.text.to_string()));
+                return Some(self.blame(*command));
             }
             let before = std::mem::replace(&mut clock, Instant::now());
             let taken = clock - before;
             spent += if run < count { taken.min(allowance / 16) } else { taken.min(*least) };
             *least = taken.min(*least);
         }
-        None
+
+        // A command that has run only once must get its rounds too, however many samples the others have.
+        samples.retain(|(sample, least)| repeats && sample.rank == 0 && *least < allowance / 16);
+        let round: Duration = samples.iter().map(|(_, least)| *least).sum();
+        let rounds = (1..=MAX_ROUNDS as u32).take_while(|&rounds| round * rounds <= allowance);
+        let differing = rounds.flat_map(|_| &samples).find(|(sample, _)| !(sample.is_repeated)(&mut frame));
+        differing.map(|(sample, _)| self.blame(sample.command))
+    }
+
+    fn blame(&self, command: usize) -> Nondeterminism {
+        let command = &self.commands[command];
+        Nondeterminism::Step(command.position.clone(), command.text.to_string())
     }
 }
 
