@@ -30,8 +30,10 @@ pub enum Effect {
         /// The new value.
         value: String,
     },
-    /// It began an operation that a history holds against its specification.
+    /// An operation began that a history holds against its specification.
     Invoked {
+        /// The process whose operation it is, if that is another, and this statement takes its request.
+        caller: Option<String>,
         /// The name of the history.
         history: String,
         /// What tells the operation from the others that are pending.
@@ -104,7 +106,10 @@ impl Display for Effect {
             Self::Printed(text) => write!(f, "prints {:?}", text.trim_end()),
             Self::Emitted { stream, event } => write!(f, "emits {event} to {stream}"),
             Self::Changed { name, value, .. } => write!(f, "{name} = {value}"),
-            Self::Invoked { history, operation, .. } => write!(f, "invokes {operation} on {history}"),
+            Self::Invoked { caller: None, history, operation, .. } => write!(f, "invokes {operation} on {history}"),
+            Self::Invoked { caller: Some(caller), history, operation, .. } => {
+                write!(f, "{caller} has invoked {operation} on {history}")
+            }
             Self::Responded { history, result, .. } => write!(f, "gets {result} from {history}"),
             Self::Started(process) => write!(f, "starts {process}"),
             Self::Ended => f.write_str("ends"),

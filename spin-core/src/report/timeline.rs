@@ -49,7 +49,8 @@ impl<'t> Timeline<'t> {
         for (step, process, effect) in effects {
             let now = events.len();
             match effect {
-                Effect::Invoked { history, call, operation } if history == name => {
+                Effect::Invoked { history, caller, call, operation } if history == name => {
+                    let process = caller.as_deref().unwrap_or(process);
                     operations.push(Operation { process, call: *call, text: operation.clone(), start: now, end: None });
                 }
                 Effect::Responded { history, call, result, fits } if history == name => {

@@ -25,8 +25,26 @@ impl<S: Value, Op: Value, R: Value> Configurations<S, Op, R> {
         Self { pending: Vec::new(), possible: vec![(initial, Vec::new())], specification }
     }
 
-    fn set(&mut self, possible: HashSet<Configuration<S, R>>) {
-        self.possible = possible.into_iter().collect();
+    fn index(&self, call: &Call) -> usize {
+        self.pending.iter().position(|(it, _)| it == call).expect(ANSWERED)
+    }
+
+    /// Adds all that pending operations can make of the possible configurations.
+    fn close(&mut self) {
+        let (mut open, mut possible) = (std::mem::take(&mut self.possible), HashSet::new());
+        while let Some(configuration) = open.pop() {
+            if possible.contains(&configuration) {
+                continue;
+            }
+            let (value, results) = &configuration;
+            for (index, (_, operation)) in self.pending.iter().enumerate().filter(|(it, _)| results[*it].is_none()) {
+                let ((value, result), mut results) = (self.specification.apply(value, operation), results.clone());
+                results[index] = Some(result);
+                open.push((value, results));
+            }
+            possible.insert(configuration);
+        }
+        self.possible.extend(possible);
         self.possible.sort_by_cached_key(digest);
     }
 }
@@ -54,32 +72,23 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Configurations<S, Op, R> {
         let call = Call::new(process, |call| self.pending.iter().any(|(it, _)| it == call));
         let index = self.pending.partition_point(|(it, _)| digest(it) < digest(&call));
         self.pending.insert(index, (call.clone(), operation.clone()));
-        let (mut open, mut possible) = (std::mem::take(&mut self.possible), HashSet::new());
-        open.iter_mut().for_each(|(_, results)| results.insert(index, None));
-        while let Some(configuration) = open.pop() {
-            if possible.contains(&configuration) {
-                continue;
-            }
-            let (value, results) = &configuration;
-            for (index, (_, operation)) in self.pending.iter().enumerate().filter(|(it, _)| results[*it].is_none()) {
-                let ((value, result), mut results) = (self.specification.apply(value, operation), results.clone());
-                results[index] = Some(result);
-                open.push((value, results));
-            }
-            possible.insert(configuration);
-        }
-        self.set(possible);
+        self.possible.iter_mut().for_each(|(_, results)| results.insert(index, None));
+        self.close();
         call
     }
 
-    fn respond(&mut self, call: &Call, result: &R) {
-        let index = self.pending.iter().position(|(it, _)| it == call).expect(ANSWERED);
+    fn operation(&self, call: &Call) -> &Op {
+        &self.pending[self.index(call)].1
+    }
+
+    fn respond(&mut self, call: &Call, result: &R, is_postponed: &dyn Fn(&Call) -> bool) {
+        let index = self.index(call);
         self.pending.remove(index);
-        let fits = |(value, mut results): Configuration<S, R>| {
-            (results.remove(index).as_ref() == Some(result)).then_some((value, results))
-        };
-        let possible = std::mem::take(&mut self.possible).into_iter().filter_map(fits).collect();
-        self.set(possible);
+        self.possible.retain_mut(|(_, results)| {
+            results.remove(index).as_ref() == Some(result)
+                && self.pending.iter().zip(&*results).all(|((call, _), result)| result.is_none() || !is_postponed(call))
+        });
+        self.close();
     }
 
     fn is_satisfied(&self) -> bool {

@@ -8,7 +8,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use spin_core::rust::{Owner, left_mover, open_transaction, operation, record, resource};
+use spin_core::rust::{self, Owner, record, resource};
 
 use self::linearizable::Configurations;
 use self::sequential::Programs;
@@ -62,7 +62,9 @@ impl Model {
     fn history<Op: Value, R: Value>(&mut self, name: String, judge: impl Judge<Op, R>) -> History<Op, R> {
         let variable = self.shared(name.clone(), Judgement(Some(Box::new(judge))));
         self.invariant(name, move |state| state[variable].0.is_some());
-        History(variable)
+        let history = History(variable);
+        self.design.history(variable, move |process, number| history.describe(&Call(process, number)));
+        history
     }
 }
 
@@ -83,18 +85,17 @@ impl<Op: Value, R: Value> History<Op, R> {
     /// Says that the process begins `operation`. Call it just before the operation's first step.
     #[track_caller]
     pub fn invoke(self, op: Op) -> Invocation<Op, R> {
-        open_transaction();
-        let call = operation(|| {
-            let process = Owner::current();
-            let call = self.change(|judge| judge.invoke(&process, &op)).unwrap_or(Call(process, 0));
-            record(|| Effect::Invoked {
-                history: format!("{self:?}"),
-                call: call.number(),
-                operation: format!("{op:?}"),
-            });
-            call
-        });
-        Invocation { history: self, call }
+        let process = Owner::current();
+        let number = rust::invoke(self.0, || self.change(|judge| judge.invoke(&process, &op)).map_or(0, |call| call.1));
+        Invocation { history: self, call: Call(process, number) }
+    }
+
+    /// What a trace says of a pending `call` as it begins, unless the history has been violated.
+    fn describe(self, call: &Call) -> Option<Effect> {
+        let (judgement, history) = (resource::lend(self.0), format!("{self:?}"));
+        let caller = (call.0 != Owner::current()).then(|| format!("{:?}", call.0));
+        let operation = resource::quietly(move || Some(format!("{:?}", judgement.0?.operation(call))))?;
+        Some(Effect::Invoked { caller, history, call: call.id(), operation })
     }
 
     /// Runs `change` quietly on its judge, unless it has been violated. That is so once the judge is not satisfied.
@@ -127,13 +128,18 @@ impl<Op: Value, R: Value> Invocation<Op, R> {
     #[track_caller]
     pub fn respond(self, result: R) {
         let Self { history, call } = self;
-        left_mover(|| {
-            let fits = history.change(|judge| (judge.respond(&call, &result), judge.is_satisfied()).1) != Some(false);
+        rust::respond(history.0, |postponed| {
+            let is_postponed =
+                |call: &Call| postponed.iter().any(|(process, number)| (process, *number) == (&call.0, call.1));
+            let fits = history.change(|judge| {
+                judge.respond(&call, &result, &is_postponed);
+                judge.is_satisfied()
+            });
             record(|| Effect::Responded {
                 history: format!("{history:?}"),
-                call: call.number(),
+                call: call.id(),
                 result: format!("{result:?}"),
-                fits,
+                fits: fits != Some(false),
             });
         });
     }
@@ -148,8 +154,8 @@ impl Call {
         (0..).map(|number| Self(process.clone(), number)).find(|call| !is_taken(call)).expect("numbers have no end")
     }
 
-    fn number(&self) -> usize {
-        spin_core::rust::digest(self) as usize
+    fn id(&self) -> usize {
+        rust::digest(self) as usize
     }
 }
 
@@ -159,7 +165,11 @@ const ANSWERED: &str = "an operation is given a response twice";
 trait Judge<Op, R>: Dynamic<Op, R> {
     fn invoke(&mut self, process: &Owner, operation: &Op) -> Call;
 
-    fn respond(&mut self, call: &Call, result: &R);
+    /// That of a pending `call`.
+    fn operation(&self, call: &Call) -> &Op;
+
+    /// Ends `call`. One that `is_postponed` counts as invoked only after that.
+    fn respond(&mut self, call: &Call, result: &R, is_postponed: &dyn Fn(&Call) -> bool);
 
     fn is_satisfied(&self) -> bool;
 }

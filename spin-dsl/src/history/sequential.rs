@@ -31,8 +31,8 @@ impl<S: Value, Op: Value, R: Value> Programs<S, Op, R> {
         Self { initial, operations: Vec::new(), is_satisfied: true, specification }
     }
 
-    /// Whether all that have responded can be put in an order, with any of the others.
-    fn has_order(&self) -> bool {
+    /// Whether all that have responded can be put in an order, with any of the others that is not postponed.
+    fn has_order(&self, is_postponed: &dyn Fn(&Call) -> bool) -> bool {
         let (mut open, mut seen) = (vec![(self.initial.clone(), vec![false; self.operations.len()])], HashSet::new());
         while let Some((value, placed)) = open.pop() {
             let unplaced = || self.operations.iter().enumerate().filter(|(index, _)| !placed[*index]);
@@ -40,7 +40,7 @@ impl<S: Value, Op: Value, R: Value> Programs<S, Op, R> {
                 return true;
             }
             for (index, Operation { call, operation, result, follows }) in unplaced() {
-                if unplaced().any(|(_, it)| it.call.0 == call.0 && follows.contains(&it.call.1)) {
+                if is_postponed(call) || unplaced().any(|(_, it)| it.call.0 == call.0 && follows.contains(&it.call.1)) {
                     continue;
                 }
                 let ((value, expected), mut placed) = (self.specification.apply(&value, operation), placed.clone());
@@ -74,10 +74,14 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Programs<S, Op, R> {
         call
     }
 
-    fn respond(&mut self, call: &Call, result: &R) {
+    fn operation(&self, call: &Call) -> &Op {
+        &self.operations.iter().find(|it| it.call == *call).expect("no operation is forgotten").operation
+    }
+
+    fn respond(&mut self, call: &Call, result: &R, is_postponed: &dyn Fn(&Call) -> bool) {
         let pending = self.operations.iter_mut().find(|it| it.call == *call && it.result.is_none());
         pending.expect(ANSWERED).result = Some(result.clone());
-        self.is_satisfied = self.has_order();
+        self.is_satisfied = self.has_order(is_postponed);
     }
 
     fn is_satisfied(&self) -> bool {

@@ -13,6 +13,7 @@ use scoped_tls_hkt::scoped_thread_local;
 use super::fiber::Host;
 use super::log::{Deferred, Log, Origin, Retry};
 use super::operation::{Kind, Phase};
+use super::transaction::Transaction;
 use super::{World, world};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Frame;
@@ -91,9 +92,8 @@ pub(super) struct Context {
     pub(super) last_pick: Option<Retry>,
     /// If the edge is that of a [fiber](super::fiber), what polls it.
     pub(super) host: Option<Host>,
-    /// Whether its step goes on through the [left movers](super::transaction) after it.
-    pub(super) is_transaction: bool,
-    /// If it is tried as one, the operations that it may have.
+    pub(super) transaction: Transaction,
+    /// If it is tried as a [left mover](super::transaction), the operations that it may have.
     pub(super) allowed: Option<&'static [Kind]>,
     /// Whether it has turned to the next item of a `for` loop.
     pub(super) is_loop_header: bool,

@@ -11,6 +11,7 @@ use super::assembly::{Assembly, Recipe, scalar};
 use super::events::Events;
 use super::faults::{Conduit, LinkState};
 use super::group::Birth;
+use super::invocation::Describe;
 use super::lineage::Lineage;
 use super::memory::{self, Memory, MemoryBound};
 use super::network::{MAX_NODES, Network, PeerNetwork, Queues, Wiring, queue_name};
@@ -18,9 +19,10 @@ use super::process::{Arguments, Termination};
 use super::timer::Countdown;
 use super::value::Values;
 use super::{
-    Chan, Copies, Definition, Faults, Group, Handle, Link, Object, Pid, Process, Shared, Timer, Value, context,
+    Chan, Copies, Definition, Faults, Group, Handle, Link, Object, Owner, Pid, Process, Shared, Timer, Value, context,
     resource, world,
 };
+use crate::machine::effect::Effect;
 use crate::machine::error::ConfigError;
 use crate::machine::frame::{Code, Outcome};
 use crate::machine::symmetry::Symmetry;
@@ -37,6 +39,8 @@ pub struct Design {
     processes: Vec<Part>,
     groups: Vec<Group>,
     networks: Vec<Wiring>,
+    /// The index of the variable of each history.
+    histories: Vec<(u32, Describe)>,
     crash_limits: Vec<(usize, Vec<Pid>)>,
     /// The name of each stream of events.
     streams: Vec<String>,
@@ -150,7 +154,18 @@ impl Design {
         let names = (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
         let queues: Vec<_> = names.map(|name| self.queues(name, Vec::new())).collect();
         let senders: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), 0, |_, _| {})).collect();
-        Network { first_queue: queues[0], first_senders: senders[0], index: self.wire(name, faults, true), size }
+        let requests: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), None, |_, _| {})).collect();
+        let index = self.wire(name, faults, true);
+        Network { first_queue: queues[0], first_senders: senders[0], first_requests: requests[0], index, size }
+    }
+
+    /// Makes `variable` a history. For a trace, `describe` tells of a pending call, from its process and its number.
+    pub fn history<J>(
+        &mut self,
+        variable: Shared<J>,
+        describe: impl Fn(Owner, usize) -> Option<Effect> + Send + Sync + 'static,
+    ) {
+        self.histories.push((variable.index, Arc::new(describe)));
     }
 
     /// Adds a network of symmetric nodes.
@@ -304,6 +319,13 @@ impl Design {
         }
         self.variables.iter().chain(&self.channels).for_each(|part| part(&mut assembly));
         assembly.world.networks.clone_from(&self.networks);
+        assembly.world.histories.variables.clone_from(&self.histories);
+        // A postponed call is kept under its pid, which symmetry would have to rename.
+        if !(self.histories.is_empty() || self.networks.is_empty() || assembly.world.has_peers())
+            && self.groups.is_empty()
+        {
+            assembly.allow_postponing(self.processes.len());
+        }
         assembly.limited = self.crash_limits.iter().flat_map(|(_, pids)| pids).map(|pid| pid.index()).collect();
         let add_process = |part: &Part| {
             let (proctype, start) = (assembly.proctypes.len(), assembly.globals.image.len());

@@ -9,10 +9,10 @@ use spin_engine::watchdog;
 use super::blocking::Budget;
 use super::context::{self, PARKING, Rendezvous, with};
 use super::log::{Entry, Log};
-use super::operation::{self, Kind, Outcome as Left, Phase};
+use super::operation::{self, Outcome as Left, Phase};
 use super::route::{self, Arrival, Route};
 use super::world::Cell;
-use super::{Arm, Flow, Step, World, fiber, provenance, task, transaction};
+use super::{Arm, Flow, Step, World, fiber, invocation, provenance, task, transaction};
 use crate::machine::dependencies::{Footprint, LABELS, TASKS};
 use crate::machine::fault::Fault;
 use crate::machine::frame::{Event, Frame, Outcome};
@@ -62,7 +62,7 @@ pub(super) enum Purpose {
     Resume,
     /// The step of an earlier statement goes on, if this one is a [left mover](super::transaction).
     Continue,
-    /// The same if this statement is private, as at the start of a process.
+    /// The same if this statement is private or an invocation, as at the start of a process.
     Prepare,
     /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
     Publish,
@@ -82,7 +82,9 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
         frame.signals.holds_turn || frame.machine.locations[frame.location()].edges.iter().any(is_ranked);
     with(|it| it.host = None);
     let source = frame.location() as u32;
-    let result = context::enter(frame, world, || take(world, edge, purpose, source));
+    let pid = frame.pid;
+    let (begins_call, result) =
+        context::enter(frame, world, || (invocation::begin(world, pid), take(world, edge, purpose, source)));
     provenance::lose();
     if minds_blocking {
         frame.log.mind_sends();
@@ -108,7 +110,8 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     if target.is_finished() && purpose != Purpose::Start {
         super::memory::happens_before::finish(world, frame, edge.instance.is_spawned);
     }
-    if let Some(events) = frame.events.as_mut().filter(|_| purpose == Purpose::Move && with(|it| it.is_private)) {
+    let is_private = || purpose == Purpose::Move && !begins_call && with(|it| it.is_private);
+    if let Some(events) = frame.events.as_mut().filter(|_| is_private()) {
         events.push(Event::Private);
     }
     frame.log.add_target(frame.pid, location);
@@ -123,7 +126,7 @@ pub(super) fn take(world: &World, edge: &Edge, purpose: Purpose, source: u32) ->
     let events = context::frame(|frame| frame.events.as_ref().map_or(0, Vec::len));
     let is_start = purpose == Purpose::Start && !world.networks.is_empty() && !edge.instance.is_spawned;
     Ok(match take_statement(world, edge, purpose, source)? {
-        Some((location, false)) if with(|it| it.is_transaction || is_start && it.host.is_none()) => {
+        Some((location, false)) if with(|it| it.transaction.is_open || is_start && it.host.is_none()) => {
             Some((transaction::complete(world, edge, location, events), false))
         }
         arrival => arrival,
@@ -192,13 +195,16 @@ impl Step<'_> {
         });
         with(|it| {
             let (rendezvous, is_private) = (it.rendezvous, it.is_private || purpose != Purpose::Resume);
-            let is_transaction = it.is_transaction && purpose == Purpose::Resume;
+            let transaction = it.transaction;
             it.reset();
-            (it.is_transaction, it.can_be_cut_short) = (is_transaction, instance.can_crash || has_timers);
+            if matches!(purpose, Purpose::Resume | Purpose::Continue | Purpose::Prepare) {
+                it.transaction = transaction;
+            }
+            it.can_be_cut_short = instance.can_crash || has_timers;
             it.is_after_loop = self.edge.is_after_loop;
             it.allowed = match purpose {
                 Purpose::Prepare => Some(&[]),
-                Purpose::Continue => Some(&[Kind::Post, Kind::Silent, Kind::Choice, Kind::Call]),
+                Purpose::Continue => Some(transaction::LEFT_MOVERS),
                 _ => None,
             };
             (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));

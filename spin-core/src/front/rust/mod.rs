@@ -28,6 +28,7 @@ pub(crate) mod group;
 mod guard;
 mod heap;
 pub(crate) mod interning;
+mod invocation;
 mod keywords;
 pub(crate) mod lineage;
 mod loan;
@@ -70,6 +71,7 @@ pub use self::faults::{Faults, Link};
 pub use self::fiber::{Polls, PollsOther, is_probing, must_yield};
 pub use self::group::Group;
 pub use self::guard::Dirt;
+pub use self::invocation::{invoke, respond};
 pub use self::keywords::{
     Atomic, EditionProbe, Test, arbitrary, choose, choose_among, first, next_call, next_statement, or_unwind, picked,
     print, unseen_statements,
@@ -89,6 +91,5 @@ pub use self::step::{Flow, Step};
 pub(crate) use self::symmetry::{Copies, Permutation, Permuter};
 pub use self::task::{Aborted, JoinHandle};
 pub use self::timer::{Expired, Timer};
-pub use self::transaction::{left_mover, open as open_transaction};
 pub use self::value::Value;
 pub(crate) use self::world::{World, refuse_foreign_handle};

@@ -3,30 +3,36 @@
 //! A *left mover* is a statement that no other process can tell from one that ran earlier (Lipton, 1975). A private
 //! statement is one. So is a send on a network, whose message can arrive at any later time, and the response to an operation
 //! of a history, where earlier is only stricter. After a step that has used a network or a history, its process therefore
-//! runs on through such statements. Each is *tentative*: it is undone if it turns out to be anything else. In a model with
-//! a network, a process also starts past its first private statements.
+//! runs on through such statements. Each is *tentative*: it is undone if it turns out to be anything else. A
+//! [postponed](super::invocation) invocation counts as one too. In a model with a network, a process also starts past its
+//! first private statements, and past its first invocation with the sends after that.
 //!
 //! This is part of what a step is, and no reduction: every engine and every trace sees the same steps.
 
 use super::context::{self, Rendezvous, with};
 use super::edge::{self, Edge, Purpose};
-use super::operation::{self, Kind, Phase};
-use super::{Arm, Value, World};
+use super::operation::{Kind, Phase};
+use super::{Arm, World};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Event;
 
-/// Lets the running step go on through the left movers after its statement.
-#[inline]
-pub fn open() {
-    with(|it| it.is_transaction |= it.phase == Phase::Live);
+/// The operations that a tentative statement may have.
+pub(super) const LEFT_MOVERS: &[Kind] = &[Kind::Post, Kind::Silent, Kind::Choice, Kind::Call];
+
+/// What the statements of the running step have done so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Transaction {
+    /// Whether the step goes on through the left movers after its statement.
+    pub(super) is_open: bool,
+    /// Whether it has taken a message and sent none, so that no other process can tell that it has run.
+    pub(super) is_unnoticed: bool,
+    pub(super) has_postponed: bool,
 }
 
-/// Runs `code` as an operation that is a left mover.
-#[track_caller]
-pub fn left_mover<R: Value>(code: impl FnOnce() -> R) -> R {
-    context::check_operation();
-    open();
-    operation::perform(Kind::Post, Some(std::panic::Location::caller()), code)
+/// Lets the running step go on through the left movers after its statement.
+#[inline]
+pub(super) fn open() {
+    with(|it| it.transaction.is_open |= it.phase == Phase::Live);
 }
 
 /// Where the step along `first`, which has just got to `location`, ends. It began with so many `events`.
@@ -40,11 +46,13 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
     let (mut latest, is_start, mut has_lapped) = (first.location, first.location == 0, false);
     while let Some(edge) = sole_statement(world, location) {
         let checkpoint = context::frame(|frame| frame.checkpoint());
-        let purpose = if is_start || has_lapped { Purpose::Prepare } else { Purpose::Continue };
+        let had_postponed = with(|it| it.transaction.has_postponed);
+        let purpose = if (is_start || has_lapped) && !had_postponed { Purpose::Prepare } else { Purpose::Continue };
         let arrival = edge::take_statement(world, edge, purpose, location);
-        // Only a `for` loop is sure to end. Another is gone round once, and then only through private statements.
+        // Only a `for` loop is sure to end. Another is gone round once, and then only through private statements
+        // and one request.
         let laps = edge.location <= latest && !with(|it| it.is_loop_header);
-        let is_finite = !laps || !has_lapped && with(|it| it.is_private);
+        let is_finite = !laps || !has_lapped && with(|it| it.is_private || it.transaction.has_postponed);
         has_lapped |= laps;
         let is_silent = !(is_start || has_lapped) || with(|it| !it.has_chosen);
         location = match arrival {
@@ -93,13 +101,17 @@ fn sole_statement(world: &World, location: u32) -> Option<&Edge> {
     (!edge.is_atomic && (edge.arm == Arm::Statement || edge.arm == Arm::Await && !edge.is_wait)).then_some(edge)
 }
 
-/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer, and a property
-/// or a process can if it has finished.
+/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer. If it finishes
+/// there, whoever has noticed its step can, and so can one who aborts it.
 fn is_hidden(world: &World, location: u32) -> bool {
+    let may_finish = with(|it| it.transaction.is_unnoticed && !it.is_spawned && it.host.is_none());
     context::frame(|frame| {
         let location = &frame.machine.locations[location as usize];
         let waits = |edge: &crate::machine::Edge| world.edges[world.commands[&edge.command] as usize].is_wait;
         let is_timed = frame.machine.has_timers() && location.edges.iter().any(waits);
-        location.labels.is_empty() && !location.marks.progress && !is_timed && !location.edges.is_empty()
+        location.labels.is_empty()
+            && !location.marks.progress
+            && !is_timed
+            && (may_finish || !location.edges.is_empty())
     })
 }

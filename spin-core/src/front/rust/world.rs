@@ -39,6 +39,7 @@ pub(crate) struct World {
     pub(super) networks: Vec<super::network::Wiring>,
     /// By network and node, the process that sends as it, unless it is shared.
     pub(super) senders: Mutex<HashMap<(usize, usize), Option<usize>>>,
+    pub(super) histories: super::invocation::Histories,
     pub(super) edges: Vec<super::edge::Edge>,
     /// The index in `edges` of each command.
     pub(super) commands: HashMap<usize, u32>,

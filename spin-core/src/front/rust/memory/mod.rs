@@ -100,7 +100,7 @@ impl Memory {
 
     /// Whether an atomic or a cell has been used.
     #[inline]
-    fn has_started(&self, frame: &Frame) -> bool {
+    pub(super) fn has_started(&self, frame: &Frame) -> bool {
         self.cell().read(frame) != 0
     }
 

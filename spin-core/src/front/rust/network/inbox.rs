@@ -38,6 +38,12 @@ pub trait Inbox: fmt::Debug {
 
     /// Runs `change` on the queue of one sender.
     fn change<R>(&self, from: &Self::Address, change: impl FnOnce(&mut Vec<Self::Message>) -> R) -> R;
+
+    /// Is told that `message` joins the queue of a sender.
+    fn on_send(&self, _from: &Self::Address, _message: &Self::Message) {}
+
+    /// Is told that `message` is about to be taken from that `queue`.
+    fn on_delivery(&self, _from: &Self::Address, _message: &Self::Message, _queue: &[Self::Message]) {}
 }
 
 /// Sends `message`, which is lost if a partition `is_cut` between the two nodes.
@@ -46,6 +52,7 @@ pub(super) fn post<I: Inbox>(inbox: &I, from: &I::Address, message: I::Message, 
     if is_cut || conduit.loses() {
         return tell(inbox, Effect::Lost, (from, &message), 0, false);
     }
+    inbox.on_send(from, &message);
     inbox.change(from, |queue| {
         tell(inbox, Effect::Sent, (from, &message), queue.len() + 1, false);
         if queue.len() >= MAX_MESSAGES || queue.iter().filter(|it| **it == message).count() >= MAX_COPIES {
@@ -68,6 +75,7 @@ fn deliver<I: Inbox>(inbox: &I) -> Option<(I::Address, I::Message)> {
         } else {
             conduit.overtakes(queue.len() - 1)
         };
+        inbox.on_delivery(&from, &queue[index], queue);
         let is_kept = conduit.duplicates(0).is_some();
         let message = if is_kept { queue[index].clone() } else { queue.remove(index) };
         tell(inbox, Effect::Received, (&from, &message), queue.len(), is_kept);
@@ -77,6 +85,7 @@ fn deliver<I: Inbox>(inbox: &I) -> Option<(I::Address, I::Message)> {
         message
     });
     context::frame(|frame| (frame.signals.gives_way, frame.signals.may_be_early) = (true, true));
+    context::with(|it| it.transaction.is_unnoticed = it.atomic == 0);
     Some((from, message))
 }
 

@@ -4,6 +4,7 @@
 
 mod inbox;
 mod peers;
+mod requests;
 
 use std::fmt;
 use std::panic::Location;
@@ -14,6 +15,7 @@ pub(super) use self::inbox::queue_name;
 pub use self::inbox::{Delivery, digest};
 pub(super) use self::peers::Queues;
 pub use self::peers::{Peer, PeerNetwork, PeerSet};
+use self::requests::Requests;
 use super::faults::Conduit;
 use super::operation::{self, Kind};
 use super::{Group, Link, Shared, Value, World, context, resource, transaction};
@@ -56,6 +58,8 @@ pub struct Network<M> {
     ///
     /// PERF: a delivery then reads only the queue that it takes from, so one cached run serves far more states.
     pub(super) first_senders: Shared<u64>,
+    /// For each node in turn, the messages of a postponed call.
+    pub(super) first_requests: Shared<Option<Requests<M>>>,
     pub(super) index: usize,
     pub(super) size: usize,
 }
@@ -118,10 +122,10 @@ impl<M: Value> Node<M> {
     #[track_caller]
     pub fn send(self, to: usize, message: M) {
         let to = self.network.node(to);
-        let kind = if self.sends_move_left() { Kind::Post } else { Kind::Access };
+        let moves_left = self.sends_move_left() && !self.cannot_list_requests();
         let is_cut =
             |(link, side): &(Link, Vec<usize>)| side.contains(&self.id) != side.contains(&to.id) && !link.carries();
-        send(kind, || inbox::post(&to, &self.id, message, self.wiring(|it| it.bridges.iter().any(is_cut))));
+        send(moves_left, || inbox::post(&to, &self.id, message, self.wiring(|it| it.bridges.iter().any(is_cut))));
     }
 
     /// Whether nobody can tell when a send of this process happens. The check is refused if another process could.
@@ -164,12 +168,11 @@ impl<M: Value> Node<M> {
     }
 
     fn sender_bits(self) -> Shared<u64> {
-        Shared { index: self.network.first_senders.index + self.id as u32, ..self.network.first_senders }
+        self.network.first_senders.offset(self.id)
     }
 
     fn queue(self, from: usize) -> Shared<Vec<M>> {
-        let Network { first_queue, size, .. } = self.network;
-        Shared { index: first_queue.index + (self.id * size + from) as u32, ..first_queue }
+        self.network.first_queue.offset(self.id * self.network.size + from)
     }
 }
 
@@ -199,6 +202,14 @@ impl<M: Value> Inbox for Node<M> {
             result
         })
     }
+
+    fn on_send(&self, from: &usize, message: &M) {
+        self.network.node(*from).note_send(self.id, message);
+    }
+
+    fn on_delivery(&self, from: &usize, message: &M, queue: &[M]) {
+        self.network.node(*from).note_delivery(self.id, message, queue);
+    }
 }
 
 impl<M> fmt::Debug for Node<M> {
@@ -208,9 +219,17 @@ impl<M> fmt::Debug for Node<M> {
 }
 
 #[track_caller]
-fn send(kind: Kind, post: impl FnOnce()) {
+fn send(moves_left: bool, post: impl FnOnce()) {
     transaction::open();
-    operation::perform(kind, Some(Location::caller()), post);
+    context::with(|it| it.transaction.is_unnoticed = false);
+    operation::perform(if moves_left { Kind::Post } else { Kind::Access }, Some(Location::caller()), post);
+}
+
+impl<T> Shared<T> {
+    /// The variable that was added so many after this one.
+    fn offset(self, count: usize) -> Self {
+        Self { index: self.index + count as u32, ..self }
+    }
 }
 
 fn look<T: Value, R>(variable: Shared<T>, look: impl FnOnce(&T) -> R) -> R {

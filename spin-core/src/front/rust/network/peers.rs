@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 use super::inbox::{self, Delivery, Inbox, digest};
 use super::{InFlight, Wiring};
 use crate::front::rust::context::{self, with};
-use crate::front::rust::operation::{self, Kind};
+use crate::front::rust::operation;
 use crate::front::rust::{Owner, Owners, Pid, Shared, Value, owner, resource, transaction};
 use crate::machine::state::State;
 
@@ -148,8 +148,7 @@ impl<M: Value> PeerNetwork<M> {
     #[track_caller]
     pub fn send(self, to: &Peer, message: M) {
         let (from, inbox) = (self.me(), PeerInbox { network: self, peer: to.clone() });
-        let kind = if self.wiring(Wiring::has_links) { Kind::Access } else { Kind::Post };
-        super::send(kind, || inbox::post(&inbox, &from, message, false));
+        super::send(!self.wiring(Wiring::has_links), || inbox::post(&inbox, &from, message, false));
     }
 
     /// Sends a clone of `message` to each member but the sender, one after another in any order.
@@ -167,7 +166,7 @@ impl<M: Value> PeerNetwork<M> {
         if !self.wiring(Wiring::has_links) && !with(|it| it.can_be_cut_short) {
             let (from, peers) = (self.me(), to.0.0.iter().cloned().map(Peer::new));
             let post = |peer| inbox::post(&PeerInbox { network: self, peer }, &from, message.clone(), false);
-            return super::send(Kind::Post, || peers.for_each(post));
+            return super::send(true, || peers.for_each(post));
         }
         let mut left = to.clone();
         while !left.is_empty() {
