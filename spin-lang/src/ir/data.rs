@@ -70,7 +70,7 @@ impl Scalar {
     pub const INT: Self = Self { width: Width::Int, mask: -1, kind: Kind::Number };
 
     /// An unsigned number of 1 to 31 bits.
-    pub const fn unsigned(bits: u32) -> Self {
+    pub(crate) const fn unsigned(bits: u32) -> Self {
         let width = match bits {
             0..=8 => Width::Byte,
             9..=15 => Width::Short,
@@ -248,7 +248,7 @@ pub struct ChannelType {
     /// The offset of each field in a message, and its type.
     pub fields: Vec<(u32, Scalar)>,
     /// The size of one message.
-    pub message_size: u32,
+    pub(crate) message_size: u32,
     /// How the length is stored.
     pub length: Width,
 }

@@ -10,7 +10,7 @@ pub struct Dialect {
     /// Whether every channel must be empty in a valid end state, as with `pan -q`.
     pub ends_empty: bool,
     /// Whether `xr` and `xs` mean nothing, as with `-DXUSAFE`.
-    pub ignores_reservations: bool,
+    pub(crate) ignores_reservations: bool,
 }
 
 impl Dialect {
@@ -18,7 +18,7 @@ impl Dialect {
     pub const LOSE_MESSAGES: &str = "__SPIN_LOSE_MESSAGES";
     /// The macro for [`Self::ends_empty`].
     pub const END_EMPTY: &str = "__SPIN_END_EMPTY";
-    /// The macro for [`Self::ignores_reservations`].
+    /// The macro that makes `xr` and `xs` mean nothing.
     pub const IGNORE_RESERVATIONS: &str = "__SPIN_IGNORE_XR_XS";
 
     pub(crate) fn of(preprocessor: &Preprocessor) -> Self {

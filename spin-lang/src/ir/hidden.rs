@@ -102,7 +102,9 @@ impl Analysis<'_> {
         // Claims, initialisers and `provided` clauses are no part of the step that wrote the value.
         for (command, _) in self.program.commands.iter().zip(is_on_edge).filter(|(_, is_on_edge)| !is_on_edge) {
             let operands = command.statements.iter().flat_map(Statement::operands);
-            self.reads(operands).for_each(|(variable, _)| exposed[variable] = true);
+            for (variable, _) in self.reads(operands) {
+                exposed[variable] = true;
+            }
         }
         exposed
     }
@@ -124,7 +126,8 @@ impl Flow {
         let statements = |command| &program.command(command).statements;
         let blocks = |command| statements(command).first().is_some_and(Statement::can_block);
         let may_be_held_back = program.priorities || proctype.provided.is_some();
-        let may_lapse: Vec<_> = locations
+        // By location, whether a process inside `atomic` can block there, and so lose its turn.
+        let may_lose_turn: Vec<_> = locations
             .iter()
             .map(|location| may_be_held_back || location.edges.iter().all(|it| blocks(it.command)))
             .collect();
@@ -140,7 +143,7 @@ impl Flow {
                 let may_offer = has_rendezvous && matches!(statements(edge.command)[..], [Statement::Send { .. }]);
                 flow.starts[target] |= match edge.turn {
                     Turn::Yield => true,
-                    Turn::Atomic => may_lapse[target] || may_offer,
+                    Turn::Atomic => may_lose_turn[target] || may_offer,
                     Turn::DStep => false,
                 };
                 flow.arrivals[target].push((source, edge.command));

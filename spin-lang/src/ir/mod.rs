@@ -47,7 +47,7 @@ pub struct Program {
     /// The texts that spans point into.
     pub sources: Sources,
     /// The macros in force at the end of the model, which formulas added later may use.
-    pub macros: Macros,
+    pub(crate) macros: Macros,
     /// The rules that it runs by.
     pub dialect: Dialect,
     /// The global variables and channels.
@@ -111,7 +111,7 @@ pub struct Proctype {
     /// The body.
     pub automaton: Automaton,
     /// The labels of jumps that take no step, so that no process is ever at them.
-    pub fleeting_labels: Vec<LabelId>,
+    pub(crate) jump_labels: Vec<LabelId>,
 }
 
 /// A property of runs.

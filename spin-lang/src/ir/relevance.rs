@@ -88,6 +88,7 @@ struct Analysis<'a> {
 }
 
 impl Analysis<'_> {
+    /// One backward pass over the locations of the proctype at `index`. Gives `None` once [`MAX_EFFORT`] is spent.
     fn sweep(&mut self, index: usize) -> Option<()> {
         let proctype = &self.program.proctypes[index];
         for location in proctype.automaton.postorder() {
@@ -95,7 +96,9 @@ impl Analysis<'_> {
             let edges = proctype.automaton.locations[location].edges.iter().map(|edge| (edge.command, edge.target));
             for (command, target) in edges.chain(proctype.provided.map(|command| (command, None))) {
                 let mut live = self.relevance.remote[index].clone();
-                target.inspect(|target| live.union_with(&self.relevance.locals[index][target.0 as usize]));
+                if let Some(target) = target {
+                    live.union_with(&self.relevance.locals[index][target.0 as usize]);
+                }
                 for statement in self.program.command(command).statements.iter().rev() {
                     self.step_back(statement, &mut live);
                 }
@@ -104,7 +107,9 @@ impl Analysis<'_> {
             }
             self.grown |= all != self.relevance.locals[index][location];
             self.relevance.locals[index][location] = all;
-            (self.effort < MAX_EFFORT).then_some(())?;
+            if self.effort >= MAX_EFFORT {
+                return None;
+            }
         }
         Some(())
     }
@@ -132,6 +137,7 @@ impl Analysis<'_> {
         }
     }
 
+    /// Makes every scalar that `operands` may read relevant: a local in `live`, and any other everywhere.
     fn read<'e>(&mut self, operands: impl IntoIterator<Item = &'e Expr>, live: &mut FixedBitSet) {
         for part in operands.into_iter().flat_map(Expr::parts) {
             let (cell, relevant, is_lasting) = match part {

@@ -35,15 +35,21 @@ impl Program {
             diagnostics.error(span, format!("the processes of `{names}` are not symmetric: {cause}"));
         };
         for (proctype, role) in self.proctypes.iter().zip(&symmetry.roles) {
-            symmetry.declaration_flaw(self, proctype, *role).inspect(|cause| refuse(proctype.span, cause));
+            if let Some(cause) = role.declaration_flaw(self, proctype) {
+                refuse(proctype.span, cause);
+            }
             let steps = proctype.automaton.edges().map(|edge| edge.command).chain(proctype.provided);
             let initialisers = proctype.locals.initialisers.iter().map(|&command| (command, false));
             for (command, pid_varies) in steps.map(|command| (command, role.is_symmetric)).chain(initialisers) {
-                symmetry.flaw(self, command, pid_varies).inspect(|cause| refuse(self.command(command).span, cause));
+                if let Some(cause) = symmetry.flaw(self, command, pid_varies) {
+                    refuse(self.command(command).span, cause);
+                }
             }
         }
         for edge in self.trace.iter().flat_map(|block| block.automaton.edges()) {
-            symmetry.flaw(self, edge.command, true).inspect(|cause| refuse(self.command(edge.command).span, cause));
+            if let Some(cause) = symmetry.flaw(self, edge.command, true) {
+                refuse(self.command(edge.command).span, cause);
+            }
         }
         symmetry
     }
@@ -52,10 +58,15 @@ impl Program {
     pub fn prolific_locations(&self, proctype: &Proctype) -> Vec<bool> {
         let locations = &proctype.automaton.locations;
         let (mut sources, mut pending) = (vec![Vec::new(); locations.len()], Vec::new());
-        for (source, edge) in (0..).zip(locations).flat_map(|(source, it)| it.edges.iter().map(move |it| (source, it)))
-        {
-            edge.target.inspect(|target| sources[target.0 as usize].push(source));
-            pending.extend(self.parts(edge.command).any(|part| matches!(part, Expr::Run { .. })).then_some(source));
+        for (source, location) in locations.iter().enumerate() {
+            for edge in &location.edges {
+                if let Some(target) = edge.target {
+                    sources[target.0 as usize].push(source);
+                }
+                if self.starts_process(edge.command) {
+                    pending.push(source);
+                }
+            }
         }
         let mut prolific = vec![false; locations.len()];
         while let Some(location) = pending.pop() {
@@ -71,7 +82,7 @@ impl Symmetry {
         let can_end = |proctype: &Proctype| proctype.automaton.edges().any(|edge| edge.target.is_none());
         let ending: Vec<_> = symmetric.iter().filter(|&&id| can_end(program.proctype(id))).collect();
         let role = |((id, proctype), is_started): ((u32, &Proctype), bool)| {
-            // One that is older than them all exits only after them all.
+            // A process that is older than every symmetric one that can end exits only after them all.
             let is_elder = !is_started && ending.iter().all(|it| id < it.0 || program.proctype(**it).active == 0);
             let may_linger = !ending.is_empty() && can_end(proctype) && !is_elder;
             Role { is_symmetric: symmetric.contains(&ProctypeId(id)), may_linger }
@@ -105,20 +116,6 @@ impl Symmetry {
         self.flaw(program, command, true).is_none()
     }
 
-    fn declaration_flaw(&self, program: &Program, proctype: &Proctype, role: Role) -> Option<&'static str> {
-        let has_channels = !proctype.locals.channels.is_empty();
-        Some(match () {
-            () if role.is_symmetric && program.last.is_some() => "`_last` tells them apart",
-            () if role.is_symmetric && program.priorities => "the model has priorities",
-            () if role.is_symmetric && has_channels => "their own channels are numbered by pid",
-            () if role.may_linger && has_channels => {
-                "the order in which they exit decides how long these channels last"
-            }
-            () if role.may_linger && proctype.provided.is_some() => "`provided` can change the order of their exits",
-            _ => return None,
-        })
-    }
-
     /// Why `command` may do something else after an exchange.
     fn flaw(&self, program: &Program, command: CommandId, pid_varies: bool) -> Option<&'static str> {
         let mut pending = Vec::new();
@@ -146,6 +143,21 @@ impl Symmetry {
             }
         }
         None
+    }
+}
+
+impl Role {
+    /// Why the declaration of `proctype`, which has this role, breaks the symmetry.
+    fn declaration_flaw(self, program: &Program, proctype: &Proctype) -> Option<&'static str> {
+        let has_channels = !proctype.locals.channels.is_empty();
+        let flaws = [
+            (self.is_symmetric && program.last.is_some(), "`_last` tells them apart"),
+            (self.is_symmetric && program.priorities, "the model has priorities"),
+            (self.is_symmetric && has_channels, "their own channels are numbered by pid"),
+            (self.may_linger && has_channels, "the order in which they exit decides how long these channels last"),
+            (self.may_linger && proctype.provided.is_some(), "`provided` can change the order of their exits"),
+        ];
+        flaws.into_iter().find_map(|(applies, cause)| applies.then_some(cause))
     }
 }
 

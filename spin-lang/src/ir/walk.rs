@@ -18,6 +18,11 @@ impl Program {
     pub fn parts(&self, command: CommandId) -> impl Iterator<Item = &Expr> {
         self.command(command).statements.iter().flat_map(Statement::operands).flat_map(Expr::parts)
     }
+
+    /// Whether `command` has a `run` in it.
+    pub(super) fn starts_process(&self, command: CommandId) -> bool {
+        self.parts(command).any(|part| matches!(part, Expr::Run { .. }))
+    }
 }
 
 impl Statement {

@@ -23,7 +23,7 @@ pub(super) struct Body<'a, 'p> {
 }
 
 impl<'a, 'p> Body<'a, 'p> {
-    /// The automaton of `body`, and the labels that no place of it can have.
+    /// The automaton of `body`, and the labels of its jumps, which no control location has.
     pub(super) fn lower(lowerer: &'a mut Lowerer<'p>, body: &ast::Block) -> (Automaton, Vec<LabelId>) {
         let mut statements = &body.statements[..];
         while let [first, rest @ ..] = statements
@@ -37,8 +37,14 @@ impl<'a, 'p> Body<'a, 'p> {
             statements = rest;
         }
 
-        let (graph, loops, counters, labels, gotos) = Default::default();
-        let mut this = Self { lowerer, graph, loops, counters, labels, gotos };
+        let mut this = Self {
+            lowerer,
+            graph: Graph::default(),
+            loops: Vec::new(),
+            counters: HashMap::new(),
+            labels: Labels::default(),
+            gotos: Vec::new(),
+        };
         let fragment = this.sequence(statements);
         let end = this.graph.add(Kind::End, body.end, "}");
         this.graph.nodes[end].marks.end = true;
@@ -107,10 +113,10 @@ impl<'a, 'p> Body<'a, 'p> {
 
     /// Whether a property can tell that a process is at `label`.
     fn is_observed(&self, label: &ast::Name) -> bool {
-        let Lowerer { owner, program, survey, .. } = &*self.lowerer;
+        let Lowerer { owner, program, prescan, .. } = &*self.lowerer;
         Marks::of_label(&label.text).any()
             || matches!(owner, Owner::Proctype(id)
-                if survey.watched.contains(&(program.proctype(*id).name.clone(), label.text.clone())))
+                if prescan.watched.contains(&(program.proctype(*id).name.clone(), label.text.clone())))
     }
 
     fn label(&mut self, label: &ast::Name, node: NodeId) {
@@ -121,7 +127,7 @@ impl<'a, 'p> Body<'a, 'p> {
         node.marks.add(Marks::of_label(&label.text));
         if let Owner::Proctype(id) = self.lowerer.owner {
             let index = self.lowerer.program.labels.get_index_of(&(id, label.text.clone()));
-            node.labels.push(LabelId(index.expect("the survey lists every label") as u32));
+            node.labels.push(LabelId(index.expect("the prescan lists every label") as u32));
         }
     }
 
@@ -261,7 +267,7 @@ impl<'a, 'p> Body<'a, 'p> {
         let inside = self.braces(block);
         let inside = self.or_skip(inside, span);
         self.graph.context.atomic = nested;
-        self.graph.nodes[inside.last].inner = nested;
+        self.graph.nodes[inside.last].keeps_turn = nested;
         self.with_head(inside, span)
     }
 
@@ -312,7 +318,7 @@ impl<'a, 'p> Body<'a, 'p> {
                 Some(target) => self.graph.nodes[*goto].next = target,
                 None => {
                     let nearest = self.lowerer.nearest(name, self.labels.names());
-                    self.lowerer.unknown(name, "is not a label in this body", nearest);
+                    self.lowerer.refuse_name(name, "is not a label in this body", nearest);
                 }
             }
         }
@@ -327,7 +333,7 @@ impl<'a, 'p> Body<'a, 'p> {
                         .error(node.span, format!("this jumps {way} a `d_step`"))
                         .help("use `atomic`, or move the jump's target to the same side of the braces");
                 }
-                self.graph.nodes[jump].inner = from.atomic && to.atomic;
+                self.graph.nodes[jump].keeps_turn = from.atomic && to.atomic;
             }
         }
     }

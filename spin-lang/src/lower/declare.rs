@@ -84,7 +84,7 @@ impl Lowerer<'_> {
         let name = &variable.name;
         let ty = self.type_of(variable);
         let initialiser = self.initialiser(variable, &ty);
-        let fixed = !self.survey.assigned.contains(&name.text);
+        let fixed = !self.prescan.assigned.contains(&name.text);
         let channel = match &initialiser {
             Some(Initialiser::Channel(channel)) if fixed => Some(channel.clone()),
             _ => None,
@@ -285,7 +285,7 @@ impl Lowerer<'_> {
                     return Type::Record(record.clone());
                 }
                 let nearest = self.nearest(name, self.records.keys());
-                self.unknown(name, "is not a type", nearest);
+                self.refuse_name(name, "is not a type", nearest);
                 Scalar::INT
             }
         })

@@ -28,8 +28,12 @@ impl Access {
         Self { ty, scope, storage, indices: Vec::new(), channel }
     }
 
-    pub(super) fn scalar(scope: Scope, storage: Storage, scalar: Scalar) -> Self {
+    fn scalar(scope: Scope, storage: Storage, scalar: Scalar) -> Self {
         Self { ty: Type::Scalar(scalar), scope, storage, indices: Vec::new(), channel: None }
+    }
+
+    fn byte(scope: Scope, offset: u32) -> Self {
+        Self::scalar(scope, Storage::At(offset), Scalar::BYTE)
     }
 
     fn part(&self, offset: u32, ty: &Type) -> Self {
@@ -40,7 +44,7 @@ impl Access {
         Self { ty: ty.clone(), storage, ..self.clone() }
     }
 
-    /// Each scalar in it: a [`Expr::Load`], or an [`Expr::Constant`] for what is not in the state.
+    /// Each scalar in it: an [`Expr::Load`], or an [`Expr::Constant`] for what is not in the state.
     pub(super) fn leaves(&self) -> Vec<(Scalar, Expr)> {
         let value = |offset, scalar| match self.storage {
             Storage::Constant(value) => Expr::Constant(value),
@@ -203,8 +207,8 @@ impl Lowerer<'_> {
     pub(super) fn access(&mut self, path: &ast::Path) -> Option<Access> {
         let name = &path.segments[0].name;
         let complaint = match (&*name.text, self.program.last, self.owner) {
-            ("_last", Some(offset), _) => return self.select(Self::byte(Scope::Global, offset), path),
-            ("_priority", _, Owner::Proctype(_)) => return self.select(Self::byte(Scope::Local, 0), path),
+            ("_last", Some(offset), _) => return self.follow_path(Access::byte(Scope::Global, offset), path),
+            ("_priority", _, Owner::Proctype(_)) => return self.follow_path(Access::byte(Scope::Local, 0), path),
             ("_last", None, _) => "is not recorded, because the model itself never mentions it",
             ("_pid" | "_priority", _, Owner::Globals | Owner::Claim | Owner::TraceBlock) => "needs a process",
             ("_", ..) => "can be written, but not read",
@@ -216,19 +220,15 @@ impl Lowerer<'_> {
                     }
                     symbol => self.variable(symbol).map(|(scope, variable)| Access::of(scope, variable))?,
                 };
-                return self.select(root, path);
+                return self.follow_path(root, path);
             }
         };
-        self.unknown(name, complaint, None);
+        self.refuse_name(name, complaint, None);
         None
     }
 
-    fn byte(scope: Scope, offset: u32) -> Access {
-        Access::scalar(scope, Storage::At(offset), Scalar::BYTE)
-    }
-
     /// Applies the indices and fields of `path` to the variable that it starts with.
-    fn select(&mut self, mut access: Access, path: &ast::Path) -> Option<Access> {
+    fn follow_path(&mut self, mut access: Access, path: &ast::Path) -> Option<Access> {
         for (position, ast::Segment { name, index }) in path.segments.iter().enumerate() {
             if position > 0 {
                 access = self.first_element(access, path.segments[position - 1].name.span);
@@ -246,7 +246,7 @@ impl Lowerer<'_> {
                     part
                 }
                 _ => {
-                    self.unknown(name, "is not an array", None);
+                    self.refuse_name(name, "is not an array", None);
                     return None;
                 }
             };
@@ -256,12 +256,12 @@ impl Lowerer<'_> {
 
     fn field(&mut self, access: &Access, name: &ast::Name, root: &ast::Name) -> Option<Access> {
         let Type::Record(record) = &access.ty else {
-            self.unknown(name, "is not a field: what comes before it is not a record", None);
+            self.refuse_name(name, "is not a field: what comes before it is not a record", None);
             return None;
         };
         let Some(field) = record.fields.get(&name.text) else {
             let nearest = self.nearest(name, record.fields.keys());
-            self.unknown(name, &format!("is not a field of `{}`", record.name), nearest);
+            self.refuse_name(name, &format!("is not a field of `{}`", record.name), nearest);
             return None;
         };
         let channel = match &field.default {
@@ -272,7 +272,7 @@ impl Lowerer<'_> {
     }
 
     fn is_fixed_global(&self, name: &ast::Name) -> bool {
-        matches!(self.names.get(&name.text), Some(Symbol::Global(_))) && !self.survey.assigned.contains(&name.text)
+        matches!(self.names.get(&name.text), Some(Symbol::Global(_))) && !self.prescan.assigned.contains(&name.text)
     }
 
     /// SPIN reads an array with no index as its first element.
@@ -325,11 +325,11 @@ impl Lowerer<'_> {
         let Some(index) = self.program.labels.get_index_of(&(proctype, label.text.clone())) else {
             let own = self.program.labels.iter().filter(|(owner, _)| *owner == proctype);
             let nearest = self.nearest(label, own.map(|(_, label)| label));
-            self.unknown(label, &format!("is not a label in `{}`", name.text), nearest);
+            self.refuse_name(label, &format!("is not a label in `{}`", name.text), nearest);
             return None;
         };
         let id = LabelId(index as u32);
-        if self.program.proctype(proctype).fleeting_labels.contains(&id) {
+        if self.program.proctype(proctype).jump_labels.contains(&id) {
             self.diagnostics
                 .error(label.span, format!("no process is ever at `{}`, since a jump takes no step", label.text))
                 .help("put `skip` after the label, or move this formula into the model");
@@ -349,10 +349,10 @@ impl Lowerer<'_> {
         let root = &path.segments[0].name;
         let Some(variable) = locals.iter().find(|local| local.name == root.text) else {
             let nearest = self.nearest(root, locals.iter().map(|local| &local.name));
-            self.unknown(root, &format!("is not a variable declared so far in `{}`", name.text), nearest);
+            self.refuse_name(root, &format!("is not a variable declared so far in `{}`", name.text), nearest);
             return None;
         };
-        let access = self.select(Access::of(Scope::Local, variable), path)?;
+        let access = self.follow_path(Access::of(Scope::Local, variable), path)?;
         let (_, Expr::Load(cell)) = self.number(access, path.span)? else { unreachable!("only globals are constant") };
         Some(Expr::RemoteLoad { proctype, pid: self.remote_pid(proctype, pid), cell })
     }

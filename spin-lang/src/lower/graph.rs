@@ -1,7 +1,7 @@
-//! A body as a graph of nodes, the form from which [`places`](super::places) reads off an automaton.
+//! A body as a graph of nodes, the form from which [`locations`](super::locations) reads off an automaton.
 //!
-//! State counts match SPIN's only if this graph does. Basic statements are steps. Heads (`if`, `do`, blocks) are places
-//! that borrow the first steps of their options. Connectors (jumps and joins) are normally passed through.
+//! State counts match SPIN's only if this graph does. Basic statements are steps. Heads (`if`, `do`, blocks) are control
+//! locations that borrow the first steps of their options. Connectors (jumps and joins) are normally passed through.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub(super) struct Node {
     pub(super) next: NodeId,
     pub(super) context: Context,
     /// Whether the process keeps the turn after this node's step.
-    pub(super) inner: bool,
+    pub(super) keeps_turn: bool,
     pub(super) marks: Marks,
     pub(super) labels: Vec<LabelId>,
 }
@@ -81,16 +81,15 @@ pub(super) struct Graph {
 impl Graph {
     pub(super) fn add(&mut self, kind: Kind, span: Span, text: impl Into<Arc<str>>) -> NodeId {
         let (id, context) = (self.nodes.len(), self.context);
-        let (marks, labels) = Default::default();
         self.nodes.push(Node {
             kind,
             span,
             text: text.into(),
             next: id,
             context,
-            inner: context.atomic,
-            marks,
-            labels,
+            keeps_turn: context.atomic,
+            marks: Marks::default(),
+            labels: Vec::new(),
         });
         id
     }
@@ -128,11 +127,11 @@ impl Graph {
         jump
     }
 
-    /// For each node, where a process comes to rest by passing through connectors. One that holds the turn stops at a
-    /// connector that would take it out of its block, and any process stops somewhere on a loop of nothing but jumps.
+    /// For each node, where a process comes to rest by passing through connectors. A process that holds the turn stops at
+    /// a connector that would take it out of its block, and any process stops somewhere on a loop of nothing but jumps.
     pub(super) fn resting_locations(&self, holds_turn: bool) -> Vec<NodeId> {
         let passes = |Node { kind, next, .. }: &Node| {
-            matches!(kind, Kind::Jump | Kind::Join) && (!holds_turn || self.nodes[*next].inner)
+            matches!(kind, Kind::Jump | Kind::Join) && (!holds_turn || self.nodes[*next].keeps_turn)
         };
         let mut rests: Vec<_> = (0..self.nodes.len()).collect();
         let (mut seen, mut path) = (vec![false; rests.len()], Vec::new());

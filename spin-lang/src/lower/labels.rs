@@ -42,7 +42,7 @@ impl Labels {
         self.current
     }
 
-    /// Adds a label to the current block. If that has one of the same name already, gives its place in the text.
+    /// Adds a label to the current block. If the block has a label of that name already, gives that label's span.
     pub(super) fn define(&mut self, name: &ast::Name, node: NodeId) -> Option<Span> {
         for (depth, block) in outwards(&self.parents, self.current).enumerate() {
             let key = (block, name.text.clone());

@@ -15,8 +15,9 @@ use crate::ir::{
 /// The automaton that starts at `start`, and the labels that it passes without stopping.
 pub(super) fn automaton(graph: Graph, start: NodeId, lowerer: &mut Lowerer<'_>) -> (Automaton, Vec<LabelId>) {
     let jumps = graph.nodes.iter().filter(|node| matches!(node.kind, Kind::Jump));
-    let fleeting = jumps.flat_map(|node| node.labels.clone()).collect();
-    let (steps, rests) = (vec![None; graph.nodes.len()], [false, true].map(|holds| graph.resting_locations(holds)));
+    let jump_labels = jumps.flat_map(|node| node.labels.clone()).collect();
+    let steps = vec![None; graph.nodes.len()];
+    let rests = [false, true].map(|holds_turn| graph.resting_locations(holds_turn));
     let mut builder = Builder { graph, lowerer, locations: IndexSet::new(), steps, rests };
     builder.move_marks_past_guards();
     builder.locations.insert(builder.follow(start, false));
@@ -31,7 +32,7 @@ pub(super) fn automaton(graph: Graph, start: NodeId, lowerer: &mut Lowerer<'_>) 
         locations.push(location);
     }
     builder.list_labelled_commands();
-    (Automaton { locations, disconnected: builder.disconnected() }, fleeting)
+    (Automaton { locations, disconnected: builder.disconnected() }, jump_labels)
 }
 
 struct Builder<'a, 'p> {
@@ -176,7 +177,7 @@ impl Builder<'_, '_> {
                 return (Some(next), Turn::DStep);
             }
         }
-        (Some(self.follow(node.next, node.inner)), if node.inner { Turn::Atomic } else { Turn::Yield })
+        (Some(self.follow(node.next, node.keeps_turn)), if node.keeps_turn { Turn::Atomic } else { Turn::Yield })
     }
 
     fn follow(&self, start: NodeId, holds_turn: bool) -> NodeId {

@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         let access = self.first_element(access, path.span);
         if !matches!(access.ty, Type::Scalar(Scalar { kind: Kind::Channel, .. })) {
             let name = &path.segments[path.segments.len() - 1].name;
-            self.unknown(name, "is not a channel", None);
+            self.refuse_name(name, "is not a channel", None);
             return (Expr::Constant(0), None);
         }
         (access.leaves().swap_remove(0).1, access.channel)
@@ -36,13 +36,13 @@ impl Lowerer<'_> {
         }
         let (channel, _) = self.channel_operand(path);
         let Owner::Proctype(id) = self.owner else { return };
-        // PERF: a parameter that nothing assigns holds the number already, and remembered steps read it anyway.
+        // PERF: a parameter that nothing assigns holds the number already, and the transition cache reads it anyway.
         let proctype = self.program.proctype(id);
         let parameter =
             proctype.locals.variables[..proctype.parameters].iter().find(|it| it.name == path.segments[0].name.text);
         let fixed = match &channel {
             Expr::Load(cell) if cell.indices.is_empty() => {
-                parameter.filter(|it| !self.survey.assigned.contains(&it.name)).map(|_| cell.offset)
+                parameter.filter(|it| !self.prescan.assigned.contains(&it.name)).map(|_| cell.offset)
             }
             _ => None,
         };

@@ -11,9 +11,9 @@ mod labels;
 mod locations;
 mod message;
 mod names;
+mod prescan;
 mod shorthand;
 mod statement;
-mod survey;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 use self::body::Body;
 use self::message::Miscount;
 use self::names::{Names, Symbol};
-use self::survey::Survey;
+use self::prescan::Prescan;
 use crate::ast::{self, Item};
 use crate::ir::{self, Claim, ClaimKind, Command, CommandId, ProctypeId, Program, Statement};
 use crate::ltl::Formula;
@@ -29,7 +29,7 @@ use crate::{Diagnostics, Span, limits};
 
 /// Lowers `model` into `program`, which so far has only its sources and macros.
 pub(crate) fn model(model: &ast::Model, program: &mut Program, diagnostics: &mut Diagnostics) {
-    Lowerer::new(program, diagnostics, Survey::of(model)).model(model);
+    Lowerer::new(program, diagnostics, Prescan::of(model)).model(model);
 }
 
 /// Lowers a formula over the names of a finished `program`, to which it adds a command for each proposition.
@@ -38,7 +38,7 @@ pub(crate) fn formula(
     program: &mut Program,
     diagnostics: &mut Diagnostics,
 ) -> Formula<CommandId> {
-    let mut lowerer = Lowerer::new(program, diagnostics, Survey::of_formula(formula));
+    let mut lowerer = Lowerer::new(program, diagnostics, Prescan::of_formula(formula));
     let formula = lowerer.formula(formula);
     lowerer.check_features();
     formula
@@ -47,7 +47,7 @@ pub(crate) fn formula(
 struct Lowerer<'a> {
     program: &'a mut Program,
     diagnostics: &'a mut Diagnostics,
-    survey: Survey,
+    prescan: Prescan,
     names: Names,
     records: HashMap<Arc<str>, Arc<ir::Record>>,
     owner: Owner,
@@ -70,12 +70,12 @@ enum Owner {
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(program: &'a mut Program, diagnostics: &'a mut Diagnostics, survey: Survey) -> Self {
+    fn new(program: &'a mut Program, diagnostics: &'a mut Diagnostics, prescan: Prescan) -> Self {
         let names = Names::of(program);
         Self {
             program,
             diagnostics,
-            survey,
+            prescan,
             names,
             records: HashMap::new(),
             owner: Owner::Globals,
@@ -87,9 +87,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn model(&mut self, model: &ast::Model) {
-        self.program.priorities = self.survey.priority.is_some();
-        self.program.reserves = self.survey.reserves && !self.program.dialect.ignores_reservations;
-        if self.survey.mentions_last {
+        self.program.priorities = self.prescan.priority.is_some();
+        self.program.reserves = self.prescan.reserves && !self.program.dialect.ignores_reservations;
+        if self.prescan.mentions_last {
             self.program.last = self.allocate(1, Span::default());
         }
         // Bodies come after all declarations, because `run` may precede its proctype.
@@ -127,7 +127,7 @@ impl<'a> Lowerer<'a> {
             let earlier = self.program.proctype(earlier).span;
             self.redeclared(name, earlier);
         }
-        let labels = self.survey.labels[id.0 as usize].iter().map(|label| (id, label.clone()));
+        let labels = self.prescan.labels[id.0 as usize].iter().map(|label| (id, label.clone()));
         self.program.labels.extend(labels);
         let active = proctype.active.as_ref();
         let active = active.map_or(0, |count| self.constant_in(count, 0..=limits::PROCESSES, "a number of processes"));
@@ -143,7 +143,7 @@ impl<'a> Lowerer<'a> {
             deterministic: proctype.deterministic,
             reservations: Vec::new(),
             automaton: ir::Automaton::default(),
-            fleeting_labels: Vec::new(),
+            jump_labels: Vec::new(),
         });
 
         self.owner = Owner::Proctype(id);
@@ -159,12 +159,14 @@ impl<'a> Lowerer<'a> {
         for (index, parameter) in self.program.proctype(id).locals.variables.clone().into_iter().enumerate() {
             self.bind(&ast::Name { text: parameter.name, span: parameter.span }, Symbol::Local(index));
         }
-        let (automaton, fleeting_labels) = Body::lower(self, &proctype.body);
+        let (automaton, jump_labels) = Body::lower(self, &proctype.body);
         let provided = proctype.provided.as_ref().map(|condition| self.proposition(condition));
         self.names.close_scope();
 
         let lowered = &mut self.program.proctypes[id.0 as usize];
-        (lowered.automaton, lowered.fleeting_labels, lowered.provided) = (automaton, fleeting_labels, provided);
+        lowered.automaton = automaton;
+        lowered.jump_labels = jump_labels;
+        lowered.provided = provided;
     }
 
     fn properties(&mut self, items: &[Item]) {
@@ -173,14 +175,14 @@ impl<'a> Lowerer<'a> {
         for item in items {
             let (name, (prefix, numbers), span, kind) = match item {
                 Item::Never { name, body } => {
-                    let kind = ClaimKind::Never(self.watcher(Owner::Claim, body));
+                    let kind = ClaimKind::Never(self.property_automaton(Owner::Claim, body));
                     (name, ("never", &mut nevers), body.end, kind)
                 }
                 Item::Ltl { name, formula, span } => {
                     (name, ("ltl", &mut ltls), *span, ClaimKind::Ltl(self.formula(formula)))
                 }
                 Item::Trace { negated, body } => {
-                    let automaton = self.watcher(Owner::TraceBlock, body);
+                    let automaton = self.property_automaton(Owner::TraceBlock, body);
                     if self.program.trace.replace(ir::TraceBlock { negated: *negated, automaton }).is_some() {
                         self.diagnostics.error(body.end, "a model can have only one `trace` or `notrace` block");
                     }
@@ -199,7 +201,8 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn watcher(&mut self, owner: Owner, body: &ast::Block) -> ir::Automaton {
+    /// The automaton of a `never`, `trace` or `notrace` block.
+    fn property_automaton(&mut self, owner: Owner, body: &ast::Block) -> ir::Automaton {
         self.owner = owner;
         self.names.open_scope();
         let (automaton, _) = Body::lower(self, body);
@@ -239,11 +242,11 @@ impl<'a> Lowerer<'a> {
     /// The checks that need to know all the channels.
     fn check_features(&mut self) {
         self.report_miscounts();
-        if let (Some(span), false) = (self.survey.priority, self.program.priorities) {
+        if let (Some(span), false) = (self.prescan.priority, self.program.priorities) {
             self.diagnostics.error(span, "priorities are not recorded, because the model itself never uses them");
         }
         if self.program.has_rendezvous() {
-            for (span, what) in [(self.survey.priority, "priorities"), (self.survey.enabled, "`enabled`")] {
+            for (span, what) in [(self.prescan.priority, "priorities"), (self.prescan.enabled, "`enabled`")] {
                 if let Some(span) = span {
                     self.diagnostics.error(span, format!("a model with a rendezvous channel cannot use {what}"));
                 }

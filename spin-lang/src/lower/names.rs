@@ -78,7 +78,7 @@ impl Lowerer<'_> {
     pub(super) fn lookup(&mut self, name: &ast::Name) -> Symbol {
         self.names.get(&name.text).unwrap_or_else(|| {
             let nearest = self.nearest(name, self.names.symbols.keys());
-            self.unknown(name, "is not declared", nearest);
+            self.refuse_name(name, "is not declared", nearest);
             Symbol::Refused
         })
     }
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         let found = self.names.proctypes.get(&name.text).copied();
         if found.is_none() {
             let nearest = self.nearest(name, self.names.proctypes.keys());
-            self.unknown(name, "is not a proctype", nearest);
+            self.refuse_name(name, "is not a proctype", nearest);
         }
         found
     }
@@ -111,7 +111,8 @@ impl Lowerer<'_> {
         wanted.then(|| crate::nearest(&name.text, candidates.into_iter().map(|name| &**name)))?.map(Arc::from)
     }
 
-    pub(super) fn unknown(&mut self, name: &ast::Name, complaint: &str, nearest: Option<Arc<str>>) {
+    /// Reports an error at `name`, and suggests the `nearest` name if there is one.
+    pub(super) fn refuse_name(&mut self, name: &ast::Name, complaint: &str, nearest: Option<Arc<str>>) {
         let error = self.diagnostics.error(name.span, format!("`{}` {complaint}", name.text));
         if let Some(nearest) = nearest {
             error.help(format!("did you mean `{nearest}`?"));

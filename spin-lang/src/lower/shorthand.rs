@@ -44,7 +44,9 @@ impl Body<'_, '_> {
             },
         };
         let (counter, name) = (self.lowerer.cell(variable)?, self.text(variable.span));
-        Some(self.count(Counting { counter, name, low, op: BinaryOp::Le, high }, span, |this| this.braces(body)))
+        Some(
+            self.counting_loop(Counting { counter, name, low, op: BinaryOp::Le, high }, span, |this| this.braces(body)),
+        )
     }
 
     /// Rotates the channel once, running `body` on each message.
@@ -68,16 +70,26 @@ impl Body<'_, '_> {
 
         let (message, channel) = (self.text(message.span), self.text(channel.span));
         let name = format!("index in {channel}");
-        Some(self.count(Counting { counter, name, low: Expr::Constant(0), op: BinaryOp::Lt, high }, span, |this| {
-            let take = this.step([Statement::Receive { receive, keep: false }], span, format!("{channel}?{message}"));
-            let put_back = this.step([send], span, format!("{channel}!{message}"));
-            let rotate = this.graph.then(take, put_back);
-            let body = this.braces(body);
-            this.concatenate(Some(rotate), body)
-        }))
+        Some(self.counting_loop(
+            Counting { counter, name, low: Expr::Constant(0), op: BinaryOp::Lt, high },
+            span,
+            |this| {
+                let take =
+                    this.step([Statement::Receive { receive, keep: false }], span, format!("{channel}?{message}"));
+                let put_back = this.step([send], span, format!("{channel}!{message}"));
+                let rotate = this.graph.then(take, put_back);
+                let body = this.braces(body);
+                this.concatenate(Some(rotate), body)
+            },
+        ))
     }
 
-    fn count(&mut self, counting: Counting, span: Span, body: impl FnOnce(&mut Self) -> Option<Fragment>) -> Fragment {
+    fn counting_loop(
+        &mut self,
+        counting: Counting,
+        span: Span,
+        body: impl FnOnce(&mut Self) -> Option<Fragment>,
+    ) -> Fragment {
         let Counting { counter, name, low, op, high } = counting;
         let start = self.step([Statement::Assign(counter.clone(), low)], span, format!("for: first {name}"));
         let repetition = self.repetition(span, |this| {

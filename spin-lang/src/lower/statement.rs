@@ -81,7 +81,7 @@ impl Lowerer<'_> {
                 let name = &path.segments[0].name;
                 let is_constant = matches!(self.names.get(&name.text), Some(Symbol::Mtype { .. }));
                 if is_constant || matches!(&*name.text, "_pid" | "_nr_pr" | "_last") {
-                    self.unknown(name, "cannot be assigned", None);
+                    self.refuse_name(name, "cannot be assigned", None);
                 }
                 None
             }

@@ -1,4 +1,4 @@
-//! What a slice says, and how it reads.
+//! The [`Slice`] that users get, and the report that it prints as.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -70,7 +70,9 @@ impl Datum {
 
 impl fmt::Display for Datum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.proctype.iter().try_for_each(|proctype| write!(f, "{proctype}:"))?;
+        if let Some(proctype) = &self.proctype {
+            write!(f, "{proctype}:")?;
+        }
         f.write_str(&self.name)
     }
 }

@@ -66,7 +66,7 @@ impl Columns {
 }
 
 impl Column {
-    /// Takes it to be values of `ty`, and appends their columns to `list`.
+    /// Appends to `list` the columns of the values of type `ty` that lie at `self.offsets`. `self.scalar` is ignored.
     fn split(self, ty: &Type, list: &mut Vec<Self>) {
         match ty {
             &Type::Scalar(scalar) => list.push(Self { scalar, ..self }),

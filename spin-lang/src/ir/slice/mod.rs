@@ -3,7 +3,7 @@
 
 mod advice;
 mod columns;
-mod facts;
+mod environment;
 mod interval;
 mod ranges;
 
@@ -54,8 +54,10 @@ impl Slicer<'_> {
             let later = needed.flat_map(|edge| self.program.command(edge.command).statements.iter().skip(1));
             let first = proctype.locals.initialisers.iter().flat_map(|&it| &self.program.command(it).statements);
             for part in later.chain(first).flat_map(Statement::operands).flat_map(Expr::parts) {
-                if let Expr::Load(cell) = part {
-                    self.columns.find(Some(index), cell).inspect(|&column| relevant[column] = true);
+                if let Expr::Load(cell) = part
+                    && let Some(column) = self.columns.find(Some(index), cell)
+                {
+                    relevant[column] = true;
                 }
             }
         }
@@ -63,7 +65,8 @@ impl Slicer<'_> {
     }
 
     fn variables(&self, relevant: &[bool]) -> Vec<Datum> {
-        let (columns, mut data): (Vec<_>, _) = (self.columns.list.iter().zip(relevant).collect(), Vec::new());
+        let columns: Vec<_> = self.columns.list.iter().zip(relevant).collect();
+        let mut data = Vec::new();
         for parts in columns.chunk_by(|(a, _), (b, _)| (a.proctype, a.variable) == (b.proctype, b.variable)) {
             let mut unneeded: Vec<_> = parts.iter().filter(|it| !it.1).map(|(column, _)| self.datum(column)).collect();
             if unneeded.len() == parts.len() {
@@ -120,8 +123,7 @@ impl Slicer<'_> {
             Statement::Assert(_) => !self.interest.assertions,
             _ => matches!(statement, Statement::Print { .. } | Statement::Evaluate(_)),
         };
-        let starts_process = self.program.parts(edge.command).any(|part| matches!(part, Expr::Run { .. }));
-        !statements.is_empty() && !starts_process && statements.iter().all(is_idle)
+        !statements.is_empty() && !self.program.starts_process(edge.command) && statements.iter().all(is_idle)
     }
 
     fn narrowings(&self, relevant: &[bool], ranges: &[Interval]) -> Vec<Narrowing> {

@@ -1,4 +1,4 @@
-//! What is known of the variables at one point of a process, and what follows for expressions there.
+//! Abstract environments, which bound the variables at one point of a process, and how expressions evaluate in them.
 
 use std::collections::BTreeMap;
 
@@ -8,16 +8,16 @@ use crate::ir::{Cell, ChannelQuery, Expr};
 use crate::{BinaryOp, UnaryOp};
 
 /// The values of some columns that are one scalar each. Any other may have whichever value it ever has.
-pub(super) type Facts = BTreeMap<usize, Interval>;
+pub(super) type Environment = BTreeMap<usize, Interval>;
 
-/// The facts that hold if either `a` or `b` do. `None` stands for a point that is never reached.
-pub(super) fn either(a: Option<Facts>, b: Option<Facts>) -> Option<Facts> {
+/// The least environment that includes `a` and `b`. `None` stands for a point that is never reached.
+pub(super) fn join(a: Option<Environment>, b: Option<Environment>) -> Option<Environment> {
     let (Some(a), Some(b)) = (&a, &b) else { return a.or(b) };
     Some(a.iter().filter_map(|(&column, own)| Some((column, own.join(*b.get(&column)?)))).collect())
 }
 
-/// How the code of one proctype, or of none, sees the variables.
-pub(super) struct Viewpoint<'a> {
+/// Evaluates the expressions of one proctype, or of none, on intervals.
+pub(super) struct Evaluator<'a> {
     pub(super) columns: &'a Columns,
     /// By column, every value that it has had so far.
     pub(super) ever: &'a [Interval],
@@ -29,8 +29,8 @@ pub(super) struct Viewpoint<'a> {
     pub(super) budget: &'a std::cell::Cell<usize>,
 }
 
-impl Viewpoint<'_> {
-    pub(super) fn value(&self, facts: &Facts, expr: &Expr) -> Interval {
+impl Evaluator<'_> {
+    pub(super) fn value(&self, env: &Environment, expr: &Expr) -> Interval {
         if !self.afford(1) {
             return Interval::ANY;
         }
@@ -38,18 +38,18 @@ impl Viewpoint<'_> {
             &Expr::Constant(value) => Interval::only(value),
             Expr::Load(cell) => {
                 let column = self.columns.find(self.proctype, cell);
-                let known = column.map_or(Interval::ANY, |column| *facts.get(&column).unwrap_or(&self.ever[column]));
+                let known = column.map_or(Interval::ANY, |column| *env.get(&column).unwrap_or(&self.ever[column]));
                 known.wrap(Interval::of(cell.scalar))
             }
             Expr::RemoteLoad { proctype, cell, .. } => {
                 let column = self.columns.at(Some(proctype.0 as usize), cell.offset);
                 column.map_or(Interval::of(cell.scalar), |column| self.ever[column].join(Interval::only(0)))
             }
-            Expr::Unary(op, operand) => self.value(facts, operand).unary(*op),
-            Expr::Binary(op, operands) => self.value(facts, &operands[0]).binary(*op, self.value(facts, &operands[1])),
+            Expr::Unary(op, operand) => self.value(env, operand).unary(*op),
+            Expr::Binary(op, operands) => self.value(env, &operands[0]).binary(*op, self.value(env, &operands[1])),
             Expr::Conditional(operands) => {
                 let [condition, then, otherwise] = &**operands;
-                let branch = |(truth, value)| Some(self.value(&self.assume(facts.clone(), condition, truth)?, value));
+                let branch = |(truth, value)| Some(self.value(&self.assume(env.clone(), condition, truth)?, value));
                 let values = [(true, then), (false, otherwise)].into_iter().filter_map(branch);
                 values.reduce(Interval::join).unwrap_or(Interval::only(0))
             }
@@ -63,64 +63,63 @@ impl Viewpoint<'_> {
         }
     }
 
-    /// `facts`, and what follows if `condition` has this `truth`, unless it cannot.
-    pub(super) fn assume(&self, facts: Facts, condition: &Expr, truth: bool) -> Option<Facts> {
-        if !self.afford(1 + facts.len()) {
-            return Some(facts);
+    /// `env`, narrowed to where `condition` has this `truth`, or `None` if that is nowhere.
+    pub(super) fn assume(&self, env: Environment, condition: &Expr, truth: bool) -> Option<Environment> {
+        if !self.afford(1 + env.len()) {
+            return Some(env);
         }
         match condition {
-            Expr::Unary(UnaryOp::Not, operand) => self.assume(facts, operand, !truth),
+            Expr::Unary(UnaryOp::Not, operand) => self.assume(env, operand, !truth),
             Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
                 let [left, right] = &**operands;
                 if truth == (*op == BinaryOp::And) {
-                    self.assume(self.assume(facts, left, truth)?, right, truth)
+                    self.assume(self.assume(env, left, truth)?, right, truth)
                 } else {
-                    either(self.assume(facts.clone(), left, truth), self.assume(facts, right, truth))
+                    join(self.assume(env.clone(), left, truth), self.assume(env, right, truth))
                 }
             }
             Expr::Binary(op, operands) if opposite(*op).is_some() => {
                 let (op, [left, right]) = (if truth { *op } else { opposite(*op)? }, &**operands);
-                let (a, b) = (self.value(&facts, left), self.value(&facts, right));
-                self.confine(self.confine(facts, left, a.satisfying(op, b)?)?, right, b.satisfying(mirrored(op), a)?)
+                let (a, b) = (self.value(&env, left), self.value(&env, right));
+                self.confine(self.confine(env, left, a.satisfying(op, b)?)?, right, b.satisfying(mirrored(op), a)?)
             }
             _ => {
                 let op = if truth { BinaryOp::Ne } else { BinaryOp::Eq };
-                let values = self.value(&facts, condition).satisfying(op, Interval::only(0))?;
-                self.confine(facts, condition, values)
+                let values = self.value(&env, condition).satisfying(op, Interval::only(0))?;
+                self.confine(env, condition, values)
             }
         }
     }
 
-    /// `facts`, and what follows if `expr` is among `values`.
-    fn confine(&self, mut facts: Facts, expr: &Expr, values: Interval) -> Option<Facts> {
+    /// `env`, narrowed to where `expr` is among `values`.
+    fn confine(&self, mut env: Environment, expr: &Expr, values: Interval) -> Option<Environment> {
         match expr {
             Expr::Load(cell) => {
-                let values = self.value(&facts, expr).within(values.low, values.high)?;
-                facts.extend(self.scalar(cell).map(|column| (column, values)));
+                let values = self.value(&env, expr).within(values.low, values.high)?;
+                env.extend(self.scalar(cell).map(|column| (column, values)));
             }
             // A sum that may have overflowed says nothing of its terms.
-            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), terms) if self.value(&facts, expr) != Interval::ANY => {
+            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), terms) if self.value(&env, expr) != Interval::ANY => {
                 if let Some(term) = terms[1].constant().map(i64::from) {
                     let shift = if *op == BinaryOp::Add { -term } else { term };
-                    return self.confine(
-                        facts,
-                        &terms[0],
-                        Interval { low: values.low + shift, high: values.high + shift },
-                    );
+                    let shifted = Interval { low: values.low + shift, high: values.high + shift };
+                    return self.confine(env, &terms[0], shifted);
                 }
             }
             _ => {}
         }
-        Some(facts)
+        Some(env)
     }
 
-    /// The column of `cell`, if it has no other.
+    /// The column of `cell`, if that column has no other cell.
     pub(super) fn scalar(&self, cell: &Cell) -> Option<usize> {
         self.columns.find(self.proctype, cell).filter(|&column| self.columns.list[column].offsets.len() == 1)
     }
 
     fn afford(&self, cost: usize) -> bool {
-        self.budget.replace(self.budget.get().saturating_sub(cost)) > cost
+        let left = self.budget.get();
+        self.budget.set(left.saturating_sub(cost));
+        left > cost
     }
 }
 

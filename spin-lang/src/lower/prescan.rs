@@ -1,14 +1,14 @@
-//! The facts about a whole model that lowering needs before it reaches them in the text.
+//! A pass over the whole syntax tree, for what lowering must know before it gets there in the text.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::Span;
 use crate::ast::{self, Domain, ExprKind, Initialiser, Item, StatementKind};
-use crate::ltl::Formula;
+use crate::ltl::{Formula, Layer};
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Prescan {
     /// The names of the variables that something assigns, in any scope.
     pub(super) assigned: HashSet<Arc<str>>,
     /// The labels in each proctype.
@@ -25,21 +25,25 @@ pub(super) struct Survey {
     current_labels: Vec<Arc<str>>,
 }
 
-impl Survey {
+impl Prescan {
     pub(super) fn of(model: &ast::Model) -> Self {
-        let mut survey = Self::default();
-        model.items.iter().for_each(|item| survey.item(item));
-        survey
+        let mut prescan = Self::default();
+        model.items.iter().for_each(|item| prescan.item(item));
+        prescan
     }
 
     pub(super) fn of_formula(formula: &Formula<ast::Expr>) -> Self {
-        let mut survey = Self::default();
-        survey.formula(formula);
-        survey
+        let mut prescan = Self::default();
+        prescan.formula(formula);
+        prescan
     }
 
     fn formula(&mut self, formula: &Formula<ast::Expr>) {
-        drop(formula.map(|proposition| self.expr(proposition)));
+        formula.fold(|layer| {
+            if let Layer::Proposition(proposition) = layer {
+                self.expr(proposition);
+            }
+        });
     }
 
     fn item(&mut self, item: &Item) {
