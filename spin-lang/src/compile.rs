@@ -20,7 +20,8 @@ pub fn compile(model: Text<'_>, preprocessor: &Preprocessor, files: &mut dyn Fil
     let (mut program, mut diagnostics) = (Program::default(), Diagnostics::default());
     let root = program.sources.add(model.file, model.text, model.first_line);
     let (syntax, macros) = parse(&mut program.sources, root, preprocessor, files, &mut diagnostics);
-    (program.macros, program.dialect) = (macros, Dialect::of(preprocessor));
+    program.macros = macros;
+    program.dialect = Dialect::of(preprocessor);
     if !diagnostics.has_errors() {
         lower::model(&syntax, &mut program, &mut diagnostics);
     }

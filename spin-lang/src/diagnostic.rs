@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::Span;
+use crate::{Span, count};
 
 /// Whether a diagnostic stops the model from being checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,7 +36,7 @@ impl Diagnostic {
     }
 
     /// Points at another place.
-    pub fn related(&mut self, span: Span, label: impl Into<String>) -> &mut Self {
+    pub(crate) fn related(&mut self, span: Span, label: impl Into<String>) -> &mut Self {
         self.related.push((span, label.into()));
         self
     }
@@ -70,7 +70,7 @@ impl Diagnostics {
     }
 
     /// Records a warning.
-    pub fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+    pub(crate) fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
         self.push(Severity::Warning, span, message.into())
     }
 
@@ -101,8 +101,7 @@ impl Diagnostics {
         takes: usize,
         has: usize,
     ) -> &mut Diagnostic {
-        let plural = if takes == 1 { "" } else { "s" };
-        self.error(call, format!("{callee} takes {takes} argument{plural}, but this call has {has}"))
+        self.error(call, format!("{callee} takes {}, but this call has {has}", count(takes, "argument")))
     }
 
     fn push(&mut self, severity: Severity, span: Span, message: String) -> &mut Diagnostic {

@@ -24,9 +24,7 @@ impl Files for Disk {
     fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         File::open(path)?.take(FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > FILE_SIZE {
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, too_large()));
-        }
+        check_size(&bytes)?;
         Ok(bytes)
     }
 }
@@ -38,6 +36,11 @@ impl Files for Disk {
 /// ```
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Refuses the contents of a file that is longer than [`FILE_SIZE`].
+pub(crate) fn check_size(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() > FILE_SIZE { Err(io::Error::new(io::ErrorKind::FileTooLarge, too_large())) } else { Ok(()) }
 }
 
 pub(crate) fn too_large() -> String {

@@ -8,7 +8,7 @@ pub const FILE_SIZE: usize = 16 << 20;
 
 /// The most tokens in a model, counting those of every `#include`, macro expansion and inline call each time.
 /// Long text that is copied counts as several.
-pub const TOKENS: usize = 4_000_000;
+pub(crate) const TOKENS: usize = 4_000_000;
 
 /// The greatest depth of the syntax tree, statements and expressions together, and of macro calls within arguments.
 ///
@@ -38,7 +38,7 @@ pub(crate) const DATA_SIZE: u32 = 8 << 20;
 pub const STATE_SIZE: u32 = 8 << 20;
 
 /// The most items in what a model's text only implies: each number in a variable, each field each time that a record
-/// is sent, received or passed, and each way out of each place. Long names and indices count as several.
+/// is sent, received or passed, and each edge of each control location. Long names and indices count as several.
 pub(crate) const EXPANSION: usize = 4_000_000;
 
 /// The greatest depth of records within records.

@@ -140,7 +140,7 @@ pub enum Prefix {
 
 impl Prefix {
     /// How Promela spells it.
-    pub fn symbol(self) -> &'static str {
+    fn symbol(self) -> &'static str {
         match self {
             Self::Not => "!",
             Self::Next => "X",
@@ -171,7 +171,7 @@ pub enum Infix {
 
 impl Infix {
     /// How Promela spells it.
-    pub fn symbol(self) -> &'static str {
+    fn symbol(self) -> &'static str {
         match self {
             Self::And => "&&",
             Self::Or => "||",

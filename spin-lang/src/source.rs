@@ -81,7 +81,7 @@ impl Sources {
     }
 
     /// The number of the text's first line.
-    pub fn first_line(&self, file: FileId) -> u32 {
+    pub(crate) fn first_line(&self, file: FileId) -> u32 {
         self.file(file).first_line
     }
 

@@ -85,7 +85,9 @@ impl System {
         let errors = diagnostics.error_count();
         // An observer that cannot fire keeps its values, but its `pre` must go on.
         let mut timed = (!module.delays.is_empty()).then(|| module.clone());
-        timed.iter_mut().for_each(Module::keep_time);
+        if let Some(timed) = &mut timed {
+            timed.keep_delays_running();
+        }
         let module = timed.as_ref().unwrap_or(module);
         let mut linker = Linker::new(self, diagnostics);
         let part = linker.begin(module, name.into(), true, |_| true);
@@ -123,6 +125,7 @@ impl System {
     }
 }
 
+/// Whether an input that nothing in the system writes is free, or a mistake.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Inputs {
     MayBeFree,
@@ -192,7 +195,7 @@ impl<'a> Linker<'a> {
             None => self.bind(Variable { span: Span { file, ..variable.span }, ..variable.clone() }, inputs),
         });
         let meanings: Vec<_> = meanings.collect();
-        let functions = module.functions.iter().map(|it| self.share(it, file)).collect();
+        let functions = module.functions.iter().map(|it| self.share_function(it, file)).collect();
         let relocation = Relocation { meanings, functions, file };
 
         for (variable, id) in module.variables.iter().zip(&variables) {
@@ -211,12 +214,16 @@ impl<'a> Linker<'a> {
         let Component { inputs, axioms, transition, .. } = &mut self.system.components[component.0];
         let bound = variables.iter().zip(&relocation.meanings).filter(|(id, _)| id.is_none());
         inputs.extend(bound.flat_map(|(_, meaning)| meaning.reads(Time::Current)));
-        (*axioms, *transition) = (module.axioms.clone(), module.transition.clone());
+        axioms.clone_from(&module.axioms);
         axioms.iter_mut().for_each(|axiom| relocation.apply(axiom));
-        transition.iter_mut().for_each(|transition| transition.span.file = file);
-        for command in transition.iter_mut().flat_map(|transition| &mut transition.commands) {
+        transition.clone_from(&module.transition);
+        let Some(transition) = transition else { return };
+        transition.span.file = file;
+        for command in &mut transition.commands {
             command.span.file = file;
-            command.guard.iter_mut().for_each(|guard| relocation.apply(guard));
+            if let Some(guard) = &mut command.guard {
+                relocation.apply(guard);
+            }
             for assignment in &mut command.assignments {
                 assignment.target = variables[assignment.target.0].expect("no command assigns an input");
                 assignment.span.file = file;
@@ -352,7 +359,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn share(&mut self, function: &super::Function, file: FileId) -> FunctionId {
+    fn share_function(&mut self, function: &super::Function, file: FileId) -> FunctionId {
         let (functions, span) = (&mut self.system.functions, Span { file, ..function.span });
         let index = functions.iter().position(|it| it.name == function.name).unwrap_or_else(|| {
             functions.push(super::Function { span, ..function.clone() });

@@ -38,7 +38,9 @@ impl Type {
             let (text, rest) = indices.trim_start().strip_prefix('[')?.split_once(']')?;
             let (position, value) = index.values().enumerate().find(|(_, value)| value.to_string() == text.trim())?;
             found.indices.push((value, found.ty));
-            (found.ty, found.first_cell, indices) = (element, found.first_cell + position * element.cells(), rest);
+            found.ty = element;
+            found.first_cell += position * element.cells();
+            indices = rest;
         }
         Some(found)
     }

@@ -12,15 +12,12 @@ impl System {
     pub fn formula(&mut self, formula: Text<'_>, diagnostics: &mut Diagnostics) -> Option<Formula<Expr>> {
         let file = self.sources.add(formula.file, formula.text, formula.first_line);
         let formula = crate::parse_formula_over_names(&mut self.sources, file, diagnostics)?;
-        let mut is_sound = true;
+        // Every proposition is checked, so that the mistakes of all are reported.
         let checked = formula.map(|proposition| {
-            let syntax = translate(proposition, &self.sources, diagnostics);
-            syntax
-                .and_then(|syntax| check::condition(&syntax, self, diagnostics))
-                .inspect_err(|_| is_sound = false)
-                .ok()
+            let syntax = translate(proposition, &self.sources, diagnostics)?;
+            check::condition(&syntax, self, diagnostics)
         });
-        is_sound.then(|| checked.map(|proposition| proposition.clone().expect("none has a mistake")))
+        checked.try_map(Result::clone).ok()
     }
 }
 
@@ -58,6 +55,7 @@ fn foreign(expr: &ast::Expr, diagnostics: &mut Diagnostics) -> Reported {
     error.help("give the condition a name, with `define` in a module or with `Model::expose`").into()
 }
 
+/// The module's operator for Promela's. A shift is no [`Binary`] in a module, so it comes back as `Err`.
 fn binary(operator: BinaryOp) -> Result<Binary, Shift> {
     Ok(match operator {
         BinaryOp::Add => Binary::Add,

@@ -23,7 +23,9 @@ impl System {
                 .extend(transition.commands);
         }
         let name = Vec::from_iter(members.iter().map(|&it| &*self[it].name)).join("|");
-        (self.components[first.0].name, self.components[first.0].transition) = (name.into(), merged);
+        let component = &mut self.components[first.0];
+        component.name = name.into();
+        component.transition = merged;
         let owners = self.variables.iter_mut().filter_map(|it| it.owner.as_mut());
         owners.filter(|owner| members.contains(owner)).for_each(|owner| *owner = first);
     }

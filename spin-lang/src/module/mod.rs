@@ -60,7 +60,7 @@ pub struct Module {
     /// Its `transition` block, if it has one.
     pub transition: Option<Transition>,
     /// What keeps its `pre` and `->` up to date. Each of its commands has these among its assignments.
-    pub delays: Vec<Assignment>,
+    pub(crate) delays: Vec<Assignment>,
     /// Whether it takes turns with the others that are so marked, and does not step with them.
     pub is_interleaved: bool,
     /// The text that its spans point into.
@@ -95,7 +95,7 @@ pub fn compile(Text { file, first_line, text }: Text<'_>, values: Option<&[Value
     }
     if !diagnostics.has_errors() {
         // This finds the cycles that lie within the one module.
-        (_, diagnostics) = System::compose(std::slice::from_ref(&module));
+        diagnostics = System::compose(std::slice::from_ref(&module)).1;
     }
     Compiled { module: Module { mistakes: diagnostics, ..module }, splices }
 }
@@ -132,7 +132,7 @@ impl Module {
             };
             match others.iter().find(|(other, _)| ***other == *fresh) {
                 Some((_, span)) => {
-                    _ = self.mistakes.error(*span, format!("`{old}` cannot be renamed, since `{fresh}` is taken"))
+                    self.mistakes.error(*span, format!("`{old}` cannot be renamed, since `{fresh}` is taken"));
                 }
                 None => *name = fresh.into(),
             }
@@ -147,7 +147,7 @@ impl Module {
     }
 
     /// Gives it a last command that only keeps its `pre` and `->` up to date, if it has those and no `else`.
-    fn keep_time(&mut self) {
+    fn keep_delays_running(&mut self) {
         let Some(span) = self.delays.first().map(|it| it.span) else { return };
         let commands = &mut self.transition.get_or_insert(Transition { commands: Vec::new(), span }).commands;
         if commands.iter().all(|it| it.guard.is_some()) {
@@ -232,7 +232,7 @@ pub struct Transition {
 pub struct Command {
     /// What coverage goals call it, if it has a label.
     pub label: Option<Arc<str>>,
-    /// The module that it is from, if that is one of some that take turns.
+    /// The module that it is from, if that module is interleaved with others.
     pub process: Option<Arc<str>>,
     /// When it can fire, or `None` for `else`.
     pub guard: Option<Expr>,

@@ -69,10 +69,12 @@ impl System {
     /// on values that it rules out.
     fn sort(&self, stages: &[Stage], needs: &[Vec<usize>], time: Time) -> Result<Vec<usize>, Vec<Stage>> {
         let mut users = vec![Vec::new(); stages.len()];
-        needs.iter().enumerate().for_each(|(user, needs)| needs.iter().for_each(|&need| users[need].push(user)));
+        for (user, needs) in needs.iter().enumerate() {
+            needs.iter().for_each(|&need| users[need].push(user));
+        }
         let is_predicate = |&index: &usize| matches!(stages[index], Stage::Settle(id) if self.is_constrained(id, time));
-        let (mut can_wait, mut urgent) =
-            (vec![true; stages.len()], Vec::from_iter((0..stages.len()).filter(is_predicate)));
+        let mut can_wait = vec![true; stages.len()];
+        let mut urgent: Vec<_> = (0..stages.len()).filter(is_predicate).collect();
         while let Some(index) = urgent.pop() {
             if std::mem::take(&mut can_wait[index]) {
                 urgent.extend(&needs[index]);
@@ -93,7 +95,9 @@ impl System {
             order.push(index);
             for &user in &users[index] {
                 waiting[user] -= 1;
-                ready.extend((waiting[user] == 0).then(|| rank(user)));
+                if waiting[user] == 0 {
+                    ready.push(rank(user));
+                }
             }
         }
 
@@ -117,7 +121,9 @@ impl System {
         let (names, spans): (Vec<String>, Vec<Span>) = cycle.iter().map(cite).unzip();
         let through = if names.len() > 1 { format!(", through {}", names[1..].join(" and ")) } else { String::new() };
         let error = diagnostics.error(spans[0], format!("{} depends on itself{through}", names[0]));
-        spans[1..].iter().for_each(|&span| _ = error.related(span, "this is on the cycle"));
+        for &span in &spans[1..] {
+            error.related(span, "this is on the cycle");
+        }
         if time == Time::Next {
             error.help("read the current value of one of them instead");
         }

@@ -93,7 +93,7 @@ pub enum Flag {
     Ok(VarId),
     /// Its `alarm`, which is false while all is well.
     Alarm(VarId),
-    /// It has only axioms, and no state displeases it.
+    /// It has only axioms, so no state violates it.
     Axioms,
 }
 

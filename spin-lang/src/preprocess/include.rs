@@ -79,9 +79,7 @@ impl Reader<'_> {
             return Ok(file);
         }
         let bytes = self.files.read(path)?;
-        if bytes.len() > limits::FILE_SIZE {
-            return Err(io::Error::new(ErrorKind::FileTooLarge, files::too_large()));
-        }
+        files::check_size(&bytes)?;
         let file = self.sources.add(&path.to_string_lossy(), &files::decode(&bytes), 1);
         self.loaded.insert(path.to_owned(), file);
         Ok(file)

@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
         Ok(self.output)
     }
 
-    /// Fails only if there is no sense in going on.
+    /// Reads `file` and follows its directives. It fails only for an error after which there is no sense in going on.
     fn read(&mut self, file: FileId) -> Result<(), Reported> {
         let text = self.sources.text(file).clone();
         let mut lexer = Lexer::new(&text, file);

@@ -52,7 +52,7 @@ impl Checker<'_> {
 
     /// The width that `expr` was declared with. Bounds that were only worked out do not count, or `(x & 3)` would have two bits.
     pub(super) fn declared_width(&self, expr: &Expr) -> Option<Type> {
-        if let Some(width) = self.results.get(&expr.span) {
+        if let Some(width) = self.call_widths.get(&expr.span) {
             return width.clone().filter(|_| expr.ty.is_integer());
         }
         let own = || Some(expr.ty.clone()).filter(is_fixed_width);
@@ -70,7 +70,7 @@ impl Checker<'_> {
                 let mut whole = expr;
                 while let ExprKind::Index(inner, _) = &whole.kind {
                     whole = inner;
-                    if self.results.contains_key(&whole.span) {
+                    if self.call_widths.contains_key(&whole.span) {
                         return None;
                     }
                 }
@@ -92,9 +92,9 @@ impl Checker<'_> {
 
     /// The width of `expr`, which is written at `written`. A parameter has its own width, whatever its argument has.
     pub(super) fn width(&mut self, expr: &Expr, written: Span) -> Option<Type> {
-        let width = self.widths.get(&written).cloned().or_else(|| self.declared_width(expr))?;
+        let width = self.operand_widths.get(&written).cloned().or_else(|| self.declared_width(expr))?;
         if self.moment.is_trial {
-            self.widths.insert(written, width.clone());
+            self.operand_widths.insert(written, width.clone());
         }
         Some(width)
     }

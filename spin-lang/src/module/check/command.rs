@@ -22,8 +22,10 @@ impl Checker<'_> {
     fn command(&mut self, command: &syntax::Command) -> Checked<Command> {
         let guard = command.guard.as_ref().map(|guard| self.typed(guard, &Type::Bool)).transpose();
         let mut effects = Effects::default();
-        // Any mistake is among the diagnostics.
-        _ = self.statements(&command.body, &mut effects).and_then(|()| self.keep_faults(&mut effects, command.span));
+        // A mistake in the body is among the diagnostics already, so its error can be dropped.
+        if self.statements(&command.body, &mut effects).is_ok() {
+            _ = self.keep_faults(&mut effects, command.span);
+        }
         let label = command.label.as_ref().map(|label| label.text.clone());
         Ok(Command { label, process: None, guard: guard?, assignments: effects.assignments, span: command.span })
     }

@@ -44,7 +44,8 @@ impl Checker<'_> {
         self.choose(is_first, first, later, span)
     }
 
-    /// `pre(operand)`. In state 0 it is any value of its type, which is worth no states where that cannot be seen.
+    /// `pre(operand)`. In state 0 it may be any value of its type. Where state 0 cannot read it, one value is fixed, which
+    /// saves states.
     pub(super) fn pre(&mut self, operand: &syntax::Expr, hint: Option<&Type>, span: Span) -> Checked<Expr> {
         let mut value = self
             .at_moment(Moment { is_later: false, is_delayed: true, ..self.moment }, |this| this.expr(operand, hint))?;
@@ -54,24 +55,26 @@ impl Checker<'_> {
         }
         let mut own = Vec::new();
         value.walk(&mut |it| {
-            own.extend(if let ExprKind::Quantified(_, binder, _) = &it.kind { Some(binder.id) } else { None })
+            if let ExprKind::Quantified(_, binder, _) = &it.kind {
+                own.push(binder.id);
+            }
         });
         let outer = value.find(&|it| matches!(it.kind, ExprKind::Bound(id) if !own.contains(&id)));
         if let Some(bound) = outer {
             let error = self.diagnostics.error(bound.span, "`pre` cannot read the variable of a quantifier around it");
             return Err(error.help("delay the whole array, as in `pre(a)[i]`").into());
         }
-        // Its variable may be shared with an equal operand of another width.
+        // The width is kept by span, since the delay's variable may be shared with an equal operand of another width.
         if value.ty.is_integer() {
-            self.results.insert(span, self.declared_width(&value));
+            self.call_widths.insert(span, self.declared_width(&value));
         }
         self.expose_start(&mut value);
         let initial = any_value(&self.storable(&value.ty), span).filter(|_| self.moment.is_later);
         Ok(self.delay(value, initial, span))
     }
 
-    /// Gives back its choice of first values to each `pre` that `expr` reads in state 0. One that came through a `let` or an
-    /// argument was checked where no state 0 could see it.
+    /// Frees the initial value of each `pre` that `expr` reads in state 0. A `pre` that came through a `let` or an argument
+    /// may have had that value fixed, because it was checked where state 0 could not read it.
     fn expose_start(&mut self, expr: &mut Expr) {
         let is_first =
             |expr: &Expr| matches!(expr.kind, ExprKind::Variable(id, _) if &*self.variables[id.0].name == FIRST);
@@ -110,8 +113,8 @@ impl Checker<'_> {
             }
             _ => format!("pre#{}", self.delays.len() + 1),
         };
-        let (target, ty, initial) =
-            (VarId(self.variables.len()), self.storable(&value.ty), initial.map(Choice::Exactly));
+        let (target, ty) = (VarId(self.variables.len()), self.storable(&value.ty));
+        let initial = initial.map(Choice::Exactly);
         self.variables.push(Variable { name: name.into(), ty, role: Role::Local, value: initial, owner: None, span });
         self.delays.push(Assignment { target, value: Choice::Exactly(value), span });
         self.read(target, Time::Current, span)

@@ -142,9 +142,9 @@ impl Checker<'_> {
 
     /// `value`, where a name at `span` stands for it.
     fn alias(&mut self, value: &Expr, span: Span) -> Checked<Expr> {
-        match self.results.get(&value.span).cloned() {
-            Some(width) => self.results.insert(span, width),
-            None => self.results.remove(&span),
+        match self.call_widths.get(&value.span).cloned() {
+            Some(width) => self.call_widths.insert(span, width),
+            None => self.call_widths.remove(&span),
         };
         self.copy(value, span)
     }
@@ -309,7 +309,7 @@ impl Checker<'_> {
                 let bound = parameters.iter().map(|(name, _)| name.text.clone()).zip(arguments).collect();
                 let expansion = self.in_scope(bound, |this| this.expr(body, hint))?;
                 if ty.is_integer() || ty != expansion.ty {
-                    self.results.insert(span, width);
+                    self.call_widths.insert(span, width);
                 }
                 Ok(Expr { span, ..expansion })
             }

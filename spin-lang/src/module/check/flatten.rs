@@ -22,14 +22,20 @@ fn leaves(ty: &Type) -> Vec<(String, Type)> {
     }
 }
 
-fn count(ty: &Type) -> usize {
-    if let Type::Record(record) = ty.cell() { record.fields.iter().map(|it| count(&it.ty)).sum() } else { 1 }
+fn leaf_count(ty: &Type) -> usize {
+    if let Type::Record(record) = ty.cell() { record.fields.iter().map(|it| leaf_count(&it.ty)).sum() } else { 1 }
 }
 
 /// The position of the field that has `leaf`, and which of its own leaves that is.
 fn locate(record: &crate::module::Record, mut leaf: usize) -> (usize, usize) {
-    let mut sizes = record.fields.iter().map(|it| count(&it.ty));
-    (sizes.position(|size| leaf < size || (leaf -= size, false).1).expect("the record has that leaf"), leaf)
+    for (position, field) in record.fields.iter().enumerate() {
+        let size = leaf_count(&field.ty);
+        if leaf < size {
+            return (position, leaf);
+        }
+        leaf -= size;
+    }
+    unreachable!("the record has that leaf")
 }
 
 fn leaf_type(ty: &Type, leaf: usize) -> Type {
@@ -57,7 +63,7 @@ struct Flattener<'c, 'a> {
 
 pub(super) fn flatten(checker: &mut Checker<'_>, module: &mut Module) -> Checked<()> {
     let declared = std::mem::take(&mut module.variables);
-    let first = declared.iter().scan(0, |next, it| Some(std::mem::replace(next, *next + count(&it.ty)))).collect();
+    let first = declared.iter().scan(0, |next, it| Some(std::mem::replace(next, *next + leaf_count(&it.ty)))).collect();
     let mut flattener = Flattener { checker, first };
     for (index, variable) in declared.iter().enumerate() {
         let values =
@@ -96,7 +102,7 @@ impl Flattener<'_, '_> {
 
     /// A choice for each leaf of `target`.
     fn choices(&mut self, choice: &Choice, target: VarId, time: Time) -> Checked<Vec<Choice>> {
-        let (leaves, span) = (count(&self.checker.variables[target.0].ty), self.checker.variables[target.0].span);
+        let (leaves, span) = (leaf_count(&self.checker.variables[target.0].ty), self.checker.variables[target.0].span);
         Ok(match choice {
             Choice::Exactly(value) => {
                 (0..leaves).map(|it| self.leaf(value, it).map(Choice::Exactly)).collect::<Checked<_>>()?
@@ -127,9 +133,9 @@ impl Flattener<'_, '_> {
             }
             (ExprKind::Index(whole, at), _) if matches!(whole.ty, Type::Record(_)) => {
                 let (Type::Record(record), Some((position, _))) = (&whole.ty, at.ty.bounds()) else {
-                    unreachable!("see above")
+                    unreachable!("a field is read from a record by a constant")
                 };
-                let before: usize = record.fields[..position as usize].iter().map(|it| count(&it.ty)).sum();
+                let before: usize = record.fields[..position as usize].iter().map(|it| leaf_count(&it.ty)).sum();
                 return self.leaf(whole, before + leaf);
             }
             (ExprKind::Binary(operator @ (Binary::Equal | Binary::NotEqual), a, b), _) if has_record(&a.ty) => {
@@ -170,12 +176,8 @@ impl Flattener<'_, '_> {
                 let mut same = checker.combine(Binary::Equal, left?, right?, span)?;
                 if let Some(variant) = field.variant {
                     let tag = field_of(checker.copy(a, span)?, 0, span);
-                    let is_it = checker.combine(
-                        Binary::Equal,
-                        tag,
-                        ordinal(&record.fields[0].ty, variant as i64, span),
-                        span,
-                    )?;
+                    let variant = ordinal(&record.fields[0].ty, variant as i64, span);
+                    let is_it = checker.combine(Binary::Equal, tag, variant, span)?;
                     same = checker.combine(Binary::Implies, is_it, same, span)?;
                 }
                 parts.push(same);

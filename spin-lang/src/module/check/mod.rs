@@ -39,11 +39,12 @@ pub(super) fn module(items: &[Item], splices: Option<&[Value]>, module: &mut Mod
         // Each mistake is among the diagnostics, and the other items may have their own.
         _ = checker.item(item, module);
     }
-    (module.variables, module.functions) = (checker.variables.clone(), std::mem::take(&mut checker.functions));
+    module.variables.clone_from(&checker.variables);
+    module.functions = std::mem::take(&mut checker.functions);
     module.delays = std::mem::take(&mut checker.delays);
     match &mut module.transition {
         Some(transition) => transition.commands.iter_mut().for_each(|it| it.assignments.extend(module.delays.clone())),
-        None => module.keep_time(),
+        None => module.keep_delays_running(),
     }
     if checker.has_records && !checker.diagnostics.has_errors() {
         checker.size = 0;
@@ -96,11 +97,12 @@ struct Checker<'a> {
     /// The definitions that are declared with a type.
     annotated: Vec<VarId>,
     /// The width of each operand in the body of a `define f(..)`, by the declared types of its parameters.
-    widths: HashMap<Span, Type>,
-    /// The width of a call, or its lack of one, which its expansion does not show. Also that of a name or a `pre` for it.
-    results: HashMap<Span, Option<Type>>,
+    operand_widths: HashMap<Span, Type>,
+    /// The width of each call of a `define f(..)`, which its expansion does not show, or `None` if it has no fixed one.
+    /// A `pre`, and a name that stands for such a call, have an entry too.
+    call_widths: HashMap<Span, Option<Type>>,
     /// The local that is assigned whatever a command evaluates only for its faults.
-    sink: Option<VarId>,
+    fault_sink: Option<VarId>,
     delays: Vec<Assignment>,
     moment: Moment,
     has_records: bool,
@@ -112,7 +114,7 @@ struct Checker<'a> {
 }
 
 enum Entry<'a> {
-    /// With the place that is kept for it, if it is a variable.
+    /// With the id that is reserved for the item, if it is a variable.
     Unchecked(&'a Item, VarId),
     /// With the variable, if it is a definition whose type is known.
     InProgress(Option<VarId>),
@@ -132,25 +134,23 @@ enum Meaning<'a> {
 
 impl<'a> Checker<'a> {
     fn new(splices: Option<&'a [Value]>, diagnostics: &'a mut Diagnostics) -> Self {
-        let (names, variants, bound, variables, functions) = Default::default();
-        let (annotated, widths, delays, moment, has_records, binders, depth, size) = Default::default();
         Self {
-            names,
-            variants,
-            bound,
-            variables,
-            functions,
+            names: HashMap::new(),
+            variants: HashMap::new(),
+            bound: Vec::new(),
+            variables: Vec::new(),
+            functions: Vec::new(),
             splices,
-            annotated,
-            widths,
-            results: HashMap::new(),
-            sink: None,
-            delays,
-            moment,
-            has_records,
-            binders,
-            depth,
-            size,
+            annotated: Vec::new(),
+            operand_widths: HashMap::new(),
+            call_widths: HashMap::new(),
+            fault_sink: None,
+            delays: Vec::new(),
+            moment: Moment::default(),
+            has_records: false,
+            binders: 0,
+            depth: 0,
+            size: 0,
             diagnostics,
         }
     }
@@ -251,7 +251,8 @@ impl<'a> Checker<'a> {
             Item::Define { name, ty, value } => {
                 let ty = ty.as_ref().map(|ty| self.ty(ty)).transpose()?;
                 if let (Some(ty), Some((_, entry))) = (&ty, self.names.get_mut(&name.text)) {
-                    (self.variables[id.0].ty, *entry) = (ty.clone(), Entry::InProgress(Some(id)));
+                    self.variables[id.0].ty = ty.clone();
+                    *entry = Entry::InProgress(Some(id));
                     self.annotated.push(id);
                 }
                 let value = if let Some(ty) = &ty { self.typed(value, ty) } else { self.expr(value, None) }?;

@@ -13,7 +13,7 @@ impl Checker<'_> {
                 if let Some(width) = self.width(&operand, written) {
                     return self.complement(operand, width, span);
                 }
-                if operand.ty.is_integer() && self.results.contains_key(&operand.span) {
+                if operand.ty.is_integer() && self.call_widths.contains_key(&operand.span) {
                     self.require_width(&operand, written)?;
                 }
                 self.union(&Type::Bool, &operand.ty, operand.span).map(|_| operand)?

@@ -34,7 +34,9 @@ impl Checker<'_> {
             let (mut tests, mut names) = (Vec::new(), Vec::new());
             for pattern in patterns {
                 let (low, high) = self.values(pattern, &subject, &tag.ty, &mut names)?;
-                covered.extend(guard.is_none().then_some((low, high)));
+                if guard.is_none() {
+                    covered.push((low, high));
+                }
                 tests.push(self.is_between(&tag, low, high, span)?);
             }
             if let ([_, _, ..], Some((_, first))) = (&patterns[..], names.first()) {

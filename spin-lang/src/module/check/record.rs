@@ -98,7 +98,7 @@ impl Checker<'_> {
         if fields.is_empty() {
             return Err(self.misused(name, "needs a field"));
         }
-        self.within_size(Record { name: name.text.clone(), fields }, name.span)
+        self.declare_record(Record { name: name.text.clone(), fields }, name.span)
     }
 
     /// An enumeration whose variants, which are those of `tag`, carry values of these types.
@@ -121,14 +121,16 @@ impl Checker<'_> {
                 fields.push(Field { name, ty, variant: Some(position) });
             }
         }
-        self.within_size(Record { name: name.text.clone(), fields }, name.span)
+        self.declare_record(Record { name: name.text.clone(), fields }, name.span)
     }
 
-    fn within_size(&mut self, record: Record, span: Span) -> Checked<Type> {
+    /// The type of `record`, unless it is too large. Notes that the module needs flattening.
+    fn declare_record(&mut self, record: Record, span: Span) -> Checked<Type> {
         let (ty, most) = (Type::Record(Arc::new(record)), crate::limits::ARRAY_CELLS);
         if ty.cells() > most {
             return Err(self.diagnostics.error(span, format!("a record can hold at most {most} values")).into());
         }
+        self.has_records = true;
         Ok(ty)
     }
 

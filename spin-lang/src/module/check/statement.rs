@@ -32,7 +32,7 @@ pub(super) struct Effects {
 }
 
 impl Checker<'_> {
-    /// Each mistake is among the diagnostics, and the other statements may have their own.
+    /// Adds what `statements` do to `effects`. It goes on after a mistake to report others, unless a `let` has failed.
     pub(super) fn statements(&mut self, statements: &[Statement], effects: &mut Effects) -> Checked<()> {
         let (scope, mut result) = (self.bound.len(), Ok(()));
         for statement in statements {
@@ -51,7 +51,7 @@ impl Checker<'_> {
             return Ok(());
         }
         let (all, zero) = (self.chain(Binary::And, std::mem::take(&mut effects.unused), span)?, integer(0, span));
-        let target = *self.sink.get_or_insert_with(|| {
+        let target = *self.fault_sink.get_or_insert_with(|| {
             let (ty, value) = (zero.ty.clone(), Some(Choice::Exactly(zero.clone())));
             self.variables.push(Variable { name: "unused()".into(), ty, role: Role::Local, value, owner: None, span });
             VarId(self.variables.len() - 1)
@@ -74,7 +74,8 @@ impl Checker<'_> {
                 self.expr(value, None).map(|value| self.bound.push((name.text.clone(), value)))
             }
             Statement::For(name, ty, body) => {
-                let (values, outer) = (self.each_value(ty)?.1, std::mem::replace(&mut effects.is_in_loop, true));
+                let (_, values) = self.each_value(ty)?;
+                let outer = std::mem::replace(&mut effects.is_in_loop, true);
                 let result =
                     values.into_iter().try_for_each(|it| self.binding(name, it, |this| this.statements(body, effects)));
                 effects.is_in_loop = outer;
@@ -103,10 +104,8 @@ impl Checker<'_> {
         let (outer, before, mut result) = (effects.condition.take(), effects.assigned.clone(), Ok(()));
         let (mut premises, mut after) = (Vec::from_iter(outer.clone()), before.clone());
         for (condition, names, body) in cases {
-            let (span, known) = (
-                condition.span,
-                if let ExprKind::Constant(Value::Bool(it)) = condition.kind { Some(it) } else { None },
-            );
+            let span = condition.span;
+            let known = if let ExprKind::Constant(Value::Bool(it)) = condition.kind { Some(it) } else { None };
             // In a loop, `if i == 0 { next(x) = .. }` assigns `x` only once.
             if known == Some(false) && effects.is_in_loop {
                 continue;
@@ -133,10 +132,11 @@ impl Checker<'_> {
 
     /// Updates of the parts of one variable are made in the order written.
     fn assignment(&mut self, syntax: &syntax::Assignment, effects: &mut Effects) -> Checked<()> {
-        let (&syntax::Assignment { ref place, ref value, span }, mut path) = (syntax, Vec::new());
-        let mut inner = place;
+        let &syntax::Assignment { ref place, ref value, span } = syntax;
+        let (mut inner, mut path) = (place, Vec::new());
         while let Syntax::Index(whole, _) | Syntax::Field(whole, _) = &*inner.kind {
-            (_, inner) = (path.insert(0, &*inner.kind), whole);
+            path.insert(0, &*inner.kind);
+            inner = whole;
         }
         let Syntax::Next(name) = &*inner.kind else { unreachable!("the parser takes no other place") };
         let target = self.variable(name)?;
@@ -223,10 +223,8 @@ impl Checker<'_> {
                     position(&at, index).filter(|_| is_worth_it || matches!(old.kind, ExprKind::Array(_)))
                 else {
                     // The index is evaluated only where the statement is reached.
-                    let (inner, kept) = (
-                        self.element(&old, at.clone(), span)?,
-                        effects.condition.is_some().then(|| self.copy(&old, span)),
-                    );
+                    let inner = self.element(&old, at.clone(), span)?;
+                    let kept = effects.condition.is_some().then(|| self.copy(&old, span));
                     // An update evaluates all of `old`, so nothing in it goes unused.
                     let mut within = Effects { is_in_loop: effects.is_in_loop, ..Effects::default() };
                     let new = self.update(inner, element, rest, value, &mut within, span)?;
@@ -278,8 +276,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The condition for `target` at `time` to be among `choice`. As a predicate, it would pass over a value outside the
-    /// type, which must be a fault. So there may be none.
+    /// The condition for `target` at `time` to be among `choice`. Choosing a value outside the type must be a fault, but a
+    /// predicate would only pass over it, so a `choice` that may have such a value is refused.
     pub(super) fn membership(&mut self, choice: Choice, target: VarId, time: Time, span: Span) -> Checked<Expr> {
         let candidate = self.read(target, time, span);
         let tests = match choice {

@@ -17,7 +17,7 @@ impl Checker<'_> {
                 this.range(min, i128::from(end) - i128::from(!is_inclusive), span)
             }
             TypeKind::Enum(name, variants) => this.enumeration(name.as_ref(), variants, span),
-            TypeKind::Record(name, fields) => this.record_type(name, fields).inspect(|_| this.has_records = true),
+            TypeKind::Record(name, fields) => this.record_type(name, fields),
             TypeKind::Sort(name) => Ok(Type::Sort(name.text.clone())),
             TypeKind::Array { element, index } => {
                 let (element, index) = (this.ty(element)?, this.index_type(index)?);
@@ -94,7 +94,7 @@ impl Checker<'_> {
         let names = variants.iter().map(|(it, _)| it.text.clone()).collect();
         let mut ty = Type::Enum(Arc::new(Enumeration { name: name.map(|it| it.text.clone()), variants: names }));
         if let Some(name) = name.filter(|_| variants.iter().any(|(_, carried)| !carried.is_empty())) {
-            (ty, self.has_records) = (self.data_type(name, ty, variants)?, true);
+            ty = self.data_type(name, ty, variants)?;
         }
         self.add_variants(&ty);
         Ok(ty)
@@ -109,7 +109,7 @@ impl Checker<'_> {
         };
         while let Some(ty) = pending.pop() {
             match &*ty.kind {
-                // One that carries data goes by its name, so that it cannot contain itself.
+                // An enumeration with data is resolved by its name, which refuses one that contains itself.
                 TypeKind::Enum(Some(name), variants) if variants.iter().any(|it| !it.1.is_empty()) => {
                     _ = self.resolve(name)
                 }

@@ -45,7 +45,7 @@ impl Parser<'_> {
     }
 
     /// An expression with no comparison or connective at its top.
-    pub(super) fn sum(&mut self) -> Parsed<Expr> {
+    pub(super) fn bitwise(&mut self) -> Parsed<Expr> {
         self.operators(BIT_OR)
     }
 
@@ -79,7 +79,7 @@ impl Parser<'_> {
             let (mut left, mut has_compared) = (this.prefixed()?, false);
             while let Some((operator, level)) = infix(this.peek().text).filter(|&(_, level)| level >= loosest) {
                 let token = this.bump();
-                this.sink()?;
+                this.descend()?;
                 if level == COMPARISON && std::mem::replace(&mut has_compared, true) {
                     let error = this.diagnostics.error(token.span, "comparisons cannot be chained");
                     return Err(error.help("join them with `&&`, or add parentheses").into());
@@ -116,7 +116,7 @@ impl Parser<'_> {
     /// Any indices, fields and calls of methods that follow `whole`.
     fn indices(&mut self, mut whole: Expr) -> Parsed<Expr> {
         while ["[", "."].contains(&self.peek().text) {
-            self.sink()?;
+            self.descend()?;
             let start = whole.span;
             let kind = if self.peek().text == "[" {
                 ExprKind::Index(whole, self.enclosed("[", "]")?)

@@ -39,7 +39,8 @@ pub(super) fn module(text: &str, file: FileId, diagnostics: &mut Diagnostics) ->
     while parser.peek().kind != Kind::End && parser.diagnostics.error_count() < limits::ERRORS {
         let start = parser.at;
         if parser.item(&mut items).is_err() {
-            (parser.at, parser.depth) = (parser.at.max(start + 1), 0);
+            parser.at = parser.at.max(start + 1);
+            parser.depth = 0;
             parser.skip_to_declaration();
         }
     }
@@ -176,7 +177,7 @@ impl<'a> Parser<'a> {
                 let (element, index) = (this.ty()?, this.after(";", Self::ty)?);
                 return this.expect("]").map(|()| TypeKind::Array { element, index });
             }
-            let first = this.sum()?;
+            let first = this.bitwise()?;
             if this.peek().text.starts_with("..") {
                 this.range(first).map(TypeKind::Range)
             } else {
@@ -188,14 +189,18 @@ impl<'a> Parser<'a> {
 
     fn range(&mut self, low: Expr) -> Parsed<Range> {
         let is_inclusive = self.bump().text == "..=";
-        Ok(Range { low, high: self.sum()?, is_inclusive })
+        Ok(Range { low, high: self.bitwise()?, is_inclusive })
     }
 
     fn commands(&mut self) -> Parsed<Vec<Command>> {
         self.expect("{")?;
         let mut commands = Vec::new();
         while !self.eat("}") {
-            let label = (self.nth(1).text == ":").then(|| self.name().inspect(|_| self.at += 1)).transpose()?;
+            let mut label = None;
+            if self.nth(1).text == ":" {
+                label = Some(self.name()?);
+                self.bump();
+            }
             let start = self.peek().span;
             let guard = (!self.eat("else")).then(|| self.expr()).transpose()?;
             let span = self.span_from(start);
@@ -226,7 +231,7 @@ impl<'a> Parser<'a> {
             let (name, predicate) = (self.name()?, self.after("|", Self::expr)?);
             return self.expect("}").map(|()| Choice::Such(name, predicate));
         }
-        let first = self.sum()?;
+        let first = self.bitwise()?;
         match &*first.kind {
             _ if self.peek().text.starts_with("..") => self.range(first).map(Choice::Between),
             ExprKind::Name(name) => Ok(Choice::All(name.clone())),
@@ -262,14 +267,16 @@ impl<'a> Parser<'a> {
         Ok(Name { text: text.into(), span })
     }
 
-    /// Runs `parse` one level deeper, and comes back from any levels that it [sinks](Self::sink).
+    /// Runs `parse` one level deeper, and comes back from any levels that it [descends](Self::descend).
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;
-        self.sink()?;
-        parse(self).inspect(|_| self.depth = depth)
+        self.descend()?;
+        let parsed = parse(self)?;
+        self.depth = depth;
+        Ok(parsed)
     }
 
-    fn sink(&mut self) -> Parsed<()> {
+    fn descend(&mut self) -> Parsed<()> {
         self.depth += 1;
         super::within_nesting(self.depth, self.peek().span, self.diagnostics)
     }
