@@ -31,6 +31,13 @@ pub enum Cutoff {
     Limit(Limit),
 }
 
+impl Cutoff {
+    /// Whether it comes from the machine, the clock or the user, so that another run or rank might not meet it.
+    pub(crate) fn is_external(&self) -> bool {
+        matches!(self, Self::MemoryLimit | Self::TimeLimit(_) | Self::Interrupted)
+    }
+}
+
 impl From<OutOfMemory> for Cutoff {
     fn from(_: OutOfMemory) -> Self {
         Self::MemoryLimit

@@ -14,17 +14,20 @@ pub fn raise(flag: &AtomicBool) {
     }
 }
 
-/// Is shown some facts, always in the same order, and adds to each what is known elsewhere.
+/// A visitor of the facts of a system, which must come in the same order every time. It adds to each what other ranks know.
 pub struct Facts<'a>(&'a mut dyn FnMut(u64) -> u64);
 
 impl<'a> Facts<'a> {
     /// `pool` gets each group of bits that is noted here, and gives those that are noted anywhere.
-    pub fn new(pool: &'a mut dyn FnMut(u64) -> u64) -> Self {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn new(pool: &'a mut dyn FnMut(u64) -> u64) -> Self {
         Self(pool)
     }
 
     pub fn flags<'f>(&mut self, flags: impl IntoIterator<Item = &'f AtomicBool>) {
-        flags.into_iter().for_each(|flag| _ = flag.fetch_or(self.0(flag.load(Relaxed).into()) != 0, Relaxed));
+        for flag in flags {
+            flag.fetch_or(self.0(flag.load(Relaxed).into()) != 0, Relaxed);
+        }
     }
 
     pub fn word(&mut self, bits: &AtomicU64) {

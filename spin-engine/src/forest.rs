@@ -41,8 +41,16 @@ pub(crate) struct Live(Vec<u64>);
 
 impl<'a> Forest<'a> {
     pub(crate) fn new(account: &'a Account) -> Result<Self, OutOfMemory> {
-        let (cells, index, (hole, holes)) = (Rows::zeroed(2)?, Rows::zeroed(1 << 9)?, Default::default());
-        Ok(Self { cells, index, nodes: 0, used: 0, hole, holes, memory: account.holding(), paid: 0 })
+        Ok(Self {
+            cells: Rows::zeroed(2)?,
+            index: Rows::zeroed(1 << 9)?,
+            nodes: 0,
+            used: 0,
+            hole: 0..0,
+            holes: Default::default(),
+            memory: account.holding(),
+            paid: 0,
+        })
     }
 
     /// How many nodes it has, garbage included.
@@ -50,7 +58,7 @@ impl<'a> Forest<'a> {
         self.nodes
     }
 
-    /// The bytes that they take.
+    /// The bytes that its nodes take.
     pub(crate) fn bytes(&self) -> usize {
         self.used * size_of::<Edge>() + 2 * self.nodes * size_of::<u64>()
     }
@@ -103,7 +111,8 @@ impl<'a> Forest<'a> {
         self.cells[node as usize] = [edges.len() as u32, tag];
         self.cells[node as usize + 1..][..edges.len()].copy_from_slice(edges);
         self.index[slot] = [node, hash];
-        (self.nodes, self.used) = (self.nodes + 1, self.used + 1 + edges.len());
+        self.nodes += 1;
+        self.used += 1 + edges.len();
         if self.nodes * 8 > self.index.len() * 5 {
             self.reindex(2 * self.index.len(), |_| true)?;
         }
@@ -152,7 +161,8 @@ impl<'a> Forest<'a> {
             while self.index[slot][0] != EMPTY {
                 slot = (slot + 1) & (slots - 1);
             }
-            (self.index[slot], self.nodes) = ([node, hash], self.nodes + 1);
+            self.index[slot] = [node, hash];
+            self.nodes += 1;
         }
         Ok(())
     }

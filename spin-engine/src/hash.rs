@@ -14,7 +14,7 @@ pub fn fold(a: u64, b: u64) -> u64 {
 
 /// The hash of a state, taken two words at a time.
 #[inline(always)]
-pub fn state(words: &[[u8; WORD]]) -> u32 {
+pub(crate) fn state(words: &[[u8; WORD]]) -> u32 {
     let (pairs, odd) = words.as_chunks::<2>();
     let mut hash = SEED;
     for [a, b] in pairs {

@@ -1,4 +1,4 @@
-//! What a cycle search knows of a step: which acceptance sets it is in, and whom it does justice to.
+//! What a cycle search knows of a step: its acceptance sets, and the fairness constraints that it enables and serves.
 //!
 //! A graph has few distinct labels, so an edge holds only a number. Which label gets which number depends on the
 //! timing of threads, and nothing may be decided by it.
@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use crate::bits::ones;
 
-/// Stands for a [`Label`] in some [`Labels`].
+/// The index of a label among the [`Labels`] of a search.
 pub type LabelId = u32;
 
 /// The label that says nothing.
@@ -42,19 +42,22 @@ impl Constraint {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Label {
-    pub marks: u64,
+pub(crate) struct Label {
+    pub(crate) marks: u64,
     /// The fairness constraints that the step shows to be enabled in its source.
-    pub enabled: Vec<Constraint>,
+    pub(crate) enabled: Vec<Constraint>,
     /// The fairness constraints that it discharges.
-    pub served: Vec<Constraint>,
+    pub(crate) served: Vec<Constraint>,
 }
 
 /// One thing that a label says.
 #[derive(Clone, Copy)]
 pub enum Clause {
+    /// The step is in the acceptance set with this number.
     Mark(u32),
+    /// The constraint is enabled in the source of the step, and the step also serves it.
     Enabled(Constraint),
+    /// The step serves the constraint.
     Served(Constraint),
 }
 
@@ -67,7 +70,7 @@ impl Labels {
     }
 
     /// All of them so far, by id.
-    pub fn list(&self) -> Vec<Label> {
+    pub(crate) fn list(&self) -> Vec<Label> {
         self.0.lock().expect("no thread panics with the labels").iter().cloned().collect()
     }
 
@@ -135,7 +138,10 @@ impl<'a> Labeller<'a> {
         row.resize(row.len().max(column + 1), BLANK);
         row[column] = self.labels.changed(id, |Label { marks, enabled, served }, _| match clause {
             Clause::Mark(mark) => *marks |= 1 << mark,
-            Clause::Enabled(constraint) => [enabled, served].into_iter().for_each(|it| insert(it, constraint)),
+            Clause::Enabled(constraint) => {
+                insert(enabled, constraint);
+                insert(served, constraint);
+            }
             Clause::Served(constraint) => insert(served, constraint),
         });
         row[column]

@@ -20,7 +20,11 @@ thread_local! {
 #[inline]
 pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     let outer = begin();
-    let beat = || (!outer).then(watchdog::beat);
+    let beat = || {
+        if !outer {
+            watchdog::beat();
+        }
+    };
     beat();
     let was_unwinding = IS_UNWINDING.replace(false);
     let result = panic::catch_unwind(AssertUnwindSafe(code));
@@ -56,6 +60,7 @@ pub(crate) fn silence_thread() {
     begin();
 }
 
+/// Silences the panics of the calling thread. Returns whether they were silent already.
 #[inline]
 fn begin() -> bool {
     static HOOK: Once = Once::new();

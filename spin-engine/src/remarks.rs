@@ -34,6 +34,7 @@ impl Remarks {
         self.refused = self.refused.or(other.refused);
     }
 
+    /// The remarks that a report shows, in words.
     pub fn notes(self) -> impl Iterator<Item = String> {
         let probe = "the search had grown large, so it looked depth-first, and a counterexample may not be the shortest; \
             set a depth limit below its length to look for a shorter one";

@@ -58,12 +58,12 @@ impl Statistics {
         }
     }
 
-    /// It in words, with the number of `states` given in full.
+    /// The statistics in words, with the number of `states` given in full.
     #[doc(hidden)]
     pub fn describe(&self, states: &str) -> String {
         let Self { transitions, depth, state_size, store, memory, time, queries, nodes, ranks, sent, .. } = *self;
-        let (states, memory) =
-            (format!("{states} state{}", if states == "1" { "" } else { "s" }), mebibytes(memory as u64));
+        let states = format!("{states} state{}", if states == "1" { "" } else { "s" });
+        let memory = mebibytes(memory as u64);
         if queries > 0 {
             return format!("{}; {time:.2?}", self.so_far());
         } else if nodes > 0 {

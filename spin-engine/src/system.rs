@@ -10,6 +10,12 @@ use crate::rules::Rules;
 /// The number of bytes in a word. The length of every state is a multiple of it.
 pub const WORD: usize = 8;
 
+/// The bits in which two words differ.
+#[inline(always)]
+pub(crate) fn xor(a: [u8; WORD], b: [u8; WORD]) -> [u8; WORD] {
+    (u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b)).to_ne_bytes()
+}
+
 /// Evaluates `body` with `width`, a number of words, as a constant if it is small, so that its loops are unrolled.
 #[macro_export]
 macro_rules! unrolled {
@@ -184,7 +190,8 @@ impl Batch {
     }
 
     /// Cuts it into runs of up to `most` states of one length. Each is its words, its count and its width.
-    pub fn runs(&self, most: usize) -> impl Iterator<Item = (&[[u8; WORD]], usize, usize)> {
+    #[cfg(feature = "cluster")]
+    pub(crate) fn runs(&self, most: usize) -> impl Iterator<Item = (&[[u8; WORD]], usize, usize)> {
         let (mut start, mut ends) = (0, &self.ends[..]);
         std::iter::from_fn(move || {
             let length = ends.first()? - start;

@@ -85,7 +85,7 @@ impl Tarjan {
     /// Whether an edge from the component that has just been found to `target` stays within it. An edge to any other open
     /// node would have made the component larger.
     #[inline]
-    pub fn stays(&self, target: u32) -> bool {
+    pub(crate) fn stays(&self, target: u32) -> bool {
         self.rank(target) != OUTSIDE
     }
 

@@ -9,6 +9,8 @@ use crate::watchdog;
 
 pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+
+/// The threads that are leased at the moment.
 static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 /// The threads that one job may use, the caller's included.
@@ -42,15 +44,17 @@ pub(crate) fn spawn_deep<'s, T: Send + 's>(
     Builder::new().stack_size(64 << 20).spawn_scoped(scope, || watchdog::under(watchdog, work))
 }
 
-/// Gives each of `hands` a thread on which to `work`, the first the calling one. They must draw on one supply of work,
+/// Gives each of `workers` a thread on which to `work`, the first the calling one. They must draw on one supply of work,
 /// since the system may refuse a thread.
-pub(crate) fn together<T: Send>(hands: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
-    let (mut hands, work) = (hands.into_iter(), &work);
-    let (own, watchdog) = (hands.next(), &watchdog::current());
-    let help = move |hand| watchdog::under(watchdog.clone(), || work(hand));
+pub(crate) fn together<T: Send>(workers: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) {
+    let (mut workers, work) = (workers.into_iter(), &work);
+    let (own, watchdog) = (workers.next(), &watchdog::current());
+    let help = move |worker| watchdog::under(watchdog.clone(), || work(worker));
     crossbeam_utils::thread::scope(|scope| {
-        hands.for_each(|hand| drop(scope.builder().spawn(move |_| help(hand))));
-        own.map(work);
+        workers.for_each(|worker| drop(scope.builder().spawn(move |_| help(worker))));
+        if let Some(own) = own {
+            work(own);
+        }
     })
     .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
 }

@@ -21,7 +21,7 @@ use crate::statistics::Statistics;
 /// How often the caller looks.
 const TICK: Duration = Duration::from_millis(10);
 
-/// The overtime after an interrupt, and the least after any other limit. After a time limit it is a tenth of that.
+/// The overtime after an interrupt, and the least after any other limit. After a time limit it is a tenth of the limit.
 const OVERTIME: Duration = Duration::from_millis(400);
 
 /// How many ticks a call of the user's code may take in a check with no time limit. Ticks are counted, and not seconds,
@@ -39,7 +39,7 @@ thread_local! {
 
 /// What the threads of one check share with its caller.
 #[derive(Default)]
-pub struct Watchdog {
+pub(crate) struct Watchdog {
     started: OnceLock<Instant>,
     max_memory: Option<usize>,
     /// The limit that has been reached.
@@ -83,7 +83,7 @@ pub enum Unfinished {
     Late(Cutoff, Box<Statistics>),
 }
 
-/// Runs `check` on another thread, within the limits of `options`. If it does not end, that thread is left behind.
+/// Runs `check` on another thread, within the limits of `settings`. If it does not end, that thread is left behind.
 pub fn supervise<T: Send + 'static>(
     settings: &Settings,
     check: impl FnOnce() -> T + Send + 'static,
@@ -96,7 +96,11 @@ pub fn supervise<T: Send + 'static>(
     if let Some(name) = std::thread::current().name() {
         builder = builder.name(name.to_owned());
     }
-    let work = move || (catch_unwind(AssertUnwindSafe(|| under(Some(shared), check))), sender.send(None)).0;
+    let work = move || {
+        let result = catch_unwind(AssertUnwindSafe(|| under(Some(shared), check)));
+        _ = sender.send(None);
+        result
+    };
     let worker = builder.spawn(work).expect("a check needs one thread");
 
     let (mut gauge, mut stopped_at) = (Gauge::new(), None);
@@ -144,6 +148,7 @@ impl Watchdog {
         })
     }
 
+    /// Why the caller should stop waiting for the check, if it should. It also ends the overtime.
     fn give_up(&self, settings: &Settings, stopped_at: Option<Instant>, longest: Option<Call>) -> Option<Unfinished> {
         // A call that is no slower than others which have returned is merely slow.
         let hung = |ticks: u32| {
@@ -194,13 +199,16 @@ fn with<T>(look: impl FnOnce(&Watchdog) -> T) -> Option<T> {
 }
 
 /// The watchdog of the calling thread, for the threads that it starts to work [`under`].
-pub fn current() -> Option<Arc<Watchdog>> {
+pub(crate) fn current() -> Option<Arc<Watchdog>> {
     CURRENT.with_borrow(|current| current.as_ref().map(|(watchdog, _)| watchdog.clone()))
 }
 
-pub fn under<T>(watchdog: Option<Arc<Watchdog>>, work: impl FnOnce() -> T) -> T {
+/// Runs `work` as a thread of the check that has this `watchdog`.
+pub(crate) fn under<T>(watchdog: Option<Arc<Watchdog>>, work: impl FnOnce() -> T) -> T {
     let heartbeat = Arc::new(Heartbeat::default());
-    watchdog.iter().for_each(|watchdog| lock(&watchdog.heartbeats).push(Arc::downgrade(&heartbeat)));
+    if let Some(watchdog) = &watchdog {
+        lock(&watchdog.heartbeats).push(Arc::downgrade(&heartbeat));
+    }
     let outer = CURRENT.replace(watchdog.map(|watchdog| (watchdog, heartbeat)));
     let result = work();
     drop(CURRENT.replace(outer));
@@ -231,7 +239,7 @@ pub(crate) fn start_clock(now: Instant) {
 
 /// Marks the start or the end of a call of the user's code.
 #[inline]
-pub fn beat() {
+pub(crate) fn beat() {
     // The user's values may be dropped as a thread ends.
     _ = CURRENT.try_with(|current| {
         if let Some((_, heartbeat)) = &*current.borrow() {
@@ -278,7 +286,10 @@ pub fn has_room_for(bytes: usize) -> bool {
     // It may be copied as it grows, and there may be one for each of a few phases or threads.
     let check = |watchdog: &Watchdog| {
         let fits = memory::may_take(watchdog.max_memory, bytes.saturating_mul(3));
-        fits || (watchdog.stop.get_or_init(|| Cutoff::MemoryLimit), false).1
+        if !fits {
+            watchdog.stop.get_or_init(|| Cutoff::MemoryLimit);
+        }
+        fits
     };
     bytes < 1 << 20 || with(check) != Some(false)
 }
@@ -291,12 +302,12 @@ pub fn count_interned() {
 
 /// The bytes that interned values have been measured to take.
 #[inline]
-pub fn measured() -> usize {
+pub(crate) fn measured() -> usize {
     with(|watchdog| watchdog.measured.load(Relaxed)).unwrap_or(0)
 }
 
 /// Says what is reported should the check not end.
-pub fn publish(statistics: Statistics) {
+pub(crate) fn publish(statistics: Statistics) {
     with(|watchdog| *lock(&watchdog.statistics) = statistics);
 }
 

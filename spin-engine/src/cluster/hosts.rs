@@ -90,7 +90,7 @@ impl Cluster {
         self.rank
     }
 
-    /// How many there are.
+    /// How many ranks there are.
     pub fn ranks(&self) -> usize {
         self.hosts.len()
     }

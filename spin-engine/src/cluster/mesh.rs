@@ -37,7 +37,10 @@ pub(super) fn connect(
     let (sockets, deadline) = (cluster.hosts.iter().map(|_| None).collect(), Instant::now() + cluster.timeout);
     let mut mesh = Mesh { cluster, identity, is_interrupted, deadline, sockets, mismatch: None };
     let met = (0..cluster.rank).try_for_each(|rank| mesh.call(rank)).and_then(|()| mesh.answer(&listener));
-    mesh.mismatch.map_or(met.map(|()| mesh.sockets), |message| Err(Failure::Refused(message)))
+    match mesh.mismatch {
+        Some(message) => Err(Failure::Refused(message)),
+        None => met.map(|()| mesh.sockets),
+    }
 }
 
 fn listen(address: &str) -> io::Result<TcpListener> {
@@ -59,9 +62,11 @@ struct Mesh<'a> {
 impl Mesh<'_> {
     fn call(&mut self, rank: usize) -> Result<(), Failure> {
         loop {
-            let mut cause = io::Error::from(ErrorKind::NotFound);
-            let addresses = self.cluster.hosts[rank].to_socket_addrs().map_err(|error| cause = error);
-            for address in addresses.into_iter().flatten() {
+            let (addresses, mut cause) = match self.cluster.hosts[rank].to_socket_addrs() {
+                Ok(addresses) => (Vec::from_iter(addresses), io::Error::from(ErrorKind::NotFound)),
+                Err(error) => (Vec::new(), error),
+            };
+            for address in addresses {
                 let socket = TcpStream::connect_timeout(&address, PATIENCE);
                 match socket.and_then(|socket| Ok((self.greet(&socket, self.deadline)?, socket))) {
                     Ok(((other, identity), socket)) if other == rank => return self.admit(rank, &identity, socket),
@@ -73,7 +78,7 @@ impl Mesh<'_> {
         }
     }
 
-    /// A caller that is no rank is hung up on.
+    /// Accepts the calls of the later ranks. A caller that is no rank is hung up on.
     fn answer(&mut self, listener: &TcpListener) -> Result<(), Failure> {
         let later = self.cluster.rank + 1..self.cluster.ranks();
         while later.clone().any(|rank| self.sockets[rank].is_none()) {

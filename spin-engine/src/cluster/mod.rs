@@ -14,7 +14,9 @@ mod wire;
 pub use self::hosts::{BadHosts, Cluster};
 use self::identity::Identity;
 use self::mesh::Failure;
-pub use self::transport::{Lost, Parcel, Transport};
+pub(crate) use self::transport::Parcel;
+use self::transport::Unsendable;
+pub use self::transport::{Lost, Transport};
 use crate::cutoff::Cutoff;
 
 /// Joins the other ranks of `cluster`, which must have the same digests of their `model` and `options`. `unsendable` says
@@ -26,7 +28,7 @@ pub fn connect(
     cluster: &Cluster,
     (model, options): (u64, u64),
     is_interrupted: &(dyn Fn() -> bool + Sync),
-    unsendable: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    unsendable: Unsendable,
 ) -> Result<Transport, String> {
     match mesh::connect(cluster, &Identity::of(cluster, model, options)?, is_interrupted) {
         Ok(sockets) => Ok(Transport::open(cluster, sockets, unsendable)),

@@ -62,7 +62,7 @@ pub(super) enum Incoming {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Letter {
+struct Envelope {
     to: usize,
     round: u64,
     parcel: Parcel,
@@ -71,7 +71,7 @@ struct Letter {
 /// What the end of the dataflow has seen.
 #[derive(Default)]
 struct Arrivals {
-    letters: Vec<Letter>,
+    envelopes: Vec<Envelope>,
     frontier: Time,
     is_paused: bool,
 }
@@ -119,9 +119,9 @@ fn start(sockets: &[Option<TcpStream>], health: &Arc<Health>) -> io::Result<(Wor
 
 struct Pump<'a> {
     /// `None` once the search has no more to say.
-    input: Option<InputHandle<Time, CapacityContainerBuilder<Vec<Letter>>>>,
+    input: Option<InputHandle<Time, CapacityContainerBuilder<Vec<Envelope>>>>,
     worker: Worker,
-    /// That of the end of the dataflow.
+    /// The address of the operator at the end of the dataflow.
     address: Rc<[usize]>,
     arrivals: Rc<RefCell<Arrivals>>,
     /// The round whose parcels the search is getting. Some of the next may have arrived.
@@ -140,16 +140,16 @@ impl<'a> Pump<'a> {
     ) -> Self {
         let arrivals = Rc::<RefCell<Arrivals>>::default();
         let (input, address) = worker.dataflow(|scope| {
-            let (input, stream) = scope.new_input::<Vec<Letter>>();
+            let (input, stream) = scope.new_input::<Vec<Envelope>>();
             let (mut sink, arrivals) = (OperatorBuilder::new("inbox".to_owned(), scope), arrivals.clone());
-            let mut letters = sink.new_input(stream, Exchange::new(|letter: &Letter| letter.to as u64));
+            let mut envelopes = sink.new_input(stream, Exchange::new(|envelope: &Envelope| envelope.to as u64));
             let address = sink.operator_info().address;
             sink.build(|_| {
                 move |frontiers| {
                     let arrivals = &mut *arrivals.borrow_mut();
                     arrivals.frontier = frontiers[0].frontier().first().copied().unwrap_or(Time::MAX);
                     if !arrivals.is_paused {
-                        letters.for_each(|_, letters| arrivals.letters.append(letters));
+                        envelopes.for_each(|_, envelopes| arrivals.envelopes.append(envelopes));
                     }
                 }
             });
@@ -195,24 +195,27 @@ impl<'a> Pump<'a> {
             match self.outgoing.try_recv() {
                 Ok(Outgoing::To(to, parcel)) => {
                     next += parcel.bytes.len().max(1) as Time;
-                    input.send(Letter { to, round: (input.time() / ROUND) as u64, parcel });
+                    input.send(Envelope { to, round: (input.time() / ROUND) as u64, parcel });
                 }
                 Ok(Outgoing::Done) => {
                     next = (next / ROUND + 1) * ROUND;
                     input.advance_to(next);
                 }
                 Err(TryRecvError::Empty) => break,
-                Err(TryRecvError::Disconnected) => return self.input = None,
+                Err(TryRecvError::Disconnected) => {
+                    self.input = None;
+                    return;
+                }
             }
         }
-        // Timely holds a letter back until the time advances.
+        // Timely holds an envelope back until the time advances.
         input.advance_to(next);
     }
 
     fn deliver(&mut self) {
-        let Arrivals { letters, frontier, .. } = &mut *self.arrivals.borrow_mut();
+        let Arrivals { envelopes, frontier, .. } = &mut *self.arrivals.borrow_mut();
         while self.input.is_some() {
-            let due = letters.extract_if(.., |letter| letter.round <= self.round).map(|letter| letter.parcel);
+            let due = envelopes.extract_if(.., |envelope| envelope.round <= self.round).map(|envelope| envelope.parcel);
             due.for_each(|parcel| _ = self.incoming.send(Incoming::Parcel(parcel)));
             if *frontier / ROUND <= self.round.into() {
                 return;

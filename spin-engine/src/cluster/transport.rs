@@ -25,19 +25,21 @@ const OUTBOX: usize = 16;
 
 /// How long to stay awake for the end of a round. PERF: it passes through five threads, and an idle core wakes slowly for
 /// each. That is a tenth of a search which takes a second.
-const VIGIL: Duration = Duration::from_millis(1);
+const BUSY_WAIT: Duration = Duration::from_millis(1);
 
 /// Why the states of this rank may mean something else on another, once they may.
 pub(super) type Unsendable = Box<dyn Fn() -> Option<String> + Send + Sync>;
 
+/// The links from this rank to all the others.
 pub struct Transport {
     health: Arc<Health>,
     /// `None` if there never was a link, or once it is closed.
-    pump: Option<Pump>,
+    pump: Option<PumpHandle>,
     unsendable: Unsendable,
 }
 
-struct Pump {
+/// The channels to and from the [`pump`] thread.
+struct PumpHandle {
     outgoing: Sender<Outgoing>,
     incoming: Receiver<Incoming>,
     thread: JoinHandle<()>,
@@ -49,31 +51,31 @@ pub struct Lost(pub Cutoff);
 
 /// Bytes for one rank.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Parcel {
+pub(crate) struct Parcel {
     /// What they are. A rank that gets a topic that it does not expect is out of step with the sender.
-    pub topic: u64,
+    pub(crate) topic: u64,
     #[serde(with = "serde_bytes")]
-    pub bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
 }
 
 impl Parcel {
-    pub fn of(topic: u64, value: &impl Serialize) -> Self {
+    pub(crate) fn of(topic: u64, value: &impl Serialize) -> Self {
         Self { topic, bytes: bincode::serialize(value).expect("plain data can be written") }
     }
 
-    pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> Option<T> {
         bincode::deserialize(&self.bytes).ok()
     }
 }
 
 impl Transport {
     pub(super) fn open(cluster: &Cluster, sockets: Vec<Option<TcpStream>>, unsendable: Unsendable) -> Self {
-        let ((outgoing, to_send), (arrived, incoming)) =
-            (crossbeam_channel::bounded(OUTBOX), crossbeam_channel::unbounded());
+        let (outgoing, to_send) = crossbeam_channel::bounded(OUTBOX);
+        let (arrived, incoming) = crossbeam_channel::unbounded();
         let health = Arc::new(Health { cluster: cluster.clone(), loss: Default::default(), sent: 0.into() });
         let (shared, builder) = (health.clone(), std::thread::Builder::new().name("exchange".to_owned()));
         match builder.spawn(move || pump::run(&sockets, &shared, to_send, arrived)) {
-            Ok(thread) => Self { health, pump: Some(Pump { outgoing, incoming, thread }), unsendable },
+            Ok(thread) => Self { health, pump: Some(PumpHandle { outgoing, incoming, thread }), unsendable },
             Err(cause) => Self::broken(cluster, Cutoff::Cluster(format!("no thread could be started: {cause}"))),
         }
     }
@@ -84,7 +86,7 @@ impl Transport {
         Self { health, pump: None, unsendable: Box::new(|| None) }
     }
 
-    pub fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.health.cluster.rank
     }
 
@@ -93,12 +95,12 @@ impl Transport {
     }
 
     /// The bytes that this rank has written to its sockets.
-    pub fn sent(&self) -> u64 {
+    pub(crate) fn sent(&self) -> u64 {
         self.health.sent.load(Relaxed)
     }
 
     /// Why the states that this rank has made so far may mean something else on another, if they may.
-    pub fn unsendable(&self) -> Option<String> {
+    pub(crate) fn unsendable(&self) -> Option<String> {
         (self.unsendable)()
     }
 
@@ -113,17 +115,17 @@ impl Transport {
     }
 
     /// Sends `parcel` to `rank`, as soon as there is room.
-    pub fn send(&self, rank: usize, parcel: Parcel, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+    pub(crate) fn send(&self, rank: usize, parcel: Parcel, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
         self.put(Outgoing::To(rank, parcel), take)
     }
 
     /// Sends `parcel` to every rank, this one included.
-    pub fn broadcast(&self, parcel: &Parcel, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+    pub(crate) fn broadcast(&self, parcel: &Parcel, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
         (0..self.ranks()).try_for_each(|rank| self.send(rank, parcel.clone(), take))
     }
 
     /// Takes what has arrived, and waits for nothing.
-    pub fn collect(&self, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
+    pub(crate) fn collect(&self, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
         self.pump()?.incoming.try_iter().try_for_each(|incoming| self.parcel(Some(incoming)).map(&mut *take))
     }
 
@@ -132,7 +134,7 @@ impl Transport {
         self.put(Outgoing::Done, take)?;
         loop {
             let (incoming, since) = (&self.pump()?.incoming, Instant::now());
-            while incoming.is_empty() && since.elapsed() < VIGIL {
+            while incoming.is_empty() && since.elapsed() < BUSY_WAIT {
                 std::thread::yield_now();
             }
             match incoming.recv().ok() {
@@ -166,7 +168,7 @@ impl Transport {
     }
 
     fn stop(&mut self) {
-        if let Some(Pump { outgoing, incoming, thread }) = self.pump.take() {
+        if let Some(PumpHandle { outgoing, incoming, thread }) = self.pump.take() {
             drop((outgoing, incoming));
             thread.thread().unpark();
             _ = thread.join();
@@ -174,7 +176,7 @@ impl Transport {
     }
 
     fn put(&self, item: Outgoing, take: &mut dyn FnMut(Parcel)) -> Result<(), Lost> {
-        let Pump { outgoing, incoming, thread } = self.pump()?;
+        let PumpHandle { outgoing, incoming, thread } = self.pump()?;
         loop {
             select! {
                 send(outgoing, item) -> result => {
@@ -191,7 +193,7 @@ impl Transport {
         if let Some(Incoming::Parcel(parcel)) = incoming { Ok(parcel) } else { Err(self.out_of_step()) }
     }
 
-    fn pump(&self) -> Result<&Pump, Lost> {
+    fn pump(&self) -> Result<&PumpHandle, Lost> {
         self.check()?;
         Ok(self.pump.as_ref().expect("a link with no pump is lost"))
     }

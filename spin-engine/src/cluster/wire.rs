@@ -1,4 +1,4 @@
-//! The sockets as timely gets them. It panics on any error and says nothing of where, so they note that themselves.
+//! The sockets as timely gets them. Timely panics on any error and does not say where, so each socket notes that itself.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};

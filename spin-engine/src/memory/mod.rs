@@ -34,6 +34,7 @@ fn spare() -> usize {
     SPARE.load(Relaxed)
 }
 
+/// What a `limit` leaves after the [`OVERHEAD`].
 fn usable(limit: usize) -> usize {
     limit - OVERHEAD.min(limit / 2)
 }
@@ -99,7 +100,7 @@ impl Account {
         Self { budget, ..Self::default() }
     }
 
-    /// A part of it for something that may not last as long.
+    /// An empty holding, for a part of the search that may be dropped before the rest.
     pub(crate) fn holding(&self) -> Holding<'_> {
         Holding { account: self, bytes: AtomicUsize::new(0) }
     }
@@ -108,7 +109,11 @@ impl Account {
     fn confirm(&self, more: usize) -> Result<(), OutOfMemory> {
         let (Budget { limit, in_stores, .. }, in_model) = (&*self.budget, self.budget.in_model());
         let fits = limit.map_or_else(|| is_free(more), |limit| in_stores.load(Relaxed) + in_model <= limit);
-        fits.then(|| _ = self.peak.fetch_max(self.used.load(Relaxed) + in_model, Relaxed)).ok_or(OutOfMemory)
+        if !fits {
+            return Err(OutOfMemory);
+        }
+        self.peak.fetch_max(self.used.load(Relaxed) + in_model, Relaxed);
+        Ok(())
     }
 
     /// Finds room for what the model has taken since the last call.
@@ -127,7 +132,7 @@ impl Account {
         limit.map_or_else(spare, |it| it.saturating_sub(in_stores.load(Relaxed) + self.budget.in_model()))
     }
 
-    /// Whether that is at least `bytes`. For a few, this does not ask the system.
+    /// Whether the [room](Self::room) is at least `bytes`. For a few, this does not ask the system.
     pub(crate) fn has_room(&self, bytes: usize) -> bool {
         self.budget.limit.is_none() && bytes <= ADVANCE || self.room() >= bytes
     }

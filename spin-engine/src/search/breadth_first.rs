@@ -39,7 +39,8 @@ pub(super) fn explore(
     let (mut remarks, gap, statistics) = (tally.remarks(&end), tally.gap(end), stored.statistics());
     let nearest = stored.cycles.and_then(|cycles| cycles.lasso(&mut workers, &stored.levels));
     remarks.probed |= nearest.is_none() && probed_lasso.is_some();
-    let (lasso, sample) = (nearest.or(probed_lasso.map(Ok)), super::sample(stored.levels.store(), gap.as_ref()));
+    let lasso = nearest.or(probed_lasso.map(Ok));
+    let sample = super::sample(stored.levels.store(), gap.as_ref());
     Exploration { paths: tally.into_paths(), remarks, lasso, sample, gap, statistics, count: None }
 }
 
@@ -69,13 +70,15 @@ impl Frontier for BreadthFirst<'_> {
     fn probe(&mut self, probe: Probe) -> Result<Vec<(usize, Path)>, Stop> {
         let Stored { levels, cycles, limits, .. } = &self.stored;
         let acceptance = cycles.as_ref().map(|it| it.acceptance);
-        let paths;
-        (paths, self.probed_lasso) = probe.violations(self.workers.system, acceptance, limits, levels.store().kind());
+        let (paths, lasso) = probe.violations(self.workers.system, acceptance, limits, levels.store().kind());
+        self.probed_lasso = lasso;
         Ok(paths)
     }
 
     fn expand(&mut self, depth: usize, tally: &mut GoalTally<'_, Reached>) -> Result<(), Stop> {
-        self.probed_lasso.as_ref().map_or(Ok(()), |_| Err(Stop::Found))?;
+        if self.probed_lasso.is_some() {
+            return Err(Stop::Found);
+        }
         self.stored.look_for_cycle(false)?;
         let (stored @ Stored { levels, limits, .. }, workers) = (&self.stored, &mut self.workers);
         let swept = workers.sweep(levels.store(), levels.get(depth), stored);

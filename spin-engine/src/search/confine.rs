@@ -8,14 +8,14 @@ use crate::facts::Facts;
 use crate::label::ACYCLIC;
 use crate::system::{Batch, Expander, TransitionSystem, WORD};
 
-/// Which run.
+/// The run that a search is confined to.
 #[derive(Clone, Copy)]
 pub(super) enum Route<'a> {
-    /// That in which the model always takes its first step, so that a breadth-first search gets deep at once. In a finite
+    /// The run in which the model always takes its first step, so that a breadth-first search gets deep at once. In a finite
     /// model it soon repeats a state. Every other step leads to one state off the run, so that fairness sees it enabled.
     First,
-    /// That of a trail, so that every kind of property is replayed by the very code that checks it. Only a finding in the
-    /// last state counts, or else the cycle.
+    /// The run of a trail, so that every kind of property is replayed by the very code that checks it. Only a finding in
+    /// the last state counts, or else the cycle.
     Along(&'a Guide),
 }
 
@@ -106,7 +106,7 @@ impl ConfinedExpander<'_> {
             out.push(to.map_or(&[], |_| steps.state(index)));
             out.labels.extend(steps.labels.get(index).map(|&label| if is_cyclic { label } else { ACYCLIC }));
         };
-        let findings_count = match self.route {
+        let findings_matter = match self.route {
             Route::First => {
                 let first = models().map(|(_, model)| model).find(|model| !model.is_empty());
                 models().for_each(|(index, model)| push(index, (Some(model) == first).then_some(0), true));
@@ -131,7 +131,9 @@ impl ConfinedExpander<'_> {
                 next.is_none() && cycle.is_none()
             }
         };
-        steps.findings.iter().filter(|_| findings_count).for_each(|&finding| out.note(finding));
+        if findings_matter {
+            steps.findings.iter().for_each(|&finding| out.note(finding));
+        }
         self.steps.clear();
     }
 }

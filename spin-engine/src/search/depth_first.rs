@@ -27,7 +27,7 @@ pub(super) struct Plan<'a> {
     pub(super) shuffle: Option<u64>,
     /// The depth below which it enters no state.
     pub(super) horizon: Option<usize>,
-    /// Is set when another has found enough.
+    /// A flag that is raised once the swarm has found enough.
     pub(super) halt: Option<&'a AtomicBool>,
 }
 
@@ -48,10 +48,19 @@ pub(super) fn explore_by_plan(
     store: &dyn Visited,
     account: &Account,
 ) -> Exploration {
-    let (writer, stack, paid, is_cut, dropped, statistics) = Default::default();
-    let (tally, memory) = (GoalTally::new(goals), account.holding());
-    let mut search =
-        DepthFirst { store, limits, plan, tally, writer, stack, memory, paid, is_cut, dropped, statistics };
+    let mut search = DepthFirst {
+        store,
+        limits,
+        plan,
+        tally: GoalTally::new(goals),
+        writer: Writer::default(),
+        stack: Stack::default(),
+        memory: account.holding(),
+        paid: 0,
+        is_cut: false,
+        dropped: 0,
+        statistics: Statistics::default(),
+    };
     let end = search.run(&mut *system.expander());
     if store.kind().is_lossy() {
         let (stored, missed) = (store.len() - search.dropped, store.missed().saturating_add(search.dropped));

@@ -29,7 +29,7 @@ pub(super) struct GoalTally<'a, T> {
     pub(super) reached: Vec<Option<T>>,
     /// The number of states at which the search gives up because of a violation.
     deadline: Option<usize>,
-    /// The same because stale stores pile up. What is left to search may be vast, and can no longer be proved.
+    /// The number at which it gives up because stale stores pile up: the rest may be vast, and can no longer be proved.
     pile_up: Option<usize>,
     /// Why some successors were never seen.
     gap: Option<Cutoff>,
@@ -86,7 +86,8 @@ impl<'a, T> GoalTally<'a, T> {
         self.check_effort(states, states, limits)
     }
 
-    /// The same for a search that has had the time for as many states as its `effort`. It records findings with that.
+    /// Like [`Self::check`], for a search that has run as long as an explicit one takes for `effort` states. Such a search
+    /// must pass its effort to [`Self::record`] as well, in place of its states.
     pub(super) fn check_effort(&self, states: usize, effort: usize, limits: &Limits<'_>) -> Result<(), Stop> {
         let reached = (0..self.goals.len()).filter(|&goal| self.reached[goal].is_some());
         let decided = || self.goals.iter().zip(&self.reached).all(|(goal, at)| at.is_some() || !goal.required);

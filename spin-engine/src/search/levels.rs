@@ -34,7 +34,8 @@ pub(super) fn search(
     tally: &mut GoalTally<'_, Reached>,
     limits: &Limits<'_>,
 ) -> Result<(), Stop> {
-    let ((findings, started), mut probes) = (frontier.start(), Schedule::new());
+    let (findings, started) = frontier.start();
+    let mut probes = Schedule::new();
     tally.record(&findings, 0, |finding| Reached::Path(Ok(Path { states: Default::default(), finding })));
     started?;
     while let Some(statistics @ Statistics { depth, states, .. }) = frontier.next_level()? {
@@ -42,10 +43,9 @@ pub(super) fn search(
             return Err(Cutoff::DepthLimit(limit).into());
         }
         if let Some(probe) = probes.take_due(statistics, tally, limits) {
-            frontier
-                .probe(probe)?
-                .into_iter()
-                .for_each(|(goal, path)| tally.reach(goal, states, || Reached::Probe(path)));
+            for (goal, path) in frontier.probe(probe)? {
+                tally.reach(goal, states, || Reached::Probe(path));
+            }
         }
         tally.check(states, limits)?;
         frontier.expand(depth, tally)?;

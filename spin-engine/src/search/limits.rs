@@ -110,7 +110,8 @@ impl<'a> Limits<'a> {
         self.allowance.is_some_and(|allowance| states > allowance)
     }
 
-    /// Whether such a search is to stop for the sake of the rest of its check. Other searches may run meanwhile.
+    /// Whether a search that has so many `states` is to stop for the sake of the rest of its check. Other searches may
+    /// run meanwhile.
     pub fn gives_way(&self, states: usize) -> bool {
         self.is_spent(states) || self.gives_way.is_some_and(|gives_way| gives_way(states))
     }
@@ -149,7 +150,9 @@ impl<'a> Limits<'a> {
             *next = time + PROGRESS_INTERVAL;
             let statistics = Statistics { time, ..statistics() };
             watchdog::publish(statistics);
-            self.settings.progress.iter().for_each(|progress| progress(&statistics));
+            if let Some(progress) = &self.settings.progress {
+                progress(&statistics);
+            }
         }
         Ok(())
     }

@@ -43,7 +43,8 @@ use crate::system::{Finding, TransitionSystem};
 use crate::{threads, watchdog};
 
 /// The most states in a sample, and the most bytes.
-const SAMPLE: (usize, usize) = (2_000, 512_000);
+const SAMPLE_STATES: usize = 2_000;
+const SAMPLE_BYTES: usize = 512_000;
 
 /// How many states a breadth-first search gets, to better the paths of a lossy one.
 const NEAR: usize = 500_000;
@@ -59,7 +60,7 @@ pub struct Path {
 #[derive(Clone, Copy, Debug)]
 pub struct NotRepeatable;
 
-/// Goes in every loop over a path, which has by now filled so many `bytes`, so that the limits cover it.
+/// Fails if time or memory has run out for a path that has filled so many `bytes`. Every loop over a path must call it.
 #[inline]
 pub fn pace(bytes: usize) -> Result<(), NotRepeatable> {
     (!watchdog::is_overdue() && watchdog::has_room_for(bytes)).then_some(()).ok_or(NotRepeatable)
@@ -147,21 +148,24 @@ fn prefer_shortest(lossy: &mut Exploration, system: &dyn TransitionSystem, goals
     let near = breadth_first::explore(system, None, &goals, &limits.with_allowance(Some(NEAR)), Store::Auto);
     lossy.remarks.wandered = near.remarks.probed || near.paths.iter().any(Option::is_none);
     for (path, shortest) in paths.into_iter().zip(near.paths) {
-        shortest.into_iter().for_each(|shortest| *path = shortest);
+        if let Some(shortest) = shortest {
+            *path = shortest;
+        }
     }
 }
 
-/// As much as a store and its account can tell.
+/// Those statistics that a store and its account can tell.
 fn statistics(store: &dyn Visited, account: &Account) -> Statistics {
     let (states, state_size, memory) = (store.len(), store.state_size(), account.peak());
     Statistics { states, state_size, store: store.kind(), memory, ..Statistics::default() }
 }
 
+/// Some of the stored states, if the `gap` is a limit that has ended the search.
 fn sample(store: &dyn Visited, gap: Option<&Cutoff>) -> Vec<Vec<u8>> {
     use Cutoff::{DepthLimit, Interrupted, MemoryLimit, StateLimit, TimeLimit};
     match gap {
         Some(StateLimit(_) | DepthLimit(_) | MemoryLimit | TimeLimit(_) | Interrupted) => {
-            store.sample(SAMPLE.0.min(SAMPLE.1 / store.state_size().max(1)))
+            store.sample(SAMPLE_STATES.min(SAMPLE_BYTES / store.state_size().max(1)))
         }
         _ => Vec::new(),
     }

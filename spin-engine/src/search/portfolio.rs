@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 
-use super::diagram::Search;
+use super::diagram::DiagramSearch;
 use super::{Exploration, Goal, Limits};
 use crate::cutoff::Cutoff;
 use crate::system::TransitionSystem;
@@ -66,7 +66,7 @@ struct Line {
     widest: usize,
 }
 
-/// Like [`super::explore`]. If the result has a `count`, it is of the rival's system.
+/// Like [`super::explore`], with decision diagrams beside it. If the result has a `count`, it is of the rival's system.
 pub fn race(system: &dyn TransitionSystem, rival: &Rival<'_>, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     std::thread::scope(|scope| {
         let line = Mutex::new(Line::default());
@@ -142,7 +142,7 @@ impl Rival<'_> {
         for grant in grants {
             let mut outcome = None;
             let mut work = || {
-                let search = search.get_or_insert_with(|| Search::new(self.system, goals, limits, &account));
+                let search = search.get_or_insert_with(|| DiagramSearch::new(self.system, goals, limits, &account));
                 outcome = search.as_mut().ok().and_then(|search| self.work_off(&grant, search));
             };
             match self.aside {
@@ -159,8 +159,8 @@ impl Rival<'_> {
         }
     }
 
-    /// `None` if it gives up.
-    fn work_off(&self, grant: &Grant, search: &mut Search<'_>) -> Option<Option<Exploration>> {
+    /// Advances `search` by as much as `grant` allows. Gives its answer if it has one, and `None` if it gives up.
+    fn work_off(&self, grant: &Grant, search: &mut DiagramSearch<'_>) -> Option<Option<Exploration>> {
         grant.reached.iter().for_each(|&goal| search.sight(goal));
         loop {
             let (explicit, found) = (grant.states as f64, search.states());
@@ -175,8 +175,7 @@ impl Rival<'_> {
                 return Some(None);
             }
             if let Some(answer) = search.advance(found > explicit).ok()? {
-                use Cutoff::{Interrupted, MemoryLimit, TimeLimit};
-                let is_cut = matches!(answer.gap, Some(Interrupted | MemoryLimit | TimeLimit(_)));
+                let is_cut = answer.gap.as_ref().is_some_and(Cutoff::is_external);
                 return (!is_cut).then_some(Some(answer));
             }
         }

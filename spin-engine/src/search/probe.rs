@@ -1,3 +1,5 @@
+//! Depth-first probes of a large breadth-first search.
+//!
 //! Some violations lie so deep that no machine could finish the levels above them, and yet are the first thing that a
 //! depth-first search meets. So a breadth-first search that has grown large now and then *probes*:
 //! it follows the [first run](Route::First), and then searches depth-first for a while.
@@ -32,7 +34,7 @@ pub(super) struct Schedule {
 pub(super) struct Probe {
     first_run: usize,
     depth_first: usize,
-    /// Those of the search, of which only the violations that it has yet to find count.
+    /// The goals of the search, of which only the violations that it has yet to find count.
     goals: Vec<Goal>,
 }
 
@@ -90,9 +92,7 @@ impl Probe {
         if !found.0.is_empty() || found.1.is_some() {
             return found;
         }
-        (
-            violations(depth_first::explore(system, goals, &limits.with_allowance(Some(self.depth_first)), kind).paths),
-            None,
-        )
+        let deep = depth_first::explore(system, goals, &limits.with_allowance(Some(self.depth_first)), kind);
+        (violations(deep.paths), None)
     }
 }

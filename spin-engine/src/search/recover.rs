@@ -45,7 +45,7 @@ pub(super) fn path(
     let marks = Marks::new(levels);
     let mut sweep = |level, finding, targets: HashSet<_>| {
         alone(pace(targets.len() * size_of::<Fingerprint>()))?;
-        let task = Mark { marks: &marks, finding, targets };
+        let task = Marking { marks: &marks, finding, targets };
         alone(workers.sweep(levels.store(), levels.get(level), &task).or(Err(NotRepeatable)))
     };
     match end {
@@ -102,13 +102,13 @@ fn fingerprint(state: &[u8]) -> Fingerprint {
 }
 
 /// Marks the states that give `finding`, or have a successor among `targets`.
-struct Mark<'a> {
+struct Marking<'a> {
     marks: &'a Marks<'a>,
     finding: Option<Finding>,
     targets: HashSet<Fingerprint>,
 }
 
-impl Task for Mark<'_> {
+impl Task for Marking<'_> {
     fn found(&self, position: Position, findings: &[Finding]) {
         if self.finding.is_some_and(|finding| findings.contains(&finding)) {
             self.marks.insert(position);

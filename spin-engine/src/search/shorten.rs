@@ -23,8 +23,8 @@ const OVERHEAD: usize = 128;
 const MAX_ROUNDS: usize = 32;
 
 pub(super) fn shorten(system: &dyn TransitionSystem, path: &mut Path, limits: &Limits<'_>, statistics: Statistics) {
-    let (mut expander, budget) =
-        (system.expander(), limits.settings.max_memory.map_or(BUDGET, |it| BUDGET.min(it / 2)));
+    let mut expander = system.expander();
+    let budget = limits.settings.max_memory.map_or(BUDGET, |it| BUDGET.min(it / 2));
     for _ in 0..MAX_ROUNDS {
         // A round keeps the states of the path whole, and about as many beside it.
         let on_path = 2 * path.states.len() * (path.states.last().map_or(0, <[u8]>::len) + OVERHEAD);

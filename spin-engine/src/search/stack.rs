@@ -4,7 +4,7 @@
 //! entry only how it differs from its parent. The same difference leads there and back.
 
 use crate::state_list::StateList;
-use crate::system::WORD;
+use crate::system::{WORD, xor};
 
 /// The path to the current state, with the successors along it that are still to be entered.
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub(super) struct Stack {
     /// The current state, padded to the longest so far.
     state: Vec<[u8; WORD]>,
     entries: Vec<Entry>,
-    /// Those of each entry in turn.
+    /// The changes of each entry in turn.
     changes: Vec<Change>,
     /// The number of entries on the path.
     len: usize,
@@ -72,8 +72,8 @@ impl Stack {
 
     /// The states from an initial one to the current one.
     pub(super) fn path(&self) -> StateList {
-        let (mut path, mut state, mut rest) =
-            (StateList::default(), vec![[0; WORD]; self.state.len()], &self.changes[..]);
+        let (mut path, mut rest) = (StateList::default(), &self.changes[..]);
+        let mut state = vec![[0; WORD]; self.state.len()];
         for entry in &self.entries {
             let changes = rest.split_off(..entry.changes as usize).expect("every entry has its changes");
             if entry.on_path {
@@ -89,8 +89,4 @@ fn apply(changes: &[Change], state: &mut [[u8; WORD]]) {
     for &Change { word, flips } in changes {
         state[word as usize] = xor(state[word as usize], flips);
     }
-}
-
-fn xor(a: [u8; WORD], b: [u8; WORD]) -> [u8; WORD] {
-    (u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b)).to_ne_bytes()
 }

@@ -25,23 +25,23 @@ const DEPTHS: [Option<usize>; 4] = [None, Some(100), Some(10_000), Some(1_000)];
 pub(super) fn explore(system: &dyn TransitionSystem, goals: &[Goal], limits: &Limits<'_>) -> Exploration {
     let (account, settings) = (limits.account(), limits.settings);
     let swarm = Swarm { system, goals, limits, account: &account, halt: AtomicBool::new(false) };
-    let (harvest, next) = (Mutex::new(Harvest::new(goals)), AtomicUsize::new(0));
+    let (results, next) = (Mutex::new(Results::new(goals)), AtomicUsize::new(0));
     let lease = Lease::new(settings.threads, settings.swarm);
     threads::together(0..lease.threads(), |_| {
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for number in numbers.take_while(|&number| number < settings.swarm && !swarm.halt.load(Relaxed)) {
             let result = swarm.search(number);
-            let mut harvest = harvest.lock().expect("no thread panics with the harvest");
+            let mut results = results.lock().expect("no thread panics with the results");
             let (mut part, sketch) = result.unwrap_or_else(|OutOfMemory| (Exploration::not_started(goals), Vec::new()));
             // Why the swarm ends is known by now, and this search may only have been told to stop.
             part.gap.take_if(|_| swarm.halt.load(Relaxed));
-            harvest.add(part, sketch);
-            if harvest.is_enough(goals, settings.keep_going) {
+            results.add(part, sketch);
+            if results.is_enough(goals, settings.keep_going) {
                 swarm.halt.store(true, Relaxed);
             }
         }
     });
-    let mut whole = harvest.into_inner().expect("no thread panics with the harvest").finish();
+    let mut whole = results.into_inner().expect("no thread panics with the results").finish();
     whole.statistics.memory = account.peak();
     whole
 }
@@ -67,7 +67,7 @@ impl Swarm<'_> {
 }
 
 /// What the searches have found so far.
-struct Harvest {
+struct Results {
     whole: Exploration,
     /// The least fingerprints of all their states, each with the number of searches that saw it.
     sketch: BTreeMap<u64, usize>,
@@ -76,7 +76,7 @@ struct Harvest {
     searches: usize,
 }
 
-impl Harvest {
+impl Results {
     fn new(goals: &[Goal]) -> Self {
         let whole = Exploration { gap: None, ..Exploration::not_started(goals) };
         Self { whole, sketch: BTreeMap::new(), least_missed: None, searches: 0 }

@@ -13,7 +13,7 @@ use super::Stop;
 use super::packed::{PackedExpander, Successors};
 use crate::label::{Labeller, Labels};
 use crate::memory::Account;
-use crate::store::{Archive, CHUNK, Packed, Packing, Position, Writer};
+use crate::store::{Archive, CHUNK, Packed, Packing, Position, Recent, Writer};
 use crate::system::{Batch, Expander, Finding, TransitionSystem, WORD};
 use crate::threads::Lease;
 use crate::{store, threads, watchdog};
@@ -29,7 +29,7 @@ const HAS_RULES: &str = "only a system with rules is expanded packed";
 pub(super) struct Workers<'a> {
     pub(super) system: &'a dyn TransitionSystem,
     threads: Option<NonZeroUsize>,
-    /// What is to pay for working on packed states, if they may, and the labels that they must give those.
+    /// If workers may expand packed states: the account that pays for their rules, and the labels of a cycle search.
     packing: Option<(&'a Account, Option<&'a Labels>)>,
     /// Never empty. The first is the calling thread's.
     pub(super) workers: Vec<CachePadded<Worker<'a>>>,
@@ -40,7 +40,7 @@ pub(super) struct Worker<'a> {
     pub(super) expander: Box<dyn Expander + 'a>,
     pub(super) batch: Batch,
     pub(super) writer: Writer,
-    pub(super) recent: store::Recent,
+    pub(super) recent: Recent,
     /// The states that `batch` has the successors of, each with the index after its last.
     pub(super) sources: Vec<(Position, usize)>,
     pub(super) findings: Vec<Finding>,
@@ -50,7 +50,7 @@ pub(super) struct Worker<'a> {
     /// The packed states of a share, and their successors.
     leaves: Vec<u64>,
     pub(super) successors: Successors,
-    pub(super) recent_leaves: store::Recent<u64>,
+    pub(super) recent_leaves: Recent<u64>,
 }
 
 /// What to do with the states of a level.
@@ -105,7 +105,7 @@ impl<'a> Workers<'a> {
             self.workers.push(Worker::new(self.system, self.workers.len()).into());
         }
         let most = CHUNK.div_ceil(cost);
-        let shares = shares.flat_map(|share| share.clone().step_by(most).map(move |at| at..share.end.min(at + most)));
+        let shares = shares.flat_map(|share| store::pieces(share, most));
         let (shares, next, halt) = (shares.collect::<Vec<_>>(), AtomicUsize::new(0), OnceLock::new());
         let packing = self.packing;
         let work = |worker: &mut Worker<'a>| {
@@ -127,21 +127,19 @@ impl<'a> Workers<'a> {
 
 impl<'a> Worker<'a> {
     fn new(system: &'a dyn TransitionSystem, lane: usize) -> Self {
-        let (writer, (batch, sources, findings, words, ends, recent)) = (Writer::new(lane), Default::default());
-        let (expander, (packed, leaves, successors, recent_leaves)) = (system.expander(), Default::default());
         Self {
-            expander,
-            batch,
-            writer,
-            sources,
-            findings,
-            words,
-            ends,
-            recent,
-            packed,
-            leaves,
-            successors,
-            recent_leaves,
+            expander: system.expander(),
+            batch: Batch::default(),
+            writer: Writer::new(lane),
+            sources: Vec::new(),
+            findings: Vec::new(),
+            words: Vec::new(),
+            ends: Vec::new(),
+            recent: Recent::default(),
+            packed: None,
+            leaves: Vec::new(),
+            successors: Successors::default(),
+            recent_leaves: Recent::default(),
         }
     }
 
@@ -182,7 +180,9 @@ impl<'a> Worker<'a> {
             );
             next += stride * self.ends.len();
             self.sources.extend(self.ends.drain(..).zip(&mut positions).map(|(end, position)| (position, end)));
-            if let (Some(&(latest, _)), false) = (self.sources.last(), self.batch.findings.is_empty()) {
+            if !self.batch.findings.is_empty()
+                && let Some(&(latest, _)) = self.sources.last()
+            {
                 self.collect_findings(latest, task);
             }
             // Stopping a little short means that the store seldom has to split the batch.

@@ -45,7 +45,7 @@ const AHEAD: usize = 96;
 /// How many remainders a word may hold.
 const MAX_FIELDS: u32 = 4;
 
-/// Says that keys have no ids.
+/// The argument to [`Keys::insert`] for keys that have no ids.
 pub(super) const NO_IDS: Option<fn(usize, usize) -> StateId> = None;
 
 pub(super) struct Keys<'a> {
@@ -124,7 +124,7 @@ impl<'a> Keys<'a> {
         out.fresh.clear();
         out.ids.resize(if id.is_some() { keys.len() } else { 0 }, 0);
         let (format, buckets) = (self.format, self.slots.as_chunks::<BUCKET>().0);
-        let (probe, mut pending, mut later) = (Probe::of(format), take(&mut out.pending), take(&mut out.later));
+        let (masks, mut pending, mut later) = (Masks::of(format), take(&mut out.pending), take(&mut out.later));
         pending.extend((0..).zip(keys).map(|(index, &key)| (index, format.home(key) as u32)));
         let fetch = |&(_, bucket): &(u32, u32)| prefetch(&buckets[bucket as usize][0]);
         pending.iter().take(AHEAD).for_each(fetch);
@@ -133,8 +133,10 @@ impl<'a> Keys<'a> {
             for (start, block) in (AHEAD..).step_by(LANES).zip(pending.chunks(LANES)) {
                 let mut seen = [(0, 0); LANES];
                 let absent = sift(block.iter().enumerate(), |(lane, &(index, bucket))| {
-                    pending.get(start + lane).inspect(|it| fetch(it));
-                    let (is_there, word) = probe.search(&buckets[bucket as usize], keys[index as usize], id.is_some());
+                    if let Some(ahead) = pending.get(start + lane) {
+                        fetch(ahead);
+                    }
+                    let (is_there, word) = masks.search(&buckets[bucket as usize], keys[index as usize], id.is_some());
                     seen[lane % LANES] = word;
                     !is_there
                 });
@@ -144,11 +146,11 @@ impl<'a> Keys<'a> {
                         .zip(&seen)
                         .for_each(|(it, seen)| out.ids[it.0 as usize] = (seen.1 >> format.width) as StateId);
                 }
-                let crowded = sift(seen[..block.len()].iter(), |&(_, old)| old >= probe.full);
+                let crowded = sift(seen[..block.len()].iter(), |&(_, old)| old >= masks.full);
                 for lane in ones(absent & !crowded) {
                     let ((index, bucket), (at, old)) = (block[lane], seen[lane]);
                     let id = id.as_ref().map(|id| id(index as usize, out.fresh.len()));
-                    let remainder = keys[index as usize] & probe.remainder;
+                    let remainder = keys[index as usize] & masks.remainder;
                     let new = id.map_or(old, u64::from).wrapping_shl(format.width) | remainder;
                     if remainder == 0 {
                         out.strays.push(index);
@@ -210,7 +212,7 @@ impl<'a> Keys<'a> {
         filled(&self.slots).chain(self.stash().keys().copied()).for_each(visit);
     }
 
-    /// Gives the old contents, if it has new ones.
+    /// Moves to an empty table with this `capacity`, and gives the old contents. Unless it `must`, it may keep them instead.
     fn replace(&mut self, capacity: Capacity, must: bool) -> Result<Option<(Words, Stash)>, OutOfMemory> {
         let formats = |homes| std::iter::successors(Some(homes), |&homes: &usize| homes.checked_add(homes / 16));
         let fitting = |keys: usize, homes: usize| {
@@ -304,7 +306,7 @@ impl Format {
 
 /// The constants for searching the words of a [`Format`].
 #[derive(Clone, Copy)]
-struct Probe {
+struct Masks {
     remainder: u64,
     /// The lowest and the highest bit of each field.
     lowest: u64,
@@ -313,7 +315,7 @@ struct Probe {
     full: u64,
 }
 
-impl Probe {
+impl Masks {
     fn of(Format { width, fields, .. }: Format) -> Self {
         let lowest = (0..fields).fold(0, |all, field| all | 1 << (field * width));
         let (remainder, full) = (u64::MAX >> (u64::BITS - width), 1 << ((fields - 1) * width));

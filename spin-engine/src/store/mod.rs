@@ -112,11 +112,11 @@ pub(crate) struct Writer {
     /// Threads that insert at the same time should have different lanes, counted from 0, or they take turns.
     lane: usize,
     /// Promises that no other thread inserts meanwhile.
-    pub is_alone: bool,
+    pub(crate) is_alone: bool,
     /// The indices in the last batch of the states that were new, in order.
-    pub fresh: Vec<u32>,
+    pub(crate) fresh: Vec<u32>,
     /// The id of each state of the last batch, if the store gives ids.
-    pub ids: Vec<StateId>,
+    pub(crate) ids: Vec<StateId>,
     padded: Vec<[u8; WORD]>,
 }
 
@@ -174,11 +174,17 @@ fn share_len(state_size: usize) -> usize {
 /// Cuts a sealed range of long states, so that none of its [`shares`] is longer than [`share_len`].
 fn readable(range: Range<Position>, state_size: usize) -> impl Iterator<Item = Range<Position>> {
     let len = Some(share_len(state_size)).filter(|&len| len < CHUNK).unwrap_or(range.len().max(1));
-    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
+    pieces(range, len)
 }
 
 fn chunks(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    range.clone().step_by(CHUNK).map(move |start| start..range.end.min(start + CHUNK))
+    pieces(range, CHUNK)
+}
+
+/// Cuts `range` into pieces of this `len`, of which the last may be shorter.
+#[inline(always)]
+pub(crate) fn pieces(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
 }
 
 /// The lengths in words of the shortest and the longest state in `chunk`.

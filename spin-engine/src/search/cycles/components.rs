@@ -43,6 +43,7 @@ impl Components {
     }
 }
 
+/// The components of `graph` that have a violating cycle, if there are any.
 pub(super) fn violating(
     graph: &Graph,
     threads: Option<NonZeroUsize>,
@@ -66,7 +67,9 @@ pub(super) fn violating(
         };
         let cutoff = Mutex::new(Ok(()));
         threads::together(0..=helpers, |_| {
-            round.work(&states).unwrap_or_else(|it| *cutoff.lock().expect(NO_PANIC) = Err(it))
+            if let Err(reason) = round.work(&states) {
+                *cutoff.lock().expect(NO_PANIC) = Err(reason);
+            }
         });
         cutoff.into_inner().expect(NO_PANIC)?;
         (found, states) = round.results.into_inner().expect(NO_PANIC);

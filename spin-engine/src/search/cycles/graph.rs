@@ -1,7 +1,7 @@
 //! The edges that a cycle search keeps.
 
 use super::Acceptance;
-use crate::label::{ACYCLIC, Label, LabelId};
+use crate::label::{ACYCLIC, Constraint, Label, LabelId};
 use crate::memory::{Holding, OutOfMemory};
 use crate::store::{Position, StateId};
 
@@ -37,7 +37,8 @@ impl Journal {
         ends.for_each(|id| *id = ids[*id as usize]);
     }
 
-    /// It pays for an examination in advance, so that a search that runs out of memory can still have its last.
+    /// Adds the edges of some `sources`. Their examination is paid for now, so that a search which runs out of memory can
+    /// still have a last one.
     pub(super) fn record(
         &mut self,
         sources: impl ExactSizeIterator<Item = (Position, usize)>,
@@ -112,7 +113,7 @@ impl Graph {
     }
 
     /// Whether `constraint` is enabled in `state`.
-    pub(super) fn enables(&self, state: StateId, constraint: crate::label::Constraint) -> bool {
+    pub(super) fn enables(&self, state: StateId, constraint: Constraint) -> bool {
         self.edges(state).iter().any(|edge| self.label(edge).enabled.contains(&constraint))
     }
 }

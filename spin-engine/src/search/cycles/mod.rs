@@ -24,8 +24,7 @@ use crate::cutoff::Cutoff;
 use crate::label::{LabelId, Labels};
 use crate::memory::{Account, Holding, OutOfMemory};
 use crate::state_list::StateList;
-use crate::store;
-use crate::store::{Levels, Position, StateId};
+use crate::store::{self, Levels, Position, StateId};
 
 /// The factor by which a search grows between examinations.
 const GROWTH: usize = 4;
@@ -51,13 +50,21 @@ pub(super) struct Cycles<'a> {
     journal: Mutex<Journal>,
     memory: Holding<'a>,
     /// The numbers of states and edges at the latest examination.
-    examined: (usize, usize),
+    examined_states: usize,
+    examined_edges: usize,
     found: Option<(Graph, Components)>,
 }
 
 impl<'a> Cycles<'a> {
     pub(super) fn new(acceptance: Acceptance<'a>, account: &'a Account) -> Self {
-        Self { acceptance, memory: account.holding(), journal: Mutex::default(), examined: (0, 0), found: None }
+        Self {
+            acceptance,
+            memory: account.holding(),
+            journal: Mutex::default(),
+            examined_states: 0,
+            examined_edges: 0,
+            found: None,
+        }
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -75,14 +82,14 @@ impl<'a> Cycles<'a> {
         self.journal().record(sources, targets, labels, states, &self.memory)
     }
 
-    /// Gives each state the one of `ids` that has the index of its old one.
+    /// Replaces each state id `old` with `ids[old]`.
     pub(super) fn renumber(&mut self, ids: &[StateId]) {
         self.journal().renumber(ids);
     }
 
     /// Whether a search that has this many `states` should be examined.
     pub(super) fn is_due(&self, states: usize) -> bool {
-        states >= GROWTH * self.examined.0
+        states >= GROWTH * self.examined_states
     }
 
     /// Whether the edges so far have a violating cycle. It asks `poll` now and then whether it may go on.
@@ -93,7 +100,9 @@ impl<'a> Cycles<'a> {
         poll: Poll<'_>,
     ) -> Result<bool, Cutoff> {
         let edges = self.journal().len();
-        if std::mem::replace(&mut self.examined, (states, edges)).1 < edges && self.found.is_none() {
+        let has_new_edges = edges > self.examined_edges;
+        (self.examined_states, self.examined_edges) = (states, edges);
+        if has_new_edges && self.found.is_none() {
             let graph = Graph::new(std::mem::take(&mut *self.journal()), self.acceptance);
             match components::violating(&graph, threads, self.memory.account(), poll)? {
                 Some(components) => self.found = Some((graph, components)),

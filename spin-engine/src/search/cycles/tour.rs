@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use super::components::Components;
 use super::fairness::FairnessSummary;
 use super::graph::{Edge, Graph};
+use crate::label::Constraint;
 use crate::store::StateId;
 
 /// The edges of a cycle from `entry`, which lies in one of `components`.
@@ -20,18 +21,16 @@ pub(super) fn from(entry: StateId, graph: &Graph, components: &Components) -> Ve
         let (marks, constraints) = (summary.missing_marks(), summary.neglected());
         let settles = |edge: &Edge| {
             let label = graph.label(edge);
-            let excuses = |constraint: crate::label::Constraint| {
-                !constraint.is_strong() && !graph.enables(edge.target, constraint)
-            };
+            let excuses = |constraint: Constraint| !constraint.is_strong() && !graph.enables(edge.target, constraint);
             label.marks & marks != 0
                 || constraints.iter().any(|&constraint| label.served.contains(&constraint) || excuses(constraint))
         };
-        let trail_step = match marks == 0 && constraints.is_empty() {
+        let path = match marks == 0 && constraints.is_empty() {
             true if at == entry => return cycle,
             true => nearest(at, graph, components, &|edge| edge.target == entry),
             false => nearest(at, graph, components, &settles),
         };
-        for edge in trail_step {
+        for edge in path {
             summary.add_edge(&edge);
             summary.add_state(edge.target);
             cycle.push(edge);

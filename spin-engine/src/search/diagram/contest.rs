@@ -31,7 +31,7 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Contest<'a> {
-    /// It has no runner if there is no memory for one.
+    /// A runner for each order that the `sample` suggests, as far as memory allows. There may be none.
     pub(super) fn new(
         system: &'a dyn TransitionSystem,
         sample: &mut Sample,
@@ -68,7 +68,7 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// Gives the next its turn.
+    /// Gives the next runner its turn.
     pub(super) fn rotate(&mut self) {
         self.runners.rotate_left(1);
         if self.runners.iter().all(|it| it.space.work() >= self.heat) {
@@ -78,7 +78,7 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// Ends it, in favour of the runner that has the turn.
+    /// Ends the contest, in favour of the runner that has the turn.
     pub(super) fn end(&mut self) {
         self.drop_out(self.runners.len().min(1)..);
     }

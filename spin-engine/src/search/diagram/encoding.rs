@@ -1,4 +1,4 @@
-//! Between states and vectors. Each slot has a level, and each of its values a symbol.
+//! Translates between states and vectors. Each slot has a level, and each of its values a symbol.
 //!
 //! Symbols count up as values are met, so no diagram depends on what numbers stand for the values of Rust. The symbol 0 is
 //! for zeros, and for a slot that a layout does not have.

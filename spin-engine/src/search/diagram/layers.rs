@@ -1,6 +1,6 @@
 //! Breadth-first search over diagrams, which gives the distances that saturation does not know, and shortest paths.
 
-use super::learning::Mark;
+use super::learning::Signal;
 use super::saturation::{Open, Transfer};
 use super::space::{Interruption, Space, States};
 use crate::forest::{EMPTY, Node};
@@ -30,7 +30,9 @@ impl Space<'_> {
             self.steps(layout, set)?;
         }
         for finding in self.findings.clone() {
-            findings.extend(self.giving(depth, finding)?.sets().next().map(|_| finding));
+            if self.giving(depth, finding)?.sets().next().is_some() {
+                findings.push(finding);
+            }
         }
         Ok(findings)
     }
@@ -73,7 +75,7 @@ impl Space<'_> {
         for (layout, set) in self.layers[depth].clone().sets() {
             self.layout = layout;
             self.each_group(set, |this, index, sources| {
-                let guard = this.relations[layout].groups[index].marks.get(&Mark::Finding(finding));
+                let guard = this.relations[layout].groups[index].signals.get(&Signal::Finding(finding));
                 let some = this.diagrams.intersection(sources, guard.copied().unwrap_or(EMPTY))?;
                 states.add(layout, some, &mut this.diagrams)?;
                 this.operands.push(states.get(layout));

@@ -43,14 +43,15 @@ pub(super) struct Group {
     heeded: Flags,
     /// If it has a condition, the vectors for which it is to be learnt.
     unknown: Node,
-    /// The vectors in which it gives each mark.
-    pub(super) marks: IndexMap<Mark, Node>,
+    /// The vectors in which it gives each signal.
+    pub(super) signals: IndexMap<Signal, Node>,
     /// The steps that are not filed by level, by the layout that they lead to.
     pub(super) transfers: IndexMap<usize, Node>,
 }
 
+/// What a group gives besides successors.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Mark {
+pub(super) enum Signal {
     Flag(Flags),
     Finding(Finding),
 }
@@ -66,8 +67,8 @@ impl Relation {
         let (mut levels, mut groups, mut heeded) = (vec![Local::default(); format.height as usize + 1], Vec::new(), 0);
         for (index, group) in layout.groups.iter().enumerate().rev() {
             let (condition, location) = (group.condition, group.location.map(|it| encoding.level(&layout.slots[it])));
-            let (marks, transfers) = Default::default();
-            groups.push(Group { condition, heeded, unknown: FULL, marks, transfers });
+            let (signals, transfers) = Default::default();
+            groups.push(Group { condition, heeded, unknown: FULL, signals, transfers });
             heeded |= condition.requires | condition.unless;
             levels[location.unwrap_or(1) as usize].unknown.extend(condition.is_trivial().then_some((index, FULL)));
         }
@@ -78,7 +79,7 @@ impl Relation {
     pub(super) fn roots(&self) -> impl Iterator<Item = Node> {
         let levels = self.levels.iter().flat_map(|it| it.unknown.iter().map(|it| &it.1).chain([&it.relation]));
         let groups =
-            self.groups.iter().flat_map(|it| it.marks.values().chain(it.transfers.values()).chain([&it.unknown]));
+            self.groups.iter().flat_map(|it| it.signals.values().chain(it.transfers.values()).chain([&it.unknown]));
         levels.chain(groups).copied()
     }
 }
@@ -166,8 +167,9 @@ impl Space<'_> {
         let (relation, diagrams) = (&mut self.relations[self.layout], &mut self.diagrams);
         let (cube, group) = (diagrams.cube(tests.iter().copied())?, &mut relation.groups[index]);
         let findings = outcome.batch.findings.iter().copied();
-        for mark in each(outcome.flags & group.heeded).map(Mark::Flag).chain(findings.clone().map(Mark::Finding)) {
-            let guard = group.marks.entry(mark).or_default();
+        for signal in each(outcome.flags & group.heeded).map(Signal::Flag).chain(findings.clone().map(Signal::Finding))
+        {
+            let guard = group.signals.entry(signal).or_default();
             *guard = diagrams.union(*guard, cube)?;
         }
         match level {

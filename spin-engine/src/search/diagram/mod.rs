@@ -42,7 +42,7 @@ pub(super) fn explore(
     limits: &Limits<'_>,
 ) -> Result<Exploration, Unfit> {
     let account = limits.account();
-    let mut search = Search::new(system, goals, limits, &account)?;
+    let mut search = DiagramSearch::new(system, goals, limits, &account)?;
     loop {
         if let Some(exploration) = search.advance(true)? {
             return Ok(exploration);
@@ -50,7 +50,7 @@ pub(super) fn explore(
     }
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct DiagramSearch<'a> {
     limits: &'a Limits<'a>,
     account: &'a Account,
     expander: Box<dyn Expander + 'a>,
@@ -71,7 +71,7 @@ enum Phase {
     Layers,
 }
 
-impl<'a> Search<'a> {
+impl<'a> DiagramSearch<'a> {
     pub(super) fn new(
         system: &'a dyn TransitionSystem,
         goals: &'a [Goal],
@@ -85,10 +85,12 @@ impl<'a> Search<'a> {
         let (mut sighted, mut tally) = (GoalTally::new(goals), GoalTally::new(goals));
         sighted.record(&initial.findings, 0, drop);
         tally.record(&initial.findings, 0, |finding| Reached::Path(Ok(Path { states: Default::default(), finding })));
-        let phase = limits.settings.max_depth.map_or(Phase::Saturation, |_| {
+        let phase = if limits.settings.max_depth.is_some() {
             contest.end();
             Phase::Layers
-        });
+        } else {
+            Phase::Saturation
+        };
         let statistics = Statistics { nodes: 1, ..Statistics::default() };
         Ok(Self { limits, account, expander, initial, contest, statistics, sighted, tally, phase })
     }
@@ -108,7 +110,7 @@ impl<'a> Search<'a> {
         self.contest.states()
     }
 
-    /// Is told that another search has reached this `goal`, so that it gives no answer without a path there.
+    /// Notes that another search has reached this `goal`, so that this one gives no answer without a path there.
     pub(super) fn sight(&mut self, goal: usize) {
         self.sighted.reach(goal, self.effort(), || ());
     }
@@ -189,7 +191,8 @@ impl<'a> Search<'a> {
         for reached in self.tally.reached.iter_mut().flatten() {
             if let &mut Reached::Level(depth, finding) = reached {
                 let states = space.path(depth, finding, &mut *self.expander)?;
-                (*reached, has_new_path) = (Reached::Path(states.map(|states| Path { states, finding })), true);
+                *reached = Reached::Path(states.map(|states| Path { states, finding }));
+                has_new_path = true;
             }
         }
         Ok((!has_new_path && !space.deepen()?).then_some(Ok(())))

@@ -56,7 +56,9 @@ impl Sample {
         max_depth: Option<usize>,
     ) -> Result<Self, Unfit> {
         let mut sample = Self { slots: IndexSet::new(), supports: IndexSet::new(), work: 0 };
-        let (mut random, mut batch, mut state, mut latest) = (Rng::with_seed(0), Batch::default(), Vec::new(), 0);
+        let (mut random, mut batch, mut state) = (Rng::with_seed(0), Batch::default(), Vec::new());
+        // The latest step that has shown a new support.
+        let mut latest = 0;
         // By layout, the numbers of its slots.
         let mut numbers = Vec::<Vec<usize>>::new();
         let mut depth = 0;
@@ -77,7 +79,9 @@ impl Sample {
             let target = if batch.len() == 0 { &state } else { batch.state(random.usize(..batch.len())) };
             let groups = likely_movers(partition, layout, (&state, target), &mut random);
             sample.fire(partition, &state, &groups, &numbers[layout]);
-            latest = if sample.supports.len() > known { step } else { latest };
+            if sample.supports.len() > known {
+                latest = step;
+            }
             // A step that never ends takes far longer than the work that it counts as.
             if step > latest + 4 * (sample.slots.len() + known) || batch.endless {
                 break;
@@ -145,7 +149,8 @@ struct Annealer<'s> {
     order: Vec<usize>,
     /// What the top of a support costs for each level, where its bottom gains 1.
     top: f32,
-    /// By slot: its place in the order, its supports with their weights, and how the cost changes as another slot passes it on its way up.
+    /// By slot: its place in the order, its supports with their weights, and how the cost changes as another slot passes
+    /// it on the way up.
     places: Vec<usize>,
     supports: Vec<Vec<(&'s [usize], f32)>>,
     steps: Vec<f32>,

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 use super::algebra::{Level, changed};
 use super::cache::Operation;
-use super::learning::{Mark, each};
+use super::learning::{Signal, each};
 use super::space::{Interruption, Space};
 use crate::forest::{EMPTY, Edge, FULL, Node, Symbol};
 use crate::memory::OutOfMemory;
@@ -106,8 +106,8 @@ impl Space<'_> {
 
     /// The part of `set` in which no group before `index` raises one of `flags`.
     fn without(&mut self, set: Node, index: usize, flags: Flags) -> Result<Node, OutOfMemory> {
-        let marks = self.relations[self.layout].groups[..index].iter().flat_map(|group| &group.marks);
-        let mut guards = marks.filter(|(mark, _)| matches!(mark, Mark::Flag(flag) if flag & flags != 0));
+        let signals = self.relations[self.layout].groups[..index].iter().flat_map(|group| &group.signals);
+        let mut guards = signals.filter(|(signal, _)| matches!(signal, Signal::Flag(flag) if flag & flags != 0));
         guards.try_fold(set, |set, (_, &guard)| self.diagrams.difference(set, guard))
     }
 

@@ -37,6 +37,7 @@ pub(super) struct Space<'a> {
     pub(super) operands: Vec<Node>,
     /// All that the groups have found, in that order.
     pub(super) findings: Vec<Finding>,
+    /// Scratch space for running a group.
     pub(super) state: Vec<u8>,
     pub(super) outcome: Outcome,
     /// What it reports as its progress, unless another search does that.
@@ -69,22 +70,21 @@ impl<'a> Space<'a> {
         diagrams: Diagrams<'a>,
         limits: &'a Limits<'a>,
     ) -> Self {
-        let (relations, found, closed, layers, open, vector, operands, findings, state, outcome) = Default::default();
         Self {
             diagrams,
             encoding,
             partition,
-            relations,
+            relations: Vec::new(),
             layout: 0,
-            found,
-            closed,
-            layers,
-            open,
-            vector,
-            operands,
-            findings,
-            state,
-            outcome,
+            found: States::default(),
+            closed: States::default(),
+            layers: Vec::new(),
+            open: Vec::new(),
+            vector: Vec::new(),
+            operands: Vec::new(),
+            findings: Vec::new(),
+            state: Vec::new(),
+            outcome: Outcome::default(),
             progress: None,
             counted: 0,
             pause: 0,

@@ -1,12 +1,11 @@
-//! When a search starts again with another [`Partition`]: early on for a key, and later if that deals unevenly.
+//! When a search starts again with another [`PartitionFunction`]: early on for a key, and later if that deals unevenly.
 
 use super::Distributed;
 use super::key::{Differences, Key};
-use super::partition::Partition;
+use super::partition::PartitionFunction;
 use super::rank_stop::RankStop;
 use crate::cluster::Lost;
 use crate::cutoff::Cutoff;
-use crate::search::workers::Worker;
 use crate::store;
 use crate::system::Batch;
 
@@ -15,7 +14,8 @@ const WIDE: usize = 2048;
 const DEEP: usize = 500;
 
 /// How many of its states are the sample, and how many steps of each.
-const SAMPLE: (usize, usize) = (512, 64);
+const SAMPLE_STATES: usize = 512;
+const SAMPLE_STEPS: usize = 64;
 
 /// So many states too many on one rank do not matter.
 const SLACK: usize = 50_000;
@@ -52,27 +52,28 @@ impl Balance {
 impl Distributed<'_> {
     /// A key, if the level at `depth`, which has `width` states, is the one to choose it from. Rank 0 does so for all.
     pub(super) fn key_if_due(&mut self, depth: usize, width: usize) -> Result<Option<Key>, Lost> {
-        if !matches!(self.partition, Partition::Provisional) || width < WIDE * self.link.ranks() || depth > DEEP {
+        if !matches!(self.partition, PartitionFunction::Provisional) || width < WIDE * self.link.ranks() || depth > DEEP
+        {
             return Ok(None);
         }
-        self.partition = Partition::Whole;
+        self.partition = PartitionFunction::Whole;
         let key = (self.link.rank() == 0).then(|| self.choose_key(depth, width)).flatten();
         Ok(self.link.gather("key", &key)?.swap_remove(0))
     }
 
     fn choose_key(&mut self, depth: usize, width: usize) -> Option<Key> {
         let (ranks, mut states, mut words) = (self.link.ranks(), Vec::new(), Vec::new());
-        let stride = width / ranks / SAMPLE.0;
+        let stride = width / ranks / SAMPLE_STATES;
         for share in store::shares(self.levels.get(depth)) {
             self.levels.store().read(share.clone(), &mut words);
             states.extend(store::split(&words, share).filter(|(at, _)| at % stride == 0).map(|(_, it)| it.to_vec()));
         }
-        let (Worker { expander, .. }, mut steps, mut batch) =
-            (&mut *self.workers.workers[0], Differences::default(), Batch::default());
+        let expander = &mut self.workers.workers[0].expander;
+        let (mut steps, mut batch) = (Differences::default(), Batch::default());
         for state in &states {
             batch.clear();
             expander.expand(state, &mut batch);
-            batch.states().step_by(batch.len() / SAMPLE.1 + 1).for_each(|successor| steps.add(state, successor));
+            batch.states().step_by(batch.len() / SAMPLE_STEPS + 1).for_each(|successor| steps.add(state, successor));
         }
         Key::choose(&states, steps, ranks)
     }

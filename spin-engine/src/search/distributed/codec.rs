@@ -8,7 +8,7 @@
 
 use crate::bits::{LANES, nonzero_bytes};
 use crate::store::CHUNK;
-use crate::system::{Batch, WORD};
+use crate::system::{Batch, WORD, xor};
 
 type Word = [u8; WORD];
 
@@ -62,11 +62,6 @@ impl Codec {
         }
         Some(())
     }
-}
-
-#[inline(always)]
-fn xor(a: Word, b: Word) -> Word {
-    (u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b)).to_ne_bytes()
 }
 
 #[inline(never)]

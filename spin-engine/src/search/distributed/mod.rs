@@ -2,8 +2,8 @@
 //!
 //! A level is two rounds. In the first, each rank expands its part and [routes](route) the successors to their owners.
 //! In the second, each tells all how that went. Every decision is taken from what was told, so the ranks take the same
-//! ones, and the same as one machine takes. No result depends on the
-//! [partition], which is chosen for speed and [balance].
+//! ones, and the same as one machine takes. No result depends on the [partition], which is chosen for speed and
+//! [balance].
 
 mod audit;
 mod balance;
@@ -19,9 +19,9 @@ use serde::{Deserialize, Serialize};
 
 use self::audit::RankAudit;
 use self::balance::Balance;
-use self::partition::Partition;
+use self::partition::PartitionFunction;
 use self::rank_stop::RankStop;
-use self::route::{Route, Routed, Tray};
+use self::route::{Buffers, Routed, Router};
 use super::goals::GoalTally;
 use super::levels::{self, Frontier, Reached};
 use super::probe::Probe;
@@ -47,7 +47,7 @@ pub(super) fn explore(
     limits: &Limits<'_>,
 ) -> Exploration {
     let sent_before = link.sent();
-    let mut partition = if link.ranks() > 1 { Partition::Provisional } else { Partition::Whole };
+    let mut partition = if link.ranks() > 1 { PartitionFunction::Provisional } else { PartitionFunction::Whole };
     let mut earlier = Exploration::not_started(goals);
     let exploration = loop {
         let account = limits.account();
@@ -66,7 +66,7 @@ pub(super) fn explore(
             workers: Workers::new(system, limits.settings.threads),
             width: 0,
             better: None,
-            trays: Mutex::default(),
+            buffers: Mutex::default(),
             statistics: Statistics { ranks: link.ranks(), ..Statistics::default() },
             sent_before,
             halt: None,
@@ -145,15 +145,15 @@ fn pool_facts(link: &Transport, system: &dyn TransitionSystem, exploration: Expl
 
 struct Distributed<'a> {
     levels: Levels<'a>,
-    partition: Partition,
+    partition: PartitionFunction,
     balance: Balance,
     workers: Workers<'a>,
     /// How many states all ranks have stored in the latest level.
     width: usize,
     /// The partition with which it is better to start again, once there is one.
-    better: Option<Partition>,
-    trays: Mutex<Vec<Tray>>,
-    /// Those of all ranks together.
+    better: Option<PartitionFunction>,
+    buffers: Mutex<Vec<Buffers>>,
+    /// The sums over all ranks.
     statistics: Statistics,
     sent_before: u64,
     halt: Option<RankStop>,
@@ -193,7 +193,9 @@ impl Frontier for Distributed<'_> {
     }
 
     fn next_level(&mut self) -> Result<Option<Statistics>, Stop> {
-        self.halt.as_ref().map_or(Ok(()), |halt| Err(halt.cause.clone()))?;
+        if let Some(halt) = &self.halt {
+            return Err(halt.cause.clone().into());
+        }
         Ok((self.width > 0).then(|| {
             self.statistics.depth = self.levels.len() - 1;
             self.statistics
@@ -209,13 +211,14 @@ impl Frontier for Distributed<'_> {
     }
 
     fn expand(&mut self, depth: usize, tally: &mut GoalTally<'_, Reached>) -> Result<(), Stop> {
-        self.better = self.key_if_due(depth, self.width)?.map(Partition::By);
+        self.better = self.key_if_due(depth, self.width)?.map(PartitionFunction::By);
         if self.better.is_none() {
             let routed = self.route(depth)?;
             tally.record_level(self.close(routed)?, depth, self.statistics.states, self.limits);
-            let is_poor = matches!(self.partition, Partition::By(_)) && self.balance.is_poor(self.halt.as_ref());
-            self.better =
-                (is_poor && tally.check(self.statistics.states, self.limits).is_ok()).then_some(Partition::Whole);
+            let is_poor =
+                matches!(self.partition, PartitionFunction::By(_)) && self.balance.is_poor(self.halt.as_ref());
+            self.better = (is_poor && tally.check(self.statistics.states, self.limits).is_ok())
+                .then_some(PartitionFunction::Whole);
         }
         if self.better.is_some() { Err(Stop::Spent) } else { Ok(()) }
     }
@@ -244,16 +247,16 @@ impl Distributed<'_> {
 
     fn route(&mut self, depth: usize) -> Result<Routed, Lost> {
         let (store, level) = (self.levels.store(), self.levels.get(depth));
-        let route = Route::new(store, &self.partition, self.link, self.limits, self.statistics, &self.trays);
+        let router = Router::new(store, &self.partition, self.link, self.limits, self.statistics, &self.buffers);
         if let Some(share) = store::shares(level).next().filter(|_| self.link.ranks() > 1) {
             let (Worker { expander, writer, .. }, mut words) = (&mut *self.workers.workers[0], Vec::new());
             store.read(share.clone(), &mut words);
             let states = store::split(&words, share).take(RankAudit::SIZE).map(|(_, state)| state.to_vec());
-            route.submit(&RankAudit::new(self.link.rank(), states.collect(), &mut **expander), writer)?;
+            router.submit(&RankAudit::new(self.link.rank(), states.collect(), &mut **expander), writer)?;
         }
-        // Whatever ends the sweep early is known to the route or to the link.
-        _ = self.workers.sweep(store, level, &route);
-        route.finish(&mut self.workers.workers[0].writer)
+        // Whatever ends the sweep early is known to the router or to the link.
+        _ = self.workers.sweep(store, level, &router);
+        router.finish(&mut self.workers.workers[0].writer)
     }
 
     /// Makes a level of what was stored, hears from all ranks, and gives their findings.

@@ -9,7 +9,7 @@ use crate::system::{Batch, WORD, unrolled};
 const FACTOR: u64 = 0x6a09_e667_f3bc_c909;
 
 /// What is hashed to find the owner of a state. A search starts again to change it, and goes through these in order.
-pub(super) enum Partition {
+pub(super) enum PartitionFunction {
     /// The whole state, until a level is wide enough to choose a key from.
     Provisional,
     /// Some bytes that most steps leave alone, for as long as the shares are even.
@@ -18,7 +18,7 @@ pub(super) enum Partition {
     Whole,
 }
 
-impl Partition {
+impl PartitionFunction {
     /// Adds each state of `batch` to the share of its owner, and shows `grown` a share after at most [`LANES`] more.
     /// They must be as an expander gave them: a padded state would have another owner.
     ///
@@ -63,7 +63,7 @@ impl Partition {
 mod tests {
     use super::*;
 
-    fn deal<'s>(partition: &Partition, states: impl IntoIterator<Item = &'s Vec<u8>>) -> [Vec<Vec<u8>>; 3] {
+    fn deal<'s>(partition: &PartitionFunction, states: impl IntoIterator<Item = &'s Vec<u8>>) -> [Vec<Vec<u8>>; 3] {
         let (mut batch, mut shares) = <(Batch, [Batch; 3])>::default();
         states.into_iter().for_each(|state| batch.push(state));
         partition.deal(&batch, &mut shares, |_, _| {});
@@ -77,7 +77,7 @@ mod tests {
             let length = WORD * [0, 1, 2, 3, 12, 13, 40][random.usize(..7)];
             states.extend((0..random.usize(1..200)).map(|_| Vec::from_iter((0..length).map(|_| random.u8(..)))));
         }
-        for partition in [Partition::Whole, Partition::By(Key(vec![(0, 0xff00), (2, 0xff)]))] {
+        for partition in [PartitionFunction::Whole, PartitionFunction::By(Key(vec![(0, 0xff00), (2, 0xff)]))] {
             let mut singly = <[Vec<_>; 3]>::default();
             for state in &states {
                 let shares = deal(&partition, [state]);
@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn only_the_key_counts_and_its_values_are_spread_evenly() {
         let state = |key: u64, rest: u64| [rest, key << 8 | rest].map(u64::to_le_bytes).concat();
-        let partition = Partition::By(Key(vec![(1, 0xff_ff00)]));
+        let partition = PartitionFunction::By(Key(vec![(1, 0xff_ff00)]));
         let sizes = |states: Vec<_>| deal(&partition, &states).map(|share| share.len());
         assert!(sizes((0..256).map(|rest| state(7, rest)).collect()).contains(&256));
         // Chance gives a deviation of 26.

@@ -18,6 +18,6 @@ impl RankStop {
 
     /// Whether it is a limit of its rank, whose reason does not say which that is.
     pub(super) fn is_limit(&self) -> bool {
-        matches!(self.cause, Cutoff::MemoryLimit | Cutoff::TimeLimit(_) | Cutoff::Interrupted)
+        self.cause.is_external()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::audit::RankAudit;
 use super::codec::Codec;
-use super::partition::Partition;
+use super::partition::PartitionFunction;
 use super::rank_stop::RankStop;
 use crate::bits::LANES;
 use crate::cluster::{Lost, Parcel, Transport};
@@ -20,7 +20,8 @@ use crate::system::Batch;
 
 /// The bytes that one thread collects for all other ranks before it sends some, and the range for one parcel.
 const COLLECTED: usize = 256 << 10;
-const PARCEL: (usize, usize) = (8 << 10, 64 << 10);
+const MIN_PARCEL: usize = 8 << 10;
+const MAX_PARCEL: usize = 64 << 10;
 
 /// A batch is stored at this many bytes, so that it stays in the cache.
 const BATCH_BYTES: usize = 32 << 10;
@@ -30,31 +31,32 @@ const STATES: u64 = 0;
 const HALT: u64 = 1;
 const AUDIT: u64 = 2;
 
-/// The states that some thread has not dealt with yet. Any thread may carry on with them.
+/// The states that a thread has yet to store or send. Any thread may take them over.
 #[derive(Default)]
-pub(super) struct Tray {
+pub(super) struct Buffers {
     /// For each rank, those that are too few yet to store or to encode.
     shares: Vec<Batch>,
     /// For each other rank, the blocks that are too few yet to send.
     blocks: Vec<Vec<u8>>,
-    desk: Desk,
+    scratch: Scratch,
 }
 
-/// Where blocks are written and read.
+/// Scratch space for encoding and decoding blocks.
 #[derive(Default)]
-struct Desk {
+struct Scratch {
     codec: Codec,
     arrived: Batch,
 }
 
-pub(super) struct Route<'a> {
+/// Sends successors to their owners, and stores those that this rank owns, for one round.
+pub(super) struct Router<'a> {
     store: &'a dyn Visited,
-    partition: &'a Partition,
+    partition: &'a PartitionFunction,
     link: &'a Transport,
     limits: &'a Limits<'a>,
-    /// Those of the cluster when the round began, and the states that this rank had then.
+    /// The statistics of the cluster when the round began, and the states that this rank had then.
     before: (Statistics, usize),
-    trays: &'a Mutex<Vec<Tray>>,
+    buffers: &'a Mutex<Vec<Buffers>>,
     transitions: AtomicU64,
     audit: OnceLock<RankAudit>,
     /// Once this is set, the states that are left are dropped.
@@ -68,39 +70,39 @@ pub(super) struct Routed {
     pub(super) halt: Option<RankStop>,
 }
 
-impl<'a> Route<'a> {
+impl<'a> Router<'a> {
     pub(super) fn new(
         store: &'a dyn Visited,
-        partition: &'a Partition,
+        partition: &'a PartitionFunction,
         link: &'a Transport,
         limits: &'a Limits<'a>,
         statistics: Statistics,
-        trays: &'a Mutex<Vec<Tray>>,
+        buffers: &'a Mutex<Vec<Buffers>>,
     ) -> Self {
         let (transitions, audit, halt) = Default::default();
-        Self { store, partition, link, limits, before: (statistics, store.len()), trays, transitions, audit, halt }
+        Self { store, partition, link, limits, before: (statistics, store.len()), buffers, transitions, audit, halt }
     }
 
     /// Gives the next rank an `audit` to repeat.
     pub(super) fn submit(&self, audit: &RankAudit, writer: &mut Writer) -> Result<(), Lost> {
         let next = (self.link.rank() + 1) % self.link.ranks();
-        self.with_tray(|Tray { desk, .. }| {
-            self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, desk, writer))
+        self.with_buffers(|Buffers { scratch, .. }| {
+            self.link.send(next, Parcel::of(AUDIT, audit), &mut |it| self.take(it, scratch, writer))
         })
     }
 
     /// Sends what is left, or else word of a halt, and stores all that is still to come.
     pub(super) fn finish(self, writer: &mut Writer) -> Result<Routed, Lost> {
-        let mut trays = std::mem::take(&mut *self.trays());
-        for Tray { shares, blocks, desk } in &mut trays {
+        let mut buffers = std::mem::take(&mut *self.buffers());
+        for Buffers { shares, blocks, scratch } in &mut buffers {
             for (rank, share) in shares.iter_mut().enumerate().filter(|(_, share)| share.len() > 0) {
-                self.hand_on(rank, share, &mut blocks[rank], desk, writer);
+                self.hand_on(rank, share, &mut blocks[rank], scratch, writer);
             }
-            self.send(blocks, 1, &mut |parcel| self.take(parcel, desk, writer))?;
+            self.send(blocks, 1, &mut |parcel| self.take(parcel, scratch, writer))?;
         }
-        *self.trays() = trays;
-        self.with_tray(|Tray { desk, .. }| {
-            let take = &mut |parcel| self.take(parcel, desk, writer);
+        *self.buffers() = buffers;
+        self.with_buffers(|Buffers { scratch, .. }| {
+            let take = &mut |parcel| self.take(parcel, scratch, writer);
             if let Some(halt) = self.halt.get().filter(|halt| halt.rank == self.link.rank()) {
                 self.link.broadcast(&Parcel::of(HALT, halt), take)?;
             }
@@ -112,25 +114,32 @@ impl<'a> Route<'a> {
     }
 
     fn route(&self, batch: &Batch, writer: &mut Writer) -> Result<(), Lost> {
-        let enough = (COLLECTED / self.link.ranks()).clamp(PARCEL.0, PARCEL.1);
-        self.with_tray(|Tray { shares, blocks, desk }| {
+        let enough = (COLLECTED / self.link.ranks()).clamp(MIN_PARCEL, MAX_PARCEL);
+        self.with_buffers(|Buffers { shares, blocks, scratch }| {
             self.partition.deal(batch, shares, |rank, share| {
                 if share.len() > CHUNK - LANES || share.bytes.len() >= enough.min(BATCH_BYTES) {
-                    self.hand_on(rank, share, &mut blocks[rank], desk, writer);
+                    self.hand_on(rank, share, &mut blocks[rank], scratch, writer);
                 }
             });
-            let take = &mut |parcel| self.take(parcel, desk, writer);
+            let take = &mut |parcel| self.take(parcel, scratch, writer);
             self.send(blocks, enough, take)?;
             self.link.collect(take)
         })
     }
 
     /// Empties the `share` of `rank` into the store, or into its `blocks`.
-    fn hand_on(&self, rank: usize, share: &mut Batch, blocks: &mut Vec<u8>, desk: &mut Desk, writer: &mut Writer) {
+    fn hand_on(
+        &self,
+        rank: usize,
+        share: &mut Batch,
+        blocks: &mut Vec<u8>,
+        scratch: &mut Scratch,
+        writer: &mut Writer,
+    ) {
         if rank == self.link.rank() {
             self.store(share, writer);
         } else {
-            desk.codec.write(share, blocks);
+            scratch.codec.write(share, blocks);
             share.clear();
         }
     }
@@ -144,9 +153,9 @@ impl<'a> Route<'a> {
         Ok(())
     }
 
-    fn take(&self, parcel: Parcel, desk: &mut Desk, writer: &mut Writer) {
+    fn take(&self, parcel: Parcel, scratch: &mut Scratch, writer: &mut Writer) {
         let understood = match parcel.topic {
-            STATES => self.store_blocks(&parcel.bytes, desk, writer),
+            STATES => self.store_blocks(&parcel.bytes, scratch, writer),
             HALT => parcel.read().map(|halt| _ = self.halt.set(halt)),
             AUDIT => parcel.read().and_then(|audit| self.audit.set(audit).ok()),
             _ => None,
@@ -156,7 +165,12 @@ impl<'a> Route<'a> {
         }
     }
 
-    fn store_blocks(&self, mut blocks: &[u8], Desk { codec, arrived }: &mut Desk, writer: &mut Writer) -> Option<()> {
+    fn store_blocks(
+        &self,
+        mut blocks: &[u8],
+        Scratch { codec, arrived }: &mut Scratch,
+        writer: &mut Writer,
+    ) -> Option<()> {
         while !blocks.is_empty() {
             codec.read(&mut blocks, arrived)?;
             self.store(arrived, writer);
@@ -177,21 +191,21 @@ impl<'a> Route<'a> {
         self.halt.get_or_init(|| RankStop::new(self.link.rank(), reason));
     }
 
-    fn with_tray<T>(&self, work: impl FnOnce(&mut Tray) -> T) -> T {
-        let mut tray = self.trays().pop().unwrap_or_default();
-        tray.shares.resize_with(self.link.ranks(), Batch::default);
-        tray.blocks.resize_with(self.link.ranks(), Vec::new);
-        let result = work(&mut tray);
-        self.trays().push(tray);
+    fn with_buffers<T>(&self, work: impl FnOnce(&mut Buffers) -> T) -> T {
+        let mut own = self.buffers().pop().unwrap_or_default();
+        own.shares.resize_with(self.link.ranks(), Batch::default);
+        own.blocks.resize_with(self.link.ranks(), Vec::new);
+        let result = work(&mut own);
+        self.buffers().push(own);
         result
     }
 
-    fn trays(&self) -> MutexGuard<'_, Vec<Tray>> {
-        self.trays.lock().expect("no thread panics with the trays")
+    fn buffers(&self) -> MutexGuard<'_, Vec<Buffers>> {
+        self.buffers.lock().expect("no thread panics with the buffers")
     }
 }
 
-impl Task for Route<'_> {
+impl Task for Router<'_> {
     fn flush(&self, worker: &mut Worker<'_>) -> Result<(), Stop> {
         self.transitions.fetch_add(worker.batch.len() as u64, Relaxed);
         // Unlike on one machine this is done from the start, since a state that is dropped need not be sent.

@@ -30,8 +30,8 @@ const MAX_LEAVES: usize = 32;
 /// The bytes at which one thread stops learning.
 const CAPACITY: usize = 16 << 20;
 
-/// Asking for the rules of a state is paid for by this many that were left, so a system whose rules never repeat loses little.
-/// One that is expanded counts as several, and a search starts with some credit.
+/// Asking for the rules of a state costs `PRICE` in credit. A state earns `HIT` if it is expanded by rules, and 1 if it is
+/// left to the system's expander. So a system whose rules never repeat loses little.
 const PRICE: usize = 64;
 const HIT: usize = 8;
 const FIRST_CREDIT: usize = 5_000 * PRICE;
@@ -78,7 +78,7 @@ pub(super) struct Successors {
     pub(super) labels: Vec<LabelId>,
     /// In such a search, the indices of the states that were expanded, each with the number of those up to its last.
     pub(super) sources: Vec<(u32, usize)>,
-    /// And of those that were not. So many of them as `unknown` come first, and lack a rule.
+    /// The indices of the states that were not expanded. The first `unknown` of them lack a rule.
     pub(super) left: Vec<u32>,
     pub(super) unknown: usize,
 }
@@ -86,8 +86,17 @@ pub(super) struct Successors {
 impl<'a> PackedExpander<'a> {
     /// With a `labeller`, it gives successors their labels.
     pub(super) fn new(labeller: Option<Labeller<'a>>, account: &'a Account) -> Self {
-        let ((packing, shapes, steps, headers, paid, scratch), memory) = (Default::default(), account.holding());
-        Self { packing, shapes, steps, headers, labeller, credit: FIRST_CREDIT, memory, paid, scratch }
+        Self {
+            packing: Arc::default(),
+            shapes: Vec::new(),
+            steps: Steps::default(),
+            headers: HashMap::new(),
+            labeller,
+            credit: FIRST_CREDIT,
+            memory: account.holding(),
+            paid: 0,
+            scratch: Scratch::default(),
+        }
     }
 
     /// Replaces `out` with what it can make of at most [`CHUNK`] `states` under `packing`.

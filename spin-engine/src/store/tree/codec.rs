@@ -2,7 +2,7 @@
 //!
 //! Each leaf is interned, and stands for itself as an id. Two ids make a node, which is interned in turn, until one word is
 //! left. A step changes few leaves, so states share nearly all their nodes, and the two ids in a root are short. Many states
-//! climb the tree together, one storey at a time, so that the lookups overlap.
+//! climb the tree together, one layer at a time, so that the lookups overlap.
 
 use std::sync::Arc;
 
@@ -33,42 +33,43 @@ impl<'a> Codec<'a> {
     }
 
     /// Replaces the leaves of some states with their roots.
-    pub(super) fn encode(&self, storey: &mut Vec<u64>, scratch: &mut Vec<u32>) -> Result<(), OutOfMemory> {
+    pub(super) fn encode(&self, layer: &mut Vec<u64>, scratch: &mut Vec<u32>) -> Result<(), OutOfMemory> {
         for _ in 1..self.packing.leaves().ilog2() {
-            self.below.intern::<1>(storey, 0, scratch)?;
-            join(storey);
+            self.below.intern::<1>(layer, 0, scratch)?;
+            join(layer);
         }
         for (side, nodes) in self.halves.iter().enumerate() {
-            nodes.intern::<2>(storey, side, scratch)?;
+            nodes.intern::<2>(layer, side, scratch)?;
         }
-        join(storey);
+        join(layer);
         Ok(())
     }
 
     /// The inverse of [`Self::encode`].
-    pub(super) fn decode(&self, storey: &mut Vec<u64>) {
-        part(storey);
+    pub(super) fn decode(&self, layer: &mut Vec<u64>) {
+        split(layer);
         for (side, nodes) in self.halves.iter().enumerate() {
-            nodes.read(storey.get_mut(side..).unwrap_or_default(), 2);
+            nodes.read(layer.get_mut(side..).unwrap_or_default(), 2);
         }
         for _ in 1..self.packing.leaves().ilog2() {
-            part(storey);
-            self.below.read(storey, 1);
+            split(layer);
+            self.below.read(layer, 1);
         }
     }
 }
 
 /// Makes a node of each two ids.
-fn join(storey: &mut Vec<u64>) {
-    let half = storey.len() / 2;
-    (0..half).for_each(|index| storey[index] = storey[2 * index] << 32 | storey[2 * index + 1]);
-    storey.truncate(half);
+fn join(layer: &mut Vec<u64>) {
+    let half = layer.len() / 2;
+    (0..half).for_each(|index| layer[index] = layer[2 * index] << 32 | layer[2 * index + 1]);
+    layer.truncate(half);
 }
 
-fn part(storey: &mut Vec<u64>) {
-    let half = storey.len();
-    storey.resize(2 * half, 0);
+/// The inverse of [`join`].
+fn split(layer: &mut Vec<u64>) {
+    let half = layer.len();
+    layer.resize(2 * half, 0);
     for index in (0..half).rev() {
-        (storey[2 * index], storey[2 * index + 1]) = (storey[index] >> 32, storey[index] & u64::from(u32::MAX));
+        (layer[2 * index], layer[2 * index + 1]) = (layer[index] >> 32, layer[index] & u64::from(u32::MAX));
     }
 }

@@ -12,7 +12,7 @@ use crate::store::{CHUNK, Position};
 #[derive(Default)]
 pub(super) struct Lane {
     /// The leaves of the states that are being inserted, and then their roots.
-    pub(super) storey: Vec<u64>,
+    pub(super) layer: Vec<u64>,
     pub(super) keys: Vec<u64>,
     pub(super) misses: Vec<u32>,
     pub(super) insertion: Insertion,

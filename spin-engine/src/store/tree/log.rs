@@ -48,8 +48,8 @@ impl<'a> Log<'a> {
         let ids = |side: usize| roots.iter().map(move |&root| halves(root)[side]);
         let least = [0, 1].map(|side| ids(side).min().unwrap_or(0));
         let bits = [0, 1].map(|side| u32::BITS - ids(side).fold(0, |all, id| all | (id - least[side])).leading_zeros());
-        let (mut bytes, mut pending, mut filled) =
-            (Vec::with_capacity((roots.len() * (bits[0] + bits[1]) as usize / 64 + 2) * WORD), 0u128, 0);
+        let mut bytes = Vec::with_capacity((roots.len() * (bits[0] + bits[1]) as usize / 64 + 2) * WORD);
+        let (mut pending, mut filled) = (0u128, 0);
         for [left, right] in roots.iter().map(|&root| halves(root)) {
             pending |= u128::from(u64::from(left - least[0]) | u64::from(right - least[1]) << bits[0]) << filled;
             filled += bits[0] + bits[1];

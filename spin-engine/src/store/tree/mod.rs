@@ -124,7 +124,7 @@ impl Packed for Tree<'_> {
             if parts.codec.packing.edition != packing.edition || parts.is_due(self.len()) {
                 break;
             }
-            let fill = |lane: &mut Lane| leaves.clone_into(&mut lane.storey);
+            let fill = |lane: &mut Lane| leaves.clone_into(&mut lane.layer);
             let Some(need) = self.add(&parts, writer, 0, fill)? else { return Ok(()) };
             drop(parts);
             self.grow(need)?;
@@ -155,9 +155,8 @@ impl<'a> Tree<'a> {
     /// If it `has_ids`, the position of a state is its id.
     pub(super) fn new(has_ids: bool, account: &'a Account) -> Result<Self, OutOfMemory> {
         let (codec, roots) = (Codec::new(Packing::default(), account), Roots::new(has_ids, account)?);
-        let (parts, (lanes, history, len)) =
-            (Parts { codec, roots, log: Log::new(account), next_review: FIRST_REVIEW }, Default::default());
-        Ok(Self { parts: RwLock::new(parts), lanes, history, len, account })
+        let parts = RwLock::new(Parts { codec, roots, log: Log::new(account), next_review: FIRST_REVIEW });
+        Ok(Self { parts, lanes: Lanes::default(), history: Mutex::default(), len: AtomicUsize::new(0), account })
     }
 
     fn insert_chunk(&self, writer: &mut Writer, batch: &Batch, chunk: Range<usize>) -> Result<(), OutOfMemory> {
@@ -175,7 +174,7 @@ impl<'a> Tree<'a> {
                     let watched = &states[..chunk.len().min(WATCHED) * packing.width()];
                     self.history.lock().expect(NO_PANIC).watch(watched, packing.width());
                 }
-                packing.pack(states, &mut lane.storey);
+                packing.pack(states, &mut lane.layer);
             })?;
             writer.padded = buffer;
             drop(parts);
@@ -195,19 +194,19 @@ impl<'a> Tree<'a> {
     ) -> Result<Option<Need>, OutOfMemory> {
         let lane = &mut *self.lanes.of(writer.lane);
         fill(lane);
-        let Lane { storey, keys, misses, insertion, pages, roots, .. } = lane;
-        parts.codec.encode(storey, misses)?;
-        while pages.len() * CHUNK <= roots.len() + storey.len() {
+        let Lane { layer, keys, misses, insertion, pages, roots, .. } = lane;
+        parts.codec.encode(layer, misses)?;
+        while pages.len() * CHUNK <= roots.len() + layer.len() {
             pages.push_back(parts.log.add_page()?);
         }
-        let need = parts.need(self.len() + storey.len());
+        let need = parts.need(self.len() + layer.len());
         if !parts.roots.meets(need) {
             return Ok(Some(need));
         }
         let position = |_, count: usize| pages[(roots.len() + count) / CHUNK] * CHUNK + (roots.len() + count) % CHUNK;
         insertion.is_alone = writer.is_alone;
-        parts.roots.insert(storey, position, keys, insertion);
-        roots.extend(insertion.fresh.iter().map(|&index| storey[index as usize]));
+        parts.roots.insert(layer, position, keys, insertion);
+        roots.extend(insertion.fresh.iter().map(|&index| layer[index as usize]));
         self.len.fetch_add(insertion.fresh.len(), Relaxed);
         writer.fresh.extend(insertion.fresh.iter().map(|&index| first as u32 + index));
         writer.ids.extend(&insertion.ids);

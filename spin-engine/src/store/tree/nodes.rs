@@ -71,8 +71,8 @@ impl<'a> Nodes<'a> {
 
     fn intern_slowly(&self, words: &mut [u64], indices: &[u32]) -> Result<(), OutOfMemory> {
         let (capacity, grow) = (|it: &Table| it.words.len(), |it: &mut Table| it.grow(&self.memory));
-        let (table, mut taken) =
-            (crate::store::make_room(&self.table, &self.reserved, indices.len(), capacity, grow)?, 0);
+        let table = crate::store::make_room(&self.table, &self.reserved, indices.len(), capacity, grow)?;
+        let mut taken = 0;
         for &index in indices {
             words[index as usize] = table.intern(words[index as usize], &mut taken).into();
         }

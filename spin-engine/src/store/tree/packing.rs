@@ -1,7 +1,8 @@
 //! Squeezes a state into the bits that have ever varied. Most of its bits never do: a byte holds a flag, say.
 //!
 //! The bits go into *leaves* of 64, by moves that each mask and rotate one word. A leaf holds how they differ from the
-//! first state. So a bit that varies late can take any spare place, and the leaves of earlier states stay as they were.
+//! first state. The position of a bit in a leaf is its *place*. A bit that varies late can take any spare place, and the
+//! leaves of earlier states stay as they were.
 
 use super::grouping::History;
 use crate::system::WORD;
@@ -97,7 +98,7 @@ impl Packing {
         }
     }
 
-    /// The places that are set once some `bits` of `word` are as in `value`, unless one of them would have no place.
+    /// Adds to `leaves` the places that are set once some `bits` of `word` are as in `value`. Fails if one has no place.
     #[inline]
     pub(crate) fn add_value(&self, word: usize, bits: u64, value: u64, leaves: &mut [u64]) -> Option<()> {
         let Column { first, placed } = self.columns.get(word).copied().unwrap_or(Column { first: 0, placed: 0 });

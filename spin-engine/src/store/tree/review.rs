@@ -46,7 +46,7 @@ impl<'a> Tree<'a> {
             self.complete(&parts.log)?;
             let (history, plain) = (self.history.lock().expect(NO_PANIC), History::default());
             let (packing, sample) = (&parts.codec.packing, parts.sample(share_len(varying.len() * WORD)));
-            // Either can mislead, so several layouts are tried.
+            // Both the history and the sample can mislead, so several layouts are tried.
             let layouts = [(&*history, &sample[..]), (&*history, &[]), (&plain, &sample)];
             let mut best = (if fits { self.try_out(parts, packing)? * WORTHWHILE } else { f32::INFINITY }, None);
             for layout in layouts.map(|(history, sample)| packing.laid_out(&varying, history, sample)) {
@@ -87,7 +87,9 @@ impl<'a> Tree<'a> {
         (parts.codec, parts.log) = (codec, log);
         for mut lane in self.lanes.iter() {
             lane.roots.clear();
-            lane.pages.front().copied().into_iter().for_each(|page| parts.log.read(page, &mut lane.roots));
+            if let Some(&page) = lane.pages.front() {
+                parts.log.read(page, &mut lane.roots);
+            }
         }
         Ok(())
     }
