@@ -4,8 +4,8 @@ use core::fmt;
 
 use crate::Observe;
 
-/// One run of an observer, which ordinary code feeds with live values. It is as large as the observer's memory and two
-/// words.
+/// One run of an observer, which ordinary code feeds with live values. It holds the observer, its memory, a 64-bit
+/// counter and a flag.
 ///
 /// Once it has failed it is no longer stepped, and keeps giving that first failure.
 #[must_use = "a monitor watches nothing until `step` is called"]
