@@ -19,7 +19,7 @@ struct State {
 
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
 struct Process {
-    place: Place,
+    location: Location,
     level: u8,
     /// The next process to look at.
     rival: u8,
@@ -27,7 +27,7 @@ struct Process {
 
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
 #[repr(u8)]
-enum Place {
+enum Location {
     #[default]
     Idle,
     Climbing,
@@ -57,12 +57,12 @@ impl Model for FilterLock {
 
     fn actions(&self, state: &State, actions: &mut Vec<Self::Action>) {
         for id in 0..N {
-            let Process { place, level, rival } = state.processes[id as usize];
-            match place {
-                Place::Idle => actions.push((id, Action::Request)),
-                Place::Climbing => actions.push((id, if level < N { Action::Announce } else { Action::Enter })),
-                Place::Announced => actions.push((id, Action::GiveWay)),
-                Place::Scanning => {
+            let Process { location, level, rival } = state.processes[id as usize];
+            match location {
+                Location::Idle => actions.push((id, Action::Request)),
+                Location::Climbing => actions.push((id, if level < N { Action::Announce } else { Action::Enter })),
+                Location::Announced => actions.push((id, Action::GiveWay)),
+                Location::Scanning => {
                     if rival < N && (rival == id || state.announced[rival as usize] < level) {
                         actions.push((id, Action::PassRival));
                     }
@@ -70,7 +70,7 @@ impl Model for FilterLock {
                         actions.push((id, Action::Climb));
                     }
                 }
-                Place::Critical => actions.push((id, Action::Leave)),
+                Location::Critical => actions.push((id, Action::Leave)),
             }
         }
     }
@@ -79,13 +79,15 @@ impl Model for FilterLock {
         let mut next = *state;
         let me = &mut next.processes[id as usize];
         match action {
-            Action::Request => (me.place, me.level) = (Place::Climbing, 1),
-            Action::Announce => (me.place, next.announced[id as usize]) = (Place::Announced, me.level),
-            Action::GiveWay => (me.place, me.rival, next.victim[me.level as usize - 1]) = (Place::Scanning, 0, id),
+            Action::Request => (me.location, me.level) = (Location::Climbing, 1),
+            Action::Announce => (me.location, next.announced[id as usize]) = (Location::Announced, me.level),
+            Action::GiveWay => {
+                (me.location, me.rival, next.victim[me.level as usize - 1]) = (Location::Scanning, 0, id)
+            }
             Action::PassRival => me.rival += 1,
-            Action::Climb => (me.place, me.level) = (Place::Climbing, me.level + 1),
-            Action::Enter => me.place = Place::Critical,
-            Action::Leave => (me.place, next.announced[id as usize]) = (Place::Idle, 0),
+            Action::Climb => (me.location, me.level) = (Location::Climbing, me.level + 1),
+            Action::Enter => me.location = Location::Critical,
+            Action::Leave => (me.location, next.announced[id as usize]) = (Location::Idle, 0),
         }
         Some(next)
     }

@@ -230,16 +230,15 @@ fn stores(rows: impl Iterator<Item = Result<(String, Program)>>, stores: &[Strin
     let mut table = Table::new(Agreement::States, stores).per_state();
     for row in rows {
         let (name, program) = row?;
-        table.push(
-            name,
-            stores.iter().map(|store| program.clone().args(["--check", "none", "--store", store])).collect(),
-        );
+        let programs = stores.iter().map(|store| program.clone().args(["--check", "none", "--store", store]));
+        table.push(name, programs.collect());
     }
     Ok(table)
 }
 
 fn huge() -> Result<Table> {
-    let (mut table, (name, program)) = (Table::new(Agreement::States, ["All cores"]).per_state(), rounds(22)?);
+    let mut table = Table::new(Agreement::States, ["All cores"]).per_state();
+    let (name, program) = rounds(22)?;
     table.push(name, vec![program.args(["--threads".to_owned(), std::thread::available_parallelism()?.to_string()])]);
     Ok(table)
 }
