@@ -60,7 +60,7 @@ pub struct Module {
     /// Its `transition` block, if it has one.
     pub transition: Option<Transition>,
     /// What keeps its `pre` and `->` up to date. Each of its commands has these among its assignments.
-    pub(crate) delays: Vec<Assignment>,
+    pub delays: Vec<Assignment>,
     /// Whether it takes turns with the others that are so marked, and does not step with them.
     pub is_interleaved: bool,
     /// The text that its spans point into.
