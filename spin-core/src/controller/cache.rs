@@ -42,7 +42,7 @@ impl Cache {
         self.lock().outcomes.get(source).cloned()
     }
 
-    /// Keeps `outcomes` if it will, and then counts their bytes in `memory`.
+    /// Keeps `outcomes` if there is room or a sample is due, and then counts their bytes in `memory`.
     pub(super) fn offer(&self, source: Snapshot, outcomes: &Arc<Outcomes>, memory: &AtomicUsize) {
         let bytes = 2 * size_of::<Snapshot>() + size_of_val(&source.cells[..]) + outcomes.bytes();
         let mut contents = self.lock();

@@ -33,10 +33,11 @@ pub(super) trait Runner: Send {
     fn read(&mut self, column: usize, source: Cell, runs: &mut Vec<Run>);
 }
 
-/// Replaces some earlier cycles from a state, if there are any, by those with one or more of a list of inputs.
+/// Given a state, all the inputs and the indices of at least one, makes the last argument the cycles of those. Any cycles
+/// that it already holds must be from the same state, and are overwritten.
 pub(super) type Step<S, I, O> = Arc<dyn Fn(&S, &[I], &[u32], &mut Vec<Cycle<S, I, O>>) + Send + Sync>;
 
-/// Appends those of some of a list of inputs that are allowed, given the cell of an assumption and the state.
+/// Given the cell of an assumption, a state, all the inputs and the indices of some, appends the indices that it allows.
 pub(super) type Admit<S, I> = Box<dyn Fn(Cell, &S, &[I], &[u32], &mut Vec<u32>) + Send + Sync>;
 
 /// Wraps `step` in a loop, into which it can be inlined.
@@ -47,7 +48,7 @@ pub(super) fn stepping<S: Clone, I: Clone, O: Clone>(
     step: impl Fn(&mut S, I) -> O + Send + Sync + 'static,
 ) -> Step<S, I, O> {
     Arc::new(move |state, all, inputs, cycles| {
-        // What lies in their padding would give equal states different images.
+        // New cycles are zeroed, since stray bytes in their padding would give equal states different images.
         if cycles.capacity() < inputs.len() {
             cycles.clear();
             cycles.reserve(inputs.len());

@@ -45,9 +45,9 @@ pub(super) enum Role {
 pub(super) struct Table {
     pub(super) values: Arc<dyn AnyValues>,
     pub(super) initial: i32,
-    /// Whether there is more than one.
+    /// Whether the column's type has more than one value.
     pub(super) varies: bool,
-    /// Whether they would mean anything to the user.
+    /// Whether waveforms show the column, as they do if its values mean anything to the user.
     pub(super) is_shown: bool,
 }
 

@@ -16,13 +16,15 @@ pub(super) struct Field {
 pub(super) fn fields(root: &str, texts: impl Iterator<Item = Option<String>>) -> Vec<Field> {
     let mut found = Found::default();
     for text in texts {
-        text.inspect(|text| found.add(root.to_owned(), text));
+        if let Some(text) = text {
+            found.add(root.to_owned(), &text);
+        }
         found.count += 1;
     }
-    let rows = found.rows.into_iter().filter_map(|(name, (mut values, is_news))| {
+    let rows = found.rows.into_iter().filter_map(|(name, (mut values, is_data))| {
         // `Debug` shows a struct as it does a variant with named fields. A name that never varies is taken for a struct's.
         let mut present = values.iter().flatten();
-        let is_struct = !is_news && present.next().is_none_or(|first| present.all(|it| it == first));
+        let is_struct = !is_data && present.next().is_none_or(|first| present.all(|it| it == first));
         values.resize(found.count, None);
         (!is_struct).then_some(Field { name, values })
     });
@@ -58,7 +60,7 @@ impl Field {
 
 #[derive(Default)]
 struct Found {
-    /// The values of each field, and whether one of them is surely more than the name of a struct.
+    /// The values of each field, and whether one of them is surely data, and not just the name of a struct.
     rows: IndexMap<String, (Vec<Option<Value>>, bool)>,
     /// How many texts came before the current one.
     count: usize,
@@ -78,17 +80,17 @@ impl Found {
         }
     }
 
-    fn set(&mut self, name: String, text: &str, is_news: bool) {
+    fn set(&mut self, name: String, text: &str, is_data: bool) {
         let value = match (text.parse(), text.parse()) {
             (Ok(value), _) => Value::Bool(value),
             (_, Ok(value)) => Value::Int(value),
             _ if text.starts_with(char::is_alphabetic) => Value::Variant(text.into()),
             _ => Value::Opaque(text.into()),
         };
-        let (values, any_is_news) = self.rows.entry(name).or_default();
+        let (values, any_is_data) = self.rows.entry(name).or_default();
         values.resize(self.count, None);
         values.push(Some(value));
-        *any_is_news |= is_news;
+        *any_is_data |= is_data;
     }
 }
 

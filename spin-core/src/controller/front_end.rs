@@ -108,7 +108,7 @@ impl Front {
     }
 
     /// The inputs that `source` is to be tried with.
-    pub(super) fn inputs_in(&self, source: &Snapshot) -> &[u32] {
+    fn inputs_in(&self, source: &Snapshot) -> &[u32] {
         match (source.decided, self.script, source.position as usize) {
             (1.., ..) => &[],
             (0, None, _) => &self.inputs,
@@ -154,15 +154,19 @@ impl Front {
 }
 
 impl Sweeper<'_> {
-    /// The outcomes of all the inputs of `source`, which must have some. They are none if the check runs out of time.
-    pub(super) fn afresh(&mut self, source: &Snapshot) -> Option<Outcomes> {
+    /// The outcomes of all the inputs of `source`, which must have some. `None` if the check runs out of time.
+    fn afresh(&mut self, source: &Snapshot) -> Option<Outcomes> {
         self.sweep(&source.cells, self.front.inputs_in(source), &mut |_, _| {})
     }
 
     /// Like [`Self::afresh`], from the cache if they are there.
     pub(super) fn outcomes(&mut self, source: &Snapshot) -> Option<Arc<Outcomes>> {
-        let (front, mut key) = (self.front, source.clone());
-        front.columns_for(Role::Proposition).for_each(|column| key.cells[column] = Cell::default());
+        let front = self.front;
+        // The answers of propositions to the previous cycle do not affect the next.
+        let mut key = source.clone();
+        for column in front.columns_for(Role::Proposition) {
+            key.cells[column] = Cell::default();
+        }
         front.cache.get(&key).or_else(|| {
             let outcomes = Arc::new(self.afresh(&key)?);
             front.cache.offer(key, &outcomes, &front.memory);

@@ -35,7 +35,7 @@ pub struct Harness<S, I, O> {
     pub(super) inputs: Arc<[I]>,
     pub(super) script: Option<Script>,
     pub(super) step: Step<S, I, O>,
-    /// That of `step`.
+    /// How reports cite `step`.
     pub(super) label: Label,
     pub(super) overflow: Overflow,
     pub(super) assumptions: Vec<Plan<S, I, O>>,

@@ -14,7 +14,7 @@ const MAX_SLOTS: usize = 1 << 12;
 /// Images of one type that have been seen to show like the equal value in its table. Padding may give a value several.
 #[derive(Default)]
 pub(super) struct Images {
-    /// By their hashes.
+    /// The images, each in the slot that its hash picks.
     bytes: Vec<u8>,
     is_filled: Vec<bool>,
 }
@@ -33,7 +33,9 @@ impl Images {
         let image = &mut self.bytes[slot * size..][..size];
         if !(self.is_filled[slot] && Image(image).fits(value)) {
             confirm(value);
-            freeze::bytes(value).inspect(|bytes| image.copy_from_slice(bytes));
+            if let Some(bytes) = freeze::bytes(value) {
+                image.copy_from_slice(bytes);
+            }
             self.is_filled[slot] = true;
         }
         Image(image)
@@ -41,7 +43,7 @@ impl Images {
 }
 
 impl Image<'_> {
-    /// Whether `value` surely shows like the one that this is of.
+    /// Whether `value` surely has the same `Debug` text as the value that this image was taken from.
     #[inline(always)]
     pub(super) fn fits<T>(self, value: &mut T) -> bool {
         let old = words(&self.0[..size_of::<T>()]);

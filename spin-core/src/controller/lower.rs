@@ -33,9 +33,10 @@ pub trait AnyHarness: Send + Sync {
 
 impl<S: Value, I: Port, O: Port> AnyHarness for Harness<S, I, O> {
     fn problem(&self, only: Option<&[String]>) -> Result<Problem, ConfigError> {
-        let (mut taken, assumptions) = (HashSet::new(), self.assumptions.iter().map(|it| &*it.label.name));
-        if let Some(name) = assumptions.chain(self.properties.iter().map(Property::name)).find(|&it| !taken.insert(it))
-        {
+        let mut taken = HashSet::new();
+        let assumptions = self.assumptions.iter().map(|it| &*it.label.name);
+        let mut names = assumptions.chain(self.properties.iter().map(Property::name));
+        if let Some(name) = names.find(|&it| !taken.insert(it)) {
             return Err(ConfigError::Duplicate(name.to_owned()));
         }
         let is_selected = |name: &str| only.is_none_or(|only| only.iter().any(|it| answers_to(name, it)));
@@ -115,7 +116,8 @@ impl Front {
     }
 }
 
-/// The property that the states in which `column` is decided speak of.
+/// The requirement or goal of `column`, as a condition on states. Only a state in which that column is decided can
+/// violate or reach it.
 fn decision(role: Role, column: usize) -> Requirement {
     let predicate: Predicate = Arc::new(move |state| match Snapshot::decision(state.bytes(), column) {
         Some(cell) => answer(state, cell).unwrap_or_else(|message| panic::rethrow(message)),
@@ -124,7 +126,8 @@ fn decision(role: Role, column: usize) -> Requirement {
     if role == Role::Requirement { Requirement::Invariant(predicate) } else { Requirement::Reachable(predicate) }
 }
 
-/// `formula` as one of states that hold the answers of the latest cycle. It adds the columns for those to `plans`.
+/// Turns a `formula` over cycles into one over states. Each proposition gets a column in `plans`, which leaves its answer
+/// to the latest cycle in the state.
 fn over_columns<S: 'static, I: 'static, O: 'static>(
     label: &Label,
     formula: &Formula<Condition<Cycle<S, I, O>>>,

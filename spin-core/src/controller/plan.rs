@@ -64,8 +64,8 @@ impl<S: 'static, I: 'static, O: 'static> CycleObserver<S, I, O> for Observer<Cyc
 }
 
 impl<S: 'static, I: 'static, O: 'static> Recipe<S, I, O> {
-    /// An input is judged before `step` can panic on it. What that does to the memory is read afterwards, with the other
-    /// columns.
+    /// `allows` runs twice: before `step`, which might panic on an input that it refuses, and again with the other columns,
+    /// to find the memory that it leaves.
     pub(super) fn of_assumption<M: Value>(
         initial: M,
         allows: impl Fn(&mut M, &S, &I) -> bool + Send + Sync + 'static,

@@ -45,7 +45,8 @@ impl<S: Value, I: Port, O: Port> Harness<S, I, O> {
 
     #[track_caller]
     pub fn cycles(trace: &Trace) -> Vec<Cycle<S, I, O>> {
-        let ((code, cycles), completed) = (Self::retrace(trace), trace.len() - usize::from(trace.failure().is_some()));
+        let (code, cycles) = Self::retrace(trace);
+        let completed = trace.len() - usize::from(trace.failure().is_some());
         cycles.into_iter().take(completed).map(|(state, input)| code.cycle(state, input)).collect()
     }
 

@@ -61,7 +61,7 @@ pub(super) type Listener<'a> = dyn FnMut(&[u32], usize) + 'a;
 pub(super) struct Sweeper<'f> {
     pub(super) front: &'f Front,
     runner: Box<dyn Runner + 'f>,
-    /// For each column, its runs in the batch, the first last.
+    /// For each column, its runs in the batch, in reverse order.
     runs: Vec<Vec<Run>>,
     row: Vec<Cell>,
     /// The indices of the rows that the running sweep has found.
@@ -83,9 +83,16 @@ struct Sweep<'a, 'l> {
 
 impl<'f> Sweeper<'f> {
     pub(super) fn new(front: &'f Front) -> Self {
-        let (width, (known, hasher)) = (front.columns.len(), Default::default());
-        let (runs, row) = (vec![Vec::new(); width], vec![Cell::default(); width]);
-        Self { front, runner: front.code.runner(), runs, row, known, hasher, cycles: 0 }
+        let width = front.columns.len();
+        Self {
+            front,
+            runner: front.code.runner(),
+            runs: vec![Vec::new(); width],
+            row: vec![Cell::default(); width],
+            known: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            cycles: 0,
+        }
     }
 
     /// The outcomes of `inputs` in the state with the cells `source`. There are none if the check runs out of time.
@@ -134,7 +141,7 @@ impl<'f> Sweeper<'f> {
         Ok(admitted)
     }
 
-    /// If anything panics, the cycles are run again one by one.
+    /// Runs the cycles of `inputs` and records their rows. If anything panics, they are run again one by one.
     fn batch(&mut self, sweep: &mut Sweep<'_, '_>, inputs: &[u32]) {
         if sweep.panics >= MAX_PANICS {
             return;

@@ -63,10 +63,12 @@ impl Front {
 impl Field {
     fn into_signal(mut self, role: module::Role, is_observer: bool, states: usize) -> Signal {
         let are_all = |kind: fn(&Value) -> bool| self.values.iter().flatten().all(kind);
-        let ty = match () {
-            () if are_all(|it| matches!(it, Value::Bool(_))) => Type::Bool,
-            () if are_all(|it| matches!(it, Value::Int(_))) => Type::Int,
-            () => Type::Sort("Debug".into()),
+        let ty = if are_all(|it| matches!(it, Value::Bool(_))) {
+            Type::Bool
+        } else if are_all(|it| matches!(it, Value::Int(_))) {
+            Type::Int
+        } else {
+            Type::Sort("Debug".into())
         };
         self.values.resize(states, None);
         let absent = Value::Opaque(ABSENT.into());

@@ -11,7 +11,8 @@ impl<I: Debug, O: Debug> TestSuite<I, O> {
     pub fn to_json(&self) -> String {
         use serde_json::{Value as Json, json};
 
-        let ([inputs, outputs], mut rows) = (self.fields(), 0..);
+        let [inputs, outputs] = self.fields();
+        let mut rows = 0..;
         let object = |fields: &[Field], row: usize| {
             let own = |name| {
                 str::split_once(name, '.').filter(|it| !it.0.contains('[') && it.0 != it.1).map_or(name, |it| it.1)
@@ -34,8 +35,8 @@ impl<I: Debug, O: Debug> TestSuite<I, O> {
     #[cfg(feature = "csv")]
     pub fn to_csv(&self) -> String {
         const IN_MEMORY: &str = "rows of one length can be written to memory";
-        let (fields, mut writer) =
-            (Vec::from_iter(self.fields().into_iter().flatten()), csv::Writer::from_writer(Vec::new()));
+        let fields = Vec::from_iter(self.fields().into_iter().flatten());
+        let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(["test", "cycle"].into_iter().chain(fields.iter().map(|it| &*it.name))).expect(IN_MEMORY);
         let numbers =
             (1..).zip(&self.tests).flat_map(|(number, test)| (1..=test.cycles.len()).map(move |it| [number, it]));

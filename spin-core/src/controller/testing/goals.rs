@@ -34,7 +34,9 @@ pub(super) struct Goal {
 
 /// The goals of `graph`, whose typical inputs it also sets, and the thresholds among them.
 pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
-    let (situations, mut inputs, mut jumps) = (Situations::new(graph), Inputs::new(graph.front()), Jumps::default());
+    let situations = Situations::new(graph);
+    let mut inputs = Inputs::new(graph.front());
+    let mut jumps = Jumps::default();
     for state in situations.examined() {
         let transitions = graph.transitions(state, &graph.front().inputs);
         inputs.refine(&transitions);
@@ -42,7 +44,8 @@ pub(super) fn find(graph: &mut Graph<'_>) -> (Vec<Goal>, Vec<Threshold>) {
     }
     graph.typical = inputs.typical();
 
-    let (mut goals, entries) = (each_transition(graph), situations.entries(graph));
+    let mut goals = each_transition(graph);
+    let entries = situations.entries(graph);
     let thresholds = jumps.cover(graph, &inputs.axes, &mut goals);
     for &state in &entries {
         for &transition in graph.typical_transitions(state).iter().flatten() {
@@ -59,7 +62,7 @@ impl Goal {
         Self { name, state, transitions, rivals, patience: usize::MAX }
     }
 
-    /// Its rivals come of taking another transition, and of keeping or resetting one field or all of them.
+    /// The goal of taking `transition`. Its rivals come of taking another, and of keeping or resetting one field or all.
     fn of_transition(graph: &Graph<'_>, name: String, state: usize, transition: Transition) -> Self {
         let siblings = Vec::from_iter(graph.nodes[state].transitions.iter().map(|it| it.target));
         let slips = [state, 0].into_iter().flat_map(|other| graph.slips(transition.target, other).chain([other]));

@@ -18,7 +18,8 @@ use crate::controller::sweep::{Outcomes, Sweeper};
 /// A field with no more values than this is taken for a mode, even if they are numbers.
 const FEW: usize = 8;
 
-/// Unless that makes more kinds than this, as a few short counters side by side would.
+/// While there are more kinds than this, as a few short counters side by side would make, the numeric mode with the most
+/// values is taken for a quantity too.
 const MAX_KINDS: usize = 32;
 
 const HAS_TIME: &str = "no limit applies outside a check";
@@ -166,7 +167,7 @@ impl<'f> Graph<'f> {
         self.nodes[state].typical.insert(transitions.into()).clone()
     }
 
-    /// A row has no transition only where a script has another input.
+    /// The transition of each row of `outcomes`, unless its target or its output is not in the graph.
     fn of_rows(&mut self, source: usize, outcomes: &Outcomes) -> Vec<Option<Transition>> {
         let transitions = outcomes.rows().map(|(row, input)| {
             let target = self.states.get_index_of(&self.front().plain_successor(&self.states[source], row))?;

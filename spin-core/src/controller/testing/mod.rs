@@ -48,9 +48,9 @@ impl<S: Value, I: Port, O: Port + PartialEq> Harness<S, I, O> {
         let mut graph = Graph::new(&front);
         let (goals, thresholds) = goals::find(&mut graph);
         let code = front.typed::<S, I, O>().expect("it was made with these types");
-        let tests = tour::scripts(&mut graph, goals, enough).into_iter().map(|script| {
-            let cycles = script.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
-            Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: script.goals }
+        let tests = tour::paths(&mut graph, goals, enough).into_iter().map(|path| {
+            let cycles = path.cycles.iter().map(|&(state, input)| code.cycle(graph.states[state].cells[0], input));
+            Test { cycles: cycles.map(|cycle| (cycle.input, cycle.output)).collect(), goals: path.goals }
         });
         Ok(TestSuite { tests: tests.collect(), thresholds })
     }

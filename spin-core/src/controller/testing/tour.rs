@@ -20,31 +20,33 @@ const MAX_PAIRS: usize = 200_000;
 
 /// A test, in terms of the graph.
 #[derive(Default)]
-pub(super) struct Script {
+pub(super) struct TestPath {
     /// The state and the input of each cycle.
     pub(super) cycles: Vec<(usize, u32)>,
     /// The name of each goal, with the number of the cycle that begins it.
     pub(super) goals: Vec<(usize, String)>,
 }
 
-/// No test begins a goal once it has `enough` cycles.
-pub(super) fn scripts(graph: &mut Graph<'_>, goals: Vec<Goal>, enough: usize) -> Vec<Script> {
+/// Tests that between them do all the `goals`. No test begins a goal once it has `enough` cycles.
+pub(super) fn paths(graph: &mut Graph<'_>, goals: Vec<Goal>, enough: usize) -> Vec<TestPath> {
     let mut tour =
-        Tour { graph, pending: BTreeMap::new(), separations: HashMap::new(), script: Script::default(), state: 0 };
-    goals.into_iter().rev().for_each(|goal| tour.pending.entry(goal.state).or_default().push(goal));
-    let mut scripts = Vec::new();
+        Tour { graph, pending: BTreeMap::new(), separations: HashMap::new(), path: TestPath::default(), state: 0 };
+    for goal in goals.into_iter().rev() {
+        tour.pending.entry(goal.state).or_default().push(goal);
+    }
+    let mut paths = Vec::new();
     while let Some((&shallowest, _)) = tour.pending.first_key_value() {
-        let has_room = tour.script.cycles.len() < enough.max(1);
+        let has_room = tour.path.cycles.len() < enough.max(1);
         match has_room.then(|| tour.route(tour.graph.nodes[shallowest].depth + RESTART)).flatten() {
             Some(route) => tour.pursue(&route),
             None => {
-                scripts.push(std::mem::take(&mut tour.script));
+                paths.push(std::mem::take(&mut tour.path));
                 tour.state = 0;
             }
         }
     }
-    scripts.push(tour.script);
-    scripts
+    paths.push(tour.path);
+    paths
 }
 
 struct Tour<'g, 'f> {
@@ -53,7 +55,7 @@ struct Tour<'g, 'f> {
     pending: BTreeMap<usize, Vec<Goal>>,
     /// The results of [`Self::separation`].
     separations: HashMap<[usize; 3], Option<Rc<[usize]>>>,
-    script: Script,
+    path: TestPath,
     state: usize,
 }
 
@@ -73,7 +75,7 @@ impl Tour<'_, '_> {
         route.iter().for_each(|&transition| self.take(transition));
         let mut waiting = self.pending.remove(&self.state).expect("the route ends at a goal");
         let mut goal = waiting.pop().expect("a state with no goals is not listed");
-        self.script.goals.push((self.script.cycles.len() + 1, goal.name.clone()));
+        self.path.goals.push((self.path.cycles.len() + 1, goal.name.clone()));
         goal.transitions.iter().for_each(|&transition| self.take(transition));
 
         goal.rivals.retain(|&rival| self.separation(rival, goal.patience).is_some());
@@ -100,12 +102,17 @@ impl Tour<'_, '_> {
             }
         }
         let state = goal.state;
-        waiting.extend((!goal.rivals.is_empty()).then_some(goal));
-        self.pending.extend((!waiting.is_empty()).then_some((state, waiting)));
+        if !goal.rivals.is_empty() {
+            waiting.push(goal);
+        }
+        if !waiting.is_empty() {
+            self.pending.insert(state, waiting);
+        }
     }
 
     fn take(&mut self, transition: Transition) {
-        self.script.cycles.push((std::mem::replace(&mut self.state, transition.target), transition.input));
+        self.path.cycles.push((self.state, transition.input));
+        self.state = transition.target;
     }
 
     /// A sequence of at most this `length` that separates the current state from `rival`, as indices of typical inputs.
