@@ -1,4 +1,4 @@
-//! Takes input values that make no difference for one. A speed of `0..=100` that a state only compares with two
+//! Folds the input values that make no difference into one state. A speed of `0..=100` that is only compared with two
 //! thresholds then gives three states, and not 101.
 //!
 //! An input is *late* if no command or initial value reads it in the state being made, even through a definition. So is
@@ -137,7 +137,7 @@ fn current_reads(system: &System, stage: Stage) -> Vec<VarId> {
 }
 
 /// One thread's means of making folded states.
-pub(crate) struct Folder<'m> {
+pub(super) struct Folder<'m> {
     fold: &'m Fold,
     circuit: &'m Circuit,
     /// For the part of a core that matters, the late cells of each state to keep, end to end. `None` if making some
@@ -148,23 +148,21 @@ pub(crate) struct Folder<'m> {
 }
 
 impl<'m> Folder<'m> {
-    pub(crate) fn new(fold: &'m Fold, circuit: &'m Circuit) -> Self {
+    pub(super) fn new(fold: &'m Fold, circuit: &'m Circuit) -> Self {
         Self { fold, circuit, kept: HashMap::new(), remembered: 0, key: Vec::new() }
     }
 
     /// Like [`Circuit::start`] or [`Circuit::step`], but gives only the first of the states that are alike.
-    pub(crate) fn run(&mut self, is_start: bool, registers: &mut Registers, outlet: &mut Outlet<'_>) {
+    pub(super) fn run(&mut self, is_start: bool, registers: &mut Registers, outlet: &mut Outlet<'_>) {
         let (fold, circuit) = (self.fold, self.circuit);
-        circuit.run(
-            if is_start { &fold.start } else { &fold.core },
-            registers,
-            &mut |registers, result| match result {
-                Ok(()) => self.complete(registers, outlet),
-                Err(_) => outlet(registers, result),
-            },
-        );
+        let program = if is_start { &fold.start } else { &fold.core };
+        circuit.run(program, registers, &mut |registers, result| match result {
+            Ok(()) => self.complete(registers, outlet),
+            Err(_) => outlet(registers, result),
+        });
     }
 
+    /// Gives `outlet` each state to keep that has the core in the next state of the registers.
     fn complete(&mut self, registers: &mut Registers, outlet: &mut Outlet<'_>) {
         let (fold, core) = (self.fold, registers.next());
         self.key.clear();
@@ -181,6 +179,7 @@ impl<'m> Folder<'m> {
         }
     }
 
+    /// Works out which late values to keep with `core`, and caches them under the current key.
     #[cold]
     fn learn(&mut self, core: &[i64]) -> &Option<Vec<i64>> {
         let (fold, circuit) = (self.fold, self.circuit);
@@ -193,8 +192,8 @@ impl<'m> Folder<'m> {
                 kept = None;
             }
             let Some(kept) = &mut kept else { return };
-            let (mut behaviour, mut faults) =
-                (fold.watched_cells.iter().map(|&it| state[it]).collect::<Vec<_>>(), false);
+            let mut behaviour: Vec<_> = fold.watched_cells.iter().map(|&it| state[it]).collect();
+            let mut faults = false;
             prober.current().copy_from_slice(state);
             circuit.run(&fold.slice, &mut prober, &mut |prober, result| {
                 faults |= result.is_err();

@@ -4,9 +4,9 @@
 //! line for each module's command and a last line for whatever else has changed.
 
 pub(crate) mod circuit;
-pub(crate) mod fold;
+mod fold;
 mod step;
-pub(crate) mod view;
+mod view;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,7 +18,7 @@ use spin_lang::module::{Choice, ComponentId, Role, System, Type, VarId};
 use spin_lang::{Span, limits};
 
 use self::circuit::{Circuit, MAX_CHOICES, Salvage, combinations};
-pub(crate) use self::fold::{Fold, Folder};
+use self::fold::{Fold, Folder};
 pub(crate) use self::view::Formulated;
 use crate::machine::error::ConfigError;
 use crate::machine::fault::Fault;
@@ -98,7 +98,8 @@ impl Machine {
         for (id, variable) in system.visible() {
             modules.lay_out(id, variable.name.to_string(), &variable.ty, &mut globals);
         }
-        let (labelled, chosen) = (modules.cite(&system, &mut commands), modules.chosen().collect());
+        let labelled = modules.cite(&system, &mut commands);
+        let chosen = modules.chosen().collect();
         Ok(Self { globals, commands, labelled, chosen, ..Self::new(Arc::new(modules)) })
     }
 
@@ -170,7 +171,9 @@ impl Modules {
             for (index, command) in component.commands().iter().enumerate() {
                 let cited = add(command.span, system.quote(command.span));
                 self.sites.insert(command.span, (pid, cited));
-                self.movers.extend((index == 0).then_some((ComponentId(pid), cited)));
+                if index == 0 {
+                    self.movers.push((ComponentId(pid), cited));
+                }
                 labelled.extend(command.labels().map(|label| (label.clone(), cited)));
             }
             let assignments = component.commands().iter().flat_map(|command| &command.assignments);
@@ -210,7 +213,7 @@ impl Modules {
 
     /// Whether `state` would have no step even if nothing faulted.
     #[cold]
-    pub(crate) fn is_deadlock(&self, state: &[u8]) -> bool {
+    fn is_deadlock(&self, state: &[u8]) -> bool {
         let mut registers = self.circuit.registers();
         self.unpack(state, registers.current());
         self.salvage.is_deadlock(&self.circuit, &mut registers)

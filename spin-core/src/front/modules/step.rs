@@ -20,8 +20,8 @@ pub(super) struct CircuitSteps {
 impl Synchronous for CircuitSteps {
     fn stepper(&self) -> SynchronousStepper<'_> {
         let circuit = &self.modules.circuit;
-        let (mut registers, mut folder) =
-            (circuit.registers(), self.fold.as_ref().map(|fold| Folder::new(fold, circuit)));
+        let mut registers = circuit.registers();
+        let mut folder = self.fold.as_ref().map(|fold| Folder::new(fold, circuit));
         Box::new(move |source, sink| self.modules.steps(source, &mut registers, folder.as_mut(), sink))
     }
 
@@ -42,8 +42,11 @@ impl Modules {
         folder: Option<&mut Folder<'_>>,
         sink: &mut dyn Sink,
     ) {
-        let (circuit, (wants_moves, is_gradual)) = (&self.circuit, source.map_or((false, false), |_| sink.interest()));
-        source.inspect(|source| self.unpack(source, registers.current()));
+        let circuit = &self.circuit;
+        let (wants_moves, is_gradual) = source.map_or((false, false), |_| sink.interest());
+        if let Some(source) = source {
+            self.unpack(source, registers.current());
+        }
 
         let (mut is_stuck, mut is_deadlock) = (true, None);
         let outlet = &mut |registers: &mut Registers, result: Result<(), SitedFault>| {
@@ -58,7 +61,9 @@ impl Modules {
             match result {
                 Ok(()) => {
                     for &(ComponentId(id), _) in self.movers.iter().filter(|_| source.is_some()) {
-                        registers.fired[id].inspect(|&command| raise(&self.has_fired[id][command]));
+                        if let Some(command) = registers.fired[id] {
+                            raise(&self.has_fired[id][command]);
+                        }
                     }
                     let state = sink.begin();
                     if !is_gradual {

@@ -40,9 +40,9 @@ pub(super) struct Identity {
     pub(super) locals: BTreeMap<u32, Width>,
 }
 
-/// What a process does by one edge, or by any edge of one location.
+/// What a process may read and write by the edges of one location.
 #[derive(Default)]
-struct Doing {
+struct Accesses {
     /// As the first move of a step.
     first: Footprint,
     /// In the middle of an `atomic` run.
@@ -71,10 +71,13 @@ impl Analysis {
         analysis.has_relays = analysis.program.proctypes.iter().any(|it| it.automaton.edges().any(is_relay));
         let started: Vec<_> = commands.iter().flat_map(|&command| analysis.starts(command)).collect();
         let started: indexmap::IndexSet<_> = started.into_iter().collect();
-        while started.iter().fold(false, |grown, &id| {
-            let life = analysis.table(id, &Expr::constant)[0].0.future;
-            grown | (std::mem::replace(&mut analysis.lives[id.0 as usize], life) != life)
-        }) {}
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for &id in &started {
+                let life = analysis.table(id, &Expr::constant)[0].0.future;
+                has_grown |= std::mem::replace(&mut analysis.lives[id.0 as usize], life) != life;
+            }
+        }
         analysis
     }
 
@@ -131,31 +134,34 @@ impl Analysis {
         state: &[u8],
         base: usize,
     ) -> Vec<(Dependencies, Vec<Wait>)> {
-        let instance = Instance { analysis: self, identity: &self.identities[id.0 as usize], pid, state, base };
-        self.table(id, &|expr| instance.value(expr))
+        let process = LiveProcess { analysis: self, identity: &self.identities[id.0 as usize], pid, state, base };
+        self.table(id, &|expr| process.value(expr))
     }
 
+    /// For each location of a proctype, its dependencies, and the conditions under which it depends on more.
     fn table(&self, id: ProctypeId, constants: Constants<'_>) -> Vec<(Dependencies, Vec<Wait>)> {
         let automaton = &self.program.proctype(id).automaton;
         let (locations, order) = (&automaton.locations, automaton.postorder());
-        let mut doings: Vec<_> = locations.iter().map(|location| self.at_location(id, location, constants)).collect();
+        let mut all_accesses: Vec<_> =
+            locations.iter().map(|location| self.at_location(id, location, constants)).collect();
 
         // A step goes on past an edge that keeps the turn, and past an offer if the turn may come back.
         let goes_on =
             |edge: &&ir::Edge| edge.turn != Turn::Yield || self.has_relays && self.offers(edge, constants) != 0;
         let onward = |location: usize| locations[location].edges.iter().filter(goes_on).filter_map(|edge| edge.target);
-        let held = spread(doings.iter().map(|it| it.held).collect(), &order, onward);
-        let now =
-            |location: usize| doings[location].first | onward(location).map(|target| held[target.0 as usize]).sum();
+        let held = spread(all_accesses.iter().map(|it| it.held).collect(), &order, onward);
+        let now = |location: usize| {
+            all_accesses[location].first | onward(location).map(|target| held[target.0 as usize]).sum()
+        };
         let now: Vec<_> = (0..locations.len()).map(now).collect();
-        let future = now.iter().zip(&doings).map(|(&now, doing)| now | doing.offspring).collect();
+        let future = now.iter().zip(&all_accesses).map(|(&now, accesses)| now | accesses.offspring).collect();
         let future = spread(future, &order, |location| locations[location].edges.iter().filter_map(|edge| edge.target));
 
         let mut table: Vec<(Dependencies, _)> = vec![Default::default(); locations.len()];
         let is_held = held_locations(self.program.proctype(id));
         let exit = Footprint::reading(self.catalogue.bits([Resource::Processes]));
         for (remaining, &index) in (1..).zip(&order) {
-            let (edges, doing) = (&locations[index].edges, &mut doings[index]);
+            let (edges, accesses) = (&locations[index].edges, &mut all_accesses[index]);
             let is_done = edges.iter().all(|edge| edge.target.is_none());
             let exits_unseen = is_done && self.has_unseen_exits && now[index] == exit;
             let may_lapse_unseen = |edge| self.offers(edge, constants) & !self.catalogue.inspected != 0;
@@ -170,7 +176,7 @@ impl Analysis {
                 is_exposed: false,
                 is_loose: exits_unseen || is_held[index] && edges.iter().any(may_lapse_unseen),
                 now: if exits_unseen { Footprint::default() } else { now[index] },
-                wake: self.wake(id, edges, doing, constants),
+                wake: self.wake(id, edges, accesses, constants),
                 future: future[index],
                 is_visible: now[index].conflicts(self.visibility),
                 listens: edges.iter().any(|edge| self.hears(edge, constants) != 0),
@@ -178,16 +184,16 @@ impl Analysis {
                 remaining,
                 only_loops: edges.iter().all(loops),
             };
-            table[index] = (dependencies, std::mem::take(&mut doing.waits));
+            table[index] = (dependencies, std::mem::take(&mut accesses.waits));
         }
         table
     }
 
     /// Only the first statement of a command can block, so a blocked process depends on no more than what those read.
-    fn wake(&self, id: ProctypeId, edges: &[ir::Edge], doing: &Doing, constants: Constants<'_>) -> Footprint {
+    fn wake(&self, id: ProctypeId, edges: &[ir::Edge], accesses: &Accesses, constants: Constants<'_>) -> Footprint {
         if edges.iter().any(|edge| edge.target.is_none()) {
             // It may be waiting for a younger process to end.
-            return doing.first | Footprint::writing(self.catalogue.bits([Resource::Processes]));
+            return accesses.first | Footprint::writing(self.catalogue.bits([Resource::Processes]));
         }
         let guards = edges.iter().map(|edge| edge.command).chain(self.program.proctype(id).provided);
         let wake = guards.filter_map(|command| self.program.command(command).statements.first()).map(|guard| {
@@ -197,13 +203,13 @@ impl Analysis {
             data | Footprint::reading(channel.touches)
         });
         // A guard may start a process, and be false.
-        wake.sum::<Footprint>() | doing.first.within(Footprint::writing(self.catalogue.bits([Resource::Processes])))
+        wake.sum::<Footprint>() | accesses.first.within(Footprint::writing(self.catalogue.bits([Resource::Processes])))
     }
 
-    fn at_location(&self, id: ProctypeId, location: &ir::ControlLocation, constants: Constants<'_>) -> Doing {
+    fn at_location(&self, id: ProctypeId, location: &ir::ControlLocation, constants: Constants<'_>) -> Accesses {
         let (Self { program, catalogue, .. }, proctype) = (self, self.program.proctype(id));
         let inspects = inspects(proctype, location);
-        let (mut doing, mut common) = (Doing::default(), Footprint::default());
+        let (mut accesses, mut common) = (Accesses::default(), Footprint::default());
         for command in location.edges.iter().map(|edge| edge.command).chain(proctype.provided) {
             for statement in &program.command(command).statements {
                 common |= catalogue.data(program, statement, constants);
@@ -211,13 +217,13 @@ impl Analysis {
                     common |= Footprint::reading(catalogue.bits([Resource::Locals(id)]));
                 }
                 let (first, wait) = catalogue.transfer(statement, inspects, constants);
-                doing.first |= first;
-                doing.held |= catalogue.transfer(statement, true, constants).0;
-                doing.waits.extend(wait.filter(|wait| !doing.waits.contains(wait)));
+                accesses.first |= first;
+                accesses.held |= catalogue.transfer(statement, true, constants).0;
+                accesses.waits.extend(wait.filter(|wait| !accesses.waits.contains(wait)));
             }
             for child in self.starts(command) {
                 common |= self.birth(child);
-                doing.offspring |= self.lives[child.0 as usize];
+                accesses.offspring |= self.lives[child.0 as usize];
             }
         }
         let processes = catalogue.bits([Resource::Processes]);
@@ -226,15 +232,15 @@ impl Analysis {
             common |= self.movement(id, Some(location), target, constants);
             if target.is_none() {
                 // Only the youngest process can end, so two that do are never rivals, unless one could do something else.
-                doing.first |= if location.edges.len() == 1 {
+                accesses.first |= if location.edges.len() == 1 {
                     Footprint::reading(processes)
                 } else {
                     Footprint::writing(processes)
                 };
-                doing.held |= Footprint::writing(processes);
+                accesses.held |= Footprint::writing(processes);
             }
         }
-        Doing { first: doing.first | common, held: doing.held | common, ..doing }
+        Accesses { first: accesses.first | common, held: accesses.held | common, ..accesses }
     }
 
     /// What others can see of a process going from one location to another, or starting, or ending.
@@ -294,7 +300,7 @@ impl Analysis {
         }
     }
 
-    /// The listeners of the channels on which `edge` may offer one.
+    /// The listeners of the channels on which `edge` may offer a rendezvous.
     fn offers(&self, edge: &ir::Edge, constants: Constants<'_>) -> Resources {
         match self.program.command(edge.command).statements.first() {
             Some(Statement::Send { channel, .. }) => self.catalogue.listeners(channel, constants),
@@ -308,7 +314,7 @@ fn is_ranked(proctype: &ir::Proctype, location: &ir::ControlLocation) -> bool {
     proctype.deterministic || location.edges.iter().any(|edge| edge.precedence != ir::Precedence::default())
 }
 
-/// Whether being blocked there may mean more than waiting.
+/// Whether being blocked at `location` may mean more than waiting.
 pub(super) fn inspects(proctype: &ir::Proctype, location: &ir::ControlLocation) -> bool {
     is_ranked(proctype, location) || location.edges.iter().any(|edge| edge.in_d_step)
 }
@@ -351,10 +357,13 @@ fn spread<I: Iterator<Item = ir::LocationId>>(
     order: &[usize],
     onward: impl Fn(usize) -> I,
 ) -> Vec<Footprint> {
-    while order.iter().fold(false, |grown, &location| {
-        let all = footprints[location] | onward(location).map(|target| footprints[target.0 as usize]).sum();
-        grown | (std::mem::replace(&mut footprints[location], all) != all)
-    }) {}
+    let mut has_grown = true;
+    while std::mem::take(&mut has_grown) {
+        for &location in order {
+            let all = footprints[location] | onward(location).map(|target| footprints[target.0 as usize]).sum();
+            has_grown |= std::mem::replace(&mut footprints[location], all) != all;
+        }
+    }
     footprints
 }
 
@@ -373,7 +382,9 @@ impl Identity {
             }
         }
         for (_, offsets) in statements.flat_map(|it| it.targets(|_| None)).filter(|it| it.0.scope == Scope::Local) {
-            offsets.iter().for_each(|offset| _ = identity.locals.remove(offset));
+            for offset in &offsets {
+                identity.locals.remove(offset);
+            }
         }
         identity
     }
@@ -397,7 +408,7 @@ fn addresses(statement: &Statement) -> Vec<&Expr> {
 }
 
 /// A process in some state.
-struct Instance<'a> {
+struct LiveProcess<'a> {
     analysis: &'a Analysis,
     identity: &'a Identity,
     pid: usize,
@@ -405,7 +416,7 @@ struct Instance<'a> {
     base: usize,
 }
 
-impl Instance<'_> {
+impl LiveProcess<'_> {
     /// The value of `expr`, if it depends only on the identity and on globals that nothing assigns.
     fn value(&self, expr: &Expr) -> Option<i32> {
         match expr {

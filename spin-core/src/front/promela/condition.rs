@@ -5,7 +5,7 @@ use spin_lang::{BinaryOp, UnaryOp};
 
 /// The values from `start` to `start + width`, wrapping round. Every comparison with a constant is a test for one.
 #[derive(Clone, Copy)]
-pub(crate) struct Interval {
+pub(super) struct Interval {
     start: i32,
     width: u32,
 }
@@ -33,13 +33,13 @@ impl Interval {
     }
 
     #[inline(always)]
-    pub(crate) fn contains(self, value: i32) -> bool {
+    pub(super) fn contains(self, value: i32) -> bool {
         value.wrapping_sub(self.start) as u32 <= self.width
     }
 }
 
 /// An operand, and the values of it for which `condition` holds.
-pub(crate) fn as_range(condition: &Expr) -> (&Expr, Interval) {
+pub(super) fn as_range(condition: &Expr) -> (&Expr, Interval) {
     let comparison = || match condition {
         Expr::Unary(UnaryOp::Not, operand) => Some((&**operand, Interval::between(0, 0))),
         Expr::Binary(op, operands) => Some((&operands[0], Interval::of(*op, operands[1].constant()?)?)),
@@ -49,7 +49,7 @@ pub(crate) fn as_range(condition: &Expr) -> (&Expr, Interval) {
 }
 
 /// The operands of a chain of `op`, in order.
-pub(crate) fn terms(expr: &Expr, op: BinaryOp) -> Vec<&Expr> {
+pub(super) fn terms(expr: &Expr, op: BinaryOp) -> Vec<&Expr> {
     let (mut terms, mut pending) = (Vec::new(), vec![expr]);
     while let Some(expr) = pending.pop() {
         match expr {

@@ -1,4 +1,5 @@
-//! Forgets the values that no longer matter, so that they do not tell states apart.
+//! Dead-variable reset: finds the bytes whose values no longer matter, so that they can be cleared and do not tell states
+//! apart.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -38,8 +39,8 @@ pub(super) fn dead_variables(machine: &Machine, program: &Program, relevance: Re
     let unread = written.into_iter().filter(|&(start, _)| !relevance.has_global(start));
     let scratch = joined(unread.map(|(start, end)| start as usize..end as usize).chain(machine.scratch.clone()));
     let dead_locals = dead_locals.into_iter().map(|bytes| bytes.into_iter().collect()).collect();
-    let (locals, globals) =
-        (Vec::from_iter(program.proctypes.iter().map(|it| Vec::from_iter(scalars(&it.locals)))), scratch.clone());
+    let locals = Vec::from_iter(program.proctypes.iter().map(|it| Vec::from_iter(scalars(&it.locals))));
+    let globals = scratch.clone();
     let reset = Box::new(move |machine: &Machine, state: &mut [u8]| {
         globals.iter().for_each(|bytes| state[bytes.clone()].fill(0));
         for process in Vec::from_iter(machine.processes(state)) {

@@ -13,7 +13,7 @@ use super::condition::{self, Interval};
 use crate::machine::frame::channel::Message;
 use crate::machine::frame::{Code, Frame, Outcome};
 
-pub(crate) type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
+pub(super) type Value = Box<dyn Fn(&mut Frame) -> i32 + Send + Sync>;
 type Effect = Box<dyn Fn(&mut Frame) + Send + Sync>;
 
 /// An expression whose shape is known when the closure around it is compiled.
@@ -83,7 +83,7 @@ fn shape(expr: &Expr) -> Shape {
     }
 }
 
-pub(crate) fn compile(command: &Command) -> Code {
+pub(super) fn compile(command: &Command) -> Code {
     if let [Statement::Assign(cell, value)] = &command.statements[..]
         && cell.indices.is_empty()
     {
@@ -295,7 +295,7 @@ fn assign(cell: &Cell, value: &Expr) -> Effect {
     }))
 }
 
-pub(crate) fn value(expr: &Expr) -> Value {
+pub(super) fn value(expr: &Expr) -> Value {
     match *expr {
         Expr::Constant(value) => Box::new(move |_| value),
         Expr::Load(ref cell) => load(cell),

@@ -10,7 +10,7 @@ use spin_lang::{BinaryOp, limits};
 
 use super::analysis::{commands, held_locations, inspects};
 
-/// Whether neither `program` nor the `watched` commands of a property can tell.
+/// Whether neither `program` nor the `watched` commands of a property can tell when a finished process exits.
 pub(super) fn are_unseen(program: &Program, watched: &[CommandId]) -> bool {
     let population: u32 = program.proctypes.iter().map(|it| it.active).sum();
     let (mut processes, started) = (0, program.started());
@@ -20,7 +20,7 @@ pub(super) fn are_unseen(program: &Program, watched: &[CommandId]) -> bool {
         };
         processes += proctype.active as usize * (1 + children);
         let is_founder = population == 1 && !is_started;
-        !Observer { program, proctype, is_started, is_founder, is_late }.can_tell()
+        !ProctypeView { program, proctype, is_started, is_founder, is_late }.can_tell()
     });
     // Those that linger count towards the limits.
     let largest = program.proctypes.iter().map(|it| it.locals.image.len() + size_of::<u32>()).max().unwrap_or(0);
@@ -58,7 +58,7 @@ fn shows_processes(part: &Expr) -> bool {
 }
 
 /// A proctype, as something that may look at the other processes.
-struct Observer<'p> {
+struct ProctypeView<'p> {
     program: &'p Program,
     proctype: &'p Proctype,
     is_started: bool,
@@ -68,7 +68,7 @@ struct Observer<'p> {
     is_late: Vec<bool>,
 }
 
-impl Observer<'_> {
+impl ProctypeView<'_> {
     fn can_tell(&self) -> bool {
         let Proctype { automaton, provided, locals, reservations, .. } = self.proctype;
         // The founder exits last, in any case.

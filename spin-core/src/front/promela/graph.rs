@@ -24,18 +24,11 @@ fn draw(program: &Program, name: &str, automaton: &Automaton) -> Graph {
     sketch.start(0);
     for (from, location) in automaton.locations.iter().enumerate() {
         // The edge that removes a process is no statement, so the picture ends in front of it.
-        let line = location
-            .edges
-            .iter()
-            .any(|edge| edge.target.is_some())
-            .then(|| program.sources.position(location.span).line);
+        let has_statement = location.edges.iter().any(|edge| edge.target.is_some());
+        let line = has_statement.then(|| program.sources.position(location.span).line);
+        let marks = if has_statement { location.marks } else { Marks::default() };
         let name = |label: &LabelId| program.labels[label.0 as usize].1.to_string();
-        sketch.location(
-            from,
-            line,
-            location.labels.iter().map(name),
-            if line.is_some() { location.marks } else { Marks::default() },
-        );
+        sketch.location(from, line, location.labels.iter().map(name), marks);
         for edge in &location.edges {
             let Some(to) = edge.target else { continue };
             let label = [program.command(edge.command).text.to_string()];

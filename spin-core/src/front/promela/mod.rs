@@ -1,16 +1,16 @@
 //! From a checked Promela program to a [`Machine`].
 
-pub(crate) mod analysis;
-pub(crate) mod condition;
-pub(crate) mod dataflow;
-pub(crate) mod evaluator;
+mod analysis;
+mod condition;
+mod dataflow;
+mod evaluator;
 mod exits;
 mod front_end;
 pub(crate) mod graph;
 mod instances;
-pub(crate) mod resources;
+mod resources;
 pub(crate) mod symmetry;
-pub(crate) mod trace_block;
+mod trace_block;
 
 use std::sync::Arc;
 
@@ -208,8 +208,12 @@ impl Translation<'_> {
         }
     }
 
+    /// Whether at most one edge of `location` can be taken in any state, and none may offer a rendezvous.
     fn is_forced(&self, location: &ir::ControlLocation) -> bool {
-        let may_offer = |edge: &ir::Edge| matches!(self.first(edge.command), Some(Statement::Send { channel, .. }) if self.rendezvous(channel) != 0);
+        let may_offer = |edge: &ir::Edge| match self.first(edge.command) {
+            Some(Statement::Send { channel, .. }) => self.rendezvous(channel) != 0,
+            _ => false,
+        };
         let yields = |edge: &ir::Edge| edge.precedence.yields_from == Some(0) || edge.precedence.after_escape;
         let exclusive = match &location.edges[..] {
             [first, second] if !yields(second) => match (self.first(first.command), self.first(second.command)) {

@@ -50,7 +50,7 @@ impl Ranks {
         self.locations[machine.location_number(state, process)]
     }
 
-    /// `members` is room for the proctype and the offset of each symmetric process.
+    /// Puts the symmetric processes of `state` in order. `members` is room for the proctype and the offset of each.
     fn sort(&self, machine: &Machine, state: &mut [u8], members: &mut Vec<(usize, usize)>) {
         let header = machine.location_width as usize;
         members.clear();
@@ -114,10 +114,12 @@ impl Exchangeable for Ranks {
         let (program, symmetry) = (machine.program()?, &self.symmetry);
         let mut parts = visibility.commands.iter().flat_map(|&command| program.parts(command));
         let sees_exits = visibility.counts_steps || parts.any(|part| matches!(part, Expr::Timeout | Expr::NonProgress));
-        match () {
-            () if visibility.sees_values == Some(Obstacle::ClaimAssigns) => visibility.sees_values,
-            () if !visibility.commands.iter().all(|&it| symmetry.is_kept_by(program, it)) => Some(Obstacle::Identity),
-            () => (sees_exits && symmetry.moves_exits()).then_some(Obstacle::Exits),
+        if visibility.sees_values == Some(Obstacle::ClaimAssigns) {
+            Some(Obstacle::ClaimAssigns)
+        } else if !visibility.commands.iter().all(|&it| symmetry.is_kept_by(program, it)) {
+            Some(Obstacle::Identity)
+        } else {
+            (sees_exits && symmetry.moves_exits()).then_some(Obstacle::Exits)
         }
     }
 

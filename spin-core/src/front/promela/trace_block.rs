@@ -1,8 +1,8 @@
 //! `trace` and `notrace` blocks.
 //!
-//! A block is checked on a machine of its own, which has the block's place among its globals and moves it on within
-//! each send and receive. So the block sees inside `atomic` and `d_step`, and what it made of a rendezvous that nobody
-//! accepts is discarded with the rest of that state.
+//! A block is checked on a machine of its own, which has the block's location among its globals and moves it on
+//! within each send and receive. So the block sees inside `atomic` and `d_step`, and what it made of a rendezvous that
+//! nobody accepts is discarded with the rest of that state.
 
 use std::sync::Arc;
 
@@ -140,7 +140,9 @@ impl ControlLocation {
                     (Some(to), Some(Statement::Receive { receive, .. })) => {
                         this.steps.push(Step::new(false, receive, to))
                     }
-                    (Some(to), _) => drop(reached.insert(to.0 as usize)),
+                    (Some(to), _) => {
+                        reached.insert(to.0 as usize);
+                    }
                 }
             }
         }

@@ -6,10 +6,10 @@
 //! A state is a row of *cells*, each an [ordinal](Type::bounds) in an `i64`. An array is its elements side by side.
 //! Arithmetic is checked, so an `int` that outgrows a cell never wraps: it leaves the check incomplete.
 
-pub(crate) mod code;
-pub(crate) mod run;
-pub(crate) mod salvage;
-pub(crate) mod wide;
+mod code;
+mod run;
+mod salvage;
+mod wide;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub(crate) use self::salvage::Salvage;
 use crate::machine::fault::Fault;
 
 /// The most values that one step may try: for its inputs, sets and commands together, or for one quantifier.
-pub(crate) const MAX_CHOICES: usize = 1 << 24;
+pub(super) const MAX_CHOICES: usize = 1 << 24;
 
 /// A compiled system.
 pub(crate) struct Circuit {
@@ -97,7 +97,9 @@ impl Circuit {
             return Err(format!("`{}` is `{}`, which only a solver can handle", it.name, it.ty));
         }
         let mut offsets = vec![0];
-        system.variables.iter().for_each(|it| offsets.push(offsets[offsets.len() - 1] + it.ty.cells()));
+        for variable in &system.variables {
+            offsets.push(offsets[offsets.len() - 1] + variable.ty.cells());
+        }
         let mut circuit = Self { system, offsets, size: 0, start: Vec::new(), step: Vec::new() };
 
         let (system, mut compiler) = (&*circuit.system, Compiler::new(&circuit));
@@ -152,7 +154,7 @@ impl Circuit {
     }
 
     /// The `wanted` stages of a step.
-    pub(crate) fn part_of_step(&self, wanted: impl Fn(Stage) -> bool) -> Program {
+    pub(super) fn part_of_step(&self, wanted: impl Fn(Stage) -> bool) -> Program {
         self.step.iter().filter(|op| op.stage().is_some_and(&wanted)).cloned().collect()
     }
 
