@@ -33,7 +33,7 @@ impl<'a> Bounds<'a> {
         self.list.is_empty()
     }
 
-    /// Whether the reader's state is within them all.
+    /// Whether the reader's state is within all the bounds.
     #[inline]
     pub(super) fn admit(&self, reader: &Reader<'_>, out: &mut Batch) -> bool {
         let admits = (0..).zip(self.list).zip(&self.met).all(|((index, bound), met)| {
@@ -67,12 +67,12 @@ impl<'a> Bounds<'a> {
         facts.flags(self.met.iter().chain([&self.has_admitted]));
     }
 
-    /// Whether they have kept the search from every initial state.
+    /// Whether the bounds have kept the search from every initial state.
     pub(crate) fn admit_none(&self) -> bool {
         !self.met().is_empty() && !self.has_admitted.load(Relaxed)
     }
 
-    /// The names of those that have kept the search from some state.
+    /// The names of the bounds that have kept the search from some state.
     pub(crate) fn met(&self) -> Vec<String> {
         let bounds = self.list.iter().zip(&self.met);
         bounds.filter(|(_, met)| met.load(Relaxed)).map(|(bound, _)| bound.name.clone()).collect()

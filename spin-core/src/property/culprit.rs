@@ -17,14 +17,11 @@ const MAX_LINES: usize = 100_000;
 
 /// The failure that a trace ends in.
 pub(crate) enum Culprit {
+    /// The first failure that gives the finding.
     First,
     /// This fault, in this command unless it lies in state 0. Where several steps have it, the `index` in the log of
     /// the last state says which. That is only a hint, since symmetry may have searched the processes in another order.
-    At {
-        fault: Fault,
-        command: Option<usize>,
-        index: Option<usize>,
-    },
+    At { fault: Fault, command: Option<usize>, index: Option<usize> },
 }
 
 /// Whether the assumptions may be kept by the step to a state.
@@ -60,7 +57,9 @@ impl Scheduler {
         }
         for index in (0..moves.len()).rev().filter(|&index| !is_aside[index]) {
             let own = is_cut[index] == Some(true);
-            moves[index].before.inspect(|&before| join(&mut is_cut[before], own));
+            if let Some(before) = moves[index].before {
+                join(&mut is_cut[before], own);
+            }
         }
 
         let is_ruled_out = |failed: usize| {
@@ -87,14 +86,16 @@ fn module_fault(
     counts: &mut Counts<'_>,
 ) -> Option<Culprit> {
     let (circuit, mut registers) = (&modules.circuit, modules.circuit.registers());
-    source.inspect(|source| modules.unpack(source, registers.current()));
+    if let Some(source) = source {
+        modules.unpack(source, registers.current());
+    }
     let (mut culprit, mut has_failed) = (None, false);
     let is_complete = modules.salvage.run(circuit, source.is_none(), &mut registers, &mut |row, first, lost| {
-        let Some(module_fault) = first.filter(|it| it.fault.limit().is_none()) else { return true };
+        let Some(sited) = first.filter(|it| it.fault.limit().is_none()) else { return true };
         has_failed = true;
         if counts(&modules.partial_state(machine, row, |id| lost.contains(&Stage::Settle(id)))) {
-            let command = source.map(|_| modules.sites[&module_fault.span].1);
-            culprit = Some(Culprit::At { fault: module_fault.fault.clone(), command, index: None });
+            let command = source.map(|_| modules.sites[&sited.span].1);
+            culprit = Some(Culprit::At { fault: sited.fault.clone(), command, index: None });
         }
         culprit.is_none()
     });

@@ -34,11 +34,12 @@ pub(crate) use self::query::{Scope, StateQuery};
 use self::reader::Reader;
 use self::run::Run;
 pub(crate) use self::test_purpose::TestPurpose;
+use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
 
 /// An automaton that reads the states of a run, and accepts the bad runs. It starts at location 0.
 pub(crate) trait PropertyAutomaton: Sync {
-    /// The marks that an accepting cycle sees, or 0 if it objects only to finite runs.
+    /// The marks that an accepting cycle sees, or 0 if only finite runs can violate it.
     fn marks(&self) -> u64;
 
     /// Appends its moves from `location` on reading the reader's state. With none, the run is of no more interest.
@@ -46,7 +47,7 @@ pub(crate) trait PropertyAutomaton: Sync {
 
     /// What it looks at, which decides the reductions that its search may use.
     fn visibility(&self) -> Visibility {
-        Visibility::unlimited(crate::machine::techniques::Obstacle::Observer)
+        Visibility::unlimited(Obstacle::Observer)
     }
 
     /// Whether no cycle counts that passes a `progress!()`, or in which the model has stopped.
@@ -54,10 +55,10 @@ pub(crate) trait PropertyAutomaton: Sync {
         false
     }
 
-    /// Shows what it notes on the side, if anything.
+    /// Lists the facts that it notes during a search, if any, so that a cluster can pool them.
     fn facts(&self, _facts: &mut Facts<'_>) {}
 
-    /// Whether `run` is bad by some account that owes nothing to the automaton, where there is one.
+    /// Checks a counterexample against the property itself, without the automaton. True if there is no way to do that.
     fn confirms(&self, _run: &Run, _viewer: &mut ProductExpander<'_>) -> bool {
         true
     }

@@ -3,7 +3,8 @@
 //! A claim shares `else`, `unless` and `d_step` choices with processes, as [`Precedence`](spin_lang::ir::Precedence). Its
 //! `atomic` is another rule than the scheduler's. It makes several statements read one state, so `timeout` and `np_` keep
 //! their values throughout, where a process has `timeout` for one statement. A failed assertion ends it, where a process
-//! goes on. One that blocks drops the run, where a process waits. And a block that never ends leaves the check incomplete, where that of a process is a cycle.
+//! goes on. One that blocks drops the run, where a process waits. And a block that never ends leaves the check
+//! incomplete, where that of a process is a cycle.
 
 use spin_lang::ir::{Automaton, LocationId, Program, Statement, Turn};
 
@@ -87,8 +88,10 @@ impl PropertyAutomaton for Never {
                 match reader.run(edge.command) {
                     Ok(true) => executable = count,
                     Ok(false) => continue,
-                    Err(Fault::Assertion) => Err(Ending::Reached(format!("{} fails", reader.cite(edge.command))))?,
-                    Err(fault) => Err(Ending::Undefined(fault))?,
+                    Err(Fault::Assertion) => {
+                        return Err(Ending::Reached(format!("{} fails", reader.cite(edge.command))).into());
+                    }
+                    Err(fault) => return Err(Ending::Undefined(fault).into()),
                 }
                 let edited = if self.assigns { reader.edited() } else { None };
                 match edge.target {
@@ -97,7 +100,7 @@ impl PropertyAutomaton for Never {
                 }
             }
             if turn == Turn::DStep && executable == 0 {
-                Err(Ending::Undefined(Fault::DStepBlocks))?;
+                return Err(Ending::Undefined(Fault::DStepBlocks).into());
             }
         }
         Err(NoMove::Abandoned)

@@ -47,6 +47,12 @@ pub(crate) struct Property {
     pub(crate) machine: Option<Arc<Machine>>,
 }
 
+impl Property {
+    fn new(name: String, kind: Kind) -> Self {
+        Self { name, kind, stated: true, in_trace_block: false, machine: None }
+    }
+}
+
 pub(crate) enum Kind {
     /// No assertion fails, and there is no run-time error.
     Assertions,
@@ -92,14 +98,9 @@ impl Problem {
             ("progress", Kind::Progress, machine.has_location(|marks| marks.progress)),
         ];
         let timed = machine.has_timers().then_some(("time-locks", Kind::TimeLocks, true));
-        let properties = (built_in.into_iter().chain(timed))
-            .map(|(name, kind, stated)| Property {
-                name: name.to_owned(),
-                kind,
-                stated,
-                in_trace_block: false,
-                machine: None,
-            })
+        let properties = built_in.into_iter().chain(timed);
+        let properties = properties
+            .map(|(name, kind, stated)| Property { stated, ..Property::new(name.to_owned(), kind) })
             .collect();
         let interned = machine.memory.clone();
         Self {
@@ -118,7 +119,7 @@ impl Problem {
         let mut problem = Self::new(Machine::from_promela(program, natives));
         if let Some(block) = &program.trace {
             let (machine, may_stop) = Machine::with_trace_block(program, natives, block);
-            problem.state("trace".to_owned(), Kind::Trace(Arc::new(machine), may_stop));
+            problem.declare("trace".to_owned(), Kind::Trace(Arc::new(machine), may_stop));
             for property in &mut problem.properties {
                 property.in_trace_block = block.automaton.locations.iter().any(|location| match property.kind {
                     Kind::Acceptance => location.marks.accept,
@@ -134,7 +135,7 @@ impl Problem {
                 ClaimKind::Ltl(formula) => Kind::Ltl(formula.map(|&it| Proposition::from_promela(program, it))),
             };
             let prefix = if BUILT_IN.contains(&&*claim.name) { "claim:" } else { "" };
-            problem.state(format!("{prefix}{}", claim.name), kind);
+            problem.declare(format!("{prefix}{}", claim.name), kind);
         }
         problem
     }
@@ -146,10 +147,10 @@ impl Problem {
     pub fn add(&mut self, name: &str, requirement: Requirement) -> Result<(), ConfigError> {
         let name = self.make_room_for(name)?;
         match requirement {
-            Requirement::Invariant(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Everywhere)),
-            Requirement::AtEnd(predicate) => self.state(name, Kind::Invariant(predicate, Scope::Ends)),
-            Requirement::Reachable(predicate) => self.state(name, Kind::Reachable(predicate)),
-            Requirement::Ltl(formula) => self.state(name, Kind::Ltl(formula)),
+            Requirement::Invariant(predicate) => self.declare(name, Kind::Invariant(predicate, Scope::Everywhere)),
+            Requirement::AtEnd(predicate) => self.declare(name, Kind::Invariant(predicate, Scope::Ends)),
+            Requirement::Reachable(predicate) => self.declare(name, Kind::Reachable(predicate)),
+            Requirement::Ltl(formula) => self.declare(name, Kind::Ltl(formula)),
             Requirement::Bound(predicate) => self.bounds.push(Bound { name, predicate }),
         }
         Ok(())
@@ -166,7 +167,7 @@ impl Problem {
             let observer = observer.map_err(|cause| ConfigError::Observer { name: name.clone(), cause })?;
             match role {
                 Role::Assumption => self.assumptions.push(BoundObserver { name, role, observer }),
-                _ => self.state(name.clone(), Kind::Observer(BoundObserver { name, role, observer })),
+                _ => self.declare(name.clone(), Kind::Observer(BoundObserver { name, role, observer })),
             }
         }
         Ok(())
@@ -221,8 +222,8 @@ impl Problem {
         traced.chain([&mut self.machine]).map(|it| Arc::get_mut(it).expect("only a check shares a machine"))
     }
 
-    fn state(&mut self, name: String, kind: Kind) {
-        self.properties.push(Property { name, kind, stated: true, in_trace_block: false, machine: None });
+    fn declare(&mut self, name: String, kind: Kind) {
+        self.properties.push(Property::new(name, kind));
     }
 
     /// The names of the properties that are checked without being asked for.

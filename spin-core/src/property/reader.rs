@@ -92,7 +92,7 @@ impl fmt::Display for Proposition {
 
 /// What the model can do in a state, as far as `timeout` and `np_` depend on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Prospect {
+pub(super) enum Prospect {
     Moves,
     TimesOut,
     /// It has stopped, but a fault transition may still strike.
@@ -127,13 +127,13 @@ impl<'m> Reader<'m> {
         self.frame_is_loaded = false;
     }
 
-    /// Has it note what questions read, of states whose layout is known.
+    /// Starts logging the bytes that questions read. The layout of the state must be known, since that is not logged.
     pub(crate) fn start_tracing(&mut self) {
         self.state.start_tracing();
         self.frame.log.start();
     }
 
-    /// The bytes that they have read.
+    /// The bytes that questions have read since [`Self::start_tracing`].
     pub(crate) fn finish_tracing(&mut self) -> Vec<Range<usize>> {
         let mut reads = self.frame.log.finish().unwrap_or_else(|| Vec::from_iter(Some(0..self.state.peek().len())));
         reads.extend(self.state.finish_tracing());
@@ -147,7 +147,7 @@ impl<'m> Reader<'m> {
     }
 
     #[inline]
-    pub(crate) fn set_prospect(&mut self, prospect: Prospect) {
+    pub(super) fn set_prospect(&mut self, prospect: Prospect) {
         let stopped = matches!(prospect, Prospect::Rests | Prospect::Stops);
         self.frame.timeout = stopped || prospect == Prospect::TimesOut;
         (self.frame.stopped, self.frame.frozen) = (stopped, prospect == Prospect::Frozen);
@@ -172,7 +172,7 @@ impl<'m> Reader<'m> {
 
     /// Like [`Self::ask`], of a `copy` of its state.
     #[inline]
-    pub(crate) fn ask_of(&self, copy: &State, predicate: &Predicate) -> Result<bool, Fault> {
+    pub(super) fn ask_of(&self, copy: &State, predicate: &Predicate) -> Result<bool, Fault> {
         let answer = spin_engine::panic::catch(|| predicate(copy)).map_err(Fault::Panic)?;
         self.asked.update(|asked| asked + 1);
         self.machine.audit.note_answer(self.asked.get(), predicate, self.state.peek(), answer);
@@ -198,7 +198,9 @@ impl<'m> Reader<'m> {
         let outcome = self.machine.commands[command.0 as usize].code.run(&mut self.frame);
         if self.frame.has_news {
             let news = self.frame.take_news();
-            news.error.or(news.assertion_failed.then_some(Fault::Assertion)).map_or(Ok(()), Err)?;
+            if let Some(fault) = news.error.or(news.assertion_failed.then_some(Fault::Assertion)) {
+                return Err(fault);
+            }
         }
         Ok(outcome != Outcome::Blocked)
     }

@@ -18,7 +18,7 @@ pub(crate) struct TestPurpose<'a> {
 }
 
 impl TestPurpose<'_> {
-    /// The `memory` with which it has said yes, as it is to go on for other goals.
+    /// Makes a `memory` forget that a goal has been passed, so that the test can go on to other goals.
     pub(crate) fn renew(memory: &mut [u8]) {
         memory[0] = 0;
     }

@@ -29,7 +29,7 @@ const OVERHEAD: usize = 64;
 
 /// What becomes of time after some state.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Timing {
+enum Timing {
     Passes,
     Locked,
     /// An `atomic` run from the state can go on for ever, and no tick splits a step.
@@ -41,7 +41,7 @@ pub(crate) enum Timing {
 }
 
 /// One thread's means of looking for time-locks.
-pub(crate) struct TimeLockSearch<'m> {
+pub(super) struct TimeLockSearch<'m> {
     scheduler: &'m Scheduler,
     stepper: Stepper<'m, Log>,
     batch: Batch,
@@ -51,12 +51,12 @@ pub(crate) struct TimeLockSearch<'m> {
 }
 
 impl<'m> TimeLockSearch<'m> {
-    pub(crate) fn new(scheduler: &'m Scheduler) -> Self {
+    pub(super) fn new(scheduler: &'m Scheduler) -> Self {
         let stepper = Stepper::new(scheduler, Log::default());
         Self { scheduler, stepper, batch: Batch::default(), known: HashMap::new(), known_bytes: 0 }
     }
 
-    pub(crate) fn examine(&mut self, state: &[u8]) -> Timing {
+    fn examine(&mut self, state: &[u8]) -> Timing {
         let state = self.scheduler.trim(state);
         self.expand(state);
         if self.batch.endless { Timing::EndlessStep } else { self.search(state) }
@@ -149,7 +149,10 @@ impl TimeLocks {
     }
 
     pub(super) fn examine(&self, search: &mut TimeLockSearch<'_>, state: &[u8]) -> Option<Finding> {
-        match (!self.has_given_up.load(Relaxed)).then(|| search.examine(state))? {
+        if self.has_given_up.load(Relaxed) {
+            return None;
+        }
+        match search.examine(state) {
             Timing::Passes => {}
             Timing::Locked | Timing::EndlessStep => return Some(Finding::TimeLock),
             Timing::Fails => raise(&self.meets_failure),

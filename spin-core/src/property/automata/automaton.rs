@@ -62,7 +62,7 @@ pub struct Cube {
 
 impl Cube {
     /// The cube that admits every letter.
-    pub(crate) const TRUE: Self = Self { positive: 0, negative: 0 };
+    pub(super) const TRUE: Self = Self { positive: 0, negative: 0 };
 
     /// Whether `valuation` satisfies it.
     #[inline]

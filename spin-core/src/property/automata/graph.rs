@@ -62,7 +62,7 @@ impl Graph {
     }
 
     /// Replaces each state by its representative, which must accept the same words.
-    pub(super) fn quotient(&self, representatives: &[usize], bdds: &mut Bdds) -> Result<Self> {
+    fn quotient(&self, representatives: &[usize], bdds: &mut Bdds) -> Result<Self> {
         Ok(Self::explore(representatives[0], |&state| self.redirected(state, representatives, bdds))?.0)
     }
 

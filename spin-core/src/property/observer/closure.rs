@@ -35,7 +35,7 @@ impl Observer {
         let mut layout = Layout { interned: Some(interned), ..Layout::default() };
         let step = (self.0)(&mut layout);
         let Layout { image, shown, refusal, interned_type, .. } = layout;
-        refusal.map_or(Ok(Box::new(Bound { step, image, shown, interned_type })), Err)
+        refusal.map_or(Ok(Box::new(BuiltObserver { step, image, shown, interned_type })), Err)
     }
 }
 
@@ -69,10 +69,9 @@ impl<I: 'static> Observer<I> {
                     many.resize(operands.len(), false);
                     &mut many
                 });
-                answers
-                    .iter_mut()
-                    .zip(&operands)
-                    .for_each(|(answer, operand)| *answer = operand(memory, before, after));
+                for (answer, operand) in answers.iter_mut().zip(&operands) {
+                    *answer = operand(memory, before, after);
+                }
                 slot.update(memory, |value| step(value, answers))
             })
         })
@@ -172,14 +171,14 @@ impl<I> fmt::Debug for Observer<I> {
 }
 
 /// An observer, built for a search.
-struct Bound {
+struct BuiltObserver {
     step: Step<State>,
     image: Vec<u8>,
     shown: Vec<Show>,
     interned_type: Option<&'static str>,
 }
 
-impl Follow for Bound {
+impl Follow for BuiltObserver {
     fn interned_type(&self) -> Option<&'static str> {
         self.interned_type
     }

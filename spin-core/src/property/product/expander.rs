@@ -37,6 +37,7 @@ pub(crate) struct ProductExpander<'a> {
     sources: Vec<[u8; WORD]>,
     batch: Batch,
     ends: Vec<usize>,
+    /// Scratch space for expanding a single state.
     end: Vec<usize>,
     /// The steps of one state that repeats, or that a claim has assigned.
     spare: Batch,
@@ -46,7 +47,7 @@ pub(crate) struct ProductExpander<'a> {
     pub(crate) notes: Option<Notes>,
 }
 
-/// How an expansion came about.
+/// What a replay needs to know of one expansion, besides the successors.
 #[derive(Default)]
 pub(crate) struct Notes {
     /// One for each successor.
@@ -92,7 +93,8 @@ impl Expander for ProductExpander<'_> {
         let mut starts = Batch::default();
         self.steps.expander().initial(&mut starts);
         starts.labels.resize(starts.len(), BLANK);
-        if let (false, true) = self.pair(None, &Move::new(0, None), &Share::whole(&starts), out) {
+        let (kept, cut) = self.pair(None, &Move::new(0, None), &Share::whole(&starts), out);
+        if cut && !kept {
             raise(&self.product.assumptions.no_start);
         }
     }
@@ -122,7 +124,6 @@ impl Expander for ProductExpander<'_> {
 
 impl<'a> ProductExpander<'a> {
     pub(crate) fn new(product: &'a Product<'a>) -> Self {
-        let (sources, ends, moves) = Default::default();
         let batch = || Batch { wants_timeouts: product.automaton.is_some(), ..Batch::default() };
         let cache = |query: &StateQuery<'_>| {
             matches!(query, StateQuery::Value { scope: Scope::Everywhere, .. })
@@ -138,12 +139,12 @@ impl<'a> ProductExpander<'a> {
             labeller: Labeller::new(&product.labels),
             lanes: 1,
             wariness: 0,
-            sources,
+            sources: Vec::new(),
             batch: batch(),
-            ends,
+            ends: Vec::new(),
             end: Vec::new(),
             spare: batch(),
-            moves,
+            moves: Vec::new(),
             header: vec![0; product.header()],
             notes: None,
         }
@@ -211,8 +212,8 @@ impl<'a> ProductExpander<'a> {
     }
 
     fn expand_with_headers(&mut self, states: &[[u8; WORD]], stride: usize, out: &mut Batch, ends: &mut Vec<usize>) {
-        let (size, mut batch, mut own_ends) =
-            (self.product.header(), mem::take(&mut self.batch), mem::take(&mut self.ends));
+        let size = self.product.header();
+        let (mut batch, mut own_ends) = (mem::take(&mut self.batch), mem::take(&mut self.ends));
         // This comes first, so that no merge runs past an assumption that counts steps.
         let reduction = &self.product.model.reduction;
         if !self.product.observers.is_empty() && reduction.reorders() {
@@ -251,11 +252,14 @@ impl<'a> ProductExpander<'a> {
         (self.batch, self.ends, self.sources) = (batch, own_ends, sources);
     }
 
-    /// Those of some `states` of the model in which no query need be asked, unless the model stops there.
+    /// Looks `states` of the model up in the answer caches. Gives a bit for each in which no query need be asked, unless the
+    /// model stops there.
     pub(super) fn look_up_answers(&mut self, states: &[[u8; WORD]], stride: usize) -> u64 {
         let mut passing = if self.product.model.reduction.is_audited { 0 } else { u64::MAX };
         for (query, cache) in self.product.queries.iter().zip(&mut self.answers) {
-            cache.iter_mut().for_each(|cache| cache.look_up(states, stride));
+            if let Some(cache) = cache {
+                cache.look_up(states, stride);
+            }
             passing &= cache.as_ref().map_or(if query.is_about_ends() { u64::MAX } else { 0 }, |cache| cache.passing);
         }
         passing
@@ -318,17 +322,19 @@ impl<'a> ProductExpander<'a> {
                 moves.clear();
                 let NoMove::Violation(ending) = cause else { return out.note(Finding::Abandoned) };
                 out.note(ending.finding(0));
-                self.notes.iter_mut().for_each(|notes| notes.violation = Some((*ending).clone()));
+                if let Some(notes) = &mut self.notes {
+                    notes.violation = Some(*ending);
+                }
             }
         } else {
             moves.push(Move::new(0, None));
         }
 
         let (mut kept, mut cut) = (false, false);
-        for it in &moves {
-            let paired = match &it.edited {
-                None if !share.steps.is_empty() => self.pair(Some(header), it, share, out),
-                edited => self.pair_apart(header, it, edited.as_deref().unwrap_or(state), share, out),
+        for chosen in &moves {
+            let paired = match &chosen.edited {
+                None if !share.steps.is_empty() => self.pair(Some(header), chosen, share, out),
+                edited => self.pair_apart(header, chosen, edited.as_deref().unwrap_or(state), share, out),
             };
             (kept, cut) = (kept | paired.0, cut | paired.1);
         }
@@ -343,14 +349,14 @@ impl<'a> ProductExpander<'a> {
     fn pair_apart(
         &mut self,
         header: &[u8],
-        it: &Move,
+        chosen: &Move,
         state: &[u8],
         share: &Share<'_>,
         out: &mut Batch,
     ) -> (bool, bool) {
         let mut spare = mem::take(&mut self.spare);
         spare.clear();
-        if it.edited.is_some() && header[0] != FROZEN {
+        if chosen.edited.is_some() && header[0] != FROZEN {
             self.steps.expand_many(state.as_chunks().0, state.len() / WORD, &mut spare, &mut Vec::new());
             self.steps.finish_labels(&mut spare.labels);
         } else if share.is_latest {
@@ -361,19 +367,19 @@ impl<'a> ProductExpander<'a> {
             spare.labels.push(BLANK);
             spare.rests = true;
         }
-        let paired = self.pair(Some(header), it, &Share::whole(&spare), out);
+        let paired = self.pair(Some(header), chosen, &Share::whole(&spare), out);
         self.spare = spare;
         paired
     }
 
-    /// Pairs a move with each step from the reader's state, which has the header `source`, or with each initial state.
-    /// Returns whether the assumptions have kept some step, and whether they have cut some.
+    /// Pairs the `chosen` move with each step from the reader's state, which has the header `source`, or with each initial
+    /// state. Returns whether the assumptions have kept some step, and whether they have cut some.
     #[inline]
-    fn pair(&mut self, source: Option<&[u8]>, it: &Move, share: &Share<'_>, out: &mut Batch) -> (bool, bool) {
+    fn pair(&mut self, source: Option<&[u8]>, chosen: &Move, share: &Share<'_>, out: &mut Batch) -> (bool, bool) {
         let (product, batch, run) = (self.product, share.batch, source.map_or(GOING, |header| header[0]));
-        let (mut marks, mut kept, mut cut) = (it.marks, false, false);
+        let (mut marks, mut kept, mut cut) = (chosen.marks, false, false);
         if share.is_latest && !batch.findings.is_empty() {
-            cut = self.pass_findings(source, it, batch, out);
+            cut = self.pass_findings(source, chosen, batch, out);
             // No label says who could have taken a broken step, so a cycle through here is not known to be fair. A
             // fault of modules may be ruled out by an assumption, and must then hide no cycle.
             marks = marks
@@ -381,7 +387,7 @@ impl<'a> ProductExpander<'a> {
         }
         let (rests, endless) = (share.is_latest && batch.rests, share.is_latest && batch.endless);
         if let Some((automaton, _)) = product.automaton {
-            self.header[LOCATION].copy_from_slice(&it.target.to_le_bytes());
+            self.header[LOCATION].copy_from_slice(&chosen.target.to_le_bytes());
             marks = marks.filter(|_| !(rests && run == GOING && automaton.excludes_progress()));
         }
         // PERF: this is nearly all that a search for a formula does here.
@@ -415,11 +421,16 @@ impl<'a> ProductExpander<'a> {
                 out.labels.resize(out.len(), self.labeller.with_marks(batch.labels[index], marks));
             }
             if self.notes.is_some() {
-                let step = self.run_step(it, (!(rests && is_last)).then(|| index - share.steps.start), Some(target));
-                self.notes.iter_mut().for_each(|notes| notes.steps.extend(vec![step.clone(); count]));
+                let step =
+                    self.run_step(chosen, (!(rests && is_last)).then(|| index - share.steps.start), Some(target));
+                if let Some(notes) = &mut self.notes {
+                    notes.steps.extend(vec![step; count]);
+                }
             }
         }
-        self.followers.limit.take().inspect(|&limit| out.note(Finding::Limit(limit)));
+        if let Some(limit) = self.followers.limit.take() {
+            out.note(Finding::Limit(limit));
+        }
         if cut && !product.model.reduction.is_refuted() {
             raise(&product.assumptions.cut);
         }
@@ -432,7 +443,7 @@ impl<'a> ProductExpander<'a> {
 
     /// Notes the findings of `batch` that matter to this search. Returns whether the assumptions have ruled one out.
     #[cold]
-    fn pass_findings(&mut self, source: Option<&[u8]>, it: &Move, batch: &Batch, out: &mut Batch) -> bool {
+    fn pass_findings(&mut self, source: Option<&[u8]>, chosen: &Move, batch: &Batch, out: &mut Batch) -> bool {
         let is_broken = |finding: &&Finding| matches!(finding, Finding::Error | Finding::Abandoned | Finding::Limit(_));
         let (before, mut cut) = (source.map(|header| (header, self.reader.state())), false);
         for &finding in batch.findings.iter().filter(|it| self.product.automaton.is_none() || is_broken(it)) {
@@ -442,16 +453,18 @@ impl<'a> ProductExpander<'a> {
             }
         }
         if self.notes.is_some() && batch.findings.contains(&Finding::Error) {
-            let failure = self.run_step(it, None, None);
-            self.notes.iter_mut().for_each(|notes| _ = notes.failure.get_or_insert_with(|| failure.clone()));
+            let failure = self.run_step(chosen, None, None);
+            if let Some(notes) = &mut self.notes {
+                notes.failure.get_or_insert(failure);
+            }
         }
         cut
     }
 
-    /// The move `it` from the reader's state, with the model's `step` to `target`.
-    fn run_step(&self, it: &Move, step: Option<usize>, target: Option<&[u8]>) -> RunStep {
+    /// The `chosen` move from the reader's state, with the model's `step` to `target`.
+    fn run_step(&self, chosen: &Move, step: Option<usize>, target: Option<&[u8]>) -> RunStep {
         let trimmed = |state: &[u8]| self.product.model.trim(state).to_vec();
-        let (read, edited) = (trimmed(self.reader.state().bytes()), it.edited.as_deref().map(trimmed));
+        let (read, edited) = (trimmed(self.reader.state().bytes()), chosen.edited.as_deref().map(trimmed));
         let target = target.or(edited.as_deref()).unwrap_or(&read).to_vec();
         RunStep { read, edited, step: step.map(|index| index as u32), target }
     }

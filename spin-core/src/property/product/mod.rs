@@ -31,7 +31,7 @@ use super::{Bound, Bounds, PropertyAutomaton, StateQuery};
 use crate::machine::fairness::FairnessConstraints;
 use crate::reduce::Reduced;
 
-/// What a state gives if the automaton takes the run to it for a violation.
+/// The findings by which a property automaton says that the run to a state is a violation.
 pub(crate) const VIOLATION: [Finding; 2] = [Finding::Sought(0), Finding::Undefined(0)];
 
 /// The values of the first byte of a header.
@@ -70,12 +70,22 @@ impl<'a> Product<'a> {
         assumptions: &'a Assumptions<'a>,
         automaton: Option<(&'a dyn PropertyAutomaton, &'a FairnessConstraints)>,
     ) -> Self {
-        let (bounds, labels, (observers, queries, time_locks, root, has_end)) =
-            (Bounds::new(bounds), Labels::new(), Default::default());
-        let size = if automaton.is_some() { LOCATION.end } else { LOCATION.start };
-        let mut product =
-            Self { model, bounds, assumptions, observers, queries, time_locks, automaton, root, labels, size, has_end };
-        assumptions.list.iter().for_each(|assumption| _ = product.add_observer(assumption));
+        let mut product = Self {
+            model,
+            bounds: Bounds::new(bounds),
+            assumptions,
+            observers: Vec::new(),
+            queries: Vec::new(),
+            time_locks: None,
+            automaton,
+            root: None,
+            labels: Labels::new(),
+            size: if automaton.is_some() { LOCATION.end } else { LOCATION.start },
+            has_end: AtomicBool::new(false),
+        };
+        for assumption in assumptions.list {
+            product.add_observer(assumption);
+        }
         product
     }
 
@@ -91,7 +101,8 @@ impl<'a> Product<'a> {
         }
     }
 
-    /// Gives the number that its findings have. It may count steps and read anything, which the reduction must allow for.
+    /// Adds `observer`, and gives the number that its findings have. An observer may count steps and read anything, which
+    /// the reduction must allow for.
     pub(crate) fn add_observer(&mut self, observer: &'a BoundObserver<'a>) -> u32 {
         self.observers.push((observer, self.size));
         self.size += 1 + observer.observer.size();
@@ -136,8 +147,12 @@ impl TransitionSystem for Product<'_> {
         facts.flags([&self.has_end]);
         self.assumptions.facts(facts);
         self.bounds.facts(facts);
-        self.time_locks.iter().for_each(|it| it.facts(facts));
-        self.automaton.iter().for_each(|(automaton, _)| automaton.facts(facts));
+        if let Some(time_locks) = &self.time_locks {
+            time_locks.facts(facts);
+        }
+        if let Some((automaton, _)) = self.automaton {
+            automaton.facts(facts);
+        }
         for query in &self.queries {
             if let StateQuery::Formula(negation) = query {
                 negation.facts(facts);
@@ -147,7 +162,10 @@ impl TransitionSystem for Product<'_> {
     }
 
     fn partition(&self) -> Result<Box<dyn Partition + '_>, Unfit> {
-        self.unfitness().map_or_else(|| Ok(Box::new(ProductPartition::new(self)) as _), Err)
+        match self.unfitness() {
+            Some(reason) => Err(reason),
+            None => Ok(Box::new(ProductPartition::new(self))),
+        }
     }
 
     fn expander(&self) -> Box<dyn Expander + '_> {

@@ -44,7 +44,7 @@ impl<'a> Assumptions<'a> {
         self.list.is_empty()
     }
 
-    /// Lends them to a `walk` through the states of `model`, so that it keeps to those that a reduced search can expand.
+    /// Lends the assumptions to a `walk` through `model`, so that it keeps to states that a reduced search can expand.
     pub(crate) fn as_filter(&self, model: &Scheduler, walk: impl FnOnce(Filter<'_>)) {
         if self.is_empty() {
             return walk(&mut |_, _| Some(Box::default()));
@@ -72,7 +72,7 @@ impl<'a> Assumptions<'a> {
 
 /// The values of the byte before an observer's memory. Unless it is `WATCHING`, the memory is zeros.
 pub(crate) const WATCHING: u8 = 0;
-/// It has objected, or if it is a purpose, has said yes.
+/// The observer has said no, or if it is a purpose, yes.
 const SETTLED: u8 = 1;
 const FAULTED: u8 = 2;
 
@@ -168,7 +168,9 @@ impl<'a> Followers<'a> {
             }
         });
         let mut earliest = earliest?;
-        product.model.canonicaliser().iter_mut().for_each(|canonicaliser| canonicaliser(&mut earliest));
+        if let Some(mut canonicaliser) = product.model.canonicaliser() {
+            canonicaliser(&mut earliest);
+        }
         Some(earliest)
     }
 
@@ -178,7 +180,7 @@ impl<'a> Followers<'a> {
         if assumptions == 0 || !finding.is_in_step() {
             return Some(Culprit::First);
         }
-        // One that reads a variable with no value faults, and so does not object.
+        // An assumption that reads a variable with no value faults, and so does not rule the step out.
         let mut counts = |target: &[u8]| self.step(assumptions, source, &vec![0; product.header()], target);
         product.model.culprit(source.map(|(_, state)| state.bytes()), finding, &mut counts)
     }

@@ -126,14 +126,16 @@ impl Product<'_> {
         }
         pids.clone().for_each(|pid| add(Role::TimeOut(pid), unless(MOVED | TICKED), None));
         add(Role::Stay, STOPPED, None);
-        pids.filter(|_| self.automaton.is_none()).for_each(|pid| add(Role::End(pid), STOPPED, None));
-        for (at, width) in machine.lengths_due_zero(state).filter(|_| self.automaton.is_none()) {
-            add(Role::Empty(at, width), STOPPED, None);
+        if self.automaton.is_none() {
+            pids.for_each(|pid| add(Role::End(pid), STOPPED, None));
+            machine.lengths_due_zero(state).for_each(|(at, width)| add(Role::Empty(at, width), STOPPED, None));
         }
         for (index, query) in self.queries.iter().enumerate() {
             add(Role::Query(index), if query.is_about_ends() { STOPPED } else { always }, None);
         }
-        SUSPECT.into_iter().filter(|_| self.time_locks.is_some()).for_each(|it| add(Role::TimeLock, it, None));
+        if self.time_locks.is_some() {
+            SUSPECT.into_iter().for_each(|condition| add(Role::TimeLock, condition, None));
+        }
         (Layout { len: header + padded(machine.len(state)), slots, groups }, roles)
     }
 }
@@ -183,6 +185,7 @@ impl<'a> ProductPartition<'a> {
         self.reads.include(&ranges.into_iter().collect());
     }
 
+    /// Fires the group that has this `role` in the model's `state`, and gives the flags that it raises.
     fn play(&mut self, role: Role, header: &[u8], state: &[u8], out: &mut Outcome) -> Flags {
         let raise_if = |holds: bool, flag: Flags| if holds { flag } else { 0 };
         let fire = |group| move |it: &mut Stepper<'a, _>, out: &mut Batch| it.act_on(state, Action::Fire(group), out);
@@ -207,12 +210,18 @@ impl<'a> ProductPartition<'a> {
                 return raise_if(firing & MOVED != 0, TIMED_OUT) | raise_if(firing & URGENT != 0, URGENT_ON_TIMEOUT);
             }
             Role::Stay => {
-                (header.first() != Some(&FROZEN)).then(|| raise(&self.product.has_end));
+                if header.first() != Some(&FROZEN) {
+                    raise(&self.product.has_end);
+                }
                 self.step.clear();
-                (!header.is_empty()).then(|| self.pass_on(header, state, &Bytes::default(), out));
+                if !header.is_empty() {
+                    self.pass_on(header, state, &Bytes::default(), out);
+                }
             }
             Role::End(pid) => {
-                _ = self.locate(pid).filter(|it| !it.marks.end).inspect(|_| out.batch.note(Finding::InvalidEnd))
+                if self.locate(pid).is_some_and(|it| !it.marks.end) {
+                    out.batch.note(Finding::InvalidEnd);
+                }
             }
             Role::Empty(at, width) => {
                 if self.expander.reader.state().load(at, width) != 0 {
@@ -221,7 +230,9 @@ impl<'a> ProductPartition<'a> {
             }
             Role::Query(index) => {
                 let ending = self.product.queries[index].ask(&mut self.expander.reader, &mut self.expander.moves);
-                ending.inspect(|ending| out.batch.note(ending.finding(index as u32)));
+                if let Some(ending) = ending {
+                    out.batch.note(ending.finding(index as u32));
+                }
             }
             Role::TimeLock => self.examine(state, out),
         }
@@ -231,11 +242,13 @@ impl<'a> ProductPartition<'a> {
     fn examine(&mut self, state: &[u8], out: &mut Outcome) {
         if let Some(time_locks) = &self.product.time_locks {
             self.read(std::iter::once(0..state.len()));
-            time_locks.examine(&mut self.time_locks, state).inspect(|&finding| out.batch.note(finding));
+            if let Some(finding) = time_locks.examine(&mut self.time_locks, state) {
+                out.batch.note(finding);
+            }
         }
     }
 
-    /// Where the process `pid` is. The scheduler reads that of a mover without saying so.
+    /// The location of the process `pid`. This logs the read, as the scheduler does not for a process that moves.
     fn locate(&self, pid: usize) -> Option<&'a ControlLocation> {
         let (state, machine) = (self.expander.reader.state(), self.product.model.machine());
         let process = state.processes_among(pid..pid + 1).next()?;
@@ -272,7 +285,7 @@ impl<'a> ProductPartition<'a> {
         firing
     }
 
-    /// Makes steps of the product of the model's one, which has `written` these bytes.
+    /// Turns the model's step in `self.step`, which has `written` these bytes, into steps of the product.
     fn pass_on(&mut self, header: &[u8], state: &[u8], written: &Bytes, out: &mut Outcome) {
         let Self { expander, step, stepper, reads, product, .. } = self;
         if header.is_empty() || product.automaton.is_none() && !step.findings.is_empty() {

@@ -47,7 +47,9 @@ impl Rules for ProductExpander<'_> {
                 let all = u64::MAX >> (LANES - states.len() / stride);
                 for lane in ones(all & !self.look_up_answers(states, stride)) {
                     self.reader.load(states[lane * stride..][..stride].as_flattened());
-                    out.doubtful.extend((!self.ask(lane, false).is_empty()).then_some(first + lane));
+                    if !self.ask(lane, false).is_empty() {
+                        out.doubtful.push(first + lane);
+                    }
                 }
             }
             return;

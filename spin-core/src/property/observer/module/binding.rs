@@ -65,22 +65,22 @@ impl Binding {
 
 fn find(input: &Variable, names: &Names, diagnostics: &mut Diagnostics) -> Option<Source> {
     let Variable { name, ty, span, .. } = input;
-    let (message, help) =
-        match names.find(name).cloned().or_else(|count| element(name, names).filter(|_| count == 0).ok_or(count)) {
-            Ok(source) if accepts(ty, &source.ty, source.is_loose) => return Some(source),
-            Ok(source) => (
-                format!("`{name}` is `{ty}` here, but `{}` in the model", source.ty),
-                "an input's type must include every value of the variable that it reads".to_owned(),
-            ),
-            Err(0) => (
-                format!("the observer's input `{name}` matches nothing in the model"),
-                match spin_lang::nearest(name, names.0.iter().map(|source| &*source.name)) {
-                    Some(nearest) => format!("did you mean `{nearest}`?"),
-                    None => "`Model::expose` can give a name to any view of a state".to_owned(),
-                },
-            ),
-            Err(count) => (format!("{count} things in the model are called `{name}`"), "rename all but one".to_owned()),
-        };
+    let found = names.find(name).cloned().or_else(|count| element(name, names).filter(|_| count == 0).ok_or(count));
+    let (message, help) = match found {
+        Ok(source) if accepts(ty, &source.ty, source.is_loose) => return Some(source),
+        Ok(source) => (
+            format!("`{name}` is `{ty}` here, but `{}` in the model", source.ty),
+            "an input's type must include every value of the variable that it reads".to_owned(),
+        ),
+        Err(0) => (
+            format!("the observer's input `{name}` matches nothing in the model"),
+            match spin_lang::nearest(name, names.0.iter().map(|source| &*source.name)) {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => "`Model::expose` can give a name to any view of a state".to_owned(),
+            },
+        ),
+        Err(count) => (format!("{count} things in the model are called `{name}`"), "rename all but one".to_owned()),
+    };
     diagnostics.error(*span, message).help(help);
     None
 }

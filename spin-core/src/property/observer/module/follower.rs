@@ -35,7 +35,7 @@ pub(crate) fn bind(name: &str, role: Role, module: &Module, names: &Names) -> Re
     if size > spin_lang::limits::STATE_SIZE as usize {
         return Err(Fault::StateTooLarge.to_string());
     }
-    Ok(Box::new(Bound {
+    Ok(Box::new(ModuleObserver {
         definitions: circuit.part_of_start(|stage| matches!(stage, Stage::Settle(id) if is_definition(id)), false),
         reads_before: module.transition.is_some() || !own.is_empty(),
         may_rule_out: role == Role::Assumption && !module.axioms.is_empty(),
@@ -47,7 +47,8 @@ pub(crate) fn bind(name: &str, role: Role, module: &Module, names: &Names) -> Re
     }))
 }
 
-struct Bound {
+/// A module whose inputs are bound to the names of one model.
+struct ModuleObserver {
     observer: Compiled,
     bindings: Vec<Binding>,
     /// The variables in its memory, and where their cells lie there.
@@ -69,7 +70,7 @@ struct Field {
     bytes: Range<usize>,
 }
 
-impl Bound {
+impl ModuleObserver {
     #[inline]
     fn unpack(&self, memory: &[u8], row: &mut [i64]) {
         for Field { cell, min, bytes } in &self.fields {
@@ -102,7 +103,7 @@ impl Bound {
     }
 }
 
-impl Follow for Bound {
+impl Follow for ModuleObserver {
     fn size(&self) -> usize {
         self.size
     }
