@@ -29,7 +29,7 @@ impl<'t> Compound<'t> {
     }
 
     /// Whether it is an array, a set or a map.
-    pub(crate) fn is_list(&self) -> bool {
+    pub(super) fn is_list(&self) -> bool {
         self.opener == '[' || self.opener == '{' && self.head.is_empty()
     }
 
@@ -43,7 +43,7 @@ impl<'t> Compound<'t> {
         }
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &'t str> {
+    pub(super) fn keys(&self) -> impl Iterator<Item = &'t str> {
         self.parts.iter().map(|part| entry(part).0.unwrap_or(part))
     }
 }

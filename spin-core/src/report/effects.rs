@@ -15,7 +15,7 @@ pub(super) struct Describer {
 }
 
 impl Describer {
-    /// One for the lines of `trace` from `row` on.
+    /// A describer for the lines of `trace` from `row` on.
     pub(super) fn new(trace: &Trace, &(step, is_first, _): &Row<'_>) -> Self {
         let mut describer = Self { shows_parts: trace.is_rust(), values: HashMap::new() };
         // No state tells the values in the middle of a step.
@@ -35,8 +35,10 @@ impl Describer {
             let Effect::Changed { pid, name, value } = effect else {
                 // `let n = choose!(..)` tells its pick once.
                 let text = effect.to_string();
-                let is_told = |it: &&Effect| matches!(it, Effect::Changed { value, .. } if text.strip_prefix("picks ") == Some(value));
-                texts.extend((!effects.iter().any(is_told)).then_some((effect, text)));
+                let pick = text.strip_prefix("picks ");
+                if !effects.iter().any(|it| matches!(it, Effect::Changed { value, .. } if pick == Some(value))) {
+                    texts.push((effect, text));
+                }
                 continue;
             };
             let is_same = |later: &&Effect| matches!(later, Effect::Changed { name: other, .. } if other == name);

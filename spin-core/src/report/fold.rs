@@ -19,7 +19,7 @@ pub(super) struct Fold {
 }
 
 impl Fold {
-    /// The one that the part `within` of a trace's `rows` starts with. It does not cross the start of the `cycle`.
+    /// The fold that the part `within` of a trace's `rows` starts with. It does not cross the start of the `cycle`.
     pub(super) fn find(rows: &[Row<'_>], within: Range<usize>, cycle: Option<usize>) -> Option<Self> {
         let (first, _, leader) = rows[within.start];
         let cycle = cycle.filter(|&start| first < start);

@@ -1,27 +1,30 @@
 //! The result of a check: a verdict for each property, and the evidence for it.
 
-pub(crate) mod chart;
-pub(crate) mod colour;
+mod chart;
+mod colour;
 pub(crate) mod compound;
 pub(crate) mod conformance;
-pub(crate) mod coverage;
+mod coverage;
 mod difference;
 mod effects;
 pub(crate) mod failure;
 mod fold;
 #[cfg(feature = "html")]
-pub(crate) mod html;
-pub(crate) mod post;
-pub(crate) mod property;
-pub(crate) mod reason;
-pub(crate) mod reductions;
+mod html;
+mod post;
+mod property;
+mod reason;
+mod reductions;
 mod rows;
 #[cfg(feature = "smt")]
-pub(crate) mod synthesis;
+mod synthesis;
 pub(crate) mod testing;
-pub(crate) mod text;
+mod text;
 mod timeline;
 
+use spin_engine::remarks::Remarks;
+use spin_engine::search::BigUint;
+use spin_engine::statistics::Statistics;
 use spin_lang::{Position, Sources};
 
 pub use self::chart::Chart;
@@ -36,9 +39,6 @@ use crate::machine::techniques::Reductions;
 use crate::options::engine::Engine;
 pub use crate::property::ending::Verdict;
 use crate::trace::Trace;
-use spin_engine::remarks::Remarks;
-use spin_engine::search::BigUint;
-use spin_engine::statistics::Statistics;
 
 /// What a check found. It prints as a verdict for each property, with any counterexamples.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +57,7 @@ pub struct Report {
     pub(crate) reductions: Reductions,
     pub(crate) truncation: Option<Position>,
     pub(crate) overflow_wraps: bool,
-    /// The inputs of modules whose values were taken for one where they made no difference.
+    /// The inputs of modules whose values were folded into one state where they made no difference.
     pub(crate) folded: Vec<String>,
     /// The model's text.
     pub(crate) sources: Sources,

@@ -19,7 +19,7 @@ pub struct PropertyReport {
     pub(crate) bounds: Vec<String>,
     /// The empty reason for which it holds.
     pub(crate) vacuity: Option<String>,
-    /// Whether that is that it has no run to judge.
+    /// Whether it is vacuous because it has no run to judge.
     pub(crate) lacks_runs: bool,
     pub(crate) reductions: Reductions,
     pub(crate) induction: Induction,

@@ -51,8 +51,8 @@ impl Trace {
             let effects = Vec::from_iter(effects).join(", ");
 
             let number = if is_first { (index + 1).to_string() } else { String::new() };
-            let (head, position) =
-                (format!("{number:>number_width$}  {process:process_width$}  "), position.to_string());
+            let head = format!("{number:>number_width$}  {process:process_width$}  ");
+            let position = position.to_string();
             let indent = head.chars().count() + position_width + 2;
             let head = head + &ink.paint(ASIDE, &format!("{position:position_width$}")) + "  ";
             let width = indent + text.chars().count().max(text_width) + 2 + effects.chars().count();

@@ -237,9 +237,8 @@ fn write_list(f: &mut dyn Write, indent: &str, items: &[String]) -> fmt::Result 
 }
 
 fn write_wrapped(f: &mut dyn Write, indent: &str, text: &str) -> fmt::Result {
-    let lines = super::rows::wrap(text, WIDTH + 8);
-    lines
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, line)| writeln!(f, "{indent}{}{line}", if index == 0 { "" } else { "    " }))
+    for (index, line) in super::rows::wrap(text, WIDTH + 8).iter().enumerate() {
+        writeln!(f, "{indent}{}{line}", if index == 0 { "" } else { "    " })?;
+    }
+    Ok(())
 }

@@ -32,7 +32,10 @@ impl Display for Chart {
                 writeln!(f, "{number:>margin$}  {}", canvas.draw(row).trim_end())?;
             }
         }
-        self.caption.iter().try_for_each(|caption| writeln!(f, "{}", printable(caption)))
+        match &self.caption {
+            Some(caption) => writeln!(f, "{}", printable(caption)),
+            None => Ok(()),
+        }
     }
 }
 

@@ -37,8 +37,8 @@ pub(super) fn trace(trace: &Trace) -> Value {
         for (pid, process) in signals.is_none().then(|| state.processes()).into_iter().flatten().enumerate() {
             let lane = tables.lane(&state.process_name(pid));
             // A process that has finished is still there, though in front of no statement.
-            standing
-                .push((lane, state.position(process).map_or(-1, |it| tables.statement(it.clone(), "".into()) as i64)));
+            let statement = state.position(process).map_or(-1, |it| tables.statement(it.clone(), "".into()) as i64);
+            standing.push((lane, statement));
             values.extend(state.local_values(process).into_iter().map(|(name, value)| ((Some(lane), name), value)));
         }
         places.push(standing);

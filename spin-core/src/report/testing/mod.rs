@@ -45,6 +45,7 @@ pub(crate) trait Extender {
 }
 
 impl TestSuite {
+    /// Grows tests with `engine` until each of the `goals` is reached, or is found to have no test.
     pub(crate) fn cover(goals: &[TestGoal], engine: &mut dyn Extender) -> Self {
         let names = |indices: &[usize]| indices.iter().map(|&index| goals[index].name.clone()).collect::<Vec<_>>();
         let (mut suite, mut wanted) = (Self::default(), Vec::from_iter(0..goals.len()));
