@@ -19,7 +19,7 @@ use super::state::{Predicate, State};
 /// The earliest so many runs of each command are sampled. One that blocks counts as a quarter.
 const EARLIEST: usize = 32;
 
-/// After them every so many-th run in a thread is, and replaces an older one if there are too many.
+/// After those, one run in this many is sampled in each thread. It replaces an older sample if there are too many.
 const INTERVAL: usize = 251;
 pub(crate) const MAX_SAMPLES: usize = 2 * EARLIEST;
 
@@ -33,7 +33,8 @@ const MAX_BYTES: usize = 4 << 20;
 const ALLOWANCE: Duration = Duration::from_micros(if spin_engine::IS_OPTIMISED { 400 } else { 10_000 });
 const FRACTION: u32 = 64;
 
-/// Or until each has run this often, and all together this often. A coin then falls alike once in 2^32 times.
+/// An audit also ends once each sample has run this often, and all together this often. A step that tosses a coin then
+/// passes once in 2^32 audits.
 const MAX_ROUNDS: usize = 32;
 const MIN_RUNS: usize = 512;
 
@@ -85,11 +86,12 @@ struct Input {
     dead_locals: DeadLocals,
 }
 
-/// All that a search takes from it.
+/// All that a search takes from a run of a command.
 #[derive(PartialEq)]
 struct Output {
     outcome: Outcome,
-    has_failed: (bool, bool),
+    assertion_failed: bool,
+    has_error: bool,
     choices: Choices,
     /// The successor and the message on offer, if there are any.
     state: Vec<u8>,
@@ -135,7 +137,7 @@ impl Machine {
         answers.into_iter().any(differs).then(|| Nondeterminism::Outside("what a property's closure reads".to_owned()))
     }
 
-    /// Goes through the samples once, or round them if it `repeats`.
+    /// Runs the samples again, once each unless it `repeats`, and blames the first that gives another result.
     fn differing_step(self: &Arc<Self>, allowance: Duration, repeats: bool) -> Option<Nondeterminism> {
         let locked = Vec::from_iter(self.audit.commands.iter().map(|audited| (audited, lock(&audited.samples))));
         let of_commands = locked.iter().flat_map(|(audited, own)| {
@@ -147,38 +149,55 @@ impl Machine {
                 Sample { rank, command: audited.index, is_repeated: Box::new(is_repeated) }
             })
         });
-        let mut samples = Vec::from_iter(of_commands.chain(self.front.samples()).map(|it| (it, Duration::MAX)));
-        samples.sort_by_key(|(sample, _)| sample.rank);
+        let samples = of_commands.chain(self.front.samples()).collect();
+        let command = &self.commands[first_to_differ(samples, &mut Frame::new(self.clone()), allowance, repeats)?];
+        Some(Nondeterminism::Step(command.position.clone(), command.text.to_string()))
+    }
+}
 
-        // A run counts for the least time that its sample has taken, so that a busy machine audits as much as an idle one.
-        let (mut frame, mut spent, mut clock) = (Frame::new(self.clone()), Duration::ZERO, Instant::now());
-        let count = samples.len();
-        for run in 0..if repeats { (count * MAX_ROUNDS).max(MIN_RUNS * count.min(1)) } else { count } {
-            let (Sample { rank, command, is_repeated }, least) = &mut samples[run % count];
-            if spent > allowance && (run >= count || *rank > 0) {
-                break;
-            }
-            if !is_repeated(&mut frame) {
-                return Some(self.blame(*command));
+/// Goes round the `samples` by rank, and gives the command of the first that is not repeated.
+///
+/// The earliest sample of each command always runs once. Beyond that, all samples share one `allowance`. When that or
+/// their rounds are used up, the earliest ones go on alone, on a *reserve* of the same size. So a command that has run only
+/// once gets its rounds too, however many samples the others have.
+fn first_to_differ(
+    mut samples: Vec<Sample<'_>>,
+    frame: &mut Frame,
+    allowance: Duration,
+    repeats: bool,
+) -> Option<usize> {
+    samples.sort_by_key(|sample| sample.rank);
+    let mut shared_runs = if repeats { (samples.len() * MAX_ROUNDS).max(MIN_RUNS) } else { samples.len() };
+    let (mut shared_spent, mut reserve_spent) = (Duration::ZERO, Duration::ZERO);
+    let slow = allowance / 16;
+    // For each sample, the least time that it has taken, and how often it has run on the reserve.
+    let mut histories = vec![(None::<Duration>, 0); samples.len()];
+    let (mut clock, mut has_run) = (Instant::now(), true);
+    while std::mem::take(&mut has_run) {
+        for (sample, (least, reserve_runs)) in samples.iter().zip(&mut histories) {
+            let is_earliest = sample.rank == 0;
+            let may_use_reserve = repeats && is_earliest && least.is_some_and(|least| least < slow);
+            let spent = if shared_runs > 0 && (shared_spent <= allowance || is_earliest && least.is_none()) {
+                shared_runs -= 1;
+                &mut shared_spent
+            } else if may_use_reserve && *reserve_runs < MAX_ROUNDS && reserve_spent <= allowance {
+                *reserve_runs += 1;
+                &mut reserve_spent
+            } else {
+                continue;
+            };
+            if !(sample.is_repeated)(frame) {
+                return Some(sample.command);
             }
             let before = std::mem::replace(&mut clock, Instant::now());
             let taken = clock - before;
-            spent += if run < count { taken.min(allowance / 16) } else { taken.min(*least) };
-            *least = taken.min(*least);
+            // A run counts for the least time that its sample has taken, so a busy machine audits as much as an idle one.
+            *spent += taken.min(least.unwrap_or(slow));
+            *least = Some(least.map_or(taken, |least| least.min(taken)));
+            has_run = true;
         }
-
-        // A command that has run only once must get its rounds too, however many samples the others have.
-        samples.retain(|(sample, least)| repeats && sample.rank == 0 && *least < allowance / 16);
-        let round: Duration = samples.iter().map(|(_, least)| *least).sum();
-        let rounds = (1..=MAX_ROUNDS as u32).take_while(|&rounds| round * rounds <= allowance);
-        let differing = rounds.flat_map(|_| &samples).find(|(sample, _)| !(sample.is_repeated)(&mut frame));
-        differing.map(|(sample, _)| self.blame(sample.command))
     }
-
-    fn blame(&self, command: usize) -> Nondeterminism {
-        let command = &self.commands[command];
-        Nondeterminism::Step(command.position.clone(), command.text.to_string())
-    }
+    None
 }
 
 impl Audit {
@@ -229,7 +248,9 @@ impl Audited {
             samples[EARLIEST + earlier / 4 % (MAX_SAMPLES - EARLIEST)] = (input, output);
         } else if !is_blocked || !(4..4 * EARLIEST).contains(&earlier) {
             let is_cheap = self.bytes.fetch_add(2 * input.state.len(), Relaxed) < MAX_BYTES;
-            samples.extend((is_cheap || earlier == 0).then_some((input, output)));
+            if is_cheap || earlier == 0 {
+                samples.push((input, output));
+            }
         }
         outcome
     }
@@ -245,8 +266,9 @@ impl Input {
     fn load(&self, frame: &mut Frame) {
         frame.load_state(&self.state, self.len);
         frame.enter(self.pid, self.locals);
-        (frame.timeout, frame.choices, frame.dead_locals) =
-            (self.timeout, self.choices.clone(), self.dead_locals.clone());
+        frame.timeout = self.timeout;
+        frame.choices = self.choices.clone();
+        frame.dead_locals = self.dead_locals.clone();
         frame.offer.clone_from(&self.offer);
         drop(frame.take_news());
     }
@@ -254,9 +276,9 @@ impl Input {
 
 impl Output {
     fn of(outcome: Outcome, frame: &Frame) -> Self {
-        let has_failed = (frame.news.assertion_failed, frame.news.error.is_some());
-        let state = if outcome == Outcome::Blocked || has_failed.1 { Vec::new() } else { frame.state().to_vec() };
+        let (assertion_failed, has_error) = (frame.news.assertion_failed, frame.news.error.is_some());
+        let state = if outcome == Outcome::Blocked || has_error { Vec::new() } else { frame.state().to_vec() };
         let message = if outcome == Outcome::Offered { frame.outgoing.1.clone() } else { Vec::new() };
-        Self { outcome, has_failed, choices: frame.choices.clone(), state, message }
+        Self { outcome, assertion_failed, has_error, choices: frame.choices.clone(), state, message }
     }
 }
