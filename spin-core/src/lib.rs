@@ -60,6 +60,5 @@ pub use crate::trace::trail::{Misfit, Trail};
 pub use spin_engine::IS_OPTIMISED;
 #[cfg(feature = "cluster")]
 pub use spin_engine::cluster::{BadHosts, Cluster};
-pub use spin_engine::settings::Store;
-pub use spin_engine::settings::{Progress, Search};
+pub use spin_engine::settings::{Progress, Search, Store};
 pub use spin_engine::statistics::Statistics;

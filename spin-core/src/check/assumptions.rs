@@ -40,18 +40,13 @@ pub(super) fn account_for(context: &Context<'_>, report: &mut Report, limits: &L
     } else if assumptions.dead_end.load(Relaxed) {
         let search =
             |property| exhaust(context, property, &FairnessConstraints::default(), report.statistics.effort(), limits);
-        let warning = match search(BuiltIn::AnyRun)
-            .filter(|it| it.properties[0].bounds.is_empty())
-            .map(|_| search(BuiltIn::StepCounter))
-        {
-            Some(Some(longest)) => {
-                format!(
-                    "no run keeps the assumptions for more than {}",
-                    spin_lang::count(longest.statistics.depth, "step")
-                )
-            }
-            Some(None) => "no run keeps the assumptions for ever".to_owned(),
-            None => "in some states every step breaks an assumption; runs end there, which is no deadlock".to_owned(),
+        let every_run_ends = search(BuiltIn::AnyRun).is_some_and(|it| it.properties[0].bounds.is_empty());
+        let warning = if !every_run_ends {
+            "in some states every step breaks an assumption; runs end there, which is no deadlock".to_owned()
+        } else if let Some(longest) = search(BuiltIn::StepCounter) {
+            format!("no run keeps the assumptions for more than {}", spin_lang::count(longest.statistics.depth, "step"))
+        } else {
+            "no run keeps the assumptions for ever".to_owned()
         };
         report.warnings.push(warning);
     }

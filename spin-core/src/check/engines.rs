@@ -31,7 +31,7 @@ pub(super) fn explore(
             let (is_opaque, is_reduced) =
                 (machine.front.has_opaque_commands(), reduction.reorders() || reduction.sorts());
             // The reductions of such a model rest on what its code is seen to do, which the two searches would mix up.
-            let shares_notes = is_opaque && !reduction.account.0.is_empty() || machine.symmetry.is_some();
+            let shares_notes = is_opaque && !reduction.techniques.0.is_empty() || machine.symmetry.is_some();
             let aside = |work: &mut dyn FnMut()| machine.beside_search(work);
             let cost = DEARER.pow(u32::from(is_opaque) + u32::from(is_reduced));
             let rival = Rival { system: twin, is_reduced, cost, aside: shares_notes.then_some(&aside) };

@@ -27,23 +27,23 @@ impl Problem {
     /// If it is too large to draw.
     pub fn state_graph(&self) -> Result<Graph, ConfigError> {
         let scheduler = Scheduler::new(self.machine.clone());
-        let mut atlas = Atlas { sketch: Sketch::new("states"), states: IndexMap::new(), failures: 0 };
+        let mut graph = StateGraph { sketch: Sketch::new("states"), states: IndexMap::new(), failures: 0 };
         for (state, halt) in scheduler.starts() {
             let node = match halt {
-                Some(halt) => atlas.failure(&halt),
-                None => atlas.node(state)?,
+                Some(halt) => graph.failure(&halt),
+                None => graph.node(state)?,
             };
-            atlas.sketch.start(node);
+            graph.sketch.start(node);
         }
 
         let (mut from, mut steps) = (0, 0);
-        while let Some((_, state)) = atlas.states.get_index(from) {
+        while let Some((_, state)) = graph.states.get_index(from) {
             let (menu, mut label) = (scheduler.menu(state), describe(state));
             steps += menu.entries().len();
             if steps > Graph::MAX_STEPS {
                 return Err(too_large(Graph::MAX_STEPS, "steps"));
             }
-            let look = match menu.halt() {
+            let style = match menu.halt() {
                 None => None,
                 Some(Halt::ValidEnd) => Some(FINAL),
                 Some(halt) => {
@@ -51,30 +51,30 @@ impl Problem {
                     Some(BAD)
                 }
             };
-            atlas.sketch.node(from, &label, look.as_slice());
+            graph.sketch.node(from, &label, style.as_slice());
             // A search steps over a failing assertion, and so does the picture.
             for entry in menu.entries().iter().filter(|entry| !entry.fault().is_some_and(Fault::is_assertion)) {
                 let to = match menu.arrival(entry) {
-                    (_, Some(halt @ Halt::Failed(_))) => atlas.failure(&halt),
-                    (state, _) => atlas.node(state)?,
+                    (_, Some(halt @ Halt::Failed(_))) => graph.failure(&halt),
+                    (state, _) => graph.node(state)?,
                 };
-                let look = (entry.fault().is_some() || entry.steps_over_failure()).then_some(BAD);
-                atlas.sketch.edge((from, to), &statements(&menu.step(entry)), look.as_slice());
+                let style = (entry.fault().is_some() || entry.steps_over_failure()).then_some(BAD);
+                graph.sketch.edge((from, to), &statements(&menu.step(entry)), style.as_slice());
             }
             from += 1;
         }
-        Ok(atlas.sketch.finish())
+        Ok(graph.sketch.finish())
     }
 }
 
 /// The states that have been met. The index of each is its node.
-struct Atlas {
+struct StateGraph {
     sketch: Sketch,
     states: IndexMap<Vec<u8>, State>,
     failures: usize,
 }
 
-impl Atlas {
+impl StateGraph {
     fn node(&mut self, state: State) -> Result<usize, ConfigError> {
         let (node, _) = self.states.insert_full(state.bytes().to_vec(), state);
         if node < Graph::MAX_STATES { Ok(node) } else { Err(too_large(Graph::MAX_STATES, "states")) }

@@ -17,7 +17,9 @@ impl Problem {
         let opaque =
             |name: &str| ConfigError::Design(format!("`{name}` is written in Rust, so it may read any variable"));
         let mut conditions = self.bounds.iter().map(|it| &it.name).chain(self.assumptions.iter().map(|it| &it.name));
-        conditions.next().map_or(Ok(()), |name| Err(opaque(name)))?;
+        if let Some(name) = conditions.next() {
+            return Err(opaque(name));
+        }
 
         let mut interest = Interest { slice: true, ..Interest::default() };
         for property in self.select(options.only.as_deref())? {
@@ -30,7 +32,9 @@ impl Problem {
                     let mut visibility = Visibility::default();
                     formula
                         .map(|proposition| visibility = std::mem::take(&mut visibility).and(proposition.visibility()));
-                    visibility.sees_values.map_or(Ok(()), |_| Err(opaque(&property.name)))?;
+                    if visibility.sees_values.is_some() {
+                        return Err(opaque(&property.name));
+                    }
                     interest.commands.extend(visibility.commands);
                 }
                 Kind::Invariant(..) | Kind::Reachable(_) | Kind::Observer(_) => return Err(opaque(&property.name)),

@@ -3,25 +3,25 @@
 //! Properties of states and steps share the safety search, and each other property has a search of its own. The
 //! [`agenda`] says when each runs.
 
-pub(crate) mod agenda;
-pub(crate) mod assumptions;
-pub(crate) mod cluster;
+mod agenda;
+mod assumptions;
+mod cluster;
 pub(crate) mod conformance;
-pub(crate) mod coverage;
+mod coverage;
 mod engines;
-pub(crate) mod graphs;
-pub(crate) mod interest;
+mod graphs;
+mod interest;
 #[cfg(feature = "smt")]
 pub(crate) mod portfolio;
-pub(crate) mod reduced;
-pub(crate) mod replay;
-pub(crate) mod runs;
-pub(crate) mod safety;
-pub(crate) mod spread;
-pub(crate) mod supervised;
+mod reduced;
+mod replay;
+mod runs;
+mod safety;
+mod spread;
+mod supervised;
 pub(crate) mod testing;
-pub(crate) mod vacuity;
-pub(crate) mod verdicts;
+mod vacuity;
+mod verdicts;
 
 use std::sync::OnceLock;
 
@@ -29,7 +29,6 @@ use spin_engine::search::Limits;
 
 use self::agenda::Search;
 pub use self::replay::replay;
-use self::safety::Shared;
 pub use self::supervised::check;
 use self::vacuity::with_vacuity;
 use crate::machine::Machine;
@@ -51,6 +50,9 @@ struct Context<'a> {
     constraints: FairnessConstraints,
 }
 
+/// A property to be checked, with its automaton if it is a formula.
+type Selected<'a> = (&'a Property, Option<&'a Negation>);
+
 /// The violations that a check has found so far, which stand even if it never returns.
 type Violations = std::sync::Mutex<Vec<PropertyReport>>;
 
@@ -69,7 +71,7 @@ fn check_on_this_thread(problem: &Problem, options: &Options, found: &Violations
     check(Limits::start(&options.settings, problem.interned.clone()))
 }
 
-/// Unless a search finds a better one, time passes by this `stride`.
+/// Checks `problem` within `limits`. Time passes by this `stride`, unless a search finds a better one.
 fn check_within(
     problem: &Problem,
     options: &Options,
@@ -77,41 +79,17 @@ fn check_within(
     limits: &Limits<'_>,
     found: &Violations,
 ) -> Result<Report, ConfigError> {
-    let (scheduler, constraints) = (
-        Scheduler::new(problem.machine.clone()).leaping(stride),
-        FairnessConstraints::new(&problem.machine, &options.fairness)?,
-    );
+    let scheduler = Scheduler::new(problem.machine.clone()).leaping(stride);
+    let constraints = FairnessConstraints::new(&problem.machine, &options.fairness)?;
     let assumptions = Assumptions::new(&problem.assumptions);
     let context = Context { options, scheduler, bounds: &problem.bounds, assumptions, constraints };
     let selected = problem.select(options.only.as_deref())?;
     let negations = selected.iter().map(|property| negation(property)).collect::<Result<Vec<_>, _>>()?;
-    let selected: Vec<Shared<'_>> = selected.into_iter().zip(negations.iter().map(Option::as_ref)).collect();
+    let selected: Vec<Selected<'_>> = selected.into_iter().zip(negations.iter().map(Option::as_ref)).collect();
     let shared: Vec<_> = selected.iter().copied().filter(|&it| is_of_states(&problem.machine, it)).collect();
     let (needs_safety, has_runs) = (!shared.is_empty() || selected.is_empty(), shared.len() < selected.len());
-    let decided = OnceLock::<Vec<String>>::new();
-    let mut searches: Vec<Search<'_>> = Vec::new();
-    if needs_safety {
-        searches.push(Box::new(|limits| {
-            let report =
-                with_vacuity(&context, &shared, safety::check(&context, &context.scheduler, &shared, limits), limits);
-            let told = report.properties.iter().filter(|it| it.verdict != Verdict::Incomplete);
-            decided.get_or_init(|| told.map(|it| it.name.clone()).collect());
-            report
-        }));
-    }
-    for &it in &selected {
-        let (context, decided) = (&context, &decided);
-        if !is_of_states(&problem.machine, it) {
-            searches.push(Box::new(move |limits| own_search(context, it, limits)));
-        } else if shared.len() > 1 && !options.unreduced && it.1.is_some_and(|it| it.visibility().sees_values.is_none())
-        {
-            // The model may shrink far more for this formula alone, so it has turns until the shared search decides it.
-            searches.push(Box::new(move |limits| match decided.get() {
-                Some(names) if names.contains(&it.0.name) => Report::default(),
-                _ => own_search(context, it, limits),
-            }));
-        }
-    }
+    let decided = OnceLock::new();
+    let searches = searches(&context, &selected, needs_safety.then_some(&shared), &decided);
 
     let mut parts = agenda::run(&searches, &problem.machine, limits, found).into_iter();
     let mut report = needs_safety.then(|| parts.next()).flatten().unwrap_or_default();
@@ -123,7 +101,7 @@ fn check_within(
         merge(&mut report, part);
     }
     // A formula keeps its place among the properties of runs, whichever search has decided it.
-    let is_of_runs = |it: Shared<'_>| it.1.is_some() || !is_of_states(&problem.machine, it);
+    let is_of_runs = |it: Selected<'_>| it.1.is_some() || !is_of_states(&problem.machine, it);
     report.properties.sort_by_key(|told| selected.iter().position(|&it| it.0.name == told.name && is_of_runs(it)));
     assumptions::account_for(&context, &mut report, limits);
     report.truncation = context.scheduler.first_truncation().cloned();
@@ -140,6 +118,40 @@ fn check_within(
     Ok(report)
 }
 
+/// The searches that the `selected` properties need. The first is the safety search, if there is one: it decides those that
+/// are `shared`, and leaves in `decided` the names of those that it has settled.
+fn searches<'a>(
+    context: &'a Context<'_>,
+    selected: &'a [Selected<'a>],
+    shared: Option<&'a [Selected<'a>]>,
+    decided: &'a OnceLock<Vec<String>>,
+) -> Vec<Search<'a>> {
+    let mut searches: Vec<Search<'a>> = Vec::new();
+    if let Some(shared) = shared {
+        searches.push(Box::new(move |limits| {
+            let report = safety::check(context, &context.scheduler, shared, limits);
+            let report = with_vacuity(context, shared, report, limits);
+            let told = report.properties.iter().filter(|it| it.verdict != Verdict::Incomplete);
+            decided.get_or_init(|| told.map(|it| it.name.clone()).collect());
+            report
+        }));
+    }
+    let may_reduce_alone = shared.is_some_and(|shared| shared.len() > 1) && !context.options.unreduced;
+    for &it in selected {
+        let (property, negation) = it;
+        if !is_of_states(&context.scheduler.machine, it) {
+            searches.push(Box::new(move |limits| own_search(context, it, limits)));
+        } else if may_reduce_alone && negation.is_some_and(|it| it.visibility().sees_values.is_none()) {
+            // The model may shrink far more for this formula alone, so it has turns until the shared search decides it.
+            searches.push(Box::new(move |limits| match decided.get() {
+                Some(names) if names.contains(&property.name) => Report::default(),
+                _ => own_search(context, it, limits),
+            }));
+        }
+    }
+    searches
+}
+
 fn negation(Property { name, kind, .. }: &Property) -> Result<Option<Negation>, ConfigError> {
     let Kind::Ltl(formula) = kind else { return Ok(None) };
     let too_large = |cause| ConfigError::TooLarge { name: name.clone(), cause: std::sync::Arc::new(cause) };
@@ -147,14 +159,14 @@ fn negation(Property { name, kind, .. }: &Property) -> Result<Option<Negation>, 
 }
 
 /// Whether the safety search decides a property.
-fn is_of_states(machine: &Machine, (property, negation): Shared<'_>) -> bool {
+fn is_of_states(machine: &Machine, (property, negation): Selected<'_>) -> bool {
     match property.kind {
         Kind::Trace(..) | Kind::Acceptance | Kind::Progress | Kind::Never(_) => false,
         _ => negation.is_none_or(|it| it.is_invariant(machine)),
     }
 }
 
-fn own_search(context: &Context<'_>, it @ (property, negation): Shared<'_>, limits: &Limits<'_>) -> Report {
+fn own_search(context: &Context<'_>, it @ (property, negation): Selected<'_>, limits: &Limits<'_>) -> Report {
     let own = property.machine.clone().map(|machine| {
         let (assumptions, constraints) = Default::default();
         Context { scheduler: Scheduler::new(machine), assumptions, constraints, ..*context }
@@ -173,6 +185,11 @@ fn own_search(context: &Context<'_>, it @ (property, negation): Shared<'_>, limi
         _ => negation.expect("the safety search decides every other kind"),
     };
     with_vacuity(context, &[it], runs::check(context, &property.name, automaton, limits), limits)
+}
+
+/// Whether a verdict rests on having seen every run, and not on a trace.
+fn rests_on_exhaustion(property: &PropertyReport) -> bool {
+    property.trace.is_none() && property.verdict != Verdict::Incomplete
 }
 
 /// Any search can meet a run-time error, and two can be for one formula, so `part` may speak of a name that `report` has.

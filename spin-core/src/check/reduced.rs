@@ -6,7 +6,7 @@
 
 use spin_engine::search::Limits;
 
-use super::Context;
+use super::{Context, rests_on_exhaustion};
 use crate::machine::clock::TimeVisibility;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::{Obstacle, Technique};
@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::options::engine::Engine;
 use crate::property::Assumptions;
 use crate::reduce::{Reduced, Reduction};
-use crate::report::{PropertyReport, Reason, Report, Verdict};
+use crate::report::{Reason, Report, Verdict};
 
 /// How many states of the plain graph are searched for a shorter trace than the reduced one has given.
 const SHORTENING: usize = 50_000;
@@ -82,8 +82,8 @@ fn refine(
     search: &mut dyn FnMut(&Reduced, &Limits<'_>) -> Report,
 ) -> Report {
     let (machine, mut slice) = (plain.machine(), true);
-    let (mut reduction, mut earlier, mut revisions) =
-        (Reduction::new(machine, &visibility, slice), Report::default(), 0);
+    let mut reduction = Reduction::new(machine, &visibility, slice);
+    let (mut earlier, mut revisions) = (Report::default(), 0);
     machine.take_broken_symmetry();
     loop {
         let leaping = plain.clone().leaping(reduction.stride());
@@ -114,26 +114,26 @@ fn refine(
             (reduction, earlier) = (Reduction::new(machine, &visibility, slice), Report::default());
         } else if must_confirm && reduction.revise(machine) {
             revisions += usize::from(report.states() > CHEAP);
-            report.properties.retain(|_| !reduction.assumes_reads());
+            if reduction.assumes_reads() {
+                report.properties.clear();
+            }
             earlier = report.or_earlier(earlier);
             if revisions > MAX_REVISIONS {
                 reduction.keep_order(Obstacle::Cost);
             }
-        } else if reduction.account.used(Technique::Slicing) && report.reason() == Some(&Reason::NotDeterministic) {
+        } else if reduction.techniques.used(Technique::Slicing) && report.reason() == Some(&Reason::NotDeterministic) {
             slice = false;
             reduction = Reduction::new(machine, &visibility, slice);
         } else {
-            return Report { reductions: reduction.account, folded: reduced.folded(), ..report.or_earlier(earlier) };
+            return Report { reductions: reduction.techniques, folded: reduced.folded(), ..report.or_earlier(earlier) };
         }
     }
 }
 
 /// A trace is real whatever was assumed to find it, and a search that was cut short claims nothing.
 fn claims_to_have_seen_all(report: &Report) -> bool {
-    let is_proof = |property: &PropertyReport| property.trace.is_none() && property.verdict != Verdict::Incomplete;
-    let was_cut = |reason: &Reason| !matches!(reason, Reason::RunTimeError | Reason::StepTooLong);
     report.verdict() == Verdict::Holds
         || report.unreached.is_some()
-        || report.properties.iter().any(is_proof)
-        || report.reason().is_some_and(|reason| !was_cut(reason))
+        || report.properties.iter().any(rests_on_exhaustion)
+        || matches!(report.reason(), Some(Reason::RunTimeError | Reason::StepTooLong))
 }

@@ -3,7 +3,7 @@
 use spin_engine::search::{Goal, Limits};
 use spin_engine::system::Finding;
 
-use super::{Context, reduced, verdicts};
+use super::{Context, Selected, reduced, verdicts};
 use crate::machine::scheduler::Scheduler;
 use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
@@ -14,10 +14,12 @@ use crate::property::{Negation, Product, PropertyAutomaton, Scope, StateQuery};
 use crate::reduce::Reduced;
 use crate::report::Report;
 
-/// A property of this search, with its automaton if it is a formula.
-pub(super) type Shared<'a> = (&'a Property, Option<&'a Negation>);
-
-pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[Shared<'_>], limits: &Limits<'_>) -> Report {
+pub(super) fn check(
+    context: &Context<'_>,
+    plain: &Scheduler,
+    selected: &[Selected<'_>],
+    limits: &Limits<'_>,
+) -> Report {
     let visibilities = selected.iter().map(|(property, negation)| match property.kind {
         Kind::Ltl(_) => negation.map(Negation::visibility).unwrap_or_default(),
         Kind::Assertions => Visibility { assertions: true, ..Visibility::default() },
@@ -34,7 +36,7 @@ pub(super) fn check(context: &Context<'_>, plain: &Scheduler, selected: &[Shared
     })
 }
 
-fn search(context: &Context<'_>, scheduler: &Reduced, selected: &[Shared<'_>], limits: &Limits<'_>) -> Report {
+fn search(context: &Context<'_>, scheduler: &Reduced, selected: &[Selected<'_>], limits: &Limits<'_>) -> Report {
     let (mut product, mut goals) = (Product::new(scheduler, context.bounds, &context.assumptions, None), Vec::new());
     // A run-time error is reported whether or not it was asked for.
     if !selected.iter().any(|(property, _)| matches!(property.kind, Kind::Assertions)) {

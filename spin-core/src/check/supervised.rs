@@ -7,7 +7,7 @@ use spin_engine::search::Limits;
 use spin_engine::watchdog;
 use spin_engine::watchdog::Unfinished;
 
-use super::Violations;
+use super::{Violations, rests_on_exhaustion};
 use crate::machine::Machine;
 use crate::machine::error::ConfigError;
 use crate::options::Options;
@@ -53,9 +53,8 @@ pub(super) fn never_returns(machine: &Machine, command: Option<usize>, after: Du
 
 /// Takes back every verdict that rests on having seen all runs, if the user's code depends on more than the state.
 pub(super) fn audit(problem: &Problem, report: &mut Report, limits: &Limits<'_>) {
-    let is_proof = |property: &PropertyReport| property.trace.is_none() && property.verdict != Verdict::Incomplete;
     let is_at_stake =
-        |property: &PropertyReport| is_proof(property) || property.reason == Some(Reason::NotDeterministic);
+        |property: &PropertyReport| rests_on_exhaustion(property) || property.reason == Some(Reason::NotDeterministic);
     if (report.verdict() == Verdict::Holds || report.properties.iter().any(is_at_stake))
         && let Some(reason) = nondeterminism(problem, limits)
     {

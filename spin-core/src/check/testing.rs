@@ -45,8 +45,8 @@ pub fn generate_tests(
         visibility,
         &limits,
         &mut |model, limits| {
-            let (so_far, failure) = Default::default();
-            let mut engine = Explicit { problem, model, goals, purpose, limits, so_far, failure };
+            let mut engine =
+                Explicit { problem, model, goals, purpose, limits, so_far: None, failure: Mutex::default() };
             outcome = Some((TestSuite::cover(goals, &mut engine), engine.failure));
             Report::default()
         },

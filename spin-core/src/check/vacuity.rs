@@ -5,8 +5,7 @@
 use spin_engine::search::{GRACE, Limits};
 use spin_lang::ltl::{Formula, Prefix};
 
-use super::safety::Shared;
-use super::{Context, runs};
+use super::{Context, Selected, runs};
 use crate::property::Negation;
 use crate::property::antecedents::antecedents;
 use crate::property::problem::{Kind, Property};
@@ -16,7 +15,7 @@ use crate::report::{Report, Verdict};
 /// Adds to the `report` of a search why any of its formulas hold for an empty reason.
 pub(super) fn with_vacuity(
     context: &Context<'_>,
-    searched: &[Shared<'_>],
+    searched: &[Selected<'_>],
     mut report: Report,
     limits: &Limits<'_>,
 ) -> Report {

@@ -13,6 +13,7 @@ use spin_engine::facts::raise;
 
 use super::Machine;
 use super::techniques::Obstacle;
+use super::values::with_commas;
 
 /// What the steps and the properties of a check have so far done with timers.
 #[derive(Default)]
@@ -94,7 +95,5 @@ impl Machine {
 
 /// What a trace says of so many `ticks`.
 pub(crate) fn passing(ticks: u64) -> String {
-    let digits = ticks.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    if ticks == 1 { "(a tick passes)".to_owned() } else { format!("({} ticks pass)", Vec::from_iter(groups).join(",")) }
+    if ticks == 1 { "(a tick passes)".to_owned() } else { format!("({} ticks pass)", with_commas(ticks)) }
 }

@@ -18,6 +18,6 @@ pub(crate) struct DeadVariables {
     pub(crate) dead_locals: DeadLocals,
     /// The bytes of the globals to clear after each step, the machine's own scratch among them.
     pub(crate) scratch: Vec<Range<usize>>,
-    /// The commands that compute with forgotten values. If they overflow, that means nothing.
+    /// The commands that compute with values that are reset. If they overflow, that means nothing.
     pub(crate) garbled: BTreeSet<usize>,
 }

@@ -113,7 +113,7 @@ pub(crate) struct Dependencies {
     pub(crate) is_done: bool,
     /// A number that falls with every step but those that close a loop.
     pub(crate) remaining: u32,
-    /// Whether each of its steps is known to close one.
+    /// Whether each of its steps is known to close a loop.
     pub(crate) only_loops: bool,
 }
 
@@ -139,14 +139,16 @@ pub(crate) const ANYTHING: Resources = 1 << 127;
 /// Which spawned processes there are, have ended and can be joined. Ending reads it, and all else writes it.
 pub(crate) const TASKS: Resources = 1 << 126;
 
-/// Which have been aborted. Each of their steps reads it.
+/// Which spawned processes have been aborted. Each of their steps reads it.
 pub(crate) const ABORTS: Resources = 1 << 125;
 
 /// Which labels the processes are at. A step that changes that reads it, and a closure that asks writes it.
 pub(crate) const LABELS: Resources = 1 << 124;
 
-/// A step that waits on a timer reads it, and one that starts a process reads the next. Nothing writes them.
+/// Marks a step that waits on a timer, which reads it. Nothing writes it.
 pub(crate) const TIMER_WAIT: Resources = 1 << 123;
+
+/// Marks a step that starts a process, which reads it. Nothing writes it.
 pub(crate) const SPAWNING: Resources = 1 << 122;
 
 /// All timers. Some rules disregard them, so no variable may share this bit.
@@ -170,13 +172,13 @@ pub(crate) fn sending(number: i32) -> Resources {
     1 << (CELLS as u32 + number.cast_unsigned() % CHANNELS)
 }
 
-/// That of the end at which they leave.
+/// The resource of the end of a Rust channel at which messages leave.
 #[inline]
 pub(crate) fn receiving(number: i32) -> Resources {
     sending(number) << CHANNELS
 }
 
-/// Both.
+/// The resources of both ends of a Rust channel.
 #[inline]
 pub(crate) fn channel(number: i32) -> Resources {
     sending(number) | receiving(number)

@@ -10,12 +10,12 @@ pub(crate) fn printable(text: &str) -> String {
 /// Reports do this to what they quote. It is for programs that print a model's output or statements themselves. A
 /// control character is written as in JSON, so JSON keeps its meaning.
 pub fn escape_control(text: &str) -> String {
-    let mut defused = String::with_capacity(text.len());
+    let mut escaped = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         match c.is_control() && !matches!(c, '\n' | '\t') {
-            true => defused += &format!("\\u{:04x}", u32::from(c)),
-            false => defused.push(c),
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
         }
     }
-    defused
+    escaped
 }

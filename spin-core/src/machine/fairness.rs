@@ -1,4 +1,4 @@
-//! Who is owed a turn, and the steps of a state with the fairness constraints that each discharges.
+//! The fairness settings of a check, and the fairness constraints that they put on processes, options and the clock.
 //!
 //! A process is enabled where it starts a step, so a rendezvous receiver never is, as in SPIN. It is served by any step
 //! in which it moves. A marked option is a fairness constraint of each process that has it, enabled and served by any
@@ -31,7 +31,6 @@ pub enum Fairness {
 
 /// To whom a check is fair, by name. `spin_dsl::Checker` describes each.
 #[derive(Clone, Debug, Default)]
-
 pub struct FairnessSettings {
     pub default: Fairness,
     pub processes: Vec<(String, Fairness)>,

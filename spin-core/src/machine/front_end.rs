@@ -164,7 +164,7 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         None
     }
 
-    /// `name = value` for every variable, on the same condition.
+    /// `name = value` for every variable, if the front end looks its variables up itself.
     fn assignments(&self, _: &State) -> Option<Vec<String>> {
         None
     }

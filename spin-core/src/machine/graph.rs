@@ -66,8 +66,8 @@ impl Sketch {
     ) {
         let position = line.map_or_else(|| "finished".to_owned(), |line| format!("line {line}"));
         let label: Vec<_> = labels.map(|label| label + ":").chain([position]).collect();
-        let read_set = [(marks.end || line.is_none(), FINAL), (marks.progress, GOOD), (marks.accept, BAD)];
-        self.node(node, &label, &Vec::from_iter(read_set.into_iter().filter_map(|(is, look)| is.then_some(look))));
+        let styles = [(marks.end || line.is_none(), FINAL), (marks.progress, GOOD), (marks.accept, BAD)];
+        self.node(node, &label, &Vec::from_iter(styles.into_iter().filter_map(|(is, style)| is.then_some(style))));
     }
 
     pub(crate) fn finish(self) -> Graph {

@@ -87,7 +87,7 @@ pub(crate) struct Environment {
 /// Stands for the clock where a pid is needed. No process has it.
 pub(crate) const CLOCK: usize = spin_lang::limits::PROCESSES as usize;
 
-/// Likewise stands for whatever makes a link fail and heal.
+/// Stands for whatever makes a link fail and heal, where a pid is needed.
 pub(crate) const NETWORK: usize = CLOCK + 1;
 
 /// The globals, or the locals of one process.
@@ -98,7 +98,7 @@ pub(crate) struct Segment {
     pub(crate) initialisers: Vec<usize>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) channels: Vec<Channel>,
-    /// Those of networks, which start empty. A trace shows the messages, and a state the queues that have some.
+    /// The queues of networks, which start empty. A trace shows the messages, and a state the queues that have some.
     pub(crate) queues: Vec<Variable>,
     /// The offset and the index of each variable that has bytes, in order, once that is needed.
     pub(crate) by_offset: std::sync::OnceLock<Vec<(usize, usize)>>,

@@ -23,7 +23,9 @@ impl Machine {
         let slot = |start: usize| Some(start..(*ends.get(start)?).min(start + WORD));
         let is_kept = |slot: &Range<usize>| !scratch.iter().any(|it| it.start <= slot.start && slot.end <= it.end);
         let mut slots = Vec::from_iter(std::iter::successors(slot(0), |last| slot(last.end)).filter(is_kept));
-        slots.extend(slots.is_empty().then_some(0..1));
+        if slots.is_empty() {
+            slots.push(0..1);
+        }
         slots
     }
 }

@@ -73,7 +73,9 @@ impl State {
     /// What `patch` makes of it, if there is one.
     pub(crate) fn patched(&self, patch: Option<&Patch>) -> Self {
         let mut state = self.clone();
-        patch.inspect(|patch| patch.apply(state.bytes_mut()));
+        if let Some(patch) = patch {
+            patch.apply(state.bytes_mut());
+        }
         state
     }
 
@@ -149,8 +151,8 @@ impl State {
     #[inline]
     pub(crate) fn processes_among(&self, pids: Range<usize>) -> impl Iterator<Item = Process<'_>> {
         let (machine, mut all) = (self.machine(), self.machine().processes(&self.bytes));
-        let (mut at, knows_layout) =
-            (machine.globals.image.len(), self.reads.as_ref().is_some_and(|it| it.knows_layout));
+        let mut at = machine.globals.image.len();
+        let knows_layout = self.reads.as_ref().is_some_and(|it| it.knows_layout);
         let processes = (0..pids.end).map_while(move |pid| {
             if pid >= pids.start || !knows_layout {
                 self.log(at, machine.location_width as usize);

@@ -48,6 +48,11 @@ impl Symmetry {
         Self { processes: Box::new(processes), is_broken: AtomicBool::new(false), is_revealed: AtomicBool::new(false) }
     }
 
+    /// Whether a closure has looked at one of the processes, or one has learnt which it is.
+    pub(crate) fn is_told_apart(&self) -> bool {
+        self.is_broken.load(Relaxed) || self.is_revealed.load(Relaxed)
+    }
+
     /// What ranks of a cluster must agree on, since they would otherwise sort states differently.
     pub(crate) fn digest(&self, proctypes: usize) -> u64 {
         spin_engine::hash::digest(&Vec::from_iter((0..proctypes).map(|it| self.processes.exchanges(it))))
@@ -66,14 +71,15 @@ impl Machine {
 
     /// Notes that a process of `proctype` has been given a value that names it, which the user's code may keep anywhere.
     pub(crate) fn reveal(&self, proctype: usize) {
-        let symmetry = self.symmetry.as_ref().filter(|it| it.processes.exchanges(proctype));
-        symmetry.inspect(|it| it.is_revealed.store(true, Relaxed));
+        if let Some(symmetry) = self.symmetry.as_ref().filter(|it| it.processes.exchanges(proctype)) {
+            symmetry.is_revealed.store(true, Relaxed);
+        }
     }
 
     /// Whether a symmetric process has been looked at since this was last asked, or has ever been revealed.
     pub(crate) fn take_broken_symmetry(&self) -> bool {
-        self.symmetry
-            .as_ref()
-            .is_some_and(|symmetry| symmetry.is_broken.swap(false, Relaxed) || symmetry.is_revealed.load(Relaxed))
+        let Some(symmetry) = &self.symmetry else { return false };
+        // The swap comes first, so that a look from another thread is either counted or left for the next time.
+        symmetry.is_broken.swap(false, Relaxed) || symmetry.is_told_apart()
     }
 }

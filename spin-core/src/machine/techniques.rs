@@ -8,9 +8,9 @@ use std::fmt;
 pub enum Technique {
     /// Of the orders in which independent steps can happen, only one is searched, and local steps are merged.
     PartialOrder,
-    /// Values that are never read again are forgotten.
+    /// Values that are never read again are reset.
     Dataflow,
-    /// Values that nothing checked depends on are forgotten.
+    /// Values that nothing checked depends on are reset.
     Slicing,
     /// States that differ only in which symmetric process is which are stored as one. It applies to the models that
     /// declare such processes.

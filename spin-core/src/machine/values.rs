@@ -208,7 +208,7 @@ impl State {
 
 impl Variable {
     /// Its bytes in a state, if it has 64 bits.
-    pub(crate) fn wide_bytes(&self) -> Option<Range<usize>> {
+    fn wide_bytes(&self) -> Option<Range<usize>> {
         let (Format::Wide, Storage::At(offset)) = (&self.format, self.storage) else { return None };
         Some(offset as usize..offset as usize + WIDE)
     }
@@ -228,6 +228,11 @@ pub(crate) const WIDE: usize = size_of::<i64>();
 
 pub(crate) fn load_wide(state: &[u8], offset: usize) -> i64 {
     i64::from_le_bytes(*state[offset..].first_chunk().expect("a state has room for its cells"))
+}
+
+/// `number` with its digits in groups, such as "1,043".
+pub(super) fn with_commas(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
 }
 
 /// `name = value` for each.

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use spin_lang::count;
 use spin_lang::module::{Role, System, Type, Value};
 
+use super::values::{no_variable, with_commas};
+
 /// How many states a long waveform shows before those that it leaves out.
 pub(crate) const WAVEFORM_HEAD: usize = 128;
 
@@ -105,7 +107,7 @@ impl Waveform {
         };
         match self.signal(name).map(|signal| (&signal.values[state], &signal.ty)).or_else(element) {
             Some(found) => found,
-            None => super::values::no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
+            None => no_variable(name, self.signals.iter().map(|signal| &*signal.name)),
         }
     }
 
@@ -145,7 +147,10 @@ impl Waveform {
             let width = 1 + widest(&cells(quiet.end));
             match blocks.last_mut() {
                 Some(block) if quiet.is_empty() && margin + used + width <= WIDTH => block.columns.end += 1,
-                _ => (_, used) = (blocks.push(Block { folded: quiet.clone(), columns: quiet.end..quiet.end + 1 }), 0),
+                _ => {
+                    blocks.push(Block { folded: quiet.clone(), columns: quiet.end..quiet.end + 1 });
+                    used = 0;
+                }
             }
             (used, at) = (used + width, quiet.end + 1);
         }
@@ -203,12 +208,7 @@ pub(crate) fn describe_quiet(rows: &[Row<'_>], Range { start, end }: &Range<usiz
         [only] => format!("only {only} changes"),
         [others @ .., last] => format!("only {} and {last} change", others.join(", ")),
     };
-    format!("cycles {} to {}: {changes}", with_commas(*start), with_commas(end - 1))
-}
-
-/// "1,043"
-fn with_commas(number: usize) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", with_commas(number / 1000), number % 1000) }
+    format!("cycles {} to {}: {changes}", with_commas(*start as u64), with_commas(*end as u64 - 1))
 }
 
 fn add_scalars<'a>(rows: &mut Vec<Row<'a>>, name: String, ty: &Type, values: Vec<&'a Value>) {

@@ -10,7 +10,7 @@
 //! what they were assumed to read. An observer is also assumed to be *idle* in a step that changes none of that, and each
 //! state that is expanded is tested for it.
 //!
-//! Under symmetry, sorting may keep one copy from a place that another gets to. So what any copy has been seen to do is
+//! Under symmetry, sorting may keep one copy from a location that another gets to. So what any copy has been seen to do is
 //! assumed of all. They differ only in their counts of restarts, which no other process touches.
 
 use std::collections::BTreeSet;
@@ -26,16 +26,16 @@ use crate::machine::{ControlLocation, Machine};
 /// What one search assumes of Rust code, and what it sees.
 pub(crate) struct Learnt {
     assumed: Behaviour,
-    /// What follows from that, by location.
+    /// The dependencies that follow from what is assumed, by location.
     pub(super) table: Vec<Dependencies>,
     pub(super) timer_waits: Vec<TimerWait>,
-    /// Whether its steps are invisible, and could as well come after any step of another process. That holds of one with
-    /// a [`TimerWait`] only while it uses no timer.
+    /// By location, whether the steps are invisible, and could as well come after any step of another process. With a
+    /// [`TimerWait`] that holds only while it uses no timer.
     pub(super) right_movers: Vec<bool>,
     seen: Mutex<Behaviour>,
     /// Whether a step in this process has gone beyond what is assumed.
     has_news: AtomicBool,
-    /// What its closures are assumed to look at, if it has any that see every state.
+    /// What the closures of the search are assumed to read, if it has any that see every state.
     pub(super) read_set: Option<Footprint>,
     seen_reads: Arc<ReadSet>,
     /// Whether an observer has not been idle, and so counts steps.
@@ -80,10 +80,17 @@ impl Learnt {
     }
 
     fn assuming(machine: &Machine, assumed: Behaviour, read_set: Option<Footprint>) -> Self {
-        let (seen, seen_reads, (table, timer_waits, right_movers, has_news, counts_steps)) =
-            (Mutex::new(assumed.clone()), machine.read_set.clone(), Default::default());
-        let mut learnt =
-            Self { assumed, table, timer_waits, right_movers, seen, has_news, read_set, seen_reads, counts_steps };
+        let mut learnt = Self {
+            seen: Mutex::new(assumed.clone()),
+            assumed,
+            table: Vec::new(),
+            timer_waits: Vec::new(),
+            right_movers: Vec::new(),
+            has_news: AtomicBool::new(false),
+            read_set,
+            seen_reads: machine.read_set.clone(),
+            counts_steps: AtomicBool::new(false),
+        };
         learnt.table = learnt.tabulate(machine);
         (learnt.timer_waits, learnt.right_movers) = learnt.classify(machine).unzip();
         learnt

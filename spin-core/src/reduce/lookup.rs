@@ -4,7 +4,7 @@ use super::Independence;
 use crate::machine::Machine;
 use crate::machine::dependencies::{Dependencies, Lookup};
 
-/// One thread's means of looking ahead.
+/// One thread's means of finding the dependencies of each process, whether those are analysed or learnt.
 pub(crate) struct DependencyLookup<'m> {
     lookup: Lookup<'m>,
     /// By pid, for the latest state.

@@ -4,11 +4,11 @@
 //! that. No engine knows of it, and a run that the search finds is restored to one of the plain model.
 
 pub(crate) mod cache;
-pub(crate) mod learnt;
+mod learnt;
 pub(crate) mod lookup;
 pub(crate) mod sample;
-pub(crate) mod stubborn;
-pub(crate) mod symmetry;
+mod stubborn;
+mod symmetry;
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,7 +27,7 @@ use crate::machine::clock::TimeVisibility;
 use crate::machine::dead_variables::DeadVariables;
 use crate::machine::dependencies::StaticDependencies;
 use crate::machine::scheduler::Scheduler;
-use crate::machine::symmetry::{Canonicaliser, Exchangeable};
+use crate::machine::symmetry::{Canonicaliser, Exchangeable, Symmetry};
 use crate::machine::techniques::{Obstacle, Reductions, Technique};
 use crate::machine::visibility::Visibility;
 
@@ -54,7 +54,7 @@ impl Reduced {
     pub(crate) fn for_diagrams(&self) -> Self {
         let mut reduction = Reduction { partial_order: None, cache: Arc::default(), ..self.reduction.clone() };
         for technique in [Technique::PartialOrder, Technique::Symmetry] {
-            reduction.account.0.entry(technique).and_modify(|obstacle| *obstacle = Some(Obstacle::Diagrams));
+            reduction.techniques.0.entry(technique).and_modify(|obstacle| *obstacle = Some(Obstacle::Diagrams));
         }
         Self::new(self, reduction)
     }
@@ -76,10 +76,7 @@ impl Reduced {
     /// Whether a property has looked at something that the symmetry or the folding of inputs hides, an observer has
     /// counted steps, or time should pass by another stride.
     pub(crate) fn hides_too_much(&self) -> bool {
-        self.machine
-            .symmetry
-            .as_ref()
-            .is_some_and(|it| self.reduction.sorts() && (it.is_broken.load(Relaxed) || it.is_revealed.load(Relaxed)))
+        self.reduction.sorts() && self.machine.symmetry.as_ref().is_some_and(Symmetry::is_told_apart)
             || self.has_stale_fold()
             || self.reduction.has_counted_steps()
             || self.machine.clock().and_then(|clock| clock.stride(self.reduction.time)) != self.reduction.stride
@@ -92,7 +89,9 @@ impl TransitionSystem for Reduced {
     }
 
     fn facts(&self, facts: &mut Facts<'_>) {
-        self.reduction.learnt().inspect(|learnt| learnt.facts(facts));
+        if let Some(learnt) = self.reduction.learnt() {
+            learnt.facts(facts);
+        }
         self.scheduler.facts(facts);
     }
 
@@ -122,8 +121,8 @@ pub(crate) struct Reduction {
     cuts_runs: bool,
     /// Whether every step is compared with a fresh one.
     pub(crate) is_audited: bool,
-    /// What a report says of it.
-    pub(crate) account: Reductions,
+    /// Which techniques are on, and why the others are off.
+    pub(crate) techniques: Reductions,
 }
 
 /// How it is known which steps commute.
@@ -132,14 +131,23 @@ pub(crate) enum Independence {
     Learnt(Box<Learnt>),
 }
 
+impl Independence {
+    #[inline]
+    fn learnt(&self) -> Option<&Learnt> {
+        if let Self::Learnt(learnt) = self { Some(learnt) } else { None }
+    }
+}
+
 /// The uses of [`Independence`] that are worth their time.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Tactics {
+    /// Whether a stored state takes only the steps of a stubborn set.
     choose: bool,
+    /// Whether statements are merged.
     merge: bool,
     /// Whether a merge may close a loop.
     laps: bool,
-    /// Whether it may go on where a process has several steps.
+    /// Whether a merge may go on where a process has several steps.
     branch: bool,
 }
 
@@ -155,17 +163,19 @@ impl Reduction {
         let time = if visibility.counts_steps { TimeVisibility::Ticks } else { visibility.time };
         let stride = machine.clock().and_then(|clock| clock.stride(time));
         let mut reduction = Self { stride, time, cuts_runs: visibility.cuts_runs, ..Self::default() };
-        stride.inspect(|stride| reduction.account.set(Technique::TimeLeaps, stride.err()));
+        if let Some(stride) = stride {
+            reduction.techniques.set(Technique::TimeLeaps, stride.err());
+        }
         if let Some(symmetry) = &machine.symmetry {
-            reduction.account.set(
+            reduction.techniques.set(
                 Technique::Symmetry,
                 visibility.sees_processes.or_else(|| symmetry.processes.obstacle(machine, visibility)),
             );
         }
         if let Some(dead) = machine.front.dead_variables(machine, visibility, slice) {
             let obstacle = dead.as_ref().err().copied();
-            reduction.account.set(Technique::Dataflow, obstacle);
-            reduction.account.set(Technique::Slicing, obstacle.or((!slice).then_some(Obstacle::OpenCycle)));
+            reduction.techniques.set(Technique::Dataflow, obstacle);
+            reduction.techniques.set(Technique::Slicing, obstacle.or((!slice).then_some(Obstacle::OpenCycle)));
             reduction.dead = dead.ok().map(Arc::new);
         }
         let scratch = reduction.dead.as_ref().map_or(&machine.scratch, |it| &it.scratch);
@@ -174,7 +184,7 @@ impl Reduction {
             None if machine.front.has_opaque_commands() => reduction.begin_to_learn(machine, visibility),
             None => return reduction,
         };
-        reduction.account.set(Technique::PartialOrder, independence.as_ref().err().copied());
+        reduction.techniques.set(Technique::PartialOrder, independence.as_ref().err().copied());
         reduction.partial_order = independence.ok().map(|it| (Arc::new(it), Tactics::all(machine)));
         reduction
     }
@@ -201,12 +211,14 @@ impl Reduction {
         self.stride.and_then(Result::ok).unwrap_or(1)
     }
 
+    /// Whether it reduces by partial order.
     pub(crate) fn reorders(&self) -> bool {
         self.partial_order.is_some()
     }
 
+    /// Whether it reduces by symmetry.
     pub(crate) fn sorts(&self) -> bool {
-        self.account.used(Technique::Symmetry)
+        self.techniques.used(Technique::Symmetry)
     }
 
     /// True if it relies on read sets of closures that are not confirmed yet. No result may be reported until they are.
@@ -226,11 +238,11 @@ impl Reduction {
     /// Turns partial-order reduction off.
     pub(crate) fn keep_order(&mut self, obstacle: Obstacle) {
         self.partial_order = None;
-        self.account.set(Technique::PartialOrder, Some(obstacle));
+        self.techniques.set(Technique::PartialOrder, Some(obstacle));
     }
 
     fn learnt(&self) -> Option<&Learnt> {
-        if let Independence::Learnt(learnt) = &*self.partial_order.as_ref()?.0 { Some(learnt) } else { None }
+        self.partial_order.as_ref()?.0.learnt()
     }
 
     /// Whether Rust code has gone beyond what is assumed of it, so that the running search proves nothing.
@@ -255,7 +267,9 @@ impl Reduction {
     /// Tries partial-order reduction on a sample of the states of `plain`, and drops what does not pay. It drops nothing
     /// if the check `is_over` first.
     pub(crate) fn tune(&mut self, plain: &Scheduler, filter: Filter<'_>, is_over: &dyn Fn() -> bool) {
-        self.partial_order.iter_mut().for_each(|(_, tactics)| *tactics = Tactics::all(&plain.machine));
+        if let Some((_, tactics)) = &mut self.partial_order {
+            *tactics = Tactics::all(&plain.machine);
+        }
         while self.reorders() {
             let Some(verdict) = sample::worthwhile(&Reduced::new(plain, self.clone()), filter, is_over) else { return };
             let is_revised = self.revise(&plain.machine);
@@ -263,7 +277,10 @@ impl Reduction {
             match verdict {
                 _ if is_revised => *tactics = Tactics::all(&plain.machine),
                 Ok(Tactics { choose: false, merge: false, .. }) => return self.keep_order(Obstacle::Cost),
-                Ok(worthwhile) => return *tactics = worthwhile,
+                Ok(worthwhile) => {
+                    *tactics = worthwhile;
+                    return;
+                }
                 Err(Wasteful) if tactics.laps => tactics.laps = false,
                 Err(Wasteful) if tactics.branch => (tactics.branch, tactics.laps) = (false, true),
                 Err(Wasteful) => tactics.merge = false,
@@ -282,7 +299,9 @@ impl Machine {
         let (read_set, is_broken) = (self.read_set.get(), self.take_broken_symmetry());
         let result = search();
         self.read_set.set(read_set);
-        self.symmetry.iter().for_each(|symmetry| symmetry.is_broken.store(is_broken, Relaxed));
+        if let Some(symmetry) = &self.symmetry {
+            symmetry.is_broken.store(is_broken, Relaxed);
+        }
         result
     }
 }

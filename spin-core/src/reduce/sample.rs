@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use spin_engine::hash::{MIX, fold};
 use spin_engine::system::{Batch, Expander, Finding};
 
-use super::stubborn::Tally;
+use super::stubborn::StepCounts;
 use super::{Reducer, Tactics};
 use crate::reduce::Reduced;
 
@@ -65,7 +65,7 @@ pub(super) fn worthwhile(
 ) -> Option<Result<Tactics, Wasteful>> {
     let mut reducer = Reducer::of(scheduler).expect("the scheduler reorders");
     let tried = scheduler.reduction.partial_order.as_ref()?.1;
-    reducer.tally.passed = Some(Default::default());
+    reducer.counts.passed = Some(Default::default());
     let (mut seen, mut pending, mut batch) = (IndexSet::<[Box<[u8]>; 2]>::new(), Vec::new(), Batch::default());
     let held = || scheduler.machine.memory.load(Relaxed);
     let (mut bytes, held_before, mut latest) = (0, held(), None);
@@ -79,8 +79,8 @@ pub(super) fn worthwhile(
             pending.extend(is_new.then_some(id));
             bytes += state.len() * usize::from(is_new);
         }
-        let Tally { steps, merged, circled, .. } = reducer.tally;
-        if merged > PATIENCE && reducer.tally.gain() < WASTEFUL || reducer.tally.discards_too_much() {
+        let StepCounts { steps, merged, circled, .. } = reducer.counts;
+        if merged > PATIENCE && reducer.counts.gain() < WASTEFUL || reducer.counts.discards_too_much() {
             return Some(Err(Wasteful));
         }
         if pending.is_empty() {
@@ -110,9 +110,9 @@ pub(super) fn worthwhile(
         reducer.expand(&seen[next][1], &mut batch);
         latest = Some(next);
     }
-    let Tally { steps, skipped, merged, .. } = reducer.tally;
+    let StepCounts { steps, skipped, merged, .. } = reducer.counts;
     let laps = tried.laps && merged < LONG_MERGE * (steps - skipped);
-    if scheduler.machine.front.has_opaque_commands() && reducer.tally.gain() < GAIN_OVER_RUST {
+    if scheduler.machine.front.has_opaque_commands() && reducer.counts.gain() < GAIN_OVER_RUST {
         return Some(Ok(Tactics { choose: false, merge: false, laps, ..tried }));
     }
     if scheduler.machine.has_one_process() {
@@ -124,7 +124,7 @@ pub(super) fn worthwhile(
     Some(Ok(Tactics { choose: skipped * ratio > steps, merge: merged * ratio > steps - skipped, laps, ..tried }))
 }
 
-impl Tally {
+impl StepCounts {
     /// Whether this is a sample that need not go on, since looking for merges has cost far more than all its steps.
     #[inline]
     pub(super) fn discards_too_much(&self) -> bool {

@@ -17,6 +17,7 @@ use crate::machine::step::Step;
 use crate::property::ending::Ending;
 use crate::property::run::RunStep;
 
+/// The steps of one state.
 pub(crate) struct Menu {
     /// Its state, and a copy to work on.
     sources: [State; 2],
@@ -60,7 +61,7 @@ impl Scheduler {
         self.menu_from([source.clone(), source.clone()], lines)
     }
 
-    /// That, given two copies of the state. Its cost does not depend on their length.
+    /// [`Self::menu_of_short_steps`], given two copies of the state. Its cost does not depend on their length.
     pub(super) fn menu_from(&self, mut sources: [State; 2], lines: usize) -> Menu {
         let (mut expansion, [source, copy]) = (Expansion::new(self), &mut sources);
         let successors;
@@ -114,7 +115,7 @@ impl Entry {
 }
 
 impl Menu {
-    /// One with no steps, whatever the model could do.
+    /// A menu with no steps, whatever the model could do.
     pub(super) fn closed(sources: [State; 2]) -> Self {
         let (log, batch, successors, entries) = Default::default();
         Self { sources, log, batch, successors, entries }
@@ -150,7 +151,9 @@ impl Menu {
             self.sources.each_mut().map(|it| State::new(&it.machine().clone(), std::mem::take(it.bytes_mut())));
         let (patch, halt) = self.result(entry);
         let undoing = patch.map(|patch| patch.undoing(states[0].bytes()));
-        patch.inspect(|patch| states.iter_mut().for_each(|state| patch.apply(state.bytes_mut())));
+        if let Some(patch) = patch {
+            states.iter_mut().for_each(|state| patch.apply(state.bytes_mut()));
+        }
         (step, states, halt, undoing)
     }
 

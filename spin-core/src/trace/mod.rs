@@ -1,13 +1,13 @@
 //! A run of the model, told step by step.
 
-pub(crate) mod edits;
-mod environment;
+mod edits;
 pub(crate) mod menu;
 pub(crate) mod path;
-pub(crate) mod product;
+mod product;
 pub(crate) mod replay;
-pub(crate) mod restore;
-pub(crate) mod script;
+mod restore;
+mod restrictions;
+mod script;
 pub(crate) mod simulation;
 pub(crate) mod trail;
 
@@ -22,8 +22,7 @@ use crate::machine::fairness::Fairness;
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
-use crate::machine::waveform::WAVEFORM_HEAD;
-use crate::machine::waveform::{Signal, Waveform};
+use crate::machine::waveform::{Signal, WAVEFORM_HEAD, Waveform};
 use crate::property::ending::{Cycle, Ending};
 
 /// A trace of more lines than this is shown as its start and its end.
@@ -31,7 +30,7 @@ pub(crate) const EXCERPT: usize = 200;
 pub(super) const EXCERPT_HEAD: usize = EXCERPT / 4;
 const EXCERPT_TAIL: usize = EXCERPT - EXCERPT_HEAD;
 
-/// So is a waveform of more states than this and [`WAVEFORM_HEAD`] together.
+/// How many states a long waveform shows after those that it leaves out. It shows [`WAVEFORM_HEAD`] before them.
 const WAVEFORM_TAIL: usize = 256;
 
 /// A counterexample or a witness. It has been replayed against the model.
@@ -100,25 +99,23 @@ impl Trace {
         let (len, lines) = (steps.len(), steps.iter().map(|step| step.lines.len()).sum());
         let shown = numbered(&steps).enumerate().filter(|&(at, _)| at < EXCERPT_HEAD || at + EXCERPT_TAIL >= lines);
         let excerpt = shown.map(|(_, (index, is_first, line))| (index, is_first, line.clone())).collect();
-        let (last, steps, states) = (states.last().expect("a trace has a state").clone(), steps.into(), states.into());
-        let omitted = lines.saturating_sub(EXCERPT);
-        let (script, chosen, globals, processes, waveform, signals, values) = Default::default();
+        let last = states.last().expect("a trace has a state").clone();
         Self {
-            script,
+            script: None,
             len,
-            steps,
-            states,
+            steps: steps.into(),
+            states: states.into(),
             last,
             lines,
-            omitted,
+            omitted: lines.saturating_sub(EXCERPT),
             excerpt,
             ending,
-            chosen,
-            globals,
-            processes,
-            waveform,
-            signals,
-            values,
+            chosen: Vec::new(),
+            globals: Vec::new(),
+            processes: Vec::new(),
+            waveform: OnceLock::new(),
+            signals: Vec::new(),
+            values: None,
         }
     }
 

@@ -3,10 +3,10 @@
 use hashbrown::HashMap;
 use spin_engine::search::{NotRepeatable, pace};
 
-use super::script::Script;
-use super::{EXCERPT, Trace};
+use super::Trace;
+use super::script::{Script, window_after};
 use crate::machine::scheduler::Scheduler;
-use crate::machine::scheduler::log::{Expansion, Window};
+use crate::machine::scheduler::log::Expansion;
 use crate::machine::step::Step;
 use crate::property::ending::Ending;
 
@@ -19,13 +19,13 @@ pub(crate) fn replay<'s>(
     reset: impl Fn(&mut [u8]),
     ending: Ending,
 ) -> Result<Trace, NotRepeatable> {
-    let (states, (indices, ticks)) = ([initial].into_iter().collect(), Default::default());
-    let mut script = Script { scheduler: scheduler.clone(), states, steps: indices, fails: false, ticks };
+    let mut script = Script::new(scheduler);
+    script.states.push(initial);
     let (mut expansion, mut taken) = (Expansion::new(scheduler), HashMap::new());
     let (mut source, mut told, mut lines) = (initial, Vec::new(), 0_usize);
     for (index, target) in steps {
         pace(script.states.bytes())?;
-        let window = Window::head((EXCERPT + 1).saturating_sub(lines));
+        let window = window_after(lines);
         let mark = match taken.get(&(source, index)) {
             Some(&mark) if window.is_empty() => mark,
             _ => {

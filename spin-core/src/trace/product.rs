@@ -98,7 +98,9 @@ impl Product<'_> {
             source = target;
         }
         run.tighten();
-        self.automaton.filter(|(automaton, _)| automaton.confirms(&run, &mut expander)).ok_or(NotRepeatable)?;
+        if !self.automaton.is_some_and(|(automaton, _)| automaton.confirms(&run, &mut expander)) {
+            return Err(NotRepeatable);
+        }
         replay(self.model, Some(&run), End::Cycle)
     }
 
@@ -121,8 +123,8 @@ impl Product<'_> {
         if self.header() == 0 {
             return Ok(RunStep::between(self.model_state(source), 0, self.model_state(target)));
         }
-        let ((mut notes, batch), target) =
-            (notes(expander, source), &target[..self.header() + self.model_state(target).len()]);
+        let (mut notes, batch) = notes(expander, source);
+        let target = &target[..self.header() + self.model_state(target).len()];
         let fits = |&index: &usize| batch.state(index) == target && label.is_none_or(|it| it == batch.labels[index]);
         Ok(notes.steps.swap_remove((0..batch.len()).find(fits).ok_or(NotRepeatable)?))
     }

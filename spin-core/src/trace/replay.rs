@@ -12,7 +12,7 @@ use spin_engine::search::{NotRepeatable, pace};
 use spin_engine::system::{Batch, Expander, Finding};
 
 use super::restore::{Aim, restore};
-use super::script::Script;
+use super::script::{Script, window_after};
 use super::{EXCERPT, ProcessStatus, Status, Trace};
 use crate::front::promela::symmetry::Ranks;
 use crate::machine::fairness::Fairness;
@@ -27,7 +27,8 @@ use crate::property::ending::{Cycle, Ending, Repetition};
 use crate::property::run::{Run, RunStep, RunSteps};
 use crate::reduce::Reduced;
 
-/// A forgotten value is a function of the relevant ones after one lap. One that was sliced may take any number.
+/// The most laps in which a cycle must close. A dead value is a function of the relevant ones after one lap, but a sliced
+/// one may take any number.
 const MAX_LAPS: usize = 3;
 
 /// What a run is to end in.
@@ -96,7 +97,7 @@ struct Replay<'m> {
     model: &'m Reduced,
     /// If Promela processes were sorted, how. Then neither their order counts, nor which have exited.
     ranks: Option<&'m Ranks>,
-    /// That of the last state, or before there is one, of the initial states.
+    /// The expansion of the last state, or before there is one, of the initial states.
     expansion: Expansion<'m>,
     /// All but the last state, which a claim may yet edit.
     script: Script,
@@ -109,11 +110,12 @@ struct Replay<'m> {
 impl<'m> Replay<'m> {
     /// At the start of `run`, or with none, before any state.
     fn new(model: &'m Reduced, run: Option<&Run>) -> Result<Self, NotRepeatable> {
-        let (states, steps, ticks, last, told) = Default::default();
-        let script = Script { scheduler: Scheduler::clone(model), states, steps, fails: false, ticks };
         let ranks = model.symmetry().and_then(|it| (it as &dyn Any).downcast_ref());
-        let mut replay = Self { model, ranks, expansion: Expansion::initial(model), script, last, told, lines: 0 };
-        run.map_or(Ok(()), |run| replay.take(replay.find(0, &run.initial)?))?;
+        let (expansion, script) = (Expansion::initial(model), Script::new(model));
+        let mut replay = Self { model, ranks, expansion, script, last: None, told: Vec::new(), lines: 0 };
+        if let Some(run) = run {
+            replay.take(replay.find(0, &run.initial)?)?;
+        }
         Ok(replay)
     }
 
@@ -125,7 +127,9 @@ impl<'m> Replay<'m> {
     fn are_alike(&self, a: &[u8], b: &[u8]) -> bool {
         let likeness = |state: &[u8]| {
             let (machine, mut state) = (self.model.machine(), state.to_vec());
-            self.model.reduction.dead.iter().for_each(|dead| (dead.reset)(machine, &mut state));
+            if let Some(dead) = &self.model.reduction.dead {
+                (dead.reset)(machine, &mut state);
+            }
             self.ranks.map(|ranks| ranks.likeness(machine, &state)).ok_or(state)
         };
         a == b || self.model.is_reduced() && likeness(a) == likeness(b)
@@ -142,9 +146,10 @@ impl<'m> Replay<'m> {
     /// Takes a step like `wanted`, if that has one, and gives it. `before` is first shown the log of its source, and its way
     /// in that.
     fn step(&mut self, wanted: RunStep, before: &mut dyn FnMut(&Log, Mark)) -> Result<RunStep, NotRepeatable> {
-        let read = Some(self.last().to_vec())
-            .filter(|it| *it == wanted.read || self.model.is_reduced())
-            .ok_or(NotRepeatable)?;
+        let read = self.last().to_vec();
+        if read != wanted.read && !self.model.is_reduced() {
+            return Err(NotRepeatable);
+        }
         if let Some(edited) = &wanted.edited {
             self.go_to(self.model.state(edited));
         }
@@ -191,7 +196,7 @@ impl<'m> Replay<'m> {
     }
 
     fn add_step(&mut self, source: &State, index: usize, mark: Mark, fault: Option<&Fault>) {
-        if !self.window().is_empty() {
+        if !window_after(self.lines).is_empty() {
             self.told.push(Step { lines: self.expansion.log().lines(source, mark, fault) });
         }
         self.lines += mark.lines();
@@ -199,13 +204,8 @@ impl<'m> Replay<'m> {
         self.script.add_step(index, mark);
     }
 
-    /// The lines of the next step that would be told.
-    fn window(&self) -> Window {
-        Window::head((EXCERPT + 1).saturating_sub(self.lines))
-    }
-
     fn go_to(&mut self, state: State) {
-        self.expansion.expand(state.bytes(), self.window());
+        self.expansion.expand(state.bytes(), window_after(self.lines));
         self.last = Some(state);
     }
 

@@ -18,7 +18,7 @@ use crate::reduce::{Reduced, Reducer};
 
 /// What a run is there to show.
 #[derive(Clone, Copy)]
-pub(crate) enum Aim {
+pub(super) enum Aim {
     /// A step from its last state gives this finding.
     Step(Finding),
     /// The changes that the property can see.
@@ -27,7 +27,7 @@ pub(crate) enum Aim {
     Whole,
 }
 
-pub(crate) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result<Cow<'r, Run>, NotRepeatable> {
+pub(super) fn restore<'r>(scheduler: &Reduced, run: &'r Run, aim: Aim) -> Result<Cow<'r, Run>, NotRepeatable> {
     if !scheduler.reduction.reorders() && !scheduler.reduction.sorts() {
         return Ok(Cow::Borrowed(run));
     }
@@ -58,7 +58,9 @@ fn unfold(scheduler: &Reduced, reducer: &mut Reducer<'_>, run_steps: &RunSteps) 
     let (mut batch, mut unfolded) = (Batch::default(), RunSteps::default());
     let mut canonicaliser = scheduler.canonicaliser();
     let mut sorted = |mut state: Vec<u8>| {
-        canonicaliser.iter_mut().for_each(|canonicaliser| canonicaliser(&mut state));
+        if let Some(canonicaliser) = &mut canonicaliser {
+            canonicaliser(&mut state);
+        }
         state
     };
     for it in run_steps.iter() {
@@ -133,7 +135,9 @@ fn strip(scheduler: &Reduced, run_steps: &RunSteps, aim: Aim) -> Option<RunSteps
         Aim::Sequence => None,
         Aim::Whole => return None,
     };
-    culprit.inspect(|&pid| needs.add(&lookup, &party(&lookup, pid)));
+    if let Some(pid) = culprit {
+        needs.add(&lookup, &party(&lookup, pid));
+    }
 
     // Each step is known by its process, and by its rank among the steps of that. One on a `timeout` has none, and needs
     // all before it.
@@ -199,7 +203,9 @@ impl Needs {
     fn add(&mut self, lookup: &DependencyLookup<'_>, party: &[usize]) {
         for pid in party {
             self.footprint |= lookup.table[*pid].now | lookup.table[*pid].wake;
-            self.pids.extend((!self.pids.contains(pid)).then_some(pid));
+            if !self.pids.contains(pid) {
+                self.pids.push(*pid);
+            }
         }
     }
 }

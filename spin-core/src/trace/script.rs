@@ -14,20 +14,36 @@ use crate::machine::step::{Line, Step};
 use crate::property::ending::Ending;
 
 /// The states of a run, and which step leads from each to the next.
-pub(crate) struct Script {
+pub(super) struct Script {
     /// It may fold inputs, which changes the indices of steps.
-    pub(crate) scheduler: Scheduler,
+    pub(super) scheduler: Scheduler,
     /// One more than there are steps, each as a claim has left it.
-    pub(crate) states: StateList,
+    pub(super) states: StateList,
     /// The index of each step among the successors of its source.
-    pub(crate) steps: Vec<u32>,
+    pub(super) steps: Vec<u32>,
     /// Whether the last of those is an index among the failures instead.
-    pub(crate) fails: bool,
+    pub(super) fails: bool,
     /// The runs of steps in which time passes.
-    pub(crate) ticks: Vec<Range<usize>>,
+    ticks: Vec<Range<usize>>,
+}
+
+/// The lines of the next step that are told at once, in a run that has so many `lines` before that step.
+pub(super) fn window_after(lines: usize) -> Window {
+    Window::head((EXCERPT + 1).saturating_sub(lines))
 }
 
 impl Script {
+    /// A script with no states yet.
+    pub(super) fn new(scheduler: &Scheduler) -> Self {
+        Self {
+            scheduler: scheduler.clone(),
+            states: StateList::default(),
+            steps: Vec::new(),
+            fails: false,
+            ticks: Vec::new(),
+        }
+    }
+
     /// Adds the step with this `index` and these moves, without its states.
     pub(super) fn add_step(&mut self, index: usize, mark: Mark) {
         if mark.command.is_some() && mark.command == self.scheduler.machine.environment.as_ref().and_then(|it| it.tick)
@@ -40,7 +56,7 @@ impl Script {
     }
 
     /// Its trace, which has so many `lines`. The steps of the first [`EXCERPT`] are `told` already.
-    pub(crate) fn into_trace(self, told: Vec<Step>, lines: usize, ending: Ending) -> Option<Trace> {
+    pub(super) fn into_trace(self, told: Vec<Step>, lines: usize, ending: Ending) -> Option<Trace> {
         let mut trace = Trace::new(self.states_from(self.len()).collect(), told, ending);
         if lines > EXCERPT {
             trace.omitted = 0;
@@ -61,12 +77,12 @@ impl Script {
         self.states.len() - 1
     }
 
-    pub(crate) fn states_from(&self, first: usize) -> impl Iterator<Item = State> {
+    pub(super) fn states_from(&self, first: usize) -> impl Iterator<Item = State> {
         self.states.iter_from(first).map(|bytes| State::new(&self.scheduler.machine, bytes))
     }
 
     /// Takes all the steps again. Gives `None` if one is no longer there.
-    pub(crate) fn tell(&self) -> Option<Vec<Step>> {
+    pub(super) fn tell(&self) -> Option<Vec<Step>> {
         let mut expansion = Expansion::new(&self.scheduler);
         let steps = self.states_from(0).take(self.len()).enumerate();
         steps.map(|(index, source)| Some(Step { lines: self.lines(index, &source, &mut expansion)? })).collect()

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Trace;
-use super::environment::{Environment, Memories};
 use super::menu::{Arrival, Entry, Menu};
+use super::restrictions::{Memories, Restrictions};
 use super::trail::{Misfit, Trail};
 use crate::machine::effect::Effect;
 use crate::machine::fault::Fault;
@@ -27,7 +27,7 @@ pub struct Simulation {
     scheduler: Scheduler,
     starts: Vec<Arrival>,
     steps: Vec<Step>,
-    /// For each, what gives back the state before it, if that differs.
+    /// For each step, what gives back the state before it, if that differs.
     undoings: Vec<Option<Patch>>,
     /// How many steps came before the first state.
     forgotten: usize,
@@ -35,10 +35,10 @@ pub struct Simulation {
     menu: Option<Menu>,
     failure: Option<Halt>,
     random: fastrand::Rng,
-    environment: Environment,
+    restrictions: Restrictions,
     /// What the assumptions remember in the first state and after each of `steps`.
     memories: Vec<Memories>,
-    /// For each entry of the menu, whether the environment admits it. It is empty if there is no environment.
+    /// For each entry of the menu, whether the restrictions admit it. It is empty if there are none.
     admitted: Vec<bool>,
 }
 
@@ -66,24 +66,25 @@ impl Simulation {
     #[doc(hidden)]
     pub fn new(problem: Problem, seed: u64) -> Self {
         let (scheduler, random) = (Scheduler::new(problem.machine.clone()), fastrand::Rng::with_seed(seed));
-        let environment = Environment { bounds: problem.bounds, assumptions: problem.assumptions };
-        let (mut starts, (steps, undoings, forgotten, memories, admitted, menu, failure)) =
-            (scheduler.starts(), Default::default());
+        let restrictions = Restrictions { bounds: problem.bounds, assumptions: problem.assumptions };
+        let mut starts = scheduler.starts();
         let cut = starts.first().map(|(state, _)| (state.clone(), Some(Halt::Cut)));
-        starts.retain(|start| environment.admits(&scheduler, None, start));
-        starts.extend(cut.filter(|_| starts.is_empty()));
+        starts.retain(|start| restrictions.admits(&scheduler, None, start));
+        if starts.is_empty() {
+            starts.extend(cut);
+        }
         let mut this = Self {
             scheduler,
             starts,
-            steps,
-            undoings,
-            forgotten,
-            menu,
-            failure,
+            steps: Vec::new(),
+            undoings: Vec::new(),
+            forgotten: 0,
+            menu: None,
+            failure: None,
             random,
-            environment,
-            memories,
-            admitted,
+            restrictions,
+            memories: Vec::new(),
+            admitted: Vec::new(),
         };
         let start = this.pick(this.starts.len());
         this.restart(start);
@@ -103,7 +104,7 @@ impl Simulation {
     pub fn restart(&mut self, index: usize) {
         let (state, halt) = self.starts[index].clone();
         (self.steps, self.undoings, self.forgotten) = Default::default();
-        self.memories = vec![self.environment.observe(None, &state).unwrap_or_default()];
+        self.memories = vec![self.restrictions.observe(None, &state).unwrap_or_default()];
         self.arrive([state.clone(), state], halt);
     }
 
@@ -121,10 +122,10 @@ impl Simulation {
         let Some(entry) = self.choices().nth(index).map(|(_, entry)| entry.clone()) else {
             panic!("there is no enabled step with the index {index}\n\n{self}");
         };
-        let source = (!self.environment.assumptions.is_empty()).then(|| self.state().clone());
+        let source = (!self.restrictions.assumptions.is_empty()).then(|| self.state().clone());
         let (step, states, halt, undoing) = self.menu.take().expect(HAS_STATE).take(&entry);
         let before = source.as_ref().zip(self.memories.last()).filter(|_| halt.is_none());
-        self.memories.push(before.and_then(|it| self.environment.observe(Some(it), &states[0])).unwrap_or_default());
+        self.memories.push(before.and_then(|it| self.restrictions.observe(Some(it), &states[0])).unwrap_or_default());
         self.arrive(states, halt);
         self.undoings.push(undoing);
         self.steps.push(step);
@@ -191,7 +192,7 @@ impl Simulation {
         self.memories.clear();
         for state in path.states.iter().chain([&last]) {
             let memories =
-                (!is_cut).then(|| self.environment.observe(before.zip(self.memories.last()), state)).flatten();
+                (!is_cut).then(|| self.restrictions.observe(before.zip(self.memories.last()), state)).flatten();
             (before, is_cut) = (Some(state), memories.is_none());
             self.memories.push(memories.unwrap_or_default());
         }
@@ -268,9 +269,9 @@ impl Simulation {
     fn arrive(&mut self, copies: [State; 2], failure: Option<Halt>) {
         let menu = if failure.is_some() { Menu::closed(copies) } else { self.scheduler.menu_from(copies, usize::MAX) };
         let before = self.memories.last().map(|memories| (menu.source(), memories));
-        let entries = if self.environment.is_empty() { &[] } else { menu.entries() };
+        let entries = if self.restrictions.is_empty() { &[] } else { menu.entries() };
         self.admitted =
-            entries.iter().map(|it| self.environment.admits(&self.scheduler, before, &menu.arrival(it))).collect();
+            entries.iter().map(|it| self.restrictions.admits(&self.scheduler, before, &menu.arrival(it))).collect();
         self.menu = Some(menu);
         self.failure = failure;
     }

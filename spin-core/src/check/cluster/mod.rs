@@ -16,7 +16,7 @@ use crate::property::problem::{Kind, Problem};
 use crate::report::{Report, Verdict};
 
 /// Joins the other ranks of `cluster`, and runs `check` together with them.
-pub(crate) fn join(
+pub(super) fn join(
     cluster: &Cluster,
     problem: &Problem,
     options: &Options,

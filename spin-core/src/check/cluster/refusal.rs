@@ -1,10 +1,11 @@
 //! What cannot be distributed, told before any rank is waited for.
 
+use spin_engine::settings::Search;
+
 use crate::machine::error::ConfigError;
 use crate::options::Options;
 use crate::property::problem::{Kind, Problem, Property};
 use crate::property::{Negation, PropertyAutomaton};
-use spin_engine::settings::Search;
 
 pub(super) fn examine(problem: &Problem, options: &Options) -> Result<(), ConfigError> {
     let selected = problem.select(options.only.as_deref())?;

@@ -54,8 +54,14 @@ impl Closure {
 
 impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
     pub(super) fn new(graph: &'g mut Graph<'m, E>) -> Self {
-        let (initial, (subsets, transitions, closure, bytes)) = (graph.initial.clone(), Default::default());
-        let mut this = Self { graph, subsets, transitions, closure, bytes };
+        let initial = graph.initial.clone();
+        let mut this = Self {
+            graph,
+            subsets: IndexSet::default(),
+            transitions: HashMap::new(),
+            closure: Closure::default(),
+            bytes: 0,
+        };
         this.add(initial);
         this
     }
@@ -90,7 +96,9 @@ impl<'g, 'm, E: Value> Determinized<'g, 'm, E> {
     fn close(&mut self, subset: SubsetId) -> Result<&Closure, Stop> {
         let Self { graph, closure, .. } = self;
         if closure.of != Some(subset) {
-            _ = (closure.of.take(), closure.nodes.clear(), closure.exits.clear());
+            closure.of = None;
+            closure.nodes.clear();
+            closure.exits.clear();
             self.subsets[subset.0 as usize].iter().for_each(|&node| closure.add(node, None));
             let mut visited = 0;
             while let Some(&(node, _)) = closure.nodes.get(visited) {

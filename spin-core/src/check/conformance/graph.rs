@@ -85,7 +85,6 @@ impl<'m, E: Value> Graph<'m, E> {
         limits: &'m Limits<'m>,
         clock: Option<&'m Clock>,
     ) -> Self {
-        let (batch, events, nodes, initial, spans, edges) = Default::default();
         Self {
             scheduler,
             stepper: Stepper::new(scheduler, ()),
@@ -94,12 +93,12 @@ impl<'m, E: Value> Graph<'m, E> {
             reader: Reader::new(scheduler),
             limits,
             clock,
-            batch,
-            events,
-            nodes,
-            initial,
-            spans,
-            edges,
+            batch: Batch::default(),
+            events: IndexSet::default(),
+            nodes: IndexSet::default(),
+            initial: Vec::new(),
+            spans: Vec::new(),
+            edges: Vec::new(),
             states: 0,
             state_bytes: 0,
             work: 0,
@@ -213,7 +212,9 @@ impl<'m, E: Value> Graph<'m, E> {
     fn take_steps(&mut self, node: NodeId) -> Result<(), Stop> {
         self.batch.clear();
         self.stepper.expand(self.nodes[node.0 as usize].state(), &mut self.batch);
-        watchdog::stopped().map_or(Ok(()), Err)?;
+        if let Some(cutoff) = watchdog::stopped() {
+            return Err(cutoff.into());
+        }
         // An `atomic!` that never ends has no successor in which to find its events.
         if self.gap.is_none() && (self.batch.has_broken_step() || self.batch.endless) {
             self.gap = Some(self.why_broken(node));

@@ -117,7 +117,9 @@ fn first_mismatch<E: Value>(graph: &mut Graph<'_, E>, logs: &[Vec<E>]) -> Result
     }
     let (allowed, path) = automaton.explain(&prefix)?;
     // A run that was cut short might have emitted the rest.
-    graph.gap().or_else(|| graph.met_bound()).map_or(Ok(()), Err)?;
+    if let Some(reason) = graph.gap().or_else(|| graph.met_bound()) {
+        return Err(reason.into());
+    }
     let ending = Ending::Reached(format!("this run has emitted all that matches to `{}`", graph.stream()));
     let refused = logs.iter().zip(&positions).filter_map(|(log, &position)| log.get(position));
     Ok(Some(Mismatch {

@@ -46,7 +46,9 @@ impl Goals {
             let node = NodeId(expanded as u32);
             graph.poll(0)?;
             graph.expand(node)?;
-            graph.gap().map_or(Ok(()), Err)?;
+            if let Some(reason) = graph.gap() {
+                return Err(reason.into());
+            }
             for (event, target) in graph.edges(node).iter().filter_map(|edge| Some((edge.event?, edge.target))) {
                 targets.entry(event).or_default().push(target);
             }

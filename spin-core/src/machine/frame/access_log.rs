@@ -22,13 +22,13 @@ pub(crate) struct AccessLog {
 #[derive(Default)]
 struct Seen {
     reads: Vec<Range<usize>>,
-    /// Those of the move that is running.
+    /// The writes of the move that is running.
     writes: Vec<Range<usize>>,
     /// How many of the reads came before the first choice.
     chose_at: Option<usize>,
     /// Whether the state has also been reached in a way that is not listed.
     has_unknown: bool,
-    /// If only this is wanted: all that has been written.
+    /// All that has been written, if nothing else is wanted.
     dirty: Option<Vec<Range<usize>>>,
 }
 
@@ -58,7 +58,7 @@ impl AccessLog {
         Watch { seen: self.seen.replace(Box::default()), resources: self.resources.take(), targets: self.targets.len() }
     }
 
-    /// Gives what it has touched if that is known, and adds that to what the log had.
+    /// Gives what the run has touched if that is known, and adds that to what the log had.
     pub(crate) fn end_run(&mut self, watch: Watch) -> Option<Touched> {
         let Seen { reads, writes, has_unknown, chose_at, .. } =
             std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
@@ -111,7 +111,7 @@ impl AccessLog {
         }
     }
 
-    /// Notes that they are certainly overwritten.
+    /// Notes that `len` bytes at that offset in the state are certainly overwritten.
     #[inline(always)]
     pub(crate) fn write(&self, at: usize, len: usize) {
         if let Some(seen) = &self.seen {
@@ -131,7 +131,9 @@ impl AccessLog {
     }
 
     pub(super) fn forget_writes_after(&mut self, count: usize) {
-        self.seen.iter_mut().for_each(|seen| seen.get_mut().writes.truncate(count));
+        if let Some(seen) = &mut self.seen {
+            seen.get_mut().writes.truncate(count);
+        }
     }
 
     pub(crate) fn drain_writes(&mut self) -> impl Iterator<Item = Range<usize>> {
@@ -172,10 +174,10 @@ impl AccessLog {
     #[inline]
     pub(crate) fn attribute(&mut self, pid: usize) {
         let resources = self.resources.take();
-        match self.moves.as_mut().map(|moves| (moves.last().map(|last| last.0), moves)) {
-            Some((last, moves)) if last != Some(pid) => moves.push((pid, resources)),
-            Some((_, moves)) => moves.last_mut().into_iter().for_each(|last| last.1 |= resources),
-            None => {}
+        let Some(moves) = &mut self.moves else { return };
+        match moves.last_mut() {
+            Some((last, footprint)) if *last == pid => *footprint |= resources,
+            _ => moves.push((pid, resources)),
         }
     }
 
@@ -186,7 +188,9 @@ impl AccessLog {
     /// Notes that the state is reached in a way that cannot be listed, so that the step is not cached.
     #[inline]
     pub(crate) fn add_unknown(&self) {
-        self.seen.iter().for_each(|seen| seen.borrow_mut().has_unknown = true);
+        if let Some(seen) = &self.seen {
+            seen.borrow_mut().has_unknown = true;
+        }
     }
 }
 
@@ -196,7 +200,9 @@ fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
     let Seen { reads, writes, has_unknown, dirty, .. } = &mut *seen.borrow_mut();
     if let Some(dirty) = dirty {
         *has_unknown |= dirty.len() > MAX_DIRTY;
-        dirty.extend((is_write && !*has_unknown && !dirty.contains(&bytes)).then_some(bytes));
+        if is_write && !*has_unknown && !dirty.contains(&bytes) {
+            dirty.push(bytes);
+        }
     } else if is_write {
         writes.push(bytes);
     } else if !writes.contains(&bytes) {

@@ -22,7 +22,9 @@ impl Frame {
         self.bytes.truncate(self.bases[0]);
         self.bytes.extend_from_slice(&checkpoint.state);
         (self.len, self.signals.met_due_timer) = (checkpoint.len, checkpoint.met_due_timer);
-        self.events.iter_mut().for_each(|events| events.truncate(checkpoint.events));
+        if let Some(events) = &mut self.events {
+            events.truncate(checkpoint.events);
+        }
         self.log.forget_writes_after(checkpoint.writes);
     }
 }

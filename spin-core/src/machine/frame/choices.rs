@@ -29,7 +29,7 @@ impl Choices {
         Opened { counts, reached: self.reached, faulty: self.faulty, fault_choices: self.fault_choices.clone() }
     }
 
-    /// Does that again.
+    /// Does again what a run has `opened`.
     #[inline]
     pub(crate) fn reopen(&mut self, opened: &Opened) {
         self.made.extend(opened.counts.iter().map(|&count| (0, count)));

@@ -19,7 +19,7 @@ impl Frame {
         self.log.start_dirtying();
     }
 
-    /// Ends that, and gives the copy as it was, and the successors.
+    /// Ends the mirroring, and gives the copy as it was, and the successors.
     pub(crate) fn unmirror(&mut self, source: &[u8]) -> (Vec<u8>, Vec<Patch>) {
         self.reload(source);
         (std::mem::take(&mut self.bytes), self.mirror.take().map(|it| it.successors).unwrap_or_default())

@@ -9,13 +9,13 @@
 //! PERF: the operations that native code calls most are not inlined in debug builds. There they would be copied,
 //! unoptimised, into every command, where a call reaches code that the user's profile may have optimised.
 
-pub(crate) mod access_log;
+mod access_log;
 pub(crate) mod channel;
 mod checkpoint;
 pub(crate) mod choices;
 mod mirror;
-pub(crate) mod process;
-pub(crate) mod reservation;
+mod process;
+mod reservation;
 
 use std::any::Any;
 use std::ops::Range;
@@ -157,7 +157,7 @@ pub(crate) enum Event {
     Ticks(u32),
     /// Anything that is already in the user's terms.
     Told(Effect),
-    /// The same, and it is told even if the command then fails, since it may be why.
+    /// Like `Told`, but it is told even if the command then fails, since it may be why.
     Cause(Effect),
 }
 
@@ -237,7 +237,7 @@ impl Frame {
         }
     }
 
-    /// Returns them with the finished states.
+    /// Gives a batch its bytes back, with the finished states.
     #[inline(always)]
     pub(super) fn give_back(&mut self, batch: &mut Vec<u8>) {
         if self.mirror.is_none() {

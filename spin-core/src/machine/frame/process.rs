@@ -37,13 +37,14 @@ impl Frame {
         let machine = self.machine.clone();
         let (proctype, pid) = (&machine.proctypes[proctype.0 as usize], self.process_count());
         let channels = machine.channels(self.state()).count() + proctype.locals.channels.len();
-        if pid as u32 == limits::PROCESSES
-            || channels > limits::CHANNELS as usize && !proctype.locals.channels.is_empty()
-        {
-            self.fail(if pid as u32 == limits::PROCESSES { Fault::TooManyProcesses } else { Fault::TooManyChannels });
+        if pid as u32 == limits::PROCESSES {
+            self.fail(Fault::TooManyProcesses);
             return 0;
         }
-
+        if channels > limits::CHANNELS as usize && !proctype.locals.channels.is_empty() {
+            self.fail(Fault::TooManyChannels);
+            return 0;
+        }
         if self.len + proctype.locals.image.len() > limits::STATE_SIZE as usize {
             self.fail(Fault::StateTooLarge);
             return 0;
@@ -61,16 +62,12 @@ impl Frame {
         let is_spare = |(_, it): &(i32, Process<'_>)| {
             let (is_kin, is_finished) = (it.location.proctype == id.0 as usize, it.location.edges.is_empty());
             // The proctypes of the live processes are part of every key of the transition cache.
-            self.log.read(
-                it.locals - header,
-                if !is_kin {
-                    0
-                } else if is_finished {
-                    it.location.size
-                } else {
-                    header
-                },
-            );
+            let read = match (is_kin, is_finished) {
+                (false, _) => 0,
+                (true, false) => header,
+                (true, true) => it.location.size,
+            };
+            self.log.read(it.locals - header, read);
             is_kin && is_finished && !is_joinable(&self.state()[it.locals..][..it.location.size - header])
         };
         let spare = (0..).zip(machine.processes(self.state())).find(is_spare);
@@ -115,7 +112,7 @@ impl Frame {
         Outcome::Done
     }
 
-    /// The number of the moving process's place.
+    /// The number of the moving process's location.
     #[inline(always)]
     pub(crate) fn location(&self) -> usize {
         let width = self.location_width;
@@ -170,9 +167,9 @@ impl Frame {
 
     /// The process `pid`, whose location counts as read.
     pub(crate) fn process(&self, pid: i32) -> Option<Process<'_>> {
-        let (process, header) =
-            (self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)?, self.location_width);
-        self.log.read(process.locals - header as usize, header as usize);
+        let process = self.machine.processes(self.state()).nth(usize::try_from(pid).ok()?)?;
+        let header = self.location_width as usize;
+        self.log.read(process.locals - header, header);
         Some(process)
     }
 

@@ -45,7 +45,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
                 }
                 Fired::Blocked => self.emit(mark),
                 Fired::Failed => {}
-                Fired::Offered(_) => unreachable!("a place with a rendezvous send is not forced"),
+                Fired::Offered(_) => unreachable!("a location with a rendezvous send is not forced"),
             }
             break;
         }
@@ -76,7 +76,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     #[inline(never)]
     pub(super) fn finish_turns(&mut self, starter: usize) {
         let (mut state, mut processes) = (mem::take(&mut self.held), mem::take(&mut self.holders));
-        // Both speak of the first move of a step.
+        // `timeout` and `is_urgent` both speak of the first move of a step.
         let first_move = (mem::take(&mut self.frame.timeout), self.frame.signals.is_urgent);
         (self.frame.log.has_offered, self.frame.signals.holds_turn) = (false, true);
         while let Some(held) = self.turns.pop(&mut state) {

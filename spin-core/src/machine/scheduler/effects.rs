@@ -12,7 +12,7 @@ use crate::machine::{Segment, Variable};
 
 /// The messages, output and changes of the move from `before` to `after`, which recorded `events`, and
 /// has changed the bytes at these `offsets`.
-pub(crate) fn effects(before: &State, events: &[Event], after: &State, offsets: &[usize]) -> Vec<Effect> {
+pub(super) fn effects(before: &State, events: &[Event], after: &State, offsets: &[usize]) -> Vec<Effect> {
     let told = events.iter().filter_map(|event| match event {
         Event::Sent { channel, fields } => transfer(after, *channel, fields, false).map(Effect::Sent),
         Event::Received { channel, fields, keep } => transfer(after, *channel, fields, *keep).map(Effect::Received),
@@ -42,10 +42,10 @@ impl Segment {
     /// Its variables that may have a byte at one of some `offsets` in a state where it lies at `base`, in their order.
     fn variables_near(&self, offsets: &[usize], base: usize) -> impl Iterator<Item = &Variable> {
         let by_offset = self.by_offset.get_or_init(|| {
-            let place = |(index, it): (usize, &Variable)| {
+            let entry = |(index, it): (usize, &Variable)| {
                 if let Storage::At(at) = it.storage { Some((at as usize, index)) } else { None }
             };
-            Vec::from_iter(self.variables.iter().enumerate().filter_map(place).collect::<BTreeSet<_>>())
+            Vec::from_iter(self.variables.iter().enumerate().filter_map(entry).collect::<BTreeSet<_>>())
         });
         let near =
             offsets.iter().filter_map(|at| at.checked_sub(base)).filter(|&at| at < self.image.len()).flat_map(|at| {

@@ -6,7 +6,6 @@
 //! A tick is a move like any other, so a system with a running timer has not stopped. A fault transition only *may*
 //! happen, so whether the system has stopped is settled first, and a system that has stopped may also stay as it is.
 
-use std::mem;
 use std::ops::Range;
 
 use spin_engine::system::Batch;
@@ -18,9 +17,11 @@ use crate::machine::{CLOCK, ControlLocation, Environment, Machine};
 /// What firing some groups has shown, as a set of these flags.
 pub(crate) type Firing = u8;
 
+/// Some group has a step.
 pub(crate) const MOVED: Firing = 1;
 /// A step has waited on a timer that is due.
 pub(crate) const MET_DUE_TIMER: Firing = 2;
+/// A step has set a timer to 0 ticks.
 pub(crate) const SET_DUE_TIMER: Firing = 4;
 /// A process waits on a timer that is due, if only in an arm that an earlier one outranks.
 pub(crate) const URGENT: Firing = 8;
@@ -162,7 +163,8 @@ impl<'m, R: Recorder> Stepper<'m, R> {
             edge.code.run(&mut self.frame);
             self.frame.log.attribute(pid);
             self.frame.log.drain_writes().for_each(drop);
-            drop((self.frame.take_news(), mem::take(&mut self.frame.choices)));
+            self.frame.take_news();
+            self.frame.choices = Default::default();
         }
         self.frame.events = events;
         false

@@ -39,7 +39,7 @@ impl Window {
 #[derive(Default)]
 pub(crate) struct Log {
     window: Window,
-    /// Those in the window, the one before that, and the first of each process in a step.
+    /// The moves in the window, the one before that, and the first of each process in a step.
     pub(crate) moves: Vec<Move>,
     /// The way to each successor.
     pub(crate) arrivals: Vec<Mark>,
@@ -129,7 +129,7 @@ impl Log {
         self.lines_in_place(&mut [source.clone(), source.clone()], mark, fault)
     }
 
-    /// The same, worked out on two `copies` of the source, which are left as they were.
+    /// [`Self::lines`], worked out on two `copies` of the source, which are left as they were.
     pub(crate) fn lines_in_place(&self, copies: &mut [State; 2], mark: Mark, fault: Option<&Fault>) -> Vec<Line> {
         let (moves, [before, after]) = (Vec::from_iter(self.moves_back_from(mark)), copies);
         let (mut lines, mut undoings) = (Vec::new(), Vec::new());
@@ -194,7 +194,7 @@ impl<'m> Expansion<'m> {
         Self { stepper: Stepper::new(scheduler, Log::default()), batch: Batch::default() }
     }
 
-    /// That of the initial states.
+    /// The expansion whose successors are the initial states.
     pub(crate) fn initial(scheduler: &'m Scheduler) -> Self {
         let mut expansion = Self::new(scheduler);
         expansion.stepper.initial(&mut expansion.batch);

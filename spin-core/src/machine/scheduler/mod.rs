@@ -3,15 +3,15 @@
 //! A *move* is one edge of one process, or a send together with the receive that accepts it. A *step* is a move and,
 //! for as long as the mover holds the turn and is not blocked, its next moves. Only the states between steps are stored.
 
-pub(crate) mod atomic;
-pub(crate) mod effects;
-pub(crate) mod faults;
+mod atomic;
+mod effects;
+mod faults;
 pub(crate) mod groups;
 pub(crate) mod log;
-pub(crate) mod moves;
-pub(crate) mod recorder;
+mod moves;
+mod recorder;
 pub(crate) mod runs;
-pub(crate) mod source;
+mod source;
 pub(crate) mod synchronous;
 pub(crate) mod turns;
 
@@ -86,6 +86,7 @@ impl Scheduler {
     }
 }
 
+/// One thread's means of taking the steps of a [`Scheduler`]. It tells its `recorder` of each move.
 pub(crate) struct Stepper<'m, R: Recorder> {
     scheduler: &'m Scheduler,
     machine: &'m Machine,
@@ -101,7 +102,9 @@ pub(crate) struct Stepper<'m, R: Recorder> {
     processes: Vec<Process<'m>>,
     /// The processes of a state in the middle of a step.
     holders: Vec<Process<'m>>,
+    /// The bytes of that state.
     held: Vec<u8>,
+    /// The state between the send and the receive of a rendezvous.
     half_done: Vec<u8>,
     /// The bytes of the globals to clear after each step.
     scratch: &'m [Range<usize>],
@@ -124,7 +127,9 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
             }
             self.frame.boot();
             let news = self.frame.take_news();
-            news.broken_reservation.into_iter().for_each(|fault| self.fail(R::Mark::default(), fault));
+            if let Some(fault) = news.broken_reservation {
+                self.fail(R::Mark::default(), fault);
+            }
             match news.error {
                 Some(fault) => self.fail(R::Mark::default(), fault),
                 None => self.emit(R::Mark::default()),
@@ -153,10 +158,11 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
                 }
             };
             // No other state is ever seen again, so to a property the endless run is this one repeating.
-            let endless = this.endless.take().map(|mark| {
+            let endless = this.endless.take();
+            if let Some(mark) = endless {
                 this.recorder.never_ends();
                 this.stay(source, mark);
-            });
+            }
             (rests, may_lock_time, endless.is_some())
         });
     }
@@ -164,22 +170,20 @@ impl<R: Recorder> Expander for Stepper<'_, R> {
 
 impl<'m, R: Recorder> Stepper<'m, R> {
     pub(crate) fn new(scheduler: &'m Scheduler, recorder: R) -> Self {
-        let (machine, frame) = (&*scheduler.machine, Frame::new(scheduler.machine.clone()));
-        let (out, clean, endless, processes, holders, held, half_done, turns) = Default::default();
         Self {
             scheduler,
-            machine,
-            frame,
+            machine: &scheduler.machine,
+            frame: Frame::new(scheduler.machine.clone()),
             recorder,
-            out,
-            clean,
-            turns,
-            endless,
-            processes,
-            holders,
-            held,
-            half_done,
-            scratch: &machine.scratch,
+            out: Batch::default(),
+            clean: false,
+            turns: Turns::default(),
+            endless: None,
+            processes: Vec::new(),
+            holders: Vec::new(),
+            held: Vec::new(),
+            half_done: Vec::new(),
+            scratch: &scheduler.machine.scratch,
             dead: None,
             runs: None,
             synchronous: scheduler.synchronous.as_ref().map(|it| it.stepper()),
@@ -189,7 +193,9 @@ impl<'m, R: Recorder> Stepper<'m, R> {
     /// Makes it reset the `dead` values.
     pub(crate) fn resetting(mut self, dead: Option<&'m DeadVariables>) -> Self {
         if let Some(dead) = dead {
-            (self.dead, self.scratch, self.frame.dead_locals) = (Some(dead), &dead.scratch, dead.dead_locals.clone());
+            self.dead = Some(dead);
+            self.scratch = &dead.scratch;
+            self.frame.dead_locals = dead.dead_locals.clone();
         }
         self
     }

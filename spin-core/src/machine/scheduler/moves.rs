@@ -68,7 +68,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.moves_among(source, pid, source.processes[pid].location.needs, |_| true)
     }
 
-    /// Takes those whose edges have an index that `is_wanted`, and have these `needs` between them.
+    /// Takes the moves whose edges have an index that `is_wanted`, and have these `needs` between them.
     #[inline(always)]
     fn moves_among(
         &mut self,
@@ -258,7 +258,7 @@ impl<'m, R: Recorder> Stepper<'m, R> {
         self.conclude(edge, outcome, before)
     }
 
-    /// The rest of that, once its code has had this `outcome`.
+    /// Finishes the move along an `edge` whose code has had this `outcome`.
     #[inline(always)]
     fn conclude(&mut self, edge: &Edge, outcome: Outcome, before: R::Mark) -> Fired<R::Mark> {
         if outcome == Outcome::Offered && edge.in_d_step {

@@ -1,4 +1,4 @@
-//! Remembers single runs of free edges, which are Rust code, in a decision tree over what they read.
+//! Caches single runs of free edges, which are Rust code, in a decision tree over what they read.
 //!
 //! The transition cache keys all the steps of a process on all that any of them reads. A server that may answer any of its
 //! peers then reads most of the state, and its key never comes again. One run, with its choices made, reads only what it
@@ -18,7 +18,7 @@ use crate::machine::frame::choices::Opened;
 use crate::machine::frame::{Frame, Outcome};
 use crate::machine::{Edge, Machine, Process};
 
-/// How many runs are taken before any is remembered, so that a small search pays nothing.
+/// How many runs are taken before any is cached, so that a small search pays nothing.
 const WARM_UP: usize = 2_000;
 
 /// The bytes at which it stops learning: at first, and at most. Each run that it spares adds so many.
@@ -28,10 +28,10 @@ const BYTES_PER_HIT: usize = 64;
 
 const ROOT: u32 = u32::MAX;
 
-/// A run that touches more words than this is not remembered.
+/// A run that touches more words than this is not cached.
 const MAX_ACCESSES: usize = 64;
 
-/// One thread's runs.
+/// One thread's cache of runs.
 pub(crate) struct RunCache {
     /// The proctypes of the live processes, and the number of the latest such list.
     layouts: IndexSet<Vec<usize>, DefaultHashBuilder>,
@@ -94,9 +94,17 @@ struct Rest {
 impl RunCache {
     /// An `eager` one learns from the start.
     pub(crate) fn new(machine: &Machine, eager: bool) -> Self {
-        let ((layouts, children, rests), memory) = (Default::default(), machine.memory.clone());
-        let (nodes, wait) = (Vec::new(), if eager { 0 } else { WARM_UP });
-        Self { layouts, layout: 0, nodes, children, rests, wait, hits: 0, bytes: 0, memory }
+        Self {
+            layouts: IndexSet::default(),
+            layout: 0,
+            nodes: Vec::new(),
+            children: HashMap::new(),
+            rests: IndexSet::default(),
+            wait: if eager { 0 } else { WARM_UP },
+            hits: 0,
+            bytes: 0,
+            memory: machine.memory.clone(),
+        }
     }
 
     /// Does what the code of `edge` would. The frame has a fresh copy of `source`, which has these `processes`.

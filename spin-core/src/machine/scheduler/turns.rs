@@ -13,16 +13,16 @@ const MAX_FORCED: usize = 1 << 27;
 const MAX_BYTES: usize = 8 << 20;
 
 /// A state in which a process holds the turn, and may have several moves.
-pub(crate) struct Held<M> {
-    pub(crate) pid: usize,
-    pub(crate) mark: M,
+pub(super) struct Held<M> {
+    pub(super) pid: usize,
+    pub(super) mark: M,
     start: usize,
     node: Option<usize>,
 }
 
 /// Why a run has no end.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Runaway {
+pub(super) enum Runaway {
     /// It returns to a state that it has been in.
     Cycle,
     /// It is too long to tell, or the check has reached a limit meanwhile.
@@ -31,7 +31,7 @@ pub(crate) enum Runaway {
 
 /// The held states that one expansion has still to look at.
 #[derive(Default)]
-pub(crate) struct Turns<M> {
+pub(super) struct Turns<M> {
     bytes: Vec<u8>,
     stack: Vec<Held<M>>,
     pushed: usize,
@@ -44,11 +44,11 @@ pub(crate) struct Turns<M> {
 
 impl<M: Copy> Turns<M> {
     #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.stack.is_empty()
     }
 
-    pub(crate) fn push(&mut self, state: &[u8], pid: usize, mark: M) -> Result<(), Runaway> {
+    pub(super) fn push(&mut self, state: &[u8], pid: usize, mark: M) -> Result<(), Runaway> {
         self.pushed += 1;
         let mut node = None;
         if self.pushed > PATIENCE {
@@ -68,7 +68,7 @@ impl<M: Copy> Turns<M> {
     }
 
     /// Moves the latest state into `state`.
-    pub(crate) fn pop(&mut self, state: &mut Vec<u8>) -> Option<Held<M>> {
+    pub(super) fn pop(&mut self, state: &mut Vec<u8>) -> Option<Held<M>> {
         let held = self.stack.pop()?;
         state.clear();
         state.extend_from_slice(&self.bytes[held.start..]);
@@ -78,7 +78,7 @@ impl<M: Copy> Turns<M> {
     }
 
     /// Ends an expansion. If some run can go on for ever, gives a mark on it.
-    pub(crate) fn finish(&mut self) -> Option<M> {
+    pub(super) fn finish(&mut self) -> Option<M> {
         let endless = if self.pushed > PATIENCE { self.find_cycle() } else { None };
         (self.pushed, self.current) = (0, None);
         endless
@@ -105,7 +105,7 @@ impl<M: Copy> Turns<M> {
 
 /// Watches a run that never branches, in constant memory (Brent, 1980).
 #[derive(Default)]
-pub(crate) struct CycleDetector {
+pub(super) struct CycleDetector {
     steps: usize,
     saved: Vec<u8>,
     /// Where the latest state to be compared in full differed from the saved one.
@@ -114,7 +114,7 @@ pub(crate) struct CycleDetector {
 
 impl CycleDetector {
     #[inline(always)]
-    pub(crate) fn visit(&mut self, state: &[u8]) -> Result<(), Runaway> {
+    pub(super) fn visit(&mut self, state: &[u8]) -> Result<(), Runaway> {
         self.steps += 1;
         if self.steps < PATIENCE { Ok(()) } else { self.compare(state) }
     }

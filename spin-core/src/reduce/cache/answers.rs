@@ -1,5 +1,5 @@
-//! Remembers where a closure has found nothing, by the bytes that it read. In any state of the same length that has the
-//! same values there, it would give the same answer, and need not be called.
+//! Caches the states in which a property's closure has found nothing, by the bytes that it read. In any state of the same
+//! length that has the same values there, it would give the same answer, and need not be called.
 
 use std::ops::Range;
 
@@ -51,8 +51,8 @@ impl AnswerCache {
         self.passing = unrolled!(width in 1 2 3 4 => lanes.fold(0, |passing, (lane, state)| {
             passing | u64::from(self.table.find(state, width) == PASSES) << lane
         }));
-        let (hits, misses) =
-            (self.passing.count_ones() as usize, states.len() / stride - self.passing.count_ones() as usize);
+        let hits = self.passing.count_ones() as usize;
+        let misses = states.len() / stride - hits;
         self.budget.earn(misses + HIT * hits);
         self.patience += hits as isize - misses as isize;
     }

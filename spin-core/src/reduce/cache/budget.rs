@@ -1,6 +1,6 @@
 //! When a step is worth tracing.
 //!
-//! An entry comes from tracing one group. It costs several times more than taking them, and the answer
+//! An entry comes from tracing one group. That costs several times more than just taking its steps, and the entry
 //! takes memory. Both are paid for by the states that have been expanded, so a small search of Promela traces nothing,
 //! and one whose steps never repeat loses little. For Rust only the memory counts.
 
@@ -33,7 +33,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// That of the steps of `machine`. An `eager` one pays for every entry from the start.
+    /// The budget for the steps of `machine`. An `eager` one pays for every entry from the start.
     pub(super) fn of(machine: &Machine, eager: bool) -> Self {
         // A step in Rust is so much slower that it is always worth tracing.
         let mut budget = Self::new(machine, if eager || machine.front.has_opaque_commands() { 0 } else { PRICE });
@@ -44,7 +44,7 @@ impl Budget {
         budget
     }
 
-    /// One for entries that cost so many states each.
+    /// A budget for entries that cost so many states each.
     pub(super) fn new(machine: &Machine, price: usize) -> Self {
         Self { states: 0, spent: if price == 0 { 0 } else { WARM_UP }, price, bytes: 0, memory: machine.memory.clone() }
     }

@@ -40,7 +40,7 @@ use crate::machine::scheduler::groups::{Action, Firing, MOVED};
 use crate::machine::scheduler::runs::RunCache;
 use crate::machine::scheduler::{Recorder, Stepper};
 
-/// The most lists of live processes to remember steps for.
+/// The most layouts whose steps are cached.
 const MAX_LAYOUTS: usize = 16;
 
 /// Expands the states of a search.
@@ -51,6 +51,7 @@ pub(crate) struct TransitionCache<'m, R: Recorder = ()> {
     queue: Pending,
     /// For each group, its steps in each of some states.
     found: Vec<[ChangeList; LANES]>,
+    /// Where it leaves its contents for the next search, when it is dropped.
     heir: &'m Mutex<Option<Contents>>,
     pub(super) is_audited: bool,
 }
@@ -118,12 +119,12 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
     pub(crate) fn new(scheduler: &'m Reduced, recorder: R) -> Self {
         let (machine, heir) = (&*scheduler.machine, &*scheduler.reduction.cache);
         let mut stepper = Stepper::new(scheduler, Tracer::new(recorder)).resetting(scheduler.reduction.dead.as_deref());
-        let (is_audited, (queue, found)) = (scheduler.reduction.is_audited, Default::default());
+        let is_audited = scheduler.reduction.is_audited;
         stepper.runs = machine.front.has_opaque_commands().then(|| RunCache::new(machine, is_audited).into());
         let inherited = heir.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| !R::HAS_LABELS);
         let known =
             inherited.unwrap_or_else(|| Contents { budget: Budget::of(machine, is_audited), ..Contents::default() });
-        Self { machine, stepper, known, queue, found, heir, is_audited }
+        Self { machine, stepper, known, queue: Pending::default(), found: Vec::new(), heir, is_audited }
     }
 
     pub(crate) fn frame(&mut self) -> &mut Frame {
@@ -153,7 +154,9 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
             };
             after(out.len() + self.queue.len);
         }
-        words.inspect(|words| self.apply(words, 0, words.len(), out));
+        if let Some(words) = words {
+            self.apply(words, 0, words.len(), out);
+        }
         if self.is_audited {
             self.audit(state, Some(pids), out, first..out.len(), true);
         }
@@ -274,17 +277,17 @@ impl<'m, R: Recorder> TransitionCache<'m, R> {
 
     #[inline(never)]
     fn find_other_layout(&mut self, state: &[u8]) -> bool {
-        let machine = self.machine;
-        let known =
-            self.known.layouts.iter().skip(1).position(|layout| layout.fits(machine, state)).map(|index| index + 1);
-        let index = known.or_else(|| {
-            let is_open =
-                self.known.budget.is_open() && self.known.layouts.len() < MAX_LAYOUTS && machine.is_cacheable();
-            is_open
-                .then(|| self.known.layouts.push(Layout::of(self.known.layouts.len(), machine, state)))
-                .map(|()| self.known.layouts.len() - 1)
-        });
-        index.map(|index| self.known.layouts.swap(0, index)).is_some()
+        let (machine, Contents { layouts, budget, .. }) = (self.machine, &mut self.known);
+        let index = match layouts.iter().skip(1).position(|layout| layout.fits(machine, state)) {
+            Some(index) => index + 1,
+            None if budget.is_open() && layouts.len() < MAX_LAYOUTS && machine.is_cacheable() => {
+                layouts.push(Layout::of(layouts.len(), machine, state));
+                layouts.len() - 1
+            }
+            None => return false,
+        };
+        layouts.swap(0, index);
+        true
     }
 
     /// Queues the steps of `group`, or appends them.

@@ -146,7 +146,7 @@ impl GroupCache {
         }
     }
 
-    /// Remembers that the process has these `steps` in `state`, having made these `reads`.
+    /// Caches that the process has these `steps` in `state`, having made these `reads`.
     pub(super) fn insert(&mut self, state: &[[u8; WORD]], mut reads: Bytes, steps: ChangeList, budget: &mut Budget) {
         // The location has chosen the table already.
         self.at.into_iter().filter(|_| self.bits != 0).for_each(|byte| reads.remove(byte));

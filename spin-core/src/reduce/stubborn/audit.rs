@@ -5,7 +5,6 @@ use spin_engine::bits::ones;
 use spin_engine::system::{Batch, Expander};
 
 use super::{Pids, Reducer};
-use crate::reduce::Independence;
 
 impl Reducer<'_> {
     /// Checks that no other step disables the stubborn `set`, and that a step of the set which follows one
@@ -21,7 +20,7 @@ impl Reducer<'_> {
                 || loose >> (count - 1) == 1 && self.lookup.table.len() != count
         });
         self.lookup.load(state);
-        assert!(commutes || self.is_stale(), "audit: the processes {set:#b} are not stubborn in {state:?}");
+        assert!(commutes || self.reduction.is_stale(), "audit: the processes {set:#b} are not stubborn in {state:?}");
     }
 
     /// Checks that any step which follows that of `pid` from `source` to `target` could as well have come before it.
@@ -30,16 +29,12 @@ impl Reducer<'_> {
         let set = 1 << pid;
         let later: HashSet<_> = self.steps_beside(source, set).iter().flat_map(|it| self.steps_of(it, set)).collect();
         let commutes = self.steps_beside(target, set).iter().all(|it| it == target || later.contains(it));
-        assert!(commutes || self.is_stale(), "audit: process {pid} is no right mover in {source:?}");
+        assert!(commutes || self.reduction.is_stale(), "audit: process {pid} is no right mover in {source:?}");
     }
 
     fn loose(&mut self, state: &[u8]) -> Pids {
         self.lookup.load(state);
         self.lookup.table.iter().rev().fold(0, |pids, it| pids << 1 | Pids::from(it.is_loose))
-    }
-
-    fn is_stale(&self) -> bool {
-        matches!(self.independence, Independence::Learnt(learnt) if learnt.is_stale())
     }
 
     fn steps_of(&mut self, state: &[u8], pids: Pids) -> Vec<Vec<u8>> {

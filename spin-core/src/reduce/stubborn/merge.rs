@@ -15,7 +15,7 @@ const MAX_BRANCHES: usize = 8;
 
 /// Where a branch of a merge starts.
 #[derive(Clone, Copy)]
-pub(super) struct Fork {
+pub(super) struct BranchStart {
     depth: usize,
     /// A process that cannot merge stays that way while only those that are independent of it move.
     settled: Pids,
@@ -27,25 +27,25 @@ impl Reducer<'_> {
     pub(super) fn merge(&mut self, state: &[u8], depth: usize, out: &mut Batch, visit: Visit<'_>) -> u64 {
         self.merged.clear();
         self.merged.extend_from_slice(state);
-        let mut fuel = if self.tactics.merge && !self.tally.discards_too_much() { MAX_MERGE } else { 0 };
-        let (mut fork, mut highest) = (Fork { depth, settled: 0 }, 0);
+        let mut fuel = if self.tactics.merge && !self.counts.discards_too_much() { MAX_MERGE } else { 0 };
+        let (mut start, mut highest) = (BranchStart { depth, settled: 0 }, 0);
         loop {
-            visit(fork.depth, &self.merged);
-            self.follow(fork, &mut fuel, visit);
+            visit(start.depth, &self.merged);
+            self.follow(start, &mut fuel, visit);
             out.push(&self.merged);
             highest = highest.max(self.lookup.remaining());
-            let Some(next) = self.forks.pop() else { return highest };
+            let Some(next) = self.branch_starts.pop() else { return highest };
             self.merged.clear();
-            self.merged.extend_from_slice(self.branches.state(self.forks.len()));
-            self.branches.truncate(self.forks.len());
-            fork = next;
+            self.merged.extend_from_slice(self.branches.state(self.branch_starts.len()));
+            self.branches.truncate(self.branch_starts.len());
+            start = next;
         }
     }
 
     /// Takes lone steps from `self.merged`, and leaves there where they end, with the dependencies of that. Of several
     /// steps it takes the first, and leaves the others for later.
     #[inline]
-    fn follow(&mut self, Fork { mut depth, mut settled }: Fork, fuel: &mut usize, visit: Visit<'_>) {
+    fn follow(&mut self, BranchStart { mut depth, mut settled }: BranchStart, fuel: &mut usize, visit: Visit<'_>) {
         self.lookup.load(&self.merged);
         let mut lap: usize = 0;
         while let Some(left) = fuel.checked_sub(1) {
@@ -56,7 +56,7 @@ impl Reducer<'_> {
             }
             if self.next.state(0) == self.milestone {
                 (settled, lap) = (settled | 1 << pid, 0);
-                self.tally.circled += 1;
+                self.counts.circled += 1;
                 continue;
             }
             let (population, remaining) = (self.lookup.table.len(), self.lookup.remaining());
@@ -75,10 +75,10 @@ impl Reducer<'_> {
             (depth, lap) = (depth + 1, lap + 1);
             for state in self.next.states().skip(1) {
                 self.branches.push(state);
-                self.forks.push(Fork { depth, settled });
+                self.branch_starts.push(BranchStart { depth, settled });
                 *fuel -= 1;
             }
-            self.tally.count_merged(pid, &self.next);
+            self.counts.count_merged(pid, &self.next);
             self.next.truncate(1);
             std::mem::swap(&mut self.merged, &mut self.next.bytes);
             visit(depth, &self.merged);
@@ -97,11 +97,15 @@ impl Reducer<'_> {
                 && next.len() <= most
                 && self.keeps_assumptions()
                 && !next.states().any(|target| self.may_stop_clock(&state, target));
-            self.tally.discarded += if is_lone { 0 } else { next.len() };
+            self.counts.discarded += if is_lone { 0 } else { next.len() };
             *settled |= Pids::from(!is_lone) << pid;
             is_lone
         });
-        found.filter(|_| self.cache.is_audited).inspect(|&pid| self.audit(&state, 1 << pid));
+        if let Some(pid) = found
+            && self.cache.is_audited
+        {
+            self.audit(&state, 1 << pid);
+        }
         (self.merged, self.next) = (state, next);
         found
     }

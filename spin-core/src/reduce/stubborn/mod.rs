@@ -16,7 +16,7 @@ use hashbrown::HashSet;
 use spin_engine::bits::ones;
 use spin_engine::system::{Batch, Expander};
 
-use self::merge::Fork;
+use self::merge::BranchStart;
 use super::cache::TransitionCache;
 use super::lookup::DependencyLookup;
 use super::{Independence, Reduction, Tactics};
@@ -39,7 +39,7 @@ pub(crate) struct Reducer<'m> {
     tactics: Tactics,
     reduction: &'m Reduction,
     /// The processes that can crash.
-    frail: Pids,
+    crashable: Pids,
     /// Every step of the source, and for each process where its own end.
     steps: Batch,
     ends: Vec<usize>,
@@ -47,17 +47,17 @@ pub(crate) struct Reducer<'m> {
     merged: Vec<u8>,
     next: Batch,
     milestone: Vec<u8>,
-    /// The states from which it has still to go on.
+    /// The states from which a merge has still to go on.
     branches: Batch,
-    forks: Vec<Fork>,
+    branch_starts: Vec<BranchStart>,
     /// Batches that are not in use.
     spare: Vec<Batch>,
-    pub(super) tally: Tally,
+    pub(super) counts: StepCounts,
 }
 
-/// What a reducer has achieved.
+/// How many steps a reducer has met, left out and merged. A sample is judged by these.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct StepCounts {
     pub(super) steps: usize,
     pub(super) skipped: usize,
     pub(super) merged: usize,
@@ -89,29 +89,26 @@ impl Expander for Reducer<'_> {
 impl<'m> Reducer<'m> {
     pub(crate) fn of(scheduler: &'m Reduced) -> Option<Self> {
         let (independence, tactics) = scheduler.reduction.partial_order.as_ref()?;
-        let (mut cache, lookup) =
-            (TransitionCache::new(scheduler, ()), DependencyLookup::new(&scheduler.machine, independence));
-        cache.frame().log.log_resources(matches!(**independence, Independence::Learnt(..)));
-        let (steps, ends, merged, next, milestone, branches, forks, spare, tally) = Default::default();
+        let mut cache = TransitionCache::new(scheduler, ());
+        cache.frame().log.log_resources(independence.learnt().is_some());
         let victims = scheduler.machine.environment_groups().filter_map(|(pid, _)| Pids::checked_shl(1, pid as u32));
-        let (tactics, frail) = (*tactics, victims.fold(0, |all, victim| all | victim));
         Some(Self {
             machine: &scheduler.machine,
             cache,
-            lookup,
+            lookup: DependencyLookup::new(&scheduler.machine, independence),
             independence,
-            tactics,
+            tactics: *tactics,
             reduction: &scheduler.reduction,
-            steps,
-            ends,
-            merged,
-            next,
-            milestone,
-            branches,
-            forks,
-            spare,
-            frail,
-            tally,
+            crashable: victims.fold(0, |all, victim| all | victim),
+            steps: Batch::default(),
+            ends: Vec::new(),
+            merged: Vec::new(),
+            next: Batch::default(),
+            milestone: Vec::new(),
+            branches: Batch::default(),
+            branch_starts: Vec::new(),
+            spare: Vec::new(),
+            counts: StepCounts::default(),
         })
     }
 
@@ -120,7 +117,7 @@ impl<'m> Reducer<'m> {
         out.forget_latest();
         let (mut steps, first) = (std::mem::take(&mut self.steps), out.len());
         let is_whole = self.take_steps(state, &mut steps);
-        self.tally.count(&self.ends);
+        self.counts.count(&self.ends);
         if !self.take_stubborn_set(state, &mut steps, out, visit) {
             out.truncate(first);
             if !is_whole {
@@ -129,7 +126,7 @@ impl<'m> Reducer<'m> {
                 self.learn(state);
             }
             (out.endless, out.rests, out.may_lock_time) = (steps.endless, steps.rests, steps.may_lock_time);
-            self.tally.steps += steps.len();
+            self.counts.steps += steps.len();
             // A last resort cannot be put off past a fault that gives the others something to do.
             let movers = if steps.times_out { 0 } else { self.right_movers(state) };
             for index in 0..steps.len() {
@@ -162,7 +159,7 @@ impl<'m> Reducer<'m> {
     fn take_steps(&mut self, state: &[u8], steps: &mut Batch) -> bool {
         steps.clear();
         self.ends.clear();
-        let (is_sample, has_environment) = (self.tally.passed.is_some(), self.machine.environment.is_some());
+        let (is_sample, has_environment) = (self.counts.passed.is_some(), self.machine.environment.is_some());
         if !self.tactics.choose && !is_sample {
             return false;
         }
@@ -201,8 +198,8 @@ impl<'m> Reducer<'m> {
             if self.cache.is_audited {
                 self.audit(state, set);
             }
-            self.tally.steps += steps.len();
-            self.tally.skipped += steps.len() - taken;
+            self.counts.steps += steps.len();
+            self.counts.skipped += steps.len() - taken;
         }
         advances
     }
@@ -212,7 +209,7 @@ impl<'m> Reducer<'m> {
     fn take_own_steps(&mut self, state: &[u8], pid: usize, out: &mut Batch) -> bool {
         self.cache.expand_each(state, pid..pid + 1, out, |_| {});
         let can_move = out.len() > 0;
-        if can_move && self.frail >> pid & 1 == 1 {
+        if can_move && self.crashable >> pid & 1 == 1 {
             self.take_faults(state, pid, self.machine.processes(state).count(), out);
         }
         self.learn(state);
@@ -241,8 +238,8 @@ impl<'m> Reducer<'m> {
             let earlier = tried;
             tried |= 1 << seed;
             while let Some(pid) = ones(pending).next() {
-                let (dependencies, moves) =
-                    (&table[pid], steps(pid) > 0 || table[pid].listens || self.frail >> pid & 1 == 1);
+                let dependencies = &table[pid];
+                let moves = steps(pid) > 0 || dependencies.listens || self.crashable >> pid & 1 == 1;
                 (set, count) = (set | 1 << pid, count + steps(pid));
                 let is_barred = dependencies.is_exposed || moves && dependencies.is_visible;
                 if count >= fewest || is_barred || pending & earlier != 0 {
@@ -259,22 +256,26 @@ impl<'m> Reducer<'m> {
     /// Compares what Rust code has done in `state` with what was assumed of it.
     #[inline]
     fn learn(&mut self, state: &[u8]) {
-        let Independence::Learnt(learnt) = self.independence else { return };
+        let Some(learnt) = self.independence.learnt() else { return };
         // Only a step that is already taken to touch everything gets as far as moving a process that it has started.
         let is_live = |it: &Process<'_>| !it.location.edges.is_empty() || it.location.crashed;
         let source =
             |pid| Some(self.machine.location_number(state, self.machine.processes(state).nth(pid).filter(is_live)?));
         let log = &mut self.cache.frame().log;
         for (pid, footprint) in log.drain_resources() {
-            source(pid).inspect(|&source| learnt.note_footprint(source, footprint));
+            if let Some(source) = source(pid) {
+                learnt.note_footprint(source, footprint);
+            }
         }
         for (pid, target) in log.drain_targets() {
-            source(pid).inspect(|&source| learnt.note_target(source, target as usize));
+            if let Some(source) = source(pid) {
+                learnt.note_target(source, target as usize);
+            }
         }
     }
 }
 
-impl Tally {
+impl StepCounts {
     /// In a sample, counts the steps of each process, given where those end.
     fn count(&mut self, ends: &[usize]) {
         if self.passed.is_some() {

@@ -7,8 +7,7 @@ use spin_engine::system::Batch;
 
 use super::{Pids, Reducer, Visit};
 use crate::machine::scheduler::groups::USES_TIMER;
-use crate::reduce::Independence;
-use crate::reduce::learnt::{Learnt, TimerWait};
+use crate::reduce::learnt::TimerWait;
 
 /// The most steps that are taken for one transaction before its merges.
 const MAX_STEPS: usize = 64;
@@ -17,7 +16,10 @@ impl<'m> Reducer<'m> {
     /// The processes of `state` whose steps are right movers.
     #[inline]
     pub(super) fn right_movers(&mut self, state: &[u8]) -> Pids {
-        let Some(learnt) = self.learnt().filter(|_| self.tactics.branch && self.continues_any_step()) else { return 0 };
+        let Some(learnt) = self.independence.learnt().filter(|_| self.tactics.branch && self.continues_any_step())
+        else {
+            return 0;
+        };
         let locations = (0..Pids::BITS as usize).zip(self.locations(state));
         let movers = locations.filter(|&(pid, at)| learnt.right_movers[at] && !self.uses_timer(state, pid, at));
         movers.fold(0, |all, (pid, _)| all | 1 << pid)
@@ -56,8 +58,9 @@ impl<'m> Reducer<'m> {
         }
         visit(depth, state);
         *fuel -= steps.len();
-        self.tally.count_merged(pid, &steps);
-        let moves_right = self.learnt().is_some_and(|it| it.right_movers[at]) && !self.uses_timer(state, pid, at);
+        self.counts.count_merged(pid, &steps);
+        let moves_right =
+            self.independence.learnt().is_some_and(|it| it.right_movers[at]) && !self.uses_timer(state, pid, at);
         for target in steps.states() {
             match moves_right && self.location(target, pid) > at {
                 true => self.go_on((state, target), pid, (depth + 1, fuel), out, visit),
@@ -78,7 +81,7 @@ impl<'m> Reducer<'m> {
     /// Whether `pid`, at its `location`, waits on a timer in `state` or may come to by the steps of others.
     #[inline]
     fn uses_timer(&mut self, state: &[u8], pid: usize, location: usize) -> bool {
-        match self.learnt().map_or(TimerWait::Never, |learnt| learnt.timer_waits[location]) {
+        match self.independence.learnt().map_or(TimerWait::Never, |learnt| learnt.timer_waits[location]) {
             TimerWait::Never => false,
             TimerWait::Maybe => true,
             TimerWait::OwnChoice => {
@@ -90,10 +93,6 @@ impl<'m> Reducer<'m> {
                 firing & USES_TIMER != 0
             }
         }
-    }
-
-    fn learnt(&self) -> Option<&'m Learnt> {
-        if let Independence::Learnt(learnt) = self.independence { Some(learnt) } else { None }
     }
 
     /// The number of the location of each process.

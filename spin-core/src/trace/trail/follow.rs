@@ -148,7 +148,9 @@ impl Trail {
 /// The `options`, with that of index `choice` moved to the front.
 fn preferring<T>(choice: usize, options: impl Iterator<Item = T>) -> Vec<T> {
     let mut options: Vec<_> = options.collect();
-    options.get_mut(..=choice).into_iter().for_each(|front| front.rotate_right(1));
+    if let Some(front) = options.get_mut(..=choice) {
+        front.rotate_right(1);
+    }
     options
 }
 

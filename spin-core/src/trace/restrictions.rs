@@ -9,12 +9,12 @@ use crate::property::{Bound, BoundObserver};
 /// For each assumption, the memories in which it has said yes throughout the run. One that makes choices may have several.
 pub(super) type Memories = Vec<Vec<Vec<u8>>>;
 
-pub(super) struct Environment {
+pub(super) struct Restrictions {
     pub(super) bounds: Vec<Bound>,
     pub(super) assumptions: Vec<BoundObserver<'static>>,
 }
 
-impl Environment {
+impl Restrictions {
     pub(super) fn is_empty(&self) -> bool {
         self.bounds.is_empty() && self.assumptions.is_empty()
     }
