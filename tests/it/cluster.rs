@@ -111,8 +111,8 @@ fn counterexamples_and_witnesses_are_those_of_one_machine() {
 }
 
 #[test]
-fn a_dive_finds_what_it_finds_on_one_machine() {
-    // A state of 32 KiB counts as 512, so the dive comes after some 4,000 states, far above the violation.
+fn a_depth_first_probe_finds_what_it_finds_on_one_machine() {
+    // A state of 32 KiB counts as 512, so the probe comes after some 4,000 states, far above the violation.
     let model = promela! {
         int ballast[8190], node = 1;
         active proctype descend() {

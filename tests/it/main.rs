@@ -31,6 +31,7 @@ mod safety;
 mod simulation;
 mod state_properties;
 mod stores;
+mod support;
 mod symbolic;
 mod sync;
 mod terminal;

@@ -7,9 +7,7 @@ use std::time::Duration;
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, Fault, Reason};
 
-fn model(text: &str) -> Model {
-    Model::from_promela(text).unwrap()
-}
+use crate::support::load;
 
 /// A check of the plain state graph in each order.
 fn searches(model: &Model) -> [Checker<'_>; 2] {
@@ -18,12 +16,12 @@ fn searches(model: &Model) -> [Checker<'_>; 2] {
 
 /// One path of `steps` steps, to a valid end.
 fn chain(steps: usize) -> Model {
-    model(&format!("int n; active proctype count() {{ end: do :: d_step {{ n < {steps}; n++ }} od }}"))
+    load(&format!("int n; active proctype count() {{ end: do :: d_step {{ n < {steps}; n++ }} od }}"))
 }
 
 /// A square of `side` by `side` states, with `more` as a further option in each. It is stuck in the far corner.
 fn grid(side: usize, more: &str) -> Model {
-    model(&format!(
+    load(&format!(
         "short x, y;
          active proctype walk() {{
              do
@@ -52,7 +50,7 @@ fn every_limit_is_incomplete_with_its_reason() {
         (|checker| checker.max_time(Duration::ZERO), Reason::TimeLimit(Duration::ZERO)),
         (|checker| checker.interrupt_on(Arc::new(AtomicBool::new(true))), Reason::Interrupted),
     ];
-    let endless = model("int x, y; active proctype walk() { do :: x++ :: y++ od }");
+    let endless = load("int x, y; active proctype walk() { do :: x++ :: y++ od }");
     for (limit, reason) in limits {
         for checker in searches(&endless).map(limit) {
             let report = checker.clone().run();
@@ -78,7 +76,7 @@ fn limits_that_the_model_just_fits_do_not_spoil_a_proof() {
 #[test]
 fn a_counterexample_may_be_as_long_as_the_depth_limit_and_no_longer() {
     for (last, property, steps) in [("assert(n == 0)", "assertions", 3), ("n == 0", "end-states", 2)] {
-        for checker in searches(&model(&format!("byte n; active proctype p() {{ n++; n++; {last} }}"))) {
+        for checker in searches(&load(&format!("byte n; active proctype p() {{ n++; n++; {last} }}"))) {
             assert_eq!(checker.clone().max_depth(steps).run().assert_violated(property).len(), steps);
             assert_incomplete(&checker.max_depth(steps - 1).run(), property, &Reason::DepthLimit(steps - 1));
         }
@@ -87,14 +85,14 @@ fn a_counterexample_may_be_as_long_as_the_depth_limit_and_no_longer() {
 
 #[test]
 fn a_failing_step_beyond_the_depth_limit_is_no_proof_even_if_it_leads_to_a_known_state() {
-    for checker in searches(&model("active proctype p() { do :: assert(false) od }")) {
+    for checker in searches(&load("active proctype p() { do :: assert(false) od }")) {
         assert_incomplete(&checker.max_depth(0).run(), "assertions", &Reason::DepthLimit(0));
     }
 }
 
 #[test]
 fn a_violation_stands_although_a_limit_is_reached_later() {
-    for checker in searches(&model("int n; active proctype p() { do :: n++; assert(n != 2) od }")) {
+    for checker in searches(&load("int n; active proctype p() { do :: n++; assert(n != 2) od }")) {
         let report = checker.max_states(100).run();
         assert_eq!(report.verdict(), Verdict::Violated);
         assert_eq!(report.assert_violated("assertions").len(), 4);
@@ -119,7 +117,7 @@ fn after_a_violation_the_others_get_a_million_states_unless_told_to_keep_going()
 
 #[test]
 fn a_search_ends_once_every_property_is_violated() {
-    for checker in searches(&model("int n; active proctype p() { do :: n++; assert(n != 2) od }")) {
+    for checker in searches(&load("int n; active proctype p() { do :: n++; assert(n != 2) od }")) {
         let report = checker.only(["assertions"]).keep_going(true).max_states(1000).run();
         assert_eq!(report.verdict(), Verdict::Violated);
         assert!(report.states() < 10);
@@ -139,7 +137,7 @@ fn a_run_time_error_is_always_reported_and_is_no_deadlock() {
         ("d_step { do :: n++ od }", Fault::DStepLoops),
     ];
     for (statement, fault) in errors {
-        for checker in searches(&model(&format!("byte n, a[2]; chan nowhere; active proctype p() {{ {statement} }}"))) {
+        for checker in searches(&load(&format!("byte n, a[2]; chan nowhere; active proctype p() {{ {statement} }}"))) {
             for only in [&[][..], &["end-states"], &["assertions", "end-states"]] {
                 let report = checker.clone().only(only.iter().copied()).run();
                 assert_eq!(report.assert_violated("assertions").fault(), Some(&fault), "{statement}");
@@ -153,7 +151,7 @@ fn a_run_time_error_is_always_reported_and_is_no_deadlock() {
 
 #[test]
 fn a_failed_assertion_is_stepped_over() {
-    for checker in searches(&model("byte n; active proctype p() { assert(n == 1); n = 2; n == 0 }")) {
+    for checker in searches(&load("byte n; active proctype p() { assert(n == 1); n = 2; n == 0 }")) {
         let report = checker.clone().run();
         assert_eq!(report.assert_violated("assertions").len(), 1);
         assert_eq!(report.assert_violated("end-states").last().int("n"), 2);
@@ -166,7 +164,7 @@ fn a_failed_assertion_is_stepped_over() {
 #[test]
 fn an_endless_atomic_loop_is_neither_a_hang_nor_a_deadlock() {
     for options in [":: n++", ":: n++ :: n--"] {
-        for checker in searches(&model(&format!("byte n; active proctype p() {{ atomic {{ do {options} od }} }}"))) {
+        for checker in searches(&load(&format!("byte n; active proctype p() {{ atomic {{ do {options} od }} }}"))) {
             checker.run().assert_holds();
         }
     }
@@ -174,14 +172,13 @@ fn an_endless_atomic_loop_is_neither_a_hang_nor_a_deadlock() {
 
 #[test]
 fn a_failure_late_in_an_endless_atomic_loop_is_found() {
-    let model = model("short n; active proctype p() { atomic { do :: n = (n + 1) % 3000; assert(n != 2999) od } }");
+    let model = load("short n; active proctype p() { atomic { do :: n = (n + 1) % 3000; assert(n != 2999) od } }");
     assert_eq!(model.check().assert_violated("assertions").last().int("n"), 2999);
 }
 
 #[test]
 fn an_atomic_block_too_large_to_follow_is_incomplete() {
-    let report =
-        model("int x, y; active proctype p() { atomic { do :: x++ :: y++ od } }").checker().reduce(false).run();
+    let report = load("int x, y; active proctype p() { atomic { do :: x++ :: y++ od } }").checker().reduce(false).run();
     assert_incomplete(&report, "assertions", &Reason::StepTooLong);
 }
 
@@ -196,7 +193,7 @@ fn a_step_that_does_not_replay_is_incomplete() {
 #[test]
 fn threads_change_neither_counts_nor_counterexamples() {
     // 8^5 states, 2,460 of them in the widest level. Many equally short runs violate the assertion.
-    let model = model(
+    let model = load(
         "byte a[5];
          active [5] proctype climb() {
              do
@@ -230,7 +227,7 @@ fn both_orders_see_the_same_graph() {
 
 #[test]
 fn a_very_long_path_needs_no_call_stack() {
-    let model = model("int n; active proctype count() { do :: d_step { n < 120000; n++ } od }");
+    let model = load("int n; active proctype count() { do :: d_step { n < 120000; n++ } od }");
     let report = model.checker().reduce(false).search(Search::DepthFirst).run();
     let trace = report.assert_violated("end-states");
     assert_eq!((trace.len(), trace.last().int("n")), (120_000, 120_000));

@@ -6,16 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use spin_dsl::prelude::*;
 use spin_dsl::{Fault, Reason};
 
-fn model(text: &str) -> Model {
-    Model::from_promela(text).unwrap()
-}
+use crate::support::load;
 
 fn three_adders() -> Model {
-    model("byte n; active [3] proctype add() { n++ }")
+    load("byte n; active [3] proctype add() { n++ }")
 }
 
 fn counter() -> Model {
-    model("int n; active proctype count() { do :: n++ od }")
+    load("int n; active proctype count() { do :: n++ od }")
 }
 
 #[test]
@@ -74,7 +72,7 @@ fn a_panic_violates_the_property_that_raised_it() {
 
 #[test]
 fn a_run_time_error_is_no_end() {
-    let mut model = model("byte n; active proctype divide() { n = 1 / n }");
+    let mut model = load("byte n; active proctype divide() { n = 1 / n }");
     model.at_end("impossible", |_| false);
     assert_eq!(model.check().property("impossible").verdict(), Verdict::Incomplete);
 }
@@ -90,7 +88,7 @@ fn a_name_is_used_once() {
 /// 40 × 40 × 40 states, in which `a`, `b` and `c` count up to 39 by themselves.
 fn three_counters() -> Model {
     let count = |name| format!("active proctype {name}s() {{ end: do :: d_step {{ {name} < 39; {name}++ }} od }}");
-    model(&format!("byte a, b, c; {}", ["a", "b", "c"].map(count).concat()))
+    load(&format!("byte a, b, c; {}", ["a", "b", "c"].map(count).concat()))
 }
 
 #[test]
@@ -147,7 +145,7 @@ fn a_cached_invariant_sees_where_a_process_is() {
 
 #[test]
 fn cached_steps_start_the_same_processes_as_fresh_ones() {
-    let model = model(
+    let model = load(
         "byte n; proctype wide(int v) { int w[3] = 7; end: false } proctype thin() { end: false }
         active proctype starter() { run thin(); run wide(n % 2); end: false }
         active proctype counter() { end: do :: d_step { n < 9; n++ } od }",

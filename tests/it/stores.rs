@@ -3,6 +3,8 @@
 use spin_dsl::prelude::*;
 use spin_dsl::{Checker, Reason};
 
+use crate::support::load;
+
 const COMPRESSED: [Store; 3] = [Store::Auto, Store::Tree, Store::Automaton];
 
 /// The counts, and each property's verdict and counterexample.
@@ -38,13 +40,9 @@ fn lossy<'m>(checker: &Checker<'m>) -> [Checker<'m>; 3] {
     [checker.clone().store(Store::Bitstate), checker.clone().store(Store::HashCompact), checker.clone().swarm(4)]
 }
 
-fn model(text: &str) -> Model {
-    Model::from_promela(text).unwrap()
-}
-
 /// `side ^ counters` states, with `more` beside them.
 fn counters(counters: usize, side: usize, more: &str) -> Model {
-    model(&format!(
+    load(&format!(
         "byte n[{counters}];
          active [{counters}] proctype count() {{ do :: n[_pid] = (n[_pid] + 1) % {side} od }}
          {more}"
@@ -64,7 +62,7 @@ const ROWS: &str = "
 
 #[test]
 fn long_states_of_varying_length_are_compressed_unasked_and_nothing_changes() {
-    let model = model(ROWS);
+    let model = load(ROWS);
     let checker = model.checker().reduce(false).keep_going(true);
     let exact = checker.clone().store(Store::Exact).threads(1).run();
     // Four starts, eleven cells and a way out and an exit for each process, the wait, and the assertion.
@@ -79,7 +77,7 @@ fn long_states_of_varying_length_are_compressed_unasked_and_nothing_changes() {
 #[test]
 fn a_cycle_is_found_through_states_from_before_and_after_they_were_compressed() {
     // The one cycle that avoids the goal takes each counter round in turn, so it passes the first level and the middle.
-    let model = model(
+    let model = load(
         "byte n[3], unused[200];
          active [3] proctype count() { do :: d_step { n[_pid] = (n[_pid] + 1) % 30; unused[0] = unused[n[0]] } od }
          ltl rests { <> [] (n[0] + n[1] + n[2] != 0) || <> [] (n[0] + n[1] + n[2] != 80) }",
@@ -94,7 +92,7 @@ fn a_cycle_is_found_through_states_from_before_and_after_they_were_compressed() 
 #[test]
 fn packed_states_follow_new_bits_new_processes_and_new_layouts_on_any_threads() {
     // `late` gets its bits only once the rules that read it are known, and the helpers come and go.
-    let model = model(
+    let model = load(
         "byte n[3], rounds; int late;
          proctype helper() { late = (late * 129 + 1) % 70000 }
          active [3] proctype count() { do :: d_step { late != 130; n[_pid] = (n[_pid] + 1) % 9 } :: late == 130 od }
@@ -125,7 +123,7 @@ fn compression_finishes_where_whole_states_do_not_fit() {
 
 #[test]
 fn short_states_are_compressed_when_memory_is_getting_short() {
-    let model = model(include_str!("../../bench/models/scaling/rounds.pml").replace("K 6", "K 5").as_str());
+    let model = load(include_str!("../../bench/models/scaling/rounds.pml").replace("K 6", "K 5").as_str());
     let checker = model.checker().reduce(false).max_memory(17 << 20);
     assert_eq!(checker.clone().store(Store::Exact).run().reason(), Some(&Reason::MemoryLimit));
     let report = checker.run();
@@ -134,7 +132,7 @@ fn short_states_are_compressed_when_memory_is_getting_short() {
 
 #[test]
 fn every_store_stops_at_the_memory_limit() {
-    let endless = model("int x = 1; active proctype mix() { do :: x = x * 69069 + 1 :: x = x * 40503 + 7 od }");
+    let endless = load("int x = 1; active proctype mix() { do :: x = x * 69069 + 1 :: x = x * 40503 + 7 od }");
     for store in [Store::Tree, Store::Automaton, Store::HashCompact] {
         let report = endless.checker().only(None::<&str>).reduce(false).store(store).max_memory(1 << 20).run();
         assert_eq!(report.reason(), Some(&Reason::MemoryLimit), "{report}");
@@ -184,7 +182,7 @@ fn a_lossy_search_shows_a_shortest_counterexample_that_is_near() {
 fn bitstate_sees_far_more_than_fits_and_admits_that_it_has_missed_some() {
     // Each byte is chosen once, so the graph is shallow. Every tuple comes up, and every start of one.
     let choices: String = (1..=40).map(|value| format!(":: d_step {{ at < 3; n[at] = {value}; at++ }} ")).collect();
-    let model = model(&format!("byte n[3], at; active proctype choose() {{ end: do {choices} od }}"));
+    let model = load(&format!("byte n[3], at; active proctype choose() {{ end: do {choices} od }}"));
     let all = 1 + 40 + 40 * 40 + 40 * 40 * 40;
     let checker = model.checker().reduce(false).max_memory(300 << 10);
     assert_eq!(checker.clone().store(Store::HashCompact).run().reason(), Some(&Reason::MemoryLimit));
@@ -197,7 +195,7 @@ fn bitstate_sees_far_more_than_fits_and_admits_that_it_has_missed_some() {
 
 #[test]
 fn a_swarm_finds_what_lies_off_the_endless_path_that_one_search_follows() {
-    let model = model(
+    let model = load(
         "int n; active proctype stray() { do :: n++ :: n < 40 -> break od; do :: n++ :: n == 45 -> assert(false) od }",
     );
     let checker = model.checker().only(["assertions"]).reduce(false);
@@ -209,7 +207,7 @@ fn a_swarm_finds_what_lies_off_the_endless_path_that_one_search_follows() {
 #[test]
 fn threads_that_share_out_the_components_find_the_same_cycle() {
     // Each value of `n` is a component of two states. Only where the last counter has stopped is one accepting.
-    let model = model(
+    let model = load(
         "byte n[3]; bit blink;
          active [3] proctype count() { end: do :: d_step { n[_pid] < 33; n[_pid]++ } od }
          active proctype lamp() { do :: blink = !blink od }

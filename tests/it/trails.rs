@@ -4,6 +4,8 @@ use insta::assert_snapshot;
 use spin_dsl::prelude::*;
 use spin_dsl::{Error, Halt, Misfit, NotATrail, Observer, Trail};
 
+use crate::support::load;
+
 /// Every trace of `report` comes back the same from its JSON.
 #[track_caller]
 pub(crate) fn assert_replays(model: &Model, report: &Report) {
@@ -22,10 +24,6 @@ fn check(model: &Model, violated: &[&str]) {
     let report = model.checker().keep_going(true).fairness(Fairness::Weak).run();
     violated.iter().for_each(|name| _ = report.assert_violated(name));
     assert_replays(model, &report);
-}
-
-fn model(text: &str) -> Model {
-    Model::from_promela(text).unwrap()
 }
 
 fn misfit(model: &Model, trail: &Trail) -> Misfit {
@@ -52,7 +50,7 @@ const VERSION_1: &str = "it/fixtures/relay.v1.trail.json";
 
 #[test]
 fn a_file_of_version_1_replays() {
-    let trace = model(RELAY).replay(&Trail::load(VERSION_1).unwrap()).unwrap();
+    let trace = load(RELAY).replay(&Trail::load(VERSION_1).unwrap()).unwrap();
     assert_eq!(Vec::from_iter(trace.states().map(|state| state.int("seen"))), [0, 0, 2, 3, 2]);
     assert_eq!(trace.cycle_start(), Some(2));
     assert_snapshot!(trace);
@@ -61,7 +59,7 @@ fn a_file_of_version_1_replays() {
 #[test]
 fn an_edit_that_leaves_the_steps_alone_does_not_matter() {
     let edited = format!("/* Moved down. */\nint unused;\n{}", RELAY.replace("5 - seen", "5-seen :: unused++"));
-    let trace = model(&edited).replay(&Trail::load(VERSION_1).unwrap()).unwrap();
+    let trace = load(&edited).replay(&Trail::load(VERSION_1).unwrap()).unwrap();
     assert_eq!(trace.steps()[0].lines[0].position.line, 7);
 }
 
@@ -71,12 +69,12 @@ fn the_order_of_steps_that_look_alike_does_not_matter() {
     let text = std::fs::read_to_string(VERSION_1).unwrap();
     let far = text.replace(r#""choice": 0"#, &format!(r#""choice": {}"#, usize::MAX));
     for (source, text) in [(&*swapped, text), (RELAY, far)] {
-        let trace = model(source).replay(&Trail::from_json(&text).unwrap()).unwrap();
+        let trace = load(source).replay(&Trail::from_json(&text).unwrap()).unwrap();
         assert_eq!(Vec::from_iter(trace.states().map(|state| state.int("seen"))), [0, 0, 2, 3, 2]);
     }
 
     // Only the verdict tells the last step from its twin.
-    let choice = |[a, b]: [&str; 2]| model(&format!("bit n; init {{ if :: skip; {a} :: skip; {b} fi }}"));
+    let choice = |[a, b]: [&str; 2]| load(&format!("bit n; init {{ if :: skip; {a} :: skip; {b} fi }}"));
     let trail = choice(["n", "end: n"]).check().property("end-states").trail().unwrap();
     assert_eq!(choice(["end: n", "n"]).replay(&trail).unwrap().len(), 1);
 }
@@ -84,25 +82,25 @@ fn the_order_of_steps_that_look_alike_does_not_matter() {
 #[test]
 fn a_trail_with_countless_ways_to_take_it_is_refused_quickly() {
     let text = "bit a, b; byte n; init { do :: skip; n++ :: skip; n++ :: n == 40 -> a = 1; assert(b) od }";
-    let trail = model(text).check().property("assertions").trail().unwrap();
-    let misfit = misfit(&model(&text.replace("a = 1", "b = 1")), &trail);
+    let trail = load(text).check().property("assertions").trail().unwrap();
+    let misfit = misfit(&load(&text.replace("a = 1", "b = 1")), &trail);
     assert!(matches!(misfit, Misfit::Step { number: 82, .. }), "{misfit}");
 }
 
 #[test]
 fn a_d_step_may_be_laid_out_anew() {
     let text = "byte n; init { d_step { n == 0 -> n++; n++ }; assert(n < 2) }";
-    let [joined, split] = [text.to_owned(), text.replace(" n++", "\nn++")].map(|text| model(&text));
+    let [joined, split] = [text.to_owned(), text.replace(" n++", "\nn++")].map(|text| load(&text));
     for (old, new, lines) in [(&joined, &split, 3), (&split, &joined, 1)] {
         let trail = old.check().property("assertions").trail().unwrap();
         assert_eq!(new.replay(&trail).unwrap().steps()[0].lines.len(), lines);
-        assert!(matches!(misfit(&model(&text.replace("n++ }", "n-- }")), &trail), Misfit::Step { number: 1, .. }));
+        assert!(matches!(misfit(&load(&text.replace("n++ }", "n-- }")), &trail), Misfit::Step { number: 1, .. }));
     }
 }
 
 #[test]
 fn a_failing_initialiser_shows_nothing_but_itself() {
-    let model = model("active proctype p() { byte n = 1 / _pid; n++ }");
+    let model = load("active proctype p() { byte n = 1 / _pid; n++ }");
     let text = model.check().property("assertions").trail().unwrap().to_json();
     for (old, new) in [(r#""witness": false"#, r#""witness": true"#), ("assertions", "end-states")] {
         assert!(matches!(misfit(&model, &Trail::from_json(&text.replace(old, new)).unwrap()), Misfit::Verdict(_)));
@@ -120,7 +118,7 @@ fn a_changed_model_is_refused_at_the_first_step_that_does_not_fit() {
         ("seen = 5 - seen", "seen = 5 - seen; seen++", 4),
     ];
     let messages = edits.map(|(old, new, step)| {
-        let misfit = misfit(&model(&RELAY.replace(old, new)), &trail);
+        let misfit = misfit(&load(&RELAY.replace(old, new)), &trail);
         assert!(matches!(misfit, Misfit::Step { number, .. } if number == step), "{misfit}");
         misfit.to_string()
     });
@@ -130,19 +128,19 @@ fn a_changed_model_is_refused_at_the_first_step_that_does_not_fit() {
 #[test]
 fn steps_that_fit_must_still_show_the_violation() {
     let trail = Trail::load(VERSION_1).unwrap();
-    assert_eq!(misfit(&model(&RELAY.replace("!= 3", "!= 5")), &trail), Misfit::Verdict("settles".to_owned()));
+    assert_eq!(misfit(&load(&RELAY.replace("!= 3", "!= 5")), &trail), Misfit::Verdict("settles".to_owned()));
     let unrolled = RELAY.replace("do :: seen = 5 - seen od", "seen = 5 - seen; seen = 5 - seen");
-    assert_eq!(misfit(&model(&unrolled), &trail), Misfit::OpenCycle);
-    let error = model(&RELAY.replace("settles", "rests")).replay(&trail).unwrap_err();
+    assert_eq!(misfit(&load(&unrolled), &trail), Misfit::OpenCycle);
+    let error = load(&RELAY.replace("settles", "rests")).replay(&trail).unwrap_err();
     assert!(error.to_string().contains("no property `settles`"), "{error}");
 
     let stuck = "byte n; active proctype p() { n++; n == 0 }";
-    let trail = model(stuck).check().property("end-states").trail().unwrap();
-    assert_eq!(misfit(&model(&stuck.replace("n == 0", "end: n == 0")), &trail), Misfit::Verdict("end-states".into()));
+    let trail = load(stuck).check().property("end-states").trail().unwrap();
+    assert_eq!(misfit(&load(&stuck.replace("n == 0", "end: n == 0")), &trail), Misfit::Verdict("end-states".into()));
 
     let failing = "byte n, top = 1; active proctype p() { n++; assert(n < top) }";
-    let trail = model(failing).check().property("assertions").trail().unwrap();
-    assert!(matches!(misfit(&model(&failing.replace("= 1", "= 2")), &trail), Misfit::Step { number: 2, .. }));
+    let trail = load(failing).check().property("assertions").trail().unwrap();
+    assert!(matches!(misfit(&load(&failing.replace("= 1", "= 2")), &trail), Misfit::Step { number: 2, .. }));
 }
 
 #[test]
@@ -161,7 +159,7 @@ fn odd_endings_replay() {
         ("bit n; active proctype p() { do :: n -> n = 0 :: else od } never { accept: do :: n = 1 od }", "never_0"),
     ];
     for (text, violated) in cases {
-        check(&model(text), &[violated]);
+        check(&load(text), &[violated]);
     }
 }
 

@@ -81,9 +81,11 @@ impl Tables {
         let (mut depths, mut queue) = (HashMap::from([((0, 0), 0)]), VecDeque::from([(0, 0)]));
         while let Some((state, run)) = queue.pop_front() {
             for entry in self.allowed(state).filter(|it| !it.panics) {
-                let (next, depth) =
-                    ((entry.target, if entry.is_marked { self.limit.min(run + 1) } else { 0 }), depths[&(state, run)]);
-                depths.entry(next).or_insert_with(|| (queue.push_back(next), depth + 1).1);
+                let next = (entry.target, if entry.is_marked { self.limit.min(run + 1) } else { 0 });
+                if !depths.contains_key(&next) {
+                    depths.insert(next, depths[&(state, run)] + 1);
+                    queue.push_back(next);
+                }
             }
         }
         depths

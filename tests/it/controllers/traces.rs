@@ -117,7 +117,10 @@ fn the_test_of_a_lasso_repeats_its_cycle() {
 #[test]
 fn a_script_is_a_run_of_the_repaired_controller_too() {
     let lamp = |blinks| {
-        let mut lamp = Controller::new(false, [()], move |on: &mut bool, ()| (*on = blinks && !*on, *on).1);
+        let mut lamp = Controller::new(false, [()], move |on: &mut bool, ()| {
+            *on = blinks && !*on;
+            *on
+        });
         lamp.ltl("blinks", ltl!(|c| always(implies(!c.output, next(c.output)))));
         lamp.along([((), 2)], []).check().verdict()
     };

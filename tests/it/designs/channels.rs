@@ -211,7 +211,7 @@ fn a_duplicate_cannot_be_what_enables_an_arm() {
         model.spawn(echo(wire, in_condition));
         model.checker().audit().run()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert_fault_decides(&check(true));
     check(false).assert_holds();
 }
 
@@ -266,7 +266,7 @@ fn a_fault_cannot_be_what_makes_a_rendezvous() {
         model.spawn(hear(wire, line, needs_copy));
         model.checker().audit().run()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert_fault_decides(&check(true));
     check(false).assert_holds();
 }
 
@@ -280,7 +280,7 @@ fn a_step_cannot_rule_out_a_fault() {
     let mut model = Model::new();
     let wire = model.faulty_chan("wire", 1, Faults::new().duplicate());
     model.spawn(last(wire));
-    assert_fault_decides(&model);
+    assert_fault_decides(&model.checker().audit().run());
 }
 
 #[test]
@@ -313,7 +313,7 @@ fn a_step_cannot_rule_out_some_of_its_faults() {
         model.spawn(take_two(wire, in_order));
         model.checker().audit().run()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert_fault_decides(&check(true));
     check(false).assert_holds();
 }
 
@@ -328,7 +328,7 @@ fn a_step_cannot_rule_out_one_way_of_overtaking() {
     let wire = model.faulty_chan("wire", 3, Faults::new().reorder());
     model.spawn(produce(wire, 2, false));
     model.spawn(third(wire));
-    assert_fault_decides(&model);
+    assert_fault_decides(&model.checker().audit().run());
 }
 
 #[test]
@@ -350,7 +350,7 @@ fn a_fault_that_is_tried_under_one_choice_does_not_excuse_another() {
         model.spawn(either(wires, is_picky));
         model.checker().audit().only(["assertions"]).run()
     };
-    assert!(check(true).assert_violated("assertions").to_string().contains("a fault of a channel decides"));
+    assert_fault_decides(&check(true));
     check(false).assert_holds();
 }
 
@@ -436,7 +436,7 @@ fn a_link_can_fail_between_two_sends_of_one_step() {
 }
 
 #[track_caller]
-fn assert_fault_decides(model: &Model) {
-    let text = model.checker().audit().run().assert_violated("assertions").to_string();
+fn assert_fault_decides(report: &Report) {
+    let text = report.assert_violated("assertions").to_string();
     assert!(text.contains("a fault of a channel decides"), "{text}");
 }

@@ -197,7 +197,10 @@ fn random_scripts_end_in_the_same_ways() {
         let [reduced, plain] = [true, false].map(|reduce| {
             let (mut model, endings) = (model.clone(), std::sync::Arc::new(std::sync::Mutex::new(Vec::new())));
             let sink = endings.clone();
-            model.at_end("collect", move |s| (sink.lock().unwrap().push(s[notes].clone()), true).1);
+            model.at_end("collect", move |s| {
+                sink.lock().unwrap().push(s[notes].clone());
+                true
+            });
             let report = model.checker().only(["collect"]).reduce(reduce).run();
             leaps += usize::from(report.reductions().used(Technique::TimeLeaps));
             std::collections::BTreeSet::from_iter(endings.lock().unwrap().clone())

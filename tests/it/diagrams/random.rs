@@ -3,8 +3,9 @@
 use spin_dsl::prelude::*;
 
 use super::compare;
-use crate::reductions::random::{is_small, seeds};
+use crate::reductions::random::is_small;
 use crate::reductions::{focused, loose, scripts};
+use crate::support::seeds;
 
 #[test]
 fn programs_that_use_the_whole_language() {

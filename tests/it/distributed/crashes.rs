@@ -1,3 +1,5 @@
+//! Limits on crashes, and what a crash does to timers and channel ends.
+
 use spin_dsl::prelude::*;
 use spin_dsl::sync::mpsc;
 

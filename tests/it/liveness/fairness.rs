@@ -2,10 +2,10 @@
 
 use spin_dsl::prelude::*;
 
-use super::model;
+use crate::support::load;
 
 fn two_finishers() -> Model {
-    model(
+    load(
         "bit tick; bool done[3];
         active proctype idler() { do :: tick = 1 - tick od }
         active [2] proctype finisher() { done[_pid] = true }
@@ -40,7 +40,7 @@ fn an_unknown_process_or_label_is_an_error() {
 
 #[test]
 fn a_marked_option_is_owed_to_each_process_that_has_it() {
-    let model = model(
+    let model = load(
         "bool got[2];
         active [2] proctype link() { do :: deliver: got[_pid] = true :: skip od }
         ltl both { <> (got[0] && got[1]) }",
@@ -51,7 +51,7 @@ fn a_marked_option_is_owed_to_each_process_that_has_it() {
 
 #[test]
 fn the_report_marks_the_cycle_and_names_who_starves() {
-    let model = model(
+    let model = load(
         "bit open; bool ready, through;
         active proctype gate() { ready = true; do :: open = 1 - open od }
         active proctype walker() { atomic { open -> through = true } }
@@ -65,7 +65,7 @@ fn the_report_marks_the_cycle_and_names_who_starves() {
 
 #[test]
 fn an_endless_atomic_loop_is_a_fair_run() {
-    let model = model(
+    let model = load(
         "bit x; bool done;
         active proctype hog() { atomic { skip; do :: x = 1 - x od } }
         active proctype finisher() { done = true }
@@ -78,7 +78,7 @@ fn an_endless_atomic_loop_is_a_fair_run() {
 #[test]
 fn nothing_follows_an_endless_atomic_loop() {
     // Were the loop a step that ends, it could be the hog's turn in a fair cycle in which `y` goes on changing.
-    let model = model(
+    let model = load(
         "bit x, y;
         active proctype hog() { atomic { skip; do :: x = 1 - x od } }
         active proctype other() { do :: y = 1 - y od }

@@ -4,11 +4,11 @@ use spin_dsl::ltl::Ltl;
 use spin_dsl::prelude::*;
 use spin_dsl::{Fault, PropertyReport};
 
-use super::model;
+use crate::support::load;
 
 /// Its one run is 0, 1, 2, 3, 1, 2, 3 and so on.
 fn wheel() -> Model {
-    model("#define is(v) (n == v)\n byte n, a[2]; active proctype wheel() { do :: n = n % 3 + 1 od }")
+    load("#define is(v) (n == v)\n byte n, a[2]; active proctype wheel() { do :: n = n % 3 + 1 od }")
 }
 
 fn n(state: &State) -> i32 {
@@ -68,7 +68,7 @@ fn a_formula_can_use_the_macros_of_its_model() {
 
 #[test]
 fn an_unknown_name_comes_with_the_nearest() {
-    let mut model = model("bool idle; active proctype p() { idle = true }");
+    let mut model = load("bool idle; active proctype p() { idle = true }");
     model.ltl("typo", ltl!(<> idel));
     let error = model.checker().try_run().unwrap_err().to_string();
     assert!(error.contains("`idel`") && error.contains("`idle`") && error.contains("formulas.rs"), "{error}");

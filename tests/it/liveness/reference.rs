@@ -11,6 +11,8 @@ use spin_dsl::Trace;
 use spin_dsl::ltl::{Format, Ltl, translate};
 use spin_dsl::prelude::*;
 
+use crate::support::seeds;
+
 const VALUES: usize = 4;
 const SETTINGS: [Fairness; 3] = [Fairness::None, Fairness::Weak, Fairness::Strong];
 
@@ -112,8 +114,8 @@ struct Choice {
     value: usize,
 }
 
-/// Some choices, as bits, and how fair a run must be to them.
-type Duty = (u32, Fairness);
+/// A fairness constraint: some choices, as bits, and how fair a run must be to them.
+type Constraint = (u32, Fairness);
 
 /// A value, the choice that leaves it unless the run has stopped, and the next value.
 type Step = (usize, Option<usize>, usize);
@@ -156,8 +158,8 @@ impl System {
         if steps.is_empty() { vec![(x, None, x)] } else { steps }
     }
 
-    fn is_fair(&self, cycle: &[Step], duties: &[Duty]) -> bool {
-        duties.iter().all(|&(choices, fairness)| {
+    fn is_fair(&self, cycle: &[Step], constraints: &[Constraint]) -> bool {
+        constraints.iter().all(|&(choices, fairness)| {
             let is_enabled = |&(x, ..): &Step| self.choices(|choice| bit(choice.guard, x)) & choices != 0;
             let is_owed = match fairness {
                 Fairness::None => false,
@@ -210,7 +212,7 @@ fn has_bad_run(formula: &Formula, positions: &[Vec<(Step, usize)>], is_fair: imp
 }
 
 /// A counterexample must be a run of the system that violates the formula, and be fair if it is infinite.
-fn check_trace(trace: &Trace, system: &System, formula: &Formula, duties: &[Duty]) -> bool {
+fn check_trace(trace: &Trace, system: &System, formula: &Formula, constraints: &[Constraint]) -> bool {
     let values: Vec<_> = trace.states().map(|state| state.int("x") as usize).collect();
     let choices = trace.steps().iter().map(|step| Some(step.lines[0].position.line as usize - 2));
     let mut steps: Vec<Step> = values.windows(2).zip(choices).map(|(x, choice)| (x[0], choice, x[1])).collect();
@@ -226,15 +228,14 @@ fn check_trace(trace: &Trace, system: &System, formula: &Formula, duties: &[Duty
     let positions: Vec<_> = steps.iter().zip(next).map(|(&step, next)| vec![(step, next)]).collect();
     is_run
         && has_bad_run(formula, &positions, |_| true)
-        && (trace.cycle_start().is_none() || system.is_fair(&steps[start..], duties))
+        && (trace.cycle_start().is_none() || system.is_fair(&steps[start..], constraints))
 }
 
 #[test]
 fn verdicts_and_counterexamples_agree_with_a_naive_checker() {
-    let cases = std::env::var("LIVENESS_CASES").map_or(200, |cases| cases.parse().unwrap());
     // How often the verdict was each one, and how often weak and then strong fairness changed it.
     let (mut verdicts, mut decisive) = ([0; 2], [0; 2]);
-    for seed in 0..cases {
+    for seed in seeds(200) {
         let rng = &mut Rng::with_seed(seed);
         let (system, formula) = (System::random(rng), Formula::random(rng));
         let claim = translate(&format!("!{formula}"), Format::Never).unwrap();
@@ -246,26 +247,30 @@ fn verdicts_and_counterexamples_agree_with_a_naive_checker() {
         // The last round has a setting for each process and each option.
         let violated = [0, 1, 2, 3].map(|round| {
             let mut checker = model.checker().audit().only(["formula", "never_0"]);
-            let mut duties = Vec::new();
+            let mut constraints = Vec::new();
             for process in 0..system.processes {
                 let fairness = SETTINGS[if round < 3 { round } else { rng.usize(..3) }];
-                duties.push((system.choices(|choice| choice.process == process), fairness));
+                constraints.push((system.choices(|choice| choice.process == process), fairness));
                 checker = match round {
                     3 => checker.process_fairness(format!("p{process}"), fairness),
                     _ => checker.fairness(fairness),
                 };
             }
             for index in (0..system.choices.len()).filter(|_| round == 3) {
-                duties.push((1 << index, SETTINGS[rng.usize(..3)]));
-                checker = checker.option_fairness(format!("o{index}"), duties[duties.len() - 1].1);
+                constraints.push((1 << index, SETTINGS[rng.usize(..3)]));
+                checker = checker.option_fairness(format!("o{index}"), constraints[constraints.len() - 1].1);
             }
 
             let report = checker.run();
-            let case = || format!("seed {seed}, {duties:?}\n{formula}\n{}{report}", system.text());
-            let violated = has_bad_run(&formula, &positions, |cycle| system.is_fair(cycle, &duties));
+            let case = || format!("seed {seed}, {constraints:?}\n{formula}\n{}{report}", system.text());
+            let violated = has_bad_run(&formula, &positions, |cycle| system.is_fair(cycle, &constraints));
             for property in report.properties() {
                 assert_eq!(property.verdict(), if violated { Verdict::Violated } else { Verdict::Holds }, "{}", case());
-                assert!(property.trace().is_none_or(|it| check_trace(it, &system, &formula, &duties)), "{}", case());
+                assert!(
+                    property.trace().is_none_or(|it| check_trace(it, &system, &formula, &constraints)),
+                    "{}",
+                    case()
+                );
             }
             verdicts[usize::from(violated)] += 1;
             violated

@@ -7,16 +7,16 @@ use std::time::Duration;
 use spin_dsl::Reason;
 use spin_dsl::prelude::*;
 
-use super::model;
+use crate::support::load;
 
 /// It has far too many states, and no cycle among the first of them.
 fn endless() -> Model {
-    model("int a, b; active proctype p() { do :: a++ :: b++ od } ltl wraps { <> (a < 0) }")
+    load("int a, b; active proctype p() { do :: a++ :: b++ od } ltl wraps { <> (a < 0) }")
 }
 
 #[test]
 fn a_near_cycle_is_found_in_an_endless_graph() {
-    let model = model("int a; active proctype p() { do :: a++ :: a == 5 od } ltl wraps { <> (a < 0) }");
+    let model = load("int a; active proctype p() { do :: a++ :: a == 5 od } ltl wraps { <> (a < 0) }");
     let report = model.checker().only(["wraps"]).run();
     assert_eq!(report.assert_violated("wraps").cycle_start(), Some(5));
     assert!(report.states() < 100, "{report}");
@@ -46,7 +46,7 @@ fn every_limit_leaves_the_property_incomplete() {
 
 #[test]
 fn a_search_that_is_cut_short_still_reports_the_cycles_that_it_has_seen() {
-    let model = model("int a; active proctype p() { do :: a++ :: a == 70 od } ltl wraps { <> (a < 0) }");
+    let model = load("int a; active proctype p() { do :: a++ :: a == 70 od } ltl wraps { <> (a < 0) }");
     model.checker().only(["wraps"]).max_depth(71).run().assert_violated("wraps");
 }
 
@@ -61,7 +61,7 @@ fn a_run_that_leaves_the_bound_does_not_stop_there() {
 
 #[test]
 fn the_lasso_does_not_depend_on_the_number_of_threads() {
-    let model = model(
+    let model = load(
         "byte n[5];
         active [5] proctype p() { do :: n[_pid] = (n[_pid] + 1) % 8 od }
         ltl rests { <> [] (n[0] + n[1] + n[2] + n[3] + n[4] < 30) }",

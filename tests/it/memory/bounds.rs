@@ -5,6 +5,8 @@ use spin_dsl::sync::RaceCell;
 use spin_dsl::sync::atomic::Ordering::*;
 use spin_dsl::sync::atomic::{AtomicBool, AtomicU8};
 
+use super::lag;
+
 #[track_caller]
 fn assert_incomplete(model: &Model, advice: &str) {
     let report = model.check();
@@ -137,12 +139,6 @@ fn fill(cells: Vec<RaceCell<u8>>) {
     for index in 0..cells.len() {
         cells[index].set(1);
     }
-}
-
-#[proctype]
-async fn lag() {
-    end!();
-    wait!(false);
 }
 
 #[test]

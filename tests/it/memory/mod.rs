@@ -25,11 +25,20 @@ mod program;
 mod random;
 mod traces;
 
+use spin_dsl::prelude::*;
+
+/// Never moves, and so never learns of what the other processes do.
+#[proctype]
+async fn lag() {
+    end!();
+    wait!(false);
+}
+
 /// Whether the model has a data race. It may have no other violation.
 #[track_caller]
-fn races(model: &spin_dsl::Model) -> bool {
+fn races(model: &Model) -> bool {
     let report = model.check();
-    if report.verdict() != spin_dsl::Verdict::Violated {
+    if report.verdict() != Verdict::Violated {
         report.assert_holds();
         return false;
     }

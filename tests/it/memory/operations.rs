@@ -5,6 +5,8 @@ use spin_dsl::sync::atomic::Ordering::{self, *};
 use spin_dsl::sync::atomic::{self, AtomicBool, AtomicU8};
 use spin_dsl::sync::{Arc, RaceCell, mpsc};
 
+use super::lag;
+
 /// Runs the same calls on one of our atomics and on one of std's.
 macro_rules! alike {
     ($ty:ident, $initial:expr, $($method:ident($($argument:expr),*)),*) => {{
@@ -150,12 +152,6 @@ async fn allocate_for_ever() {
         cell.set(ours.load(Acquire));
         child.await.unwrap();
     }
-}
-
-#[proctype]
-async fn lag() {
-    end!();
-    wait!(false);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use spin_dsl::Engine;
 
 use super::axioms;
 use super::program::{Behaviour, LOCATIONS, Op, Program, check, check_with, parse, random, ring};
-use crate::reductions::random::seeds;
+use crate::support::seeds;
 
 /// Compares programs with the axioms, and counts those that race.
 fn compare(quick: u64, seq_cst: u8, has_cell: bool) -> usize {
@@ -101,8 +101,14 @@ fn perform(op: Op, atomics: &[AtomicU8]) -> Option<u8> {
         Op::Exchange(x, (old, new), (success, failure)) => {
             Some(atomics[x].compare_exchange(old, new, success, failure).unwrap_or_else(|found| found))
         }
-        Op::Store(x, value, order) => (atomics[x].store(value, order), None).1,
-        Op::Fence(order) => (fence(order), None).1,
+        Op::Store(x, value, order) => {
+            atomics[x].store(value, order);
+            None
+        }
+        Op::Fence(order) => {
+            fence(order);
+            None
+        }
         Op::Expect(_) | Op::Get | Op::Set => unreachable!("these programs have no cell"),
     }
 }

@@ -2,7 +2,8 @@
 
 use spin_dsl::prelude::*;
 
-use super::{assert_mentions, counter, refusal};
+use super::{assert_mentions, counter};
+use crate::support::refusal;
 
 fn refused(texts: [&str; 2]) -> String {
     refusal(&Model::from_modules(texts.map(|text| Module::parse(text).unwrap())))

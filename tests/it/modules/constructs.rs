@@ -3,7 +3,8 @@
 use spin_dsl::module::Value;
 use spin_dsl::prelude::*;
 
-use super::{assert_mentions, parsed, refusal};
+use super::{assert_mentions, parsed};
+use crate::support::refusal;
 
 const ENGINES: [Engine; 3] = [Engine::Explicit, Engine::Diagram, Engine::Induction];
 

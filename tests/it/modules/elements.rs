@@ -2,7 +2,8 @@
 
 use spin_dsl::prelude::*;
 
-use super::{assert_mentions, refusal};
+use super::assert_mentions;
+use crate::support::refusal;
 
 fn copy(from: &str) -> Module {
     module! { input a: bool; define b = a; }.rename("a", from)

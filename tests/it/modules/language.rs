@@ -3,7 +3,8 @@
 use spin_dsl::Fault;
 use spin_dsl::prelude::*;
 
-use super::{assert_mentions, parsed, refusal};
+use super::{assert_mentions, parsed};
+use crate::support::refusal;
 
 /// The value that `expr` has in state 0, or its fault.
 fn evaluate(expr: &str) -> String {

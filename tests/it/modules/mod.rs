@@ -20,11 +20,6 @@ fn parsed(text: &str) -> Model {
 }
 
 #[track_caller]
-fn refusal(model: &Model) -> String {
-    model.checker().try_run().expect_err("the model is accepted").to_string()
-}
-
-#[track_caller]
 fn assert_mentions(text: &str, expected: &str) {
     assert!(text.contains(expected), "`{expected}` is not in:\n{text}");
 }

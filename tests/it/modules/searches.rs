@@ -3,7 +3,8 @@
 use spin_dsl::module::{Role, Value};
 use spin_dsl::prelude::*;
 
-use super::{assert_mentions, counter, parsed, refusal};
+use super::{assert_mentions, counter, parsed};
+use crate::support::refusal;
 
 fn verdict(formula: spin_dsl::ltl::Ltl, options: fn(spin_dsl::Checker<'_>) -> spin_dsl::Checker<'_>) -> Verdict {
     let mut model = Model::from_modules([counter()]);

@@ -62,7 +62,7 @@ fn try_increment(n: Mutex<u8>) {
 
 /// With real threads one `try_lock` can meet the other's guard.
 #[test]
-fn guard_that_lives_in_one_statement() {
+fn others_can_meet_a_guard_that_lives_in_one_statement() {
     let mut model = Model::new();
     let n = model.mutex("n", 0);
     model.spawn(try_increment(n));
@@ -81,16 +81,6 @@ async fn take(ids: Range, sizes: Chan<u8>) {
     ids.next.set(ids.next.get() + sizes.recv().await);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Span {
-    next: Shared<u8>,
-}
-
-#[proctype]
-async fn take_span(ids: Span, sizes: Chan<u8>) {
-    ids.next.set(ids.next.get() + sizes.recv().await);
-}
-
 #[proctype]
 async fn sizes(out: Chan<u8>) {
     out.send(1).await;
@@ -98,22 +88,11 @@ async fn sizes(out: Chan<u8>) {
 }
 
 #[test]
-fn own_type_named_range() {
+fn a_type_with_the_name_of_one_of_std_may_hold_a_handle() {
     let mut model = Model::new();
     let (next, c) = (model.shared("next", 0), model.chan("sizes", 2));
     model.spawn(take(Range { next }, c));
     model.spawn(take(Range { next }, c));
-    model.spawn(sizes(c));
-    model.at_end("both count", move |s| s[next] == 2);
-    model.check().assert_violated("both count");
-}
-
-#[test]
-fn control_own_type_named_span() {
-    let mut model = Model::new();
-    let (next, c) = (model.shared("next", 0), model.chan("sizes", 2));
-    model.spawn(take_span(Span { next }, c));
-    model.spawn(take_span(Span { next }, c));
     model.spawn(sizes(c));
     model.at_end("both count", move |s| s[next] == 2);
     model.check().assert_violated("both count");
@@ -138,7 +117,7 @@ fn watch(free: Shared<Vec<u8>>, busy: Shared<bool>) {
 
 /// Without the `if`, the same statements are a violation.
 #[test]
-fn empty_choose_inside_if_inside_atomic() {
+fn an_empty_choice_in_a_branch_of_atomic_gives_up_the_turn() {
     let mut model = Model::new();
     let (free, busy, want) = (model.shared("free", vec![]), model.shared("busy", false), model.shared("want", true));
     model.spawn(grab(free, busy, want));

@@ -17,7 +17,7 @@ fn by_ref(n: Shared<u8>) {
 }
 
 #[test]
-fn for_by_ref_with_break() {
+fn a_loop_by_ref_that_breaks_leaves_the_rest_of_its_iterator() {
     let mut model = Model::new();
     let n = model.shared("n", 0);
     model.spawn(by_ref(n));
@@ -33,7 +33,7 @@ fn drain(stack: Shared<Vec<u8>>, done: Shared<u8>) {
 
 /// Two workers can take one job each.
 #[test]
-fn for_over_from_fn() {
+fn a_loop_over_from_fn_takes_one_item_at_a_time() {
     let mut model = Model::new();
     let (stack, a, b) = (model.shared("stack", vec![1, 1]), model.shared("a", 0), model.shared("b", 0));
     model.spawn(drain(stack, a));
@@ -49,7 +49,7 @@ async fn relock_in_operand(n: Mutex<u8>) {
 
 /// The first guard lives to the end of the statement, so this deadlocks.
 #[test]
-fn try_lock_temporary_before_await() {
+fn a_temporary_guard_outlives_a_later_await_of_its_statement() {
     let mut model = Model::new();
     let n = model.mutex("n", 0);
     model.spawn(relock_in_operand(n));
@@ -65,7 +65,7 @@ async fn reassign(a: Mutex<u8>, b: Mutex<u8>, c: Mutex<u8>) {
 
 /// `second` still holds `b`, so this deadlocks.
 #[test]
-fn assigning_one_guard_of_a_pattern() {
+fn assigning_one_guard_of_a_pattern_keeps_the_other() {
     let mut model = Model::new();
     let (a, b, c) = (model.mutex("a", 0), model.mutex("b", 0), model.mutex("c", 0));
     model.spawn(reassign(a, b, c));
@@ -81,7 +81,7 @@ async fn unbound(a: Mutex<u8>) {
 }
 
 #[test]
-fn guard_in_an_unbound_item() {
+fn a_guard_in_the_unbound_part_of_an_item_lasts_through_the_round() {
     let mut model = Model::new();
     let a = model.mutex("a", 0);
     model.spawn(unbound(a));
@@ -104,7 +104,7 @@ fn leaking_use(n: Shared<u8>) {
 }
 
 #[test]
-fn use_leaks_out_of_its_block() {
+fn a_use_ends_with_its_block() {
     let mut model = Model::new();
     let n = model.shared("n", 0);
     model.spawn(leaking_use(n));
@@ -120,7 +120,7 @@ async fn select_wild(a: Mutex<u8>, n: Shared<u8>) {
 
 /// In tokio the output of the future lives until the end of the arm.
 #[test]
-fn select_wild_keeps_guard() {
+fn a_wildcard_arm_keeps_its_guard() {
     let mut model = Model::new();
     let (a, n) = (model.mutex("a", 0), model.shared("n", 0));
     model.spawn(select_wild(a, n));
@@ -135,7 +135,7 @@ async fn let_ref_binding(a: Mutex<(u8, u8)>) {
 }
 
 #[test]
-fn let_ref_binding_extended() {
+fn a_ref_binding_extends_its_temporary() {
     let mut model = Model::new();
     let a = model.mutex("a", (0, 0));
     model.spawn(let_ref_binding(a));
@@ -150,7 +150,7 @@ async fn let_else_borrow(a: Mutex<Option<u8>>) {
 }
 
 #[test]
-fn let_else_extended() {
+fn a_borrow_in_let_else_extends_its_temporary() {
     let mut model = Model::new();
     let a = model.mutex("a", Some(0));
     model.spawn(let_else_borrow(a));

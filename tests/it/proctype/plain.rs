@@ -4,10 +4,7 @@ use spin_dsl::prelude::*;
 use spin_dsl::sync::{Arc, Mutex, RwLock, mpsc};
 
 use super::{outcomes, results};
-
-fn refusal(model: &Model) -> String {
-    model.checker().try_run().unwrap_err().to_string()
-}
+use crate::support::refusal;
 
 /// Notes its number when it is dropped.
 struct Noted(Shared<Vec<u8>>, u8);

@@ -2,6 +2,7 @@
 
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
+use spin_dsl::task::JoinSet;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Request {
@@ -81,4 +82,21 @@ fn a_keyword_cites_no_place_but_its_statement() {
     model.invariant("low", move |s| s[height] == 1);
     let trace = model.check().assert_violated("low").to_string();
     assert!(trace.contains("wait!(*height == 1)") && !trace.contains(&format!("at {}", file!())), "{trace}");
+}
+
+#[test]
+fn a_spawn_into_a_join_set_is_quoted_as_it_is_written() {
+    #[proctype]
+    fn worker(_id: u8) {}
+    #[proctype]
+    async fn boss() {
+        let mut set = JoinSet::new();
+        set.spawn(worker(1));
+        set.spawn(spawn!(worker(2)));
+        assert!(set.join_all().await.is_empty());
+    }
+    let mut model = Model::new();
+    model.spawn(boss());
+    let text = format!("{:#}", model.check().assert_violated("assertions"));
+    assert!(text.contains("set.spawn(worker(1))") && text.contains("set.spawn(spawn!(worker(2)))"), "{text}");
 }

@@ -8,6 +8,8 @@ use fastrand::Rng;
 use spin_dsl::Checker;
 use spin_dsl::prelude::*;
 
+use crate::support::load;
+
 /// A process that multiplies the states by about a thousand, which makes a search wide enough to start threads.
 const BALLAST: &str = "active proctype Ballast() { byte x, y; select (x : 0 .. 31); select (y : 0 .. 31); end: 0 }";
 
@@ -35,7 +37,7 @@ fn stores_change_nothing() {
     for seed in 0..120 {
         let text = generate::program(seed);
         let model = load(&text);
-        let checker = model.checker().keep_going(true).reduce(!text.ends_with(BALLAST));
+        let checker = model.checker().keep_going(true);
         if explore(&checker.clone().max_states(MAX_STATES)).states() <= MAX_STATES {
             let search = if seed % 3 == 0 { Search::DepthFirst } else { Search::BreadthFirst };
             crate::stores::compare(&checker.search(search), &text);
@@ -74,10 +76,6 @@ fn compare_searches(text: &str) -> usize {
     assert_eq!(together, alone, "{text}");
     assert_eq!(deep.0, alone.0, "{text}");
     alone.0.0
-}
-
-fn load(text: &str) -> Model {
-    Model::from_promela(text).unwrap_or_else(|error| panic!("{text}\n{error}"))
 }
 
 /// Visits the whole plain state graph, which a check stops doing once every property is violated.

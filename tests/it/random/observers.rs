@@ -6,7 +6,8 @@ use spin_dsl::ltl::{self, Ltl, always, eventually, next};
 use spin_dsl::observer::{self, Sequence};
 use spin_dsl::prelude::*;
 
-use super::{generate, load};
+use super::generate;
+use crate::support::load;
 
 /// A condition on the globals of a random program.
 #[derive(Clone, Copy, Debug)]

@@ -12,7 +12,8 @@ use std::{env, fs};
 
 use spin_dsl::prelude::*;
 
-use super::{explore, generate, load};
+use super::{explore, generate};
+use crate::support::{load, seeds};
 
 const MAX_STATES: usize = 30_000;
 
@@ -26,10 +27,8 @@ struct Answer {
 #[test]
 #[ignore = "needs SPIN and a C compiler"]
 fn agrees_with_spin() {
-    let seeds = env::var("SEEDS").unwrap_or_else(|_| "0..100".into());
-    let (first, end) = seeds.split_once("..").expect("SEEDS is a range such as 0..100");
     let (mut agreed, mut different) = (0, Vec::new());
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
+    for seed in seeds(100) {
         let text = generate::program(seed);
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}"));
         match ours(&text).and_then(|ours| Ok((ours, spin(&text, &folder)?))) {

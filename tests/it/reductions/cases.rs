@@ -6,9 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use spin_dsl::prelude::*;
 use spin_dsl::{Obstacle, Technique};
 
-pub(super) fn load(text: &str) -> Model {
-    Model::from_promela(text).unwrap_or_else(|error| panic!("{error}"))
-}
+use crate::support::load;
 
 /// Asserts that `property` is violated, although partial-order reduction was on.
 #[track_caller]
@@ -34,7 +32,7 @@ fn a_pipeline_needs_no_hints() {
     );
     let report = model.check();
     report.assert_holds();
-    // Every step is independent of all that the others do, so there is one run, and it is rushed.
+    // Every step is independent of all that the others do, so there is one run, and its steps are merged.
     assert!(report.states() <= 3, "{report}");
     assert!(model.checker().reduce(false).run().states() > 50);
 }
@@ -232,7 +230,7 @@ fn an_interrupt_ends_the_sample() {
     model.spawn(counter(own));
     let report = model.checker().interrupt_on(Arc::new(AtomicBool::new(true))).run();
     assert_eq!(report.reason(), Some(&spin_dsl::Reason::Interrupted));
-    // A whole sample would rush through 256 steps from each of many states.
+    // A whole sample would merge 256 steps from each of many states.
     assert!(STEPS.load(Relaxed) < 2_000, "{STEPS:?}");
 }
 

@@ -1,6 +1,7 @@
 //! When `run` and the exit of a finished process may be taken in either order.
 
-use super::cases::{is_found, load};
+use super::cases::is_found;
+use crate::support::load;
 
 /// A child that has a step of its own, so that it may finish before or after the next is started.
 const FIRST: &str = "byte g; proctype first() { g = 1 }";

@@ -2,9 +2,7 @@
 
 use fastrand::Rng;
 
-fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[rng.usize(..choices.len())]
-}
+use crate::support::pick;
 
 /// Processes that choose between rendezvous, many of them within `atomic` and behind a statement that may be private.
 pub(crate) fn meetings(seed: u64) -> String {

@@ -1,6 +1,7 @@
 //! When a receiver may get ready early, although a sender within `atomic` then no longer loses its turn.
 
-use super::cases::{is_found, load};
+use super::cases::is_found;
+use crate::support::load;
 
 /// `p` has this `body`, beside a receiver that takes a step to get ready, and lowers `g` when it has received.
 fn beside_receiver(body: &str, watcher: &str) -> String {

@@ -3,21 +3,15 @@
 //! `SEEDS=0..100000 cargo test --release reductions::random` runs more of them.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use spin_dsl::Checker;
 use spin_dsl::prelude::*;
 
 use super::{focused, loose, scripts};
+use crate::support::seeds;
 
 const MAX_STATES: usize = 2_000;
-
-pub(crate) fn seeds(quick: u64) -> Range<u64> {
-    let Ok(range) = std::env::var("SEEDS") else { return 0..quick };
-    let (start, end) = range.split_once("..").expect("SEEDS is a range");
-    start.parse().unwrap()..end.parse().unwrap()
-}
 
 pub(crate) fn is_small(model: &Model) -> bool {
     let mut model = model.clone();
@@ -80,7 +74,6 @@ impl Score {
     }
 
     pub(super) fn assert_telling(&self) {
-        println!("{self:?}");
         assert!(self.smaller * 3 > self.compared, "{self:?}");
     }
 }

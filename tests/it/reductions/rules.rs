@@ -346,15 +346,9 @@ fn ponders(w: World) {
     w.out.set(first & second & third);
 }
 
-#[proctype]
-fn pulses(w: World) {
-    w.x.set(1);
-    w.x.set(0);
-}
-
 #[test]
 fn an_observer_sees_every_change_of_what_it_reads_and_the_rest_is_reduced() {
-    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    let Case(mut model, w) = Case::new().with(pulse).with(ponders).with(ponders);
     let rises = move |most| {
         Observer::new(0, move |count: &mut u8, before, after| {
             *count += u8::from(before[w.x] < after[w.x]);
@@ -371,8 +365,8 @@ fn an_observer_sees_every_change_of_what_it_reads_and_the_rest_is_reduced() {
 
 #[test]
 fn an_observer_that_counts_steps_gets_them_all() {
-    // The two steps of `pulses` can have all the others between them, and those are at least two for each process.
-    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    // The two steps of `pulse` can have all the others between them, and those are at least two for each process.
+    let Case(mut model, w) = Case::new().with(pulse).with(ponders).with(ponders);
     let longest = Observer::new(0, move |waited: &mut u8, _, after| {
         *waited = if after[w.x] == 1 { *waited + 1 } else { 0 };
         *waited <= 4
@@ -460,7 +454,7 @@ fn a_simulation_follows_a_trail_that_leaps() {
 
 #[test]
 fn a_module_that_observes_leaves_the_rest_reduced() {
-    let Case(mut model, w) = Case::new().with(pulses).with(ponders).with(ponders);
+    let Case(mut model, w) = Case::new().with(pulse).with(ponders).with(ponders);
     model.expose("high", move |s| s[w.x] == 1);
     model.observe("steady", module! { input high: bool; define ok = high || !high; });
     let (reduced, plain) = (model.check(), model.checker().reduce(false).run());

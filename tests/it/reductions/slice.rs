@@ -6,11 +6,7 @@ use fastrand::Rng;
 use spin_dsl::prelude::*;
 use spin_dsl::slice::Slice;
 
-use super::random::seeds;
-
-fn load(text: &str) -> Model {
-    Model::from_promela(text).unwrap_or_else(|error| panic!("{text}\n{error}"))
-}
+use crate::support::{load, seeds};
 
 fn names(slice: &Slice) -> Vec<String> {
     slice.variables.iter().map(ToString::to_string).collect()

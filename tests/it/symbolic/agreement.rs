@@ -8,12 +8,9 @@ use spin_dsl::{PropertyReport, Reason};
 
 use super::random::{random_formula, random_model};
 use super::solver;
+use crate::support::seeds;
 
 const DEPTH: usize = 5;
-
-fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("SPIN_TEST_SEEDS").map_or(default, |count| count.parse().unwrap())
-}
 
 /// A lasso need not be a shortest one. The repeats of a state that has no step count toward the length of a run.
 fn summary(property: &PropertyReport) -> (Verdict, Option<usize>) {

@@ -16,7 +16,7 @@ fn wrapping_counter() -> Model {
 }
 
 #[test]
-fn a1_properties_of_states() {
+fn properties_of_states() {
     let model = wrapping_counter();
     proved(&model, each_state(N, "n <= 5"), 1);
     violated(&model, each_state(N, "n != 4"), 4);
@@ -24,7 +24,7 @@ fn a1_properties_of_states() {
 }
 
 #[test]
-fn a1_a_register_reports_late_and_raises_k() {
+fn a_register_reports_late_and_raises_k() {
     let model = wrapping_counter();
     violated(&model, each_step(N, "n != 4"), 5);
     proved(&model, each_step(N, "n <= 5"), 2);
@@ -32,14 +32,14 @@ fn a1_a_register_reports_late_and_raises_k() {
 }
 
 #[test]
-fn a2_properties_of_steps() {
+fn properties_of_steps() {
     let model = wrapping_counter();
     proved(&model, each_step(N, "next(n) >= n || n == 5"), 1);
     violated(&model, each_step(N, "next(n) >= n"), 6);
 }
 
 #[test]
-fn b1_a_constraint_on_steps() {
+fn a_constraint_on_steps() {
     const XT: &str = "input x, t: int;";
     let free = Model::from_modules([module! {
         output x: nat = 0;
@@ -72,7 +72,7 @@ fn disc(ty: &str, radius: u8) -> Model {
 }
 
 #[test]
-fn b2_a_disc_of_integers() {
+fn a_disc_of_integers() {
     let (model, inputs) = (disc("-8..=8", 5), "input x, y: int;");
     proved(&model, each_state(inputs, "x + y <= 7"), 1);
     let trace = violated(&model, each_state(inputs, "x + y <= 6"), 1);
@@ -80,14 +80,14 @@ fn b2_a_disc_of_integers() {
 }
 
 #[test]
-fn b2_a_disc_of_reals() {
+fn a_disc_of_reals() {
     let (model, inputs) = (disc("real", 1), "input x, y: real;");
     proved(&model, each_state(inputs, "x + y <= 3.0 / 2"), 1);
     violated(&model, each_state(inputs, "x + y <= 7.0 / 5"), 1);
 }
 
 #[test]
-fn b3_a_buffer_that_is_used_with_care() {
+fn a_buffer_that_is_used_with_care() {
     const ALL: &str = "input n: int; input put, get: bool;";
     let buffer = Model::from_modules([module! {
         input put, get: bool;
@@ -114,7 +114,7 @@ fn peak_detector() -> Model {
 }
 
 #[test]
-fn c1_an_axiom_or_its_instances() {
+fn an_axiom_or_its_instances() {
     let above_start = || each_state(PEAK, "f(peak) >= f(0)");
     violated(&peak_detector(), above_start(), 1);
     let quantified = module! { function f(int) -> int; axiom forall a: int, b: int => a > b => f(a) > f(b); };
@@ -125,18 +125,18 @@ fn c1_an_axiom_or_its_instances() {
 }
 
 #[test]
-fn c2_instances_at_other_points_are_no_axiom() {
+fn instances_at_other_points_are_no_axiom() {
     let model = assuming(&peak_detector(), &[("rises", each_state(PEAK, "u > v => f(u) > f(v)"))], &[]);
     violated(&model, each_state(PEAK, "f(peak) >= f(0)"), 1);
 }
 
 #[test]
-fn c3_a_function_is_the_same_for_a_whole_run() {
+fn a_function_is_the_same_for_a_whole_run() {
     proved(&peak_detector(), each_state(PEAK, "out == f(peak)"), 1);
 }
 
 #[test]
-fn g_an_autopilot_known_only_by_its_constraints() {
+fn an_autopilot_known_only_by_its_constraints() {
     for number in ["real", "int"] {
         let inputs = &format!("input mode: {{Descend, Climb, Path}}; input fpa, pitch: {number};");
         let all = &format!("{inputs} input alt: {number};");
@@ -170,7 +170,7 @@ fn g_an_autopilot_known_only_by_its_constraints() {
 }
 
 #[test]
-fn h1_rotation() {
+fn a_rotation_needs_three_steps_of_induction() {
     let mut model = Model::from_modules([module! {
         output a, b, c: int = 0;
         transition { true => { next(a) = b; next(b) = c; next(c) = a } }
@@ -183,14 +183,16 @@ fn h1_rotation() {
 }
 
 #[test]
-fn h2_lemmas() {
+fn a_lemma_helps_only_if_it_is_proved() {
     const XY: &str = "input x, y: int;";
     let sums = |lemma: Option<&str>| {
         let mut model = Model::from_modules([module! {
             output x, y: int = 0;
             transition { true => { next(x) = x + y; next(y) = y + 1 } }
         }]);
-        lemma.inspect(|lemma| model.lemma("lemma", each_state(XY, lemma)));
+        if let Some(lemma) = lemma {
+            model.lemma("lemma", each_state(XY, lemma));
+        }
         model
     };
     let mut alone = sums(None);
@@ -210,7 +212,7 @@ fn counting(assumptions: [&str; 2]) -> Model {
 }
 
 #[test]
-fn h3_contradictory_assumptions_prove_anything_and_say_so() {
+fn contradictory_assumptions_prove_anything_and_say_so() {
     let report = require(&counting(["u > 0", "u < 0"]), each_state("", "false"));
     let property = report.property("p");
     assert_eq!(
@@ -222,7 +224,7 @@ fn h3_contradictory_assumptions_prove_anything_and_say_so() {
 }
 
 #[test]
-fn h4_assumptions_that_end_every_run() {
+fn assumptions_that_end_every_run() {
     let model = counting(["n < u", "u < 4"]);
     let report = proved(&model, each_state(N, "n != 5"), 1);
     assert_eq!(report.warnings(), ["no run keeps the assumptions for more than 2 steps"]);
@@ -230,7 +232,7 @@ fn h4_assumptions_that_end_every_run() {
 }
 
 #[test]
-fn i_bounded_liveness() {
+fn bounded_liveness() {
     let server = Model::from_modules([module! {
         input req, stall: bool;
         output left: 0..=3 = 0;

@@ -57,7 +57,7 @@ impl Pair {
 }
 
 #[test]
-fn d_the_pair_needs_all_four_assumptions() {
+fn the_pair_needs_all_four_assumptions() {
     for law in [OPAQUE, SORTED] {
         let pair = Pair::new(law, "co != mo");
         let mut model = pair.without(&[]);
@@ -69,7 +69,7 @@ fn d_the_pair_needs_all_four_assumptions() {
 }
 
 #[test]
-fn d_each_missing_assumption_has_its_own_counterexample() {
+fn each_missing_assumption_has_its_own_counterexample() {
     for (law, omitted) in [OPAQUE, SORTED].into_iter().flat_map(|law| ["D1", "D2", "D3", "D4"].map(|it| (law, it))) {
         let trace = Pair::new(law, "co != mo").violated_without(omitted);
         let (last, table) = (trace.last(), &trace.waveform().unwrap().functions[0].entries);
@@ -86,14 +86,14 @@ fn d_each_missing_assumption_has_its_own_counterexample() {
 }
 
 #[test]
-fn d_a_concrete_law_hides_one_assumption() {
+fn a_concrete_law_hides_one_assumption() {
     let pair = Pair::new(SUCCESSOR, "co != mo");
     proved(&pair.without(&["D2"]), pair.requirement(), 1);
     ["D1", "D3", "D4"].iter().for_each(|omitted| _ = pair.violated_without(omitted));
 }
 
 #[test]
-fn d_a_single_fault_leaves_two_assumptions() {
+fn a_single_fault_leaves_two_assumptions() {
     let pair = Pair::new(OPAQUE, "co != mo");
     let single = [("single", each_state(&pair.inputs, "int(ce) + int(me) + int(c != d || m != d) <= 1"))];
     let without = |omitted: &[&str]| assuming(&pair.without(&[&["D1", "D3"], omitted].concat()), &single, &[]);
@@ -102,7 +102,7 @@ fn d_a_single_fault_leaves_two_assumptions() {
 }
 
 #[test]
-fn d_better_checkers_need_fewer_assumptions() {
+fn better_checkers_need_fewer_assumptions() {
     for (mismatch, needed) in [("co != mo || cx != mx", &["D1", "D3", "D4"][..]), ("co != mo || c != m", &["D1", "D4"])]
     {
         let pair = Pair::new(OPAQUE, mismatch);
@@ -146,7 +146,7 @@ fn pipeline(alu: &str, bug: Bug) -> Model {
 }
 
 #[test]
-fn e1_the_pipeline_is_not_inductive_by_itself() {
+fn the_pipeline_is_not_inductive_by_itself() {
     let mut model = pipeline(ALU, Bug::None);
     model.observe("p", each_state(SEEN, P));
     let report = induction(&model).max_depth(7).run();
@@ -154,7 +154,7 @@ fn e1_the_pipeline_is_not_inductive_by_itself() {
 }
 
 #[test]
-fn e1_a_lemma_about_the_registers_proves_it() {
+fn a_lemma_about_the_registers_proves_it() {
     let mut model = pipeline(ALU, Bug::None);
     proved(&model, each_state(SEEN, &format!("{P} && agree")), 2);
     proved(&model, each_state(SEEN, &format!("{P} && agree && (ev => ex == q1)")), 1);
@@ -163,7 +163,7 @@ fn e1_a_lemma_about_the_registers_proves_it() {
 }
 
 #[test]
-fn e2_an_adder_hides_swapped_operands() {
+fn an_adder_hides_swapped_operands() {
     let mut model = pipeline(ALU, Bug::Swap);
     model.lemma("L", each_state(SEEN, "agree"));
     let report = require(&model, each_state(SEEN, P));
@@ -175,6 +175,6 @@ fn e2_an_adder_hides_swapped_operands() {
 }
 
 #[test]
-fn e3_a_missing_bypass_shows_with_either_alu() {
+fn a_missing_bypass_shows_with_either_alu() {
     [ALU, ADDER].iter().for_each(|alu| _ = violated(&pipeline(alu, Bug::NoSecondBypass), each_state(SEEN, P), 4));
 }

@@ -36,7 +36,7 @@ fn require(model: &Model, observer: Module) -> Report {
     induction(&model).run()
 }
 
-/// A report that has been looked at.
+/// A report that `proved` has checked. Unlike a `Report`, it may be dropped unused.
 struct Proof(Report);
 
 impl std::ops::Deref for Proof {

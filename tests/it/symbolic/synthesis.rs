@@ -25,7 +25,7 @@ fn all(model: &Model) -> Vec<String> {
 }
 
 #[test]
-fn j_thresholds_that_keep_a_level_in_its_band() {
+fn thresholds_that_keep_a_level_in_its_band() {
     assert_eq!(all(&tank(2, 9)), ["T = 5"]);
     assert_eq!(all(&tank(0, 10)), ["T = 3", "T = 4", "T = 5", "T = 6"]);
     assert_eq!(induction(&tank(2, 8)).synthesize(1).verdict(), Verdict::Violated);

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Mutex, mpsc};
 
-use super::{assert_panic, model};
+use super::assert_panic;
+use crate::support::model;
 
 #[test]
 fn an_end_or_a_guard_in_an_arc_cannot_be_stored() {

@@ -4,7 +4,8 @@ use spin_dsl::prelude::*;
 use spin_dsl::sync::mpsc::{self, Receiver, SendError, Sender, TryRecvError, TrySendError};
 use spin_dsl::sync::{Mutex, RwLock, oneshot};
 
-use super::{assert_deadlock, assert_panic, model};
+use super::{assert_deadlock, assert_panic};
+use crate::support::model;
 
 #[proctype]
 async fn produce(numbers: Sender<u8>) {

@@ -3,7 +3,7 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Condvar, Mutex, RwLock, Semaphore, mpsc, oneshot};
 
-use super::model;
+use crate::support::model;
 
 #[test]
 fn an_aborted_waiter_leaves_its_queue() {

@@ -3,7 +3,8 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{AcquireError, Barrier, RwLock, Semaphore, TryAcquireError};
 
-use super::{assert_deadlock, assert_panic, model};
+use super::{assert_deadlock, assert_panic};
+use crate::support::model;
 
 #[proctype]
 async fn bump(lock: RwLock<(u8, u8)>) {

@@ -8,12 +8,6 @@ mod signals;
 
 use spin_dsl::prelude::*;
 
-fn model(build: impl FnOnce(&mut Model)) -> Model {
-    let mut model = Model::new();
-    build(&mut model);
-    model
-}
-
 /// Asserts that the model deadlocks, with a process that waits for `what`.
 #[track_caller]
 fn assert_deadlock(model: &Model, what: &str) {

@@ -3,7 +3,8 @@
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Condvar, Mutex, Notify};
 
-use super::{assert_deadlock, assert_panic, model};
+use super::{assert_deadlock, assert_panic};
+use crate::support::model;
 
 #[proctype]
 async fn waiter(ready: Mutex<bool>, changed: Condvar, loops: bool) {

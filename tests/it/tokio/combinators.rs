@@ -6,11 +6,10 @@ use std::pin::pin;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{Mutex, Notify, mpsc, oneshot};
 use spin_dsl::task::yield_now;
-use spin_dsl::time::{Duration, Instant, interval, sleep, timeout};
+use spin_dsl::time::{Instant, interval, sleep, timeout};
 
-use super::{alone, assert_fails, assert_holds};
-
-const SOON: Duration = Duration::from_millis(10);
+use super::{SOON, assert_fails, assert_holds};
+use crate::support::alone;
 
 async fn pair(numbers: &mpsc::Receiver<u8>) -> [Option<u8>; 2] {
     [numbers.recv().await, numbers.recv().await]

@@ -254,7 +254,10 @@ mod modelled {
         model.spawn(keeper(shared));
         let outcomes = std::sync::Arc::new(std::sync::Mutex::new(BTreeSet::new()));
         let seen = outcomes.clone();
-        model.at_end("noted", move |s| (seen.lock().unwrap().insert(logs.map(|log| s[log].clone())), true).1);
+        model.at_end("noted", move |s| {
+            seen.lock().unwrap().insert(logs.map(|log| s[log].clone()));
+            true
+        });
         let report = model.checker().only(["assertions", "noted"]).reduce(reduce).max_states(4000).threads(1).run();
         assert_ne!(report.verdict(), Verdict::Violated, "{report}");
         (report.verdict() == Verdict::Holds).then(|| outcomes.lock().unwrap().clone())

@@ -5,11 +5,10 @@ use std::pin::pin;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::{CancellationToken, Mutex, Notify, mpsc, oneshot, watch};
 use spin_dsl::task::yield_now;
-use spin_dsl::time::{Duration, sleep, timeout};
+use spin_dsl::time::{sleep, timeout};
 
-use super::{alone, assert_fails, assert_holds};
-
-const SOON: Duration = Duration::from_millis(10);
+use super::{SOON, assert_fails, assert_holds};
+use crate::support::alone;
 
 #[proctype]
 async fn collect(numbers: &mpsc::Receiver<u8>, into: &mut Vec<u8>, count: usize) -> usize {

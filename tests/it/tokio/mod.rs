@@ -7,13 +7,10 @@ mod primitives;
 mod races;
 
 use spin_dsl::prelude::*;
-use spin_dsl::{Definition, Process};
+use spin_dsl::time::Duration;
 
-fn alone<D: Definition<Output = ()>>(process: Process<D>) -> Model {
-    let mut model = Model::new();
-    model.spawn(process);
-    model
-}
+/// Any duration will do, since the checker ignores its length.
+const SOON: Duration = Duration::from_millis(10);
 
 #[track_caller]
 fn assert_holds(model: &Model) {

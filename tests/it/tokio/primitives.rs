@@ -9,11 +9,10 @@ use spin_dsl::sync::{
 };
 use spin_dsl::task::JoinSet;
 use spin_dsl::thread::{self, Thread};
-use spin_dsl::time::{Duration, sleep, timeout};
+use spin_dsl::time::{sleep, timeout};
 
-use super::{alone, assert_fails, assert_holds};
-
-const SOON: Duration = Duration::from_millis(10);
+use super::{SOON, assert_fails, assert_holds};
+use crate::support::alone;
 
 #[test]
 fn a_watch_that_changes_for_ever_has_few_states() {
@@ -194,7 +193,10 @@ fn a_token_cancels_its_children_and_not_its_parent() {
 #[test]
 fn a_cell_is_initialised_again_only_if_the_first_attempt_is_dropped() {
     async fn connect(attempts: Shared<u8>) -> u8 {
-        let number = attempts.update(|it| (*it += 1, *it).1);
+        let number = attempts.update(|it| {
+            *it += 1;
+            *it
+        });
         sleep(SOON).await;
         number
     }

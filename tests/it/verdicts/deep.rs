@@ -18,7 +18,7 @@ fn a_small_violation_is_found_beside_an_endless_search() {
     }
 }
 
-/// Its levels double in width, and its states are so long that it dives after a few thousand.
+/// Its levels double in width, and its states are so long that a depth-first probe starts after a few thousand.
 fn job(formula: &str) -> Model {
     let text = "
         int turns, noise; hidden byte padding[8000]; bool finished;

@@ -3,7 +3,8 @@
 use spin_dsl::prelude::*;
 use spin_dsl::{Abstract, Value};
 
-use super::{assert_refused, model};
+use super::assert_refused;
+use crate::support::model;
 
 /// As for a `BinaryHeap`, only the priority is compared.
 #[derive(Clone, Debug)]

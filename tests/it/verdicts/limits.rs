@@ -8,7 +8,8 @@ use std::time::Duration;
 use spin_dsl::Reason;
 use spin_dsl::prelude::*;
 
-use super::{assert_peak_below, in_own_process, model};
+use super::{assert_peak_below, in_own_process};
+use crate::support::model;
 
 const BRIEF: Duration = Duration::from_millis(200);
 
@@ -50,7 +51,10 @@ fn a_step_that_never_returns_is_named() {
 fn so_is_a_closure_and_an_interrupt_ends_the_wait() {
     let (mut model, flag) = (promela! { active proctype p() { skip } }, Arc::new(AtomicBool::new(false)));
     let raised = flag.clone();
-    model.invariant("stuck", move |_| (raised.store(true, Relaxed), hang()).1 == 0);
+    model.invariant("stuck", move |_| {
+        raised.store(true, Relaxed);
+        hang() == 0
+    });
     assert_hangs_in(&model.checker().interrupt_on(flag).run(), "the closure of a property");
 }
 
@@ -90,9 +94,10 @@ fn a_step_that_allocates_without_end_meets_the_memory_limit() {
     });
 }
 
+/// Has 250^4 choices. The ranges are short because each run of a `choose!` goes through all its items.
 #[proctype]
 fn wide(n: Shared<u8>) {
-    *n = (choose!(0..60_000u32) + choose!(0..60_000u32)) as u8;
+    *n = (choose!(0..250u32) + choose!(0..250u32) + choose!(0..250u32) + choose!(0..250u32)) as u8;
 }
 
 #[test]

@@ -21,13 +21,6 @@ fn assert_refused(model: &Model, parts: &[&str]) {
     assert!(parts.iter().all(|part| error.contains(part)) && !error.contains("panicked"), "{error}");
 }
 
-/// A model of the processes that `build` adds.
-fn model(build: impl FnOnce(&mut Model)) -> Model {
-    let mut model = Model::new();
-    build(&mut model);
-    model
-}
-
 /// Runs the calling test again in a process of its own, where it runs `test`. That is for a test which measures the
 /// process's memory, or leaves a thread spinning.
 fn in_own_process(test: impl FnOnce()) {

@@ -4,6 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use spin_dsl::prelude::*;
 
+use crate::support::model;
+
 #[track_caller]
 fn assert_fails(report: &Report, expected: &str) {
     let panic = catch_unwind(AssertUnwindSafe(|| report.assert_holds())).unwrap_err();
@@ -56,7 +58,7 @@ async fn send_once(wire: Chan<u8>) {
 #[test]
 fn a_link_that_is_never_down_is_refused() {
     let sending = |faults: fn(&mut Model) -> Faults| {
-        super::model(|model| {
+        model(|model| {
             let faults = faults(model);
             let wire = model.faulty_chan("wire", 1, faults);
             model.spawn(send_once(wire));

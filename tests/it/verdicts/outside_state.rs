@@ -11,11 +11,8 @@ use spin_dsl::Reason;
 use spin_dsl::prelude::*;
 use spin_dsl::sync::mpsc::{Receiver, Sender};
 
-use super::{assert_refused, model};
-
-fn alone<D: spin_dsl::Definition<Output = ()>>(process: spin_dsl::Process<D>) -> Model {
-    model(|model| _ = model.spawn(process))
-}
+use super::assert_refused;
+use crate::support::{alone, model};
 
 #[track_caller]
 fn assert_differs(model: &Model, statement: &str) {

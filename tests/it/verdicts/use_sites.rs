@@ -2,7 +2,7 @@
 
 use spin_dsl::prelude::*;
 
-use super::model;
+use crate::support::model;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C, packed)]

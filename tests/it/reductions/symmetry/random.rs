@@ -8,11 +8,8 @@ use spin_dsl::prelude::*;
 use spin_dsl::sync::{Barrier, Condvar, Mutex, RwLock, RwLockReadGuard, Semaphore};
 use spin_dsl::{State, Technique};
 
-use crate::reductions::random::{Score, is_small, seeds};
-
-fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[rng.usize(..choices.len())]
-}
+use crate::reductions::random::{Score, is_small};
+use crate::support::{pick, seeds};
 
 fn body(rng: &mut Rng, may_end: bool) -> String {
     let mut sequence = |most: usize| {
@@ -83,7 +80,10 @@ fn program(seed: u64) -> String {
 fn assert_sees_all(model: &Model, describe: impl Fn(&State) -> String + Send + Sync + 'static, case: &str) {
     let (mut model, seen) = (model.clone(), Arc::new(std::sync::Mutex::new(BTreeSet::new())));
     let collector = seen.clone();
-    model.invariant("all", move |state| collector.lock().unwrap().insert(describe(state)) | true);
+    model.invariant("all", move |state| {
+        collector.lock().unwrap().insert(describe(state));
+        true
+    });
     let [sorted, plain] = [true, false].map(|reduce| {
         let report = model.checker().only(["all"]).keep_going(true).reduce(reduce).run();
         assert_eq!(report.reductions().used(Technique::Symmetry), reduce, "{case}");
