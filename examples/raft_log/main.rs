@@ -76,13 +76,17 @@ impl Raft {
     }
 
     fn stand(&mut self, me: usize) -> Option<Action> {
-        (self.term, self.has_voted, self.role) = (self.term + 1, true, Role::Candidate([me].into()));
+        self.term += 1;
+        self.has_voted = true;
+        self.role = Role::Candidate([me].into());
         Some(Action::Broadcast(Rpc::RequestVote(self.progress().0, self.log.len())))
     }
 
     fn handle(&mut self, me: usize, from: usize, (term, rpc): Message, compares_logs: bool) -> Option<Action> {
         if term > self.term {
-            (self.term, self.has_voted, self.role) = (term, false, Role::Follower);
+            self.term = term;
+            self.has_voted = false;
+            self.role = Role::Follower;
         }
         match (rpc, &mut self.role) {
             (Rpc::RequestVote(last, length), _) if !self.has_voted => {

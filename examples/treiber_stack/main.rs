@@ -64,11 +64,13 @@ impl Pool {
         }
     }
 
-    /// Takes two nodes, and gives the first back. Gives how many it keeps.
+    /// Takes two nodes, and puts the first back. Returns how many it keeps.
     fn churn(&self) -> usize {
         let (first, second) = (self.pop(), self.pop());
-        first.inspect(|&node| self.push(node));
-        second.into_iter().count()
+        if let Some(node) = first {
+            self.push(node);
+        }
+        usize::from(second.is_some())
     }
 }
 
@@ -77,7 +79,7 @@ async fn users(counts_changes: bool) {
     let pool = Arc::new(Pool::new(counts_changes));
     let theirs = pool.clone();
     let other = spawn!(async move { theirs.churn() });
-    let mut taken = pool.pop().into_iter().count();
+    let mut taken = usize::from(pool.pop().is_some());
     taken += other.await.unwrap();
     while pool.pop().is_some() {
         taken += 1;
