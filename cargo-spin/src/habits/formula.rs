@@ -1,30 +1,49 @@
-//! Where `spin -f` reads a formula otherwise than an `ltl` block does, and so than we do.
+//! Gives the formula of `-f` or `-F` the grouping that it has for `spin -f`, which is not that of an `ltl` block.
+//!
+//! For `spin -f`, `&&`, `||`, `->` and `<->` share one level and group from the left. But brackets with no temporal
+//! operator and no arrow inside hold one proposition, which has C's precedence. `U` and `V` bind as in an `ltl` block.
 
-use crate::console;
+/// How loosely each connective binds in an `ltl` block. `<->` is found by its `->`.
+const CONNECTIVES: [(&str, u8); 3] = [("&&", 1), ("||", 2), ("->", 3)];
 
-/// The binary operators of propositional logic, with how loosely each binds.
-const CONNECTIVES: [(&str, u8); 5] = [("&&", 1), ("/\\", 1), ("||", 2), ("\\/", 2), ("->", 3)];
-
-pub(super) fn warn_of_grouping(formula: &str) {
-    if may_group_otherwise(formula) {
-        console::warn(
-            "`spin -f` groups `&&`, `||`, `->` and `<->` from the left, where here `&&` binds tightest; \
-             add parentheses, so that the formula means the same to both",
-        );
-    }
+/// The formula, or a part of it in brackets, as far as it has been read.
+#[derive(Default)]
+struct Group {
+    /// Where its contents start in the user's text.
+    start: usize,
+    /// Its contents, with the parentheses added.
+    text: String,
+    /// How loosely its latest connective binds.
+    looseness: u8,
 }
 
-fn may_group_otherwise(formula: &str) -> bool {
-    // For each open parenthesis, the loosest connective that came before it at its own level.
-    let (mut outer, mut loosest) = (Vec::new(), 0);
+/// `formula` with the parentheses that make our parser read it as `spin -f` does.
+pub(super) fn with_spin_grouping(formula: &str) -> String {
+    let (mut enclosing, mut group) = (Vec::<Group>::new(), Group::default());
     for (at, character) in formula.char_indices() {
-        match (character, CONNECTIVES.iter().find(|(it, _)| formula[at..].starts_with(it))) {
-            ('(', _) => outer.push(std::mem::take(&mut loosest)),
-            (')', _) => loosest = outer.pop().unwrap_or(0),
-            (_, Some(&(_, looseness))) if looseness < loosest || loosest == 3 => return true,
-            (_, Some(&(_, looseness))) => loosest = looseness,
-            _ => {}
+        if let Some(&(_, looseness)) = CONNECTIVES.iter().find(|(it, _)| formula[at..].starts_with(it)) {
+            if looseness < group.looseness {
+                group.text = format!("({}) ", group.text.trim());
+            }
+            group.looseness = looseness;
+        } else if ")]}".contains(character)
+            && let Some(outer) = enclosing.pop()
+        {
+            let inner = std::mem::replace(&mut group, outer);
+            let written = &formula[inner.start..at];
+            group.text += if inner.text == written || is_proposition(written) { written } else { &inner.text };
+        }
+        group.text.push(character);
+        if "([{".contains(character) {
+            enclosing.push(std::mem::replace(&mut group, Group { start: at + 1, ..Group::default() }));
         }
     }
-    false
+    // Brackets that are still open are for the parser to report.
+    enclosing.into_iter().chain([group]).map(|it| it.text).collect()
+}
+
+fn is_proposition(text: &str) -> bool {
+    let mut words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+    !["[]", "<>", "->"].iter().any(|operator| text.contains(operator))
+        && !words.any(|word| ["U", "V", "X", "always", "eventually", "next", "until"].contains(&word))
 }

@@ -19,6 +19,7 @@ const SEARCH: [&str; 2] = ["-run", "-search"];
 #[derive(Default)]
 pub(super) struct SpinFlags {
     pub(super) model: Option<OsString>,
+    /// That of `-f` or `-F`, with the parentheses that give it SPIN's meaning.
     pub(super) formula: Option<String>,
     /// Our options that say how to read the model.
     pub(super) options: Vec<OsString>,
@@ -60,7 +61,7 @@ impl SpinFlags {
         if this.formula.is_some() && this.options.iter().any(|it| it.as_encoded_bytes().starts_with(b"--append=")) {
             return Err("`-N` rules out `-f` and `-F`, since each gives the claim".to_owned());
         }
-        this.formula.iter().for_each(|text| formula::warn_of_grouping(text));
+        this.formula = this.formula.as_deref().map(formula::with_spin_grouping);
         Ok(this)
     }
 

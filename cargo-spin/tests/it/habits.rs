@@ -39,6 +39,33 @@ fn a_formula_becomes_a_never_claim() {
     assert!(claim.stdout.starts_with("never") && claim.stdout == run("ltl []<>p").stdout);
 }
 
+/// The groupings and the verdicts are those of `spin` with the same flags.
+#[test]
+fn a_formula_is_grouped_as_spin_groups_it() {
+    let cases = [
+        ("p->q&&<>r", "(p->q)&&<>r"),
+        ("p||q&&r", "(p||q)&&r"),
+        ("p<->q||r&&[]s", "((p<->q)||r)&&[]s"),
+        ("p&&q||r-><>s", "p&&q||r-><>s"),
+        ("[](p||q&&<>r)", "[]((p||q)&&<>r)"),
+        ("[](p||q&&(r)U(s))", "[]((p||q)&&(r)U(s))"),
+        ("[](p||q&&r)", "[](p||q&&r)"),
+        ("(p||q&&r)->s||<>p", "((p||q&&r)->s)||<>p"),
+    ];
+    for (formula, meaning) in cases {
+        let claim = run(&format!("-f {formula}"));
+        assert_eq!((claim.status, &*claim.stderr), (0, ""), "{formula}");
+        assert_eq!(claim.stdout, run(&format!("ltl {meaning}")).stdout, "{formula}");
+    }
+
+    let folder = Folder::new();
+    fs::write(folder.path("bits.pml"), "bit p = 1, q, r; init { skip }").unwrap();
+    for (formula, errors) in [("p || q && r", 0), ("(p || q && r)", 1), ("q -> p && r", 0)] {
+        fs::write(folder.path("bits.ltl"), formula).unwrap();
+        assert_eq!(folder.run("-F bits.ltl -run bits.pml").status, errors, "{formula}");
+    }
+}
+
 /// The counts of errors are those of `spin FLAGS claims.pml`.
 #[test]
 fn a_search_checks_what_spin_would() {
@@ -151,13 +178,11 @@ fn what_may_not_mean_what_it_seems_to_is_warned_of() {
         ("-run -safety -ltl grows claims.pml", "only with `-a`"),
         ("-a claims.pml -N grows", "`-N` and all else after the model's name is ignored"),
         ("-d counter.pml", "tables of symbols"),
-        ("-f p->q&&<>r", "add parentheses"),
     ];
     for (arguments, warning) in cases {
         let Run { status, stderr, .. } = Folder::new().run(arguments);
         assert!(status != 2 && stderr.contains(warning), "{arguments}: {stderr}");
     }
-    assert_eq!(run("-f p&&q->(q||r)").stderr, "");
 }
 
 /// SPIN counts as many errors, and writes the same files.
