@@ -26,7 +26,10 @@ impl Membership {
         let cluster = Cluster::from_file(hosts, rank).map_err(|error| Error::Usage(error.to_string()))?;
         // A loaded model is all text, so each machine may have built its own `cargo-spin`.
         let cluster = cluster.compare_executables(false);
-        Ok(checker.cluster(self.rank_timeout.into_iter().fold(cluster, Cluster::timeout)))
+        Ok(checker.cluster(match self.rank_timeout {
+            Some(timeout) => cluster.timeout(timeout),
+            None => cluster,
+        }))
     }
 
     /// The one line that this rank says in place of `report`, unless it is the one that reports.

@@ -29,7 +29,8 @@ pub(crate) fn run(
     limit: usize,
 ) -> io::Result<()> {
     narrator.say("Type the number of a step, or `help`.")?;
-    let (mut session, mut input) = (Session { simulation, source, narrator, limit }, io::stdin().lock().split(b'\n'));
+    let mut session = Session { simulation, source, narrator, limit };
+    let mut input = io::stdin().lock().split(b'\n');
     session.offer()?;
     loop {
         session.narrator.prompt("> ")?;

@@ -76,7 +76,7 @@ pub(crate) struct Narrator<'a> {
     parts: Option<&'a [Part]>,
     skip: usize,
     out: &'a mut dyn Write,
-    /// Of the process, the position and the statement. Each grows when it must.
+    /// The widths of the columns for the process, the position and the statement. Each grows when it must.
     widths: [usize; 3],
     /// Whether the model's output has left a line open.
     is_mid_line: bool,
@@ -106,7 +106,9 @@ impl Narrator<'_> {
                 self.row(number.take(), line, &effects)?;
             }
             for effect in &line.effects {
-                if let (Effect::Printed(text), true) = (effect, self.shows(Part::Output)) {
+                if let Effect::Printed(text) = effect
+                    && self.shows(Part::Output)
+                {
                     self.is_mid_line = text.chars().last().map_or(self.is_mid_line, |last| last != '\n');
                     self.out.write_all(escape_control(text).as_bytes())?;
                 }
@@ -149,8 +151,10 @@ impl Narrator<'_> {
     }
 
     fn row(&mut self, number: Option<impl Display>, line: &Line, effects: &[String]) -> io::Result<()> {
-        let (number, position) = (number.map(|it| it.to_string()).unwrap_or_default(), line.position.to_string());
-        let (Line { process, text, .. }, [a, b, c], effects) = (line, self.widths, effects.join(", "));
+        let Line { process, position, text, .. } = line;
+        let number = number.map(|it| it.to_string()).unwrap_or_default();
+        let (position, effects) = (position.to_string(), effects.join(", "));
+        let [a, b, c] = self.widths;
         self.say(format!("{number:>5}  {process:a$}  {position:b$}  {text:c$}  {effects}").trim_end())
     }
 }

@@ -44,7 +44,10 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let Arguments { source, file, trail, .. } = arguments;
     let model = source.load()?;
-    let trail = trails::load(file.clone().or(trail.clone()).unwrap_or_else(|| source.latest_trail(Path::new(""))))?;
+    let trail = match file.as_ref().or(trail.as_ref()) {
+        Some(path) => trails::load(path.clone())?,
+        None => source.latest_trail(Path::new(""))?,
+    };
     show(&model, &trail, arguments).map(crate::status)
 }
 
@@ -67,8 +70,10 @@ pub(crate) fn show(model: &Model, trail: &Trail, arguments: &Arguments) -> Resul
                 narrator.end(simulate::summary(start), start)
             }
         }?;
-        let mut by_hand = simulation.iter_mut().filter(|_| *interactive);
-        by_hand.try_for_each(|simulation| interactive::run(simulation, source, &mut narrator, MAX_STEPS))
+        match &mut simulation {
+            Some(simulation) if *interactive => interactive::run(simulation, source, &mut narrator, MAX_STEPS),
+            _ => Ok(()),
+        }
     })?;
     let failure = trace.fault().map(|_| Verdict::Violated);
     Ok(trail.verdict().or(failure).unwrap_or(Verdict::Holds))

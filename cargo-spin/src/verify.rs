@@ -29,7 +29,7 @@ const MAX_UNASKED: usize = 50_000;
 /// About the most bytes that a statement of a trace takes while it is written as JSON, a trail, a chart or a page.
 const BYTES_PER_STATEMENT: u64 = 8 << 10;
 
-/// The memory that may take if no limit is given.
+/// The memory that writing a trace may take if there is no `--max-memory`.
 const DEFAULT_MEMORY: u64 = 4 << 30;
 
 #[derive(Args)]
@@ -201,7 +201,9 @@ impl Arguments {
 
     /// Saves the counterexample of `property`, and gives what there is to say of that.
     pub(crate) fn save_counterexample(&self, property: &PropertyReport, path: &Path) -> Option<String> {
-        self.can_spell_out(property.trace()?, "trail").then_some(())?;
+        if !self.can_spell_out(property.trace()?, "trail") {
+            return None;
+        }
         self.source.save(&property.trail()?, path)
     }
 
@@ -240,10 +242,13 @@ impl Arguments {
             }
             saved.iter().try_for_each(|(note, _)| writeln!(out, "{note}"))
         })?;
-        let write_html = |path: &PathBuf| self.source.write_beside(path, || report.write_html(path));
-        let traces = || report.properties().iter().filter_map(|property| property.trace());
-        let mut page = self.html.iter().filter(|_| traces().all(|trace| self.can_spell_out(trace, "page")));
-        page.try_for_each(write_html).map_err(Error::Usage)
+        let mut traces = report.properties().iter().filter_map(PropertyReport::trace);
+        if let Some(path) = &self.html
+            && traces.all(|trace| self.can_spell_out(trace, "page"))
+        {
+            self.source.write_beside(path, || report.write_html(path)).map_err(Error::Usage)?;
+        }
+        Ok(())
     }
 
     fn configure<'m>(&self, checker: Checker<'m>) -> Checker<'m> {
@@ -252,7 +257,10 @@ impl Arguments {
             value: Option<T>,
             option: fn(Checker<'m>, T) -> Checker<'m>,
         ) -> Checker<'m> {
-            value.into_iter().fold(checker, option)
+            match value {
+                Some(value) => option(checker, value),
+                None => checker,
+            }
         }
         let search = match self.search {
             Order::Bfs => Search::BreadthFirst,

@@ -24,7 +24,7 @@ const EFFECTS: [(&str, Effect); 13] = [
     ("NOSTUTTER", Effect::Refused("a run that stops always counts as repeating its last state")),
 ];
 
-/// Those that tune `pan` or its output. With `BCS` and `NOBOUNDCHECK` it checks less, and we check everything.
+/// The definitions that only tune `pan` or its output. `BCS` and `NOBOUNDCHECK` make it check less, which we never do.
 const DROPPED: &str = "AUTO_RESIZE BCS BFS BFS_DISK BFS_DSK_LIMIT BFS_FIFO BFS_HC BFS_LIMIT BFS_MAXPROCS BFS_PAR BFS_QSZ \
                        BFS_SEP_HASH CHECK CTL CYGWIN DEBUG DUAL_CORE FREQ FULL_TRAIL GLOB_ALPHA JOINPROCS LC MURMUR NFAIR \
                        NGQ NIBIS NOBOUNDCHECK NOCOMP NOFAIR NOFIX NOVSZ NO_RESIZE PEG PERMUTED PMAX PRINTF PUTPID P_RAND \

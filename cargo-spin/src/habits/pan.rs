@@ -36,7 +36,9 @@ pub(crate) fn run(words: Vec<OsString>) -> Result<ExitCode, Error> {
     let (Some(directory), Some(expected), Some(model)) = (directory.map(PathBuf::from), expected, words.next()) else {
         return Err(Error::Usage(format!("`{MARK}` is only for the `pan.c` that `-a` writes")));
     };
-    let (target, mut flags, here) = (Target { model, options }, PanFlags::default(), current_directory()?);
+    let target = Target { model, options };
+    let mut flags = PanFlags::default();
+    let here = current_directory()?;
     if here != directory {
         flags.playback.directory = here;
     }
@@ -57,7 +59,7 @@ pub(crate) fn run(words: Vec<OsString>) -> Result<ExitCode, Error> {
     // Makefiles count on `pan` to succeed when it finds an error. A search that was cut short must not pass for one that
     // has found none, since it leaves no trail either.
     super::verify(&target, &flags, |search| {
-        crate::status(if search.errors.is_some() { Verdict::Holds } else { Verdict::Incomplete })
+        if search.errors.is_some() { ExitCode::SUCCESS } else { crate::status(Verdict::Incomplete) }
     })
 }
 

@@ -17,7 +17,7 @@ const PARTS: [(&str, &str); 5] =
 
 #[derive(Default)]
 pub(super) struct Playback {
-    /// As `spin` spells them.
+    /// The flags that were given, as `spin` spells them.
     flags: Vec<String>,
     file: Option<PathBuf>,
     /// Where `pan` has its trails. The empty path is the current directory.
@@ -25,10 +25,12 @@ pub(super) struct Playback {
 }
 
 impl Playback {
-    /// Takes a flag of `spin`, if it is one of these.
+    /// Takes a flag of `spin`, if it is for a simulation or a replay.
     pub(super) fn take(&mut self, flag: &str) -> bool {
         let is_taken = is_among(flag, "-t -t# -replay -p -g -l -s -r -c -M -i -b -B -n# -u# -j#");
-        self.flags.extend(is_taken.then(|| flag.to_owned()));
+        if is_taken {
+            self.flags.push(flag.to_owned());
+        }
         is_taken
     }
 
@@ -47,7 +49,7 @@ impl Playback {
         self.file = Some(self.directory.join(file));
     }
 
-    /// `-l` is the one to fear, since after `-run` it asks for non-progress cycles.
+    /// Warns that a search ignores these flags. That matters most for `-l`, which after `-run` seeks non-progress cycles.
     pub(super) fn warn_of_being_unused(&self) {
         if let Some(flag) = self.flags.iter().find(|flag| number(flag, "-n").is_none()) {
             console::warn(format_args!(
@@ -80,11 +82,11 @@ impl Playback {
     fn replay(&self, arguments: &replay::Arguments) -> Result<(), Error> {
         let source = &arguments.source;
         let model = source.load()?;
-        let mut trail = trails::load(match (&self.file, self.number("-t")) {
-            (Some(file), _) => trails::named(file),
-            (None, Some(number)) => self.directory.join(source.pan_trail(Some(number), "trail")),
-            (None, None) => source.latest_trail(&self.directory),
-        })?;
+        let mut trail = match (&self.file, self.number("-t")) {
+            (Some(file), _) => trails::load_for_script(file)?,
+            (None, Some(number)) => trails::load(self.directory.join(source.pan_trail(Some(number), "trail")))?,
+            (None, None) => source.latest_trail(&self.directory)?,
+        };
         let stated = model.property_names()?;
         if let Some(claim) =
             trail.property().filter(|name| !BUILT_IN.contains(name) && !stated.iter().any(|it| it == name))
