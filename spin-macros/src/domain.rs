@@ -12,8 +12,9 @@ pub(crate) fn expand(item: TokenStream) -> TokenStream {
 
 /// A struct, or a variant of an enum.
 struct Case<'a> {
-    /// How it is made in an `impl`, and how anywhere else.
+    /// Its path within an `impl`: `Self` or `Self::Variant`.
     path: TokenStream,
+    /// Its path anywhere else.
     name: String,
     fields: &'a Fields,
 }
@@ -26,7 +27,7 @@ fn derive(mut item: DeriveInput) -> syn::Result<TokenStream> {
             return Err(Error::new_spanned(name, "an enum with no variants has no values"));
         }
         Data::Enum(it) => {
-            if let Some(attribute) = it.variants.iter().flat_map(|it| ours(&it.attrs)).next() {
+            if let Some(attribute) = it.variants.iter().flat_map(|it| domain_attributes(&it.attrs)).next() {
                 return Err(Error::new_spanned(attribute, "`#[domain(..)]` goes on a field of the variant"));
             }
             let variants = it.variants.iter().map(|it| (&it.ident, &it.fields));
@@ -110,7 +111,7 @@ impl Case<'_> {
 /// A `Vec` of the values of `field`, which is called `name`.
 fn field_values(field: &Field, name: &str, facade: &Path) -> syn::Result<TokenStream> {
     let mut entries = Vec::new();
-    for attribute in ours(&field.attrs) {
+    for attribute in domain_attributes(&field.attrs) {
         let help = || {
             Error::new_spanned(
                 attribute,
@@ -166,7 +167,7 @@ fn option_of(ty: &Type) -> Option<&Type> {
 /// The path of `spin-dsl`. It is relative, as that of `#[proctype]` is.
 fn facade(attributes: &[Attribute]) -> syn::Result<Path> {
     let mut facade = parse_quote!(spin_dsl);
-    for attribute in ours(attributes) {
+    for attribute in domain_attributes(attributes) {
         let misplaced = "`#[domain(..)]` lists the values of a field; on a type it takes only `crate = path`";
         let parser = |input: syn::parse::ParseStream<'_>| {
             input.parse::<Token![crate]>().map_err(|_| Error::new_spanned(attribute, misplaced))?;
@@ -178,6 +179,6 @@ fn facade(attributes: &[Attribute]) -> syn::Result<Path> {
     Ok(facade)
 }
 
-fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+fn domain_attributes(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|it| it.path().is_ident("domain"))
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod domain;
+mod hygiene;
 mod ltl;
 mod module;
 mod proctype;

@@ -6,7 +6,7 @@ use spin_lang::{Diagnostics, Macros, Severity, Sources};
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprCall, ExprClosure, Ident, Pat, UnOp};
 
-use crate::promela::split_crate;
+use crate::hygiene::split_crate;
 use crate::text::Rebuilt;
 
 /// The functions of `spin_dsl::ltl` that join formulas, with their numbers of operands.
@@ -108,10 +108,10 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn formula(&self, expr: &Expr) -> syn::Result<TokenStream> {
-        let mut survey = Survey::default();
-        survey.visit_pat(self.state);
-        survey.visit_expr(expr);
-        let Some(connective) = &survey.connective else { return Ok(self.proposition(expr, &survey)) };
+        let mut mentions = Mentions::default();
+        mentions.visit_pat(self.state);
+        mentions.visit_expr(expr);
+        let Some(connective) = &mentions.connective else { return Ok(self.proposition(expr, &mentions)) };
         let join = |function, left, right| {
             let (left, right) = (self.formula(left)?, self.formula(right)?);
             Ok(quote!(::core::ops::#function(#left, #right)))
@@ -156,9 +156,9 @@ impl Lowering<'_> {
         Err(syn::Error::new_spanned(call, format!("`{name}` takes {expected}")))
     }
 
-    fn proposition(&self, expr: &Expr, survey: &Survey) -> TokenStream {
+    fn proposition(&self, expr: &Expr, mentions: &Mentions) -> TokenStream {
         let state = self.state;
-        let captures = survey.variables.iter().filter(|name| !survey.bindings.contains(name));
+        let captures = mentions.variables.iter().filter(|name| !mentions.bindings.contains(name));
         let text = quote!(::core::stringify!(#expr));
         quote_spanned! {Span::mixed_site()=> {
             #(let #captures = #captures.clone();)*
@@ -175,14 +175,14 @@ fn called_connective(call: &ExprCall) -> Option<&Ident> {
 
 /// What an expression mentions, outside any macro calls.
 #[derive(Default)]
-struct Survey {
-    /// The first.
+struct Mentions {
+    /// The first connective that it calls.
     connective: Option<Ident>,
     variables: Vec<Ident>,
     bindings: Vec<Ident>,
 }
 
-impl Visit<'_> for Survey {
+impl Visit<'_> for Mentions {
     fn visit_expr_call(&mut self, call: &ExprCall) {
         self.connective = self.connective.take().or_else(|| called_connective(call).cloned());
         // A name that is called is most likely a function, which needs no clone.

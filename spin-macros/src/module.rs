@@ -8,7 +8,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use spin_lang::Text;
 use spin_lang::module::{Compiled, compile};
 
-use crate::promela::split_crate;
+use crate::hygiene::split_crate;
 use crate::text::Rebuilt;
 
 pub(crate) fn expand(input: TokenStream) -> TokenStream {

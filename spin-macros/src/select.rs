@@ -6,6 +6,8 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Pat, Token, parse_quote};
 
+use crate::hygiene::{ours, split_crate};
+
 /// The most arms that the checker can tell apart.
 const MAX_ARMS: usize = 64;
 
@@ -152,14 +154,12 @@ impl Select {
 
     /// What the loop does once the `arm` with this `index` has an output.
     fn outcome(&self, (index, arm): (usize, &Arm)) -> TokenStream {
-        let ([select, arms, output, fits], field) =
-            (["select", "arms", "output", "fits"].map(ours), syn::Index::from(index));
+        let [select, arms, output, fits] = ["select", "arms", "output", "fits"].map(ours);
+        let field = syn::Index::from(index);
         let value = arm.operand.as_ref().map_or(quote!(()), |_| quote!(#arms.#field.output()));
         let guard = arm.guard.as_ref().map_or(quote!(true), |guard| {
-            let (site, test) = (
-                Ident::new(&site(index).to_string(), guard.span().resolved_at(Span::mixed_site())),
-                crate::proctype::boolean(guard),
-            );
+            let site = Ident::new(&site(index).to_string(), guard.span().resolved_at(Span::mixed_site()));
+            let test = crate::proctype::boolean(guard);
             quote_spanned!(guard.span()=> { #site.tests_output(); #test })
         });
         let (pattern, winner) =
@@ -194,17 +194,12 @@ impl Select {
 
 /// `select!` in a function with no `#[proctype]`. The path of `spin-dsl` comes first.
 pub(crate) fn expand(input: TokenStream) -> TokenStream {
-    let mut tokens = input.into_iter();
-    let (facade, span) = (tokens.next(), Span::call_site());
-    let select = Select::new(tokens.collect(), span);
-    select.map_or_else(Error::into_compile_error, |it| it.around(&it.wait(&quote!(#facade::__private), None, span)))
+    let (private, arms) = split_crate(input);
+    let span = Span::call_site();
+    Select::new(arms, span).map_or_else(Error::into_compile_error, |it| it.around(&it.wait(&private, None, span)))
 }
 
 /// What tells the kind of the arm with this `index`.
 pub(crate) fn site(index: usize) -> Ident {
     ours(&format!("arm_site{index}"))
-}
-
-fn ours(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
 }

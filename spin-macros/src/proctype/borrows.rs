@@ -12,6 +12,7 @@ use super::lower::Lowerer;
 use super::scan::Facts;
 use super::{futures, syntax, taint};
 
+/// Methods that give a mutable borrow, besides those whose names end in `_mut`.
 const MUTABLE: &[&str] = &["by_ref", "drain", "entry", "or_default", "or_insert", "or_insert_with"];
 
 /// Methods that give an iterator or an optional reference.
@@ -83,7 +84,7 @@ pub(super) enum Extent {
 }
 
 impl Lowerer<'_> {
-    /// That of the statements of `block` from `start` on.
+    /// How many statements of `block`, from `start` on, must run as one edge.
     pub(super) fn extent(&self, block: &[Stmt], start: usize) -> Extent {
         let statements = &block[start..];
         let (count, is_certain) = match &statements[0] {
@@ -134,7 +135,8 @@ impl Lowerer<'_> {
             Some(Var { role: Role::Lent(_), .. }) => Some(true),
             // A pattern may leave a local half moved.
             Some(Var { ident, .. }) if syntax::leaves_parts(&first.pat) => {
-                (names.push(ident.to_string()), Some(false)).1
+                names.push(ident.to_string());
+                Some(false)
             }
             _ => holds_future(0).or_else(|| holds_borrow(first)),
         };
@@ -171,8 +173,8 @@ impl Lowerer<'_> {
         let (tokens, names) = (quote!(#head; #body), taint::identifiers(statements[0].to_token_stream()));
         let count = |var: &Var| {
             let later = statements.iter().zip(1..).skip(1);
-            let later = later
-                .flat_map(|(it, count)| fields(it.to_token_stream(), var).into_iter().zip([count].into_iter().cycle()));
+            let later =
+                later.flat_map(|(it, count)| fields(it.to_token_stream(), var).into_iter().map(move |it| (it, count)));
             let own = fields(tokens.clone(), var);
             let (in_head, in_first) = (fields(head.clone(), var).len(), own.len());
             let uses: Vec<(Use, usize)> = own.into_iter().map(|it| (it, 1)).chain(later).collect();
@@ -210,7 +212,7 @@ impl Lowerer<'_> {
                 && bindings.iter().any(|it| may_lend || it.by_ref.is_some() && it.mutability.is_some())
         };
         match expr {
-            Expr::Match(it) => it.arms.iter().any(|arm| lends(super::syntax::without_guard(&arm.pat).0, &it.expr)),
+            Expr::Match(it) => it.arms.iter().any(|arm| lends(syntax::without_guard(&arm.pat).0, &it.expr)),
             Expr::If(syn::ExprIf { cond, .. }) | Expr::While(syn::ExprWhile { cond, .. }) => {
                 syntax::lets(cond).iter().any(|it| lends(&it.pat, &it.expr))
             }

@@ -37,7 +37,8 @@ pub(super) fn lower(
     Ok((syntax::nested(&arguments), emit::build(&graph, None, private)?))
 }
 
-/// A block that uses only some fields of `local` captures only those, unless that is a pointer. Gives each a name, and uses that in `block`.
+/// If `block` uses only fields of `local`, it captures only those. Replaces each with a new name, and gives the names
+/// with the fields that they stand for.
 fn capture_fields(block: &mut Block, local: &Ident) -> Option<Vec<(Ident, TokenStream)>> {
     struct Fields<'a>(&'a Ident, Vec<(Ident, TokenStream)>);
     impl VisitMut for Fields<'_> {
@@ -57,5 +58,9 @@ fn capture_fields(block: &mut Block, local: &Ident) -> Option<Vec<(Ident, TokenS
     let (mut rewritten, mut fields) = (block.clone(), Fields(local, Vec::new()));
     fields.visit_block_mut(&mut rewritten);
     let is_used_whole = syntax::mentioned(rewritten.to_token_stream()).contains(&local.to_string());
-    (!is_used_whole).then(|| (*block = rewritten, fields.1).1)
+    if is_used_whole {
+        return None;
+    }
+    *block = rewritten;
+    Some(fields.1)
 }

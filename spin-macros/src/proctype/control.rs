@@ -60,7 +60,9 @@ impl Lowerer<'_> {
             Expr::Break(it) => self.jump(it.label.as_ref(), Some(it.expr.as_deref()), span),
             Expr::Continue(it) => self.jump(it.label.as_ref(), None, span),
             Expr::Return(it) => {
-                it.expr.iter().for_each(|value| self.expression(value, self.graph.result));
+                if let Some(value) = &it.expr {
+                    self.expression(value, self.graph.result);
+                }
                 self.flush_marks(span);
                 self.finish();
             }
@@ -91,7 +93,11 @@ impl Lowerer<'_> {
             "label" => self.marks.labels.push(mac.parse_body::<Ident>()?.to_string()),
             name => {
                 mac.parse_body::<syn::parse::Nothing>()?;
-                *(if name == "end" { &mut self.marks.end } else { &mut self.marks.progress }) = true;
+                if name == "end" {
+                    self.marks.end = true;
+                } else {
+                    self.marks.progress = true;
+                }
             }
         }
         self.unit(into, mac.span());
@@ -101,7 +107,9 @@ impl Lowerer<'_> {
     /// Moves the cursor to a node that all of `ends` lead to.
     pub(super) fn join(&mut self, ends: Vec<NodeId>) {
         self.at = (!ends.is_empty()).then(|| self.node());
-        ends.into_iter().zip(self.at.into_iter().cycle()).for_each(|(end, join)| self.link(end, join));
+        if let Some(join) = self.at {
+            ends.into_iter().for_each(|end| self.link(end, join));
+        }
     }
 
     fn link(&mut self, from: NodeId, to: NodeId) {
@@ -121,7 +129,7 @@ impl Lowerer<'_> {
     /// Adds an edge that branches. Returns where each exit leads, and what it binds.
     fn fork(&mut self, edge: Edge) -> Vec<(Option<NodeId>, Vec<VarId>)> {
         let branches = edge.exits.iter().map(|exit| (self.at.and(Some(exit.next)), exit.binds.clone())).collect();
-        self.place(edge);
+        self.add_location(edge);
         self.marks = Marks::default();
         branches
     }
@@ -305,12 +313,12 @@ impl Lowerer<'_> {
     }
 
     fn repeat(&mut self, label: Option<&syn::Label>, into: Option<VarId>, span: Span, body: impl FnOnce(&mut Self)) {
-        // The first place of a loop is passed in each round, and a `progress!()` before the loop only once.
+        // The first location of a loop is passed in each round, and a `progress!()` before the loop only once.
         if self.marks.progress {
             self.skip(span);
         }
         let Some(head) = self.at else { return };
-        self.graph.first_loop.get_or_insert(self.graph.places.len());
+        self.graph.first_loop.get_or_insert(self.graph.locations.len());
         let first = self.node();
         self.link(head, first);
         self.at = Some(first);
@@ -369,8 +377,8 @@ impl Lowerer<'_> {
 
     fn each(&mut self, it: &ExprForLoop) {
         let ExprForLoop { for_token, pat, in_token, expr, .. } = it;
-        let (citation, mut items, mut needs) =
-            (cite(&quote!(#for_token #pat #in_token #expr)), (**expr).clone(), Needs::default());
+        let citation = cite(&quote!(#for_token #pat #in_token #expr));
+        let (mut items, mut needs) = ((**expr).clone(), Needs::default());
         if self.cannot_collect(it) {
             let message = "a `for` loop with a `select!` or a mark in it takes all its items on entry, which is too early \
                 for these: use `while let`, or add `.collect::<Vec<_>>()` if you mean a snapshot";
@@ -390,7 +398,7 @@ impl Lowerer<'_> {
             let (head, body, done) = (this.node(), this.node(), this.node());
             for (needs, entry) in [(needs, Some(Box::new(((**pat).clone(), items, keep)))), (Needs::default(), None)] {
                 let exits = vec![Exit { binds: bindings.clone(), next: body }, Exit { binds: Vec::new(), next: done }];
-                this.place(Edge::new(citation.clone(), needs, Code::Each { each, entry }, exits));
+                this.add_location(Edge::new(citation.clone(), needs, Code::Each { each, entry }, exits));
                 this.at = Some(head);
             }
             this.marks = Marks::default();

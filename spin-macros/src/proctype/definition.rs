@@ -7,6 +7,7 @@ use syn::{GenericParam, Generics, Ident, ItemFn, Lifetime, parse_quote};
 
 use super::signature::{Parameter, Passing, Signature};
 use super::{emit, syntax};
+use crate::hygiene::ours;
 
 /// `build` is the body of `Definition::build`.
 pub(super) fn emit(
@@ -135,7 +136,7 @@ fn input(Parameter { ty, passing, .. }: &Parameter, name: &Ident, call: &Lifetim
 /// `Definition::inspect`
 fn inspect(parameters: &[Parameter], names: &[Ident], private: &TokenStream) -> TokenStream {
     let hidden: Vec<_> = (0..names.len()).map(|index| format_ident!("__{index}", span = Span::mixed_site())).collect();
-    let (pattern, inspection) = (syntax::nested(&hidden), emit::ours("__inspection"));
+    let (pattern, inspection) = (syntax::nested(&hidden), ours("__inspection"));
     let arguments = names.iter().zip(&hidden).zip(parameters).map(|((name, value), parameter)| {
         let (text, line) = (name.to_string(), parameter.pattern.span().start().line as u32);
         let lent = (parameter.passing != Passing::Value).then(|| quote!(let #value = #value.copy();));

@@ -11,15 +11,12 @@ use syn::spanned::Spanned;
 use syn::{Error, Lifetime};
 
 use super::graph::{
-    Arm, Citation, Code, Edge, Exit, Graph, Marks, Node, NodeId, Passage, Place, Role, Spawner, Statement, Var, VarId,
-    Vars, floor,
+    Arm, Citation, Code, Edge, Exit, Graph, Location, Marks, Node, NodeId, Passage, Role, Spawner, Statement, Var,
+    VarId, Vars, floor,
 };
 use super::select::ArmUses;
 use super::{liveness, syntax};
-
-pub(super) fn ours(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
-}
+use crate::hygiene::ours;
 
 fn label(name: &str) -> Lifetime {
     Lifetime::new(&format!("'{name}"), Span::mixed_site())
@@ -71,14 +68,14 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
 
     let mut emitter = Emitter { graph, private, live, slotted, nodes: graph.nodes.len(), routes: Vec::new() };
     let slots: Vec<_> = emitter.slotted.iter().map(|&var| emitter.declare(var)).collect();
-    let mut places: Vec<_> = graph.places().map(|(node, place)| emitter.place(node, place)).collect();
-    if let Some(place) = graph.first_loop.and_then(|index| places.get_mut(index)) {
+    let mut locations: Vec<_> = graph.locations().map(|(node, location)| emitter.location(node, location)).collect();
+    if let Some(location) = graph.first_loop.and_then(|index| locations.get_mut(index)) {
         let body = body();
-        *place = quote!(#body.enter_loop(); #place);
+        *location = quote!(#body.enter_loop(); #location);
     }
     for (items, range) in graph.items.iter().filter(|(_, range)| !range.is_empty()) {
-        let inner: Vec<_> = places[range.clone()].iter_mut().map(std::mem::take).collect();
-        places[range.start] = quote!({ #(#items)* #(#inner)* });
+        let inner: Vec<_> = locations[range.clone()].iter_mut().map(std::mem::take).collect();
+        locations[range.start] = quote!({ #(#items)* #(#inner)* });
     }
     for (id, node) in graph.nodes.iter().enumerate() {
         match node {
@@ -91,7 +88,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
                 let (body, id) = (body(), id as u32);
                 emitter.routes.push(quote!(#body.finish(#id);));
             }
-            Node::Open | Node::Place(_) => {}
+            Node::Open | Node::Location(_) => {}
         }
     }
 
@@ -103,9 +100,11 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         quote!(let #each = #body.each(#slots, #tag);)
     });
     let disconnected = graph.disconnected.iter().map(|Citation { line, text }| quote!((#line, #text)));
-    let (keywords, edition, routes) =
-        (assert_unshadowed(&graph.keywords, private), edition(graph, private), &emitter.routes);
-    let (types, creates) = (emitter.link_to_spawner(), graph.creates_objects.then(|| quote!(#body.expect_objects();)));
+    let keywords = assert_unshadowed(&graph.keywords, private);
+    let edition = edition(graph, private);
+    let routes = &emitter.routes;
+    let types = emitter.link_to_spawner();
+    let creates = graph.creates_objects.then(|| quote!(#body.expect_objects();));
     let aborts = graph.aborts.then(|| quote!(#body.expect_aborts();));
     Ok(quote! {
         #[allow(unused_imports)]
@@ -123,7 +122,7 @@ pub(super) fn build(graph: &Graph, text: Option<(u32, String)>, private: &TokenS
         #[allow(unused_mut, unused_assignments, unreachable_code, unreachable_patterns, unused_labels, unused_braces, unused_parens)]
         #[allow(clippy::blocks_in_conditions, clippy::diverging_sub_expression, clippy::let_unit_value)]
         #[allow(clippy::if_not_else, clippy::redundant_else, clippy::redundant_locals, clippy::unit_arg)]
-        { #(#places)* }
+        { #(#locations)* }
         #(#routes)*
         #(#body.disconnected(#disconnected);)*
     })
@@ -250,7 +249,7 @@ impl Emitter<'_> {
         node
     }
 
-    fn place(&mut self, node: NodeId, Place { atomic, waits, marks, edge }: &Place) -> TokenStream {
+    fn location(&mut self, node: NodeId, Location { atomic, waits, marks, edge }: &Location) -> TokenStream {
         let (body, Marks { end: _, progress, labels, biased }, id) = (body(), marks, node as u32);
         let (shown, bias) = (self.held(self.live[node].iter().copied()), biased.then(|| quote!(#body.bias();)));
         let edges = self.edge(node, edge);
@@ -282,10 +281,8 @@ impl Emitter<'_> {
             Code::Select { select, .. } => Iterator::collect(select.arms.iter().enumerate().map(|(index, it)| {
                 let (arm, Citation { line, text }) = (Arm::of(it.kind), syntax::cite(&it.head));
                 let arm = format_ident!("{arm:?}");
-                let (arm, branches) = (
-                    (index > 0).then(|| quote!(#body.arm(#private::Arm::#arm, (#line, #text));)),
-                    branches(&|it| it == index),
-                );
+                let arm = (index > 0).then(|| quote!(#body.arm(#private::Arm::#arm, (#line, #text));));
+                let branches = branches(&|it| it == index);
                 quote!(#arm #branches)
             })),
             _ => branches(&|_| true),
@@ -445,10 +442,8 @@ impl Emitter<'_> {
         match &edge.code {
             Code::Run(statements) => {
                 let statements = statements.iter().map(|Statement { code, declares, extends }| {
-                    let (extends, declared) = (
-                        extends.map(|var| self.parks(var)),
-                        self.declared(declares, edge.exits.first(), extends.is_some()),
-                    );
+                    let declared = self.declared(declares, edge.exits.first(), extends.is_some());
+                    let extends = extends.map(|var| self.parks(var));
                     quote!(#code #extends #declared)
                 });
                 let (label, blocked) = (exit_label(0), blocked());
@@ -485,7 +480,9 @@ impl Emitter<'_> {
                 for (index, arm) in select.arms.iter_mut().enumerate() {
                     let shared: Vec<_> =
                         self.shared(edge, uses, index).map(|var| &self.graph.vars[var].ident).collect();
-                    arm.operand.iter_mut().for_each(|operand| super::select::share(operand, index, &shared));
+                    if let Some(operand) = &mut arm.operand {
+                        super::select::share(operand, index, &shared);
+                    }
                 }
                 let (wait, arms) = (select.wait(self.private, Some(step), *span), 0..select.arms.len());
                 let (patterns, bodies) = (arms.clone().map(|index| select.pattern(index)), arms.map(take));

@@ -12,11 +12,11 @@ use super::syntax;
 /// The functions and methods of `spin-dsl` whose futures can be stored.
 const STORABLE: &[&str] = &["acquire", "acquire_many", "acquire_owned", "lock", "notified", "sleep", "sleep_until"];
 
-/// Some whose futures cannot.
+/// Functions and methods whose futures cannot be stored.
 const FLEETING: &[&str] =
     &["cancelled", "changed", "closed", "join_next", "read", "recv", "reserve", "send", "tick", "write"];
 
-/// Those that take a future.
+/// Functions and methods that take a future.
 const WRAPPERS: &[&str] = &["pin", "run_until_cancelled", "timeout", "timeout_at"];
 
 fn callee(expr: &Expr) -> Option<String> {
@@ -133,6 +133,23 @@ pub(super) fn with_spawns(body: TokenStream) -> TokenStream {
         tokens.push(syntax::regroup(&group, inner));
     }
     tokens.into_iter().collect()
+}
+
+/// `tokens` as the user wrote them, before [`with_spawns`]. Only a `spawn!` that it adds has the span of its parentheses.
+pub(super) fn without_spawns(tokens: TokenStream) -> TokenStream {
+    let restore = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inner = match &Vec::from_iter(group.stream())[..] {
+            [TokenTree::Ident(name), TokenTree::Punct(_), TokenTree::Group(argument)]
+                if name == "spawn" && name.span().start() == argument.span().start() =>
+            {
+                argument.stream()
+            }
+            _ => group.stream(),
+        };
+        syntax::regroup(&group, without_spawns(inner))
+    };
+    tokens.into_iter().map(restore).collect()
 }
 
 /// If the statement at `index` seems to bind a future that cannot be stored, whether it surely does.

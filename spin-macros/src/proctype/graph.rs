@@ -16,12 +16,12 @@ pub(super) type Vars = BTreeSet<VarId>;
 pub(super) struct Graph {
     /// Node 0 is the entry.
     pub(super) nodes: Vec<Node>,
-    /// The places in source order, which is the order in which the compiler must meet them to infer types.
-    pub(super) places: Vec<NodeId>,
+    /// The locations in source order, which is the order in which the compiler must meet them to infer types.
+    pub(super) locations: Vec<NodeId>,
     /// The index of the first of them that is in a `loop` or a `while`.
     pub(super) first_loop: Option<usize>,
     pub(super) vars: Vec<Var>,
-    /// The items of each block that has any, and which of the places are in that block. Inner blocks come first.
+    /// The items of each block that has any, and which of the locations are in that block. Inner blocks come first.
     pub(super) items: Vec<(Vec<Item>, std::ops::Range<usize>)>,
     /// The keywords that are written with no path, and so could be the names of other macros.
     pub(super) keywords: Vec<Ident>,
@@ -77,12 +77,12 @@ pub(super) enum Role {
 pub(super) enum Node {
     /// Control gets here, and what it does next is not lowered yet.
     Open,
-    Place(Box<Place>),
+    Location(Box<Location>),
     Pass(Passage, NodeId),
     Finish,
 }
 
-/// Something that is no step.
+/// What happens on the way from one node to the next without being a step.
 pub(super) enum Passage {
     Jump,
     LeaveAtomic,
@@ -99,7 +99,8 @@ pub(super) enum Passage {
     },
 }
 
-pub(super) struct Place {
+/// A control location: a node at which a process can rest between steps.
+pub(super) struct Location {
     pub(super) atomic: bool,
     /// Whether it is a wait of its own, after which an `end!()` covers no more.
     pub(super) waits: bool,
@@ -109,9 +110,9 @@ pub(super) struct Place {
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Marks {
-    /// No place has this: the statement that takes it is put between two [`Passage`]s.
+    /// No location has this: the statement that takes it is put between two [`Passage`]s.
     pub(super) end: bool,
-    /// Only the first place of a statement has this.
+    /// Only the first location of a statement has this.
     pub(super) progress: bool,
     pub(super) labels: Vec<String>,
     /// Whether each edge gives way to those before it.
@@ -217,10 +218,10 @@ impl Graph {
         (0..self.vars.len()).filter(|&var| !matches!(self.vars[var].role, Role::Owned | Role::Probed | Role::Result))
     }
 
-    pub(super) fn places(&self) -> impl Iterator<Item = (NodeId, &Place)> {
-        self.places
-            .iter()
-            .filter_map(|&id| if let Node::Place(place) = &self.nodes[id] { Some((id, &**place)) } else { None })
+    pub(super) fn locations(&self) -> impl Iterator<Item = (NodeId, &Location)> {
+        self.locations.iter().filter_map(|&id| {
+            if let Node::Location(location) = &self.nodes[id] { Some((id, &**location)) } else { None }
+        })
     }
 }
 

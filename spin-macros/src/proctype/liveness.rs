@@ -16,8 +16,8 @@ pub(super) fn live(graph: &Graph) -> Vec<Vars> {
                     lent.chain(graph.result).collect()
                 }
                 Node::Pass(_, next) => live[*next].clone(),
-                Node::Place(place) => {
-                    let (edge, mut now) = (&place.edge, place.edge.needs.uses.clone());
+                Node::Location(location) => {
+                    let (edge, mut now) = (&location.edge, location.edge.needs.uses.clone());
                     for exit in edge.all_exits() {
                         let is_set = |var| exit.binds.contains(var) || edge.needs.assigned.contains(var);
                         now.extend(live[exit.next].iter().filter(|var| !is_set(var)));

@@ -1,4 +1,4 @@
-//! Cuts a function's body into steps. This file has the entry point and the scopes and places that
+//! Cuts a function's body into steps. This file has the entry point and the scopes and locations that
 //! [`statement`](super::statement) and [`control`](super::control) share.
 //!
 //! The lowering walks forward with a cursor, the open node at which control now stands. After a jump there is none, and
@@ -13,7 +13,7 @@ use syn::{Block, Error, Expr, Pat, Stmt, Type, parse_quote};
 
 use super::control::Target;
 use super::graph::{
-    Arm, Citation, Code, Edge, Exit, Graph, Marks, Needs, Node, NodeId, Passage, Place, Role, Statement, Var, VarId,
+    Arm, Citation, Code, Edge, Exit, Graph, Location, Marks, Needs, Node, NodeId, Passage, Role, Statement, Var, VarId,
 };
 use super::outside::UseSites;
 use super::scan::{Facts, Surroundings};
@@ -27,47 +27,48 @@ pub(super) fn function(
     output: Option<&Type>,
     private: &TokenStream,
 ) -> syn::Result<Graph> {
-    let (graph, scopes, visible, targets, marks, names, errors) = Default::default();
     let mut lowerer = Lowerer {
         private,
-        graph,
+        graph: Graph::default(),
         at: None,
         open_run: None,
-        scopes,
-        visible,
-        targets,
-        marks,
+        scopes: Vec::new(),
+        visible: Vec::new(),
+        targets: Vec::new(),
+        marks: Marks::default(),
         end_depth: None,
         atomic: false,
         uncut: false,
         inspections: Vec::new(),
-        names,
-        errors,
+        names: Cell::new(0),
+        errors: Vec::new(),
     };
     lowerer.function(body, parameters, output);
-    match lowerer.errors.into_iter().reduce(|mut all, error| (all.combine(error), all).1) {
-        Some(errors) => Err(errors),
-        None => Ok(lowerer.graph),
-    }
+    let mut errors = lowerer.errors.into_iter();
+    let Some(mut combined) = errors.next() else { return Ok(lowerer.graph) };
+    combined.extend(errors);
+    Err(combined)
 }
 
 pub(super) struct Lowerer<'a> {
     pub(super) private: &'a TokenStream,
     pub(super) graph: Graph,
+    /// The cursor.
     pub(super) at: Option<NodeId>,
-    /// In an `atomic!` or while `uncut`, the place whose statements the next may join, and where it leads.
+    /// In an `atomic!` or while `uncut`, the location whose statements the next may join, and where it leads.
     pub(super) open_run: Option<(NodeId, NodeId)>,
     pub(super) scopes: Vec<Scope>,
     pub(super) visible: Vec<VarId>,
     pub(super) targets: Vec<Target>,
-    /// The marks for the places of the next statement.
+    /// The marks for the locations of the next statement.
     pub(super) marks: Marks,
     /// In a statement that `end!()` marks, how many `targets` are outside the innermost such.
     pub(super) end_depth: Option<usize>,
     pub(super) atomic: bool,
     /// Whether the statements being lowered must be one edge.
     pub(super) uncut: bool,
-    /// Of the statics that the open blocks name. Each goes with the items of its block, where the name means the same.
+    /// The code that inspects the statics which the open blocks name. It joins the items of its block, where the name
+    /// means the same.
     pub(super) inspections: Vec<syn::Item>,
     /// How many names the scans have made up.
     names: Cell<usize>,
@@ -78,12 +79,14 @@ impl Lowerer<'_> {
     fn function(&mut self, body: &Block, parameters: &[Parameter], output: Option<&Type>) {
         let (entry, first, end) = (self.node(), self.node(), body.brace_token.span.close());
         self.graph.nodes[entry] = Node::Pass(Passage::Jump, first);
-        (self.at, self.graph.braces) = (Some(first), Some(body.brace_token.span.join()));
+        self.at = Some(first);
+        self.graph.braces = Some(body.brace_token.span.join());
         self.graph.creates_objects = taint::may_create_object(quote!(#body));
         self.graph.aborts = taint::identifiers(quote!(#body)).iter().any(|it| it.contains("abort") || it == "JoinSet");
         if let Some(ty) = output {
             let result = self.hidden(ty.span(), Role::Result);
-            (self.graph.vars[result].ty, self.graph.result) = (Some(ty.clone()), Some(result));
+            self.graph.vars[result].ty = Some(ty.clone());
+            self.graph.result = Some(result);
         }
 
         self.open_scope(end, ScopeKind::Plain);
@@ -109,7 +112,8 @@ impl Lowerer<'_> {
         };
         let role = if let Role::Shared(index) = role { Role::Parameter(index) } else { role };
         let var = named.unwrap_or_else(|| self.hidden(pattern.span(), role));
-        (self.graph.vars[var].ty, self.graph.vars[var].is_pointer) = (Some(ty.clone()), taint::is_pointer(ty));
+        self.graph.vars[var].ty = Some(ty.clone());
+        self.graph.vars[var].is_pointer = taint::is_pointer(ty);
         self.graph.vars[var].mutable &= named.is_some();
         self.bind(&[var]);
         let ident = &self.graph.vars[var].ident;
@@ -135,16 +139,17 @@ impl Lowerer<'_> {
     pub(super) fn pass(&mut self, passage: Passage) {
         if let Some(at) = self.at {
             let next = self.node();
-            (self.graph.nodes[at], self.at) = (Node::Pass(passage, next), Some(next));
+            self.graph.nodes[at] = Node::Pass(passage, next);
+            self.at = Some(next);
         }
     }
 
-    /// Puts a place at the cursor, which is then nowhere.
-    pub(super) fn place(&mut self, edge: Edge) {
+    /// Puts a location at the cursor, which is then nowhere.
+    pub(super) fn add_location(&mut self, edge: Edge) {
         if let Some(at) = self.at.take() {
             let (atomic, waits, marks) = (self.atomic, edge.needs.may_block, self.marks.clone());
-            self.graph.nodes[at] = Node::Place(Box::new(Place { atomic, waits, marks, edge }));
-            self.graph.places.push(at);
+            self.graph.nodes[at] = Node::Location(Box::new(Location { atomic, waits, marks, edge }));
+            self.graph.locations.push(at);
             self.marks.progress = false;
         }
     }
@@ -241,10 +246,10 @@ impl Lowerer<'_> {
     /// Adds an edge that runs `statement`. In an `atomic!` or while `uncut`, it joins the edge before it if it can.
     pub(super) fn run(&mut self, citation: Citation, mut statement: Statement, mut needs: Needs) {
         let joinable = self.open_run.filter(|&(_, next)| self.at == Some(next) && self.marks == Marks::default());
-        if let Some((place, _)) = joinable
+        if let Some((location, _)) = joinable
             && (self.uncut || !needs.may_block)
-            && let Node::Place(place) = &mut self.graph.nodes[place]
-            && let Place { edge, waits, .. } = &mut **place
+            && let Node::Location(location) = &mut self.graph.nodes[location]
+            && let Location { edge, waits, .. } = &mut **location
             && let Edge { code: Code::Run(statements), needs: earlier, exits, citation: cited, arm } = edge
         {
             if !self.atomic {
@@ -269,7 +274,7 @@ impl Lowerer<'_> {
         let exit = self.exit(statement.declares.clone());
         let (next, is_open) = (exit.next, self.uncut || self.atomic && needs.sites.is_empty());
         needs.settle_assignments();
-        self.place(Edge::new(citation, needs, Code::Run(vec![statement]), vec![exit]));
+        self.add_location(Edge::new(citation, needs, Code::Run(vec![statement]), vec![exit]));
         (self.at, self.open_run) = (Some(next), is_open.then_some((at, next)));
     }
 

@@ -49,11 +49,11 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
 fn function(function: &ItemFn, owner: Option<&ItemImpl>, private: &TokenStream) -> syn::Result<TokenStream> {
     let signature = Signature::of(&function.sig, owner)?;
-    // With mistakes in its body the function is still declared, so that its callers have none.
     let body = match taint::identifiers(quote!(#function)).iter().any(|it| it == "JoinSet") {
         true => syn::parse2(futures::with_spawns(function.block.to_token_stream()))?,
         false => function.block.clone(),
     };
+    // With mistakes in its body the function is still declared, so that its callers have none.
     let build = lower::function(&body, &signature.parameters, signature.output.as_ref(), private)
         .and_then(|graph| emit::build(&graph, Some(text(function)), private))
         .unwrap_or_else(Error::into_compile_error);

@@ -1,4 +1,4 @@
-//! Takes a `select!`, a mark or a loop that waits out of the middle of an expression, since it needs places of its own.
+//! Takes a `select!`, a mark or a loop that waits out of the middle of an expression, since it needs locations of its own.
 //!
 //! The operands that Rust would evaluate earlier are taken out before it, so the order of evaluation stays Rust's.
 
@@ -32,7 +32,7 @@ impl Lowerer<'_> {
                 Some("choose" | "spawn") | None => false,
                 Some(_) => true,
             },
-            Expr::Binary(it) => matches!(it.op, BinOp::And(_) | BinOp::Or(_)) && self.needs_places(&it.right),
+            Expr::Binary(it) => matches!(it.op, BinOp::And(_) | BinOp::Or(_)) && self.needs_locations(&it.right),
             bare if syntax::is_compound(bare) => {
                 let facts = self.facts(bare);
                 facts.must_cut || is_worth_cutting(&facts) && !self.resists_cut(bare, facts.loops)
@@ -41,14 +41,14 @@ impl Lowerer<'_> {
         }
     }
 
-    fn needs_places(&self, expr: &Expr) -> bool {
+    fn needs_locations(&self, expr: &Expr) -> bool {
         let facts = self.facts(expr);
         (facts.must_cut || facts.loops) && !self.uncut
     }
 
     /// Leaves in `expr` only what can be part of one edge.
     pub(super) fn simplify(&mut self, expr: &mut Expr) {
-        if !self.needs_places(expr) {
+        if !self.needs_locations(expr) {
             return;
         }
         if self.is_lowered_whole(expr) {
@@ -71,7 +71,7 @@ impl Lowerer<'_> {
     }
 
     fn simplify_in_order(&mut self, mut operands: Vec<(&mut Expr, Use)>) {
-        let last = operands.iter().rposition(|(operand, _)| self.needs_places(operand));
+        let last = operands.iter().rposition(|(operand, _)| self.needs_locations(operand));
         operands.truncate(last.map_or(0, |last| last + 1));
         let mut rest = &mut operands[..];
         while let [(operand, usage), later @ ..] = rest {
@@ -96,12 +96,12 @@ impl Lowerer<'_> {
             operands(operand).into_iter().for_each(|(operand, usage)| self.settle(operand, usage, cannot_wait));
         } else {
             let probed = usage == Use::Place || matches!(operand, Expr::Reference(_));
-            let (places, awaits) = (self.graph.places.len(), self.facts(operand).awaits);
+            let (locations, awaits) = (self.graph.locations.len(), self.facts(operand).awaits);
             self.spill(operand, if probed { Role::Probed } else { Role::Owned });
             // A `choose!` here may block, but is part of the wait that it is evaluated for.
-            for &node in &self.graph.places[places..] {
-                if let Node::Place(place) = &mut self.graph.nodes[node] {
-                    place.waits &= awaits;
+            for &node in &self.graph.locations[locations..] {
+                if let Node::Location(location) = &mut self.graph.nodes[node] {
+                    location.waits &= awaits;
                 }
             }
         }
@@ -145,7 +145,7 @@ fn operands(expr: &mut Expr) -> Vec<(&mut Expr, Use)> {
         Expr::Call(it) => values(&mut it.args),
         Expr::MethodCall(it) => [(&mut *it.receiver, Place)].into_iter().chain(values(&mut it.args)).collect(),
         Expr::Struct(it) => {
-            it.fields.iter_mut().for_each(|field| _ = field.colon_token.get_or_insert_default());
+            syntax::spell_out_fields(it);
             values(it.fields.iter_mut().map(|field| &mut field.expr).chain(it.rest.as_deref_mut()))
         }
         Expr::Assign(it) => vec![(&mut it.right, Value), (&mut it.left, Place)],

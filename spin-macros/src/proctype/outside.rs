@@ -14,6 +14,7 @@ use syn::{Block, Expr, ExprPath, Item, Macro, Pat, Stmt, Token};
 
 use super::graph::{Citation, Role, Var};
 use super::{emit, syntax, taint};
+use crate::hygiene::{located_at, ours};
 use crate::text::Rebuilt;
 
 /// Functions with these in their path may read a clock, be random or start a thread. Their types tell whether they do.
@@ -55,7 +56,7 @@ impl<'a> UseSites<'a> {
         code
     }
 
-    /// Adds those for looping over `items`.
+    /// Adds the sites for looping over `items`.
     pub(super) fn add_to_loop(&mut self, items: &mut Expr) {
         let sites = self.places_in(items);
         self.put_before(items, sites);
@@ -76,9 +77,8 @@ impl<'a> UseSites<'a> {
 
     /// Errors about a call cite its first token, so the path that goes in front of `expr` lies where that does.
     fn site_type(&self, expr: &Expr) -> TokenStream {
-        let (private, span) = (self.private, expr.span());
-        let locate = |mut token: TokenTree| (token.set_span(token.span().located_at(span)), token).1;
-        quote!(#private::UseSite).into_iter().map(locate).collect()
+        let private = self.private;
+        located_at(quote!(#private::UseSite), expr.span())
     }
 
     fn site(&mut self, used: &Expr, method: &str, is_outside: bool) -> TokenStream {
@@ -128,7 +128,7 @@ impl<'a> UseSites<'a> {
         } else if is_capitalised(path.path.get_ident()?) || self.in_macro && is_whole {
             return None;
         }
-        let (site, ty) = (self.site(place, method, is_outside), Ident::new("ty", Span::mixed_site()));
+        let (site, ty) = (self.site(place, method, is_outside), ours("ty"));
         Some(quote! {
             let #ty = ::core::marker::PhantomData;
             if false { #private::UseSite::infer(#ty, &raw const #copy) }
@@ -138,7 +138,7 @@ impl<'a> UseSites<'a> {
 
     /// Gives a site to a `receiver` that is the result of a call, or a field of one. `written` is how the user has it.
     fn result(&mut self, receiver: &mut Expr, written: &Expr, method: &str) {
-        let (mut part, value) = (receiver.clone(), Ident::new("value", Span::mixed_site()));
+        let (mut part, value) = (receiver.clone(), ours("value"));
         let is_call = matches!(root(&mut written.clone()), Expr::Call(_) | Expr::MethodCall(_));
         *root(&mut part) = Expr::Verbatim(quote!((*#value)));
         // The closure would capture an index.
@@ -232,7 +232,10 @@ impl VisitMut for UseSites<'_> {
         };
         let rewritten = rewrite.parse2(written.clone());
         (self.is_nested, self.in_macro) = outer;
-        let (Ok(tokens), true) = (rewritten, self.count > count && syntax::name(mac) != "stringify") else { return };
+        let Ok(tokens) = rewritten else { return };
+        if self.count == count || syntax::name(mac) == "stringify" {
+            return;
+        }
         mac.tokens = tokens;
         if arguments == 1 && syntax::is_standard(mac, &["assert", "debug_assert"]) {
             let condition = Rebuilt::new(written).text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -51,7 +51,8 @@ impl Lowerer<'_> {
     }
 
     fn own(&mut self, depth: usize, var: VarId) {
-        (self.graph.vars[var].depth, self.scopes[depth].has_locals) = (depth, true);
+        self.graph.vars[var].depth = depth;
+        self.scopes[depth].has_locals = true;
     }
 
     /// A value that, as it is dropped, has the remaining temporaries of an expression parked until their scope ends.
@@ -73,7 +74,8 @@ impl Lowerer<'_> {
         if editions_differ {
             let (old, new) = (tag(before_2024), keeper.unwrap_or(quote!(::core::option::Option::None)));
             let is_2024 = emit::is_2024();
-            (keeper, self.graph.asks_edition) = (Some(quote!(if #is_2024 { #new } else { #old })), true);
+            keeper = Some(quote!(if #is_2024 { #new } else { #old }));
+            self.graph.asks_edition = true;
         }
         let step = emit::step();
         keeper.map(|tag| quote!(#step.keeps(#tag)))

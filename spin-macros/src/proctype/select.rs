@@ -1,4 +1,4 @@
-//! A `select!` that is cut: one place, with an edge for each arm. They all run the same code.
+//! A `select!` that is cut: one location, with an edge for each arm. They all run the same code.
 
 use quote::quote;
 use syn::spanned::Spanned;
@@ -40,7 +40,7 @@ impl Lowerer<'_> {
             let (arm, citation) = (Arm::of(select.arms[0].kind), cite(&select.arms[0].head));
             this.marks.biased = select.is_biased;
             let code = Code::Select { select, span: mac.path.span(), uses, keep };
-            this.place(Edge { arm, citation, needs, code, exits });
+            this.add_location(Edge { arm, citation, needs, code, exits });
             this.marks = Marks::default();
             let ends = starts.into_iter().zip(&bodies);
             let ends =
@@ -54,7 +54,9 @@ impl Lowerer<'_> {
     /// Rewrites all of `arm` but its body. Gives what it binds, and what it uses.
     fn arm_head(&mut self, arm: &mut select::Arm, needs: &mut Needs) -> (Vec<VarId>, ArmUses) {
         let (others, mut moved, mut tainted) = (std::mem::take(&mut needs.uses), Vars::new(), false);
-        arm.condition.iter_mut().for_each(|condition| *condition = self.code(condition, needs).0);
+        if let Some(condition) = &mut arm.condition {
+            *condition = self.code(condition, needs).0;
+        }
         if let Some(operand) = &mut arm.operand {
             by_value(operand, &mut |local| moved.extend(self.local_named(local)));
             (*operand, tainted) = self.code(operand, needs);
@@ -96,7 +98,8 @@ fn by_value(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
         | Expr::Tuple(syn::ExprTuple { elems: parts, .. })
         | Expr::Array(syn::ExprArray { elems: parts, .. }) => parts.iter_mut().collect(),
         Expr::Struct(it) => {
-            it.fields.iter_mut().map(|field| (field.colon_token.get_or_insert_default(), &mut field.expr).1).collect()
+            syntax::spell_out_fields(it);
+            it.fields.iter_mut().map(|field| &mut field.expr).collect()
         }
         Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => vec![expr],
         _ => Vec::new(),

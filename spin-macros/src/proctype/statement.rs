@@ -12,11 +12,12 @@ use super::scopes::ScopeKind;
 use super::syntax::{self, cite};
 use super::taint;
 use super::{emit, futures};
+use crate::hygiene::ours;
 
 impl Lowerer<'_> {
     /// Lowers `block`, and puts its value in `into`.
     pub(super) fn block(&mut self, block: &Block, into: Option<VarId>) {
-        let (end, first_place) = (block.brace_token.span.close(), self.graph.places.len());
+        let (end, first_location) = (block.brace_token.span.close(), self.graph.locations.len());
         // Joined to what is outside the block, its locals would hide those that they shadow for too long.
         self.open_run = None;
         let items =
@@ -32,7 +33,10 @@ impl Lowerer<'_> {
             while !rest.is_empty() {
                 let count = match this.extent(&statements, statements.len() - rest.len()) {
                     Extent::Free => 1,
-                    Extent::Joined(count) => (this.uncut = true, count).1,
+                    Extent::Joined(count) => {
+                        this.uncut = true;
+                        count
+                    }
                     Extent::Block => {
                         this.uncut = true;
                         this.statement(&Stmt::Expr(syntax::block(rest), None), into, true);
@@ -45,7 +49,8 @@ impl Lowerer<'_> {
                     this.statement(statement, into.filter(|_| is_tail), is_tail);
                 }
                 this.open_run = this.open_run.filter(|_| this.atomic);
-                (this.uncut, rest) = (false, &rest[count..]);
+                this.uncut = false;
+                rest = &rest[count..];
             }
             this.flush_marks(end);
             this.unit(into.filter(|_| !has_value), end);
@@ -54,7 +59,7 @@ impl Lowerer<'_> {
         self.open_run = self.open_run.filter(|_| items.is_empty());
         items.extend(self.inspections.drain(inspected..));
         if !items.is_empty() {
-            self.graph.items.push((items, first_place..self.graph.places.len()));
+            self.graph.items.push((items, first_location..self.graph.locations.len()));
         }
     }
 
@@ -66,7 +71,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: &Stmt, into: Option<VarId>, is_tail: bool) {
-        let (places, outer_end) = (self.graph.places.len(), self.end_depth);
+        let (locations, outer_end) = (self.graph.locations.len(), self.end_depth);
         let is_end = std::mem::take(&mut self.marks.end);
         if is_end {
             self.pass(Passage::EnterEnd);
@@ -92,11 +97,11 @@ impl Lowerer<'_> {
             let open_run = self.open_run.filter(|&(_, next)| self.at == Some(next));
             self.pass(Passage::LeaveEnd);
             // What joins a step cannot wait, so it may as well come before the mark's end.
-            self.open_run = open_run.map(|(place, _)| place).zip(self.at);
+            self.open_run = open_run.map(|(location, _)| location).zip(self.at);
             self.end_depth = outer_end;
         }
         // A statement that takes no step, such as another mark, leaves the marks to the next.
-        if self.graph.places.len() > places {
+        if self.graph.locations.len() > locations {
             self.marks = Marks::default();
         } else {
             self.marks.end |= is_end;
@@ -179,7 +184,7 @@ impl Lowerer<'_> {
             }
             let ty = into.and_then(|var| this.graph.vars[var].ty.as_ref()).map_or(quote!(_), |ty| quote!(#ty));
             if let Some(keep) = &keep {
-                let (keeps, value) = (emit::ours("_keeps"), emit::ours("value"));
+                let (keeps, value) = (ours("_keeps"), ours("value"));
                 code = quote!(match (#keep, ::core::convert::identity::<#ty>(#code)) { (#keeps, #value) => #value });
             }
             let code = match into.map(|var| &this.graph.vars[var]) {
@@ -200,10 +205,10 @@ impl Lowerer<'_> {
     /// The statement just added never ends, so nothing is live after it.
     fn diverge(&mut self) {
         if self.at.take().is_some()
-            && let Some(&place) = self.graph.places.last()
-            && let Node::Place(place) = &mut self.graph.nodes[place]
+            && let Some(&location) = self.graph.locations.last()
+            && let Node::Location(location) = &mut self.graph.nodes[location]
         {
-            place.edge.exits.clear();
+            location.edge.exits.clear();
         }
     }
 

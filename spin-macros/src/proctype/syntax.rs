@@ -186,6 +186,13 @@ pub(super) fn block(statements: &[syn::Stmt]) -> Expr {
     syn::Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
 }
 
+/// Turns each shorthand field `x` into `x: x`, so that its value can be replaced.
+pub(super) fn spell_out_fields(literal: &mut syn::ExprStruct) {
+    for field in &mut literal.fields {
+        field.colon_token.get_or_insert_default();
+    }
+}
+
 pub(super) fn untyped(pattern: &Pat) -> &Pat {
     if let Pat::Type(typed) = pattern { &typed.pat } else { pattern }
 }
@@ -318,7 +325,7 @@ pub(super) fn captures(format: &str) -> Vec<String> {
 
 /// How a trace cites `syntax`.
 pub(super) fn cite(syntax: &impl ToTokens) -> Citation {
-    let rebuilt = Rebuilt::new(syntax.to_token_stream());
+    let rebuilt = Rebuilt::new(super::futures::without_spawns(syntax.to_token_stream()));
     let text = rebuilt.text.split_whitespace().collect::<Vec<_>>().join(" ");
     Citation { line: rebuilt.first_line, text: shorten(text.trim_end_matches(';')) }
 }
@@ -332,7 +339,11 @@ pub(super) fn shorten(text: &str) -> String {
 
 /// The attributes in front of a statement or an expression.
 pub(super) fn leading_attributes(statement: &impl ToTokens) -> Vec<syn::Attribute> {
-    let parser = |input: ParseStream<'_>| Ok((syn::Attribute::parse_outer(input)?, input.parse::<TokenStream>()?).0);
+    let parser = |input: ParseStream<'_>| {
+        let attributes = syn::Attribute::parse_outer(input)?;
+        input.parse::<TokenStream>()?;
+        Ok(attributes)
+    };
     parser.parse2(statement.to_token_stream()).unwrap_or_default()
 }
 

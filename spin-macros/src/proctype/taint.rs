@@ -4,6 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{GenericArgument, PathArguments, Type};
 
+/// Names from the standard library that neither are nor create handles.
 const STANDARD: &[&str] = &[
     "bool",
     "char",

@@ -14,6 +14,7 @@ use spin_lang::{Disk, Files, Preprocessor, Severity, Text};
 use syn::parse::{ParseStream, Parser};
 use syn::{Ident, LitStr, Token};
 
+use crate::hygiene::split_crate;
 use crate::text::Rebuilt;
 
 pub(crate) fn inline(input: TokenStream) -> TokenStream {
@@ -75,13 +76,6 @@ fn include_arguments(input: ParseStream<'_>) -> syn::Result<(LitStr, Vec<(String
         definitions.push((name.to_string(), Rebuilt::new(value).text.replace('\n', " ")));
     }
     Ok((path, definitions))
-}
-
-/// The path of the facade's hidden module, and the user's tokens.
-pub(crate) fn split_crate(input: TokenStream) -> (TokenStream, TokenStream) {
-    let mut tokens = input.into_iter();
-    let facade = tokens.next();
-    (quote!(#facade::__private), tokens.collect())
 }
 
 fn rendered(diagnostics: &spin_lang::Diagnostics, program: &spin_lang::ir::Program) -> String {

@@ -5,16 +5,13 @@ use quote::{format_ident, quote, quote_spanned};
 use spin_lang::BinaryOp;
 use spin_lang::ir::{Capture, Captured, Cell, Expr, Index, Kind, Pattern, Program, Receive, Scalar, Statement, Width};
 
+use crate::hygiene::{located_at, ours};
 use crate::text::Rebuilt;
 
 /// A closure for each command of `program`. `tokens` are those that the model was written as, if it was.
 pub(super) fn commands(program: &Program, private: &TokenStream, tokens: Option<&Rebuilt>) -> Vec<TokenStream> {
-    let emitter = Emitter { program, private, tokens, frame: local("_frame") };
+    let emitter = Emitter { program, private, tokens, frame: ours("_frame") };
     program.commands.iter().map(|command| emitter.command(&command.statements)).collect()
-}
-
-fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
 }
 
 struct Emitter<'a> {
@@ -61,7 +58,7 @@ impl Emitter<'_> {
         body: impl FnOnce(&[Ident]) -> TokenStream,
     ) -> TokenStream {
         let operands: Vec<_> = operands.into_iter().collect();
-        let names: Vec<_> = (0..operands.len()).map(|index| local(&format!("__operand{index}"))).collect();
+        let names: Vec<_> = (0..operands.len()).map(|index| ours(&format!("__operand{index}"))).collect();
         let body = body(&names);
         quote!({ #(let #names = #operands;)* #body })
     }
@@ -95,7 +92,7 @@ impl Emitter<'_> {
                 self.call("fill", quote!(#scope, #offset, #scalar, #count,), [self.expr(value)], none())
             }
             Statement::Send { channel, sorted, fields } => {
-                let (queue, start) = (local("__queue"), self.call("start_send", none(), [self.expr(channel)], none()));
+                let (queue, start) = (ours("__queue"), self.call("start_send", none(), [self.expr(channel)], none()));
                 let fields = fields.iter().map(|field| self.call("put", none(), [self.expr(field)], none()));
                 return quote!(let #some(#queue) = (#start) else { #blocked }; #(#fields;)* #frame.send(#queue, #sorted));
             }
@@ -119,7 +116,7 @@ impl Emitter<'_> {
     }
 
     fn receive(&self, receive: &Receive, keep: bool) -> TokenStream {
-        let (Self { private, frame, .. }, message, count) = (self, local("__message"), receive.fields.len());
+        let (Self { private, frame, .. }, message, count) = (self, ours("__message"), receive.fields.len());
         let found =
             self.find(receive, self.call("queue", quote!(), [self.expr(&receive.channel)], quote!(#count, #keep)));
         let stores = receive.fields.iter().enumerate().filter_map(|(index, field)| match field {
@@ -134,7 +131,7 @@ impl Emitter<'_> {
     }
 
     fn find(&self, receive: &Receive, queue: TokenStream) -> TokenStream {
-        let (frame, message, random) = (&self.frame, local("_message"), receive.random);
+        let (frame, message, random) = (&self.frame, ours("_message"), receive.random);
         let matches = receive.fields.iter().enumerate().filter_map(|(index, field)| match field {
             Pattern::Match(value) => {
                 Some(self.with([self.expr(value)], |it| quote!(#frame.has_field(#message, #index, #(#it)*))))
@@ -250,17 +247,14 @@ impl Emitter<'_> {
                 .to_compile_error();
         };
         let bindings = captures.iter().filter_map(|Capture { name, value }| {
-            let (names, value, held) = (uses(&block, &identifier(name)?), self.captured(value), local("__captured"));
+            let (names, value, held) = (uses(&block, &identifier(name)?), self.captured(value), ours("__captured"));
             (!names.is_empty())
                 .then(|| quote!(let #held = #value; #(#[allow(non_snake_case, unused_variables)] let #names = #held;)*))
         });
         // rustc blames a value of the wrong type on this path, so it has to lie where the block does.
-        let private = self.private.clone().into_iter().map(|mut token| {
-            token.set_span(token.span().located_at(block.span()));
-            token
-        });
+        let private = located_at(self.private.clone(), block.span());
         let frame = &self.frame;
-        let code = quote_spanned!(block.span()=> #(#private)*::embedded(#frame, || #block));
+        let code = quote_spanned!(block.span()=> #private::embedded(#frame, || #block));
         quote!({ #(#bindings)* #code })
     }
 
@@ -268,14 +262,12 @@ impl Emitter<'_> {
         match captured {
             Captured::Scalar(Scalar { kind: Kind::Bool, .. }, value) => self.test(value),
             Captured::Scalar(scalar, value) => {
-                let (value, ty) = (
-                    self.expr(value),
-                    match scalar.width {
-                        Width::Byte => quote!(u8),
-                        Width::Short => quote!(i16),
-                        Width::Int => quote!(i32),
-                    },
-                );
+                let value = self.expr(value);
+                let ty = match scalar.width {
+                    Width::Byte => quote!(u8),
+                    Width::Short => quote!(i16),
+                    Width::Int => quote!(i32),
+                };
                 quote!((#value) as ::core::primitive::#ty)
             }
             Captured::Array(elements) => {

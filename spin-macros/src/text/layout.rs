@@ -94,7 +94,9 @@ fn separate_directives(pieces: &[Piece], locations: &[Option<Location>], sources
         }
         if directive == line && sources[file].starts_line(last + 1) {
             directive = None;
-            gaps.get_mut(index + 1).into_iter().for_each(|gap| gap.lines = gap.lines.max(1));
+            if let Some(gap) = gaps.get_mut(index + 1) {
+                gap.lines = gap.lines.max(1);
+            }
         }
     }
 }

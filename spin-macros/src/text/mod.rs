@@ -19,10 +19,8 @@ pub(crate) fn enclosing_header(span: Span) -> Option<String> {
     let Range { start, end } = Source::of_text(&text).enclosing_header(&(span.start()..span.end()))?;
     let lines = text.lines().zip(1..).filter(|(_, number)| (start.line..=end.line).contains(number));
     let part = |(line, number): (&str, usize)| {
-        let (from, to) = (
-            if number == start.line { start.column } else { 0 },
-            if number == end.line { end.column } else { usize::MAX },
-        );
+        let from = if number == start.line { start.column } else { 0 };
+        let to = if number == end.line { end.column } else { usize::MAX };
         line.chars().take(to).skip(from).chain(['\n']).collect::<String>()
     };
     Some(lines.map(part).collect())

@@ -9,6 +9,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Error, Expr, Macro};
 
 use super::{Scanner, Surroundings, Within, scan};
+use crate::hygiene::ours;
 use crate::proctype::graph::{Role, Spawner, Var};
 use crate::proctype::syntax::{self, Arguments};
 use crate::proctype::{captures, control, emit, taint, views};
@@ -16,16 +17,18 @@ use crate::select::{Kind, Select};
 
 impl Scanner<'_> {
     fn choose(&mut self, mut items: Expr, span: Span) -> TokenStream {
-        let (private, chosen) = (self.surroundings.private, emit::ours("chosen"));
+        let (private, chosen) = (self.surroundings.private, ours("chosen"));
         let (has_items, awaits) = (syntax::has_items(&items), self.preview(&items).facts.awaits);
         self.visit_expr_mut(&mut items);
-        (self.certain, self.facts.volatile) = (self.certain + 1, true);
+        self.certain += 1;
+        self.facts.volatile = true;
         self.facts.may_block |= !has_items && self.within == Within::Edge;
         // A choice among nothing waits until there is something, so finding the items is part of it.
-        let (choose, blocked) = match has_items || awaits {
-            true => (quote_spanned!(span=> #private::choose_among(#items, #has_items)), emit::blocked()),
-            false => (quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)), emit::blocked()),
+        let choose = match has_items || awaits {
+            true => quote_spanned!(span=> #private::choose_among(#items, #has_items)),
+            false => quote_spanned!(span=> #private::choose(#private::Test::for_choice(), #items)),
         };
+        let blocked = emit::blocked();
         let picked = quote!({ #private::picked((&#private::Probe::of(&#chosen)).__spin_shown(&#chosen)); #chosen });
         match self.within {
             Within::Edge => quote!((match #choose { ::core::option::Option::Some(#chosen) => #picked, _ => #blocked })),
@@ -36,7 +39,9 @@ impl Scanner<'_> {
     fn spawn(&mut self, mut process: Expr, span: Span) -> syn::Result<TokenStream> {
         let name = Ident::new(&format!("spawner{}", self.number()), span.resolved_at(Span::mixed_site()));
         let (step, Surroundings { private, vars, is_emitted, .. }) = (emit::step(), self.surroundings);
-        (self.certain, self.facts.volatile, self.facts.tainted) = (self.certain + 1, true, true);
+        self.certain += 1;
+        self.facts.volatile = true;
+        self.facts.tainted = true;
         let Expr::Async(block) = syntax::bare(&process) else {
             self.visit_expr_mut(&mut process);
             self.facts.spawners.push(Spawner { name: name.clone(), block: None });
@@ -68,10 +73,14 @@ impl Scanner<'_> {
     fn select(&mut self, mut select: Select, span: Span) -> TokenStream {
         for arm in &mut select.arms {
             arm.condition.iter_mut().chain(&mut arm.operand).for_each(|part| self.visit_expr_mut(part));
-            arm.operand.iter_mut().for_each(|operand| self.poll(operand));
+            if let Some(operand) = &mut arm.operand {
+                self.poll(operand);
+            }
             self.scoped(|this| {
                 this.visit_pat_mut(&mut arm.pattern.clone());
-                arm.guard.iter_mut().for_each(|guard| this.visit_expr_mut(guard));
+                if let Some(guard) = &mut arm.guard {
+                    this.visit_expr_mut(guard);
+                }
             });
         }
         self.note_wait();
@@ -94,20 +103,26 @@ impl Scanner<'_> {
         self.facts.keywords.extend(keyword.and(mac.path.get_ident()).cloned());
         Ok(Some(match keyword {
             Some("choose") => self.choose(mac.parse_body()?, span),
-            Some("spawn") => (self.facts.calls = true, self.spawn(mac.parse_body()?, span)?).1,
+            Some("spawn") => {
+                self.facts.calls = true;
+                self.spawn(mac.parse_body()?, span)?
+            }
             Some("atomic") => {
                 let (mut block, outer) = (syntax::block_of(mac)?, mem::replace(&mut self.surroundings.atomic, true));
                 self.visit_block_mut(&mut block);
-                (self.surroundings.atomic, self.certain) = (outer, self.certain + 1);
+                self.surroundings.atomic = outer;
+                self.certain += 1;
                 self.facts.splits |= self.within == Within::Edge;
-                let (views, guard, value) = (self.views_in(&block), emit::ours("_atomic"), emit::ours("value"));
+                let (views, guard, value) = (self.views_in(&block), ours("_atomic"), ours("value"));
                 let publish = views::publish(if outer { &[] } else { &views }, private);
                 quote!({ let #guard = #private::Atomic::begin(); let #value = #block; #publish #value })
             }
             Some("wait") if self.within == Within::Edge => {
                 let mut condition: Expr = mac.parse_body()?;
                 self.visit_expr_mut(&mut condition);
-                (self.facts.may_block, self.facts.takes_steps, self.certain) = (true, true, self.certain + 1);
+                self.facts.may_block = true;
+                self.facts.takes_steps = true;
+                self.certain += 1;
                 let (condition, blocked) = (control::boolean(&condition), emit::blocked());
                 let test = quote_spanned!(span=> #private::Test::for_wait());
                 quote!((if !#test.passes(#condition) { #blocked }))
@@ -127,18 +142,7 @@ impl Scanner<'_> {
                 return Ok(None);
             }
             None if syntax::is_join(mac) || syntax::name(mac) == "pin" && self.within != Within::Closure => {
-                let mut tokens = mac.tokens.clone().into_iter();
-                let is_biased =
-                    tokens.clone().nth(1).is_some_and(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == ';'));
-                let prefix: TokenStream = tokens.by_ref().take(if is_biased { 2 } else { 0 }).collect();
-                let Some(mut arguments) = Arguments::of(&Macro { tokens: tokens.collect(), ..mac.clone() }) else {
-                    return Ok((self.foreign(mac), None).1);
-                };
-                arguments.exprs.iter_mut().for_each(|argument| (self.visit_expr_mut(argument), self.poll(argument)).1);
-                (mac.tokens, self.facts.calls) = (prefix.into_iter().chain(arguments.tokens()).collect(), true);
-                if syntax::is_join(mac) {
-                    self.note_wait();
-                }
+                self.poll_arguments(mac);
                 return Ok(None);
             }
             None => {
@@ -152,6 +156,27 @@ impl Scanner<'_> {
         }))
     }
 
+    /// Visits a `join!`, a `try_join!` or a `pin!`, whose arguments are futures.
+    fn poll_arguments(&mut self, mac: &mut Macro) {
+        let mut tokens = mac.tokens.clone().into_iter();
+        let is_biased =
+            tokens.clone().nth(1).is_some_and(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == ';'));
+        let prefix: TokenStream = tokens.by_ref().take(if is_biased { 2 } else { 0 }).collect();
+        let Some(mut arguments) = Arguments::of(&Macro { tokens: tokens.collect(), ..mac.clone() }) else {
+            return self.foreign(mac);
+        };
+        for argument in &mut arguments.exprs {
+            self.visit_expr_mut(argument);
+            self.poll(argument);
+        }
+        mac.tokens = prefix.into_iter().chain(arguments.tokens()).collect();
+        self.facts.calls = true;
+        if syntax::is_join(mac) {
+            self.note_wait();
+        }
+    }
+
+    /// Visits a macro that is none of our keywords.
     fn foreign(&mut self, mac: &mut Macro) {
         let Some(mut arguments) = Arguments::of(mac).filter(|_| syntax::is_transparent(mac)) else {
             let doubtful = self.doubtful;
@@ -190,7 +215,10 @@ impl Scanner<'_> {
         let mut dots = 0;
         for token in tokens {
             let names = match &token {
-                TokenTree::Group(group) => (self.tokens(group.stream()), Vec::new()).1,
+                TokenTree::Group(group) => {
+                    self.tokens(group.stream());
+                    Vec::new()
+                }
                 _ if dots == 1 => Vec::new(),
                 _ => syntax::mentioned(token.clone().into()),
             };

@@ -15,16 +15,17 @@ use super::borrows::Effects;
 use super::graph::{Role, Spawner, Var, VarId, Vars};
 use super::syntax;
 use super::{borrows, emit, futures, taint, views};
+use crate::hygiene::ours;
 
 #[derive(Default)]
 pub(super) struct Facts {
     /// The variables that it mentions.
     pub(super) uses: Vars,
-    /// Whether it has something that needs a place of its own: a `select!` or a mark.
+    /// Whether it has something that needs a location of its own: a `select!` or a mark.
     pub(super) must_cut: bool,
-    /// Whether it has a `select!` with `biased`, `else` or `stuck`, which may not do without a place.
+    /// Whether it has a `select!` with `biased`, `else` or `stuck`, which may not do without a location.
     pub(super) is_ranked: bool,
-    /// Whether it has a mark. A `select!` can do without a place, at a cost.
+    /// Whether it has a mark. A `select!` can do without a location, at a cost.
     pub(super) has_marks: bool,
     /// Whether it has a `loop` or a `while` that may run on for ever while others move, and so is finite only if cut.
     pub(super) loops: bool,
@@ -101,8 +102,9 @@ struct Scanner<'a> {
     views: Option<Vec<Ident>>,
     /// Whether the expression may have other operations than its direct uses of `Shared` parameters.
     is_crowded: bool,
-    /// How many times it has mentioned something that may be a handle, and something that is one or waits.
+    /// How many mentions it has seen of something that may be a handle.
     doubtful: usize,
+    /// How many waits it has seen, and mentions of something that is a handle.
     certain: usize,
 }
 
@@ -203,7 +205,7 @@ impl<'a> Scanner<'a> {
         // A closure that outlives its statement has direct uses of its own each time that it is called, and so has a future.
         let is_apart = matches!(expr, Expr::Async(_)) || is_lazy && !self.surroundings.atomic;
         if let Some(names @ [_, ..]) = self.views.as_deref().filter(|_| is_apart) {
-            let (private, step, value) = (self.surroundings.private, emit::step(), emit::ours("value"));
+            let (private, step, value) = (self.surroundings.private, emit::step(), ours("value"));
             let slots = names
                 .iter()
                 .filter_map(|name| self.view(&name.to_string()))
@@ -216,7 +218,8 @@ impl<'a> Scanner<'a> {
                 _ => {}
             }
         }
-        ((self.within, self.views), self.surroundings.is_lazy) = (outer, is_lazy);
+        (self.within, self.views) = outer;
+        self.surroundings.is_lazy = is_lazy;
     }
 
     /// A closure of one expression belongs to its statement, with or without braces, but each write ends an operation.
@@ -300,10 +303,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn note_wait(&mut self) {
-        (self.certain, self.facts.calls) = (self.certain + 1, true);
+        self.certain += 1;
+        self.facts.calls = true;
         if self.within == Within::Edge {
-            let Facts { awaits, takes_steps, volatile, .. } = &mut self.facts;
-            (*awaits, *takes_steps, *volatile) = (true, true, true);
+            self.facts.awaits = true;
+            self.facts.takes_steps = true;
+            self.facts.volatile = true;
         }
     }
 
@@ -364,7 +369,9 @@ impl<'a> Scanner<'a> {
                         this.visit_expr_mut(&mut it.cond);
                         this.visit_block_mut(&mut it.then_branch);
                     });
-                    it.else_branch.iter_mut().for_each(|(_, otherwise)| this.visit_expr_mut(otherwise));
+                    if let Some((_, otherwise)) = &mut it.else_branch {
+                        this.visit_expr_mut(otherwise);
+                    }
                 }
                 _ => visit_mut::visit_expr_mut(this, expr),
             }
@@ -414,13 +421,17 @@ impl<'a> Scanner<'a> {
             Expr::MethodCall(call) => {
                 self.place(&mut call.receiver);
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
-                call.args.last_mut().filter(|_| takes_future).into_iter().for_each(|future| self.poll(future));
+                if takes_future && let Some(future) = call.args.last_mut() {
+                    self.poll(future);
+                }
                 self.facts.volatile |= self.doubtful > doubtful && call.method != "clone";
                 self.facts.calls = true;
             }
             Expr::Call(call) => {
                 visit_mut::visit_expr_call_mut(self, call);
-                call.args.last_mut().filter(|_| takes_future).into_iter().for_each(|future| self.poll(future));
+                if takes_future && let Some(future) = call.args.last_mut() {
+                    self.poll(future);
+                }
                 let function = if let Expr::Path(function) = &*call.func { Some(&function.path) } else { None };
                 self.facts.calls |= !function.is_some_and(taint::is_constructor);
                 if function.is_none_or(taint::may_create_handle) {
@@ -435,7 +446,8 @@ impl<'a> Scanner<'a> {
             Expr::Closure(closure) if closure.asyncness.is_none() => self.enclosed(Within::Closure, expr),
             Expr::Closure(_) | Expr::Async(_) => self.enclosed(Within::AsyncBlock, expr),
             Expr::Macro(it) => match self.expand(&mut it.mac) {
-                Ok(expansion) => expansion.into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
+                Ok(Some(tokens)) => *expr = Expr::Verbatim(tokens),
+                Ok(None) => {}
                 Err(error) => self.facts.errors.push(error),
             },
             // Constants call nothing of ours.
@@ -470,7 +482,9 @@ impl VisitMut for Scanner<'_> {
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         match statement {
             Stmt::Local(local) => {
-                local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+                if let Some(init) = &mut local.init {
+                    self.visit_local_init_mut(init);
+                }
                 self.visit_pat_mut(&mut local.pat);
             }
             Stmt::Macro(it) => {
@@ -506,12 +520,10 @@ impl VisitMut for Scanner<'_> {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         self.scoped(|this| {
             for mut statement in mem::take(&mut block.stmts) {
-                let (private, is_macro) =
-                    (this.surroundings.private, matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some()));
-                let (separation, outer) = (
-                    this.separation(&syntax::block(std::slice::from_ref(&statement))),
-                    mem::take(&mut this.facts.has_foreign_macro),
-                );
+                let private = this.surroundings.private;
+                let is_macro = matches!(&statement, Stmt::Macro(it) if it.semi_token.is_some());
+                let separation = this.separation(&syntax::block(std::slice::from_ref(&statement)));
+                let outer = mem::take(&mut this.facts.has_foreign_macro);
                 this.visit_stmt_mut(&mut statement);
                 let unseen = (is_macro && this.facts.has_foreign_macro).then(|| quote!(#private::unseen_statements();));
                 this.facts.has_foreign_macro |= outer;
