@@ -42,13 +42,13 @@ pub(super) struct State {
     /// One for each goal of the plan.
     entries: Vec<Entry>,
     /// Whether the engines that wait for k-induction may start.
-    is_open: bool,
+    is_head_start_over: bool,
     /// When the claims that are left are given up, since the verdict is known.
     closes: Option<Instant>,
     /// The engines that have not ended.
     running: Vec<Engine>,
     stop: Option<Reason>,
-    /// What has been found out on the way.
+    // What the engines have found out besides answers.
     pub(super) lifetime: Option<Lifetime>,
     pub(super) states: Option<BigUint>,
     pub(super) diagrams: Statistics,
@@ -72,14 +72,14 @@ impl Blackboard {
     pub(super) fn new(plan: Arc<Plan>, options: &Options, engines: &[Engine]) -> Self {
         let entries = plan.goals.iter().map(|_| Entry::default()).collect();
         let is_endless = matches!(options.engine, None | Some(Engine::Pdr | Engine::Invariants));
-        let is_open = engines.len() == 1;
+        let is_head_start_over = engines.len() == 1;
         Self {
             plan,
             started: Instant::now(),
             time: (is_endless && options.settings.max_time.is_none()).then_some(DEFAULT_TIME),
             keep_going: options.settings.keep_going,
             is_race: engines.len() > 1,
-            state: Mutex::new(State { entries, is_open, running: engines.to_vec(), ..State::default() }),
+            state: Mutex::new(State { entries, is_head_start_over, running: engines.to_vec(), ..State::default() }),
             changed: Condvar::new(),
         }
     }
@@ -166,20 +166,19 @@ impl Blackboard {
     }
 
     /// Ends the head start of k-induction, unless diagrams still have theirs.
-    pub(super) fn open(&self) {
+    pub(super) fn end_head_start(&self) {
         let has_diagrams = self.is_running(Engine::Diagram);
-        self.state().is_open |= !has_diagrams;
+        self.state().is_head_start_over |= !has_diagrams;
         self.changed.notify_all();
     }
 
-    /// Whether the head start is over.
-    pub(super) fn is_open(&self) -> bool {
-        self.state().is_open || self.started.elapsed() >= HEAD_START
+    pub(super) fn is_head_start_over(&self) -> bool {
+        self.state().is_head_start_over || self.started.elapsed() >= HEAD_START
     }
 
     /// Waits out the head start, and says whether anything is left to do.
-    pub(super) fn await_opening(&self) -> bool {
-        while self.end().is_none() && !self.is_open() {
+    pub(super) fn await_head_start(&self) -> bool {
+        while self.end().is_none() && !self.is_head_start_over() {
             self.pause();
         }
         self.end().is_none()
@@ -196,6 +195,7 @@ impl Blackboard {
         self.changed.notify_all();
     }
 
+    /// Whether every engine has ended.
     pub(super) fn is_deserted(&self) -> bool {
         self.state().running.is_empty()
     }

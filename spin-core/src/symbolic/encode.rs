@@ -40,7 +40,12 @@ impl<T> Frame<T> {
 
 /// The type of each scalar that `function` takes.
 pub(super) fn argument_types(function: &Function) -> impl Iterator<Item = &Type> {
-    function.parameters.iter().flat_map(|ty| std::iter::repeat_n(ty.cell(), ty.cells()))
+    function.parameters.iter().flat_map(cells)
+}
+
+/// The type of each scalar in a value of `ty`.
+pub(super) fn cells(ty: &Type) -> impl Iterator<Item = &Type> {
+    std::iter::repeat_n(ty.cell(), ty.cells())
 }
 
 /// A system, and the symbols that stand for its sorts and functions.
@@ -307,10 +312,8 @@ impl<'a> Encoder<'a> {
             return elements[0].to_vec();
         }
         let is_high = if *ty == Type::Bool { index } else { terms.at_most(indices[half], index) };
-        let (low, high) = (
-            self.select(index, ty, &indices[..half], &elements[..half]),
-            self.select(index, ty, &indices[half..], &elements[half..]),
-        );
+        let low = self.select(index, ty, &indices[..half], &elements[..half]);
+        let high = self.select(index, ty, &indices[half..], &elements[half..]);
         self.either(is_high, &high, &low)
     }
 

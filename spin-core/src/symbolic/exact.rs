@@ -147,10 +147,10 @@ fn strict(
         ExprKind::Unary(Unary::ToReal, _) | ExprKind::Array(_) => operands.concat(),
         ExprKind::Binary(operator, _, right) => vec![binary(*operator, &operands[0], &operands[1], &right.ty)?],
         ExprKind::Apply(function, _) => world.apply(*function, operands.concat()).map_err(Stop::Failed)?,
-        ExprKind::Index(array, _) => operands[0][place(&array.ty, &operands[1][0])?].to_vec(),
+        ExprKind::Index(array, _) => operands[0][element_range(&array.ty, &operands[1][0])?].to_vec(),
         ExprKind::Update(array, ..) => {
             let mut elements = std::mem::take(&mut operands[0]);
-            elements[place(&array.ty, &operands[1][0])?].clone_from_slice(&operands[2]);
+            elements[element_range(&array.ty, &operands[1][0])?].clone_from_slice(&operands[2]);
             elements
         }
         ExprKind::If(..) | ExprKind::Quantified(..) => unreachable!("these are lazy"),
@@ -183,7 +183,7 @@ fn binary(operator: Binary, left: &[Number], right: &[Number], ty: &Type) -> Res
 }
 
 /// Where the element at `at` lies among the scalars of an array.
-fn place(array: &Type, at: &Number) -> Result<std::ops::Range<usize>, Stop> {
+fn element_range(array: &Type, at: &Number) -> Result<std::ops::Range<usize>, Stop> {
     let Type::Array { index, element } = array else { unreachable!("only an array has an index") };
     let (min, max) = index.bounds().expect("an index is finite");
     let position = (at - number(min)).to_usize().filter(|_| is_within(at, index));

@@ -2,8 +2,8 @@
 //!
 //! A `plan` turns properties into claims. `encode`, `relation` and `unroll` turn runs into terms. The `prover`, `pdr` and
 //! `invariants` put those to a solver in a `session`, and `bdd` turns them into decision diagrams. All of them `race`, and
-//! share a `board`. Any run that comes back is checked by `replay`, with the numbers of `exact`, before it becomes a
-//! `trace`, and any invariant as a `certificate`.
+//! share a `blackboard`. Any run that comes back is checked by `replay`, with the numbers of `exact`, before it becomes
+//! a `trace`. Any invariant is checked as a `certificate`.
 
 mod assumptions;
 #[cfg(feature = "bdd")]

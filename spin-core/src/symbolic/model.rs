@@ -12,8 +12,7 @@ use num_traits::ToPrimitive;
 use spin_lang::module::{FunctionId, Type};
 
 use super::encode::{Encoder, Frame};
-use super::exact;
-use super::exact::{Number, World};
+use super::exact::{self, Number, World};
 use super::reply::Reply;
 use super::session::Session;
 use crate::report::Reason;

@@ -34,8 +34,7 @@ const OPERATORS: [&str; 19] = [
 ];
 
 pub(super) fn applies(plan: &Plan) -> Result<(), String> {
-    let has_sort = plan.system.variables.iter().any(|it| matches!(it.ty.cell(), Type::Sort(_)));
-    match has_sort || !plan.system.functions.is_empty() {
+    match plan.has_uninterpreted() {
         true => {
             Err("`Engine::Pdr` cannot take a sort or an uninterpreted function: use `Engine::Invariants`".to_owned())
         }
@@ -146,7 +145,9 @@ fn read_invariant(terms: &Terms, model: &Reply, state: &[SExpr]) -> Option<SExpr
         _ => None,
     })?;
     let names = parameters.iter().map(|it| it.list()?.first()?.atom()).collect::<Option<Vec<_>>>()?;
-    (names.len() == state.len()).then_some(())?;
+    if names.len() != state.len() {
+        return None;
+    }
     Some(read(terms, body, &names.into_iter().zip(state.iter().map(|&it| (it, 1))).collect())?.0)
 }
 

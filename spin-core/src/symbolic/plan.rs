@@ -6,8 +6,7 @@ use spin_lang::module::{
 };
 
 use super::formula::Liveness;
-use super::rules;
-use super::rules::Part;
+use super::rules::{self, Part};
 use super::session::Logic;
 use crate::machine::error::ConfigError;
 use crate::property::observer::Role;
@@ -209,6 +208,12 @@ impl Plan {
 
     pub(super) fn logic(&self) -> Logic {
         if self.has_quantifiers() { Logic::Quantified } else { Logic::QuantifierFree }
+    }
+
+    /// Whether the system has a variable of an uninterpreted sort, or an uninterpreted function.
+    pub(super) fn has_uninterpreted(&self) -> bool {
+        let has_sort = self.system.variables.iter().any(|it| matches!(it.ty.cell(), Type::Sort(_)));
+        has_sort || !self.system.functions.is_empty()
     }
 
     /// Whether some quantifier ranges over an infinite type.

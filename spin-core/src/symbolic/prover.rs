@@ -28,9 +28,9 @@ pub(super) struct Attempt<'a> {
     pub(super) assumptions: &'a [usize],
     /// What is known of the parameters.
     pub(super) given: &'a [SExpr],
-    /// If there are any, it ends as soon as all of these are proved or one cannot be.
+    /// Unless this is empty, the attempt ends as soon as all these claims are proved or one is refuted.
     pub(super) needed: &'a [Claim],
-    /// Whether it is on the side: it is given less time, and its runs are not read.
+    /// Whether it only adds detail to a report. Its queries then get less time, and its runs are not read.
     pub(super) is_aside: bool,
 }
 
@@ -139,7 +139,11 @@ impl<'a> Prover<'a> {
             if max < usize::MAX || depth <= DEFAULT_DEPTH || depth.is_power_of_two() {
                 self.induct(attempt, &mut all, &mut proved, (depth + 1).min(max), false);
             }
-            self.session.board.filter(|_| depth == DEFAULT_DEPTH).inspect(|board| board.open());
+            if depth == DEFAULT_DEPTH
+                && let Some(board) = self.session.board
+            {
+                board.end_head_start();
+            }
             if is_over(attempt, &all) || !all.iter().any(|it| it.is_open() && it.cleared > depth) {
                 break;
             }
@@ -162,13 +166,15 @@ impl<'a> Prover<'a> {
         self.session.subject = Some(query.claim);
         if let Some(board) = self.session.board {
             // Beyond its head start, induction leaves the bases to the bounded engine for as long as that goes on.
-            let follows = self.engine == Engine::Induction && self.max_depth == usize::MAX && board.is_open();
+            let follows =
+                self.engine == Engine::Induction && self.max_depth == usize::MAX && board.is_head_start_over();
             let is_clear = || board.clear(query.claim, query.depth) > query.depth;
-            while follows && !is_clear() && board.is_running(Engine::Bounded) && self.session.needlessness().is_none() {
+            while follows && !is_clear() && board.is_running(Engine::Bounded) && self.session.cancellation().is_none() {
                 board.pause();
             }
             if is_clear() {
-                return progress.cleared += 1;
+                progress.cleared += 1;
+                return;
             }
         }
         self.unrolling.extend_to(query.depth, &mut self.session);
@@ -180,10 +186,14 @@ impl<'a> Prover<'a> {
             }
             _ => Answer::Unsat,
         };
-        progress.outcome = match if fault == Answer::Unsat { self.session.check(&conditions) } else { fault } {
+        let answer = if fault == Answer::Unsat { self.session.check(&conditions) } else { fault };
+        progress.outcome = match answer {
             Answer::Unsat => {
-                self.session.board.inspect(|board| _ = board.clear(query.claim, query.depth + 1));
-                return progress.cleared += 1;
+                if let Some(board) = self.session.board {
+                    board.clear(query.claim, query.depth + 1);
+                }
+                progress.cleared += 1;
+                return;
             }
             Answer::Unknown(reason) => return progress.give_up(reason),
             Answer::Sat if attempt.is_aside => Outcome::Refuted(None),

@@ -26,7 +26,7 @@ fn engines(plan: &Plan, options: &Options) -> Vec<Engine> {
         return vec![engine];
     }
     let mut engines = vec![Engine::Induction];
-    // A depth is a wish for the counterexample to induction at that depth.
+    // With a `max_depth`, the user wants the counterexample to induction at that depth.
     if options.settings.max_depth.is_none() {
         engines.extend([Engine::Bounded, Engine::Invariants]);
         engines.extend((options.solver.kind == SolverKind::Z3 && pdr::applies(plan).is_ok()).then_some(Engine::Pdr));
@@ -60,7 +60,7 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
         super::bdd::start(board.clone(), options)?;
     }
 
-    // The first of the solver's engines has this thread, and its solver is asked what is left to ask afterwards.
+    // The first engine that needs a solver runs on this thread. Its solver also answers the queries for the report.
     let asking = &engines[usize::from(has_diagrams)..];
     let mut prover = match asking.first().map(|&it| Prover::start(&plan, &terms, options, &limits, it, Some(&board))) {
         Some(Err(error)) if !has_diagrams => return Err(error),
@@ -75,8 +75,8 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
         for &engine in asking.iter().skip(1).filter(|_| prover.is_some()) {
             let (plan, limits, board) = (&*plan, &limits, &*board);
             let work = move || {
-                let (terms, _attendance) = (Terms::new(), Attendance(board, engine));
-                if board.await_opening()
+                let (terms, _guard) = (Terms::new(), ExitGuard(board, engine));
+                if board.await_head_start()
                     && limits.check().is_ok()
                     && let Ok(mut prover) = Prover::start(plan, &terms, options, limits, engine, Some(board))
                 {
@@ -89,7 +89,7 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
             }
         }
         if let Some(prover) = &mut prover {
-            let _attendance = Attendance(&board, prover.engine);
+            let _guard = ExitGuard(&board, prover.engine);
             run(prover, &board);
         }
         while board.end().is_none() && !board.is_deserted() {
@@ -99,19 +99,21 @@ pub(super) fn check(plan: Plan, options: &Options) -> Result<Report, ConfigError
             }
         }
     });
-    limits.check().unwrap_or_else(|cutoff| board.stop(cutoff.into()));
+    if let Err(cutoff) = limits.check() {
+        board.stop(cutoff.into());
+    }
     let outcomes = board.outcomes(&engines);
     Ok(verdicts::of_race(&board, prover.as_mut(), options, &limits, outcomes))
 }
 
 /// Tells the board when an engine ends, however it does.
-pub(super) struct Attendance<'a>(pub(super) &'a Blackboard, pub(super) Engine);
+pub(super) struct ExitGuard<'a>(pub(super) &'a Blackboard, pub(super) Engine);
 
-impl Drop for Attendance<'_> {
+impl Drop for ExitGuard<'_> {
     fn drop(&mut self) {
         self.0.leave(self.1);
         if self.1 == Engine::Induction {
-            self.0.open();
+            self.0.end_head_start();
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Evaluates a solver's run against the modules, stage by stage, before anyone is shown it.
 
+use num_traits::{ToPrimitive, Zero};
 use spin_lang::Span;
 use spin_lang::module::{Choice, Command, ComponentId, Expr, Flag, Stage, System, VarId};
-
-use num_traits::{ToPrimitive, Zero};
 
 use super::encode::{Frame, Scope};
 use super::exact::{Number, Stop, World};
@@ -29,8 +28,9 @@ pub(super) struct Run {
     pub(super) from_start: bool,
     /// How many of the last frames repeat a state that has no step.
     pub(super) repeats: usize,
+    /// For each function, the values that the steps needed.
     pub(super) tables: Vec<Table>,
-    /// Those, with the values that only axioms needed.
+    /// The same tables, with the values that only axioms needed as well.
     pub(super) whole_tables: Vec<Table>,
     /// The fault that it ends in: the part at fault, and where.
     pub(super) fault: Option<(usize, Span, Fault)>,
@@ -96,6 +96,7 @@ pub(super) fn define(plan: &Plan, frame: &mut Frame<Number>, world: &mut dyn Wor
     }
 }
 
+/// Evaluates the stages of a plan with exact numbers.
 pub(super) struct Judge<'j> {
     plan: &'j Plan,
     system: &'j System,

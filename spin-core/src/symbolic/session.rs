@@ -25,7 +25,7 @@ use crate::options::Options;
 use crate::options::engine::SolverKind;
 use crate::report::Reason;
 
-/// How long a query on the side may take.
+/// How long a query may take that is not worth a long wait. See [`Session::set_hurry`].
 const SHORT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// How much of a senseless reply is quoted.
@@ -143,7 +143,9 @@ impl<'a> Session<'a> {
 
     /// Another solver in the same race and on the same subject, whose queries may take `time`.
     pub(super) fn sibling(&self, logic: Logic, time: Duration) -> Result<Self, Reason> {
-        self.end.clone().map_or(Ok(()), Err)?;
+        if let Some(reason) = &self.end {
+            return Err(reason.clone());
+        }
         let session = Self::start(self.terms, self.options, self.limits, logic, "horn");
         let session = session.map_err(|cause| Reason::SolverFailed(cause.to_string()))?;
         Ok(Self { board: self.board, subject: self.subject, patience: time, ..session })
@@ -257,16 +259,15 @@ impl<'a> Session<'a> {
     }
 
     fn ask(&mut self, query: SExpr) -> Result<Reply, Reason> {
-        if let Some(reason) = &self.end {
-            return Err(reason.clone());
+        if let Some(reason) = self.end.clone().or_else(|| self.cancellation()) {
+            return Err(reason);
         }
-        self.needlessness().map_or(Ok(()), Err)?;
         let reply = self.exchange(query).inspect_err(|reason| self.end = Some(reason.clone()))?;
-        reply.ok_or_else(|| self.needlessness().unwrap_or(Reason::SolverTimeout(self.patience)))
+        reply.ok_or_else(|| self.cancellation().unwrap_or(Reason::SolverTimeout(self.patience)))
     }
 
     /// Why the race has no more use for an answer, if it has none.
-    pub(super) fn needlessness(&self) -> Option<Reason> {
+    pub(super) fn cancellation(&self) -> Option<Reason> {
         let board = self.board?;
         board.end().or(self.subject.filter(|&claim| board.is_decided(claim)).map(|_| Reason::Interrupted))
     }
@@ -289,7 +290,7 @@ impl<'a> Session<'a> {
         process.send(text);
 
         let asked = Instant::now();
-        while asked.elapsed() < self.patience && self.needlessness().is_none() {
+        while asked.elapsed() < self.patience && self.cancellation().is_none() {
             self.limits.poll(|| self.statistics)?;
             if let Some(reply) = process.receive(POLL).map_err(|deed| self.failure(deed))? {
                 self.process = Some(process);

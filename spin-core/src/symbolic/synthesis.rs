@@ -1,8 +1,8 @@
 //! Finds parameters for which the properties hold, by counterexample-guided search (Solar-Lezama and others, 2006).
 //!
-//! One solver proposes values, and another checks them as any model is checked. A counterexample then becomes a lesson
-//! for the first: with the same inputs, choices and functions, the parameters must not lead to that failure. A lesson
-//! rules out only values for which it is a real counterexample, so when none are left there are none.
+//! One solver proposes values, and another checks them as any model is checked. A counterexample then becomes a
+//! constraint for the first: with the same inputs, choices and functions, the parameters must not lead to that failure.
+//! A constraint rules out only values that really fail, so when the first solver has no more, there is no solution left.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use super::plan::{Claim, Goal, Interest, Plan, Query, Question};
 use super::prover::Prover;
 use super::replay::Run;
 use super::rules::Source;
-use super::session::{Answer, Session};
+use super::session::Session;
 use super::terms::Terms;
 use super::unroll::Unrolling;
 use super::{encode, exact};
@@ -57,7 +57,9 @@ pub fn synthesize(question: Question, options: &Options, wanted: usize) -> Resul
         let is_required = |goal: &Goal| goal.claim == Claim::NoFault || goal.interest == Interest::Property;
         let mut is_refuted = false;
         for (goal, outcome) in plan.goals.iter().zip(&outcomes).filter(|(goal, _)| is_required(goal)) {
-            if let (Outcome::Refuted(Some(run)), false) = (outcome, goal.claim.is_purpose()) {
+            if let Outcome::Refuted(Some(run)) = outcome
+                && !goal.claim.is_purpose()
+            {
                 proposer.learn(goal.claim, run);
                 is_refuted = true;
             }
@@ -79,7 +81,7 @@ pub fn synthesize(question: Question, options: &Options, wanted: usize) -> Resul
     Ok(synthesis)
 }
 
-/// The solver that knows the lessons.
+/// The solver that proposes values, within the constraints learnt from counterexamples.
 struct Proposer<'a> {
     session: Session<'a>,
     /// A state 0, whose parameters are the unknowns.
@@ -116,12 +118,10 @@ impl<'a> Proposer<'a> {
         Ok(Self { session, start, parameters })
     }
 
-    /// Values that no lesson rules out, and that have not been proposed before.
+    /// Values that no constraint rules out, and that have not been proposed before.
     fn propose(&mut self) -> Result<Option<Vec<Vec<Number>>>, Reason> {
-        match self.session.check(&[]) {
-            Answer::Sat => {}
-            Answer::Unsat => return Ok(None),
-            Answer::Unknown(reason) => return Err(reason),
+        if !self.session.check(&[]).known()? {
+            return Ok(None);
         }
         let (system, first) = (&self.start.plan.system, &self.start.frames[0]);
         let mut model = Model::new(&mut self.session, &self.start.encoder);
@@ -157,13 +157,13 @@ impl<'a> Proposer<'a> {
             encoder.functions.push(symbols);
         }
         let first = self.imitate(&encoder, run, None, &run.frames[0]);
-        let mut lesson = Unrolling::new(plan, encoder, first);
+        let mut replayed = Unrolling::new(plan, encoder, first);
         for seen in &run.frames[1..] {
-            let frame = self.imitate(&lesson.encoder, run, lesson.frames.last(), seen);
-            lesson.push(frame);
+            let frame = self.imitate(&replayed.encoder, run, replayed.frames.last(), seen);
+            replayed.push(frame);
         }
         let query = Query::from_start(claim, &plan.assumptions, run.frames.len() - 1);
-        self.session.assert(terms.not(terms.all(lesson.refutation(&query, &[]))));
+        self.session.assert(terms.not(terms.all(replayed.refutation(&query, &[]))));
     }
 
     /// A function that agrees with `table`.

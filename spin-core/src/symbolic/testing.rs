@@ -10,7 +10,6 @@ use super::encode::Frame;
 use super::plan::{CLOSURE, Claim, Plan, Query, Question};
 use super::prover::{Attempt, Prover};
 use super::replay::Run;
-use super::session::Answer;
 use super::terms::Terms;
 use super::{replay, trace};
 use crate::machine::error::ConfigError;
@@ -113,11 +112,10 @@ impl Extender for Grower<'_> {
             let places = wanted.iter().flat_map(|&goal| (first..=depth).map(move |at| (followed[goal], at)));
             conditions.push(terms.any(places.map(|(part, at)| unrolling.says_yes(part, at))));
             conditions.extend(self.purpose.map(|part| unrolling.says_yes(part, depth)));
-            let run = match session.check(&conditions) {
-                Answer::Unsat => continue,
-                Answer::Unknown(reason) => return Err(reason),
-                Answer::Sat => replay::confirm(session, unrolling, &query)?,
-            };
+            if !session.check(&conditions).known()? {
+                continue;
+            }
+            let run = replay::confirm(session, unrolling, &query)?;
 
             let says_yes =
                 |part: usize, from: usize| run.frames[from..].iter().any(|it| replay::says_yes(plan.flags[part], it));

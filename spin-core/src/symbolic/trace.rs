@@ -6,8 +6,7 @@ use num_traits::ToPrimitive;
 use spin_lang::module::{Flag, Function, System, Type, Value};
 use spin_lang::{Span, count};
 
-use super::exact;
-use super::exact::Number;
+use super::exact::{self, Number};
 use super::model::Table;
 use super::plan::{Claim, DESIGN, Plan};
 use super::replay::Run;

@@ -1,11 +1,9 @@
 //! A run that a symbolic engine has found, as a table of exact values. It is replayed by evaluation, with no solver.
 
-use std::collections::BTreeMap;
-
 use num_traits::ToPrimitive;
 use spin_lang::module::{FunctionId, Role, Type, Value};
 
-use super::encode::{Frame, argument_types};
+use super::encode::{Frame, argument_types, cells};
 use super::exact::{self, Number, World};
 use super::model::Table;
 use super::plan::{Claim, Interest, Plan, Query, Question};
@@ -29,10 +27,6 @@ fn scalars<'a>(texts: &[String], types: impl Iterator<Item = &'a Type>) -> Optio
         _ => text.parse().ok().filter(|number| exact::is_within(number, ty)),
     };
     (texts.len() == types.len()).then(|| texts.iter().zip(&types).map(scalar).collect())?
-}
-
-fn cells(ty: &Type) -> impl Iterator<Item = &Type> {
-    std::iter::repeat_n(ty.cell(), ty.cells())
 }
 
 /// All that it takes to evaluate `run` again. Definitions follow from the rest.
@@ -84,8 +78,8 @@ pub fn replay(question: Question, trail: &Trail) -> Result<Result<Trace, Misfit>
 
 /// The run of `values`, if it refutes `claim`.
 fn evaluate(plan: &Plan, claim: Claim, values: &Values) -> Result<Option<Run>, Misfit> {
-    let (system, depth) =
-        (&plan.system, values.states.len().checked_sub(1).ok_or(Misfit::Start("it has no state".to_owned()))?);
+    let system = &plan.system;
+    let depth = values.states.len().checked_sub(1).ok_or(Misfit::Start("it has no state".to_owned()))?;
     let misfit = |number: usize, detail: String| match number {
         0 => Misfit::Start(printable(&detail)),
         _ => Misfit::Step { number, detail: format!("  {}", printable(&detail)) },
@@ -137,7 +131,7 @@ fn evaluate(plan: &Plan, claim: Claim, values: &Values) -> Result<Option<Run>, M
 }
 
 /// The values of each function that a trail has.
-struct Recorded(Vec<BTreeMap<Vec<Number>, Vec<Number>>>);
+struct Recorded(Vec<Table>);
 
 impl World for Recorded {
     fn apply(&mut self, function: FunctionId, arguments: Vec<Number>) -> Result<Vec<Number>, Reason> {

@@ -10,7 +10,7 @@ use super::session::{Answer, Session};
 use super::terms::Partial;
 
 /// What one state has to do with the state before it.
-pub(super) struct Layer {
+struct Layer {
     /// For each part, whether it makes this state.
     made: Vec<Partial>,
     /// For each part, whether it does so without a fault. This is a plain conjunction of its stages, which can be split.

@@ -23,7 +23,9 @@ pub(super) fn of_race(
     limits: &Limits<'_>,
     outcomes: Vec<(Engine, Outcome)>,
 ) -> Report {
-    prover.iter_mut().for_each(|prover| prover.session.board = None);
+    if let Some(prover) = &mut prover {
+        prover.session.board = None;
+    }
     let lifetime = board.state().lifetime;
     let mut report = report(&board.plan, prover, lifetime, &[], &outcomes);
     let mut state = board.state();
@@ -57,9 +59,13 @@ fn report(
         let lifetime = lifetime.or_else(|| prover.as_mut().map(|prover| prover.lifetime(given)));
         let doubt = prover.as_ref().and_then(|prover| prover.session.end().cloned());
         qualify(plan, &mut report, lifetime.unwrap_or(Lifetime::Unknown), doubt, outcomes);
-        prover.iter_mut().for_each(|prover| prover.credit_assumptions(&mut report, given, outcomes));
+        if let Some(prover) = &mut prover {
+            prover.credit_assumptions(&mut report, given, outcomes);
+        }
     }
-    if let (true, Outcome::Open(reason, _)) = (report.properties.is_empty(), &outcomes[0].1) {
+    if report.properties.is_empty()
+        && let Outcome::Open(reason, _) = &outcomes[0].1
+    {
         report.gap = Some(reason.clone());
     }
     report.remarks.sampled = outcomes.iter().any(|(_, it)| matches!(it, Outcome::Refuted(Some(run)) if run.is_sampled));
@@ -76,7 +82,7 @@ fn proofs(report: &mut Report) -> impl Iterator<Item = &mut PropertyReport> {
     report.properties.iter_mut().filter(|it| it.verdict == Verdict::Holds && it.trace.is_none())
 }
 
-/// Says of each proof whether it is empty. `doubt` is why the solver can be asked no more.
+/// Marks the proofs that are vacuous. `doubt` is why the solver can be asked no more.
 fn qualify(
     plan: &Plan,
     report: &mut Report,
@@ -84,7 +90,7 @@ fn qualify(
     doubt: Option<Reason>,
     outcomes: &[(Engine, Outcome)],
 ) {
-    let mut emptiness = None;
+    const NO_START: &str = "no initial state keeps the assumptions";
     match lifetime {
         Lifetime::Long => {}
         Lifetime::AtMost(steps) => {
@@ -94,14 +100,13 @@ fn qualify(
             let reason = doubt.unwrap_or(Reason::ConsistencyUnknown);
             proofs(report).for_each(|proof| *proof = PropertyReport::incomplete(&proof.name, reason.clone()));
         }
-        Lifetime::NoStart => {
-            report.warnings.push(emptiness.insert("no initial state keeps the assumptions".to_owned()).clone());
-        }
+        Lifetime::NoStart => report.warnings.push(NO_START.to_owned()),
         Lifetime::NoSystem => {
             let others = report.properties.iter().map(PropertyReport::name).filter(|&name| name != "assertions");
             let others = others.map(|name| PropertyReport::incomplete(name, Reason::RunTimeError));
             let fault = PropertyReport::shown("assertions", Verdict::Violated, Ok(trace::without_start()));
-            return report.properties = std::iter::once(fault).chain(others).collect();
+            report.properties = std::iter::once(fault).chain(others).collect();
+            return;
         }
     }
     for property in proofs(report) {
@@ -120,7 +125,9 @@ fn qualify(
                 _ => {}
             }
         }
-        emptiness.iter().for_each(|reason| property.note_lack_of_runs(reason.clone()));
+        if matches!(lifetime, Lifetime::NoStart) {
+            property.note_lack_of_runs(NO_START.to_owned());
+        }
     }
 }
 

@@ -66,6 +66,12 @@ impl<'a> Encoding<'a> {
         typed.chain(self.unrolling.refutation(query, &[])).collect()
     }
 
+    /// Whether `component` fires the command at `position` in the step.
+    pub(super) fn fires(&self, component: ComponentId, position: usize) -> SExpr {
+        let terms = self.unrolling.encoder.terms;
+        terms.equal(&[self.unrolling.frames[1].fired[component.0]], &[terms.integer(position as i64)])
+    }
+
     /// The variables of the parts of `query` that are no definitions.
     pub(super) fn stored(&self, query: &Query<'_>) -> impl Iterator<Item = VarId> {
         let plan = self.unrolling.plan;

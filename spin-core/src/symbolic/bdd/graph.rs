@@ -23,7 +23,7 @@ pub(super) struct Graph<'a> {
     roles: &'a Roles,
     forward: Schedule,
     backward: Schedule,
-    /// It hides nothing.
+    /// The step with no variable quantified away.
     whole: Schedule,
 }
 

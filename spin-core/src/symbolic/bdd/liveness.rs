@@ -118,9 +118,7 @@ impl Search<'_> {
     /// A step that breaks an assumption still counts as enabled.
     fn streett_pair(&self, (owner, positions, fairness): &FairCommand, reached: &Bdd) -> Result<StreettPair> {
         let (space, unrolling) = (self.space, &self.encoding.unrolling);
-        let fires =
-            |&at: &usize| space.terms.equal(&[unrolling.frames[1].fired[owner.0]], &[space.terms.integer(at as i64)]);
-        let fires = space.terms.any(positions.iter().map(fires));
+        let fires = space.terms.any(positions.iter().map(|&at| self.encoding.fires(*owner, at)));
         let moves = space.terms.all([fires, space.terms.not(unrolling.is_stuck(0))]);
         let step = [vec![moves], self.encoding.conditions(&Query::from_anywhere(Claim::NoRun, &[], 1))].concat();
         let enabled = Graph::new(space, self.roles, &step)?.preimage(reached, &space.one)?;
@@ -138,7 +136,7 @@ impl Search<'_> {
     }
 }
 
-/// The greatest part of `states` in which each has a step, and can meet every demand that it triggers, without leaving.
+/// The greatest part of `states` in which each has a step, and can meet every pair that it triggers, without leaving.
 fn core(graph: &Graph<'_>, mut states: Bdd, pairs: &[StreettPair]) -> Result<Bdd> {
     let any = &graph.space.one;
     loop {
@@ -186,7 +184,7 @@ fn final_component(graph: &Graph<'_>, core: &Bdd, rings: &[Bdd]) -> Result<Bdd> 
     }
 }
 
-/// Steps from `entry` back to it, within `component`, that meet every demand which any state of that triggers.
+/// Steps from `entry` back to it, within `component`, that meet every pair which a state of the component triggers.
 fn cycle(graph: &Graph<'_>, component: &Bdd, entry: &Bdd, pairs: &[StreettPair]) -> Result<Vec<Point>> {
     let (mut steps, mut here) = (Vec::<Point>::new(), entry.clone());
     let walk = |from: &Bdd, goal: &Bdd| {

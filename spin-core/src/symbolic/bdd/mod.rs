@@ -29,7 +29,7 @@ use super::encode::Frame;
 use super::exact::Number;
 use super::outcome::{Outcome, Proof};
 use super::plan::Plan;
-use super::race::{Attendance, STACK};
+use super::race::{ExitGuard, STACK};
 use super::rules;
 use super::terms::Terms;
 use crate::machine::error::ConfigError;
@@ -68,12 +68,11 @@ pub(super) fn start(board: Arc<Blackboard>, options: &Options) -> std::result::R
         .map_err(|why| ConfigError::Design(format!("decision diagrams cannot check this model: {why}")))?;
     let (fair, options) = (fair_commands(&board.plan, options)?, options.clone());
     let work = move || {
-        let _attendance = Attendance(&board, Engine::Diagram);
+        let _guard = ExitGuard(&board, Engine::Diagram);
         if let Err(reason) = decide(&board, &options, &fair) {
-            board
-                .open_claims()
-                .into_iter()
-                .for_each(|it| board.post(it, Engine::Diagram, Outcome::Open(reason.clone(), None)));
+            for claim in board.open_claims() {
+                board.post(claim, Engine::Diagram, Outcome::Open(reason.clone(), None));
+            }
         }
     };
     let thread = std::thread::Builder::new().stack_size(STACK).spawn(work);
@@ -174,8 +173,9 @@ impl Search<'_> {
 
     fn publish(&self, depth: usize) {
         let (nodes, statistics) = (self.space.peak_nodes(), &mut self.board.state().diagrams);
-        (statistics.nodes, statistics.memory, statistics.depth) =
-            (nodes, nodes * NODE_SIZE, statistics.depth.max(depth));
+        statistics.nodes = nodes;
+        statistics.memory = nodes * NODE_SIZE;
+        statistics.depth = statistics.depth.max(depth);
         statistics.state_size = (self.roles.current.len() + self.roles.fixed.len()).div_ceil(8);
     }
 }

@@ -20,7 +20,7 @@ const ROUNDS: usize = 40;
 /// The bits, top first, each as the index of its scalar and its position there. `conditions` are all that will be built.
 pub(super) fn bits(terms: &Terms, scalars: &[Scalar], conditions: &[SExpr]) -> Vec<(usize, usize)> {
     let symbols = scalars.iter().enumerate().flat_map(|(index, it)| it.symbols().map(move |symbol| (symbol, index)));
-    let mut survey = Survey {
+    let mut dependencies = Dependencies {
         terms,
         scalars,
         symbols: symbols.collect(),
@@ -32,19 +32,19 @@ pub(super) fn bits(terms: &Terms, scalars: &[Scalar], conditions: &[SExpr]) -> V
         edges: Vec::new(),
     };
     for &condition in conditions {
-        survey.support(condition);
-        survey.find_edges(condition);
+        dependencies.support(condition);
+        dependencies.find_edges(condition);
     }
     let mut blocks = IndexMap::<usize, BTreeSet<usize>>::new();
-    for index in survey.met.iter().copied().chain(0..scalars.len()) {
-        blocks.entry(survey.find(index)).or_default().insert(index);
+    for index in dependencies.met.iter().copied().chain(0..scalars.len()) {
+        blocks.entry(dependencies.find(index)).or_default().insert(index);
     }
-    let block_of = |&index: &usize| blocks.get_index_of(&survey.find(index)).expect("every scalar is in a block");
+    let block_of = |&index: &usize| blocks.get_index_of(&dependencies.find(index)).expect("every scalar is in a block");
     let mut elements = IndexMap::<_, BTreeSet<usize>>::new();
     for (index, place) in scalars.iter().enumerate().filter_map(|(index, it)| Some((index, it.element?))) {
         elements.entry(place).or_default().insert(index);
     }
-    let edges = survey
+    let edges = dependencies
         .edges
         .iter()
         .chain(elements.values())
@@ -95,11 +95,12 @@ fn force(mut order: Vec<usize>, edges: &[Vec<usize>]) -> (usize, Vec<usize>) {
     best
 }
 
-struct Survey<'a> {
+/// Which scalars occur together in the conditions.
+struct Dependencies<'a> {
     terms: &'a Terms,
     scalars: &'a [Scalar],
     symbols: HashMap<SExpr, usize>,
-    /// A forest of the blocks.
+    /// The blocks, as a union-find forest over the scalars.
     leader: Vec<usize>,
     /// For a term, one of the wide scalars that its value is computed from.
     numbers: HashMap<SExpr, usize>,
@@ -111,7 +112,7 @@ struct Survey<'a> {
     edges: Vec<BTreeSet<usize>>,
 }
 
-impl Survey<'_> {
+impl Dependencies<'_> {
     fn find(&self, mut index: usize) -> usize {
         while self.leader[index] != index {
             index = self.leader[index];

@@ -99,7 +99,10 @@ impl Search<'_> {
             board.state().lifetime = Some(lifetime);
         }
 
-        let (mut open, mut trivial): (Vec<(Claim, Option<Graph<'_>>, Schedule)>, _) = Default::default();
+        // Each claim that needs the search, with its steps that fault and its bad states.
+        let mut open: Vec<(Claim, Option<Graph<'_>>, Schedule)> = Vec::new();
+        // The claims that no state or step at all can refute.
+        let mut trivial = Vec::new();
         for Test { claim, faulty_start, faulty_step, bad_state } in
             group.tests.iter().filter(|it| !board.is_decided(it.claim))
         {
@@ -110,7 +113,7 @@ impl Search<'_> {
             let faulty = Partition::new(space, faulty_step)?;
             let faulty = (!faulty.is_empty(space)).then(|| Graph::of(space, self.roles, &faulty)).transpose()?;
             match faulty.is_none() && Partition::new(space, bad_state)?.is_empty(space) {
-                true => Vec::push(&mut trivial, *claim),
+                true => trivial.push(*claim),
                 false => open.push((*claim, faulty, within(bad_state)?)),
             }
         }
@@ -201,14 +204,15 @@ impl Search<'_> {
         let moves = vec![space.terms.not(unrolling.is_stuck(0))];
         let step = [moves, self.encoding.conditions(&Query::from_anywhere(Claim::NoRun, &[], 1))].concat();
         let states = &(&self.roles.current | &self.roles.next) | &self.roles.fixed;
-        let (choices, mut failure) =
-            (Partition::new(space, &step)?.schedule(space, &states)?.apply(space, reached)?, Ok(()));
+        let choices = Partition::new(space, &step)?.schedule(space, &states)?.apply(space, reached)?;
+        let mut failure = Ok(());
         let unreached = Unreached::commands(&self.board.plan.system, |id, at| {
-            let fires = space.terms.equal(&[unrolling.frames[1].fired[id.0]], &[space.terms.integer(at as i64)]);
-            let steps = space.condition(fires).and_then(|it| Ok(it.and(&choices)?));
+            let steps = space.condition(self.encoding.fires(id, at)).and_then(|it| Ok(it.and(&choices)?));
             steps.map_err(|reason| failure = Err(reason)).is_ok_and(|it| it.satisfiable())
         });
-        failure.map(|()| self.board.state().unreached = Some(unreached))
+        failure?;
+        self.board.state().unreached = Some(unreached);
+        Ok(())
     }
 
     /// Reports the number of states that have been `reached`, unless another search has had more.

@@ -31,10 +31,14 @@ pub(super) fn decide(prover: &mut Prover<'_>, board: &Blackboard) {
             prover.session.subject = Some(claim);
             let task = Task { claim, proved: board.proved() };
             let mut candidates = Candidates::new(prover.unrolling.plan, &prover.variables(&task), richness);
-            states.iter().for_each(|state| _ = candidates.weaken(state));
+            for state in &states {
+                candidates.weaken(state);
+            }
             let outcome = attempt(prover, &task, candidates, if richness == Richness::Bounds { 1 } else { MAX_K })
                 .unwrap_or_else(|reason| Some(Outcome::Open(reason, None)));
-            outcome.map(|outcome| board.post(claim, Engine::Invariants, outcome)).is_none()
+            let Some(outcome) = outcome else { return true };
+            board.post(claim, Engine::Invariants, outcome);
+            false
         });
     }
     // What is left may well be false.
@@ -87,7 +91,8 @@ fn prune(
     loop {
         let now = candidates.terms(&prover.unrolling.encoder, &prover.unrolling.frames[0]);
         let broken = terms.not(terms.all(prover.shifted(&now, depth)));
-        if !prover.session.check(&[&run, &now[..now.len() * depth], &[broken]].concat()).known()? {
+        let assumed = if depth == 0 { &[] } else { &now[..] };
+        if !prover.session.check(&[&run, assumed, &[broken]].concat()).known()? {
             return Ok(now);
         }
         let state = Model::new(&mut prover.session, &prover.unrolling.encoder)

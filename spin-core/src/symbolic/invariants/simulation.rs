@@ -18,10 +18,12 @@ const TRIES: usize = 24;
 
 /// Some states that runs reach while they keep the assumptions.
 pub(super) fn states(plan: &Plan, is_over: impl Fn() -> bool) -> Vec<Frame<Number>> {
+    if plan.has_uninterpreted() {
+        return Vec::new();
+    }
     let (mut world, mut states) = (Closed, Vec::new());
     let mut walk = Walk { plan, judge: Judge::new(plan, &mut world), rng: Rng::with_seed(0), numbers: constants(plan) };
-    let has_sort = plan.system.variables.iter().any(|it| matches!(it.ty.cell(), Type::Sort(_)));
-    for run in (0..RUNS).filter(|_| plan.system.functions.is_empty() && !has_sort) {
+    for run in 0..RUNS {
         let mut last = None;
         for _ in (0..STEPS).take_while(|_| !is_over()) {
             // Every other run holds its inputs for long, which is what it takes to fill a counter.

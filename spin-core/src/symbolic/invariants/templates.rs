@@ -166,7 +166,8 @@ impl<'a> Candidates<'a> {
                 has_changed |= !std::mem::replace(&mut seen[usize::from(truth)], true);
             }
             for (bound, &rank) in row.bounds.iter_mut().zip(&ranks).filter(|(bound, rank)| **bound < **rank) {
-                (*bound, has_changed) = (rank, true);
+                *bound = rank;
+                has_changed = true;
             }
         }
         has_changed
