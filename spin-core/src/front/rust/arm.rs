@@ -18,7 +18,7 @@ impl<F: Passive + Unpin + ?Sized> Passive for &mut F {}
 
 impl<P: DerefMut<Target: Passive>> Passive for Pin<P> {}
 
-/// A future that is an arm, and then its output.
+/// Holds the future of an arm until that ends, and then its output.
 pub struct Slot<F: Future> {
     future: Option<Pin<Box<F>>>,
     output: Option<F::Output>,
@@ -52,7 +52,7 @@ impl<F: Future> Pollable for Slot<F> {
 /// What an arm of `select!` is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ArmKind {
-    /// A bare `if`. This and the next two are guarded commands.
+    /// A bare `if`. `Condition`, `Stuck` and `Operation` are the guarded commands.
     Condition,
     /// `stuck`
     Stuck,

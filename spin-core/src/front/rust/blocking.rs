@@ -88,13 +88,13 @@ pub struct Performing<B> {
 }
 
 impl<B> Performing<B> {
-    /// The same, on behalf of the user's code at `caller`. The `poll` of a future does not know that.
+    /// Attributes the operation to the user's code at `caller`, which the `poll` of a future cannot find out.
     #[doc(hidden)]
     pub fn at(self, caller: Option<&'static Location<'static>>) -> Self {
         Self { origin: caller, ..self }
     }
 
-    /// The same, for an operation that takes this part in the `budget`.
+    /// Sets the part that the operation takes in tokio's budget.
     #[doc(hidden)]
     pub fn with_budget(self, budget: Budget) -> Self {
         Self { budget, ..self }
@@ -140,8 +140,10 @@ impl<B: Blocking> Performing<B> {
             && let Some(wait) =
                 operation::unlogged(|| super::memory::happens_before::unordered(|| operation.waits_for()))
         {
-            let place = operation::describe(self.origin);
-            let wait = place.into_iter().fold(wait, |wait, place| format!("{wait} ({place})"));
+            let wait = match operation::describe(self.origin) {
+                Some(origin) => format!("{wait} ({origin})"),
+                None => wait,
+            };
             context::frame(|frame| frame.signals.waits.push((frame.pid, wait)));
         }
         let may_be_exhausted =
@@ -184,6 +186,7 @@ impl<B: Blocking> Performing<B> {
     }
 }
 
+/// Whether the running operation is in an arm that is merely suspended if the operation cannot go ahead.
 #[inline]
 fn is_in_passing() -> bool {
     with(|it| it.combinators > 0 && !it.must_advance)
@@ -202,7 +205,8 @@ pub fn may_be_dropped() -> bool {
 
 /// Goes after an operation that has only joined a queue. In an arm it gives `Pending`, once.
 pub fn keep_waiting() -> Poll<()> {
-    if with(|it| (it.has_waited = false, it.combinators > 0).1) { suspend() } else { Poll::Ready(()) }
+    with(|it| it.has_waited = false);
+    if with(|it| it.combinators > 0) { suspend() } else { Poll::Ready(()) }
 }
 
 /// Ends a wait that has had this `output`.
@@ -343,7 +347,9 @@ impl Step<'_> {
                 if !combinator::is_dormant(is_pending) || self.flow.take().is_some() {
                     operation::refuse(None, FOREIGN_FUTURE);
                 }
-                _ = operation::begin(Kind::Await, None).then(hang::<()>);
+                if operation::begin(Kind::Await, None) {
+                    _ = hang::<()>();
+                }
                 with(|it| it.is_pending = false);
                 None
             }

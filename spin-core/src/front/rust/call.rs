@@ -52,8 +52,9 @@ pub(super) struct CallSite {
     pub(super) entry: u32,
     pub(super) exit: u32,
     pub(super) parameters: Vec<u32>,
-    /// The slots of the `&mut` parameters, and then of the result.
+    /// The slots of the `&mut` parameters.
     pub(super) lent: Vec<u32>,
+    /// The slot of the result.
     pub(super) result: u32,
 }
 
@@ -81,7 +82,7 @@ impl CallSite {
         slots.filter_map(|&slot| world.slots[slot as usize].cell())
     }
 
-    /// Moves that into the log of its caller.
+    /// Moves what the helper leaves behind into the log of its caller.
     pub(super) fn leave(&self, step: &Step<'_>, is_cancelled: bool) {
         let (world, cell) = (step.world, step.world.edges[self.caller as usize].instance.log);
         context::frame(|frame| {
@@ -106,7 +107,10 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
             if has_run {
                 context::quietly(|| arguments = None);
                 lenders.take_back();
-                with(|it| (it.is_direct, it.accesses) = (false, it.accesses + 1));
+                with(|it| {
+                    it.is_direct = false;
+                    it.accesses += 1;
+                });
                 if goes_on {
                     let output = operation::recall(None);
                     if operation::passes_write(Kind::WriteOnWaking) {
@@ -123,7 +127,9 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
                     })
                 });
                 with(|it| {
-                    (it.arguments, it.log.rests_at, it.phase) = (codes, it.points, Phase::Left(Outcome::Calls(call)))
+                    it.arguments = codes;
+                    it.log.rests_at = it.points;
+                    it.phase = Phase::Left(Outcome::Calls(call));
                 });
             }
             with(|it| it.is_pending = true);
@@ -132,7 +138,7 @@ impl<D: Definition<Arguments: Stored, Output: Value>, L: Lenders> Call<D, L> {
     }
 }
 
-/// A helper needs places of its own, which it can be given only where a proctype awaits it.
+/// A helper needs locations of its own, which it can be given only where a proctype awaits it.
 #[cold]
 #[track_caller]
 pub(super) fn refuse_in_plain_code<T>(name: &str) -> std::future::Pending<T> {

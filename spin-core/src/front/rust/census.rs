@@ -1,7 +1,7 @@
 //! Where the Rust values of a state are, so that each can be looked at or replaced.
 //!
-//! Most stand in a cell. The heap, logs, what a process has parked and the items of a loop are lists of codes instead, whose
-//! values are reached through them.
+//! Most stand in a cell. The heap, logs, what a process has parked and the items of a loop are lists of codes instead,
+//! whose values are reached through them.
 
 use std::ops::Range;
 
@@ -43,66 +43,69 @@ pub(super) enum Content {
 
 /// The cells of a machine.
 pub(super) struct Census {
-    /// By proctype, each slot that has a cell.
-    slots: Vec<Vec<(u32, Cell)>>,
-    /// By proctype, each loop with its bindings.
-    loops: Vec<Vec<(Each, Box<[u32]>)>>,
-    /// By proctype, the cells that always hold a value.
-    others: Vec<Vec<(Cell, Shape<'static>)>>,
-    /// By proctype, the cell that says where each fiber is, and the slots that are live in each such place.
-    fibers: Vec<Vec<(Cell, Vec<Vec<u32>>)>>,
+    proctypes: Vec<LocalCells>,
     parked: TypeIndex,
 }
 
-impl Census {
-    pub(super) fn new(machine: &Machine) -> Self {
+/// The cells of one proctype.
+struct LocalCells {
+    /// Each slot that has a cell.
+    slots: Vec<(u32, Cell)>,
+    /// Each loop with its bindings.
+    loops: Vec<(Each, Box<[u32]>)>,
+    /// The cells that always hold a value.
+    others: Vec<(Cell, Shape<'static>)>,
+    /// For each fiber, the cell that says where it is, and the slots that are live for each value of that cell.
+    fibers: Vec<(Cell, Vec<Vec<u32>>)>,
+}
+
+impl LocalCells {
+    fn new(machine: &Machine, proctype: usize) -> Self {
         let world = machine.world();
-        let (mut slots, mut loops) =
-            (vec![Vec::new(); machine.proctypes.len()], vec![Vec::new(); machine.proctypes.len()]);
-        for location in &machine.locations[1..] {
-            let live = location.slots.iter().chain(&location.callers_slots);
-            slots[location.proctype].extend(live.filter_map(|&slot| Some((slot, world.slots[slot as usize].cell()?))));
-        }
-        for super::each::Loop { proctype, each, bindings, .. } in &world.loops {
-            loops[*proctype].push((*each, bindings.clone()));
-        }
-        for slots in &mut slots {
-            slots.sort_by_key(|(_, cell)| cell.offset);
-            slots.dedup_by_key(|(_, cell)| cell.offset);
-        }
-        let mut others = vec![Vec::new(); machine.proctypes.len()];
-        world.logs.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Log)));
-        world.results.iter().for_each(|&(proctype, cell)| others[proctype].push((cell, Shape::Value)));
-        let mut fibers = vec![Vec::new(); machine.proctypes.len()];
-        for fiber in &world.fibers {
+        let locations = machine.locations[1..].iter().filter(|location| location.proctype == proctype);
+        let live = locations.flat_map(|location| location.slots.iter().chain(&location.callers_slots));
+        let mut slots = Vec::from_iter(live.filter_map(|&slot| Some((slot, world.slots[slot as usize].cell()?))));
+        slots.sort_by_key(|(_, cell)| cell.offset);
+        slots.dedup_by_key(|(_, cell)| cell.offset);
+
+        let loops = world.loops.iter().filter(|it| it.proctype == proctype).map(|it| (it.each, it.bindings.clone()));
+        let logs = world.logs.iter().filter(|it| it.0 == proctype).map(|&(_, cell)| (cell, Shape::Log));
+        let results = world.results.iter().filter(|it| it.0 == proctype).map(|&(_, cell)| (cell, Shape::Value));
+        let mut others = Vec::from_iter(logs.chain(results));
+        let mut fibers = Vec::new();
+        for fiber in world.fibers.iter().filter(|it| it.proctype == proctype) {
             let locations = fiber.locations.iter().map(|&location| &machine.locations[location as usize]);
             let live = locations.map(|it| [&it.slots[..], &it.callers_slots].concat());
-            others[fiber.proctype].extend([
+            others.extend([
                 (fiber.position, Shape::Value),
                 (fiber.has_spent, Shape::Value),
                 (fiber.parked, Shape::Parked),
             ]);
-            fibers[fiber.proctype].push((fiber.position, [Vec::new()].into_iter().chain(live).collect()));
+            fibers.push((fiber.position, [Vec::new()].into_iter().chain(live).collect()));
         }
-        Self { slots, loops, others, fibers, parked: world.type_index::<Vec<Parked>>() }
+        Self { slots, loops: loops.collect(), others, fibers }
     }
+}
 
-    /// The bytes of every cell of a `proctype`, or else of the globals.
-    pub(super) fn cells(&self, world: &World, proctype: Option<usize>) -> Vec<Range<usize>> {
-        let bytes = |cell: Cell| cell.offset as usize..cell.offset as usize + cell.width as usize;
-        let Some(proctype) = proctype else {
-            return world
-                .variables
-                .iter()
-                .map(|it| it.cell)
-                .chain(world.heap.buckets.iter().copied())
-                .chain([world.weak_memory.cell()])
-                .map(bytes)
-                .collect();
-        };
-        let values = self.slots[proctype].iter().map(|it| it.1).chain(self.others[proctype].iter().map(|it| it.0));
-        let loops = self.loops[proctype].iter().flat_map(|(each, _)| [each.index, each.items]);
-        values.chain(loops).map(bytes).chain(Some(0..Width::Short as usize)).collect()
+/// The bytes of every cell of a `proctype`, or else of the globals.
+pub(super) fn cells(machine: &Machine, proctype: Option<usize>) -> Vec<Range<usize>> {
+    let bytes = |cell: Cell| cell.offset as usize..cell.offset as usize + cell.width as usize;
+    let Some(proctype) = proctype else {
+        let World { variables, heap, weak_memory, .. } = machine.world();
+        let variables = variables.iter().map(|it| it.cell);
+        return variables.chain(heap.buckets.iter().copied()).chain([weak_memory.cell()]).map(bytes).collect();
+    };
+    let LocalCells { slots, loops, others, .. } = LocalCells::new(machine, proctype);
+    let values = slots.iter().map(|it| it.1).chain(others.iter().map(|it| it.0));
+    let loops = loops.iter().flat_map(|(each, _)| [each.index, each.items]);
+    let parked = 0..Width::Short as usize;
+    values.chain(loops).map(bytes).chain(Some(parked)).collect()
+}
+
+impl Census {
+    pub(super) fn new(machine: &Machine) -> Self {
+        let proctypes = (0..machine.proctypes.len()).map(|proctype| LocalCells::new(machine, proctype)).collect();
+        Self { proctypes, parked: machine.world().type_index::<Vec<Parked>>() }
     }
 
     /// Appends the variables, the messages, the heap and the history of `state`.
@@ -131,11 +134,12 @@ impl Census {
         spots: &mut Vec<Spot<'c>>,
     ) {
         let load = |cell: Cell| cell.width.load(state, locals + cell.offset as usize);
-        let (is_set, fibers) = (|cell| load(cell) != 0, &self.fibers[location.proctype]);
-        let is_in_fiber = |slot| fibers.iter().any(|(place, live)| live[load(*place) as usize].contains(slot));
+        let is_set = |cell| load(cell) != 0;
+        let LocalCells { slots, loops, others, fibers } = &self.proctypes[location.proctype];
+        let is_in_fiber = |slot| fibers.iter().any(|(position, live)| live[load(*position) as usize].contains(slot));
         spots.push(Spot { offset: locals, width: Width::Short, ty: self.parked, shape: Shape::Parked });
-        spots.extend(self.others[location.proctype].iter().map(|&(cell, shape)| Spot::new(locals, cell, shape)));
-        for (slot, cell) in &self.slots[location.proctype] {
+        spots.extend(others.iter().map(|&(cell, shape)| Spot::new(locals, cell, shape)));
+        for (slot, cell) in slots {
             if is_set(*cell)
                 || location.slots.contains(slot)
                 || location.callers_slots.contains(slot)
@@ -144,7 +148,7 @@ impl Census {
                 spots.push(Spot::new(locals, *cell, Shape::Value));
             }
         }
-        for (each, bindings) in self.loops[location.proctype].iter().filter(|(each, _)| is_set(each.index)) {
+        for (each, bindings) in loops.iter().filter(|(each, _)| is_set(each.index)) {
             spots.push(Spot::new(locals, each.index, Shape::Value));
             spots.push(Spot::new(locals, each.items, Shape::Items(bindings)));
         }

@@ -103,7 +103,10 @@ impl<T: Value> Chan<T> {
     /// The number of messages in the channel.
     #[track_caller]
     pub fn len(self) -> usize {
-        operation(|| (self.use_whole(), self.query(ChannelQuery::Len)).1)
+        operation(|| {
+            self.use_whole();
+            self.query(ChannelQuery::Len)
+        })
     }
 
     /// Whether the channel holds no message, as a rendezvous channel never does.
@@ -115,7 +118,10 @@ impl<T: Value> Chan<T> {
     /// Whether a buffered channel has no room.
     #[track_caller]
     pub fn is_full(self) -> bool {
-        operation(|| (self.use_whole(), self.query(ChannelQuery::Full)).1 != 0)
+        operation(|| {
+            self.use_whole();
+            self.query(ChannelQuery::Full) != 0
+        })
     }
 
     #[track_caller]
@@ -129,10 +135,13 @@ impl<T: Value> Chan<T> {
         self.operate(|frame, _| frame.log.add_resources(Footprint::writing(dependencies::channel(self.number()))));
     }
 
-    /// Makes it use one `end` of a buffer.
+    /// Makes the step conflict only with uses of the same `end`, unless the channel is a rendezvous.
     fn use_end(self, end: Footprint) {
-        let has_buffer = |frame: &Frame| frame.machine.globals.channels[self.index as usize].ty.capacity > 0;
-        if !self.operate(|frame, _| (frame.log.add_resources(end), has_buffer(frame)).1) {
+        let has_buffer = self.operate(|frame, _| {
+            frame.log.add_resources(end);
+            frame.machine.globals.channels[self.index as usize].ty.capacity > 0
+        });
+        if !has_buffer {
             self.use_whole();
         }
     }
@@ -176,8 +185,9 @@ impl<T: Value> Chan<T> {
             self.use_whole();
             return Err(message);
         }
-        let (conduit, ahead, end) =
-            (self.conduit(), self.query(ChannelQuery::Len), dependencies::sending(self.number()));
+        let conduit = self.conduit();
+        let ahead = self.query(ChannelQuery::Len);
+        let end = dependencies::sending(self.number());
         self.use_end(if conduit.forgets_order() { Footprint::reading(end) } else { Footprint::writing(end) });
         if conduit.loses() {
             record(|| {
@@ -302,7 +312,10 @@ impl<T: Value> Blocking for Receive<T> {
     type Output = T;
 
     fn attempt(self) -> Option<T> {
-        operation(|| (self.channel.use_whole(), self.take()).1)
+        operation(|| {
+            self.channel.use_whole();
+            self.take()
+        })
     }
 
     fn attempt_or_wait(self) -> Option<T> {
@@ -322,7 +335,10 @@ impl<T: Value> Blocking for ReceiveOrClosed<T> {
     type Output = Option<T>;
 
     fn attempt(self) -> Option<Option<T>> {
-        operation(|| (self.0.channel.use_whole(), self.attempt_or_wait()).1)
+        operation(|| {
+            self.0.channel.use_whole();
+            self.attempt_or_wait()
+        })
     }
 
     fn attempt_or_wait(self) -> Option<Option<T>> {

@@ -65,7 +65,7 @@ pub struct Combinator {
     pub(super) fallback: Arms,
     /// The arm that the next pick must be, if that is settled. No other pick is of a guarded arm.
     pub(super) intent: Option<usize>,
-    /// Whether each arm has an edge of its own.
+    /// Whether the `select!` has a location of its own, with an edge for each arm.
     pub(super) is_cut: bool,
     /// The arm after the one that was polled last.
     cursor: u32,
@@ -174,7 +174,13 @@ impl Combinator {
         };
         match operation::logged(None, choose) {
             Some(Entry::Choice(arm)) if candidates >> arm & 1 != 0 => {
-                with(|it| it.branches.iter_mut().filter(|_| self.is_cut).for_each(|it| it.taken = arm as usize));
+                with(|it| {
+                    if self.is_cut
+                        && let Some(branches) = &mut it.branches
+                    {
+                        branches.taken = arm as usize;
+                    }
+                });
                 Poll::Ready(arm as usize)
             }
             Some(_) => operation::differs(),
@@ -206,7 +212,8 @@ impl Combinator {
         if has_advanced && self.order == Order::Biased {
             self.stale = self.live & !self.dormant;
         }
-        (self.stale, self.cursor) = (self.stale & !(1 << index), (index as u32 + 1) % Arms::BITS);
+        self.stale &= !(1 << index);
+        self.cursor = (index as u32 + 1) % Arms::BITS;
         Poll::Ready(polled.is_ready())
     }
 }

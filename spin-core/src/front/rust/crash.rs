@@ -84,7 +84,7 @@ impl Assembly {
         &Crashes { restarts, ref timers, caller }: &Crashes,
         arguments: impl Arguments,
     ) {
-        // It is one of the process's own globals, and so is exchanged with it.
+        // The record of a crash is among the process's own globals, so symmetry exchanges it with the process.
         let record =
             self.limited.contains(&pid).then(|| self.world.allocate::<bool>(Scope::Global, &mut self.globals.image));
         self.crash_records.extend(record.map(|record| (pid, record)));
@@ -97,7 +97,9 @@ impl Assembly {
             }
             let outcome = edge::run(world, frame, edge, Purpose::Crash);
             if outcome != Outcome::Blocked {
-                record.inspect(|record| record.commit(frame, 1));
+                if let Some(record) = record {
+                    record.commit(frame, 1);
+                }
                 for cell in timers.iter().map(|timer| timer.cell(world)) {
                     frame.signals.uses_timer = true;
                     cell.commit(frame, world.values(cell.ty).encode(Countdown(None)));
@@ -124,7 +126,7 @@ impl Assembly {
                     locals(frame).copy_from_slice(&image);
                 })
             })?;
-            // The clone counts the channel ends among them again.
+            // Cloning the arguments counts the channel ends among them again.
             let copy = super::operation::unlogged(|| arguments.clone());
             context::quietly(|| drop(copy));
             step.to(0)
@@ -166,11 +168,9 @@ impl Step<'_> {
         let live = context::frame(|frame| frame.machine.locations[self.edge.location as usize].slots.clone());
         live.iter().filter(|slot| !loaded.contains(slot)).for_each(|&slot| world.slots[slot as usize].park(world));
         let function = &world.functions[index as usize];
-        function
-            .slots
-            .clone()
-            .filter(|&slot| world.slots[slot as usize].tag.is_some())
-            .for_each(|slot| self.clear(slot));
+        for slot in function.slots.clone().filter(|&slot| world.slots[slot as usize].tag.is_some()) {
+            self.clear(slot);
+        }
         for it in world.loops.iter().filter(|it| it.function == index) {
             if context::frame(|frame| it.each.index.read(frame)) != 0 {
                 it.each.park(world);

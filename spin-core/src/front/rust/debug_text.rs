@@ -1,7 +1,7 @@
 //! The structure of a `Debug` text, which is all that the checker can see of the fields of a user's type.
 
 /// A pair of brackets, as in `Name { a: 1 }`, `Name(1)`, `[1]` or `{1}`.
-pub(super) struct Group<'a> {
+pub(super) struct Bracketed<'a> {
     /// The word in front, if there is one.
     pub(super) name: &'a str,
     /// All of it, from the name on.
@@ -10,9 +10,9 @@ pub(super) struct Group<'a> {
 }
 
 /// All the groups in `text`, which may be cut short.
-pub(super) fn groups(text: &str) -> Vec<Group<'_>> {
+pub(super) fn groups(text: &str) -> Vec<Bracketed<'_>> {
     // For each group that is open: where it starts, where its latest entry does, and the rest.
-    let (mut open, mut groups) = (Vec::<(usize, usize, Group<'_>)>::new(), Vec::new());
+    let (mut open, mut groups) = (Vec::<(usize, usize, Bracketed<'_>)>::new(), Vec::new());
     let (mut in_string, mut is_escaped) = (false, false);
     for (at, mark) in text.char_indices() {
         let is_quoted = is_escaped || text[..at].ends_with('\'') && text[at + mark.len_utf8()..].starts_with('\'');
@@ -24,7 +24,7 @@ pub(super) fn groups(text: &str) -> Vec<Group<'_>> {
                 let head = text[..at].trim_end();
                 let start = head.trim_end_matches(|it: char| it.is_alphanumeric() || it == '_').len();
                 let (name, start) = (&head[start..], if start < head.len() { start } else { at });
-                open.push((start, at + 1, Group { name, text: &text[start..], entries: Vec::new() }));
+                open.push((start, at + 1, Bracketed { name, text: &text[start..], entries: Vec::new() }));
             }
             (',' | ')' | ']' | '}', Some((start, entry, group))) => {
                 group.entries.push(text[std::mem::replace(entry, at + 1)..at].trim());
@@ -40,7 +40,7 @@ pub(super) fn groups(text: &str) -> Vec<Group<'_>> {
     groups
 }
 
-impl Group<'_> {
+impl Bracketed<'_> {
     /// Whether it is a set or a map of numbers, strings or newtypes of those, and in an order that no B-tree has.
     pub(super) fn is_unsorted_table(&self) -> bool {
         fn key(entry: &str) -> Option<(i128, &str)> {

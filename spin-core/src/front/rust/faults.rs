@@ -102,8 +102,8 @@ impl Conduit {
 
     /// Where among the `others` a copy of the message being received stays, if one does.
     pub(super) fn duplicates(&self, others: usize) -> Option<usize> {
-        let locations = if self.faults.reorder { others + 1 } else { 1 };
-        self.strikes(if self.faults.duplicate { locations } else { 0 }).checked_sub(1)
+        let positions = if self.faults.reorder { others + 1 } else { 1 };
+        self.strikes(if self.faults.duplicate { positions } else { 0 }).checked_sub(1)
     }
 
     /// One of this many faults, numbered from 1 and paid for, or 0 for none.
@@ -146,7 +146,7 @@ impl LinkState {
         Self { status: Status::Up, outages }
     }
 
-    /// What it can become by itself.
+    /// The state that the link can change to by itself, if there is one.
     fn next(self) -> Option<Self> {
         match self {
             Self { status: Status::Up, outages: outages @ 1.. } => {
@@ -207,14 +207,14 @@ impl Assembly {
             Some(format!("the channel `{}` has a fault that can never strike, since {cause}", channel.name))
         });
         let refusal = refusal.or_else(|| {
-            let (name, cause) = self
-                .world
-                .networks
-                .iter()
-                .find_map(|it| Some((&it.name, it.conduit.faults.impossibility(u32::MAX)?)))?;
-            Some(format!("the network `{name}` has a fault that can never strike, since {cause}"))
+            self.world.networks.iter().find_map(|network| {
+                let cause = network.conduit.faults.impossibility(u32::MAX)?;
+                Some(format!("the network `{}` has a fault that can never strike, since {cause}", network.name))
+            })
         });
-        refusal.into_iter().for_each(|message| self.refuse(message));
+        if let Some(message) = refusal {
+            self.refuse(message);
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::context::{self, PARKING, Rendezvous, with};
 use super::edge::{self, Purpose};
 use super::loan::Lenders;
 use super::log::Entry;
+use super::object::with_world;
 use super::operation::{self, Kind, Phase};
 use super::world::Cell;
 use super::{Body, Call, Definition, Process, Stored, Value, World, guard};
@@ -100,8 +101,10 @@ impl Fiber {
 
     /// Takes one step along `edge`, unless that is blocked.
     fn take(&self, world: &World, edge: u32, purpose: Purpose, host: Host) -> Option<Moved> {
-        let (is_probing, source, mut other) = (host.is_probing, self.location().unwrap_or(0), with(mem::take));
-        let has_spent = host.has_spent;
+        let Host { is_probing, has_spent, .. } = host;
+        let source = self.location().unwrap_or(0);
+        // The edge runs in a context of its own. `other` is the caller's until the swap, and then the edge's.
+        let mut other = with(mem::take);
         with(|it| it.host = Some(host));
         let arrival = edge::take(world, &world.edges[edge as usize], purpose, source);
         with(|it| mem::swap(it, &mut other));
@@ -240,10 +243,10 @@ fn step(fiber: &Fiber, world: &World) -> bool {
 
 impl<D: Definition<Output: Value>, L: Lenders> Polled<D, L> {
     fn in_world<R>(&self, code: impl FnOnce(&Fiber, &World) -> R) -> R {
-        context::try_world(|world| Some(code(&world.fibers[self.fiber as usize], world))).expect("a step is running")
+        with_world(|world| code(&world.fibers[self.fiber as usize], world))
     }
 
-    /// Gives whether the step goes on.
+    /// Hands the arguments to the fiber. Gives whether the step goes on.
     fn start(&mut self) -> bool
     where
         D::Arguments: Stored,
@@ -328,7 +331,7 @@ impl<D: Definition<Arguments: Stored, Output: Value>> AwaitKind for PolledCall<D
     }
 }
 
-/// That of anything else.
+/// The [`AwaitKind`] of anything polled that is no call.
 pub struct NoCall;
 
 impl AwaitKind for NoCall {

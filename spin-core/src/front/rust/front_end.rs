@@ -6,8 +6,7 @@ use std::sync::OnceLock;
 use spin_engine::facts::Facts;
 use spin_lang::Sources;
 
-use super::census::Census;
-use super::{World, refuse_foreign_handle};
+use super::{World, census, refuse_foreign_handle};
 use crate::machine::front_end::{FrontEnd, Local};
 use crate::machine::graph::Graph;
 use crate::machine::{ControlLocation, Machine, TypeIndex};
@@ -19,7 +18,7 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn world(&self) -> &World {
+    pub(super) fn world(&self) -> &World {
         self.try_world().unwrap_or_else(|| refuse_foreign_handle())
     }
 }
@@ -52,7 +51,9 @@ impl FrontEnd for OnceLock<World> {
 
     fn sources(&self) -> Sources {
         let mut sources = Sources::default();
-        self.wait().outline.texts.iter().for_each(|(file, line, text)| _ = sources.add(file, text, *line));
+        for (file, line, text) in &self.wait().outline.texts {
+            sources.add(file, text, *line);
+        }
         sources
     }
 
@@ -73,7 +74,7 @@ impl FrontEnd for OnceLock<World> {
     }
 
     fn cells(&self, machine: &Machine, proctype: Option<usize>) -> Vec<Range<usize>> {
-        Census::new(machine).cells(self.wait(), proctype)
+        census::cells(machine, proctype)
     }
 
     fn live_locals(&self, location: &ControlLocation) -> Option<Vec<Local<'_>>> {

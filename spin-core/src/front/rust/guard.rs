@@ -7,7 +7,7 @@
 
 use std::panic::Location;
 
-use super::context::{self, with};
+use super::context::{self, Context, with};
 use super::operation::{self, Kind, Outcome as Left, Phase};
 
 /// Whether a guard has been written through.
@@ -41,16 +41,23 @@ impl Dirt {
         *self = if is_left { Self::WrittenAhead } else { Self::Written };
     }
 
-    /// Runs `publish` where that has to be done.
+    /// Runs `publish` if the guard has been written through, on the frame that the write belongs to.
     pub fn publish(self, publish: impl FnOnce() -> bool) {
         if self == Self::Clean || !context::is_active() || with(|it| it.is_failing()) {
             return;
         }
-        let for_real =
-            |has_changed| with(|it| (it.has_changed, it.is_private) = (it.has_changed || has_changed, false));
+        let for_real = |has_changed: bool| {
+            with(|it| {
+                it.has_changed |= has_changed;
+                it.is_private = false;
+            })
+        };
         match with(|it| it.phase) {
             Phase::Replaying | Phase::Left(Left::Blocked) => {}
-            Phase::Left(_) if self == Self::WrittenAhead => _ = (context::run_ahead(), publish()),
+            Phase::Left(_) if self == Self::WrittenAhead => {
+                context::run_ahead();
+                publish();
+            }
             Phase::Left(_) => context::on_real_frame(|| for_real(publish())),
             Phase::Live => for_real(publish()),
         }
@@ -79,7 +86,11 @@ pub(super) const FORGOTTEN: &str = "a guard that has been written through is nev
 /// Has the guards in `value` publish what was written through them.
 #[inline]
 pub(super) fn publish_guards<T: Clone>(value: &T) {
-    if std::mem::needs_drop::<T>() && with(|it| (it.is_publishing = it.dirty_guards > 0, it.is_publishing).1) {
+    let start_publishing = |it: &mut Context| {
+        it.is_publishing = it.dirty_guards > 0;
+        it.is_publishing
+    };
+    if std::mem::needs_drop::<T>() && with(start_publishing) {
         let copy = value.clone();
         with(|it| it.is_publishing = false);
         context::quietly(|| drop(copy));

@@ -11,17 +11,18 @@ use super::world::{Cell, World};
 use crate::machine::TypeIndex;
 use crate::machine::frame::Frame;
 
-/// As many as there are bits in the cell that says which are taken.
+/// How many objects have a cell each: as many as there are bits in [`Heap::taken`].
 const CELLS: usize = 8;
 
 /// The number that is kept for the parking tokens, which belong to no handle.
 pub(super) const TOKENS: u8 = u8::MAX;
 
 /// The objects in one cell. It never ends in a free place, and the empty one has the code 0.
-pub(super) type Bucket = Vec<Option<Entry>>;
+pub(super) type Bucket = Vec<Option<Allocation>>;
 
+/// One object, and how many handles to it there are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Entry {
+pub(super) struct Allocation {
     pub(super) handles: u32,
     pub(super) ty: TypeIndex,
     pub(super) code: i32,
@@ -49,17 +50,17 @@ impl Heap {
         (self.buckets[usize::from(number) % self.buckets.len()], usize::from(number) / self.buckets.len())
     }
 
-    pub(super) fn entry(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Option<Entry> {
+    pub(super) fn entry(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Option<Allocation> {
         let (cell, index) = self.locate(number);
         world.values::<Bucket>(cell.ty).reference(read(cell)).get(index).copied().flatten()
     }
 
     /// The object with this `number`, in the state whose cells `read` gives.
-    pub(super) fn get(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Entry {
+    pub(super) fn get(&self, world: &World, number: u8, read: impl Fn(Cell) -> i32) -> Allocation {
         self.entry(world, number, read).expect(IN_ARC)
     }
 
-    pub(super) fn insert(&self, world: &World, frame: &mut Frame, entry: Entry) -> u8 {
+    pub(super) fn insert(&self, world: &World, frame: &mut Frame, entry: Allocation) -> u8 {
         let first = self.taken.map_or(0, |taken| (taken.read(frame) as u8).trailing_ones() as u8);
         let is_free = |&number: &u8| self.entry(world, number, |cell| cell.read(frame)).is_none();
         let number = (first..TOKENS).find(is_free).unwrap_or_else(|| {
@@ -84,7 +85,7 @@ impl Heap {
         }
     }
 
-    pub(super) fn set(&self, world: &World, frame: &mut Frame, number: u8, entry: Option<Entry>) {
+    pub(super) fn set(&self, world: &World, frame: &mut Frame, number: u8, entry: Option<Allocation>) {
         let (cell, index) = self.locate(number);
         let values = world.values::<Bucket>(cell.ty);
         let mut bucket = values.reference(cell.read(frame)).clone();

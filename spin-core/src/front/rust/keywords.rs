@@ -9,7 +9,6 @@ use super::log::Entry;
 use super::operation::{self, Kind, Nested, Phase};
 use super::step::MAX_ITEMS;
 use crate::machine::effect::Effect;
-use crate::machine::frame::Frame;
 
 /// The condition of a `wait!` or the items of a `choose!` are being evaluated, as one operation that may block.
 pub struct Test(#[expect(dead_code, reason = "it is there to be dropped")] Nested);
@@ -51,12 +50,16 @@ impl Test {
 #[track_caller]
 pub fn choose<I: IntoIterator>(_: Test, items: I) -> Option<I::Item> {
     let item = pick(items);
-    if item.is_none() && with(|it| (it.block(), it.atomic > 0 && !it.views.is_empty() && it.ahead == 0).1) {
+    if item.is_some() {
+        return item;
+    }
+    with(|it| it.block());
+    if with(|it| it.atomic > 0 && !it.views.is_empty() && it.ahead == 0) {
         let message = "this `choose!` has no item and must wait, while a `Shared` parameter is borrowed mutably in the \
             `atomic!`: bind the choice with `let` first";
         operation::refuse(Some(Location::caller()), message);
     }
-    item
+    None
 }
 
 /// [`choose`] among `items` that have been evaluated. If it is known that `has_items`, it is no wait.
@@ -84,12 +87,15 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     }
 }
 
-/// Any position among `count` entries of a hash table, which the process does not get to choose. Like a fault, it must not decide whether a step
-/// can go ahead.
+/// Any position among `count` entries of a hash table. The process does not get to choose it, so like a fault it must
+/// not decide whether a step can go ahead.
 pub fn arbitrary(count: usize) -> usize {
     with(|it| it.has_shuffled = true);
-    let choose = |frame: &mut Frame| Some(Entry::Choice(frame.choosing().choose_fault(count - 1) as u32));
-    match operation::logged(None, || (with(|it| it.has_chosen = true), context::frame(choose)).1) {
+    let choose = || {
+        with(|it| it.has_chosen = true);
+        Some(Entry::Choice(context::frame(|frame| frame.choosing().choose_fault(count - 1)) as u32))
+    };
+    match operation::logged(None, choose) {
         Some(Entry::Choice(index)) if (index as usize) < count => index as usize,
         _ => operation::differs(),
     }
@@ -103,7 +109,9 @@ pub fn or_unwind<T>(item: Option<T>) -> T {
 /// Tells the trace what a `choose!` has picked, if that can be shown.
 #[inline]
 pub fn picked(item: Option<&dyn fmt::Debug>) {
-    item.into_iter().for_each(|item| context::record(|| Effect::Noted(format!("picks {item:?}"))));
+    if let Some(item) = item {
+        context::record(|| Effect::Noted(format!("picks {item:?}")));
+    }
 }
 
 /// An `atomic!` within an edge, for as long as this lives.
@@ -162,12 +170,12 @@ pub struct EditionProbe(Cell<bool>);
 pub struct Temporary<'p>(&'p EditionProbe);
 
 impl EditionProbe {
-    /// Something that sets it when dropped.
+    /// A value that sets the probe when it is dropped.
     pub fn temporary(&self) -> Temporary<'_> {
         Temporary(self)
     }
 
-    /// Whether that has happened.
+    /// Whether such a value has been dropped.
     pub fn get(&self) -> bool {
         self.0.get()
     }

@@ -51,7 +51,11 @@ impl Slot {
         super::route::parking(tag, || match &self.storage {
             Storage::Constant { value, release } => release(&**value),
             &Storage::Cell { cell, owned } => {
-                let code = context::frame(|frame| (cell.read(frame), cell.write(frame, 0)).0);
+                let code = context::frame(|frame| {
+                    let code = cell.read(frame);
+                    cell.write(frame, 0);
+                    code
+                });
                 if owned {
                     world.any_values(cell.ty).release(code);
                 }

@@ -108,7 +108,10 @@ impl Length {
     /// Forgets all that it has logged since.
     pub(super) fn restore(&self) {
         forget_results(self.results);
-        with(|it| (it.log.entries.truncate(self.entries), it.origins.truncate(self.entries)));
+        with(|it| {
+            it.log.entries.truncate(self.entries);
+            it.origins.truncate(self.entries);
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, PoisonError};
 
 use super::context::record;
-use super::heap::{Entry, TOKENS};
+use super::heap::{Allocation, TOKENS};
 use super::memory::happens_before::{self, Edges};
 use super::memory::{self, Key, Outlet, Synchronisation};
 use super::operation::{self, Kind, operation};
@@ -54,7 +54,7 @@ pub struct Handle<O, Claim = <O as Object>::Claim> {
     address: Address<O>,
     /// What is released when the handle is dropped.
     pub claim: Option<Claim>,
-    /// If the builder of the model has it, and the checker has not copied it, what counts all such clones of it.
+    /// Set in a handle that the code which builds the model has and the checker has not adopted. It counts its clones.
     unadopted: Option<Arc<()>>,
     on_clone: fn(&Self),
     on_drop: fn(&Self),
@@ -91,7 +91,7 @@ impl<O: Object> Handle<O> {
         context::check_operation();
         let create = |frame: &mut Frame, world: &World| {
             let ty = world.type_index::<O>();
-            world.heap.insert(world, frame, Entry { handles: 1, ty, code: world.values(ty).encode(object) })
+            world.heap.insert(world, frame, Allocation { handles: 1, ty, code: world.values(ty).encode(object) })
         };
         Self::from_number(operation::perform(Kind::Silent, None, || in_step(create)))
     }
@@ -199,7 +199,7 @@ impl<O: Object> Handle<O> {
                     }
                     let entry = world.heap.get(world, number, |cell| cell.read(frame));
                     let code = world.values(entry.ty).encode(object);
-                    world.heap.set(world, frame, number, Some(Entry { code, ..entry }));
+                    world.heap.set(world, frame, number, Some(Allocation { code, ..entry }));
                 }
             }
             result
@@ -248,7 +248,9 @@ impl<O: Object> Handle<O> {
     fn release(&self) {
         if !self.is_inert() {
             let give_up = |claim| {
-                O::outlet(claim).inspect(|&outlet| self.order_release(outlet));
+                if let Some(outlet) = O::outlet(claim) {
+                    self.order_release(outlet);
+                }
                 self.change_with(O::SYNCHRONISATION.of_giving_up(), |object| object.release(claim))
             };
             resource::release(self, || (self.claim.as_ref().map(give_up), self.count(-1)));
@@ -330,7 +332,8 @@ pub fn change_tokens<R: Value>(change: impl FnOnce(&mut Owners) -> R) -> R {
             let mut tokens =
                 entry.map_or_else(Owners::default, |it| world.values::<Owners>(ty).get(it.code).into_owned());
             let result = change(&mut tokens);
-            let entry = (!tokens.is_empty()).then(|| Entry { handles: 1, ty, code: world.values(ty).encode(tokens) });
+            let entry =
+                (!tokens.is_empty()).then(|| Allocation { handles: 1, ty, code: world.values(ty).encode(tokens) });
             world.heap.set(world, frame, TOKENS, entry);
             result
         })

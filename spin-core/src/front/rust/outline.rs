@@ -2,9 +2,8 @@
 //!
 //! A step picks its own exit as it runs, so the machine has no targets on its edges. They are noted here instead.
 
-use std::panic::Location;
-
 use std::collections::HashMap;
+use std::panic::Location;
 
 use indexmap::IndexSet;
 use spin_lang::ir::Marks;

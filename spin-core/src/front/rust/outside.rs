@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::assembly::Assembly;
-use super::debug_text::{Group, groups};
+use super::debug_text::{Bracketed, groups};
 use super::{Body, Probe, World, context};
 
 /// How much of a `Debug` text is looked at. It may be huge, or for a ring of `Arc`s, endless.
@@ -24,7 +24,8 @@ const USE_ORDER: &str = "the order of a `HashMap` or `HashSet` differs from run 
                          `choose!` where any order may come";
 const READS_CLOCK: &str = "reads a clock: use `model.timer`, or keep the time in `model.shared`";
 
-/// What cannot be seen, by how the path of its type starts and by how its `Debug` text does, with what to do instead.
+/// Each kind of state that the checker cannot see: its name, the prefixes of the paths of its types, the prefixes of its
+/// `Debug` texts, and what to use instead.
 const KINDS: [(&str, &[&str], &[&str], &str); 6] = [
     (
         "an atomic",
@@ -124,7 +125,10 @@ pub(super) fn is_transparent(ty: &str) -> bool {
 /// Why a value of the type `ty` that shows as `text` cannot be checked, if it cannot.
 pub(super) fn recognise(ty: &str, text: &str) -> Option<String> {
     // After its `data`, a lock of std's shows whether it is poisoned, and any other shows nothing.
-    let is_lookalike = |group: &Group<'_>| matches!(group.entries[..], [first, second, ..] if first.starts_with("data: ") && !second.starts_with("poison"));
+    let is_lookalike = |group: &Bracketed<'_>| match group.entries[..] {
+        [first, second, ..] => first.starts_with("data: ") && !second.starts_with("poison"),
+        _ => false,
+    };
     let groups = Vec::from_iter(groups(text).into_iter().filter(|group| !is_lookalike(group)));
     let (kind, .., advice) = KINDS.iter().find(|(_, prefixes, marks, _)| {
         paths(ty).any(|path| starts_with_any(path, prefixes)) || groups.iter().any(|it| starts_with_any(it.text, marks))
@@ -147,7 +151,7 @@ pub struct UseSite {
     text: &'static str,
     file: &'static str,
     line: u32,
-    /// It is empty for any other use.
+    /// The name of the method that is called, or empty for any other use.
     method: &'static str,
     /// Whether the value may well be older than the step. A table that a step makes has a new order when it is audited.
     is_outside: bool,
@@ -271,7 +275,7 @@ pub(super) fn glance(value: &dyn Debug) -> (String, bool) {
     (text.0, is_whole)
 }
 
-/// Is shown what a proctype has from outside: its arguments, and the statics that its body uses.
+/// Examines what a proctype has from outside: its arguments, and the statics that its body uses.
 #[derive(Default)]
 pub struct Inspection {
     /// What cannot be checked, and why not.
@@ -331,11 +335,9 @@ impl Assembly {
         let holders = found.holders_of_tables.into_iter();
         self.world.holders_of_tables.extend(holders.filter(|name| !["", "LazyLock"].contains(&name.as_str())));
         self.world.opaque = self.world.opaque.or(found.opaque.map(|argument| (proctype, argument)));
-        self.world.watched.extend((!found.texts.is_empty()).then_some(Watched {
-            proctype,
-            inspect,
-            texts: found.texts,
-        }));
+        if !found.texts.is_empty() {
+            self.world.watched.push(Watched { proctype, inspect, texts: found.texts });
+        }
     }
 }
 
@@ -348,7 +350,7 @@ impl Body<'_> {
 
 impl World {
     /// What has changed since the model was assembled, though no state has it.
-    pub(crate) fn outside_change(&self) -> Option<String> {
+    pub(super) fn outside_change(&self) -> Option<String> {
         let in_proctypes = self.watched.iter().find_map(|Watched { proctype, inspect, texts }| {
             let mut now = Inspection::default();
             inspect(&mut now);

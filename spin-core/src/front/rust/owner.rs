@@ -81,7 +81,9 @@ impl Owners {
 
     /// Takes `owner` out once, if it is there.
     pub fn remove(&mut self, owner: &Owner) {
-        self.0.iter().position(|it| it == owner).map(|index| self.0.remove(index));
+        if let Some(index) = self.0.iter().position(|it| it == owner) {
+            self.0.remove(index);
+        }
     }
 }
 

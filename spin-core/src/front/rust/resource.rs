@@ -21,7 +21,7 @@ use crate::machine::frame::{Frame, Outcome};
 /// Why a resource is being cloned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cloning {
-    /// The checker is copying it, and the copy takes its location.
+    /// The checker is copying it, and the copy takes its place.
     Quietly,
     /// It is about to be stored, and should first make known what was written through it. See [`Dirt`](super::Dirt).
     ToPublish,
@@ -64,10 +64,11 @@ pub fn quietly<R>(code: impl FnOnce() -> R) -> R {
 /// Goes in the `Drop` of `resource`, and runs `release` as an operation if it is to be released now. What that gives is
 /// dropped afterwards. If it is parked instead, a copy of it is dropped when its scope ends.
 pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() -> Remains) {
-    if !context::is_active()
-        || with(|it| (it.has_skipped |= it.is_failing() && it.phase == Phase::Live, it.is_failing()).1)
-    {
+    if !context::is_active() {
         return;
+    }
+    if with(|it| it.is_failing()) {
+        return with(|it| it.has_skipped |= it.phase == Phase::Live);
     }
     let Some(tag) = PARKING.get() else { return drop(operation::perform(Kind::Release, None, release)) };
     context::try_world(|world| {
@@ -81,15 +82,16 @@ pub fn release<R: Value, Remains: Value>(resource: &R, release: impl FnOnce() ->
     });
 }
 
-pub(super) const IN_ARC: &str = "a channel end, guard or handle is in an `Arc` of std's, where its clones and drops cannot be counted: use \
-     `spin_dsl::sync::Arc`";
+pub(super) const IN_ARC: &str = "a channel end, guard or handle is in an `Arc` of std's, where its clones and drops \
+    cannot be counted: use `spin_dsl::sync::Arc`";
 
 thread_local! {
     /// The addresses of the resources that have been met, while they are looked for.
     static SIGHTINGS: RefCell<Option<Vec<usize>>> = const { RefCell::new(None) };
 }
 
-/// Goes in the `Hash`, the `Debug` and the `Clone` of a resource. The last does not reach one that is in an `Arc`.
+/// Goes in the `Hash`, the `Debug` and the `Clone` of a resource, so that the checker can find it in a user's value.
+/// `Clone` does not reach one that is in an `Arc` of std's, which is how those are told apart.
 pub fn sighted<R>(resource: &R) {
     let address = std::ptr::from_ref(resource).addr();
     _ = SIGHTINGS.try_with(|all| all.borrow_mut().as_mut().map(|all| all.push(address)));
@@ -120,8 +122,8 @@ fn sightings(visit: &dyn Fn()) -> Vec<usize> {
     SIGHTINGS.take().unwrap_or_default()
 }
 
-/// A copy of the value of `variable` that takes over what the value holds. The variable must be [`give_back`] a value
-/// before anybody else takes it.
+/// A copy of the value of `variable` that takes over what the value holds. Call [`give_back`] before anybody
+/// else takes the variable.
 pub fn lend<T: Value>(variable: Shared<T>) -> T {
     variable.operate(|cell, values| context::frame(|frame| values.get(cell.read(frame)).into_owned()))
 }
@@ -197,7 +199,7 @@ fn change_parked(frame: &mut Frame, world: &World, change: impl FnOnce(&mut Vec<
     list.sort_by_key(|parked| parked.tag);
     match i16::try_from(world.values(cell.ty).encode(list)) {
         Ok(code) => cell.write(frame, code.into()),
-        Err(_) => frame.fail(crate::machine::fault::Fault::Panic(format!(
+        Err(_) => frame.fail(Fault::Panic(format!(
             "guards and channel ends wait for the end of their scope in more than {} combinations: `drop` them where \
              they are last used",
             i16::MAX
@@ -213,7 +215,7 @@ pub(super) fn next_due(world: &World, tags: impl RangeBounds<u32>) -> Option<usi
     parked.iter().position(|it| it.tag == latest.tag)
 }
 
-/// Releases that, if there is any.
+/// Releases what is [due next](next_due) under `tags`, if anything is.
 #[inline]
 pub(super) fn release_next(world: &World, tags: impl RangeBounds<u32>) -> Option<()> {
     let (index, mut due) = (next_due(world, tags)?, None);

@@ -115,13 +115,18 @@ impl<'k> Select<'k> {
         }
     }
 
-    /// Takes the value of that condition.
+    /// Takes the value of the condition of `arm`.
     pub fn enable(&mut self, arm: usize, condition: bool) {
         let kind = self.kinds[arm];
         if kind.is_future() && condition {
             self.combinator.add(arm, kind == ArmKind::Passive);
         } else if self.guarded == Some(arm) && self.entry.is_some() {
-            let is_stuck = || context::frame(|frame| (provenance::add(frame.timeout.into()), frame.timeout).1);
+            let is_stuck = || {
+                context::frame(|frame| {
+                    provenance::add(frame.timeout.into());
+                    frame.timeout
+                })
+            };
             // A process that is cancelled here has built no operand, which might have had a copy of a local.
             let is_given_up = || task::is_aborted() && context::choose(2) == 1;
             self.holds = condition && (kind != ArmKind::Stuck || is_stuck()) && !(self.is_await() && is_given_up());
@@ -143,7 +148,10 @@ impl<'k> Select<'k> {
             context::run_ahead();
         }
         next_statement();
-        let (has_acted, has_chosen) = with(|it| (it.is_in_operands = is_operand, (it.has_acted, it.has_chosen)).1);
+        let (has_acted, has_chosen) = with(|it| {
+            it.is_in_operands = is_operand;
+            (it.has_acted, it.has_chosen)
+        });
         Evaluation(Some(OffTheLog {
             has_acted,
             has_chosen,
@@ -200,7 +208,9 @@ impl<'k> Select<'k> {
     }
 
     fn settle(&mut self, progress: Progress) {
-        self.entry.take().inspect(|&index| with(|it| it.log.entries[index] = progress.into()));
+        if let Some(index) = self.entry.take() {
+            with(|it| it.log.entries[index] = progress.into());
+        }
     }
 }
 

@@ -171,7 +171,7 @@ pub struct SharedParameter<'w, T: Value> {
     /// The first code that was read, and its value.
     first: OnceCell<(i32, Cow<'w, T>)>,
     written: Option<T>,
-    /// Whether that has not been published.
+    /// Whether `written` has yet to be published.
     is_dirty: cell::Cell<bool>,
 }
 
@@ -207,7 +207,11 @@ impl<'w, T: Value> SharedParameter<'w, T> {
         } else {
             let (values, code) = (self.values(), self.handle.read(self.world, kind, origin));
             context::quietly(|| self.written = Some(values.get(code).into_owned()));
-            with(|it| (it.views.push(self.handle.index), it.accesses += 1, it.has_changed_view = true));
+            with(|it| {
+                it.views.push(self.handle.index);
+                it.accesses += 1;
+                it.has_changed_view = true;
+            });
             self.is_dirty.set(true);
         }
         self.written.as_mut().expect("the view is open")
@@ -223,8 +227,10 @@ impl<'w, T: Value> SharedParameter<'w, T> {
     #[inline]
     fn store(&self, value: &T) {
         self.is_dirty.set(false);
-        let (phase, is_failing) =
-            with(|it| (it.views.retain(|&it| it != self.handle.index), (it.phase, it.is_failing())).1);
+        let (phase, is_failing) = with(|it| {
+            it.views.retain(|&index| index != self.handle.index);
+            (it.phase, it.is_failing())
+        });
         if phase != Phase::Replaying && !is_failing {
             if phase != Phase::Live {
                 context::run_ahead();

@@ -7,8 +7,7 @@ use std::mem;
 use spin_lang::ir::ProctypeId;
 
 use super::assembly::{Assembly, Recipe};
-use super::guard;
-use super::{Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, operation, task};
+use super::{Body, Definition, JoinHandle, Local, Pid, Process, Step, Stored, Value, context, guard, operation, task};
 use crate::machine::dependencies::{Footprint, SPAWNING, TASKS};
 
 /// One `spawn!` in the text. `D` is its proctype, or for an `async` block `(Arguments, Output)`.
@@ -74,10 +73,10 @@ fn start<R: Value>(step: &Step<'_>, proctype: ProctypeId, values: impl Stored) -
             let mut arguments = Vec::new();
             values.encode(step.world, &mut |code| arguments.push(code));
             // Creating the process is a step of its own, run in the middle of this one.
-            let outer = (context::with(mem::take), mem::take(&mut frame.signals));
+            let (outer, signals) = (context::with(mem::take), mem::take(&mut frame.signals));
             let pid = frame.run_or_restart(proctype, &arguments, task::has_handle);
-            context::with(|it| *it = outer.0);
-            frame.signals = outer.1;
+            context::with(|it| *it = outer);
+            frame.signals = signals;
             frame.log.add_resources(Footprint::writing(TASKS) | Footprint::reading(SPAWNING));
             if let Some(fault) = &frame.news.error {
                 panic!("{fault}");

@@ -78,9 +78,11 @@ impl<'w> Step<'w> {
     pub(super) fn put(&self, frame: &mut Frame, slot: u32, code: i32, is_new: bool) {
         let slot = &self.world.slots[slot as usize];
         let Some(cell) = slot.cell() else { return };
-        if with(|it| (it.has_stored = true, it.is_recording && it.phase == Phase::Live).1)
-            && let Some(name) = slot.name.filter(|_| is_new || code != cell.read(frame))
-        {
+        let is_traced = with(|it| {
+            it.has_stored = true;
+            it.is_recording && it.phase == Phase::Live
+        });
+        if is_traced && let Some(name) = slot.name.filter(|_| is_new || code != cell.read(frame)) {
             // A handle is shown as its name, which is often that of the local too.
             let value = self.world.show(cell.ty, code);
             if value != name {

@@ -251,7 +251,9 @@ impl Digests<'_> {
         }
         *self.known.entry((ty, code, oneself)).or_insert_with(|| {
             let mut renaming = self.alike.clone();
-            oneself.inspect(|&pid| renaming.pids[usize::from(pid)] = ONESELF);
+            if let Some(pid) = oneself {
+                renaming.pids[usize::from(pid)] = ONESELF;
+            }
             renaming.apply(|| values.hash_of_clone(code))
         })
     }

@@ -1,7 +1,8 @@
 //! Joining and aborting a process that `spawn!` has started.
 //!
 //! Each such process has a byte of flags among its locals, and then a count of the `.await`s that it has passed since
-//! an abort, and then its result. While its handle lives its pid is not reused, so a handle always means the process that it was made for.
+//! an abort, and then its result. While its handle lives its pid is not reused, so a handle always means the process
+//! that it was made for.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -23,6 +24,10 @@ use crate::machine::frame::Frame;
 /// The offset of the flags, which follow the cell for what is parked.
 pub(super) const FLAGS: usize = 2;
 
+/// The offset of the count of `.await`s that have been passed since an abort.
+const SPENT: usize = FLAGS + 1;
+
+/// The offset of the result.
 const RESULT: usize = FLAGS + 2;
 
 const HAS_HANDLE: u8 = 1;
@@ -115,7 +120,10 @@ impl<T: Value> JoinHandle<T> {
         self.is_finished().then(|| {
             super::memory::happens_before::join(self.pid().index());
             let was_aborted = context::frame(|frame| *flags(frame, self.pid()) & WAS_ABORTED != 0);
-            (self.take_result().filter(|_| !was_aborted).ok_or(Aborted), drop(Self(self.0, PhantomData))).0
+            let result = self.take_result().filter(|_| !was_aborted).ok_or(Aborted);
+            // Dropping a copy gives up the handle within this operation.
+            drop(Self(self.0, PhantomData));
+            result
         })
     }
 
@@ -124,7 +132,8 @@ impl<T: Value> JoinHandle<T> {
         let take = |frame: &mut Frame, world: &World| {
             let (width, at) = (Values::<Unjoined<T>>::WIDTH, locals(frame, self.pid()) + RESULT);
             let bytes = frame.modify(at..at + width as usize);
-            let code = (width.load(bytes, 0), bytes.fill(0)).0;
+            let code = width.load(bytes, 0);
+            bytes.fill(0);
             world.values_of::<Unjoined<T>>().get(code).into_owned().0
         };
         operation::unit().or_else(|| context::try_world(|world| context::frame(|frame| take(frame, world))))
@@ -221,7 +230,7 @@ fn own_byte(frame: &mut Frame, offset: usize) -> &mut u8 {
 }
 
 /// Whether the spawned process with these `locals` can still be joined.
-pub(crate) fn has_handle(locals: &[u8]) -> bool {
+pub(super) fn has_handle(locals: &[u8]) -> bool {
     locals[FLAGS] & HAS_HANDLE != 0
 }
 
@@ -231,8 +240,8 @@ fn runs_on(frame: &mut Frame, budget: Budget) -> bool {
         Budget::Unused => true,
         Budget::Spared => frame.choosing().choose(2) == 1,
         Budget::Spent => {
-            let runs_on = *own_byte(frame, FLAGS + 1) < BUDGET && frame.choosing().choose(2) == 1;
-            *own_byte(frame, FLAGS + 1) += u8::from(runs_on);
+            let runs_on = *own_byte(frame, SPENT) < BUDGET && frame.choosing().choose(2) == 1;
+            *own_byte(frame, SPENT) += u8::from(runs_on);
             runs_on
         }
     }
@@ -273,7 +282,7 @@ pub(super) fn finish_aborted(_: &Step<'_>, _: u32) {
     context::frame(|frame| {
         frame.log.add_resources(Footprint::reading(TASKS));
         *own_flags(frame) = if *own_flags(frame) & HAS_HANDLE != 0 { HAS_HANDLE | WAS_ABORTED } else { 0 };
-        *own_byte(frame, FLAGS + 1) = 0;
+        *own_byte(frame, SPENT) = 0;
     });
 }
 

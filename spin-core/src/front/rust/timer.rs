@@ -33,7 +33,9 @@ impl Timer {
             context::frame(|frame| {
                 self.note_use(frame);
                 frame.signals.sets_due_timer |= ticks == 0;
-                frame.machine.clock().inspect(|clock| clock.note_setting(ticks));
+                if let Some(clock) = frame.machine.clock() {
+                    clock.note_setting(ticks);
+                }
             });
         });
     }
@@ -54,7 +56,9 @@ impl Timer {
 
     fn note_use(self, frame: &mut Frame) {
         frame.signals.uses_timer = true;
-        frame.machine.clock().inspect(|clock| clock.note_use(self.1 as usize, frame.pid));
+        if let Some(clock) = frame.machine.clock() {
+            clock.note_use(self.1 as usize, frame.pid);
+        }
     }
 }
 
@@ -79,7 +83,11 @@ impl Index<Timer> for State {
 
     fn index(&self, timer: Timer) -> &Option<u32> {
         let left = &self[timer.0].0;
-        left.and(self.machine().clock()).inspect(|clock| clock.note_read());
+        if left.is_some()
+            && let Some(clock) = self.machine().clock()
+        {
+            clock.note_read();
+        }
         left
     }
 }
@@ -96,7 +104,9 @@ impl Blocking for Expired {
         // Whatever else the step needs now decides whether time can pass.
         context::frame(|frame| {
             frame.log.add_resources(Footprint::EVERYTHING);
-            frame.machine.clock().inspect(|clock| clock.note_race());
+            if let Some(clock) = frame.machine.clock() {
+                clock.note_race();
+            }
         });
         self.attempt_or_wait()
     }
@@ -152,11 +162,14 @@ impl Assembly {
                     cell.write(frame, world.values(cell.ty).encode(Countdown(Some(ticks - passed))));
                 }
             }
-            frame.events.iter_mut().for_each(|events| events.push(Event::Ticks(passed)));
+            if let Some(events) = &mut frame.events {
+                events.push(Event::Ticks(passed));
+            }
             Outcome::Done
         });
         let command = self.cite(code, caller, &clock::passing(1));
         let environment = self.environment.get_or_insert_default();
-        (environment.tick, environment.clock) = (Some(command), clock::Clock::new(timers.len()));
+        environment.tick = Some(command);
+        environment.clock = clock::Clock::new(timers.len());
     }
 }

@@ -141,19 +141,21 @@ impl<T: Value> Values<T> {
 
     #[cold]
     fn inspect(&self, index: usize) {
-        if let Some(violation) = outside::recognise(type_name::<T>(), &outside::glance(&self.list[index]).0) {
-            watchdog::refuse(format!("a `{}` in the state {violation}", type_name::<T>()));
+        if let Some(objection) = outside::recognise(type_name::<T>(), &outside::glance(&self.list[index]).0) {
+            watchdog::refuse(format!("a `{}` in the state {objection}", type_name::<T>()));
         }
         self.fingerprint(index);
     }
 
-    /// That of the value at `index` when it was first asked for.
+    /// The fingerprint that the value at `index` had when that was first asked for.
     fn fingerprint(&self, index: usize) -> u64 {
         // Another thread may have added the value, and not yet its cell here.
         let cell = self.fingerprints.as_ref().and_then(|all| all.get(index));
         cell.map(|cell| cell.load(Relaxed)).filter(|&known| known != 0).unwrap_or_else(|| {
             let fingerprint = fingerprint(&self.list[index]);
-            cell.inspect(|cell| cell.store(fingerprint, Relaxed));
+            if let Some(cell) = cell {
+                cell.store(fingerprint, Relaxed);
+            }
             fingerprint
         })
     }

@@ -1,5 +1,8 @@
 //! Adds a copy of each `#[proctype]` that a function awaits or polls.
 
+use std::any::TypeId;
+use std::sync::Arc;
+
 use super::{Body, Setting, TAGS_PER_CALL};
 use crate::front::rust::call::CallSite;
 use crate::front::rust::context::with;
@@ -9,8 +12,6 @@ use crate::front::rust::route::{Node, Passage};
 use crate::front::rust::world::Cell;
 use crate::front::rust::{Definition, Step, Stored, Value};
 use crate::machine::ControlLocation;
-use std::any::TypeId;
-use std::sync::Arc;
 
 /// A `#[proctype]` that another calls.
 struct Helper {
@@ -23,7 +24,10 @@ struct Helper {
 
 impl Helper {
     fn of<D: Definition<Arguments: Stored, Output: Value>>() -> Self {
-        let declare = |body: &mut Body<'_>| (body.declare_result::<D::Output>(), D::Arguments::declare_cells(body)).1;
+        let declare = |body: &mut Body<'_>| {
+            body.declare_result::<D::Output>();
+            D::Arguments::declare_cells(body);
+        };
         Self { id: TypeId::of::<D>(), name: D::NAME, declare, build: D::build }
     }
 }
@@ -76,7 +80,7 @@ impl Body<'_> {
                 "is polled as a future, so it can have no `label!` or `progress!`, and its statement no `progress!`";
             assembly.refuse(format!("`{}` {message}: spawn it, or mark another statement", helper.name));
         }
-        // It is covered up to its first wait, if its caller is.
+        // An `end!()` that covers the caller covers the fiber too, up to its first wait.
         assembly.world.nodes[entry as usize] = Node::Pass(Passage::End(true), call.entry);
         let call = CallSite { entry, ..call };
         let (index, start) = (assembly.world.fibers.len(), assembly.world.edges.len() as u32);

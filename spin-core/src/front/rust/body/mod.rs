@@ -37,7 +37,7 @@ pub type Citation = (u32, &'static str);
 pub enum Arm {
     /// Always. It never accepts a rendezvous.
     Statement,
-    /// The same, and also when a rendezvous is on offer.
+    /// Always, and also when a rendezvous is on offer.
     Await,
     /// An arm of `select!` with nothing to await: a condition, or `stuck`.
     Condition,
@@ -47,7 +47,7 @@ pub enum Arm {
     Else,
 }
 
-/// What a location is like, apart from its edges. A helper's places inherit all but the marks from its call.
+/// What a location is like, apart from its edges. A helper's locations inherit all but the marks from its call.
 #[derive(Clone, Default)]
 pub(super) struct Setting {
     pub(super) atomic: bool,
@@ -65,8 +65,9 @@ pub struct Body<'a> {
     pub(super) proctype: usize,
     pub(super) instance: Instance,
     pub(super) parameters: Vec<u32>,
-    pub(super) inherited: Setting,
-    /// Those of them that are `&mut`.
+    /// What the locations of a helper take over from its call.
+    inherited: Setting,
+    /// The slots of the parameters that are `&mut`.
     lent: Vec<u32>,
     pub(super) result: u32,
     /// The nodes that returning leads to, and being cancelled, if it can be.
@@ -78,6 +79,7 @@ pub struct Body<'a> {
     /// The calls of the edge being described, and whether it awaits anything else.
     calls: Vec<u32>,
     awaits_operation: bool,
+    /// The variable and the name of each `Shared` parameter that is a constant, to refuse two that alias.
     shared_constants: Vec<(u32, &'static str)>,
 }
 
@@ -88,23 +90,21 @@ impl<'a> Body<'a> {
         instance: Instance,
         exits: (u32, Option<u32>),
     ) -> Self {
-        let (parameters, inherited, lent, file, location, calls, shared_constants) = Default::default();
-        let (result, last_line, awaits_operation) = (World::UNIT, 0, false);
         Self {
             assembly,
             proctype,
             instance,
-            parameters,
-            inherited,
-            lent,
-            result,
+            parameters: Vec::new(),
+            inherited: Setting::default(),
+            lent: Vec::new(),
+            result: World::UNIT,
             exits,
-            file,
-            last_line,
-            location,
-            calls,
-            awaits_operation,
-            shared_constants,
+            file: "",
+            last_line: 0,
+            location: (0, Setting::default()),
+            calls: Vec::new(),
+            awaits_operation: false,
+            shared_constants: Vec::new(),
         }
     }
 
@@ -132,7 +132,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Comes first. `increment` is compiled with the function, and shows whether overflow panics there.
+    /// Starts the description. `increment` is compiled with the function, and shows whether overflow panics there.
     #[track_caller]
     pub fn begin(&mut self, file: &'static str, last_line: u32, nodes: u32, increment: fn(u8) -> u8) {
         self.assembly.world.outline.attributes.insert(std::panic::Location::caller());
@@ -311,17 +311,24 @@ impl<'a> Body<'a> {
     }
 
     fn boxed_edge(&mut self, arm: Arm, (line, text): Citation, loaded: &[u32], code: Arc<StepCode>) {
-        let (Self { instance, location: (location, Setting { atomic, .. }), file, .. }, loaded) =
-            (&*self, loaded.into());
-        let (instance, location, is_atomic, position) = (*instance, *location, *atomic, (*file, line));
-        let is_after_loop = self.assembly.looping.contains(&self.proctype);
-        let branch = self.assembly.locations[location as usize].edges.len();
-        let (world, is_wait) = (&mut self.assembly.world, self.assembly.waits.contains(&location));
-        self.calls.iter().for_each(|&call| world.calls[call as usize].caller = world.edges.len() as u32);
-        self.assembly.add_edge(
-            Edge { code, arm, instance, location, position, is_atomic, branch, is_wait, is_after_loop, loaded },
-            text,
-        );
+        let location = self.location.0;
+        let edge = Edge {
+            code,
+            arm,
+            instance: self.instance,
+            location,
+            position: (self.file, line),
+            is_atomic: self.location.1.atomic,
+            branch: self.assembly.locations[location as usize].edges.len(),
+            is_wait: self.assembly.waits.contains(&location),
+            is_after_loop: self.assembly.looping.contains(&self.proctype),
+            loaded: loaded.into(),
+        };
+        let world = &mut self.assembly.world;
+        for &call in &self.calls {
+            world.calls[call as usize].caller = world.edges.len() as u32;
+        }
+        self.assembly.add_edge(edge, text);
     }
 
     /// A statement that follows a jump or an endless loop, and so has no location.
@@ -343,10 +350,9 @@ impl<'a> Body<'a> {
 
     /// Makes each edge of the latest location give way to those before it.
     pub fn bias(&mut self) {
-        self.assembly.locations[self.location.0 as usize]
-            .edges
-            .iter_mut()
-            .for_each(|edge| edge.precedence.yields_from = Some(0));
+        for edge in self.assembly.locations[self.location.0 as usize].edges.iter_mut() {
+            edge.precedence.yields_from = Some(0);
+        }
     }
 
     /// An `.await` in the next edge, which may be in an `atomic!`.

@@ -33,7 +33,7 @@ impl Body<'_> {
         self.pass(node, Passage::End(true), next);
     }
 
-    /// A way out of that statement.
+    /// A way out of a statement that `end!()` marks.
     pub fn leave_end(&mut self, node: u32, next: u32) {
         self.pass(node, Passage::End(false), next);
     }

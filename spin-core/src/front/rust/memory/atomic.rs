@@ -84,11 +84,11 @@ pub struct AtomicLocation<T>(pub Handle<Newest<T>, ()>);
 pub struct Failure<T> {
     /// It fails if it reads anything else.
     pub unless: T,
-    /// That of the load which it then is.
+    /// The ordering of the load that a failure amounts to.
     pub ordering: Ordering,
     /// Whether it may fail anyway.
     pub is_weak: bool,
-    /// Whether that counts towards [`MemoryBound::SpuriousFailures`].
+    /// Whether such a spurious failure counts towards [`MemoryBound::SpuriousFailures`].
     pub is_counted: bool,
 }
 
@@ -100,7 +100,7 @@ enum Request<'f, T> {
     Update(&'f dyn Fn(T) -> T, Option<Failure<T>>),
 }
 
-/// What it has done, as that is logged. The type is the same for all atomics, so that they can be found in a log.
+/// What an operation has done. The type is the same for all atomics, so that these can be found in a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Reply {
     Stored,
@@ -148,13 +148,11 @@ impl<T: Word> AtomicLocation<T> {
                 let options = options(world, frame, history, (thread, atomic), request, ordering);
                 let (event, reply) =
                     options[if options.len() > 1 { frame.choosing().choose(options.len()) } else { 0 }];
-                if with(|it| it.is_recording && it.phase == Phase::Live) {
-                    let told = self.describe(request, event, &history.atomics[atomic].1);
-                    frame
-                        .events
-                        .iter_mut()
-                        .zip(told)
-                        .for_each(|(all, it)| all.push(frame::Event::Cause(Effect::Noted(it))));
+                if with(|it| it.is_recording && it.phase == Phase::Live)
+                    && let Some(text) = self.describe(request, event, &history.atomics[atomic].1)
+                    && let Some(events) = &mut frame.events
+                {
+                    events.push(frame::Event::Cause(Effect::Noted(text)));
                 }
                 if let Err(OutOfMarks) = history.add(thread, atomic, event) {
                     frame.fail(Fault::TooManyUnseenAccesses);
@@ -206,7 +204,10 @@ fn options<T: Word>(
     let visible = |ordering| (history.oldest_visible(thread, atomic, ordering)..stores.len()).rev();
     let has_gap = |&at: &usize| stores.get(at + 1).is_none_or(|next| !next.is_update);
     let (mut is_cut, mut is_newest_a_failure) = (false, false);
-    let mut known = |at: usize| (is_cut |= stores[at].value.is_none(), stores[at].value.map(|bits| (at, bits))).1;
+    let mut known = |at: usize| {
+        is_cut |= stores[at].value.is_none();
+        stores[at].value.map(|bits| (at, bits))
+    };
     let load = |at, ordering| Event { ordering, at, reads: true, writes: None };
     match request {
         Request::Load => {
@@ -250,7 +251,7 @@ fn options<T: Word>(
     options
 }
 
-/// How many there have been since the last cut.
+/// How many spurious failures the running statement has had so far.
 fn spurious_failures(world: &World) -> usize {
     let replies = world.type_index::<Reply>();
     let logged = |entry: &Entry| match *entry {

@@ -15,7 +15,7 @@ use crate::machine::frame::Frame;
 pub enum Synchronisation {
     /// A look acquires, and a change acquires and releases, as in tokio's `mpsc`.
     Always,
-    /// The same, but a look does nothing, as with a failed `try_lock` of std's.
+    /// A change acquires and releases, and a look does nothing, as with a failed `try_lock` of std's.
     OnChange,
     /// A change acquires, and giving up a claim releases, as with std's `RwLock`.
     OnClaim,
@@ -107,7 +107,10 @@ impl<O: Object> Handle<O> {
     pub fn dequeue<R, E>(&self, change: impl FnOnce(&mut O) -> Result<R, E>) -> Result<R, E> {
         let (key, result) = (self.memory_key(), self.change_with(Edges::Neither, change));
         if result.is_ok() {
-            in_step(|frame, world| (receive(world, frame, key, None), order(world, frame, key, Edges::Release)).1);
+            in_step(|frame, world| {
+                receive(world, frame, key, None);
+                order(world, frame, key, Edges::Release);
+            });
         }
         result
     }
@@ -127,7 +130,11 @@ pub fn order_waking() {
 pub(in crate::front::rust) fn unordered<R>(look: impl FnOnce() -> R) -> R {
     let (cell, code) = in_step(|frame, world| (world.weak_memory.cell(), world.weak_memory.cell().read(frame)));
     let result = look();
-    in_step(|frame, _| _ = (code != 0).then(|| cell.write(frame, code)));
+    in_step(|frame, _| {
+        if code != 0 {
+            cell.write(frame, code);
+        }
+    });
     result
 }
 
@@ -182,7 +189,10 @@ pub(in crate::front::rust) fn forget(world: &World, frame: &mut Frame, key: Key)
 
 /// Acquires what is kept under `key`, which nobody else can.
 fn take(world: &World, frame: &mut Frame, key: Key) {
-    if_started(world, frame, |history, thread| (history.acquire(thread, key), history.forget(key)).1);
+    if_started(world, frame, |history, thread| {
+        history.acquire(thread, key);
+        history.forget(key);
+    });
 }
 
 /// A message has entered a `channel` at this `position`.
@@ -241,7 +251,7 @@ pub(in crate::front::rust) fn join(pid: usize) {
     in_step(|frame, world| take(world, frame, Key::new(Kind::End, pid as u32)));
 }
 
-/// Nobody can do that any more.
+/// The handle of the process `pid` is gone, so nobody can join it any more.
 pub(in crate::front::rust) fn detach(frame: &mut Frame, pid: usize) {
     with_world(|world| forget(world, frame, Key::new(Kind::End, pid as u32)));
 }

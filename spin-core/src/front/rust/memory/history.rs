@@ -55,7 +55,7 @@ pub(super) struct Access {
     pub(super) origin: &'static Origin<'static>,
 }
 
-/// There would be more than [`Marks::CAPACITY`].
+/// The history would need more than [`Marks::CAPACITY`] marks.
 pub(super) struct OutOfMarks;
 
 impl History {
@@ -100,11 +100,15 @@ impl History {
             self.marks_of_atomic(atomic).for_each(|_| self.drop_oldest(atomic));
             self.atomics.remove(atomic);
         }
-        self.views(|view| view.seq_cst.iter_mut().for_each(|past| past.accesses.retain(|(it, _)| *it != key)));
+        self.views(|view| {
+            if let Some(past) = &mut view.seq_cst {
+                past.accesses.retain(|(it, _)| *it != key);
+            }
+        });
         self.threads.iter_mut().filter(|it| it.last == Some(key)).for_each(|it| it.go_to(None));
     }
 
-    /// Brings it into its canonical form, in which an atomic has at most `max_stale` stores besides its newest.
+    /// Brings the history into its canonical form, in which an atomic has at most `max_stale` stores besides its newest.
     pub(super) fn settle(&mut self, max_stale: usize) {
         let common = |(seen, done), it: &Thread| (seen & it.view.seen, done & it.view.done);
         let (seen, done) = self.threads.iter().fold((Marks::ALL, Marks::ALL), common);
@@ -121,7 +125,9 @@ impl History {
         }
         for thread in &mut self.threads {
             thread.acquirable.join(&thread.view);
-            thread.last.take_if(|_| thread.preceding == thread.view.seq_cst().left);
+            if thread.last.is_some() && thread.preceding == thread.view.seq_cst().left {
+                thread.last = None;
+            }
         }
         self.views(View::tidy);
         self.atomics.retain(|(_, stores)| *stores != [Store { value: stores[0].value, ..Store::default() }]);
@@ -147,7 +153,11 @@ impl History {
         stores[0].before_write |= before_write | before_reads;
         if accesses != Events::NONE {
             // A fence that the next store happens before would have found them by its mark.
-            self.views(|view| _ = view.done.has(mark).then(|| view.seq_cst_mut().all |= accesses));
+            self.views(|view| {
+                if view.done.has(mark) {
+                    view.seq_cst_mut().all |= accesses;
+                }
+            });
         }
         self.marks(|marks| marks.remove(mark));
     }
@@ -188,8 +198,16 @@ impl History {
     }
 
     fn marks(&mut self, change: impl Fn(&mut Marks)) {
-        self.views(|view| _ = (change(&mut view.seen), change(&mut view.done)));
-        self.events(|it| _ = (*it != Events::NONE).then(|| (change(&mut it.by_access), change(&mut it.by_fence))));
+        self.views(|view| {
+            change(&mut view.seen);
+            change(&mut view.done);
+        });
+        self.events(|events| {
+            if *events != Events::NONE {
+                change(&mut events.by_access);
+                change(&mut events.by_fence);
+            }
+        });
     }
 }
 

@@ -44,7 +44,10 @@ impl Key {
 
 /// The index of `key` in a sorted `list`, to which it is added if it is `missing`.
 pub(super) fn index_of<T>(list: &mut Vec<(Key, T)>, key: Key, missing: impl FnOnce() -> T) -> usize {
-    list.binary_search_by_key(&key, |it| it.0).unwrap_or_else(|index| (list.insert(index, (key, missing())), index).1)
+    list.binary_search_by_key(&key, |it| it.0).unwrap_or_else(|index| {
+        list.insert(index, (key, missing()));
+        index
+    })
 }
 
 pub(super) fn entry<T>(list: &mut Vec<(Key, T)>, key: Key, missing: impl FnOnce() -> T) -> &mut T {

@@ -37,7 +37,7 @@ use crate::machine::frame::Frame;
 pub enum MemoryBound {
     /// The stores to one atomic that are not its newest, and that some process may still use.
     StaleStores,
-    /// The spurious failures of `compare_exchange_weak` between two cuts.
+    /// The spurious failures of `compare_exchange_weak` in one statement of a proctype.
     SpuriousFailures,
 }
 
@@ -68,7 +68,7 @@ pub(super) type Bounds = [Option<usize>; 2];
 pub(super) struct Memory {
     cell: Option<Cell>,
     bounds: Bounds,
-    /// Whether each has left out a step.
+    /// Whether each bound has left out a step.
     pub(super) met: [AtomicBool; 2],
 }
 
@@ -104,7 +104,7 @@ impl Memory {
         self.cell().read(frame) != 0
     }
 
-    /// Whether that has happened in any step.
+    /// Whether any step of the search has used an atomic or a cell.
     pub(super) fn has_ever_started(&self, world: &World) -> bool {
         world.values::<Packed>(self.cell().ty).count() > 1
     }

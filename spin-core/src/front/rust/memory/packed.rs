@@ -127,7 +127,9 @@ impl<T: Pack> Pack for Option<T> {
     #[inline]
     fn pack(&self, out: &mut Packed) {
         self.is_some().pack(out);
-        self.iter().for_each(|it| it.pack(out));
+        if let Some(value) = self {
+            value.pack(out);
+        }
     }
 
     #[inline]

@@ -83,7 +83,8 @@ impl History {
             thread.view.done |= reached;
         }
         if reads {
-            if acquires(ordering) { &mut thread.view } else { &mut thread.acquirable }.join(&stores[at].released);
+            let view = if acquires(ordering) { &mut thread.view } else { &mut thread.acquirable };
+            view.join(&stores[at].released);
         }
 
         let (fences, mut itself) = (thread.view.seq_cst().fences, Events::NONE);
@@ -136,7 +137,8 @@ impl History {
                 stores[..done].iter().for_each(|it| itself |= it.accesses);
                 *if stores[seen].value.is_some() { &mut itself } else { &mut unsure } |= stores[seen].before_write;
             }
-            (is_overordered, itself) = (itself | unsure != itself, itself | unsure);
+            is_overordered = itself | unsure != itself;
+            itself |= unsure;
             let own = &mut self.threads[thread];
             own.preceding |= itself;
             let past = own.view.seq_cst_mut();

@@ -40,10 +40,13 @@ pub(super) struct Events {
 
 impl View {
     pub(super) fn join(&mut self, other: &Self) {
-        (self.seen, self.done) = (self.seen | other.seen, self.done | other.done);
+        self.seen |= other.seen;
+        self.done |= other.done;
         if let Some(other) = &other.seq_cst {
             let own = self.seq_cst_mut();
-            (own.all, own.fences, own.left) = (own.all | other.all, own.fences | other.fences, own.left | other.left);
+            own.all |= other.all;
+            own.fences |= other.fences;
+            own.left |= other.left;
             other.accesses.iter().for_each(|&(key, events)| own.add_access(key, events));
         }
     }
