@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use spin_core::Options;
 
+use crate::error::or_panic;
 use crate::{Engine, Error, Fairness, Model, Report, Search, Solver, Statistics, Store};
 
 /// A check of one model, with options. It comes from [`Model::checker`].
@@ -171,9 +172,9 @@ impl<'m> Checker<'m> {
     /// Whether to decide every property, however long that takes. By default, once one is violated the others get about
     /// a million more states.
     ///
-    /// Either way, a search that has passed about two million states now and then looks
-    /// depth-first for a deep violation, whose trace may not be the shortest. Nor may one from a
-    /// [reduced](Self::reduce) search. The report says when either applies.
+    /// Either way, a search that has passed about two million states now and then looks depth-first for a deep
+    /// violation, whose trace may not be the shortest. Nor may one from a [reduced](Self::reduce) search. The report says
+    /// when either applies.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
         self.options.settings.keep_going = keep_going;
         self
@@ -185,7 +186,8 @@ impl<'m> Checker<'m> {
         self
     }
 
-    /// Looks at no run longer than this many steps. With a solver it also bounds k, and rules out PDR unless that is chosen.
+    /// Looks at no run longer than this many steps. With a solver it also bounds k, and rules out PDR unless that is
+    /// chosen.
     pub fn max_depth(mut self, steps: usize) -> Self {
         self.options.settings.max_depth = Some(steps);
         self
@@ -244,10 +246,7 @@ impl<'m> Checker<'m> {
     /// Where [`Self::try_run`] gives an error.
     #[track_caller]
     pub fn run(self) -> Report {
-        match self.try_run() {
-            Ok(report) => report,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_run())
     }
 
     /// Runs the check.
@@ -257,7 +256,9 @@ impl<'m> Checker<'m> {
     #[track_caller]
     pub fn try_run(mut self) -> Result<Report, Error> {
         self = self.with_progress();
-        self.model.system.iter().for_each(|system| self.options.fairness.label_processes(system));
+        if let Some(system) = &self.model.system {
+            self.options.fairness.label_processes(system);
+        }
         if self.uses_solver() {
             return crate::symbolic::check(self.model, &self.options);
         }

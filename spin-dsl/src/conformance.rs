@@ -2,6 +2,7 @@
 
 use spin_core::Problem;
 
+use crate::error::or_panic;
 use crate::{Checker, Conformance, Error, Events, Model, Value};
 
 impl Model {
@@ -102,7 +103,8 @@ impl Checker<'_> {
         events: Events<E>,
         logs: impl IntoIterator<Item = impl IntoIterator<Item = E>>,
     ) -> Result<Conformance<E>, Error> {
-        let (Self { model, options }, logs) = (self.with_progress(), logs.into_iter().map(Vec::from_iter).collect());
+        let Self { model, options } = self.with_progress();
+        let logs = logs.into_iter().map(Vec::from_iter).collect();
         spin_core::conformance(model.problem_recording(events)?, &options, logs).map_err(Error::usage)
     }
 
@@ -117,13 +119,5 @@ impl Checker<'_> {
         spin_core::scenarios(model.problem_recording(events)?, &options)
             .map_err(Error::usage)?
             .map_err(Error::Incomplete)
-    }
-}
-
-#[track_caller]
-fn or_panic<T>(result: Result<T, Error>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
     }
 }

@@ -36,6 +36,15 @@ impl Error {
     }
 }
 
+/// The value of `result`, for the methods that panic where their `try_` forms give an error.
+#[track_caller]
+pub(crate) fn or_panic<T>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
 /// `unwrap` shows this, so it is the message that people should read.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

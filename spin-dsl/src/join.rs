@@ -6,7 +6,8 @@ use spin_core::rust::{Combinator, Order, Pollable, Slot};
 
 /// Runs futures in one process until all have ended, and gives their outputs, as tokio's does. It takes up to 12.
 ///
-/// After `biased;` they are always polled in order. Each runs until it has to wait. Unlike processes, they cannot come between each other's other operations.
+/// After `biased;` they are always polled in order. Each runs until it has to wait, so unlike processes they
+/// interleave only where they wait.
 ///
 /// ```
 /// # use spin_dsl::{prelude::*, sync::mpsc};
@@ -68,7 +69,7 @@ macro_rules! joins {
 
             #[track_caller]
             fn join(self, is_biased: bool) -> impl Future<Output = Self::Output> {
-                let mut combinator = Combinator::new(if is_biased { Order::Biased } else { Order::Join }, [$($index),*].len());
+                let mut combinator = joining([$($index),*].len(), is_biased);
                 let mut arms = ($(Slot::new(Some(self.$index.into_future())),)*);
                 async move {
                     while next(&mut combinator, &mut [$(&mut arms.$index),*]).await.is_some() {}
@@ -78,10 +79,12 @@ macro_rules! joins {
             }
         }
 
-        impl<Error, $($value, $future: IntoFuture<Output = Result<$value, Error>>),*> TryJoin<($($value,)*), Error> for ($($future,)*) {
+        impl<Error, $($value, $future: IntoFuture<Output = Result<$value, Error>>),*> TryJoin<($($value,)*), Error>
+            for ($($future,)*)
+        {
             #[track_caller]
             fn try_join(self, is_biased: bool) -> impl Future<Output = Result<($($value,)*), Error>> {
-                let mut combinator = Combinator::new(if is_biased { Order::Biased } else { Order::Join }, [$($index),*].len());
+                let mut combinator = joining([$($index),*].len(), is_biased);
                 let mut arms = ($(Slot::new(Some(self.$index.into_future())),)*);
                 async move {
                     while next(&mut combinator, &mut [$(&mut arms.$index),*]).await.is_some() {
@@ -98,6 +101,11 @@ macro_rules! joins {
     };
 }
 joins!([] A T0 0 B T1 1 C T2 2 D T3 3 E T4 4 F T5 5 G T6 6 H T7 7 I T8 8 J T9 9 K T10 10 L T11 11);
+
+#[track_caller]
+fn joining(futures: usize, is_biased: bool) -> Combinator {
+    Combinator::new(if is_biased { Order::Biased } else { Order::Join }, futures)
+}
 
 fn next(combinator: &mut Combinator, arms: &mut [&mut dyn Pollable]) -> impl Future<Output = Option<usize>> {
     poll_fn(|_| combinator.poll_next(arms))

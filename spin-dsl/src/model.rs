@@ -24,9 +24,9 @@ pub struct Model {
     warnings: spin_lang::Diagnostics,
     /// The variables, channels and processes that were added in Rust.
     pub(crate) design: Design,
-    /// The modules that it is made of, if it is. This is good only for its sources if `properties` has mistakes.
+    /// The composed modules, for a model of modules. If `properties` has mistakes, only its sources may be used.
     pub(crate) system: Option<Arc<System>>,
-    /// The controller that it is, if it is one. That has its own properties.
+    /// The harness, for the model of a controller. That holds its own properties.
     pub(crate) controller: Option<Arc<dyn AnyHarness>>,
     pub(crate) properties: Properties,
     /// The proctypes that are declared symmetric.

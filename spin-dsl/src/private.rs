@@ -18,6 +18,7 @@ pub use spin_macros::{include_promela, ltl, module, promela, select};
 pub use crate::Model;
 pub use crate::controller::domain::{Listing, Many, One, arrays, combinations, options, values};
 pub use crate::controller::literal::{DebugLiteral, OwnLiteral, Spelled};
+use crate::error::or_panic;
 pub use crate::join::{Join, TryJoin};
 pub use crate::ltl::subject::{KnownSubject, Subject};
 pub use crate::ltl::{self as connectives};
@@ -41,10 +42,12 @@ impl Embedded<'_> {
     pub fn into_model(mut self) -> Model {
         let definitions = self.definitions.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
         let (text, commands) = (self.text, self.commands);
-        match Model::compile(text, &Preprocessor { definitions, include_dirs: Vec::new() }, &mut self, Some(commands)) {
-            Ok(model) => model,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(Model::compile(
+            text,
+            &Preprocessor { definitions, include_dirs: Vec::new() },
+            &mut self,
+            Some(commands),
+        ))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Single runs of a [`Model`].
 
+use crate::error::or_panic;
 use crate::{Error, Model, Simulation, Trace, Trail};
 
 impl Model {
@@ -19,10 +20,7 @@ impl Model {
     /// Where [`Self::try_simulate`] gives an error.
     #[track_caller]
     pub fn simulate(&self, seed: u64) -> Simulation {
-        match self.try_simulate(seed) {
-            Ok(simulation) => simulation,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_simulate(seed))
     }
 
     /// Like [`Self::simulate`].

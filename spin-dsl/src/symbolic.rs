@@ -4,6 +4,7 @@ use spin_core::symbolic::{self, Question};
 use spin_core::{AnyObserver, Attachment, ConfigError, Options, Problem, Requirement, Role, TestGoal, TestSuite};
 use spin_lang::module::{self, System, Variable};
 
+use crate::error::or_panic;
 use crate::{Checker, Diagnostics, Error, Model, Report, Synthesis, Trace, Trail};
 
 pub(crate) fn check(model: &Model, options: &Options) -> Result<Report, Error> {
@@ -74,10 +75,7 @@ impl Checker<'_> {
     /// Where [`Self::try_synthesize`] gives an error.
     #[track_caller]
     pub fn synthesize(self, solutions: usize) -> Synthesis {
-        match self.try_synthesize(solutions) {
-            Ok(synthesis) => synthesis,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_synthesize(solutions))
     }
 
     /// Like [`Self::synthesize`].

@@ -17,8 +17,8 @@ pub type JoinError = crate::Aborted;
 /// Lets the other arms of a `select!` or `join!` run. An aborted process may end here.
 #[track_caller]
 pub fn yield_now() -> impl Future<Output = ()> {
-    let (mut has_yielded, mut resumption) =
-        (false, waiting((), |()| (!must_yield()).then_some(()), |()| String::new()));
+    let mut has_yielded = false;
+    let mut resumption = waiting((), |()| (!must_yield()).then_some(()), |()| String::new());
     std::future::poll_fn(move |context| {
         if !std::mem::replace(&mut has_yielded, true) {
             ready!(keep_waiting());
@@ -136,7 +136,9 @@ impl<T: Value> JoinSet<T> {
     }
 
     fn forget(&mut self, joined: Option<(usize, Result<T, JoinError>)>) -> Option<Result<T, JoinError>> {
-        joined.map(|(index, result)| (resource::quietly(|| drop(self.0.remove(index))), result).1)
+        let (index, result) = joined?;
+        resource::quietly(|| drop(self.0.remove(index)));
+        Some(result)
     }
 }
 
@@ -158,6 +160,9 @@ impl<T: Value> Member<T> {
 
 impl<T: Value> Drop for Member<T> {
     fn drop(&mut self) {
-        resource::release(self, || (self.0.abort(), drop(self.handle())).0);
+        resource::release(self, || {
+            self.0.abort();
+            drop(self.handle());
+        });
     }
 }

@@ -62,12 +62,24 @@ impl Thread {
     /// Ends its [`park`], or else its next. That does not add up.
     #[track_caller]
     pub fn unpark(&self) {
-        operation(|| (change_tokens(|tokens| tokens.insert(&self.0)), memory::order_unpark(&self.0)).0);
+        operation(|| {
+            change_tokens(|tokens| tokens.insert(&self.0));
+            memory::order_unpark(&self.0);
+        });
     }
 
     fn take_token(&self) -> bool {
-        let take = || change_tokens(|tokens| (tokens.contains(&self.0), tokens.remove(&self.0)).0);
-        operation(|| take().then(memory::order_waking).is_some())
+        operation(|| {
+            let had_token = change_tokens(|tokens| {
+                let had_token = tokens.contains(&self.0);
+                tokens.remove(&self.0);
+                had_token
+            });
+            if had_token {
+                memory::order_waking();
+            }
+            had_token
+        })
     }
 }
 

@@ -87,7 +87,7 @@ impl Future for Sleep {
 
 impl Passive for Sleep {}
 
-/// It comes in the end, but unless it `is_due`, a poll in passing may be too early for it.
+/// The end of a sleep. It comes eventually, but unless it `is_due`, a poll that may suspend its arm can be too early.
 struct Expiry<T> {
     is_due: bool,
     output: T,

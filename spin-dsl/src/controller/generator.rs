@@ -1,6 +1,7 @@
-//! Test generation.
+//! Generating tests from a [`Controller`].
 
 use super::{Controller, Port, TestSuite};
+use crate::error::or_panic;
 use crate::{Checker, Error, Value};
 
 /// Makes a suite of tests from the behaviour of a controller. It comes from [`Controller::tests`].
@@ -60,10 +61,7 @@ impl<'c, S: Value, I: Port, O: Port + PartialEq> TestGenerator<'c, S, I, O> {
     /// Where [`Self::try_generate`] gives an error.
     #[track_caller]
     pub fn generate(self) -> TestSuite<I, O> {
-        match self.try_generate() {
-            Ok(suite) => suite,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_generate())
     }
 
     /// Makes the tests.

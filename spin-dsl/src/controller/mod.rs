@@ -43,7 +43,7 @@ use crate::{Checker, Cycle, Model, Report, Trace, Value};
 #[must_use = "a controller proves nothing until it is checked: call `check`"]
 pub struct Controller<S, I, O> {
     harness: Arc<Harness<S, I, O>>,
-    /// It has the same harness.
+    /// The model that is checked, which holds the same harness.
     model: Model,
 }
 

@@ -1,9 +1,10 @@
-//! Test generation.
+//! Generating tests from a model of modules.
 
 use std::sync::Arc;
 
 use spin_core::{Predicate, TestGoal, TestSuite};
 
+use crate::error::or_panic;
 use crate::{Checker, Error, Model, State};
 
 /// Makes a few long tests that together reach some goals. It comes from [`Model::tests`] or [`Checker::tests`].
@@ -54,8 +55,14 @@ impl<'m> Checker<'m> {
     /// Makes tests from a model of modules. A limit on states or depth applies to each stretch from one goal to the
     /// next, and a goal that it hides is [undecided](TestSuite::undecided).
     pub fn tests(self) -> TestGenerator<'m> {
-        let (predicates, variables, commands, locations, purpose) = Default::default();
-        TestGenerator { checker: self, predicates, variables, commands, locations, purpose }
+        TestGenerator {
+            checker: self,
+            predicates: Vec::new(),
+            variables: Vec::new(),
+            commands: false,
+            locations: false,
+            purpose: None,
+        }
     }
 }
 
@@ -94,10 +101,7 @@ impl TestGenerator<'_> {
     /// Where [`Self::try_generate`] gives an error.
     #[track_caller]
     pub fn generate(self) -> TestSuite {
-        match self.try_generate() {
-            Ok(suite) => suite,
-            Err(error) => panic!("{error}"),
-        }
+        or_panic(self.try_generate())
     }
 
     /// Makes the tests.

@@ -161,9 +161,9 @@ impl Model {
 /// | `parameter p: T;`, `function f(T) -> T;`, `sort S;`, `axiom e;` | Uninterpreted, and shared by name |
 /// | `transition { guard => { next(x) = e; next(y) in set } else => {} }` | Any command whose guard holds can fire |
 ///
-/// A type is `bool`, a range, `u8` and the like, an enumeration such as `{Up, Down}`, an array `[T; N]`, `int`, `nat` or `real`. A set is
-/// a range, `{a, b}`, `{ v | predicate }` or `any`. `#NAME` and `#(expression)` splice in a Rust integer or `bool`.
-/// `docs/modules.md` has the rest.
+/// A type is `bool`, a range, `u8` and the like, an enumeration such as `{Up, Down}`, an array `[T; N]`, `int`, `nat`
+/// or `real`. A set is a range, `{a, b}`, `{ v | predicate }` or `any`. `#NAME` and `#(expression)` splice in a Rust
+/// integer or `bool`. `docs/modules.md` has the rest.
 #[macro_export]
 macro_rules! module {
     ($($module:tt)*) => {

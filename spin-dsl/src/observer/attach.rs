@@ -51,7 +51,9 @@ impl Model {
 
     fn attach(&mut self, name: String, role: Role, observer: AnyObserver) {
         let attachment = Attachment { name, role, observer };
-        self.system.iter_mut().for_each(|system| attachment.lend_parameters(&self.observers, system));
+        if let Some(system) = &mut self.system {
+            attachment.lend_parameters(&self.observers, system);
+        }
         self.observers.push(attachment);
     }
 }

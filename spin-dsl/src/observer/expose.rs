@@ -73,7 +73,9 @@ impl Model {
     pub(crate) fn names(&self) -> Names {
         let mut names = self.exposed.clone();
         names.add_promela(&self.program);
-        self.system.iter().for_each(|system| names.add_modules(system));
+        if let Some(system) = &self.system {
+            names.add_modules(system);
+        }
         names
     }
 }

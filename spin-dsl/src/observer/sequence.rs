@@ -123,6 +123,8 @@ impl<I: 'static> Sequence<I> {
     }
 
     /// Non-overlapping suffix implication, `|=>`: like [`implies`](Self::implies), from the state after the match.
+    ///
+    /// As in PSL, an empty match of this sequence counts here, so that `consequent` must then start in every state.
     pub fn implies_next(self, consequent: impl Into<Self>) -> Observer<I> {
         self.then(Self::any()).implies(consequent)
     }

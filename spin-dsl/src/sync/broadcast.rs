@@ -45,7 +45,8 @@ impl<T: Value> Object for Ring<T> {
     const SYNCHRONISATION: Synchronisation = Synchronisation::Never;
 
     fn duplicate(&mut self, end: &End) -> bool {
-        (self.ends.add(*end), true).1
+        self.ends.add(*end);
+        true
     }
 
     fn outlet(_: &End) -> Option<Outlet> {
@@ -109,7 +110,11 @@ impl<T: Value> Sender<T> {
             }
             self.0.order_send(0);
             self.0.tell(Effect::Sent, &message, self.0.read(|it| it.capacity.min(it.messages.len() + 1)));
-            drop(self.0.update(|it| (it.messages.push_back(message), it.ends.announce(usize::MAX), it.trim()).2));
+            drop(self.0.update(|it| {
+                it.messages.push_back(message);
+                it.ends.announce(usize::MAX);
+                it.trim()
+            }));
             self.0.order_truncation(self.0.read(|it| it.messages.len()));
             Ok(receivers)
         })
@@ -124,7 +129,10 @@ impl<T: Value> Sender<T> {
     /// How many receivers there are.
     #[track_caller]
     pub fn receiver_count(&self) -> usize {
-        operation(|| (self.0.order_acquire(TAIL), self.0.read(|it| it.ends.receivers())).1)
+        operation(|| {
+            self.0.order_acquire(TAIL);
+            self.0.read(|it| it.ends.receivers())
+        })
     }
 }
 
@@ -166,7 +174,10 @@ impl<T: Value> Receiver<T> {
     /// How many messages it has not read, with those that it has lost.
     #[track_caller]
     pub fn len(&self) -> usize {
-        operation(|| (self.0.order_acquire(TAIL), self.0.read(|it| it.ends.unread(self.0.claim))).1)
+        operation(|| {
+            self.0.order_acquire(TAIL);
+            self.0.read(|it| it.ends.unread(self.0.claim))
+        })
     }
 
     /// Whether it has read them all.
@@ -175,7 +186,7 @@ impl<T: Value> Receiver<T> {
         self.len() == 0
     }
 
-    /// What it holds afterwards, and what it has read.
+    /// Reads the next message. Gives the claim that the receiver must hold from now on, and the outcome.
     fn read(&self) -> (Option<End>, Result<T, TryRecvError>) {
         let (unread, capacity, senders) =
             self.0.read(|it| (it.ends.unread(self.0.claim), it.capacity, it.ends.senders));

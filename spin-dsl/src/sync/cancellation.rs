@@ -124,7 +124,10 @@ impl Clone for DropGuard {
 impl Drop for DropGuard {
     fn drop(&mut self) {
         if let Some(token) = &self.0 {
-            resource::release(self, || (token.cancel(), resource::quietly(|| token.clone())).1);
+            resource::release(self, || {
+                token.cancel();
+                resource::quietly(|| token.clone())
+            });
             resource::quietly(|| self.0 = None);
         }
     }

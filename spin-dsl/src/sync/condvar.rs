@@ -94,7 +94,13 @@ impl Condvar {
         can_time_out: bool,
         goes_on: impl Fn(&mut T) -> bool,
     ) -> (MutexGuard<T>, WaitTimeoutResult) {
-        let enlist = |guard: MutexGuard<T>| operation_at(caller, move || (self.enlist(), drop(guard)).0);
+        let enlist = |guard: MutexGuard<T>| {
+            operation_at(caller, move || {
+                let waiter = self.enlist();
+                drop(guard);
+                waiter
+            })
+        };
         let (mutex, mut waiter) = (guard.mutex, enlist(guard));
         let (retry, ticket) = (Retry::here(), waiter.0.claim.clone());
         loop {

@@ -93,14 +93,15 @@ fn index(receiver: Option<End>) -> usize {
 /// The sending and the receiving end of a `channel` that the running step creates, and that has none yet.
 #[track_caller]
 pub(super) fn of_process<O: Object<Claim = End>>(mut channel: O) -> (Handle<O>, Handle<O>) {
-    _ = [End::Sender, End::Receiver(0)].map(|end| channel.duplicate(&end));
+    channel.duplicate(&End::Sender);
+    channel.duplicate(&End::Receiver(0));
     let mut receiver = Handle::new(channel);
     receiver.claim = Some(End::Receiver(0));
     (receiver.claiming(End::Sender), receiver)
 }
 
 impl crate::Model {
-    /// Those of a channel of the model. Ends are counted as in [`mpsc`](super::mpsc).
+    /// The sending and the receiving end of a `channel` of the model. Ends are counted as in [`mpsc`](super::mpsc).
     pub(super) fn ends<O: Object<Claim = End>>(&mut self, name: String, channel: O) -> (Handle<O>, Handle<O>) {
         let channel = self.shared(name, channel);
         (self.design.claim(channel, End::Sender), self.design.claim(channel, End::Receiver(0)))

@@ -34,7 +34,7 @@ impl<T> Lent<T> {
         self.clone()
     }
 
-    /// Goes in its `Drop`.
+    /// Goes in the `Drop` of such a guard.
     pub(super) fn finish(&self, publish: impl FnOnce(&T) -> bool) {
         self.1.finish(|| publish(self));
     }

@@ -87,7 +87,13 @@ fn signal<O: Object>(object: &Handle<O>, change: impl FnOnce(&mut O)) {
 /// Whether `condition` holds of an object, in an operation that acquires from `outlet` only if so.
 #[track_caller]
 fn notice<O: Object>(object: &Handle<O>, outlet: Outlet, condition: impl FnOnce(&O) -> bool) -> bool {
-    operation(|| object.read(condition).then(|| object.order_acquire(outlet)).is_some())
+    operation(|| {
+        let holds = object.read(condition);
+        if holds {
+            object.order_acquire(outlet);
+        }
+        holds
+    })
 }
 
 /// Any one of `items`, of which there must be some.

@@ -235,7 +235,10 @@ impl<T: Value> Permit<T> {
     }
 
     fn send_at(self, caller: &'static Location<'static>, message: T) {
-        operation_at(caller, move || (queue::push(&self.0, message), drop(self)).0);
+        operation_at(caller, move || {
+            queue::push(&self.0, message);
+            drop(self);
+        });
     }
 }
 

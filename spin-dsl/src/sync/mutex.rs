@@ -19,7 +19,8 @@ use crate::{Model, Shared, State, Value};
 
 /// A handle to a lock and the value that it protects. It comes from [`Model::mutex`] or [`Mutex::new`].
 ///
-/// Any waiter may get the lock next, unless it is [fair](Model::fair_mutex), and a process that locks it twice waits for ever. A property reads `state[mutex]`.
+/// Any waiter may get the lock next, unless it is [fair](Model::fair_mutex), and a process that locks it twice
+/// waits for ever. A property reads `state[mutex]`.
 pub struct Mutex<T>(Address<T>);
 
 enum Address<T> {
@@ -160,7 +161,8 @@ impl<T: Value> Mutex<T> {
 
     fn unlock(self) {
         self.change_tenure(|it| {
-            (it.holder, it.is_promised) = (None, !it.line.is_empty() && (it.is_fair || choose([true, false])));
+            it.is_promised = !it.line.is_empty() && (it.is_fair || choose([true, false]));
+            it.holder = None;
         });
     }
 
@@ -300,7 +302,10 @@ impl<T: Value> Hash for Place<T> {
 
 impl<T: Value> Drop for Place<T> {
     fn drop(&mut self) {
-        let leave = |it: &mut Tenure| (it.line.leave(&self.ticket), it.is_promised &= !it.line.is_empty()).1;
+        let leave = |it: &mut Tenure| {
+            it.line.leave(&self.ticket);
+            it.is_promised &= !it.line.is_empty();
+        };
         resource::release(self, || self.mutex.change_tenure(leave));
     }
 }

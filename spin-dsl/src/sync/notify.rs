@@ -145,7 +145,7 @@ impl Notified {
     /// Has it hear `notify_one` from now on. Gives whether it has been notified.
     #[track_caller]
     pub fn enable(self: Pin<&mut Self>) -> bool {
-        self.0.waiter().is_none_or(|listener| operation(|| (listener.enable(), listener.consume().is_some()).1))
+        self.0.waiter().is_none_or(|listener| operation(|| listener.take(None).is_some()))
     }
 }
 

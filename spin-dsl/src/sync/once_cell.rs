@@ -99,7 +99,11 @@ impl<T: Value> OnceCell<T> {
 
     #[track_caller]
     fn fill(&self, value: T, permit: SemaphorePermit) {
-        operation(|| (self.value.update(|it| it.0 = Some(value)), self.turn.close(), permit.forget()).0);
+        operation(|| {
+            self.value.update(|it| it.0 = Some(value));
+            self.turn.close();
+            permit.forget();
+        });
     }
 }
 

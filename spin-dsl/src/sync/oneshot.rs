@@ -92,7 +92,10 @@ impl<T: Value> Receiver<T> {
         let held = self.0.as_ref().ok_or(TryRecvError::Closed)?;
         operation(|| match queue::pop(held) {
             Err(mpsc::TryRecvError::Empty) => Err(TryRecvError::Empty),
-            answer => (held.update(Queue::spend), answer.map_err(|_| TryRecvError::Closed)).1,
+            answer => {
+                held.update(Queue::spend);
+                answer.map_err(|_| TryRecvError::Closed)
+            }
         })
     }
 
@@ -129,9 +132,12 @@ impl<T: Value> Future for Receiver<T> {
     type Output = Result<T, RecvError>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        // Its end is given up in the same operation.
+        // Dropping a quiet clone gives up the receiver's end within the operation that takes the answer.
         let answer = |it: &&mut Self| it.answer().inspect(|_| drop(quietly(|| Self::clone(it))));
-        let settle = |it: &mut Self, answer| (quietly(|| it.0 = None), answer).1;
+        let settle = |it: &mut Self, answer| {
+            quietly(|| it.0 = None);
+            answer
+        };
         Pin::new(&mut settling(self.get_mut(), answer, |it| it.awaited(), settle).at(None)).poll(context)
     }
 }

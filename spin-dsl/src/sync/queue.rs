@@ -13,7 +13,7 @@ use crate::{Effect, Model, Value};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Queue<T> {
     pub(super) messages: VecDeque<T>,
-    /// That of a oneshot is 0, since nobody reserves room in it.
+    /// This is 0 for a oneshot, since nobody reserves room in it.
     pub(super) capacity: usize,
     /// A permit counts as a sender too.
     pub(super) senders: usize,
@@ -110,8 +110,14 @@ impl<T: Value> Object for Queue<T> {
     fn duplicate(&mut self, end: &End) -> bool {
         match end {
             End::Receiver => std::mem::replace(&mut self.receiver, Reception::Open) == Reception::Dropped,
-            End::Sender | End::WeakSender => (self.count(end), true).1,
-            End::OneshotSender => (self.count(end), self.senders == 1).1,
+            End::Sender | End::WeakSender => {
+                self.count(end);
+                true
+            }
+            End::OneshotSender => {
+                self.count(end);
+                self.senders == 1
+            }
             End::Permit | End::Place(_) => false,
         }
     }
@@ -132,7 +138,7 @@ impl<T: Value> Object for Queue<T> {
     }
 }
 
-/// Another `end` of the channel that `held` is of. This and the next two go within an operation.
+/// Another `end` of the channel that `held` is of. Like [`push`] and [`pop`], it goes within an operation.
 pub(super) fn another<T: Value>(held: &Held<T>, end: End) -> Held<T> {
     held.update(|queue| queue.count(&end));
     held.claiming(end)
@@ -175,7 +181,7 @@ pub(super) fn of_model<T: Value>(model: &mut Model, name: String, capacity: usiz
     (model.design.claim(queue, sender), model.design.claim(queue, End::Receiver))
 }
 
-/// Those of a channel that the running step creates.
+/// The sending and the receiving end of a channel that the running step creates.
 #[track_caller]
 pub(super) fn of_process<T: Value>(capacity: usize, sender: End) -> (Held<T>, Held<T>) {
     let mut queue = Handle::new(Queue::new(capacity, 1, Reception::Open));

@@ -61,7 +61,8 @@ impl<T: Value> Object for Locked<T> {
         match claim {
             Claim::ReadGuard(reader) => self.readers.remove(reader),
             Claim::WriteGuard => self.writer = None,
-            Claim::Place(ticket) => ticket.iter().for_each(|ticket| self.line.leave(ticket)),
+            Claim::Place(Some(ticket)) => self.line.leave(ticket),
+            Claim::Place(None) => {}
         }
     }
 }
@@ -135,11 +136,8 @@ impl<T: Value, G: Value> Waiter for Request<'_, T, G> {
 
     fn join(&self) -> Option<Self::Place> {
         let (Self(RwLock(lock), permits, _), owner) = (self, Owner::current());
-        Some(
-            lock.claiming(Claim::Place(
-                choose([true, false]).then(|| lock.update(|it| it.line.join(&owner, *permits))),
-            )),
-        )
+        let ticket = choose([true, false]).then(|| lock.update(|it| it.line.join(&owner, *permits)));
+        Some(lock.claiming(Claim::Place(ticket)))
     }
 
     fn waits_for(&self, _: Option<&Self::Place>) -> String {

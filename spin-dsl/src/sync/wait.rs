@@ -80,12 +80,12 @@ impl<W: Waiter> Wait<W> {
         Self::at(Location::caller(), waiter)
     }
 
-    pub(crate) fn at(caller: &'static Location<'static>, waiter: W) -> Self {
+    pub(super) fn at(caller: &'static Location<'static>, waiter: W) -> Self {
         Self { state: Some((waiter, None)), caller }
     }
 
     /// Its waiter, unless it has ended.
-    pub(crate) fn waiter(&self) -> Option<&W> {
+    pub(super) fn waiter(&self) -> Option<&W> {
         self.state.as_ref().map(|(waiter, _)| waiter)
     }
 
@@ -97,7 +97,11 @@ impl<W: Waiter> Wait<W> {
     fn attempt(&self) -> Option<Result<W::Output, W::Place>> {
         let (waiter, place) = self.state();
         match waiter.take(place.as_ref()) {
-            Some(output) => (drop(quietly(|| self.state.clone())), Some(Ok(output))).1,
+            Some(output) => {
+                // Dropping a quiet clone gives up the place within this operation. `settle` then forgets the original.
+                drop(quietly(|| self.state.clone()));
+                Some(Ok(output))
+            }
             None if place.is_none() => waiter.join().map(Err),
             None => None,
         }
@@ -106,7 +110,10 @@ impl<W: Waiter> Wait<W> {
     fn settle(&mut self, outcome: Result<W::Output, W::Place>) -> Option<W::Output> {
         quietly(|| match (self.state.take(), outcome) {
             (_, Ok(output)) => Some(output),
-            (state, Err(place)) => (self.state = state.map(|(waiter, _)| (waiter, Some(place))), None).1,
+            (state, Err(place)) => {
+                self.state = state.map(|(waiter, _)| (waiter, Some(place)));
+                None
+            }
         })
     }
 }
@@ -153,7 +160,7 @@ macro_rules! future {
         crate::sync::shown_as!("", $ty$(<$parameter>)?, 0);
     };
 }
-pub(crate) use future;
+pub(super) use future;
 
 /// Names a place in a [`Line`]. A process may have several.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -174,30 +181,34 @@ impl Ticket {
 
 /// Those who wait to be woken, in no order that matters, each with whether it has been.
 #[derive(Default, PartialEq, Eq, Hash)]
-pub(crate) struct Sleepers(Vec<(Ticket, bool)>);
+pub(super) struct Sleepers(Vec<(Ticket, bool)>);
 
 impl Sleepers {
-    pub(crate) fn add(&mut self, owner: &Owner, is_woken: bool) -> Ticket {
+    pub(super) fn add(&mut self, owner: &Owner, is_woken: bool) -> Ticket {
         let ticket = Ticket::new(owner, |ticket| self.0.iter().any(|(taken, _)| taken == ticket));
         self.0.push((ticket.clone(), is_woken));
-        *self = self.clone();
+        self.sort();
         ticket
     }
 
-    pub(crate) fn remove(&mut self, ticket: &Ticket) {
+    fn sort(&mut self) {
+        self.0.sort_by_key(|(ticket, _)| digest(ticket));
+    }
+
+    pub(super) fn remove(&mut self, ticket: &Ticket) {
         self.0.retain(|(it, _)| it != ticket);
     }
 
-    pub(crate) fn asleep(&self) -> Vec<Ticket> {
+    pub(super) fn asleep(&self) -> Vec<Ticket> {
         self.0.iter().filter(|(_, is_woken)| !is_woken).map(|(ticket, _)| ticket.clone()).collect()
     }
 
-    pub(crate) fn is_woken(&self, ticket: Option<&Ticket>) -> bool {
+    pub(super) fn is_woken(&self, ticket: Option<&Ticket>) -> bool {
         self.0.iter().any(|(it, is_woken)| *is_woken && Some(it) == ticket)
     }
 
     /// Wakes the one with this `ticket`, or else all.
-    pub(crate) fn wake(&mut self, ticket: Option<&Ticket>) {
+    pub(super) fn wake(&mut self, ticket: Option<&Ticket>) {
         self.0.iter_mut().for_each(|(it, is_woken)| *is_woken |= ticket.is_none_or(|ticket| ticket == it));
     }
 }
@@ -205,9 +216,9 @@ impl Sleepers {
 /// Symmetry renames processes in a clone, which must then be sorted again.
 impl Clone for Sleepers {
     fn clone(&self) -> Self {
-        let mut all = self.0.clone();
-        all.sort_by_key(|(ticket, _)| digest(ticket));
-        Self(all)
+        let mut clone = Self(self.0.clone());
+        clone.sort();
+        clone
     }
 }
 
@@ -222,7 +233,7 @@ impl fmt::Debug for Sleepers {
 /// Tokio hands permits to its waiters as they come free. Here they stay where they are, and count as taken for all who
 /// stand further back. So a waiter that leaves the line passes them on.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Line(Vec<(Ticket, usize)>);
+pub(super) struct Line(Vec<(Ticket, usize)>);
 
 impl fmt::Debug for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -231,31 +242,31 @@ impl fmt::Debug for Line {
 }
 
 impl Line {
-    pub(crate) fn join(&mut self, owner: &Owner, count: usize) -> Ticket {
+    pub(super) fn join(&mut self, owner: &Owner, count: usize) -> Ticket {
         let ticket = Ticket::new(owner, |ticket| self.0.iter().any(|(taken, _)| taken == ticket));
         self.0.push((ticket.clone(), count));
         ticket
     }
 
-    pub(crate) fn leave(&mut self, ticket: &Ticket) {
+    pub(super) fn leave(&mut self, ticket: &Ticket) {
         self.0.retain(|(it, _)| it != ticket);
     }
 
-    pub(crate) fn truncate(&mut self, places: usize) {
+    pub(super) fn truncate(&mut self, places: usize) {
         self.0.truncate(places);
     }
 
     /// The places before `ticket`, or all of them.
-    pub(crate) fn before(&self, ticket: Option<&Ticket>) -> impl Iterator<Item = &(Ticket, usize)> {
+    pub(super) fn before(&self, ticket: Option<&Ticket>) -> impl Iterator<Item = &(Ticket, usize)> {
         self.0.iter().take_while(move |(it, _)| Some(it) != ticket)
     }
 
     /// How many of the `free` permits they leave.
-    pub(crate) fn left_for(&self, ticket: Option<&Ticket>, free: usize) -> usize {
+    pub(super) fn left_for(&self, ticket: Option<&Ticket>, free: usize) -> usize {
         self.before(ticket).fold(free, |left, (_, count)| left.saturating_sub(*count))
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 }

@@ -96,13 +96,16 @@ impl<T: Value> Sender<T> {
     /// Changes the value, even if there is no receiver.
     #[track_caller]
     pub fn send_modify(&self, modify: impl FnOnce(&mut T)) {
-        self.send_if_modified(|value| (modify(value), true).1);
+        self.send_if_modified(|value| {
+            modify(value);
+            true
+        });
     }
 
     /// Changes the value, and tells the receivers only if `modify` gives `true`. Gives that too.
     #[track_caller]
     pub fn send_if_modified(&self, modify: impl FnOnce(&mut T) -> bool) -> bool {
-        // It blocks the thread, and so suspends no future.
+        // In tokio a send blocks the thread while a `Ref` lives, so this is a `wait!` and suspends no future.
         let _one_operation = Test::for_wait();
         Test::for_wait().passes(self.0.read(|it| it.ends.borrows == 0) || is_probing());
         let mut value = operation(|| {
@@ -111,7 +114,12 @@ impl<T: Value> Sender<T> {
             self.0.read(|it| it.value.clone())
         });
         let is_modified = modify(&mut value);
-        signal(&self.0, |it| (it.value = value, is_modified.then(|| it.ends.announce(1))).0);
+        signal(&self.0, |it| {
+            it.value = value;
+            if is_modified {
+                it.ends.announce(1);
+            }
+        });
         is_modified
     }
 
@@ -192,7 +200,10 @@ impl<T: Value> Receiver<T> {
     /// Marks the value as seen.
     #[track_caller]
     pub fn mark_unchanged(&mut self) {
-        self.0.claim = Some(operation(|| (self.0.order_acquire(SENT), self.seek(0)).1));
+        self.0.claim = Some(operation(|| {
+            self.0.order_acquire(SENT);
+            self.seek(0)
+        }));
     }
 
     /// Waits for a value that it has not seen, and marks that as seen. Fails once none can come.
