@@ -151,7 +151,8 @@ impl Model {
     /// A problem in which the properties that `only` names can be checked, or all.
     pub(crate) fn problem_of(&self, only: Option<&[String]>) -> Result<Problem, Error> {
         if let Some(controller) = &self.controller {
-            if !self.properties.list.is_empty() || !self.observers.is_empty() || !self.design.is_empty() {
+            let has_properties = !self.properties.list.is_empty() || self.properties.mistakes.is_some();
+            if has_properties || !self.observers.is_empty() || !self.design.is_empty() {
                 return Err(Error::usage(
                     "the model of a controller cannot be added to: use the methods of `Controller`",
                 ));
