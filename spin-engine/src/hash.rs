@@ -64,7 +64,8 @@ pub fn scale(hash: u64, bound: usize) -> usize {
     ((u128::from(hash) * bound as u128) >> 64) as usize
 }
 
-/// The same on every machine that runs one build. Should two compilers differ in it, ranks refuse each other.
+/// A number that is the same on every run and machine of one build. It puts values that need not be `Ord` in a canonical
+/// order. Should two compilers differ in it, ranks refuse each other.
 pub fn digest(value: &impl std::hash::Hash) -> u64 {
     let mut hasher = std::hash::DefaultHasher::new();
     value.hash(&mut hasher);

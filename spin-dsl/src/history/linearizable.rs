@@ -1,8 +1,10 @@
 //! Linearizability, by the set of all ways in which the operations so far can have taken effect.
+//!
+//! A pending operation takes effect only when a response needs it to, as in Lowe's just-in-time linearization (2017).
 
-use std::collections::HashSet;
 use std::fmt;
 
+use hashbrown::HashSet;
 use spin_core::rust::{Owner, digest, is_renaming};
 
 use super::{ANSWERED, Call, Judge, Specification};
@@ -15,7 +17,7 @@ type Configuration<S, R> = (S, Vec<Option<R>>);
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Configurations<S, Op, R> {
     pending: Vec<(Call, Op)>,
-    /// Any pending operation that has not taken effect in one leads to another.
+    /// All that pending operations can make of these is possible too. None of them can be made of another.
     possible: Vec<Configuration<S, R>>,
     specification: Specification<S, Op, R>,
 }
@@ -29,23 +31,26 @@ impl<S: Value, Op: Value, R: Value> Configurations<S, Op, R> {
         self.pending.iter().position(|(it, _)| it == call).expect(ANSWERED)
     }
 
-    /// Adds all that pending operations can make of the possible configurations.
-    fn close(&mut self) {
-        let (mut open, mut possible) = (std::mem::take(&mut self.possible), HashSet::new());
-        while let Some(configuration) = open.pop() {
-            if possible.contains(&configuration) {
-                continue;
-            }
-            let (value, results) = &configuration;
-            for (index, (_, operation)) in self.pending.iter().enumerate().filter(|(it, _)| results[*it].is_none()) {
-                let ((value, result), mut results) = (self.specification.apply(value, operation), results.clone());
+    /// All that one or more of the pending operations that are not postponed can make of some `configurations`.
+    fn descendants(
+        &self,
+        configurations: &[Configuration<S, R>],
+        is_postponed: &dyn Fn(&Call) -> bool,
+    ) -> HashSet<Configuration<S, R>> {
+        let begun = Vec::from_iter(self.pending.iter().enumerate().filter(|(_, (call, _))| !is_postponed(call)));
+        let (mut open, mut found) = (configurations.to_vec(), HashSet::new());
+        while let Some((value, results)) = open.pop() {
+            for &(index, (_, operation)) in begun.iter().filter(|(index, _)| results[*index].is_none()) {
+                let ((value, result), mut results) = (self.specification.apply(&value, operation), results.clone());
                 results[index] = Some(result);
-                open.push((value, results));
+                let next = (value, results);
+                if !found.contains(&next) {
+                    open.push(next.clone());
+                    found.insert(next);
+                }
             }
-            possible.insert(configuration);
         }
-        self.possible.extend(possible);
-        self.possible.sort_by_cached_key(digest);
+        found
     }
 }
 
@@ -73,7 +78,7 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Configurations<S, Op, R> {
         let index = self.pending.partition_point(|(it, _)| digest(it) < digest(&call));
         self.pending.insert(index, (call.clone(), operation.clone()));
         self.possible.iter_mut().for_each(|(_, results)| results.insert(index, None));
-        self.close();
+        self.possible.sort_by_cached_key(digest);
         call
     }
 
@@ -82,13 +87,13 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Configurations<S, Op, R> {
     }
 
     fn respond(&mut self, call: &Call, result: &R, is_postponed: &dyn Fn(&Call) -> bool) {
-        let index = self.index(call);
+        let (index, mut possible) = (self.index(call), std::mem::take(&mut self.possible));
+        possible.extend(self.descendants(&possible, is_postponed));
+        possible.retain_mut(|(_, results)| results.remove(index).as_ref() == Some(result));
         self.pending.remove(index);
-        self.possible.retain_mut(|(_, results)| {
-            results.remove(index).as_ref() == Some(result)
-                && self.pending.iter().zip(&*results).all(|((call, _), result)| result.is_none() || !is_postponed(call))
-        });
-        self.close();
+        let implied = self.descendants(&possible, is_postponed);
+        self.possible = possible.into_iter().filter(|it| !implied.contains(it)).collect();
+        self.possible.sort_by_cached_key(digest);
     }
 
     fn is_satisfied(&self) -> bool {

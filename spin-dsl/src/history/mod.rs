@@ -219,7 +219,9 @@ impl<Op: Value, R: Value> PartialEq for Judgement<Op, R> {
 
 impl<Op: Value, R: Value> Hash for Judgement<Op, R> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.iter().for_each(|judge| judge.feed(state));
+        if let Some(judge) = &self.0 {
+            judge.feed(state);
+        }
     }
 }
 

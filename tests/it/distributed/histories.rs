@@ -10,7 +10,10 @@ enum Op {
 
 fn queue(items: &mut Vec<u8>, op: &Op) -> u8 {
     match *op {
-        Op::Push(item) => (items.push(item), 0).1,
+        Op::Push(item) => {
+            items.push(item);
+            0
+        }
         Op::Pop if items.is_empty() => 0,
         Op::Pop => items.remove(0),
     }

@@ -4,6 +4,7 @@ mod crashes;
 mod histories;
 mod networks;
 mod peers;
+mod requests;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -19,7 +20,10 @@ fn endings<T: Ord + Clone + Send + std::fmt::Debug + 'static>(
     let [reduced, plain] = [true, false].map(|reduce| {
         let (mut model, look, all) = (model.clone(), look.clone(), Arc::new(Mutex::new(BTreeSet::new())));
         let seen = all.clone();
-        model.at_end("noted", move |s| (seen.lock().unwrap().insert(look(s)), true).1);
+        model.at_end("noted", move |s| {
+            seen.lock().unwrap().insert(look(s));
+            true
+        });
         model.checker().only(["assertions", "noted"]).reduce(reduce).audit().run().assert_holds();
         Vec::from_iter(all.lock().unwrap().clone())
     });

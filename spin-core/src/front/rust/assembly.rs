@@ -21,6 +21,7 @@ use crate::machine::{
     ANY_CHANNEL, Citation, Command, ControlLocation, Edge, Environment, Exit, Machine, NO_PARTNER, Proctype, Segment,
 };
 
+#[derive(Default)]
 pub(super) struct Assembly {
     pub(super) world: World,
     /// Where the steps will find the world, once it is complete.
@@ -65,27 +66,7 @@ impl Assembly {
         let world = World::new(designs);
         world.values_of().encode(Vec::<Parked>::new());
         world.values_of().encode(Log::default());
-        let (sealed, globals, proctypes, commands, spawnable, calls, environment) = Default::default();
-        let locations = vec![ControlLocation::default()];
-        Self {
-            world,
-            sealed,
-            globals,
-            proctypes,
-            locations,
-            waits: HashSet::new(),
-            environment,
-            commands,
-            disconnected: Vec::new(),
-            expects_objects: false,
-            spawnable,
-            logs: HashMap::new(),
-            limited: HashSet::new(),
-            looping: HashSet::new(),
-            crash_records: Vec::new(),
-            calls,
-            config_error: None,
-        }
+        Self { world, locations: vec![ControlLocation::default()], ..Self::default() }
     }
 
     pub(super) fn refuse(&mut self, message: String) {

@@ -7,11 +7,11 @@ use std::ops::Index;
 use spin_lang::ir::ChannelQuery;
 
 use super::blocking::{Performing, awaitable};
+use super::context::in_step;
 use super::context::{Rendezvous, record, with};
 use super::faults::Conduit;
 use super::memory::happens_before::{self, Edges};
 use super::memory::{Key, Kind};
-use super::object::in_step;
 use super::operation::operation;
 use super::provenance;
 use super::shared::handle;

@@ -134,7 +134,10 @@ impl Context {
     pub(super) fn reset(&mut self) {
         let (mut entries, mut origins) = (mem::take(&mut self.log.entries), mem::take(&mut self.origins));
         let (mut writes, mut views) = (mem::take(&mut self.writes), mem::take(&mut self.views));
-        _ = (entries.clear(), origins.clear(), writes.clear(), views.clear());
+        entries.clear();
+        origins.clear();
+        writes.clear();
+        views.clear();
         let (log, deferred) = (Log { entries, ..Log::default() }, mem::take(&mut self.deferred));
         *self = Self { log, deferred, origins, writes, views, host: self.host.take(), ..Self::default() };
     }
@@ -220,6 +223,16 @@ pub(super) fn in_world<R>(world: &World, code: impl FnOnce() -> R) -> R {
 /// The model whose values are being shown or changed, if there is one.
 pub(super) fn try_world<R>(code: impl FnOnce(&World) -> Option<R>) -> Option<R> {
     if WORLD.is_set() { WORLD.with(code) } else { None }
+}
+
+/// The model of the running step.
+pub(super) fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
+    try_world(|world| Some(code(world))).expect("a step is running")
+}
+
+/// Its frame and its model. `code` is quiet.
+pub(super) fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
+    with_world(|world| frame(|frame| code(frame, world)))
 }
 
 /// Stands in for the model while a value is shown to the checker itself.

@@ -26,9 +26,18 @@ use crate::machine::effect::Effect;
 use crate::machine::error::ConfigError;
 use crate::machine::frame::{Code, Outcome};
 use crate::machine::symmetry::Symmetry;
-use crate::machine::{Channel, Format, Machine, Segment, Variable};
+use crate::machine::{Channel, Format, Machine, Variable};
 
 type Part = Arc<dyn Fn(&mut Assembly) + Send + Sync>;
+
+/// How traces show a variable.
+#[derive(Clone, Copy)]
+enum Listing {
+    Variable,
+    /// As they do a channel.
+    Queue,
+    Hidden,
+}
 
 /// A Rust model. Each check assembles it afresh, so interned values last only as long as its report.
 #[derive(Clone, Default)]
@@ -62,6 +71,10 @@ impl Design {
 
     /// Adds a variable that starts as any of `initial`.
     pub fn shared<T: Value>(&mut self, name: String, initial: Vec<T>) -> Shared<T> {
+        self.variable(name, initial, if size_of::<T>() > 0 { Listing::Variable } else { Listing::Hidden })
+    }
+
+    fn variable<T: Value>(&mut self, name: String, initial: Vec<T>, listing: Listing) -> Shared<T> {
         self.variables.push(Arc::new(move |assembly| {
             let cell = assembly.world.allocate::<T>(Scope::Global, &mut assembly.globals.image);
             let values = assembly.world.values(cell.ty);
@@ -85,10 +98,15 @@ impl Design {
                     value.clone()
                 });
             }
-            if size_of::<T>() > 0 {
-                assembly.world.chosen.extend((initial.len() > 1).then_some(assembly.globals.variables.len()));
-                let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
-                assembly.globals.variables.push(Variable { name: name.clone(), storage, width: cell.width, format });
+            let (storage, format) = (Storage::At(cell.offset), Format::Value(cell.ty));
+            let variable = Variable { name: name.clone(), storage, width: cell.width, format };
+            match listing {
+                Listing::Variable => {
+                    assembly.world.chosen.extend((initial.len() > 1).then_some(assembly.globals.variables.len()));
+                    assembly.globals.variables.push(variable);
+                }
+                Listing::Queue => assembly.globals.queues.push(variable),
+                Listing::Hidden => {}
             }
             assembly.world.variables.push(world::Variable { name: name.clone(), cell });
         }));
@@ -151,12 +169,13 @@ impl Design {
     #[track_caller]
     pub fn network<M: Value>(&mut self, name: String, size: usize, faults: Faults) -> Network<M> {
         assert!((1..=MAX_NODES).contains(&size), "a network needs 1 to {MAX_NODES} nodes, and `{name}` has {size}");
-        let names = (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
-        let queues: Vec<_> = names.map(|name| self.queues(name, Vec::new())).collect();
-        let senders: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), 0, |_, _| {})).collect();
-        let requests: Vec<_> = (0..size).map(|id| self.unlisted(format!("{name}[{id}]"), None, |_, _| {})).collect();
+        let names = || (0..size * size).map(|pair| queue_name(&name, &(pair % size), &(pair / size)));
+        let queues: Vec<_> = names().map(|name| self.variable(name, vec![Vec::new()], Listing::Queue)).collect();
+        let flags: Vec<_> = names().map(|name| self.variable(name, vec![false], Listing::Hidden)).collect();
+        let names = (0..size).map(|id| format!("{name}[{id}]"));
+        let requests: Vec<_> = names.map(|name| self.variable(name, vec![None], Listing::Hidden)).collect();
         let index = self.wire(name, faults, true);
-        Network { first_queue: queues[0], first_senders: senders[0], first_requests: requests[0], index, size }
+        Network { first_queue: queues[0], first_flag: flags[0], first_requests: requests[0], index, size }
     }
 
     /// Makes `variable` a history. For a trace, `describe` tells of a pending call, from its process and its number.
@@ -171,7 +190,8 @@ impl Design {
     /// Adds a network of symmetric nodes.
     pub fn peer_network<M: Value>(&mut self, name: String, faults: Faults) -> PeerNetwork<M> {
         let index = self.wire(name.clone(), faults, false);
-        PeerNetwork { queues: self.queues(name, Queues::new(self.networks[index].conduit.forgets_order())), index }
+        let empty = Queues::new(self.networks[index].conduit.forgets_order());
+        PeerNetwork { queues: self.variable(name, vec![empty], Listing::Queue), index }
     }
 
     /// Makes the processes of `group` the members of `network`.
@@ -187,23 +207,6 @@ impl Design {
         let conduit = self.conduit(&name, faults);
         self.networks.push(Wiring { name, conduit, bridges: Vec::new(), is_numbered, members: None });
         self.networks.len() - 1
-    }
-
-    /// Adds a variable that traces show as they do a channel.
-    fn queues<T: Value>(&mut self, name: String, empty: T) -> Shared<T> {
-        self.unlisted(name, empty, |globals, variable| globals.queues.push(variable))
-    }
-
-    /// Adds a variable, and has `list` put it somewhere other than among those that traces show.
-    fn unlisted<T: Value>(&mut self, name: String, initial: T, list: fn(&mut Segment, Variable)) -> Shared<T> {
-        let handle = self.shared(name, vec![initial]);
-        let declare = self.variables.pop().expect("it has just been added");
-        self.variables.push(Arc::new(move |assembly| {
-            declare(assembly);
-            let variable = assembly.globals.variables.pop().expect("it has a size, and so is listed");
-            list(&mut assembly.globals, variable);
-        }));
-        handle
     }
 
     /// Has all messages between `side` and the other nodes of `network` run over `link`.
@@ -272,7 +275,10 @@ impl Design {
                 name: D::NAME,
                 is_spawned: false,
                 can_crash: crashes.is_some(),
-                declare: &|body| (body.declare_result::<D::Output>(), arguments.clone().declare_constants(body)).1,
+                declare: &|body| {
+                    body.declare_result::<D::Output>();
+                    arguments.clone().declare_constants(body);
+                },
                 build: &D::build,
                 finish: judge::<D::Output>,
             });

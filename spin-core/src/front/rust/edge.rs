@@ -88,14 +88,18 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
     provenance::lose();
     if minds_blocking {
         frame.log.mind_sends();
-        frame.machine.clock().filter(|_| frame.signals.met_due_timer).inspect(|clock| clock.note_race());
+        if let Some(clock) = frame.machine.clock().filter(|_| frame.signals.met_due_timer) {
+            clock.note_race();
+        }
     }
     // While a rendezvous is on offer, the only step that counts is one that accepts it.
     let rendezvous = with(|it| it.rendezvous);
     let (location, keeps_turn) = match result {
         Ok(Some(arrival)) if frame.offer.0 == 0 || rendezvous == Rendezvous::Accepted => arrival,
         Ok(_) => {
-            frame.events.iter_mut().zip(events).for_each(|(events, len)| events.truncate(len));
+            if let Some((events, len)) = frame.events.as_mut().zip(events) {
+                events.truncate(len);
+            }
             return Outcome::Blocked;
         }
         Err(fault) => {
@@ -207,8 +211,11 @@ impl Step<'_> {
                 Purpose::Continue => Some(transaction::LEFT_MOVERS),
                 _ => None,
             };
-            (it.position, it.is_recording, it.parked) = (self.edge.position, is_recording, Some(instance.parked));
-            (it.is_spawned, it.atomic) = (instance.is_spawned, self.edge.is_atomic.into());
+            it.position = self.edge.position;
+            it.is_recording = is_recording;
+            it.parked = Some(instance.parked);
+            it.is_spawned = instance.is_spawned;
+            it.atomic = self.edge.is_atomic.into();
             it.is_private = is_private && matches!(arm, Arm::Statement | Arm::Await);
             (it.must_crash, it.must_publish) = (purpose == Purpose::Crash, purpose == Purpose::Publish);
             if purpose == Purpose::Resume {
@@ -310,7 +317,8 @@ impl Step<'_> {
                  collect the entries with `let` first, or use a `for` loop of the proctype";
             operation::refuse(None, message);
         }
-        let (mut log, deferred) = with(|it| (it.writes.clear(), (it.log.clone(), mem::take(&mut it.deferred))).1);
+        with(|it| it.writes.clear());
+        let (mut log, deferred) = with(|it| (it.log.clone(), mem::take(&mut it.deferred)));
         context::quietly(|| deferred.into_iter().for_each(|result| result.enter(self.world, &mut log)));
         if with(|it| log.is_over_budget(&it.origins, it.write_points)) {
             let (file, line) = origin.map_or(self.edge.position, |it| (it.file(), it.line()));

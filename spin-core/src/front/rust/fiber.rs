@@ -10,11 +10,11 @@ use std::task::{self, Poll};
 
 use super::blocking::{self, AwaitKind};
 use super::call::{CallSite, Site};
+use super::context::with_world;
 use super::context::{self, PARKING, Rendezvous, with};
 use super::edge::{self, Purpose};
 use super::loan::Lenders;
 use super::log::Entry;
-use super::object::with_world;
 use super::operation::{self, Kind, Phase};
 use super::world::Cell;
 use super::{Body, Call, Definition, Process, Stored, Value, World, guard};

@@ -8,6 +8,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, PoisonError};
 
 use super::context::record;
+use super::context::in_step;
 use super::heap::{Allocation, TOKENS};
 use super::memory::happens_before::{self, Edges};
 use super::memory::{self, Key, Outlet, Synchronisation};
@@ -338,12 +339,4 @@ pub fn change_tokens<R: Value>(change: impl FnOnce(&mut Owners) -> R) -> R {
             result
         })
     })
-}
-
-pub(super) fn with_world<R>(code: impl FnOnce(&World) -> R) -> R {
-    context::try_world(|world| Some(code(world))).expect("a step is running")
-}
-
-pub(super) fn in_step<R>(code: impl FnOnce(&mut Frame, &World) -> R) -> R {
-    with_world(|world| context::frame(|frame| code(frame, world)))
 }

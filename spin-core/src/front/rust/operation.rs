@@ -169,7 +169,8 @@ pub(super) fn logged(origin: Origin, entry: impl FnOnce() -> Option<Entry>) -> O
 }
 
 pub(super) fn next_entry(origin: Origin) -> Entry {
-    let entry = with(|it| (it.origins.push(origin), it.log.entries.get(it.origins.len() - 1).copied()).1);
+    with(|it| it.origins.push(origin));
+    let entry = with(|it| it.log.entries.get(it.origins.len() - 1).copied());
     entry.unwrap_or_else(|| differs())
 }
 
@@ -234,8 +235,11 @@ pub(super) fn begin(kind: Kind, origin: Origin) -> bool {
             it.is_recording && it.phase == Phase::Live && it.points > points && kind != Kind::Pick,
         )
     });
-    if is_told && matches!(turn, Turn::Proceed) {
-        describe(origin).into_iter().for_each(|place| context::record(|| Effect::Noted(place)));
+    if is_told
+        && matches!(turn, Turn::Proceed)
+        && let Some(position) = describe(origin)
+    {
+        context::record(|| Effect::Noted(position));
     }
     turn.take(origin)
 }
@@ -298,7 +302,7 @@ impl Context {
         if let Phase::Left(_) = self.phase {
             return self.depart(kind);
         }
-        if let Some(message) = self.objection(kind) {
+        if let Some(message) = self.refusal(kind) {
             return Turn::Refuse(message);
         }
         if self.unlogged == 0 && self.allowed.is_some_and(|allowed| !allowed.contains(&kind)) {
@@ -336,7 +340,7 @@ impl Context {
 
     /// Why an operation of this `kind` cannot be checked here.
     #[inline]
-    fn objection(&self, kind: Kind) -> Option<&'static str> {
+    fn refusal(&self, kind: Kind) -> Option<&'static str> {
         Some(match kind {
             Kind::Await | Kind::Pick | Kind::Call | Kind::Wait if !self.views.is_empty() && self.unlogged == 0 => {
                 "a `Shared` parameter stays borrowed mutably while this waits: end the borrow first, or use a `Mutex`"

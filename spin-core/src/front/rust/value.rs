@@ -5,12 +5,12 @@
 use std::any::{Any, type_name};
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Write};
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use spin_engine::hash::MIX;
+use spin_engine::hash::{MIX, digest};
 use spin_engine::watchdog;
 use spin_lang::ir::Width;
 
@@ -325,9 +325,7 @@ impl<T: Value> AnyValues for Values<T> {
     }
 
     fn hash_of_clone(&self, code: i32) -> u64 {
-        let mut hasher = std::hash::DefaultHasher::new();
-        self.get(code).into_owned().hash(&mut hasher);
-        hasher.finish()
+        digest(&self.get(code).into_owned())
     }
 
     fn reclone(&self, code: i32) -> i32 {

@@ -126,6 +126,14 @@ impl Cell {
         frame.store_exact(self.scope, self.offset as usize, self.width, code);
     }
 
+    /// Of so many global `bool`s, of which this is the first, the indices of those that are set. That is one read.
+    pub(super) fn set_flags(self, frame: &Frame, count: usize) -> Vec<usize> {
+        let bytes = self.offset as usize..self.offset as usize + count;
+        bytes.clone().for_each(|offset| frame.log.add_resources(Footprint::reading(dependencies::cell(offset))));
+        let flags = frame.read(bytes);
+        (0..count).filter(|&index| provenance::read(flags[index].into()) != 0).collect()
+    }
+
     /// Its code in `state`, for a property.
     #[inline]
     pub(super) fn look(self, state: &State) -> i32 {
@@ -214,6 +222,6 @@ impl World {
 }
 
 #[cold]
-pub(crate) fn refuse_foreign_handle() -> ! {
+pub(super) fn refuse_foreign_handle() -> ! {
     spin_engine::watchdog::refuse("a handle or `Pid` that the model uses belongs to another model".to_owned())
 }

@@ -201,6 +201,12 @@ impl Frame {
         self.state()
     }
 
+    /// These `bytes` of the state.
+    pub(crate) fn read(&self, bytes: Range<usize>) -> &[u8] {
+        self.log.read(bytes.start, bytes.len());
+        &self.state()[bytes]
+    }
+
     /// Gives `copy` this state and moving process. That is not logged, so what happens there must not decide a step.
     pub(crate) fn copy_to(&self, copy: &mut Self) {
         copy.load_state(self.state(), self.len);

@@ -118,7 +118,11 @@ impl Chart {
                     let shape = if from == lane { Shape::Buffer } else { Shape::Arrow(Arrow::Delivery, from) };
                     self.add(lane, shape, format!("{} from step {step}", transfer.as_receive()));
                 }
-                None => self.add(lane, Shape::Buffer, transfer.as_receive()),
+                None => {
+                    let from = line.caller().map(|caller| self.lane(caller, None));
+                    let shape = from.map_or(Shape::Buffer, |from| Shape::Arrow(Arrow::Delivery, from));
+                    self.add(lane, shape, transfer.as_receive());
+                }
             },
             Effect::Lost(transfer) => self.add(lane, Shape::Loss, format!("{} is lost", transfer.as_send())),
             Effect::Started(process) => {
@@ -130,6 +134,10 @@ impl Chart {
             Effect::Changed { name, .. } if line.tells_of(name) => {}
             Effect::Changed { .. } => self.add(lane, Shape::Change, effect.to_string()),
             Effect::Printed(text) => self.add(lane, Shape::Remark, format!("{:?}", text.trim_end())),
+            Effect::Invoked { caller: Some(caller), .. } => {
+                let lane = self.lane(caller, None);
+                self.add(lane, Shape::Remark, effect.to_string());
+            }
             Effect::Noted(_) | Effect::Emitted { .. } | Effect::Invoked { .. } | Effect::Responded { .. } => {
                 self.add(lane, Shape::Remark, effect.to_string());
             }

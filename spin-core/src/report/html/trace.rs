@@ -146,6 +146,9 @@ impl Tables {
                 json!({ "kind": "receive", "label": label, "rendezvous": is_rendezvous, "sent": sent })
             }
             Effect::Lost(transfer) => json!({ "kind": "loss", "label": transfer.as_send() }),
+            Effect::Invoked { caller: Some(caller), .. } => {
+                json!({ "kind": "operation", "label": text, "caller": self.lane(caller) })
+            }
             Effect::Invoked { .. } | Effect::Responded { .. } => json!({ "kind": "operation", "label": text }),
             Effect::Started(process) => json!({ "kind": "start", "lane": self.lane(process) }),
             Effect::Changed { .. } => json!({ "kind": "change" }),

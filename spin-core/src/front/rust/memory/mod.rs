@@ -25,7 +25,7 @@ pub(super) use self::key::{Key, Kind};
 use self::key::{entry, index_of};
 use self::packed::Packed;
 pub use self::race::access_plainly;
-use super::object::{in_step, with_world};
+use super::context::{in_step, with_world};
 use super::world::Cell;
 use super::{World, owner};
 use crate::machine::dependencies::{Footprint, TASKS};

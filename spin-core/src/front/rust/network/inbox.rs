@@ -4,9 +4,9 @@
 //! serves whatever the other nodes send each other. Where order does not count, a queue is kept in a canonical one.
 
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use spin_engine::cutoff::Cutoff;
+use spin_engine::hash::digest;
 use spin_engine::watchdog;
 
 use super::Wiring;
@@ -105,11 +105,6 @@ fn tell<I: Inbox>(
 
 pub(in crate::front::rust) fn queue_name(network: &str, from: &impl fmt::Debug, to: &impl fmt::Debug) -> String {
     format!("{network}[{from:?}→{to:?}]")
-}
-
-/// A number that is the same on every run. Values that need not be `Ord` are put in a canonical order by it.
-pub fn digest(value: &impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 /// The operation of receiving from a network.

@@ -10,9 +10,9 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::PoisonError;
 
+pub use self::inbox::Delivery;
 use self::inbox::Inbox;
 pub(super) use self::inbox::queue_name;
-pub use self::inbox::{Delivery, digest};
 pub(super) use self::peers::Queues;
 pub use self::peers::{Peer, PeerNetwork, PeerSet};
 use self::requests::Requests;
@@ -21,8 +21,8 @@ use super::operation::{self, Kind};
 use super::{Group, Link, Shared, Value, World, context, resource, transaction};
 use crate::machine::state::State;
 
-/// A state has a queue for each pair of nodes, and a word with a bit for each sender.
-pub(super) const MAX_NODES: usize = u64::BITS as usize;
+/// A state has a queue for each pair of nodes.
+pub(super) const MAX_NODES: usize = 64;
 
 /// What a network has besides its queues.
 #[derive(Clone)]
@@ -54,10 +54,11 @@ impl World {
 pub struct Network<M> {
     /// The others follow it among the variables, by receiver and then by sender.
     pub(super) first_queue: Shared<Vec<M>>,
-    /// For each node in turn, a bit for each of its queues that is not empty.
+    /// For each queue in the same order, whether it has a message.
     ///
-    /// PERF: a delivery then reads only the queue that it takes from, so one cached run serves far more states.
-    pub(super) first_senders: Shared<u64>,
+    /// PERF: a delivery then reads only the queue that it takes from, so one cached run serves far more states. A send sets
+    /// its flag without reading the others.
+    pub(super) first_flag: Shared<bool>,
     /// For each node in turn, the messages of a postponed call.
     pub(super) first_requests: Shared<Option<Requests<M>>>,
     pub(super) index: usize,
@@ -167,8 +168,8 @@ impl<M: Value> Node<M> {
         Delivery(self)
     }
 
-    fn sender_bits(self) -> Shared<u64> {
-        self.network.first_senders.offset(self.id)
+    fn flag(self, from: usize) -> Shared<bool> {
+        self.network.first_flag.offset(self.id * self.network.size + from)
     }
 
     fn queue(self, from: usize) -> Shared<Vec<M>> {
@@ -189,7 +190,7 @@ impl<M: Value> Inbox for Node<M> {
     }
 
     fn senders(&self) -> Vec<usize> {
-        look(self.sender_bits(), |bits| (0..self.network.size).filter(|from| bits >> from & 1 == 1).collect())
+        self.flag(0).operate(|cell, _| context::frame(|frame| cell.set_flags(frame, self.network.size)))
     }
 
     fn change<R>(&self, from: &usize, code: impl FnOnce(&mut Vec<M>) -> R) -> R {
@@ -197,7 +198,7 @@ impl<M: Value> Inbox for Node<M> {
             let was_empty = queue.is_empty();
             let result = code(queue);
             if queue.is_empty() != was_empty {
-                change(self.sender_bits(), |bits| *bits ^= 1 << from);
+                self.flag(*from).operate(|cell, _| context::frame(|frame| cell.write(frame, was_empty.into())));
             }
             result
         })

@@ -5,7 +5,9 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::inbox::{self, Delivery, Inbox, digest};
+use spin_engine::hash::digest;
+
+use super::inbox::{self, Delivery, Inbox};
 use super::{InFlight, Wiring};
 use crate::front::rust::context::{self, with};
 use crate::front::rust::operation;

@@ -60,6 +60,7 @@
  * @property {boolean} [rendezvous]
  * @property {number | null} [sent] For a receive, the index of its send among all sends.
  * @property {number} [lane] The process that was started.
+ * @property {number} [caller] The process whose operation begins, as the next effect receives its request.
  */
 
 /**

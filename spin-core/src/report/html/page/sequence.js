@@ -48,12 +48,16 @@ function layOut(trace, spans) {
     const title = [text, ...effects.map((effect) => effect.text)].join("\n");
     const labelled = effects.filter((effect) => effect.label);
     if (labelled.length === 0) boxes.push({ lane, span, row: ++row, label: text || "…", title, kind: "" });
-    for (const { kind, label = "", sent, rendezvous } of labelled) {
-      const box = { lane, span, row: rendezvous ? row : ++row, label, title, kind };
+    for (const { kind, label = "", sent, rendezvous, caller } of labelled) {
+      const before = boxes[boxes.length - 1];
+      const box = { lane: caller ?? lane, span, row: rendezvous ? row : ++row, label, title, kind };
       boxes.push(box);
       if (kind === "send") sends.push(box);
       if (typeof sent === "number")
         arrows.push({ from: sends[sent], to: box, kind: rendezvous ? "rendezvous" : "delivery" });
+      // No step sends the first request of a process.
+      else if (sent === null && labelled.some((effect) => effect.caller !== undefined))
+        arrows.push({ from: before, to: box, kind: "delivery" });
     }
     for (const effect of effects) {
       if (effect.lane !== undefined) arrows.push({ from: boxes[boxes.length - 1], to: effect.lane, kind: "start" });
