@@ -106,3 +106,14 @@ fn the_abstraction_can_be_asked_for() {
     passing(|note| Abstract(Job { priority: 1, note })).check().assert_holds();
     passing(|note| Job { priority: 1, note: Abstract(note) }).check().assert_holds();
 }
+
+#[test]
+fn an_observer_whose_memory_would_not_change_is_refused() {
+    let mut model = passing(|note| note);
+    let counts = Observer::new(Job { priority: 1, note: 0_u8 }, |job, _, _| {
+        job.note += 1;
+        job.note < 3
+    });
+    model.observe("counts", counts);
+    assert_refused(&model, &["note: 0", "note: 1", "are equal but differ"]);
+}

@@ -80,7 +80,8 @@ impl<S: Value> Slot<S> {
                 let old = values.get(Values::<S>::WIDTH.load(bytes, *offset));
                 let mut new = S::clone(&old);
                 let answer = change(&mut new);
-                if new != *old {
+                // Only `encode` notices a change that the type's `Eq` ignores.
+                if values.compares_texts() || new != *old {
                     Values::<S>::WIDTH.store(bytes, *offset, values.encode(new));
                 }
                 answer
