@@ -5,7 +5,7 @@ use super::syntax::{Expr as Syntax, ExprKind, Name, Shift};
 use super::{Binary, Expr, System, Unary, Value, check};
 use crate::diagnostic::Reported;
 use crate::ltl::Formula;
-use crate::{BinaryOp, Diagnostics, Sources, Text, UnaryOp, ast};
+use crate::{BinaryOp, Diagnostics, Text, UnaryOp, ast};
 
 impl System {
     /// Checks a formula over the [visible](Self::visible) variables. Its text joins the sources.
@@ -14,27 +14,27 @@ impl System {
         let formula = crate::parse_formula_over_names(&mut self.sources, file, diagnostics)?;
         // Every proposition is checked, so that the mistakes of all are reported.
         let checked = formula.map(|proposition| {
-            let syntax = translate(proposition, &self.sources, diagnostics)?;
+            let syntax = translate(proposition, diagnostics)?;
             check::condition(&syntax, self, diagnostics)
         });
         checked.try_map(Result::clone).ok()
     }
 }
 
-fn translate(expr: &ast::Expr, sources: &Sources, diagnostics: &mut Diagnostics) -> Result<Syntax, Reported> {
-    let mut inner = |expr| translate(expr, sources, diagnostics);
+fn translate(expr: &ast::Expr, diagnostics: &mut Diagnostics) -> Result<Syntax, Reported> {
+    let mut inner = |expr| translate(expr, diagnostics);
     let kind = match &*expr.kind {
-        &ast::ExprKind::Constant(value) => {
-            let is_bool = sources.slice(expr.span).trim_start_matches(['(', ' ']).starts_with(['t', 'f']);
-            // Promela wraps a number of 32 bits into an `int`, but here nothing wraps.
-            ExprKind::Literal(if is_bool { Value::Bool(value != 0) } else { Value::Int(value.cast_unsigned().into()) })
-        }
+        // Promela wraps a number of 32 bits into an `int`, but here nothing wraps.
+        &ast::ExprKind::Constant(value) => ExprKind::Literal(Value::Int(value.cast_unsigned().into())),
         // An array of records is an array for each field, so `ps[i].x` is `ps.x[i]`.
         ast::ExprKind::Path(ast::Path { segments, span }) => {
-            let text = segments.iter().map(|segment| &*segment.name.text).collect::<Vec<_>>().join(".").into();
+            let text = segments.iter().map(|segment| &*segment.name.text).collect::<Vec<_>>().join(".");
             let mut indices = segments.iter().filter_map(|segment| segment.index.as_ref());
-            let variable = ExprKind::Name(Name { text, span: *span });
-            indices.try_fold(variable, |array, index| {
+            let named = match text.parse() {
+                Ok(truth) => ExprKind::Literal(Value::Bool(truth)),
+                Err(_) => ExprKind::Name(Name { text: text.into(), span: *span }),
+            };
+            indices.try_fold(named, |array, index| {
                 Ok::<_, Reported>(ExprKind::Index(Syntax::new(array, *span), inner(index)?))
             })?
         }

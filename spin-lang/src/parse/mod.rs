@@ -67,6 +67,7 @@ pub fn parse_formula(
 }
 
 /// Like [`parse_formula`], for a model that is not Promela, and so may have a variable called `full` or `timeout`.
+/// `true` and `false` come out as names too, so that they can be told from 1 and 0.
 pub fn parse_formula_over_names(
     sources: &mut Sources,
     file: FileId,
@@ -75,7 +76,7 @@ pub fn parse_formula_over_names(
     read_formula(sources, file, &Macros::default(), diagnostics, |tokens| {
         for at in 1..tokens.len() {
             let (is_called, token) = (tokens[at].kind == Kind::OpenParen, &mut tokens[at - 1]);
-            if token.kind.is_word() && !is_called && !matches!(token.kind, Kind::True | Kind::False) {
+            if token.kind.is_word() && !is_called {
                 token.kind = Kind::Name;
             }
         }

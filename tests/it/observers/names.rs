@@ -184,3 +184,24 @@ fn a_formula_can_name_what_promela_reserves() {
     model.ltl("three", ltl!([] <> (len == 3)));
     model.check().assert_holds();
 }
+
+#[test]
+fn a_formula_over_an_exposed_name_is_refused_beside_a_real() {
+    let mut model = Model::from_modules([module! { input x: real; }]);
+    model.expose("d", |_| true);
+    model.ltl("always d", ltl!([] d));
+    let error = refusal(model.checker());
+    assert!(error.contains("exposed name needs the explicit engine, but `x` is `real`"), "{error}");
+}
+
+#[test]
+fn true_is_a_bool_however_it_is_laid_out() {
+    for text in ["[] (ok == (\ntrue))", "[] (ok == (\ttrue))", "[] (ok != (/* no */ false))", "[] (one == (/* t */ 1))"]
+    {
+        let mut model = wheel(2);
+        model.expose("ok", |_| true);
+        model.expose("one", |_| 1_u8);
+        model.ltl("so", spin_dsl::ltl::Ltl::from_promela(text));
+        assert_eq!(model.check().property("so").verdict(), Verdict::Holds, "{text}");
+    }
+}

@@ -26,11 +26,14 @@ impl Names {
         let formula = system.formula(text, &mut diagnostics);
 
         let (system, given) = (Arc::new(system), Vec::from_iter((0..sources.len()).map(VarId)));
-        let circuit = Arc::new(Circuit::new(system.clone(), &given).expect("given inputs can always be run"));
+        let circuit = Circuit::new(system.clone(), &given).map(Arc::new);
+        let circuit =
+            circuit.map_err(|cause| format!("a formula with an exposed name needs the explicit engine, but {cause}"));
         let mut known = HashMap::new();
         let mut compile = |expr: &Expr| {
             let text = system.quote(expr.span);
-            let made = known.entry(text.clone()).or_insert_with(|| proposition(&text, expr, &circuit, &sources));
+            let made =
+                known.entry(text.clone()).or_insert_with(|| proposition(&text, expr, circuit.clone()?, &sources));
             made.clone().map_err(|cause| _ = diagnostics.error(expr.span, cause)).ok()
         };
         match formula.map(|formula| formula.map(&mut compile)) {
@@ -40,8 +43,8 @@ impl Names {
     }
 }
 
-fn proposition(text: &str, expr: &Expr, circuit: &Arc<Circuit>, sources: &[&Source]) -> Result<Proposition, String> {
-    let (condition, circuit) = (circuit.condition(expr)?, circuit.clone());
+fn proposition(text: &str, expr: &Expr, circuit: Arc<Circuit>, sources: &[&Source]) -> Result<Proposition, String> {
+    let condition = circuit.condition(expr)?;
     let reads: Vec<_> = condition.reads.iter().map(|&id| (circuit.cells(id), sources[id.0].read.clone())).collect();
     Ok(Proposition::fallible(text, move |state| {
         let mut registers = circuit.registers();
