@@ -337,3 +337,19 @@ fn a_step_may_touch_other_variables_each_time() {
     // At the four places of `change`, `out` can be 0, then up to 1, 2 and 3.
     assert_eq!(model.checker().reduce(false).run().states(), 1 + 2 + 3 + 4);
 }
+
+/// It would take minutes if each choice listed the whole range.
+#[test]
+fn a_choice_from_a_wide_range_gives_each_value() {
+    #[proctype]
+    fn draw(n: Shared<u32>) {
+        *n = choose!(5..=60_000);
+    }
+    let mut model = Model::new();
+    let n = model.shared("n", 0);
+    model.spawn(draw(n));
+    model.at_end("within", move |s| (5..=60_000).contains(&s[n]));
+    model.reachable("first", move |s| s[n] == 5);
+    model.reachable("last", move |s| s[n] == 60_000);
+    model.check().assert_holds();
+}

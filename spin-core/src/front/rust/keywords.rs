@@ -74,15 +74,27 @@ fn pick<I: IntoIterator>(items: I) -> Option<I::Item> {
     if with(|it| matches!(it.phase, Phase::Left(_))) {
         operation::begin(Kind::Access, None);
     }
+    let mut items = items.into_iter();
+    // A range runs none of the user's code, so nothing can tell that its other items are skipped.
+    if let (_, Some(count)) = items.size_hint()
+        && std::any::type_name::<I>().starts_with("core::ops::range::Range")
+    {
+        return items.nth(pick_index(count)?);
+    }
     // Taking every item each time makes an iterator do the same when the choice is replayed.
-    let mut items: Vec<_> = items.into_iter().take(MAX_ITEMS + 1).collect();
-    assert!(items.len() <= MAX_ITEMS, "`choose!` can range over at most {MAX_ITEMS} values");
+    let mut items: Vec<_> = items.take(MAX_ITEMS + 1).collect();
+    Some(items.remove(pick_index(items.len())?))
+}
+
+#[track_caller]
+fn pick_index(count: usize) -> Option<usize> {
+    assert!(count <= MAX_ITEMS, "`choose!` can range over at most {MAX_ITEMS} values");
     let choose = || {
         with(|it| it.has_chosen = true);
-        (!items.is_empty()).then(|| Entry::Choice(context::frame(|frame| frame.choosing().choose(items.len())) as u32))
+        (count > 0).then(|| Entry::Choice(context::frame(|frame| frame.choosing().choose(count)) as u32))
     };
     match operation::logged(None, choose)? {
-        Entry::Choice(index) if (index as usize) < items.len() => Some(items.remove(index as usize)),
+        Entry::Choice(index) if (index as usize) < count => Some(index as usize),
         _ => panic!("a step is not deterministic: `choose!` had more values when it first ran"),
     }
 }
