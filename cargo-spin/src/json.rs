@@ -38,7 +38,9 @@ pub(crate) fn simulation(simulation: &Simulation, seed: u64) -> Value {
         Halt::ValidEnd => "valid-end",
         Halt::Deadlock => "deadlock",
         Halt::Failed(_) => "failure",
-        _ => "endless-step",
+        Halt::EndlessStep => "endless-step",
+        Halt::StepTooLong => "step-too-long",
+        _ => "other",
     });
     json!({ "seed": seed, "halt": halt, "output": simulation.output(), "trace": trace(&simulation.trace(), usize::MAX) })
 }

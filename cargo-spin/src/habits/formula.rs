@@ -2,6 +2,9 @@
 //!
 //! For `spin -f`, `&&`, `||`, `->` and `<->` share one level and group from the left. But brackets with no temporal
 //! operator and no arrow inside hold one proposition, which has C's precedence. `U` and `V` bind as in an `ltl` block.
+//!
+//! Outside a proposition, `spin -f` also reads `/\`, `\/` and `not`, and puts each name in parentheses, so that a macro
+//! stays one operand.
 
 /// How loosely each connective binds in an `ltl` block. `<->` is found by its `->`.
 const CONNECTIVES: [(&str, u8); 3] = [("&&", 1), ("||", 2), ("->", 3)];
@@ -19,6 +22,7 @@ struct Group {
 
 /// `formula` with the parentheses that make our parser read it as `spin -f` does.
 pub(super) fn with_spin_grouping(formula: &str) -> String {
+    let formula = &formula.replace("/\\", "&&").replace("\\/", "||");
     let (mut enclosing, mut group) = (Vec::<Group>::new(), Group::default());
     for (at, character) in formula.char_indices() {
         if let Some(&(_, looseness)) = CONNECTIVES.iter().find(|(it, _)| formula[at..].starts_with(it)) {
@@ -34,6 +38,16 @@ pub(super) fn with_spin_grouping(formula: &str) -> String {
             group.text += if inner.text == written || is_proposition(written) { written } else { &inner.text };
         }
         group.text.push(character);
+        let (read, after) = formula.split_at(at + character.len_utf8());
+        if is_in_word(character) && !after.starts_with(is_in_word) {
+            let (before, word) = read.split_at(read.trim_end_matches(is_in_word).len());
+            let start = group.text.len() - word.len();
+            if word == "not" {
+                group.text.replace_range(start.., "!");
+            } else if is_whole_operand(before.trim_end(), after.trim_start()) {
+                group.text.replace_range(start.., &format!("({word})"));
+            }
+        }
         if "([{".contains(character) {
             enclosing.push(std::mem::replace(&mut group, Group { start: at + 1, ..Group::default() }));
         }
@@ -42,8 +56,21 @@ pub(super) fn with_spin_grouping(formula: &str) -> String {
     enclosing.into_iter().chain([group]).map(|it| it.text).collect()
 }
 
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Whether the word between these texts is an operand of the formula, and not a part of an expression such as `a.b > c`.
+fn is_whole_operand(before: &str, after: &str) -> bool {
+    let follows_operator = ["(", "!", "&&", "||", "->", "[]", "<>"].iter().any(|it| before.ends_with(it));
+    let precedes_operator = [")", "&&", "||", "->", "<->"].iter().any(|it| after.starts_with(it));
+    let next_word = &after[..after.len() - after.trim_start_matches(is_in_word).len()];
+    (before.is_empty() || follows_operator || before.ends_with(is_in_word))
+        && (after.is_empty() || precedes_operator || ["U", "V", "until"].contains(&next_word))
+}
+
 fn is_proposition(text: &str) -> bool {
-    let mut words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let mut words = text.split(|it| !is_in_word(it));
     !["[]", "<>", "->"].iter().any(|operator| text.contains(operator))
         && !words.any(|word| ["U", "V", "X", "always", "eventually", "next", "until"].contains(&word))
 }

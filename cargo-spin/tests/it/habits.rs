@@ -287,3 +287,25 @@ fn what_is_not_supported_is_refused_by_name() {
         assert!(status == 2 && stdout.is_empty() && stderr.contains(message), "{arguments}: {stderr}");
     }
 }
+
+/// The verdicts are those of `spin` with the same flags.
+#[test]
+fn a_formula_has_spins_other_operators_and_keeps_a_macro_whole() {
+    let folder = Folder::new();
+    fs::write(folder.path("bits.pml"), "#define p a || b\nbit a = 1, b, q; init { skip }").unwrap();
+    let cases = [
+        (r"q \/ a", 1),
+        (r"a /\ q", 0),
+        (r"a \/ b /\ q", 0),
+        ("not q", 1),
+        ("not a", 0),
+        ("p && q", 0),
+        ("(p && q)", 1),
+        ("!p || q", 0),
+        ("[] (p && <> q)", 0),
+    ];
+    for (formula, errors) in cases {
+        fs::write(folder.path("bits.ltl"), formula).unwrap();
+        assert_eq!(folder.run("-F bits.ltl -run bits.pml").status, errors, "{formula}");
+    }
+}
