@@ -103,6 +103,7 @@ impl Simulation {
     #[track_caller]
     pub fn restart(&mut self, index: usize) {
         let (state, halt) = self.starts[index].clone();
+        self.scheduler.stride = 1;
         (self.steps, self.undoings, self.forgotten) = Default::default();
         self.memories = vec![self.restrictions.observe(None, &state).unwrap_or_default()];
         self.arrive([state.clone(), state], halt);
@@ -180,10 +181,13 @@ impl Simulation {
 
     /// Begins again, and takes the steps of `trail`. It does not ask what they show.
     ///
+    /// If several ticks pass in one step of the trail, they also do in later steps, until [`Self::restart`].
+    ///
     /// # Errors
     /// If one does not fit the model. The simulation is then as it was.
     pub fn follow(&mut self, trail: &Trail) -> Result<(), Misfit> {
         let mut path = trail.follow(&self.scheduler.clone().leaping(trail.stride()), Ok)?;
+        self.scheduler.stride = trail.stride();
         let last = path.states.pop().expect("a path has a state");
         let whole = |state: &State| Some(Patch::new(state.bytes(), std::iter::once(0..usize::MAX)));
         (self.undoings, self.steps, self.forgotten) = (path.states.iter().map(whole).collect(), path.steps, 0);
@@ -256,7 +260,7 @@ impl Simulation {
 
     /// The run so far, in a form that can be saved. There is none after [`Self::forget`].
     pub fn trail(&self) -> Option<Trail> {
-        (self.forgotten == 0).then(|| Trail::of(&self.trace()))?
+        (self.forgotten == 0).then(|| Trail::of(&self.trace(), self.scheduler.stride))?
     }
 
     fn choices(&self) -> impl Iterator<Item = (&Menu, &Entry)> {

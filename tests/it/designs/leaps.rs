@@ -209,3 +209,14 @@ fn random_scripts_end_in_the_same_ways() {
     }
     assert!(leaps > 75, "{leaps}");
 }
+
+#[test]
+fn a_simulation_that_has_followed_leaps_has_a_trail() {
+    let model = in_units_of(500);
+    let trail = model.check().property("rests").trail().unwrap();
+    let mut simulation = model.simulate(0);
+    simulation.follow(&trail).unwrap();
+    let own = simulation.trail().unwrap();
+    assert_eq!(own.len(), trail.len());
+    model.simulate(0).follow(&own).unwrap();
+}

@@ -111,7 +111,8 @@ pub(crate) enum End {
 impl Trail {
     /// The trail of a `trace` that gives `property` this `verdict`.
     pub(crate) fn deciding(property: &str, verdict: Verdict, trace: &Trace) -> Option<Self> {
-        Some(Self { property: Some(property.to_owned()), witness: verdict == Verdict::Holds, ..Self::of(trace)? })
+        let trail = Self::of(trace, trace.stride())?;
+        Some(Self { property: Some(property.to_owned()), witness: verdict == Verdict::Holds, ..trail })
     }
 
     /// The same steps with no property, for the command line to replay in a model that lacks its claim.
@@ -150,11 +151,11 @@ impl Trail {
         self.steps.is_empty()
     }
 
-    /// The trail of `trace`, unless its steps cannot be taken again.
+    /// The trail of `trace`, in which time passes by this `stride`, unless its steps cannot be taken again.
     ///
     /// A trace has each state as a claim has left it, so where the next state differs from what a step leads to, that is
     /// the claim's doing.
-    pub(crate) fn of(trace: &Trace) -> Option<Self> {
+    pub(crate) fn of(trace: &Trace, stride: u32) -> Option<Self> {
         if let Some(values) = trace.values.as_deref().cloned() {
             let record = |step| Record { claim: Vec::new(), statements: Statement::all_in(step), choice: 0 };
             let (start, steps) = (Start { values: Vec::new(), choice: 0 }, trace.steps().iter().map(record).collect());
@@ -169,8 +170,8 @@ impl Trail {
             });
         }
         let machine = trace.last().valuation().is_none().then(|| trace.last().machine())?;
-        let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()).leaping(trace.stride()));
-        let stride = NonZeroU32::new(scheduler.stride).filter(|it| it.get() > 1);
+        let (ending, scheduler) = (End::of(trace), Scheduler::new(machine.clone()).leaping(stride));
+        let stride = NonZeroU32::new(stride).filter(|it| it.get() > 1);
         let first = &trace.states_from(0).next()?;
         let values = first.chosen();
         let starts =
