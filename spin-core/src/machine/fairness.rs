@@ -92,9 +92,13 @@ impl FairnessConstraints {
             let split = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
             let split = split.and_then(|(proctype, pid)| Some((proctype, Some(pid.parse().ok()?))));
             let (proctype, pid) = split.unwrap_or((name, None));
-            for index in find("process", proctype, machine.proctypes.iter().map(|it| &*it.name).zip(0..))? {
-                constraints.processes.push((index, pid, *fairness));
+            let proctypes = find("process", proctype, machine.proctypes.iter().map(|it| &*it.name).zip(0..))?;
+            if pid.is_some_and(|pid| !proctypes.iter().any(|&index| machine.may_have_process(index, pid))) {
+                let named = |(pid, index): (usize, usize)| format!("{}[{pid}]", machine.proctypes[index].name);
+                let known = machine.initial_proctypes().enumerate().map(named).collect();
+                return Err(ConfigError::Unknown { what: "process", name: name.clone(), known });
             }
+            constraints.processes.extend(proctypes.into_iter().map(|index| (index, pid, *fairness)));
         }
         for (number, (label, fairness)) in (1..).zip(&settings.options) {
             let behind_choice = machine.commands_behind_choices();
@@ -135,6 +139,17 @@ impl FairnessConstraints {
 }
 
 impl Machine {
+    /// The proctype of each process of the initial state, by pid.
+    fn initial_proctypes(&self) -> impl Iterator<Item = usize> {
+        self.proctypes.iter().enumerate().flat_map(|(index, it)| std::iter::repeat_n(index, it.active as usize))
+    }
+
+    /// Whether a process of `proctype` may ever have `pid`. One that a step starts may get any.
+    fn may_have_process(&self, proctype: usize, pid: usize) -> bool {
+        let is_started = self.proctypes[proctype].active == 0 || self.front.may_start_another(proctype);
+        self.initial_proctypes().nth(pid) == Some(proctype) || is_started && pid < spin_lang::limits::PROCESSES as usize
+    }
+
     /// The commands that a step can reach after it has already made a choice. A run may avoid one by never making that
     /// choice, so it is not enabled just because some step of the state runs it.
     fn commands_behind_choices(&self) -> HashSet<usize> {

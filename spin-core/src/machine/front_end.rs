@@ -30,8 +30,8 @@ pub(crate) trait FrontEnd: Any + Send + Sync {
         self.has_opaque_commands()
     }
 
-    /// Whether a step may start a process, beyond starting a proctype that no process has at first.
-    fn may_start_processes(&self) -> bool {
+    /// Whether a step may start a process of `proctype`, given that it has one at first.
+    fn may_start_another(&self, _proctype: usize) -> bool {
         false
     }
 

@@ -291,7 +291,7 @@ impl Reduction {
 
 impl Machine {
     fn has_one_process(&self) -> bool {
-        matches!(&self.proctypes[..], [only] if only.active == 1) && !self.front.may_start_processes()
+        matches!(&self.proctypes[..], [only] if only.active == 1) && !self.front.may_start_another(0)
     }
 
     /// Runs a `search` in the middle of another, and keeps what closures read in it from being put down to that other.

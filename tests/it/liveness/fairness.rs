@@ -86,3 +86,15 @@ fn nothing_follows_an_endless_atomic_loop() {
     );
     model.checker().fairness(Fairness::Weak).run().assert_holds();
 }
+
+#[test]
+fn a_pid_that_no_such_process_can_have_is_an_error() {
+    for name in ["finisher[0]", "finisher[7]"] {
+        let error = two_finishers().checker().process_fairness(name, Fairness::Weak).try_run().unwrap_err();
+        let known = "`idler[0]`, `finisher[1]`, `finisher[2]`";
+        assert_eq!(error.to_string(), format!("the model has no process `{name}`; it has {known}"));
+    }
+    let model = load("active proctype a() { skip } proctype b() { skip } init { run a(); run b() }");
+    let is_accepted = |name: &str| model.checker().process_fairness(name, Fairness::Weak).try_run().is_ok();
+    assert_eq!(["a[2]", "b[3]", "init[2]", "b[255]"].map(is_accepted), [true, true, false, false]);
+}

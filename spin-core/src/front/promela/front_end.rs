@@ -30,9 +30,11 @@ impl FrontEnd for Promela {
         !self.0.rust_blocks.is_empty() && self.0.parts(CommandId(command as u32)).any(is_rust)
     }
 
-    fn may_start_processes(&self) -> bool {
+    fn may_start_another(&self, proctype: usize) -> bool {
         let commands = self.0.proctypes.iter().flat_map(analysis::commands);
-        commands.flat_map(|id| self.0.parts(id)).any(|part| matches!(part, Expr::Run { .. }))
+        let starts =
+            |part: &Expr| matches!(part, Expr::Run { proctype: started, .. } if started.0 as usize == proctype);
+        commands.flat_map(|id| self.0.parts(id)).any(starts)
     }
 
     fn dead_variables(
