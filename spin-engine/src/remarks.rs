@@ -26,12 +26,18 @@ pub struct Remarks {
 impl Remarks {
     /// Adds what a user should know of an `other` search of the same check.
     pub fn merge(&mut self, other: Self) {
-        self.probed |= other.probed;
-        self.reordered |= other.reordered;
-        self.wandered |= other.wandered;
+        self.merge_about_traces(other);
         self.halted_by = self.halted_by.or(other.halted_by);
         self.unfit = self.unfit.or(other.unfit);
         self.refused = self.refused.or(other.refused);
+    }
+
+    /// Adds what a user should know of the counterexamples of an `other` search.
+    pub fn merge_about_traces(&mut self, other: Self) {
+        self.probed |= other.probed;
+        self.reordered |= other.reordered;
+        self.wandered |= other.wandered;
+        self.sampled |= other.sampled;
     }
 
     /// The remarks that a report shows, in words.
@@ -56,5 +62,17 @@ impl Remarks {
             .chain(unfit)
             .chain(halt)
             .chain(self.sampled.then(|| sample.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Remarks;
+
+    #[test]
+    fn a_merge_keeps_the_note_on_samples() {
+        let mut remarks = Remarks::default();
+        remarks.merge(Remarks { sampled: true, ..Remarks::default() });
+        assert_eq!(remarks.notes().count(), 1);
     }
 }

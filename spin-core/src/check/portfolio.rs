@@ -83,7 +83,7 @@ impl Plan {
     fn of(question: &Question) -> Self {
         let is_finite = question.system.is_finite();
         let inputs = question.system.visible().filter(|(_, it)| it.role == Role::Input);
-        let input_values = inputs.fold(1, |all: usize, (_, it)| all.saturating_mul(combinations(&it.ty)));
+        let input_values = combinations(inputs.map(|(_, it)| &it.ty));
         Self { is_finite, input_values, explicit_leads: is_finite && input_values <= FEW_INPUT_VALUES }
     }
 
@@ -218,14 +218,18 @@ fn is_final(report: &Report) -> bool {
 fn better(leader: Report, follower: Report) -> Report {
     let (mut report, other) =
         if is_final(&follower) && !is_final(&leader) { (follower, leader) } else { (leader, follower) };
+    let was_probed = report.remarks.probed;
     for property in other.properties.into_iter().filter(|it| it.verdict != Verdict::Incomplete) {
+        let has_trace = property.trace.is_some();
         match report.properties.iter_mut().find(|it| it.name == property.name) {
-            Some(known) if known.verdict == Verdict::Incomplete || report.remarks.probed && known.trace.is_some() => {
-                report.remarks.probed |= other.remarks.probed && property.trace.is_some();
-                *known = property;
+            Some(known) if known.verdict == Verdict::Incomplete || was_probed && known.trace.is_some() => {
+                *known = property
             }
-            Some(_) => {}
+            Some(_) => continue,
             None => report.properties.push(property),
+        }
+        if has_trace {
+            report.remarks.merge_about_traces(other.remarks);
         }
     }
     if !is_answer(&report) {

@@ -52,7 +52,7 @@ impl Fold {
         let (watched, hidden): (Vec<_>, Vec<_>) =
             ids().filter(|id| late.contains(id)).partition(|id| modules.watched[id.0].load(Relaxed));
         let inputs = hidden.iter().filter(|&&id| system[id].role == Role::Input);
-        if inputs.fold(1, |all: usize, &id| all.saturating_mul(combinations(&system[id].ty))) <= WORTHWHILE {
+        if combinations(inputs.map(|&id| &system[id].ty)) <= WORTHWHILE {
             return None;
         }
 

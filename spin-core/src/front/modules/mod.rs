@@ -112,7 +112,7 @@ impl Machine {
 fn within_limits(system: &System) -> Result<(), String> {
     let variables = || system.variables.iter();
     let free = |is_free: fn(&spin_lang::module::Variable) -> bool| {
-        variables().filter(|it| is_free(it)).fold(1, |all: usize, it| all.saturating_mul(combinations(&it.ty)))
+        combinations(variables().filter(|it| is_free(it)).map(|it| &it.ty))
     };
     if free(|it| it.role == Role::Input) > MAX_CHOICES {
         Err(format!("its inputs can take more than {MAX_CHOICES} values in one state"))

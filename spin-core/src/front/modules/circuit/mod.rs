@@ -213,7 +213,7 @@ impl Circuit {
             None => None,
         };
         let (name, ty) = (&self.system[id].name, &self.system[id].ty);
-        if !(1..=MAX_CHOICES).contains(&combinations(ty)) {
+        if !(1..=MAX_CHOICES).contains(&combinations([ty])) {
             return Err(format!("`{name}` can take any value of `{ty}`, and only a solver can try so many"));
         }
         Ok(Rule::Such(test))
@@ -227,9 +227,9 @@ impl Circuit {
     }
 }
 
-/// How many values `ty` has, up to `usize::MAX`, or 0 if they cannot be listed.
-pub(crate) fn combinations(ty: &Type) -> usize {
-    ty.cell().count().saturating_pow(ty.cells() as u32)
+/// How many ways there are to give each of `types` a value, up to `usize::MAX`, or 0 if they cannot be listed.
+pub(crate) fn combinations<'a>(types: impl IntoIterator<Item = &'a Type>) -> usize {
+    types.into_iter().map(|ty| ty.cell().count().saturating_pow(ty.cells() as u32)).fold(1, usize::saturating_mul)
 }
 
 impl Op {
