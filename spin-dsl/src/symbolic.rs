@@ -82,8 +82,9 @@ impl Checker<'_> {
     ///
     /// # Errors
     /// As for [`Self::try_run`], and if there is no parameter, or one of a sort.
+    #[track_caller]
     pub fn try_synthesize(self, solutions: usize) -> Result<Synthesis, Error> {
-        symbolic::synthesize(self.model.question()?, &self.options, solutions).map_err(Error::usage)
+        symbolic::synthesize(self.model.question()?, &self.with_progress().options, solutions).map_err(Error::usage)
     }
 }
 

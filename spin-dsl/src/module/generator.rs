@@ -109,7 +109,9 @@ impl TestGenerator<'_> {
     /// # Errors
     /// If the model is not made of modules or was put together wrongly, if a name is unknown, or if a goal or the
     /// purpose cannot be evaluated.
-    pub fn try_generate(self) -> Result<TestSuite, Error> {
+    #[track_caller]
+    pub fn try_generate(mut self) -> Result<TestSuite, Error> {
+        self.checker = self.checker.with_progress();
         let mut system = (**self.checker.model.system()?).clone();
         let mut goals: Vec<_> =
             self.predicates.iter().map(|(name, it)| TestGoal::of_predicate(name, it.clone())).collect();
