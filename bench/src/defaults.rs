@@ -34,8 +34,10 @@ pub(crate) fn verdict(models: &[PathBuf]) -> Result<Table> {
 }
 
 /// Prints the states that each tool stores by default, for the models that the `expected.tsv` of these `folders` count.
-pub(crate) fn savings(folders: &[PathBuf]) -> Result<()> {
-    println!("| Model | Plain | SPIN | spin-dsl | Ratio |\n| --- | ---: | ---: | ---: | ---: |");
+pub(crate) fn savings(folders: &[PathBuf], build_only: bool) -> Result<()> {
+    if !build_only {
+        println!("| Model | Plain | SPIN | spin-dsl | Ratio |\n| --- | ---: | ---: | ---: | ---: |");
+    }
     let mut ratios = Vec::new();
     for folder in folders {
         let table = fs::read_to_string(folder.join("expected.tsv")).context("a folder needs an expected.tsv")?;
@@ -43,13 +45,20 @@ pub(crate) fn savings(folders: &[PathBuf]) -> Result<()> {
             let [file, "--check none --no-reduce", _, plain] = row[..] else { continue };
             if plain.parse::<u64>().is_ok_and(|plain| plain > SMALL) {
                 let model = folder.join(file);
-                let [theirs, ours] = [pan::reduced(&model)?, whole_search(&model)?].map(|it| it.measure());
-                let (theirs, ours) = (theirs?.0.states, ours?.0.states);
+                let (theirs, ours) = (pan::reduced(&model)?, whole_search(&model)?);
+                if build_only {
+                    println!("{theirs}\n{ours}");
+                    continue;
+                }
+                let (theirs, ours) = (theirs.measure()?.0.states, ours.measure()?.0.states);
                 let ratio = ours as f64 / theirs as f64;
                 println!("| {}/{file} | {plain} | {theirs} | {ours} | {ratio:.3} |", name(folder));
                 ratios.push(ratio);
             }
         }
+    }
+    if build_only {
+        return Ok(());
     }
     let count = |test: fn(&f64) -> bool| ratios.iter().copied().filter(test).count();
     let (all, tenth, more) = (ratios.len(), count(|&it| it <= 0.1), count(|&it| it > 1.0));

@@ -159,7 +159,7 @@ fn main() -> Result<()> {
         Mode::Huge => huge()?,
         Mode::Cluster { models, ranks } => cluster::table(&models, ranks.get())?,
         Mode::Reductions { models } => defaults::reductions(&models)?,
-        Mode::Savings { folders } => return defaults::savings(&folders),
+        Mode::Savings { folders } => return defaults::savings(&folders, build_only),
         Mode::Verdict { models } => defaults::verdict(&models)?,
         Mode::Controller => controller()?,
         Mode::Memory => memory()?,
