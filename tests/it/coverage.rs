@@ -156,5 +156,8 @@ fn a_reduction_that_rust_code_disproves_leaves_no_statement_unreached() {
     model.spawn(late(own, flag));
     let report = model.checker().only(["end-states"]).run();
     report.assert_violated("end-states");
+    // The search that replaces it may stop at a deadlock, and then rightly lists nothing.
     assert!(report.unreached().into_iter().flatten().all(|it| &*it.text != "*saw = 1"), "{report:#}");
+    let whole = model.checker().keep_going(true).run();
+    assert!(whole.unreached().expect("every state is seen").iter().all(|it| &*it.text != "*saw = 1"), "{whole:#}");
 }

@@ -215,3 +215,10 @@ fn tests_need_the_whole_graph() {
     let error = Controller::new((), 0..2, |(), it: u8| 1 / it).tests().try_generate().unwrap_err().to_string();
     assert!(error.contains("attempt to divide by zero"), "{error}");
 }
+
+#[test]
+fn its_model_is_refused_with_a_mistaken_formula_too() {
+    let mut model = timer(2).model().clone();
+    model.ltl("lost", ltl!([] unknown));
+    assert_refused(model.checker(), "cannot be added to");
+}

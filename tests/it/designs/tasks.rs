@@ -229,3 +229,8 @@ fn cached_steps_spawn_and_restart_the_same_tasks_as_fresh_ones() {
     model.reachable("six", move |s| s[total] == 6);
     model.checker().reduce(false).audit().run().assert_holds();
 }
+
+#[test]
+fn an_abort_is_a_cancellation_and_no_panic() {
+    assert!(Aborted.is_cancelled() && !Aborted.is_panic());
+}
