@@ -54,7 +54,7 @@ pub enum Search {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Store {
-    /// Whole states at first, and the tree once they are many.
+    /// Whole states at first, and the tree once they are many. A depth-first search uses the tree from the start.
     #[default]
     Auto,
     /// Whole states.

@@ -30,6 +30,7 @@ const MAX_ANSWERS: usize = 512;
 const MAX_BYTES: usize = 4 << 20;
 
 /// An audit goes round the samples until it has spent this long, and this fraction of the time of the searches.
+/// Its reserve is as much again, and the calling thread gets a quarter, so the manual gives 2.25 times these figures.
 const ALLOWANCE: Duration = Duration::from_micros(if spin_engine::IS_OPTIMISED { 400 } else { 10_000 });
 const FRACTION: u32 = 64;
 
