@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::machine::error::ConfigError;
 use crate::machine::fault::Fault;
-use crate::machine::graph::{BAD, FINAL, Graph, Sketch};
+use crate::machine::graph::{BAD, DotBuilder, FINAL, Graph};
 use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::machine::step::Step;
@@ -27,13 +27,13 @@ impl Problem {
     /// If it is too large to draw.
     pub fn state_graph(&self) -> Result<Graph, ConfigError> {
         let scheduler = Scheduler::new(self.machine.clone());
-        let mut graph = StateGraph { sketch: Sketch::new("states"), states: IndexMap::new(), failures: 0 };
+        let mut graph = StateGraph { dot: DotBuilder::new("states"), states: IndexMap::new(), failures: 0 };
         for (state, halt) in scheduler.starts() {
             let node = match halt {
                 Some(halt) => graph.failure(&halt),
                 None => graph.node(state)?,
             };
-            graph.sketch.start(node);
+            graph.dot.start(node);
         }
 
         let (mut from, mut steps) = (0, 0);
@@ -51,7 +51,7 @@ impl Problem {
                     Some(BAD)
                 }
             };
-            graph.sketch.node(from, &label, style.as_slice());
+            graph.dot.node(from, &label, style.as_slice());
             // A search steps over a failing assertion, and so does the picture.
             for entry in menu.entries().iter().filter(|entry| !entry.fault().is_some_and(Fault::is_assertion)) {
                 let to = match menu.arrival(entry) {
@@ -59,17 +59,17 @@ impl Problem {
                     (state, _) => graph.node(state)?,
                 };
                 let style = (entry.fault().is_some() || entry.steps_over_failure()).then_some(BAD);
-                graph.sketch.edge((from, to), &statements(&menu.step(entry)), style.as_slice());
+                graph.dot.edge((from, to), &statements(&menu.step(entry)), style.as_slice());
             }
             from += 1;
         }
-        Ok(graph.sketch.finish())
+        Ok(graph.dot.finish())
     }
 }
 
 /// The states that have been met. The index of each is its node.
 struct StateGraph {
-    sketch: Sketch,
+    dot: DotBuilder,
     states: IndexMap<Vec<u8>, State>,
     failures: usize,
 }
@@ -83,7 +83,7 @@ impl StateGraph {
     /// A node that is no state, for a run-time error to lead to.
     fn failure(&mut self, halt: &Halt) -> usize {
         self.failures += 1;
-        self.sketch.node(Graph::MAX_STATES + self.failures, &[halt.to_string()], &["shape=octagon", BAD]);
+        self.dot.node(Graph::MAX_STATES + self.failures, &[halt.to_string()], &["shape=octagon", BAD]);
         Graph::MAX_STATES + self.failures
     }
 }

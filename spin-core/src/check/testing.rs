@@ -12,7 +12,7 @@ use crate::machine::techniques::Obstacle;
 use crate::machine::visibility::Visibility;
 use crate::options::Options;
 use crate::property::ending::Ending;
-use crate::property::observer::{Follow, Role};
+use crate::property::observer::{CompiledObserver, Role};
 use crate::property::problem::{Kind, Problem};
 use crate::property::reader::Reader;
 use crate::property::run::Run;
@@ -56,7 +56,7 @@ pub fn generate_tests(
     failure.map_or(Ok(suite), |failure| Err(ConfigError::Design(failure)))
 }
 
-fn find_purpose<'a>(problem: &'a Problem, name: &str) -> Result<(&'a str, &'a dyn Follow), ConfigError> {
+fn find_purpose<'a>(problem: &'a Problem, name: &str) -> Result<(&'a str, &'a dyn CompiledObserver), ConfigError> {
     let purposes = problem.properties.iter().filter_map(|property| match &property.kind {
         Kind::Observer(attached) if attached.role == Role::Purpose => Some((&*attached.name, &*attached.observer)),
         _ => None,
@@ -72,7 +72,7 @@ struct Explicit<'a> {
     problem: &'a Problem,
     model: &'a Reduced,
     goals: &'a [TestGoal],
-    purpose: Option<(&'a str, &'a dyn Follow)>,
+    purpose: Option<(&'a str, &'a dyn CompiledObserver)>,
     limits: &'a Limits<'a>,
     /// The test so far, and the state of the product from which it goes on.
     so_far: Option<(Run, Vec<u8>)>,

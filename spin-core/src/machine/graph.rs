@@ -27,12 +27,12 @@ impl Display for Graph {
 }
 
 /// A [`Graph`] that is being drawn. Its nodes are numbers.
-pub(crate) struct Sketch {
+pub(crate) struct DotBuilder {
     name: String,
     lines: Vec<String>,
 }
 
-impl Sketch {
+impl DotBuilder {
     pub(crate) fn new(name: &str) -> Self {
         let lines = vec![
             format!("label={}; labelloc=t;", quote(name)),

@@ -36,14 +36,3 @@ pub(crate) enum Repetition {
     /// The last step is an `atomic` run that never ends.
     EndlessStep,
 }
-
-/// The answer for one property, or for all of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    /// Proved, by a search that saw everything that matters.
-    Holds,
-    /// Neither proved nor refuted.
-    Incomplete,
-    /// Refuted.
-    Violated,
-}

@@ -19,6 +19,7 @@ pub(crate) mod reader;
 pub(crate) mod run;
 mod test_purpose;
 pub(crate) mod time_lock;
+pub(crate) mod verdict;
 
 use spin_engine::facts::Facts;
 

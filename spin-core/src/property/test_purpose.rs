@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::observer::{Follow, Follower};
+use super::observer::{CompiledObserver, ObserverStepper};
 use super::reader::{Proposition, Reader};
 use crate::machine::fault::Fault;
 use crate::machine::scheduler::Scheduler;
@@ -12,7 +12,7 @@ use crate::machine::scheduler::Scheduler;
 pub(crate) struct TestPurpose<'a> {
     pub(crate) scheduler: &'a Scheduler,
     pub(crate) goals: Vec<&'a Proposition>,
-    pub(crate) purpose: Option<(&'a str, &'a dyn Follow)>,
+    pub(crate) purpose: Option<(&'a str, &'a dyn CompiledObserver)>,
     /// The least message about something that could not be evaluated. If there is one, no search counts.
     pub(crate) failure: &'a Mutex<Option<String>>,
 }
@@ -30,21 +30,21 @@ impl TestPurpose<'_> {
     }
 }
 
-impl Follow for TestPurpose<'_> {
+impl CompiledObserver for TestPurpose<'_> {
     fn size(&self) -> usize {
         1 + self.purpose.map_or(0, |(_, purpose)| purpose.size())
     }
 
-    fn follower(&self) -> Follower<'_> {
+    fn stepper(&self) -> ObserverStepper<'_> {
         let (mut reader, mut next) = (Reader::new(self.scheduler), vec![0; self.size()]);
-        let mut purpose = self.purpose.map(|(name, purpose)| (name, purpose.follower()));
+        let mut purpose = self.purpose.map(|(name, purpose)| (name, purpose.stepper()));
         Box::new(move |memory, before, after, emit| {
             reader.load(after.bytes());
             let holds = |goal: &&Proposition| reader.test(goal).inspect_err(|it| self.fail(goal, it)) == Ok(true);
             let has_passed = memory.is_some_and(|memory| memory[0] == 1) || self.goals.iter().any(holds);
             next[0] = has_passed.into();
-            let Some((name, follower)) = &mut purpose else { return emit(Ok((&next, has_passed))) };
-            follower(memory.map(|memory| &memory[1..]), before, after, &mut |answer| match answer {
+            let Some((name, stepper)) = &mut purpose else { return emit(Ok((&next, has_passed))) };
+            stepper(memory.map(|memory| &memory[1..]), before, after, &mut |answer| match answer {
                 Ok((memory, yes)) => {
                     next[1..].copy_from_slice(memory);
                     emit(Ok((&next, has_passed && yes)));

@@ -37,7 +37,7 @@ pub use self::reason::Reason;
 pub use self::synthesis::{Solution, Synthesis};
 use crate::machine::techniques::Reductions;
 use crate::options::engine::Engine;
-pub use crate::property::ending::Verdict;
+pub use crate::property::verdict::Verdict;
 use crate::trace::Trace;
 
 /// What a check found. It prints as a verdict for each property, with any counterexamples.

@@ -28,7 +28,7 @@ impl Product<'_> {
     pub(crate) fn explain_path(&self, path: &Path) -> Result<Trace, NotRepeatable> {
         let mut expander = ProductExpander::new(self);
         let Some(last) = path.states.last() else {
-            let culprit = expander.followers.culprit(None, path.finding).unwrap_or(Culprit::First);
+            let culprit = expander.steppers.culprit(None, path.finding).unwrap_or(Culprit::First);
             return replay(self.model, None, End::Failure(path.finding, culprit));
         };
         let mut run = self.run(&mut expander, &path.states)?;
@@ -39,7 +39,7 @@ impl Product<'_> {
             finding if finding.is_in_step() => {
                 run.prefix.extend(notes.failure);
                 let source = Some((&last[..self.header()], reader.state()));
-                End::Failure(finding, expander.followers.culprit(source, finding).unwrap_or(Culprit::First))
+                End::Failure(finding, expander.steppers.culprit(source, finding).unwrap_or(Culprit::First))
             }
             Finding::BrokenBound(at) => {
                 End::Known(Ending::Undefined(self.bounds.fault(at, reader).ok_or(NotRepeatable)?))
@@ -68,7 +68,7 @@ impl Product<'_> {
         let last = run.prefix.backwards().next().filter(|it| it.step.is_some());
         let ends = states.len().checked_sub(2).and_then(|index| states.get(index)).zip(states.last());
         if let Some((last, (source, target))) = last.zip(ends)
-            && let Some(target) = expander.followers.earliest_like(&source, target)
+            && let Some(target) = expander.steppers.earliest_like(&source, target)
         {
             run.prefix = run.prefix.iter().take(run.prefix.len() - 1).chain([RunStep { target, ..last }]).collect();
         }
@@ -169,7 +169,7 @@ impl Product<'_> {
         let [before, after] =
             [source.as_deref().unwrap_or(last), last].map(|it| self.model.state(self.model_state(it)));
         let (memory, mut found) = (source.as_ref().map(|source| &source[at + 1..][..attached.observer.size()]), None);
-        expander.followers.followers[index](memory, &before, &after, &mut |answer| {
+        expander.steppers.steppers[index](memory, &before, &after, &mut |answer| {
             if found.is_none() && status(attached.role, &answer) == last[at] {
                 found = Some(answer.map(|(memory, _)| memory.to_vec()));
             }

@@ -23,11 +23,11 @@ impl Restrictions {
     /// cannot be evaluated does not object: that is for a check to report.
     pub(super) fn observe(&self, before: Option<(&State, &Memories)>, after: &State) -> Option<Memories> {
         let follow = |(index, assumption): (usize, &BoundObserver<'_>)| {
-            let (mut follower, mut kept, mut has_failed) = (assumption.observer.follower(), Vec::new(), false);
+            let (mut stepper, mut kept, mut has_failed) = (assumption.observer.stepper(), Vec::new(), false);
             let known = before.and_then(|(_, memories)| memories.get(index)).filter(|it| !it.is_empty());
             for memory in known.map_or(vec![None], |all| all.iter().map(|it| Some(&it[..])).collect()) {
                 let source = before.filter(|_| memory.is_some()).map_or(after, |(state, _)| state);
-                follower(memory, source, after, &mut |answer| match answer {
+                stepper(memory, source, after, &mut |answer| match answer {
                     Ok((memory, true)) if kept.iter().all(|it| it != memory) => kept.push(memory.to_vec()),
                     Ok(_) => {}
                     Err(_) => has_failed = true,

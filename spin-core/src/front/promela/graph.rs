@@ -2,7 +2,7 @@
 
 use spin_lang::ir::{Automaton, ClaimKind, LabelId, Marks, Program, Turn};
 
-use crate::machine::graph::{ATOMIC, Graph, Sketch};
+use crate::machine::graph::{ATOMIC, DotBuilder, Graph};
 
 /// The automaton of each proctype of `program`.
 pub fn proctype_graphs(program: &Program) -> Vec<Graph> {
@@ -20,20 +20,20 @@ pub fn claim_graphs(program: &Program) -> Vec<Graph> {
 }
 
 fn draw(program: &Program, name: &str, automaton: &Automaton) -> Graph {
-    let mut sketch = Sketch::new(name);
-    sketch.start(0);
+    let mut dot = DotBuilder::new(name);
+    dot.start(0);
     for (from, location) in automaton.locations.iter().enumerate() {
         // The edge that removes a process is no statement, so the picture ends in front of it.
         let has_statement = location.edges.iter().any(|edge| edge.target.is_some());
         let line = has_statement.then(|| program.sources.position(location.span).line);
         let marks = if has_statement { location.marks } else { Marks::default() };
         let name = |label: &LabelId| program.labels[label.0 as usize].1.to_string();
-        sketch.location(from, line, location.labels.iter().map(name), marks);
+        dot.location(from, line, location.labels.iter().map(name), marks);
         for edge in &location.edges {
             let Some(to) = edge.target else { continue };
             let label = [program.command(edge.command).text.to_string()];
-            sketch.edge((from, to.0 as usize), &label, if edge.turn == Turn::Yield { &[] } else { &[ATOMIC] });
+            dot.edge((from, to.0 as usize), &label, if edge.turn == Turn::Yield { &[] } else { &[ATOMIC] });
         }
     }
-    sketch.finish()
+    dot.finish()
 }

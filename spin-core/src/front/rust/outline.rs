@@ -12,7 +12,7 @@ use super::World;
 use super::call::CallSite;
 use super::route::Node;
 use crate::machine::Machine;
-use crate::machine::graph::{Graph, Sketch};
+use crate::machine::graph::{DotBuilder, Graph};
 
 /// A node that a step can lead to, and the case in which it does, unless there is only one.
 pub(super) type Branch = (u32, &'static str);
@@ -86,9 +86,9 @@ impl Machine {
     }
 
     fn draw(&self, world: &World, proctype: usize) -> Graph {
-        let mut sketch = Sketch::new(&self.proctypes[proctype].name);
+        let mut dot = DotBuilder::new(&self.proctypes[proctype].name);
         let mut locations = IndexSet::from([destination(world, world.outline.entries[&proctype])]);
-        sketch.start(0);
+        dot.start(0);
         let mut from = 0;
         while let Some(&number) = locations.get_index(from) {
             let location = &self.locations[number as usize];
@@ -97,17 +97,17 @@ impl Machine {
                 .filter_map(|edge| Some((&self.commands[edge.command], drawn_branches(world, edge.command)?)))
                 .collect();
             let labels = location.labels.iter().map(|label| world.labels[label.0 as usize].to_owned());
-            sketch.location(from, edges.first().map(|(command, _)| command.position.line), labels, marks);
+            dot.location(from, edges.first().map(|(command, _)| command.position.line), labels, marks);
             for (command, branches) in edges {
                 for (node, case) in branches {
                     let (to, _) = locations.insert_full(destination(world, node));
                     let case = (!case.is_empty()).then(|| format!("[{case}]"));
-                    sketch.edge((from, to), &Vec::from_iter([command.text.to_string()].into_iter().chain(case)), &[]);
+                    dot.edge((from, to), &Vec::from_iter([command.text.to_string()].into_iter().chain(case)), &[]);
                 }
             }
             from += 1;
         }
-        sketch.finish()
+        dot.finish()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::memory::{Layout, Memory, Show};
-use super::{Follow, Follower, Monitor};
+use super::{CompiledObserver, Monitor, ObserverStepper};
 use crate::front::rust::value::Value;
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
@@ -31,7 +31,7 @@ impl Observer {
     }
 
     /// Makes it ready for a search, whose tables are counted in `interned`.
-    pub(crate) fn bind(&self, interned: Arc<AtomicUsize>) -> Result<Box<dyn Follow>, String> {
+    pub(crate) fn bind(&self, interned: Arc<AtomicUsize>) -> Result<Box<dyn CompiledObserver>, String> {
         let mut layout = Layout { interned: Some(interned), ..Layout::default() };
         let step = (self.0)(&mut layout);
         let Layout { image, shown, refusal, interned_type, .. } = layout;
@@ -178,7 +178,7 @@ struct BuiltObserver {
     interned_type: Option<&'static str>,
 }
 
-impl Follow for BuiltObserver {
+impl CompiledObserver for BuiltObserver {
     fn interned_type(&self) -> Option<&'static str> {
         self.interned_type
     }
@@ -187,7 +187,7 @@ impl Follow for BuiltObserver {
         self.image.len()
     }
 
-    fn follower(&self) -> Follower<'_> {
+    fn stepper(&self) -> ObserverStepper<'_> {
         let mut next = self.image.clone();
         Box::new(move |memory, before, after, emit| {
             next.copy_from_slice(memory.unwrap_or(&self.image));

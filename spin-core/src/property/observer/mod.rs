@@ -43,7 +43,7 @@ impl Attachment {
         others: &[Self],
         names: &Names,
         interned: &Arc<AtomicUsize>,
-    ) -> Result<Box<dyn Follow>, String> {
+    ) -> Result<Box<dyn CompiledObserver>, String> {
         // Each observer runs by itself, so two would choose the value of a parameter independently.
         for parameter in self.parameters().map(|it| &*it.name).filter(|parameter| !names.has(parameter)) {
             if let Some(Self { name, .. }) = others.iter().find(|other| other.has_parameter(parameter)) {
@@ -113,11 +113,11 @@ impl<F: Fn(&State) -> bool + Send + Sync + 'static> From<F> for AnyObserver {
 }
 
 /// An observer that is ready to run on the states of one model. Its memory is a fixed number of bytes in each of them.
-pub(crate) trait Follow: Send + Sync {
+pub(crate) trait CompiledObserver: Send + Sync {
     /// The bytes in its memory.
     fn size(&self) -> usize;
 
-    fn follower(&self) -> Follower<'_>;
+    fn stepper(&self) -> ObserverStepper<'_>;
 
     /// A memory in the user's terms. It may be empty.
     fn describe(&self, memory: &[u8]) -> Vec<String>;
@@ -133,9 +133,10 @@ pub(crate) trait Follow: Send + Sync {
     }
 }
 
-/// One thread's means of stepping a [`Follow`] from a memory, between two states. It gives its last argument each way to do
-/// so, of which there is at least one. With no memory it is shown state 0, at both ends.
-pub(crate) type Follower<'a> = Box<dyn FnMut(Option<&[u8]>, &State, &State, &mut dyn FnMut(Answer<'_>)) + Send + 'a>;
+/// One thread's means of stepping a [`CompiledObserver`] from a memory, between two states. It gives its last argument
+/// each way to do so, of which there is at least one. With no memory it is shown state 0, at both ends.
+pub(crate) type ObserverStepper<'a> =
+    Box<dyn FnMut(Option<&[u8]>, &State, &State, &mut dyn FnMut(Answer<'_>)) + Send + 'a>;
 
 /// An observer's next memory, and whether it says yes.
 pub(crate) type Answer<'a> = Result<(&'a [u8], bool), Fault>;

@@ -9,7 +9,7 @@ use spin_engine::label::{BLANK, Labeller};
 use spin_engine::rules::Rules;
 use spin_engine::system::{Batch, Expander, Finding, TransitionSystem, WORD, unrolled};
 
-use super::observers::{Followers, WATCHING};
+use super::observers::{ObserverSteppers, WATCHING};
 use super::steps::Steps;
 use super::{CUT, FROZEN, GOING, LOCATION, Product};
 use crate::property::ending::Ending;
@@ -24,7 +24,7 @@ pub(crate) struct ProductExpander<'a> {
     pub(super) steps: Steps<'a>,
     /// It has the state being expanded.
     pub(crate) reader: Reader<'a>,
-    pub(crate) followers: Followers<'a>,
+    pub(crate) steppers: ObserverSteppers<'a>,
     /// For each query, if it asks a closure in every state.
     answers: Vec<Option<AnswerCache>>,
     time_locks: Option<TimeLockSearch<'a>>,
@@ -134,7 +134,7 @@ impl<'a> ProductExpander<'a> {
             steps: Steps::new(product),
             answers: product.queries.iter().map(cache).collect(),
             reader: Reader::new(product.model),
-            followers: Followers::new(product),
+            steppers: ObserverSteppers::new(product),
             time_locks: product.time_locks.as_ref().map(|_| TimeLockSearch::new(product.model)),
             labeller: Labeller::new(&product.labels),
             lanes: 1,
@@ -179,7 +179,7 @@ impl<'a> ProductExpander<'a> {
                 }
             }
             if !is_ordinary {
-                return self.followers.report(header, out).into();
+                return self.steppers.report(header, out).into();
             }
         }
         most
@@ -218,7 +218,7 @@ impl<'a> ProductExpander<'a> {
         let reduction = &self.product.model.reduction;
         if !self.product.observers.is_empty() && reduction.reorders() {
             let mut states = states.chunks_exact(stride).map(|state| state.as_flattened().split_at(size));
-            if !states.all(|(header, state)| self.followers.are_idle(header, state)) {
+            if !states.all(|(header, state)| self.steppers.are_idle(header, state)) {
                 reduction.note_counted_step();
             }
         }
@@ -406,14 +406,14 @@ impl<'a> ProductExpander<'a> {
             let (mut target, is_last) = (batch.state(index), index + 1 == share.steps.end);
             self.header[0] = if endless && is_last { FROZEN } else { run };
             let before = source.map(|header| (header, self.reader.state()));
-            let is_kept = self.followers.step(product.observers.len(), before, &self.header, target);
+            let is_kept = self.steppers.step(product.observers.len(), before, &self.header, target);
             (kept, cut) = (kept | is_kept, cut | !is_kept);
             if !is_kept && source.is_some() && self.is_fair() {
-                self.followers.headers.resize(self.header.len(), 0);
-                (self.followers.headers[0], target) = (CUT, &[]);
+                self.steppers.headers.resize(self.header.len(), 0);
+                (self.steppers.headers[0], target) = (CUT, &[]);
             }
-            let count = self.followers.headers.len() / self.header.len();
-            for header in self.followers.headers.chunks_exact(self.header.len()) {
+            let count = self.steppers.headers.len() / self.header.len();
+            for header in self.steppers.headers.chunks_exact(self.header.len()) {
                 out.bytes.extend_from_slice(header);
                 out.push(target);
             }
@@ -428,7 +428,7 @@ impl<'a> ProductExpander<'a> {
                 }
             }
         }
-        if let Some(limit) = self.followers.limit.take() {
+        if let Some(limit) = self.steppers.limit.take() {
             out.note(Finding::Limit(limit));
         }
         if cut && !product.model.reduction.is_refuted() {
@@ -447,7 +447,7 @@ impl<'a> ProductExpander<'a> {
         let is_broken = |finding: &&Finding| matches!(finding, Finding::Error | Finding::Abandoned | Finding::Limit(_));
         let (before, mut cut) = (source.map(|header| (header, self.reader.state())), false);
         for &finding in batch.findings.iter().filter(|it| self.product.automaton.is_none() || is_broken(it)) {
-            match self.followers.culprit(before, finding) {
+            match self.steppers.culprit(before, finding) {
                 Some(_) => out.note(finding),
                 None => cut = true,
             }

@@ -11,7 +11,7 @@ use crate::machine::fault::Fault;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::property::culprit::Culprit;
-use crate::property::observer::{Answer, Follow, Follower, Role};
+use crate::property::observer::{Answer, CompiledObserver, ObserverStepper, Role};
 use crate::property::reader::Reader;
 use crate::reduce::sample::Filter;
 use crate::reduce::{Reduced, Reducer, Reduction};
@@ -20,7 +20,7 @@ use crate::reduce::{Reduced, Reducer, Reduction};
 pub(crate) struct BoundObserver<'a> {
     pub(crate) name: String,
     pub(crate) role: Role,
-    pub(crate) observer: Box<dyn Follow + 'a>,
+    pub(crate) observer: Box<dyn CompiledObserver + 'a>,
 }
 
 /// The assumptions of one check, and what they have done to its searches.
@@ -51,13 +51,13 @@ impl<'a> Assumptions<'a> {
         }
         let model = Reduced::new(model, Reduction::default());
         let product = Product::new(&model, &[], self, None);
-        let (mut followers, blank) = (Followers::new(&product), vec![0; product.header()]);
+        let (mut steppers, blank) = (ObserverSteppers::new(&product), vec![0; product.header()]);
         walk(&mut |source, target| {
             let source = source.map(|(header, state)| (header, model.state(state)));
-            followers.step(self.list.len(), source.as_ref().map(|(header, state)| (*header, state)), &blank, target);
+            steppers.step(self.list.len(), source.as_ref().map(|(header, state)| (*header, state)), &blank, target);
             let is_watching = |header: &&[u8]| product.observers.iter().all(|&(_, at)| header[at] == WATCHING);
-            let header = Box::<[u8]>::from(followers.headers.chunks_exact(blank.len()).find(is_watching)?);
-            followers.are_idle(&header, target).then_some(header)
+            let header = Box::<[u8]>::from(steppers.headers.chunks_exact(blank.len()).find(is_watching)?);
+            steppers.are_idle(&header, target).then_some(header)
         })
     }
 
@@ -86,9 +86,9 @@ pub(crate) fn status(role: Role, answer: &Answer<'_>) -> u8 {
 }
 
 /// One thread's means of stepping the observers.
-pub(crate) struct Followers<'a> {
+pub(crate) struct ObserverSteppers<'a> {
     product: &'a Product<'a>,
-    pub(crate) followers: Vec<Follower<'a>>,
+    pub(crate) steppers: Vec<ObserverStepper<'a>>,
     pub(crate) after: Reader<'a>,
     /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
     pub(super) headers: Vec<u8>,
@@ -100,12 +100,12 @@ pub(crate) struct Followers<'a> {
 /// The header and the model's state that a step starts from. The way into an initial state has none.
 pub(crate) type Source<'s> = Option<(&'s [u8], &'s State)>;
 
-impl<'a> Followers<'a> {
+impl<'a> ObserverSteppers<'a> {
     pub(crate) fn new(product: &'a Product<'a>) -> Self {
-        let followers = product.observers.iter().map(|(it, _)| it.observer.follower()).collect();
+        let steppers = product.observers.iter().map(|(it, _)| it.observer.stepper()).collect();
         Self {
             product,
-            followers,
+            steppers,
             after: Reader::new(product.model),
             headers: Vec::new(),
             spare: Vec::new(),
@@ -144,10 +144,10 @@ impl<'a> Followers<'a> {
     pub(super) fn are_idle(&mut self, header: &[u8], state: &[u8]) -> bool {
         self.after.load(state);
         let (state, mut is_idle) = (self.after.state(), true);
-        let observers = self.product.observers.iter().zip(&mut self.followers);
-        for (&(attached, at), follower) in observers.filter(|((_, at), _)| header[*at] == WATCHING) {
+        let observers = self.product.observers.iter().zip(&mut self.steppers);
+        for (&(attached, at), stepper) in observers.filter(|((_, at), _)| header[*at] == WATCHING) {
             let memory = &header[at + 1..][..attached.observer.size()];
-            follower(Some(memory), state, state, &mut |answer| {
+            stepper(Some(memory), state, state, &mut |answer| {
                 is_idle &= status(attached.role, &answer) == WATCHING && answer.is_ok_and(|(next, _)| next == memory);
             });
         }
@@ -195,11 +195,11 @@ impl<'a> Followers<'a> {
             self.headers.chunks_exact_mut(size).for_each(|header| header[at] = source[at]);
             return true;
         }
-        let Self { followers, after, headers, spare, limit, .. } = self;
+        let Self { steppers, after, headers, spare, limit, .. } = self;
         mem::swap(headers, spare);
         headers.clear();
         let before = before.unwrap_or(after.state());
-        followers[index](source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+        steppers[index](source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
             if let Some(met) = answer.as_ref().err().and_then(Fault::limit) {
                 return *limit = Some(met);
             }

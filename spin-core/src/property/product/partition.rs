@@ -294,9 +294,9 @@ impl<'a> ProductPartition<'a> {
         } else {
             step.labels.resize(step.len(), BLANK);
             step.times_out = stepper.frame.timeout;
-            expander.followers.after.start_tracing();
+            expander.steppers.after.start_tracing();
             expander.combine_with(header, state, step, &mut out.batch);
-            reads.include(&Bytes::from_iter(expander.followers.after.finish_tracing()).without(written));
+            reads.include(&Bytes::from_iter(expander.steppers.after.finish_tracing()).without(written));
         }
         out.writes.resize(out.batch.len(), written.behind(header.len()));
     }

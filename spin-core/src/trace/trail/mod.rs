@@ -22,7 +22,8 @@ use crate::machine::effect::Effect;
 use crate::machine::scheduler::Scheduler;
 use crate::machine::state::State;
 use crate::machine::step::{Line, Step};
-use crate::property::ending::{Cycle, Ending, Repetition, Verdict};
+use crate::property::ending::{Cycle, Ending, Repetition};
+use crate::property::verdict::Verdict;
 
 /// A run that can be saved and replayed, and what it is meant to show.
 ///

@@ -1,15 +1,15 @@
 //! Modules as observers. Each is a [`Circuit`] of its own, whose inputs are given by a model or by live code.
 
 mod binding;
-mod follower;
 mod monitor;
+mod stepper;
 
 use std::sync::Arc;
 
 use spin_lang::module::{Flag, Module, Role, System, VarId, Variable};
 
-pub(crate) use self::follower::bind;
 pub use self::monitor::Inputs;
+pub(crate) use self::stepper::bind;
 use crate::front::modules::circuit::{Circuit, Registers};
 use crate::machine::fault::Fault;
 

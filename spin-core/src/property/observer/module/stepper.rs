@@ -13,10 +13,15 @@ use crate::front::modules::circuit::{Program, Registers};
 use crate::machine::fault::Fault;
 use crate::machine::state::State;
 use crate::machine::waveform::{Signal, Waveform};
-use crate::property::observer::{Follow, Follower, Names, Role};
+use crate::property::observer::{CompiledObserver, Names, ObserverStepper, Role};
 
 /// Makes `module` ready to observe the model that has these `names`.
-pub(crate) fn bind(name: &str, role: Role, module: &Module, names: &Names) -> Result<Box<dyn Follow>, String> {
+pub(crate) fn bind(
+    name: &str,
+    role: Role,
+    module: &Module,
+    names: &Names,
+) -> Result<Box<dyn CompiledObserver>, String> {
     let observer = Compiled::new(name, module, |name| names.has(name))?;
     let (bindings, circuit) = (Binding::all(&observer, names)?, &observer.circuit);
     let is_definition = |id: VarId| circuit.system[id].role == module::Role::Define;
@@ -103,12 +108,12 @@ impl ModuleObserver {
     }
 }
 
-impl Follow for ModuleObserver {
+impl CompiledObserver for ModuleObserver {
     fn size(&self) -> usize {
         self.size
     }
 
-    fn follower(&self) -> Follower<'_> {
+    fn stepper(&self) -> ObserverStepper<'_> {
         let (mut registers, mut next, mut row) = (self.observer.circuit.registers(), vec![0; self.size], Vec::new());
         // The memory and the model's state that the current state of the registers was made from. All the steps from one
         // state come one after another, so that is made once.
