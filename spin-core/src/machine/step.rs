@@ -46,7 +46,9 @@ impl Line {
 
     /// The process whose request it takes, if an operation begins with that. No step sends the first request of a process.
     pub(crate) fn caller(&self) -> Option<&str> {
-        self.effects.iter().find_map(|it| if let Effect::Invoked { caller, .. } = it { caller.as_deref() } else { None })
+        self.effects
+            .iter()
+            .find_map(|it| if let Effect::Invoked { caller, .. } = it { caller.as_deref() } else { None })
     }
 
     /// The messages that it sent or received.

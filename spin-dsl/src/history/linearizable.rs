@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use hashbrown::HashSet;
+use hashbrown::hash_set::{Entry, HashSet};
 use spin_core::rust::{Owner, digest, is_renaming};
 
 use super::{ANSWERED, Call, Judge, Specification};
@@ -31,23 +31,29 @@ impl<S: Value, Op: Value, R: Value> Configurations<S, Op, R> {
         self.pending.iter().position(|(it, _)| it == call).expect(ANSWERED)
     }
 
-    /// All that one or more of the pending operations that are not postponed can make of some `configurations`.
-    fn descendants(
+    /// What the pending operation at `index` makes of a configuration.
+    fn apply(&self, (value, results): &Configuration<S, R>, index: usize) -> Configuration<S, R> {
+        let ((value, result), mut results) = (self.specification.apply(value, &self.pending[index].1), results.clone());
+        results[index] = Some(result);
+        (value, results)
+    }
+
+    /// All that one or more of the pending operations that `may_apply` can make of some `configurations`.
+    fn descendants<'c>(
         &self,
-        configurations: &[Configuration<S, R>],
-        is_postponed: &dyn Fn(&Call) -> bool,
+        configurations: impl Iterator<Item = &'c Configuration<S, R>>,
+        may_apply: impl Fn(&Call) -> bool,
     ) -> HashSet<Configuration<S, R>> {
-        let begun = Vec::from_iter(self.pending.iter().enumerate().filter(|(_, (call, _))| !is_postponed(call)));
-        let (mut open, mut found) = (configurations.to_vec(), HashSet::new());
-        while let Some((value, results)) = open.pop() {
-            for &(index, (_, operation)) in begun.iter().filter(|(index, _)| results[*index].is_none()) {
-                let ((value, result), mut results) = (self.specification.apply(&value, operation), results.clone());
-                results[index] = Some(result);
-                let next = (value, results);
-                if !found.contains(&next) {
-                    open.push(next.clone());
-                    found.insert(next);
-                }
+        let indices = Vec::from_iter((0..self.pending.len()).filter(|&index| may_apply(&self.pending[index].0)));
+        let children = |parent: &Configuration<S, R>, out: &mut Vec<_>| {
+            out.extend(indices.iter().filter(|&&it| parent.1[it].is_none()).map(|&it| self.apply(parent, it)));
+        };
+        let (mut open, mut found) = (Vec::new(), HashSet::new());
+        configurations.for_each(|parent| children(parent, &mut open));
+        while let Some(configuration) = open.pop() {
+            if let Entry::Vacant(entry) = found.entry(configuration) {
+                children(entry.get(), &mut open);
+                entry.insert();
             }
         }
         found
@@ -87,13 +93,19 @@ impl<S: Value, Op: Value, R: Value> Judge<Op, R> for Configurations<S, Op, R> {
     }
 
     fn respond(&mut self, call: &Call, result: &R, is_postponed: &dyn Fn(&Call) -> bool) {
-        let (index, mut possible) = (self.index(call), std::mem::take(&mut self.possible));
-        possible.extend(self.descendants(&possible, is_postponed));
+        let index = self.index(call);
+        let (mut possible, waiting): (Vec<_>, Vec<_>) = self.possible.drain(..).partition(|it| it.1[index].is_some());
+        // It need only take effect last, since whatever could follow it still can.
+        let later = self.descendants(waiting.iter(), |other| other != call && !is_postponed(other));
+        possible.extend(waiting.iter().chain(&later).map(|it| self.apply(it, index)));
         possible.retain_mut(|(_, results)| results.remove(index).as_ref() == Some(result));
         self.pending.remove(index);
-        let implied = self.descendants(&possible, is_postponed);
-        self.possible = possible.into_iter().filter(|it| !implied.contains(it)).collect();
-        self.possible.sort_by_cached_key(digest);
+        if possible.len() > 1 {
+            let mut known = self.descendants(possible.iter(), |other| !is_postponed(other));
+            possible.retain(|it| !known.contains(it) && known.insert(it.clone()));
+            possible.sort_by_cached_key(digest);
+        }
+        self.possible = possible;
     }
 
     fn is_satisfied(&self) -> bool {

@@ -22,12 +22,16 @@ const RATIO: usize = 16;
 const WIDENING_RATIO: usize = 4;
 const GENEROUS: usize = 300_000;
 
+/// A search that is past its widest level is likely to end before it is this many times larger, so a further probe waits.
+const WANING_RATIO: usize = 4;
+
 /// When a search probes. That depends on its size alone, so it is the same for any number of threads or ranks.
 pub(super) struct Schedule {
     next: usize,
-    /// The states up to the latest level, and in the widest.
+    /// The states up to the latest level, in the widest, and up to that.
     states: usize,
     widest: usize,
+    up_to_widest: usize,
 }
 
 /// How many states a probe may store, and what it looks for.
@@ -40,7 +44,7 @@ pub(super) struct Probe {
 
 impl Schedule {
     pub(super) fn new() -> Self {
-        Self { next: FIRST, states: 0, widest: 0 }
+        Self { next: FIRST, states: 0, widest: 0, up_to_widest: 0 }
     }
 
     /// The probe that is due, if one is, now that the search has these statistics.
@@ -56,10 +60,16 @@ impl Schedule {
         // A search with narrow levels gets deep by itself.
         let is_wide = beside.max(states) / RATIO > depth;
         let width = states.saturating_sub(std::mem::replace(&mut self.states, states));
-        self.widest = self.widest.max(width);
-        (size >= self.next && is_wide && limits.may_probe && tally.awaits_violation(limits)).then(|| {
+        if width >= self.widest {
+            (self.widest, self.up_to_widest) = (width, states);
+        }
+        let is_ending =
+            self.next > FIRST && beside == 0 && width < self.widest && states < WANING_RATIO * self.up_to_widest;
+        (size >= self.next && is_wide && !is_ending && limits.may_probe && tally.awaits_violation(limits)).then(|| {
             let ratio = if width == self.widest { WIDENING_RATIO } else { RATIO };
             let least = std::mem::replace(&mut self.next, size * ratio).max(beside) / RATIO;
+            // Long states bring a probe forward, and must not make it as large as the search.
+            let least = least.min(GENEROUS.max(states.max(beside) / RATIO));
             let depth_first = least.max(GENEROUS.min(states.max(beside) / ratio));
             let goals = tally.goals.iter().zip(&tally.reached).map(|(goal, reached)| {
                 let violation = goal.violation && reached.is_none();

@@ -7,8 +7,8 @@ use std::hash::{Hash, Hasher};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, PoisonError};
 
-use super::context::record;
 use super::context::in_step;
+use super::context::record;
 use super::heap::{Allocation, TOKENS};
 use super::memory::happens_before::{self, Edges};
 use super::memory::{self, Key, Outlet, Synchronisation};
