@@ -191,7 +191,7 @@ fn a_trace_shows_an_invocation_where_its_request_arrives() {
 ";
     let (text, chart) = (trace.to_string(), trace.chart().mermaid());
     assert!(text.contains("client[3] has invoked Read on register") && text.contains(drawing), "{text}");
-    assert_eq!(chart.matches("-->>").count(), 4, "two requests and two replies: {chart}");
+    assert_eq!(chart.matches("--)").count(), 4, "two requests and two replies: {chart}");
 }
 
 #[test]
