@@ -7,11 +7,27 @@ use std::borrow::Borrow;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Debug};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 use std::ops::Index;
 
+use spin_core::rust::{digest, resource};
+
 /// Hashes alike on every run.
-type FixedState = BuildHasherDefault<DefaultHasher>;
+#[derive(Clone, Default)]
+pub(super) struct FixedState;
+
+impl BuildHasher for FixedState {
+    type Hasher = DefaultHasher;
+
+    fn build_hasher(&self) -> DefaultHasher {
+        DefaultHasher::new()
+    }
+
+    /// The user's code never learns these hashes, so they tell no `Peer` from another.
+    fn hash_one<T: Hash>(&self, value: T) -> u64 {
+        resource::quietly(|| digest(&value))
+    }
+}
 
 /// A `HashMap` that can be part of a model's state. It has the same usual methods.
 ///
@@ -27,7 +43,7 @@ fn sorted<'a, E: Copy, K: Hash + Debug + 'a>(
     entries: impl IntoIterator<Item = E>,
     key: fn(E) -> &'a K,
 ) -> impl Iterator<Item = E> {
-    let mut entries: Vec<_> = entries.into_iter().map(|it| (FixedState::default().hash_one(key(it)), it)).collect();
+    let mut entries: Vec<_> = entries.into_iter().map(|it| (FixedState.hash_one(key(it)), it)).collect();
     let text = |entry| format!("{:?}", key(entry));
     entries.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| text(a.1).cmp(&text(b.1))));
     entries.into_iter().map(|(_, entry)| entry)
@@ -153,7 +169,7 @@ macro_rules! table {
 
         impl<$($parameter: Hash),*> Hash for $name<$($parameter),*> {
             fn hash<H: Hasher>(&self, state: &mut H) {
-                state.write_u64(self.0.iter().map(|entry| FixedState::default().hash_one(entry)).fold(0, u64::wrapping_add));
+                state.write_u64(self.0.iter().map(|entry| FixedState.hash_one(entry)).fold(0, u64::wrapping_add));
             }
         }
 

@@ -1,3 +1,5 @@
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use spin_dsl::prelude::*;
 use spin_dsl::{Peer, PeerNetwork, PeerSet};
 
@@ -280,4 +282,48 @@ fn an_order_of_peers_is_not_kept_in_the_middle_of_a_statement() {
     model.spawn_peers(network, 2, tally(network, total));
     let refusal = model.checker().try_run().unwrap_err().to_string();
     assert!(refusal.contains("must be one step"), "{refusal}");
+}
+
+#[test]
+fn code_that_orders_peers_by_their_texts_or_hashes_is_checked_without_the_symmetry() {
+    type Rank = fn(&Peer) -> String;
+    /// The message of either member may come first.
+    #[proctype]
+    async fn judge(network: PeerNetwork<()>, rank: Rank, wants_less: bool) {
+        let (first, ()) = network.recv().await;
+        let (second, ()) = network.recv().await;
+        assert_eq!(rank(&first) < rank(&second), wants_less);
+    }
+    #[proctype]
+    fn member(network: PeerNetwork<()>, judge: Pid) {
+        network.send(&judge.into(), ());
+    }
+    let ranks: [Rank; 2] =
+        [|peer| format!("{peer:?}"), |peer| BuildHasherDefault::<DefaultHasher>::default().hash_one(peer).to_string()];
+    for (rank, wants_less) in ranks.into_iter().flat_map(|rank| [(rank, false), (rank, true)]) {
+        let mut model = Model::new();
+        let network = model.peer_network("net", Faults::new());
+        let judge = model.spawn(judge(network, rank, wants_less));
+        model.spawn_peers(network, 2, member(network, judge));
+        model.check().assert_violated("assertions");
+    }
+}
+
+#[test]
+fn a_table_of_peers_and_a_message_with_one_keep_the_symmetry() {
+    #[proctype]
+    async fn member(network: PeerNetwork<Peer>) {
+        let mut heard = spin_dsl::state::Set::new();
+        network.broadcast(network.me());
+        while heard.len() < 2 {
+            let (_, peer) = network.recv().await;
+            heard.insert(peer);
+        }
+    }
+    let mut model = Model::new();
+    let network = model.peer_network("net", Faults::new().reorder());
+    model.spawn_peers(network, 3, member(network));
+    let report = model.check();
+    report.assert_holds();
+    assert!(report.reductions().used(spin_dsl::Technique::Symmetry), "{report}");
 }

@@ -39,7 +39,7 @@ pub(crate) struct RunCache {
     /// The way to each run is written out from where it leaves those before it, so a node's first child is the next node.
     nodes: Vec<Node>,
     /// The other children, by their values. Those of [`ROOT`] go by their [`Self::context`].
-    children: HashMap<(u32, u64), u32>,
+    children: HashMap<Branch, u32>,
     /// Far fewer of these turn up than runs do.
     rests: IndexSet<Rest, DefaultHashBuilder>,
     /// How many runs it has still to wait for, and how many it has spared.
@@ -70,6 +70,11 @@ enum Node {
 /// PERF: the runs then share the lookups before that, and lie side by side in memory after it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Fork(Option<(u32, u32)>);
+
+/// A node and a value, for which it may have a child. PERF: without padding, four entries fit a cache line.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(4))]
+struct Branch(u32, u64);
 
 /// Up to a word of the state.
 #[derive(Clone, Copy, PartialEq)]
@@ -156,7 +161,7 @@ impl RunCache {
         source: &[u8],
         fork: &mut Fork,
         visit: impl FnMut(Span),
-    ) -> Result<u32, Gap> {
+    ) -> Result<u32, Branch> {
         self.walk(self.child(ROOT, context)?, choices, source, fork, visit)
     }
 
@@ -170,7 +175,7 @@ impl RunCache {
         source: &[u8],
         fork: &mut Fork,
         mut visit: impl FnMut(Span),
-    ) -> Result<u32, Gap> {
+    ) -> Result<u32, Branch> {
         loop {
             at = match self.nodes[at as usize] {
                 Node::Read(span, value) => {
@@ -186,7 +191,7 @@ impl RunCache {
 
     /// That one of `first` and its siblings which is for these `choices`.
     #[inline]
-    fn choose(&mut self, first: u32, choices: u64, fork: &mut Fork) -> Result<u32, Gap> {
+    fn choose(&mut self, first: u32, choices: u64, fork: &mut Fork) -> Result<u32, Branch> {
         let latest = fork.0.map_or(first, |(_, latest)| latest);
         let Node::Choices { next, .. } = self.nodes[latest as usize] else { unreachable!("a fork is at choices") };
         let is_right = |&at: &u32| matches!(self.nodes[at as usize], Node::Choices { code, .. } if code == choices);
@@ -199,8 +204,8 @@ impl RunCache {
     }
 
     #[inline]
-    fn child(&self, parent: u32, value: u64) -> Result<u32, Gap> {
-        self.children.get(&(parent, value)).copied().ok_or((parent, value))
+    fn child(&self, parent: u32, value: u64) -> Result<u32, Branch> {
+        self.children.get(&Branch(parent, value)).copied().ok_or(Branch(parent, value))
     }
 
     #[inline]
@@ -264,9 +269,6 @@ impl Drop for RunCache {
         self.memory.fetch_sub(self.bytes, Relaxed);
     }
 }
-
-/// A node, and the value for which it has no child.
-type Gap = (u32, u64);
 
 /// The signals that a run sets or clears, and those that it only raises.
 #[inline]

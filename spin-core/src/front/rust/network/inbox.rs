@@ -59,8 +59,11 @@ pub(super) fn post<I: Inbox>(inbox: &I, from: &I::Address, message: I::Message, 
             watchdog::stop(Cutoff::Flood(format!("{inbox:?}")));
             context::frame(|frame| frame.fail(Fault::TooManyOperations));
         }
-        let rank = conduit.forgets_order().then(|| digest(&message));
-        queue.insert(queue.partition_point(|it| rank.is_none_or(|rank| digest(it) <= rank)), message);
+        let index = context::quietly(|| {
+            let rank = conduit.forgets_order().then(|| digest(&message));
+            queue.partition_point(|it| rank.is_none_or(|rank| digest(it) <= rank))
+        });
+        queue.insert(index, message);
     });
 }
 

@@ -32,7 +32,22 @@ impl<T: Clone> Clone for Renamed<T> {
 impl<T: Hash> Hash for Renamed<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         resource::sighted(self);
+        note_identity();
         self.0.hash(state);
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Renamed<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        note_identity();
+        self.0.fmt(f)
+    }
+}
+
+/// The user's code can put peers in an order by their hashes or their texts. A search then goes without the symmetry.
+fn note_identity() {
+    if context::is_active() && !with(|it| it.is_recording) && !std::thread::panicking() {
+        context::frame(|frame| (0..frame.machine.proctypes.len()).for_each(|proctype| frame.machine.reveal(proctype)));
     }
 }
 
@@ -59,7 +74,7 @@ impl From<Pid> for Peer {
 
 impl fmt::Debug for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.0.fmt(f)
+        self.0.fmt(f)
     }
 }
 
@@ -104,7 +119,7 @@ impl FromIterator<Peer> for PeerSet {
 
 impl fmt::Debug for PeerSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.0.fmt(f)
+        self.0.fmt(f)
     }
 }
 
