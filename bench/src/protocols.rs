@@ -10,14 +10,13 @@ use crate::build::{self, Profile};
 use crate::program::{Answer, Program};
 use crate::table::{Agreement, Table};
 
-const CLIENTS: &str = "3";
-
 pub(crate) fn table() -> Result<Table> {
     let ours = build::program(&build::root().join("bench/programs/protocols.rs"), Profile::Release)?;
     let mut table = Table::new(Agreement::Verdict, ["stateright", "spin-dsl"]);
-    for (name, example, servers) in [("paxos", "paxos", 3), ("abd", "linearizable-register", 2)] {
-        let programs = vec![rival(example, servers)?.args(["check", CLIENTS]), ours.clone().args([name, CLIENTS])];
-        table.push(format!("{name}, {servers} servers, {CLIENTS} clients"), programs);
+    // The fewest clients with which stateright takes over a second.
+    for (name, example, servers, clients) in [("paxos", "paxos", 3, "3"), ("abd", "linearizable-register", 2, "4")] {
+        let programs = vec![rival(example, servers)?.args(["check", clients]), ours.clone().args([name, clients])];
+        table.push(format!("{name}, {servers} servers, {clients} clients"), programs);
     }
     Ok(table)
 }

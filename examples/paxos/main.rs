@@ -158,8 +158,9 @@ pub(crate) fn system(clients: usize, adopts: bool) -> Model {
     let mut model = Model::new();
     let network = model.network("net", SERVERS + clients, Faults::new().reorder());
     let history = model.linearizable("register", 0, register);
-    let servers: Vec<_> = network.nodes().take(SERVERS).collect();
-    servers.iter().for_each(|&node| _ = model.spawn(server(node, Server::default(), adopts)));
+    for node in network.nodes().take(SERVERS) {
+        model.spawn(server(node, Server::default(), adopts));
+    }
     let clients: Vec<_> = network.nodes().skip(SERVERS).map(|node| model.spawn(client(node, history))).collect();
     model.reachable("a value is read", move |s| clients.iter().any(|&client| s.finished(client)));
     model

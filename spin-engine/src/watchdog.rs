@@ -203,6 +203,11 @@ pub(crate) fn current() -> Option<Arc<Watchdog>> {
     CURRENT.with_borrow(|current| current.as_ref().map(|(watchdog, _)| watchdog.clone()))
 }
 
+/// Whether the calling thread is working for a check.
+pub fn is_watching() -> bool {
+    CURRENT.with_borrow(Option::is_some)
+}
+
 /// Runs `work` as a thread of the check that has this `watchdog`.
 pub(crate) fn under<T>(watchdog: Option<Arc<Watchdog>>, work: impl FnOnce() -> T) -> T {
     let heartbeat = Arc::new(Heartbeat::default());

@@ -160,9 +160,10 @@ impl State {
         })
     }
 
-    /// `name = value` for each variable that has a choice of initial values.
+    /// `name = value` for each variable that has a choice of initial values, and for each queue that starts with a request.
     pub(crate) fn chosen(&self) -> Vec<String> {
         let variables = self.machine().chosen.iter().filter_map(|&index| self.machine().globals.variables.get(index));
+        let variables = variables.chain(self.filled_queues(&self.machine().globals, 0));
         variables.map(|it| format!("{} = {}", it.name, self.show_variable(it, 0))).collect()
     }
 
@@ -185,13 +186,17 @@ impl State {
         self.values(&self.machine().globals, 0)
     }
 
-    fn values(&self, segment: &Segment, base: usize) -> Vec<(String, String)> {
-        let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
-        let queues = segment.queues.iter().filter(|it| match it.storage {
+    fn filled_queues<'s>(&'s self, segment: &'s Segment, base: usize) -> impl Iterator<Item = &'s Variable> {
+        segment.queues.iter().filter(move |it| match it.storage {
             Storage::At(offset) => self.value(it, base) != it.width.load(&segment.image, offset as usize),
             Storage::Constant(_) => false,
-        });
-        let variables = variables.chain(queues).map(|it| (&it.name, self.show_variable(it, base)));
+        })
+    }
+
+    fn values(&self, segment: &Segment, base: usize) -> Vec<(String, String)> {
+        let variables = segment.variables.iter().filter(|variable| matches!(variable.storage, Storage::At(_)));
+        let variables = variables.chain(self.filled_queues(segment, base));
+        let variables = variables.map(|it| (&it.name, self.show_variable(it, base)));
         let channels = segment.channels.iter().filter(|channel| channel.ty.capacity > 0).map(|channel| {
             let messages: Vec<_> =
                 self.messages(channel, base).map(|it| tuple(&self.show_fields(channel, it))).collect();

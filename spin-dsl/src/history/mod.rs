@@ -59,6 +59,12 @@ impl Model {
         self.history(name.into(), Programs::new(initial, Specification(Arc::new(specification))))
     }
 
+    /// Gives each client of a history a state in which it pauses before an operation. A model in which a property reads
+    /// the messages of a network needs this, and is refused without it. Others are checked sooner without it.
+    pub fn keep_pauses(&mut self) {
+        self.design.keep_pauses();
+    }
+
     fn history<Op: Value, R: Value>(&mut self, name: String, judge: impl Judge<Op, R>) -> History<Op, R> {
         let variable = self.shared(name.clone(), Judgement(Some(Box::new(judge))));
         self.invariant(name, move |state| state[variable].0.is_some());
@@ -165,7 +171,7 @@ const ANSWERED: &str = "an operation is given a response twice";
 trait Judge<Op, R>: Dynamic<Op, R> {
     fn invoke(&mut self, process: &Owner, operation: &Op) -> Call;
 
-    /// That of a pending `call`.
+    /// What the pending `call` was invoked with.
     fn operation(&self, call: &Call) -> &Op;
 
     /// Ends `call`. One that `is_postponed` counts as invoked only after that.

@@ -28,8 +28,9 @@ const WANING_RATIO: usize = 4;
 /// When a search probes. That depends on its size alone, so it is the same for any number of threads or ranks.
 pub(super) struct Schedule {
     next: usize,
-    /// The states up to the latest level, in the widest, and up to that.
+    /// The states up to the latest level.
     states: usize,
+    /// The states in the widest level, and up to that level.
     widest: usize,
     up_to_widest: usize,
 }

@@ -60,7 +60,7 @@ fn a_delivery_with_the_work_on_it_costs_one_state_and_order_none() {
             end!();
             let (_, number) = node.recv().await;
             sum += number;
-            for to in 1..3 {
+            for to in 1..node.network_size() {
                 node.send(to, number);
             }
             assert!(sum <= 15);

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use spin_dsl::prelude::*;
 use spin_dsl::{History, Node};
 
-use crate::support::seeds;
+use crate::support::{refusal, seeds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Op {
@@ -57,20 +57,10 @@ enum Way {
     Memory,
 }
 
-/// A write to `pause` ends a step, so that the invocation after it starts one and is not postponed.
 #[proctype]
-async fn client(
-    node: Node<Message>,
-    plan: Vec<(Op, Way)>,
-    memory: Shared<u8>,
-    history: History<Op, u8>,
-    pause: Option<Shared<bool>>,
-) {
+async fn client(node: Node<Message>, plan: Vec<(Op, Way)>, memory: Shared<u8>, history: History<Op, u8>) {
     let mut result = 0;
     for (op, way) in plan {
-        if let Some(pause) = pause {
-            pause.set(true);
-        }
         let call = history.invoke(op);
         match way {
             Way::Ask(server) => node.send(server, Message::Request(op)),
@@ -108,12 +98,15 @@ impl Store {
             true => model.linearizable("register", 0, register),
             false => model.sequentially_consistent("register", 0, register),
         };
-        let (memory, pause) = (model.shared("memory", 0), pauses.then(|| model.shared("pause", true)));
+        let memory = model.shared("memory", 0);
+        if pauses {
+            model.keep_pauses();
+        }
         for node in network.nodes().take(2) {
             model.spawn(server(node, self.copies));
         }
         for (node, plan) in network.nodes().skip(2).zip(&self.plans) {
-            model.spawn(client(node, plan.clone(), memory, history, pause));
+            model.spawn(client(node, plan.clone(), memory, history));
         }
         model
     }
@@ -191,7 +184,47 @@ fn a_trace_shows_an_invocation_where_its_request_arrives() {
 ";
     let (text, chart) = (trace.to_string(), trace.chart().mermaid());
     assert!(text.contains("client[3] has invoked Read on register") && text.contains(drawing), "{text}");
+    assert!(text.contains("net[2→0] = [Request(Write(1))]"), "{text}");
     assert_eq!(chart.matches("--)").count(), 4, "two requests and two replies: {chart}");
+}
+
+#[test]
+fn a_property_that_reads_the_network_sees_the_pauses_or_is_refused() {
+    let mut model = Model::new();
+    let (network, history) = (model.network("net", 2, Faults::new()), model.linearizable("register", 0, register));
+    let memory = model.shared("memory", 0);
+    model.spawn(server(network.node(0), false));
+    let client = model.spawn(client(network.node(1), vec![WRITE, WRITE], memory, history));
+    model.invariant("busy", move |s| s.finished(client) || s.in_flight(network) > 0);
+    assert!(refusal(&model).contains("`model.keep_pauses()`"));
+    model.keep_pauses();
+    model.check().assert_violated("busy");
+}
+
+#[test]
+fn a_loss_is_a_step_and_no_initial_state() {
+    let store = Store { faults: Faults::new().lose(), ..Store::new(&[&[WRITE]]) };
+    let report = store.model(false).checker().reduce(false).run();
+    // The start, the request, its loss, the reply, its loss, and the end.
+    assert_eq!(report.states(), 6);
+    let mut model = store.model(false);
+    model.at_end("never", |_| false);
+    assert!(model.check().assert_violated("never").to_string().contains("loses Request"));
+}
+
+#[test]
+fn a_process_that_waits_until_all_are_stuck_knows_that_they_have_invoked() {
+    #[proctype]
+    async fn reader(history: History<Op, u8>) {
+        select! { stuck => {} }
+        history.invoke(Op::Read).respond(1);
+    }
+    let mut model = Model::new();
+    let (network, history) = (model.network("net", 2, Faults::new()), model.linearizable("register", 0, register));
+    let memory = model.shared("memory", 0);
+    model.spawn(client(network.node(1), vec![WRITE], memory, history));
+    model.spawn(reader(history));
+    model.check().assert_holds();
 }
 
 #[test]

@@ -10,9 +10,10 @@ use std::sync::LazyLock;
 
 use scoped_tls_hkt::scoped_thread_local;
 
+use super::edge::Purpose;
 use super::fiber::Host;
 use super::log::{Deferred, Log, Origin, Retry};
-use super::operation::{Kind, Phase};
+use super::operation::Phase;
 use super::transaction::Transaction;
 use super::{World, world};
 use crate::machine::effect::Effect;
@@ -93,8 +94,8 @@ pub(super) struct Context {
     /// If the edge is that of a [fiber](super::fiber), what polls it.
     pub(super) host: Option<Host>,
     pub(super) transaction: Transaction,
-    /// If it is tried as a [left mover](super::transaction), the operations that it may have.
-    pub(super) allowed: Option<&'static [Kind]>,
+    /// If the statement is tried as a [left mover](super::transaction), what for.
+    pub(super) tentative: Option<Purpose>,
     /// Whether it has turned to the next item of a `for` loop.
     pub(super) is_loop_header: bool,
     /// If the edge is that of an arm of `select!`, which arm it is and which the run has taken.

@@ -50,6 +50,7 @@ pub struct Design {
     networks: Vec<Wiring>,
     /// The index of the variable of each history.
     histories: Vec<(u32, Describe)>,
+    keeps_pauses: bool,
     crash_limits: Vec<(usize, Vec<Pid>)>,
     /// The name of each stream of events.
     streams: Vec<String>,
@@ -185,6 +186,11 @@ impl Design {
         describe: impl Fn(Owner, usize) -> Option<Effect> + Send + Sync + 'static,
     ) {
         self.histories.push((variable.index, Arc::new(describe)));
+    }
+
+    /// Has every invocation start a step, so that none is postponed.
+    pub fn keep_pauses(&mut self) {
+        self.keeps_pauses = true;
     }
 
     /// Adds a network of symmetric nodes.
@@ -327,9 +333,8 @@ impl Design {
         assembly.world.networks.clone_from(&self.networks);
         assembly.world.histories.variables.clone_from(&self.histories);
         // A postponed call is kept under its pid, which symmetry would have to rename.
-        if !(self.histories.is_empty() || self.networks.is_empty() || assembly.world.has_peers())
-            && self.groups.is_empty()
-        {
+        let is_numbered = !self.networks.is_empty() && !assembly.world.has_peers() && self.groups.is_empty();
+        if is_numbered && !self.histories.is_empty() && !self.keeps_pauses {
             assembly.allow_postponing(self.processes.len());
         }
         assembly.limited = self.crash_limits.iter().flat_map(|(_, pids)| pids).map(|pid| pid.index()).collect();

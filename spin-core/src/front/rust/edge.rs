@@ -62,7 +62,7 @@ pub(super) enum Purpose {
     Resume,
     /// The step of an earlier statement goes on, if this one is a [left mover](super::transaction).
     Continue,
-    /// The same if this statement is private or an invocation, as at the start of a process.
+    /// The same if this statement is private or part of a request, as at the start of a process.
     Prepare,
     /// A helper has borrowed from a guard of this edge's, which publishes what it has done so far.
     Publish,
@@ -82,9 +82,9 @@ pub(super) fn run(world: &World, frame: &mut Frame, edge: &Edge, purpose: Purpos
         frame.signals.holds_turn || frame.machine.locations[frame.location()].edges.iter().any(is_ranked);
     with(|it| it.host = None);
     let source = frame.location() as u32;
-    let pid = frame.pid;
-    let (begins_call, result) =
-        context::enter(frame, world, || (invocation::begin(world, pid), take(world, edge, purpose, source)));
+    let begins_call =
+        world.histories.may_postpone() && context::enter(frame, world, || invocation::begin_before_step(world));
+    let result = context::enter(frame, world, || take(world, edge, purpose, source));
     provenance::lose();
     if minds_blocking {
         frame.log.mind_sends();
@@ -206,11 +206,7 @@ impl Step<'_> {
             }
             it.can_be_cut_short = instance.can_crash || has_timers;
             it.is_after_loop = self.edge.is_after_loop;
-            it.allowed = match purpose {
-                Purpose::Prepare => Some(&[]),
-                Purpose::Continue => Some(transaction::LEFT_MOVERS),
-                _ => None,
-            };
+            it.tentative = matches!(purpose, Purpose::Continue | Purpose::Prepare).then_some(purpose);
             it.position = self.edge.position;
             it.is_recording = is_recording;
             it.parked = Some(instance.parked);

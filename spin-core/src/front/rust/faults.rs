@@ -20,7 +20,7 @@ use crate::machine::state::State;
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use = "give this to `Model::faulty_chan` or `Model::network`"]
 pub struct Faults {
-    lose: bool,
+    pub(super) lose: bool,
     duplicate: bool,
     reorder: bool,
     pub(super) budget: Option<u8>,

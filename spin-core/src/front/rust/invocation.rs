@@ -34,6 +34,12 @@ pub(super) struct Histories {
     postponed: Vec<Cell>,
 }
 
+impl Histories {
+    pub(super) fn may_postpone(&self) -> bool {
+        !self.postponed.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Postponed {
     /// The index of the variable of its history.
@@ -62,9 +68,7 @@ pub fn invoke<J: Value>(history: Shared<J>, code: impl FnOnce() -> usize) -> usi
     context::operate(history.design, |world| {
         let cell = cell_to_postpone_in(world);
         transaction::open();
-        if cell.is_some() {
-            with(|it| (it.allowed, it.transaction.has_postponed) = (Some(transaction::LEFT_MOVERS), true));
-        }
+        with(|it| it.transaction.has_postponed |= cell.is_some());
         operation::perform(if cell.is_some() { Kind::Post } else { Kind::Access }, Some(caller), || {
             let call = Postponed { history: history.index, number: code(), requests: Vec::new() };
             let number = call.number;
@@ -82,7 +86,9 @@ pub fn invoke<J: Value>(history: Shared<J>, code: impl FnOnce() -> usize) -> usi
 /// Another fiber of the same process would end the postponement too early. With weak memory, a call releases what its
 /// process has written, which must not be early either.
 fn cell_to_postpone_in(world: &World) -> Option<Cell> {
-    with(|it| it.allowed.is_some() && it.host.is_none() && !it.transaction.has_postponed).then_some(())?;
+    if with(|it| it.tentative.is_none() || it.host.is_some() || it.transaction.has_postponed) {
+        return None;
+    }
     context::frame(|frame| {
         world.histories.postponed.get(frame.pid).copied().filter(|_| !world.weak_memory.has_started(frame))
     })
@@ -114,6 +120,16 @@ pub(super) fn add_requests(world: &World, requests: u32) {
         let cell = world.histories.postponed[frame.pid];
         cell.write(frame, world.values(cell.ty).encode(Some(call)));
     });
+}
+
+/// Begins the calls that the step about to run would notice. Returns whether there are any.
+///
+/// That is the call of its own process. A step that is taken only because no other can be knows that nobody is pausing.
+#[inline]
+pub(super) fn begin_before_step(world: &World) -> bool {
+    let (pid, is_last_resort) = context::frame(|frame| (frame.pid, frame.timeout));
+    let pids = if is_last_resort { 0..world.histories.postponed.len() } else { pid..pid + 1 };
+    pids.filter(|&pid| begin(world, pid)).count() > 0
 }
 
 /// Makes the call count that the process `pid` has postponed. Returns whether there is one.

@@ -305,7 +305,7 @@ impl Context {
         if let Some(message) = self.refusal(kind) {
             return Turn::Refuse(message);
         }
-        if self.unlogged == 0 && self.allowed.is_some_and(|allowed| !allowed.contains(&kind)) {
+        if self.unlogged == 0 && self.is_beyond_transaction(kind) {
             return self.leave(Outcome::Blocked, kind);
         }
         let is_part = self.unlogged > 0 || self.joined > 0 || !self.views.is_empty();

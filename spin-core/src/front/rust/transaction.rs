@@ -5,19 +5,16 @@
 //! of a history, where earlier is only stricter. After a step that has used a network or a history, its process therefore
 //! runs on through such statements. Each is *tentative*: it is undone if it turns out to be anything else. A
 //! [postponed](super::invocation) invocation counts as one too. In a model with a network, a process also starts past its
-//! first private statements, and past its first invocation with the sends after that.
+//! first private statements, and past its first invocation with one send.
 //!
 //! This is part of what a step is, and no reduction: every engine and every trace sees the same steps.
 
-use super::context::{self, Rendezvous, with};
+use super::context::{self, Context, Rendezvous, with};
 use super::edge::{self, Edge, Purpose};
 use super::operation::{Kind, Phase};
 use super::{Arm, World};
 use crate::machine::effect::Effect;
 use crate::machine::frame::Event;
-
-/// The operations that a tentative statement may have.
-pub(super) const LEFT_MOVERS: &[Kind] = &[Kind::Post, Kind::Silent, Kind::Choice, Kind::Call];
 
 /// What the statements of the running step have done so far.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +24,20 @@ pub(super) struct Transaction {
     /// Whether it has taken a message and sent none, so that no other process can tell that it has run.
     pub(super) is_unnoticed: bool,
     pub(super) has_postponed: bool,
+    /// Whether it is the start of its process, which no trace shows.
+    pub(super) is_start: bool,
+}
+
+impl Context {
+    /// Whether an operation of this `kind` undoes the running statement.
+    #[inline]
+    pub(super) fn is_beyond_transaction(&self, kind: Kind) -> bool {
+        match self.tentative {
+            None => false,
+            Some(Purpose::Prepare) => !(kind == Kind::Post && self.transaction.has_postponed),
+            Some(_) => !matches!(kind, Kind::Post | Kind::Silent | Kind::Choice | Kind::Call),
+        }
+    }
 }
 
 /// Lets the running step go on through the left movers after its statement.
@@ -44,10 +55,10 @@ pub(super) fn complete(world: &World, first: &Edge, mut location: u32, events: u
         return location;
     }
     let (mut latest, is_start, mut has_lapped) = (first.location, first.location == 0, false);
+    with(|it| it.transaction.is_start = is_start);
     while let Some(edge) = sole_statement(world, location) {
         let checkpoint = context::frame(|frame| frame.checkpoint());
-        let had_postponed = with(|it| it.transaction.has_postponed);
-        let purpose = if (is_start || has_lapped) && !had_postponed { Purpose::Prepare } else { Purpose::Continue };
+        let purpose = if is_start || has_lapped { Purpose::Prepare } else { Purpose::Continue };
         let arrival = edge::take_statement(world, edge, purpose, location);
         // Only a `for` loop is sure to end. Another is gone round once, and then only through private statements
         // and one request.
@@ -101,8 +112,8 @@ fn sole_statement(world: &World, location: u32) -> Option<&Edge> {
     (!edge.is_atomic && (edge.arm == Arm::Statement || edge.arm == Arm::Await && !edge.is_wait)).then_some(edge)
 }
 
-/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer. If it finishes
-/// there, whoever has noticed its step can, and so can one who aborts it.
+/// Whether nobody can tell when a process gets to `location`. Time can, if it may wait there for a timer. That it finishes
+/// there can be told too, by one who has seen an effect of this step, or who could abort it first.
 fn is_hidden(world: &World, location: u32) -> bool {
     let may_finish = with(|it| it.transaction.is_unnoticed && !it.is_spawned && it.host.is_none());
     context::frame(|frame| {

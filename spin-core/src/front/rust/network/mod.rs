@@ -11,6 +11,8 @@ use std::panic::Location;
 use std::sync::PoisonError;
 
 pub use self::inbox::Delivery;
+use spin_engine::watchdog;
+
 use self::inbox::Inbox;
 pub(super) use self::inbox::queue_name;
 pub(super) use self::peers::Queues;
@@ -23,6 +25,9 @@ use crate::machine::state::State;
 
 /// A state has a queue for each pair of nodes.
 pub(super) const MAX_NODES: usize = 64;
+
+const MISSES_PAUSES: &str = "a property reads a network, and would not see it while a client pauses between two operations \
+    of a history: add `model.keep_pauses()`";
 
 /// What a network has besides its queues.
 #[derive(Clone)]
@@ -123,7 +128,7 @@ impl<M: Value> Node<M> {
     #[track_caller]
     pub fn send(self, to: usize, message: M) {
         let to = self.network.node(to);
-        let moves_left = self.sends_move_left() && !self.cannot_list_requests();
+        let moves_left = self.sends_move_left() && !self.cannot_list_request();
         let is_cut =
             |(link, side): &(Link, Vec<usize>)| side.contains(&self.id) != side.contains(&to.id) && !link.carries();
         send(moves_left, || inbox::post(&to, &self.id, message, self.wiring(|it| it.bridges.iter().any(is_cut))));
@@ -259,6 +264,9 @@ impl<M: Value> InFlight for Network<M> {
 impl State {
     /// The messages on their way to `node`, each with its sender.
     pub fn messages_to<M: Value>(&self, node: Node<M>) -> impl Iterator<Item = (usize, &M)> {
+        if self.machine().world().histories.may_postpone() && watchdog::is_watching() {
+            watchdog::refuse(MISSES_PAUSES.to_owned());
+        }
         (0..node.network.size).flat_map(move |from| self[node.queue(from)].iter().map(move |message| (from, message)))
     }
 

@@ -1,7 +1,9 @@
 //! The messages of a [postponed](invocation) call, which begins when one of them is delivered.
 
+use super::inbox::Inbox;
 use super::{Node, change, look};
 use crate::front::rust::context::{self, with};
+use crate::front::rust::transaction::Transaction;
 use crate::front::rust::{Shared, Value, invocation};
 
 /// What a process has sent as one node since it postponed a call.
@@ -17,10 +19,19 @@ impl<M: Value> Node<M> {
         self.network.first_requests.offset(self.id)
     }
 
-    /// Whether the running step has postponed a call, and cannot list this node's messages because another process does.
-    pub(super) fn cannot_list_requests(self) -> bool {
-        let is_other = |it: &Requests<M>| it.pid != context::frame(|frame| frame.pid);
-        with(|it| it.transaction.has_postponed) && look(self.requests(), |it| it.as_ref().is_some_and(is_other))
+    /// Whether a send must wait for the next step, since this one has postponed a call and cannot list the message.
+    ///
+    /// One process at a time lists a node's messages. At its start it lists one that cannot be lost, since a trace shows
+    /// only the delivery, and every choice would multiply the initial states.
+    pub(super) fn cannot_list_request(self) -> bool {
+        let Transaction { has_postponed, is_start, .. } = with(|it| it.transaction);
+        if !has_postponed {
+            return false;
+        }
+        match look(self.requests(), |requests| requests.as_ref().map(|it| it.pid)) {
+            Some(pid) => is_start || pid != context::frame(|frame| frame.pid),
+            None => is_start && self.wiring(|it| it.conduit.faults.lose),
+        }
     }
 
     /// Notes that this node has sent `message` to the node `to`.
