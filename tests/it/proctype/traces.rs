@@ -2,7 +2,6 @@
 
 use spin_dsl::prelude::*;
 use spin_dsl::sync::Mutex;
-use spin_dsl::task::JoinSet;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Request {
@@ -90,7 +89,7 @@ fn a_spawn_into_a_join_set_is_quoted_as_it_is_written() {
     fn worker(_id: u8) {}
     #[proctype]
     async fn boss() {
-        let mut set = JoinSet::new();
+        let mut set = spin_dsl::task::JoinSet::new();
         set.spawn(worker(1));
         set.spawn(spawn!(worker(2)));
         assert!(set.join_all().await.is_empty());

@@ -325,7 +325,8 @@ impl<T: Value> AnyValues for Values<T> {
     }
 
     fn hash_of_clone(&self, code: i32) -> u64 {
-        digest(&self.get(code).into_owned())
+        let clone = self.get(code).into_owned();
+        digest(&clone)
     }
 
     fn reclone(&self, code: i32) -> i32 {
