@@ -1,4 +1,4 @@
-//! The examples `paxos` and `abd`, with the servers and clients of stateright's tests. Each client writes and then reads.
+//! The examples `paxos` and `abd`, with so many servers and clients. Each client writes and then reads.
 
 #[expect(dead_code, reason = "it has a `main` of its own")]
 #[path = "../../examples/abd/main.rs"]
@@ -10,13 +10,15 @@ mod paxos;
 use abd::{Op, Setup};
 
 fn main() {
-    let [_, protocol, clients] = &Vec::from_iter(std::env::args())[..] else { panic!("give a protocol and a count") };
-    let clients: u8 = clients.parse().expect("the second argument counts the clients");
+    let [_, protocol, counts @ ..] = &Vec::from_iter(std::env::args())[..] else { panic!("give a protocol") };
+    let counts = counts.iter().map(|count| count.parse::<u8>().expect("a count is a number"));
+    let [servers, clients] = Vec::from_iter(counts)[..] else { panic!("count the servers and the clients") };
     let model = if protocol == "paxos" {
+        assert_eq!(servers, 3, "the example has three servers");
         paxos::system(clients.into(), true)
     } else {
         let clients = Vec::from_iter((1..=clients).map(|value| vec![Op::Write(value), Op::Read]));
-        abd::system(spin_dsl::Model::new(), Setup { replicas: 2, writes_back: true }, &clients, None)
+        abd::system(spin_dsl::Model::new(), Setup { replicas: servers.into(), writes_back: true }, &clients, None)
     };
     let report = model.check();
     report.assert_holds();

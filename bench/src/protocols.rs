@@ -13,16 +13,18 @@ use crate::table::{Agreement, Table};
 pub(crate) fn table() -> Result<Table> {
     let ours = build::program(&build::root().join("bench/programs/protocols.rs"), Profile::Release)?;
     let mut table = Table::new(Agreement::Verdict, ["stateright", "spin-dsl"]);
-    // The fewest clients with which stateright takes over a second.
-    for (name, example, servers, clients) in [("paxos", "paxos", 3, "3"), ("abd", "linearizable-register", 2, "4")] {
-        let programs = vec![rival(example, servers)?.args(["check", clients]), ours.clone().args([name, clients])];
+    // For each number of servers, the fewest clients with which stateright takes over a second.
+    for (name, servers, clients) in [("paxos", "3", "3"), ("abd", "2", "4"), ("abd", "3", "2")] {
+        let example = if name == "abd" { "linearizable-register" } else { name };
+        let programs =
+            vec![rival(example, servers)?.args(["check", clients]), ours.clone().args([name, servers, clients])];
         table.push(format!("{name}, {servers} servers, {clients} clients"), programs);
     }
     Ok(table)
 }
 
 /// One of stateright's examples, whose command line does not take the number of `servers`.
-fn rival(example: &str, servers: usize) -> Result<Program> {
+fn rival(example: &str, servers: &str) -> Result<Program> {
     let mut cargo = Command::new("cargo");
     cargo.args(["metadata", "--format-version", "1", "--all-features"]).current_dir(build::root());
     let metadata: serde_json::Value = serde_json::from_str(&build::run(&mut cargo)?)?;
@@ -30,7 +32,7 @@ fn rival(example: &str, servers: usize) -> Result<Program> {
     let manifest = package.and_then(|it| it["manifest_path"].as_str()).context("Cargo does not know stateright")?;
 
     let text = fs::read_to_string(Path::new(manifest).with_file_name(format!("examples/{example}.rs")))?;
-    let source = build::scratch("stateright")?.join(format!("stateright_{example}.rs"));
+    let source = build::scratch("stateright")?.join(format!("stateright_{example}_{servers}.rs"));
     build::update(&source, &text.replace("server_count: 3", &format!("server_count: {servers}")))?;
     Ok(build::program(&source, Profile::Release)?.reading(read))
 }

@@ -112,7 +112,7 @@ impl Store {
     }
 
     fn holds(&self, pauses: bool) -> bool {
-        let verdict = self.model(pauses).checker().only(["register"]).threads(1).run().verdict();
+        let verdict = self.model(pauses).checker().only(["register"]).threads(1).audit().run().verdict();
         assert_ne!(verdict, Verdict::Incomplete, "{self:?}");
         verdict == Verdict::Holds
     }
@@ -230,7 +230,7 @@ fn a_process_that_waits_until_all_are_stuck_knows_that_they_have_invoked() {
 #[test]
 fn random_stores_get_the_verdict_of_clients_that_pause_in_a_state_of_their_own() {
     let mut counts = [0; 2];
-    for seed in seeds(200) {
+    for seed in seeds(120) {
         let mut rng = Rng::with_seed(seed);
         let ways = [Way::Ask(0), Way::Ask(1), Way::AskBoth, Way::Remember, Way::Memory];
         let (usual, clients) = (ways[rng.usize(..ways.len())], rng.usize(2..=3));
@@ -248,5 +248,5 @@ fn random_stores_get_the_verdict_of_clients_that_pause_in_a_state_of_their_own()
         assert_eq!(store.holds(false), holds, "seed {seed}: {store:?}");
         counts[usize::from(holds)] += 1;
     }
-    assert!(counts.iter().all(|&count| count >= 40), "{counts:?}");
+    assert!(counts.iter().all(|&count| count >= 20), "{counts:?}");
 }

@@ -126,6 +126,13 @@ impl Cell {
         frame.store_exact(self.scope, self.offset as usize, self.width, code);
     }
 
+    /// The code of a global, for an [update](crate::machine::frame::access_log::Update) with that `operand`.
+    pub(super) fn read_to_update(self, frame: &mut Frame, operand: impl FnOnce() -> i32) -> i32 {
+        self.touch(frame, Footprint::reading);
+        let bytes = self.offset as usize..self.offset as usize + self.width as usize;
+        provenance::read(self.width.load(frame.read_to_update(bytes, operand), 0))
+    }
+
     /// Of so many global `bool`s, of which this is the first, the indices of those that are set. That is one read.
     pub(super) fn set_flags(self, frame: &Frame, count: usize) -> Vec<usize> {
         let bytes = self.offset as usize..self.offset as usize + count;

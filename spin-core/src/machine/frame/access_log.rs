@@ -24,12 +24,22 @@ struct Seen {
     reads: Vec<Range<usize>>,
     /// The writes of the move that is running.
     writes: Vec<Range<usize>>,
+    updates: Vec<Update>,
     /// How many of the reads came before the first choice.
     chose_at: Option<usize>,
     /// Whether the state has also been reached in a way that is not listed.
     has_unknown: bool,
     /// All that has been written, if nothing else is wanted.
     dirty: Option<Vec<Range<usize>>>,
+}
+
+/// A read that decides nothing but what is written back to the same bytes.
+pub(crate) struct Update {
+    pub(crate) bytes: Range<usize>,
+    /// With those bytes, it determines the function from the old value to the new.
+    pub(crate) operand: i32,
+    /// How many writes came before it.
+    position: usize,
 }
 
 /// With more ranges than this, all of a state counts as dirty.
@@ -48,6 +58,7 @@ pub(crate) struct Touched {
     /// How many of them came before its first choice.
     pub(crate) chose_at: usize,
     pub(crate) writes: Vec<Range<usize>>,
+    pub(crate) updates: Vec<Update>,
     pub(crate) resources: Footprint,
     pub(crate) targets: Vec<(usize, u32)>,
 }
@@ -60,9 +71,9 @@ impl AccessLog {
 
     /// Gives what the run has touched if that is known, and adds that to what the log had.
     pub(crate) fn end_run(&mut self, watch: Watch) -> Option<Touched> {
-        let Seen { reads, writes, has_unknown, chose_at, .. } =
+        let Seen { reads, writes, updates, has_unknown, chose_at, .. } =
             std::mem::replace(&mut self.seen, watch.seen)?.into_inner();
-        reads.iter().for_each(|bytes| self.read(bytes.start, bytes.len()));
+        reads.iter().chain(updates.iter().map(|it| &it.bytes)).for_each(|bytes| self.read(bytes.start, bytes.len()));
         writes.iter().for_each(|bytes| self.write(bytes.start, bytes.len()));
         let (resources, targets) = (self.resources.get(), self.targets[watch.targets..].to_vec());
         self.add_resources(watch.resources);
@@ -73,6 +84,7 @@ impl AccessLog {
             chose_at: chose_at.unwrap_or(reads.len()),
             reads,
             writes,
+            updates,
             resources,
             targets,
         })
@@ -95,7 +107,9 @@ impl AccessLog {
 
     /// Stops tracing, and gives what was read if that is known.
     pub(crate) fn finish(&mut self) -> Option<Vec<Range<usize>>> {
-        self.seen.take().map(|seen| seen.into_inner()).filter(|seen| !seen.has_unknown).map(|seen| seen.reads)
+        let Seen { mut reads, updates, has_unknown, .. } = self.seen.take()?.into_inner();
+        reads.extend(updates.into_iter().map(|it| it.bytes));
+        (!has_unknown).then_some(reads)
     }
 
     #[inline(always)]
@@ -119,6 +133,13 @@ impl AccessLog {
         }
     }
 
+    /// Notes an [`Update`] of these `bytes`, whose write is still to come.
+    pub(super) fn update(&mut self, bytes: Range<usize>, operand: impl FnOnce() -> i32) {
+        if let Some(Seen { writes, updates, dirty: None, .. }) = self.seen.as_mut().map(|seen| seen.get_mut()) {
+            updates.push(Update { bytes, operand: operand(), position: writes.len() });
+        }
+    }
+
     pub(super) fn note_choice(&mut self) {
         if let Some(Seen { reads, chose_at, .. }) = self.seen.as_mut().map(|seen| seen.get_mut()) {
             chose_at.get_or_insert(reads.len());
@@ -131,8 +152,9 @@ impl AccessLog {
     }
 
     pub(super) fn forget_writes_after(&mut self, count: usize) {
-        if let Some(seen) = &mut self.seen {
-            seen.get_mut().writes.truncate(count);
+        if let Some(Seen { reads, writes, updates, .. }) = self.seen.as_mut().map(|seen| seen.get_mut()) {
+            writes.truncate(count);
+            reads.extend(updates.extract_if(.., |it| it.position >= count).map(|it| it.bytes));
         }
     }
 
@@ -197,7 +219,7 @@ impl AccessLog {
 #[cold]
 #[inline(never)]
 fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
-    let Seen { reads, writes, has_unknown, dirty, .. } = &mut *seen.borrow_mut();
+    let Seen { reads, writes, updates, has_unknown, dirty, .. } = &mut *seen.borrow_mut();
     if let Some(dirty) = dirty {
         *has_unknown |= dirty.len() > MAX_DIRTY;
         if is_write && !*has_unknown && !dirty.contains(&bytes) {
@@ -205,7 +227,7 @@ fn note(seen: &RefCell<Seen>, bytes: Range<usize>, is_write: bool) {
         }
     } else if is_write {
         writes.push(bytes);
-    } else if !writes.contains(&bytes) {
+    } else if !writes.contains(&bytes) || updates.iter().any(|it| it.bytes == bytes) {
         reads.push(bytes);
     }
 }

@@ -9,7 +9,7 @@
 //! PERF: the operations that native code calls most are not inlined in debug builds. There they would be copied,
 //! unoptimised, into every command, where a call reaches code that the user's profile may have optimised.
 
-mod access_log;
+pub(crate) mod access_log;
 pub(crate) mod channel;
 mod checkpoint;
 pub(crate) mod choices;
@@ -204,6 +204,12 @@ impl Frame {
     /// These `bytes` of the state.
     pub(crate) fn read(&self, bytes: Range<usize>) -> &[u8] {
         self.log.read(bytes.start, bytes.len());
+        &self.state()[bytes]
+    }
+
+    /// These `bytes` of the state, for an [`Update`](access_log::Update) with that `operand`.
+    pub(crate) fn read_to_update(&mut self, bytes: Range<usize>, operand: impl FnOnce() -> i32) -> &[u8] {
+        self.log.update(bytes.clone(), operand);
         &self.state()[bytes]
     }
 

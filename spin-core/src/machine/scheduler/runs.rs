@@ -4,6 +4,9 @@
 //! peers then reads most of the state, and its key never comes again. One run, with its choices made, reads only what it
 //! needs. So it is looked up by one read after another, each of which depends on the values before it.
 //!
+//! An [update](Update), such as adding a message to a queue, is no branch of that tree. Its results are in a table of their
+//! own, which all runs share, so a run is kept once whatever the queues hold that it sends to.
+//!
 //! PERF: this is for models like `paxos_by_hand`, where a run takes twenty times as long as looking it up.
 
 use std::ops::Range;
@@ -14,6 +17,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
 use crate::machine::dependencies::Footprint;
+use crate::machine::frame::access_log::Update;
 use crate::machine::frame::choices::Opened;
 use crate::machine::frame::{Frame, Outcome};
 use crate::machine::{Edge, Machine, Process};
@@ -40,6 +44,12 @@ pub(crate) struct RunCache {
     nodes: Vec<Node>,
     /// The other children, by their values. Those of [`ROOT`] go by their [`Self::context`].
     children: HashMap<Branch, u32>,
+    /// What runs do to the bytes that they update: their operands, in order.
+    functions: IndexSet<(Span, Vec<i32>), DefaultHashBuilder>,
+    /// What each of those makes of an old value.
+    results: HashMap<Branch, u64>,
+    /// The results of the run that is being repeated.
+    updated: Vec<(Span, u64)>,
     /// Far fewer of these turn up than runs do.
     rests: IndexSet<Rest, DefaultHashBuilder>,
     /// How many runs it has still to wait for, and how many it has spared.
@@ -60,6 +70,8 @@ enum Node {
         /// The one of its siblings that was needed after it last time.
         next: u32,
     },
+    /// The index of a function. These come just before the writes.
+    Update(Span, u32),
     Write(Span, u64),
     /// The end of a run, with the index of its [`Rest`].
     End(u32),
@@ -71,13 +83,13 @@ enum Node {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Fork(Option<(u32, u32)>);
 
-/// A node and a value, for which it may have a child. PERF: without padding, four entries fit a cache line.
+/// A node or a function, and a value for it. PERF: without padding, four entries fit a cache line.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
 struct Branch(u32, u64);
 
 /// Up to a word of the state.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(Rust, packed)]
 struct Span {
     at: u32,
@@ -104,6 +116,9 @@ impl RunCache {
             layout: 0,
             nodes: Vec::new(),
             children: HashMap::new(),
+            functions: IndexSet::default(),
+            results: HashMap::new(),
+            updated: Vec::new(),
             rests: IndexSet::default(),
             wait: if eager { 0 } else { WARM_UP },
             hits: 0,
@@ -128,12 +143,12 @@ impl RunCache {
         let log = |span: Span| frame.log.read(span.at as usize, span.len.into());
         let found = fork.0.and_then(|(first, _)| self.walk(first, choices, source, fork, log).ok());
         if let Some(run) = found {
-            return self.repeat(run, frame);
+            return self.repeat(run, edge, frame, source);
         }
         let Some(context) = self.context(edge, frame, processes) else { return edge.code.run(frame) };
         match self.walk_from_root(context, choices, source, fork, log) {
-            Ok(run) => self.repeat(run, frame),
-            Err(_) if self.bytes > CAPACITY.min(FIRST_CAPACITY + BYTES_PER_HIT * self.hits) => edge.code.run(frame),
+            Ok(run) => self.repeat(run, edge, frame, source),
+            Err(_) if self.is_full() => edge.code.run(frame),
             Err(_) => self.learn((context, choices), edge, frame, source),
         }
     }
@@ -165,7 +180,7 @@ impl RunCache {
         self.walk(self.child(ROOT, context)?, choices, source, fork, visit)
     }
 
-    /// The first write of the run below the node `at` that is known for these `choices` and this `source`. It tells `visit`
+    /// The first change of the run below the node `at` that is known for these `choices` and this `source`. It tells `visit`
     /// what it reads.
     #[inline]
     fn walk(
@@ -184,7 +199,7 @@ impl RunCache {
                     if own == value { at + 1 } else { self.child(at, own)? }
                 }
                 Node::Choices { .. } => self.choose(at, choices, fork)? + 1,
-                Node::Write(..) | Node::End(_) => return Ok(at),
+                Node::Update(..) | Node::Write(..) | Node::End(_) => return Ok(at),
             };
         }
     }
@@ -209,8 +224,24 @@ impl RunCache {
     }
 
     #[inline]
-    fn repeat(&mut self, mut at: u32, frame: &mut Frame) -> Outcome {
+    fn repeat(&mut self, first: u32, edge: &Edge, frame: &mut Frame, source: &[u8]) -> Outcome {
+        let mut at = first;
+        self.updated.clear();
+        while let Node::Update(span, function) = self.nodes[at as usize] {
+            let Some(&value) = self.results.get(&Branch(function, span.read(source))) else {
+                let outcome = edge.code.run(frame);
+                if outcome == Outcome::Done && !frame.has_news && !self.is_full() {
+                    self.learn_results(first, frame, source);
+                }
+                return outcome;
+            };
+            self.updated.push((span, value));
+            at += 1;
+        }
         self.hits += 1;
+        for &(span, value) in &self.updated {
+            write(frame.modify(span.range()), value);
+        }
         while let Node::Write(span, value) = self.nodes[at as usize] {
             write(frame.overwrite(span.range()), value);
             at += 1;
@@ -241,7 +272,7 @@ impl RunCache {
             return outcome;
         };
         let (is_done, reads) = (outcome == Outcome::Done, spans(&seen.reads));
-        let writes = spans(if is_done { &seen.writes } else { &[] });
+        let mut writes = spans(if is_done { &seen.writes } else { &[] });
         if reads.len() + writes.len() > MAX_ACCESSES {
             return outcome;
         }
@@ -253,14 +284,41 @@ impl RunCache {
         self.nodes.extend(early.iter().filter_map(test));
         self.nodes.extend(fork.0.is_none().then_some(Node::Choices { code: choices, next: self.nodes.len() as u32 }));
         self.nodes.extend(late.iter().filter_map(test));
+        let first_change = self.nodes.len() as u32;
+        writes.retain(|span| reads.contains(span) || !self.add_update(*span, &seen.updates));
         let changes = |span: &Span| !reads.contains(span) || span.read(frame.state()) != span.read(source);
         self.nodes.extend(writes.into_iter().filter(changes).map(|span| Node::Write(span, span.read(frame.state()))));
         let opened = frame.choices.opened(depth);
         let rest = Rest { is_done, opened, resources: seen.resources, targets: seen.targets, set, raised };
         self.nodes.push(Node::End(self.rests.insert_full(rest).0 as u32));
-        let bytes = size_of_val(&self.nodes[..]) + 32 * self.children.len() + 256 * self.rests.len();
-        self.memory.fetch_add(bytes - std::mem::replace(&mut self.bytes, bytes), Relaxed);
+        self.learn_results(first_change, frame, source);
         outcome
+    }
+
+    /// Appends a node for what some `updates` do to `span`. Returns whether any is of that.
+    fn add_update(&mut self, span: Span, updates: &[Update]) -> bool {
+        let operands = Vec::from_iter(updates.iter().filter(|it| it.bytes == span.range()).map(|it| it.operand));
+        let is_updated = !operands.is_empty();
+        if is_updated {
+            self.nodes.push(Node::Update(span, self.functions.insert_full((span, operands)).0 as u32));
+        }
+        is_updated
+    }
+
+    /// Notes what the run whose changes begin at the node `first` has made of the bytes that it updates.
+    #[inline(never)]
+    fn learn_results(&mut self, first: u32, frame: &Frame, source: &[u8]) {
+        for node in &self.nodes[first as usize..] {
+            let &Node::Update(span, function) = node else { break };
+            self.results.insert(Branch(function, span.read(source)), span.read(frame.state()));
+        }
+        let tables = 32 * (self.children.len() + self.results.len()) + 256 * (self.rests.len() + self.functions.len());
+        let bytes = size_of_val(&self.nodes[..]) + tables;
+        self.memory.fetch_add(bytes - std::mem::replace(&mut self.bytes, bytes), Relaxed);
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes > CAPACITY.min(FIRST_CAPACITY + BYTES_PER_HIT * self.hits)
     }
 }
 

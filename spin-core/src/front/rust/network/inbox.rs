@@ -39,8 +39,15 @@ pub trait Inbox: fmt::Debug {
     /// Runs `change` on the queue of one sender.
     fn change<R>(&self, from: &Self::Address, change: impl FnOnce(&mut Vec<Self::Message>) -> R) -> R;
 
-    /// Is told that `message` joins the queue of a sender.
-    fn on_send(&self, _from: &Self::Address, _message: &Self::Message) {}
+    /// Has `insert` put `message` in the queue of one sender. What the queue holds must decide nothing else.
+    fn add(
+        &self,
+        from: &Self::Address,
+        message: Self::Message,
+        insert: impl FnOnce(&mut Vec<Self::Message>, Self::Message),
+    ) {
+        self.change(from, |queue| insert(queue, message));
+    }
 
     /// Is told that `message` is about to be taken from that `queue`.
     fn on_delivery(&self, _from: &Self::Address, _message: &Self::Message, _queue: &[Self::Message]) {}
@@ -52,8 +59,7 @@ pub(super) fn post<I: Inbox>(inbox: &I, from: &I::Address, message: I::Message, 
     if is_cut || conduit.loses() {
         return tell(inbox, Effect::Lost, (from, &message), 0, false);
     }
-    inbox.on_send(from, &message);
-    inbox.change(from, |queue| {
+    inbox.add(from, message, |queue, message| {
         tell(inbox, Effect::Sent, (from, &message), queue.len() + 1, false);
         if queue.len() >= MAX_MESSAGES || queue.iter().filter(|it| **it == message).count() >= MAX_COPIES {
             watchdog::stop(Cutoff::Flood(format!("{inbox:?}")));

@@ -177,6 +177,10 @@ impl<M: Value> Node<M> {
         self.network.first_flag.offset(self.id * self.network.size + from)
     }
 
+    fn set_flag(self, from: usize, is_set: bool) {
+        self.flag(from).operate(|cell, _| context::frame(|frame| cell.write(frame, is_set.into())));
+    }
+
     fn queue(self, from: usize) -> Shared<Vec<M>> {
         self.network.first_queue.offset(self.id * self.network.size + from)
     }
@@ -200,17 +204,23 @@ impl<M: Value> Inbox for Node<M> {
 
     fn change<R>(&self, from: &usize, code: impl FnOnce(&mut Vec<M>) -> R) -> R {
         change(self.queue(*from), |queue| {
-            let was_empty = queue.is_empty();
             let result = code(queue);
-            if queue.is_empty() != was_empty {
-                self.flag(*from).operate(|cell, _| context::frame(|frame| cell.write(frame, was_empty.into())));
-            }
+            self.set_flag(*from, !queue.is_empty());
             result
         })
     }
 
-    fn on_send(&self, from: &usize, message: &M) {
-        self.network.node(*from).note_send(self.id, message);
+    /// PERF: as an update, a send is cached once for whatever is queued.
+    fn add(&self, from: &usize, message: M, insert: impl FnOnce(&mut Vec<M>, M)) {
+        self.network.node(*from).note_send(self.id, &message);
+        self.queue(*from).operate(|cell, queues| {
+            let mut queue = context::in_step(|frame, world| {
+                queues.get(cell.read_to_update(frame, || world.values_of().encode_ref(&message))).into_owned()
+            });
+            insert(&mut queue, message);
+            context::frame(|frame| cell.write(frame, queues.encode(queue)));
+        });
+        self.set_flag(*from, true);
     }
 
     fn on_delivery(&self, from: &usize, message: &M, queue: &[M]) {
