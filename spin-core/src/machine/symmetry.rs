@@ -1,11 +1,17 @@
 //! Processes that can be exchanged, as a front end declares them.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Machine;
 use super::techniques::Obstacle;
 use super::visibility::Visibility;
+
+thread_local! {
+    /// Whether a value that names a process has been hashed or formatted outside a step, by which a closure can order them.
+    pub(crate) static HAS_SHOWN_IDENTITY: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The symmetric processes of a machine.
 pub(crate) struct Symmetry {
@@ -67,6 +73,18 @@ impl Machine {
         {
             symmetry.is_broken.store(true, Relaxed);
         }
+    }
+
+    /// Runs a `closure` of the user's, which breaks the symmetry if it sees [an identity](HAS_SHOWN_IDENTITY).
+    #[inline]
+    pub(crate) fn watch_identities<T>(&self, closure: impl FnOnce() -> T) -> T {
+        let Some(symmetry) = &self.symmetry else { return closure() };
+        HAS_SHOWN_IDENTITY.set(false);
+        let answer = closure();
+        if HAS_SHOWN_IDENTITY.get() {
+            symmetry.is_broken.store(true, Relaxed);
+        }
+        answer
     }
 
     /// Notes that a process of `proctype` has been given a value that names it, which the user's code may keep anywhere.

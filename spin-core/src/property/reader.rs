@@ -173,7 +173,8 @@ impl<'m> Reader<'m> {
     /// Like [`Self::ask`], of a `copy` of its state.
     #[inline]
     pub(super) fn ask_of(&self, copy: &State, predicate: &Predicate) -> Result<bool, Fault> {
-        let answer = spin_engine::panic::catch(|| predicate(copy)).map_err(Fault::Panic)?;
+        let answer =
+            self.machine.watch_identities(|| spin_engine::panic::catch(|| predicate(copy))).map_err(Fault::Panic)?;
         self.asked.update(|asked| asked + 1);
         self.machine.audit.note_answer(self.asked.get(), predicate, self.state.peek(), answer);
         Ok(answer)

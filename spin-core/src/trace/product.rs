@@ -169,7 +169,7 @@ impl Product<'_> {
         let [before, after] =
             [source.as_deref().unwrap_or(last), last].map(|it| self.model.state(self.model_state(it)));
         let (memory, mut found) = (source.as_ref().map(|source| &source[at + 1..][..attached.observer.size()]), None);
-        expander.steppers.steppers[index](memory, &before, &after, &mut |answer| {
+        expander.steppers.each[index](memory, &before, &after, &mut |answer| {
             if found.is_none() && status(attached.role, &answer) == last[at] {
                 found = Some(answer.map(|(memory, _)| memory.to_vec()));
             }

@@ -10,7 +10,7 @@ use std::fmt::{self, Debug};
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 use std::ops::Index;
 
-use spin_core::rust::{digest, resource};
+use spin_core::rust::{digest, hash_of_key};
 
 /// Hashes alike on every run.
 #[derive(Clone, Default)]
@@ -23,9 +23,8 @@ impl BuildHasher for FixedState {
         DefaultHasher::new()
     }
 
-    /// The user's code never learns these hashes, so they tell no `Peer` from another.
     fn hash_one<T: Hash>(&self, value: T) -> u64 {
-        resource::quietly(|| digest(&value))
+        hash_of_key(&value)
     }
 }
 
@@ -169,7 +168,7 @@ macro_rules! table {
 
         impl<$($parameter: Hash),*> Hash for $name<$($parameter),*> {
             fn hash<H: Hasher>(&self, state: &mut H) {
-                state.write_u64(self.0.iter().map(|entry| FixedState.hash_one(entry)).fold(0, u64::wrapping_add));
+                state.write_u64(self.0.iter().map(|entry| digest(&entry)).fold(0, u64::wrapping_add));
             }
         }
 

@@ -1,6 +1,7 @@
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use spin_dsl::prelude::*;
+use spin_dsl::state::Set;
 use spin_dsl::{Peer, PeerNetwork, PeerSet};
 
 use super::endings;
@@ -284,6 +285,11 @@ fn an_order_of_peers_is_not_kept_in_the_middle_of_a_statement() {
     assert!(refusal.contains("must be one step"), "{refusal}");
 }
 
+#[proctype]
+fn caller(network: PeerNetwork<()>, callee: Pid) {
+    network.send(&callee.into(), ());
+}
+
 #[test]
 fn code_that_orders_peers_by_their_texts_or_hashes_is_checked_without_the_symmetry() {
     type Rank = fn(&Peer) -> String;
@@ -294,18 +300,36 @@ fn code_that_orders_peers_by_their_texts_or_hashes_is_checked_without_the_symmet
         let (second, ()) = network.recv().await;
         assert_eq!(rank(&first) < rank(&second), wants_less);
     }
-    #[proctype]
-    fn member(network: PeerNetwork<()>, judge: Pid) {
-        network.send(&judge.into(), ());
+    fn hash(value: impl Hash) -> String {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(value).to_string()
     }
-    let ranks: [Rank; 2] =
-        [|peer| format!("{peer:?}"), |peer| BuildHasherDefault::<DefaultHasher>::default().hash_one(peer).to_string()];
+    let ranks: [Rank; 3] = [|it| format!("{it:?}"), |it| hash(it), |it| hash(Set::from([it.clone()]))];
     for (rank, wants_less) in ranks.into_iter().flat_map(|rank| [(rank, false), (rank, true)]) {
         let mut model = Model::new();
         let network = model.peer_network("net", Faults::new());
         let judge = model.spawn(judge(network, rank, wants_less));
-        model.spawn_peers(network, 2, member(network, judge));
+        model.spawn_peers(network, 2, caller(network, judge));
         model.check().assert_violated("assertions");
+    }
+}
+
+#[test]
+fn a_property_that_orders_peers_is_checked_without_the_symmetry() {
+    #[proctype]
+    async fn clerk(network: PeerNetwork<()>, order: Shared<Vec<Peer>>) {
+        let (first, ()) = network.recv().await;
+        let (second, ()) = network.recv().await;
+        *order = vec![first, second];
+    }
+    for wants_less in [false, true] {
+        let mut model = Model::new();
+        let (network, order) = (model.peer_network("net", Faults::new()), model.shared("order", Vec::new()));
+        let clerk = model.spawn(clerk(network, order));
+        model.spawn_peers(network, 2, caller(network, clerk));
+        model.invariant("ranked", move |s| {
+            s[order].windows(2).all(|pair| (format!("{:?}", pair[0]) < format!("{:?}", pair[1])) == wants_less)
+        });
+        model.check().assert_violated("ranked");
     }
 }
 
@@ -313,7 +337,7 @@ fn code_that_orders_peers_by_their_texts_or_hashes_is_checked_without_the_symmet
 fn a_table_of_peers_and_a_message_with_one_keep_the_symmetry() {
     #[proctype]
     async fn member(network: PeerNetwork<Peer>) {
-        let mut heard = spin_dsl::state::Set::new();
+        let mut heard = Set::new();
         network.broadcast(network.me());
         while heard.len() < 2 {
             let (_, peer) = network.recv().await;

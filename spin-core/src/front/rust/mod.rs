@@ -81,7 +81,7 @@ pub use self::keywords::{
 pub use self::loan::Loan;
 pub use self::local::{Borrowed, Local, Owned, Probe, ProbeBorrowed, ProbeOwned};
 pub use self::log::Retry;
-pub use self::network::{Delivery, Network, Node, Peer, PeerNetwork, PeerSet};
+pub use self::network::{Delivery, Network, Node, Peer, PeerNetwork, PeerSet, hash_of_key};
 pub use self::object::{Handle, Object, change_tokens};
 pub use self::operation::{may_write, operation, operation_at, refuse_here};
 pub use self::outside::{Inspection, ProbeOpaque, ProbeShown, UseSite};

@@ -268,10 +268,14 @@ impl RunCache {
         let (seen, (set, signals)) = (frame.log.end_run(watch), signals(frame));
         let (set, raised) = (set.map(|it| *it), signals.each_ref().map(|it| **it));
         signals.into_iter().zip(earlier).for_each(|(signal, earlier)| *signal |= earlier);
-        let Some(seen) = seen.filter(|_| outcome != Outcome::Offered && !frame.has_news && frame.len == len) else {
+        let Some(mut seen) = seen.filter(|_| outcome != Outcome::Offered && !frame.has_news && frame.len == len) else {
             return outcome;
         };
-        let (is_done, reads) = (outcome == Outcome::Done, spans(&seen.reads));
+        let is_done = outcome == Outcome::Done;
+        if !is_done {
+            seen.reads.extend(seen.updates.drain(..).map(|it| it.bytes));
+        }
+        let reads = spans(&seen.reads);
         let mut writes = spans(if is_done { &seen.writes } else { &[] });
         if reads.len() + writes.len() > MAX_ACCESSES {
             return outcome;

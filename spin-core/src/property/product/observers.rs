@@ -88,7 +88,8 @@ pub(crate) fn status(role: Role, answer: &Answer<'_>) -> u8 {
 /// One thread's means of stepping the observers.
 pub(crate) struct ObserverSteppers<'a> {
     product: &'a Product<'a>,
-    pub(crate) steppers: Vec<ObserverStepper<'a>>,
+    /// One for each observer.
+    pub(crate) each: Vec<ObserverStepper<'a>>,
     pub(crate) after: Reader<'a>,
     /// The headers that one step can lead to, end to end. Only an observer that makes choices gives more than one.
     pub(super) headers: Vec<u8>,
@@ -102,15 +103,8 @@ pub(crate) type Source<'s> = Option<(&'s [u8], &'s State)>;
 
 impl<'a> ObserverSteppers<'a> {
     pub(crate) fn new(product: &'a Product<'a>) -> Self {
-        let steppers = product.observers.iter().map(|(it, _)| it.observer.stepper()).collect();
-        Self {
-            product,
-            steppers,
-            after: Reader::new(product.model),
-            headers: Vec::new(),
-            spare: Vec::new(),
-            limit: None,
-        }
+        let each = product.observers.iter().map(|(it, _)| it.observer.stepper()).collect();
+        Self { product, each, after: Reader::new(product.model), headers: Vec::new(), spare: Vec::new(), limit: None }
     }
 
     /// Notes what the observers have found in a state. Returns false if it is not known to keep the assumptions.
@@ -144,7 +138,7 @@ impl<'a> ObserverSteppers<'a> {
     pub(super) fn are_idle(&mut self, header: &[u8], state: &[u8]) -> bool {
         self.after.load(state);
         let (state, mut is_idle) = (self.after.state(), true);
-        let observers = self.product.observers.iter().zip(&mut self.steppers);
+        let observers = self.product.observers.iter().zip(&mut self.each);
         for (&(attached, at), stepper) in observers.filter(|((_, at), _)| header[*at] == WATCHING) {
             let memory = &header[at + 1..][..attached.observer.size()];
             stepper(Some(memory), state, state, &mut |answer| {
@@ -195,11 +189,11 @@ impl<'a> ObserverSteppers<'a> {
             self.headers.chunks_exact_mut(size).for_each(|header| header[at] = source[at]);
             return true;
         }
-        let Self { steppers, after, headers, spare, limit, .. } = self;
+        let Self { each, after, headers, spare, limit, .. } = self;
         mem::swap(headers, spare);
         headers.clear();
         let before = before.unwrap_or(after.state());
-        steppers[index](source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
+        each[index](source.map(|source| &source[memory.clone()]), before, after.state(), &mut |answer| {
             if let Some(met) = answer.as_ref().err().and_then(Fault::limit) {
                 return *limit = Some(met);
             }

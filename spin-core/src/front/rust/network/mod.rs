@@ -16,7 +16,7 @@ use spin_engine::watchdog;
 use self::inbox::Inbox;
 pub(super) use self::inbox::queue_name;
 pub(super) use self::peers::Queues;
-pub use self::peers::{Peer, PeerNetwork, PeerSet};
+pub use self::peers::{Peer, PeerNetwork, PeerSet, hash_of_key};
 use self::requests::Requests;
 use super::faults::Conduit;
 use super::operation::{self, Kind};

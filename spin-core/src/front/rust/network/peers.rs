@@ -13,6 +13,7 @@ use crate::front::rust::context::{self, with};
 use crate::front::rust::operation;
 use crate::front::rust::{Owner, Owners, Pid, Shared, Value, owner, resource, transaction};
 use crate::machine::state::State;
+use crate::machine::symmetry::HAS_SHOWN_IDENTITY;
 
 /// The address of a process on a [`PeerNetwork`]. Addresses can be equal or not, and have no order.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -37,6 +38,14 @@ impl<T: Hash> Hash for Renamed<T> {
     }
 }
 
+/// The hash of a key of a table. The user's code never learns it, so it tells no [`Peer`] from another.
+pub fn hash_of_key(key: &impl Hash) -> u64 {
+    let had_shown = HAS_SHOWN_IDENTITY.get();
+    let hash = context::quietly(|| digest(key));
+    HAS_SHOWN_IDENTITY.set(had_shown);
+    hash
+}
+
 impl<T: fmt::Debug> fmt::Debug for Renamed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         note_identity();
@@ -46,7 +55,9 @@ impl<T: fmt::Debug> fmt::Debug for Renamed<T> {
 
 /// The user's code can put peers in an order by their hashes or their texts. A search then goes without the symmetry.
 fn note_identity() {
-    if context::is_active() && !with(|it| it.is_recording) && !std::thread::panicking() {
+    if !context::is_active() {
+        HAS_SHOWN_IDENTITY.set(true);
+    } else if !with(|it| it.is_recording) && !std::thread::panicking() {
         context::frame(|frame| (0..frame.machine.proctypes.len()).for_each(|proctype| frame.machine.reveal(proctype)));
     }
 }
