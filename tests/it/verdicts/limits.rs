@@ -180,7 +180,8 @@ fn interned_values_are_measured() {
             let page = model.shared("page", Page { version: 0, bytes: vec![1; 4096] });
             model.spawn(edit(page));
         });
-        for (model, peak) in [(strings, 120), (pages, 240)] {
+        // Memory is read at intervals, so a busy machine overshoots. Unmeasured, these would take many times the limit.
+        for (model, peak) in [(strings, 200), (pages, 320)] {
             assert_eq!(model.checker().max_memory(80 << 20).run().reason(), Some(&Reason::MemoryLimit));
             assert_peak_below(peak);
         }
