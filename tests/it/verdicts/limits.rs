@@ -94,7 +94,7 @@ fn a_step_that_allocates_without_end_meets_the_memory_limit() {
     });
 }
 
-/// Has 250^4 choices. The ranges are short because each run of a `choose!` goes through all its items.
+/// Has 250^4 choices.
 #[proctype]
 fn wide(n: Shared<u8>) {
     *n = (choose!(0..250u32) + choose!(0..250u32) + choose!(0..250u32) + choose!(0..250u32)) as u8;

@@ -134,7 +134,7 @@ impl Cell {
     }
 
     /// Of so many global `bool`s, of which this is the first, the indices of those that are set. That is one read.
-    pub(super) fn set_flags(self, frame: &Frame, count: usize) -> Vec<usize> {
+    pub(super) fn read_flags(self, frame: &Frame, count: usize) -> Vec<usize> {
         let bytes = self.offset as usize..self.offset as usize + count;
         bytes.clone().for_each(|offset| frame.log.add_resources(Footprint::reading(dependencies::cell(offset))));
         let flags = frame.read(bytes);

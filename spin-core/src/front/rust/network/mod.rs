@@ -10,9 +10,9 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::PoisonError;
 
-pub use self::inbox::Delivery;
 use spin_engine::watchdog;
 
+pub use self::inbox::Delivery;
 use self::inbox::Inbox;
 pub(super) use self::inbox::queue_name;
 pub(super) use self::peers::Queues;
@@ -199,7 +199,7 @@ impl<M: Value> Inbox for Node<M> {
     }
 
     fn senders(&self) -> Vec<usize> {
-        self.flag(0).operate(|cell, _| context::frame(|frame| cell.set_flags(frame, self.network.size)))
+        self.flag(0).operate(|cell, _| context::frame(|frame| cell.read_flags(frame, self.network.size)))
     }
 
     fn change<R>(&self, from: &usize, code: impl FnOnce(&mut Vec<M>) -> R) -> R {
